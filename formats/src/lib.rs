@@ -1,0 +1,1 @@
+//! The record model, trace file and exports of hsalab.

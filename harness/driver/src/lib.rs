@@ -1,0 +1,1 @@
+//! Scenarios as data, and the driver that plays them through the HSA C ABI.

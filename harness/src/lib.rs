@@ -1,0 +1,1 @@
+//! Test and trace AMD GPU software without a GPU.

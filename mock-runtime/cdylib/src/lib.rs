@@ -1,0 +1,1 @@
+//! hsalab-mock-runtime as a shared library.

@@ -1,0 +1,1 @@
+//! hsalab-tracer as a shared library.

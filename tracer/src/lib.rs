@@ -1,0 +1,1 @@
+//! A Rust API for writing HSA tools, and a lossless file tracer built on it.
