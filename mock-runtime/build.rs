@@ -1,4 +1,4 @@
-//! Tells the harness where this crate lies, so that it can build and embed the shared library.
+//! Tells the harness where this crate lies, so that it can build and embed the shared libraries.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

@@ -32,6 +32,7 @@ mod status;
     non_upper_case_globals,
     unpredictable_function_pointer_comparisons,
     clippy::all,
+    clippy::allow_attributes_without_reason,
     clippy::undocumented_unsafe_blocks,
     reason = "generated from C headers"
 )]
