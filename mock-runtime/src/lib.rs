@@ -1,1 +1,16 @@
 //! A simulated HSA runtime with virtual time, replay by seed and a ground-truth log.
+
+mod api;
+mod boundary;
+mod message;
+mod runtime;
+
+pub use api::Support;
+
+/// What [`export_runtime!`] expands to. It is no part of the public interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use hsalab_abi as abi;
+
+    pub use crate::boundary::export::*;
+}

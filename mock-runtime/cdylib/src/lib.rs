@@ -1,1 +1,3 @@
-//! hsalab-mock-runtime as a shared library.
+//! The mock runtime as `libhsa-runtime64.so.1`.
+
+hsalab_mock_runtime::export_runtime!();

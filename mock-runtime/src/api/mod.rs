@@ -1,0 +1,19 @@
+//! The HSA functions, in a file per object.
+//!
+//! Each is a plain Rust function that takes a [`Call`] and then the C arguments, and is listed in
+//! [`registry`]. It returns `Result<()>` where C returns a status (any status but success is an `Err`), and
+//! `Result<T>` where C returns a `T`. One that follows the caller's pointers is an `unsafe fn`, whose safety
+//! contract is the HSA specification's. Panics and initialisation are dealt with before it runs.
+//!
+//! [`Call::lock`] gives the runtime's state. Drop it before calling back into the program.
+
+pub(crate) mod lifecycle;
+pub(crate) mod registry;
+
+pub(crate) use hsalab_abi::sys::hsa_status_t as Status;
+pub use registry::Support;
+
+pub(crate) use crate::boundary::call::Call;
+
+/// What an HSA function answers.
+pub(crate) type Result<T = ()> = std::result::Result<T, Status>;

@@ -1,0 +1,113 @@
+//! The library's entry points. [`export_runtime!`](crate::export_runtime) gives them their C names.
+
+use std::ffi::*;
+
+use hsalab_abi::Operation;
+use hsalab_abi::sys::*;
+
+use super::table::tables;
+
+macro_rules! entry_points {
+    ($($id:literal $table:ident $since:ident $linkage:ident
+        fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {$(
+        /// Calls the function of this name through the API table.
+        ///
+        /// # Safety
+        /// As in the HSA specification.
+        #[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
+        pub unsafe fn $name($($arg: $ty),*) -> $ret {
+            type Function = unsafe extern "C" fn($($ty),*) -> $ret;
+            let address = tables().function(Operation::$name);
+            // SAFETY: a slot holds a function with its operation's signature, whose contract the caller keeps.
+            unsafe { std::mem::transmute::<*mut c_void, Function>(address)($($arg),*) }
+        }
+    )*};
+}
+
+hsalab_abi::for_each_function!(entry_points);
+
+/// Answers an image attribute of an agent. ROCr exports this beside the table, for its own use.
+///
+/// # Safety
+/// As for `hsa_agent_get_info`.
+pub unsafe fn image_get_info_max_dim(
+    agent: hsa_agent_t,
+    attribute: hsa_agent_info_t,
+    value: *mut c_void,
+) -> hsa_status_t {
+    // SAFETY: the caller keeps the contract.
+    unsafe { super::serve::hsa_agent_get_info(agent, attribute, value) }
+}
+
+/// The `r_debug` through which a debugger finds loaded code objects. The mock lists none.
+#[repr(C)]
+pub struct DebugRendezvous {
+    version: c_int,
+    fields: [usize; 4],
+}
+
+impl DebugRendezvous {
+    /// An empty list. Version 0 tells a debugger that the runtime does not support it.
+    pub const EMPTY: Self = Self { version: 0, fields: [0; 4] };
+}
+
+/// Exports every symbol of ROCr from the cdylib that calls it, under the symbol version `ROCR_1`.
+///
+/// The crate must use this package's `link.rs` as its build script, which defines that version.
+#[macro_export]
+macro_rules! export_runtime {
+    () => {
+        mod hsa_exports {
+            use ::std::ffi::*;
+
+            use $crate::__private::abi::sys::*;
+            use $crate::{__export_aliases, __export_functions};
+
+            $crate::__private::abi::for_each_function!(__export_functions);
+            $crate::__private::abi::for_each_alias!(__export_aliases);
+            $crate::__export!(exported hsa_amd_image_get_info_max_dim(
+                agent: hsa_agent_t, attribute: hsa_agent_info_t, value: *mut c_void
+            ) -> hsa_status_t = image_get_info_max_dim);
+
+            #[unsafe(no_mangle)]
+            static mut _amdgpu_r_debug: $crate::__private::DebugRendezvous =
+                $crate::__private::DebugRendezvous::EMPTY;
+            $crate::__export!(version _amdgpu_r_debug);
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export_functions {
+    ($($id:literal $table:ident $since:ident $linkage:ident
+        fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {
+        $($crate::__export!($linkage $name($($arg: $ty),*) -> $ret = $name);)*
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export_aliases {
+    ($(fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty = $target:ident;)*) => {
+        $($crate::__export!(exported $name($($arg: $ty),*) -> $ret = $target);)*
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export {
+    (table_only $($row:tt)*) => {};
+    (exported $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty = $target:ident) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($arg: $ty),*) -> $ret {
+            // SAFETY: the caller keeps the function's contract in the HSA specification.
+            unsafe { $crate::__private::$target($($arg),*) }
+        }
+        $crate::__export!(version $name);
+    };
+    (version $name:ident) => {
+        #[cfg(not(test))]
+        ::core::arch::global_asm!(concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@@ROCR_1"));
+    };
+}

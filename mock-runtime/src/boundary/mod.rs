@@ -1,0 +1,7 @@
+//! Where C meets the runtime. A call comes in by an [`export`], goes through the API [`table`], where
+//! tools may have put their wrappers, and reaches one of the functions in [`serve`].
+
+pub(crate) mod call;
+pub(crate) mod export;
+mod serve;
+pub(crate) mod table;

@@ -1,0 +1,83 @@
+//! The functions that fill the API table. They are private, because an exported one could be interposed.
+
+use std::ffi::*;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hsalab_abi::Operation;
+use hsalab_abi::sys::*;
+
+use super::call::Call;
+use crate::api::registry::route;
+use crate::api::{Result, Status};
+use crate::{message, runtime};
+
+/// A C return type.
+trait Answer: Sized {
+    /// What the API function returns on success.
+    type Value;
+
+    fn new(operation: Operation, result: Result<Self::Value>) -> Self;
+}
+
+impl Answer for Status {
+    type Value = ();
+
+    fn new(_: Operation, result: Result) -> Self {
+        result.err().unwrap_or(Self::HSA_STATUS_SUCCESS)
+    }
+}
+
+macro_rules! answers_without_status {
+    ($($ty:ty),*) => {$(
+        impl Answer for $ty {
+            type Value = Self;
+
+            fn new(operation: Operation, result: Result<Self>) -> Self {
+                result.unwrap_or_else(|status| {
+                    message::stop(format_args!("{operation} failed with {status}, which it cannot return"))
+                })
+            }
+        }
+    )*};
+}
+
+answers_without_status!((), i64, u32, u64);
+
+fn serve<A: Answer>(operation: Operation, function: impl FnOnce(&Call) -> Result<A::Value>) -> A {
+    let works_uninitialised = matches!(operation, Operation::hsa_init | Operation::hsa_status_string);
+    let served = catch_unwind(AssertUnwindSafe(|| {
+        if works_uninitialised || runtime::is_initialised() {
+            function(&Call { operation })
+        } else {
+            Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED)
+        }
+    }));
+    let result = served.unwrap_or_else(|_| {
+        message::say(format_args!("{operation} hit a bug in the mock runtime; please report it"));
+        Err(Status::HSA_STATUS_ERROR_FATAL)
+    });
+    A::new(operation, result)
+}
+
+macro_rules! table_functions {
+    ($($id:literal $table:ident $since:ident $linkage:ident
+        fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {
+        $(
+            #[allow(unused_unsafe, reason = "only the functions that follow pointers are unsafe")]
+            pub(super) unsafe extern "C" fn $name($($arg: $ty),*) -> $ret {
+                // SAFETY: the caller keeps the function's contract in the HSA specification.
+                serve(Operation::$name, |call| unsafe { route!($name, call $(, $arg)*) })
+            }
+        )*
+
+        /// The mock's own function for an operation.
+        pub(super) fn address(operation: Operation) -> *mut c_void {
+            match operation {
+                $(Operation::$name => $name as *mut c_void,)*
+                _ => std::ptr::null_mut(),
+            }
+        }
+    };
+}
+
+hsalab_abi::for_each_function!(table_functions);

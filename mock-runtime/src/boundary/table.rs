@@ -1,0 +1,107 @@
+//! The `HsaApiTable` that exports call through and tools rewrite, laid out as one ROCm release has it.
+
+use std::ffi::c_void;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use hsalab_abi::layout::{HEADER_SIZE, Layout, SLOT_SIZE};
+use hsalab_abi::sys::ApiTableVersion;
+use hsalab_abi::{HsaApiTable, Operation, Release, Table};
+
+use super::serve;
+
+type Word = AtomicPtr<c_void>;
+
+const HEADER_WORDS: usize = HEADER_SIZE / SLOT_SIZE;
+
+/// The process's tables. They are never freed, because tools keep pointers to them.
+pub(crate) struct Tables {
+    root: &'static [Word],
+    /// Each operation's slot, by id. One that the release lacks has a slot outside the tables.
+    slots: Vec<&'static Word>,
+}
+
+/// The tables, made at the first call into the library.
+pub(crate) fn tables() -> &'static Tables {
+    static TABLES: OnceLock<Tables> = OnceLock::new();
+    TABLES.get_or_init(|| Tables::new(Release::NEWEST))
+}
+
+impl Tables {
+    fn new(release: Release) -> Self {
+        let layout = Layout::of(release);
+        let root = allocate(layout.root_version());
+        let mut slots = vec![None; Operation::COUNT];
+        for (table, pointer) in layout.tables().zip(&root[HEADER_WORDS..]) {
+            let words = allocate(layout.version(table).unwrap_or_default());
+            if table == Table::Finalizer {
+                // ROCr leaves this table's version zero, since it has no finalizer.
+                words[..HEADER_WORDS]
+                    .iter()
+                    .for_each(|word| word.store(std::ptr::null_mut(), Ordering::Relaxed));
+            }
+            pointer.store(words.as_ptr().cast_mut().cast(), Ordering::Relaxed);
+            for (operation, slot) in layout.operations(table).zip(&words[HEADER_WORDS..]) {
+                slots[operation.index()] = Some(slot);
+            }
+        }
+        let slots = slots.into_iter().map(|slot| slot.unwrap_or_else(|| Box::leak(Box::default()))).collect();
+        let tables = Self { root, slots };
+        tables.reset();
+        tables
+    }
+
+    /// What `OnLoad` receives.
+    pub(crate) fn root(&self) -> *mut HsaApiTable {
+        self.root.as_ptr().cast_mut().cast()
+    }
+
+    /// The function that now stands in an operation's slot.
+    #[inline]
+    pub(super) fn function(&self, operation: Operation) -> *mut c_void {
+        self.slots[operation.index()].load(Ordering::Acquire)
+    }
+
+    /// Puts the mock's own functions in every slot.
+    pub(crate) fn reset(&self) {
+        for &operation in Operation::ALL {
+            self.slots[operation.index()].store(serve::address(operation), Ordering::Release);
+        }
+    }
+}
+
+/// A table of null slots, of the size that its version declares.
+fn allocate(version: ApiTableVersion) -> &'static [Word] {
+    let words = Vec::from_iter((0..version.minor_id as usize / SLOT_SIZE).map(|_| Word::default())).leak();
+    // SAFETY: every declared size includes the version, and words are aligned for it.
+    unsafe { words.as_mut_ptr().cast::<ApiTableVersion>().write(version) };
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ptr::NonNull;
+
+    use hsalab_abi::ApiTable;
+
+    use super::*;
+
+    #[test]
+    fn a_tool_finds_each_function_of_a_release_in_the_slot_that_the_export_calls() {
+        for &release in Release::ALL {
+            let tables = Tables::new(release);
+            // SAFETY: the tables are leaked, and as large as they declare.
+            let view = unsafe { ApiTable::new(NonNull::new(tables.root()).unwrap()) };
+            for &operation in Operation::ALL {
+                let offered = operation.since() <= release && operation.table() != Table::Finalizer;
+                let expected = offered.then(|| std::ptr::from_ref(tables.slots[operation.index()]));
+                assert_eq!(
+                    view.slot(operation).map(std::ptr::from_ref),
+                    expected,
+                    "{operation} in {release}"
+                );
+                assert!(!tables.function(operation).is_null());
+            }
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The state of an initialised runtime, and the one lock around it.
+
+mod lock;
+
+pub(crate) use lock::{Locked, install, is_initialised, lock, uninstall};
+
+/// Everything that lives from the first `hsa_init` to the last `hsa_shut_down`.
+pub(crate) struct Runtime {}
+
+impl Runtime {
+    pub(crate) fn new() -> Self {
+        Self {}
+    }
+}
