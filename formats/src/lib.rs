@@ -1,1 +1,52 @@
 //! The record model, trace file and exports of hsalab.
+//!
+//! A trace is a [`Folder`] with one file per process. The tracer writes [`trace`] records; the
+//! mock writes what really happened as [`truth`] records, in a file of its own. Both use one
+//! [`container`]: a header, then checksummed chunks, so whatever was written before a crash opens.
+//!
+//! Files describe themselves: operations, agents and kernels are records, defined before their
+//! first use. Every record type can gain fields, so build one from its `Default` with the setters
+//! that are named after its fields.
+//!
+//! ```
+//! use hsalab_formats::trace::{Call, Operation, Reader, Record, Writer};
+//! use hsalab_formats::{CorrelationId, Header, OperationId, Span};
+//!
+//! let mut file = Vec::new();
+//! let mut writer = Writer::new(&mut file, &Header::of_this_process())?;
+//! writer.write(&Operation::default().id(OperationId(1)).name("hsa_init".into()).into())?;
+//! let call = Call::default().id(CorrelationId(1)).operation(OperationId(1)).span(Span::new(10, 25));
+//! writer.write_calls([call])?;
+//! writer.finish()?;
+//!
+//! let mut reader = Reader::new(file.as_slice())?;
+//! while let Some(record) = reader.next().transpose()? {
+//!     if let Record::Call(call) = record {
+//!         assert_eq!(reader.catalogue().operation_name(call.operation), "hsa_init");
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[macro_use]
+mod declare;
+
+pub mod attach;
+pub mod container;
+mod error;
+pub mod folder;
+mod header;
+mod name;
+mod scalar;
+pub mod trace;
+pub mod truth;
+mod wire;
+
+pub use error::{Error, ErrorKind, WriteError};
+pub use folder::Folder;
+pub use header::Header;
+pub use name::Name;
+pub use scalar::{
+    Address, AgentId, CorrelationId, ExternalId, Flaw, Handle, KernelId, Nanos, NodeId, OperationId, QueueId,
+    Span, ThreadId,
+};

@@ -1,0 +1,196 @@
+//! A trace on disk: a folder with a trace file, a ground-truth file or both for each process.
+//!
+//! ```
+//! use hsalab_formats::{Folder, trace, truth};
+//!
+//! let output = tempfile::tempdir()?;
+//! trace::Writer::create(output.path())?.finish()?;
+//! truth::Writer::create(output.path())?.finish()?;
+//!
+//! let folder = Folder::open(output.path())?;
+//! let [process] = folder.processes() else { panic!("both files are this process's") };
+//! assert!(process.trace.is_some() && process.truth.is_some());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod create;
+pub(crate) mod job;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io, mem};
+
+pub(crate) use create::create_file;
+pub use create::create_fresh;
+pub use job::run_id;
+
+use crate::container::Content;
+use crate::{Error, ErrorKind, Header, Name, trace, truth};
+
+/// Names the folder that the mock and the tracer write to.
+pub const OUTPUT_VARIABLE: &str = "HSALAB_OUTPUT";
+/// Holds the run's id, which goes into each file's header.
+pub const RUN_VARIABLE: &str = "HSALAB_RUN";
+
+/// The folder that [`OUTPUT_VARIABLE`] names.
+pub fn output() -> Option<PathBuf> {
+    env::var_os(OUTPUT_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// The files of one process. It has at least one.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Process {
+    /// The header of its trace file, or else of its ground truth.
+    pub header: Header,
+    /// Its trace file, for [`trace::Reader::open`].
+    pub trace: Option<PathBuf>,
+    /// Its ground-truth file, for [`truth::Reader::open`].
+    pub truth: Option<PathBuf>,
+}
+
+impl Process {
+    fn of_file(path: &Path) -> Result<Self, Error> {
+        let file = Some(path.to_owned());
+        match trace::Reader::open(path) {
+            Err(error) if matches!(error.kind(), ErrorKind::WrongContent(_)) => {
+                Ok(Self { header: truth::Reader::open(path)?.header().clone(), trace: None, truth: file })
+            }
+            reader => Ok(Self { header: reader?.header().clone(), trace: file, truth: None }),
+        }
+    }
+
+    fn identity(&self) -> (Name, u32, u32) {
+        (self.header.host.clone(), self.header.pid, self.header.image)
+    }
+}
+
+/// The files of a run, by process. Opening reads only their headers.
+#[derive(Debug, Clone)]
+pub struct Folder {
+    path: PathBuf,
+    processes: Vec<Process>,
+    headerless: Vec<PathBuf>,
+}
+
+impl Folder {
+    /// Opens a folder, or one file as if it were alone in one. Refuses a mix of runs.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let folder = Self::open_all_runs(path)?;
+        match folder.runs() {
+            runs if runs.len() > 1 => Err(Error::at(&folder.path, ErrorKind::MixedRuns(runs))),
+            _ => Ok(folder),
+        }
+    }
+
+    /// Opens a folder or file, whichever runs it holds.
+    pub fn open_all_runs(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let mut folder = Self { path: path.to_owned(), processes: Vec::new(), headerless: Vec::new() };
+        let mut files = Vec::new();
+        for file in list(path).map_err(|error| Error::at(path, error))? {
+            match Process::of_file(&file) {
+                Err(error) if matches!(error.kind(), ErrorKind::Headerless) => folder.headerless.push(file),
+                process => files.push(process?),
+            }
+        }
+        if files.is_empty() {
+            return Err(match folder.headerless.first() {
+                Some(file) => Error::at(file, ErrorKind::Headerless),
+                None => Error::at(path, ErrorKind::Missing(Content::Trace)),
+            });
+        }
+        folder.processes = pair(files);
+        Ok(folder)
+    }
+
+    /// Takes the ground truth from another folder or file, in place of this one's.
+    pub fn with_truth_from(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let other = Self::open(path)?;
+        if other.processes.iter().all(|process| process.truth.is_none()) {
+            return Err(Error::at(&other.path, ErrorKind::Missing(Content::Truth)));
+        }
+        let traces = mem::take(&mut self.processes).into_iter().map(|own| Process { truth: None, ..own });
+        let truths = other.processes.into_iter().map(|other| Process { trace: None, ..other });
+        self.processes = pair(traces.chain(truths).collect());
+        self.headerless.extend(other.headerless);
+        Ok(self)
+    }
+
+    /// Keeps only the processes of `run`.
+    #[must_use]
+    pub fn only_run(mut self, run: &Name) -> Self {
+        self.processes.retain(|process| process.header.run == *run);
+        self
+    }
+
+    /// The path that was opened.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The processes, by rank and then by age.
+    pub fn processes(&self) -> &[Process] {
+        &self.processes
+    }
+
+    /// The trace files, in the order of their processes; an error if there are none.
+    pub fn trace_files(&self) -> Result<Vec<&Path>, Error> {
+        let files: Vec<_> = self.processes.iter().filter_map(|process| process.trace.as_deref()).collect();
+        if files.is_empty() {
+            Err(Error::at(&self.path, ErrorKind::Missing(Content::Trace)))
+        } else {
+            Ok(files)
+        }
+    }
+
+    /// Files that end inside their header: each is a process of which nothing is known.
+    pub fn headerless(&self) -> &[PathBuf] {
+        &self.headerless
+    }
+
+    /// The ids of the runs that the files belong to.
+    pub fn runs(&self) -> Vec<Name> {
+        let runs: BTreeSet<_> = self.processes.iter().map(|process| &process.header.run).collect();
+        runs.into_iter().cloned().collect()
+    }
+}
+
+/// `path` itself if it is a file, or else the files in it that have one of our extensions.
+fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
+    let metadata = fs::metadata(path)?;
+    if metadata.is_file() {
+        return Ok(vec![path.to_owned()]);
+    }
+    if !metadata.is_dir() {
+        return Err(io::Error::other("neither a regular file nor a folder"));
+    }
+    let mut files = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| is_ours(file));
+    files.sort();
+    Ok(files)
+}
+
+fn is_ours(file: &Path) -> bool {
+    let has =
+        |content: Content| file.extension().is_some_and(|end| end.eq_ignore_ascii_case(content.extension()));
+    // Archives made on macOS put a hidden `._NAME` beside each file.
+    let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    (has(Content::Trace) || has(Content::Truth)) && !is_hidden && file.is_file()
+}
+
+/// Joins each ground-truth file to the oldest trace file of its process that has none.
+fn pair(mut files: Vec<Process>) -> Vec<Process> {
+    files.sort_by_key(|file| (file.trace.is_none(), file.header.created));
+    let mut groups = BTreeMap::<_, Vec<Process>>::new();
+    for file in files.into_iter().filter(|file| file.trace.is_some() || file.truth.is_some()) {
+        let group = groups.entry(file.identity()).or_default();
+        match group.iter_mut().find(|process| process.truth.is_none()) {
+            Some(process) if file.trace.is_none() => process.truth = file.truth,
+            _ => group.push(file),
+        }
+    }
+    let mut processes: Vec<_> = groups.into_values().flatten().collect();
+    processes.sort_by_key(|process| (process.header.rank, process.header.created));
+    processes
+}

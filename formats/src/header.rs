@@ -1,0 +1,76 @@
+//! Which process wrote a file.
+
+use std::time::SystemTime;
+use std::{env, fs, process};
+
+use crate::Name;
+use crate::folder::job;
+
+/// How much of a command line is kept, in bytes.
+const MAX_COMMAND: usize = 64 << 10;
+
+structures! {
+    /// The first thing in every file: the process and the run that it belongs to.
+    pub struct Header {
+        /// The writer and its version.
+        pub producer: Name,
+        /// The run's id; empty if the program was started without one.
+        pub run: Name,
+        /// The host's name.
+        pub host: Name,
+        /// The process id.
+        pub pid: u32,
+        /// Differs between the programs that one process id runs in turn.
+        pub image: u32,
+        /// When the file was created, in nanoseconds since 1970.
+        pub created: u64,
+        /// The program and its arguments, up to 64 KiB.
+        pub command: Vec<Name>,
+        /// The process's rank in a parallel job.
+        pub rank: Option<u32>,
+        /// How many ranks the job has.
+        pub world_size: Option<u32>,
+    }
+}
+
+impl Header {
+    /// Describes the calling process.
+    pub fn of_this_process() -> Self {
+        let host = fs::read("/proc/sys/kernel/hostname").unwrap_or_default();
+        let place = job::place();
+        Self {
+            producer: concat!("hsalab ", env!("CARGO_PKG_VERSION")).into(),
+            run: job::inherited_run().unwrap_or_default().as_os_str().into(),
+            host: host.trim_ascii().into(),
+            pid: process::id(),
+            image: image(),
+            created: now(),
+            command: command(),
+            rank: place.map(|place| place.rank),
+            world_size: place.and_then(|place| place.size),
+        }
+    }
+}
+
+/// The wall clock, in nanoseconds since 1970.
+pub(crate) fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64)
+}
+
+fn command() -> Vec<Name> {
+    let mut used = 0;
+    let fits = |word: &Name| {
+        used += word.as_bytes().len() + 1;
+        used <= MAX_COMMAND
+    };
+    env::args_os().map(|word| word.as_os_str().into()).take_while(fits).collect()
+}
+
+/// A digest of the random bytes that the kernel gives each `exec`. The mock and the tracer share
+/// no state, and both arrive at this value.
+fn image() -> u32 {
+    // SAFETY: `getauxval` has no preconditions.
+    let random = unsafe { libc::getauxval(libc::AT_RANDOM) } as *const [u8; 16];
+    // SAFETY: `AT_RANDOM` is null or points at 16 bytes that last as long as the process.
+    unsafe { random.as_ref() }.map_or(0, |bytes| crc32fast::hash(bytes))
+}

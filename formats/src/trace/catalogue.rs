@@ -1,0 +1,88 @@
+//! The definitions that a reader has met.
+
+use std::collections::BTreeMap;
+
+use super::{Agent, Call, Domain, Kernel, Operation, Queue, Record, Returns};
+use crate::{AgentId, KernelId, Name, OperationId, QueueId};
+
+/// Looks up what a record refers to by id.
+#[derive(Debug, Clone, Default)]
+pub struct Catalogue {
+    operations: BTreeMap<OperationId, Operation>,
+    statuses: BTreeMap<(Domain, u64), Name>,
+    agents: BTreeMap<AgentId, Agent>,
+    queues: BTreeMap<QueueId, Queue>,
+    kernels: BTreeMap<KernelId, Kernel>,
+}
+
+impl Catalogue {
+    /// Remembers `record` if it is a definition.
+    #[inline]
+    pub(super) fn define(&mut self, record: &Record) {
+        match record {
+            Record::Operation(new) => _ = self.operations.insert(new.id, new.clone()),
+            Record::StatusName(new) => _ = self.statuses.insert((new.domain, new.code), new.name.clone()),
+            Record::Agent(new) => _ = self.agents.insert(new.id, new.clone()),
+            Record::Queue(new) => _ = self.queues.insert(new.id, new.clone()),
+            Record::Kernel(new) => _ = self.kernels.insert(new.id, new.clone()),
+            _ => {}
+        }
+    }
+
+    /// The operation with this id.
+    pub fn operation(&self, id: OperationId) -> Option<&Operation> {
+        self.operations.get(&id)
+    }
+
+    /// The agent with this id.
+    pub fn agent(&self, id: AgentId) -> Option<&Agent> {
+        self.agents.get(&id)
+    }
+
+    /// The queue with this id.
+    pub fn queue(&self, id: QueueId) -> Option<&Queue> {
+        self.queues.get(&id)
+    }
+
+    /// The kernel with this id.
+    pub fn kernel(&self, id: KernelId) -> Option<&Kernel> {
+        self.kernels.get(&id)
+    }
+
+    /// All operations, by id.
+    pub fn operations(&self) -> impl Iterator<Item = &Operation> {
+        self.operations.values()
+    }
+
+    /// All agents, by id.
+    pub fn agents(&self) -> impl Iterator<Item = &Agent> {
+        self.agents.values()
+    }
+
+    /// All queues, by id.
+    pub fn queues(&self) -> impl Iterator<Item = &Queue> {
+        self.queues.values()
+    }
+
+    /// All kernels, by id.
+    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.kernels.values()
+    }
+
+    /// The operation's name, or words that say that it was never defined.
+    pub fn operation_name(&self, id: OperationId) -> Name {
+        self.operation(id).map_or_else(|| format!("<operation {id}>").into(), |found| found.name.clone())
+    }
+
+    /// The kernel's symbol, or words that say that it was never defined.
+    pub fn kernel_name(&self, id: KernelId) -> Name {
+        self.kernel(id).map_or_else(|| format!("<kernel {id}>").into(), |found| found.name.clone())
+    }
+
+    /// The status that `call` returned, by name if the file has one, or `None` if it returns none.
+    pub fn status(&self, call: &Call) -> Option<Name> {
+        let operation = self.operation(call.operation).filter(|found| found.returns == Returns::Status)?;
+        let name = self.statuses.get(&(operation.domain, call.result)).cloned();
+        Some(name.unwrap_or_else(|| format!("{:#x}", call.result).into()))
+    }
+}

@@ -1,0 +1,105 @@
+//! What a tracer saw in one process, across every `hsa_init` and `hsa_shut_down`.
+//!
+//! A definition precedes its first use, and a call's [`CallDetails`] precede the call. Each
+//! thread's calls come in the order in which they returned. Device work may come before or after
+//! the call that submitted it.
+
+mod call;
+mod call_run;
+mod catalogue;
+mod definition;
+mod device;
+mod lifecycle;
+mod memory;
+
+use std::fs::File;
+use std::mem;
+
+pub use call::{Argument, ArgumentKind, Call, CallDetails, Marker, MarkerKind};
+pub use catalogue::Catalogue;
+pub use definition::{Agent, AgentKind, Domain, Kernel, Operation, Queue, Returns, StatusName};
+pub use device::{Barrier, BarrierKind, Copy, Direction, Dispatch, Memset, Packet, Work};
+pub use lifecycle::{Activity, Enablement, End, EndReason, Loss, LossCause, Runtime, Unfinished};
+pub use memory::{Allocation, AllocationKind, CodeObject, CodeObjectEvent};
+
+use crate::container::{self, Content, Schema};
+use crate::wire::Malformed;
+
+/// Streams the records of a trace file.
+pub type Reader<I = File> = container::Reader<Record, I>;
+/// Writes a trace file.
+pub type Writer<S = File> = container::Writer<Record, S>;
+
+records! {
+    /// Anything in a trace file.
+    pub enum Record {
+        Call;
+        2 => Operation,
+        3 => StatusName,
+        4 => Agent,
+        5 => Queue,
+        6 => Kernel,
+        7 => CallDetails,
+        8 => Marker,
+        9 => Dispatch,
+        10 => Copy,
+        11 => Barrier,
+        12 => Memset,
+        13 => Allocation,
+        14 => CodeObject,
+        15 => Runtime,
+        16 => Enablement,
+        17 => Loss,
+        18 => Unfinished,
+        19 => End,
+    }
+}
+
+impl Record {
+    /// What all device work has in common, if this is device work that finished.
+    pub fn work(&self) -> Option<&Work> {
+        match self {
+            Self::Dispatch(Dispatch { work, .. })
+            | Self::Copy(Copy { work, .. })
+            | Self::Barrier(Barrier { work, .. })
+            | Self::Memset(Memset { work, .. }) => Some(work),
+            _ => None,
+        }
+    }
+}
+
+impl Schema for Record {
+    const CONTENT: Content = Content::Trace;
+    type Catalogue = Catalogue;
+    type Unpacker = call_run::Previous;
+
+    fn encode(&self, out: &mut Vec<u8>) {
+        self.put_framed(out);
+    }
+
+    #[inline]
+    fn decode(code: u64, body: &mut &[u8], previous: &mut Self::Unpacker) -> Result<Option<Self>, Malformed> {
+        if code == u64::from(call_run::CODE) {
+            return Ok(Some(previous.take_call(body)?.into()));
+        }
+        Self::from_fields(code, mem::take(body))
+    }
+
+    fn define(&self, catalogue: &mut Catalogue) {
+        catalogue.define(self);
+    }
+
+    fn is_essential(&self) -> bool {
+        use Record::*;
+        matches!(self, Operation(_) | StatusName(_) | Agent(_) | Queue(_) | Kernel(_))
+            || matches!(self, Runtime(_) | Enablement(_) | Loss(_) | End(_))
+    }
+
+    fn is_end(&self) -> bool {
+        matches!(self, Self::End(_))
+    }
+
+    fn unwritten(count: u64) -> Self {
+        Loss::default().cause(LossCause::WriteFailed).records(count).into()
+    }
+}

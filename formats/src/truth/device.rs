@@ -1,0 +1,101 @@
+//! Packets and copies, as submitted and as executed.
+
+use super::CallRef;
+use crate::{Handle, Name, Nanos, NodeId, QueueId, Span};
+
+numbers! {
+    /// Names a copy within one ground-truth file.
+    CopyId(u64);
+}
+
+structures! {
+    /// The application submitted a packet.
+    pub struct PacketSubmitted {
+        /// The queue.
+        pub queue: QueueId,
+        /// The packet's index in the application's queue.
+        pub index: u64,
+        /// What it is.
+        pub kind: PacketKind,
+        /// The same for all the packets that one doorbell submitted.
+        pub batch: u64,
+        /// When.
+        pub time: Nanos,
+        /// The call that rang the doorbell, unless the application stored to it directly.
+        pub call: Option<CallRef>,
+        /// Its completion signal.
+        pub completion: Option<Handle>,
+        /// The signals that a barrier waits for.
+        pub dependencies: Vec<Handle>,
+        /// Whether it waits for the packets before it.
+        pub barrier_bit: bool,
+        /// A dispatch's kernel symbol, without `.kd`.
+        pub kernel: Name,
+        /// A dispatch's grid, in work-items.
+        pub grid: [u32; 3],
+        /// A dispatch's workgroup, in work-items.
+        pub workgroup: [u32; 3],
+        /// A dispatch's LDS per workgroup, in bytes.
+        pub lds_size: u32,
+        /// A dispatch's scratch memory per work-item, in bytes.
+        pub scratch_size: u32,
+    }
+
+    /// A device finished a packet.
+    #[derive(Copy)]
+    pub struct PacketExecuted {
+        /// The queue.
+        pub queue: QueueId,
+        /// The index of the application's packet that it stands for; none if a tool added it.
+        pub index: Option<u64>,
+        /// The times that the profiling calls return.
+        pub span: Span,
+    }
+
+    /// An asynchronous copy was submitted.
+    pub struct CopySubmitted {
+        /// Its id.
+        pub id: CopyId,
+        /// When.
+        pub time: Nanos,
+        /// The application's call that asked for it; none if it is a tool's own.
+        pub call: Option<CallRef>,
+        /// The agent that it reads from.
+        pub source: NodeId,
+        /// The agent that it writes to.
+        pub destination: NodeId,
+        /// How much it moves.
+        pub bytes: u64,
+        /// Its completion signal.
+        pub completion: Option<Handle>,
+        /// The signals that it waits for.
+        pub dependencies: Vec<Handle>,
+    }
+
+    /// A copy finished.
+    #[derive(Copy)]
+    pub struct CopyExecuted {
+        /// Its id.
+        pub id: CopyId,
+        /// The times that the profiling calls return.
+        pub span: Span,
+        /// It is a tool's own, and stands for none of the application's.
+        pub by_tool: bool,
+    }
+}
+
+kinds! {
+    /// What a packet is.
+    pub enum PacketKind {
+        /// A kernel dispatch.
+        Dispatch = 1 as "dispatch",
+        /// A barrier on all of its signals.
+        BarrierAnd = 2 as "barrier-and",
+        /// A barrier on any of its signals.
+        BarrierOr = 3 as "barrier-or",
+        /// A barrier on one signal's value.
+        BarrierValue = 4 as "barrier-value",
+        /// An agent dispatch, or another vendor packet.
+        Other = 5 as "other",
+    }
+}

@@ -1,0 +1,67 @@
+//! What was out of the ordinary, and how the run ended.
+
+use super::CallRef;
+use crate::{Name, Nanos};
+
+structures! {
+    /// The mock injected a fault that was asked for.
+    pub struct Fault {
+        /// When.
+        pub time: Nanos,
+        /// The fault's stable name.
+        pub name: Name,
+        /// What it hit and how.
+        pub message: Name,
+        /// The call that it hit, if it hit one.
+        pub call: Option<CallRef>,
+    }
+
+    /// The program made no call for a whole budget, so the mock ran its pending work.
+    #[derive(Copy)]
+    pub struct Rescue {
+        /// When, before that work ran.
+        pub time: Nanos,
+        /// How many events ran.
+        pub events: u64,
+    }
+
+    /// The program broke one of HSA's rules.
+    pub struct Misuse {
+        /// When.
+        pub time: Nanos,
+        /// The stable name of the check that noticed.
+        pub check: Name,
+        /// The objects and calls involved.
+        pub message: Name,
+        /// The offending call, if it was one.
+        pub call: Option<CallRef>,
+    }
+
+    /// Records could not be written. The writer counts these itself.
+    #[derive(Copy)]
+    pub struct Loss {
+        /// How many.
+        pub records: u64,
+    }
+
+    /// The mock wrote all that it had. A file without this record is incomplete.
+    #[derive(Copy)]
+    pub struct End {
+        /// When.
+        pub time: Nanos,
+        /// Why.
+        pub reason: EndReason,
+    }
+}
+
+kinds! {
+    /// The reason for an [`End`].
+    pub enum EndReason {
+        /// The process exited.
+        Exit = 1 as "exit",
+        /// The mock stopped a program that could make no progress.
+        Stall = 2 as "stall",
+        /// The mock stopped the program for a misuse.
+        Misuse = 3 as "misuse",
+    }
+}
