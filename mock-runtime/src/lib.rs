@@ -14,3 +14,8 @@ pub mod __private {
 
     pub use crate::boundary::export::*;
 }
+
+mod machine;
+mod platform;
+
+pub use machine::{Gpu, GpuCount, InvalidSetting, Kernels, Machine};

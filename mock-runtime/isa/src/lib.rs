@@ -1,1 +1,37 @@
 //! AMDGPU code objects for the hsalab simulator.
+//!
+//! [`CodeObject::parse`] checks a whole file at once, so that nothing done with the result can go out of
+//! bounds. It reads linked code objects of versions 3 to 6, and refuses anything else with an [`Error`].
+//! This crate knows nothing of HSA calls.
+//!
+//! ```
+//! use hsalab_isa::{CodeObject, Target};
+//!
+//! let object = CodeObject::parse(include_bytes!("../tests/fixtures/kernels.gfx90a.v4.co"))?;
+//! let device = Target::from_name("amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-").unwrap();
+//! assert!(object.target().runs_on(device));
+//!
+//! let mut image = vec![0; object.image_size()];
+//! object.load(&mut image, 0x10_0000, |_import| Some(0x20_0000))?;
+//! # Ok::<(), hsalab_isa::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod code_object;
+mod descriptor;
+mod error;
+mod metadata;
+mod relocation;
+mod symbol;
+mod target;
+
+pub use code_object::{CodeObject, MAX_IMAGE_SIZE, file_size};
+pub use descriptor::KernelDescriptor;
+pub use error::Error;
+pub use metadata::{Argument, KernelMetadata};
+pub use symbol::{Symbol, SymbolKind, Variable};
+pub use target::Target;
+
+type Elf = object::elf::FileHeader64<object::LittleEndian>;
+type Sections<'a> = object::read::elf::SectionTable<'a, Elf>;

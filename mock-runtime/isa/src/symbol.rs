@@ -1,0 +1,95 @@
+//! The kernels and variables that a code object defines.
+
+use object::read::elf::{SectionHeader, Sym};
+use object::{LittleEndian as LE, SymbolIndex, elf};
+
+use crate::{Error, KernelDescriptor, Sections};
+
+/// Symbols may share the bytes of their names, so the file's size does not bound the sum.
+const MAX_NAME_BYTES: usize = 256 << 20;
+
+/// A kernel or variable that is visible outside its code object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Symbol<'a> {
+    /// Its name, which need not be UTF-8. A kernel's ends in `.kd`.
+    pub name: &'a [u8],
+    /// Its offset in the loaded image.
+    pub offset: u64,
+    /// What it names.
+    pub kind: SymbolKind,
+}
+
+/// What a [`Symbol`] names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    /// A kernel's descriptor.
+    Kernel(KernelDescriptor),
+    /// A variable.
+    Variable(Variable),
+}
+
+/// A variable's storage.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// Its size in bytes.
+    pub size: u64,
+    /// The alignment of its section.
+    pub alignment: u64,
+}
+
+/// The dynamic symbol table, with every name read once.
+pub(crate) struct Table<'a>(Vec<(&'a [u8], &'a elf::Sym64<LE>)>);
+
+impl<'a> Table<'a> {
+    pub(crate) fn read(file: &'a [u8], sections: &Sections<'a>) -> Result<Self, Error> {
+        let table = sections.symbols(LE, file, elf::SHT_DYNSYM).map_err(Error::corrupt)?;
+        let mut name_bytes = 0;
+        let entries = table.iter().map(|entry| {
+            let name = table.symbol_name(LE, entry).map_err(Error::corrupt)?;
+            name_bytes += name.len();
+            if name_bytes > MAX_NAME_BYTES {
+                return Err(Error::corrupt(format_args!("its names exceed {} MiB", MAX_NAME_BYTES >> 20)));
+            }
+            Ok((name, entry))
+        });
+        entries.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub(crate) fn get(&self, index: SymbolIndex) -> Option<(&'a [u8], &'a elf::Sym64<LE>)> {
+        self.0.get(index.0).copied()
+    }
+
+    /// The kernels and variables. Functions are left out: the host has no use for their addresses.
+    pub(crate) fn definitions(
+        &self,
+        file: &'a [u8],
+        sections: &Sections<'a>,
+        image_size: u64,
+    ) -> Result<Vec<Symbol<'a>>, Error> {
+        let is_visible_data = |entry: &elf::Sym64<LE>| {
+            entry.st_type() == elf::STT_OBJECT && !entry.is_local() && !entry.is_undefined(LE)
+        };
+        let define = |name: &'a [u8], entry: &elf::Sym64<LE>| {
+            let section = sections.section(object::SectionIndex(entry.st_shndx(LE).into())).ok()?;
+            let (offset, size) = (entry.st_value(LE), entry.st_size(LE));
+            let kind = if name.ends_with(b".kd") {
+                SymbolKind::Kernel(descriptor_at(offset, section, file)?)
+            } else {
+                SymbolKind::Variable(Variable { size, alignment: section.sh_addralign(LE) })
+            };
+            (offset.checked_add(size)? <= image_size).then_some(Symbol { name, offset, kind })
+        };
+        let outside = |name: &[u8]| {
+            Error::corrupt(format_args!("symbol \"{}\" lies outside the image", name.escape_ascii()))
+        };
+        let visible = self.0.iter().filter(|(_, entry)| is_visible_data(entry));
+        visible.map(|&(name, entry)| define(name, entry).ok_or_else(|| outside(name))).collect()
+    }
+}
+
+fn descriptor_at(offset: u64, section: &elf::SectionHeader64<LE>, file: &[u8]) -> Option<KernelDescriptor> {
+    let start = usize::try_from(offset.checked_sub(section.sh_addr(LE))?).ok()?;
+    KernelDescriptor::read(section.data(LE, file).ok()?.get(start..)?)
+}

@@ -1,0 +1,251 @@
+//! The settings of a simulated machine, and the variables that carry them to a program.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::str::FromStr;
+
+use hsalab_abi::Release;
+
+const GPU: &str = "HSALAB_GPU";
+const GPUS: &str = "HSALAB_GPUS";
+const SEED: &str = "HSALAB_SEED";
+const ROCM: &str = "HSALAB_ROCM";
+const KERNELS: &str = "HSALAB_KERNELS";
+
+/// What the mock simulates. The default is one MI210 under the newest ROCm, with seed 0.
+///
+/// ```
+/// use hsalab_mock_runtime::{Gpu, Machine};
+///
+/// let mut machine = Machine::default();
+/// machine.gpu = Gpu::Mi300x;
+/// machine.gpus = "4".parse()?;
+/// assert!(machine.variables().contains(&("HSALAB_GPUS", "4".into())));
+/// # Ok::<(), hsalab_mock_runtime::InvalidSetting>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Machine {
+    /// The model of every GPU (`HSALAB_GPU`).
+    pub gpu: Gpu,
+    /// The number of GPU agents (`HSALAB_GPUS`).
+    pub gpus: GpuCount,
+    /// Picks the durations of simulated work (`HSALAB_SEED`).
+    pub seed: u64,
+    /// The ROCm release to present (`HSALAB_ROCM`).
+    pub rocm: Release,
+    /// Whether kernels execute (`HSALAB_KERNELS`).
+    pub kernels: Kernels,
+}
+
+impl Machine {
+    /// Reads the `HSALAB_*` variables. One that is unset or blank keeps its default.
+    pub fn from_env() -> Result<Self, InvalidSetting> {
+        Self::from_variables(std::env::var_os)
+    }
+
+    /// The variables that make a program's mock simulate this machine.
+    pub fn variables(&self) -> Vec<(&'static str, OsString)> {
+        let settings: [(_, &dyn fmt::Display); 5] = [
+            (GPU, &self.gpu),
+            (GPUS, &self.gpus),
+            (SEED, &self.seed),
+            (ROCM, &self.rocm),
+            (KERNELS, &self.kernels),
+        ];
+        settings.into_iter().map(|(name, value)| (name, value.to_string().into())).collect()
+    }
+
+    fn from_variables(get: impl Fn(&'static str) -> Option<OsString>) -> Result<Self, InvalidSetting> {
+        Ok(Self {
+            gpu: setting(GPU, &get, str::parse)?,
+            gpus: setting(GPUS, &get, str::parse)?,
+            seed: setting(SEED, &get, |text| whole_number("seed", text, u64::MAX))?,
+            rocm: setting(ROCM, &get, str::parse)?,
+            kernels: setting(KERNELS, &get, str::parse)?,
+        })
+    }
+}
+
+fn setting<T: Default, E: fmt::Display>(
+    name: &'static str,
+    get: impl Fn(&'static str) -> Option<OsString>,
+    parse: impl Fn(&str) -> Result<T, E>,
+) -> Result<T, InvalidSetting> {
+    match get(name).unwrap_or_default().to_string_lossy().trim() {
+        "" => Ok(T::default()),
+        text => parse(text).map_err(|cause| InvalidSetting(format!("{name}: {cause}"))),
+    }
+}
+
+fn whole_number(what: &str, text: &str, max: u64) -> Result<u64, InvalidSetting> {
+    let number = text.trim().parse().ok().filter(|&number| number <= max);
+    number.ok_or_else(|| {
+        InvalidSetting(format!("invalid {what} {text:?}; give a whole number from 0 to {max}"))
+    })
+}
+
+/// Declares an enum whose variants are chosen by name.
+macro_rules! choices {
+    ($(#[$doc:meta])* $type:ident, $what:literal { $($(#[$meta:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $type {
+            $($(#[$meta])* $variant,)*
+        }
+
+        impl $type {
+            /// Every choice.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name that chooses it.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        /// Ignores letter case, spaces, hyphens and underscores.
+        impl FromStr for $type {
+            type Err = InvalidSetting;
+
+            fn from_str(text: &str) -> Result<Self, InvalidSetting> {
+                choose($what, text, &[$($name),*]).map(|index| Self::ALL[index])
+            }
+        }
+    };
+}
+
+choices! {
+    /// A model of GPU.
+    Gpu, "GPU" {
+        /// AMD Instinct MI210 (gfx90a).
+        #[default]
+        Mi210 = "mi210",
+        /// One die of an AMD Instinct MI250 (gfx90a).
+        Mi250 = "mi250",
+        /// AMD Instinct MI300X (gfx942).
+        Mi300x = "mi300x",
+        /// AMD Radeon RX 7900 XTX (gfx1100).
+        Rx7900xtx = "rx7900xtx",
+    }
+}
+
+choices! {
+    /// Whether kernels execute, or only take time.
+    Kernels, "kernel mode" {
+        /// Execute what the mock can, and say so when it skips a kernel.
+        #[default]
+        Run = "run",
+        /// Only take time.
+        Skip = "skip",
+    }
+}
+
+fn choose(what: &str, text: &str, names: &[&str]) -> Result<usize, InvalidSetting> {
+    let wanted = text.trim().replace([' ', '-', '_'], "").to_lowercase();
+    names.iter().position(|name| *name == wanted).ok_or_else(|| {
+        let by_distance = names.iter().map(|name| (strsim::damerau_levenshtein(name, &wanted), name));
+        let nearest = by_distance.min().filter(|&(distance, name)| distance <= name.len() / 3);
+        let hint = nearest.map(|(_, name)| format!(" (did you mean {name}?)")).unwrap_or_default();
+        InvalidSetting(format!("unknown {what} {text:?}{hint}; choose from {}", names.join(", ")))
+    })
+}
+
+/// A number of GPUs, from 0 to [`GpuCount::MAX`]. The default is 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GpuCount(u32);
+
+impl GpuCount {
+    /// The most GPUs that a machine can have.
+    pub const MAX: u32 = 64;
+
+    /// The count, unless it exceeds [`Self::MAX`].
+    pub const fn new(count: u32) -> Option<Self> {
+        if count <= Self::MAX { Some(Self(count)) } else { None }
+    }
+
+    /// The count as a number.
+    pub const fn get(self) -> u32 {
+        self.0
+    }
+}
+
+impl Default for GpuCount {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+impl fmt::Display for GpuCount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for GpuCount {
+    type Err = InvalidSetting;
+
+    fn from_str(text: &str) -> Result<Self, InvalidSetting> {
+        whole_number("number of GPUs", text, Self::MAX.into()).map(|count| Self(count as u32))
+    }
+}
+
+/// Text that is not a valid value of a setting. Its message gives the valid ones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InvalidSetting(String);
+
+impl fmt::Display for InvalidSetting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for InvalidSetting {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(name: &str, value: &str) -> Result<Machine, String> {
+        Machine::from_variables(|wanted| (wanted == name).then(|| value.into())).map_err(|e| e.to_string())
+    }
+
+    #[test]
+    fn a_machine_survives_the_trip_through_its_variables() {
+        let machine = Machine {
+            gpu: Gpu::Mi300x,
+            gpus: GpuCount(8),
+            seed: u64::MAX,
+            rocm: Release::V5_2,
+            kernels: Kernels::Skip,
+        };
+        let variables: std::collections::BTreeMap<_, _> = machine.variables().into_iter().collect();
+        assert_eq!(Machine::from_variables(|name| variables.get(name).cloned()), Ok(machine));
+    }
+
+    #[test]
+    fn names_are_read_as_people_type_them_and_blanks_keep_the_default() {
+        assert_eq!(with(GPU, " RX 7900 XTX\r").unwrap().gpu, Gpu::Rx7900xtx);
+        assert_eq!(with(GPUS, " "), Ok(Machine::default()));
+    }
+
+    #[test]
+    fn a_bad_value_is_refused_with_its_variable_and_the_valid_ones() {
+        assert_eq!(
+            with(GPU, "mi300").unwrap_err(),
+            "HSALAB_GPU: unknown GPU \"mi300\" (did you mean mi300x?); choose from mi210, mi250, mi300x, rx7900xtx"
+        );
+        assert!(with(GPUS, "65").unwrap_err().ends_with("\"65\"; give a whole number from 0 to 64"));
+        assert!(with(SEED, "-1").unwrap_err().starts_with("HSALAB_SEED: invalid seed \"-1\""));
+        assert!(!with(KERNELS, "\x1b[2J").unwrap_err().contains('\x1b'));
+    }
+}

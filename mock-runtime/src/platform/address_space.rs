@@ -1,0 +1,90 @@
+//! Pages from the host, at addresses that are the same in every run.
+
+use std::ops::Range;
+
+/// Far from where Linux puts programs, heaps, libraries and sanitizers' shadows.
+const SPAN: Range<usize> = 0x2000_0000_0000..0x4000_0000_0000;
+/// A multiple of every host's page size.
+const STRIDE: usize = 64 << 10;
+
+/// Hands out addresses in rising order, so freed memory is not reused until 32 TiB later.
+#[derive(Debug, Default)]
+pub(super) struct AddressSpace {
+    /// The offset of the next mapping.
+    next: usize,
+    /// Below this offset, nobody else was found to have mapped anything.
+    exclusive: usize,
+}
+
+/// What the host may do with a mapping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum HostAccess {
+    ReadWrite,
+    /// The addresses only stand for other memory.
+    None,
+}
+
+impl AddressSpace {
+    /// Maps zeroed pages, which cost nothing until they are touched. A gap follows them, so that an
+    /// overrun does not land in the next mapping.
+    pub(super) fn map(&mut self, size: usize, access: HostAccess) -> Option<Mapping> {
+        let size =
+            size.checked_add(1)?.checked_next_multiple_of(STRIDE).filter(|&size| size <= SPAN.len())?;
+        if size > SPAN.len() - self.next {
+            self.next = 0;
+        }
+        let wanted = SPAN.start + self.next;
+        let protection = match access {
+            HostAccess::ReadWrite => libc::PROT_READ | libc::PROT_WRITE,
+            HostAccess::None => libc::PROT_NONE,
+        };
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: without MAP_FIXED the address is only a hint, so no other mapping is replaced.
+        let start =
+            unsafe { libc::mmap(std::ptr::without_provenance_mut(wanted), size, protection, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return None;
+        }
+        let start = start.expose_provenance();
+        if start == wanted && self.exclusive == self.next {
+            self.exclusive += size;
+        }
+        self.next += size;
+        Some(Mapping { start, size, access })
+    }
+
+    /// Whether the address was handed out here, now or earlier.
+    pub(super) fn has_given(&self, address: usize) -> bool {
+        (SPAN.start..SPAN.start + self.exclusive).contains(&address)
+    }
+}
+
+/// Pages that are unmapped on drop.
+#[derive(Debug)]
+pub(super) struct Mapping {
+    start: usize,
+    size: usize,
+    access: HostAccess,
+}
+
+impl Mapping {
+    pub(super) fn start(&self) -> usize {
+        self.start
+    }
+
+    /// The contents, for filling in before anyone else learns the address.
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
+        assert_eq!(self.access, HostAccess::ReadWrite);
+        // SAFETY: the pages are mapped, writable and initialised for as long as `self` is borrowed.
+        unsafe {
+            std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(self.start), self.size)
+        }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: `self` owns exactly these pages, and no borrow of them outlives it.
+        unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.start), self.size) };
+    }
+}

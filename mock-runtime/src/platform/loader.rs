@@ -1,0 +1,262 @@
+//! Executables: code objects loaded into memory, and their symbols.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hsalab_abi::sys::{
+    hsa_agent_t, hsa_default_float_rounding_mode_t, hsa_profile_t, hsa_status_t, hsa_variable_segment_t,
+};
+use hsalab_isa::{CodeObject, KernelDescriptor, SymbolKind, Variable};
+
+use super::handle::{Kind, Registry};
+use super::memory::{Memory, Origin};
+use super::{Platform, Result};
+
+/// A code object's file, copied so that the program may free its own.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub(crate) bytes: Box<[u8]>,
+    /// Where it came from, in the form that ROCm's debugger reads.
+    pub(crate) uri: String,
+    /// The address of the program's own copy, if it has one.
+    pub(crate) original: Option<usize>,
+}
+
+/// The agent that a symbol belongs to, or `None` for the whole program.
+pub(crate) type Scope = Option<hsa_agent_t>;
+
+#[derive(Debug)]
+pub(crate) struct Executable {
+    pub(crate) profile: hsa_profile_t,
+    pub(crate) rounding: hsa_default_float_rounding_mode_t,
+    pub(crate) is_frozen: bool,
+    /// Handles of its code objects, in the order loaded.
+    pub(crate) loaded: Vec<u64>,
+    /// Handles of its symbols, by scope and name.
+    pub(crate) symbols: BTreeMap<Scope, BTreeMap<Arc<[u8]>, u64>>,
+}
+
+impl Executable {
+    pub(crate) fn symbol(&self, scope: Scope, name: &[u8]) -> Option<u64> {
+        self.symbols.get(&scope)?.get(name).copied()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct LoadedCode {
+    pub(crate) executable: u64,
+    pub(crate) scope: Scope,
+    pub(crate) source: Arc<Source>,
+    pub(crate) address: usize,
+    pub(crate) size: usize,
+    /// The address of the image as it was loaded, in host memory. Tools read descriptors from it.
+    pub(crate) host_copy: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Symbol {
+    pub(crate) name: Arc<[u8]>,
+    pub(crate) scope: Scope,
+    pub(crate) address: u64,
+    pub(crate) kind: SymbolKind,
+    pub(crate) segment: hsa_variable_segment_t,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Kernel {
+    /// The mangled name without `.kd`. It need not be UTF-8.
+    pub(crate) name: Arc<[u8]>,
+    pub(crate) descriptor: KernelDescriptor,
+}
+
+/// Why a code object was not loaded.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum LoadError {
+    Status(hsa_status_t),
+    CodeObject(hsalab_isa::Error),
+}
+
+impl From<hsa_status_t> for LoadError {
+    fn from(status: hsa_status_t) -> Self {
+        Self::Status(status)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Loader {
+    pub(crate) readers: Registry<Arc<Source>>,
+    /// What the deprecated `hsa_code_object_deserialize` made, by the address of its bytes.
+    pub(crate) deserialized: BTreeMap<u64, Arc<Source>>,
+    pub(crate) executables: Registry<Executable>,
+    pub(crate) loaded: Registry<LoadedCode>,
+    pub(crate) symbols: Registry<Symbol>,
+    /// By descriptor address.
+    kernels: BTreeMap<u64, Kernel>,
+}
+
+impl Default for Loader {
+    fn default() -> Self {
+        Self {
+            readers: Registry::new(Kind::Reader),
+            deserialized: BTreeMap::new(),
+            executables: Registry::new(Kind::Executable),
+            loaded: Registry::new(Kind::LoadedCode),
+            symbols: Registry::new(Kind::Symbol),
+            kernels: BTreeMap::new(),
+        }
+    }
+}
+
+impl Loader {
+    pub(crate) fn create(
+        &mut self,
+        profile: hsa_profile_t,
+        rounding: hsa_default_float_rounding_mode_t,
+    ) -> u64 {
+        let (loaded, symbols) = Default::default();
+        self.executables.insert(Executable { profile, rounding, is_frozen: false, loaded, symbols })
+    }
+
+    pub(crate) fn freeze(&mut self, executable: u64) -> Result<()> {
+        self.unfrozen(executable)?.is_frozen = true;
+        Ok(())
+    }
+
+    /// Defines a variable that lives outside the executable.
+    pub(crate) fn define(
+        &mut self,
+        executable: u64,
+        scope: Scope,
+        name: &[u8],
+        address: u64,
+        segment: hsa_variable_segment_t,
+    ) -> Result<()> {
+        if self.unfrozen(executable)?.symbol(scope, name).is_some() {
+            return Err(hsa_status_t::HSA_STATUS_ERROR_VARIABLE_ALREADY_DEFINED);
+        }
+        let kind = SymbolKind::Variable(Variable::default());
+        self.add_symbol(executable, Symbol { name: name.into(), scope, address, kind, segment })
+    }
+
+    pub(crate) fn destroy(&mut self, executable: u64, memory: &mut Memory) -> Result<()> {
+        let executable = self.executables.remove(executable)?;
+        for &handle in executable.symbols.values().flat_map(BTreeMap::values) {
+            if let Symbol { kind: SymbolKind::Kernel(_), address, .. } = self.symbols.remove(handle)? {
+                self.kernels.remove(&address);
+            }
+        }
+        for handle in executable.loaded {
+            let code = self.loaded.remove(handle)?;
+            memory.free(code.address, Origin::Loaded)?;
+            memory.free(code.host_copy, Origin::Loaded)?;
+        }
+        Ok(())
+    }
+
+    /// The loaded code object that holds a device address.
+    pub(crate) fn code_at(&self, address: usize) -> Option<&LoadedCode> {
+        let mut all = self.loaded.iter().map(|(_, code)| code);
+        all.find(|code| (code.address..code.address + code.size).contains(&address))
+    }
+
+    pub(super) fn kernel(&self, descriptor: u64) -> Option<&Kernel> {
+        self.kernels.get(&descriptor)
+    }
+
+    pub(crate) fn unfrozen(&mut self, executable: u64) -> Result<&mut Executable> {
+        let executable = self.executables.get_mut(executable)?;
+        if executable.is_frozen {
+            Err(hsa_status_t::HSA_STATUS_ERROR_FROZEN_EXECUTABLE)
+        } else {
+            Ok(executable)
+        }
+    }
+
+    fn add_symbol(&mut self, executable: u64, symbol: Symbol) -> Result<()> {
+        let names = self.executables.get_mut(executable)?.symbols.entry(symbol.scope).or_default();
+        if let (SymbolKind::Kernel(descriptor), Some(name)) = (symbol.kind, symbol.name.strip_suffix(b".kd"))
+        {
+            self.kernels.insert(symbol.address, Kernel { name: name.into(), descriptor });
+        }
+        names.insert(Arc::clone(&symbol.name), self.symbols.insert(symbol));
+        Ok(())
+    }
+}
+
+impl Platform {
+    /// Loads a code object into an executable and gives its handle. A failure leaves nothing behind.
+    pub(crate) fn load(
+        &mut self,
+        executable: u64,
+        scope: Scope,
+        source: &Arc<Source>,
+    ) -> std::result::Result<u64, LoadError> {
+        self.loader.unfrozen(executable)?;
+        let object = CodeObject::parse(&source.bytes).map_err(LoadError::CodeObject)?;
+        self.check_fit(executable, scope, &object)?;
+        let (address, host_copy) = self.place(executable, scope, &object)?;
+        for symbol in object.symbols() {
+            let symbol = Symbol {
+                name: symbol.name.into(),
+                scope,
+                address: address as u64 + symbol.offset,
+                kind: symbol.kind,
+                segment: hsa_variable_segment_t::HSA_VARIABLE_SEGMENT_GLOBAL,
+            };
+            self.loader.add_symbol(executable, symbol)?;
+        }
+        let (source, size) = (Arc::clone(source), object.image_size());
+        let handle =
+            self.loader.loaded.insert(LoadedCode { executable, scope, source, address, size, host_copy });
+        self.loader.unfrozen(executable)?.loaded.push(handle);
+        Ok(handle)
+    }
+
+    /// Checks that the agent can run the code, and that none of its names is taken.
+    fn check_fit(&self, executable: u64, scope: Scope, object: &CodeObject<'_>) -> Result<()> {
+        if let Some(agent) = scope
+            && !self.agent(agent)?.gpu().is_some_and(|gpu| object.target().runs_on(gpu.target))
+        {
+            return Err(hsa_status_t::HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS);
+        }
+        let executable = self.loader.executables.get(executable)?;
+        let mut names = std::collections::BTreeSet::new();
+        let mut is_new = |name| names.insert(name) && executable.symbol(scope, name).is_none();
+        let are_all_new = object.symbols().iter().all(|symbol| is_new(symbol.name));
+        are_all_new.then_some(()).ok_or(hsa_status_t::HSA_STATUS_ERROR_VARIABLE_ALREADY_DEFINED)
+    }
+
+    /// Writes the image into the agent's memory and into the host's, and gives both addresses.
+    fn place(
+        &mut self,
+        executable: u64,
+        scope: Scope,
+        object: &CodeObject<'_>,
+    ) -> std::result::Result<(usize, usize), LoadError> {
+        let Self { topology, memory, loader, .. } = self;
+        let executable = loader.executables.get(executable)?;
+        let resolve = |name: &[u8]| Some(loader.symbols.get(executable.symbol(scope, name)?).ok()?.address);
+        let write = |memory: &mut Memory, pool, base: Option<usize>| {
+            let block = (memory.allocate(pool, object.image_size(), Origin::Loaded))
+                .map_err(|_| hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
+            let address = block.address;
+            if let Err(cause) = object.load(block.bytes_mut(), base.unwrap_or(address) as u64, resolve) {
+                memory.free(address, Origin::Loaded)?;
+                return Err(LoadError::CodeObject(cause));
+            }
+            Ok(address)
+        };
+        let pool = match scope {
+            Some(agent) => topology.coarse_pool(topology.agent(agent)?),
+            None => topology.system_pool(),
+        };
+        let address = write(memory, pool, None)?;
+        match write(memory, topology.system_pool(), Some(address)) {
+            Ok(host_copy) => Ok((address, host_copy)),
+            Err(error) => {
+                memory.free(address, Origin::Loaded)?;
+                Err(error)
+            }
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! The agents, their memory pools and the links between them. None of it changes while a program runs.
+
+use hsalab_abi::Release;
+use hsalab_abi::sys::{hsa_agent_t, hsa_amd_memory_pool_access_t};
+use hsalab_isa::Target;
+
+use super::Result;
+use super::handle::Kind;
+use super::profile::{self, CpuProfile, GpuProfile, Interconnect, limits};
+use crate::Machine;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Agent {
+    pub(crate) handle: hsa_agent_t,
+    /// The driver's node id, which is also the agent's place in iteration.
+    pub(crate) node: u32,
+    pub(crate) device: Device,
+    /// Bytes of memory, which all its global pools share.
+    pub(crate) memory: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Device {
+    Cpu(&'static CpuProfile),
+    Gpu(GpuDevice),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GpuDevice {
+    /// Its place among the GPUs.
+    pub(crate) index: u32,
+    pub(crate) profile: &'static GpuProfile,
+    pub(crate) target: Target,
+    pub(crate) nearest_cpu: hsa_agent_t,
+}
+
+impl Agent {
+    pub(crate) fn gpu(&self) -> Option<&GpuDevice> {
+        match &self.device {
+            Device::Cpu(_) => None,
+            Device::Gpu(gpu) => Some(gpu),
+        }
+    }
+
+    pub(crate) fn is_gpu(&self) -> bool {
+        self.gpu().is_some()
+    }
+
+    /// A GPU's processor, such as `gfx90a`, or a CPU's product name.
+    pub(crate) fn name(&self) -> &'static str {
+        match self.device {
+            Device::Cpu(cpu) => cpu.name,
+            Device::Gpu(gpu) => gpu.target.processor(),
+        }
+    }
+
+    pub(crate) fn product(&self) -> &'static str {
+        self.gpu().map_or(self.name(), |gpu| gpu.profile.product)
+    }
+
+    pub(crate) fn uuid(&self) -> String {
+        self.gpu().map_or_else(|| "CPU-XX".to_owned(), |gpu| format!("GPU-{:016x}", gpu.index + 1))
+    }
+
+    /// Cache sizes from L1 outwards.
+    pub(crate) fn cache_kib(&self) -> &'static [u32] {
+        match self.device {
+            Device::Cpu(cpu) => cpu.cache_kib,
+            Device::Gpu(gpu) => gpu.profile.cache_kib,
+        }
+    }
+
+    /// The way to another agent. There is none to itself.
+    pub(crate) fn link_to(&self, other: &Self) -> Option<Link> {
+        let link = match (self.gpu(), other.gpu()) {
+            _ if self.node == other.node => return None,
+            (None, None) => Link::Socket,
+            (Some(gpu), Some(_)) if gpu.profile.interconnect == Interconnect::Xgmi => Link::Xgmi,
+            (Some(_), Some(_)) => Link::PciePeer,
+            _ => Link::Pcie,
+        };
+        Some(link)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Link {
+    /// Between CPUs.
+    Socket,
+    /// Between a CPU and a GPU.
+    Pcie,
+    /// Between GPUs, by way of the host.
+    PciePeer,
+    Xgmi,
+}
+
+/// A memory pool, which is also a region.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pool {
+    pub(crate) handle: u64,
+    pub(crate) owner: Agent,
+    pub(crate) kind: PoolKind,
+    /// The largest allocation. System memory can spill over to every CPU.
+    pub(crate) max_allocation: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PoolKind {
+    Fine,
+    ExtendedFine,
+    Kernarg,
+    Coarse,
+    /// LDS, which cannot be allocated.
+    Group,
+}
+
+impl Pool {
+    pub(crate) fn size(&self) -> usize {
+        if self.kind == PoolKind::Group { limits::GROUP_SEGMENT_SIZE } else { self.owner.memory }
+    }
+
+    pub(crate) fn is_system(&self) -> bool {
+        !self.owner.is_gpu()
+    }
+
+    pub(crate) fn access(&self, agent: &Agent) -> hsa_amd_memory_pool_access_t {
+        use hsa_amd_memory_pool_access_t as Access;
+        match (agent.link_to(&self.owner), self.kind) {
+            (None | Some(Link::Socket), _) => Access::HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT,
+            (_, PoolKind::Group) => Access::HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED,
+            (Some(Link::Pcie), PoolKind::Fine | PoolKind::ExtendedFine) if self.is_in_hive() => {
+                Access::HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED
+            }
+            _ => Access::HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT,
+        }
+    }
+
+    fn is_in_hive(&self) -> bool {
+        self.owner.gpu().is_some_and(|gpu| gpu.profile.interconnect == Interconnect::Xgmi)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Topology {
+    /// Never empty, and begins with a CPU.
+    agents: Vec<Agent>,
+    pools: Vec<Pool>,
+}
+
+impl Topology {
+    pub(super) fn of(machine: &Machine) -> Self {
+        let profile = machine.gpu.profile();
+        let gpus = vec![(profile, profile.memory); machine.gpus.get() as usize];
+        Self::new(&[(&profile::CPU, profile::CPU.memory)], &gpus, machine.rocm)
+    }
+
+    /// Builds a machine from devices and their memory sizes. The GPUs are spread evenly over the CPUs.
+    pub(super) fn new(
+        cpus: &[(&'static CpuProfile, usize)],
+        gpus: &[(&'static GpuProfile, usize)],
+        release: Release,
+    ) -> Self {
+        let handle = |node| hsa_agent_t { handle: Kind::Agent.handle(node) };
+        let cpu_devices = cpus.iter().map(|&(profile, memory)| (Device::Cpu(profile), memory));
+        let gpu_devices = gpus.iter().enumerate().map(|(index, &(profile, memory))| {
+            let target = Target::from_name(profile.isa).expect("every profile names a known ISA");
+            let nearest_cpu = handle(index * cpus.len() / gpus.len());
+            (Device::Gpu(GpuDevice { index: index as u32, profile, target, nearest_cpu }), memory)
+        });
+        let agents: Vec<_> = (cpu_devices.chain(gpu_devices).enumerate())
+            .map(|(node, (device, memory))| Agent { handle: handle(node), node: node as u32, device, memory })
+            .collect();
+
+        let system_memory = cpus.iter().map(|&(_, memory)| memory).sum();
+        let mut pools = Vec::new();
+        for &owner in &agents {
+            for kind in pool_kinds(owner.device, release) {
+                let max_allocation = match kind {
+                    PoolKind::Group => 0,
+                    _ if owner.is_gpu() => owner.memory,
+                    _ => system_memory,
+                };
+                pools.push(Pool { handle: Kind::Pool.handle(pools.len()), owner, kind, max_allocation });
+            }
+        }
+        Self { agents, pools }
+    }
+
+    pub(crate) fn agents(&self) -> &[Agent] {
+        &self.agents
+    }
+
+    pub(crate) fn agent(&self, agent: hsa_agent_t) -> Result<&Agent> {
+        Kind::Agent.find(agent.handle, |node| self.agents.get(node))
+    }
+
+    pub(crate) fn pool(&self, handle: u64) -> Result<&Pool> {
+        Kind::Pool.find(handle, |serial| self.pools.get(serial))
+    }
+
+    pub(crate) fn pools_of(&self, agent: &Agent) -> impl Iterator<Item = &Pool> {
+        self.pools.iter().filter(move |pool| pool.owner.node == agent.node)
+    }
+
+    /// The agent's own coarse-grained pool.
+    pub(crate) fn coarse_pool(&self, agent: &Agent) -> &Pool {
+        self.pools_of(agent).find(|pool| pool.kind == PoolKind::Coarse).expect("every agent has one")
+    }
+
+    /// The first CPU's coarse-grained pool.
+    pub(crate) fn system_pool(&self) -> &Pool {
+        self.coarse_pool(&self.agents[0])
+    }
+
+    /// What the core API calls an agent's regions: system memory, after the first GPU's own pools.
+    pub(crate) fn regions_of(&self, agent: &Agent) -> impl Iterator<Item = &Pool> {
+        let is_first_gpu = agent.gpu().is_some_and(|gpu| gpu.index == 0);
+        let system = self.pools.iter().filter(|pool| pool.is_system());
+        let (coarse, fine): (Vec<_>, Vec<_>) = system.partition(|pool| pool.kind == PoolKind::Coarse);
+        self.pools_of(agent).filter(move |_| is_first_gpu).chain(fine).chain(coarse)
+    }
+}
+
+/// The pools that a release shows for a device, in its order.
+fn pool_kinds(device: Device, release: Release) -> impl Iterator<Item = PoolKind> {
+    use PoolKind::{Coarse, ExtendedFine, Fine, Group, Kernarg};
+    let kinds = match device {
+        Device::Cpu(_) => {
+            [(Fine, true), (ExtendedFine, release >= Release::V6_3), (Kernarg, true), (Coarse, true)]
+        }
+        Device::Gpu(gpu) => [
+            (Coarse, true),
+            (ExtendedFine, release >= Release::V5_7),
+            (Fine, gpu.profile.interconnect == Interconnect::Xgmi),
+            (Group, true),
+        ],
+    };
+    kinds.into_iter().filter_map(|(kind, is_shown)| is_shown.then_some(kind))
+}
+
+#[cfg(test)]
+mod tests {
+    use hsalab_abi::sys::hsa_status_t;
+
+    use super::PoolKind::*;
+    use super::*;
+    use crate::Gpu;
+
+    fn two_sockets(gpu: Gpu, release: Release) -> Topology {
+        Topology::new(&[(&profile::CPU, 100), (&profile::CPU, 200)], &[(gpu.profile(), 50); 4], release)
+    }
+
+    #[test]
+    fn cpus_come_first_and_share_the_gpus_evenly() {
+        for &gpu in Gpu::ALL {
+            let topology = two_sockets(gpu, Release::NEWEST);
+            let nearest = |agent: &Agent| Some(topology.agent(agent.gpu()?.nearest_cpu).unwrap().node);
+            let nodes: Vec<_> = topology.agents().iter().map(nearest).collect();
+            assert_eq!(nodes, [None, None, Some(0), Some(0), Some(1), Some(1)]);
+            assert_eq!(topology.system_pool().max_allocation, 300);
+        }
+    }
+
+    #[test]
+    fn pools_depend_on_the_release_and_the_interconnect() {
+        let kinds = |gpu, release, node: usize| {
+            let topology = two_sockets(gpu, release);
+            topology.pools_of(&topology.agents()[node]).map(|pool| pool.kind).collect::<Vec<_>>()
+        };
+        assert_eq!(kinds(Gpu::Mi210, Release::V5_2, 0), [Fine, Kernarg, Coarse]);
+        assert_eq!(kinds(Gpu::Mi210, Release::V6_3, 0), [Fine, ExtendedFine, Kernarg, Coarse]);
+        assert_eq!(kinds(Gpu::Mi210, Release::V5_2, 2), [Coarse, Group]);
+        assert_eq!(kinds(Gpu::Mi300x, Release::V6_0, 2), [Coarse, ExtendedFine, Fine, Group]);
+    }
+
+    #[test]
+    fn a_wild_handle_or_one_of_another_kind_is_no_agent() {
+        let topology = two_sockets(Gpu::Mi210, Release::NEWEST);
+        for handle in [0, 0x1234, u64::MAX, Kind::Agent.handle(6), topology.system_pool().handle] {
+            let status = topology.agent(hsa_agent_t { handle }).unwrap_err();
+            assert_eq!(status, hsa_status_t::HSA_STATUS_ERROR_INVALID_AGENT);
+        }
+    }
+}
