@@ -50,6 +50,17 @@ impl Header {
             world_size: place.and_then(|place| place.size),
         }
     }
+
+    /// A short printable name for the process, such as `train (rank 2)` or `train (pid 4711)`.
+    pub fn title(&self) -> String {
+        let program =
+            self.command.first().and_then(|path| path.as_bytes().rsplit(|&byte| byte == b'/').next());
+        let program = Name::from(program.unwrap_or(b"process"));
+        match self.rank {
+            Some(rank) => format!("{program} (rank {rank})"),
+            None => format!("{program} (pid {})", self.pid),
+        }
+    }
 }
 
 /// The wall clock, in nanoseconds since 1970.

@@ -8,6 +8,8 @@
 //! first use. Every record type can gain fields, so build one from its `Default` with the setters
 //! that are named after its fields.
 //!
+//! The feature `convert` adds `export` and `sort`, which the injected libraries do without.
+//!
 //! ```
 //! use hsalab_formats::trace::{Call, Operation, Reader, Record, Writer};
 //! use hsalab_formats::{CorrelationId, Header, OperationId, Span};
@@ -33,11 +35,17 @@ mod declare;
 
 pub mod attach;
 pub mod container;
+#[cfg(feature = "convert")]
+mod demangle;
 mod error;
+#[cfg(feature = "convert")]
+pub mod export;
 pub mod folder;
 mod header;
 mod name;
 mod scalar;
+#[cfg(feature = "convert")]
+pub mod sort;
 pub mod trace;
 pub mod truth;
 mod wire;

@@ -1,1 +1,3 @@
 //! Test and trace AMD GPU software without a GPU.
+
+pub mod report;

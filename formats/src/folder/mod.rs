@@ -149,6 +149,11 @@ impl Folder {
         &self.headerless
     }
 
+    /// One printable line for each of those files.
+    pub fn warnings(&self) -> Vec<String> {
+        self.headerless.iter().map(|file| Error::at(file, ErrorKind::Headerless).to_string()).collect()
+    }
+
     /// The ids of the runs that the files belong to.
     pub fn runs(&self) -> Vec<Name> {
         let runs: BTreeSet<_> = self.processes.iter().map(|process| &process.header.run).collect();

@@ -79,6 +79,12 @@ impl Catalogue {
         self.kernel(id).map_or_else(|| format!("<kernel {id}>").into(), |found| found.name.clone())
     }
 
+    /// The agent's kind and visible index, such as `gpu0`.
+    pub fn agent_name(&self, id: AgentId) -> String {
+        self.agent(id)
+            .map_or_else(|| format!("<agent {id}>"), |found| format!("{}{}", found.kind, found.index))
+    }
+
     /// The status that `call` returned, by name if the file has one, or `None` if it returns none.
     pub fn status(&self, call: &Call) -> Option<Name> {
         let operation = self.operation(call.operation).filter(|found| found.returns == Returns::Status)?;

@@ -9,6 +9,7 @@ mod call_run;
 mod catalogue;
 mod definition;
 mod device;
+mod gaps;
 mod lifecycle;
 mod memory;
 
@@ -19,11 +20,13 @@ pub use call::{Argument, ArgumentKind, Call, CallDetails, Marker, MarkerKind};
 pub use catalogue::Catalogue;
 pub use definition::{Agent, AgentKind, Domain, Kernel, Operation, Queue, Returns, StatusName};
 pub use device::{Barrier, BarrierKind, Copy, Direction, Dispatch, Memset, Packet, Work};
+pub use gaps::Gaps;
 pub use lifecycle::{Activity, Enablement, End, EndReason, Loss, LossCause, Runtime, Unfinished};
 pub use memory::{Allocation, AllocationKind, CodeObject, CodeObjectEvent};
 
 use crate::container::{self, Content, Schema};
 use crate::wire::Malformed;
+use crate::{AgentId, Span};
 
 /// Streams the records of a trace file.
 pub type Reader<I = File> = container::Reader<Record, I>;
@@ -56,6 +59,33 @@ records! {
 }
 
 impl Record {
+    /// When it happened, if this is a call, a marker or device work that finished.
+    pub fn span(&self) -> Option<Span> {
+        match self {
+            Self::Call(Call { span, .. }) | Self::Marker(Marker { span, .. }) => Some(*span),
+            _ => self.work().map(|work| work.span),
+        }
+    }
+
+    /// Its packet, if this is device work that went through a queue and finished.
+    pub fn packet(&self) -> Option<&Packet> {
+        match self {
+            Self::Dispatch(Dispatch { packet, .. })
+            | Self::Barrier(Barrier { packet, .. })
+            | Self::Memset(Memset { packet, .. }) => Some(packet),
+            Self::Copy(copy) => copy.packet.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The agent that did it, if this is device work that finished.
+    pub fn agent(&self) -> Option<AgentId> {
+        match self {
+            Self::Copy(copy @ Copy { packet: None, .. }) => Some(copy.agent()),
+            _ => self.packet().map(|packet| packet.agent),
+        }
+    }
+
     /// What all device work has in common, if this is device work that finished.
     pub fn work(&self) -> Option<&Work> {
         match self {

@@ -1,0 +1,60 @@
+//! Writes a trace in formats that people and other tools read.
+//!
+//! ```
+//! use hsalab_formats::export::{self, Detail};
+//! use hsalab_formats::{Folder, trace};
+//!
+//! let output = tempfile::tempdir()?;
+//! trace::Writer::create(output.path())?.write(&trace::End::default().into())?;
+//!
+//! let mut text = Vec::new();
+//! let exported = export::text(&Folder::open(output.path())?, Detail::Full, &mut text)?;
+//! assert!(text.starts_with(b"process 1") && exported.warnings.is_empty());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod chrome;
+mod ordinals;
+mod text;
+
+use std::path::Path;
+
+pub use chrome::chrome;
+pub use text::{Detail, text};
+
+use crate::trace::{Catalogue, Gaps, Reader, Record};
+use crate::{Error, Folder, Header, Name};
+
+/// What an export has to say besides its output.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Exported {
+    /// One printable line for each thing that the trace lacks. Show them to the user.
+    pub warnings: Vec<String>,
+}
+
+impl Exported {
+    fn new(folder: &Folder) -> Self {
+        Self { warnings: folder.warnings() }
+    }
+
+    /// Reads a whole file, noting its gaps.
+    fn scan(&mut self, file: &Path, mut visit: impl FnMut(Record)) -> Result<Scanned, Error> {
+        let (mut reader, mut gaps) = (Reader::open(file)?, Gaps::default());
+        for record in &mut reader {
+            let record = record?;
+            gaps.observe(&record);
+            visit(record);
+        }
+        let gaps = gaps.describe(reader.condition(), reader.catalogue());
+        self.warnings.extend(gaps.iter().map(|gap| format!("{}: {gap}", Name::from(file))));
+        Ok(Scanned { header: reader.header().clone(), catalogue: reader.into_catalogue(), gaps })
+    }
+}
+
+/// What is known of a file once it has been read.
+struct Scanned {
+    header: Header,
+    catalogue: Catalogue,
+    gaps: Vec<String>,
+}

@@ -1,0 +1,85 @@
+//! Everything that a trace file lacks, in words.
+
+use std::collections::BTreeMap;
+
+use super::{Catalogue, LossCause, Record, Runtime, Unfinished};
+use crate::Flaw;
+use crate::container::Condition;
+
+/// How much unfinished work is named. The rest is counted.
+const NAMED: usize = 8;
+
+/// Gathers a file's losses and flaws as its records go by, so every consumer says the same of them.
+#[derive(Debug, Clone, Default)]
+pub struct Gaps {
+    lost: BTreeMap<LossCause, u64>,
+    flawed: BTreeMap<Flaw, u64>,
+    unfinished: Vec<Unfinished>,
+    unnamed: u64,
+    newer_runtime: Option<Runtime>,
+}
+
+impl Gaps {
+    /// Takes note of one record.
+    pub fn observe(&mut self, record: &Record) {
+        match record {
+            Record::Loss(loss) => {
+                let total = self.lost.entry(loss.cause).or_default();
+                *total = total.saturating_add(loss.records);
+            }
+            Record::Unfinished(work) if self.unfinished.len() < NAMED => self.unfinished.push(*work),
+            Record::Unfinished(_) => self.unnamed += 1,
+            Record::Runtime(runtime) if runtime.newer_than_known => {
+                self.newer_runtime = Some(runtime.clone())
+            }
+            _ => {
+                if let Some(flaw) = record.span().and_then(|span| span.flaw()) {
+                    *self.flawed.entry(flaw).or_default() += 1;
+                }
+            }
+        }
+    }
+
+    /// One printable line for each gap, the gravest first; none if the file is whole.
+    pub fn describe(&self, condition: Condition, catalogue: &Catalogue) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let Some(bytes) = condition.truncated {
+            lines.push(format!("incomplete: the file is truncated, {} into a chunk", counted(bytes, "byte")));
+        } else if !condition.ended {
+            lines.push("incomplete: the process was killed, crashed or is still running".to_owned());
+        }
+        lines.extend(
+            self.lost.iter().map(|(cause, &lost)| format!("{} lost: {cause}", counted(lost, "record"))),
+        );
+        lines.extend(self.unfinished.iter().map(|work| describe_unfinished(work, catalogue)));
+        if self.unnamed > 0 {
+            lines.push(format!("never finished: {} more", self.unnamed));
+        }
+        if let Some(Runtime { unknown_functions, .. }) = self.newer_runtime {
+            let functions = counted(unknown_functions.into(), "function");
+            lines.push(format!("the runtime is newer than the tracer, which could not trace {functions}"));
+        }
+        if condition.unknown_records > 0 {
+            lines.push(format!(
+                "{} from a newer hsalab skipped",
+                counted(condition.unknown_records, "record")
+            ));
+        }
+        for (flaw, &count) in &self.flawed {
+            lines.push(format!("{} with {flaw} times and so no duration", counted(count, "record")));
+        }
+        lines
+    }
+}
+
+fn describe_unfinished(work: &Unfinished, catalogue: &Catalogue) -> String {
+    let mut line = format!("never finished: {}", work.activity);
+    line.extend(work.kernel.map(|kernel| format!(" of {}", catalogue.kernel_name(kernel))));
+    line.extend(work.bytes.map(|bytes| format!(" of {}", counted(bytes, "byte"))));
+    line.extend(work.packet.map(|packet| format!(" (packet {} of queue {})", packet.index, packet.queue)));
+    line
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
