@@ -1,1 +1,41 @@
 //! Scenarios as data, and the driver that plays them through the HSA C ABI.
+//!
+//! Tests use this crate through `hsalab::scenario`, which embeds the driver and starts it.
+//!
+//! - A [`scenario`] runs in a process of its own, because tools and the runtime are global to a process.
+//! - The driver is one library with two roles. As the application it opens the runtime at run time and calls
+//!   its exports, so it plays the same on the mock and on ROCr. As a tool, named in `HSA_TOOLS_LIB`, it
+//!   configures the scenario's contexts, so steps can start and stop them.
+//! - It judges nothing but its own data. All else goes into a [`report`], for the parent to judge.
+
+mod failure;
+mod journal;
+mod kernel;
+pub mod launcher;
+mod library;
+mod play;
+pub mod report;
+mod runtime;
+#[forbid(unsafe_code)]
+pub mod scenario;
+#[doc(hidden)]
+pub mod tool;
+
+/// Makes a `cdylib` the driver: exports `OnLoad`, `OnUnload` and the entry point that the [`launcher`] calls.
+#[macro_export]
+macro_rules! export_driver {
+    () => {
+        /// Plays a scenario.
+        ///
+        /// # Safety
+        /// Both paths must be C strings.
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn hsalab_driver_main(
+            scenario: *const ::std::ffi::c_char,
+            report: *const ::std::ffi::c_char,
+        ) -> u8 {
+            // SAFETY: the caller vouches for the paths.
+            unsafe { $crate::launcher::entry(scenario, report) }
+        }
+    };
+}

@@ -1,0 +1,78 @@
+//! The program that runs the driver: `LAUNCHER DRIVER.so SCENARIO.json REPORT`.
+//!
+//! The driver has to be a library, because the runtime loads it as a tool. The launcher opens it first, and
+//! calls its entry point.
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::process::ExitCode;
+
+use crate::failure::Failure;
+use crate::library::Library;
+use crate::report::{Actor, Fact};
+use crate::{journal, play};
+
+/// The name under which [`export_driver!`](crate::export_driver) exports [`entry`].
+const ENTRY: &str = "hsalab_driver_main";
+
+type Entry = unsafe extern "C" fn(*const c_char, *const c_char) -> u8;
+
+/// The whole of the launcher. It exits with 1 if the scenario fails, and with 2 on bad input.
+pub fn main() -> ExitCode {
+    launch()
+        .unwrap_or_else(|message| {
+            eprintln!("hsalab: {message}");
+            2
+        })
+        .into()
+}
+
+fn launch() -> Result<u8, String> {
+    let arguments = std::env::args_os().skip(1).filter_map(|text| CString::new(text.into_vec()).ok());
+    let [driver, scenario, report] = &arguments.collect::<Vec<_>>()[..] else {
+        return Err("the launcher takes three arguments: DRIVER.so SCENARIO.json REPORT".to_owned());
+    };
+    let address = Library::open(as_path(driver), libc::RTLD_NOW)?.symbol(ENTRY);
+    // SAFETY: `export_driver!` gives the symbol this type, and null is `None`.
+    let entry = unsafe { std::mem::transmute::<*mut c_void, Option<Entry>>(address) }
+        .ok_or_else(|| format!("{} is not the scenario driver", as_path(driver).display()))?;
+    // SAFETY: both are C strings.
+    Ok(unsafe { entry(scenario.as_ptr(), report.as_ptr()) })
+}
+
+/// The driver's entry point, which gives the exit code.
+///
+/// # Safety
+/// Both paths must be C strings.
+#[doc(hidden)]
+pub unsafe fn entry(scenario: *const c_char, report: *const c_char) -> u8 {
+    // SAFETY: the caller vouches for them.
+    let [scenario, report] = [scenario, report].map(|path| as_path(unsafe { CStr::from_ptr(path) }));
+    journal::acting_as(Actor::Main, || {
+        let Err(failure) = Failure::catching(|| play_file(scenario, report)) else {
+            journal::note(|| Fact::Finished);
+            return 0;
+        };
+        eprintln!("hsalab: {failure}");
+        journal::note(|| Fact::Failed(failure.to_string()));
+        if matches!(failure, Failure::File { .. } | Failure::Syntax { .. } | Failure::Invalid(_)) {
+            2
+        } else {
+            1
+        }
+    })
+}
+
+fn play_file(scenario: &Path, report: &Path) -> Result<(), Failure> {
+    journal::open(report).map_err(|source| Failure::File { path: report.into(), source })?;
+    let text = std::fs::read(scenario).map_err(|source| Failure::File { path: scenario.into(), source })?;
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+    play::play(
+        &serde_json::from_slice(text).map_err(|source| Failure::Syntax { path: scenario.into(), source })?,
+    )
+}
+
+fn as_path(text: &CStr) -> &Path {
+    Path::new(OsStr::from_bytes(text.to_bytes()))
+}

@@ -1,0 +1,97 @@
+//! Plays a valid scenario through the runtime's C ABI. This module and those below it are the boundary.
+
+mod agents;
+mod calls;
+mod memory;
+mod module;
+mod ring;
+mod signal;
+mod stage;
+mod work;
+
+use std::thread;
+use std::time::Instant;
+
+use self::stage::Stage;
+use crate::failure::Failure;
+use crate::report::{Actor, Fact, Observation};
+use crate::runtime::{Runtime, checked};
+use crate::scenario::{Ending, Scenario, Step, Steps};
+use crate::{journal, tool};
+
+pub(crate) fn play(scenario: &Scenario) -> Result<(), Failure> {
+    scenario.validate()?;
+    tool::prepare(&scenario.contexts);
+    // Handlers may use the runtime until the process ends.
+    let runtime = Box::leak(Box::new(Runtime::open()?));
+    journal::note(|| Fact::Opened(runtime.file.clone()));
+    (0..scenario.ending.rounds()).try_for_each(|_| play_round(runtime, scenario))
+}
+
+fn play_round(runtime: &'static Runtime, scenario: &Scenario) -> Result<(), Failure> {
+    // SAFETY: the call takes no argument.
+    unsafe { checked!(runtime, hsa_init()) }.map_err(|failure| match failure {
+        Failure::Call { status, .. } => Failure::NoDriver { library: runtime.file.clone(), status },
+        other => other,
+    })?;
+    tool::report_attachment(&runtime.file)?;
+    // Work in flight uses the stage, so only `tear_down` may free any of it.
+    let stage = std::mem::ManuallyDrop::new(Stage::set_up(runtime, scenario)?);
+    for (index, step) in scenario.steps.iter().enumerate() {
+        journal::note(|| Fact::Step(index + 1));
+        stage.take(step)?;
+    }
+    journal::note(|| Fact::StepsTaken);
+    if scenario.ending == Ending::Exit {
+        return Ok(());
+    }
+    std::mem::ManuallyDrop::into_inner(stage).tear_down()?;
+    // SAFETY: nothing of the runtime's is used again before the next `hsa_init`.
+    unsafe { checked!(runtime, hsa_shut_down()) }
+}
+
+impl Stage<'_> {
+    fn take_all(&self, steps: &Steps) -> Result<(), Failure> {
+        steps.iter().try_for_each(|step| self.take(step))
+    }
+
+    fn take(&self, step: &Step) -> Result<(), Failure> {
+        match *step {
+            Step::Submit { queue, ref packets } => self.submit(queue, packets)?,
+            Step::Copy { from, to, ref after, done } => self.copy(from, to, after, done)?,
+            Step::Fill { buffer, pattern } => self.fill(buffer, pattern),
+            Step::Verify { buffer, pattern } => self.verify(buffer, pattern)?,
+            Step::Wait { signal, value } => {
+                journal::observe(Observation::Value(signal, self.signals[signal.0].wait_until(value)?));
+            }
+            Step::Release { signal } => self.signals[signal.0].count_down()?,
+            Step::Reset { signal, value } => self.signals[signal.0].store(value)?,
+            Step::Handle { signal, done } => self.signals[signal.0].forward(signal, self.signals[done.0])?,
+            Step::ReadDispatchTimes { queue, signal } => self.read_dispatch_times(queue, signal)?,
+            Step::ReadCopyTimes { signal } => self.read_copy_times(signal)?,
+            Step::Call { call, times } => (0..times).try_for_each(|_| self.call(call))?,
+            Step::Control { context, control } => tool::control(context, control)?,
+            Step::Label { context, id, ref steps } => tool::labelled(context, id, || self.take_all(steps))?,
+            Step::Threads(ref threads) => self.fork_and_join(threads)?,
+            Step::Repeat { times, ref steps } => (0..times).try_for_each(|_| self.take_all(steps))?,
+            Step::Timed(ref steps) => {
+                let start = Instant::now();
+                let elapsed = journal::muted(|| self.take_all(steps).map(|()| start.elapsed()))?;
+                journal::note(|| Fact::Elapsed(elapsed));
+            }
+        }
+        Ok(())
+    }
+
+    fn fork_and_join(&self, threads: &[Steps]) -> Result<(), Failure> {
+        thread::scope(|scope| {
+            let start = |(index, steps)| {
+                let body = move || journal::acting_as(Actor::Thread(index), || self.take_all(steps));
+                thread::Builder::new().name(format!("scenario-{index}")).spawn_scoped(scope, body)
+            };
+            let started: Result<Vec<_>, _> = threads.iter().enumerate().map(start).collect();
+            let mut started = started.map_err(Failure::Thread)?.into_iter();
+            started.try_for_each(|thread| thread.join().unwrap_or(Err(Failure::Panicked)))
+        })
+    }
+}

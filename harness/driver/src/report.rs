@@ -1,0 +1,231 @@
+//! What the driver saw while it played a scenario.
+//!
+//! The driver appends one line of JSON per [`Event`] as it happens, so a run that hangs, crashes or exits
+//! early still tells how far it came. The events of one thread are in their true order.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::scenario::{BufferId, ContextId, Control, Pattern, QueueId, SignalId, Subject};
+
+/// Everything that the driver reported.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The events, in the order in which they were written.
+    pub events: Vec<Event>,
+}
+
+/// Something that happened on one thread.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// The thread's part in the scenario, which is the same from run to run.
+    pub actor: Actor,
+    /// The thread's id in the operating system.
+    pub thread: u32,
+    /// What happened.
+    pub fact: Fact,
+}
+
+/// Who a thread is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Actor {
+    /// The main thread.
+    Main,
+    /// The thread with this index in a [`Step::Threads`](crate::scenario::Step::Threads).
+    Thread(usize),
+    /// The runtime's thread, while it runs the handler of this signal.
+    Handler(SignalId),
+    /// Any other, such as the tracer's delivery thread.
+    Other,
+}
+
+/// The kinds of event.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Fact {
+    /// This file holds the runtime.
+    Opened(PathBuf),
+    /// After `hsa_init`, these slots of the API table lead outside the runtime, each to this library. Left
+    /// out if the runtime did not load the driver as a tool.
+    Swapped(BTreeMap<Subject, PathBuf>),
+    /// The main thread begins the step with this number, counted from 1.
+    Step(usize),
+    /// The main thread has taken its last step.
+    StepsTaken,
+    /// The scenario has been played to its end.
+    Finished,
+    /// The driver gave up, for this reason.
+    Failed(String),
+    /// The program is about to call this function.
+    Calling(Subject),
+    /// The program saw something that no tool may change.
+    Observed(Observation),
+    /// The program is about to ring a doorbell for these packets.
+    Submitting {
+        /// The queue.
+        queue: QueueId,
+        /// The runtime's id for the queue.
+        id: u64,
+        /// The indices of the packets.
+        indices: std::ops::Range<u64>,
+    },
+    /// The program read these times from its own signal, in the runtime's ticks.
+    Times {
+        /// The signal.
+        signal: SignalId,
+        /// When the work started.
+        start: u64,
+        /// When it ended.
+        end: u64,
+    },
+    /// Timed steps took this long.
+    Elapsed(Duration),
+    /// A context has carried out an order.
+    Controlled(ContextId, Control),
+    /// The thread pushed an external id on a context.
+    Pushed(ContextId, u64),
+    /// The thread popped it again.
+    Popped(ContextId),
+    /// A context got a callback.
+    Callback(ContextId, Phase, Sighting),
+    /// A context's buffer delivered records.
+    Delivered(ContextId, Vec<Record>),
+}
+
+/// What the program can see of the runtime, apart from times and addresses.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Observation {
+    /// A function returned this status.
+    Status(Subject, u32),
+    /// A wait, a load or a handler found this value in a signal.
+    Value(SignalId, i64),
+    /// A buffer held the pattern that it should.
+    Data(BufferId, Pattern),
+}
+
+/// When a callback comes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Phase {
+    /// Before a call.
+    Enter,
+    /// After it.
+    Exit,
+    /// When device work is submitted.
+    Submit,
+}
+
+/// A call or a piece of device work, as the tracer names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sighting {
+    /// What it is.
+    pub subject: Subject,
+    /// Its correlation id.
+    pub id: u64,
+    /// The id of the call that encloses or submitted it.
+    pub parent: Option<u64>,
+    /// The external id that its thread had pushed on the context.
+    pub external: Option<u64>,
+    /// The operating system's id of the thread that made or submitted it.
+    pub thread: u32,
+}
+
+/// A finished call or piece of device work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Record {
+    /// Which one.
+    pub sighting: Sighting,
+    /// When it started, in nanoseconds of the runtime's clock.
+    pub start: u64,
+    /// When it ended.
+    pub end: u64,
+    /// For a packet, the runtime's id for its queue and its index there.
+    pub packet: Option<(u64, u64)>,
+    /// For a dispatch, the kernel's name.
+    pub kernel: Option<String>,
+    /// For a copy, its size.
+    pub bytes: Option<u64>,
+}
+
+impl Report {
+    /// Reads the driver's output. A last line that was cut short is left out.
+    pub fn parse(text: &[u8]) -> Result<Self, serde_json::Error> {
+        let lines = text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+        Ok(Self { events: lines.map(serde_json::from_slice).collect::<Result<_, _>>()? })
+    }
+
+    /// What happened, without who did it.
+    pub fn facts(&self) -> impl DoubleEndedIterator<Item = &Fact> {
+        self.events.iter().map(|event| &event.fact)
+    }
+
+    /// The file that answered as the runtime.
+    pub fn runtime(&self) -> Option<&Path> {
+        self.facts().find_map(|fact| if let Fact::Opened(path) = fact { Some(&**path) } else { None })
+    }
+
+    /// The slots that tools had swapped after the last `hsa_init`, each with the library that it leads to.
+    pub fn swapped(&self) -> Option<&BTreeMap<Subject, PathBuf>> {
+        self.facts().rev().find_map(|fact| if let Fact::Swapped(slots) = fact { Some(slots) } else { None })
+    }
+
+    /// Why the driver gave up, if it did.
+    pub fn failure(&self) -> Option<&str> {
+        self.facts().find_map(|fact| if let Fact::Failed(reason) = fact { Some(&**reason) } else { None })
+    }
+
+    /// The number of the last step that the main thread began.
+    pub fn last_step(&self) -> Option<usize> {
+        self.facts().rev().find_map(|fact| if let Fact::Step(number) = fact { Some(*number) } else { None })
+    }
+
+    /// Whether the scenario was played to its end.
+    pub fn is_finished(&self) -> bool {
+        self.facts().any(|fact| *fact == Fact::Finished)
+    }
+
+    /// What each of the program's threads observed. A transparent tool leaves this unchanged.
+    pub fn observations(&self) -> BTreeMap<Actor, Vec<&Observation>> {
+        let mut observations = BTreeMap::<_, Vec<_>>::new();
+        for Event { actor, fact, .. } in &self.events {
+            if let Fact::Observed(observation) = fact {
+                observations.entry(*actor).or_default().push(observation);
+            }
+        }
+        observations
+    }
+
+    /// A context's callbacks.
+    pub fn callbacks(&self, context: ContextId) -> impl Iterator<Item = (Phase, Sighting)> {
+        self.facts().filter_map(move |fact| match *fact {
+            Fact::Callback(owner, phase, sighting) if owner == context => Some((phase, sighting)),
+            _ => None,
+        })
+    }
+
+    /// The records of all of a context's deliveries.
+    pub fn records(&self, context: ContextId) -> impl Iterator<Item = &Record> {
+        self.facts().flat_map(move |fact| match fact {
+            Fact::Delivered(owner, records) if *owner == context => records.as_slice(),
+            _ => &[],
+        })
+    }
+
+    /// The time that all timed steps took together.
+    pub fn elapsed(&self) -> Duration {
+        self.facts().filter_map(|fact| if let Fact::Elapsed(time) = fact { Some(*time) } else { None }).sum()
+    }
+}

@@ -1,0 +1,75 @@
+//! Finds the HSA runtime at run time, and calls its exports as an application does.
+
+use std::path::{Path, PathBuf};
+
+use hsalab_abi::sys::hsa_status_t;
+use hsalab_abi::{Functions, Operation};
+
+use crate::failure::Failure;
+use crate::journal;
+use crate::library::{self, Library};
+use crate::report::Observation;
+
+const SONAME: &str = "libhsa-runtime64.so.1";
+
+pub(crate) struct Runtime {
+    pub(crate) functions: Functions,
+    pub(crate) file: PathBuf,
+}
+
+impl Runtime {
+    /// Takes what the dynamic loader finds, which is the mock if it is preloaded, or else ROCm's own.
+    pub(crate) fn open() -> Result<Self, Failure> {
+        let installed = rocm_folders().map(|folder| folder.join("lib").join(SONAME));
+        let mut errors = Vec::new();
+        for path in std::iter::once(SONAME.into()).chain(installed) {
+            match Library::open(&path, libc::RTLD_NOW | libc::RTLD_GLOBAL) {
+                Ok(library) => return Self::bind(&library),
+                Err(error) => errors.push(error),
+            }
+        }
+        Err(Failure::NoRuntime(errors.join("; ")))
+    }
+
+    fn bind(library: &Library) -> Result<Self, Failure> {
+        let file = library::file_of(library.symbol("hsa_init")).ok_or(Failure::Lacks("hsa_init"))?;
+        // SAFETY: a symbol with the name of an HSA function has that function's signature.
+        let functions = unsafe { Functions::from_addresses(|op| library::global_symbol(op.name())) };
+        Ok(Self { functions, file })
+    }
+}
+
+/// Where ROCm may be installed, best first.
+pub(crate) fn rocm_folders() -> impl Iterator<Item = PathBuf> {
+    let chosen = std::env::var_os("ROCM_PATH").filter(|path| !path.is_empty());
+    chosen.map(PathBuf::from).into_iter().chain([Path::new("/opt/rocm").to_owned()])
+}
+
+/// Reports a call, makes it and gives its result. It returns early if the runtime lacks the function.
+macro_rules! call {
+    ($runtime:expr, $name:ident($($argument:expr),* $(,)?)) => {{
+        let function = $runtime.functions.$name.ok_or_else($crate::runtime::lacks(stringify!($name)))?;
+        $crate::journal::note(|| $crate::report::Fact::Calling(hsalab_abi::Operation::$name.into()));
+        function($($argument),*)
+    }};
+}
+
+/// As [`call`], for a function that returns a status. Reports that too, and gives it as a `Result`.
+macro_rules! checked {
+    ($runtime:expr, $name:ident $arguments:tt) => {
+        $crate::runtime::check(hsalab_abi::Operation::$name, $crate::runtime::call!($runtime, $name $arguments))
+    };
+}
+
+pub(crate) use {call, checked};
+
+#[inline]
+pub(crate) fn lacks(what: &'static str) -> impl FnOnce() -> Failure {
+    move || Failure::Lacks(what)
+}
+
+#[inline]
+pub(crate) fn check(operation: Operation, status: hsa_status_t) -> Result<(), Failure> {
+    journal::observe(Observation::Status(operation.into(), status.0));
+    status.result().map_err(|status| Failure::Call { operation, status })
+}
