@@ -1,1 +1,82 @@
 //! A Rust API for writing HSA tools, and a lossless file tracer built on it.
+//!
+//! The concepts follow rocprofiler-sdk's. A [`Tool`] configures [`Context`]s when the runtime first loads
+//! it, and starts and stops them at any time. A context has [`Services`]: a *callback* at the entry and
+//! exit of calls, *buffered* records of calls, and *activity* records of what devices did. Records reach a
+//! [`Buffer`]'s [`Sink`] on one delivery thread.
+//!
+//! ```
+//! use hsalab_tracer::{Batch, BufferOptions, Domain, OperationSet, Services, Setup, SetupError, Tool};
+//!
+//! struct KernelTimes;
+//!
+//! impl Tool for KernelTimes {
+//!     type Error = SetupError;
+//!
+//!     fn configure(setup: &mut Setup) -> Result<Self, SetupError> {
+//!         let buffer = setup.buffer(BufferOptions::default(), |batch: &Batch<'_>| {
+//!             for activity in batch.activities {
+//!                 eprintln!("{}: {:?}", activity.kind(), activity.times);
+//!             }
+//!         })?;
+//!         let services = Services::new().activity(OperationSet::of(Domain::Activity), buffer);
+//!         setup.context(services)?.start();
+//!         Ok(Self)
+//!     }
+//! }
+//!
+//! // In a `cdylib` crate, named in `HSA_TOOLS_LIB`:
+//! hsalab_tracer::export_tool!(KernelTimes);
+//! ```
+//!
+//! # Design
+//!
+//! - A library holds one tool, configured once per process. It outlives `hsa_shut_down`, so ids and
+//!   contexts carry over to the next `hsa_init`. A forked child starts afresh.
+//! - Only the slots that the configured services need are swapped. A stopped operation costs one check.
+//! - HSA calls made by a callback or a sink are forwarded and not traced. Libraries built on this crate
+//!   can be loaded together, and none sees the calls that another's services make.
+//! - Work on cooperative queues is not traced: the runtime shares one such queue among all its users.
+
+mod arguments;
+mod buffer;
+mod call;
+mod callback;
+mod clock;
+mod context;
+mod delivery;
+mod device;
+mod failure;
+mod operation;
+mod process;
+mod record;
+mod ring;
+mod route;
+mod runtime;
+mod session;
+mod table;
+mod thread;
+mod tool;
+mod worker;
+
+pub use hsalab_abi as abi;
+
+pub use arguments::Arguments;
+pub use buffer::{Batch, Buffer, BufferOptions, Flushed, Policy, Sink};
+pub use callback::{CallInfo, Callback};
+pub use clock::now;
+pub use context::{Context, Services};
+pub use operation::{ActivityKind, Domain, Operation, OperationSet};
+pub use record::{
+    Activity, Barrier, BarrierKind, Call, CorrelationId, Direction, Dispatch, Kernel, MemoryCopy, QueueSlot,
+    ThreadId, Times, Timestamp, Work,
+};
+pub use runtime::{Agent, AgentKind, NodeId, Runtime};
+pub use tool::{Setup, SetupError, Tool};
+
+/// What [`export_tool!`] expands to. Not part of the API.
+#[doc(hidden)]
+pub mod __export {
+    pub use crate::process::{on_library_end, on_load, on_unload};
+    pub use crate::table::link_below;
+}

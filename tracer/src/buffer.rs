@@ -1,0 +1,174 @@
+//! Buffers: where records wait for the delivery thread.
+
+use std::fmt;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::failure::lock;
+use crate::session::Session;
+use crate::{Activity, Call, SetupError};
+
+/// What happens to a record that finds its buffer full.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Policy {
+    /// The calling or submitting thread waits until the sink has made room.
+    #[default]
+    Lossless,
+    /// The record is dropped, and counted in [`Batch::dropped`].
+    Discard,
+}
+
+/// A buffer's size, watermark and policy.
+///
+/// ```
+/// use hsalab_tracer::{BufferOptions, Policy};
+///
+/// let options = BufferOptions::with_size(1024).watermark(100).policy(Policy::Discard);
+/// assert_ne!(options, BufferOptions::default());
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct BufferOptions {
+    pub(crate) size: usize,
+    pub(crate) watermark: usize,
+    pub(crate) policy: Policy,
+}
+
+impl BufferOptions {
+    /// The largest size.
+    pub const MAX_SIZE: usize = 1 << 24;
+
+    /// A lossless buffer with room for `records` calls of each thread and as many records of device work,
+    /// and a watermark of a quarter of that.
+    pub const fn with_size(records: usize) -> Self {
+        Self { size: records, watermark: records.div_ceil(4), policy: Policy::Lossless }
+    }
+
+    /// Delivers whenever a thread, or the devices, have added this many records. Fewer are delivered on a
+    /// flush, and otherwise within a second.
+    pub const fn watermark(self, records: usize) -> Self {
+        Self { watermark: records, ..self }
+    }
+
+    /// Sets what happens when the buffer is full.
+    pub const fn policy(self, policy: Policy) -> Self {
+        Self { policy, ..self }
+    }
+
+    pub(crate) fn validate(self) -> Result<Self, SetupError> {
+        let Self { size, watermark, .. } = self;
+        let valid = size <= Self::MAX_SIZE && (1..=size).contains(&watermark);
+        valid.then_some(self).ok_or(SetupError::BufferSize { size, watermark })
+    }
+}
+
+impl Default for BufferOptions {
+    fn default() -> Self {
+        Self::with_size(16384)
+    }
+}
+
+/// Records on their way to a sink.
+///
+/// The calls of one thread and context arrive in the order in which they returned, so a nested call comes
+/// before its parent. Device work arrives as it is seen to complete, before or after the call that
+/// submitted it.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Batch<'a> {
+    /// Calls that have returned.
+    pub calls: &'a [Call],
+    /// Device work that has completed, or never will.
+    pub activities: &'a [Activity],
+    /// How many records were lost since the last batch: discarded, or of work that could not be timed.
+    pub dropped: u64,
+}
+
+/// Receives a buffer's records, always on the thread named `hsalab-delivery`.
+///
+/// Any `FnMut(&Batch)` is a sink. A sink that panics is reported and never called again.
+pub trait Sink: Send + 'static {
+    /// Takes a batch, which is never empty.
+    fn deliver(&mut self, batch: &Batch<'_>);
+
+    /// Passes on whatever the sink itself has buffered. Runs on every flush and several times a second.
+    fn flush(&mut self) {}
+}
+
+impl<F: FnMut(&Batch<'_>) + Send + 'static> Sink for F {
+    fn deliver(&mut self, batch: &Batch<'_>) {
+        self(batch);
+    }
+}
+
+/// What a flush left behind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Flushed {
+    /// How many pieces of device work, bound for this buffer, have not completed yet.
+    pub pending: usize,
+}
+
+/// A handle to a buffer. Any thread may use it at any time.
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub(crate) session: &'static Session,
+    pub(crate) index: usize,
+}
+
+impl Buffer {
+    /// Returns once the sink has had every call that has returned and all work that has completed. It does
+    /// not wait for work in flight. Called by a sink, it only asks for a delivery after the sink returns.
+    pub fn flush(self) -> Flushed {
+        self.session.flush(self.index)
+    }
+}
+
+impl fmt::Debug for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Buffer").field(&self.index).finish()
+    }
+}
+
+/// The part of a buffer that all threads share. Calls wait in each thread's own ring instead.
+pub(crate) struct Store {
+    pub(crate) options: BufferOptions,
+    activities: Mutex<Vec<Activity>>,
+    dropped: AtomicU64,
+}
+
+impl Store {
+    pub(crate) fn new(options: BufferOptions) -> Self {
+        Self { options, activities: Mutex::default(), dropped: AtomicU64::new(0) }
+    }
+
+    /// Adds a record, and says whether it reached the watermark. This never waits, since the application's
+    /// signals depend on the caller. A lossless buffer grows instead, and holds up the next submission.
+    pub(crate) fn add(&self, activity: Activity) -> bool {
+        let mut activities = lock(&self.activities);
+        if self.options.policy == Policy::Discard && activities.len() >= self.options.size {
+            self.count_drop();
+            return false;
+        }
+        activities.push(activity);
+        activities.len() == self.options.watermark
+    }
+
+    pub(crate) fn holds_up_submissions(&self) -> bool {
+        self.options.policy == Policy::Lossless && lock(&self.activities).len() >= self.options.size
+    }
+
+    pub(crate) fn count_drop(&self) {
+        self.dropped.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Trades the waiting records for an empty vector, whose memory is used again.
+    pub(crate) fn take_activities(&self, empty: &mut Vec<Activity>) {
+        std::mem::swap(&mut *lock(&self.activities), empty);
+    }
+
+    pub(crate) fn take_dropped(&self) -> u64 {
+        self.dropped.swap(0, Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,178 @@
+//! The hot path: what happens around one traced call.
+//!
+//! There are two ways through. A call that is only recorded uses a [`Frame`] alone. One with callbacks goes
+//! through [`with_callbacks`]. Neither is generic, so each wrapper stays a few instructions long.
+
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use crate::route::{ContextSet, MAX_CONTEXTS, Route};
+use crate::session::Session;
+use crate::thread::{self, Local};
+use crate::{Arguments, CallInfo, Context, CorrelationId, abi, clock};
+
+/// A call as the hot path writes it. Its times are raw [`clock::read`]ings.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RawCall {
+    pub(crate) id: CorrelationId,
+    pub(crate) parent: Option<CorrelationId>,
+    pub(crate) external: u64,
+    pub(crate) start: u64,
+    pub(crate) end: u64,
+    pub(crate) result: u64,
+    pub(crate) operation: abi::Operation,
+}
+
+/// A traced call in progress. The frames of a thread form a list on its stack.
+pub(crate) struct Frame {
+    local: *const Local,
+    enclosing: *const Frame,
+    id: CorrelationId,
+    start: u64,
+    recorders: ContextSet,
+    operation: abi::Operation,
+}
+
+/// A frame that is its thread's innermost. Dropping it unlinks the frame, also when a C++ exception that an
+/// application's callback threw passes through.
+pub(crate) struct Entered<'a>(&'a mut Frame);
+
+/// Begins a call that has no callbacks. Gives `None` if the tool itself is calling.
+#[inline(never)]
+pub(crate) fn begin(
+    place: &mut MaybeUninit<Frame>,
+    operation: abi::Operation,
+    recorders: ContextSet,
+) -> Option<Entered<'_>> {
+    let entered = Entered::new(place, operation, recorders)?;
+    entered.0.start = clock::read();
+    Some(entered)
+}
+
+impl<'a> Entered<'a> {
+    #[inline(always)]
+    fn new(
+        place: &'a mut MaybeUninit<Frame>,
+        operation: abi::Operation,
+        recorders: ContextSet,
+    ) -> Option<Self> {
+        thread::with(|local| {
+            if local.in_tool.get() {
+                return None;
+            }
+            let (enclosing, id) = (local.frame.get(), local.new_id());
+            let frame = place.write(Frame { local, enclosing, id, start: 0, recorders, operation });
+            local.frame.set(frame);
+            Some(Self(frame))
+        })
+    }
+
+    /// Ends a call that [`begin`] began, and records it.
+    #[inline(never)]
+    pub(crate) fn end(self, result: u64) {
+        self.record(clock::read(), result);
+    }
+
+    #[inline(always)]
+    fn record(&self, end: u64, result: u64) {
+        let mut recorders = self.0.recorders;
+        let Some(first) = recorders.next() else { return };
+        if !self.local().try_record(first, self.raw(end, result)) {
+            self.record_slowly(self.0.recorders, end, result);
+        } else if !recorders.is_empty() {
+            self.record_slowly(recorders, end, result);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn record_slowly(&self, recorders: ContextSet, end: u64, result: u64) {
+        let call = self.raw(end, result);
+        for context in recorders.filter(|&context| !self.local().try_record(context, call)) {
+            self.local().record(context, call);
+        }
+    }
+
+    #[inline(always)]
+    fn raw(&self, end: u64, result: u64) -> RawCall {
+        let Frame { id, start, operation, .. } = *self.0;
+        RawCall { id, parent: self.parent(), external: 0, start, end, result, operation }
+    }
+
+    #[inline(always)]
+    fn parent(&self) -> Option<CorrelationId> {
+        // SAFETY: an enclosing frame lies further up this thread's stack.
+        unsafe { self.0.enclosing.as_ref() }.map(|frame| frame.id)
+    }
+
+    #[inline(always)]
+    fn local(&self) -> &'a Local {
+        // SAFETY: a frame never leaves its thread, whose state outlives it.
+        unsafe { &*self.0.local }
+    }
+}
+
+impl Drop for Entered<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        debug_assert!(ptr::eq(self.local().frame.get(), self.0));
+        self.local().frame.set(self.0.enclosing);
+    }
+}
+
+/// Makes a call that some context has a callback for, and gives its result's bits.
+///
+/// # Safety
+/// As for [`Arguments::forward`].
+#[inline(never)]
+pub(crate) unsafe fn with_callbacks(operation: abi::Operation, route: Route, arguments: &Arguments) -> u64 {
+    // SAFETY: the caller's promise.
+    let forward = || unsafe { arguments.forward() };
+    let mut place = MaybeUninit::uninit();
+    let Some(session) = Session::current() else { return forward() };
+    let Some(entered) = Entered::new(&mut place, operation, route.recorders()) else { return forward() };
+    let (local, services) = (entered.local(), session.services());
+    let (id, parent, thread) = (entered.0.id, entered.parent(), local.thread());
+    let info = |index| {
+        let (context, external) = (Context { session, index }, local.external(index));
+        CallInfo { context, id, parent, external, thread, operation: operation.into(), arguments }
+    };
+    let listeners =
+        || route.listeners().filter_map(|index| Some((index, services[index].callback.as_ref()?)));
+    let mut user_data = [MaybeUninit::<u64>::uninit(); MAX_CONTEXTS];
+
+    local.in_tool.set(true);
+    for (index, service) in listeners() {
+        let user_data = user_data[index].write(0);
+        service.run(|callback| callback.enter(&info(index), user_data));
+    }
+    local.in_tool.set(false);
+
+    let result = if route.recorders().is_empty() {
+        forward()
+    } else {
+        entered.0.start = clock::read();
+        let result = forward();
+        entered.record(clock::read(), result);
+        result
+    };
+
+    local.in_tool.set(true);
+    for (index, service) in listeners().rev() {
+        // SAFETY: the loop above wrote the data of the same listeners.
+        let user_data = unsafe { user_data[index].assume_init() };
+        service.run(|callback| callback.exit(&info(index), result, user_data));
+    }
+    local.in_tool.set(false);
+    result
+}
+
+/// The id of the call that is submitting work on this thread: its traced frame's if it is one of
+/// `submitters`, and otherwise a new one.
+pub(crate) fn submitting_id(local: &Local, submitters: &[abi::Operation]) -> CorrelationId {
+    // SAFETY: the innermost frame lies further up this thread's stack.
+    let frame = unsafe { local.frame.get().as_ref() };
+    frame
+        .filter(|frame| submitters.contains(&frame.operation))
+        .map_or_else(|| local.new_id(), |frame| frame.id)
+}

@@ -1,0 +1,188 @@
+//! Contexts: groups of services that start and stop together.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::failure::contain;
+use crate::route::{ContextSet, Route};
+use crate::session::Session;
+use crate::{Buffer, Callback, Domain, Operation, OperationSet, SetupError, thread};
+
+/// What a context does while it is started. It has at most one service of each kind.
+#[derive(Default)]
+#[must_use]
+pub struct Services {
+    pub(crate) callback: Option<CallbackService>,
+    pub(crate) calls: Option<BufferService>,
+    pub(crate) activity: Option<BufferService>,
+    repeated: Option<&'static str>,
+}
+
+pub(crate) struct CallbackService {
+    operations: OperationSet,
+    callback: Box<dyn Callback>,
+    panicked: AtomicBool,
+}
+
+pub(crate) struct BufferService {
+    pub(crate) operations: OperationSet,
+    pub(crate) buffer: Buffer,
+}
+
+impl Services {
+    /// No service yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Runs `callback` at the entry and exit of these calls.
+    pub fn callback(mut self, calls: OperationSet, callback: impl Callback) -> Self {
+        let service =
+            CallbackService { operations: calls, callback: Box::new(callback), panicked: false.into() };
+        self.repeated = self.callback.replace(service).map_or(self.repeated, |_| Some("callback"));
+        self
+    }
+
+    /// Records these calls in `buffer` when they return.
+    pub fn buffered(mut self, calls: OperationSet, buffer: Buffer) -> Self {
+        let service = BufferService { operations: calls, buffer };
+        self.repeated = self.calls.replace(service).map_or(self.repeated, |_| Some("buffered"));
+        self
+    }
+
+    /// Records these kinds of device work in `buffer` when they complete. Whether a piece of work is
+    /// recorded is settled at its submission.
+    pub fn activity(mut self, kinds: OperationSet, buffer: Buffer) -> Self {
+        let service = BufferService { operations: kinds, buffer };
+        self.repeated = self.activity.replace(service).map_or(self.repeated, |_| Some("activity"));
+        self
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), SetupError> {
+        if let Some(service) = self.repeated {
+            return Err(SetupError::RepeatedService { service });
+        }
+        for (service, operations) in self.named() {
+            let fits =
+                |operation: &Operation| (operation.domain() == Domain::Activity) == (service == "activity");
+            if let Some(operation) = operations.iter().find(|operation| !fits(operation)) {
+                return Err(SetupError::WrongDomain { service, operation });
+            }
+        }
+        Ok(())
+    }
+
+    /// Every operation that some service has.
+    pub(crate) fn operations(&self) -> impl Iterator<Item = Operation> {
+        self.named().flat_map(|(_, operations)| operations.iter())
+    }
+
+    fn named(&self) -> impl Iterator<Item = (&'static str, &OperationSet)> {
+        let services = [
+            self.callback.as_ref().map(|service| ("callback", &service.operations)),
+            self.calls.as_ref().map(|service| ("buffered", &service.operations)),
+            self.activity.as_ref().map(|service| ("activity", &service.operations)),
+        ];
+        services.into_iter().flatten()
+    }
+
+    fn records(&self, operation: Operation) -> bool {
+        [&self.calls, &self.activity]
+            .into_iter()
+            .flatten()
+            .any(|service| service.operations.contains(operation))
+    }
+
+    fn listens(&self, operation: Operation) -> bool {
+        self.callback.as_ref().is_some_and(|service| service.operations.contains(operation))
+    }
+}
+
+impl fmt::Debug for Services {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.named()).finish()
+    }
+}
+
+impl CallbackService {
+    #[inline]
+    pub(crate) fn run(&self, phase: impl FnOnce(&dyn Callback)) {
+        if !self.panicked.load(Ordering::Relaxed)
+            && contain("a callback panicked and is disabled", || phase(&*self.callback)).is_none()
+        {
+            self.panicked.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+/// The part of a context that changes while the program runs.
+#[derive(Debug, Default)]
+pub(crate) struct Switches {
+    started: bool,
+    disabled: OperationSet,
+}
+
+/// Who wants an operation, given each context's services and switches.
+pub(crate) fn route(operation: Operation, services: &[Services], switches: &[Switches]) -> Route {
+    let (mut recorders, mut listeners) = (ContextSet::default(), ContextSet::default());
+    for (index, (services, switches)) in services.iter().zip(switches).enumerate() {
+        let enabled = switches.started && !switches.disabled.contains(operation);
+        if enabled && services.records(operation) {
+            recorders.insert(index);
+        }
+        if enabled && services.listens(operation) {
+            listeners.insert(index);
+        }
+    }
+    Route::new(recorders, listeners)
+}
+
+/// A handle to a configured context. Any thread may use it at any time, also from a callback or a sink.
+///
+/// A context begins stopped, with all its operations enabled. In a forked child, the parent's handles do
+/// nothing.
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub(crate) session: &'static Session,
+    pub(crate) index: usize,
+}
+
+impl Context {
+    /// Traces the calls that begin, and the work that is submitted, from now on.
+    pub fn start(self) {
+        self.session.switch(self.index, |switches| switches.started = true);
+    }
+
+    /// Traces nothing new. Calls in progress and work in flight are still reported.
+    pub fn stop(self) {
+        self.session.switch(self.index, |switches| switches.started = false);
+    }
+
+    /// Undoes [`disable`](Self::disable). An operation that the context was not configured with stays
+    /// untraced.
+    pub fn enable(self, operation: impl Into<Operation>) {
+        self.session.switch(self.index, |switches| switches.disabled.remove(operation));
+    }
+
+    /// Leaves one operation out, whether the context is started or not.
+    pub fn disable(self, operation: impl Into<Operation>) {
+        self.session.switch(self.index, |switches| switches.disabled.insert(operation));
+    }
+
+    /// Tags this context's callbacks and records on the calling thread with `id`, until it is popped or
+    /// another is pushed. 0 stands for no id. A push in an enter callback applies to that call's record.
+    pub fn push_external(self, id: u64) {
+        thread::with(|local| local.push_external(self.index, id));
+    }
+
+    /// Undoes the calling thread's last push and gives its id, or `None` if nothing is pushed.
+    pub fn pop_external(self) -> Option<u64> {
+        thread::with(|local| local.pop_external(self.index))
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Context").field(&self.index).finish()
+    }
+}

@@ -1,0 +1,159 @@
+//! The delivery thread's work.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::lane::Lane;
+use super::{Mailbox, Message};
+use crate::buffer::Store;
+use crate::call::RawCall;
+use crate::clock::Timeline;
+use crate::failure::contain;
+use crate::{Activity, Batch, Call, Sink, ThreadId, Times};
+
+/// How often records below the watermark are delivered.
+const PERIOD: Duration = Duration::from_millis(250);
+
+/// The most calls in one batch: few enough to stay in the cache between conversion and the sink.
+const BATCH_CALLS: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Due {
+    Nothing,
+    Delivery,
+    Flush,
+}
+
+/// A buffer, as the delivery thread sees it.
+struct Outlet {
+    store: Arc<Store>,
+    sink: GuardedSink,
+    lanes: Vec<Lane>,
+    due: Due,
+}
+
+/// A sink, until it panics.
+struct GuardedSink(Option<Box<dyn Sink>>);
+
+impl GuardedSink {
+    fn run(&mut self, code: impl FnOnce(&mut dyn Sink)) {
+        if let Some(sink) = &mut self.0
+            && contain("a sink panicked and gets no more records", || code(&mut **sink)).is_none()
+        {
+            // Its destructor could panic too.
+            std::mem::forget(self.0.take());
+        }
+    }
+}
+
+pub(crate) struct Courier {
+    outlets: Vec<Outlet>,
+    timeline: Timeline,
+    calls: Vec<Call>,
+    activities: Vec<Activity>,
+}
+
+impl Courier {
+    pub(crate) fn new(
+        buffers: impl Iterator<Item = (Arc<Store>, Box<dyn Sink>)>,
+        timeline: Timeline,
+    ) -> Self {
+        let outlet = |(store, sink)| Outlet {
+            store,
+            sink: GuardedSink(Some(sink)),
+            lanes: Vec::new(),
+            due: Due::Nothing,
+        };
+        Self { outlets: buffers.map(outlet).collect(), timeline, calls: Vec::new(), activities: Vec::new() }
+    }
+
+    /// Delivers for as long as the process lives. `collect` runs before each periodic delivery.
+    pub(crate) fn run(mut self, mailbox: &Mailbox, collect: impl Fn()) {
+        let mut next_round = Instant::now() + PERIOD;
+        loop {
+            if Instant::now() >= next_round {
+                collect();
+                self.flush_all();
+                next_round = Instant::now() + PERIOD;
+            }
+            self.serve(mailbox, next_round.saturating_duration_since(Instant::now()));
+        }
+    }
+
+    pub(super) fn serve(&mut self, mailbox: &Mailbox, patience: Duration) {
+        mailbox.serve(patience, |messages| {
+            messages.for_each(|message| self.accept(message));
+            self.deliver_due();
+        });
+    }
+
+    pub(super) fn flush_all(&mut self) {
+        // An idle program's next call must not be converted across a long uncalibrated stretch.
+        self.timeline.calibrate();
+        self.outlets.iter_mut().for_each(|outlet| outlet.due = Due::Flush);
+        self.deliver_due();
+    }
+
+    fn accept(&mut self, message: Message) {
+        let (buffer, due) = match message {
+            Message::Deliver(buffer) => (buffer, Due::Delivery),
+            Message::Flush(buffer) => (buffer, Due::Flush),
+            Message::Opened(lane) => {
+                // As threads come and go, each new lane retires the old ones, which keeps memory flat.
+                let (buffer, lanes) = (lane.buffer, &mut self.outlets[lane.buffer].lanes);
+                let any_closed = lanes.iter().any(|lane| lane.calls.is_closed());
+                lanes.push(lane);
+                (buffer, if any_closed { Due::Delivery } else { Due::Nothing })
+            }
+        };
+        self.outlets[buffer].due = self.outlets[buffer].due.max(due);
+    }
+
+    fn deliver_due(&mut self) {
+        for outlet in &mut self.outlets {
+            let due = std::mem::replace(&mut outlet.due, Due::Nothing);
+            if due >= Due::Delivery {
+                outlet.deliver_calls(&mut self.timeline, &mut self.calls);
+                outlet.deliver_rest(&mut self.activities);
+            }
+            if due == Due::Flush {
+                outlet.sink.run(|sink| sink.flush());
+            }
+        }
+    }
+}
+
+impl Outlet {
+    fn deliver_calls(&mut self, timeline: &mut Timeline, calls: &mut Vec<Call>) {
+        for Lane { calls: waiting, thread, .. } in &mut self.lanes {
+            // Counted first, so that the calibration covers every reading.
+            let mut left = waiting.len();
+            if left > 0 {
+                timeline.calibrate();
+            }
+            while left > 0 {
+                calls.clear();
+                waiting.take(left.min(BATCH_CALLS), calls, |call| convert(call, *thread, timeline));
+                left -= calls.len();
+                self.sink.run(|sink| sink.deliver(&Batch { calls, ..Batch::default() }));
+            }
+        }
+        self.lanes.retain(|lane| !lane.calls.is_finished());
+    }
+
+    fn deliver_rest(&mut self, activities: &mut Vec<Activity>) {
+        self.store.take_activities(activities);
+        let dropped = self.store.take_dropped();
+        if !activities.is_empty() || dropped > 0 {
+            self.sink.run(|sink| sink.deliver(&Batch { calls: &[], activities, dropped }));
+        }
+        activities.clear();
+    }
+}
+
+#[inline]
+fn convert(call: RawCall, thread: ThreadId, timeline: &Timeline) -> Call {
+    let RawCall { id, parent, external, start, end, result, operation } = call;
+    let times = Times { start: timeline.convert(start), end: timeline.convert(end.max(start)) };
+    Call { id, parent, external, thread, operation: operation.into(), times, result }
+}

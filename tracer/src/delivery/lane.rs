@@ -1,0 +1,68 @@
+//! A lane carries one thread's calls to one buffer.
+
+use std::sync::Arc;
+
+use super::{Mailbox, Message};
+use crate::buffer::Store;
+use crate::call::RawCall;
+use crate::{Policy, ThreadId, ring};
+
+/// The delivery thread's end.
+pub(crate) struct Lane {
+    pub(super) calls: ring::Reader<RawCall>,
+    pub(super) buffer: usize,
+    pub(super) thread: ThreadId,
+}
+
+/// The calling thread's end.
+pub(crate) struct LaneWriter {
+    calls: ring::Writer<RawCall>,
+    buffer: usize,
+    store: Arc<Store>,
+    mailbox: Arc<Mailbox>,
+    /// Whether calls are being discarded, and the delivery thread knows that the lane is full.
+    overflowing: bool,
+}
+
+impl LaneWriter {
+    pub(crate) fn open(buffer: usize, store: Arc<Store>, mailbox: Arc<Mailbox>, thread: ThreadId) -> Self {
+        let (mut calls, reader) = ring::ring(store.options.size);
+        calls.grant(store.options.watermark - 1);
+        mailbox.post(Message::Opened(Lane { calls: reader, buffer, thread }));
+        Self { calls, buffer, store, mailbox, overflowing: false }
+    }
+
+    /// Adds a call, unless it would reach the watermark or the lane may be full.
+    #[inline(always)]
+    pub(crate) fn try_push(&mut self, call: RawCall) -> bool {
+        self.calls.push(call)
+    }
+
+    /// Adds a call, or applies the buffer's policy to it.
+    pub(crate) fn push(&mut self, call: RawCall) {
+        if self.try_push(call) {
+            return;
+        }
+        while !self.push_if_room(call) {
+            match self.store.options.policy {
+                Policy::Lossless => self.mailbox.request(Message::Deliver(self.buffer)),
+                Policy::Discard => return self.discard(),
+            }
+        }
+        self.overflowing = false;
+        self.calls.grant(self.store.options.watermark - 1);
+        self.mailbox.hint(Message::Deliver(self.buffer));
+    }
+
+    fn push_if_room(&mut self, call: RawCall) -> bool {
+        self.calls.grant(1);
+        self.calls.push(call)
+    }
+
+    fn discard(&mut self) {
+        self.store.count_drop();
+        if !std::mem::replace(&mut self.overflowing, true) {
+            self.mailbox.hint(Message::Deliver(self.buffer));
+        }
+    }
+}

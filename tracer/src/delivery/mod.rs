@@ -1,0 +1,9 @@
+//! Moves records from the threads that make them to the sinks, on one thread.
+
+mod courier;
+mod lane;
+mod mailbox;
+
+pub(crate) use courier::Courier;
+pub(crate) use lane::LaneWriter;
+pub(crate) use mailbox::{Mailbox, Message};

@@ -1,0 +1,230 @@
+//! The functions that the activity service puts into the table.
+//!
+//! Each passes the caller's arguments on to the link that was set before it went in. In a forked child there
+//! is no session, and they do nothing else.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::sync::Once;
+
+use super::signals::{self, Engine};
+use super::{SUCCESS, copy, kernels, queue};
+use crate::ActivityKind;
+use crate::abi::sys::*;
+use crate::abi::{Functions, Operation};
+use crate::failure::{lock, report};
+use crate::session::Session;
+use crate::table::{BELOW, DIRECT};
+
+const FOR_ALL_WORK: &[Operation] =
+    &[Operation::hsa_init, Operation::hsa_shut_down, Operation::hsa_signal_destroy];
+
+const FOR_QUEUES: &[Operation] = &[
+    Operation::hsa_queue_create,
+    Operation::hsa_queue_destroy,
+    Operation::hsa_amd_queue_intercept_create,
+    Operation::hsa_amd_profiling_set_profiler_enabled,
+    Operation::hsa_amd_profiling_get_dispatch_time,
+];
+
+const FOR_KERNEL_NAMES: &[Operation] = &[Operation::hsa_executable_freeze, Operation::hsa_executable_destroy];
+
+/// The functions to hook for a kind of work.
+pub(super) fn needed_for(kind: ActivityKind) -> Vec<Operation> {
+    match kind {
+        ActivityKind::KernelDispatch => {
+            [FOR_ALL_WORK, FOR_QUEUES, queue::DOORBELL_STORES, FOR_KERNEL_NAMES].concat()
+        }
+        ActivityKind::Barrier => [FOR_ALL_WORK, FOR_QUEUES, queue::DOORBELL_STORES].concat(),
+        ActivityKind::MemoryCopy => [FOR_ALL_WORK, copy::SUBMITTERS, copy::FUNCTIONS].concat(),
+    }
+}
+
+/// A function that tracing a kind of work would call, and that the runtime lacks.
+pub(super) fn missing_function(kind: ActivityKind) -> Option<Operation> {
+    let called = match kind {
+        ActivityKind::KernelDispatch => [signals::FUNCTIONS, queue::FUNCTIONS, kernels::FUNCTIONS].concat(),
+        ActivityKind::Barrier => [signals::FUNCTIONS, queue::FUNCTIONS].concat(),
+        ActivityKind::MemoryCopy => [signals::FUNCTIONS, copy::FUNCTIONS].concat(),
+    };
+    called.into_iter().find(|&function| !DIRECT.has(function))
+}
+
+/// Defines the hooks and [`hook`]. A body gets the session, and a closure that makes the call unchanged.
+macro_rules! hooks {
+    ($(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)? = |$session:ident, $forward:pat_param| $body:expr;)*) => {
+        $(unsafe extern "C" fn $name($($arg: $ty),*) $(-> $ret)? {
+            // SAFETY: the link is set, and the arguments are the caller's.
+            let forward = || unsafe { BELOW.$name($($arg),*) };
+            let Some($session) = Session::current() else { return forward() };
+            let $forward = forward;
+            $body
+        })*
+
+        /// The address of a function's hook, if it has one.
+        pub(crate) fn hook(operation: Operation) -> Option<*mut c_void> {
+            // Going by `Functions` holds each signature against the API list.
+            static HOOKS: Functions = {
+                let mut hooks = Functions::NONE;
+                $(hooks.$name = Some($name);)*
+                hooks
+            };
+            Some(HOOKS.address(operation)).filter(|address| !address.is_null())
+        }
+    };
+}
+
+type ErrorCallback = Option<unsafe extern "C" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void)>;
+
+hooks! {
+    fn hsa_init() -> hsa_status_t = |session, forward| session.devices.init(forward);
+
+    fn hsa_shut_down() -> hsa_status_t = |session, forward| session.devices.shut_down(session, forward);
+
+    fn hsa_signal_destroy(signal: hsa_signal_t) -> hsa_status_t = |session, forward| {
+        session.devices.completions.release(signal);
+        forward()
+    };
+
+    fn hsa_signal_store_relaxed(signal: hsa_signal_t, value: i64) =
+        |session, forward| store(signal, session, forward);
+
+    fn hsa_signal_store_screlease(signal: hsa_signal_t, value: i64) =
+        |session, forward| store(signal, session, forward);
+
+    fn hsa_signal_silent_store_relaxed(signal: hsa_signal_t, value: i64) =
+        |session, forward| store(signal, session, forward);
+
+    fn hsa_signal_silent_store_screlease(signal: hsa_signal_t, value: i64) =
+        |session, forward| store(signal, session, forward);
+
+    fn hsa_queue_create(
+        agent: hsa_agent_t, size: u32, kind: u32, callback: ErrorCallback, data: *mut c_void,
+        private_size: u32, group_size: u32, queue: *mut *mut hsa_queue_t
+    ) -> hsa_status_t = |_session, forward| {
+        if kind == hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0 {
+            // An intercept queue frees the queue that it wraps, and the runtime shares this one.
+            static SAID: Once = Once::new();
+            SAID.call_once(|| report("work on cooperative queues is not traced"));
+            return forward();
+        }
+        // SAFETY: the two functions take the same arguments, and are hooked together.
+        unsafe { hsa_amd_queue_intercept_create(agent, size, kind, callback, data, private_size, group_size, queue) }
+    };
+
+    fn hsa_amd_queue_intercept_create(
+        agent: hsa_agent_t, size: u32, kind: u32, callback: ErrorCallback, data: *mut c_void,
+        private_size: u32, group_size: u32, queue: *mut *mut hsa_queue_t
+    ) -> hsa_status_t = |session, forward| {
+        let status = forward();
+        if status == SUCCESS && let Some((node, _)) = session.devices.agent(agent) {
+            // SAFETY: the runtime has just made the queue.
+            unsafe { session.devices.queues.add(*queue, agent, node) };
+        }
+        status
+    };
+
+    fn hsa_queue_destroy(queue: *mut hsa_queue_t) -> hsa_status_t =
+        |session, forward| session.devices.queues.destroy(queue, session, forward);
+
+    fn hsa_amd_profiling_set_profiler_enabled(queue: *mut hsa_queue_t, enable: c_int) -> hsa_status_t =
+        |session, _| {
+            let enable = if session.devices.queues.contains(queue) { 1 } else { enable };
+            // SAFETY: the queue is the caller's.
+            unsafe { BELOW.hsa_amd_profiling_set_profiler_enabled(queue, enable) }
+        };
+
+    fn hsa_amd_profiling_get_dispatch_time(
+        agent: hsa_agent_t, signal: hsa_signal_t, time: *mut hsa_amd_profiling_dispatch_time_t
+    ) -> hsa_status_t = |session, forward| {
+        let status = forward();
+        if status == SUCCESS
+            && let Some((Engine::PacketProcessor(_), [start, end])) = session.devices.completions.times(signal)
+        {
+            // SAFETY: the runtime has just written there.
+            unsafe { time.write(hsa_amd_profiling_dispatch_time_t { start, end }) };
+        }
+        status
+    };
+
+    fn hsa_executable_freeze(executable: hsa_executable_t, options: *const c_char) -> hsa_status_t =
+        |session, forward| {
+            let status = forward();
+            if status == SUCCESS {
+                let agents = lock(&session.devices.agents).clone();
+                session.devices.kernels.add(executable, &agents);
+            }
+            status
+        };
+
+    fn hsa_executable_destroy(executable: hsa_executable_t) -> hsa_status_t = |session, forward| {
+        // First, since another thread may load other kernels at the same addresses at once.
+        session.devices.kernels.remove(executable);
+        forward()
+    };
+
+    fn hsa_amd_profiling_async_copy_enable(enable: bool) -> hsa_status_t = |session, _| {
+        // SAFETY: the link is set.
+        unsafe { BELOW.hsa_amd_profiling_async_copy_enable(session.devices.copy_profiling.wish(enable)) }
+    };
+
+    fn hsa_amd_profiling_get_async_copy_time(
+        signal: hsa_signal_t, time: *mut hsa_amd_profiling_async_copy_time_t
+    ) -> hsa_status_t = |session, forward| {
+        // The runtime answers with a plain error for a good signal that no timed copy has used.
+        let status = forward();
+        if matches!(status, SUCCESS | hsa_status_t::HSA_STATUS_ERROR)
+            && let Some((Engine::Copier { profiled: true }, [start, end])) = session.devices.completions.times(signal)
+        {
+            // SAFETY: the runtime has checked the pointer.
+            unsafe { time.write(hsa_amd_profiling_async_copy_time_t { start, end }) };
+            return SUCCESS;
+        }
+        status
+    };
+
+    fn hsa_amd_memory_async_copy(
+        to: *mut c_void, to_agent: hsa_agent_t, from: *const c_void, from_agent: hsa_agent_t, size: usize,
+        count: u32, after: *const hsa_signal_t, done: hsa_signal_t
+    ) -> hsa_status_t = |session, _| {
+        let copy = copy::linear(&session.devices, from_agent, to_agent, size);
+        // SAFETY: only the signal differs from the caller's arguments.
+        copy::submit(copy, done, session, |done| unsafe {
+            BELOW.hsa_amd_memory_async_copy(to, to_agent, from, from_agent, size, count, after, done)
+        })
+    };
+
+    fn hsa_amd_memory_async_copy_on_engine(
+        to: *mut c_void, to_agent: hsa_agent_t, from: *const c_void, from_agent: hsa_agent_t, size: usize,
+        count: u32, after: *const hsa_signal_t, done: hsa_signal_t, engine: hsa_amd_sdma_engine_id_t, force: bool
+    ) -> hsa_status_t = |session, _| {
+        let copy = copy::linear(&session.devices, from_agent, to_agent, size);
+        // SAFETY: only the signal differs from the caller's arguments.
+        copy::submit(copy, done, session, |done| unsafe {
+            BELOW.hsa_amd_memory_async_copy_on_engine(
+                to, to_agent, from, from_agent, size, count, after, done, engine, force,
+            )
+        })
+    };
+
+    fn hsa_amd_memory_async_copy_rect(
+        to: *const hsa_pitched_ptr_t, to_offset: *const hsa_dim3_t, from: *const hsa_pitched_ptr_t,
+        from_offset: *const hsa_dim3_t, range: *const hsa_dim3_t, agent: hsa_agent_t,
+        direction: hsa_amd_copy_direction_t, count: u32, after: *const hsa_signal_t, done: hsa_signal_t
+    ) -> hsa_status_t = |session, _| {
+        // SAFETY: the range is null, which the runtime refuses, or readable.
+        let size = unsafe { range.as_ref() };
+        let copy = size.and_then(|size| copy::rectangular(&session.devices, agent, direction, size));
+        // SAFETY: only the signal differs from the caller's arguments.
+        copy::submit(copy, done, session, |done| unsafe {
+            BELOW.hsa_amd_memory_async_copy_rect(
+                to, to_offset, from, from_offset, range, agent, direction, count, after, done,
+            )
+        })
+    };
+}
+
+#[inline]
+fn store(signal: hsa_signal_t, session: &Session, forward: impl FnOnce()) {
+    session.devices.queues.before_store(signal, session);
+    forward();
+}

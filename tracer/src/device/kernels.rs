@@ -1,0 +1,94 @@
+//! The kernel behind each kernel object, for as long as its executable lives.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+
+use super::SUCCESS;
+use crate::abi::Operation;
+use crate::abi::sys::hsa_executable_symbol_info_t as Info;
+use crate::abi::sys::*;
+use crate::failure::lock;
+use crate::table::DIRECT;
+use crate::{Agent, AgentKind, Kernel};
+
+/// The functions that this module calls.
+pub(super) const FUNCTIONS: &[Operation] =
+    &[Operation::hsa_executable_iterate_agent_symbols, Operation::hsa_executable_symbol_get_info];
+
+#[derive(Default)]
+pub(super) struct Kernels(Mutex<Loaded>);
+
+#[derive(Default)]
+struct Loaded {
+    by_object: HashMap<u64, (hsa_executable_t, Arc<Kernel>)>,
+    last_id: u64,
+}
+
+impl Kernels {
+    pub(super) fn find(&self, object: u64) -> Option<Arc<Kernel>> {
+        lock(&self.0).by_object.get(&object).map(|(_, kernel)| kernel.clone())
+    }
+
+    /// Learns the kernels of an executable that has just been frozen.
+    pub(super) fn add(&self, executable: hsa_executable_t, agents: &[Agent]) {
+        for agent in agents.iter().filter(|agent| agent.kind != AgentKind::Cpu) {
+            let kernels = kernels_of(executable, agent.handle);
+            let mut loaded = lock(&self.0);
+            for (object, name) in kernels {
+                loaded.last_id += 1;
+                let kernel = Arc::new(Kernel { id: loaded.last_id, name, agent: agent.node });
+                loaded.by_object.insert(object, (executable, kernel));
+            }
+        }
+    }
+
+    pub(super) fn remove(&self, executable: hsa_executable_t) {
+        lock(&self.0).by_object.retain(|_, (owner, _)| *owner != executable);
+    }
+
+    pub(super) fn forget(&self) {
+        lock(&self.0).by_object.clear();
+    }
+}
+
+/// The object and name of each kernel that an executable has for an agent.
+fn kernels_of(executable: hsa_executable_t, agent: hsa_agent_t) -> Vec<(u64, String)> {
+    unsafe extern "C" fn add(
+        _: hsa_executable_t,
+        _: hsa_agent_t,
+        symbol: hsa_executable_symbol_t,
+        symbols: *mut c_void,
+    ) -> hsa_status_t {
+        // SAFETY: the pointer is the one passed below.
+        unsafe { &mut *symbols.cast::<Vec<hsa_executable_symbol_t>>() }.push(symbol);
+        SUCCESS
+    }
+
+    let mut symbols = Vec::<hsa_executable_symbol_t>::new();
+    // SAFETY: the runtime has the function, and the vector outlives the iteration.
+    unsafe {
+        DIRECT.hsa_executable_iterate_agent_symbols(executable, agent, Some(add), (&raw mut symbols).cast())
+    };
+    symbols.into_iter().filter_map(as_kernel).collect()
+}
+
+fn as_kernel(symbol: hsa_executable_symbol_t) -> Option<(u64, String)> {
+    // SAFETY: the symbol is live, and each value below has the size of its attribute.
+    let read = |info, value| {
+        (unsafe { DIRECT.hsa_executable_symbol_get_info(symbol, info, value) } == SUCCESS).then_some(())
+    };
+    let (mut kind, mut object, mut length) = (0u32, 0u64, 0u32);
+    read(Info::HSA_EXECUTABLE_SYMBOL_INFO_TYPE, (&raw mut kind).cast())?;
+    if hsa_symbol_kind_t(kind) != hsa_symbol_kind_t::HSA_SYMBOL_KIND_KERNEL {
+        return None;
+    }
+    read(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, (&raw mut object).cast())?;
+    read(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH, (&raw mut length).cast())?;
+    // One byte more, in case a runtime ends the name with a NUL.
+    let mut name = vec![0u8; length as usize + 1];
+    read(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME, name.as_mut_ptr().cast())?;
+    let name = String::from_utf8_lossy(&name);
+    let name = name.trim_end_matches('\0');
+    Some((object, name.strip_suffix(".kd").unwrap_or(name).to_owned()))
+}

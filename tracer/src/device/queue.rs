@@ -1,0 +1,272 @@
+//! Intercept queues: which call submitted each packet, and putting proxies into packets.
+
+use std::collections::{HashMap, VecDeque};
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicU16, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+use std::{ptr, slice};
+
+use super::SUCCESS;
+use super::in_flight::{Job, StreamId};
+use super::origin::{Origin, PendingRecord};
+use super::signals::{Engine, Notice};
+use crate::abi::Operation;
+use crate::abi::aql::{Body, Header, Packet};
+use crate::abi::sys::*;
+use crate::failure::{contain, lock, report};
+use crate::session::Session;
+use crate::table::{BELOW, DIRECT};
+use crate::{ActivityKind, Barrier, BarrierKind, Dispatch, NodeId, QueueSlot, Work};
+
+/// The functions that ring a doorbell.
+pub(super) const DOORBELL_STORES: &[Operation] = &[
+    Operation::hsa_signal_store_relaxed,
+    Operation::hsa_signal_store_screlease,
+    Operation::hsa_signal_silent_store_relaxed,
+    Operation::hsa_signal_silent_store_screlease,
+];
+
+/// The functions that this module calls.
+pub(super) const FUNCTIONS: &[Operation] = &[
+    Operation::hsa_amd_queue_intercept_create,
+    Operation::hsa_amd_queue_intercept_register,
+    Operation::hsa_amd_profiling_set_profiler_enabled,
+    Operation::hsa_amd_profiling_get_dispatch_time,
+    Operation::hsa_queue_load_read_index_scacquire,
+];
+
+const FILTER_BITS: u32 = 12;
+
+/// The intercepted queues.
+pub(super) struct Queues {
+    by_doorbell: Mutex<HashMap<hsa_signal_t, Arc<Queue>>>,
+    /// How many doorbells hash to each entry. It spares stores to other signals the lock.
+    filter: Box<[AtomicU32]>,
+}
+
+pub(super) struct Queue {
+    /// The address of the application's `hsa_queue_t`.
+    address: usize,
+    id: u64,
+    agent: hsa_agent_t,
+    node: NodeId,
+    claims: Mutex<Claims>,
+    rewritten: Mutex<Vec<Packet>>,
+}
+
+/// Which doorbell store first saw each packet. When the device's ring is full, the runtime shows us a packet
+/// later, under another store or on its own thread.
+#[derive(Default)]
+struct Claims {
+    /// Each origin has the packets below its index that no earlier one has.
+    origins: VecDeque<(u64, Origin)>,
+    /// The first packet that nobody has claimed.
+    end: u64,
+}
+
+impl Default for Queues {
+    fn default() -> Self {
+        Self {
+            by_doorbell: Mutex::default(),
+            filter: (0..1 << FILTER_BITS).map(|_| AtomicU32::new(0)).collect(),
+        }
+    }
+}
+
+impl Queues {
+    /// Starts to trace a queue.
+    ///
+    /// # Safety
+    /// `queue` must be a new intercept queue of `agent`.
+    pub(super) unsafe fn add(&self, queue: *mut hsa_queue_t, agent: hsa_agent_t, node: NodeId) {
+        // SAFETY: the caller's promise.
+        let hsa_queue_t { id, doorbell_signal, .. } = unsafe { *queue };
+        let (claims, rewritten) = Default::default();
+        let traced = Arc::new(Queue { address: queue as usize, id, agent, node, claims, rewritten });
+        // SAFETY: the handler's data is kept until the queue is destroyed.
+        let intercepted = unsafe {
+            let data = Arc::as_ptr(&traced).cast_mut().cast();
+            BELOW.hsa_amd_profiling_set_profiler_enabled(queue, 1) == SUCCESS
+                && DIRECT.hsa_amd_queue_intercept_register(queue, Some(intercept), data) == SUCCESS
+        };
+        if !intercepted {
+            return report(format!(
+                "cannot trace queue {id}: the runtime refused to intercept or profile it"
+            ));
+        }
+        self.filter_entry(doorbell_signal).fetch_add(1, Ordering::Relaxed);
+        lock(&self.by_doorbell).insert(doorbell_signal, traced);
+    }
+
+    /// Stops tracing a queue, around the call that destroys it.
+    pub(super) fn destroy(
+        &self,
+        queue: *mut hsa_queue_t,
+        session: &Session,
+        forward: impl FnOnce() -> hsa_status_t,
+    ) -> hsa_status_t {
+        // Taken out first, since another thread's new queue may get the same doorbell at once.
+        let removed = lock(&self.by_doorbell).extract_if(|_, traced| traced.address == queue as usize).next();
+        let status = forward();
+        match removed {
+            Some((doorbell, traced)) if status == SUCCESS => {
+                self.filter_entry(doorbell).fetch_sub(1, Ordering::Relaxed);
+                session.devices.completions.close_stream(traced.stream(), session);
+            }
+            kept => lock(&self.by_doorbell).extend(kept),
+        }
+        status
+    }
+
+    pub(super) fn contains(&self, queue: *mut hsa_queue_t) -> bool {
+        lock(&self.by_doorbell).values().any(|traced| traced.address == queue as usize)
+    }
+
+    /// Forgets the queues that the application never destroyed, when the runtime is about to.
+    pub(super) fn forget(&self) {
+        lock(&self.by_doorbell).clear();
+        self.filter.iter().for_each(|entry| entry.store(0, Ordering::Relaxed));
+    }
+
+    /// Runs before every store to a signal.
+    #[inline]
+    pub(super) fn before_store(&self, signal: hsa_signal_t, session: &Session) {
+        if self.filter_entry(signal).load(Ordering::Relaxed) != 0 {
+            let queue = lock(&self.by_doorbell).get(&signal).cloned();
+            queue.inspect(|queue| queue.claim_published(session));
+        }
+    }
+
+    #[inline]
+    fn filter_entry(&self, signal: hsa_signal_t) -> &AtomicU32 {
+        &self.filter
+            [(signal.handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - FILTER_BITS)) as usize]
+    }
+}
+
+impl Queue {
+    fn stream(&self) -> StreamId {
+        StreamId::Queue(self.id)
+    }
+
+    /// Credits the calling doorbell store with the packets that it is about to submit.
+    fn claim_published(&self, session: &Session) {
+        let origin = Origin::here(DOORBELL_STORES);
+        session.wait_for_room(
+            origin.contexts(ActivityKind::KernelDispatch).union(origin.contexts(ActivityKind::Barrier)),
+        );
+        let queue = self.address as *const hsa_queue_t;
+        // SAFETY: the application is ringing the queue's doorbell, so the queue is live.
+        let (read, ring) = unsafe { (DIRECT.hsa_queue_load_read_index_scacquire(queue), &*queue) };
+        let is_published = |index: &u64| {
+            let slot = (index % u64::from(ring.size)) as usize;
+            // SAFETY: the slot lies in the ring, and producers write its header atomically.
+            let header = unsafe { AtomicU16::from_ptr(ring.base_address.cast::<Packet>().add(slot).cast()) };
+            Header(header.load(Ordering::Acquire)).is_valid()
+        };
+        let mut claims = lock(&self.claims);
+        let first = claims.end.max(read);
+        if let Some(last) = (first..read + u64::from(ring.size)).take_while(is_published).last() {
+            claims.end = last + 1;
+            claims.origins.push_back((last + 1, origin));
+        }
+    }
+
+    /// Puts proxies into packets, and says whether the watcher must look again.
+    fn rewrite(&self, packets: &mut [Packet], first_index: u64, session: &Session) -> bool {
+        let mut claims = lock(&self.claims);
+        let mut alert = false;
+        for (packet, index) in packets.iter_mut().zip(first_index..) {
+            let record = self.record(packet, index, claims.origin(index), session);
+            alert |= self.track(packet, record, session);
+        }
+        alert
+    }
+
+    fn record(
+        &self,
+        packet: &Packet,
+        index: u64,
+        origin: &Origin,
+        session: &Session,
+    ) -> Option<PendingRecord> {
+        let slot = QueueSlot { agent: self.node, queue: self.id, index };
+        let barrier = |kind| origin.record(ActivityKind::Barrier, || Work::Barrier(Barrier { slot, kind }));
+        match packet.body() {
+            Body::Dispatch(packet) => origin.record(ActivityKind::KernelDispatch, || {
+                Work::Dispatch(Dispatch {
+                    slot,
+                    kernel: session.devices.kernels.find(packet.kernel_object),
+                    kernel_object: packet.kernel_object,
+                    grid: [packet.grid_size_x, packet.grid_size_y, packet.grid_size_z],
+                    workgroup: [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z],
+                    group_segment_size: packet.group_segment_size,
+                    private_segment_size: packet.private_segment_size,
+                })
+            }),
+            Body::BarrierAnd(_) => barrier(BarrierKind::And),
+            Body::BarrierOr(_) => barrier(BarrierKind::Or),
+            Body::BarrierValue(_) => barrier(BarrierKind::Value),
+            _ => None,
+        }
+    }
+
+    /// Gives a packet a proxy if it is recorded, or if its signal could otherwise overtake one that has.
+    fn track(&self, packet: &mut Packet, record: Option<PendingRecord>, session: &Session) -> bool {
+        let has_signal = !matches!(packet.body(), Body::Invalid | Body::Vendor(_) | Body::Unknown(_));
+        let application = Some(packet.completion_signal()).filter(|signal| has_signal && signal.handle != 0);
+        if record.is_none() && application.is_none() {
+            return false;
+        }
+        let (stream, notice) = (self.stream(), application.map_or(Notice::Polling, |_| Notice::Interrupt));
+        let mut state = session.devices.completions.state();
+        let needs_proxy = record.is_some() || state.in_flight.holds_signals(stream);
+        let Some(proxy) = needs_proxy.then(|| state.proxy(notice, session)).flatten() else {
+            application.inspect(|&signal| state.forget_times(signal));
+            record.inspect(|record| session.lose_activity(record.contexts));
+            return false;
+        };
+        packet.set_completion_signal(proxy);
+        let (engine, fenced) = (Engine::PacketProcessor(self.agent), packet.header().has_barrier());
+        state.in_flight.add(Job { stream, proxy, application, notice, engine, fenced, record })
+    }
+}
+
+impl Claims {
+    fn origin(&mut self, index: u64) -> &Origin {
+        while self.origins.pop_front_if(|(end, _)| *end <= index).is_some() {}
+        // Published after the store in progress looked, or submitted by a device.
+        if self.origins.is_empty() {
+            self.end = index + 1;
+            self.origins.push_back((self.end, Origin::here(DOORBELL_STORES)));
+        }
+        &self.origins[0].1
+    }
+}
+
+unsafe extern "C" fn intercept(
+    packets: *const c_void,
+    count: u64,
+    first_index: u64,
+    queue: *mut c_void,
+    writer: hsa_amd_queue_intercept_packet_writer,
+) {
+    let Some(write) = writer else { return };
+    let Some(session) = Session::current().filter(|_| count > 0) else {
+        // SAFETY: these are the runtime's own packets.
+        return unsafe { write(packets, count) };
+    };
+    // SAFETY: the runtime passes `count` packets, and the data that was registered with this handler.
+    let (queue, packets) =
+        unsafe { (&*queue.cast::<Queue>(), slice::from_raw_parts(packets.cast::<Packet>(), count as usize)) };
+    let mut rewritten = lock(&queue.rewritten);
+    rewritten.clear();
+    rewritten.extend_from_slice(packets);
+    let alert =
+        contain("the tracer panicked on a packet", || queue.rewrite(&mut rewritten, first_index, session));
+    // SAFETY: there are `count` packets. ROCr 5.2 allows only one write for each call of a handler.
+    unsafe { write(ptr::from_ref(&rewritten[..]).cast(), count) };
+    if alert != Some(false) {
+        session.devices.completions.alert();
+    }
+}

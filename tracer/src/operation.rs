@@ -1,0 +1,208 @@
+//! What can be traced: domains, their operations, and sets of operations.
+
+use std::fmt;
+
+use crate::abi;
+
+/// A family of operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Domain {
+    /// Calls of the HSA API.
+    Hsa,
+    /// Work that devices do.
+    Activity,
+}
+
+/// A kind of work that devices do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ActivityKind {
+    /// A kernel dispatch packet.
+    KernelDispatch,
+    /// An asynchronous copy: plain, on an engine, or of a rectangle.
+    MemoryCopy,
+    /// A barrier-AND, barrier-OR or barrier-value packet.
+    Barrier,
+}
+
+impl ActivityKind {
+    /// Every kind.
+    pub const ALL: &[Self] = &[Self::KernelDispatch, Self::MemoryCopy, Self::Barrier];
+
+    /// The name by which users select the kind.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::KernelDispatch => "kernel_dispatch",
+            Self::MemoryCopy => "memory_copy",
+            Self::Barrier => "barrier",
+        }
+    }
+}
+
+impl fmt::Display for ActivityKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// One thing that can be enabled on its own.
+///
+/// ```
+/// use hsalab_tracer::{Domain, Operation};
+///
+/// let operation = Operation::from_name("kernel_dispatch").unwrap();
+/// assert_eq!(operation.domain(), Domain::Activity);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Operation {
+    /// A function of the HSA API.
+    Hsa(abi::Operation),
+    /// A kind of device work.
+    Activity(ActivityKind),
+}
+
+impl Operation {
+    pub(crate) const COUNT: usize = abi::Operation::COUNT + ActivityKind::ALL.len();
+
+    /// Every operation, domain by domain.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let functions = abi::Operation::ALL.iter().copied().map(Self::Hsa);
+        functions.chain(ActivityKind::ALL.iter().copied().map(Self::Activity))
+    }
+
+    /// The operation with this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|operation| operation.name() == name)
+    }
+
+    /// The name, which no other operation of any domain has.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Hsa(function) => function.name(),
+            Self::Activity(kind) => kind.name(),
+        }
+    }
+
+    /// The domain.
+    pub const fn domain(self) -> Domain {
+        match self {
+            Self::Hsa(_) => Domain::Hsa,
+            Self::Activity(_) => Domain::Activity,
+        }
+    }
+
+    /// The id within the domain, which is the same in every ROCm release and every version of hsalab.
+    pub const fn id(self) -> u16 {
+        match self {
+            Self::Hsa(function) => function.id(),
+            Self::Activity(kind) => kind as u16,
+        }
+    }
+
+    /// A dense index below [`COUNT`](Self::COUNT), for tables within this library.
+    #[inline]
+    pub(crate) const fn index(self) -> usize {
+        match self {
+            Self::Hsa(function) => function.index(),
+            Self::Activity(kind) => abi::Operation::COUNT + kind as usize,
+        }
+    }
+}
+
+impl From<abi::Operation> for Operation {
+    fn from(function: abi::Operation) -> Self {
+        Self::Hsa(function)
+    }
+}
+
+impl From<ActivityKind> for Operation {
+    fn from(kind: ActivityKind) -> Self {
+        Self::Activity(kind)
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A set of operations.
+///
+/// ```
+/// use hsalab_tracer::{Domain, OperationSet, abi};
+///
+/// let mut calls = OperationSet::of(Domain::Hsa);
+/// calls.remove(abi::Operation::hsa_signal_load_relaxed);
+/// assert!(calls.contains(abi::Operation::hsa_queue_create));
+/// ```
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct OperationSet([u64; Operation::COUNT.div_ceil(64)]);
+
+impl OperationSet {
+    /// The empty set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Every operation of a domain.
+    pub fn of(domain: Domain) -> Self {
+        Operation::all().filter(|operation| operation.domain() == domain).collect()
+    }
+
+    /// Adds an operation.
+    pub fn insert(&mut self, operation: impl Into<Operation>) {
+        let (word, bit) = position(operation.into());
+        self.0[word] |= bit;
+    }
+
+    /// Takes an operation out.
+    pub fn remove(&mut self, operation: impl Into<Operation>) {
+        let (word, bit) = position(operation.into());
+        self.0[word] &= !bit;
+    }
+
+    /// Whether the set holds an operation.
+    #[inline]
+    pub fn contains(&self, operation: impl Into<Operation>) -> bool {
+        let (word, bit) = position(operation.into());
+        self.0[word] & bit != 0
+    }
+
+    /// Whether the set holds nothing.
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|&word| word == 0)
+    }
+
+    /// The operations, in the order of [`Operation::all`].
+    pub fn iter(&self) -> impl Iterator<Item = Operation> {
+        Operation::all().filter(|&operation| self.contains(operation))
+    }
+}
+
+#[inline]
+fn position(operation: Operation) -> (usize, u64) {
+    (operation.index() / 64, 1 << (operation.index() % 64))
+}
+
+impl<O: Into<Operation>> Extend<O> for OperationSet {
+    fn extend<I: IntoIterator<Item = O>>(&mut self, operations: I) {
+        operations.into_iter().for_each(|operation| self.insert(operation));
+    }
+}
+
+impl<O: Into<Operation>> FromIterator<O> for OperationSet {
+    fn from_iter<I: IntoIterator<Item = O>>(operations: I) -> Self {
+        let mut set = Self::new();
+        set.extend(operations);
+        set
+    }
+}
+
+impl fmt::Debug for OperationSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter().map(Operation::name)).finish()
+    }
+}

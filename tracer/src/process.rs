@@ -1,0 +1,98 @@
+//! The events of the process that hosts a tool: load, unload, fork and exit.
+
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ptr::{self, NonNull};
+use std::sync::Once;
+
+use crate::abi::{ApiTable, HsaApiTable};
+use crate::failure::{contain, report};
+use crate::session::{Configure, Session};
+use crate::{Tool, clock, runtime, table, thread};
+
+unsafe extern "C" {
+    /// With a null `library`, the handler belongs to the process, and only `exit` itself runs it.
+    fn __cxa_atexit(
+        handler: extern "C" fn(*mut c_void),
+        argument: *mut c_void,
+        library: *mut c_void,
+    ) -> c_int;
+}
+
+/// The body of `OnLoad`.
+///
+/// # Safety
+/// `table` must be null, or a runtime's table that stays valid until [`on_unload`].
+pub unsafe fn on_load<T: Tool>(table: *mut HsaApiTable) -> bool {
+    let Some(table) = NonNull::new(table) else { return false };
+    // SAFETY: the caller's promise. Nothing keeps a part of the table past `on_unload`.
+    let table = unsafe { ApiTable::new(table) };
+    let configure: Configure = |setup| Ok(Box::new(T::configure(setup).map_err(|error| error.to_string())?));
+    let loaded = thread::as_tool(|| contain("the tool panicked while loading", || load(table, configure)));
+    loaded.is_some_and(|loaded| loaded.map_err(report).is_ok())
+}
+
+fn load(table: ApiTable<'static>, configure: Configure) -> Result<(), String> {
+    // ROCr 5.2 loads a library twice if it is named twice.
+    if Session::current().is_some_and(Session::is_attached) {
+        return Ok(());
+    }
+    table::find_direct(table);
+    if let Some(missing) = runtime::ESSENTIAL.iter().find(|&&function| !table::DIRECT.has(function)) {
+        return Err(format!("cannot trace this runtime: its table has no {missing} in a known place"));
+    }
+    static WATCH: Once = Once::new();
+    WATCH.call_once(watch_process);
+    clock::attach();
+    Session::current().map_or_else(|| Session::start(configure), Ok)?.attach(table);
+    Ok(())
+}
+
+/// The body of `OnUnload`.
+pub fn on_unload() {
+    with_session(Session::detach);
+}
+
+/// The library's destructor. Other libraries' destructors may still call HSA after it, so it leaves the end of
+/// the trace to an exit handler. One that is registered this late runs after all of them.
+pub extern "C" fn on_library_end() {
+    extern "C" fn finish(_: *mut c_void) {
+        with_session(Session::finish);
+    }
+
+    // SAFETY: a library with a session stays loaded.
+    if Session::current().is_some() && unsafe { __cxa_atexit(finish, ptr::null_mut(), ptr::null_mut()) } != 0
+    {
+        finish(ptr::null_mut());
+    }
+}
+
+fn watch_process() {
+    /// Saves what there is before the program's own teardown, which may crash or call `_exit`.
+    extern "C" fn exit_begins() {
+        with_session(Session::flush_all);
+    }
+
+    extern "C" fn forked() {
+        Session::abandon();
+        thread::with(thread::Local::forget_parent);
+    }
+
+    let mut library = MaybeUninit::<libc::Dl_info>::uninit();
+    // SAFETY: `dladdr` fills `library` when it succeeds. The handlers stay mapped, as the library does.
+    unsafe {
+        // What `-z nodelete` does, for a library that was linked without it.
+        if libc::dladdr(watch_process as *const c_void, library.as_mut_ptr()) != 0 {
+            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+            libc::dlopen(library.assume_init().dli_fname, flags);
+        }
+        libc::atexit(exit_begins);
+        libc::pthread_atfork(None, None, Some(forked));
+    }
+}
+
+fn with_session(step: fn(&'static Session)) {
+    if let Some(session) = Session::current() {
+        thread::as_tool(|| contain("the tool panicked while stopping", || step(session)));
+    }
+}

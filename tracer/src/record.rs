@@ -1,0 +1,193 @@
+//! What a buffer delivers: calls and device work.
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use crate::{ActivityKind, NodeId, Operation};
+
+/// Names one call or one piece of device work, in every context. It is never reused in a process.
+///
+/// Threads take ids in blocks, so only the ids of one thread rise with time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CorrelationId(pub NonZeroU64);
+
+impl CorrelationId {
+    /// The id as a number.
+    pub const fn get(self) -> u64 {
+        self.0.get()
+    }
+}
+
+/// The operating system's id of a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ThreadId(pub u32);
+
+/// Nanoseconds in the runtime's clock, which `HSA_SYSTEM_INFO_TIMESTAMP` reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timestamp(pub u64);
+
+/// When something began and ended. A device's times are as it measured them, even if zero or inverted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Times {
+    /// When it began.
+    pub start: Timestamp,
+    /// When it ended.
+    pub end: Timestamp,
+}
+
+/// A call that has returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Call {
+    /// The call's id.
+    pub id: CorrelationId,
+    /// The traced call in progress on the same thread, such as the iteration whose callback made this one.
+    pub parent: Option<CorrelationId>,
+    /// The context's [external id](crate::Context::push_external) on the thread, or 0.
+    pub external: u64,
+    /// The calling thread.
+    pub thread: ThreadId,
+    /// The function.
+    pub operation: Operation,
+    /// Taken just around the call, inside any callbacks.
+    pub times: Times,
+    /// The return value's bits: a status, a signal value or an index. 0 if the function returns nothing.
+    pub result: u64,
+}
+
+/// Work that was submitted to a device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Activity {
+    /// The work's own id.
+    pub id: CorrelationId,
+    /// The call that submitted it: a doorbell store or an asynchronous copy. It may not have been traced.
+    pub parent: CorrelationId,
+    /// The context's [external id](crate::Context::push_external) at submission, or 0.
+    pub external: u64,
+    /// The submitting thread.
+    pub thread: ThreadId,
+    /// `None` if the work had not finished when its queue, the runtime or the process ended.
+    pub times: Option<Times>,
+    /// What was done.
+    pub work: Work,
+}
+
+impl Activity {
+    /// The kind of work.
+    pub fn kind(&self) -> ActivityKind {
+        self.work.kind()
+    }
+}
+
+/// What a device was asked to do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Work {
+    /// Run a kernel.
+    Dispatch(Dispatch),
+    /// Copy memory.
+    Copy(MemoryCopy),
+    /// Wait for signals.
+    Barrier(Barrier),
+}
+
+impl Work {
+    pub(crate) fn kind(&self) -> ActivityKind {
+        match self {
+            Self::Dispatch(_) => ActivityKind::KernelDispatch,
+            Self::Copy(_) => ActivityKind::MemoryCopy,
+            Self::Barrier(_) => ActivityKind::Barrier,
+        }
+    }
+}
+
+/// Where the application wrote a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct QueueSlot {
+    /// The queue's agent.
+    pub agent: NodeId,
+    /// `hsa_queue_t::id`.
+    pub queue: u64,
+    /// The packet's write index.
+    pub index: u64,
+}
+
+/// A kernel dispatch packet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Dispatch {
+    /// Where the packet was written.
+    pub slot: QueueSlot,
+    /// What the kernel object was at submission. `None` if no frozen executable had it.
+    pub kernel: Option<Arc<Kernel>>,
+    /// The packet's kernel object.
+    pub kernel_object: u64,
+    /// The grid's size in work-items.
+    pub grid: [u32; 3],
+    /// A workgroup's size in work-items.
+    pub workgroup: [u16; 3],
+    /// Bytes of LDS for each workgroup.
+    pub group_segment_size: u32,
+    /// Bytes of scratch for each work-item.
+    pub private_segment_size: u32,
+}
+
+/// A kernel of a frozen executable.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// Counts from 1 in the order of loading, and is never reused in a process.
+    pub id: u64,
+    /// The symbol's name, mangled and without `.kd`.
+    pub name: String,
+    /// The agent for which it was loaded.
+    pub agent: NodeId,
+}
+
+/// An asynchronous copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryCopy {
+    /// Between which kinds of agent the bytes moved.
+    pub direction: Direction,
+    /// The source's agent.
+    pub source: NodeId,
+    /// The destination's agent.
+    pub destination: NodeId,
+    /// How many bytes moved.
+    pub bytes: u64,
+}
+
+/// Between which kinds of agent a copy moves bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum Direction {
+    HostToHost,
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+}
+
+/// A barrier packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Barrier {
+    /// Where the packet was written.
+    pub slot: QueueSlot,
+    /// What it waits for.
+    pub kind: BarrierKind,
+}
+
+/// What a barrier waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BarrierKind {
+    /// All its signals.
+    And,
+    /// Any of its signals.
+    Or,
+    /// A condition on one signal's masked value.
+    Value,
+}

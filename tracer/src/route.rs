@@ -1,0 +1,84 @@
+//! Which contexts want each operation now: the one word that a wrapper checks.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::Operation;
+
+/// How many contexts a tool may have.
+pub(crate) const MAX_CONTEXTS: usize = 32;
+
+static ROUTES: [AtomicU64; Operation::COUNT] = [const { AtomicU64::new(0) }; Operation::COUNT];
+
+/// A set of contexts, by index.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ContextSet(u32);
+
+impl ContextSet {
+    pub(crate) fn insert(&mut self, context: usize) {
+        self.0 |= 1 << context;
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Iterator for ContextSet {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        let first = (self.0 != 0).then(|| self.0.trailing_zeros())?;
+        self.0 &= self.0 - 1;
+        Some(first as usize)
+    }
+}
+
+impl DoubleEndedIterator for ContextSet {
+    #[inline]
+    fn next_back(&mut self) -> Option<usize> {
+        let last = self.0.checked_ilog2()?;
+        self.0 ^= 1 << last;
+        Some(last as usize)
+    }
+}
+
+/// The contexts that want an operation: those that record it in the low half, and those that have a
+/// callback for it in the high half. A call reads it once, so a stop never parts an enter from its exit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub(crate) struct Route(u64);
+
+impl Route {
+    pub(crate) fn new(recorders: ContextSet, listeners: ContextSet) -> Self {
+        Self(u64::from(listeners.0) << MAX_CONTEXTS | u64::from(recorders.0))
+    }
+
+    #[inline(always)]
+    pub(crate) fn of(operation: Operation) -> Self {
+        Self(ROUTES[operation.index()].load(Ordering::Acquire))
+    }
+
+    pub(crate) fn publish(self, operation: Operation) {
+        ROUTES[operation.index()].store(self.0, Ordering::Release);
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn recorders(self) -> ContextSet {
+        ContextSet(self.0 as u32)
+    }
+
+    #[inline(always)]
+    pub(crate) fn listeners(self) -> ContextSet {
+        ContextSet((self.0 >> MAX_CONTEXTS) as u32)
+    }
+}

@@ -1,0 +1,119 @@
+//! What a tool is told about the runtime that loaded it.
+
+use std::ffi::c_void;
+
+use crate::OperationSet;
+use crate::abi::sys::*;
+use crate::abi::{ApiTable, Operation, Release, Table};
+use crate::table::DIRECT;
+
+/// The driver's number for an agent. CPUs count too, so it is not a device index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+/// What kind of processor an agent is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AgentKind {
+    /// The host.
+    Cpu,
+    /// A GPU.
+    Gpu,
+    /// Another accelerator.
+    Other,
+}
+
+/// A processor that the program can see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Agent {
+    /// Its handle, until the runtime shuts down.
+    pub handle: hsa_agent_t,
+    /// Its node, by which records name it.
+    pub node: NodeId,
+    /// Its kind.
+    pub kind: AgentKind,
+    /// Its position among the visible agents of its kind. For a GPU, HIP's device number.
+    pub index: u32,
+    /// Its name, such as `gfx90a`.
+    pub name: String,
+    /// Its product name.
+    pub product: String,
+    /// Its UUID.
+    pub uuid: String,
+}
+
+/// The runtime, from one `hsa_init` to the last `hsa_shut_down`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Runtime {
+    /// The oldest known release with the runtime's tables.
+    pub release: Option<Release>,
+    /// Its agents, in the order of `hsa_iterate_agents`.
+    pub agents: Vec<Agent>,
+    /// The functions whose slots this library swapped.
+    pub swapped: OperationSet,
+    /// How many functions the runtime has that hsalab does not know. Work can pass through them unseen.
+    pub unknown_functions: usize,
+}
+
+/// The functions without which nothing can be traced.
+pub(crate) const ESSENTIAL: &[Operation] =
+    &[Operation::hsa_system_get_info, Operation::hsa_iterate_agents, Operation::hsa_agent_get_info];
+
+impl Runtime {
+    pub(crate) fn new(table: ApiTable<'_>, agents: Vec<Agent>, swapped: OperationSet) -> Self {
+        let unknown_functions = Table::ALL.iter().map(|&sub_table| table.unknown_slots(sub_table)).sum();
+        Self { release: table.release(), agents, swapped, unknown_functions }
+    }
+}
+
+/// Lists the attached runtime's agents.
+pub(crate) fn agents() -> Vec<Agent> {
+    unsafe extern "C" fn add(handle: hsa_agent_t, agents: *mut c_void) -> hsa_status_t {
+        // SAFETY: the pointer is the one passed below.
+        let agents = unsafe { &mut *agents.cast::<Vec<Agent>>() };
+        agents.push(describe(handle, agents));
+        hsa_status_t::HSA_STATUS_SUCCESS
+    }
+
+    let mut agents = Vec::new();
+    // SAFETY: the function is essential, and the vector outlives the iteration.
+    unsafe { DIRECT.hsa_iterate_agents(Some(add), (&raw mut agents).cast()) };
+    agents
+}
+
+fn describe(handle: hsa_agent_t, earlier: &[Agent]) -> Agent {
+    let number = |attribute| info(handle, attribute).map(|[a, b, c, d, ..]| u32::from_ne_bytes([a, b, c, d]));
+    let text = |attribute| {
+        let bytes = info(handle, attribute).unwrap_or([0; _]);
+        String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+    };
+    let kind = match number(hsa_agent_info_t::HSA_AGENT_INFO_DEVICE.0).map(hsa_device_type_t) {
+        Some(hsa_device_type_t::HSA_DEVICE_TYPE_CPU) => AgentKind::Cpu,
+        Some(hsa_device_type_t::HSA_DEVICE_TYPE_GPU) => AgentKind::Gpu,
+        _ => AgentKind::Other,
+    };
+    let node = number(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_DRIVER_NODE_ID.0);
+    Agent {
+        handle,
+        node: NodeId(node.unwrap_or(earlier.len() as u32)),
+        kind,
+        index: earlier.iter().filter(|agent| agent.kind == kind).count() as u32,
+        name: text(hsa_agent_info_t::HSA_AGENT_INFO_NAME.0),
+        product: text(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_PRODUCT_NAME.0),
+        uuid: text(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_UUID.0),
+    }
+}
+
+/// Reads an attribute of at most 64 bytes.
+fn info(agent: hsa_agent_t, attribute: u32) -> Option<[u8; 64]> {
+    #[repr(align(8))]
+    struct Value([u8; 64]);
+
+    let mut value = Value([0; _]);
+    // SAFETY: the function is essential, and no attribute read here is larger than the value.
+    let status =
+        unsafe { DIRECT.hsa_agent_get_info(agent, hsa_agent_info_t(attribute), (&raw mut value).cast()) };
+    (status == hsa_status_t::HSA_STATUS_SUCCESS).then_some(value.0)
+}

@@ -1,0 +1,191 @@
+//! A tool's state in one process, and the steps of its life.
+
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::abi::ApiTable;
+use crate::buffer::Store;
+use crate::context::{self, Switches};
+use crate::delivery::{Courier, LaneWriter, Mailbox, Message};
+use crate::device::Devices;
+use crate::failure::{contain, lock};
+use crate::route::{ContextSet, MAX_CONTEXTS, Route};
+use crate::table::Swaps;
+use crate::tool::Lifecycle;
+use crate::worker::Worker;
+use crate::{Activity, Flushed, Operation, OperationSet, Runtime, Services, Setup, ThreadId, clock, runtime};
+
+/// Null, or a leaked session that is configured.
+static CURRENT: AtomicPtr<Session> = AtomicPtr::new(ptr::null_mut());
+
+pub(crate) type Configure = fn(&mut Setup) -> Result<Box<dyn Lifecycle>, String>;
+
+pub(crate) struct Session {
+    /// The process that made it. A forked child has neither its threads nor a right to its locks.
+    process: u32,
+    configuration: OnceLock<Configuration>,
+    switches: Mutex<[Switches; MAX_CONTEXTS]>,
+    mailbox: Arc<Mailbox>,
+    /// `Some` between `OnLoad` and `OnUnload`.
+    swaps: Mutex<Option<Swaps>>,
+    pub(crate) devices: Devices,
+}
+
+struct Configuration {
+    tool: Box<dyn Lifecycle>,
+    services: Vec<Services>,
+    stores: Vec<Arc<Store>>,
+}
+
+impl Session {
+    #[inline]
+    pub(crate) fn current() -> Option<&'static Self> {
+        // SAFETY: sessions are never freed.
+        unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
+    }
+
+    /// Configures the tool and starts its delivery thread.
+    pub(crate) fn start(configure: Configure) -> Result<&'static Self, String> {
+        let session: &Self = Box::leak(Box::new(Self {
+            process: std::process::id(),
+            configuration: OnceLock::new(),
+            switches: Mutex::default(),
+            mailbox: Arc::new(Mailbox::new()),
+            swaps: Mutex::default(),
+            devices: Devices::default(),
+        }));
+        let timeline = clock::choose();
+        let mut setup = Setup { session, services: Vec::new(), buffers: Vec::new() };
+        let tool = configure(&mut setup)?;
+        let Setup { services, buffers, .. } = setup;
+        let stores = buffers.iter().map(|(store, _)| store.clone()).collect();
+        if !buffers.is_empty() {
+            let courier = Courier::new(buffers.into_iter(), timeline);
+            let collect = || session.devices.collect_unsignalled(session);
+            Worker::spawn(c"hsalab-delivery", move || courier.run(&session.mailbox, collect))
+                .map_err(|error| format!("cannot start the delivery thread: {error}"))?;
+        }
+        session.configuration.get_or_init(|| Configuration { tool, services, stores });
+        CURRENT.store(ptr::from_ref(session).cast_mut(), Ordering::Release);
+        session.publish_routes(&*lock(&session.switches));
+        Ok(session)
+    }
+
+    /// Stops all tracing, touching nothing that another thread may have locked.
+    pub(crate) fn abandon() {
+        Operation::all().for_each(|operation| Route::default().publish(operation));
+        CURRENT.store(ptr::null_mut(), Ordering::Release);
+    }
+
+    pub(crate) fn is_attached(&self) -> bool {
+        lock(&self.swaps).is_some()
+    }
+
+    pub(crate) fn attach(&'static self, table: ApiTable<'static>) {
+        let configured: OperationSet = self.services().iter().flat_map(Services::operations).collect();
+        let agents = runtime::agents();
+        let hooked = self.devices.attach(self, &configured, &agents);
+        let swaps = Swaps::install(table, &hooked, &configured);
+        let runtime = Runtime::new(table, agents, swaps.operations.clone());
+        *lock(&self.swaps) = Some(swaps);
+        self.tell_tool(|tool| tool.attached(&runtime));
+    }
+
+    pub(crate) fn detach(&'static self) {
+        let Some(swaps) = lock(&self.swaps).take() else { return };
+        clock::detach();
+        self.devices.detach(self);
+        swaps.undo();
+        self.flush_all();
+        self.tell_tool(|tool| tool.detached());
+    }
+
+    pub(crate) fn finish(&'static self) {
+        self.devices.give_up(self);
+        self.flush_all();
+        self.tell_tool(|tool| tool.finished());
+        // Threads that outlive this point must not wait for a sink that the tool has closed.
+        Operation::all().for_each(|operation| Route::default().publish(operation));
+    }
+
+    fn tell_tool(&self, tell: impl FnOnce(&dyn Lifecycle)) {
+        if let Some(configuration) = self.configuration.get() {
+            contain("the tool panicked", || tell(&*configuration.tool));
+        }
+    }
+
+    /// Each context's services. There are none while the tool is being configured.
+    #[inline]
+    pub(crate) fn services(&self) -> &[Services] {
+        self.configuration.get().map_or(&[], |configuration| &configuration.services)
+    }
+
+    fn stores(&self) -> &[Arc<Store>] {
+        self.configuration.get().map_or(&[], |configuration| &configuration.stores)
+    }
+
+    pub(crate) fn switch(&self, context: usize, change: impl FnOnce(&mut Switches)) {
+        if self.process == std::process::id() {
+            let mut switches = lock(&self.switches);
+            change(&mut switches[context]);
+            self.publish_routes(&*switches);
+        }
+    }
+
+    fn publish_routes(&self, switches: &[Switches]) {
+        for operation in Operation::all() {
+            context::route(operation, self.services(), switches).publish(operation);
+        }
+    }
+
+    pub(crate) fn open_lane(&self, context: usize, thread: ThreadId) -> Option<LaneWriter> {
+        let buffer = self.services().get(context)?.calls.as_ref()?.buffer.index;
+        Some(LaneWriter::open(buffer, self.stores()[buffer].clone(), self.mailbox.clone(), thread))
+    }
+
+    pub(crate) fn flush(&self, buffer: usize) -> Flushed {
+        if self.process != std::process::id() || self.stores().is_empty() {
+            return Flushed::default();
+        }
+        self.devices.collect(self);
+        let feeds_buffer = |context| self.activity_store(context).is_some_and(|(index, _)| index == buffer);
+        let pending = self.devices.pending(|mut contexts| contexts.any(feeds_buffer));
+        self.mailbox.request(Message::Flush(buffer));
+        Flushed { pending }
+    }
+
+    pub(crate) fn flush_all(&'static self) {
+        for buffer in 0..self.stores().len() {
+            self.flush(buffer);
+        }
+    }
+
+    /// Hands a context the record of some device work.
+    pub(crate) fn add_activity(&self, context: usize, activity: Activity) {
+        if let Some((buffer, store)) = self.activity_store(context)
+            && store.add(activity)
+        {
+            self.mailbox.hint(Message::Deliver(buffer));
+        }
+    }
+
+    /// Tells contexts that a piece of work could not be timed.
+    pub(crate) fn lose_activity(&self, contexts: ContextSet) {
+        contexts.filter_map(|context| self.activity_store(context)).for_each(|(_, store)| store.count_drop());
+    }
+
+    /// Holds up a submission while a lossless buffer of these contexts is full.
+    pub(crate) fn wait_for_room(&self, contexts: ContextSet) {
+        for (buffer, store) in contexts.filter_map(|context| self.activity_store(context)) {
+            if store.holds_up_submissions() {
+                self.mailbox.request(Message::Deliver(buffer));
+            }
+        }
+    }
+
+    fn activity_store(&self, context: usize) -> Option<(usize, &Store)> {
+        let buffer = self.services().get(context)?.activity.as_ref()?.buffer.index;
+        Some((buffer, &self.stores()[buffer]))
+    }
+}

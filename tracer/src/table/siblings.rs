@@ -1,0 +1,55 @@
+//! Finds the way through other libraries that are built on this crate.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, c_void};
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::abi::Operation;
+
+/// The export behind which each such library has [`link_below`](super::link_below).
+const EXPORT: &CStr = c"hsalab_tool_link_v1";
+
+type LinkBelow = unsafe extern "C" fn(u16, *const c_void) -> *const AtomicPtr<c_void>;
+
+/// Each library seen so far, by its base address.
+#[derive(Default)]
+pub(super) struct Siblings(HashMap<*mut c_void, Option<LinkBelow>>);
+
+impl Siblings {
+    /// Follows a slot through the siblings that have swapped it, to the link that leaves the last of them.
+    pub(super) fn lowest<'a>(
+        &mut self,
+        operation: Operation,
+        slot: &'a AtomicPtr<c_void>,
+    ) -> &'a AtomicPtr<c_void> {
+        let function = slot.load(Ordering::Acquire);
+        // SAFETY: the export has this signature, and gives null or a static of a library that stays loaded.
+        let below = self.owner(function).and_then(|link| unsafe { link(operation.id(), function).as_ref() });
+        below.map_or(slot, |below| self.lowest(operation, below))
+    }
+
+    fn owner(&mut self, function: *mut c_void) -> Option<LinkBelow> {
+        let mut library = MaybeUninit::<libc::Dl_info>::uninit();
+        // SAFETY: `dladdr` takes any address, and fills `library` when it succeeds.
+        let library =
+            unsafe { (libc::dladdr(function, library.as_mut_ptr()) != 0).then(|| library.assume_init()) }?;
+        *self.0.entry(library.dli_fbase).or_insert_with(|| export_of(&library))
+    }
+}
+
+fn export_of(library: &libc::Dl_info) -> Option<LinkBelow> {
+    // SAFETY: the name is the loader's own, nothing new is loaded, and the export has this signature.
+    unsafe {
+        let handle = libc::dlopen(library.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        let mut export = None;
+        if !handle.is_null() {
+            export =
+                std::mem::transmute::<*mut c_void, Option<LinkBelow>>(libc::dlsym(handle, EXPORT.as_ptr()));
+            libc::dlclose(handle);
+        }
+        // A failed look-up is not the program's to find.
+        libc::dlerror();
+        export
+    }
+}

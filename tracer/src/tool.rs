@@ -1,0 +1,140 @@
+//! What a tool implements, and how it is configured and exported.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::buffer::Store;
+use crate::route::MAX_CONTEXTS;
+use crate::session::Session;
+use crate::{Buffer, BufferOptions, Context, Operation, Runtime, Services, Sink};
+
+/// An HSA tool. [`export_tool!`](crate::export_tool) makes a library of it.
+///
+/// No method may call `hsa_init` or `hsa_shut_down`: the runtime is inside one of them.
+pub trait Tool: Sized + Send + Sync + 'static {
+    /// Why the tool cannot start. It is said on stderr, and the program runs without the tool.
+    type Error: fmt::Display;
+
+    /// Creates the tool's buffers and contexts. Runs once in a process, in the first `OnLoad`.
+    fn configure(setup: &mut Setup) -> Result<Self, Self::Error>;
+
+    /// Runs at the end of every `OnLoad`, when the slots have been swapped.
+    fn attached(&self, _runtime: &Runtime) {}
+
+    /// Runs in every `OnUnload`, after all buffers have been flushed. The runtime may no longer answer, and
+    /// the `hsa_shut_down` in progress is yet to be reported.
+    fn detached(&self) {}
+
+    /// Runs once when the process exits, with or without `hsa_shut_down`, after the last delivery.
+    fn finished(&self) {}
+}
+
+/// Collects a tool's buffers and contexts in [`Tool::configure`].
+pub struct Setup {
+    pub(crate) session: &'static Session,
+    pub(crate) services: Vec<Services>,
+    pub(crate) buffers: Vec<(Arc<Store>, Box<dyn Sink>)>,
+}
+
+impl Setup {
+    /// Creates a buffer whose records go to `sink`. Several contexts may share it.
+    pub fn buffer(&mut self, options: BufferOptions, sink: impl Sink) -> Result<Buffer, SetupError> {
+        self.buffers.push((Arc::new(Store::new(options.validate()?)), Box::new(sink)));
+        Ok(Buffer { session: self.session, index: self.buffers.len() - 1 })
+    }
+
+    /// Creates a stopped context.
+    pub fn context(&mut self, services: Services) -> Result<Context, SetupError> {
+        services.validate()?;
+        if self.services.len() == MAX_CONTEXTS {
+            return Err(SetupError::TooManyContexts);
+        }
+        self.services.push(services);
+        Ok(Context { session: self.session, index: self.services.len() - 1 })
+    }
+}
+
+impl fmt::Debug for Setup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Setup").field("contexts", &self.services).finish_non_exhaustive()
+    }
+}
+
+/// A mistake in a tool's configuration.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum SetupError {
+    #[error("a tool can have at most {MAX_CONTEXTS} contexts")]
+    TooManyContexts,
+    #[error("a context has two {service} services; give each its own context")]
+    RepeatedService { service: &'static str },
+    #[error("the {service} service cannot trace {operation}")]
+    WrongDomain { service: &'static str, operation: Operation },
+    #[error(
+        "a buffer has size {size} and watermark {watermark}; it needs 1 <= watermark <= size <= {}",
+        BufferOptions::MAX_SIZE
+    )]
+    BufferSize { size: usize, watermark: usize },
+}
+
+/// A [`Tool`] of any type, once it is configured.
+pub(crate) trait Lifecycle: Send + Sync {
+    fn attached(&self, runtime: &Runtime);
+    fn detached(&self);
+    fn finished(&self);
+}
+
+impl<T: Tool> Lifecycle for T {
+    fn attached(&self, runtime: &Runtime) {
+        Tool::attached(self, runtime);
+    }
+
+    fn detached(&self) {
+        Tool::detached(self);
+    }
+
+    fn finished(&self) {
+        Tool::finished(self);
+    }
+}
+
+/// Exports a [`Tool`] as `OnLoad` and `OnUnload`, so that `HSA_TOOLS_LIB` can name the library.
+///
+/// Use it once, in a `cdylib` crate. The library keeps itself loaded until the process ends.
+#[macro_export]
+macro_rules! export_tool {
+    ($tool:ty) => {
+        const _: () = {
+            use ::core::ffi::{c_char, c_void};
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn OnLoad(
+                table: *mut $crate::abi::HsaApiTable,
+                _runtime_version: u64,
+                _failed_tool_count: u64,
+                _failed_tool_names: *const *const c_char,
+            ) -> bool {
+                // SAFETY: the runtime passes its table.
+                unsafe { $crate::__export::on_load::<$tool>(table) }
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn OnUnload() {
+                $crate::__export::on_unload();
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn hsalab_tool_link_v1(
+                operation: u16,
+                function: *const c_void,
+            ) -> ::core::option::Option<&'static ::core::sync::atomic::AtomicPtr<c_void>> {
+                $crate::__export::link_below(operation, function)
+            }
+
+            #[used]
+            #[unsafe(link_section = ".fini_array")]
+            static LIBRARY_END: extern "C" fn() = $crate::__export::on_library_end;
+        };
+    };
+}
