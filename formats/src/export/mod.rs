@@ -46,9 +46,9 @@ impl Exported {
             gaps.observe(&record);
             visit(record);
         }
-        let gaps = gaps.describe(reader.condition(), reader.catalogue());
-        self.warnings.extend(gaps.iter().map(|gap| format!("{}: {gap}", Name::from(file))));
-        Ok(Scanned { header: reader.header().clone(), catalogue: reader.into_catalogue(), gaps })
+        let (gaps, flaws) = (gaps.missing(reader.condition(), reader.catalogue()), gaps.flaws());
+        self.warnings.extend(gaps.iter().chain(&flaws).map(|gap| format!("{}: {gap}", Name::from(file))));
+        Ok(Scanned { header: reader.header().clone(), catalogue: reader.into_catalogue(), gaps, flaws })
     }
 }
 
@@ -57,4 +57,5 @@ struct Scanned {
     header: Header,
     catalogue: Catalogue,
     gaps: Vec<String>,
+    flaws: Vec<String>,
 }

@@ -37,13 +37,14 @@ pub fn text(folder: &Folder, detail: Detail, out: impl Write) -> Result<Exported
 fn write_process(
     out: &mut impl Write,
     ordinal: usize,
-    Scanned { header, catalogue, gaps }: &Scanned,
+    Scanned { header, catalogue, gaps, flaws }: &Scanned,
     records: &[Record],
     detail: Detail,
 ) -> io::Result<()> {
     let rank = header.rank.map(|rank| format!(" rank={rank}")).unwrap_or_default();
     writeln!(out, "process {ordinal}{rank}")?;
-    gaps.iter().try_for_each(|gap| writeln!(out, "  warning {gap}"))?;
+    let flaws = flaws.iter().filter(|_| detail == Detail::Full);
+    gaps.iter().chain(flaws).try_for_each(|gap| writeln!(out, "  warning {gap}"))?;
 
     let mut labels = Labels::new(ThreadId(header.pid), records);
     catalogue.queues().for_each(|queue| _ = labels.queues.of(queue.id));

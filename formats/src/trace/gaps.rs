@@ -42,6 +42,11 @@ impl Gaps {
 
     /// One printable line for each gap, the gravest first; none if the file is whole.
     pub fn describe(&self, condition: Condition, catalogue: &Catalogue) -> Vec<String> {
+        [self.missing(condition, catalogue), self.flaws()].concat()
+    }
+
+    /// The lines about records that are not there.
+    pub(crate) fn missing(&self, condition: Condition, catalogue: &Catalogue) -> Vec<String> {
         let mut lines = Vec::new();
         if let Some(bytes) = condition.truncated {
             lines.push(format!("incomplete: the file is truncated, {} into a chunk", counted(bytes, "byte")));
@@ -65,10 +70,14 @@ impl Gaps {
                 counted(condition.unknown_records, "record")
             ));
         }
-        for (flaw, &count) in &self.flawed {
-            lines.push(format!("{} with {flaw} times and so no duration", counted(count, "record")));
-        }
         lines
+    }
+
+    /// The lines about records whose times cannot be used.
+    pub(crate) fn flaws(&self) -> Vec<String> {
+        let line =
+            |(flaw, &count)| format!("{} with {flaw} times and so no duration", counted(count, "record"));
+        self.flawed.iter().map(line).collect()
     }
 }
 

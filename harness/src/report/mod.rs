@@ -4,6 +4,8 @@ mod gather;
 mod render;
 mod statistics;
 mod table;
+#[cfg(test)]
+mod tests;
 mod units;
 
 use std::collections::BTreeMap;

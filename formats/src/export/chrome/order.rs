@@ -31,9 +31,15 @@ pub(super) struct Entry {
     /// Where the slice is drawn, which is where it was measured unless its times are flawed.
     pub(super) span: Span,
     pub(super) role: Role,
-    /// The flow that starts or ends here, or 0.
-    pub(super) flow: u64,
+    pub(super) flow: Option<Flow>,
     pub(super) record: Record,
+}
+
+/// One end of the arrow between a call and its work.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Flow {
+    pub(super) id: u64,
+    pub(super) is_start: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,24 +50,27 @@ struct Place {
 }
 
 impl Place {
-    fn key(self, role: Role, flow: u64) -> [u64; 7] {
+    /// Threads come first: of a flow's two ends at one time, viewers need the start first.
+    fn key(self, role: Role, flow: Option<Flow>) -> [u64; 7] {
+        let flow = flow.map_or(0, |flow| flow.id << 1 | u64::from(flow.is_start));
         let (owner, queue) = match self.track {
-            Track::Thread(thread) => (u64::from(thread.0) << 2, 0),
-            Track::Queue(agent, queue) => (u64::from(agent.0) << 2 | 1, queue.0),
-            Track::Copies(agent) => (u64::from(agent.0) << 2 | 2, 0),
+            Track::Thread(thread) => (thread.0.into(), 0),
+            Track::Queue(agent, queue) => (1 << 32 | u64::from(agent.0), queue.0),
+            Track::Copies(agent) => (2 << 32 | u64::from(agent.0), 0),
         };
         [owner, queue, self.span.start.0, !self.span.end.0, self.id, role as u64, flow]
     }
 }
 
 fn entry(([owner, queue, start, end, _, role, flow], record): ([u64; 7], Record)) -> Entry {
-    let number = (owner >> 2) as u32;
-    let track = match owner & 3 {
+    let number = owner as u32;
+    let track = match owner >> 32 {
         0 => Track::Thread(ThreadId(number)),
         1 => Track::Queue(AgentId(number), QueueId(queue)),
         _ => Track::Copies(AgentId(number)),
     };
     let role = [Role::Details, Role::Slice, Role::Submitted][role as usize];
+    let flow = (flow != 0).then_some(Flow { id: flow >> 1, is_start: flow & 1 == 1 });
     Entry { track, span: Span::new(start, !end), role, flow, record }
 }
 
@@ -90,21 +99,24 @@ pub(super) fn timeline(
         if let Record::Call(Call { thread, span, .. }) | Record::Marker(Marker { thread, span, .. }) = record
         {
             let place = Place { track: Track::Thread(thread), span: drawn(span, base), id };
-            timeline.push(place.key(Role::Slice, 0), &record)?;
+            timeline.push(place.key(Role::Slice, None), &record)?;
             latest_call = Some(place);
         } else if let (Some(work), Some(agent)) = (record.work(), record.agent()) {
-            let mut flow = 0;
-            if let Some(call) = call {
-                *last_flow += 1;
-                flow = *last_flow;
-                timeline.push(call.key(Role::Submitted, flow), &record)?;
-            }
             let track =
                 record.packet().map_or(Track::Copies(agent), |packet| Track::Queue(agent, packet.queue));
             let span = drawn(work.span, call.map_or(base, |call| call.span.end));
+            let mut flow = None;
+            if let Some(call) = call {
+                // Viewers drop a flow that runs back in time, so it starts at whichever is earlier.
+                let call_is_first = call.span.start <= span.start;
+                *last_flow += 1;
+                let at_call = Flow { id: *last_flow, is_start: call_is_first };
+                timeline.push(call.key(Role::Submitted, Some(at_call)), &record)?;
+                flow = Some(Flow { is_start: !call_is_first, ..at_call });
+            }
             timeline.push(Place { track, span, id: work.id.0 }.key(Role::Slice, flow), &record)?;
         } else if let Some(call) = call {
-            timeline.push(call.key(Role::Details, 0), &record)?;
+            timeline.push(call.key(Role::Details, None), &record)?;
         }
     }
     Ok(timeline.finish()?.map(|item| item.map(entry)))

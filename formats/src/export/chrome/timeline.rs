@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use super::Source;
 use super::json::{Events, Micros, Quoted, Row};
 use super::lanes::{Lanes, Nesting};
-use super::order::{self, Entry, Role, Track};
+use super::order::{self, Entry, Flow, Role, Track};
 use super::slice::{Describer, Slice};
 use crate::trace::Record;
 use crate::{AgentId, Error, Nanos};
@@ -66,7 +66,7 @@ impl<W: Write> Timeline<W> {
                 (Role::Details, Record::CallDetails(found)) => details = Some(found.clone()),
                 (Role::Submitted, _) => {
                     canvas.lanes.anchor(entry.span.start);
-                    self.flow('s', canvas.row, &entry, base)?;
+                    self.flow(canvas.row, &entry, base)?;
                 }
                 (_, record) => {
                     if let Some(slice) = describer.describe(record, details.take().as_ref(), canvas.stream) {
@@ -91,12 +91,13 @@ impl<W: Write> Timeline<W> {
             r#""cat": "{category}", "name": {name}, "ts": {start}, "dur": {length}, "args": {args}"#
         );
         self.events.event('X', canvas.row, members)?;
-        if entry.flow == 0 { Ok(()) } else { self.flow('f', canvas.row, entry, base) }
+        self.flow(canvas.row, entry, base)
     }
 
-    fn flow(&mut self, phase: char, row: Row, entry: &Entry, base: Nanos) -> io::Result<()> {
-        let (id, time) = (entry.flow, since(base, entry));
-        let binding = if phase == 'f' { r#", "bp": "e""# } else { "" };
+    fn flow(&mut self, row: Row, entry: &Entry, base: Nanos) -> io::Result<()> {
+        let Some(Flow { id, is_start }) = entry.flow else { return Ok(()) };
+        let (phase, binding) = if is_start { ('s', "") } else { ('f', r#", "bp": "e""#) };
+        let time = since(base, entry);
         self.events.event(
             phase,
             row,

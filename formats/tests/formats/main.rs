@@ -1,0 +1,15 @@
+//! The formats crate as its users see it. One binary, so that it links once.
+
+#[cfg(feature = "convert")]
+mod chrome;
+mod damage;
+mod folder;
+mod full_disk;
+mod generate;
+mod layout;
+mod round_trip;
+mod sample;
+#[cfg(feature = "convert")]
+mod sort;
+#[cfg(feature = "convert")]
+mod text;

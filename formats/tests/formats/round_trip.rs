@@ -1,0 +1,59 @@
+//! What is written is what is read.
+
+use hsalab_formats::trace::{Reader, Record, Writer};
+use hsalab_formats::{Handle, Header, OperationId, Span, truth};
+use proptest::prelude::*;
+
+use crate::generate;
+use crate::sample::{self, decode, encode, header};
+
+fn pack(calls: impl IntoIterator<Item = hsalab_formats::trace::Call>) -> Vec<u8> {
+    let mut file = Vec::new();
+    Writer::new(&mut file, &header(7)).unwrap().write_calls(calls).unwrap();
+    file
+}
+
+proptest! {
+    #![proptest_config(generate::seeded(128))]
+
+    #[test]
+    fn every_kind_of_record_reads_back(records in generate::records()) {
+        prop_assert_eq!(decode(&encode(&records)).unwrap().0, records);
+    }
+
+    #[test]
+    fn any_calls_read_back_from_a_run(calls in prop::collection::vec(generate::call(), 0..80)) {
+        let expected: Vec<_> = calls.iter().copied().map(Record::Call).collect();
+        prop_assert_eq!(decode(&pack(calls)).unwrap().0, expected);
+    }
+
+    #[test]
+    fn ground_truth_reads_back(kernel in generate::name(), number in generate::number()) {
+        let call = truth::Call::default().ordinal(number).inner(Some(Span::new(number, 1)));
+        let packet = truth::PacketSubmitted::default().kernel(kernel).dependencies(vec![Handle(number)]);
+        let records: [truth::Record; 2] = [call.into(), packet.call(Some(call.reference())).into()];
+        let mut file = Vec::new();
+        let mut writer = truth::Writer::new(&mut file, &header(7)).unwrap();
+        records.iter().for_each(|record| writer.write(record).unwrap());
+        drop(writer);
+        let read: Result<Vec<_>, _> = truth::Reader::new(file.as_slice()).unwrap().collect();
+        prop_assert_eq!(read.unwrap(), records);
+    }
+}
+
+#[test]
+fn a_batch_spans_many_chunks_at_under_six_bytes_a_call() {
+    let varied = || sample::calls(50_000).map(|call| call.operation(OperationId(call.id.0 as u32 % 150)));
+    let file = pack(varied());
+    assert!(file.len() < 6 * 50_000, "{} bytes", file.len());
+    assert!(decode(&file).unwrap().0.into_iter().eq(varied().map(Record::Call)));
+}
+
+#[test]
+fn the_header_describes_this_process() {
+    let (mut file, written) = (Vec::new(), Header::of_this_process());
+    Writer::new(&mut file, &written).unwrap().finish().unwrap();
+    assert_eq!(Reader::new(file.as_slice()).unwrap().header(), &written);
+    assert_eq!(written.pid, std::process::id());
+    assert_eq!(written.command.len(), std::env::args_os().count());
+}
