@@ -13,6 +13,12 @@ pub mod __private {
     pub use hsalab_abi as abi;
 
     pub use crate::boundary::export::*;
+
+    pub mod rocminfo {
+        pub use libc::FILE;
+
+        pub use crate::boundary::rocminfo::*;
+    }
 }
 
 mod machine;

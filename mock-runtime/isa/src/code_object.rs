@@ -98,17 +98,6 @@ impl<'a> CodeObject<'a> {
     }
 }
 
-/// The size of the file that begins with these 64 bytes, for callers who are given only its address.
-/// Linkers put the section headers last.
-pub fn file_size(start: &[u8; 64]) -> Result<usize, Error> {
-    let header = header(start)?;
-    let table_size = u64::from(header.e_shnum(LE)) * u64::from(header.e_shentsize(LE));
-    match header.e_shoff(LE).saturating_add(table_size) {
-        size @ ..=MAX_IMAGE_SIZE => Ok(size as usize),
-        _ => Err(too_large()),
-    }
-}
-
 fn header(file: &[u8]) -> Result<&Elf, Error> {
     let is_ours = |header: &&Elf| {
         header.is_little_endian()

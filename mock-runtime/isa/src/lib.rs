@@ -26,7 +26,7 @@ mod relocation;
 mod symbol;
 mod target;
 
-pub use code_object::{CodeObject, MAX_IMAGE_SIZE, file_size};
+pub use code_object::{CodeObject, MAX_IMAGE_SIZE};
 pub use descriptor::KernelDescriptor;
 pub use error::Error;
 pub use metadata::{Argument, KernelMetadata};

@@ -37,6 +37,8 @@ pub struct Variable {
     pub size: u64,
     /// The alignment of its section.
     pub alignment: u64,
+    /// Whether its section may be written.
+    pub is_writable: bool,
 }
 
 /// The dynamic symbol table, with every name read once.
@@ -77,7 +79,8 @@ impl<'a> Table<'a> {
             let kind = if name.ends_with(b".kd") {
                 SymbolKind::Kernel(descriptor_at(offset, section, file)?)
             } else {
-                SymbolKind::Variable(Variable { size, alignment: section.sh_addralign(LE) })
+                let is_writable = section.sh_flags(LE) & u64::from(elf::SHF_WRITE) != 0;
+                SymbolKind::Variable(Variable { size, alignment: section.sh_addralign(LE), is_writable })
             };
             (offset.checked_add(size)? <= image_size).then_some(Symbol { name, offset, kind })
         };

@@ -102,13 +102,6 @@ impl Target {
         self.processor.name
     }
 
-    /// The generic target whose code a device of this target also runs.
-    pub fn generic(self) -> Option<Self> {
-        let processor = PROCESSORS.iter().find(|p| Some(p.name) == self.processor.generic)?;
-        let sramecc = self.sramecc.filter(|_| processor.features == Features::Both);
-        Some(Self { processor, sramecc, ..self })
-    }
-
     /// The processor's native number of lanes: 32 from gfx10, and 64 before.
     pub fn wavefront_size(self) -> u32 {
         if self.processor().starts_with("gfx1") { 32 } else { 64 }

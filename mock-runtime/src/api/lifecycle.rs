@@ -11,7 +11,8 @@ static USERS: Mutex<u32> = Mutex::new(0);
 pub(crate) fn init(_: &Call) -> Result {
     let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
     if *users == 0 {
-        runtime::install(Runtime::new());
+        let machine = crate::Machine::from_env().unwrap_or_else(|cause| crate::message::stop(cause));
+        runtime::install(Runtime::new(&machine));
     }
     *users += 1;
     Ok(())

@@ -7,8 +7,23 @@
 //!
 //! [`Call::lock`] gives the runtime's state. Drop it before calling back into the program.
 
+pub(crate) mod agent;
+mod amd_loader;
+mod attribute;
+pub(crate) mod cache;
+mod caller;
+pub(crate) mod code_object;
+pub(crate) mod executable;
+pub(crate) mod extension;
+pub(crate) mod isa;
 pub(crate) mod lifecycle;
+pub(crate) mod memory;
+pub(crate) mod pointer;
+pub(crate) mod pool;
 pub(crate) mod registry;
+pub(crate) mod status;
+pub(crate) mod symbol;
+pub(crate) mod system;
 
 pub(crate) use hsalab_abi::sys::hsa_status_t as Status;
 pub use registry::Support;

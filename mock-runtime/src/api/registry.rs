@@ -76,6 +76,78 @@ registry! {
         // Signals, queues and copies.
 
         // The machine, its memory and its code.
+        system::get_info: hsa_system_get_info;
+        status::string: hsa_status_string;
+        extension::get_name: hsa_extension_get_name;
+        extension::system_supports: hsa_system_extension_supported;
+        extension::system_supports_major: hsa_system_major_extension_supported;
+        extension::agent_supports: hsa_agent_extension_supported;
+        extension::agent_supports_major: hsa_agent_major_extension_supported;
+        extension::get_table: hsa_system_get_extension_table;
+        extension::get_major_table: hsa_system_get_major_extension_table;
+        agent::iterate: hsa_iterate_agents;
+        agent::get_info: hsa_agent_get_info;
+        agent::get_exception_policies: hsa_agent_get_exception_policies;
+        agent::get_coherency: hsa_amd_coherency_get_type;
+        agent::set_coherency: hsa_amd_coherency_set_type;
+        cache::iterate: hsa_agent_iterate_caches;
+        cache::get_info: hsa_cache_get_info;
+        isa::from_name: hsa_isa_from_name;
+        isa::iterate: hsa_agent_iterate_isas;
+        isa::get_info: hsa_isa_get_info_alt;
+        isa::get_indexed_info: hsa_isa_get_info;
+        isa::get_exception_policies: hsa_isa_get_exception_policies;
+        isa::get_round_method: hsa_isa_get_round_method;
+        isa::compatible: hsa_isa_compatible;
+        isa::iterate_wavefronts: hsa_isa_iterate_wavefronts;
+        isa::get_wavefront_info: hsa_wavefront_get_info;
+        pool::iterate: hsa_amd_agent_iterate_memory_pools;
+        pool::iterate_regions: hsa_agent_iterate_regions;
+        pool::get_info: hsa_amd_memory_pool_get_info;
+        pool::get_region_info: hsa_region_get_info;
+        pool::get_agent_info: hsa_amd_agent_memory_pool_get_info;
+        pool::can_migrate: hsa_amd_memory_pool_can_migrate;
+        pool::migrate: hsa_amd_memory_migrate;
+        memory::allocate_in_pool: hsa_amd_memory_pool_allocate;
+        memory::allocate_in_region: hsa_memory_allocate;
+        memory::free: hsa_memory_free hsa_amd_memory_pool_free;
+        memory::watch: hsa_amd_register_deallocation_callback;
+        memory::unwatch: hsa_amd_deregister_deallocation_callback;
+        memory::allow_access: hsa_amd_agents_allow_access;
+        memory::lock: hsa_amd_memory_lock;
+        memory::lock_to_pool: hsa_amd_memory_lock_to_pool;
+        memory::unlock: hsa_amd_memory_unlock;
+        memory::register: hsa_memory_register;
+        memory::deregister: hsa_memory_deregister;
+        memory::assign_agent: hsa_memory_assign_agent;
+        memory::fill: hsa_amd_memory_fill;
+        memory::copy: hsa_memory_copy;
+        pointer::get_info: hsa_amd_pointer_info;
+        pointer::set_user_data: hsa_amd_pointer_info_set_userdata;
+        code_object::reader_from_memory: hsa_code_object_reader_create_from_memory;
+        code_object::reader_from_file: hsa_code_object_reader_create_from_file;
+        code_object::destroy_reader: hsa_code_object_reader_destroy;
+        code_object::deserialize: hsa_code_object_deserialize;
+        code_object::destroy: hsa_code_object_destroy;
+        executable::create: hsa_executable_create_alt;
+        executable::create_in_state: hsa_executable_create;
+        executable::freeze: hsa_executable_freeze;
+        executable::destroy: hsa_executable_destroy;
+        executable::get_info: hsa_executable_get_info;
+        executable::validate: hsa_executable_validate;
+        executable::validate_with_options: hsa_executable_validate_alt;
+        executable::load_for_agent: hsa_executable_load_agent_code_object;
+        executable::load_for_program: hsa_executable_load_program_code_object;
+        executable::load_deserialized: hsa_executable_load_code_object;
+        executable::define_for_program: hsa_executable_global_variable_define;
+        executable::define_for_agent: hsa_executable_agent_global_variable_define;
+        executable::define_readonly: hsa_executable_readonly_variable_define;
+        symbol::by_name: hsa_executable_get_symbol_by_name;
+        symbol::by_module_and_name: hsa_executable_get_symbol;
+        symbol::iterate: hsa_executable_iterate_symbols;
+        symbol::iterate_for_program: hsa_executable_iterate_program_symbols;
+        symbol::iterate_for_agent: hsa_executable_iterate_agent_symbols;
+        symbol::get_info: hsa_executable_symbol_get_info;
     }
     unsupported {
         "the mock has no HSAIL finalizer":
@@ -143,35 +215,14 @@ registry! {
             hsa_amd_runtime_queue_create_register hsa_amd_signal_value_pointer hsa_amd_queue_cu_get_mask
             hsa_amd_queue_get_info hsa_amd_signal_wait_all hsa_amd_memory_get_preferred_copy_engine;
 
-        "the machine is not modelled":
-            hsa_system_get_info hsa_system_extension_supported hsa_system_get_extension_table
-            hsa_iterate_agents hsa_agent_get_info hsa_agent_iterate_regions hsa_region_get_info
-            hsa_agent_get_exception_policies hsa_agent_extension_supported hsa_memory_register
-            hsa_memory_deregister hsa_memory_allocate hsa_memory_free hsa_memory_copy
-            hsa_memory_assign_agent hsa_isa_from_name hsa_isa_get_info hsa_isa_compatible
-            hsa_code_object_serialize hsa_code_object_deserialize hsa_code_object_destroy
-            hsa_code_object_get_info hsa_code_object_get_symbol hsa_code_symbol_get_info
-            hsa_code_object_iterate_symbols hsa_executable_create hsa_executable_destroy
-            hsa_executable_load_code_object hsa_executable_freeze hsa_executable_get_info
-            hsa_executable_global_variable_define hsa_executable_agent_global_variable_define
-            hsa_executable_readonly_variable_define hsa_executable_validate hsa_executable_get_symbol
-            hsa_executable_symbol_get_info hsa_executable_iterate_symbols hsa_status_string
-            hsa_extension_get_name hsa_system_major_extension_supported hsa_system_get_major_extension_table
-            hsa_agent_major_extension_supported hsa_cache_get_info hsa_agent_iterate_caches
-            hsa_agent_iterate_isas hsa_isa_get_info_alt hsa_isa_get_exception_policies
-            hsa_isa_get_round_method hsa_wavefront_get_info hsa_isa_iterate_wavefronts
-            hsa_code_object_get_symbol_from_name hsa_code_object_reader_create_from_file
-            hsa_code_object_reader_create_from_memory hsa_code_object_reader_destroy
-            hsa_executable_create_alt hsa_executable_load_program_code_object
-            hsa_executable_load_agent_code_object hsa_executable_validate_alt
-            hsa_executable_get_symbol_by_name hsa_executable_iterate_agent_symbols
-            hsa_executable_iterate_program_symbols hsa_amd_coherency_get_type hsa_amd_coherency_set_type
-            hsa_amd_memory_pool_get_info hsa_amd_agent_iterate_memory_pools hsa_amd_memory_pool_allocate
-            hsa_amd_memory_pool_free hsa_amd_agent_memory_pool_get_info hsa_amd_agents_allow_access
-            hsa_amd_memory_pool_can_migrate hsa_amd_memory_migrate hsa_amd_memory_lock hsa_amd_memory_unlock
-            hsa_amd_memory_fill hsa_amd_pointer_info hsa_amd_pointer_info_set_userdata
-            hsa_amd_memory_lock_to_pool hsa_amd_register_deallocation_callback
-            hsa_amd_deregister_deallocation_callback hsa_amd_agent_set_async_scratch_limit
-            hsa_amd_enable_logging hsa_amd_ais_file_write hsa_amd_ais_file_read;
+        "the mock answers questions about executables, but not the deprecated ones about code objects":
+            hsa_code_object_serialize hsa_code_object_get_info hsa_code_object_get_symbol
+            hsa_code_object_get_symbol_from_name hsa_code_object_iterate_symbols hsa_code_symbol_get_info;
+
+        "the mock does not manage scratch memory": hsa_amd_agent_set_async_scratch_limit;
+
+        "the mock keeps no log of ROCr's kind": hsa_amd_enable_logging;
+
+        "the mock has no direct storage": hsa_amd_ais_file_write hsa_amd_ais_file_read;
     }
 }

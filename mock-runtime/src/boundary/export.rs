@@ -73,6 +73,8 @@ macro_rules! export_runtime {
             static mut _amdgpu_r_debug: $crate::__private::DebugRendezvous =
                 $crate::__private::DebugRendezvous::EMPTY;
             $crate::__export!(version _amdgpu_r_debug);
+
+            $crate::__export_rocminfo_answers!();
         }
     };
 }

@@ -3,5 +3,6 @@
 
 pub(crate) mod call;
 pub(crate) mod export;
+pub(crate) mod rocminfo;
 mod serve;
 pub(crate) mod table;

@@ -22,6 +22,13 @@ pub(crate) struct Source {
     pub(crate) original: Option<usize>,
 }
 
+impl Source {
+    /// Where tools are told to find the file.
+    pub(crate) fn address(&self) -> usize {
+        self.original.unwrap_or_else(|| self.bytes.as_ptr().expose_provenance())
+    }
+}
+
 /// The agent that a symbol belongs to, or `None` for the whole program.
 pub(crate) type Scope = Option<hsa_agent_t>;
 
@@ -59,7 +66,8 @@ pub(crate) struct Symbol {
     pub(crate) scope: Scope,
     pub(crate) address: u64,
     pub(crate) kind: SymbolKind,
-    pub(crate) segment: hsa_variable_segment_t,
+    /// The segment of a variable that the program defined, outside any code object.
+    pub(crate) external: Option<hsa_variable_segment_t>,
 }
 
 #[derive(Clone, Debug)]
@@ -135,7 +143,10 @@ impl Loader {
             return Err(hsa_status_t::HSA_STATUS_ERROR_VARIABLE_ALREADY_DEFINED);
         }
         let kind = SymbolKind::Variable(Variable::default());
-        self.add_symbol(executable, Symbol { name: name.into(), scope, address, kind, segment })
+        self.add_symbol(
+            executable,
+            Symbol { name: name.into(), scope, address, kind, external: Some(segment) },
+        )
     }
 
     pub(crate) fn destroy(&mut self, executable: u64, memory: &mut Memory) -> Result<()> {
@@ -163,7 +174,7 @@ impl Loader {
         self.kernels.get(&descriptor)
     }
 
-    pub(crate) fn unfrozen(&mut self, executable: u64) -> Result<&mut Executable> {
+    fn unfrozen(&mut self, executable: u64) -> Result<&mut Executable> {
         let executable = self.executables.get_mut(executable)?;
         if executable.is_frozen {
             Err(hsa_status_t::HSA_STATUS_ERROR_FROZEN_EXECUTABLE)
@@ -201,7 +212,7 @@ impl Platform {
                 scope,
                 address: address as u64 + symbol.offset,
                 kind: symbol.kind,
-                segment: hsa_variable_segment_t::HSA_VARIABLE_SEGMENT_GLOBAL,
+                external: None,
             };
             self.loader.add_symbol(executable, symbol)?;
         }

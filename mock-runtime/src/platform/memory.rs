@@ -61,9 +61,11 @@ impl Block {
         matches!(self.origin, Origin::Locked { .. })
     }
 
-    /// Whether the size that was asked for covers the address, as agents or as the host see it.
-    fn holds(&self, address: usize) -> bool {
-        [self.address, self.host_address].iter().any(|&start| (start..start + self.size).contains(&address))
+    /// The host's address for a range, given by either address, that lies in the size that was asked for.
+    pub(crate) fn host_range(&self, address: usize, size: usize) -> Option<usize> {
+        let offsets = [self.address, self.host_address].map(|start| address.checked_sub(start));
+        let offset = offsets.into_iter().flatten().find(|offset| offset.saturating_add(size) <= self.size)?;
+        Some(self.host_address + offset)
     }
 
     pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
@@ -204,7 +206,7 @@ impl Memory {
     /// The block that holds an address, as agents or as the host see it.
     pub(crate) fn block(&self, address: usize) -> Option<&Block> {
         let locked = self.locks.range(..=(address, usize::MAX)).rev().map(|(_, start)| &self.blocks[start]);
-        self.reachable(address).into_iter().chain(locked).find(|block| block.holds(address))
+        self.reachable(address).into_iter().chain(locked).find(|block| block.host_range(address, 1).is_some())
     }
 
     pub(crate) fn block_mut(&mut self, address: usize) -> Option<&mut Block> {

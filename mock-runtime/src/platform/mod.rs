@@ -9,8 +9,10 @@ pub(crate) mod memory;
 pub(crate) mod profile;
 pub(crate) mod topology;
 
+use std::collections::BTreeMap;
+
 use hsalab_abi::Release;
-use hsalab_abi::sys::{hsa_agent_t, hsa_status_t};
+use hsalab_abi::sys::{hsa_agent_t, hsa_amd_coherency_type_t, hsa_status_t};
 
 pub(crate) use self::loader::Kernel;
 use self::loader::Loader;
@@ -29,6 +31,8 @@ pub(crate) struct Platform {
     pub(crate) topology: Topology,
     pub(crate) memory: Memory,
     pub(crate) loader: Loader,
+    /// The coherency types that the program has set. They change nothing, as on every recent GPU.
+    pub(crate) coherency: BTreeMap<hsa_agent_t, hsa_amd_coherency_type_t>,
 }
 
 impl Platform {
@@ -38,6 +42,7 @@ impl Platform {
             topology: Topology::of(machine),
             memory: Memory::default(),
             loader: Loader::default(),
+            coherency: BTreeMap::new(),
         }
     }
 

@@ -34,6 +34,13 @@ pub(crate) struct GpuDevice {
     pub(crate) nearest_cpu: hsa_agent_t,
 }
 
+impl GpuDevice {
+    /// Its PCI bus. Each GPU of a machine has its own.
+    pub(crate) fn pci_bus(&self) -> u32 {
+        0x26 + self.index % 4 * 0x20 + self.index / 4
+    }
+}
+
 impl Agent {
     pub(crate) fn gpu(&self) -> Option<&GpuDevice> {
         match &self.device {
@@ -117,6 +124,11 @@ pub(crate) enum PoolKind {
 impl Pool {
     pub(crate) fn size(&self) -> usize {
         if self.kind == PoolKind::Group { limits::GROUP_SEGMENT_SIZE } else { self.owner.memory }
+    }
+
+    /// Where LDS appears among a kernel's flat addresses. Global pools have no base.
+    pub(crate) fn base(&self) -> usize {
+        if self.kind == PoolKind::Group { 1 << 48 } else { 0 }
     }
 
     pub(crate) fn is_system(&self) -> bool {

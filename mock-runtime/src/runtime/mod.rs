@@ -4,11 +4,16 @@ mod lock;
 
 pub(crate) use lock::{Locked, install, is_initialised, lock, uninstall};
 
+use crate::Machine;
+use crate::platform::Platform;
+
 /// Everything that lives from the first `hsa_init` to the last `hsa_shut_down`.
-pub(crate) struct Runtime {}
+pub(crate) struct Runtime {
+    pub(crate) platform: Platform,
+}
 
 impl Runtime {
-    pub(crate) fn new() -> Self {
-        Self {}
+    pub(crate) fn new(machine: &Machine) -> Self {
+        Self { platform: Platform::new(machine) }
     }
 }

@@ -1,0 +1,253 @@
+//! Agents and their attributes.
+
+use std::ffi::c_void;
+
+use hsalab_abi::sys::{hsa_agent_info_t as Core, hsa_amd_agent_info_t as Amd, *};
+
+use super::attribute::{UNKNOWN, Value, answer};
+use super::caller::{Visitor, give, require, visit};
+use super::system::{TIMESTAMP_HZ, VERSION};
+use super::{Call, Result, Status, extension, isa};
+use crate::platform::profile::limits;
+use crate::platform::topology::{Device, GpuDevice};
+use crate::platform::{Agent, Platform};
+
+/// The rate of the counter that kernels read.
+const GPU_COUNTER_HZ: u64 = 100_000_000;
+const SCRATCH_PER_DIE: u64 = 4 << 30;
+
+pub(crate) unsafe fn iterate(call: &Call, callback: Visitor<hsa_agent_t>, data: *mut c_void) -> Result {
+    let list = || Ok(call.lock()?.platform.agents().iter().map(|agent| agent.handle).collect());
+    // SAFETY: the caller gave us the callback for this.
+    unsafe { visit(callback, data, list) }
+}
+
+pub(crate) unsafe fn get_info(
+    call: &Call,
+    agent: hsa_agent_t,
+    attribute: Core,
+    value: *mut c_void,
+) -> Result {
+    let compute = || {
+        if Amd(attribute.0) == Amd::HSA_AMD_AGENT_INFO_CLOCK_COUNTERS {
+            let is_gpu = call.lock()?.platform.agent(agent)?.is_gpu();
+            return Ok(if is_gpu { clock_counters(call.timestamp()) } else { [0_u64; 4].into() });
+        }
+        let platform = &call.lock()?.platform;
+        info(platform, platform.agent(agent)?, attribute)
+    };
+    // SAFETY: the caller's buffer has room for the attribute.
+    unsafe { answer(value, compute) }
+}
+
+/// The GPU's, the CPU's and the system's counter, and the rate of the last.
+fn clock_counters(now: u64) -> Value {
+    [now / (TIMESTAMP_HZ / GPU_COUNTER_HZ), now, now, TIMESTAMP_HZ].into()
+}
+
+fn info(platform: &Platform, agent: &Agent, attribute: Core) -> Result<Value> {
+    core_info(agent, attribute)
+        .or_else(|| amd_info(agent, Amd(attribute.0)))
+        .or_else(|| gpu_info(platform, agent, agent.gpu()?, Amd(attribute.0)))
+        .or_else(|| image_info(agent, attribute.0))
+        .ok_or(UNKNOWN)
+}
+
+/// The first value for a GPU, and the second for a CPU.
+fn either<T: Into<Value>>(agent: &Agent, gpu: T, cpu: T) -> Value {
+    if agent.is_gpu() { gpu } else { cpu }.into()
+}
+
+/// A number that a GPU has, and that is 0 for a CPU.
+fn of_gpu<T: Default + Into<Value>>(agent: &Agent, number: impl FnOnce(&GpuDevice) -> T) -> Value {
+    agent.gpu().map(number).unwrap_or_default().into()
+}
+
+fn core_info(agent: &Agent, attribute: Core) -> Option<Value> {
+    // ROCr leaves the last byte of a GPU's names alone.
+    let name = |text| Value::field(text, if agent.is_gpu() { 63 } else { 64 });
+    Some(match attribute {
+        Core::HSA_AGENT_INFO_NAME => name(agent.name()),
+        Core::HSA_AGENT_INFO_VENDOR_NAME => name(if agent.is_gpu() { "AMD" } else { "CPU" }),
+        Core::HSA_AGENT_INFO_FEATURE => {
+            either(agent, hsa_agent_feature_t::HSA_AGENT_FEATURE_KERNEL_DISPATCH, hsa_agent_feature_t(0))
+        }
+        Core::HSA_AGENT_INFO_MACHINE_MODEL => hsa_machine_model_t::HSA_MACHINE_MODEL_LARGE.into(),
+        Core::HSA_AGENT_INFO_PROFILE => {
+            either(agent, hsa_profile_t::HSA_PROFILE_BASE, hsa_profile_t::HSA_PROFILE_FULL)
+        }
+        Core::HSA_AGENT_INFO_DEFAULT_FLOAT_ROUNDING_MODE
+        | Core::HSA_AGENT_INFO_BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES => {
+            hsa_default_float_rounding_mode_t::HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR.into()
+        }
+        Core::HSA_AGENT_INFO_FAST_F16_OPERATION => agent.is_gpu().into(),
+        Core::HSA_AGENT_INFO_WAVEFRONT_SIZE => of_gpu(agent, |gpu| gpu.target.wavefront_size()),
+        Core::HSA_AGENT_INFO_WORKGROUP_MAX_DIM => of_gpu(agent, |_| [limits::WORKGROUP_SIZE; 3]),
+        Core::HSA_AGENT_INFO_WORKGROUP_MAX_SIZE => of_gpu(agent, |_| u32::from(limits::WORKGROUP_SIZE)),
+        Core::HSA_AGENT_INFO_GRID_MAX_DIM => of_gpu(agent, |_| [u32::MAX; 3]),
+        Core::HSA_AGENT_INFO_GRID_MAX_SIZE => of_gpu(agent, |_| u32::MAX),
+        Core::HSA_AGENT_INFO_FBARRIER_MAX_SIZE => of_gpu(agent, |_| limits::FBARRIERS),
+        Core::HSA_AGENT_INFO_QUEUES_MAX => of_gpu(agent, |_| limits::QUEUES),
+        Core::HSA_AGENT_INFO_QUEUE_MIN_SIZE => of_gpu(agent, |_| limits::QUEUE_MIN_SIZE),
+        Core::HSA_AGENT_INFO_QUEUE_MAX_SIZE => of_gpu(agent, |_| limits::QUEUE_MAX_SIZE),
+        Core::HSA_AGENT_INFO_QUEUE_TYPE => hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.into(),
+        Core::HSA_AGENT_INFO_NODE => agent.node.into(),
+        Core::HSA_AGENT_INFO_DEVICE => {
+            either(agent, hsa_device_type_t::HSA_DEVICE_TYPE_GPU, hsa_device_type_t::HSA_DEVICE_TYPE_CPU)
+        }
+        Core::HSA_AGENT_INFO_CACHE_SIZE => {
+            [0, 1, 2, 3].map(|level| agent.cache_kib().get(level).map_or(0, |kib| kib * 1024)).into()
+        }
+        Core::HSA_AGENT_INFO_ISA => of_gpu(agent, |gpu| isa::handle(gpu.target).handle),
+        Core::HSA_AGENT_INFO_EXTENSIONS => either(agent, extension::mask(), [0; 128]),
+        Core::HSA_AGENT_INFO_VERSION_MAJOR => VERSION.0.into(),
+        Core::HSA_AGENT_INFO_VERSION_MINOR => VERSION.1.into(),
+        _ => return None,
+    })
+}
+
+/// AMD's attributes that every agent has.
+fn amd_info(agent: &Agent, attribute: Amd) -> Option<Value> {
+    let (compute_units, clock_mhz) = match agent.device {
+        Device::Cpu(cpu) => (cpu.threads, cpu.clock_mhz),
+        Device::Gpu(gpu) => (gpu.profile.compute_units, gpu.profile.clock_mhz),
+    };
+    Some(match attribute {
+        Amd::HSA_AMD_AGENT_INFO_CHIP_ID => of_gpu(agent, |gpu| gpu.profile.chip_id),
+        Amd::HSA_AMD_AGENT_INFO_CACHELINE_SIZE => 64_u32.into(),
+        Amd::HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT => compute_units.into(),
+        Amd::HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY => clock_mhz.into(),
+        Amd::HSA_AMD_AGENT_INFO_DRIVER_NODE_ID => agent.node.into(),
+        Amd::HSA_AMD_AGENT_INFO_MAX_ADDRESS_WATCH_POINTS => either(agent, 4_u32, 1),
+        Amd::HSA_AMD_AGENT_INFO_BDFID => of_gpu(agent, |gpu| gpu.pci_bus() << 8),
+        Amd::HSA_AMD_AGENT_INFO_DOMAIN => 0_u32.into(),
+        Amd::HSA_AMD_AGENT_INFO_PRODUCT_NAME => Value::field(agent.product(), 64),
+        Amd::HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU => of_gpu(agent, |gpu| gpu.profile.waves_per_unit),
+        Amd::HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU => of_gpu(agent, |gpu| gpu.profile.simds_per_unit),
+        Amd::HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES => of_gpu(agent, |gpu| gpu.profile.shader_engines),
+        Amd::HSA_AMD_AGENT_INFO_NUM_SHADER_ARRAYS_PER_SE => {
+            of_gpu(agent, |gpu| gpu.profile.arrays_per_engine)
+        }
+        Amd::HSA_AMD_AGENT_INFO_HDP_FLUSH => Value::zeros(size_of::<hsa_amd_hdp_flush_t>()),
+        Amd::HSA_AMD_AGENT_INFO_UUID => Value::c_string(&agent.uuid()),
+        Amd::HSA_AMD_AGENT_INFO_ASIC_REVISION => of_gpu(agent, |gpu| gpu.profile.revision),
+        Amd::HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS => (!agent.is_gpu()).into(),
+        Amd::HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY => either(agent, GPU_COUNTER_HZ, TIMESTAMP_HZ),
+        Amd::HSA_AMD_AGENT_INFO_ASIC_FAMILY_ID => of_gpu(agent, |gpu| gpu.profile.family_id),
+        Amd::HSA_AMD_AGENT_INFO_UCODE_VERSION => of_gpu(agent, |gpu| gpu.profile.firmware),
+        Amd::HSA_AMD_AGENT_INFO_SDMA_UCODE_VERSION => of_gpu(agent, |gpu| gpu.profile.sdma_firmware),
+        Amd::HSA_AMD_AGENT_INFO_NUM_SDMA_ENG => of_gpu(agent, |gpu| gpu.profile.sdma_engines),
+        Amd::HSA_AMD_AGENT_INFO_NUM_SDMA_XGMI_ENG => of_gpu(agent, |gpu| gpu.profile.xgmi_sdma_engines),
+        Amd::HSA_AMD_AGENT_INFO_IOMMU_SUPPORT => hsa_amd_iommu_version_t::HSA_IOMMU_SUPPORT_NONE.into(),
+        Amd::HSA_AMD_AGENT_INFO_NUM_XCC => of_gpu(agent, |gpu| gpu.profile.compute_dies),
+        Amd::HSA_AMD_AGENT_INFO_DRIVER_UID => of_gpu(agent, |gpu| 1001 + gpu.index),
+        Amd::HSA_AMD_AGENT_INFO_NEAREST_CPU => of_gpu(agent, |gpu| gpu.nearest_cpu.handle),
+        Amd::HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES | Amd::HSA_AMD_AGENT_INFO_AQL_EXTENSIONS => Value::zeros(8),
+        Amd::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_MAX => {
+            of_gpu(agent, |gpu| u64::from(gpu.profile.compute_dies) * SCRATCH_PER_DIE)
+        }
+        Amd::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_CURRENT => 0_u64.into(),
+        _ => return None,
+    })
+}
+
+/// AMD's attributes that a CPU refuses.
+fn gpu_info(platform: &Platform, agent: &Agent, gpu: &GpuDevice, attribute: Amd) -> Option<Value> {
+    Some(match attribute {
+        Amd::HSA_AMD_AGENT_INFO_MEMORY_WIDTH => gpu.profile.memory_bus_bits.into(),
+        Amd::HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY => gpu.profile.memory_clock_mhz.into(),
+        Amd::HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES => true.into(),
+        Amd::HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT => gpu.profile.compute_units.into(),
+        Amd::HSA_AMD_AGENT_INFO_MEMORY_AVAIL => {
+            platform.memory.available(platform.topology.coarse_pool(agent)).into()
+        }
+        _ => return None,
+    })
+}
+
+/// Image limits are all 0. A GPU answers with one word, as ROCr's do when they have no images.
+fn image_info(agent: &Agent, attribute: u32) -> Option<Value> {
+    let within = |first: u32, last: u32| (first..=last).contains(&attribute);
+    let dimensions = if agent.is_gpu() {
+        1
+    } else if within(
+        HSA_EXT_AGENT_INFO_IMAGE_2D_MAX_ELEMENTS.0,
+        HSA_EXT_AGENT_INFO_IMAGE_2DADEPTH_MAX_ELEMENTS.0,
+    ) {
+        2
+    } else if attribute == HSA_EXT_AGENT_INFO_IMAGE_3D_MAX_ELEMENTS.0 {
+        3
+    } else {
+        1
+    };
+    within(HSA_EXT_AGENT_INFO_IMAGE_1D_MAX_ELEMENTS.0, HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS.0)
+        .then(|| Value::zeros(dimensions * size_of::<u32>()))
+}
+
+pub(super) fn require_profile(profile: hsa_profile_t) -> Result {
+    require(matches!(profile, hsa_profile_t::HSA_PROFILE_BASE | hsa_profile_t::HSA_PROFILE_FULL))
+}
+
+pub(crate) unsafe fn get_exception_policies(
+    call: &Call,
+    agent: hsa_agent_t,
+    profile: hsa_profile_t,
+    mask: *mut u16,
+) -> Result {
+    require_profile(profile)?;
+    // SAFETY: the caller has room for the mask.
+    unsafe { give(mask, || call.lock()?.platform.agent(agent).map(|_| 0)) }
+}
+
+pub(crate) unsafe fn get_coherency(
+    call: &Call,
+    agent: hsa_agent_t,
+    out: *mut hsa_amd_coherency_type_t,
+) -> Result {
+    let platform = &call.lock()?.platform;
+    let agent = platform.agent(agent)?;
+    let coherency = platform.coherency.get(&agent.handle).copied();
+    let coherency = coherency.unwrap_or(hsa_amd_coherency_type_t::HSA_AMD_COHERENCY_TYPE_NONCOHERENT);
+    // SAFETY: the caller has room for the type.
+    unsafe { give(out, || require_gpu(agent).map(|()| coherency)) }
+}
+
+pub(crate) fn set_coherency(call: &Call, agent: hsa_agent_t, coherency: hsa_amd_coherency_type_t) -> Result {
+    let platform = &mut call.lock()?.platform;
+    let agent = *platform.agent(agent)?;
+    require(coherency.0 <= hsa_amd_coherency_type_t::HSA_AMD_COHERENCY_TYPE_NONCOHERENT.0)?;
+    require_gpu(&agent)?;
+    platform.coherency.insert(agent.handle, coherency);
+    Ok(())
+}
+
+fn require_gpu(agent: &Agent) -> Result {
+    if agent.is_gpu() { Ok(()) } else { Err(Status::HSA_STATUS_ERROR_INVALID_AGENT) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Machine;
+
+    /// The bytes written for each attribute, or 0 for a refusal.
+    fn sizes(node: usize, attributes: impl Iterator<Item = u32>) -> Vec<usize> {
+        let platform = Platform::new(&Machine::default());
+        let size =
+            |attribute| info(&platform, &platform.agents()[node], Core(attribute)).map_or(0, |v| v.size());
+        attributes.map(size).collect()
+    }
+
+    #[test]
+    fn a_gpu_writes_as_many_bytes_as_rocr_does() {
+        let core = [63, 63, 4, 4, 4, 4, 4, 6, 4, 12, 4, 4, 4, 4, 4, 4, 4, 4, 16, 8, 128, 2, 2, 4, 1, 0];
+        assert_eq!(sizes(1, 0..=25), core);
+        let amd = [4, 4, 4, 4, 4, 4, 4, 4, 4, 64, 4, 4, 4, 4, 16, 4, 1, 21, 4, 1, 4, 8, 8, 0];
+        assert_eq!(sizes(1, 0xa000..=0xa017), amd);
+    }
+
+    #[test]
+    fn a_cpu_refuses_what_only_a_gpu_has() {
+        assert_eq!(sizes(0, [0xa007, 0xa008, 0xa010, 0xa014, 0xa015].into_iter()), [0; 5]);
+    }
+}

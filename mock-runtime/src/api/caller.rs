@@ -1,0 +1,54 @@
+//! The caller's side of a call: its pointers, strings and iteration callbacks.
+
+use std::ffi::{CStr, c_char};
+use std::ptr::NonNull;
+
+use super::{Result, Status};
+
+pub(super) const INVALID_ARGUMENT: Status = Status::HSA_STATUS_ERROR_INVALID_ARGUMENT;
+
+/// The callback of an iteration over `T`.
+pub(super) type Visitor<T> = Option<unsafe extern "C" fn(T, *mut std::ffi::c_void) -> Status>;
+
+/// Refuses the arguments unless they meet a condition.
+pub(super) fn require(condition: bool) -> Result {
+    if condition { Ok(()) } else { Err(INVALID_ARGUMENT) }
+}
+
+pub(super) fn required<T>(pointer: *const T) -> Result<NonNull<T>> {
+    NonNull::new(pointer.cast_mut()).ok_or(INVALID_ARGUMENT)
+}
+
+/// Checks where a result goes, and only then computes it and writes it there.
+///
+/// # Safety
+/// `out` is null or has room for a `T`.
+pub(super) unsafe fn give<T>(out: *mut T, result: impl FnOnce() -> Result<T>) -> Result {
+    let out = required(out)?;
+    let result = result()?;
+    // SAFETY: the caller promises room.
+    unsafe { out.write_unaligned(result) };
+    Ok(())
+}
+
+/// # Safety
+/// `text` is null or a C string that outlives the result.
+pub(super) unsafe fn text<'a>(text: *const c_char) -> Result<&'a [u8]> {
+    // SAFETY: the caller promises a C string.
+    required(text).map(|text| unsafe { CStr::from_ptr(text.as_ptr()) }.to_bytes())
+}
+
+/// Lists objects, and then calls back for each until one call does not succeed. The runtime is not
+/// locked by then, so the callback may use it.
+///
+/// # Safety
+/// `callback` may be called with `data`.
+pub(super) unsafe fn visit<T>(
+    callback: Visitor<T>,
+    data: *mut std::ffi::c_void,
+    list: impl FnOnce() -> Result<Vec<T>>,
+) -> Result {
+    let callback = callback.ok_or(INVALID_ARGUMENT)?;
+    // SAFETY: the caller gave us the callback for this.
+    list()?.into_iter().try_for_each(|object| unsafe { callback(object, data) }.result())
+}

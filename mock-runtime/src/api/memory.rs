@@ -1,0 +1,215 @@
+//! Allocating, locking, filling and copying memory.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::with_exposed_provenance_mut as pointer;
+
+use hsalab_abi::Release;
+use hsalab_abi::sys::*;
+
+use super::caller::{INVALID_ARGUMENT, give, require, required};
+use super::{Call, Result, Status, pool};
+use crate::message;
+use crate::platform::Platform;
+use crate::platform::memory::{Origin, Watcher};
+use crate::platform::topology::Pool;
+
+const INVALID_ALLOCATION: Status = Status::HSA_STATUS_ERROR_INVALID_ALLOCATION;
+
+pub(crate) unsafe fn allocate_in_pool(
+    call: &Call,
+    pool: hsa_amd_memory_pool_t,
+    size: usize,
+    flags: u32,
+    out: *mut *mut c_void,
+) -> Result {
+    let Platform { release, topology, memory, .. } = &mut call.lock()?.platform;
+    // Older releases refuse the flags that they do not know, and newer ones ignore them.
+    require(size != 0 && (*release >= Release::V6_2 || flags <= 1))?;
+    let allocate =
+        || Ok(pointer(memory.allocate(topology.pool(pool.handle)?, size, Origin::Allocated)?.address));
+    // SAFETY: the caller has room for a pointer.
+    unsafe { give(out, allocate) }
+}
+
+/// Unlike a pool's, a region's system memory is open to every GPU from the start.
+pub(crate) unsafe fn allocate_in_region(
+    call: &Call,
+    region: hsa_region_t,
+    size: usize,
+    out: *mut *mut c_void,
+) -> Result {
+    require(size != 0)?;
+    let platform = &mut call.lock()?.platform;
+    let allocate = || {
+        let (pool, gpus) = (pool::region(platform, region)?, gpus_among(platform, &[])?);
+        let block = platform.memory.allocate(&pool, size, Origin::Allocated)?;
+        if pool.is_system() {
+            block.gpus.extend(gpus);
+        }
+        Ok(pointer(block.address))
+    };
+    // SAFETY: the caller has room for a pointer.
+    unsafe { give(out, allocate) }
+}
+
+pub(crate) unsafe fn free(call: &Call, memory: *mut c_void) -> Result {
+    if memory.is_null() {
+        return Ok(());
+    }
+    let block = call.lock()?.platform.memory.free(memory.addr(), Origin::Allocated)?;
+    for watcher in &block.watchers {
+        // SAFETY: the program registered this callback, with these arguments, for this moment.
+        unsafe { (watcher.callback)(pointer(watcher.address), pointer(watcher.data)) };
+    }
+    Ok(())
+}
+
+pub(crate) fn watch(
+    call: &Call,
+    memory: *mut c_void,
+    callback: hsa_amd_deallocation_callback_t,
+    data: *mut c_void,
+) -> Result {
+    let address = required(memory)?.expose_provenance().get();
+    let watcher =
+        Watcher { callback: callback.ok_or(INVALID_ARGUMENT)?, address, data: data.expose_provenance() };
+    call.lock()?.platform.memory.allocation_mut(address).ok_or(INVALID_ALLOCATION)?.watchers.push(watcher);
+    Ok(())
+}
+
+pub(crate) fn unwatch(call: &Call, memory: *mut c_void, callback: hsa_amd_deallocation_callback_t) -> Result {
+    let callback = callback.ok_or(INVALID_ARGUMENT)?;
+    let platform = &mut call.lock()?.platform;
+    let watchers = &mut platform.memory.allocation_mut(memory.addr()).ok_or(INVALID_ARGUMENT)?.watchers;
+    let is_match = |watcher: &mut Watcher| {
+        watcher.address == memory.addr() && std::ptr::fn_addr_eq(watcher.callback, callback)
+    };
+    require(watchers.extract_if(.., is_match).count() != 0)
+}
+
+/// The GPUs in a list of agents. An empty list stands for every agent.
+fn gpus_among(platform: &Platform, agents: &[hsa_agent_t]) -> Result<Vec<hsa_agent_t>> {
+    let agents: Vec<_> = match agents {
+        [] => platform.agents().iter().collect(),
+        _ => agents.iter().map(|&agent| platform.agent(agent)).collect::<Result<_>>()?,
+    };
+    Ok(agents.iter().filter(|agent| agent.is_gpu()).map(|gpu| gpu.handle).collect())
+}
+
+pub(crate) unsafe fn allow_access(
+    call: &Call,
+    count: u32,
+    agents: *const hsa_agent_t,
+    flags: *const u32,
+    memory: *const c_void,
+) -> Result {
+    require(count != 0 && !agents.is_null() && flags.is_null() && !memory.is_null())?;
+    // SAFETY: the caller lists that many agents.
+    let agents = unsafe { std::slice::from_raw_parts(agents, count as usize) };
+    let platform = &mut call.lock()?.platform;
+    let gpus = gpus_among(platform, agents)?;
+    let allowed = platform.memory.allow_access(memory.addr(), gpus.into_iter());
+    allowed.map_err(|status| if platform.release < Release::V6_2 { Status::HSA_STATUS_ERROR } else { status })
+}
+
+pub(crate) unsafe fn lock(
+    call: &Call,
+    host: *mut c_void,
+    size: usize,
+    agents: *mut hsa_agent_t,
+    count: c_int,
+    out: *mut *mut c_void,
+) -> Result {
+    let pool = hsa_amd_memory_pool_t { handle: call.lock()?.platform.topology.system_pool().handle };
+    // SAFETY: the contract is the same.
+    unsafe { lock_to_pool(call, host, size, agents, count, pool, 0, out) }
+}
+
+#[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
+pub(crate) unsafe fn lock_to_pool(
+    call: &Call,
+    host: *mut c_void,
+    size: usize,
+    agents: *mut hsa_agent_t,
+    count: c_int,
+    pool: hsa_amd_memory_pool_t,
+    flags: u32,
+    out: *mut *mut c_void,
+) -> Result {
+    require(size != 0 && !host.is_null() && flags == 0)?;
+    // SAFETY: the caller has room for a pointer.
+    unsafe { give(out, || Ok(std::ptr::null_mut())) }?;
+    let agents = match (agents.is_null(), count) {
+        (true, 0) => &[],
+        // SAFETY: the caller lists that many agents.
+        (false, 1..) => unsafe { std::slice::from_raw_parts(agents, count as usize) },
+        _ => return Err(INVALID_ARGUMENT),
+    };
+    let platform = &mut call.lock()?.platform;
+    let pool = Some(*platform.topology.pool(pool.handle)?).filter(Pool::is_system);
+    let pool = pool.ok_or(Status::HSA_STATUS_ERROR_INVALID_MEMORY_POOL)?;
+    let gpus = gpus_among(platform, agents)?;
+    // SAFETY: the caller has room for a pointer.
+    unsafe { give(out, || platform.memory.lock(host.expose_provenance(), size, &pool, &gpus).map(pointer)) }
+}
+
+pub(crate) fn unlock(call: &Call, host: *mut c_void) -> Result {
+    call.lock()?.platform.memory.unlock(host.addr());
+    Ok(())
+}
+
+/// Registering and deregistering are hints, of which ROCr only checks the arguments.
+pub(crate) fn register(_: &Call, memory: *mut c_void, size: usize) -> Result {
+    require(size != 0 || memory.is_null())
+}
+
+pub(crate) fn deregister(_: &Call, _memory: *mut c_void, _size: usize) -> Result {
+    Ok(())
+}
+
+pub(crate) fn assign_agent(
+    call: &Call,
+    memory: *mut c_void,
+    agent: hsa_agent_t,
+    access: hsa_access_permission_t,
+) -> Result {
+    use hsa_access_permission_t as Access;
+    required(memory)?;
+    require((Access::HSA_ACCESS_PERMISSION_RO.0..=Access::HSA_ACCESS_PERMISSION_RW.0).contains(&access.0))?;
+    call.lock()?.platform.agent(agent).map(drop)
+}
+
+pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: usize) -> Result {
+    require(!memory.is_null() && memory.cast::<u32>().is_aligned())?;
+    if count == 0 {
+        return Ok(());
+    }
+    let platform = &call.lock()?.platform;
+    let start = platform
+        .memory
+        .block(memory.addr())
+        .and_then(|block| block.host_range(memory.addr(), count.checked_mul(4)?));
+    let start = pointer::<u32>(start.ok_or(INVALID_ALLOCATION)?);
+    // SAFETY: the words are aligned and lie in one block, which the lock keeps from being freed.
+    unsafe { std::slice::from_raw_parts_mut(start, count) }.fill(word);
+    Ok(())
+}
+
+pub(crate) unsafe fn copy(call: &Call, to: *mut c_void, from: *const c_void, size: usize) -> Result {
+    require(!to.is_null() && !from.is_null())?;
+    if size == 0 {
+        return Ok(());
+    }
+    let platform = &call.lock()?.platform;
+    let on_host = |memory: *const c_void| {
+        platform.host_address(memory.expose_provenance(), size).map(pointer::<u8>).ok_or_else(|| {
+            message::say(format_args!(
+                "hsa_memory_copy: the {size} bytes at {memory:p} overrun their allocation, or it was freed"
+            ));
+            INVALID_ALLOCATION
+        })
+    };
+    // SAFETY: each range lies in one block, which the lock keeps, or in the caller's own memory.
+    unsafe { on_host(to)?.copy_from(on_host(from)?, size) };
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! What the runtime knows about an address.
+
+use std::ffi::c_void;
+use std::ptr::with_exposed_provenance_mut as pointer;
+
+use hsalab_abi::sys::*;
+
+use super::caller::{INVALID_ARGUMENT, require};
+use super::{Call, Result, Status, pool};
+use crate::platform::memory::Block;
+use crate::platform::topology::PoolKind;
+
+pub(crate) unsafe fn get_info(
+    call: &Call,
+    address: *const c_void,
+    out: *mut hsa_amd_pointer_info_t,
+    allocate: Option<unsafe extern "C" fn(usize) -> *mut c_void>,
+    gpu_count: *mut u32,
+    gpu_list: *mut *mut hsa_agent_t,
+) -> Result {
+    require(!address.is_null() && !out.is_null())?;
+    // SAFETY: every version of the struct begins with its size.
+    let size = unsafe { out.cast::<u32>().read() }.min(size_of::<hsa_amd_pointer_info_t>() as u32);
+    require(size != 0)?;
+
+    // SAFETY: all zeros is the answer for unknown memory. It covers the padding, which is copied too.
+    let mut info = unsafe { std::mem::zeroed::<hsa_amd_pointer_info_t>() };
+    info.size = size;
+    let gpus = call.lock()?.platform.memory.block(address.addr()).map(|block| {
+        describe(block, &mut info);
+        Vec::from_iter(block.gpus.iter().copied())
+    });
+    // SAFETY: the caller's struct has at least `size` bytes.
+    unsafe { out.cast::<u8>().copy_from_nonoverlapping((&raw const info).cast(), size as usize) };
+
+    let (Some(gpus), Some(allocate), false) = (gpus, allocate, gpu_count.is_null() || gpu_list.is_null())
+    else {
+        return Ok(());
+    };
+    // SAFETY: the caller's allocator gives null or room for the list, and the caller has room for both results.
+    unsafe {
+        let list = allocate(size_of_val(gpus.as_slice())).cast::<hsa_agent_t>();
+        gpu_list.write(list);
+        if list.is_null() {
+            return Err(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+        }
+        list.copy_from_nonoverlapping(gpus.as_ptr(), gpus.len());
+        gpu_count.write(gpus.len() as u32);
+    }
+    Ok(())
+}
+
+fn describe(block: &Block, info: &mut hsa_amd_pointer_info_t) {
+    use hsa_amd_pointer_type_t as Type;
+    info.type_ =
+        if block.is_locked() { Type::HSA_EXT_POINTER_TYPE_LOCKED } else { Type::HSA_EXT_POINTER_TYPE_HSA };
+    info.agentBaseAddress = pointer(block.address);
+    info.hostBaseAddress = pointer(block.host_address);
+    info.sizeInBytes = block.size;
+    info.userData = pointer(block.user_data);
+    info.agentOwner = block.pool.owner.handle;
+    // The driver does not tell the two kinds of fine-grained memory apart.
+    let kind = if block.pool.kind == PoolKind::ExtendedFine { PoolKind::Fine } else { block.pool.kind };
+    info.global_flags = pool::global_flags(kind);
+    info.registered = true;
+}
+
+pub(crate) fn set_user_data(call: &Call, address: *const c_void, data: *mut c_void) -> Result {
+    call.lock()?.platform.memory.block_mut(address.addr()).ok_or(INVALID_ARGUMENT)?.user_data =
+        data.expose_provenance();
+    Ok(())
+}
