@@ -47,6 +47,8 @@ mod context;
 mod delivery;
 mod device;
 mod failure;
+pub mod file;
+mod library;
 mod operation;
 mod process;
 mod record;

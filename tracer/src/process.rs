@@ -1,12 +1,12 @@
 //! The events of the process that hosts a tool: load, unload, fork and exit.
 
 use std::ffi::{c_int, c_void};
-use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 use std::sync::Once;
 
 use crate::abi::{ApiTable, HsaApiTable};
 use crate::failure::{contain, report};
+use crate::library::Library;
 use crate::session::{Configure, Session};
 use crate::{Tool, clock, runtime, table, thread};
 
@@ -78,14 +78,9 @@ fn watch_process() {
         thread::with(thread::Local::forget_parent);
     }
 
-    let mut library = MaybeUninit::<libc::Dl_info>::uninit();
-    // SAFETY: `dladdr` fills `library` when it succeeds. The handlers stay mapped, as the library does.
+    Library::holding(watch_process as *const c_void).inspect(Library::keep_loaded);
+    // SAFETY: the handlers stay mapped, as the library does.
     unsafe {
-        // What `-z nodelete` does, for a library that was linked without it.
-        if libc::dladdr(watch_process as *const c_void, library.as_mut_ptr()) != 0 {
-            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
-            libc::dlopen(library.assume_init().dli_fname, flags);
-        }
         libc::atexit(exit_begins);
         libc::pthread_atfork(None, None, Some(forked));
     }

@@ -93,6 +93,14 @@ pub enum Work {
 }
 
 impl Work {
+    /// Where the application wrote its packet, if it has one.
+    pub fn slot(&self) -> Option<&QueueSlot> {
+        match self {
+            Self::Dispatch(Dispatch { slot, .. }) | Self::Barrier(Barrier { slot, .. }) => Some(slot),
+            Self::Copy(_) => None,
+        }
+    }
+
     pub(crate) fn kind(&self) -> ActivityKind {
         match self {
             Self::Dispatch(_) => ActivityKind::KernelDispatch,
@@ -110,8 +118,12 @@ pub struct QueueSlot {
     pub agent: NodeId,
     /// `hsa_queue_t::id`.
     pub queue: u64,
+    /// How many packets the queue holds.
+    pub queue_size: u32,
     /// The packet's write index.
     pub index: u64,
+    /// Its place, from 0, among the packets that one doorbell store submitted.
+    pub batch_ordinal: u32,
 }
 
 /// A kernel dispatch packet.
@@ -144,6 +156,12 @@ pub struct Kernel {
     pub name: String,
     /// The agent for which it was loaded.
     pub agent: NodeId,
+    /// The size of its arguments, in bytes.
+    pub kernarg_segment_size: u32,
+    /// The bytes of LDS that it declares for each workgroup.
+    pub group_segment_size: u32,
+    /// The bytes of scratch that it declares for each work-item.
+    pub private_segment_size: u32,
 }
 
 /// An asynchronous copy.
@@ -158,6 +176,10 @@ pub struct MemoryCopy {
     pub destination: NodeId,
     /// How many bytes moved.
     pub bytes: u64,
+    /// The mask of the copy engine, if the application chose one.
+    pub engine: Option<u32>,
+    /// The extent of a rectangular copy.
+    pub rectangle: Option<[u32; 3]>,
 }
 
 /// Between which kinds of agent a copy moves bytes.

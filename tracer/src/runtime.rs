@@ -1,10 +1,12 @@
 //! What a tool is told about the runtime that loaded it.
 
 use std::ffi::c_void;
+use std::path::PathBuf;
 
 use crate::OperationSet;
 use crate::abi::sys::*;
 use crate::abi::{ApiTable, Operation, Release, Table};
+use crate::library::Library;
 use crate::table::DIRECT;
 
 /// The driver's number for an agent. CPUs count too, so it is not a device index.
@@ -47,6 +49,8 @@ pub struct Agent {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Runtime {
+    /// The file that holds the runtime's table, if the loader knows it.
+    pub library: Option<PathBuf>,
     /// The oldest known release with the runtime's tables.
     pub release: Option<Release>,
     /// Its agents, in the order of `hsa_iterate_agents`.
@@ -64,7 +68,14 @@ pub(crate) const ESSENTIAL: &[Operation] =
 impl Runtime {
     pub(crate) fn new(table: ApiTable<'_>, agents: Vec<Agent>, swapped: OperationSet) -> Self {
         let unknown_functions = Table::ALL.iter().map(|&sub_table| table.unknown_slots(sub_table)).sum();
-        Self { release: table.release(), agents, swapped, unknown_functions }
+        let library = table.table(Table::Core).and_then(|core| Library::holding(core.as_ptr().cast()));
+        Self {
+            library: library.map(|library| library.path()),
+            release: table.release(),
+            agents,
+            swapped,
+            unknown_functions,
+        }
     }
 }
 

@@ -1,1 +1,3 @@
-//! hsalab-tracer as a shared library.
+//! The file tracer as a library for `HSA_TOOLS_LIB`.
+
+hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer);

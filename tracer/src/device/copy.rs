@@ -74,11 +74,12 @@ pub(super) fn rectangular(
 ) -> Option<MemoryCopy> {
     let (device, host) = (devices.agent(agent)?, devices.find_agent(|agent| agent.kind == AgentKind::Cpu)?);
     let bytes = (u64::from(range.x) * u64::from(range.y)).saturating_mul(range.z.into());
-    Some(match direction {
+    let copy = match direction {
         hsa_amd_copy_direction_t::hsaHostToDevice => between(host, device, bytes),
         hsa_amd_copy_direction_t::hsaDeviceToHost => between(device, host, bytes),
         _ => between(device, device, bytes),
-    })
+    };
+    Some(MemoryCopy { rectangle: Some([range.x, range.y, range.z]), ..copy })
 }
 
 fn between(
@@ -92,7 +93,7 @@ fn between(
         (_, AgentKind::Cpu) => Direction::DeviceToHost,
         _ => Direction::DeviceToDevice,
     };
-    MemoryCopy { direction, source, destination, bytes }
+    MemoryCopy { direction, source, destination, bytes, engine: None, rectangle: None }
 }
 
 /// Submits a copy through `forward`, which takes the completion signal to use.

@@ -8,12 +8,12 @@ use std::sync::Once;
 
 use super::signals::{self, Engine};
 use super::{SUCCESS, copy, kernels, queue};
-use crate::ActivityKind;
 use crate::abi::sys::*;
 use crate::abi::{Functions, Operation};
 use crate::failure::{lock, report};
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
+use crate::{ActivityKind, MemoryCopy};
 
 const FOR_ALL_WORK: &[Operation] =
     &[Operation::hsa_init, Operation::hsa_shut_down, Operation::hsa_signal_destroy];
@@ -198,6 +198,7 @@ hooks! {
         count: u32, after: *const hsa_signal_t, done: hsa_signal_t, engine: hsa_amd_sdma_engine_id_t, force: bool
     ) -> hsa_status_t = |session, _| {
         let copy = copy::linear(&session.devices, from_agent, to_agent, size);
+        let copy = copy.map(|copy| MemoryCopy { engine: Some(engine.0), ..copy });
         // SAFETY: only the signal differs from the caller's arguments.
         copy::submit(copy, done, session, |done| unsafe {
             BELOW.hsa_amd_memory_async_copy_on_engine(

@@ -10,7 +10,7 @@ use crate::abi::sys::hsa_executable_symbol_info_t as Info;
 use crate::abi::sys::*;
 use crate::failure::lock;
 use crate::table::DIRECT;
-use crate::{Agent, AgentKind, Kernel};
+use crate::{Agent, AgentKind, Kernel, NodeId};
 
 /// The functions that this module calls.
 pub(super) const FUNCTIONS: &[Operation] =
@@ -33,11 +33,11 @@ impl Kernels {
     /// Learns the kernels of an executable that has just been frozen.
     pub(super) fn add(&self, executable: hsa_executable_t, agents: &[Agent]) {
         for agent in agents.iter().filter(|agent| agent.kind != AgentKind::Cpu) {
-            let kernels = kernels_of(executable, agent.handle);
+            let kernels = kernels_of(executable, agent);
             let mut loaded = lock(&self.0);
-            for (object, name) in kernels {
+            for (object, kernel) in kernels {
                 loaded.last_id += 1;
-                let kernel = Arc::new(Kernel { id: loaded.last_id, name, agent: agent.node });
+                let kernel = Arc::new(Kernel { id: loaded.last_id, ..kernel });
                 loaded.by_object.insert(object, (executable, kernel));
             }
         }
@@ -52,8 +52,8 @@ impl Kernels {
     }
 }
 
-/// The object and name of each kernel that an executable has for an agent.
-fn kernels_of(executable: hsa_executable_t, agent: hsa_agent_t) -> Vec<(u64, String)> {
+/// Each kernel that an executable has for an agent, by its object and as yet without an id.
+fn kernels_of(executable: hsa_executable_t, agent: &Agent) -> Vec<(u64, Kernel)> {
     unsafe extern "C" fn add(
         _: hsa_executable_t,
         _: hsa_agent_t,
@@ -68,27 +68,46 @@ fn kernels_of(executable: hsa_executable_t, agent: hsa_agent_t) -> Vec<(u64, Str
     let mut symbols = Vec::<hsa_executable_symbol_t>::new();
     // SAFETY: the runtime has the function, and the vector outlives the iteration.
     unsafe {
-        DIRECT.hsa_executable_iterate_agent_symbols(executable, agent, Some(add), (&raw mut symbols).cast())
+        DIRECT.hsa_executable_iterate_agent_symbols(
+            executable,
+            agent.handle,
+            Some(add),
+            (&raw mut symbols).cast(),
+        )
     };
-    symbols.into_iter().filter_map(as_kernel).collect()
+    symbols.into_iter().filter_map(|symbol| as_kernel(symbol, agent.node)).collect()
 }
 
-fn as_kernel(symbol: hsa_executable_symbol_t) -> Option<(u64, String)> {
+fn as_kernel(symbol: hsa_executable_symbol_t, agent: NodeId) -> Option<(u64, Kernel)> {
     // SAFETY: the symbol is live, and each value below has the size of its attribute.
     let read = |info, value| {
         (unsafe { DIRECT.hsa_executable_symbol_get_info(symbol, info, value) } == SUCCESS).then_some(())
     };
-    let (mut kind, mut object, mut length) = (0u32, 0u64, 0u32);
-    read(Info::HSA_EXECUTABLE_SYMBOL_INFO_TYPE, (&raw mut kind).cast())?;
+    let number = |info| {
+        let mut number = 0u32;
+        read(info, (&raw mut number).cast()).map(|()| number)
+    };
+    let kind = number(Info::HSA_EXECUTABLE_SYMBOL_INFO_TYPE)?;
     if hsa_symbol_kind_t(kind) != hsa_symbol_kind_t::HSA_SYMBOL_KIND_KERNEL {
         return None;
     }
+    let mut object = 0u64;
     read(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, (&raw mut object).cast())?;
-    read(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH, (&raw mut length).cast())?;
+    let length = number(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH)?;
     // One byte more, in case a runtime ends the name with a NUL.
     let mut name = vec![0u8; length as usize + 1];
     read(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME, name.as_mut_ptr().cast())?;
     let name = String::from_utf8_lossy(&name);
     let name = name.trim_end_matches('\0');
-    Some((object, name.strip_suffix(".kd").unwrap_or(name).to_owned()))
+    let kernel = Kernel {
+        id: 0,
+        name: name.strip_suffix(".kd").unwrap_or(name).to_owned(),
+        agent,
+        kernarg_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE)
+            .unwrap_or(0),
+        group_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE).unwrap_or(0),
+        private_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE)
+            .unwrap_or(0),
+    };
+    Some((object, kernel))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{ptr, slice};
@@ -48,6 +49,7 @@ pub(super) struct Queue {
     /// The address of the application's `hsa_queue_t`.
     address: usize,
     id: u64,
+    size: u32,
     agent: hsa_agent_t,
     node: NodeId,
     claims: Mutex<Claims>,
@@ -58,8 +60,8 @@ pub(super) struct Queue {
 /// later, under another store or on its own thread.
 #[derive(Default)]
 struct Claims {
-    /// Each origin has the packets below its index that no earlier one has.
-    origins: VecDeque<(u64, Origin)>,
+    /// Each origin and the indices of its packets, in order.
+    origins: VecDeque<(Range<u64>, Origin)>,
     /// The first packet that nobody has claimed.
     end: u64,
 }
@@ -80,9 +82,9 @@ impl Queues {
     /// `queue` must be a new intercept queue of `agent`.
     pub(super) unsafe fn add(&self, queue: *mut hsa_queue_t, agent: hsa_agent_t, node: NodeId) {
         // SAFETY: the caller's promise.
-        let hsa_queue_t { id, doorbell_signal, .. } = unsafe { *queue };
+        let hsa_queue_t { id, size, doorbell_signal, .. } = unsafe { *queue };
         let (claims, rewritten) = Default::default();
-        let traced = Arc::new(Queue { address: queue as usize, id, agent, node, claims, rewritten });
+        let traced = Arc::new(Queue { address: queue as usize, id, size, agent, node, claims, rewritten });
         // SAFETY: the handler's data is kept until the queue is destroyed.
         let intercepted = unsafe {
             let data = Arc::as_ptr(&traced).cast_mut().cast();
@@ -168,7 +170,7 @@ impl Queue {
         let first = claims.end.max(read);
         if let Some(last) = (first..read + u64::from(ring.size)).take_while(is_published).last() {
             claims.end = last + 1;
-            claims.origins.push_back((last + 1, origin));
+            claims.origins.push_back((first..last + 1, origin));
         }
     }
 
@@ -177,20 +179,17 @@ impl Queue {
         let mut claims = lock(&self.claims);
         let mut alert = false;
         for (packet, index) in packets.iter_mut().zip(first_index..) {
-            let record = self.record(packet, index, claims.origin(index), session);
+            let (batch, origin) = claims.of(index);
+            let batch_ordinal = index.saturating_sub(batch.start) as u32;
+            let slot =
+                QueueSlot { agent: self.node, queue: self.id, queue_size: self.size, index, batch_ordinal };
+            let record = Self::record(packet, slot, origin, session);
             alert |= self.track(packet, record, session);
         }
         alert
     }
 
-    fn record(
-        &self,
-        packet: &Packet,
-        index: u64,
-        origin: &Origin,
-        session: &Session,
-    ) -> Option<PendingRecord> {
-        let slot = QueueSlot { agent: self.node, queue: self.id, index };
+    fn record(packet: &Packet, slot: QueueSlot, origin: &Origin, session: &Session) -> Option<PendingRecord> {
         let barrier = |kind| origin.record(ActivityKind::Barrier, || Work::Barrier(Barrier { slot, kind }));
         match packet.body() {
             Body::Dispatch(packet) => origin.record(ActivityKind::KernelDispatch, || {
@@ -233,14 +232,14 @@ impl Queue {
 }
 
 impl Claims {
-    fn origin(&mut self, index: u64) -> &Origin {
-        while self.origins.pop_front_if(|(end, _)| *end <= index).is_some() {}
+    fn of(&mut self, index: u64) -> &(Range<u64>, Origin) {
+        while self.origins.pop_front_if(|(batch, _)| batch.end <= index).is_some() {}
         // Published after the store in progress looked, or submitted by a device.
         if self.origins.is_empty() {
             self.end = index + 1;
-            self.origins.push_back((self.end, Origin::here(DOORBELL_STORES)));
+            self.origins.push_back((index..self.end, Origin::here(DOORBELL_STORES)));
         }
-        &self.origins[0].1
+        &self.origins[0]
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_void};
-use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::abi::Operation;
+use crate::library::Library;
 
 /// The export behind which each such library has [`link_below`](super::link_below).
 const EXPORT: &CStr = c"hsalab_tool_link_v1";
@@ -30,26 +30,10 @@ impl Siblings {
     }
 
     fn owner(&mut self, function: *mut c_void) -> Option<LinkBelow> {
-        let mut library = MaybeUninit::<libc::Dl_info>::uninit();
-        // SAFETY: `dladdr` takes any address, and fills `library` when it succeeds.
-        let library =
-            unsafe { (libc::dladdr(function, library.as_mut_ptr()) != 0).then(|| library.assume_init()) }?;
-        *self.0.entry(library.dli_fbase).or_insert_with(|| export_of(&library))
-    }
-}
-
-fn export_of(library: &libc::Dl_info) -> Option<LinkBelow> {
-    // SAFETY: the name is the loader's own, nothing new is loaded, and the export has this signature.
-    unsafe {
-        let handle = libc::dlopen(library.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        let mut export = None;
-        if !handle.is_null() {
-            export =
-                std::mem::transmute::<*mut c_void, Option<LinkBelow>>(libc::dlsym(handle, EXPORT.as_ptr()));
-            libc::dlclose(handle);
-        }
-        // A failed look-up is not the program's to find.
-        libc::dlerror();
-        export
+        let library = Library::holding(function)?;
+        // SAFETY: the export has this signature, and null is `None`.
+        let export =
+            || unsafe { std::mem::transmute::<*mut c_void, Option<LinkBelow>>(library.symbol(EXPORT)) };
+        *self.0.entry(library.base()).or_insert_with(export)
     }
 }

@@ -1,0 +1,92 @@
+//! The tracer behind `hsalab trace`: a tool that writes every record to this process's trace file.
+//!
+//! It traces through the crate's public API alone.
+
+mod records;
+mod selection;
+mod trace_file;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use hsalab_formats::attach::{self, Library};
+use hsalab_formats::{folder, trace};
+pub use selection::{InvalidSelection, Pattern, Selection};
+
+use self::trace_file::TraceFile;
+use crate::failure::{lock, report};
+use crate::{Batch, BufferOptions, Context, Domain, OperationSet, Runtime, Services, Setup, Sink, Tool};
+
+/// Traces what [`Selection::from_env`] selects into the folder that `HSALAB_OUTPUT` names, or else into a new
+/// one in the working directory.
+///
+/// ```
+/// hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer);
+/// ```
+#[derive(Debug)]
+pub struct FileTracer {
+    file: SharedFile,
+    context: Context,
+    selected: OperationSet,
+}
+
+#[derive(Clone, Debug)]
+struct SharedFile(Arc<Mutex<TraceFile>>);
+
+impl Sink for SharedFile {
+    fn deliver(&mut self, batch: &Batch<'_>) {
+        lock(&self.0).add(batch);
+    }
+
+    fn flush(&mut self) {
+        lock(&self.0).flush();
+    }
+}
+
+impl Tool for FileTracer {
+    type Error = String;
+
+    fn configure(setup: &mut Setup) -> Result<Self, String> {
+        Self::new(setup).map_err(|error| format!("not tracing: {error}"))
+    }
+
+    fn attached(&self, runtime: &Runtime) {
+        if runtime.unknown_functions > 0 {
+            let count = runtime.unknown_functions;
+            report(format!("the runtime is newer than hsalab; {count} of its functions are not traced"));
+        }
+        lock(&self.file.0).attached(runtime, &self.selected, crate::now());
+        self.context.start();
+    }
+
+    fn finished(&self) {
+        lock(&self.file.0).end();
+    }
+}
+
+impl FileTracer {
+    fn new(setup: &mut Setup) -> Result<Self, Box<dyn std::error::Error>> {
+        let selected = Selection::from_env()?.operations();
+        if selected.is_empty() {
+            report("the options select nothing to trace");
+        }
+        let writer = trace::Writer::create(&output_folder()?)?;
+        let file = SharedFile(Arc::new(Mutex::new(TraceFile::new(writer))));
+        let buffer = setup.buffer(BufferOptions::default(), file.clone())?;
+        let of = |domain| selected.iter().filter(|operation| operation.domain() == domain).collect();
+        let services =
+            Services::new().buffered(of(Domain::Hsa), buffer).activity(of(Domain::Activity), buffer);
+        let context = setup.context(services)?;
+        attach::announce(Library::Tracer);
+        Ok(Self { file, context, selected })
+    }
+}
+
+fn output_folder() -> Result<PathBuf, hsalab_formats::Error> {
+    let fresh = || {
+        let folder = folder::create_fresh(Path::new("."))?;
+        report(format!("tracing into {}", folder.display()));
+        Ok(folder)
+    };
+    folder::output().map_or_else(fresh, Ok)
+}

@@ -1,0 +1,193 @@
+//! The API's records, as the trace file has them. An agent's id there is its node's.
+
+use hsalab_formats::trace::{self, Record};
+use hsalab_formats::{
+    self as formats, AgentId, ExternalId, KernelId, Name, Nanos, OperationId, QueueId, Span,
+};
+
+use crate::abi::{self, sys::hsa_status_t};
+use crate::{
+    Activity, ActivityKind, Agent, AgentKind, BarrierKind, Call, Direction, Dispatch, Kernel, MemoryCopy,
+    Operation, OperationSet, QueueSlot, Runtime, Times, Timestamp, Work,
+};
+
+/// Stands for every kernel object that no frozen executable had.
+const UNKNOWN_KERNEL: KernelId = KernelId(0);
+
+/// The definitions of every function and status.
+pub(super) fn vocabulary() -> impl Iterator<Item = Record> {
+    let status = |&(status, name): &(hsa_status_t, &str)| {
+        trace::StatusName::default().domain(trace::Domain::Hsa).code(status.0.into()).name(name.into()).into()
+    };
+    abi::Operation::ALL.iter().map(|&each| function(each).into()).chain(hsa_status_t::ALL.iter().map(status))
+}
+
+fn function(function: abi::Operation) -> trace::Operation {
+    let returns = match function.return_type() {
+        "()" => trace::Returns::Nothing,
+        "hsa_status_t" => trace::Returns::Status,
+        "hsa_signal_value_t" => trace::Returns::Signed,
+        _ => trace::Returns::Unsigned,
+    };
+    trace::Operation::default()
+        .id(operation_id(function.into()))
+        .name(function.name().into())
+        .domain(trace::Domain::Hsa)
+        .returns(returns)
+        .group(format!("{:?}", function.table()).to_lowercase().into())
+}
+
+#[inline]
+fn operation_id(operation: Operation) -> OperationId {
+    OperationId(operation.id().into())
+}
+
+pub(super) fn runtime(runtime: &Runtime, time: Timestamp) -> trace::Runtime {
+    trace::Runtime::default()
+        .time(Nanos(time.0))
+        .library(runtime.library.as_deref().map(Name::from).unwrap_or_default())
+        .release(runtime.release.map(|release| release.name().into()).unwrap_or_default())
+        .newer_than_known(runtime.unknown_functions > 0)
+        .unknown_functions(runtime.unknown_functions as u32)
+}
+
+pub(super) fn agent(agent: &Agent) -> trace::Agent {
+    let kind = match agent.kind {
+        AgentKind::Cpu => trace::AgentKind::Cpu,
+        AgentKind::Gpu => trace::AgentKind::Gpu,
+        AgentKind::Other => trace::AgentKind::Unknown,
+    };
+    trace::Agent::default()
+        .id(AgentId(agent.node.0))
+        .node(formats::NodeId(agent.node.0))
+        .kind(kind)
+        .index(agent.index)
+        .uuid(agent.uuid.as_str().into())
+        .name(agent.name.as_str().into())
+        .product(agent.product.as_str().into())
+}
+
+pub(super) fn enablement(selected: &OperationSet, time: Timestamp) -> trace::Enablement {
+    let mut enablement = trace::Enablement::default().time(Nanos(time.0));
+    for operation in selected.iter() {
+        match operation {
+            Operation::Hsa(_) => enablement.operations.push(operation_id(operation)),
+            Operation::Activity(kind) => enablement.activities.push(activity_kind(kind)),
+        }
+    }
+    enablement
+}
+
+fn activity_kind(kind: ActivityKind) -> trace::Activity {
+    match kind {
+        ActivityKind::KernelDispatch => trace::Activity::Dispatch,
+        ActivityKind::MemoryCopy => trace::Activity::Copy,
+        ActivityKind::Barrier => trace::Activity::Barrier,
+    }
+}
+
+pub(super) fn queue(slot: &QueueSlot) -> trace::Queue {
+    trace::Queue::default().id(QueueId(slot.queue)).agent(AgentId(slot.agent.0)).size(slot.queue_size)
+}
+
+pub(super) fn kernel_id(kernel: Option<&Kernel>) -> KernelId {
+    kernel.map_or(UNKNOWN_KERNEL, |kernel| KernelId(kernel.id))
+}
+
+pub(super) fn kernel(kernel: Option<&Kernel>) -> trace::Kernel {
+    let definition = trace::Kernel::default().id(kernel_id(kernel));
+    let Some(kernel) = kernel else { return definition.name("(unknown kernel)".into()) };
+    definition
+        .name(kernel.name.as_str().into())
+        .kernarg_size(kernel.kernarg_segment_size)
+        .lds_size(kernel.group_segment_size)
+        .scratch_size(kernel.private_segment_size)
+}
+
+#[inline]
+pub(super) fn call(call: &Call) -> trace::Call {
+    trace::Call::default()
+        .id(formats::CorrelationId(call.id.get()))
+        .parent(call.parent.map(|parent| formats::CorrelationId(parent.get())))
+        .external(external(call.external))
+        .thread(formats::ThreadId(call.thread.0))
+        .operation(operation_id(call.operation))
+        .span(span(call.times))
+        .result(call.result)
+}
+
+pub(super) fn activity(activity: &Activity) -> Record {
+    let work = trace::Work::default()
+        .id(formats::CorrelationId(activity.id.get()))
+        .parent(Some(formats::CorrelationId(activity.parent.get())))
+        .external(external(activity.external))
+        .thread(formats::ThreadId(activity.thread.0));
+    let Some(times) = activity.times else { return unfinished(activity, work).into() };
+    let work = work.span(span(times));
+    match &activity.work {
+        Work::Dispatch(details) => dispatch(details).work(work).into(),
+        Work::Copy(details) => copy(details).work(work).into(),
+        Work::Barrier(barrier) => {
+            let kind = match barrier.kind {
+                BarrierKind::And => trace::BarrierKind::And,
+                BarrierKind::Or => trace::BarrierKind::Or,
+                BarrierKind::Value => trace::BarrierKind::Value,
+            };
+            trace::Barrier::default().work(work).packet(packet(&barrier.slot)).kind(kind).into()
+        }
+    }
+}
+
+fn unfinished(activity: &Activity, work: trace::Work) -> trace::Unfinished {
+    let record = trace::Unfinished::default().work(work).activity(activity_kind(activity.kind()));
+    let record = record.packet(activity.work.slot().map(packet));
+    match &activity.work {
+        Work::Dispatch(dispatch) => record.kernel(Some(kernel_id(dispatch.kernel.as_deref()))),
+        Work::Copy(copy) => record.bytes(Some(copy.bytes)),
+        Work::Barrier(_) => record,
+    }
+}
+
+fn dispatch(dispatch: &Dispatch) -> trace::Dispatch {
+    trace::Dispatch::default()
+        .packet(packet(&dispatch.slot))
+        .kernel(kernel_id(dispatch.kernel.as_deref()))
+        .grid(dispatch.grid)
+        .workgroup(dispatch.workgroup.map(u32::from))
+        .lds_size(dispatch.group_segment_size)
+        .scratch_size(dispatch.private_segment_size)
+}
+
+fn copy(copy: &MemoryCopy) -> trace::Copy {
+    let direction = match copy.direction {
+        Direction::HostToHost => trace::Direction::HostToHost,
+        Direction::HostToDevice => trace::Direction::HostToDevice,
+        Direction::DeviceToHost => trace::Direction::DeviceToHost,
+        Direction::DeviceToDevice => trace::Direction::DeviceToDevice,
+    };
+    trace::Copy::default()
+        .direction(direction)
+        .source(AgentId(copy.source.0))
+        .destination(AgentId(copy.destination.0))
+        .bytes(copy.bytes)
+        .engine(copy.engine)
+        .rectangle(copy.rectangle)
+}
+
+fn packet(slot: &QueueSlot) -> trace::Packet {
+    trace::Packet::default()
+        .agent(AgentId(slot.agent.0))
+        .queue(QueueId(slot.queue))
+        .index(slot.index)
+        .batch_ordinal(slot.batch_ordinal)
+}
+
+#[inline]
+fn external(id: u64) -> Option<ExternalId> {
+    (id != 0).then_some(ExternalId(id))
+}
+
+#[inline]
+fn span(times: Times) -> Span {
+    Span::new(times.start.0, times.end.0)
+}

@@ -1,0 +1,107 @@
+//! Writes records to a trace file, each after the definitions that it needs.
+
+use std::collections::HashSet;
+
+use hsalab_formats::trace::{self, Record};
+use hsalab_formats::{KernelId, Nanos, WriteError};
+
+use super::records;
+use crate::failure::report;
+use crate::{Activity, Batch, OperationSet, Runtime, Timestamp, Work};
+
+/// How many definitions are remembered. One that has been forgotten is simply written again.
+const MAX_DEFINED: usize = 4096;
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+enum Definition {
+    Queue(u64),
+    Kernel(KernelId),
+}
+
+#[derive(Debug)]
+pub(super) struct TraceFile {
+    /// `None` after the end.
+    writer: Option<trace::Writer>,
+    defined: HashSet<Definition>,
+    /// The last time in any record. At exit the runtime may be past asking.
+    latest: Timestamp,
+    has_complained: bool,
+}
+
+impl TraceFile {
+    pub(super) fn new(writer: trace::Writer) -> Self {
+        let mut file = Self {
+            writer: Some(writer),
+            defined: HashSet::new(),
+            latest: Timestamp(0),
+            has_complained: false,
+        };
+        records::vocabulary().for_each(|definition| file.write(definition));
+        file
+    }
+
+    pub(super) fn attached(&mut self, runtime: &Runtime, selected: &OperationSet, now: Timestamp) {
+        // A new runtime may give old queue ids to new queues.
+        self.defined.clear();
+        self.latest = self.latest.max(now);
+        self.write(records::runtime(runtime, now));
+        runtime.agents.iter().for_each(|agent| self.write(records::agent(agent)));
+        self.write(records::enablement(selected, now));
+        self.flush();
+    }
+
+    pub(super) fn add(&mut self, batch: &Batch<'_>) {
+        if let Some(last) = batch.calls.last() {
+            self.latest = self.latest.max(last.times.end);
+            self.attempt(|writer| writer.write_calls(batch.calls.iter().map(records::call)));
+        }
+        for activity in batch.activities {
+            self.latest = self.latest.max(activity.times.unwrap_or_default().end);
+            self.define(activity);
+            self.write(records::activity(activity));
+        }
+        // The buffer is lossless, so these were not discarded.
+        if batch.dropped > 0 {
+            self.write(trace::Loss::default().cause(trace::LossCause::Untraceable).records(batch.dropped));
+        }
+    }
+
+    pub(super) fn flush(&mut self) {
+        self.attempt(trace::Writer::flush);
+    }
+
+    pub(super) fn end(&mut self) {
+        self.write(trace::End::default().time(Nanos(self.latest.0)).reason(trace::EndReason::Exit));
+        self.flush();
+        self.writer = None;
+    }
+
+    fn define(&mut self, activity: &Activity) {
+        if self.defined.len() > MAX_DEFINED {
+            self.defined.clear();
+        }
+        if let Some(slot) = activity.work.slot()
+            && self.defined.insert(Definition::Queue(slot.queue))
+        {
+            self.write(records::queue(slot));
+        }
+        if let Work::Dispatch(dispatch) = &activity.work
+            && self.defined.insert(Definition::Kernel(records::kernel_id(dispatch.kernel.as_deref())))
+        {
+            self.write(records::kernel(dispatch.kernel.as_deref()));
+        }
+    }
+
+    fn write(&mut self, record: impl Into<Record>) {
+        self.attempt(|writer| writer.write(&record.into()));
+    }
+
+    /// The writer counts what a failure loses, so all that is left is to tell the user, once.
+    fn attempt(&mut self, write: impl FnOnce(&mut trace::Writer) -> Result<(), WriteError>) {
+        if let Some(Err(error)) = self.writer.as_mut().map(write)
+            && !std::mem::replace(&mut self.has_complained, true)
+        {
+            report(format!("cannot write the trace, which will count its loss: {}", error.cause));
+        }
+    }
+}
