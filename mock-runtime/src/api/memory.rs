@@ -31,7 +31,7 @@ pub(crate) unsafe fn allocate_in_pool(
     unsafe { give(out, allocate) }
 }
 
-/// Unlike a pool's, a region's system memory is open to every GPU from the start.
+/// Unlike a pool's, a region's memory is open to every GPU from the start.
 pub(crate) unsafe fn allocate_in_region(
     call: &Call,
     region: hsa_region_t,
@@ -43,9 +43,7 @@ pub(crate) unsafe fn allocate_in_region(
     let allocate = || {
         let (pool, gpus) = (pool::region(platform, region)?, gpus_among(platform, &[])?);
         let block = platform.memory.allocate(&pool, size, Origin::Allocated)?;
-        if pool.is_system() {
-            block.gpus.extend(gpus);
-        }
+        block.gpus.extend(gpus);
         Ok(pointer(block.address))
     };
     // SAFETY: the caller has room for a pointer.

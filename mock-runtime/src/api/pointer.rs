@@ -59,8 +59,9 @@ fn describe(block: &Block, info: &mut hsa_amd_pointer_info_t) {
     info.sizeInBytes = block.size;
     info.userData = pointer(block.user_data);
     info.agentOwner = block.pool.owner.handle;
-    // The driver does not tell the two kinds of fine-grained memory apart.
-    let kind = if block.pool.kind == PoolKind::ExtendedFine { PoolKind::Fine } else { block.pool.kind };
+    // The driver calls locked memory fine-grained, and does not tell the two kinds of that apart.
+    let is_fine = block.is_locked() || block.pool.kind == PoolKind::ExtendedFine;
+    let kind = if is_fine { PoolKind::Fine } else { block.pool.kind };
     info.global_flags = pool::global_flags(kind);
     info.registered = true;
 }

@@ -11,9 +11,6 @@ use crate::platform::memory::GRANULE;
 use crate::platform::topology::{Link, Pool, PoolKind};
 use crate::platform::{Agent, Platform};
 
-/// ROCr carves GPU allocations out of blocks of this size.
-const GPU_BLOCK: usize = 2 << 20;
-
 pub(crate) unsafe fn iterate(
     call: &Call,
     agent: hsa_agent_t,
@@ -113,10 +110,10 @@ pub(crate) unsafe fn get_info(
 
 fn info(pool: &Pool, attribute: hsa_amd_memory_pool_info_t) -> Result<Value> {
     use {hsa_amd_memory_pool_info_t as A, hsa_amd_memory_pool_location_t as Location};
-    let (location, best_granule) = match pool.kind {
-        PoolKind::Group => (None, 0),
-        _ if pool.is_system() => (Some(Location::HSA_AMD_MEMORY_POOL_LOCATION_CPU), GRANULE),
-        _ => (Some(Location::HSA_AMD_MEMORY_POOL_LOCATION_GPU), GPU_BLOCK),
+    let location = match pool.kind {
+        PoolKind::Group => None,
+        _ if pool.is_system() => Some(Location::HSA_AMD_MEMORY_POOL_LOCATION_CPU),
+        _ => Some(Location::HSA_AMD_MEMORY_POOL_LOCATION_GPU),
     };
     match attribute {
         A::HSA_AMD_MEMORY_POOL_INFO_SEGMENT
@@ -130,7 +127,7 @@ fn info(pool: &Pool, attribute: hsa_amd_memory_pool_info_t) -> Result<Value> {
         A::HSA_AMD_MEMORY_POOL_INFO_ACCESSIBLE_BY_ALL => Ok(pool.is_system().into()),
         A::HSA_AMD_MEMORY_POOL_INFO_ALLOC_MAX_SIZE => Ok(pool.max_allocation.into()),
         A::HSA_AMD_MEMORY_POOL_INFO_LOCATION => location.map(Value::from).ok_or(UNKNOWN),
-        A::HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_REC_GRANULE => Ok(best_granule.into()),
+        A::HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_REC_GRANULE => Ok(pool.driver_granule().into()),
         _ => Err(UNKNOWN),
     }
 }
@@ -174,8 +171,8 @@ fn link_info(link: Link) -> Value {
         Link::PciePeer => (Type::HSA_AMD_LINK_INFO_TYPE_PCIE, [312, 32_000], 40),
         Link::Xgmi => (Type::HSA_AMD_LINK_INFO_TYPE_XGMI, [50_000, 50_000], 15),
     };
-    let (has_atomics, is_coherent) = (true, matches!(link, Link::Socket | Link::Xgmi));
-    let flags = [has_atomics, has_atomics, is_coherent, false];
+    // Atomics of both widths and coherence, and then padding.
+    let flags = [true, true, true, false];
     Value::join([[0_u32; 2].into(), megabytes_per_second.into(), flags.into(), kind.into(), distance.into()])
 }
 

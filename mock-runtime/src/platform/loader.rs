@@ -271,3 +271,6 @@ impl Platform {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -140,7 +140,8 @@ impl Memory {
         pool.max_allocation.saturating_sub(self.used.get(&budget(&pool.owner)).copied().unwrap_or(0))
     }
 
-    /// Lets exactly these GPUs, and its owner, reach the allocation that starts at `address`.
+    /// Lets these GPUs reach the allocation that starts at `address`. As in ROCr, others but its owner lose
+    /// their access, unless the allocation shares a granule of the driver's.
     pub(crate) fn allow_access(
         &mut self,
         address: usize,
@@ -148,11 +149,14 @@ impl Memory {
     ) -> Result<()> {
         let block =
             self.blocks.get_mut(&address).filter(|block| !block.is_locked()).ok_or(INVALID_ALLOCATION)?;
-        block.gpus = gpus.chain(budget(&block.pool.owner)).collect();
+        if block.size.is_multiple_of(block.pool.driver_granule()) {
+            block.gpus.retain(|&gpu| gpu == block.pool.owner.handle);
+        }
+        block.gpus.extend(gpus);
         Ok(())
     }
 
-    /// Lets GPUs reach host memory, and gives the address at which they see it.
+    /// Lets GPUs reach the program's own memory, and gives the address at which they see it.
     pub(crate) fn lock(
         &mut self,
         host: usize,
@@ -160,13 +164,11 @@ impl Memory {
         pool: &Pool,
         gpus: &[hsa_agent_t],
     ) -> Result<usize> {
-        let end = host.checked_add(size).ok_or(hsa_status_t::HSA_STATUS_ERROR)?;
         if gpus.is_empty() {
             return Ok(host);
         }
-        if let Some(block) = self.allocation_mut(host).filter(|block| end <= block.end()) {
-            block.gpus.extend(gpus);
-            return Ok(host);
+        if host.checked_add(size).is_none() || self.allocation_mut(host).is_some() {
+            return Err(hsa_status_t::HSA_STATUS_ERROR);
         }
         let same = self.locks_at(host).find(|address| self.blocks[address].size == size);
         let block = match same.and_then(|address| self.blocks.get_mut(&address)) {
@@ -282,6 +284,17 @@ mod tests {
         assert_eq!(memory.host_address(address + 8, 8185), None);
         assert_eq!(memory.host_address(address, usize::MAX), None);
         assert!(memory.block(address + 4999).is_some() && memory.block(address + 5000).is_none());
+    }
+
+    #[test]
+    fn granting_access_replaces_earlier_grants_only_for_whole_granules() {
+        let (mut memory, system, vram) = machine();
+        for (size, gpus_left) in [(GRANULE, 0), (GRANULE + 1, 1)] {
+            let address = allocate(&mut memory, &system, size).unwrap();
+            memory.allow_access(address, [vram.owner.handle].into_iter()).unwrap();
+            memory.allow_access(address, std::iter::empty()).unwrap();
+            assert_eq!(memory.block(address).unwrap().gpus.len(), gpus_left);
+        }
     }
 
     #[test]

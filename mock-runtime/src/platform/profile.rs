@@ -32,7 +32,8 @@ pub(crate) static CPU: CpuProfile = CpuProfile {
     name: "AMD EPYC 9474F 48-Core Processor",
     threads: 96,
     clock_mhz: 3600,
-    cache_kib: &[32],
+    // ROCr takes the 32768 bytes of a CPU's L1 for as many KiB.
+    cache_kib: &[32_768],
     memory: 512 * KIB * KIB * KIB,
 };
 

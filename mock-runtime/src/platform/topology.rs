@@ -6,6 +6,7 @@ use hsalab_isa::Target;
 
 use super::Result;
 use super::handle::Kind;
+use super::memory::GRANULE;
 use super::profile::{self, CpuProfile, GpuProfile, Interconnect, limits};
 use crate::Machine;
 
@@ -126,6 +127,15 @@ impl Pool {
         if self.kind == PoolKind::Group { limits::GROUP_SEGMENT_SIZE } else { self.owner.memory }
     }
 
+    /// The unit in which ROCr takes memory from the driver.
+    pub(crate) fn driver_granule(&self) -> usize {
+        match self.kind {
+            PoolKind::Group => 0,
+            _ if self.is_system() => GRANULE,
+            _ => 2 << 20,
+        }
+    }
+
     /// Where LDS appears among a kernel's flat addresses. Global pools have no base.
     pub(crate) fn base(&self) -> usize {
         if self.kind == PoolKind::Group { 1 << 48 } else { 0 }
@@ -228,8 +238,9 @@ impl Topology {
     pub(crate) fn regions_of(&self, agent: &Agent) -> impl Iterator<Item = &Pool> {
         let is_first_gpu = agent.gpu().is_some_and(|gpu| gpu.index == 0);
         let system = self.pools.iter().filter(|pool| pool.is_system());
-        let (coarse, fine): (Vec<_>, Vec<_>) = system.partition(|pool| pool.kind == PoolKind::Coarse);
-        self.pools_of(agent).filter(move |_| is_first_gpu).chain(fine).chain(coarse)
+        let (fine, others): (Vec<_>, Vec<_>) =
+            system.partition(|pool| matches!(pool.kind, PoolKind::Fine | PoolKind::Kernarg));
+        self.pools_of(agent).filter(move |_| is_first_gpu).chain(fine).chain(others)
     }
 }
 
