@@ -147,8 +147,16 @@ pub(crate) unsafe fn lock_to_pool(
     let pool = Some(*platform.topology.pool(pool.handle)?).filter(Pool::is_system);
     let pool = pool.ok_or(Status::HSA_STATUS_ERROR_INVALID_MEMORY_POOL)?;
     let gpus = gpus_among(platform, agents)?;
+    let address = match platform.memory.allocation_mut(host.addr()) {
+        // Older releases let a program lock what they allocated, and it keeps its one address.
+        Some(block) if platform.release < Release::V6_2 => {
+            block.gpus.extend(gpus);
+            host
+        }
+        _ => pointer(platform.memory.lock(host.expose_provenance(), size, &pool, &gpus)?),
+    };
     // SAFETY: the caller has room for a pointer.
-    unsafe { give(out, || platform.memory.lock(host.expose_provenance(), size, &pool, &gpus).map(pointer)) }
+    unsafe { give(out, || Ok(address)) }
 }
 
 pub(crate) fn unlock(call: &Call, host: *mut c_void) -> Result {

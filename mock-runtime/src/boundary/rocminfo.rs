@@ -119,3 +119,39 @@ macro_rules! __export_rocminfo_answers {
         }
     )+};
 }
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::CString;
+    use std::fs::File;
+    use std::io::read_to_string;
+    use std::os::fd::FromRawFd;
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn another_program_gets_no_answers_and_its_mode_reaches_open() {
+        // SAFETY: it is a C string.
+        assert!(!unsafe { rocminfo_asks(c"/dev/kfd".as_ptr(), c"/dev/kfd") });
+
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("made");
+        let c_path = CString::new(path.to_str().unwrap()).unwrap();
+        // SAFETY: the path is a C string, and the descriptor is fresh.
+        drop(unsafe { File::from_raw_fd(open(c_path.as_ptr(), libc::O_CREAT | libc::O_WRONLY, 0o500)) });
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o500);
+    }
+
+    #[test]
+    fn a_made_up_stream_can_be_read_through_its_descriptor() {
+        let stream = stream_of(c"live\n");
+        // SAFETY: the stream is open, and the file owns a duplicate of its descriptor.
+        let file = unsafe {
+            let file = File::from_raw_fd(libc::dup(libc::fileno(stream)));
+            libc::fclose(stream);
+            file
+        };
+        assert_eq!(read_to_string(file).unwrap(), "live\n");
+    }
+}
