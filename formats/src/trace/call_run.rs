@@ -3,7 +3,7 @@
 //! A run is one frame of calls. Each is a byte of flags, the fields that the flags announce, and
 //! two times, all relative to the call before it.
 
-use std::iter::{self, Peekable};
+use std::iter;
 
 use super::{Call, Writer};
 use crate::container::Storage;
@@ -109,13 +109,14 @@ fn advance(last: &mut u64, value: u64) -> u64 {
     delta(std::mem::replace(last, value), value)
 }
 
-/// Appends one run of `calls`, stopping once `out` has `full_at` bytes, and returns their number.
-fn put_run(calls: &mut Peekable<impl Iterator<Item = Call>>, out: &mut Vec<u8>, full_at: usize) -> u64 {
+/// Appends one run of calls, stopping once `out` has `full_at` bytes, and returns their number.
+fn put_run(first: Call, rest: impl Iterator<Item = Call>, out: &mut Vec<u8>, full_at: usize) -> u64 {
     out.extend_from_slice(&[CODE, 0, 0, 0]);
     let body_at = out.len();
-    let (mut previous, mut count) = (Previous::default(), 0);
-    let (mut block, mut used) = ([0; BLOCK], 0);
-    for call in calls {
+    let (mut previous, mut count) = (Previous::default(), 1);
+    let mut block = [0; BLOCK];
+    let mut used = previous.put_call(&first, &mut block);
+    for call in rest {
         used += previous.put_call(&call, &mut block[used..used + MAX_CALL]);
         count += 1;
         if used > BLOCK - MAX_CALL {
@@ -135,7 +136,7 @@ fn put_run(calls: &mut Peekable<impl Iterator<Item = Call>>, out: &mut Vec<u8>, 
 
 impl Call {
     pub(super) fn put_framed(&self, out: &mut Vec<u8>) {
-        put_run(&mut iter::once(*self).peekable(), out, usize::MAX);
+        put_run(*self, iter::empty(), out, usize::MAX);
     }
 }
 
@@ -143,10 +144,10 @@ impl<S: Storage> Writer<S> {
     /// Adds calls, packed to a few bytes each and without allocating. They pack best when they
     /// are one thread's. All of them are consumed, even if a write fails on the way.
     pub fn write_calls(&mut self, calls: impl IntoIterator<Item = Call>) -> Result<(), WriteError> {
-        let mut calls = calls.into_iter().peekable();
+        let mut calls = calls.into_iter().fuse();
         let mut failure: Option<WriteError> = None;
-        while calls.peek().is_some() {
-            if let Err(error) = self.write_packed(|out, full_at| put_run(&mut calls, out, full_at)) {
+        while let Some(first) = calls.next() {
+            if let Err(error) = self.write_packed(|out, full_at| put_run(first, &mut calls, out, full_at)) {
                 let lost = error.lost + failure.map_or(0, |earlier| earlier.lost);
                 failure = Some(WriteError { lost, ..error });
             }
