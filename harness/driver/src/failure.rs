@@ -35,8 +35,6 @@ pub(crate) enum Failure {
     Thread(io::Error),
     #[error("the scenario has contexts, but the runtime did not load the driver from HSA_TOOLS_LIB")]
     NotAttached,
-    #[error("the tracer refused: {0}")]
-    Tracer(String),
     #[error("the driver panicked, which is a bug in hsalab")]
     Panicked,
 }

@@ -21,10 +21,15 @@ pub(crate) fn open(path: &Path) -> io::Result<()> {
     FILE.set(file).map_err(|_| io::Error::other("this process has already played a scenario"))
 }
 
+#[inline]
+pub(crate) fn is_listening() -> bool {
+    !MUTED.load(Relaxed)
+}
+
 /// Reports a fact. It is built only if it is wanted, which keeps timed steps cheap.
 #[inline]
 pub(crate) fn note(fact: impl FnOnce() -> Fact) {
-    if !MUTED.load(Relaxed) {
+    if is_listening() {
         write(fact());
     }
 }

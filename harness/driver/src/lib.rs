@@ -18,13 +18,22 @@ pub mod report;
 mod runtime;
 #[forbid(unsafe_code)]
 pub mod scenario;
+mod tool;
+
+/// What [`export_driver!`] expands to. Not part of the API.
 #[doc(hidden)]
-pub mod tool;
+pub mod __export {
+    pub use hsalab_tracer::export_tool;
+
+    pub use crate::tool::Driver;
+}
 
 /// Makes a `cdylib` the driver: exports `OnLoad`, `OnUnload` and the entry point that the [`launcher`] calls.
 #[macro_export]
 macro_rules! export_driver {
     () => {
+        $crate::__export::export_tool!($crate::__export::Driver);
+
         /// Plays a scenario.
         ///
         /// # Safety

@@ -3,13 +3,14 @@
 //! The driver appends one line of JSON per [`Event`] as it happens, so a run that hangs, crashes or exits
 //! early still tells how far it came. The events of one thread are in their true order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use hsalab_abi::Operation;
 use serde::{Deserialize, Serialize};
 
-use crate::scenario::{BufferId, ContextId, Control, Pattern, QueueId, SignalId, Subject};
+use crate::scenario::{BufferId, ContextId, Control, Packet, Pattern, QueueId, SignalId, Subject};
 
 /// Everything that the driver reported.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -53,9 +54,8 @@ pub enum Actor {
 pub enum Fact {
     /// This file holds the runtime.
     Opened(PathBuf),
-    /// After `hsa_init`, these slots of the API table lead outside the runtime, each to this library. Left
-    /// out if the runtime did not load the driver as a tool.
-    Swapped(BTreeMap<Subject, PathBuf>),
+    /// The runtime loaded the driver as a tool, and the driver swapped the slots of these functions.
+    Swapped(BTreeSet<Subject>),
     /// The main thread begins the step with this number, counted from 1.
     Step(usize),
     /// The main thread has taken its last step.
@@ -74,8 +74,19 @@ pub enum Fact {
         queue: QueueId,
         /// The runtime's id for the queue.
         id: u64,
-        /// The indices of the packets.
-        indices: std::ops::Range<u64>,
+        /// The index of the first packet in the queue.
+        first: u64,
+        /// The packets.
+        packets: Vec<Packet>,
+    },
+    /// The program is about to start a copy.
+    Copying {
+        /// Its size.
+        bytes: u64,
+        /// The signals that it waits for.
+        after: Vec<SignalId>,
+        /// Its completion signal.
+        done: SignalId,
     },
     /// The program read these times from its own signal, in the runtime's ticks.
     Times {
@@ -92,12 +103,19 @@ pub enum Fact {
     Controlled(ContextId, Control),
     /// The thread pushed an external id on a context.
     Pushed(ContextId, u64),
-    /// The thread popped it again.
-    Popped(ContextId),
+    /// The thread popped it again, and got this back.
+    Popped(ContextId, Option<u64>),
     /// A context got a callback.
     Callback(ContextId, Phase, Sighting),
     /// A context's buffer delivered records.
-    Delivered(ContextId, Vec<Record>),
+    Delivered {
+        /// The context.
+        context: ContextId,
+        /// The calls, then the device work.
+        records: Vec<Record>,
+        /// How many more were dropped, or were of work that never finished.
+        lost: u64,
+    },
 }
 
 /// What the program can see of the runtime, apart from times and addresses.
@@ -122,8 +140,6 @@ pub enum Phase {
     Enter,
     /// After it.
     Exit,
-    /// When device work is submitted.
-    Submit,
 }
 
 /// A call or a piece of device work, as the tracer names it.
@@ -160,6 +176,16 @@ pub struct Record {
     pub bytes: Option<u64>,
 }
 
+impl Event {
+    /// The records that this event delivers to a context.
+    pub fn records(&self, context: ContextId) -> &[Record] {
+        match &self.fact {
+            Fact::Delivered { context: owner, records, .. } if *owner == context => records,
+            _ => &[],
+        }
+    }
+}
+
 impl Report {
     /// Reads the driver's output. A last line that was cut short is left out.
     pub fn parse(text: &[u8]) -> Result<Self, serde_json::Error> {
@@ -172,24 +198,24 @@ impl Report {
         self.events.iter().map(|event| &event.fact)
     }
 
+    /// The events from each `hsa_init` up to the next. A runtime may reuse its ids from round to round.
+    pub fn rounds(&self) -> impl Iterator<Item = &[Event]> {
+        self.events.split(|event| event.fact == Fact::Calling(Operation::hsa_init.into())).skip(1)
+    }
+
     /// The file that answered as the runtime.
     pub fn runtime(&self) -> Option<&Path> {
         self.facts().find_map(|fact| if let Fact::Opened(path) = fact { Some(&**path) } else { None })
     }
 
-    /// The slots that tools had swapped after the last `hsa_init`, each with the library that it leads to.
-    pub fn swapped(&self) -> Option<&BTreeMap<Subject, PathBuf>> {
+    /// The slots that the driver swapped, or `None` if it was not loaded as a tool.
+    pub fn swapped(&self) -> Option<&BTreeSet<Subject>> {
         self.facts().rev().find_map(|fact| if let Fact::Swapped(slots) = fact { Some(slots) } else { None })
     }
 
     /// Why the driver gave up, if it did.
     pub fn failure(&self) -> Option<&str> {
         self.facts().find_map(|fact| if let Fact::Failed(reason) = fact { Some(&**reason) } else { None })
-    }
-
-    /// The number of the last step that the main thread began.
-    pub fn last_step(&self) -> Option<usize> {
-        self.facts().rev().find_map(|fact| if let Fact::Step(number) = fact { Some(*number) } else { None })
     }
 
     /// Whether the scenario was played to its end.
@@ -218,10 +244,7 @@ impl Report {
 
     /// The records of all of a context's deliveries.
     pub fn records(&self, context: ContextId) -> impl Iterator<Item = &Record> {
-        self.facts().flat_map(move |fact| match fact {
-            Fact::Delivered(owner, records) if *owner == context => records.as_slice(),
-            _ => &[],
-        })
+        self.events.iter().flat_map(move |event| event.records(context))
     }
 
     /// The time that all timed steps took together.

@@ -179,6 +179,16 @@ fn size_and_nesting_are_limited() {
 }
 
 #[test]
+fn a_context_is_held_to_what_it_can_trace() {
+    let mut scenario = Scenario::new();
+    let id = scenario.context(Context::new().buffer([Subject::Copy]));
+    scenario.steps.control(id, Control::Disable(Subject::Dispatch));
+    assert_eq!(scenario.validate().unwrap_err().reason(), &Reason::Unconfigured(id, Subject::Dispatch));
+    let id = scenario.context(Context::new().call_back([Subject::Copy]));
+    assert_eq!(scenario.validate(), Err(Reason::NoCallbacks(id, Subject::Copy).into()));
+}
+
+#[test]
 fn an_unknown_name_in_json_is_refused() {
     let error = serde_json::from_str::<Scenario>(r#"{"contexts": [{"buffered": ["hsa_int"]}]}"#).unwrap_err();
     assert!(error.to_string().starts_with(r#""hsa_int" is not an HSA function"#), "{error}");

@@ -34,7 +34,6 @@ fn play_round(runtime: &'static Runtime, scenario: &Scenario) -> Result<(), Fail
         Failure::Call { status, .. } => Failure::NoDriver { library: runtime.file.clone(), status },
         other => other,
     })?;
-    tool::report_attachment(&runtime.file)?;
     // Work in flight uses the stage, so only `tear_down` may free any of it.
     let stage = std::mem::ManuallyDrop::new(Stage::set_up(runtime, scenario)?);
     for (index, step) in scenario.steps.iter().enumerate() {

@@ -11,7 +11,7 @@ use crate::failure::Failure;
 use crate::journal;
 use crate::report::Fact;
 use crate::runtime::{Runtime, call, checked};
-use crate::scenario::QueueId;
+use crate::scenario::{self, QueueId};
 
 pub(super) struct Ring {
     id: QueueId,
@@ -44,17 +44,23 @@ impl Ring {
     /// Publishes packets and rings the doorbell once.
     ///
     /// # Safety
-    /// The packets must be valid, and there must be at least one and no more than the ring holds.
+    /// The encoded packets must be valid, and there must be at least one and no more than the ring holds.
     pub(super) unsafe fn submit(
         &self,
         runtime: &Runtime,
-        packets: impl ExactSizeIterator<Item = Packet>,
+        packets: &[scenario::Packet],
+        encode: impl Fn(&scenario::Packet) -> Packet,
     ) -> Result<(), Failure> {
         let indices = self.reserve(runtime, packets.len() as u64)?;
-        journal::note(|| Fact::Submitting { queue: self.id, id: self.fields.id, indices: indices.clone() });
+        journal::note(|| Fact::Submitting {
+            queue: self.id,
+            id: self.fields.id,
+            first: indices.start,
+            packets: packets.into(),
+        });
         // SAFETY: these slots are ours and free, and the doorbell lives as long as its queue.
         unsafe {
-            indices.clone().zip(packets).for_each(|(index, packet)| self.publish(index, packet));
+            indices.clone().zip(packets).for_each(|(index, packet)| self.publish(index, encode(packet)));
             call!(runtime, hsa_signal_store_screlease(self.fields.doorbell_signal, indices.end as i64 - 1));
         }
         Ok(())

@@ -13,9 +13,8 @@ use crate::scenario::{BufferId, Command, Gpu, Kernel, Order, Packet, Pattern, Qu
 impl Stage<'_> {
     pub(super) fn submit(&self, queue: QueueId, packets: &[Packet]) -> Result<(), Failure> {
         let gpu = self.scenario.queues[queue.0].gpu;
-        let encoded = packets.iter().map(|packet| self.encode(gpu, packet));
         // SAFETY: the packets name this stage's live objects, and validation has checked their number.
-        unsafe { self.rings[queue.0].submit(self.runtime, encoded) }
+        unsafe { self.rings[queue.0].submit(self.runtime, packets, |packet| self.encode(gpu, packet)) }
     }
 
     fn encode(&self, gpu: Gpu, packet: &Packet) -> aql::Packet {
@@ -69,6 +68,7 @@ impl Stage<'_> {
         after: &[SignalId],
         done: SignalId,
     ) -> Result<(), Failure> {
+        journal::note(|| Fact::Copying { bytes: self.buffers[to.0].bytes as u64, after: after.into(), done });
         let (from, to, done) = (&self.buffers[from.0], &self.buffers[to.0], self.handle(done));
         let after: Vec<_> = after.iter().map(|&id| self.handle(id)).collect();
         // ROCr refuses a list of no dependencies unless it is null.

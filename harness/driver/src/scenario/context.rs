@@ -6,7 +6,7 @@ use std::fmt;
 use hsalab_abi::Operation;
 use serde::{Deserialize, Serialize};
 
-/// What a context traces. It is stopped until a step starts it.
+/// What a context traces. It is stopped until a step starts it, and keeps its state across a re-init.
 ///
 /// ```
 /// use hsalab_abi::Operation;
@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Context {
-    /// What it gets callbacks for: a call's enter and exit, or the submission of device work.
+    /// The calls at whose enter and exit it gets a callback.
     pub callbacks: BTreeSet<Subject>,
     /// What it gets records of, through a lossless buffer.
     pub buffered: BTreeSet<Subject>,
@@ -70,9 +70,14 @@ impl Subject {
     /// Every kind of device work.
     pub const WORK: [Self; 3] = [Self::Dispatch, Self::Copy, Self::Barrier];
 
+    /// Every function.
+    pub fn calls() -> impl Iterator<Item = Self> {
+        Operation::ALL.iter().copied().map(Self::Call)
+    }
+
     /// Every function, and every kind of device work.
     pub fn all() -> impl Iterator<Item = Self> {
-        Operation::ALL.iter().copied().map(Self::Call).chain(Self::WORK)
+        Self::calls().chain(Self::WORK)
     }
 
     /// The function's name, or `dispatch`, `copy` or `barrier`.

@@ -120,6 +120,7 @@ impl Display for Context {
         let [callbacks, buffered] = [&self.callbacks, &self.buffered].map(|subjects| match subjects.len() {
             0 => "nothing".to_owned(),
             count if count == everything => "everything".to_owned(),
+            _ if subjects.iter().copied().eq(Subject::calls()) => "every call".to_owned(),
             _ => list(subjects),
         });
         write!(f, "calls back on {callbacks}; buffers {buffered}")

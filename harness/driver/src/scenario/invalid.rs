@@ -32,6 +32,8 @@ pub enum Reason {
     ForeignMemory(BufferId, Gpu),
     #[error("{0} was not configured to trace {1}")]
     Unconfigured(ContextId, Subject),
+    #[error("{0} asks for callbacks on {1}, but only calls have them")]
+    NoCallbacks(ContextId, Subject),
     #[error("only the main thread may start threads or time steps")]
     MainThreadOnly,
     #[error("the wait would never end, because {0} stops at {1}")]

@@ -9,6 +9,7 @@ pub(super) const SLOTS: RangeInclusive<u32> = 64..=131_072;
 const GPUS: usize = 64;
 const QUEUES: usize = 128;
 const BUFFER_BYTES: usize = 1 << 30;
+const CONTEXTS: usize = 32;
 const THREADS: usize = 64;
 const NESTING: usize = 8;
 /// Steps, packets and declarations as written. `Step::Repeat` makes longer programs.
@@ -27,13 +28,19 @@ fn check_declarations(scenario: &Scenario) -> Result<(), Reason> {
         Step::Submit { packets, .. } => packets.len(),
         _ => 1,
     });
-    let size = written.sum::<usize>() + buffers.len() + signals.len() + contexts.len();
+    let size = written.sum::<usize>() + buffers.len() + signals.len();
     within("the number of steps, packets and declarations", size, 0..=SIZE)?;
     within("the number of GPUs", scenario.gpus(), 1..=GPUS)?;
     within("the number of queues", queues.len(), 0..=QUEUES)?;
     for (index, queue) in queues.iter().enumerate() {
         within("a ring's size", queue.slots as usize, *SLOTS.start() as usize..=*SLOTS.end() as usize)?;
         require(queue.slots.is_power_of_two(), Reason::RingSize(QueueId(index)))?;
+    }
+    within("the number of contexts", contexts.len(), 0..=CONTEXTS)?;
+    for (index, context) in contexts.iter().enumerate() {
+        if let Some(work) = Subject::WORK.into_iter().find(|work| context.callbacks.contains(work)) {
+            return Err(Reason::NoCallbacks(ContextId(index), work));
+        }
     }
     buffers.iter().try_for_each(|buffer| within("a buffer's size", buffer.bytes, 1..=BUFFER_BYTES))
 }
