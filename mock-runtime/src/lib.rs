@@ -3,7 +3,10 @@
 mod api;
 mod boundary;
 mod message;
+mod os;
 mod runtime;
+mod sim;
+mod truth;
 
 pub use api::Support;
 
@@ -13,6 +16,8 @@ pub mod __private {
     pub use hsalab_abi as abi;
 
     pub use crate::boundary::export::*;
+    pub use crate::boundary::interpose::{ThreadBody, pthread_create, sched_yield};
+    pub use crate::boundary::process::at_exit;
 
     pub mod rocminfo {
         pub use libc::FILE;

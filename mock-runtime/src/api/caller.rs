@@ -1,6 +1,7 @@
 //! The caller's side of a call: its pointers, strings and iteration callbacks.
 
 use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use super::{Result, Status};
@@ -29,6 +30,27 @@ pub(super) unsafe fn give<T>(out: *mut T, result: impl FnOnce() -> Result<T>) ->
     // SAFETY: the caller promises room.
     unsafe { out.write_unaligned(result) };
     Ok(())
+}
+
+/// The place for a result, for a function that checks it long before it has the result.
+///
+/// # Safety
+/// `out` is null, or aligned and has room for a `T`.
+pub(super) unsafe fn output<'a, T>(out: *mut T) -> Result<&'a mut MaybeUninit<T>> {
+    // SAFETY: the caller promises room.
+    required(out).map(|out| unsafe { out.cast().as_mut() })
+}
+
+/// An array, whose pointer may be null only if it is empty.
+///
+/// # Safety
+/// `start` is null or points to `count` elements that outlive the result.
+pub(super) unsafe fn array<'a, T>(start: *const T, count: u32) -> Result<&'a [T]> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    // SAFETY: the caller promises the elements.
+    required(start).map(|start| unsafe { std::slice::from_raw_parts(start.as_ptr(), count as usize) })
 }
 
 /// # Safety

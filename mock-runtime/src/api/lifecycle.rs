@@ -1,28 +1,89 @@
 //! Starting and stopping the runtime.
 
+use std::cell::Cell;
 use std::sync::{Mutex, PoisonError};
 
+use hsalab_abi::Release;
+use hsalab_formats::attach;
+
 use super::{Call, Result, Status};
-use crate::runtime::{self, Runtime};
+use crate::boundary::process;
+use crate::boundary::tools::Tools;
+use crate::runtime::{Runtime, lock};
+use crate::{message, truth};
 
-/// How many `hsa_init` calls have had no `hsa_shut_down`.
-static USERS: Mutex<u32> = Mutex::new(0);
-
-pub(crate) fn init(_: &Call) -> Result {
-    let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
-    if *users == 0 {
-        let machine = crate::Machine::from_env().unwrap_or_else(|cause| crate::message::stop(cause));
-        runtime::install(Runtime::new(&machine));
-    }
-    *users += 1;
-    Ok(())
+struct Lifecycle {
+    /// How many `hsa_init` calls have had no `hsa_shut_down`.
+    users: i32,
+    tools: Tools,
 }
 
-pub(crate) fn shut_down(_: &Call) -> Result {
-    let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
-    *users = users.checked_sub(1).ok_or(Status::HSA_STATUS_ERROR_NOT_INITIALIZED)?;
-    if *users == 0 {
-        runtime::uninstall();
+/// Runs a change of the lifecycle. Other threads that want one wait until tools have loaded or unloaded.
+fn change(call: &Call, body: impl FnOnce(&mut Lifecycle) -> Result) -> Result {
+    static LIFECYCLE: Mutex<Lifecycle> = Mutex::new(Lifecycle { users: 0, tools: Tools::NONE });
+    thread_local!(static IS_CHANGING: Cell<bool> = const { Cell::new(false) });
+    if IS_CHANGING.replace(true) {
+        message::say(format_args!(
+            "a tool called {} while it was loading or unloading; ROCr would deadlock",
+            call.operation
+        ));
+        return Err(Status::HSA_STATUS_ERROR);
     }
+    let result = body(&mut LIFECYCLE.lock().unwrap_or_else(PoisonError::into_inner));
+    IS_CHANGING.set(false);
+    result
+}
+
+pub(crate) fn init(call: &Call) -> Result {
+    change(call, |lifecycle| {
+        let users = lifecycle.users.checked_add(1).ok_or(Status::HSA_STATUS_ERROR_REFCOUNT_OVERFLOW)?;
+        if users == 1 {
+            lifecycle.tools = start(call)?;
+        }
+        lifecycle.users = users;
+        Ok(())
+    })
+}
+
+pub(crate) fn shut_down(call: &Call) -> Result {
+    change(call, |lifecycle| {
+        match lifecycle.users {
+            0 => return Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED),
+            1 => stop(call, std::mem::replace(&mut lifecycle.tools, Tools::NONE))?,
+            _ => {}
+        }
+        lifecycle.users -= 1;
+        Ok(())
+    })
+}
+
+fn start(call: &Call) -> Result<Tools> {
+    attach::announce(attach::Library::Mock);
+    let machine = process::machine().map_err(|error| {
+        message::say(error);
+        Status::HSA_STATUS_ERROR
+    })?;
+    // A forked child has no file yet.
+    truth::open(machine);
+    let runtime = Runtime::new(machine);
+    runtime.platform.agents().iter().for_each(truth::record_agent);
+    lock::install(runtime);
+    let mut runtime = call.lock()?;
+    runtime.activate_caller();
+    runtime.alert_watchdog();
+    drop(runtime);
+    Ok(Tools::load(machine.rocm))
+}
+
+/// Work that is still pending is abandoned, as on hardware.
+fn stop(call: &Call, tools: Tools) -> Result {
+    if call.lock()?.machine.rocm >= Release::V7_2 {
+        lock::refuse_calls();
+    }
+    tools.unload();
+    // A handler that is running may be a tool's, whose code is about to be unmapped.
+    call.lock()?.settle()?;
+    lock::uninstall();
+    truth::flush();
     Ok(())
 }

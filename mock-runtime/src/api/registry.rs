@@ -74,6 +74,64 @@ registry! {
         lifecycle::shut_down: hsa_shut_down;
 
         // Signals, queues and copies.
+        signal::create: hsa_signal_create;
+        signal::create_with_attributes: hsa_amd_signal_create;
+        signal::destroy: hsa_signal_destroy;
+        signal::value_pointer: hsa_amd_signal_value_pointer;
+        signal::load: hsa_signal_load_relaxed hsa_signal_load_scacquire;
+        signal::store: hsa_signal_store_relaxed hsa_signal_store_screlease hsa_signal_silent_store_relaxed
+            hsa_signal_silent_store_screlease;
+        signal::exchange: hsa_signal_exchange_relaxed hsa_signal_exchange_scacquire
+            hsa_signal_exchange_screlease hsa_signal_exchange_scacq_screl;
+        signal::compare_and_swap: hsa_signal_cas_relaxed hsa_signal_cas_scacquire hsa_signal_cas_screlease
+            hsa_signal_cas_scacq_screl;
+        signal::add: hsa_signal_add_relaxed hsa_signal_add_scacquire hsa_signal_add_screlease
+            hsa_signal_add_scacq_screl;
+        signal::subtract: hsa_signal_subtract_relaxed hsa_signal_subtract_scacquire
+            hsa_signal_subtract_screlease hsa_signal_subtract_scacq_screl;
+        signal::and: hsa_signal_and_relaxed hsa_signal_and_scacquire hsa_signal_and_screlease
+            hsa_signal_and_scacq_screl;
+        signal::or: hsa_signal_or_relaxed hsa_signal_or_scacquire hsa_signal_or_screlease
+            hsa_signal_or_scacq_screl;
+        signal::xor: hsa_signal_xor_relaxed hsa_signal_xor_scacquire hsa_signal_xor_screlease
+            hsa_signal_xor_scacq_screl;
+        wait::one: hsa_signal_wait_relaxed hsa_signal_wait_scacquire;
+        wait::any: hsa_amd_signal_wait_any;
+        wait::all: hsa_amd_signal_wait_all;
+        wait::create_group: hsa_signal_group_create;
+        wait::destroy_group: hsa_signal_group_destroy;
+        wait::any_in_group: hsa_signal_group_wait_any_scacquire hsa_signal_group_wait_any_relaxed;
+        handler::on_signal: hsa_amd_signal_async_handler;
+        handler::soon: hsa_amd_async_function;
+        handler::on_system_event: hsa_amd_register_system_event_handler;
+        handler::on_runtime_queue: hsa_amd_runtime_queue_create_register;
+        queue::create: hsa_queue_create hsa_amd_queue_intercept_create;
+        queue::create_soft: hsa_soft_queue_create;
+        queue::destroy: hsa_queue_destroy;
+        queue::inactivate: hsa_queue_inactivate;
+        queue::add_interceptor: hsa_amd_queue_intercept_register;
+        queue::set_priority: hsa_amd_queue_set_priority;
+        queue::set_compute_units: hsa_amd_queue_cu_set_mask;
+        queue::get_compute_units: hsa_amd_queue_cu_get_mask;
+        queue::get_info: hsa_amd_queue_get_info;
+        queue::load_read_index: hsa_queue_load_read_index_scacquire hsa_queue_load_read_index_relaxed;
+        queue::store_read_index: hsa_queue_store_read_index_relaxed hsa_queue_store_read_index_screlease;
+        queue::load_write_index: hsa_queue_load_write_index_scacquire hsa_queue_load_write_index_relaxed;
+        queue::store_write_index: hsa_queue_store_write_index_relaxed hsa_queue_store_write_index_screlease;
+        queue::add_write_index: hsa_queue_add_write_index_scacq_screl hsa_queue_add_write_index_scacquire
+            hsa_queue_add_write_index_relaxed hsa_queue_add_write_index_screlease;
+        queue::swap_write_index: hsa_queue_cas_write_index_scacq_screl hsa_queue_cas_write_index_scacquire
+            hsa_queue_cas_write_index_relaxed hsa_queue_cas_write_index_screlease;
+        copy::linear: hsa_amd_memory_async_copy;
+        copy::on_engine: hsa_amd_memory_async_copy_on_engine;
+        copy::rectangle: hsa_amd_memory_async_copy_rect;
+        copy::engine_status: hsa_amd_memory_copy_engine_status;
+        copy::preferred_engine: hsa_amd_memory_get_preferred_copy_engine;
+        profiling::enable_for_queue: hsa_amd_profiling_set_profiler_enabled;
+        profiling::enable_for_copies: hsa_amd_profiling_async_copy_enable;
+        profiling::dispatch_time: hsa_amd_profiling_get_dispatch_time;
+        profiling::copy_time: hsa_amd_profiling_get_async_copy_time;
+        profiling::convert_tick: hsa_amd_profiling_convert_tick_to_system_domain;
 
         // The machine, its memory and its code.
         system::get_info: hsa_system_get_info;
@@ -181,39 +239,6 @@ registry! {
             hsa_amd_vmem_get_access hsa_amd_vmem_export_shareable_handle
             hsa_amd_vmem_import_shareable_handle hsa_amd_vmem_retain_alloc_handle
             hsa_amd_vmem_get_alloc_properties_from_handle hsa_amd_vmem_address_reserve_align;
-
-        "work submission is not modelled":
-            hsa_queue_create hsa_soft_queue_create hsa_queue_destroy hsa_queue_inactivate
-            hsa_queue_load_read_index_scacquire hsa_queue_load_read_index_relaxed
-            hsa_queue_load_write_index_scacquire hsa_queue_load_write_index_relaxed
-            hsa_queue_store_write_index_relaxed hsa_queue_store_write_index_screlease
-            hsa_queue_cas_write_index_scacq_screl hsa_queue_cas_write_index_scacquire
-            hsa_queue_cas_write_index_relaxed hsa_queue_cas_write_index_screlease
-            hsa_queue_add_write_index_scacq_screl hsa_queue_add_write_index_scacquire
-            hsa_queue_add_write_index_relaxed hsa_queue_add_write_index_screlease
-            hsa_queue_store_read_index_relaxed hsa_queue_store_read_index_screlease hsa_signal_create
-            hsa_signal_destroy hsa_signal_load_relaxed hsa_signal_load_scacquire hsa_signal_store_relaxed
-            hsa_signal_store_screlease hsa_signal_wait_relaxed hsa_signal_wait_scacquire
-            hsa_signal_and_relaxed hsa_signal_and_scacquire hsa_signal_and_screlease
-            hsa_signal_and_scacq_screl hsa_signal_or_relaxed hsa_signal_or_scacquire hsa_signal_or_screlease
-            hsa_signal_or_scacq_screl hsa_signal_xor_relaxed hsa_signal_xor_scacquire
-            hsa_signal_xor_screlease hsa_signal_xor_scacq_screl hsa_signal_exchange_relaxed
-            hsa_signal_exchange_scacquire hsa_signal_exchange_screlease hsa_signal_exchange_scacq_screl
-            hsa_signal_add_relaxed hsa_signal_add_scacquire hsa_signal_add_screlease
-            hsa_signal_add_scacq_screl hsa_signal_subtract_relaxed hsa_signal_subtract_scacquire
-            hsa_signal_subtract_screlease hsa_signal_subtract_scacq_screl hsa_signal_cas_relaxed
-            hsa_signal_cas_scacquire hsa_signal_cas_screlease hsa_signal_cas_scacq_screl
-            hsa_signal_silent_store_relaxed hsa_signal_silent_store_screlease hsa_signal_group_create
-            hsa_signal_group_destroy hsa_signal_group_wait_any_scacquire hsa_signal_group_wait_any_relaxed
-            hsa_amd_profiling_set_profiler_enabled hsa_amd_profiling_async_copy_enable
-            hsa_amd_profiling_get_dispatch_time hsa_amd_profiling_get_async_copy_time
-            hsa_amd_profiling_convert_tick_to_system_domain hsa_amd_signal_async_handler
-            hsa_amd_async_function hsa_amd_signal_wait_any hsa_amd_queue_cu_set_mask
-            hsa_amd_memory_async_copy hsa_amd_memory_async_copy_on_engine hsa_amd_memory_copy_engine_status
-            hsa_amd_signal_create hsa_amd_register_system_event_handler hsa_amd_queue_intercept_create
-            hsa_amd_queue_intercept_register hsa_amd_queue_set_priority hsa_amd_memory_async_copy_rect
-            hsa_amd_runtime_queue_create_register hsa_amd_signal_value_pointer hsa_amd_queue_cu_get_mask
-            hsa_amd_queue_get_info hsa_amd_signal_wait_all hsa_amd_memory_get_preferred_copy_engine;
 
         "the mock answers questions about executables, but not the deprecated ones about code objects":
             hsa_code_object_serialize hsa_code_object_get_info hsa_code_object_get_symbol

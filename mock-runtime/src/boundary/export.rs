@@ -5,6 +5,7 @@ use std::ffi::*;
 use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
 
+use super::entry::{bits, enter};
 use super::table::tables;
 
 macro_rules! entry_points {
@@ -17,9 +18,13 @@ macro_rules! entry_points {
         #[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
         pub unsafe fn $name($($arg: $ty),*) -> $ret {
             type Function = unsafe extern "C" fn($($ty),*) -> $ret;
-            let address = tables().function(Operation::$name);
-            // SAFETY: a slot holds a function with its operation's signature, whose contract the caller keeps.
-            unsafe { std::mem::transmute::<*mut c_void, Function>(address)($($arg),*) }
+            let tables = tables();
+            enter(Operation::$name, &[$(bits(&$arg)),*], || {
+                let address = tables.function(Operation::$name);
+                // SAFETY: a slot holds a function with its operation's signature, and the caller keeps
+                // the contract.
+                unsafe { std::mem::transmute::<*mut c_void, Function>(address)($($arg),*) }
+            })
         }
     )*};
 }
@@ -73,6 +78,27 @@ macro_rules! export_runtime {
             static mut _amdgpu_r_debug: $crate::__private::DebugRendezvous =
                 $crate::__private::DebugRendezvous::EMPTY;
             $crate::__export!(version _amdgpu_r_debug);
+
+            // These stand in for the C library's, so they carry no version.
+            #[unsafe(no_mangle)]
+            extern "C" fn sched_yield() -> c_int {
+                $crate::__private::sched_yield()
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn pthread_create(
+                thread: *mut c_void,
+                attributes: *const c_void,
+                body: $crate::__private::ThreadBody,
+                argument: *mut c_void,
+            ) -> c_int {
+                // SAFETY: the caller keeps the function's contract in POSIX.
+                unsafe { $crate::__private::pthread_create(thread, attributes, body, argument) }
+            }
+
+            #[used]
+            #[unsafe(link_section = ".fini_array")]
+            static AT_EXIT: extern "C" fn() = $crate::__private::at_exit;
 
             $crate::__export_rocminfo_answers!();
         }

@@ -2,7 +2,13 @@
 //! tools may have put their wrappers, and reaches one of the functions in [`serve`].
 
 pub(crate) mod call;
+pub(crate) mod caller;
+mod entry;
 pub(crate) mod export;
+pub(crate) mod interpose;
+pub(crate) mod process;
 pub(crate) mod rocminfo;
 mod serve;
+mod streak;
 pub(crate) mod table;
+pub(crate) mod tools;

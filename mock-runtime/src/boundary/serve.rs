@@ -7,6 +7,7 @@ use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
 
 use super::call::Call;
+use super::entry::bits;
 use crate::api::registry::route;
 use crate::api::{Result, Status};
 use crate::{message, runtime};
@@ -16,11 +17,16 @@ trait Answer: Sized {
     /// What the API function returns on success.
     type Value;
 
+    /// As in ROCr, only a function with a status checks that the runtime is initialised.
+    const IS_STATUS: bool = false;
+
     fn new(operation: Operation, result: Result<Self::Value>) -> Self;
 }
 
 impl Answer for Status {
     type Value = ();
+
+    const IS_STATUS: bool = true;
 
     fn new(_: Operation, result: Result) -> Self {
         result.err().unwrap_or(Self::HSA_STATUS_SUCCESS)
@@ -43,19 +49,26 @@ macro_rules! answers_without_status {
 
 answers_without_status!((), i64, u32, u64);
 
-fn serve<A: Answer>(operation: Operation, function: impl FnOnce(&Call) -> Result<A::Value>) -> A {
-    let works_uninitialised = matches!(operation, Operation::hsa_init | Operation::hsa_status_string);
+#[inline]
+fn serve<A: Answer>(
+    operation: Operation,
+    arguments: &[u64],
+    function: impl Fn(&Call) -> Result<A::Value>,
+) -> A {
+    let needs_runtime =
+        A::IS_STATUS && !matches!(operation, Operation::hsa_init | Operation::hsa_status_string);
+    let mut result = Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED);
     let served = catch_unwind(AssertUnwindSafe(|| {
-        if works_uninitialised || runtime::is_initialised() {
-            function(&Call { operation })
-        } else {
-            Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED)
-        }
+        Call::serve(operation, arguments, &mut |call| {
+            if !needs_runtime || runtime::is_initialised() {
+                result = function(call);
+            }
+        });
     }));
-    let result = served.unwrap_or_else(|_| {
-        message::say(format_args!("{operation} hit a bug in the mock runtime; please report it"));
-        Err(Status::HSA_STATUS_ERROR_FATAL)
-    });
+    if served.is_err() {
+        // The runtime's state may be half changed, so going on could only give wrong answers.
+        message::stop(format_args!("{operation} hit a bug in the mock runtime; please report it"));
+    }
     A::new(operation, result)
 }
 
@@ -65,8 +78,10 @@ macro_rules! table_functions {
         $(
             #[allow(unused_unsafe, reason = "only the functions that follow pointers are unsafe")]
             pub(super) unsafe extern "C" fn $name($($arg: $ty),*) -> $ret {
-                // SAFETY: the caller keeps the function's contract in the HSA specification.
-                serve(Operation::$name, |call| unsafe { route!($name, call $(, $arg)*) })
+                serve(Operation::$name, &[$(bits(&$arg)),*], |call| {
+                    // SAFETY: the caller keeps the function's contract in the HSA specification.
+                    unsafe { route!($name, call $(, $arg)*) }
+                })
             }
         )*
 

@@ -8,7 +8,7 @@ use hsalab_abi::layout::{HEADER_SIZE, Layout, SLOT_SIZE};
 use hsalab_abi::sys::ApiTableVersion;
 use hsalab_abi::{HsaApiTable, Operation, Release, Table};
 
-use super::serve;
+use super::{process, serve};
 
 type Word = AtomicPtr<c_void>;
 
@@ -24,7 +24,7 @@ pub(crate) struct Tables {
 /// The tables, made at the first call into the library.
 pub(crate) fn tables() -> &'static Tables {
     static TABLES: OnceLock<Tables> = OnceLock::new();
-    TABLES.get_or_init(|| Tables::new(Release::NEWEST))
+    TABLES.get_or_init(|| Tables::new(process::machine().map_or(Release::NEWEST, |machine| machine.rocm)))
 }
 
 impl Tables {

@@ -1,47 +1,181 @@
 //! The lock around the runtime. It is never held while the application's or a tool's code runs.
 
+use std::collections::BTreeSet;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use super::Runtime;
 use crate::api::{Result, Status};
+use crate::boundary::caller;
+use crate::message;
+use crate::os::task::ThreadId;
 
-static RUNTIME: Mutex<Option<Runtime>> = Mutex::new(None);
+static STATE: Mutex<State> = Mutex::new(State { runtime: None, life: 0, tool_threads: BTreeSet::new() });
+static BELLS: [Condvar; 4] = [const { Condvar::new() }; 4];
+/// How many threads sleep on each bell. Ringing costs a system call even if none does.
+static SLEEPERS: [AtomicUsize; 4] = [const { AtomicUsize::new(0) }; 4];
 static INITIALISED: AtomicBool = AtomicBool::new(false);
 
-/// The locked runtime.
-pub(crate) struct Locked(MutexGuard<'static, Option<Runtime>>);
-
-pub(crate) fn lock() -> Result<Locked> {
-    let guard = RUNTIME.lock().unwrap_or_else(PoisonError::into_inner);
-    if guard.is_some() { Ok(Locked(guard)) } else { Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED) }
+pub(crate) struct State {
+    runtime: Option<Runtime>,
+    /// Tells one runtime from the next, for threads that sleep through a shutdown.
+    life: u64,
+    /// The threads that tools or the runtime started. They can outlive a runtime.
+    pub(crate) tool_threads: BTreeSet<ThreadId>,
 }
 
+impl State {
+    pub(crate) fn forget_threads(&mut self) {
+        self.tool_threads.clear();
+        self.runtime.iter_mut().for_each(Runtime::forget_threads);
+    }
+}
+
+/// What a thread can sleep for.
+#[derive(Clone, Copy)]
+pub(super) enum Bell {
+    /// A wait is satisfied, or there is a new event to run.
+    Waiters,
+    /// A turn has ended, or a queue's interceptors are free.
+    Turns,
+    Handlers,
+    Watchdog,
+}
+
+impl Bell {
+    /// Wakes the bell's sleepers. The caller holds the lock.
+    pub(super) fn ring(self) {
+        if SLEEPERS[self as usize].load(Ordering::Relaxed) > 0 {
+            BELLS[self as usize].notify_all();
+        }
+    }
+}
+
+/// Whether a thread that waits on this futex wants the lock.
+pub(super) fn is_lock(futex: usize) -> bool {
+    lies_in(futex, &STATE)
+}
+
+/// Whether a thread that waits on this futex sleeps on a [`Bell`].
+pub(super) fn is_bell(futex: usize) -> bool {
+    lies_in(futex, &BELLS)
+}
+
+fn lies_in<T>(address: usize, object: &T) -> bool {
+    address.wrapping_sub(std::ptr::from_ref(object).addr()) < size_of::<T>()
+}
+
+pub(crate) fn state() -> MutexGuard<'static, State> {
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn lock() -> Result<Locked> {
+    Locked::new(state())
+}
+
+/// Locks the runtime if there is one and nobody, this thread included, holds the lock.
+pub(crate) fn try_lock() -> Option<Locked> {
+    Locked::new(STATE.try_lock().ok()?).ok()
+}
+
+/// Whether calls are answered. The runtime outlasts this while tools unload.
+#[inline]
 pub(crate) fn is_initialised() -> bool {
     INITIALISED.load(Ordering::Acquire)
 }
 
 pub(crate) fn install(runtime: Runtime) {
-    *RUNTIME.lock().unwrap_or_else(PoisonError::into_inner) = Some(runtime);
+    state().runtime = Some(runtime);
     INITIALISED.store(true, Ordering::Release);
 }
 
-pub(crate) fn uninstall() {
+pub(crate) fn refuse_calls() {
     INITIALISED.store(false, Ordering::Release);
-    *RUNTIME.lock().unwrap_or_else(PoisonError::into_inner) = None;
 }
+
+/// Drops the runtime, which ends its threads and every wait.
+pub(crate) fn uninstall() {
+    refuse_calls();
+    let mut state = state();
+    state.runtime = None;
+    state.life += 1;
+    BELLS.iter().for_each(Condvar::notify_all);
+}
+
+/// The locked runtime. After a method has failed with `NOT_INITIALIZED` it must only be dropped.
+pub(crate) struct Locked {
+    /// `None` only inside the methods that let go of the lock.
+    guard: Option<MutexGuard<'static, State>>,
+    life: u64,
+}
+
+impl Locked {
+    fn new(guard: MutexGuard<'static, State>) -> Result<Self> {
+        let locked = Self { life: guard.life, guard: Some(guard) };
+        locked.check_alive().map(|()| locked)
+    }
+
+    pub(super) fn state(&self) -> &State {
+        self.guard.as_ref().expect("the lock is held")
+    }
+
+    /// Sleeps until a bell rings or time is up. It may also return early for no reason.
+    pub(super) fn sleep(&mut self, bell: Bell, limit: Duration) -> Result {
+        let guard = self.guard.take().expect("the lock is held");
+        SLEEPERS[bell as usize].fetch_add(1, Ordering::Relaxed);
+        let (guard, _) =
+            BELLS[bell as usize].wait_timeout(guard, limit).unwrap_or_else(PoisonError::into_inner);
+        SLEEPERS[bell as usize].fetch_sub(1, Ordering::Relaxed);
+        self.guard = Some(guard);
+        self.check_alive()
+    }
+
+    /// Runs a callback without the lock.
+    pub(super) fn unlocked<T>(&mut self, callback: impl FnOnce() -> T) -> Result<T> {
+        self.guard = None;
+        let result = callback();
+        self.guard = Some(state());
+        self.check_alive().map(|()| result)
+    }
+
+    /// Starts one of the runtime's own threads, which ends with the runtime.
+    pub(super) fn spawn(&self, name: &str, body: fn(Locked) -> Result) {
+        let life = self.life;
+        let run = move || {
+            let mut state = state();
+            state.tool_threads.insert(caller::thread());
+            let locked = Self { guard: Some(state), life };
+            // The only error is the shutdown.
+            let _ = locked.check_alive().and_then(|()| body(locked));
+            self::state().tool_threads.remove(&caller::thread());
+        };
+        if let Err(error) = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK).spawn(run) {
+            message::stop(format_args!("cannot start the thread {name}: {error}"));
+        }
+    }
+
+    fn check_alive(&self) -> Result {
+        let state = self.state();
+        let alive = state.life == self.life && state.runtime.is_some();
+        alive.then_some(()).ok_or(Status::HSA_STATUS_ERROR_NOT_INITIALIZED)
+    }
+}
+
+/// Handlers are C code, which expects glibc's default stack and not Rust's smaller one.
+const STACK: usize = 8 << 20;
 
 impl Deref for Locked {
     type Target = Runtime;
 
     fn deref(&self) -> &Runtime {
-        self.0.as_ref().expect("a `Locked` holds a runtime")
+        self.state().runtime.as_ref().expect("a `Locked` holds a runtime")
     }
 }
 
 impl DerefMut for Locked {
     fn deref_mut(&mut self) -> &mut Runtime {
-        self.0.as_mut().expect("a `Locked` holds a runtime")
+        self.guard.as_mut().and_then(|state| state.runtime.as_mut()).expect("a `Locked` holds a runtime")
     }
 }

@@ -1,19 +1,77 @@
-//! The state of an initialised runtime, and the one lock around it.
+//! The state of an initialised runtime: the simulator, tied to real memory and real threads.
+//!
+//! Methods of [`Runtime`] keep the lock throughout. Those of [`Locked`] may let go of it, to sleep or to
+//! call back, and so fail if the runtime is shut down meanwhile.
 
-mod lock;
+pub(crate) mod clock;
+pub(crate) mod copies;
+mod doorbell;
+pub(crate) mod handlers;
+pub(crate) mod intercept;
+pub(crate) mod lock;
+mod packets;
+pub(crate) mod queues;
+pub(crate) mod signals;
+mod threads;
+mod turns;
+mod waits;
+mod watchdog;
 
-pub(crate) use lock::{Locked, install, is_initialised, lock, uninstall};
+pub(crate) use lock::{Locked, is_initialised, lock};
+pub(crate) use signals::Cause;
 
 use crate::Machine;
+use crate::os::signal_block::Blocks;
 use crate::platform::Platform;
+use crate::sim::{Costs, Simulator};
+
+/// What is left to do when a piece of work ends.
+enum Job {
+    Packet(packets::PacketJob),
+    Copy(copies::CopyJob),
+    /// Stands in for a packet that an interceptor dropped, so that its slot is freed in turn.
+    Nothing,
+}
 
 /// Everything that lives from the first `hsa_init` to the last `hsa_shut_down`.
 pub(crate) struct Runtime {
+    pub(crate) machine: Machine,
     pub(crate) platform: Platform,
+    pub(crate) signals: signals::Signals,
+    pub(crate) queues: queues::Queues,
+    pub(crate) copies: copies::Copies,
+    costs: Costs,
+    sim: Simulator<Job, Blocks>,
+    handlers: handlers::Handlers,
+    waits: waits::Waits,
+    turns: turns::Turns,
+    threads: threads::Threads,
+    watchdog: watchdog::Watchdog,
 }
 
 impl Runtime {
     pub(crate) fn new(machine: &Machine) -> Self {
-        Self { platform: Platform::new(machine) }
+        Self {
+            machine: machine.clone(),
+            platform: Platform::new(machine),
+            signals: signals::Signals::new(),
+            queues: Default::default(),
+            copies: Default::default(),
+            costs: Costs::new(machine.seed),
+            sim: Simulator::new(clock::now(), Blocks),
+            handlers: Default::default(),
+            waits: Default::default(),
+            turns: Default::default(),
+            threads: Default::default(),
+            watchdog: Default::default(),
+        }
+    }
+
+    /// Forgets the threads that a forked child does not have. The runtime's own start again on demand.
+    fn forget_threads(&mut self) {
+        self.handlers.forget_thread();
+        self.turns = Default::default();
+        self.threads = Default::default();
+        self.watchdog = Default::default();
     }
 }

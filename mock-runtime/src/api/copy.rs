@@ -1,0 +1,253 @@
+//! Async copies, and the engines that carry them out.
+
+#![allow(clippy::too_many_arguments, reason = "the signatures are HSA's")]
+
+use std::ffi::c_void;
+
+use hsalab_abi::sys::*;
+
+use super::caller::{INVALID_ARGUMENT, array, output};
+use super::{Call, Result, Status, signal};
+use crate::platform::Agent;
+use crate::runtime::Locked;
+use crate::runtime::copies::{Carrier, Ordered, Side, Transfer};
+
+pub(crate) unsafe fn linear(
+    call: &Call,
+    destination: *mut c_void,
+    destination_agent: hsa_agent_t,
+    source: *const c_void,
+    source_agent: hsa_agent_t,
+    size: usize,
+    dependency_count: u32,
+    dependencies: *const hsa_signal_t,
+    completion: hsa_signal_t,
+) -> Result {
+    let runtime = call.lock()?;
+    let transfer = row(&runtime, (source, source_agent), (destination, destination_agent), size)?;
+    let carrier = |Transfer { source, destination, .. }: &Transfer| {
+        Ok(match copying_gpu(source.agent, destination.agent) {
+            Err(_) => Carrier::Host,
+            Ok(gpu) if source.agent.node == destination.agent.node => Carrier::Kernel(gpu),
+            Ok(gpu) => Carrier::Engine(gpu, usual_engine(gpu, source.agent, destination.agent)),
+        })
+    };
+    // SAFETY: the caller gives this many signals, and keeps the memory until the copy completes.
+    unsafe { submit(call, runtime, transfer, signals(dependency_count, dependencies, completion)?, carrier) }
+}
+
+pub(crate) unsafe fn on_engine(
+    call: &Call,
+    destination: *mut c_void,
+    destination_agent: hsa_agent_t,
+    source: *const c_void,
+    source_agent: hsa_agent_t,
+    size: usize,
+    dependency_count: u32,
+    dependencies: *const hsa_signal_t,
+    completion: hsa_signal_t,
+    engine: hsa_amd_sdma_engine_id_t,
+    force_engine: bool,
+) -> Result {
+    let runtime = call.lock()?;
+    let transfer = row(&runtime, (source, source_agent), (destination, destination_agent), size)?;
+    let carrier = |Transfer { source, destination, .. }: &Transfer| {
+        if !engine.0.is_power_of_two() {
+            return Err(INVALID_ARGUMENT);
+        }
+        let gpu = copying_gpu(source.agent, destination.agent)?;
+        if engines(gpu, source.agent, destination.agent) & engine.0 == 0 {
+            return Err(INVALID_ARGUMENT);
+        }
+        let by_kernel = source.agent.node == destination.agent.node && !force_engine;
+        Ok(if by_kernel { Carrier::Kernel(gpu) } else { Carrier::Engine(gpu, engine.0.ilog2()) })
+    };
+    // SAFETY: the caller gives this many signals, and keeps the memory until the copy completes.
+    unsafe { submit(call, runtime, transfer, signals(dependency_count, dependencies, completion)?, carrier) }
+}
+
+pub(crate) unsafe fn rectangle(
+    call: &Call,
+    destination: *const hsa_pitched_ptr_t,
+    destination_offset: *const hsa_dim3_t,
+    source: *const hsa_pitched_ptr_t,
+    source_offset: *const hsa_dim3_t,
+    range: *const hsa_dim3_t,
+    agent: hsa_agent_t,
+    direction: hsa_amd_copy_direction_t,
+    dependency_count: u32,
+    dependencies: *const hsa_signal_t,
+    completion: hsa_signal_t,
+) -> Result {
+    // SAFETY: each pointer is null or points to its structure.
+    let inputs = unsafe {
+        (
+            destination.as_ref(),
+            destination_offset.as_ref(),
+            source.as_ref(),
+            source_offset.as_ref(),
+            range.as_ref(),
+        )
+    };
+    let (Some(to), Some(to_offset), Some(from), Some(from_offset), Some(range)) = inputs else {
+        return Err(INVALID_ARGUMENT);
+    };
+    if direction == hsa_amd_copy_direction_t::hsaHostToHost {
+        return Err(INVALID_ARGUMENT);
+    }
+    let runtime = call.lock()?;
+    let gpu = *runtime.platform.agent(agent)?;
+    let host =
+        *runtime.platform.agent(gpu.gpu().ok_or(Status::HSA_STATUS_ERROR_INVALID_AGENT)?.nearest_cpu)?;
+    let (from_agent, to_agent, engine) = match direction {
+        hsa_amd_copy_direction_t::hsaHostToDevice => (host, gpu, 0),
+        hsa_amd_copy_direction_t::hsaDeviceToHost => (gpu, host, 1),
+        _ => (gpu, gpu, 1),
+    };
+    let transfer = Transfer {
+        source: corner(from_agent, from, from_offset),
+        destination: corner(to_agent, to, to_offset),
+        shape: [range.x, range.y, range.z].map(|size| size as usize),
+    };
+    let carrier = |_: &Transfer| {
+        let is_valid = fits(from, from_offset, range) && fits(to, to_offset, range);
+        is_valid.then_some(Carrier::Engine(gpu, engine)).ok_or(INVALID_ARGUMENT)
+    };
+    // SAFETY: the caller gives this many signals, and keeps the memory until the copy completes.
+    unsafe { submit(call, runtime, transfer, signals(dependency_count, dependencies, completion)?, carrier) }
+}
+
+/// Engines queue their work, so every one that can serve a pair of agents is reported as free.
+pub(crate) unsafe fn engine_status(
+    call: &Call,
+    destination: hsa_agent_t,
+    source: hsa_agent_t,
+    mask: *mut u32,
+) -> Result {
+    let runtime = call.lock()?;
+    let (destination, source) = (*runtime.platform.agent(destination)?, *runtime.platform.agent(source)?);
+    if destination.node == source.node {
+        return Err(Status::HSA_STATUS_ERROR_INVALID_AGENT);
+    }
+    let engines = engines(copying_gpu(source, destination)?, source, destination);
+    // SAFETY: the caller gives a place for the mask.
+    unsafe { output(mask) }?.write(engines);
+    Ok(())
+}
+
+/// The simulated driver recommends no engine over another, which ROCr reports as an empty mask.
+pub(crate) unsafe fn preferred_engine(
+    call: &Call,
+    destination: hsa_agent_t,
+    source: hsa_agent_t,
+    mask: *mut u32,
+) -> Result {
+    // SAFETY: the caller gives a place for the mask.
+    unsafe { engine_status(call, destination, source, mask).map(|()| mask.write(0)) }
+}
+
+fn row(
+    runtime: &Locked,
+    source: (*const c_void, hsa_agent_t),
+    destination: (*const c_void, hsa_agent_t),
+    size: usize,
+) -> Result<Transfer> {
+    if source.0.is_null() || destination.0.is_null() {
+        return Err(INVALID_ARGUMENT);
+    }
+    let side = |(address, agent)| -> Result<Side> {
+        Ok(Side { agent: *runtime.platform.agent(agent)?, address: address as usize, strides: [0; 2] })
+    };
+    Ok(Transfer { destination: side(destination)?, source: side(source)?, shape: [size, 1, 1] })
+}
+
+fn corner(agent: Agent, area: &hsa_pitched_ptr_t, offset: &hsa_dim3_t) -> Side {
+    let steps = [(offset.x, 1), (offset.y, area.pitch), (offset.z, area.slice)];
+    let step = |address: usize, (count, stride): (u32, usize)| {
+        address.saturating_add(stride.saturating_mul(count as usize))
+    };
+    Side {
+        agent,
+        address: steps.into_iter().fold(area.base as usize, step),
+        strides: [area.pitch, area.slice],
+    }
+}
+
+/// Whether a DMA engine can address a rectangle: aligned to four bytes, and not wrapping round an edge.
+fn fits(area: &hsa_pitched_ptr_t, offset: &hsa_dim3_t, range: &hsa_dim3_t) -> bool {
+    [area.base as usize, area.pitch, area.slice].iter().all(|value| value.is_multiple_of(4))
+        && offset.x as usize + range.x as usize <= area.pitch
+        && match area.slice {
+            0 => range.z == 1,
+            slice => offset.y as usize + range.y as usize <= slice / area.pitch,
+        }
+}
+
+/// # Safety
+/// `dependencies` must be null or hold `count` signals.
+unsafe fn signals(
+    count: u32,
+    dependencies: *const hsa_signal_t,
+    completion: hsa_signal_t,
+) -> Result<Ordered> {
+    if count == 0 && !dependencies.is_null() {
+        return Err(INVALID_ARGUMENT);
+    }
+    // SAFETY: the caller vouches for the length.
+    let after = unsafe { array(dependencies, count) }?
+        .iter()
+        .map(|&handle| signal::find(handle))
+        .collect::<Result<_>>()?;
+    Ok(Ordered { after, completion: signal::find(completion)? })
+}
+
+/// Schedules a copy. As in ROCr, an empty one succeeds unchecked and never changes its signal.
+///
+/// # Safety
+/// The memory must stay valid until the copy completes.
+unsafe fn submit(
+    call: &Call,
+    mut runtime: Locked,
+    transfer: Transfer,
+    signals: Ordered,
+    carrier: impl FnOnce(&Transfer) -> Result<Carrier>,
+) -> Result {
+    if transfer.shape.contains(&0) {
+        return Ok(());
+    }
+    let carrier = carrier(&transfer)?;
+    let own_signal = call.original_argument("completion_signal").map(|handle| hsa_signal_t { handle });
+    let requester = call.reference().zip(own_signal);
+    if requester.is_some() {
+        runtime.activate_caller();
+    }
+    // SAFETY: the caller vouches for the memory.
+    unsafe { runtime.submit_copy(transfer, carrier, signals, requester) };
+    Ok(())
+}
+
+/// The GPU that does a copy: the source if it is one. CPUs have no engines.
+fn copying_gpu(source: Agent, destination: Agent) -> Result<Agent> {
+    [source, destination].into_iter().find(Agent::is_gpu).ok_or(Status::HSA_STATUS_ERROR)
+}
+
+/// The mask of a GPU's engines that can copy between two agents. Those for the host link come first.
+fn engines(gpu: Agent, source: Agent, destination: Agent) -> u32 {
+    let Some(profile) = gpu.gpu().map(|gpu| gpu.profile) else { return 0 };
+    let first = |count: u32| (1 << count) - 1;
+    let all = first(profile.sdma_engines + profile.xgmi_sdma_engines);
+    let leaves_gpu = source.is_gpu() && source.node != destination.node;
+    if leaves_gpu && destination.is_gpu() && profile.xgmi_sdma_engines > 0 {
+        all & !first(profile.sdma_engines)
+    } else if leaves_gpu && gpu.name() == "gfx90a" {
+        // ROCr keeps this chip's first engine for copies from the host.
+        all & !1
+    } else {
+        all
+    }
+}
+
+/// The engine that ROCr picks by itself: the first for copies to a GPU, and another for those from it.
+fn usual_engine(gpu: Agent, source: Agent, destination: Agent) -> u32 {
+    if source.is_gpu() { (engines(gpu, source, destination) & !1).trailing_zeros() } else { 0 }
+}

@@ -1,0 +1,69 @@
+//! The times of dispatches and copies. Devices count the system clock's own nanoseconds.
+
+use std::ffi::c_int;
+
+use hsalab_abi::sys::*;
+
+use super::caller::output;
+use super::{Call, Result, Status, signal};
+use crate::os::signal_block::{Stamps, block};
+
+pub(crate) fn enable_for_queue(call: &Call, queue: *const hsa_queue_t, enable: c_int) -> Result {
+    call.lock()?.queues.get(queue)?.block.set_profiled(enable != 0);
+    Ok(())
+}
+
+pub(crate) fn enable_for_copies(call: &Call, enable: bool) -> Result {
+    call.lock()?.copies.profiled = enable;
+    Ok(())
+}
+
+fn require_gpu(call: &Call, agent: hsa_agent_t) -> Result {
+    call.lock()?.platform.agent(agent)?.is_gpu().then_some(()).ok_or(Status::HSA_STATUS_ERROR_INVALID_AGENT)
+}
+
+/// Converts a device's time. ROCr turns one that was never stamped into a time long past, not into zero.
+fn system_time(tick: u64) -> u64 {
+    tick.max(1)
+}
+
+pub(crate) unsafe fn dispatch_time(
+    call: &Call,
+    agent: hsa_agent_t,
+    signal: hsa_signal_t,
+    time: *mut hsa_amd_profiling_dispatch_time_t,
+) -> Result {
+    // SAFETY: the caller gives a place for the times.
+    let time = unsafe { output(time) }?;
+    require_gpu(call, agent)?;
+    let (start, end) = block(signal::find(signal)?).times(Stamps::Public);
+    time.write(hsa_amd_profiling_dispatch_time_t { start: system_time(start.0), end: system_time(end.0) });
+    Ok(())
+}
+
+pub(crate) unsafe fn copy_time(
+    call: &Call,
+    signal: hsa_signal_t,
+    time: *mut hsa_amd_profiling_async_copy_time_t,
+) -> Result {
+    // SAFETY: the caller gives a place for the times.
+    let time = unsafe { output(time) }?;
+    let runtime = call.lock()?;
+    let signal = signal::find(signal)?;
+    if !runtime.signals[signal].has_copy_agent {
+        return Err(Status::HSA_STATUS_ERROR);
+    }
+    // An engine's times hide those in the `amd_signal_t`.
+    let engine = block(signal).times(Stamps::Engine);
+    let (start, end) = if engine.1.0 == 0 { block(signal).times(Stamps::Public) } else { engine };
+    time.write(hsa_amd_profiling_async_copy_time_t { start: system_time(start.0), end: system_time(end.0) });
+    Ok(())
+}
+
+pub(crate) unsafe fn convert_tick(call: &Call, agent: hsa_agent_t, tick: u64, time: *mut u64) -> Result {
+    // SAFETY: the caller gives a place for the time.
+    let time = unsafe { output(time) }?;
+    require_gpu(call, agent)?;
+    time.write(system_time(tick));
+    Ok(())
+}

@@ -1,0 +1,221 @@
+//! Queues and their indices.
+
+use std::ffi::c_void;
+use std::sync::atomic::Ordering::SeqCst;
+
+use hsalab_abi::sys::*;
+
+use super::caller::{INVALID_ARGUMENT, array, output, required};
+use super::{Call, Result, Status, signal};
+use crate::message;
+use crate::os::queue_block::{self, QueueBlock};
+use crate::os::signal_block::block;
+use crate::platform::profile::limits::{QUEUE_MAX_SIZE, QUEUE_MIN_SIZE};
+use crate::runtime::intercept::Interceptor;
+use crate::runtime::queues::Kind;
+
+type ErrorCallback = Option<unsafe extern "C" fn(Status, *mut hsa_queue_t, *mut c_void)>;
+
+const COOPERATIVE: u32 = hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
+
+/// The most scratch memory that ROCr reserves for a work-item.
+const MAX_PRIVATE_SEGMENT: u32 = 262_128;
+
+/// Serves `hsa_queue_create` and `hsa_amd_queue_intercept_create`.
+#[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
+pub(crate) unsafe fn create(
+    call: &Call,
+    agent: hsa_agent_t,
+    size: u32,
+    type_: u32,
+    _: ErrorCallback,
+    _: *mut c_void,
+    private_segment_size: u32,
+    _group_segment_size: u32,
+    queue: *mut *mut hsa_queue_t,
+) -> Result {
+    // SAFETY: the caller gives a place for the queue.
+    let queue = unsafe { output(queue) }?;
+    if !size.is_power_of_two() || type_ > COOPERATIVE {
+        return Err(INVALID_ARGUMENT);
+    }
+    let mut runtime = call.lock()?;
+    let agent = *runtime.platform.agent(agent)?;
+    if !agent.is_gpu() {
+        return Err(Status::HSA_STATUS_ERROR);
+    }
+    // ROCr accepts any size for a cooperative queue.
+    let size = if type_ == COOPERATIVE { size.clamp(QUEUE_MIN_SIZE, QUEUE_MAX_SIZE) } else { size };
+    if size < QUEUE_MIN_SIZE {
+        return Err(INVALID_ARGUMENT);
+    }
+    if size > QUEUE_MAX_SIZE || (MAX_PRIVATE_SEGMENT + 1..u32::MAX).contains(&private_segment_size) {
+        return Err(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+    }
+    let kind =
+        if call.operation == hsalab_abi::Operation::hsa_queue_create { Kind::Plain } else { Kind::Intercept };
+    queue.write(runtime.create_queue(agent, size, type_, kind)?);
+    Ok(())
+}
+
+pub(crate) unsafe fn create_soft(
+    call: &Call,
+    region: hsa_region_t,
+    size: u32,
+    type_: u32,
+    features: u32,
+    doorbell_signal: hsa_signal_t,
+    queue: *mut *mut hsa_queue_t,
+) -> Result {
+    // SAFETY: the caller gives a place for the queue.
+    let queue = unsafe { output(queue) }?;
+    if region.handle == 0
+        || doorbell_signal.handle == 0
+        || !size.is_power_of_two()
+        || type_ >= COOPERATIVE
+        || features == 0
+    {
+        return Err(INVALID_ARGUMENT);
+    }
+    let mut runtime = call.lock()?;
+    runtime.platform.topology.pool(region.handle).map_err(|_| Status::HSA_STATUS_ERROR_INVALID_REGION)?;
+    signal::find(doorbell_signal)?;
+    let public = hsa_queue_t { type_, features, doorbell_signal, size, ..Default::default() };
+    queue.write(runtime.queues.add(public, 0)?.block.handle());
+    Ok(())
+}
+
+pub(crate) fn destroy(call: &Call, queue: *const hsa_queue_t) -> Result {
+    call.lock()?.destroy_queue(required(queue)?.as_ptr())
+}
+
+pub(crate) fn inactivate(call: &Call, queue: *const hsa_queue_t) -> Result {
+    call.lock()?.inactivate_queue(required(queue)?.as_ptr())
+}
+
+pub(crate) unsafe fn add_interceptor(
+    call: &Call,
+    queue: *const hsa_queue_t,
+    handler: hsa_amd_queue_intercept_handler,
+    data: *mut c_void,
+) -> Result {
+    let interceptor = Interceptor { handler: handler.ok_or(INVALID_ARGUMENT)?, data: data as usize };
+    let mut runtime = call.lock()?;
+    let processor = runtime.queues.processor(queue)?;
+    if processor.kind != Kind::Intercept {
+        return Err(Status::HSA_STATUS_ERROR_INVALID_QUEUE);
+    }
+    processor.interceptors = processor.interceptors.iter().copied().chain([interceptor]).collect();
+    Ok(())
+}
+
+/// Simulated queues do not compete, so a priority changes nothing.
+pub(crate) fn set_priority(
+    call: &Call,
+    queue: *const hsa_queue_t,
+    priority: hsa_amd_queue_priority_t,
+) -> Result {
+    call.lock()?.queues.processor(required(queue)?.as_ptr())?;
+    if priority.0 > hsa_amd_queue_priority_t::HSA_AMD_QUEUE_PRIORITY_HIGH.0 {
+        Err(INVALID_ARGUMENT)
+    } else {
+        Ok(())
+    }
+}
+
+fn mask_words(bits: u32) -> Result<u32> {
+    if bits.is_multiple_of(32) { Ok(bits / 32) } else { Err(INVALID_ARGUMENT) }
+}
+
+pub(crate) unsafe fn set_compute_units(
+    call: &Call,
+    queue: *const hsa_queue_t,
+    bits: u32,
+    mask: *const u32,
+) -> Result {
+    let mut runtime = call.lock()?;
+    let processor = runtime.queues.processor(queue)?;
+    // SAFETY: the caller gives a mask of this many bits.
+    processor.set_compute_units(unsafe { array(mask, mask_words(bits)?) }?);
+    Ok(())
+}
+
+pub(crate) unsafe fn get_compute_units(
+    call: &Call,
+    queue: *const hsa_queue_t,
+    bits: u32,
+    mask: *mut u32,
+) -> Result {
+    if mask.is_null() || bits == 0 {
+        return Err(INVALID_ARGUMENT);
+    }
+    let mut runtime = call.lock()?;
+    let processor = runtime.queues.processor(queue)?;
+    for index in 0..mask_words(bits)? as usize {
+        // SAFETY: the caller gives room for this many bits.
+        unsafe { mask.add(index).write(processor.compute_units.get(index).copied().unwrap_or(0)) };
+    }
+    Ok(())
+}
+
+pub(crate) unsafe fn get_info(
+    call: &Call,
+    queue: *const hsa_queue_t,
+    attribute: hsa_queue_info_attribute_t,
+    value: *mut c_void,
+) -> Result {
+    let mut runtime = call.lock()?;
+    let processor = runtime.queues.processor(queue)?;
+    let answer = match attribute {
+        hsa_queue_info_attribute_t::HSA_AMD_QUEUE_INFO_AGENT => processor.agent.handle.handle,
+        hsa_queue_info_attribute_t::HSA_AMD_QUEUE_INFO_DOORBELL_ID => {
+            block(processor.doorbell).value().as_ptr() as u64
+        }
+        _ => return Err(INVALID_ARGUMENT),
+    };
+    // SAFETY: the caller gives a place for the answer, and each is one word.
+    unsafe { output(value.cast()) }?.write(answer);
+    Ok(())
+}
+
+/// Looks a queue up for a function that has no way to refuse it.
+#[inline]
+fn require(call: &Call, queue: *const hsa_queue_t) -> &'static QueueBlock {
+    queue_block::find(queue).unwrap_or_else(|| {
+        message::stop(format_args!("{} was given {queue:p}, which is not a live queue", call.operation))
+    })
+}
+
+pub(crate) fn load_read_index(call: &Call, queue: *const hsa_queue_t) -> Result<u64> {
+    let index = require(call, queue).read_index();
+    Ok(call.poll(index.as_ptr() as u64, || index.load(SeqCst)))
+}
+
+pub(crate) fn store_read_index(call: &Call, queue: *const hsa_queue_t, value: u64) -> Result {
+    require(call, queue).read_index().store(value, SeqCst);
+    Ok(())
+}
+
+pub(crate) fn load_write_index(call: &Call, queue: *const hsa_queue_t) -> Result<u64> {
+    let index = require(call, queue).write_index();
+    Ok(call.poll(index.as_ptr() as u64, || index.load(SeqCst)))
+}
+
+pub(crate) fn store_write_index(call: &Call, queue: *const hsa_queue_t, value: u64) -> Result {
+    require(call, queue).write_index().store(value, SeqCst);
+    Ok(())
+}
+
+pub(crate) fn add_write_index(call: &Call, queue: *const hsa_queue_t, value: u64) -> Result<u64> {
+    Ok(require(call, queue).write_index().fetch_add(value, SeqCst))
+}
+
+pub(crate) fn swap_write_index(
+    call: &Call,
+    queue: *const hsa_queue_t,
+    expected: u64,
+    value: u64,
+) -> Result<u64> {
+    let index = require(call, queue).write_index();
+    Ok(index.compare_exchange(expected, value, SeqCst, SeqCst).unwrap_or_else(|seen| seen))
+}

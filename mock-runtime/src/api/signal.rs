@@ -1,0 +1,157 @@
+//! Creating, reading and changing signals. Every memory order is served with the strongest.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::SeqCst;
+
+use hsalab_abi::sys::*;
+
+use super::caller::{INVALID_ARGUMENT, array, output};
+use super::{Call, Result, Status};
+use crate::boundary::caller::Origin;
+use crate::message;
+use crate::os::signal_block::{self, NotASignal, block};
+use crate::runtime::Cause;
+use crate::sim::SignalId;
+
+/// Looks a signal up for a function that returns a status.
+pub(super) fn find(signal: hsa_signal_t) -> Result<SignalId> {
+    signal_block::find(signal).map_err(|why| match why {
+        NotASignal::Null => INVALID_ARGUMENT,
+        NotASignal::Destroyed | NotASignal::Unknown => Status::HSA_STATUS_ERROR_INVALID_SIGNAL,
+    })
+}
+
+/// Looks a signal up for a function that has no way to refuse it.
+#[inline]
+pub(super) fn require(call: &Call, signal: hsa_signal_t) -> SignalId {
+    signal_block::find(signal).unwrap_or_else(|why| {
+        message::stop(format_args!("{} was given {:#x}, {why}", call.operation, signal.handle))
+    })
+}
+
+pub(crate) unsafe fn create(
+    call: &Call,
+    value: i64,
+    consumer_count: u32,
+    consumers: *const hsa_agent_t,
+    signal: *mut hsa_signal_t,
+) -> Result {
+    // SAFETY: the contract is the same.
+    unsafe { create_with_attributes(call, value, consumer_count, consumers, 0, signal) }
+}
+
+pub(crate) unsafe fn create_with_attributes(
+    call: &Call,
+    value: i64,
+    consumer_count: u32,
+    consumers: *const hsa_agent_t,
+    attributes: u64,
+    signal: *mut hsa_signal_t,
+) -> Result {
+    const NO_INTERRUPTS: u32 = hsa_amd_signal_attribute_t::HSA_AMD_SIGNAL_AMD_GPU_ONLY.0
+        | hsa_amd_signal_attribute_t::HSA_AMD_SIGNAL_IPC.0;
+    // SAFETY: the caller gives a place for the signal.
+    let signal = unsafe { output(signal) }?;
+    let mut runtime = call.lock()?;
+    let mut interrupts = attributes & u64::from(NO_INTERRUPTS) == 0;
+    if interrupts && consumer_count > 0 {
+        // SAFETY: the caller gives this many consumers.
+        let consumers = BTreeSet::from_iter(unsafe { array(consumers, consumer_count) }?);
+        if consumers.len() != consumer_count as usize {
+            return Err(INVALID_ARGUMENT);
+        }
+        interrupts = runtime
+            .platform
+            .agents()
+            .iter()
+            .any(|agent| !agent.is_gpu() && consumers.contains(&agent.handle));
+    }
+    let block = block(runtime.signals.create(value)?);
+    if interrupts {
+        block.attach_mailbox();
+    }
+    signal.write(block.handle());
+    Ok(())
+}
+
+pub(crate) fn destroy(call: &Call, signal: hsa_signal_t) -> Result {
+    let mut runtime = call.lock()?;
+    if signal_block::find(signal) == Err(NotASignal::Destroyed) {
+        // ROCr reports success, and corrupts its heap.
+        message::say(format_args!(
+            "hsa_signal_destroy was given {:#x}, {}",
+            signal.handle,
+            NotASignal::Destroyed
+        ));
+        return Ok(());
+    }
+    let id = find(signal)?;
+    if runtime.signals[id].doorbell_of.is_some() {
+        return Err(Status::HSA_STATUS_ERROR_INVALID_SIGNAL);
+    }
+    runtime.destroy_signal(id);
+    Ok(())
+}
+
+pub(crate) unsafe fn value_pointer(_: &Call, signal: hsa_signal_t, pointer: *mut *mut i64) -> Result {
+    // SAFETY: the caller gives a place for the pointer.
+    let pointer = unsafe { output(pointer) }?;
+    let block = block(find(signal)?);
+    if block.has_mailbox() {
+        return Err(INVALID_ARGUMENT);
+    }
+    pointer.write(block.value().as_ptr());
+    Ok(())
+}
+
+#[inline]
+pub(crate) fn load(call: &Call, signal: hsa_signal_t) -> Result<i64> {
+    let block = block(require(call, signal));
+    Ok(call.poll(signal.handle, || block.load() as u64) as i64)
+}
+
+pub(crate) fn store(call: &Call, signal: hsa_signal_t, value: i64) -> Result {
+    exchange(call, signal, value).map(drop)
+}
+
+pub(crate) fn exchange(call: &Call, signal: hsa_signal_t, value: i64) -> Result<i64> {
+    Ok(change(call, signal, |cell| cell.swap(value, SeqCst)))
+}
+
+pub(crate) fn compare_and_swap(call: &Call, signal: hsa_signal_t, expected: i64, value: i64) -> Result<i64> {
+    Ok(change(call, signal, |cell| {
+        cell.compare_exchange(expected, value, SeqCst, SeqCst).unwrap_or_else(|seen| seen)
+    }))
+}
+
+macro_rules! arithmetic {
+    ($($name:ident = $method:ident),*) => {$(
+        pub(crate) fn $name(call: &Call, signal: hsa_signal_t, value: i64) -> Result {
+            change(call, signal, |cell| cell.$method(value, SeqCst));
+            Ok(())
+        }
+    )*};
+}
+
+arithmetic!(add = fetch_add, subtract = fetch_sub, and = fetch_and, or = fetch_or, xor = fetch_xor);
+
+/// Changes a signal's value, and lets that take effect. A signal outlasts a shutdown, as a bare number.
+fn change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) -> i64) -> i64 {
+    let runtime = call.lock();
+    let id = require(call, signal);
+    let previous = operation(block(id).value());
+    let Ok(mut runtime) = runtime else { return previous };
+    match (runtime.signals[id].doorbell_of, call.origin()) {
+        (Some(queue), origin) => {
+            if origin == Origin::Application {
+                runtime.activate_caller();
+            }
+            // A shutdown during an interceptor abandons the packets, as it does all work.
+            let _ = runtime.ring(queue, call.reference());
+        }
+        (None, Origin::Application) => runtime.signal_changed(id, Cause::Application),
+        (None, Origin::Tool) => runtime.signal_changed(id, Cause::Device),
+    }
+    previous
+}

@@ -1,0 +1,187 @@
+//! Waiting for one signal or several.
+
+use std::time::Duration;
+
+use hsalab_abi::Release;
+use hsalab_abi::sys::*;
+
+use super::caller::{INVALID_ARGUMENT, array, output};
+use super::{Call, Result, Status, signal};
+use crate::boundary::process;
+use crate::os::signal_block::block;
+use crate::sim::{Comparison, Condition, Dependency, Nanos, Need, Seen};
+
+/// A timeout of more than a century is none. Programs spell that `UINT64_MAX`, and also `INT64_MAX`.
+const FOR_EVER: u64 = 1 << 62;
+
+/// What a wait for several signals returns when its time is up.
+const NO_SIGNAL: u32 = u32::MAX;
+
+/// Waits, and gives the values that met the conditions, or `None` if time ran out.
+fn wait_for(call: &Call, dependencies: &[Dependency], need: Need, timeout: u64) -> Option<Seen> {
+    if let (0, Some(first)) = (timeout, dependencies.first()) {
+        let first = block(first.signal);
+        call.poll(first.handle().handle, || first.load() as u64);
+    }
+    let look = |dependency: &Dependency| {
+        Some(block(dependency.signal).load()).filter(|&value| dependency.condition.is_met_by(value))
+    };
+    let seen = Seen::from_iter(dependencies.iter().map(look));
+    if need.is_met_by(&seen) {
+        return Some(seen);
+    }
+    if timeout == 0 {
+        return None;
+    }
+    let timeout = (timeout < FOR_EVER).then_some(Nanos(timeout));
+    call.lock().and_then(|mut runtime| runtime.wait(dependencies, need, timeout)).unwrap_or_else(|_| {
+        // The runtime was shut down under this thread. HSA lets a wait end early, and the pause keeps the
+        // caller's loop from spinning.
+        std::thread::sleep(Duration::from_millis(1));
+        None
+    })
+}
+
+pub(crate) fn one(
+    call: &Call,
+    signal: hsa_signal_t,
+    condition: hsa_signal_condition_t,
+    value: i64,
+    timeout: u64,
+    _: hsa_wait_state_t,
+) -> Result<i64> {
+    let signal = signal::require(call, signal);
+    let condition = Condition::new(condition.into(), value);
+    if condition.comparison == Comparison::Never
+        && process::machine().is_ok_and(|machine| machine.rocm < Release::V6_4)
+    {
+        return Ok(0);
+    }
+    let seen = wait_for(call, &[Dependency { signal, condition }], Need::All, timeout);
+    Ok(seen.and_then(|seen| seen[0]).unwrap_or_else(|| block(signal).load()))
+}
+
+/// Waits for several signals, leaving out handles that are none, as ROCr does. Gives the position and the
+/// value of each that met its condition.
+///
+/// # Safety
+/// There must be a condition and a value for each signal.
+unsafe fn several(
+    call: &Call,
+    signals: &[hsa_signal_t],
+    conditions: *const hsa_signal_condition_t,
+    values: *const i64,
+    need: Need,
+    timeout: u64,
+) -> Result<Option<Vec<(usize, i64)>>> {
+    let count = signals.len() as u32;
+    // SAFETY: the caller vouches for the lengths.
+    let (conditions, values) = unsafe { (array(conditions, count)?, array(values, count)?) };
+    let dependency = |position: usize| {
+        let condition = Condition::new(conditions[position].into(), values[position]);
+        Some((position, Dependency { signal: signal::find(signals[position]).ok()?, condition }))
+    };
+    let (positions, dependencies): (Vec<_>, Vec<_>) = (0..signals.len()).filter_map(dependency).unzip();
+    let timeout = if dependencies.is_empty() { 0 } else { timeout };
+    let met = |seen: Seen| {
+        positions.into_iter().zip(seen).filter_map(|(position, value)| Some((position, value?))).collect()
+    };
+    Ok(wait_for(call, &dependencies, need, timeout).map(met))
+}
+
+#[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
+pub(crate) unsafe fn any(
+    call: &Call,
+    count: u32,
+    signals: *const hsa_signal_t,
+    conditions: *const hsa_signal_condition_t,
+    values: *const i64,
+    timeout: u64,
+    _: hsa_wait_state_t,
+    satisfying_value: *mut i64,
+) -> Result<u32> {
+    // SAFETY: the caller gives arrays of this length, and a place for the value or null.
+    unsafe {
+        let met = several(call, array(signals, count)?, conditions, values, Need::Any, timeout)?;
+        let Some(&(position, value)) = met.as_ref().and_then(|met| met.first()) else { return Ok(NO_SIGNAL) };
+        if !satisfying_value.is_null() {
+            satisfying_value.write(value);
+        }
+        Ok(position as u32)
+    }
+}
+
+#[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
+pub(crate) unsafe fn all(
+    call: &Call,
+    count: u32,
+    signals: *const hsa_signal_t,
+    conditions: *const hsa_signal_condition_t,
+    values: *const i64,
+    timeout: u64,
+    _: hsa_wait_state_t,
+    satisfying_values: *mut i64,
+) -> Result<u32> {
+    // SAFETY: the caller gives arrays of this length, of which the last may be null.
+    unsafe {
+        let met = several(call, array(signals, count)?, conditions, values, Need::All, timeout)?;
+        if !satisfying_values.is_null() {
+            satisfying_values.write_bytes(0, count as usize);
+            met.iter().flatten().for_each(|&(position, value)| satisfying_values.add(position).write(value));
+        }
+        Ok(if met.is_some() { 0 } else { NO_SIGNAL })
+    }
+}
+
+pub(crate) unsafe fn create_group(
+    call: &Call,
+    signal_count: u32,
+    signals: *const hsa_signal_t,
+    consumer_count: u32,
+    consumers: *const hsa_agent_t,
+    group: *mut hsa_signal_group_t,
+) -> Result {
+    // SAFETY: the caller gives arrays of these lengths, and a place for the group.
+    let (signals, consumers, group) =
+        unsafe { (array(signals, signal_count)?, array(consumers, consumer_count)?, output(group)?) };
+    if signals.is_empty() {
+        return Err(INVALID_ARGUMENT);
+    }
+    let mut runtime = call.lock()?;
+    signals.iter().try_for_each(|&signal| signal::find(signal).map(drop))?;
+    consumers.iter().try_for_each(|&agent| runtime.platform.agent(agent).map(drop))?;
+    let handle = runtime.signals.groups.last_key_value().map_or(1, |(last, _)| last + 1);
+    runtime.signals.groups.insert(handle, signals.to_vec());
+    group.write(hsa_signal_group_t { handle });
+    Ok(())
+}
+
+pub(crate) fn destroy_group(call: &Call, group: hsa_signal_group_t) -> Result {
+    call.lock()?
+        .signals
+        .groups
+        .remove(&group.handle)
+        .map(drop)
+        .ok_or(Status::HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP)
+}
+
+pub(crate) unsafe fn any_in_group(
+    call: &Call,
+    group: hsa_signal_group_t,
+    conditions: *const hsa_signal_condition_t,
+    values: *const i64,
+    state: hsa_wait_state_t,
+    signal: *mut hsa_signal_t,
+    value: *mut i64,
+) -> Result {
+    let signals = call.lock()?.signals.groups.get(&group.handle).cloned();
+    let signals = signals.ok_or(Status::HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP)?;
+    // SAFETY: the caller gives a condition and a value for each of the group's signals, and places for results.
+    unsafe {
+        let signal = output(signal)?;
+        let position =
+            any(call, signals.len() as u32, signals.as_ptr(), conditions, values, u64::MAX, state, value)?;
+        signal.write(*signals.get(position as usize).ok_or(INVALID_ARGUMENT)?);
+    }
+    Ok(())
+}

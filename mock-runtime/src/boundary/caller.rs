@@ -1,0 +1,107 @@
+//! What the runtime knows of the calling thread, above all whose code is running on it.
+//!
+//! Nothing here has a destructor, so calls from exit handlers and thread destructors work.
+
+use std::cell::Cell;
+
+use super::entry::Entry;
+use super::streak::Streak;
+use crate::os::task::ThreadId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Application,
+    Tool,
+}
+
+/// A thread's part in moving the clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Its calls cost nothing and run no events.
+    Passive,
+    /// It has initialised the runtime or submitted work, and moves the clock.
+    Active,
+    /// It runs the async handlers, and moves the clock in its turn.
+    Handlers,
+}
+
+/// The code that is running on a thread.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    pub(super) origin: Origin,
+    /// The ordinal of the application's call that is being served further up the stack.
+    pub(super) enclosing: Option<u64>,
+    /// The application's call that is on its way through tools' wrappers, or null.
+    pub(super) entry: *const Entry<'static>,
+}
+
+pub(super) struct Caller {
+    thread: Cell<Option<ThreadId>>,
+    pub(super) role: Cell<Role>,
+    pub(super) scope: Cell<Scope>,
+    /// How many calls the application has made on this thread.
+    pub(super) calls: Cell<u64>,
+    /// For each [`Origin`], so that a tool's calls do not hide the application's loop.
+    pub(super) streaks: [Cell<Streak>; 2],
+    /// Whether the application has yielded since its last call.
+    pub(super) yielded: Cell<bool>,
+}
+
+thread_local! {
+    pub(super) static CALLER: Caller = const {
+        Caller {
+            thread: Cell::new(None),
+            role: Cell::new(Role::Passive),
+            scope: Cell::new(Scope { origin: Origin::Application, enclosing: None, entry: std::ptr::null() }),
+            calls: Cell::new(0),
+            streaks: [const { Cell::new(Streak::NONE) }; 2],
+            yielded: Cell::new(false),
+        }
+    };
+}
+
+impl Caller {
+    #[inline]
+    pub(super) fn thread(&self) -> ThreadId {
+        let thread = self.thread.get().unwrap_or_else(ThreadId::current);
+        self.thread.set(Some(thread));
+        thread
+    }
+
+    /// Runs code in another scope.
+    #[inline]
+    pub(super) fn within<T>(&self, scope: Scope, body: impl FnOnce() -> T) -> T {
+        let outer = self.scope.replace(scope);
+        let result = body();
+        self.scope.set(outer);
+        result
+    }
+}
+
+pub(crate) fn thread() -> ThreadId {
+    CALLER.with(Caller::thread)
+}
+
+/// Forgets the thread's id, which a fork changes.
+pub(super) fn forget_thread() {
+    CALLER.with(|caller| caller.thread.set(None));
+}
+
+pub(crate) fn role() -> Role {
+    CALLER.with(|caller| caller.role.get())
+}
+
+pub(crate) fn set_role(role: Role) {
+    CALLER.with(|caller| caller.role.set(role));
+}
+
+pub(super) fn origin() -> Origin {
+    CALLER.with(|caller| caller.scope.get().origin)
+}
+
+/// Runs a callback whose calls are `origin`'s.
+pub(crate) fn act_as<T>(origin: Origin, callback: impl FnOnce() -> T) -> T {
+    CALLER.with(|caller| {
+        caller.within(Scope { origin, entry: std::ptr::null(), ..caller.scope.get() }, callback)
+    })
+}

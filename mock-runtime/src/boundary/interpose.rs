@@ -1,0 +1,83 @@
+//! The two C library functions through which the runtime learns what threads are for.
+
+use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
+
+use super::caller::{self, CALLER, Origin, Role};
+use crate::message;
+use crate::os::library::Library;
+use crate::runtime::lock;
+
+/// Yields the processor. HIP waits for its handlers by yielding in a loop with no HSA call, so a second
+/// yield in a row runs an event.
+pub fn sched_yield() -> c_int {
+    // A yield may come from anywhere, even from an allocator that was called under the lock.
+    if lock::is_initialised()
+        && let Some(mut runtime) = lock::try_lock()
+    {
+        runtime.note_yield();
+        let is_spinning =
+            caller::origin() == Origin::Application && CALLER.with(|caller| caller.yielded.replace(true));
+        if is_spinning && caller::role() != Role::Passive {
+            // The only error is a shutdown, after which there is nothing to run.
+            let _ = runtime.relieve_spinner();
+        }
+    }
+    // SAFETY: the system call takes no arguments.
+    unsafe { libc::syscall(libc::SYS_sched_yield) as c_int }
+}
+
+/// A thread's body. `pthread_exit` and cancellation unwind through it.
+pub type ThreadBody = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
+
+type Create = unsafe extern "C" fn(*mut c_void, *const c_void, ThreadBody, *mut c_void) -> c_int;
+
+/// Starts a thread. One that a tool starts is the tool's, and so are all its calls.
+///
+/// # Safety
+/// As in POSIX.
+pub unsafe fn pthread_create(
+    thread: *mut c_void,
+    attributes: *const c_void,
+    body: ThreadBody,
+    argument: *mut c_void,
+) -> c_int {
+    if caller::origin() == Origin::Application {
+        // SAFETY: the caller keeps the contract.
+        return unsafe { next_create()(thread, attributes, body, argument) };
+    }
+    let start = Box::into_raw(Box::new((body, argument)));
+    // SAFETY: the caller keeps the contract, and the new thread takes the box.
+    let error = unsafe { next_create()(thread, attributes, run_tool_thread, start.cast()) };
+    if error != 0 {
+        // SAFETY: there is no thread to take it.
+        drop(unsafe { Box::from_raw(start) });
+    }
+    error
+}
+
+unsafe extern "C-unwind" fn run_tool_thread(start: *mut c_void) -> *mut c_void {
+    // SAFETY: this is the box that `pthread_create` made.
+    let (body, argument) = *unsafe { Box::from_raw(start.cast::<(ThreadBody, *mut c_void)>()) };
+    // The scope is never left, so that the thread's destructors are the tool's too.
+    CALLER.with(|caller| caller.scope.set(caller::Scope { origin: Origin::Tool, ..caller.scope.get() }));
+    lock::state().tool_threads.insert(caller::thread());
+    // SAFETY: the thread's creator vouched for its body.
+    let result = unsafe { body(argument) };
+    lock::state().tool_threads.remove(&caller::thread());
+    result
+}
+
+fn next_create() -> Create {
+    static NEXT: OnceLock<Create> = OnceLock::new();
+    *NEXT.get_or_init(|| {
+        let name = c"pthread_create";
+        // SAFETY: the name is a C string.
+        let next = std::ptr::NonNull::new(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) });
+        // There is no next one if the C library comes first in the search order.
+        let address = next.or_else(|| Library::loaded(c"libc.so.6")?.symbol(name));
+        let address = address.unwrap_or_else(|| message::stop("cannot find the C library's pthread_create"));
+        // SAFETY: this is the function's signature.
+        unsafe { std::mem::transmute::<*mut c_void, Create>(address.as_ptr()) }
+    })
+}

@@ -1,0 +1,72 @@
+//! Blocks whose addresses are handles.
+
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::sync::OnceLock;
+
+use crate::message;
+
+/// Zeroed pages that cost nothing until they are touched.
+pub(super) fn map_zeroed(bytes: usize) -> std::io::Result<NonNull<u8>> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: a new anonymous mapping touches no existing memory.
+    let start =
+        unsafe { libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+    NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).ok_or_else(std::io::Error::last_os_error)
+}
+
+/// An array that is never unmapped. So a handle is checked by arithmetic alone, with no lock, and a stale
+/// one still points at a block.
+pub(super) struct Arena<T> {
+    start: OnceLock<usize>,
+    capacity: u32,
+    blocks: PhantomData<T>,
+}
+
+impl<T: Sync> Arena<T> {
+    /// # Safety
+    /// All zeros must be a valid `T`, and a page must be aligned enough for it.
+    pub(super) const unsafe fn new(capacity: u32) -> Self {
+        Self { start: OnceLock::new(), capacity, blocks: PhantomData }
+    }
+
+    #[inline]
+    pub(super) fn blocks(&self) -> &'static [T] {
+        let start = *self.start.get_or_init(|| {
+            let bytes = self.capacity as usize * size_of::<T>();
+            let start = map_zeroed(bytes).unwrap_or_else(|error| {
+                message::stop(format_args!("cannot reserve {bytes} bytes of address space: {error}"))
+            });
+            start.as_ptr().expose_provenance()
+        });
+        // SAFETY: the mapping is this large and stays for ever, and `new`'s caller vouched for its zeros.
+        unsafe {
+            std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start), self.capacity as usize)
+        }
+    }
+
+    /// The index of the block that starts at an address.
+    #[inline]
+    pub(super) fn index_of(&self, address: u64) -> Option<u32> {
+        let offset = address.checked_sub(*self.start.get()? as u64)?;
+        let size = size_of::<T>() as u64;
+        (offset.is_multiple_of(size) && offset / size < self.capacity.into())
+            .then_some((offset / size) as u32)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_start_of_a_block_is_a_handle() {
+        // SAFETY: zero is a `u64`.
+        let arena = unsafe { Arena::<u64>::new(4) };
+        assert_eq!(arena.index_of(0), None);
+        let start = arena.blocks().as_ptr() as u64;
+        let indices =
+            [0, start - 8, start, start + 4, start + 24, start + 32, u64::MAX].map(|a| arena.index_of(a));
+        assert_eq!(indices, [None, None, Some(0), None, Some(3), None, None]);
+    }
+}

@@ -1,0 +1,8 @@
+//! What the runtime needs from Linux: memory that clients read directly, libraries, and a view of threads.
+
+pub(crate) mod arena;
+pub(crate) mod library;
+pub(crate) mod queue_block;
+pub(crate) mod ring;
+pub(crate) mod signal_block;
+pub(crate) mod task;

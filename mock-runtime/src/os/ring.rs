@@ -1,0 +1,76 @@
+//! A queue's ring of packets.
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU16, Ordering};
+
+use hsalab_abi::aql::{Header, PACKET_SIZE, Packet};
+
+use super::arena::map_zeroed;
+
+pub(crate) struct Ring {
+    start: NonNull<Packet>,
+    size: u32,
+}
+
+// SAFETY: the ring owns its mapping, which belongs to no thread.
+unsafe impl Send for Ring {}
+
+impl Ring {
+    /// A ring of empty slots.
+    pub(crate) fn new(size: u32) -> std::io::Result<Self> {
+        let ring = Self { start: map_zeroed(size as usize * PACKET_SIZE)?.cast(), size };
+        (0..size.into()).for_each(|index| ring.header(index).store(Header::INVALID.0, Ordering::Relaxed));
+        Ok(ring)
+    }
+
+    pub(crate) fn base_address(&self) -> *mut c_void {
+        self.start.as_ptr().cast()
+    }
+
+    pub(crate) fn size(&self) -> u32 {
+        self.size
+    }
+
+    /// Takes the packet with an index out of its slot, if its producer has published it.
+    pub(crate) fn take(&self, index: u64) -> Option<Packet> {
+        if !Header(self.header(index).load(Ordering::Acquire)).is_valid() {
+            return None;
+        }
+        // SAFETY: a valid header hands the whole slot over to the packet processor.
+        let packet = unsafe { self.slot(index).read() };
+        self.header(index).store(Header::INVALID.0, Ordering::Release);
+        Some(packet)
+    }
+
+    fn slot(&self, index: u64) -> NonNull<Packet> {
+        // SAFETY: the remainder lies within the mapping.
+        unsafe { self.start.add((index % u64::from(self.size)) as usize) }
+    }
+
+    fn header(&self, index: u64) -> &AtomicU16 {
+        // SAFETY: a slot starts with its header, which HSA has producers write atomically.
+        unsafe { self.slot(index).cast().as_ref() }
+    }
+}
+
+impl Drop for Ring {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping that `new` made.
+        unsafe { libc::munmap(self.base_address(), self.size as usize * PACKET_SIZE) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_published_packet_is_taken_once_also_past_the_end_of_the_ring() {
+        let ring = Ring::new(4).unwrap();
+        assert_eq!(ring.take(5), None);
+        // SAFETY: nothing else uses the ring.
+        unsafe { ring.slot(1).write(Packet([2; 8])) };
+        assert_eq!([ring.take(5), ring.take(5)], [Some(Packet([2; 8])), None]);
+    }
+}

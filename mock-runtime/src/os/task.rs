@@ -1,0 +1,90 @@
+//! The process's threads, as `/proc` shows them.
+
+use std::fs;
+use std::time::Duration;
+
+/// A thread's id in the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ThreadId(pub(crate) u32);
+
+impl ThreadId {
+    pub(crate) fn current() -> Self {
+        // SAFETY: `gettid` takes no arguments and cannot fail.
+        Self(unsafe { libc::syscall(libc::SYS_gettid) } as u32)
+    }
+
+    /// What the thread is doing. Where `/proc` cannot tell, it counts as running.
+    pub(crate) fn state(self) -> State {
+        let read = |file| fs::read_to_string(format!("/proc/self/task/{}/{file}", self.0));
+        let syscall = read("syscall").unwrap_or_default();
+        if syscall.starts_with("running") {
+            return State::Running;
+        }
+        if let Some(state) = futex_wait(&syscall) {
+            return state;
+        }
+        match read("stat") {
+            // The state follows the thread's name, which can hold anything.
+            Ok(stat) => match stat.rsplit_once(") ").and_then(|(_, rest)| rest.chars().next()) {
+                Some('S') if !syscall.is_empty() => State::Sleeping,
+                Some('Z' | 'X') => State::Gone,
+                _ => State::Running,
+            },
+            Err(_) if all().is_some_and(|threads| !threads.contains(&self)) => State::Gone,
+            Err(_) => State::Running,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    Running,
+    /// Waiting on the futex at this address.
+    Futex {
+        address: usize,
+        timed: bool,
+    },
+    /// In any other system call that waits.
+    Sleeping,
+    Gone,
+}
+
+/// Every thread, if `/proc` can tell.
+pub(crate) fn all() -> Option<Vec<ThreadId>> {
+    let entries = fs::read_dir("/proc/self/task").ok()?;
+    Some(entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok().map(ThreadId)).collect())
+}
+
+/// The processor time that the process has used.
+pub(crate) fn cpu_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// Reads a `syscall` file: the call's number, then its arguments in hexadecimal.
+fn futex_wait(syscall: &str) -> Option<State> {
+    let mut words = syscall.split_whitespace();
+    words.next()?.parse().ok().filter(|number: &libc::c_long| *number == libc::SYS_futex)?;
+    let mut argument = || usize::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
+    let (address, operation, _, timeout) = (argument()?, argument()?, argument()?, argument()?);
+    let command = operation as i32 & !(libc::FUTEX_PRIVATE_FLAG | libc::FUTEX_CLOCK_REALTIME);
+    matches!(command, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET | libc::FUTEX_LOCK_PI)
+        .then_some(State::Futex { address, timed: timeout != 0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_futex_wait_is_told_from_a_wake_and_from_other_calls() {
+        let futex =
+            |arguments| futex_wait(&format!("{} {arguments} 0x0 0x0 0x7ffc 0x7fd1\n", libc::SYS_futex));
+        assert_eq!(futex("0x1000 0x189 0x0 0x0"), Some(State::Futex { address: 0x1000, timed: false }));
+        assert_eq!(futex("0x1000 0x80 0x2 0x7ffe"), Some(State::Futex { address: 0x1000, timed: true }));
+        assert_eq!(futex("0x1000 0x81 0x1 0x0"), None);
+        assert_eq!(futex_wait("-1 0x7ffc 0x7fd1\n"), None);
+    }
+}

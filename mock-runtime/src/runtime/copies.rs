@@ -1,0 +1,183 @@
+//! Async copies. Their bytes move at completion, so a program that does not wait reads stale data.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hsalab_abi::Release;
+use hsalab_abi::sys::hsa_signal_t;
+use hsalab_formats::truth::{CallRef, CopyExecuted, CopyId, CopySubmitted};
+use hsalab_formats::{Handle, NodeId, Span};
+
+use super::{Cause, Job, Locked, Runtime};
+use crate::os::signal_block::{Stamps, block};
+use crate::platform::Agent;
+use crate::sim::{Condition, Dependency, Draw, Lane, Need, Order, Route, SignalId, Times, Timing, Work};
+use crate::{message, truth};
+
+#[derive(Default)]
+pub(crate) struct Copies {
+    pub(crate) profiled: bool,
+    /// How many the application has submitted.
+    submitted: u64,
+}
+
+/// One side of a copy.
+#[derive(Clone, Copy)]
+pub(crate) struct Side {
+    pub(crate) agent: Agent,
+    /// The first byte, as agents see it.
+    pub(crate) address: usize,
+    /// The distance between rows, and between slices.
+    pub(crate) strides: [usize; 2],
+}
+
+/// The bytes to move. A linear copy is one row.
+#[derive(Clone, Copy)]
+pub(crate) struct Transfer {
+    pub(crate) source: Side,
+    pub(crate) destination: Side,
+    /// Bytes in a row, rows in a slice, and slices. None is zero.
+    pub(crate) shape: [usize; 3],
+}
+
+/// What carries a copy out.
+#[derive(Clone, Copy)]
+pub(crate) enum Carrier {
+    /// A thread on the host.
+    Host,
+    /// A kernel of ROCr's own on this GPU.
+    Kernel(Agent),
+    /// The DMA engine with this index on this GPU.
+    Engine(Agent, u32),
+}
+
+/// The signals of a copy.
+pub(crate) struct Ordered {
+    pub(crate) after: Vec<SignalId>,
+    pub(crate) completion: SignalId,
+}
+
+/// The application's call that asks for a copy, and the completion signal that it gave.
+pub(crate) type Requester = (CallRef, hsa_signal_t);
+
+pub(super) struct CopyJob {
+    id: u64,
+    transfer: Transfer,
+    completion: SignalId,
+    /// Where its times go, if it is profiled.
+    stamps: Option<Stamps>,
+    by_tool: bool,
+}
+
+impl Transfer {
+    fn bytes(&self) -> u64 {
+        self.shape.iter().fold(1, |bytes, &size| bytes.saturating_mul(size as u64))
+    }
+
+    fn route(&self) -> Route {
+        let (source, destination) = (self.source.agent, self.destination.agent);
+        match (source.is_gpu(), destination.is_gpu()) {
+            (false, false) => Route::WithinHost,
+            (true, true) if source.node == destination.node => Route::WithinDevice,
+            (true, true) => Route::BetweenDevices,
+            _ => Route::HostAndDevice,
+        }
+    }
+}
+
+impl Side {
+    fn offset(&self, row: usize, slice: usize) -> usize {
+        row.saturating_mul(self.strides[0]).saturating_add(slice.saturating_mul(self.strides[1]))
+    }
+}
+
+impl Locked {
+    /// Schedules a copy. One with no `requester` is a tool's, and takes no time.
+    ///
+    /// # Safety
+    /// Memory on either side that the runtime does not manage must stay valid until the copy completes.
+    pub(crate) unsafe fn submit_copy(
+        &mut self,
+        transfer: Transfer,
+        carrier: Carrier,
+        signals: Ordered,
+        requester: Option<Requester>,
+    ) {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        self.record_copy(id, &transfer, &signals, requester);
+
+        let (lane, stamps) = match carrier {
+            Carrier::Host => (Lane::Thread(id), Stamps::Public),
+            Carrier::Kernel(gpu) => (Lane::Blit { node: gpu.node }, Stamps::Public),
+            Carrier::Engine(gpu, index) => (Lane::Engine { node: gpu.node, index }, Stamps::Engine),
+        };
+        let can_profile = !matches!(carrier, Carrier::Host) || self.machine.rocm > Release::V5_2;
+        let stamps = (self.copies.profiled && can_profile).then_some(stamps);
+        if stamps.is_some() {
+            self.signals[signals.completion].has_copy_agent = true;
+            block(signals.completion).stamp(Stamps::Engine, Default::default(), Default::default());
+        }
+
+        let timing = requester.map_or(Timing::default(), |_| {
+            self.copies.submitted += 1;
+            self.costs.copy(Draw::Copy(self.copies.submitted), transfer.route(), transfer.bytes())
+        });
+        let job =
+            CopyJob { id, transfer, completion: signals.completion, stamps, by_tool: requester.is_none() };
+        let dependencies =
+            signals.after.iter().map(|&signal| Dependency { signal, condition: Condition::ZERO }).collect();
+        self.sim.submit(
+            lane,
+            Work { job: Job::Copy(job), slot: 0, order: Order::ALONE, dependencies, need: Need::All, timing },
+        );
+        self.wake(Cause::Application);
+    }
+}
+
+impl Runtime {
+    pub(super) fn finish_copy(&mut self, job: &CopyJob, times: Times) {
+        self.move_bytes(&job.transfer);
+        let span = Span::new(times.started.0, times.ended.0);
+        truth::record(|| CopyExecuted::default().id(CopyId(job.id)).span(span).by_tool(job.by_tool));
+        if let Some(stamps) = job.stamps {
+            block(job.completion).stamp(stamps, times.started, times.ended);
+        }
+        self.complete(job.completion);
+    }
+
+    fn move_bytes(&self, Transfer { source, destination, shape }: &Transfer) {
+        let &[width, rows, slices] = shape;
+        let host_address = |side: &Side| {
+            let extent = side.offset(rows - 1, slices - 1).saturating_add(width);
+            self.platform.host_address(side.address, extent).unwrap_or_else(|| {
+                let address = side.address;
+                message::stop(format_args!(
+                    "an async copy of {extent} bytes at {address:#x} overruns its memory, or that was freed"
+                ))
+            })
+        };
+        let (from, to) = (host_address(source), host_address(destination));
+        for (slice, row) in (0..slices).flat_map(|slice| (0..rows).map(move |row| (slice, row))) {
+            let (from, to) = (from + source.offset(row, slice), to + destination.offset(row, slice));
+            // SAFETY: the runtime's own memory was checked above, and the submitter vouched for any other.
+            unsafe { std::ptr::copy(from as *const u8, to as *mut u8, width) };
+        }
+    }
+
+    fn record_copy(&self, id: u64, transfer: &Transfer, signals: &Ordered, requester: Option<Requester>) {
+        truth::record(|| {
+            let completion = requester.map_or(block(signals.completion).handle(), |(_, signal)| signal);
+            CopySubmitted::default()
+                .id(CopyId(id))
+                .time(self.sim.now().into())
+                .call(requester.map(|(call, _)| call))
+                .source(NodeId(transfer.source.agent.node))
+                .destination(NodeId(transfer.destination.agent.node))
+                .bytes(transfer.bytes())
+                .completion(truth::optional_signal(completion))
+                .dependencies(
+                    signals.after.iter().map(|&signal| Handle(block(signal).handle().handle)).collect(),
+                )
+        });
+    }
+}

@@ -1,0 +1,100 @@
+//! Taking packets from a ring. A doorbell only schedules them: their effects come at completion.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use hsalab_formats::truth::CallRef;
+
+use super::lock::Bell;
+use super::packets::Submission;
+use super::queues::Kind;
+use super::{Cause, Locked, Runtime, intercept};
+use crate::api::Result;
+use crate::boundary::caller;
+use crate::os::signal_block::block;
+use crate::sim::Draw;
+
+/// How long a thread sleeps before it checks that a queue which it waits for still exists.
+const NAP: Duration = Duration::from_millis(10);
+
+fn next_batch() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Locked {
+    /// Submits a queue's published packets, up to the first slot that is not. The doorbell's value plays no
+    /// part, so producers may ring out of order. `call` is the application's, unless a tool rings.
+    pub(crate) fn ring(&mut self, queue: u64, call: Option<CallRef>) -> Result {
+        let me = caller::thread();
+        while let Some(ringer) = self.queues.active(queue).and_then(|processor| processor.ringer) {
+            if ringer == me {
+                // An interceptor rang its own queue. The loop below, further up the stack, will go on.
+                return Ok(());
+            }
+            self.turns.end_callers();
+            self.sleep(Bell::Turns, NAP)?;
+        }
+        let Some(processor) = self.queues.active(queue) else { return Ok(()) };
+        processor.last_call = call;
+        let interceptors = processor.interceptors.clone();
+        if interceptors.is_empty() {
+            self.submit_published(queue);
+        } else {
+            processor.ringer = Some(me);
+            let batch = next_batch();
+            while let Some(submission) = self.take_packet(queue, batch) {
+                if !self.unlocked(|| intercept::offer(&interceptors, &submission))? {
+                    self.skip_slot(&submission);
+                }
+            }
+            self.queues.active(queue).into_iter().for_each(|processor| processor.ringer = None);
+            Bell::Turns.ring();
+        }
+        self.wake(Cause::Application);
+        Ok(())
+    }
+}
+
+impl Runtime {
+    /// Submits packets that were published after their doorbell, for which hardware keeps looking.
+    pub(super) fn fetch_late_packets(&mut self) {
+        let rung = self.queues.by_id.iter().filter(|(_, queue)| {
+            queue.processor.as_ref().is_some_and(|processor| {
+                processor.kind == Kind::Plain
+                    && block(processor.doorbell).load() >= processor.next_packet as i64
+            })
+        });
+        for queue in Vec::from_iter(rung.map(|(&id, _)| id)) {
+            self.submit_published(queue);
+        }
+    }
+
+    fn submit_published(&mut self, queue: u64) {
+        let batch = next_batch();
+        while let Some(submission) = self.take_packet(queue, batch) {
+            self.launch_as(&submission, submission.packet);
+        }
+    }
+
+    fn take_packet(&mut self, id: u64, batch: u64) -> Option<Submission> {
+        let queue = self.queues.by_id.get_mut(&id)?;
+        let processor = queue.processor.as_mut().filter(|processor| processor.active)?;
+        let index = processor.next_packet;
+        let packet = queue.ring.take(index)?;
+        processor.next_packet += 1;
+        let call = processor.last_call;
+        let draw = call.map(|_| {
+            let ordinal = processor.ordinal.get_or_insert_with(|| {
+                self.queues.used += 1;
+                self.queues.used
+            });
+            Draw::Packet { queue: *ordinal, index }
+        });
+        let submission = Submission { block: queue.block, index, packet, draw };
+        if let Some(call) = call {
+            self.record_submission(&submission, batch, call);
+        }
+        Some(submission)
+    }
+}

@@ -1,0 +1,112 @@
+//! Passing packets through a queue's interceptors, on the thread that rang the doorbell.
+//!
+//! What the last one writes goes to the device at once and has no limit. So, unlike in ROCr, a full ring
+//! never defers interception to another thread, and the read index moves just as on a plain queue.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hsalab_abi::aql::{Body, Packet};
+use hsalab_abi::sys::*;
+
+use super::packets::Submission;
+use crate::boundary::caller::{self, Origin};
+use crate::message;
+
+type Handler =
+    unsafe extern "C" fn(*const c_void, u64, u64, *mut c_void, hsa_amd_queue_intercept_packet_writer);
+
+/// A registered `hsa_amd_queue_intercept_handler`.
+#[derive(Clone, Copy)]
+pub(crate) struct Interceptor {
+    pub(crate) handler: Handler,
+    /// The address of its user data.
+    pub(crate) data: usize,
+}
+
+/// One packet on its way through the interceptors.
+struct Passage<'a> {
+    submission: &'a Submission,
+    /// Those that come after the one that is running.
+    remaining: Cell<&'a [Interceptor]>,
+    /// Whether a written packet has been taken for the submitted one.
+    arrived: Cell<bool>,
+}
+
+thread_local! {
+    /// The packet writer takes no context, so it finds its passage here.
+    static PASSAGE: Cell<*const Passage<'static>> = const { Cell::new(std::ptr::null()) };
+}
+
+/// Offers a packet to the interceptors, and tells whether it reached the device. The lock must be free.
+pub(super) fn offer(interceptors: &[Interceptor], submission: &Submission) -> bool {
+    let passage = Passage { submission, remaining: Cell::new(interceptors), arrived: Cell::new(false) };
+    let outer = PASSAGE.replace(std::ptr::from_ref(&passage).cast());
+    caller::act_as(Origin::Tool, || passage.pass_on(&[submission.packet]));
+    PASSAGE.set(outer);
+    passage.arrived.get()
+}
+
+unsafe extern "C" fn write_packets(packets: *const c_void, count: u64) {
+    // SAFETY: `offer` keeps the pointer valid for as long as it is set.
+    let Some(passage) = (unsafe { PASSAGE.get().as_ref() }) else {
+        message::stop("a packet writer was called outside its intercept handler");
+    };
+    // SAFETY: the tool passes `count` packets, which need not be aligned.
+    let read = |index| unsafe { packets.cast::<Packet>().add(index).read_unaligned() };
+    let packets = Vec::from_iter((0..count as usize).map(read));
+    if catch_unwind(AssertUnwindSafe(|| passage.pass_on(&packets))).is_err() {
+        message::stop("a packet writer hit a bug in the mock runtime; please report it");
+    }
+}
+
+impl Passage<'_> {
+    fn pass_on(&self, packets: &[Packet]) {
+        let remaining = self.remaining.get();
+        let Some((next, rest)) = remaining.split_last() else {
+            return packets.iter().for_each(|&packet| self.deliver(packet));
+        };
+        self.remaining.set(rest);
+        let (start, count) = (packets.as_ptr().cast(), packets.len() as u64);
+        // SAFETY: the tool registered this handler with this data, and the packets outlive the call.
+        unsafe {
+            (next.handler)(start, count, self.submission.index, next.data as *mut c_void, Some(write_packets))
+        };
+        // A handler may write more than once.
+        self.remaining.set(remaining);
+    }
+
+    fn deliver(&self, packet: Packet) {
+        if matches!(packet.body(), Body::Vendor(format) if u32::from(format) == AMD_AQL_FORMAT_INTERCEPT_MARKER)
+        {
+            return self.reach_marker(&packet);
+        }
+        let Ok(mut runtime) = super::lock() else { return };
+        if !self.arrived.get() && stands_for(&packet, &self.submission.packet) {
+            self.arrived.set(true);
+            runtime.launch_as(self.submission, packet);
+        } else {
+            runtime.launch_beside(self.submission, packet);
+        }
+        runtime.wake(super::Cause::Application);
+    }
+
+    /// A marker is not for the device. It asks for a call when the packets before it have been written.
+    fn reach_marker(&self, packet: &Packet) {
+        let marker = std::ptr::from_ref(packet).cast::<amd_aql_intercept_marker_t>();
+        // SAFETY: a packet of this format is a marker, whose callback its writer vouches for.
+        unsafe {
+            if let Some(callback) = (*marker).callback {
+                callback(marker, self.submission.block.handle(), self.submission.index);
+            }
+        }
+    }
+}
+
+/// Whether a written packet is the submitted one. A tool may change any packet's completion signal and
+/// header bits, and everything about a dispatch.
+fn stands_for(written: &Packet, submitted: &Packet) -> bool {
+    written.header().packet_type() == submitted.header().packet_type()
+        && (matches!(submitted.body(), Body::Dispatch(_)) || written.0[1..7] == submitted.0[1..7])
+}

@@ -1,0 +1,183 @@
+//! Queues, from creation to destruction.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hsalab_abi::sys::{hsa_queue_feature_t, hsa_queue_t, hsa_signal_t};
+use hsalab_formats::truth::{self as record, CallRef};
+use hsalab_formats::{NodeId, QueueId};
+
+use super::Runtime;
+use super::intercept::Interceptor;
+use crate::api::{Result, Status};
+use crate::os::queue_block::{self, QueueBlock};
+use crate::os::ring::Ring;
+use crate::os::signal_block::block;
+use crate::os::task::ThreadId;
+use crate::platform::Agent;
+use crate::sim::{Lane, SignalId};
+use crate::truth;
+
+/// Ids go on across a shutdown, so that none is used twice in a process.
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Plain,
+    Intercept,
+}
+
+pub(crate) struct Queue {
+    pub(crate) block: &'static QueueBlock,
+    pub(super) ring: Ring,
+    /// A soft queue has none: the program is its packet processor.
+    pub(crate) processor: Option<Processor>,
+}
+
+/// The device's side of a queue.
+pub(crate) struct Processor {
+    pub(crate) agent: Agent,
+    pub(crate) kind: Kind,
+    pub(crate) doorbell: SignalId,
+    /// In the order of registration. The last is called first.
+    pub(crate) interceptors: Arc<[Interceptor]>,
+    /// One bit for each compute unit that the queue may use.
+    pub(crate) compute_units: Vec<u32>,
+    pub(super) active: bool,
+    /// The index of the next packet to take from the ring.
+    pub(super) next_packet: u64,
+    /// The thread that is in the interceptors.
+    pub(super) ringer: Option<ThreadId>,
+    /// The application's call that rang last, unless a tool did.
+    pub(super) last_call: Option<CallRef>,
+    /// Its place among the queues that the application has used. Unlike the id, no tool can shift it.
+    pub(super) ordinal: Option<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Queues {
+    pub(super) by_id: BTreeMap<u64, Queue>,
+    /// How many queues the application has used.
+    pub(super) used: u64,
+    /// Whether a tool has asked to hear of the runtime's own queues.
+    pub(crate) has_notifier: bool,
+}
+
+impl Queues {
+    /// The queue that a handle stands for.
+    pub(crate) fn get(&mut self, handle: *const hsa_queue_t) -> Result<&mut Queue> {
+        let queue = queue_block::find(handle).and_then(|block| self.by_id.get_mut(&block.id()));
+        queue.ok_or(Status::HSA_STATUS_ERROR_INVALID_QUEUE)
+    }
+
+    /// The processor of the queue that a handle stands for. A soft queue is invalid here.
+    pub(crate) fn processor(&mut self, handle: *const hsa_queue_t) -> Result<&mut Processor> {
+        self.get(handle)?.processor.as_mut().ok_or(Status::HSA_STATUS_ERROR_INVALID_QUEUE)
+    }
+
+    /// The processor of the queue with an id, while it takes packets.
+    pub(super) fn active(&mut self, id: u64) -> Option<&mut Processor> {
+        self.by_id.get_mut(&id)?.processor.as_mut().filter(|processor| processor.active)
+    }
+
+    pub(super) fn free_slots_before(&self, id: u64, index: u64) {
+        if let Some(queue) = self.by_id.get(&id) {
+            queue.block.read_index().fetch_max(index, Ordering::Release);
+        }
+    }
+
+    /// Adds a queue with no processor. The ring and the id are filled into `public`.
+    pub(crate) fn add(&mut self, public: hsa_queue_t, compute_units: u32) -> Result<&mut Queue> {
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let room = queue_block::vacant(id).zip(Ring::new(public.size).ok());
+        let (block, ring) = room.ok_or(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
+        block.create(hsa_queue_t { id, base_address: ring.base_address(), ..public }, compute_units);
+        Ok(self.by_id.entry(id).or_insert(Queue { block, ring, processor: None }))
+    }
+}
+
+impl Drop for Queues {
+    fn drop(&mut self) {
+        self.by_id.values().for_each(|queue| queue.block.destroy());
+    }
+}
+
+impl Processor {
+    /// Lets the queue use the compute units in a mask, or all of them if the mask is empty.
+    pub(crate) fn set_compute_units(&mut self, mask: &[u32]) {
+        let count = compute_unit_count(&self.agent);
+        let word = |index: u32| {
+            let present = u32::MAX >> 32_u32.saturating_sub(count - 32 * index);
+            present & if mask.is_empty() { u32::MAX } else { mask.get(index as usize).copied().unwrap_or(0) }
+        };
+        self.compute_units = (0..count.div_ceil(32)).map(word).collect();
+    }
+}
+
+fn compute_unit_count(agent: &Agent) -> u32 {
+    agent.gpu().map_or(0, |gpu| gpu.profile.compute_units)
+}
+
+impl Runtime {
+    /// Creates a queue on a GPU.
+    pub(crate) fn create_queue(
+        &mut self,
+        agent: Agent,
+        size: u32,
+        type_: u32,
+        kind: Kind,
+    ) -> Result<*mut hsa_queue_t> {
+        let doorbell = self.signals.create(-1)?;
+        let doorbell_signal: hsa_signal_t = block(doorbell).handle();
+        let features = hsa_queue_feature_t::HSA_QUEUE_FEATURE_KERNEL_DISPATCH.0;
+        let public = hsa_queue_t { type_, features, doorbell_signal, size, ..Default::default() };
+        let queue = match self.queues.add(public, compute_unit_count(&agent)) {
+            Ok(queue) => queue,
+            Err(status) => {
+                self.destroy_signal(doorbell);
+                return Err(status);
+            }
+        };
+        let processor = queue.processor.insert(Processor {
+            agent,
+            kind,
+            doorbell,
+            interceptors: Arc::new([]),
+            compute_units: Vec::new(),
+            active: true,
+            next_packet: 0,
+            ringer: None,
+            last_call: None,
+            ordinal: None,
+        });
+        processor.set_compute_units(&[]);
+        let (id, handle) = (queue.block.id(), queue.block.handle());
+        if kind == Kind::Plain {
+            block(doorbell).make_doorbell(handle as u64);
+        }
+        self.signals[doorbell].doorbell_of = Some(id);
+        truth::record(|| {
+            record::Queue::default().id(QueueId(id)).node(NodeId(agent.node)).size(queue.ring.size())
+        });
+        Ok(handle)
+    }
+
+    /// Stops a queue's processor for good, and abandons its work.
+    pub(crate) fn inactivate_queue(&mut self, handle: *const hsa_queue_t) -> Result {
+        let queue = self.queues.get(handle)?;
+        queue.processor.iter_mut().for_each(|processor| processor.active = false);
+        self.sim.close(Lane::Queue(queue.block.id()));
+        Ok(())
+    }
+
+    pub(crate) fn destroy_queue(&mut self, handle: *const hsa_queue_t) -> Result {
+        self.inactivate_queue(handle)?;
+        let block = self.queues.get(handle)?.block;
+        block.destroy();
+        if let Some(processor) = self.queues.by_id.remove(&block.id()).and_then(|queue| queue.processor) {
+            self.destroy_signal(processor.doorbell);
+        }
+        Ok(())
+    }
+}

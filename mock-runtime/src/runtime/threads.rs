@@ -1,0 +1,105 @@
+//! Which threads move the clock, and what the others are doing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use super::turns::Taker;
+use super::{Locked, Runtime, lock};
+use crate::api::Result;
+use crate::boundary::caller::{self, Role};
+use crate::os::task::{self, State, ThreadId};
+
+/// How long after a `sched_yield` its thread still counts as spinning.
+const YIELD_LASTS: Duration = Duration::from_millis(5);
+
+#[derive(Default)]
+pub(super) struct Threads {
+    /// The application's threads that move the clock.
+    active: BTreeSet<ThreadId>,
+    last_yields: BTreeMap<ThreadId, Instant>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Activity {
+    Running,
+    /// Asleep outside the runtime, until time passes or input comes.
+    Sleeping,
+    /// Asleep outside the runtime, until another thread acts.
+    Blocked,
+    /// Asleep in the runtime.
+    Waiting,
+    Gone,
+}
+
+pub(super) fn activity(thread: ThreadId) -> Activity {
+    match thread.state() {
+        State::Running => Activity::Running,
+        State::Futex { address, .. } if lock::is_lock(address) => Activity::Running,
+        State::Futex { address, .. } if lock::is_bell(address) => Activity::Waiting,
+        State::Futex { timed: false, .. } => Activity::Blocked,
+        State::Futex { timed: true, .. } | State::Sleeping => Activity::Sleeping,
+        State::Gone => Activity::Gone,
+    }
+}
+
+/// Whether `test` holds for every thread but the caller. If `/proc` cannot tell, it does not.
+fn all_others(test: impl Fn(ThreadId) -> bool) -> bool {
+    let me = caller::thread();
+    let look = || task::all().is_some_and(|all| all.into_iter().all(|thread| thread == me || test(thread)));
+    // One look can miss a thread that is woken, after it was seen, by another that then falls asleep.
+    (0..2).all(|_| look())
+}
+
+impl Runtime {
+    /// Makes the calling thread one that moves the clock.
+    pub(crate) fn activate_caller(&mut self) {
+        if caller::role() != Role::Handlers {
+            caller::set_role(Role::Active);
+            self.threads.active.insert(caller::thread());
+            self.turns.end(Taker::Thread(caller::thread()));
+        }
+    }
+
+    /// Notes that the calling thread has given up the processor.
+    pub(crate) fn note_yield(&mut self) {
+        let now = Instant::now();
+        self.threads.last_yields.retain(|_, last| now - *last < YIELD_LASTS);
+        self.threads.last_yields.insert(caller::thread(), now);
+        self.turns.end(Taker::Thread(caller::thread()));
+    }
+
+    /// Whether the program can only go on once an event runs.
+    pub(super) fn program_is_blocked(&self) -> bool {
+        let is_blocked = || self.threads.active.iter().any(|&thread| activity(thread) == Activity::Blocked);
+        is_blocked() && all_others(|thread| activity(thread) != Activity::Running) && is_blocked()
+    }
+
+    pub(super) fn a_mover_is_running(&self) -> bool {
+        self.threads.active.iter().any(|&thread| activity(thread) == Activity::Running)
+    }
+}
+
+impl Locked {
+    /// Runs the next event for a thread that spins on `sched_yield`, unless another is still at work.
+    pub(crate) fn relieve_spinner(&mut self) -> Result {
+        let is_idle = |thread| {
+            self.is_tools(thread)
+                || self.threads.last_yields.contains_key(&thread)
+                || activity(thread) != Activity::Running
+        };
+        if self.sim.next_event().is_some() && all_others(is_idle) {
+            self.jump()?;
+        }
+        Ok(())
+    }
+
+    /// Whether no other thread of the application will do anything by itself.
+    pub(super) fn caller_is_alone(&self) -> bool {
+        let is_inert = |thread| !matches!(activity(thread), Activity::Running | Activity::Sleeping);
+        all_others(|thread| (self.is_tools(thread) && !self.handlers.is_busy_on(thread)) || is_inert(thread))
+    }
+
+    fn is_tools(&self, thread: ThreadId) -> bool {
+        self.state().tool_threads.contains(&thread)
+    }
+}

@@ -1,0 +1,145 @@
+//! Threads that wait for signals.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::lock::Bell;
+use super::turns::Taker;
+use super::{Cause, Locked, Runtime};
+use crate::api::Result;
+use crate::boundary::caller::{self, Role};
+use crate::sim::{Dependency, GateId, Nanos, Need, Seen};
+
+/// How often a sleeping waiter looks for what nobody announces, such as a write to a signal's memory.
+const NAP: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub(super) struct Waits {
+    by_gate: BTreeMap<GateId, Wait>,
+    /// How many sleeping waiters would run an event if there were one.
+    idle_movers: usize,
+    /// The event that they were last told of. Telling them twice would have them wake each other for ever.
+    announced: Option<Nanos>,
+}
+
+impl Waits {
+    pub(super) fn announce(&mut self, next_event: Option<Nanos>) {
+        let is_news = std::mem::replace(&mut self.announced, next_event) != next_event;
+        if is_news && next_event.is_some() && self.idle_movers > 0 {
+            Bell::Waiters.ring();
+        }
+    }
+}
+
+#[derive(Default)]
+struct Wait {
+    seen: Option<Seen>,
+    /// Who gets a turn when the wait is satisfied. Only a waiter that has slept needs one.
+    sleeper: Option<Taker>,
+}
+
+/// When a timed wait ends, by each clock.
+#[derive(Clone, Copy)]
+struct Deadline {
+    simulated: Nanos,
+    host: Instant,
+}
+
+impl Runtime {
+    pub(super) fn wake_waiter(&mut self, gate: GateId, seen: Seen, cause: Cause) {
+        let Some(wait) = self.waits.by_gate.get_mut(&gate) else { return };
+        wait.seen = Some(seen);
+        match (wait.sleeper, cause) {
+            // How the application's threads race each other is its own affair.
+            (None, _) | (Some(Taker::Thread(_)), Cause::Application) => {}
+            (Some(taker), _) => self.turns.begin(taker),
+        }
+        Bell::Waiters.ring();
+    }
+}
+
+impl Locked {
+    /// Waits for signals, and gives the values that met the conditions, or `None` if time ran out.
+    pub(crate) fn wait(
+        &mut self,
+        dependencies: &[Dependency],
+        need: Need,
+        timeout: Option<Nanos>,
+    ) -> Result<Option<Seen>> {
+        let deadline = timeout.map(|timeout| Deadline {
+            simulated: self.sim.now() + timeout,
+            host: Instant::now() + Duration::from_nanos(timeout.0),
+        });
+        let gate = self.sim.watch(dependencies.to_vec(), need);
+        self.waits.by_gate.insert(gate, Wait::default());
+        self.wake(Cause::Application);
+        if caller::role() == Role::Passive {
+            self.wait_passively(gate, dependencies, deadline)?;
+        } else {
+            self.wait_actively(gate, deadline)?;
+        }
+        self.sim.unwatch(gate);
+        Ok(self.waits.by_gate.remove(&gate).and_then(|wait| wait.seen))
+    }
+
+    fn wait_actively(&mut self, gate: GateId, deadline: Option<Deadline>) -> Result {
+        let is_in_time = |time| deadline.is_none_or(|deadline| time <= deadline.simulated);
+        loop {
+            self.settle()?;
+            if self.is_satisfied(gate) {
+                return Ok(());
+            }
+            if self.sim.next_event().is_some_and(is_in_time) {
+                self.jump()?;
+            } else if let Some(deadline) = deadline
+                && (self.has_passed(deadline) || self.caller_is_alone())
+            {
+                return self.advance_to(deadline.simulated);
+            } else if !self.find_unannounced_changes() {
+                self.waits.idle_movers += 1;
+                self.nap(gate, deadline)?;
+                self.waits.idle_movers -= 1;
+            }
+        }
+    }
+
+    fn wait_passively(
+        &mut self,
+        gate: GateId,
+        dependencies: &[Dependency],
+        deadline: Option<Deadline>,
+    ) -> Result {
+        while !self.is_satisfied(gate) && !deadline.is_some_and(|deadline| self.has_passed(deadline)) {
+            self.nap(gate, deadline)?;
+            dependencies
+                .iter()
+                .for_each(|dependency| self.signal_changed(dependency.signal, Cause::Application));
+        }
+        Ok(())
+    }
+
+    /// Looks for what the program did with no call, and tells whether any waiter or device can go on.
+    pub(super) fn find_unannounced_changes(&mut self) -> bool {
+        let satisfied = |this: &Self| this.waits.by_gate.values().filter(|wait| wait.seen.is_some()).count();
+        let before = (self.sim.next_event(), satisfied(self));
+        self.sim.reread_signals();
+        self.fetch_late_packets();
+        self.wake(Cause::Application);
+        before != (self.sim.next_event(), satisfied(self))
+    }
+
+    fn is_satisfied(&self, gate: GateId) -> bool {
+        self.waits.by_gate[&gate].seen.is_some()
+    }
+
+    fn has_passed(&self, deadline: Deadline) -> bool {
+        self.sim.now() >= deadline.simulated || Instant::now() >= deadline.host
+    }
+
+    fn nap(&mut self, gate: GateId, deadline: Option<Deadline>) -> Result {
+        self.waits.by_gate.entry(gate).or_default().sleeper = Taker::caller();
+        self.turns.end_callers();
+        let left = deadline.map_or(NAP, |deadline| deadline.host.saturating_duration_since(Instant::now()));
+        self.sleep(Bell::Waiters, left.min(NAP))
+    }
+}

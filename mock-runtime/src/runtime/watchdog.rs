@@ -1,0 +1,128 @@
+//! The thread that runs events for a program that waits outside HSA.
+//!
+//! It polls by the host's clock, but what it does depends only on the state of the program's threads, short
+//! of the budget. Stepping by a timer would leak the host's speed into the trace.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use hsalab_formats::truth::Rescue;
+
+use super::Locked;
+use super::lock::Bell;
+use crate::api::Result;
+use crate::os::task;
+use crate::sim::Nanos;
+use crate::truth;
+
+/// How long a program may keep work waiting without a call, and a thread may keep its turn.
+pub(super) const BUDGET: Duration = Duration::from_secs(1);
+
+const SHORTEST_SLEEP: Duration = Duration::from_millis(1);
+const IDLE_SLEEP: Duration = Duration::from_millis(100);
+const FLUSH_EVERY: Duration = Duration::from_millis(500);
+
+/// A passive thread loops on the time, which it cannot move.
+static CLOCK_IS_AWAITED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Watchdog {
+    #[default]
+    NotStarted,
+    Watching,
+    /// In a long sleep, since nothing is pending.
+    Idle,
+}
+
+/// A stretch in which the clock has stood still.
+struct Lull {
+    clock: Nanos,
+    /// Processor time while the program ran, and wall time while it slept.
+    spent: Duration,
+    wall: Instant,
+    cpu: Duration,
+}
+
+impl Lull {
+    fn begin(clock: Nanos) -> Self {
+        Self { clock, spent: Duration::ZERO, wall: Instant::now(), cpu: task::cpu_time() }
+    }
+
+    fn extend(&mut self, runtime: &Locked) {
+        let next = Self::begin(self.clock);
+        let wall = next.wall - self.wall;
+        let spent = if runtime.a_mover_is_running() { wall.min(next.cpu - self.cpu) } else { wall };
+        *self = Self { spent: self.spent + spent, ..next };
+    }
+}
+
+impl Locked {
+    /// Has the watchdog watch, because there is work that the program may fail to run.
+    pub(crate) fn alert_watchdog(&mut self) {
+        match std::mem::replace(&mut self.watchdog, Watchdog::Watching) {
+            Watchdog::NotStarted => self.spawn("hsalab-watchdog", watch),
+            Watchdog::Idle => Bell::Watchdog.ring(),
+            Watchdog::Watching => {}
+        }
+    }
+
+    /// Asks for the clock to move after a budget, even if no event is pending.
+    pub(crate) fn await_clock(&mut self) {
+        CLOCK_IS_AWAITED.store(true, Ordering::Relaxed);
+        self.alert_watchdog();
+    }
+
+    fn needs_watching(&self) -> bool {
+        self.sim.next_event().is_some() || CLOCK_IS_AWAITED.load(Ordering::Relaxed)
+    }
+
+    fn rescue(&mut self) -> Result {
+        let time = self.sim.now();
+        let mut events = 0;
+        while self.sim.next_event().is_some() {
+            events += self.jump()?;
+        }
+        if CLOCK_IS_AWAITED.swap(false, Ordering::Relaxed) {
+            self.advance_to(time + Nanos(BUDGET.as_nanos() as u64))?;
+        }
+        truth::record(|| Rescue::default().time(time.into()).events(events));
+        Ok(())
+    }
+}
+
+fn watch(mut runtime: Locked) -> Result {
+    let mut lull = Lull::begin(runtime.sim.now());
+    let mut flushed = Instant::now();
+    loop {
+        runtime.sleep(Bell::Watchdog, (lull.spent / 16).max(SHORTEST_SLEEP))?;
+        if flushed.elapsed() >= FLUSH_EVERY {
+            runtime.unlocked(truth::flush)?;
+            flushed = Instant::now();
+        }
+        if runtime.sim.now() != lull.clock {
+            CLOCK_IS_AWAITED.store(false, Ordering::Relaxed);
+        } else if !runtime.needs_watching() {
+            runtime.watchdog = Watchdog::Idle;
+            runtime.sleep(Bell::Watchdog, IDLE_SLEEP)?;
+            if runtime.watchdog == Watchdog::Idle {
+                runtime.find_unannounced_changes();
+            }
+        } else if !serve_blocked_program(&mut runtime)? {
+            lull.extend(&runtime);
+            if lull.spent < BUDGET {
+                continue;
+            }
+            runtime.rescue()?;
+        }
+        lull = Lull::begin(runtime.sim.now());
+    }
+}
+
+/// Runs events one time after another for as long as the program is blocked, and tells whether it ran any.
+fn serve_blocked_program(runtime: &mut Locked) -> Result<bool> {
+    let mut events = 0;
+    while runtime.sim.next_event().is_some() && runtime.program_is_blocked() {
+        events += runtime.jump()?;
+    }
+    Ok(events > 0)
+}

@@ -1,0 +1,119 @@
+//! The ground-truth log: what really happened, for a trace to be checked against.
+//!
+//! Its lock may be taken while the runtime's is held, and never the other way round.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use hsalab_abi::Operation;
+use hsalab_abi::sys::hsa_signal_t;
+use hsalab_formats::truth::{self, AgentKind, End, EndReason, Record, Writer};
+use hsalab_formats::{Handle, NodeId, OperationId, WriteError, folder};
+
+use crate::platform::Agent;
+use crate::runtime::clock;
+use crate::sim::Nanos;
+use crate::{Machine, message};
+
+static LOG: Mutex<Log> = Mutex::new(Log { writer: None, tried: false });
+static IS_OPEN: AtomicBool = AtomicBool::new(false);
+
+pub(crate) struct Log {
+    writer: Option<Writer>,
+    /// Whether this process has had its one try at making a file.
+    tried: bool,
+}
+
+impl Log {
+    /// Lets go of the parent's file in a forked child.
+    pub(crate) fn disown(&mut self) {
+        IS_OPEN.store(false, Ordering::Relaxed);
+        // Dropping the writer would try to flush it.
+        std::mem::forget(self.writer.take());
+        self.tried = false;
+    }
+}
+
+pub(crate) fn lock() -> MutexGuard<'static, Log> {
+    LOG.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starts this process's file, if one is wanted and it has none.
+pub(crate) fn open(machine: &Machine) {
+    let mut log = lock();
+    let Some(folder) = folder::output().filter(|_| !std::mem::replace(&mut log.tried, true)) else { return };
+    let mut writer = match Writer::create(&folder) {
+        Ok(writer) => writer,
+        Err(error) => return message::say(format_args!("no ground truth will be kept: {error}")),
+    };
+    let settings = truth::Machine::default()
+        .gpu(machine.gpu.name().into())
+        .gpus(machine.gpus.get())
+        .seed(machine.seed)
+        .rocm(machine.rocm.name().into())
+        .settings(vec![format!("HSALAB_KERNELS={}", machine.kernels).into()]);
+    report(writer.write(&settings.into()));
+    for &operation in Operation::ALL {
+        let definition =
+            truth::Operation::default().id(operation_id(operation)).name(operation.name().into());
+        report(writer.write(&definition.into()));
+    }
+    log.writer = Some(writer);
+    IS_OPEN.store(true, Ordering::Relaxed);
+}
+
+/// Logs a record, which is not even made unless there is a file.
+#[inline]
+pub(crate) fn record<R: Into<Record>>(make: impl FnOnce() -> R) {
+    if IS_OPEN.load(Ordering::Relaxed) {
+        write(&make().into());
+    }
+}
+
+fn write(record: &Record) {
+    lock().writer.iter_mut().for_each(|writer| report(writer.write(record)));
+}
+
+pub(crate) fn record_agent(agent: &Agent) {
+    record(|| {
+        truth::Agent::default()
+            .node(NodeId(agent.node))
+            .kind(if agent.is_gpu() { AgentKind::Gpu } else { AgentKind::Cpu })
+            .name(agent.name().into())
+            .uuid(agent.uuid().into())
+    });
+}
+
+pub(crate) fn flush() {
+    lock().writer.iter_mut().for_each(|writer| report(writer.flush()));
+}
+
+/// Ends the file, as the process exits.
+pub(crate) fn close() {
+    let Some(mut writer) = lock().writer.take() else { return };
+    IS_OPEN.store(false, Ordering::Relaxed);
+    report(writer.write(&End::default().time(clock::now().into()).reason(EndReason::Exit).into()));
+    report(writer.finish());
+}
+
+/// The file counts every lost record itself, so one message is enough.
+fn report(written: Result<(), WriteError>) {
+    static SAID: Once = Once::new();
+    if let Err(error) = written {
+        SAID.call_once(|| message::say(format_args!("the ground truth is incomplete: {error}")));
+    }
+}
+
+pub(crate) fn operation_id(operation: Operation) -> OperationId {
+    OperationId(operation.id().into())
+}
+
+pub(crate) fn optional_signal(signal: hsa_signal_t) -> Option<Handle> {
+    (signal.handle != 0).then_some(Handle(signal.handle))
+}
+
+impl From<Nanos> for hsalab_formats::Nanos {
+    fn from(time: Nanos) -> Self {
+        Self(time.0)
+    }
+}
