@@ -94,6 +94,11 @@ impl Courier {
         self.deliver_due();
     }
 
+    #[cfg(test)]
+    pub(super) fn has_every_sink(&self) -> bool {
+        self.outlets.iter().all(|outlet| outlet.sink.0.is_some())
+    }
+
     fn accept(&mut self, message: Message) {
         let (buffer, due) = match message {
             Message::Deliver(buffer) => (buffer, Due::Delivery),

@@ -3,6 +3,8 @@
 mod courier;
 mod lane;
 mod mailbox;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use courier::Courier;
 pub(crate) use lane::LaneWriter;

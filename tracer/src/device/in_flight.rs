@@ -186,3 +186,6 @@ fn merge_by_end(jobs: &mut [Finished], mut split: usize) {
         (next, split) = (next + sooner + 1, split + sooner);
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -68,6 +68,8 @@ impl Devices {
             report(format!("cannot trace device work: {error}"));
             return OperationSet::new();
         }
+        // Not in `detach`: until a runtime is gone, it may still run the handler of a queue left open.
+        self.queues.forget();
         *lock(&self.agents) = agents.to_vec();
         self.references.store(1, Ordering::Relaxed);
         self.attached.store(true, Ordering::Release);
@@ -79,7 +81,7 @@ impl Devices {
         if self.attached.swap(false, Ordering::AcqRel) {
             self.completions.stop(session);
             self.completions.forget();
-            self.queues.forget();
+
             self.kernels.forget();
             self.copy_profiling.forget();
         }

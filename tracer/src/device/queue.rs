@@ -124,7 +124,7 @@ impl Queues {
         lock(&self.by_doorbell).values().any(|traced| traced.address == queue as usize)
     }
 
-    /// Forgets the queues that the application never destroyed, when the runtime is about to.
+    /// Forgets the queues that the application left open in an earlier runtime.
     pub(super) fn forget(&self) {
         lock(&self.by_doorbell).clear();
         self.filter.iter().for_each(|entry| entry.store(0, Ordering::Relaxed));
