@@ -1,0 +1,185 @@
+//! Builds the shared libraries and the scenario launcher, for `src/libraries.rs` to embed.
+//!
+//! `cargo install` installs no cdylib and `cargo test` builds none, so this script writes a stub workspace
+//! of one-line crates over the library crates and builds that. A nested build of the real workspace would
+//! fail downstream, where there is no such workspace.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::hash::{DefaultHasher, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// The crates whose code is embedded. Each tells its folder through its `links` metadata.
+const LIBRARIES: [&str; 6] = ["abi", "formats", "isa", "mock-runtime", "tracer", "driver"];
+
+struct Stub {
+    name: &'static str,
+    library: &'static str,
+    source: &'static str,
+    /// The library whose `link.rs` gives the link arguments. Without one, the stub is a program.
+    linked_as: Option<&'static str>,
+}
+
+const STUBS: [Stub; 4] = [
+    Stub {
+        name: "runtime",
+        library: "mock-runtime",
+        source: "hsalab_mock_runtime::export_runtime!();",
+        linked_as: Some("mock-runtime"),
+    },
+    Stub {
+        name: "tracer",
+        library: "tracer",
+        source: "hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer);",
+        linked_as: Some("tracer"),
+    },
+    Stub {
+        name: "driver",
+        library: "driver",
+        source: "hsalab_driver::export_driver!();",
+        linked_as: Some("tracer"),
+    },
+    Stub {
+        name: "launcher",
+        library: "driver",
+        source: "fn main() -> std::process::ExitCode { hsalab_driver::launcher::main() }",
+        linked_as: None,
+    },
+];
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    // Clippy runs nothing that it checks, and keeps its build script output apart from other builds'.
+    let built = if env::var_os("CLIPPY_ARGS").is_some() { None } else { Some(build(&out.join("stub"))?) };
+
+    let mut digest = DefaultHasher::new();
+    for stub in &STUBS {
+        let bytes =
+            built.as_ref().map_or(Ok(Vec::new()), |folder| fs::read(folder.join(stub.file_name())))?;
+        digest.write(&bytes);
+        fs::write(out.join(stub.name), bytes)?;
+    }
+    println!("cargo::rustc-env=HSALAB_LIBRARIES_DIGEST={:016x}", digest.finish());
+    Ok(())
+}
+
+/// Builds the stubs in `workspace`, and returns the folder that holds the results.
+fn build(workspace: &Path) -> Result<PathBuf> {
+    for library in LIBRARIES {
+        for part in ["src", "kernels", "Cargo.toml", "link.rs"] {
+            watch(&folder(library)?.join(part));
+        }
+    }
+    for stub in &STUBS {
+        write(&workspace.join(stub.name).join("Cargo.toml"), &stub.manifest()?)?;
+        write(&workspace.join(stub.name).join("stub.rs"), stub.source)?;
+    }
+    write(&workspace.join("Cargo.toml"), &workspace_manifest()?)?;
+    lock_versions(workspace)?;
+
+    if !cargo(workspace, "build")?.arg("--release").status()?.success() {
+        return Err("the embedded libraries did not build; cargo's messages are above".into());
+    }
+    Ok(workspace.join("target").join(env::var("TARGET")?).join("release"))
+}
+
+impl Stub {
+    fn file_name(&self) -> String {
+        match self.linked_as {
+            Some(_) => format!("libstub_{}.so", self.name),
+            None => format!("stub-{}", self.name),
+        }
+    }
+
+    fn manifest(&self) -> Result<String> {
+        let Self { name, library, .. } = self;
+        let target = match self.linked_as {
+            Some(linked_as) => {
+                format!(
+                    "build = {}\n[lib]\ncrate-type = ['cdylib']",
+                    quoted(&folder(linked_as)?.join("link.rs"))
+                )
+            }
+            None => format!("[[bin]]\nname = 'stub-{name}'"),
+        };
+        let path = quoted(&folder(library)?);
+        Ok(format!(
+            "[package]\nname = 'stub-{name}'\nedition = '2024'\n{target}\npath = 'stub.rs'\n\
+             [dependencies]\nhsalab-{library} = {{ path = {path} }}\n"
+        ))
+    }
+}
+
+fn workspace_manifest() -> Result<String> {
+    let profile = match env::var("PROFILE")?.as_str() {
+        "release" => "lto = 'thin'\ncodegen-units = 4",
+        _ => "opt-level = 1\nlto = 'off'\nincremental = true\ndebug-assertions = true",
+    };
+    let members = STUBS.map(|stub| stub.name);
+    let mut manifest = format!(
+        "[workspace]\nresolver = '3'\nmembers = {members:?}\n[profile.release]\n{profile}\n[patch.crates-io]\n"
+    );
+    // Published crates name each other by version. The patches make those the very copies in use here.
+    for library in LIBRARIES {
+        writeln!(manifest, "hsalab-{library} = {{ path = {} }}", quoted(&folder(library)?))?;
+    }
+    Ok(manifest)
+}
+
+/// Gives the stubs the project's lock file. A dependent project may have downloaded other versions than
+/// it names; then cargo chooses among those that are here.
+fn lock_versions(workspace: &Path) -> Result<()> {
+    let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let locks = [package.join("Cargo.lock"), package.join("../Cargo.lock")];
+    let Some(lock) = locks.iter().find(|lock| lock.exists()) else { return Ok(()) };
+    watch(lock);
+    fs::write(workspace.join("Cargo.lock"), fs::read(lock)?)?;
+    if !cargo(workspace, "fetch")?.stderr(Stdio::null()).status()?.success() {
+        fs::remove_file(workspace.join("Cargo.lock"))?;
+    }
+    Ok(())
+}
+
+fn cargo(workspace: &Path, action: &str) -> Result<Command> {
+    let mut command = Command::new(env::var("CARGO")?);
+    command.current_dir(workspace).args([action, "--offline", "--target", &env::var("TARGET")?]);
+    // The outer build holds the lock on its own folders.
+    command
+        .env("CARGO_TARGET_DIR", workspace.join("target"))
+        .env("CARGO_BUILD_BUILD_DIR", workspace.join("target"));
+    // Lints, coverage, sanitizers and `panic = "abort"` do not belong in what other programs load.
+    command.env_remove("RUSTC_WORKSPACE_WRAPPER").env("CARGO_ENCODED_RUSTFLAGS", "");
+    command.env("CARGO_PROFILE_RELEASE_PANIC", "unwind");
+    Ok(command)
+}
+
+fn folder(library: &str) -> Result<PathBuf> {
+    let variable = format!("DEP_HSALAB_{}_FOLDER", library.replace('-', "_").to_uppercase());
+    Ok(env::var_os(&variable).ok_or(format!("{variable} is not set"))?.into())
+}
+
+/// Cargo reruns a script at every build if it watches a path that is missing.
+fn watch(path: &Path) {
+    if path.exists() {
+        println!("cargo::rerun-if-changed={}", path.display());
+    }
+}
+
+/// Leaves a file that is already right untouched, so that nothing is rebuilt for it.
+fn write(path: &Path, text: &str) -> Result<()> {
+    if fs::read_to_string(path).ok().as_deref() != Some(text) {
+        fs::create_dir_all(path.parent().ok_or("a stub file has no folder")?)?;
+        fs::write(path, text)?;
+    }
+    Ok(())
+}
+
+/// A path as a TOML string.
+fn quoted(path: &Path) -> String {
+    format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+}

@@ -1,0 +1,218 @@
+//! Matches a trace's calls with those that the application really made.
+//!
+//! Both files give each thread's calls in the order in which they returned. The two sequences are walked
+//! side by side, and a look one call ahead tells a dropped record from an added or an altered one.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use hsalab_formats::trace::{Call, Catalogue, Domain, Record};
+use hsalab_formats::truth::{self, CallRef};
+use hsalab_formats::{Error, Name, OperationId, Span, ThreadId};
+
+use super::causes::Causes;
+use super::enablement::{Expectation, Switch};
+use super::file::{TraceFile, TruthFile, times};
+use super::join::{Sorted, Sorter};
+use super::{Rule, Verdict};
+
+#[derive(Default)]
+pub(super) struct Calls {
+    traced: Sorter<ThreadId, Record>,
+    /// Each with whether it caused anything.
+    made: Sorter<ThreadId, (bool, truth::Call)>,
+    /// Calls that have caused something and have not returned yet.
+    parents: HashSet<CallRef>,
+}
+
+impl Calls {
+    pub(super) fn expect_parent(&mut self, call: Option<CallRef>) {
+        self.parents.extend(call);
+    }
+
+    pub(super) fn made(&mut self, call: truth::Call) -> Result<(), Error> {
+        self.expect_parent(enclosing(&call));
+        let is_parent = self.parents.remove(&call.reference());
+        if call.tools_loaded { self.made.push(call.thread, &(is_parent, call)) } else { Ok(()) }
+    }
+
+    pub(super) fn traced(&mut self, call: &Call, catalogue: &Catalogue) -> Result<(), Error> {
+        match catalogue.operation(call.operation).map(|operation| operation.domain) {
+            Some(Domain::Hsa) | None => self.traced.push(call.thread, &Record::Call(*call)),
+            Some(_) => Ok(()),
+        }
+    }
+
+    pub(super) fn check(
+        self,
+        file: &TraceFile,
+        truth: &TruthFile,
+        causes: &mut Causes,
+        verdict: &mut Verdict,
+    ) -> Result<(), Error> {
+        let (mut traced, mut made) = (self.traced.sorted()?, self.made.sorted()?);
+        let operations = file.catalogue.operations().map(|operation| (operation.name.clone(), operation.id));
+        let hsa_alone = file.catalogue.operations().all(|operation| operation.domain == Domain::Hsa);
+        let mut matcher = Matcher { file, truth, ids: operations.collect(), hsa_alone, causes, verdict };
+        while let Some(thread) = [traced.key(), made.key()].into_iter().flatten().min() {
+            matcher.walk(thread, &mut traced, &mut made)?;
+        }
+        Ok(())
+    }
+}
+
+fn enclosing(call: &truth::Call) -> Option<CallRef> {
+    call.enclosing.map(|ordinal| call.reference().ordinal(ordinal))
+}
+
+/// A true call that the trace may or must have.
+struct Made {
+    call: truth::Call,
+    name: Name,
+    /// Its function's id in the trace.
+    operation: Option<OperationId>,
+    is_required: bool,
+    is_parent: bool,
+}
+
+impl Made {
+    fn has_times_of(&self, call: &Call) -> bool {
+        self.call.outer.contains(call.span) && self.call.inner.is_none_or(|inner| call.span.contains(inner))
+    }
+
+    fn has_name_of(&self, call: &Call) -> bool {
+        self.operation == Some(call.operation)
+    }
+
+    fn is(&self, call: &Call) -> bool {
+        self.has_name_of(call) && self.has_times_of(call)
+    }
+}
+
+/// What the first recorded and the first true call have to do with each other.
+#[derive(Debug, PartialEq, Eq)]
+enum Step {
+    Pair,
+    Unrecorded,
+    Invented,
+}
+
+fn step(traced: &VecDeque<Call>, made: &VecDeque<Made>) -> Option<Step> {
+    let (Some(call), Some(fact)) = (traced.front(), made.front()) else {
+        return made.front().map(|_| Step::Unrecorded).or(traced.front().map(|_| Step::Invented));
+    };
+    let (next_call, next_fact) = (traced.get(1), made.get(1));
+    let next_agree = match (next_call, next_fact) {
+        (Some(call), Some(fact)) => fact.is(call),
+        (call, fact) => call.is_none() && fact.is_none(),
+    };
+    let is_altered = next_agree && fact.is_required && (fact.has_name_of(call) || fact.has_times_of(call));
+    Some(if fact.is(call) || is_altered {
+        Step::Pair
+    } else if next_fact.is_some_and(|next| next.is(call)) {
+        Step::Unrecorded
+    } else if next_call.is_some_and(|next| fact.is(next)) {
+        Step::Invented
+    } else if fact.call.outer.end <= call.span.end {
+        Step::Unrecorded
+    } else {
+        Step::Invented
+    })
+}
+
+struct Matcher<'a> {
+    file: &'a TraceFile,
+    truth: &'a TruthFile,
+    ids: HashMap<Name, OperationId>,
+    /// No layer above HSA is traced, so only an HSA call can enclose one.
+    hsa_alone: bool,
+    causes: &'a mut Causes,
+    verdict: &'a mut Verdict,
+}
+
+impl Matcher<'_> {
+    fn walk(
+        &mut self,
+        thread: ThreadId,
+        all_traced: &mut Sorted<ThreadId, Record>,
+        all_made: &mut Sorted<ThreadId, (bool, truth::Call)>,
+    ) -> Result<(), Error> {
+        let (mut traced, mut made) = (VecDeque::new(), VecDeque::new());
+        let mut latest_id = None;
+        loop {
+            while traced.len() < 2
+                && let Some(Record::Call(call)) = all_traced.next_at(thread)?
+            {
+                // A repeated record is reported with the ids.
+                if latest_id.replace(call.id) != Some(call.id) {
+                    traced.push_back(call);
+                }
+            }
+            while made.len() < 2
+                && let Some((is_parent, call)) = all_made.next_at(thread)?
+            {
+                made.extend(self.expected(call, is_parent));
+            }
+            let Some(step) = step(&traced, &made) else { return Ok(()) };
+            let call = traced.pop_front_if(|_| step != Step::Unrecorded);
+            match (call, made.pop_front_if(|_| step != Step::Invented)) {
+                (Some(call), Some(fact)) => self.compare(call, &fact)?,
+                (Some(call), None) if self.truth.is_whole => self.verdict.note(Rule::Unexpected, || {
+                    format!("{} is no call that the program made", self.file.describe(&call.into()))
+                }),
+                (None, Some(Made { call, name, is_required: true, .. })) => {
+                    self.verdict.note(Rule::Missing, || {
+                        format!("call {name} (thread {thread}, {}) has no record", times(call.outer))
+                    })
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn expected(&self, call: truth::Call, is_parent: bool) -> Option<Made> {
+        let name = self.truth.catalogue.operation_name(call.operation);
+        let operation = self.ids.get(&name).copied();
+        let entry =
+            Span { start: call.outer.start, end: call.inner.map_or(call.outer.end, |inner| inner.start) };
+        // No enablement can name a function that the trace does not define.
+        let switch = Switch::Operation(operation.unwrap_or(OperationId(u32::MAX)));
+        let expectation = self.file.timeline.expectation(switch, entry);
+        let is_required = expectation == Expectation::Required;
+        (expectation != Expectation::Forbidden).then_some(Made {
+            call,
+            name,
+            operation,
+            is_required,
+            is_parent,
+        })
+    }
+
+    fn compare(&mut self, call: Call, fact: &Made) -> Result<(), Error> {
+        let record = Record::Call(call);
+        let mut note = |rule, fault: String| {
+            self.verdict.note(rule, || format!("{} {fault}", self.file.describe(&record)))
+        };
+        if !fact.has_name_of(&call) {
+            note(Rule::WrongName, format!("was really {}", fact.name));
+        }
+        if !fact.has_times_of(&call) {
+            note(
+                Rule::WrongTime,
+                format!("really took {}", times(fact.call.inner.unwrap_or(fact.call.outer))),
+            );
+        }
+        if call.result != fact.call.result {
+            note(
+                Rule::WrongDetail,
+                format!("has the result {:#x}, but returned {:#x}", call.result, fact.call.result),
+            );
+        }
+        if let Some(parent) = call.parent.filter(|_| self.hsa_alone && fact.call.enclosing.is_none()) {
+            note(Rule::WrongParent, format!("names the parent {parent}, but was made outside any call"));
+        }
+        if fact.is_parent {
+            self.causes.identify(fact.call.reference(), call.id)?;
+        }
+        self.causes.attribute(&record, enclosing(&fact.call))
+    }
+}

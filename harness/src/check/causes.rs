@@ -1,0 +1,61 @@
+//! Each record names the very call that the ground truth says caused it.
+
+use hsalab_formats::trace::Record;
+use hsalab_formats::truth::CallRef;
+use hsalab_formats::{CorrelationId, Error};
+
+use super::file::{self, Lineage, TraceFile};
+use super::identity::Identity;
+use super::join::Sorter;
+use super::{Rule, Verdict};
+
+#[derive(Default)]
+pub(super) struct Causes {
+    ids: Sorter<CallRef, (CorrelationId, ())>,
+    effects: Sorter<CallRef, Record>,
+}
+
+impl Causes {
+    /// Notes that the trace has the true call under this id.
+    pub(super) fn identify(&mut self, call: CallRef, id: CorrelationId) -> Result<(), Error> {
+        self.ids.push(call, &(id, ()))
+    }
+
+    /// Notes that the true call caused what `record` stands for.
+    pub(super) fn attribute(&mut self, record: &Record, call: Option<CallRef>) -> Result<(), Error> {
+        call.map_or(Ok(()), |call| self.effects.push(call, record))
+    }
+
+    pub(super) fn check(
+        self,
+        file: &TraceFile,
+        identity: &mut Identity,
+        verdict: &mut Verdict,
+    ) -> Result<(), Error> {
+        let (mut ids, mut effects) = (self.ids.sorted()?, self.effects.sorted()?);
+        while let Some(call) = [ids.key(), effects.key()].into_iter().flatten().min() {
+            let recorded = ids.next_at(call)?.map(|(id, ())| id);
+            // A call that has no record still has one id, which all the work that it submits must share.
+            let mut expected = recorded;
+            while let Some(record) = effects.next_at(call)? {
+                if recorded.is_none() && file::activity(&record).is_none() {
+                    continue;
+                }
+                let named = Lineage::of(&record).and_then(|lineage| lineage.parent);
+                expected = expected.or(named);
+                match named {
+                    Some(parent) if named == expected && recorded.is_none() => {
+                        identity.add_orphan(parent, call, record)?
+                    }
+                    Some(_) if named == expected => {}
+                    _ => verdict.note(Rule::WrongParent, || {
+                        let named = named.map_or("no parent".into(), |id| format!("the parent {id}"));
+                        let cause = expected.map_or("a call".into(), |id| format!("the call with id {id}"));
+                        format!("{} names {named}, but {cause} caused it", file.describe(&record))
+                    }),
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! Matches a trace's copies with those that really ran.
+//!
+//! A copy has no place that both files know it by. Copies are paired by thread and times, and those that
+//! are left over by size.
+
+use std::collections::BTreeMap;
+
+use hsalab_formats::trace::{Activity, AgentKind, Direction, Record};
+use hsalab_formats::truth::{self, CopyExecuted, CopyId, CopySubmitted};
+use hsalab_formats::{Error, NodeId, Span, ThreadId};
+
+use super::causes::Causes;
+use super::file::{Lineage, TraceFile};
+use super::join::Sorter;
+use super::work::{Comparison, Fact};
+use super::{Rule, Verdict};
+
+/// How many unpaired copies are held in the hope of pairing them by size.
+const MAX_LEFT_OVER: usize = 1000;
+
+/// A copy that never finished has the default span.
+type Key = (ThreadId, Span);
+type TrueCopy = (Option<Span>, CopySubmitted);
+
+#[derive(Default)]
+pub(super) struct Copies {
+    traced: Sorter<Key, Record>,
+    real: Sorter<Key, TrueCopy>,
+    in_flight: BTreeMap<CopyId, (ThreadId, CopySubmitted)>,
+}
+
+impl Copies {
+    pub(super) fn traced(&mut self, thread: ThreadId, span: Span, record: &Record) -> Result<(), Error> {
+        self.traced.push((thread, span), record)
+    }
+
+    pub(super) fn submitted(&mut self, copy: CopySubmitted) {
+        if let Some(call) = copy.call {
+            self.in_flight.insert(copy.id, (call.thread, copy));
+        }
+    }
+
+    pub(super) fn executed(&mut self, CopyExecuted { id, span, .. }: CopyExecuted) -> Result<(), Error> {
+        self.in_flight
+            .remove(&id)
+            .map_or(Ok(()), |(thread, copy)| self.real.push((thread, span), &(Some(span), copy)))
+    }
+
+    pub(super) fn check(
+        mut self,
+        file: &TraceFile,
+        causes: &mut Causes,
+        verdict: &mut Verdict,
+    ) -> Result<(), Error> {
+        for (thread, copy) in self.in_flight.into_values() {
+            self.real.push((thread, Span::default()), &(None, copy))?;
+        }
+        let (mut traced, mut real) = (self.traced.sorted()?, self.real.sorted()?);
+        let mut pairing = Pairing { file, causes, verdict };
+        let (mut left_records, mut left_copies) = (Vec::new(), Vec::new());
+        while let Some(key) = [traced.key(), real.key()].into_iter().flatten().min() {
+            let mut records =
+                std::iter::from_fn(|| traced.next_at(key).transpose()).collect::<Result<Vec<_>, _>>()?;
+            let mut copies =
+                std::iter::from_fn(|| real.next_at(key).transpose()).collect::<Result<Vec<_>, _>>()?;
+            // Where times tie, both sides go in the order of submission. A repeat is reported with the ids.
+            let id = |record: &Record| Lineage::of(record).map(|lineage| lineage.id);
+            records.sort_by_key(id);
+            records.dedup_by_key(|record| id(record));
+            copies.sort_by_key(|(_, copy)| copy.id);
+            let paired = records.len().min(copies.len());
+            for (record, copy) in records.drain(..paired).zip(copies.drain(..paired)) {
+                pairing.compare(&record, &copy)?;
+            }
+            left_records.append(&mut records);
+            left_copies.extend(copies.into_iter().filter(|copy| fact(copy).may_be_recorded(file)));
+            if left_records.len() + left_copies.len() >= MAX_LEFT_OVER {
+                pairing.settle(&mut left_records, &mut left_copies)?;
+            }
+        }
+        pairing.settle(&mut left_records, &mut left_copies)
+    }
+}
+
+fn fact((ran, copy): &TrueCopy) -> Fact {
+    Fact { activity: Activity::Copy, submitted: copy.time, call: copy.call, ran: *ran }
+}
+
+fn bytes(record: &Record) -> Option<u64> {
+    match record {
+        Record::Copy(copy) => Some(copy.bytes),
+        Record::Unfinished(unfinished) => unfinished.bytes,
+        _ => None,
+    }
+}
+
+struct Pairing<'a> {
+    file: &'a TraceFile,
+    causes: &'a mut Causes,
+    verdict: &'a mut Verdict,
+}
+
+impl Pairing<'_> {
+    fn settle(&mut self, records: &mut Vec<Record>, copies: &mut Vec<TrueCopy>) -> Result<(), Error> {
+        for record in records.drain(..) {
+            match copies.iter().position(|(_, copy)| Some(copy.bytes) == bytes(&record)) {
+                Some(position) => self.compare(&record, &copies.remove(position))?,
+                None => Comparison { record: &record, file: self.file, verdict: self.verdict }.invented(),
+            }
+        }
+        for copy in copies.drain(..) {
+            let CopySubmitted { bytes, source, destination, time, .. } = copy.1;
+            fact(&copy).unrecorded(self.file, self.verdict, || {
+                format!("copy of {bytes} bytes (node {source} to node {destination}, submitted at {time} ns)")
+            });
+        }
+        Ok(())
+    }
+
+    fn compare(&mut self, record: &Record, real: &TrueCopy) -> Result<(), Error> {
+        let (_, submitted) = real;
+        let direction = Direction::between(self.kind(submitted.source), self.kind(submitted.destination));
+        let mut comparison = Comparison { record, file: self.file, verdict: self.verdict };
+        comparison.with(&fact(real));
+        comparison.detail("size", &bytes(record).unwrap_or(submitted.bytes), &submitted.bytes);
+        if let Record::Copy(copy) = record {
+            if copy.direction != direction {
+                comparison.note(Rule::WrongName, format!("was really {direction}"));
+            }
+            comparison.agent("source node", copy.source, submitted.source);
+            comparison.agent("destination node", copy.destination, submitted.destination);
+        }
+        self.causes.attribute(record, submitted.call)
+    }
+
+    fn kind(&self, node: NodeId) -> AgentKind {
+        match self.file.truth.as_ref().and_then(|truth| truth.catalogue.agent(node)).map(|agent| agent.kind) {
+            Some(truth::AgentKind::Cpu) => AgentKind::Cpu,
+            Some(truth::AgentKind::Gpu) => AgentKind::Gpu,
+            _ => AgentKind::Unknown,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What is known of a trace file once it has been read, and how its records are described.
+
+use hsalab_formats::trace::{Activity, Catalogue, Packet, Record};
+use hsalab_formats::{CorrelationId, Nanos, Span, ThreadId, truth};
+
+use super::enablement::Timeline;
+
+/// How far a device's times may stray from the host's and from each other, in nanoseconds. ROCr converts
+/// them to the system's clock by extrapolation.
+const HARDWARE_SLACK: u64 = 1_000_000;
+
+/// One process's trace, without its records.
+pub(super) struct TraceFile {
+    pub(super) catalogue: Catalogue,
+    pub(super) timeline: Timeline,
+    /// When the tracer wrote its last record, if the file is whole and nothing was lost.
+    pub(super) ended: Option<Nanos>,
+    pub(super) truth: Option<TruthFile>,
+}
+
+/// One process's ground truth, without its records.
+pub(super) struct TruthFile {
+    pub(super) catalogue: truth::Catalogue,
+    /// If not, the absence of something proves nothing.
+    pub(super) is_whole: bool,
+}
+
+/// What every record with an id has.
+#[derive(Clone, Copy)]
+pub(super) struct Lineage {
+    pub(super) id: CorrelationId,
+    pub(super) parent: Option<CorrelationId>,
+    pub(super) thread: ThreadId,
+    pub(super) span: Span,
+}
+
+impl Lineage {
+    pub(super) fn of(record: &Record) -> Option<Self> {
+        macro_rules! from {
+            ($source:expr) => {
+                Self { id: $source.id, parent: $source.parent, thread: $source.thread, span: $source.span }
+            };
+        }
+        match record {
+            Record::Call(call) => Some(from!(call)),
+            Record::Marker(marker) => Some(from!(marker)),
+            Record::Unfinished(unfinished) => Some(from!(unfinished.work)),
+            other => other.work().map(|work| from!(work)),
+        }
+    }
+}
+
+/// The kind of device work that a record is of.
+pub(super) fn activity(record: &Record) -> Option<Activity> {
+    match record {
+        Record::Dispatch(_) => Some(Activity::Dispatch),
+        Record::Copy(_) => Some(Activity::Copy),
+        Record::Barrier(_) => Some(Activity::Barrier),
+        Record::Memset(_) => Some(Activity::Memset),
+        Record::Unfinished(unfinished) => Some(unfinished.activity),
+        _ => None,
+    }
+}
+
+/// The packet that a record is of.
+pub(super) fn packet(record: &Record) -> Option<Packet> {
+    match record {
+        Record::Dispatch(dispatch) => Some(dispatch.packet),
+        Record::Copy(copy) => copy.packet,
+        Record::Barrier(barrier) => Some(barrier.packet),
+        Record::Memset(memset) => Some(memset.packet),
+        Record::Unfinished(unfinished) => unfinished.packet,
+        _ => None,
+    }
+}
+
+pub(super) fn times(span: Span) -> String {
+    format!("{}..{} ns", span.start, span.end)
+}
+
+impl TraceFile {
+    /// How far device times may be off before they count as wrong.
+    pub(super) fn slack(&self) -> u64 {
+        if self.truth.is_some() { 0 } else { HARDWARE_SLACK }
+    }
+
+    /// Whether a record that the ground truth lacks is known to be false.
+    pub(super) fn truth_is_whole(&self) -> bool {
+        self.truth.as_ref().is_some_and(|truth| truth.is_whole)
+    }
+
+    /// Words that let a reader find the record.
+    pub(super) fn describe(&self, record: &Record) -> String {
+        let kernel = |id| self.catalogue.kernel_name(id);
+        let what = match record {
+            Record::Call(call) => format!("call {}", self.catalogue.operation_name(call.operation)),
+            Record::Marker(marker) => format!("marker {}", marker.text),
+            Record::Dispatch(dispatch) => format!("kernel {}", kernel(dispatch.kernel)),
+            Record::Copy(copy) => format!("{} copy of {} bytes", copy.direction, copy.bytes),
+            Record::Unfinished(unfinished) => match unfinished.kernel {
+                Some(id) => format!("unfinished kernel {}", kernel(id)),
+                None => format!("unfinished {}", unfinished.activity),
+            },
+            other => activity(other).unwrap_or_default().to_string(),
+        };
+        let Some(Lineage { id, thread, span, .. }) = Lineage::of(record) else { return what };
+        let place = match packet(record) {
+            Some(packet) => format!("queue {} packet {}", packet.queue, packet.index),
+            None => format!("thread {thread}"),
+        };
+        format!("{what} (id {id}, {place}, {})", times(span))
+    }
+}

@@ -1,0 +1,157 @@
+//! Ids are unique, and each leads to a parent that could have caused its record.
+
+use hsalab_abi::Operation;
+
+use hsalab_formats::trace::{Domain, Record};
+use hsalab_formats::truth::CallRef;
+use hsalab_formats::{CorrelationId, Error, Nanos, Span};
+
+use super::enablement::{Expectation, Switch};
+use super::file::{self, Lineage, TraceFile};
+use super::join::Sorter;
+use super::{Rule, Verdict};
+
+#[derive(Default)]
+pub(super) struct Identity {
+    by_id: Sorter<CorrelationId, Record>,
+    by_parent: Sorter<CorrelationId, Record>,
+    /// Records whose true parent is not in the trace, by the parent that they name.
+    orphans: Sorter<CorrelationId, (CallRef, Record)>,
+}
+
+impl Identity {
+    pub(super) fn add(&mut self, lineage: Lineage, record: &Record) -> Result<(), Error> {
+        self.by_id.push(lineage.id, record)?;
+        lineage.parent.map_or(Ok(()), |parent| self.by_parent.push(parent, record))
+    }
+
+    /// Notes that `record`, which names `parent`, was caused by a call that has no record.
+    pub(super) fn add_orphan(
+        &mut self,
+        parent: CorrelationId,
+        cause: CallRef,
+        record: Record,
+    ) -> Result<(), Error> {
+        self.orphans.push(parent, &(cause, record))
+    }
+
+    pub(super) fn check(self, file: &TraceFile, verdict: &mut Verdict) -> Result<(), Error> {
+        let (mut owners, mut children, mut orphans) =
+            (self.by_id.sorted()?, self.by_parent.sorted()?, self.orphans.sorted()?);
+        let has_every_parent = file.ended.is_some() && records_every_call(file);
+        while let Some(id) = [owners.key(), children.key(), orphans.key()].into_iter().flatten().min() {
+            let owner = owners.next_at(id)?;
+            if let Some(owner) = &owner {
+                check_alone(owner, file, verdict);
+                while let Some(other) = owners.next_at(id)? {
+                    verdict.note(Rule::Duplicate, || {
+                        format!("{} has the id of {}", file.describe(&other), file.describe(owner))
+                    });
+                }
+            }
+            while let Some(child) = children.next_at(id)? {
+                match &owner {
+                    Some(parent) => check_pair(&child, parent, file, verdict),
+                    None if has_every_parent => verdict.note(Rule::WrongParent, || {
+                        format!("{} names the parent {id}, which is not in the trace", file.describe(&child))
+                    }),
+                    None => {}
+                }
+            }
+            let mut first_cause = None;
+            while let Some((cause, orphan)) = orphans.next_at(id)? {
+                if owner.is_some() || *first_cause.get_or_insert(cause) != cause {
+                    verdict.note(Rule::WrongParent, || {
+                        format!(
+                            "{} names the parent {id}, which is another call's id",
+                            file.describe(&orphan)
+                        )
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether no call can have been left out on purpose.
+fn records_every_call(file: &TraceFile) -> bool {
+    let defined = || file.catalogue.operations();
+    let submitters = [Operation::hsa_signal_store_relaxed, Operation::hsa_signal_store_screlease];
+    submitters.iter().all(|submitter| defined().any(|operation| operation.name == submitter.name()))
+        && defined().all(|operation| file.timeline.is_always_on(Switch::Operation(operation.id)))
+}
+
+fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
+    let Some(lineage) = Lineage::of(record) else { return };
+    let mut note = |rule, fault: &str| verdict.note(rule, || format!("{} {fault}", file.describe(record)));
+    if lineage.id == CorrelationId(0) {
+        note(Rule::ZeroId, "has the id that means none");
+    }
+    if let Some(what) = undefined(record, file) {
+        note(Rule::Undefined, &format!("names {what} that the file does not define"));
+    }
+    if let Record::Call(call) = record {
+        let (start, end) =
+            (call.span.start.0.saturating_sub(file.slack()), call.span.end.0.saturating_add(file.slack()));
+        if file.timeline.expectation(Switch::Operation(call.operation), Span::new(start, end))
+            == Expectation::Forbidden
+        {
+            note(Rule::NotEnabled, "was made while its function was not enabled");
+        }
+    } else if let Some(activity) = file::activity(record) {
+        if lineage.parent.is_none() && file.truth.is_none() {
+            note(Rule::WrongParent, "names no call that submitted it");
+        }
+        // Enablement is read at submission, which may have been at any earlier time.
+        let so_far = Span { start: Nanos(0), end: Nanos(lineage.span.end.0.saturating_add(file.slack())) };
+        let is_timed = lineage.span.flaw().is_none();
+        if is_timed && file.timeline.expectation(Switch::Activity(activity), so_far) == Expectation::Forbidden
+        {
+            note(Rule::NotEnabled, "ran before any such work was enabled");
+        }
+    }
+}
+
+fn undefined(record: &Record, TraceFile { catalogue, .. }: &TraceFile) -> Option<&'static str> {
+    let lacks_agent = |agent| catalogue.agent(agent).is_none();
+    match record {
+        Record::Call(call) if catalogue.operation(call.operation).is_none() => Some("an operation"),
+        Record::Dispatch(dispatch) if catalogue.kernel(dispatch.kernel).is_none() => Some("a kernel"),
+        Record::Copy(copy) if lacks_agent(copy.source) || lacks_agent(copy.destination) => Some("an agent"),
+        other => file::packet(other).is_some_and(|packet| lacks_agent(packet.agent)).then_some("an agent"),
+    }
+}
+
+fn check_pair(child: &Record, parent: &Record, file: &TraceFile, verdict: &mut Verdict) {
+    let Some((young, old)) = Lineage::of(child).zip(Lineage::of(parent)) else { return };
+    let is_device_work = file::activity(child).is_some();
+    let is_timed = young.span.flaw().is_none();
+    let (rule, fault) = if file::activity(parent).is_some() || young.id == old.id {
+        (Rule::WrongParent, "cannot have been caused by its parent")
+    } else if young.thread != old.thread {
+        (Rule::WrongParent, "is from another thread than its parent")
+    } else if !is_device_work && !old.span.contains(young.span) {
+        (Rule::WrongParent, "does not lie inside its parent")
+    } else if is_device_work && !can_submit(parent, child, file) {
+        (Rule::WrongParent, "cannot have been submitted by its parent")
+    } else if is_device_work && is_timed && young.span.start.0.saturating_add(file.slack()) < old.span.start.0
+    {
+        (Rule::OutOfOrder, "starts before its parent")
+    } else {
+        return;
+    };
+    verdict.note(rule, || format!("{} {fault}, {}", file.describe(child), file.describe(parent)));
+}
+
+/// In HSA a packet is submitted through a doorbell signal, and a copy by a copying function.
+fn can_submit(parent: &Record, work: &Record, file: &TraceFile) -> bool {
+    let Record::Call(call) = parent else { return true };
+    let Some(operation) = file.catalogue.operation(call.operation) else { return true };
+    let name = operation.name.to_text();
+    let is_submitter = match file::packet(work) {
+        Some(_) => name.starts_with("hsa_signal_") && name.contains("_store_"),
+        None => name.contains("_copy"),
+    };
+    operation.domain != Domain::Hsa || is_submitter
+}

@@ -1,0 +1,62 @@
+//! Judges a trace: against the invariants that every trace must keep, and against ground truth.
+//!
+//! Each file is read once. What must be joined is sorted on the way, on disk if it is large, so memory
+//! does not grow with the trace.
+//!
+//! With ground truth the trace comes from the mock, and times must be exact. Without it they may come from
+//! hardware, where device times tie, overlap and stray a little from the host's.
+
+mod calls;
+mod causes;
+mod copies;
+mod enablement;
+mod file;
+mod finding;
+mod identity;
+mod join;
+mod packets;
+mod process;
+mod threads;
+mod work;
+
+use hsalab_formats::{Folder, Name};
+
+use crate::Error;
+pub use finding::{Finding, Rule, Verdict};
+
+/// Checks every process of a trace, against its ground truth where the folder has one.
+///
+/// ```
+/// use hsalab::Folder;
+/// use hsalab::check::Rule;
+/// use hsalab_formats::trace::Writer;
+///
+/// // A trace whose process was killed before it could write its last record.
+/// let folder = tempfile::tempdir()?;
+/// Writer::create(folder.path())?.finish()?;
+///
+/// let verdict = hsalab::check(&Folder::open(folder.path())?)?;
+/// assert_eq!(verdict.count(Rule::Incomplete), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn check(folder: &Folder) -> Result<Verdict, Error> {
+    folder.trace_files()?;
+    let has_truth = folder.processes().iter().any(|process| process.truth.is_some());
+    let mut verdict = Verdict::default();
+    for file in folder.headerless() {
+        verdict.about(Name::from(file.as_os_str()).to_string());
+        verdict.note(Rule::Incomplete, || "the file ends inside its header".into());
+    }
+    for process in folder.processes() {
+        verdict.about(format!("process {} on {}", process.header.pid, process.header.host));
+        let Some(trace) = &process.trace else {
+            verdict.note(Rule::Missing, || "it used HSA, and has no trace file".into());
+            continue;
+        };
+        if has_truth && process.truth.is_none() {
+            verdict.note(Rule::Unexpected, || "it has a trace file, and is not in the ground truth".into());
+        }
+        process::check(trace, process.truth.as_deref(), &mut verdict)?;
+    }
+    Ok(verdict)
+}

@@ -1,0 +1,138 @@
+//! A queue's packets start in order, and their records match what was submitted and executed.
+
+use hsalab_formats::trace::{Activity, BarrierKind, Dispatch, Packet, Record};
+use hsalab_formats::truth::{PacketExecuted, PacketKind, PacketSubmitted};
+use hsalab_formats::{Error, QueueId, Span};
+
+use super::causes::Causes;
+use super::file::{self, Lineage, TraceFile};
+use super::join::Sorter;
+use super::work::{Comparison, Fact};
+use super::{Rule, Verdict};
+
+/// A queue, and an index in it.
+type Place = (QueueId, u64);
+
+#[derive(Default)]
+pub(super) struct Packets {
+    traced: Sorter<Place, Record>,
+    submitted: Sorter<Place, PacketSubmitted>,
+    executed: Sorter<Place, PacketExecuted>,
+}
+
+impl Packets {
+    pub(super) fn traced(&mut self, packet: Packet, record: &Record) -> Result<(), Error> {
+        self.traced.push((packet.queue, packet.index), record)
+    }
+
+    pub(super) fn submitted(&mut self, packet: PacketSubmitted) -> Result<(), Error> {
+        self.submitted.push((packet.queue, packet.index), &packet)
+    }
+
+    pub(super) fn executed(&mut self, packet: PacketExecuted) -> Result<(), Error> {
+        packet.index.map_or(Ok(()), |index| self.executed.push((packet.queue, index), &packet))
+    }
+
+    pub(super) fn check(
+        self,
+        file: &TraceFile,
+        causes: &mut Causes,
+        verdict: &mut Verdict,
+    ) -> Result<(), Error> {
+        let (mut traced, mut submitted, mut executed) =
+            (self.traced.sorted()?, self.submitted.sorted()?, self.executed.sorted()?);
+        let mut previous = None;
+        while let Some(place) = [traced.key(), submitted.key(), executed.key()].into_iter().flatten().min() {
+            let (record, packet, ran) =
+                (traced.next_at(place)?, submitted.next_at(place)?, executed.next_at(place)?);
+            let ran = ran.map(|executed| executed.span);
+            if let Some(record) = &record {
+                while let Some(other) = traced.next_at(place)? {
+                    verdict.note(Rule::Duplicate, || format!("{} is recorded again", file.describe(&other)));
+                }
+                // With ground truth, times are compared with the true ones instead.
+                if file.truth.is_none()
+                    && record.work().is_some_and(|work| work.span.flaw().is_none())
+                    && let Some((queue, earlier)) = previous.replace((place.0, record.clone()))
+                    && queue == place.0
+                {
+                    check_order(&earlier, record, file, verdict);
+                }
+            }
+            match (record, packet) {
+                (Some(record), Some(packet)) => {
+                    compare(&mut Comparison { record: &record, file, verdict }, &packet, ran);
+                    causes.attribute(&record, packet.call)?;
+                }
+                (Some(record), None) => Comparison { record: &record, file, verdict }.invented(),
+                (None, Some(packet)) => {
+                    let Some(fact) = fact(&packet, ran) else { continue };
+                    fact.unrecorded(file, verdict, || describe(&packet));
+                }
+                (None, None) => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_order(earlier: &Record, later: &Record, file: &TraceFile, verdict: &mut Verdict) {
+    let start = |record| Lineage::of(record).map_or(0, |lineage| lineage.span.start.0);
+    if start(later).saturating_add(file.slack()) < start(earlier) {
+        verdict.note(Rule::OutOfOrder, || {
+            format!("{} starts before {}, which is ahead of it", file.describe(later), file.describe(earlier))
+        });
+    }
+}
+
+fn describe(packet: &PacketSubmitted) -> String {
+    let what = match packet.kind {
+        PacketKind::Dispatch => format!("kernel {}", packet.kernel),
+        other => other.to_string(),
+    };
+    format!("{what} (queue {} packet {}, submitted at {} ns)", packet.queue, packet.index, packet.time)
+}
+
+/// `None` for a packet that no activity covers.
+fn fact(packet: &PacketSubmitted, ran: Option<Span>) -> Option<Fact> {
+    let activity = match packet.kind {
+        PacketKind::Dispatch => Activity::Dispatch,
+        PacketKind::BarrierAnd | PacketKind::BarrierOr | PacketKind::BarrierValue => Activity::Barrier,
+        _ => return None,
+    };
+    Some(Fact { activity, submitted: packet.time, call: packet.call, ran })
+}
+
+fn compare(comparison: &mut Comparison<'_>, packet: &PacketSubmitted, ran: Option<Span>) {
+    let (record, file) = (comparison.record, comparison.file);
+    let is_same_kind = match record {
+        Record::Barrier(barrier) => matches!(
+            (barrier.kind, packet.kind),
+            (BarrierKind::And, PacketKind::BarrierAnd)
+                | (BarrierKind::Or, PacketKind::BarrierOr)
+                | (BarrierKind::Value, PacketKind::BarrierValue)
+        ),
+        Record::Dispatch(dispatch) => file.catalogue.kernel_name(dispatch.kernel) == packet.kernel,
+        Record::Unfinished(unfinished) => {
+            unfinished.kernel.map(|id| file.catalogue.kernel_name(id)).unwrap_or_default() == packet.kernel
+        }
+        // A copy or a fill that a kernel did.
+        _ => packet.kind == PacketKind::Dispatch,
+    };
+    if !is_same_kind {
+        comparison.note(Rule::WrongName, format!("was really {}", describe(packet)));
+    }
+    if let Some(fact) = fact(packet, ran) {
+        comparison.with(&fact);
+    }
+    if let Record::Dispatch(Dispatch { grid, workgroup, lds_size, scratch_size, .. }) = record {
+        comparison.detail("grid", grid, &packet.grid);
+        comparison.detail("workgroup", workgroup, &packet.workgroup);
+        comparison.detail("LDS size", lds_size, &packet.lds_size);
+        comparison.detail("scratch size", scratch_size, &packet.scratch_size);
+    }
+    let queue = file.truth.as_ref().and_then(|truth| truth.catalogue.queue(packet.queue));
+    if let Some((place, queue)) = file::packet(record).zip(queue) {
+        comparison.agent("node", place.agent, queue.node);
+    }
+}

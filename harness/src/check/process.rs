@@ -1,0 +1,129 @@
+//! Reads one process's files, and hands each record to the checks that need it.
+
+use std::path::Path;
+
+use hsalab_formats::container::Condition;
+use hsalab_formats::trace::{self, Record};
+use hsalab_formats::{Error, Span, truth};
+
+use super::calls::Calls;
+use super::causes::Causes;
+use super::copies::Copies;
+use super::enablement::Timeline;
+use super::file::{self, Lineage, TraceFile, TruthFile};
+use super::identity::Identity;
+use super::packets::Packets;
+use super::threads::Threads;
+use super::{Rule, Verdict};
+
+#[derive(Default)]
+struct Joins {
+    identity: Identity,
+    packets: Packets,
+    calls: Calls,
+    copies: Copies,
+}
+
+pub(super) fn check(trace: &Path, truth: Option<&Path>, verdict: &mut Verdict) -> Result<(), Error> {
+    let mut joins = Joins::default();
+    let truth = truth.map(|path| read_truth(path, &mut joins, verdict)).transpose()?;
+    verdict.tally.processes += 1;
+    verdict.tally.with_truth += u64::from(truth.is_some());
+    let file = read_trace(trace, truth, &mut joins, verdict)?;
+
+    let Joins { mut identity, packets, calls, copies } = joins;
+    let mut causes = Causes::default();
+    packets.check(&file, &mut causes, verdict)?;
+    if let Some(truth) = &file.truth {
+        calls.check(&file, truth, &mut causes, verdict)?;
+        copies.check(&file, &mut causes, verdict)?;
+        causes.check(&file, &mut identity, verdict)?;
+    }
+    identity.check(&file, verdict)
+}
+
+fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<TruthFile, Error> {
+    let mut reader = truth::Reader::open(path)?;
+    let mut lost = 0_u64;
+    for record in &mut reader {
+        match record? {
+            truth::Record::Call(call) => joins.calls.made(call)?,
+            truth::Record::PacketSubmitted(packet) => {
+                joins.calls.expect_parent(packet.call);
+                joins.packets.submitted(packet)?;
+            }
+            truth::Record::PacketExecuted(packet) => joins.packets.executed(packet)?,
+            truth::Record::CopySubmitted(copy) => {
+                joins.calls.expect_parent(copy.call);
+                joins.copies.submitted(copy);
+            }
+            truth::Record::CopyExecuted(copy) => joins.copies.executed(copy)?,
+            truth::Record::Loss(loss) => lost = lost.saturating_add(loss.records),
+            _ => {}
+        }
+    }
+    if lost > 0 {
+        verdict.note(Rule::Lost, || format!("{lost} records of the ground truth could not be written"));
+    }
+    let is_whole = is_complete("the ground truth", reader.condition(), verdict) && lost == 0;
+    Ok(TruthFile { catalogue: reader.into_catalogue(), is_whole })
+}
+
+fn read_trace(
+    path: &Path,
+    truth: Option<TruthFile>,
+    joins: &mut Joins,
+    verdict: &mut Verdict,
+) -> Result<TraceFile, Error> {
+    let mut reader = trace::Reader::open(path)?;
+    let (mut timeline, mut threads) = (Timeline::default(), Threads::default());
+    let (mut ended, mut lossless) = (None, true);
+    while let Some(record) = reader.next().transpose()? {
+        count(&record, verdict);
+        match &record {
+            Record::Runtime(_) => timeline.attach(),
+            Record::Enablement(change) => timeline.change(change.clone()),
+            Record::End(end) => ended = Some(end.time),
+            Record::Loss(loss) => {
+                lossless = false;
+                verdict.note(Rule::Lost, || format!("{} records were lost: {}", loss.records, loss.cause));
+            }
+            Record::Call(call) => threads.check(call, reader.catalogue(), verdict),
+            _ => {}
+        }
+        let Some(lineage) = Lineage::of(&record) else { continue };
+        joins.identity.add(lineage, &record)?;
+        match (&record, file::packet(&record)) {
+            (_, Some(packet)) => joins.packets.traced(packet, &record)?,
+            _ if truth.is_none() => {}
+            (Record::Call(call), _) => joins.calls.traced(call, reader.catalogue())?,
+            (Record::Copy(_), _) => joins.copies.traced(lineage.thread, lineage.span, &record)?,
+            (Record::Unfinished(_), _) => joins.copies.traced(lineage.thread, Span::default(), &record)?,
+            _ => {}
+        }
+    }
+    let is_whole = is_complete("the trace", reader.condition(), verdict) && lossless;
+    Ok(TraceFile { catalogue: reader.into_catalogue(), timeline, ended: ended.filter(|_| is_whole), truth })
+}
+
+fn count(record: &Record, Verdict { tally, .. }: &mut Verdict) {
+    match record {
+        Record::Call(_) => tally.calls += 1,
+        Record::Dispatch(_) | Record::Memset(_) => tally.dispatches += 1,
+        Record::Copy(_) => tally.copies += 1,
+        Record::Barrier(_) => tally.barriers += 1,
+        Record::Unfinished(_) => tally.unfinished += 1,
+        _ => {}
+    }
+}
+
+fn is_complete(file: &str, condition: Condition, verdict: &mut Verdict) -> bool {
+    if condition.truncated.is_some() {
+        verdict.note(Rule::Incomplete, || format!("{file} is cut off in the middle of a chunk"));
+    } else if !condition.ended {
+        verdict.note(Rule::Incomplete, || {
+            format!("{file} has no end: the process was killed, crashed or still runs")
+        });
+    }
+    condition.is_complete()
+}

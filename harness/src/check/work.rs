@@ -1,0 +1,94 @@
+//! Compares a record of any device work with what really happened.
+
+use std::fmt::Debug;
+
+use hsalab_formats::trace::{Activity, Record};
+use hsalab_formats::truth::CallRef;
+use hsalab_formats::{AgentId, Nanos, NodeId, Span};
+
+use super::enablement::{Expectation, Switch};
+use super::file::{Lineage, TraceFile, times};
+use super::{Rule, Verdict};
+
+/// What the ground truth says of a packet or a copy.
+pub(super) struct Fact {
+    pub(super) activity: Activity,
+    pub(super) submitted: Nanos,
+    pub(super) call: Option<CallRef>,
+    /// When it ran, if it finished.
+    pub(super) ran: Option<Span>,
+}
+
+impl Fact {
+    fn expectation(&self, file: &TraceFile) -> Expectation {
+        let moment = Span { start: self.submitted, end: self.submitted };
+        file.timeline.expectation(Switch::Activity(self.activity), moment)
+    }
+
+    pub(super) fn may_be_recorded(&self, file: &TraceFile) -> bool {
+        self.expectation(file) != Expectation::Forbidden
+    }
+
+    /// Reports that the trace has no record of this work, unless it need not have one.
+    pub(super) fn unrecorded(&self, file: &TraceFile, verdict: &mut Verdict, describe: impl Fn() -> String) {
+        if self.expectation(file) == Expectation::Required {
+            verdict.note(Rule::Missing, || match self.ran {
+                Some(span) => format!("{} ran {}, and has no record", describe(), times(span)),
+                None => format!("{} never finished, and the trace does not name it", describe()),
+            });
+        }
+    }
+}
+
+/// Collects what is wrong with one record.
+pub(super) struct Comparison<'a> {
+    pub(super) record: &'a Record,
+    pub(super) file: &'a TraceFile,
+    pub(super) verdict: &'a mut Verdict,
+}
+
+impl Comparison<'_> {
+    pub(super) fn note(&mut self, rule: Rule, fault: String) {
+        self.verdict.note(rule, || format!("{} {fault}", self.file.describe(self.record)));
+    }
+
+    /// Reports that the ground truth has nothing like the record.
+    pub(super) fn invented(&mut self) {
+        if self.file.truth_is_whole() {
+            self.note(Rule::Unexpected, "is nothing that the program submitted".into());
+        }
+    }
+
+    pub(super) fn with(&mut self, fact: &Fact) {
+        if fact.expectation(self.file) == Expectation::Forbidden {
+            self.note(Rule::NotEnabled, "was submitted while such work was not enabled".into());
+        }
+        match (self.record.work(), fact.ran) {
+            (Some(work), Some(ran)) if work.span != ran => {
+                self.note(Rule::WrongTime, format!("really ran {}", times(ran)))
+            }
+            (Some(_), None) if self.file.truth_is_whole() => {
+                self.note(Rule::Unexpected, "never finished".into())
+            }
+            (None, Some(ran)) if self.file.ended.is_some_and(|ended| ran.end < ended) => {
+                self.note(Rule::Missing, format!("did finish while the tracer was there, {}", times(ran)));
+            }
+            _ => {}
+        }
+        if let Some((lineage, call)) = Lineage::of(self.record).zip(fact.call) {
+            self.detail("thread", &lineage.thread.0, &call.thread.0);
+        }
+    }
+
+    pub(super) fn detail<T: Debug + PartialEq>(&mut self, what: &str, recorded: &T, real: &T) {
+        if recorded != real {
+            self.note(Rule::WrongDetail, format!("has the {what} {recorded:?}, which was really {real:?}"));
+        }
+    }
+
+    pub(super) fn agent(&mut self, what: &str, recorded: AgentId, real: NodeId) {
+        if let Some(agent) = self.file.catalogue.agent(recorded) {
+            self.detail(what, &agent.node.0, &real.0);
+        }
+    }
+}

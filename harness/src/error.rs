@@ -1,0 +1,39 @@
+//! What can go wrong before or after a program runs.
+
+use std::io;
+use std::path::PathBuf;
+
+/// A run could not be prepared, or its files could not be read. Displays as one line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No folder would take the embedded libraries. Holds each folder that was tried, with its reason.
+    #[error("cannot unpack hsalab's libraries; set XDG_CACHE_HOME to a folder of yours. Tried {0}")]
+    Unpack(String),
+
+    /// The output folder cannot be created or written to.
+    #[error("cannot write to the folder {path:?}: {cause}")]
+    Output {
+        /// The folder.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+
+    /// The output folder already holds the files of another run.
+    #[error("{0:?} already holds another run; remove it, or choose another folder")]
+    OtherRun(PathBuf),
+
+    /// A tool library cannot be read.
+    #[error("cannot use the tool {path:?}: {cause}")]
+    Tool {
+        /// The library.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+
+    /// A trace or a ground truth cannot be read.
+    #[error(transparent)]
+    Trace(#[from] hsalab_formats::Error),
+}

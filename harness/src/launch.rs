@@ -1,0 +1,228 @@
+//! Starts programs on the mock, under the tracer, or both.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use hsalab_formats::{Folder, Name, folder};
+
+use crate::{Error, Libraries, Machine, Selection};
+
+/// How to run a program: on which runtime, under which tools, and where its records go.
+///
+/// With no setting, a program runs as it would without hsalab.
+///
+/// ```
+/// use hsalab::{Launch, Machine};
+///
+/// let mut command = Launch::new().mock(Machine::default()).command("sh")?;
+/// let output = command.args(["-c", "echo $HSALAB_GPU"]).output()?;
+/// assert_eq!(output.stdout, b"mi210\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Launch {
+    machine: Option<Machine>,
+    selection: Option<Selection>,
+    tools: Vec<PathBuf>,
+    output: Option<PathBuf>,
+}
+
+impl Launch {
+    /// The installed runtime, untraced.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Puts the mock in the place of the installed runtime.
+    pub fn mock(mut self, machine: Machine) -> Self {
+        self.machine = Some(machine);
+        self
+    }
+
+    /// Loads the file tracer. It loads after every other tool, so it sees calls as the program made them.
+    pub fn trace(mut self, selection: Selection) -> Self {
+        self.selection = Some(selection);
+        self
+    }
+
+    /// Loads an HSA tool library, after those that `HSA_TOOLS_LIB` or earlier calls name.
+    pub fn tool(mut self, library: impl Into<PathBuf>) -> Self {
+        self.tools.push(library.into());
+        self
+    }
+
+    /// Sets the folder for the trace and the ground truth. It is created if need be, and must not hold
+    /// another run.
+    pub fn output(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.output = Some(folder.into());
+        self
+    }
+
+    /// A command for `program`, with everything set but its arguments.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command, Error> {
+        let mut command = Command::new(program);
+        command.env_remove(folder::OUTPUT_VARIABLE).envs(self.variables()?);
+        if self.machine.is_some() {
+            // SAFETY: the function makes only system calls, as it must after a fork.
+            unsafe { command.pre_exec(fix_addresses) };
+        }
+        Ok(command)
+    }
+
+    /// The environment variables that do the work. Search paths and tool lists keep what this process has.
+    pub fn variables(&self) -> Result<BTreeMap<&'static str, OsString>, Error> {
+        self.variables_over(|name| env::var_os(name).unwrap_or_default())
+    }
+
+    fn variables_over(
+        &self,
+        inherited: impl Fn(&str) -> OsString,
+    ) -> Result<BTreeMap<&'static str, OsString>, Error> {
+        let libraries = Libraries::unpack()?;
+        let mut variables = BTreeMap::new();
+        if let Some(machine) = &self.machine {
+            variables.extend(machine.variables());
+            // It takes both: `DT_RPATH` beats the search path, and `dlopen` of the bare name beats the preload.
+            for (name, path) in
+                [("LD_PRELOAD", libraries.runtime()), ("LD_LIBRARY_PATH", libraries.runtime_folder())]
+            {
+                variables.insert(name, prepend(&path, &inherited(name)));
+            }
+        }
+
+        let mut tools = self.tools.iter().map(|tool| locate(tool)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(selection) = &self.selection {
+            variables.extend(selection.variables());
+            tools.push(libraries.tracer());
+        }
+        if !tools.is_empty() {
+            variables.insert("HSA_TOOLS_LIB", append_tools(&inherited("HSA_TOOLS_LIB"), &tools));
+            // AMD's builds skip `HSA_TOOLS_LIB` without a word when a rocprofiler-sdk tool is present.
+            variables.insert("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1".into());
+        }
+
+        if let Some(output) = &self.output {
+            let run = folder::run_id();
+            variables.insert(folder::OUTPUT_VARIABLE, prepare_output(output, &run)?.into());
+            variables.insert(folder::RUN_VARIABLE, run);
+        }
+        Ok(variables)
+    }
+}
+
+/// Turns address randomisation off, where the system allows it: HIP picks queues and streams by their
+/// addresses, so replay by seed depends on them.
+fn fix_addresses() -> io::Result<()> {
+    const QUERY: libc::c_ulong = 0xffff_ffff;
+    // SAFETY: `personality` takes and returns plain integers.
+    unsafe {
+        if let Ok(current) = libc::c_ulong::try_from(libc::personality(QUERY)) {
+            libc::personality(current | libc::ADDR_NO_RANDOMIZE as libc::c_ulong);
+        }
+    }
+    Ok(())
+}
+
+/// Puts `path` first in a list that colons separate, and drops a later mention of it.
+fn prepend(path: &Path, list: &OsStr) -> OsString {
+    let first = path.as_os_str().as_bytes();
+    let others =
+        list.as_bytes().split(|&byte| byte == b':').filter(|&entry| entry != first && !list.is_empty());
+    OsString::from_vec([first].into_iter().chain(others).collect::<Vec<_>>().join(&b':'))
+}
+
+/// Extends a list in the syntax of `HSA_TOOLS_LIB`. ROCr 5.2 loads a tool twice if it is named twice.
+fn append_tools(list: &OsStr, tools: &[PathBuf]) -> OsString {
+    let mut list = list.as_bytes().trim_ascii_end().to_vec();
+    for tool in tools {
+        let mut entry = vec![b' '];
+        for &byte in tool.as_os_str().as_bytes() {
+            if b" \"\\".contains(&byte) {
+                entry.push(b'\\');
+            }
+            entry.push(byte);
+        }
+        let padded = [b" ", &list[..], b" "].concat();
+        if !padded.windows(entry.len() + 1).any(|window| window.strip_suffix(b" ") == Some(&entry)) {
+            list.extend(entry);
+        }
+    }
+    OsString::from_vec(list.trim_ascii_start().to_vec())
+}
+
+/// The tool's path from any working folder. A runtime passes over a missing tool in silence.
+fn locate(tool: &Path) -> Result<PathBuf, Error> {
+    let check = || match fs::metadata(tool)?.is_file() {
+        true => fs::File::open(tool).and_then(|_| path::absolute(tool)),
+        false => Err(io::Error::other("it is not a file")),
+    };
+    check().map_err(|cause| Error::Tool { path: tool.to_owned(), cause })
+}
+
+/// Makes sure that files of `run` can go into `output`, and gives its path from any working folder.
+fn prepare_output(output: &Path, run: &OsStr) -> Result<PathBuf, Error> {
+    let writable = || {
+        fs::create_dir_all(output).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => io::ErrorKind::NotADirectory.into(),
+            _ => error,
+        })?;
+        tempfile::tempfile_in(output)?;
+        path::absolute(output)
+    };
+    let path = writable().map_err(|cause| Error::Output { path: output.to_owned(), cause })?;
+    match Folder::open_all_runs(output) {
+        Ok(found) if found.runs() != [Name::from(run)] => Err(Error::OtherRun(output.to_owned())),
+        _ => Ok(path),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hsalab_formats::{Header, trace};
+
+    use super::*;
+
+    #[test]
+    fn what_is_already_preloaded_and_listed_is_kept() {
+        let launch = Launch::new().mock(Machine::default()).trace(Selection::default());
+        let variables = launch.variables_over(|name| format!("/{name}").into()).unwrap();
+        let libraries = Libraries::unpack().unwrap();
+        let text = |name| variables[name].to_str().unwrap();
+        assert_eq!(text("LD_PRELOAD"), format!("{}:/LD_PRELOAD", libraries.runtime().display()));
+        assert_eq!(
+            text("LD_LIBRARY_PATH"),
+            format!("{}:/LD_LIBRARY_PATH", libraries.runtime_folder().display())
+        );
+        assert!(text("HSA_TOOLS_LIB").starts_with("/HSA_TOOLS_LIB /"));
+
+        let again = launch.variables_over(|name| variables[name].clone()).unwrap();
+        assert_eq!(again, variables, "a launch inside a launch names nothing twice");
+    }
+
+    #[test]
+    fn an_empty_search_path_gains_no_empty_entry() {
+        // An empty entry would mean the working folder.
+        assert_eq!(prepend(Path::new("/a"), OsStr::new("")), "/a");
+    }
+
+    #[test]
+    fn spaces_quotes_and_backslashes_in_a_tool_path_are_escaped() {
+        let tools = [r#"/my tools/"a"\b.so"#.into(), "/c.so".into(), "/c.so".into(), "/c.so.1".into()];
+        assert_eq!(append_tools(OsStr::new(""), &tools), r#"/my\ tools/\"a\"\\b.so /c.so /c.so.1"#);
+    }
+
+    #[test]
+    fn a_folder_takes_more_files_of_its_own_run_and_none_of_another() {
+        let output = tempfile::tempdir().unwrap();
+        let header = Header::of_this_process().run("first".into());
+        trace::Writer::create_for(output.path(), &header).unwrap().finish().unwrap();
+        assert!(prepare_output(output.path(), OsStr::new("first")).is_ok());
+        assert!(matches!(prepare_output(output.path(), OsStr::new("second")), Err(Error::OtherRun(_))));
+    }
+}
