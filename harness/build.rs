@@ -118,7 +118,7 @@ impl Stub {
 fn workspace_manifest() -> Result<String> {
     let profile = match env::var("PROFILE")?.as_str() {
         "release" => "lto = 'thin'\ncodegen-units = 4",
-        _ => "opt-level = 1\nlto = 'off'\nincremental = true\ndebug-assertions = true",
+        _ => "opt-level = 0\nlto = 'off'\nincremental = true\ndebug-assertions = true",
     };
     let members = STUBS.map(|stub| stub.name);
     let mut manifest = format!(
