@@ -1,4 +1,15 @@
 //! A simulated HSA runtime with virtual time, replay by seed and a ground-truth log.
+//!
+//! [`export_runtime!`] turns it into `libhsa-runtime64.so.1`, [`Machine`] holds its settings, and
+//! [`Support`] tells which functions it models. Kernels take simulated time but do not execute.
+//!
+//! A call passes through these layers:
+//!
+//! - `boundary`: exports, the API table, tools, and whose call it is.
+//! - `api`: the HSA functions, which check their arguments as ROCr does.
+//! - `runtime`: the state behind one lock, and the threads that take turns on it.
+//! - `sim` and `platform`: the pure model of time and work, and the machine with its memory and code.
+//! - `os`: memory that clients read directly, libraries and `/proc`.
 
 mod api;
 mod boundary;

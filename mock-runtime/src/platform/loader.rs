@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hsalab_abi::sys::{
     hsa_agent_t, hsa_default_float_rounding_mode_t, hsa_profile_t, hsa_status_t, hsa_variable_segment_t,
 };
-use hsalab_isa::{CodeObject, KernelDescriptor, SymbolKind, Variable};
+use hsalab_isa::{CodeObject, SymbolKind, Variable};
 
 use super::handle::{Kind, Registry};
 use super::memory::{Memory, Origin};
@@ -74,7 +74,6 @@ pub(crate) struct Symbol {
 pub(crate) struct Kernel {
     /// The mangled name without `.kd`. It need not be UTF-8.
     pub(crate) name: Arc<[u8]>,
-    pub(crate) descriptor: KernelDescriptor,
 }
 
 /// Why a code object was not loaded.
@@ -185,9 +184,8 @@ impl Loader {
 
     fn add_symbol(&mut self, executable: u64, symbol: Symbol) -> Result<()> {
         let names = self.executables.get_mut(executable)?.symbols.entry(symbol.scope).or_default();
-        if let (SymbolKind::Kernel(descriptor), Some(name)) = (symbol.kind, symbol.name.strip_suffix(b".kd"))
-        {
-            self.kernels.insert(symbol.address, Kernel { name: name.into(), descriptor });
+        if let (SymbolKind::Kernel(_), Some(name)) = (symbol.kind, symbol.name.strip_suffix(b".kd")) {
+            self.kernels.insert(symbol.address, Kernel { name: name.into() });
         }
         names.insert(Arc::clone(&symbol.name), self.symbols.insert(symbol));
         Ok(())

@@ -1,0 +1,11 @@
+//! Signals, queues and copies, driven through the library's entry points.
+
+#![allow(
+    clippy::undocumented_unsafe_blocks,
+    reason = "each test is an HSA program that keeps the API's contract"
+)]
+
+mod copies;
+mod program;
+mod queues;
+mod threads;

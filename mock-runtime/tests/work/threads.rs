@@ -1,0 +1,88 @@
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Condvar, Mutex};
+
+use crate::program::*;
+
+/// Has a handler call `action` when a packet completes, and gives the packet's signal.
+fn after_a_packet<F: Fn() + Sync>(program: &Program, action: &'static F) -> hsa_signal_t {
+    unsafe extern "C" fn handler<F: Fn()>(_: i64, action: *mut c_void) -> bool {
+        unsafe { (*action.cast::<F>())() };
+        false
+    }
+    let done = signal(1);
+    let action = std::ptr::from_ref(action).cast_mut().cast();
+    ok(unsafe { hsa_amd_signal_async_handler(done, EQUAL, 0, Some(handler::<F>), action) });
+    program.queue().submit(barrier(done));
+    done
+}
+
+#[test]
+fn a_handler_has_run_by_the_time_that_a_wait_for_its_signal_returns() {
+    static RAN: AtomicBool = AtomicBool::new(false);
+    let program = Program::start();
+    let done = after_a_packet(&program, &|| RAN.store(true, Ordering::SeqCst));
+    assert!(!RAN.load(Ordering::SeqCst));
+    assert_eq!(settled(done), 0);
+    assert!(RAN.load(Ordering::SeqCst));
+}
+
+#[test]
+fn a_program_that_waits_on_its_own_condition_variable_goes_on() {
+    static RAN: Mutex<bool> = Mutex::new(false);
+    static CHANGED: Condvar = Condvar::new();
+    let program = Program::start();
+    let done = after_a_packet(&program, &|| {
+        *RAN.lock().unwrap() = true;
+        CHANGED.notify_one();
+    });
+    drop(CHANGED.wait_while(RAN.lock().unwrap(), |ran| !*ran));
+    assert_eq!(unsafe { hsa_signal_load_relaxed(done) }, 0);
+}
+
+#[test]
+fn a_wait_returns_while_the_handler_needs_a_lock_that_the_waiter_holds() {
+    static LOCK: Mutex<()> = Mutex::new(());
+    let program = Program::start();
+    let _held = LOCK.lock().unwrap();
+    assert_eq!(settled(after_a_packet(&program, &|| drop(LOCK.lock()))), 0);
+}
+
+#[test]
+fn a_program_that_only_yields_goes_on() {
+    static RAN: AtomicBool = AtomicBool::new(false);
+    let program = Program::start();
+    let done = after_a_packet(&program, &|| RAN.store(true, Ordering::SeqCst));
+    while !RAN.load(Ordering::SeqCst) {
+        sched_yield();
+    }
+    assert_eq!(unsafe { hsa_signal_load_relaxed(done) }, 0);
+}
+
+#[test]
+fn a_program_that_sleeps_with_no_call_is_rescued() {
+    static RAN: AtomicBool = AtomicBool::new(false);
+    let program = Program::start();
+    let done = after_a_packet(&program, &|| RAN.store(true, Ordering::SeqCst));
+    while !RAN.load(Ordering::SeqCst) {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    assert_eq!(unsafe { hsa_signal_load_relaxed(done) }, 0);
+}
+
+#[test]
+fn a_passive_thread_costs_no_time() {
+    let _program = Program::start();
+    let (polled, before) = (signal(1), now());
+    let poll = move || (0..100).map(|_| unsafe { hsa_signal_load_relaxed(polled) }).sum::<i64>();
+    assert_eq!(std::thread::spawn(poll).join().unwrap(), 100);
+    assert_eq!(now(), before);
+}
+
+#[test]
+fn reading_the_time_is_free_and_yet_a_loop_on_it_ends() {
+    let _program = Program::start();
+    let start = now();
+    assert_eq!(now(), start);
+    assert!((0..10_000).any(|_| now() > start + 1_000_000_000));
+}
