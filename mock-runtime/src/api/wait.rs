@@ -176,7 +176,7 @@ pub(crate) unsafe fn any_in_group(
 ) -> Result {
     let signals = call.lock()?.signals.groups.get(&group.handle).cloned();
     let signals = signals.ok_or(Status::HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP)?;
-    // SAFETY: the caller gives a condition and a value for each of the group's signals, and places for results.
+    // SAFETY: the caller gives a condition and a value for each signal, and places for the results.
     unsafe {
         let signal = output(signal)?;
         let position =

@@ -136,6 +136,8 @@ macro_rules! __export {
     };
     (version $name:ident) => {
         #[cfg(not(test))]
-        ::core::arch::global_asm!(concat!(".symver ", stringify!($name), ", ", stringify!($name), "@@@ROCR_1"));
+        ::core::arch::global_asm!(concat!(
+            ".symver ", stringify!($name), ", ", stringify!($name), "@@@ROCR_1"
+        ));
     };
 }

@@ -1,11 +1,10 @@
 //! The two C library functions through which the runtime learns what threads are for.
 
 use std::ffi::{c_int, c_void};
-use std::sync::OnceLock;
+use std::sync::atomic::AtomicPtr;
 
 use super::caller::{self, CALLER, Origin, Role};
-use crate::message;
-use crate::os::library::Library;
+use crate::os::library;
 use crate::runtime::lock;
 
 /// Yields the processor. HIP waits for its handlers by yielding in a loop with no HSA call, so a second
@@ -69,15 +68,7 @@ unsafe extern "C-unwind" fn run_tool_thread(start: *mut c_void) -> *mut c_void {
 }
 
 fn next_create() -> Create {
-    static NEXT: OnceLock<Create> = OnceLock::new();
-    *NEXT.get_or_init(|| {
-        let name = c"pthread_create";
-        // SAFETY: the name is a C string.
-        let next = std::ptr::NonNull::new(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) });
-        // There is no next one if the C library comes first in the search order.
-        let address = next.or_else(|| Library::loaded(c"libc.so.6")?.symbol(name));
-        let address = address.unwrap_or_else(|| message::stop("cannot find the C library's pthread_create"));
-        // SAFETY: this is the function's signature.
-        unsafe { std::mem::transmute::<*mut c_void, Create>(address.as_ptr()) }
-    })
+    static ADDRESS: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    // SAFETY: this is the function's signature.
+    unsafe { std::mem::transmute::<*mut c_void, Create>(library::next(c"pthread_create", &ADDRESS)) }
 }

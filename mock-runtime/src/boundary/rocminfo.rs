@@ -5,7 +5,7 @@
 //! next library. The functions may unwind, because a thread can be cancelled inside them.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::AtomicPtr;
 
 use libc::{FILE, mode_t};
 
@@ -16,22 +16,8 @@ type OpenStream = unsafe extern "C-unwind" fn(*const c_char, *const c_char) -> *
 macro_rules! next {
     ($name:literal as $type:ty) => {{
         static ADDRESS: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
-        std::mem::transmute::<*mut c_void, $type>(look_up($name, &ADDRESS))
+        std::mem::transmute::<*mut c_void, $type>(crate::os::library::next($name, &ADDRESS))
     }};
-}
-
-/// Takes no lock, since a signal handler or an allocator may be the caller.
-fn look_up(name: &CStr, cache: &AtomicPtr<c_void>) -> *mut c_void {
-    let mut address = cache.load(Ordering::Relaxed);
-    if address.is_null() {
-        // SAFETY: the name is a C string.
-        address = unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) };
-        if address.is_null() {
-            crate::message::stop(format_args!("the C library has no {}", name.to_string_lossy()));
-        }
-        cache.store(address, Ordering::Relaxed);
-    }
-    address
 }
 
 /// Whether this is `rocminfo` asking for `wanted`. No other program's argument is even read.

@@ -117,7 +117,7 @@ fn start(library: &Library, release: Release, failed: &[CString]) -> Result<(), 
     accepted.then_some(()).ok_or("its OnLoad returned false")
 }
 
-/// Splits a list of libraries at spaces. Double quotes and backslashes escape, and a closing quote ends a name.
+/// Splits a list at spaces. Double quotes and backslashes escape, and a closing quote ends a name.
 fn split(list: &[u8]) -> Vec<CString> {
     let (mut names, mut name) = (Vec::new(), Vec::new());
     let mut quoted = false;

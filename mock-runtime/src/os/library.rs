@@ -2,6 +2,9 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::message;
 
 /// An open library. Dropping it closes it.
 #[derive(PartialEq, Eq)]
@@ -66,4 +69,17 @@ pub(crate) fn owner(symbol: NonNull<c_void>) -> Option<CString> {
         (libc::dladdr(symbol.as_ptr(), info.as_mut_ptr()) != 0)
             .then(|| CStr::from_ptr(info.assume_init().dli_fname).to_owned())
     }
+}
+
+/// The C library function that an interposed one stands in for. It takes no lock, since a signal handler or
+/// an allocator may be the caller.
+pub(crate) fn next(name: &CStr, cache: &AtomicPtr<c_void>) -> *mut c_void {
+    let address = NonNull::new(cache.load(Ordering::Relaxed))
+        // SAFETY: the name is a C string.
+        .or_else(|| NonNull::new(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }))
+        // There is no next one if the C library comes first in the search order.
+        .or_else(|| Library::loaded(c"libc.so.6")?.symbol(name))
+        .unwrap_or_else(|| message::stop(format_args!("the C library has no {}", name.to_string_lossy())));
+    cache.store(address.as_ptr(), Ordering::Relaxed);
+    address.as_ptr()
 }

@@ -78,7 +78,8 @@ impl Passage<'_> {
     }
 
     fn deliver(&self, packet: Packet) {
-        if matches!(packet.body(), Body::Vendor(format) if u32::from(format) == AMD_AQL_FORMAT_INTERCEPT_MARKER)
+        if let Body::Vendor(format) = packet.body()
+            && u32::from(format) == AMD_AQL_FORMAT_INTERCEPT_MARKER
         {
             return self.reach_marker(&packet);
         }

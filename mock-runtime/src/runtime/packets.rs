@@ -170,7 +170,7 @@ impl Runtime {
         static VENDOR_PACKETS: Once = Once::new();
         match packet.body() {
             Body::Dispatch(_) if self.machine.kernels != Kernels::Skip => KERNELS.call_once(|| {
-                message::say("kernels take time but do not execute, so they write nothing; --kernels skip accepts this");
+                message::say("kernels take time but do not execute; --kernels skip accepts this");
             }),
             Body::Vendor(format) => VENDOR_PACKETS.call_once(|| {
                 message::say(format_args!("vendor packets of format {format} complete without any effect"));

@@ -45,9 +45,10 @@ fn copy_times_cannot_be_forged_through_the_public_signal_fields() {
     ok(unsafe { hsa_amd_memory_async_copy(to, program.gpu, from, program.cpu, 1, 0, null(), done) });
     assert_eq!(settled(done), 0);
 
+    let woken = now();
     let mut time = hsa_amd_profiling_async_copy_time_t::default();
     ok(unsafe { hsa_amd_profiling_get_async_copy_time(done, &mut time) });
-    assert!(before < time.start && time.start < time.end && time.end == now());
+    assert!(before < time.start && time.start < time.end && time.end == woken);
     unsafe {
         assert_eq!((*(done.handle as *const amd_signal_t)).end_ts, 0);
         (*(other.handle as *mut amd_signal_t)).end_ts = time.end;

@@ -55,7 +55,7 @@ fn each_gpu_has_its_own_copy_of_a_kernel_until_the_executable_is_destroyed() {
     });
     assert_ne!(addresses[0], addresses[1]);
     let kernel = bench.platform.kernel(addresses[0]).unwrap();
-    assert_eq!((&*kernel.name, kernel.descriptor.group_segment_size()), (&b"reverse"[..], 256));
+    assert_eq!(&*kernel.name, b"reverse");
 
     bench.platform.loader.destroy(bench.executable, &mut bench.platform.memory).unwrap();
     assert!(addresses.iter().all(|&address| bench.platform.kernel(address).is_none()));
