@@ -8,6 +8,7 @@ mod error;
 mod launch;
 mod libraries;
 pub mod report;
+pub mod scenario;
 
 pub use check::check;
 pub use error::Error;

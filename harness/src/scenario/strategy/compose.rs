@@ -1,0 +1,259 @@
+//! Turns moves into a scenario. Work depends only on work that was submitted before it, so nothing hangs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
+
+use super::moves::{Doorbells, Move, Pick, Switch};
+use crate::scenario::*;
+
+pub(super) fn compose(
+    gpus: NonZeroUsize,
+    moves: &[Move],
+    contexts: Vec<Context>,
+    ending: Ending,
+) -> Scenario {
+    let mut composer = Composer {
+        gpus,
+        scenario: Scenario::new(),
+        queues: BTreeMap::new(),
+        undrained: BTreeSet::new(),
+        issued: Vec::new(),
+        checks: Vec::new(),
+    };
+    let contexts: Vec<_> = contexts.into_iter().map(|context| composer.scenario.context(context)).collect();
+    composer.control_all(&contexts, Control::Start);
+    moves.iter().for_each(|next| composer.make(next));
+    composer.settle();
+    composer.control_all(&contexts, Control::Stop);
+    composer.control_all(&contexts, Control::Flush);
+    composer.scenario.ending = ending;
+    composer.scenario
+}
+
+struct Composer {
+    gpus: NonZeroUsize,
+    scenario: Scenario,
+    /// Queues are declared on first use.
+    queues: BTreeMap<Pick, QueueId>,
+    /// Queues with packets that no issued signal vouches for.
+    undrained: BTreeSet<QueueId>,
+    /// Signals of submitted work that the current thread may depend on. None is ever reset.
+    issued: Vec<SignalId>,
+    /// What buffers must hold at the end.
+    checks: Vec<(BufferId, Pattern)>,
+}
+
+impl Composer {
+    fn make(&mut self, next: &Move) {
+        match *next {
+            Move::Call(call) => self.push(Step::Call { call, times: 1 }),
+            Move::Load => {
+                let signal = self.scenario.signal(7);
+                self.scenario.steps.call(Call::LoadSignal(signal));
+            }
+            Move::Dispatch { queue, ref kernels, doorbells, signalled } => {
+                let done = signalled.then(|| self.issue(1));
+                self.dispatch(queue, kernels, doorbells, done);
+            }
+            Move::Graph { queue, length } => {
+                let done = self.issue(1);
+                self.dispatch(
+                    queue,
+                    &vec![(Kernel::Relu, Order::Ordered); length],
+                    Doorbells::One,
+                    Some(done),
+                );
+            }
+            Move::Barrier { queue, ref after, any } => self.barrier(queue, after, any),
+            Move::RoundTrip { ref via, bytes, after } => self.round_trip(via, bytes, after),
+            Move::Share { ref queues, copies } => self.share(queues, copies),
+            Move::Reuse { queue, rounds } => self.reuse(queue, rounds),
+            Move::ProfileDispatch { queue } => {
+                let done = self.issue(1);
+                let queue = self.submit(queue, vec![Packet::dispatch(Kernel::Scale).then(done)]);
+                self.scenario.steps.wait(done).read_dispatch_times(queue, done);
+            }
+            Move::ProfileCopy { gpu } => {
+                let done = self.issue(1);
+                self.upload(gpu, done);
+                self.scenario.steps.wait(done).read_copy_times(done);
+            }
+            Move::Wait(pick) => {
+                let signal = self.earlier(pick);
+                self.scenario.steps.wait(signal);
+            }
+            Move::Handle(pick) => {
+                let (signal, done) = (self.earlier(pick), self.issue(1));
+                self.scenario.steps.handle(signal, done);
+            }
+            Move::Gate { queue, meanwhile } => {
+                let gate = self.scenario.signal(1);
+                self.submit(queue, vec![Packet::after_all([gate]), Packet::dispatch(Kernel::VectorAdd)]);
+                self.scenario.steps.call(meanwhile).release(gate);
+            }
+            Move::Switch { context, switch } => self.switch(context, switch),
+            Move::Label { context, id, ref moves } => match self.context(context) {
+                Some(context) => {
+                    let steps = self.apart(moves);
+                    self.push(Step::Label { context, id, steps });
+                }
+                None => moves.iter().for_each(|next| self.make(next)),
+            },
+            Move::Threads(ref threads) => self.threads(threads),
+        }
+    }
+
+    fn dispatch(
+        &mut self,
+        queue: Pick,
+        kernels: &[(Kernel, Order)],
+        bells: Doorbells,
+        done: Option<SignalId>,
+    ) {
+        let packet = |&(kernel, order): &(Kernel, Order)| match order {
+            Order::Ordered => Packet::dispatch(kernel),
+            Order::Unordered => Packet::dispatch(kernel).unordered(),
+        };
+        let mut packets: Vec<_> = kernels.iter().map(packet).collect();
+        if let Some(last) = packets.last_mut() {
+            last.done = done;
+        }
+        let batch = match bells {
+            Doorbells::Each => 1,
+            Doorbells::One => packets.len(),
+        };
+        for packets in packets.chunks(batch) {
+            self.submit(queue, packets.to_vec());
+        }
+    }
+
+    fn barrier(&mut self, queue: Pick, after: &[Pick], any: bool) {
+        let after: BTreeSet<_> = after.iter().map(|&pick| self.earlier(pick)).collect();
+        let packet = if any { Packet::after_any(after) } else { Packet::after_all(after) };
+        self.submit(queue, vec![packet]);
+    }
+
+    fn round_trip(&mut self, via: &[Pick], bytes: usize, after: Option<Pick>) {
+        let pattern = Pattern(self.checks.len() as u8);
+        let mut after = after.map(|pick| self.earlier(pick));
+        let mut from = self.scenario.buffer(Place::Host, bytes);
+        self.scenario.steps.fill(from, pattern);
+        let gpus = self.gpus;
+        for place in via.iter().map(|&pick| Gpu(pick % gpus).into()).chain([Place::Host]) {
+            let (to, done) = (self.scenario.buffer(place, bytes), self.issue(1));
+            self.scenario.steps.copy_after(after, from, to, done);
+            (from, after) = (to, Some(done));
+        }
+        self.checks.push((from, pattern));
+    }
+
+    fn share(&mut self, queues: &[Pick], copies: usize) {
+        let done = self.issue((queues.len() + copies) as u32);
+        for &queue in queues {
+            self.submit(queue, vec![Packet::dispatch(Kernel::ReduceSum).then(done)]);
+        }
+        (0..copies).for_each(|gpu| self.upload(gpu, done));
+    }
+
+    fn reuse(&mut self, queue: Pick, rounds: u64) {
+        let (queue, done) = (self.queue(queue), self.scenario.signal(0));
+        self.scenario.steps.repeat(rounds, |steps| {
+            steps.reset(done, 1).submit(queue, [Packet::dispatch(Kernel::VectorAdd).then(done)]).wait(done);
+        });
+    }
+
+    fn switch(&mut self, context: Pick, switch: Switch) {
+        let Some(context) = self.context(context) else { return };
+        let subjects: Vec<_> = self.scenario.contexts[context.0].subjects().collect();
+        let control = match switch {
+            Switch::Stop => Some(Control::Stop),
+            Switch::Start => Some(Control::Start),
+            Switch::Disable(pick) => choose(&subjects, pick).map(Control::Disable),
+            Switch::Enable(pick) => choose(&subjects, pick).map(Control::Enable),
+            Switch::Flush => Some(Control::Flush),
+        };
+        if let Some(control) = control {
+            self.scenario.steps.control(context, control);
+        }
+    }
+
+    /// No thread sees another's signals, and none can vouch for another's packets.
+    fn threads(&mut self, threads: &[Vec<Move>]) {
+        let (shared, mut all) = (self.issued.len(), Vec::new());
+        let bodies = threads.iter().map(|moves| {
+            let steps = self.apart(moves);
+            all.extend(self.issued.drain(shared..));
+            steps
+        });
+        let step = Step::Threads(bodies.collect());
+        self.push(step);
+        self.issued.extend(all);
+        self.undrained.extend(self.queues.values());
+    }
+
+    /// Waits for everything, and checks the data.
+    fn settle(&mut self) {
+        for queue in std::mem::take(&mut self.undrained) {
+            let done = self.issue(1);
+            self.scenario.steps.submit(queue, [Packet::after_all([]).then(done)]);
+        }
+        let steps = &mut self.scenario.steps;
+        self.issued.iter().fold(&mut *steps, |steps, &signal| steps.wait(signal));
+        self.checks.iter().fold(steps, |steps, &(buffer, pattern)| steps.verify(buffer, pattern));
+    }
+
+    fn control_all(&mut self, contexts: &[ContextId], control: Control) {
+        contexts.iter().for_each(|&context| self.push(Step::Control { context, control }));
+    }
+
+    /// The steps of these moves, as a list of their own.
+    fn apart(&mut self, moves: &[Move]) -> Steps {
+        let outer = std::mem::take(&mut self.scenario.steps);
+        moves.iter().for_each(|next| self.make(next));
+        std::mem::replace(&mut self.scenario.steps, outer)
+    }
+
+    fn submit(&mut self, queue: Pick, packets: Vec<Packet>) -> QueueId {
+        let queue = self.queue(queue);
+        if packets.last().is_some_and(|last| last.order == Order::Ordered && last.done.is_some()) {
+            self.undrained.remove(&queue);
+        } else {
+            self.undrained.insert(queue);
+        }
+        self.push(Step::Submit { queue, packets });
+        queue
+    }
+
+    fn upload(&mut self, gpu: Pick, done: SignalId) {
+        let [from, to] = [Place::Host, Gpu(gpu % self.gpus).into()].map(|at| self.scenario.buffer(at, 4096));
+        self.scenario.steps.copy(from, to, done);
+    }
+
+    fn push(&mut self, step: Step) {
+        self.scenario.steps.push(step);
+    }
+
+    fn queue(&mut self, pick: Pick) -> QueueId {
+        *self.queues.entry(pick).or_insert_with(|| self.scenario.queue(Gpu(pick % self.gpus)))
+    }
+
+    fn context(&self, pick: Pick) -> Option<ContextId> {
+        pick.checked_rem(self.scenario.contexts.len()).map(ContextId)
+    }
+
+    fn issue(&mut self, value: u32) -> SignalId {
+        let signal = self.scenario.signal(value);
+        self.issued.push(signal);
+        signal
+    }
+
+    /// A signal of earlier work, or one that is 0 from the start if there is none.
+    fn earlier(&mut self, pick: Pick) -> SignalId {
+        choose(&self.issued, pick).unwrap_or_else(|| self.scenario.signal(0))
+    }
+}
+
+/// Counts from the end, where the work that is still running is.
+fn choose<T: Copy>(items: &[T], pick: Pick) -> Option<T> {
+    items.iter().rev().nth(pick.checked_rem(items.len())?).copied()
+}

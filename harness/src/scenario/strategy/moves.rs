@@ -1,0 +1,162 @@
+//! Moves: the pieces that generated scenarios are made of. Each is valid after any others.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::scenario::{Call, Kernel, Order};
+
+/// Chooses among whatever exists when the move is made, modulo their number.
+pub(super) type Pick = usize;
+
+/// How many queues a scenario may use.
+const QUEUES: usize = 4;
+
+#[derive(Clone, Debug)]
+pub(super) enum Move {
+    Call(Call),
+    /// Loads a signal that never changes.
+    Load,
+    /// Kernels, with a signal on the last or on none.
+    Dispatch {
+        queue: Pick,
+        kernels: Vec<(Kernel, Order)>,
+        doorbells: Doorbells,
+        signalled: bool,
+    },
+    /// Enough kernels on one doorbell to cross the end of the ring soon.
+    Graph {
+        queue: Pick,
+        length: usize,
+    },
+    /// A barrier on earlier work.
+    Barrier {
+        queue: Pick,
+        after: Vec<Pick>,
+        any: bool,
+    },
+    /// A chain of copies from the host through these GPUs and back, checked at the end.
+    RoundTrip {
+        via: Vec<Pick>,
+        bytes: usize,
+        after: Option<Pick>,
+    },
+    /// One completion signal for a dispatch on each of these queues and for some copies.
+    Share {
+        queues: Vec<Pick>,
+        copies: usize,
+    },
+    /// Dispatches that each reuse the signal of the one before, as soon as it is done.
+    Reuse {
+        queue: Pick,
+        rounds: u64,
+    },
+    /// A dispatch whose times the program reads.
+    ProfileDispatch {
+        queue: Pick,
+    },
+    /// A copy whose times the program reads.
+    ProfileCopy {
+        gpu: Pick,
+    },
+    Wait(Pick),
+    Handle(Pick),
+    /// A dispatch that is held behind a barrier until the host has made a call.
+    Gate {
+        queue: Pick,
+        meanwhile: Call,
+    },
+    Switch {
+        context: Pick,
+        switch: Switch,
+    },
+    Label {
+        context: Pick,
+        id: u64,
+        moves: Vec<Move>,
+    },
+    Threads(Vec<Vec<Move>>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Doorbells {
+    Each,
+    One,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Switch {
+    Stop,
+    Start,
+    Disable(Pick),
+    Enable(Pick),
+    Flush,
+}
+
+/// Gates would hold up other threads, and what a switch does to another thread's calls is a race.
+pub(super) fn on_main_thread() -> impl Strategy<Value = Move> {
+    prop_oneof![
+        12 => on_any_thread(),
+        1 => (0..QUEUES, call()).prop_map(|(queue, meanwhile)| Move::Gate { queue, meanwhile }),
+        4 => (pick(), switch()).prop_map(|(context, switch)| Move::Switch { context, switch }),
+        2 => vec(vec(on_any_thread(), 1..4), 1..4).prop_map(Move::Threads),
+    ]
+}
+
+fn on_any_thread() -> BoxedStrategy<Move> {
+    simple()
+        .prop_recursive(2, 4, 2, |inner| {
+            (pick(), 1..100u64, vec(inner, 1..3)).prop_map(|(context, id, moves)| Move::Label {
+                context,
+                id,
+                moves,
+            })
+        })
+        .boxed()
+}
+
+fn simple() -> impl Strategy<Value = Move> {
+    prop_oneof![
+        3 => call().prop_map(Move::Call),
+        1 => Just(Move::Load),
+        5 => dispatch(),
+        2 => pick().prop_map(Move::Wait),
+        2 => pick().prop_map(Move::Handle),
+        3 => (0..QUEUES, vec(pick(), 1..=5), any::<bool>())
+            .prop_map(|(queue, after, any)| Move::Barrier { queue, after, any }),
+        3 => (vec(pick(), 0..=3), 1..20_000usize, any::<Option<u8>>()).prop_map(|(via, bytes, after)| {
+            Move::RoundTrip { via, bytes, after: after.map(Pick::from) }
+        }),
+        1 => (vec(0..QUEUES, 1..=3), 0..3usize).prop_map(|(queues, copies)| Move::Share { queues, copies }),
+        1 => (0..QUEUES, 1..5u64).prop_map(|(queue, rounds)| Move::Reuse { queue, rounds }),
+        1 => (0..QUEUES).prop_map(|queue| Move::ProfileDispatch { queue }),
+        1 => pick().prop_map(|gpu| Move::ProfileCopy { gpu }),
+        1 => (0..QUEUES, 1..=64usize).prop_map(|(queue, length)| Move::Graph { queue, length }),
+    ]
+}
+
+fn dispatch() -> impl Strategy<Value = Move> {
+    let kernel = (select(Kernel::ALL), select(&[Order::Ordered, Order::Unordered][..]));
+    (0..QUEUES, vec(kernel, 1..5), select(&[Doorbells::Each, Doorbells::One][..]), any::<bool>()).prop_map(
+        |(queue, kernels, doorbells, signalled)| Move::Dispatch { queue, kernels, doorbells, signalled },
+    )
+}
+
+fn call() -> impl Strategy<Value = Call> {
+    use Call::*;
+    select(&[SystemInfo, AgentInfo, UnknownAttribute, IterateAgents, CreateSignal, Allocate][..])
+}
+
+fn switch() -> impl Strategy<Value = Switch> {
+    prop_oneof![
+        Just(Switch::Stop),
+        Just(Switch::Start),
+        pick().prop_map(Switch::Disable),
+        pick().prop_map(Switch::Enable),
+        Just(Switch::Flush),
+    ]
+}
+
+fn pick() -> impl Strategy<Value = Pick> {
+    0..12usize
+}

@@ -1,0 +1,61 @@
+//! The runtime that test bodies run on: the mock, or the installed one with the `real-hw` feature.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use hsalab::scenario::report::Fact;
+use hsalab::scenario::{Gpu, Outcome, Player, Scenario};
+use hsalab::{GpuCount, Libraries, Machine};
+use proptest::prelude::*;
+
+const REAL: bool = cfg!(feature = "real-hw");
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+/// How far a device's times may stray from the host's and from each other, in nanoseconds.
+pub const SLACK: u64 = if REAL { 1_000_000 } else { 0 };
+
+/// How many GPUs scenarios may use.
+pub fn gpus() -> usize {
+    static GPUS: LazyLock<usize> = LazyLock::new(|| {
+        let mut on_second = Scenario::new();
+        on_second.queue(Gpu(1));
+        if player(0).play(&on_second).unwrap().is_success() { 2 } else { 1 }
+    });
+    *GPUS
+}
+
+/// Seeds for the mock. Hardware brings its own variety.
+pub fn seeds() -> impl Strategy<Value = u64> {
+    0..1000u64
+}
+
+/// The mock, with or without `real-hw`, for tests that need its ground truth or its times.
+pub fn mock(seed: u64) -> Player {
+    let mut machine = Machine::default();
+    (machine.gpus, machine.seed) = (GpuCount::new(2).unwrap(), seed);
+    Player::mock(machine).time_limit(TIME_LIMIT)
+}
+
+pub fn player(seed: u64) -> Player {
+    if REAL { Player::installed().time_limit(TIME_LIMIT) } else { mock(seed) }
+}
+
+/// Plays a scenario that must succeed, on a [`player`], and makes sure that the right runtime answered.
+#[track_caller]
+pub fn play(player: &Player, scenario: &Scenario) -> Outcome {
+    let outcome = succeed(player, scenario);
+    let on_mock = outcome.report().runtime() == Some(&Libraries::unpack().unwrap().runtime());
+    assert_eq!(on_mock, !REAL, "{:?} answered", outcome.report().runtime());
+    outcome
+}
+
+#[track_caller]
+pub fn succeed(player: &Player, scenario: &Scenario) -> Outcome {
+    let outcome = player.play(scenario).unwrap();
+    assert!(outcome.is_success(), "{outcome}");
+    assert!(
+        !outcome.report().facts().any(|fact| matches!(fact, Fact::Delivered { lost: 1.., .. })),
+        "{outcome}"
+    );
+    outcome
+}

@@ -1,0 +1,51 @@
+//! A program cannot tell that it is traced.
+
+use hsalab::Selection;
+use hsalab::scenario::report::{Fact, Observation};
+use hsalab::scenario::strategy;
+use proptest::prelude::*;
+
+use crate::witness::{self, WITNESS};
+use crate::{catalogue, host};
+
+proptest! {
+    #![proptest_config(strategy::config(24))]
+
+    #[test]
+    fn statuses_signal_values_and_data_are_the_same_traced_and_untraced(
+        scenario in strategy::programs(host::gpus()),
+        seed in host::seeds(),
+    ) {
+        let untraced = host::play(&host::player(seed), &scenario);
+        let traced = host::play(&host::player(seed).trace(Selection::default()), &scenario);
+        prop_assert_eq!(traced.report().observations(), untraced.report().observations());
+    }
+}
+
+#[test]
+fn a_shared_signal_falls_one_step_at_a_time() {
+    let outcome = host::play(&host::player(0).trace(Selection::default()), &catalogue::shared_signal());
+    let values = outcome.report().facts().filter_map(|fact| match fact {
+        Fact::Observed(Observation::Value(_, value)) => Some(*value),
+        _ => None,
+    });
+    assert_eq!(values.collect::<Vec<_>>(), [2, 1, 0]);
+}
+
+#[test]
+fn a_program_reads_from_its_own_signal_the_times_that_are_recorded() {
+    let outcome = host::play(&host::player(0), &witness::watch(catalogue::own_times()));
+    let read: Vec<_> = (outcome.report().facts())
+        .filter_map(|fact| if let Fact::Times { start, end, .. } = *fact { Some([start, end]) } else { None })
+        .collect();
+    let mut recorded: Vec<_> = (outcome.report().records(WITNESS))
+        .filter(|record| witness::is_work(record.sighting.subject))
+        .map(|record| [record.start, record.end])
+        .collect();
+    recorded.sort_unstable();
+    assert_eq!((read.len(), recorded.len()), (2, 2));
+    // ROCr converts a device's ticks anew for each reading.
+    for (read, recorded) in read.as_flattened().iter().zip(recorded.as_flattened()) {
+        assert!(read.abs_diff(*recorded) <= host::SLACK, "read {read}, recorded {recorded}");
+    }
+}
