@@ -70,25 +70,24 @@ impl<'a> Entered<'a> {
     /// Ends a call that [`begin`] began, and records it.
     #[inline(never)]
     pub(crate) fn end(self, result: u64) {
-        self.record(clock::read(), result);
-    }
-
-    #[inline(always)]
-    fn record(&self, end: u64, result: u64) {
-        let mut recorders = self.0.recorders;
-        let Some(first) = recorders.next() else { return };
-        if !self.local().try_record(first, self.raw(end, result)) {
-            self.record_slowly(self.0.recorders, end, result);
-        } else if !recorders.is_empty() {
-            self.record_slowly(recorders, end, result);
+        // The usual case calls nothing, and so saves no register.
+        let recorded = self.0.recorders.only().is_some_and(|context| {
+            clock::read_counter().is_some_and(|end| self.local().try_record(context, self.raw(end, result)))
+        });
+        if !recorded {
+            self.end_slowly(result);
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn record_slowly(&self, recorders: ContextSet, end: u64, result: u64) {
+    fn end_slowly(self, result: u64) {
+        self.record(clock::read(), result);
+    }
+
+    fn record(&self, end: u64, result: u64) {
         let call = self.raw(end, result);
-        for context in recorders.filter(|&context| !self.local().try_record(context, call)) {
+        for context in self.0.recorders.filter(|&context| !self.local().try_record(context, call)) {
             self.local().record(context, call);
         }
     }

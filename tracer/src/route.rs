@@ -22,6 +22,12 @@ impl ContextSet {
         self.0 == 0
     }
 
+    /// The one context, if there is exactly one.
+    #[inline(always)]
+    pub(crate) fn only(self) -> Option<usize> {
+        self.0.is_power_of_two().then(|| self.0.trailing_zeros() as usize % MAX_CONTEXTS)
+    }
+
     pub(crate) fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }

@@ -34,7 +34,13 @@ pub fn now() -> Timestamp {
 /// A raw reading, which the [`Timeline`] from [`choose`] turns into a time.
 #[inline(always)]
 pub(crate) fn read() -> u64 {
-    if READS_COUNTER.load(Ordering::Relaxed) { host::counter() } else { ask_runtime() }
+    read_counter().unwrap_or_else(ask_runtime)
+}
+
+/// A raw reading, if it takes no call.
+#[inline(always)]
+pub(crate) fn read_counter() -> Option<u64> {
+    READS_COUNTER.load(Ordering::Relaxed).then(host::counter)
 }
 
 pub(crate) fn attach() {

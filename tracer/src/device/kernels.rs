@@ -79,9 +79,10 @@ fn kernels_of(executable: hsa_executable_t, agent: &Agent) -> Vec<(u64, Kernel)>
 }
 
 fn as_kernel(symbol: hsa_executable_symbol_t, agent: NodeId) -> Option<(u64, Kernel)> {
-    // SAFETY: the symbol is live, and each value below has the size of its attribute.
     let read = |info, value| {
-        (unsafe { DIRECT.hsa_executable_symbol_get_info(symbol, info, value) } == SUCCESS).then_some(())
+        // SAFETY: the symbol is live, and each value below has the size of its attribute.
+        let status = unsafe { DIRECT.hsa_executable_symbol_get_info(symbol, info, value) };
+        (status == SUCCESS).then_some(())
     };
     let number = |info| {
         let mut number = 0u32;
