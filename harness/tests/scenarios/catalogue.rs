@@ -2,9 +2,10 @@
 
 use hsalab::scenario::*;
 
-pub fn all() -> [(&'static str, Scenario); 7] {
+pub fn all() -> [(&'static str, Scenario); 8] {
     [
         ("round_trip", round_trip()),
+        ("copies", copies()),
         ("batch", batch()),
         ("barriers", barriers()),
         ("shared_signal", shared_signal()),
@@ -26,6 +27,20 @@ pub fn round_trip() -> Scenario {
         .copy_after([computed], data, result, returned)
         .wait(returned)
         .verify(result, Pattern(1));
+    scenario
+}
+
+/// A chain of copies that goes in every direction: host to host, to a GPU, within it, to a peer, and back.
+fn copies() -> Scenario {
+    let mut scenario = Scenario::new();
+    let (mut from, mut after) = (scenario.buffer(Place::Host, 1000), None);
+    scenario.steps.fill(from, Pattern(1));
+    for place in [Place::Host, Gpu(0).into(), Gpu(0).into(), Gpu(1).into(), Place::Host] {
+        let (to, done) = (scenario.buffer(place, 1000), scenario.signal(1));
+        scenario.steps.copy_after(after, from, to, done);
+        (from, after) = (to, Some(done));
+    }
+    after.into_iter().fold(&mut scenario.steps, Steps::wait).verify(from, Pattern(1));
     scenario
 }
 

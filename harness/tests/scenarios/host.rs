@@ -53,9 +53,7 @@ pub fn play(player: &Player, scenario: &Scenario) -> Outcome {
 pub fn succeed(player: &Player, scenario: &Scenario) -> Outcome {
     let outcome = player.play(scenario).unwrap();
     assert!(outcome.is_success(), "{outcome}");
-    assert!(
-        !outcome.report().facts().any(|fact| matches!(fact, Fact::Delivered { lost: 1.., .. })),
-        "{outcome}"
-    );
+    let loss = outcome.report().facts().find(|fact| matches!(fact, Fact::Delivered { lost: 1.., .. }));
+    assert_eq!(loss, None, "a context lost records");
     outcome
 }

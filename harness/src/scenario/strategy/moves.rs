@@ -35,7 +35,8 @@ pub(super) enum Move {
         after: Vec<Pick>,
         any: bool,
     },
-    /// A chain of copies from the host through these GPUs and back, checked at the end.
+    /// A chain of copies from the host through these GPUs and back, checked at the end. There is at least one
+    /// GPU, because ROCr 5.2 cannot time a copy from host to host.
     RoundTrip {
         via: Vec<Pick>,
         bytes: usize,
@@ -124,7 +125,7 @@ fn simple() -> impl Strategy<Value = Move> {
         2 => pick().prop_map(Move::Handle),
         3 => (0..QUEUES, vec(pick(), 1..=5), any::<bool>())
             .prop_map(|(queue, after, any)| Move::Barrier { queue, after, any }),
-        3 => (vec(pick(), 0..=3), 1..20_000usize, any::<Option<u8>>()).prop_map(|(via, bytes, after)| {
+        3 => (vec(pick(), 1..=3), 1..20_000usize, any::<Option<u8>>()).prop_map(|(via, bytes, after)| {
             Move::RoundTrip { via, bytes, after: after.map(Pick::from) }
         }),
         1 => (vec(0..QUEUES, 1..=3), 0..3usize).prop_map(|(queues, copies)| Move::Share { queues, copies }),
