@@ -46,6 +46,6 @@ fn a_program_reads_from_its_own_signal_the_times_that_are_recorded() {
     assert_eq!((read.len(), recorded.len()), (2, 2));
     // ROCr converts a device's ticks anew for each reading.
     for (read, recorded) in read.as_flattened().iter().zip(recorded.as_flattened()) {
-        assert!(read.abs_diff(*recorded) <= host::SLACK, "read {read}, recorded {recorded}");
+        assert!((0..=host::SLACK).contains(&read.abs_diff(*recorded)), "read {read}, recorded {recorded}");
     }
 }

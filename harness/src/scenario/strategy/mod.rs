@@ -120,7 +120,8 @@ mod tests {
     fn a_counterexample_shrinks_to_what_matters() {
         let result = TestRunner::new(config(100)).run(&programs(2), |scenario| {
             prop_assert_eq!(scenario.validate(), Ok(()));
-            prop_assert!(!scenario.steps.walk().any(|step| matches!(step, Step::Handle { .. })));
+            let has_handler = scenario.steps.walk().any(|step| matches!(step, Step::Handle { .. }));
+            prop_assert!(!has_handler);
             Ok(())
         });
         let Err(TestError::Fail(_, smallest)) = result else { panic!("no scenario had a handler") };
