@@ -1,0 +1,31 @@
+//! `hsalab env`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::options::MachineOptions;
+use super::{Failure, shell};
+
+/// Print the shell exports that put every later program on the mock
+///
+/// Unlike `hsalab run`, a shell cannot turn address randomisation off, which HIP programs need to replay
+/// exactly. Start them with `setarch -R` for that.
+#[derive(Args)]
+#[command(after_help = "Example:\n  eval \"$(hsalab env --gpus 2)\"")]
+pub(super) struct Env {
+    #[command(flatten)]
+    machine: MachineOptions,
+}
+
+impl Env {
+    pub(super) fn execute(self) -> Result<ExitCode, Failure> {
+        let mut script = Vec::new();
+        for (name, value) in self.machine.on_mock()?.variables()? {
+            script.extend([b"export ", name.as_bytes(), b"=", &shell::quote(&value), b"\n"].concat());
+        }
+        super::written(io::stdout().write_all(&script))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,80 @@
+//! The command line: a module for each subcommand.
+
+/// Writes a line of the command's own to stderr. Unlike `eprintln!`, it never panics.
+macro_rules! say {
+    ($($words:tt)*) => {{
+        use std::io::Write;
+        _ = writeln!(std::io::stderr(), "hsalab: {}", format_args!($($words)*));
+    }};
+}
+
+mod check;
+mod demo;
+mod env;
+mod export;
+mod failure;
+mod options;
+mod program;
+mod report;
+mod run;
+mod shell;
+mod supervise;
+mod trace;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use failure::Failure;
+
+/// Test and trace AMD GPU software, with or without a GPU.
+#[derive(Parser)]
+#[command(name = "hsalab", version, max_term_width = 110, after_help = "Start with:\n  hsalab demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Run(run::Run),
+    Trace(trace::Trace),
+    Report(report::Report),
+    Check(check::Check),
+    Export(export::Export),
+    Env(env::Env),
+}
+
+pub(crate) fn main() -> ExitCode {
+    let outcome = Cli::try_parse().map_err(Failure::from_usage).and_then(|cli| match cli.command {
+        Command::Demo(demo) => demo.execute(),
+        Command::Run(run) => run.execute(),
+        Command::Trace(trace) => trace.execute(),
+        Command::Report(report) => report.execute(),
+        Command::Check(check) => check.execute(),
+        Command::Export(export) => export.execute(),
+        Command::Env(env) => env.execute(),
+    });
+    outcome.unwrap_or_else(|failure| {
+        say!("{failure}");
+        ExitCode::from(2)
+    })
+}
+
+/// Writes to stdout, with colour only on a terminal.
+fn print(text: impl Display) -> Result<(), Failure> {
+    written(anstream::stdout().write_all(text.to_string().as_bytes()))
+}
+
+/// Judges a write to stdout. A reader that has gone away, as `head` does, is no error.
+fn written(result: io::Result<()>) -> Result<(), Failure> {
+    match result {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::new(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

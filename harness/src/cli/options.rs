@@ -1,0 +1,106 @@
+//! Options that several subcommands share. The libraries read each one's variable, and a flag overrides it.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use hsalab::{Gpu, GpuCount, Kernels, Launch, Machine, Release, Selection};
+use hsalab_tracer::file::Pattern;
+
+use super::Failure;
+
+#[derive(Args)]
+#[command(next_help_heading = "Machine")]
+pub(super) struct MachineOptions {
+    /// mi210, mi250, mi300x or rx7900xtx [default: mi210] [env: HSALAB_GPU]
+    #[arg(long, value_name = "MODEL")]
+    gpu: Option<Gpu>,
+    /// How many GPUs, up to 64 [default: 1] [env: HSALAB_GPUS]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    gpus: Option<GpuCount>,
+    /// Picks the durations of simulated work; the same seed replays a run [default: 0] [env: HSALAB_SEED]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    seed: Option<u64>,
+    /// The ROCm release to present, from 5.2 to 7.2 [default: 7.2] [env: HSALAB_ROCM]
+    #[arg(long, value_name = "RELEASE")]
+    rocm: Option<Release>,
+    /// run (where supported, and say so where not) or skip (only take time) [default: run] [env: HSALAB_KERNELS]
+    #[arg(long, value_name = "MODE")]
+    kernels: Option<Kernels>,
+    /// Load an HSA tool library; may be repeated [env: HSALAB_TOOL]
+    #[arg(long, value_name = "LIB")]
+    tool: Vec<PathBuf>,
+}
+
+impl MachineOptions {
+    pub(super) fn on_mock(&self) -> Result<Launch, Failure> {
+        let mut machine = Machine::from_env()?;
+        machine.gpu = self.gpu.unwrap_or(machine.gpu);
+        machine.gpus = self.gpus.unwrap_or(machine.gpus);
+        machine.seed = self.seed.unwrap_or(machine.seed);
+        machine.rocm = self.rocm.unwrap_or(machine.rocm);
+        machine.kernels = self.kernels.unwrap_or(machine.kernels);
+        Ok(self.with_tools().mock(machine))
+    }
+
+    /// Refuses the flags that only the mock could obey.
+    pub(super) fn on_installed_runtime(&self) -> Result<Launch, Failure> {
+        let given = [
+            ("gpu", self.gpu.is_some()),
+            ("gpus", self.gpus.is_some()),
+            ("seed", self.seed.is_some()),
+            ("rocm", self.rocm.is_some()),
+            ("kernels", self.kernels.is_some()),
+        ];
+        match given.into_iter().find(|&(_, is_given)| is_given) {
+            Some((flag, _)) => {
+                Err(Failure::new(format!("--{flag} describes a simulated machine; add --mock")))
+            }
+            None => Ok(self.with_tools()),
+        }
+    }
+
+    fn with_tools(&self) -> Launch {
+        self.tool.iter().fold(Launch::new(), Launch::tool)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What to trace (everything, unless narrowed)")]
+pub(super) struct SelectionOptions {
+    /// HSA calls [env: HSALAB_HSA_TRACE]
+    #[arg(long)]
+    hsa_trace: bool,
+    /// Kernel dispatches and barriers [env: HSALAB_KERNEL_TRACE]
+    #[arg(long)]
+    kernel_trace: bool,
+    /// Asynchronous copies [env: HSALAB_MEMORY_COPY_TRACE]
+    #[arg(long)]
+    memory_copy_trace: bool,
+    /// Only the functions and activities (kernel_dispatch, memory_copy, barrier) that match; may be repeated
+    /// [env: HSALAB_ONLY]
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    only: Vec<Pattern>,
+    /// Not those that match; may be repeated [env: HSALAB_EXCEPT]
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    except: Vec<Pattern>,
+}
+
+impl SelectionOptions {
+    pub(super) fn selection(&self) -> Result<Selection, Failure> {
+        let mut selection = Selection::from_env()?;
+        if self.hsa_trace || self.kernel_trace || self.memory_copy_trace {
+            selection.hsa_trace = self.hsa_trace;
+            selection.kernel_trace = self.kernel_trace;
+            selection.memory_copy_trace = self.memory_copy_trace;
+        }
+        for (given, patterns) in [(&self.only, &mut selection.only), (&self.except, &mut selection.except)] {
+            if !given.is_empty() {
+                patterns.clone_from(given);
+            }
+        }
+        if selection.operations().iter().next().is_none() {
+            return Err(Failure::new("these options leave nothing to trace"));
+        }
+        Ok(selection)
+    }
+}

@@ -1,0 +1,79 @@
+//! The user's program, and what became of the libraries that were put into it.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{ExitCode, ExitStatus};
+
+use clap::Args;
+use hsalab::{Launch, Libraries};
+use hsalab_formats::attach::{self, Library};
+use tempfile::TempPath;
+
+use super::{Failure, supervise};
+
+#[derive(Args)]
+pub(super) struct Program {
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    words: Vec<OsString>,
+}
+
+/// A program that has ended.
+pub(super) struct Ended {
+    status: ExitStatus,
+    attach_log: TempPath,
+}
+
+impl Program {
+    pub(super) fn run(&self, launch: &Launch) -> Result<Ended, Failure> {
+        let (name, arguments) = self.words.split_first().ok_or(Failure::new("name a program to run"))?;
+        let attach_log = attach_log()?;
+        let mut command = launch.command(name)?;
+        command.args(arguments).env(attach::VARIABLE, &attach_log);
+        let status = supervise::supervise(command).map_err(|error| {
+            let is_here = Path::new(name).is_file() && !name.as_encoded_bytes().contains(&b'/');
+            Failure::new(match error.kind() {
+                io::ErrorKind::NotFound if is_here => {
+                    format!("cannot run {name:?}: it is not on PATH; put ./ before it")
+                }
+                _ => format!("cannot run {name:?}: {error}"),
+            })
+        })?;
+        // A shell would have said so, and the exit code alone is easily missed.
+        if status.signal().is_some_and(|signal| ![libc::SIGINT, libc::SIGPIPE].contains(&signal)) {
+            say!("{name:?} was ended by {status}");
+        }
+        Ok(Ended { status, attach_log })
+    }
+}
+
+fn attach_log() -> Result<TempPath, Failure> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("hsalab-attach-");
+    let beside_libraries = Libraries::unpack()?.tracer().with_file_name("");
+    let log = builder.tempfile().or_else(|error| builder.tempfile_in(beside_libraries).or(Err(error)));
+    Ok(log.map_err(|error| Failure::new(format!("cannot make a temporary file: {error}")))?.into_temp_path())
+}
+
+impl Ended {
+    /// Whether the library started working in the program or in one of its children.
+    pub(super) fn used(&self, library: Library) -> bool {
+        attach::count(&self.attach_log, library).is_ok_and(|count| count > 0)
+    }
+
+    /// Says so if no process initialised the mock.
+    pub(super) fn warn_if_mock_unused(&self) {
+        if !self.used(Library::Mock) {
+            say!(
+                "the mock was never initialised: the program did not call hsa_init, \
+                 or reached another runtime (by static linking, or by clearing LD_PRELOAD)"
+            );
+        }
+    }
+
+    pub(super) fn exit_code(&self) -> ExitCode {
+        supervise::exit_code(self.status)
+    }
+}

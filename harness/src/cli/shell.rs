@@ -1,0 +1,23 @@
+//! Words as a POSIX shell reads them.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use hsalab_formats::Name;
+
+/// `word`, in quotes if it needs them.
+pub(super) fn quote(word: &OsStr) -> Vec<u8> {
+    let bytes = word.as_bytes();
+    if !bytes.is_empty()
+        && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-+./:,@".contains(byte))
+    {
+        return bytes.to_vec();
+    }
+    let parts: Vec<_> = bytes.split(|&byte| byte == b'\'').collect();
+    [b"'", &parts.join(&br"'\''"[..])[..], b"'"].concat()
+}
+
+/// `word` for a command that a message suggests. It cannot drive the terminal.
+pub(super) fn display(word: &OsStr) -> Name {
+    quote(word).as_slice().into()
+}

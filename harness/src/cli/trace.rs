@@ -1,0 +1,76 @@
+//! `hsalab trace`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use clap::builder::BoolishValueParser;
+use hsalab_formats::attach::Library;
+use hsalab_formats::folder::{self, OUTPUT_VARIABLE};
+
+use super::Failure;
+use super::options::{MachineOptions, SelectionOptions};
+use super::program::{Ended, Program};
+use super::shell;
+
+/// Trace a program, on the installed runtime or on the mock
+#[derive(Args)]
+#[command(after_help = "Example:\n  hsalab trace --mock --except 'hsa_signal_*' -o out -- ./app --size 100")]
+pub(super) struct Trace {
+    /// Use the mock, and keep its ground truth beside the trace
+    #[arg(long, env = "HSALAB_MOCK", value_parser = BoolishValueParser::new())]
+    mock: bool,
+    /// The trace's folder [default: a new one named hsalab-trace, hsalab-trace-2 and so on]
+    #[arg(short, long, value_name = "DIR", env = OUTPUT_VARIABLE)]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    program: Program,
+    #[command(flatten)]
+    selection: SelectionOptions,
+    #[command(flatten)]
+    machine: MachineOptions,
+}
+
+impl Trace {
+    pub(super) fn execute(self) -> Result<ExitCode, Failure> {
+        let launch = if self.mock { self.machine.on_mock()? } else { self.machine.on_installed_runtime()? };
+        let launch = launch.trace(self.selection.selection()?);
+        let is_ours = self.output.as_ref().is_none_or(|output| !output.exists());
+        let output = self.output.clone().map_or_else(fresh_folder, Ok)?;
+
+        let ended = self.program.run(&launch.output(&output));
+        // This fails unless the folder is empty. Other ranks of the same job create it again if they must.
+        let is_gone = is_ours && fs::remove_dir(&output).is_ok();
+        let ended = ended?;
+        if ended.used(Library::Tracer) && !is_gone {
+            let output = shell::display(output.as_os_str());
+            say!("the trace is in {output}; see it with: hsalab report {output}");
+        } else {
+            self.explain_absence(&ended);
+        }
+        Ok(ended.exit_code())
+    }
+
+    fn explain_absence(&self, ended: &Ended) {
+        if ended.used(Library::Tracer) {
+            say!("the tracer attached, but wrote no file");
+        } else if self.mock {
+            ended.warn_if_mock_unused();
+            say!("the tracer never attached, so there is no trace");
+        } else {
+            say!(
+                "the tracer never attached, so there is no trace: the program did not initialise an HSA runtime. \
+                 Without an AMD GPU, add --mock"
+            );
+        }
+    }
+}
+
+/// A new folder in the working one, by its bare name.
+pub(super) fn fresh_folder() -> Result<PathBuf, Failure> {
+    let path = folder::create_fresh(Path::new(".")).map_err(|error| {
+        Failure::new(format!("cannot make a folder for the trace; name one with -o: {error}"))
+    })?;
+    Ok(path.file_name().map_or(path.clone(), PathBuf::from))
+}

@@ -1,0 +1,7 @@
+//! The `hsalab` command, as a user meets it.
+
+mod bad_input;
+mod demo;
+mod programs;
+mod sandbox;
+mod tampering;

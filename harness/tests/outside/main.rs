@@ -1,0 +1,21 @@
+//! Suites with real ROCr releases and other outside programs. `tests/stand-in/setup` installs them.
+
+mod rocminfo;
+#[path = "../command/sandbox.rs"]
+mod sandbox;
+mod viewer;
+mod workloads;
+
+use std::path::PathBuf;
+
+const ON_ROCR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-in/on-rocr");
+const REAL_RELEASES: [&str; 3] = ["5.2.3", "6.0.2", "6.3.3"];
+
+/// A program that the set-up script built.
+fn built(name: &str) -> String {
+    let default = || std::env::home_dir().unwrap().join(".cache/hsalab-rocm");
+    let path =
+        std::env::var_os("ROCM_TEST_CACHE").map_or_else(default, PathBuf::from).join("rocr/built").join(name);
+    assert!(path.exists(), "{path:?} is missing: run harness/tests/stand-in/setup");
+    path.into_os_string().into_string().unwrap()
+}

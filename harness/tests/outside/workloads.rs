@@ -1,0 +1,73 @@
+//! C programs that were linked against the real library pass on the mock, and are traced alike on both.
+
+use hsalab::Folder;
+use hsalab_formats::trace::{Reader, Record};
+
+use crate::sandbox::{HSALAB, Ran, Sandbox};
+use crate::{ON_ROCR, REAL_RELEASES, built};
+
+const WORKLOADS: [&str; 8] = [
+    "basic",
+    "streams",
+    "batch",
+    "shared-signal",
+    "own-timestamps",
+    "exit-early",
+    "many 5000",
+    "calls 20000 2",
+];
+
+/// Holds the trace in `out` against what the workload says that it submitted.
+#[track_caller]
+fn assert_traced(sandbox: &Sandbox, ran: Ran) {
+    let (mut dispatches, mut copies) = (0, 0);
+    let context = ran.to_string();
+    let output = ran.success();
+    for file in Folder::open(sandbox.path("out")).unwrap().trace_files().unwrap() {
+        for record in Reader::open(file).unwrap().map(Result::unwrap) {
+            dispatches += u32::from(matches!(record, Record::Dispatch(_)));
+            copies += u32::from(matches!(record, Record::Copy(_)));
+        }
+    }
+    assert_eq!(
+        output.lines().last().unwrap(),
+        format!("ok dispatches={dispatches} copies={copies}"),
+        "{context}"
+    );
+    let check = sandbox.hsalab(&["check", "out"]);
+    assert_eq!(check.code, Some(0), "{context}\n{check}");
+}
+
+#[test]
+fn each_workload_passes_on_the_mock() {
+    for workload in WORKLOADS {
+        let ran = Ran::of(
+            Sandbox::new().command(HSALAB).args(["run", &built("workloads")]).args(workload.split(' ')),
+        );
+        assert!(ran.success().contains("ok dispatches="));
+    }
+}
+
+#[test]
+fn the_trace_on_the_mock_holds_what_each_workload_submitted() {
+    for (workload, release) in
+        WORKLOADS.into_iter().flat_map(|name| ["5.2", "6.3", "7.2"].map(|release| (name, release)))
+    {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command(HSALAB);
+        command.args(["trace", "--mock", "--rocm", release, "-o", "out", &built("workloads")]);
+        assert_traced(&sandbox, Ran::of(command.args(workload.split(' '))));
+    }
+}
+
+#[test]
+fn the_trace_on_real_rocr_holds_what_each_workload_submitted() {
+    for (workload, release) in
+        WORKLOADS.into_iter().flat_map(|name| REAL_RELEASES.map(|release| (name, release)))
+    {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command(ON_ROCR);
+        command.args([release, HSALAB, "trace", "-o", "out", &built("workloads")]);
+        assert_traced(&sandbox, Ran::of(command.args(workload.split(' '))));
+    }
+}
