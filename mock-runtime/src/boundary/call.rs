@@ -31,10 +31,15 @@ pub(crate) struct Call<'a> {
 /// Moves the clock by what one of the application's calls costs.
 #[inline]
 pub(super) fn charge(operation: Operation, role: Role) {
-    // Reading the time must not change it.
-    if role != Role::Passive && operation != Operation::hsa_system_get_info {
+    if role != Role::Passive && !is_free(operation) {
         spend(Costs::CALL);
     }
+}
+
+/// Reading the time must not change it. And no tool can read it once the runtime has shut down, so that
+/// call ends when it starts.
+fn is_free(operation: Operation) -> bool {
+    matches!(operation, Operation::hsa_system_get_info | Operation::hsa_shut_down)
 }
 
 fn spend(span: Nanos) {
@@ -71,7 +76,7 @@ impl Call<'_> {
         let enclosing = Some(entry.reference.ordinal);
         let callbacks = Scope { origin: Origin::Application, enclosing, entry: std::ptr::null() };
         self.caller.within(callbacks, || function(self));
-        if self.has_locked.get() && self.moves_clock() && self.operation != Operation::hsa_system_get_info {
+        if self.has_locked.get() && self.moves_clock() && !is_free(self.operation) {
             // Handlers that the call has made ready take their turn now.
             spend(Nanos(0));
         }
