@@ -76,7 +76,9 @@ struct Made {
 
 impl Made {
     fn has_times_of(&self, call: &Call) -> bool {
-        self.call.outer.contains(call.span) && self.call.inner.is_none_or(|inner| call.span.contains(inner))
+        call.span.duration().is_some()
+            && self.call.outer.contains(call.span)
+            && self.call.inner.is_none_or(|inner| call.span.contains(inner))
     }
 
     fn has_name_of(&self, call: &Call) -> bool {

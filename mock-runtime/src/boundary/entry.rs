@@ -28,7 +28,10 @@ impl Entry<'_> {
     /// The first two name the object and tell the cases apart.
     #[inline]
     pub(super) fn is(&self, operation: Operation, arguments: &[u64]) -> bool {
-        self.operation == operation
+        // A tracer forwards `hsa_queue_create` as its twin that intercepts.
+        let is_twin = (self.operation, operation)
+            == (Operation::hsa_queue_create, Operation::hsa_amd_queue_intercept_create);
+        (self.operation == operation || is_twin)
             && self.served.get().is_none()
             && self.arguments.iter().zip(arguments).take(2).all(|(given, forwarded)| given == forwarded)
     }
