@@ -2,13 +2,21 @@
 
 use std::time::Duration;
 
-use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
+use criterion::{Criterion, SamplingMode};
 use hsalab_benches::{Tracing, calls, dispatches};
 
-fn overhead(criterion: &mut Criterion) {
+fn main() {
     use Tracing::*;
-    compare(criterion, "call", calls, &[Untraced, Stopped, Callback, Buffered, File]);
-    compare(criterion, "dispatch", dispatches, &[Untraced, Stopped, Buffered, File]);
+
+    // Each sample starts a process, so a few long ones serve best.
+    let mut criterion = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_secs(1))
+        .measurement_time(Duration::from_secs(2))
+        .configure_from_args();
+    compare(&mut criterion, "call", calls, &[Untraced, Stopped, Callback, Buffered, File]);
+    compare(&mut criterion, "dispatch", dispatches, &[Untraced, Stopped, Buffered, File]);
+    criterion.final_summary();
 }
 
 fn compare(criterion: &mut Criterion, name: &str, workload: fn(Tracing, u64) -> Duration, ways: &[Tracing]) {
@@ -21,14 +29,3 @@ fn compare(criterion: &mut Criterion, name: &str, workload: fn(Tracing, u64) -> 
     }
     group.finish();
 }
-
-criterion_group! {
-    name = benches;
-    // Each sample starts a process, so a few long ones serve best.
-    config = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_secs(1))
-        .measurement_time(Duration::from_secs(2));
-    targets = overhead
-}
-criterion_main!(benches);
