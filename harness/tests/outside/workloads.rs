@@ -6,11 +6,11 @@ use hsalab_formats::trace::{Reader, Record};
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 use crate::{ON_ROCR, REAL_RELEASES, built};
 
-const WORKLOADS: [&str; 8] = [
+const WORKLOADS: [&str; 9] = [
     "basic",
     "streams",
     "batch",
-    "shared-signal",
+    "shared-signal", "rect",
     "own-timestamps",
     "exit-early",
     "many 5000",

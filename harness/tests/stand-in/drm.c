@@ -1,0 +1,41 @@
+// The few libdrm functions that ROCr calls.
+#include "stand-in.h"
+
+int drmOpenRender(int minor) {
+  LOG("drm drmOpenRender\n");
+  return open_device();
+}
+
+int drmClose(int fd) { return close(fd); }
+
+int amdgpu_device_initialize(int fd, u32 *ma, u32 *mi, void **h) {
+  LOG("drm device_initialize\n");
+  *ma = 3;
+  *mi = 57;
+  *h = &memory_fd;
+  return 0;
+}
+
+int amdgpu_device_deinitialize(void *h) { return 0; }
+
+int amdgpu_device_get_fd(void *h) {
+  LOG("drm get_fd\n");
+  return open_device();
+}
+
+const char *amdgpu_get_marketing_name(void *h) {
+  LOG("drm marketing_name\n");
+  return "kfdshim GPU";
+}
+
+struct gpu_info {
+  u32 asic_id, chip_rev, chip_external_rev, family_id;
+  u64 ids_flags, max_engine_clk, max_memory_clk;
+  u32 skip[8], gpu_counter_freq;
+};
+
+int amdgpu_query_gpu_info(void *h, struct gpu_info *i) {
+  LOG("drm query_gpu_info\n");
+  *i = (struct gpu_info){.family_id = 141, .gpu_counter_freq = 100000};
+  return 0;
+}

@@ -1,0 +1,48 @@
+// Events, which wake threads that wait for signals.
+#include "stand-in.h"
+
+struct event events[MAX_EVENTS];
+pthread_cond_t event_changed = PTHREAD_COND_INITIALIZER;
+
+void set_event(u32 id) {
+  pthread_mutex_lock(&lock);
+  if (id < MAX_EVENTS && events[id].used) {
+    events[id].signaled = !events[id].autoreset || !events[id].waiters;
+    events[id].age++;
+    pthread_cond_broadcast(&event_changed);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+int wait_events(struct kfd_ioctl_wait_events_args *args) {
+  struct kfd_event_data *waits = (void *)args->events_ptr;
+  u32 n = args->num_events, hit;
+  u64 age[n + 1];
+  char fired[n + 1];
+  struct timespec deadline;
+  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  u64 ns = deadline.tv_nsec + args->timeout * 1000000ull;
+  deadline.tv_sec += ns / 1000000000;
+  deadline.tv_nsec = ns % 1000000000;
+  for (u32 i = 0; i < n; i++)
+    if (waits[i].event_id >= MAX_EVENTS || !events[waits[i].event_id].used) return EINVAL;
+#define EVENT events[waits[i].event_id]
+#define LAST_AGE (*(u64 *)&waits[i])
+  for (u32 i = 0; i < n; i++) {
+    fired[i] = EVENT.signaled || (!EVENT.type && LAST_AGE && LAST_AGE != EVENT.age);
+    EVENT.signaled &= !EVENT.autoreset;
+    age[i] = EVENT.age;
+    EVENT.waiters++;
+  }
+  for (int late = 0;; late = pthread_cond_clockwait(&event_changed, &lock, CLOCK_MONOTONIC, &deadline)) {
+    hit = 0;
+    for (u32 i = 0; i < n; i++) hit += fired[i] |= age[i] != EVENT.age;
+    if ((hit = args->wait_for_all ? hit == n : hit > 0) || late || !args->timeout) break;
+  }
+  for (u32 i = 0; i < n; i++) {
+    EVENT.waiters--;
+    if (hit && fired[i] && !EVENT.type && LAST_AGE) LAST_AGE = EVENT.age;
+  }
+  args->wait_result = hit ? KFD_IOC_WAIT_RESULT_COMPLETE : KFD_IOC_WAIT_RESULT_TIMEOUT;
+  return 0;
+}
