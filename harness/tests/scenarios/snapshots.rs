@@ -1,4 +1,4 @@
-//! The main scenarios' traces as text, with the mock's times.
+//! The main scenarios' traces as text: whole on the mock, and without times or devices on any runtime.
 
 use hsalab::Selection;
 use hsalab::scenario::{self, Outcome};
@@ -6,9 +6,9 @@ use hsalab_formats::export::{self, Detail};
 
 use crate::{catalogue, host};
 
-fn text(outcome: &Outcome) -> String {
+fn text(outcome: &Outcome, detail: Detail) -> String {
     let mut text = Vec::new();
-    let exported = export::text(&outcome.folder().unwrap(), Detail::Full, &mut text).unwrap();
+    let exported = export::text(&outcome.folder().unwrap(), detail, &mut text).unwrap();
     assert_eq!(exported.warnings, [""; 0]);
     String::from_utf8(text).unwrap()
 }
@@ -18,25 +18,44 @@ fn assert_snapshot(name: &str, text: &str) {
         snapshot_path => "../../../snapshots",
         prepend_module_to_snapshot => false,
         omit_expression => true,
-    }, { insta::assert_snapshot!(format!("scenario_{name}"), text) });
+    }, { insta::assert_snapshot!(name, text) });
 }
 
 #[test]
 fn each_main_scenario_gives_its_known_trace() {
     for (name, scenario) in catalogue::all() {
         let outcome = host::succeed(&host::mock(0).trace(Selection::default()), &scenario);
-        assert_snapshot(name, &format!("{scenario}\n\n{}", text(&outcome)));
+        assert_snapshot(
+            &format!("scenario_{name}"),
+            &format!("{scenario}\n\n{}", text(&outcome, Detail::Full)),
+        );
+    }
+}
+
+#[test]
+fn each_main_scenario_gives_the_same_work_and_causes_on_any_runtime() {
+    // How often a program asks about agents and pools, or polls, depends on the machine.
+    let names = "kernel_dispatch barrier memory_copy hsa_queue_create hsa_queue_destroy hsa_signal_store_screlease \
+                 hsa_amd_memory_async_copy hsa_amd_profiling_get_*";
+    let mut selection = Selection::default();
+    selection.only = names.split(' ').map(|name| name.parse().unwrap()).collect();
+    // `copies` needs two GPUs.
+    for (name, scenario) in catalogue::all().into_iter().filter(|(name, _)| *name != "copies") {
+        let outcome = host::play(&host::player(0).trace(selection.clone()), &scenario);
+        assert_snapshot(&format!("any_runtime_{name}"), &text(&outcome, Detail::Portable));
     }
 }
 
 #[test]
 fn the_demo_reads_as_what_it_does() {
-    assert_snapshot("demo", &scenario::demo().to_string());
+    assert_snapshot("scenario_demo", &scenario::demo().to_string());
 }
 
 #[test]
 fn one_seed_gives_one_trace_and_another_seed_another() {
-    let trace = |seed| text(&host::succeed(&host::mock(seed).trace(Selection::default()), &scenario::demo()));
+    let trace = |seed| {
+        text(&host::succeed(&host::mock(seed).trace(Selection::default()), &scenario::demo()), Detail::Full)
+    };
     assert_eq!(trace(1), trace(1));
     assert_ne!(trace(1), trace(2));
 }
