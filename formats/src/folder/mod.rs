@@ -106,7 +106,10 @@ impl Folder {
 
     /// Takes the ground truth from another folder or file, in place of this one's.
     pub fn with_truth_from(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let other = Self::open(path)?;
+        let other = Self::open(&path).map_err(|error| match error.kind() {
+            ErrorKind::Missing(_) => Error::at(path.as_ref(), ErrorKind::Missing(Content::Truth)),
+            _ => error,
+        })?;
         if other.processes.iter().all(|process| process.truth.is_none()) {
             return Err(Error::at(&other.path, ErrorKind::Missing(Content::Truth)));
         }

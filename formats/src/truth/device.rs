@@ -39,6 +39,8 @@ structures! {
         pub lds_size: u32,
         /// A dispatch's scratch memory per work-item, in bytes.
         pub scratch_size: u32,
+        /// Another thread was ringing the same doorbell, so its call may as well be said to have submitted it.
+        pub raced: bool,
     }
 
     /// A device finished a packet.

@@ -154,7 +154,7 @@ impl fmt::Display for Verdict {
             count => write!(f, "{bad}check failed{bad:#}: {} in ", counted(count, "finding", "findings"))?,
         }
         let standard = match self.tally.with_truth {
-            0 => "the invariants alone (there is no ground truth)",
+            0 => "the invariants alone (no ground truth was matched to it)",
             _ => "the invariants and the ground truth",
         };
         write!(f, "{}, against {standard}", self.tally)

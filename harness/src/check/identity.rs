@@ -100,7 +100,7 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
             note(Rule::NotEnabled, "was made while its function was not enabled");
         }
     } else if let Some(activity) = file::activity(record) {
-        if lineage.parent.is_none() && file.truth.is_none() {
+        if lineage.parent.is_none() {
             note(Rule::WrongParent, "names no call that submitted it");
         }
         // Enablement is read at submission, which may have been at any earlier time.

@@ -25,7 +25,9 @@ impl Packets {
         self.traced.push((packet.queue, packet.index), record)
     }
 
-    pub(super) fn submitted(&mut self, packet: PacketSubmitted) -> Result<(), Error> {
+    pub(super) fn submitted(&mut self, mut packet: PacketSubmitted) -> Result<(), Error> {
+        // Of two stores that race, either may be named, so only the invariants can judge the parent.
+        packet.call = packet.call.filter(|_| !packet.raced);
         self.submitted.push((packet.queue, packet.index), &packet)
     }
 

@@ -6,11 +6,12 @@ use hsalab_formats::trace::{Reader, Record};
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 use crate::{ON_ROCR, REAL_RELEASES, built};
 
-const WORKLOADS: [&str; 9] = [
+const WORKLOADS: [&str; 10] = [
     "basic",
     "streams",
     "batch",
     "shared-signal",
+    "producers",
     "rect",
     "own-timestamps",
     "exit-early",

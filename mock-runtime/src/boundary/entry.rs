@@ -8,6 +8,7 @@ use hsalab_formats::{Span, ThreadId};
 
 use super::call::charge;
 use super::caller::{CALLER, Origin, Scope};
+use super::stores::Store;
 use super::tools;
 use crate::runtime::clock;
 use crate::truth;
@@ -76,6 +77,7 @@ fn attribute(operation: Operation, arguments: &[u64], through_table: &mut dyn Fn
         let reference = CallRef::default().thread(ThreadId(caller.thread().0)).ordinal(ordinal);
         let entry = Entry { operation, arguments, reference, served: Cell::new(None) };
         caller.yielded.set(false);
+        let _store = Store::begin(operation, arguments);
 
         let (tools_loaded, start) = (tools::are_loaded(), clock::now());
         let wrappers = Scope { origin: Origin::Tool, entry: std::ptr::from_ref(&entry).cast(), ..scope };

@@ -9,6 +9,7 @@ pub(crate) mod interpose;
 pub(crate) mod process;
 pub(crate) mod rocminfo;
 mod serve;
+pub(crate) mod stores;
 mod streak;
 pub(crate) mod table;
 pub(crate) mod tools;

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use hsalab_abi::sys::{amd_queue_properties_t, amd_queue_v2_t, hsa_queue_t};
+use hsalab_abi::sys::{amd_queue_properties_t, amd_queue_v2_t, hsa_queue_t, hsa_signal_t};
 
 use super::arena::Arena;
 
@@ -69,6 +69,11 @@ impl QueueBlock {
 
     pub(crate) fn id(&self) -> u64 {
         self.id.load(Relaxed)
+    }
+
+    pub(crate) fn doorbell(&self) -> hsa_signal_t {
+        // SAFETY: the field is written once, when the queue is created.
+        unsafe { (*self.handle()).doorbell_signal }
     }
 
     pub(crate) fn write_index(&self) -> &AtomicU64 {

@@ -9,6 +9,7 @@ use hsalab_formats::truth::{CallRef, PacketExecuted, PacketKind, PacketSubmitted
 use hsalab_formats::{Handle, QueueId, Span};
 
 use super::{Job, Runtime};
+use crate::boundary::stores;
 use crate::os::queue_block::QueueBlock;
 use crate::os::signal_block::{self, Stamps, block};
 use crate::platform::Kernel;
@@ -188,6 +189,7 @@ impl Runtime {
                 .batch(batch)
                 .time(self.sim.now().into())
                 .call(Some(call))
+                .raced(stores::are_racing(submission.block.doorbell().handle))
                 .completion(truth::optional_signal(packet.completion_signal()))
                 .dependencies(awaited(&body).map(|(signal, _)| Handle(signal.handle)).collect())
                 .barrier_bit(packet.header().has_barrier());
