@@ -73,7 +73,7 @@ pub use record::{
     Activity, Barrier, BarrierKind, Call, CorrelationId, Direction, Dispatch, Kernel, MemoryCopy, QueueSlot,
     ThreadId, Times, Timestamp, Work,
 };
-pub use runtime::{Agent, AgentKind, NodeId, Runtime};
+pub use runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
 pub use tool::{Setup, SetupError, Tool};
 
 /// What [`export_tool!`] expands to. Not part of the API.

@@ -43,6 +43,30 @@ pub struct Agent {
     pub product: String,
     /// Its UUID.
     pub uuid: String,
+    /// Its size and limits.
+    pub properties: Properties,
+}
+
+/// An [`Agent`]'s size and limits. What the runtime does not tell is zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Properties {
+    /// Its own memory, in bytes.
+    pub memory: u64,
+    /// Its compute units, or a CPU's cores.
+    pub compute_units: u32,
+    /// The SIMDs of a compute unit.
+    pub simds_per_unit: u32,
+    /// How many wavefronts a compute unit can hold.
+    pub waves_per_unit: u32,
+    /// Work-items in a wavefront.
+    pub wavefront_size: u32,
+    /// The most work-items in a workgroup.
+    pub max_workgroup_size: u32,
+    /// The most LDS for a workgroup, in bytes.
+    pub lds_size: u32,
+    /// Its top clock rate, in MHz.
+    pub clock_mhz: u32,
 }
 
 /// The runtime, from one `hsa_init` to the last `hsa_shut_down`.
@@ -106,8 +130,20 @@ fn describe(handle: hsa_agent_t, earlier: &[Agent]) -> Agent {
         _ => AgentKind::Other,
     };
     let node = number(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_DRIVER_NODE_ID.0);
+    let count = |attribute| number(attribute).unwrap_or(0);
+    let properties = Properties {
+        memory: largest_pool(handle, hsa_amd_segment_t::HSA_AMD_SEGMENT_GLOBAL),
+        compute_units: count(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT.0),
+        simds_per_unit: count(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU.0),
+        waves_per_unit: count(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU.0),
+        wavefront_size: count(hsa_agent_info_t::HSA_AGENT_INFO_WAVEFRONT_SIZE.0),
+        max_workgroup_size: count(hsa_agent_info_t::HSA_AGENT_INFO_WORKGROUP_MAX_SIZE.0),
+        lds_size: largest_pool(handle, hsa_amd_segment_t::HSA_AMD_SEGMENT_GROUP) as u32,
+        clock_mhz: count(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY.0),
+    };
     Agent {
         handle,
+        properties,
         node: NodeId(node.unwrap_or(earlier.len() as u32)),
         kind,
         index: earlier.iter().filter(|agent| agent.kind == kind).count() as u32,
@@ -115,6 +151,43 @@ fn describe(handle: hsa_agent_t, earlier: &[Agent]) -> Agent {
         product: text(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_PRODUCT_NAME.0),
         uuid: text(hsa_amd_agent_info_s::HSA_AMD_AGENT_INFO_UUID.0),
     }
+}
+
+/// The size of an agent's largest pool in a segment. Its pools are views of the same memory.
+fn largest_pool(agent: hsa_agent_t, segment: hsa_amd_segment_t) -> u64 {
+    type Search = (hsa_amd_segment_t, usize);
+
+    unsafe extern "C" fn measure(pool: hsa_amd_memory_pool_t, search: *mut c_void) -> hsa_status_t {
+        use hsa_amd_memory_pool_info_t as Info;
+        let mut found: Search = (hsa_amd_segment_t(u32::MAX), 0);
+        // SAFETY: the pointer is the one passed below, and each attribute has the type that receives it.
+        let (wanted, largest) = unsafe {
+            DIRECT.hsa_amd_memory_pool_get_info(
+                pool,
+                Info::HSA_AMD_MEMORY_POOL_INFO_SEGMENT,
+                (&raw mut found.0).cast(),
+            );
+            DIRECT.hsa_amd_memory_pool_get_info(
+                pool,
+                Info::HSA_AMD_MEMORY_POOL_INFO_SIZE,
+                (&raw mut found.1).cast(),
+            );
+            &mut *search.cast::<Search>()
+        };
+        if found.0 == *wanted {
+            *largest = found.1.max(*largest);
+        }
+        hsa_status_t::HSA_STATUS_SUCCESS
+    }
+
+    let mut search: Search = (segment, 0);
+    if DIRECT.has(Operation::hsa_amd_agent_iterate_memory_pools)
+        && DIRECT.has(Operation::hsa_amd_memory_pool_get_info)
+    {
+        // SAFETY: the runtime has both functions, and the search outlives the iteration.
+        unsafe { DIRECT.hsa_amd_agent_iterate_memory_pools(agent, Some(measure), (&raw mut search).cast()) };
+    }
+    search.1 as u64
 }
 
 /// Reads an attribute of at most 64 bytes.

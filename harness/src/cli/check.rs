@@ -1,6 +1,6 @@
 //! `hsalab check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
@@ -23,12 +23,19 @@ pub(super) struct Check {
 
 impl Check {
     pub(super) fn execute(self) -> Result<ExitCode, Failure> {
-        let folder = Folder::open(self.trace)?;
-        judge(&match self.truth {
+        let folder = Folder::open(&self.trace)?;
+        judge(&match self.truth.or_else(|| truth_beside(&self.trace, &folder)) {
             Some(truth) => folder.with_truth_from(truth)?,
             None => folder,
         })
     }
+}
+
+/// The ground truth of a trace that is named by its file, if the file's folder has it.
+fn truth_beside(trace: &Path, opened: &Folder) -> Option<PathBuf> {
+    let file = trace.canonicalize().ok().filter(|file| file.is_file() && opened.trace_files().is_ok())?;
+    let neighbours = Folder::open_all_runs(file.parent()?).ok()?;
+    neighbours.processes().iter().find(|process| process.trace.as_ref() == Some(&file))?.truth.clone()
 }
 
 pub(super) fn judge(folder: &Folder) -> Result<ExitCode, Failure> {

@@ -52,8 +52,15 @@ impl Export {
 impl Format {
     /// Replaces `path` only with a whole export, and never if it is a trace.
     pub(super) fn write_file(self, folder: &Folder, path: &Path) -> Result<(), Failure> {
-        let unwritable =
-            |error: io::Error| Failure::new(format!("cannot write to {path:?}: {}", error.kind()));
+        let unwritable = |error: io::Error| {
+            // The error's own text would name the draft.
+            let cause = if error.kind() == io::ErrorKind::NotFound {
+                "its folder does not exist".into()
+            } else {
+                error.kind().to_string()
+            };
+            Failure::new(format!("cannot write to {path:?}: {cause}"))
+        };
         if path.exists() && !path.is_file() {
             // A pipe or a terminal is written to, not replaced.
             return Ok(self.write(folder, File::options().write(true).open(path).map_err(unwritable)?)?);

@@ -14,10 +14,14 @@ pub(super) fn quote(word: &OsStr) -> Vec<u8> {
         return bytes.to_vec();
     }
     let parts: Vec<_> = bytes.split(|&byte| byte == b'\'').collect();
-    [b"'", &parts.join(&br"'\''"[..])[..], b"'"].concat()
+    [b"'", &parts.join(&br#"'"'"'"#[..])[..], b"'"].concat()
 }
 
 /// `word` for a command that a message suggests. It cannot drive the terminal.
-pub(super) fn display(word: &OsStr) -> Name {
-    quote(word).as_slice().into()
+pub(super) fn display(word: &OsStr) -> String {
+    let quoted = quote(word);
+    match str::from_utf8(&quoted) {
+        Ok(text) if !text.contains(char::is_control) => text.to_owned(),
+        _ => Name::from(quoted.as_slice()).to_string(),
+    }
 }

@@ -14,7 +14,7 @@ use super::{Process, Report};
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
 /// How much of a command line is shown, in characters.
-const MAX_COMMAND: usize = 200;
+const MAX_COMMAND: usize = 70;
 
 impl Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -141,7 +141,12 @@ impl Display for Process {
         if let Some(elapsed) = self.elapsed {
             write!(f, ", {}", time(elapsed as f64))?;
         }
-        let command = header.command.iter().map(Name::to_string).collect::<Vec<_>>().join(" ");
+        let mut words: Vec<_> = header.command.iter().map(Name::to_string).collect();
+        // Folders would crowd out what tells one command from another.
+        for word in words.iter_mut().filter(|word| word.starts_with('/')) {
+            *word = word.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/").to_owned();
+        }
+        let command = words.join(" ");
         let cut = if command.chars().count() > MAX_COMMAND { "…" } else { "" };
         write!(f, ": {command:.MAX_COMMAND$}{cut}")
     }

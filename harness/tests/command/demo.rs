@@ -14,6 +14,9 @@ fn the_demo_checks_its_trace_against_ground_truth_and_names_a_timeline_of_two_gp
 
     let timeline = fs::read(sandbox.path("hsalab-trace/timeline.json")).unwrap();
     let timeline: serde_json::Value = serde_json::from_slice(&timeline).unwrap();
+    let gpu = &timeline["deviceProperties"][1];
+    assert_eq!([&gpu["numSms"], &gpu["warpSize"], &gpu["sharedMemPerBlock"]], [104, 64, 65536]);
+    assert_eq!(gpu["totalGlobalMem"], 67_092_480_u64 << 10);
     let kernels = timeline["traceEvents"].as_array().unwrap().iter().filter(|event| event["cat"] == "kernel");
     let devices: std::collections::BTreeSet<_> = kernels.map(|kernel| kernel["pid"].to_string()).collect();
     assert_eq!(devices.len(), 2);
@@ -36,7 +39,10 @@ fn ground_truth_can_come_from_another_folder() {
     sandbox.hsalab(&["demo", "-o", "trace"]).success();
     let folder = hsalab::Folder::open(sandbox.path("trace")).unwrap();
     let truth = folder.processes()[0].truth.as_ref().unwrap();
+    let file = folder.trace_files().unwrap()[0].to_str().unwrap();
+    assert!(sandbox.hsalab(&["check", file]).success().contains("and the ground truth"));
     fs::create_dir(sandbox.path("truth")).unwrap();
+    assert!(sandbox.hsalab(&["check", file, "--truth", "truth"]).stderr.contains("*.hsatruth"));
     fs::rename(truth, sandbox.path("truth").join(truth.file_name().unwrap())).unwrap();
 
     assert!(sandbox.hsalab(&["check", "trace"]).success().contains("the invariants alone"));

@@ -43,15 +43,15 @@ fn every_process_of_a_run_is_traced_into_one_folder_wherever_it_goes() {
         "trace",
         "--mock",
         "-o",
-        "my out",
+        "Bob's out",
         "--",
         "sh",
         "-c",
         "./app; a=$PWD/app; cd /; \"$a\"",
     ]);
-    assert!(ran.stderr.ends_with("hsalab report 'my out'\n"), "{ran}");
+    assert!(ran.stderr.trim_end().ends_with(r#"hsalab report 'Bob'"'"'s out'"#), "{ran}");
     assert_eq!(ran.success(), "2 agents\n2 agents\n");
-    assert!(sandbox.hsalab(&["check", "my out"]).success().contains("of 2 processes"));
+    assert!(sandbox.hsalab(&["check", "Bob's out"]).success().contains("of 2 processes"));
 }
 
 #[test]

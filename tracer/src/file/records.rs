@@ -65,6 +65,14 @@ pub(super) fn agent(agent: &Agent) -> trace::Agent {
         .uuid(agent.uuid.as_str().into())
         .name(agent.name.as_str().into())
         .product(agent.product.as_str().into())
+        .memory(agent.properties.memory)
+        .compute_units(agent.properties.compute_units)
+        .simds_per_unit(agent.properties.simds_per_unit)
+        .waves_per_unit(agent.properties.waves_per_unit)
+        .wavefront_size(agent.properties.wavefront_size)
+        .max_workgroup_size(agent.properties.max_workgroup_size)
+        .lds_size(agent.properties.lds_size)
+        .clock_mhz(agent.properties.clock_mhz)
 }
 
 pub(super) fn enablement(selected: &OperationSet, time: Timestamp) -> trace::Enablement {
