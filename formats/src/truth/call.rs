@@ -38,7 +38,8 @@ structures! {
         /// While the mock's own function served it, unless a tool never forwarded it.
         /// A traced call covers this.
         pub inner: Option<Span>,
-        /// Whether tools were loaded at entry. If not, no tracer could have seen the call.
+        /// Whether tools were loaded at entry, and the export calls through the API table.
+        /// If not, no tracer could have seen the call.
         pub tools_loaded: bool,
     }
 }

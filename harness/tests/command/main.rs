@@ -5,3 +5,4 @@ mod demo;
 mod programs;
 mod sandbox;
 mod tampering;
+mod tools;

@@ -4,6 +4,7 @@ mod probe;
 mod rocminfo;
 #[path = "../command/sandbox.rs"]
 mod sandbox;
+mod tools;
 mod viewer;
 mod workloads;
 

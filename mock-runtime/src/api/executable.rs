@@ -13,6 +13,7 @@ use super::agent::require_profile;
 use super::attribute::{UNKNOWN, answer};
 use super::caller::{give, require, text};
 use super::{Call, Result, Status};
+use crate::boundary::leak;
 use crate::message;
 use crate::platform::Platform;
 use crate::platform::loader::{LoadError, Scope, Source};
@@ -54,7 +55,12 @@ pub(crate) unsafe fn create_in_state(
 }
 
 pub(crate) fn freeze(call: &Call, executable: hsa_executable_t, _options: *const c_char) -> Result {
-    call.lock()?.platform.loader.freeze(executable.handle)
+    let mut runtime = call.lock()?;
+    runtime.platform.loader.freeze(executable.handle)?;
+    let code_objects = runtime.platform.loader.executables.get(executable.handle)?.loaded.len();
+    drop(runtime);
+    (0..code_objects).for_each(|_| leak::invalidate_code_caches());
+    Ok(())
 }
 
 pub(crate) fn destroy(call: &Call, executable: hsa_executable_t) -> Result {

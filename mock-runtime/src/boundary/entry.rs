@@ -9,6 +9,7 @@ use hsalab_formats::{Span, ThreadId};
 use super::call::charge;
 use super::caller::{CALLER, Origin, Scope};
 use super::stores::Store;
+use super::table;
 use super::tools;
 use crate::runtime::clock;
 use crate::truth;
@@ -79,7 +80,8 @@ fn attribute(operation: Operation, arguments: &[u64], through_table: &mut dyn Fn
         caller.yielded.set(false);
         let _store = Store::begin(operation, arguments);
 
-        let (tools_loaded, start) = (tools::are_loaded(), clock::now());
+        let tools_loaded = tools::are_loaded() && !table::bypasses_table(operation);
+        let start = clock::now();
         let wrappers = Scope { origin: Origin::Tool, entry: std::ptr::from_ref(&entry).cast(), ..scope };
         let result = caller.within(wrappers, through_table);
         truth::record(|| {

@@ -6,6 +6,7 @@ pub(crate) mod caller;
 mod entry;
 pub(crate) mod export;
 pub(crate) mod interpose;
+pub(crate) mod leak;
 pub(crate) mod process;
 pub(crate) mod rocminfo;
 mod serve;

@@ -56,9 +56,12 @@ impl Tables {
         self.root.as_ptr().cast_mut().cast()
     }
 
-    /// The function that now stands in an operation's slot.
+    /// The function that an operation's export calls now.
     #[inline]
     pub(super) fn function(&self, operation: Operation) -> *mut c_void {
+        if bypasses_table(operation) {
+            return serve::address(operation);
+        }
         self.slots[operation.index()].load(Ordering::Acquire)
     }
 
@@ -68,6 +71,12 @@ impl Tables {
             self.slots[operation.index()].store(serve::address(operation), Ordering::Release);
         }
     }
+}
+
+/// Whether ROCr's export goes straight to the function, whatever a tool has put in its slot.
+#[inline]
+pub(super) fn bypasses_table(operation: Operation) -> bool {
+    matches!(operation.table(), Table::Finalizer | Table::PcSampling)
 }
 
 /// A table of null slots, of the size that its version declares.

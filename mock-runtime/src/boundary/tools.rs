@@ -3,6 +3,7 @@
 use std::env;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hsalab_abi::layout::Layout;
@@ -26,7 +27,7 @@ pub(super) fn are_loaded() -> bool {
     ARE_LOADED.load(Ordering::Acquire)
 }
 
-/// The tools whose `OnLoad` succeeded, in load order. Dropping them closes them.
+/// The tools that are due an `OnUnload`, in load order. Dropping them closes them, in that order.
 pub(crate) struct Tools(Vec<Library>);
 
 impl Tools {
@@ -34,24 +35,19 @@ impl Tools {
 
     /// Loads the listed tools, and then those in the process that ask for it. A failure is no error.
     pub(crate) fn load(release: Release) -> Self {
-        caller::act_as(Origin::Tool, || {
-            let mut failed = Vec::new();
-            let mut tools = Self::NONE;
-            for (name, library) in candidates(release, &mut failed) {
-                match start(&library, release, &failed) {
-                    Ok(()) => tools.0.push(library),
-                    Err(reason) => fail(name, reason, &mut failed),
-                }
-            }
-            ARE_LOADED.store(!tools.0.is_empty(), Ordering::Release);
-            tools
-        })
+        let mut loading = Loading { release, tools: Vec::new(), failed: Vec::new() };
+        caller::act_as(Origin::Tool, || match release {
+            Release::V5_2 => loading.start_one_by_one(),
+            _ => loading.open_all_then_start(),
+        });
+        ARE_LOADED.store(!loading.tools.is_empty(), Ordering::Release);
+        Self(loading.tools)
     }
 
     /// Calls each `OnUnload` in reverse order, and takes the tools' wrappers out of the table.
     pub(crate) fn unload(&self) {
         ARE_LOADED.store(false, Ordering::Release);
-        for address in self.0.iter().rev().filter_map(|library| library.symbol(c"OnUnload")) {
+        for address in self.0.iter().rev().filter_map(|library| own_symbol(library, c"OnUnload")) {
             // SAFETY: this is the signature that tools give the function.
             caller::act_as(Origin::Tool, || unsafe {
                 std::mem::transmute::<*mut c_void, OnUnload>(address.as_ptr())()
@@ -61,38 +57,105 @@ impl Tools {
     }
 }
 
-fn fail(name: CString, reason: &str, failed: &mut Vec<CString>) {
-    message::say(format_args!("the tool {name:?} did not load: {}", reason.escape_debug()));
-    failed.push(name);
+struct Loading {
+    release: Release,
+    tools: Vec<Library>,
+    /// The names that the next `OnLoad` is told have failed.
+    failed: Vec<CString>,
 }
 
-fn candidates(release: Release, failed: &mut Vec<CString>) -> Vec<(CString, Library)> {
-    let volunteers = if release >= Release::V5_3 { volunteers() } else { Vec::new() };
-    let mut listed = Vec::new();
-    for name in VARIABLES.iter().filter_map(env::var_os).flat_map(|list| split(list.as_bytes())) {
-        // SAFETY: the user asked for this library to be run.
-        match unsafe { Library::load(&name) } {
-            Ok(library) => listed.push((name, library)),
-            Err(reason) => fail(name, &reason, failed),
+impl Loading {
+    /// The way of 5.3 and later.
+    fn open_all_then_start(&mut self) {
+        // Looked for first, so that what a listed tool brings along is not found.
+        let volunteers = volunteers();
+        let mut listed = Vec::new();
+        for name in listed_names() {
+            match open(&name) {
+                Some(library) => listed.push((name, library)),
+                None => self.failed.push(name),
+            }
+        }
+        let mut distinct: Vec<(CString, Library)> = Vec::new();
+        for (name, library) in listed.into_iter().chain(volunteers) {
+            if distinct.iter().all(|(_, other)| *other != library) {
+                distinct.push((name, library));
+            }
+        }
+        for (name, library) in distinct {
+            match self.start(&name, &library) {
+                Start::Accepted => self.tools.push(library),
+                Start::Refused | Start::NoOnLoad => self.failed.push(name),
+            }
         }
     }
-    let mut candidates: Vec<(CString, Library)> = Vec::new();
-    for (name, library) in listed.into_iter().chain(volunteers) {
-        // 5.2 loads a tool as often as it is listed.
-        if release == Release::V5_2 || candidates.iter().all(|(_, other)| *other != library) {
-            candidates.push((name, library));
+
+    /// The way of 5.2, which starts a tool as often as it is listed and counts only a refusal as a failure.
+    fn start_one_by_one(&mut self) {
+        for name in listed_names() {
+            let Some(library) = open(&name) else { continue };
+            if self.start(&name, &library) == Start::Refused {
+                // ROCr closes the library but keeps its handle, so one that stays mapped gets `OnUnload`.
+                drop(library);
+                self.tools.extend(Library::loaded(&name));
+                self.failed.push(name);
+            } else if !name.is_empty() {
+                self.tools.push(library);
+            }
         }
     }
-    candidates
+
+    fn start(&self, name: &CStr, library: &Library) -> Start {
+        // An empty name opens the program itself. A stray space leaves one, which is not worth a message.
+        if name.is_empty() {
+            return Start::NoOnLoad;
+        }
+        let Some(address) = own_symbol(library, c"OnLoad") else {
+            report(name, "it has no OnLoad function");
+            return Start::NoOnLoad;
+        };
+        let version = Layout::of(self.release).root_version().major_id.into();
+        let names = Vec::from_iter(self.failed.iter().map(|name| name.as_ptr()));
+        // SAFETY: this is the signature that tools give the function, and the names outlive the call.
+        let accepted = unsafe {
+            let on_load = std::mem::transmute::<*mut c_void, OnLoad>(address.as_ptr());
+            on_load(tables().root(), version, names.len() as u64, names.as_ptr())
+        };
+        if accepted {
+            return Start::Accepted;
+        }
+        report(name, "its OnLoad returned false");
+        Start::Refused
+    }
+}
+
+#[derive(PartialEq, Eq)]
+enum Start {
+    Accepted,
+    Refused,
+    NoOnLoad,
+}
+
+fn report(name: &CStr, reason: &str) {
+    message::say(format_args!("the tool {name:?} did not load: {}", reason.escape_debug()));
+}
+
+fn open(name: &CStr) -> Option<Library> {
+    // SAFETY: the user asked for this library to be run.
+    unsafe { Library::load(name) }.inspect_err(|reason| report(name, reason)).ok()
+}
+
+/// A symbol that the library itself defines. A plain look-up also finds those of its dependencies.
+fn own_symbol(library: &Library, name: &CStr) -> Option<NonNull<c_void>> {
+    let symbol = library.symbol(name)?;
+    (Library::loaded(&library::owner(symbol)?)? == *library).then_some(symbol)
 }
 
 /// The loaded libraries that export `HSA_AMD_TOOL_PRIORITY`, lowest value first.
 fn volunteers() -> Vec<(CString, Library)> {
     let volunteer = |name: CString| {
         let library = Library::loaded(&name)?;
-        let symbol = library
-            .symbol(c"HSA_AMD_TOOL_PRIORITY")
-            .filter(|&symbol| library::owner(symbol).as_ref() == Some(&name))?;
+        let symbol = own_symbol(&library, c"HSA_AMD_TOOL_PRIORITY")?;
         // SAFETY: tools define the symbol as a `uint32_t`.
         Some((unsafe { symbol.cast::<u32>().read() }, name, library))
     };
@@ -101,44 +164,38 @@ fn volunteers() -> Vec<(CString, Library)> {
     volunteers.into_iter().map(|(_, name, library)| (name, library)).collect()
 }
 
-fn start(library: &Library, release: Release, failed: &[CString]) -> Result<(), &'static str> {
-    let address = library.symbol(c"OnLoad").ok_or("it has no OnLoad function")?;
-    let version = Layout::of(release).root_version().major_id.into();
-    let names = Vec::from_iter(failed.iter().map(|name| CStr::as_ptr(name)));
-    // SAFETY: this is the signature that tools give the function, and the names outlive the call.
-    let accepted = unsafe {
-        std::mem::transmute::<*mut c_void, OnLoad>(address.as_ptr())(
-            tables().root(),
-            version,
-            names.len() as u64,
-            names.as_ptr(),
-        )
-    };
-    accepted.then_some(()).ok_or("its OnLoad returned false")
+fn listed_names() -> impl Iterator<Item = CString> {
+    VARIABLES.iter().filter_map(env::var_os).flat_map(|list| split(list.as_bytes()))
 }
 
-/// Splits a list at spaces. Double quotes and backslashes escape, and a closing quote ends a name.
+/// Splits a list at spaces, with double quotes and backslashes to escape.
+///
+/// ROCr's quirks are kept, so that a list which fails there fails here. Every space and every closing quote
+/// ends a name, even an empty one. An opening quote discards the unescaped text just before it.
 fn split(list: &[u8]) -> Vec<CString> {
     let (mut names, mut name) = (Vec::new(), Vec::new());
     let mut quoted = false;
+    let mut up_to_last_escape = 0;
     let mut bytes = list.iter().copied();
     while let Some(byte) = bytes.next() {
         match (byte, quoted) {
-            (b'\\', _) => name.extend(bytes.next()),
-            (b'"', false) => quoted = true,
+            (b'\\', _) => {
+                name.extend(bytes.next());
+                up_to_last_escape = name.len();
+            }
+            (b'"', false) => {
+                quoted = true;
+                name.truncate(up_to_last_escape);
+            }
             (b'"', true) | (b' ', false) => {
-                quoted = false;
+                (quoted, up_to_last_escape) = (false, 0);
                 names.push(std::mem::take(&mut name));
             }
             _ => name.push(byte),
         }
     }
-    names
-        .into_iter()
-        .chain([name])
-        .filter(|name| !name.is_empty())
-        .filter_map(|name| CString::new(name).ok())
-        .collect()
+    names.extend((!name.is_empty()).then_some(name));
+    names.into_iter().filter_map(|name| CString::new(name).ok()).collect()
 }
 
 #[cfg(test)]
@@ -146,15 +203,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_list_splits_at_spaces_and_not_at_colons() {
-        assert_eq!(split(b" a.so  b.so:c.so "), [c"a.so", c"b.so:c.so"].map(CString::from));
-    }
-
-    #[test]
-    fn quotes_and_backslashes_escape() {
-        assert_eq!(
-            split(br#""a b.so" c\ d.so e\".so f\"#),
-            [c"a b.so", c"c d.so", c"e\".so", c"f"].map(CString::from)
-        );
+    fn a_last_backslash_is_dropped_where_rocr_would_loop_for_ever() {
+        assert_eq!(split(br"a.so b\"), [c"a.so", c"b"].map(CString::from));
     }
 }

@@ -7,11 +7,13 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use hsalab_abi::Release;
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::*;
 
 use super::packets::Submission;
 use crate::boundary::caller::{self, Origin};
+use crate::boundary::process;
 use crate::message;
 
 type Handler =
@@ -32,6 +34,8 @@ struct Passage<'a> {
     remaining: Cell<&'a [Interceptor]>,
     /// Whether a written packet has been taken for the submitted one.
     arrived: Cell<bool>,
+    /// Whether a write has returned, so that any further one is some handler's second.
+    has_written: Cell<bool>,
 }
 
 thread_local! {
@@ -41,7 +45,12 @@ thread_local! {
 
 /// Offers a packet to the interceptors, and tells whether it reached the device. The lock must be free.
 pub(super) fn offer(interceptors: &[Interceptor], submission: &Submission) -> bool {
-    let passage = Passage { submission, remaining: Cell::new(interceptors), arrived: Cell::new(false) };
+    let passage = Passage {
+        submission,
+        remaining: Cell::new(interceptors),
+        arrived: Cell::new(false),
+        has_written: Cell::new(false),
+    };
     let outer = PASSAGE.replace(std::ptr::from_ref(&passage).cast());
     caller::act_as(Origin::Tool, || passage.pass_on(&[submission.packet]));
     PASSAGE.set(outer);
@@ -53,12 +62,21 @@ unsafe extern "C" fn write_packets(packets: *const c_void, count: u64) {
     let Some(passage) = (unsafe { PASSAGE.get().as_ref() }) else {
         message::stop("a packet writer was called outside its intercept handler");
     };
+    if passage.has_written.get() && predates_6_0() {
+        message::stop("an intercept handler called its packet writer twice, which crashes ROCr before 6.0");
+    }
     // SAFETY: the tool passes `count` packets, which need not be aligned.
     let read = |index| unsafe { packets.cast::<Packet>().add(index).read_unaligned() };
     let packets = Vec::from_iter((0..count as usize).map(read));
     if catch_unwind(AssertUnwindSafe(|| passage.pass_on(&packets))).is_err() {
         message::stop("a packet writer hit a bug in the mock runtime; please report it");
     }
+    passage.has_written.set(true);
+}
+
+/// ROCr 6.0 brought markers, and let a handler write more than once.
+fn predates_6_0() -> bool {
+    process::machine().is_ok_and(|machine| machine.rocm < Release::V6_0)
 }
 
 impl Passage<'_> {
@@ -78,12 +96,14 @@ impl Passage<'_> {
     }
 
     fn deliver(&self, packet: Packet) {
-        if let Body::Vendor(format) = packet.body()
-            && u32::from(format) == AMD_AQL_FORMAT_INTERCEPT_MARKER
-        {
-            return self.reach_marker(&packet);
-        }
         let Ok(mut runtime) = super::lock() else { return };
+        let Some(processor) = runtime.queues.active(self.submission.block.id()) else { return };
+        if is_marker(&packet) && !predates_6_0() {
+            let next_on_device = processor.written;
+            drop(runtime);
+            return self.reach_marker(&packet, next_on_device);
+        }
+        processor.written += 1;
         if !self.arrived.get() && stands_for(&packet, &self.submission.packet) {
             self.arrived.set(true);
             runtime.launch_as(self.submission, packet);
@@ -94,15 +114,19 @@ impl Passage<'_> {
     }
 
     /// A marker is not for the device. It asks for a call when the packets before it have been written.
-    fn reach_marker(&self, packet: &Packet) {
+    fn reach_marker(&self, packet: &Packet, next_on_device: u64) {
         let marker = std::ptr::from_ref(packet).cast::<amd_aql_intercept_marker_t>();
         // SAFETY: a packet of this format is a marker, whose callback its writer vouches for.
         unsafe {
             if let Some(callback) = (*marker).callback {
-                callback(marker, self.submission.block.handle(), self.submission.index);
+                callback(marker, self.submission.block.handle(), next_on_device);
             }
         }
     }
+}
+
+fn is_marker(packet: &Packet) -> bool {
+    matches!(packet.body(), Body::Vendor(format) if u32::from(format) == AMD_AQL_FORMAT_INTERCEPT_MARKER)
 }
 
 /// Whether a written packet is the submitted one. A tool may change any packet's completion signal and

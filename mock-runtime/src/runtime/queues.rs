@@ -47,6 +47,8 @@ pub(crate) struct Processor {
     pub(super) active: bool,
     /// The index of the next packet to take from the ring.
     pub(super) next_packet: u64,
+    /// How many packets the interceptors have written to the device.
+    pub(super) written: u64,
     /// The thread that is in the interceptors.
     pub(super) ringer: Option<ThreadId>,
     /// The application's call that rang last, unless a tool did.
@@ -147,6 +149,7 @@ impl Runtime {
             compute_units: Vec::new(),
             active: true,
             next_packet: 0,
+            written: 0,
             ringer: None,
             last_call: None,
             ordinal: None,

@@ -1,0 +1,60 @@
+//! Intercept queues with more than one handler.
+
+use hsalab_abi::Release;
+
+use super::runtimes;
+use super::workshop::Workshop;
+use crate::sandbox::Ran;
+
+const STEPS: &[&str] = &["init", "submit"];
+
+#[test]
+fn the_last_handler_gets_one_packet_at_a_time_and_the_next_gets_what_it_writes() {
+    let workshop = Workshop::new().tool("tool", "intercept.c", &[]);
+    let expected =
+        ["init 0", "outer at 0: 10", "inner at 0: 11 10", "outer at 1: 20", "inner at 1: 21 20", "rung"];
+    runtimes().for_each(|runtime| workshop.expect(&runtime, "./tool", STEPS, &expected));
+}
+
+#[test]
+fn a_handler_may_write_twice_from_6_0_and_ends_the_program_before() {
+    let workshop = Workshop::new().tool("tool", "intercept.c", &["-DWRITES_TWICE"]);
+    let expected = [
+        "init 0",
+        "outer at 0: 10",
+        "inner at 0: 11 10",
+        "inner at 0: 11",
+        "outer at 1: 20",
+        "inner at 1: 21 20",
+        "inner at 1: 21",
+        "rung",
+    ];
+    for runtime in runtimes() {
+        if runtime.release >= Release::V6_0 {
+            workshop.expect(&runtime, "./tool", STEPS, &expected);
+        } else {
+            let ran = Ran::of(runtime.command(&workshop.0, "./tool").arg("./host").args(STEPS));
+            assert!(ran.code != Some(0) && ran.stdout.lines().eq(expected[..3].iter().copied()), "{ran}");
+        }
+    }
+}
+
+#[test]
+fn a_marker_is_told_how_many_packets_have_gone_to_the_device() {
+    let workshop = Workshop::new().tool("tool", "intercept.c", &["-DMARKERS"]);
+    let expected = [
+        "init 0",
+        "outer at 0: 10",
+        "inner at 0: 11 0 10 0",
+        "marker 1 before device packet 1",
+        "marker 2 before device packet 2",
+        "outer at 1: 20",
+        "inner at 1: 21 0 20 0",
+        "marker 1 before device packet 3",
+        "marker 2 before device packet 4",
+        "rung",
+    ];
+    for runtime in runtimes().filter(|runtime| runtime.release >= Release::V6_0) {
+        workshop.expect(&runtime, "./tool", STEPS, &expected);
+    }
+}
