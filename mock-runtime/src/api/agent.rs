@@ -7,7 +7,7 @@ use hsalab_abi::sys::{hsa_agent_info_t as Core, hsa_amd_agent_info_t as Amd, *};
 use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::{Visitor, give, require, visit};
 use super::system::{TIMESTAMP_HZ, VERSION};
-use super::{Call, Result, Status, extension, isa};
+use super::{Call, Result, Status, extension, history, isa};
 use crate::platform::profile::limits;
 use crate::platform::topology::{Device, GpuDevice};
 use crate::platform::{Agent, Platform};
@@ -29,12 +29,14 @@ pub(crate) unsafe fn get_info(
     value: *mut c_void,
 ) -> Result {
     let compute = || {
-        if Amd(attribute.0) == Amd::HSA_AMD_AGENT_INFO_CLOCK_COUNTERS {
-            let is_gpu = call.lock()?.platform.agent(agent)?.is_gpu();
-            return Ok(if is_gpu { clock_counters(call.timestamp()) } else { [0_u64; 4].into() });
+        let runtime = call.lock()?;
+        let agent = *runtime.platform.agent(agent)?;
+        require(runtime.platform.release >= history::agent_attribute(Amd(attribute.0), device_type(&agent)))?;
+        if Amd(attribute.0) != Amd::HSA_AMD_AGENT_INFO_CLOCK_COUNTERS {
+            return info(&runtime.platform, &agent, attribute);
         }
-        let platform = &call.lock()?.platform;
-        info(platform, platform.agent(agent)?, attribute)
+        drop(runtime);
+        Ok(if agent.is_gpu() { clock_counters(call.timestamp()) } else { [0_u64; 4].into() })
     };
     // SAFETY: the caller's buffer has room for the attribute.
     unsafe { answer(value, compute) }
@@ -51,6 +53,14 @@ fn info(platform: &Platform, agent: &Agent, attribute: Core) -> Result<Value> {
         .or_else(|| gpu_info(platform, agent, agent.gpu()?, Amd(attribute.0)))
         .or_else(|| image_info(agent, attribute.0))
         .ok_or(UNKNOWN)
+}
+
+fn device_type(agent: &Agent) -> hsa_device_type_t {
+    if agent.is_gpu() {
+        hsa_device_type_t::HSA_DEVICE_TYPE_GPU
+    } else {
+        hsa_device_type_t::HSA_DEVICE_TYPE_CPU
+    }
 }
 
 /// The first value for a GPU, and the second for a CPU.
@@ -92,9 +102,7 @@ fn core_info(agent: &Agent, attribute: Core) -> Option<Value> {
         Core::HSA_AGENT_INFO_QUEUE_MAX_SIZE => of_gpu(agent, |_| limits::QUEUE_MAX_SIZE),
         Core::HSA_AGENT_INFO_QUEUE_TYPE => hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.into(),
         Core::HSA_AGENT_INFO_NODE => agent.node.into(),
-        Core::HSA_AGENT_INFO_DEVICE => {
-            either(agent, hsa_device_type_t::HSA_DEVICE_TYPE_GPU, hsa_device_type_t::HSA_DEVICE_TYPE_CPU)
-        }
+        Core::HSA_AGENT_INFO_DEVICE => device_type(agent).into(),
         Core::HSA_AGENT_INFO_CACHE_SIZE => {
             [0, 1, 2, 3].map(|level| agent.cache_kib().get(level).map_or(0, |kib| kib * 1024)).into()
         }

@@ -34,7 +34,7 @@ pub(crate) unsafe fn get_info(
 ) -> Result {
     let platform = &call.lock()?.platform;
     let (agent, level, kib) = Kind::Cache.find(cache.handle, |serial| {
-        let (agent, index) = (platform.agents().get(serial / LEVELS)?, serial % LEVELS);
+        let (agent, index) = (platform.topology.node(serial / LEVELS)?, serial % LEVELS);
         Some((agent, index as u8 + 1, *agent.cache_kib().get(index)?))
     })?;
     let name = format!("{} L{level}", agent.name());

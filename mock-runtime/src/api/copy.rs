@@ -6,9 +6,10 @@ use std::ffi::c_void;
 
 use hsalab_abi::sys::*;
 
-use super::caller::{INVALID_ARGUMENT, array, output};
+use super::caller::{INVALID_ARGUMENT, array, output, require};
 use super::{Call, Result, Status, signal};
 use crate::platform::Agent;
+use crate::platform::profile::Interconnect;
 use crate::runtime::Locked;
 use crate::runtime::copies::{Carrier, Ordered, Side, Transfer};
 
@@ -23,6 +24,7 @@ pub(crate) unsafe fn linear(
     dependencies: *const hsa_signal_t,
     completion: hsa_signal_t,
 ) -> Result {
+    require_list(dependency_count, dependencies)?;
     let runtime = call.lock()?;
     let transfer = row(&runtime, (source, source_agent), (destination, destination_agent), size)?;
     let carrier = |Transfer { source, destination, .. }: &Transfer| {
@@ -49,6 +51,7 @@ pub(crate) unsafe fn on_engine(
     engine: hsa_amd_sdma_engine_id_t,
     force_engine: bool,
 ) -> Result {
+    require_list(dependency_count, dependencies)?;
     let runtime = call.lock()?;
     let transfer = row(&runtime, (source, source_agent), (destination, destination_agent), size)?;
     let carrier = |Transfer { source, destination, .. }: &Transfer| {
@@ -92,6 +95,7 @@ pub(crate) unsafe fn rectangle(
     let (Some(to), Some(to_offset), Some(from), Some(from_offset), Some(range)) = inputs else {
         return Err(INVALID_ARGUMENT);
     };
+    require_list(dependency_count, dependencies)?;
     if direction == hsa_amd_copy_direction_t::hsaHostToHost {
         return Err(INVALID_ARGUMENT);
     }
@@ -183,6 +187,11 @@ fn fits(area: &hsa_pitched_ptr_t, offset: &hsa_dim3_t, range: &hsa_dim3_t) -> bo
         }
 }
 
+/// ROCr checks this before it looks at the agents.
+fn require_list(count: u32, dependencies: *const hsa_signal_t) -> Result {
+    require((count == 0) == dependencies.is_null())
+}
+
 /// # Safety
 /// `dependencies` must be null or hold `count` signals.
 unsafe fn signals(
@@ -190,9 +199,6 @@ unsafe fn signals(
     dependencies: *const hsa_signal_t,
     completion: hsa_signal_t,
 ) -> Result<Ordered> {
-    if count == 0 && !dependencies.is_null() {
-        return Err(INVALID_ARGUMENT);
-    }
     // SAFETY: the caller vouches for the length.
     let after = unsafe { array(dependencies, count) }?
         .iter()
@@ -237,7 +243,7 @@ fn engines(gpu: Agent, source: Agent, destination: Agent) -> u32 {
     let first = |count: u32| (1 << count) - 1;
     let all = first(profile.sdma_engines + profile.xgmi_sdma_engines);
     let leaves_gpu = source.is_gpu() && source.node != destination.node;
-    if leaves_gpu && destination.is_gpu() && profile.xgmi_sdma_engines > 0 {
+    if leaves_gpu && destination.is_gpu() && profile.interconnect == Interconnect::Xgmi {
         all & !first(profile.sdma_engines)
     } else if leaves_gpu && gpu.name() == "gfx90a" {
         // ROCr keeps this chip's first engine for copies from the host.

@@ -9,7 +9,7 @@ use hsalab_abi::sys::{hsa_extension_t as Extension, *};
 
 use super::caller::{give, require, required};
 use super::system::VERSION;
-use super::{Call, Result, Status, amd_loader};
+use super::{Call, Result, Status, amd_loader, history};
 
 /// The `EXTENSIONS` attribute of the system and of each GPU.
 pub(super) fn mask() -> [u8; 128] {
@@ -32,8 +32,9 @@ fn name(extension: u16) -> Option<&'static CStr> {
     })
 }
 
-fn known(extension: u16) -> Result<Extension> {
+fn known(call: &Call, extension: u16) -> Result<Extension> {
     let known = Extension(extension.into());
+    require(call.lock()?.platform.release >= history::extension(known))?;
     require(name(extension).is_some() || known == Extension::HSA_EXTENSION_AMD_PC_SAMPLING).map(|()| known)
 }
 
@@ -45,14 +46,14 @@ pub(crate) unsafe fn get_name(_: &Call, extension: u16, out: *mut *const c_char)
 }
 
 pub(crate) unsafe fn system_supports(
-    _: &Call,
+    call: &Call,
     extension: u16,
     major: u16,
     minor: u16,
     out: *mut bool,
 ) -> Result {
     let is_missing = matches!(
-        known(extension)?,
+        known(call, extension)?,
         Extension::HSA_EXTENSION_PERFORMANCE_COUNTERS | Extension::HSA_EXTENSION_PROFILING_EVENTS
     );
     // SAFETY: the caller has room for a flag.
@@ -86,7 +87,9 @@ pub(crate) unsafe fn agent_supports(
     minor: u16,
     out: *mut bool,
 ) -> Result {
-    known(extension)?;
+    known(call, extension)?;
+    // SAFETY: the caller has room for a flag.
+    unsafe { give(out, || Ok(false)) }?;
     // SAFETY: the caller has room for a flag.
     unsafe { give(out, || Ok(agent_has(call, agent, major)? && minor == 0)) }
 }
@@ -99,7 +102,9 @@ pub(crate) unsafe fn agent_supports_major(
     minor: *mut u16,
     out: *mut bool,
 ) -> Result {
-    known(extension)?;
+    known(call, extension)?;
+    // SAFETY: the caller has room for a flag.
+    unsafe { give(out, || Ok(false)) }?;
     // SAFETY: the caller has room for both.
     unsafe { give(out, || report_minor(agent_has(call, agent, major)?, minor)) }
 }

@@ -8,7 +8,7 @@ use hsalab_isa::Target;
 use super::agent::require_profile;
 use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::{Visitor, give, require, required, text, visit};
-use super::{Call, Result, Status};
+use super::{Call, Result, Status, history};
 use crate::platform::handle::Kind;
 use crate::platform::profile::limits;
 
@@ -24,9 +24,14 @@ fn target(isa: hsa_isa_t) -> Result<Target> {
     Kind::Isa.find(isa.handle, |serial| Target::all().nth(serial))
 }
 
-pub(crate) unsafe fn from_name(_: &Call, name: *const c_char, out: *mut hsa_isa_t) -> Result {
+pub(crate) unsafe fn from_name(call: &Call, name: *const c_char, out: *mut hsa_isa_t) -> Result {
     // SAFETY: the name is a C string.
     let target = str::from_utf8(unsafe { text(name) }?).ok().and_then(Target::from_name);
+    let platform = &call.lock()?.platform;
+    // A machine may have a GPU that is newer than its release.
+    let is_present =
+        |target: Target| platform.agents().iter().any(|agent| agent.name() == target.processor());
+    let target = target.filter(|&target| platform.release >= history::isa(target) || is_present(target));
     // SAFETY: the caller has room for the handle.
     unsafe { give(out, || target.map(handle).ok_or(Status::HSA_STATUS_ERROR_INVALID_ISA_NAME)) }
 }

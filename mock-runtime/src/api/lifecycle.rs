@@ -9,6 +9,8 @@ use hsalab_formats::attach;
 use super::{Call, Result, Status};
 use crate::boundary::process;
 use crate::boundary::tools::Tools;
+use crate::os::library::Library;
+use crate::platform::topology::Topology;
 use crate::runtime::{Runtime, lock};
 use crate::{message, truth};
 
@@ -65,7 +67,8 @@ fn start(call: &Call) -> Result<Tools> {
     })?;
     // A forked child has no file yet.
     truth::open(machine);
-    let runtime = Runtime::new(machine);
+    let mut runtime = Runtime::new(machine);
+    fit_to_process(&mut runtime.platform.topology)?;
     runtime.platform.agents().iter().for_each(truth::record_agent);
     lock::install(runtime);
     let mut runtime = call.lock()?;
@@ -73,6 +76,19 @@ fn start(call: &Call) -> Result<Tools> {
     runtime.alert_watchdog();
     drop(runtime);
     Ok(Tools::load(machine.rocm))
+}
+
+/// Hides what this process has asked not to see, or cannot cope with.
+fn fit_to_process(topology: &mut Topology) -> Result {
+    // HIP 5 aborts on a system pool that is neither fine- nor coarse-grained. It came with no ROCr that has one.
+    if Library::loaded(c"libamdhip64.so.5").is_some() {
+        topology.hide_extended_system_pools();
+    }
+    let Some(list) = std::env::var_os("ROCR_VISIBLE_DEVICES") else { return Ok(()) };
+    topology.show_only(&list.to_string_lossy()).map_err(|_| {
+        message::say(format_args!("ROCR_VISIBLE_DEVICES has an empty entry, which ROCr refuses: {list:?}"));
+        Status::HSA_STATUS_ERROR
+    })
 }
 
 /// Work that is still pending is abandoned, as on hardware.

@@ -10,7 +10,7 @@ use super::caller::{INVALID_ARGUMENT, give, require, required};
 use super::{Call, Result, Status, pool};
 use crate::message;
 use crate::platform::Platform;
-use crate::platform::memory::{Origin, Watcher};
+use crate::platform::memory::{GRANULE, Origin, Watcher};
 use crate::platform::topology::Pool;
 
 const INVALID_ALLOCATION: Status = Status::HSA_STATUS_ERROR_INVALID_ALLOCATION;
@@ -24,11 +24,17 @@ pub(crate) unsafe fn allocate_in_pool(
 ) -> Result {
     let Platform { release, topology, memory, .. } = &mut call.lock()?.platform;
     // Older releases refuse the flags that they do not know, and newer ones ignore them.
-    require(size != 0 && (*release >= Release::V6_2 || flags <= 1))?;
+    require(size != 0 && (*release >= Release::V6_2 || flags <= u32::from(*release >= Release::V5_3)))?;
+    let size = recorded_size(*release, size);
     let allocate =
         || Ok(pointer(memory.allocate(topology.pool(pool.handle)?, size, Origin::Allocated)?.address));
     // SAFETY: the caller has room for a pointer.
     unsafe { give(out, allocate) }
+}
+
+/// Older releases forget the size that was asked for, and know only the granules.
+fn recorded_size(release: Release, size: usize) -> usize {
+    size.checked_next_multiple_of(GRANULE).filter(|_| release < Release::V5_5).unwrap_or(size)
 }
 
 /// Unlike a pool's, a region's memory is open to every GPU from the start.
@@ -42,7 +48,8 @@ pub(crate) unsafe fn allocate_in_region(
     let platform = &mut call.lock()?.platform;
     let allocate = || {
         let (pool, gpus) = (pool::region(platform, region)?, gpus_among(platform, &[])?);
-        let block = platform.memory.allocate(&pool, size, Origin::Allocated)?;
+        let block =
+            platform.memory.allocate(&pool, recorded_size(platform.release, size), Origin::Allocated)?;
         block.gpus.extend(gpus);
         Ok(pointer(block.address))
     };
@@ -191,11 +198,12 @@ pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: us
         return Ok(());
     }
     let platform = &call.lock()?.platform;
-    let start = platform
-        .memory
-        .block(memory.addr())
-        .and_then(|block| block.host_range(memory.addr(), count.checked_mul(4)?));
-    let start = pointer::<u32>(start.ok_or(INVALID_ALLOCATION)?);
+    let block = platform.memory.block(memory.addr()).ok_or(INVALID_ALLOCATION)?;
+    let start = block.host_range(memory.addr(), count.saturating_mul(4)).ok_or(INVALID_ALLOCATION)?;
+    // Where no GPU can do it, ROCr calls `memset`, which takes only the low byte.
+    let by_gpu = !block.gpus.is_empty() && !(block.is_locked() && start == memory.addr());
+    let word = if by_gpu { word } else { u32::from_ne_bytes([word as u8; 4]) };
+    let start = pointer::<u32>(start);
     // SAFETY: the words are aligned and lie in one block, which the lock keeps from being freed.
     unsafe { std::slice::from_raw_parts_mut(start, count) }.fill(word);
     Ok(())

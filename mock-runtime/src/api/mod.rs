@@ -17,6 +17,7 @@ pub(crate) mod copy;
 pub(crate) mod executable;
 pub(crate) mod extension;
 pub(crate) mod handler;
+mod history;
 pub(crate) mod isa;
 pub(crate) mod lifecycle;
 pub(crate) mod memory;

@@ -67,7 +67,9 @@ fn describe(block: &Block, info: &mut hsa_amd_pointer_info_t) {
 }
 
 pub(crate) fn set_user_data(call: &Call, address: *const c_void, data: *mut c_void) -> Result {
-    call.lock()?.platform.memory.block_mut(address.addr()).ok_or(INVALID_ARGUMENT)?.user_data =
-        data.expose_provenance();
+    let platform = &mut call.lock()?.platform;
+    let block = platform.memory.block_mut(address.addr()).ok_or(INVALID_ARGUMENT)?;
+    require([block.address, block.host_address].contains(&address.addr()))?;
+    block.user_data = data.expose_provenance();
     Ok(())
 }

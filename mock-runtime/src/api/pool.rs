@@ -6,7 +6,7 @@ use hsalab_abi::sys::*;
 
 use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::{Visitor, give, require, visit};
-use super::{Call, Result, Status};
+use super::{Call, Result, Status, history};
 use crate::platform::memory::GRANULE;
 use crate::platform::topology::{Link, Pool, PoolKind};
 use crate::platform::{Agent, Platform};
@@ -104,8 +104,14 @@ pub(crate) unsafe fn get_info(
     attribute: hsa_amd_memory_pool_info_t,
     value: *mut c_void,
 ) -> Result {
+    let compute = || {
+        let platform = &call.lock()?.platform;
+        let pool = platform.topology.pool(pool.handle)?;
+        require(platform.release >= history::pool_attribute(attribute))?;
+        info(pool, attribute)
+    };
     // SAFETY: the caller's buffer has room for the attribute.
-    unsafe { answer(value, || info(call.lock()?.platform.topology.pool(pool.handle)?, attribute)) }
+    unsafe { answer(value, compute) }
 }
 
 fn info(pool: &Pool, attribute: hsa_amd_memory_pool_info_t) -> Result<Value> {

@@ -2,10 +2,14 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::caller::{INVALID_ARGUMENT, give};
-use super::{Call, Result, Status};
+use super::caller::{INVALID_ARGUMENT, give, require};
+use super::{Call, Result, Status, history};
+use crate::boundary::process;
 
 pub(crate) unsafe fn string(_: &Call, status: Status, out: *mut *const c_char) -> Result {
+    // This works before `hsa_init`, and must explain why that failed on bad settings.
+    let release = process::machine().map(|machine| machine.rocm).unwrap_or_default();
+    require(history::describes(release, status))?;
     // SAFETY: the caller has room for a pointer.
     unsafe { give(out, || describe(status).map(CStr::as_ptr).ok_or(INVALID_ARGUMENT)) }
 }
@@ -65,8 +69,6 @@ descriptions! {
     HSA_STATUS_ERROR_MEMORY_FAULT "An agent touched memory that it may not reach."
     HSA_STATUS_CU_MASK_REDUCED "The mask was set, without the compute units that the process may not use."
     HSA_STATUS_ERROR_OUT_OF_REGISTERS "A kernel needs more registers than the GPU has."
-    HSA_STATUS_ERROR_RESOURCE_BUSY "The resource is in use; try again later."
-    HSA_STATUS_ERROR_NOT_SUPPORTED "This system cannot do what was asked."
     HSA_EXT_STATUS_ERROR_IMAGE_FORMAT_UNSUPPORTED "The agent has no images of this format."
     HSA_EXT_STATUS_ERROR_IMAGE_SIZE_UNSUPPORTED "The agent has no images of this size."
     HSA_EXT_STATUS_ERROR_IMAGE_PITCH_UNSUPPORTED "The agent has no images of this pitch."
@@ -85,8 +87,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_status_of_the_headers_and_no_other_has_a_text_that_begins_with_its_name() {
-        for &(status, name) in Status::ALL {
+    fn every_status_that_rocr_describes_and_no_other_has_a_text_that_begins_with_its_name() {
+        for &(status, name) in
+            Status::ALL.iter().filter(|(status, _)| history::describes(Default::default(), *status))
+        {
             assert!(describe(status).unwrap().to_str().unwrap().starts_with(&format!("{name}: ")));
         }
         assert_eq!(describe(hsalab_abi::sys::hsa_status_t(0x101a)), None);

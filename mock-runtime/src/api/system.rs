@@ -7,7 +7,7 @@ use hsalab_abi::sys::*;
 
 use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::give;
-use super::{Call, Result, extension};
+use super::{Call, Result, extension, history};
 
 /// The version of the HSA specification, as major and minor.
 pub(super) const VERSION: (u16, u16) = (1, 1);
@@ -34,6 +34,7 @@ pub(crate) unsafe fn get_info(call: &Call, attribute: hsa_system_info_t, value: 
 fn info(attribute: hsa_system_info_t, release: Release) -> Result<Value> {
     use hsa_system_info_t as A;
     Ok(match attribute {
+        _ if release < history::system_attribute(attribute) => return Err(UNKNOWN),
         A::HSA_SYSTEM_INFO_VERSION_MAJOR => VERSION.0.into(),
         A::HSA_SYSTEM_INFO_VERSION_MINOR => VERSION.1.into(),
         A::HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY => TIMESTAMP_HZ.into(),
@@ -57,6 +58,6 @@ fn info(attribute: hsa_system_info_t, release: Release) -> Result<Value> {
 /// Clients test this version before they use a newer AMD function.
 fn amd_interface_minor(release: Release) -> u16 {
     use Release::*;
-    let raised = [(V7_2, 15), (V7_0, 9), (V6_4, 7), (V6_2, 6), (V6_0, 4), (V5_7, 3), (V5_6, 2)];
+    let raised = [(V7_2, 15), (V7_0, 9), (V6_4, 7), (V6_2, 6), (V6_1, 4)];
     raised.into_iter().find(|&(since, _)| since <= release).map_or(0, |(_, minor)| minor)
 }

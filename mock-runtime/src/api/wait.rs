@@ -81,8 +81,11 @@ unsafe fn several(
         let condition = Condition::new(conditions[position].into(), values[position]);
         Some((position, Dependency { signal: signal::find(signals[position]).ok()?, condition }))
     };
-    let (positions, dependencies): (Vec<_>, Vec<_>) = (0..signals.len()).filter_map(dependency).unzip();
-    let timeout = if dependencies.is_empty() { 0 } else { timeout };
+    let (positions, mut dependencies): (Vec<_>, Vec<_>) = (0..signals.len()).filter_map(dependency).unzip();
+    // ROCr gives up as soon as it comes to a condition that it does not know.
+    let unknown = dependencies.iter().position(|it| it.condition.comparison == Comparison::Never);
+    dependencies.truncate(unknown.map_or(usize::MAX, |index| index + 1));
+    let timeout = if dependencies.is_empty() || unknown.is_some() { 0 } else { timeout };
     let met = |seen: Seen| {
         positions.into_iter().zip(seen).filter_map(|(position, value)| Some((position, value?))).collect()
     };

@@ -8,6 +8,7 @@ pub(crate) mod loader;
 pub(crate) mod memory;
 pub(crate) mod profile;
 pub(crate) mod topology;
+mod visibility;
 
 use std::collections::BTreeMap;
 
@@ -46,7 +47,7 @@ impl Platform {
         }
     }
 
-    /// Every agent in node order, CPUs first.
+    /// The agents that the program sees, CPUs first.
     pub(crate) fn agents(&self) -> &[Agent] {
         self.topology.agents()
     }

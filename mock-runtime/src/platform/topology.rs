@@ -8,12 +8,13 @@ use super::Result;
 use super::handle::Kind;
 use super::memory::GRANULE;
 use super::profile::{self, CpuProfile, GpuProfile, Interconnect, limits};
+use super::visibility::{self, EmptyEntry};
 use crate::Machine;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Agent {
     pub(crate) handle: hsa_agent_t,
-    /// The driver's node id, which is also the agent's place in iteration.
+    /// The driver's node id, which hiding other GPUs does not change.
     pub(crate) node: u32,
     pub(crate) device: Device,
     /// Bytes of memory, which all its global pools share.
@@ -208,16 +209,34 @@ impl Topology {
         Self { agents, pools }
     }
 
+    /// Keeps the GPUs that a `ROCR_VISIBLE_DEVICES` list names, in its order.
+    pub(crate) fn show_only(&mut self, list: &str) -> std::result::Result<(), EmptyEntry> {
+        let gpus: Vec<_> = self.agents.extract_if(.., |agent| agent.is_gpu()).collect();
+        let chosen = visibility::select(list, &Vec::from_iter(gpus.iter().map(Agent::uuid)))?;
+        self.agents.extend(chosen.into_iter().map(|position| gpus[position]));
+        self.pools.retain(|pool| self.agents.iter().any(|agent| agent.node == pool.owner.node));
+        Ok(())
+    }
+
+    /// Leaves the CPUs with the pools that they had before ROCm 6.3.
+    pub(crate) fn hide_extended_system_pools(&mut self) {
+        self.pools.retain(|pool| !(pool.is_system() && pool.kind == PoolKind::ExtendedFine));
+    }
+
+    pub(crate) fn node(&self, node: usize) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.node as usize == node)
+    }
+
     pub(crate) fn agents(&self) -> &[Agent] {
         &self.agents
     }
 
     pub(crate) fn agent(&self, agent: hsa_agent_t) -> Result<&Agent> {
-        Kind::Agent.find(agent.handle, |node| self.agents.get(node))
+        Kind::Agent.find(agent.handle, |node| self.node(node))
     }
 
     pub(crate) fn pool(&self, handle: u64) -> Result<&Pool> {
-        Kind::Pool.find(handle, |serial| self.pools.get(serial))
+        Kind::Pool.find(handle, |_| self.pools.iter().find(|pool| pool.handle == handle))
     }
 
     pub(crate) fn pools_of(&self, agent: &Agent) -> impl Iterator<Item = &Pool> {
@@ -236,7 +255,8 @@ impl Topology {
 
     /// What the core API calls an agent's regions: system memory, after the first GPU's own pools.
     pub(crate) fn regions_of(&self, agent: &Agent) -> impl Iterator<Item = &Pool> {
-        let is_first_gpu = agent.gpu().is_some_and(|gpu| gpu.index == 0);
+        let is_first_gpu =
+            self.agents.iter().find(|agent| agent.is_gpu()).is_some_and(|gpu| gpu.node == agent.node);
         let system = self.pools.iter().filter(|pool| pool.is_system());
         let (fine, others): (Vec<_>, Vec<_>) =
             system.partition(|pool| matches!(pool.kind, PoolKind::Fine | PoolKind::Kernarg));
