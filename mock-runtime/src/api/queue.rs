@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, array, output, required};
-use super::{Call, Result, Status, signal};
+use super::{Call, Result, Status, pool, signal};
 use crate::message;
 use crate::os::queue_block::{self, QueueBlock};
 use crate::os::signal_block::block;
@@ -54,6 +54,8 @@ pub(crate) unsafe fn create(
     }
     let kind =
         if call.operation == hsalab_abi::Operation::hsa_queue_create { Kind::Plain } else { Kind::Intercept };
+    // ROCr makes a queue for many producers whichever was asked for.
+    let type_ = if type_ == COOPERATIVE { type_ } else { hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.0 };
     queue.write(runtime.create_queue(agent, size, type_, kind)?);
     Ok(())
 }
@@ -78,8 +80,11 @@ pub(crate) unsafe fn create_soft(
         return Err(INVALID_ARGUMENT);
     }
     let mut runtime = call.lock()?;
-    runtime.platform.topology.pool(region.handle).map_err(|_| Status::HSA_STATUS_ERROR_INVALID_REGION)?;
+    let region = pool::region(&runtime.platform, region)?;
     signal::find(doorbell_signal)?;
+    if region.max_allocation == 0 {
+        return Err(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+    }
     let public = hsa_queue_t { type_, features, doorbell_signal, size, ..Default::default() };
     queue.write(runtime.queues.add(public, 0)?.block.handle());
     Ok(())
@@ -115,12 +120,12 @@ pub(crate) fn set_priority(
     queue: *const hsa_queue_t,
     priority: hsa_amd_queue_priority_t,
 ) -> Result {
-    call.lock()?.queues.processor(required(queue)?.as_ptr())?;
+    let mut runtime = call.lock()?;
+    runtime.queues.get(required(queue)?.as_ptr())?;
     if priority.0 > hsa_amd_queue_priority_t::HSA_AMD_QUEUE_PRIORITY_HIGH.0 {
-        Err(INVALID_ARGUMENT)
-    } else {
-        Ok(())
+        return Err(INVALID_ARGUMENT);
     }
+    runtime.queues.processor(queue).map(drop)
 }
 
 fn mask_words(bits: u32) -> Result<u32> {
@@ -134,9 +139,10 @@ pub(crate) unsafe fn set_compute_units(
     mask: *const u32,
 ) -> Result {
     let mut runtime = call.lock()?;
-    let processor = runtime.queues.processor(queue)?;
+    runtime.queues.get(queue)?;
     // SAFETY: the caller gives a mask of this many bits.
-    processor.set_compute_units(unsafe { array(mask, mask_words(bits)?) }?);
+    let mask = unsafe { array(mask, mask_words(bits)?) }?;
+    runtime.queues.processor(queue)?.set_compute_units(mask);
     Ok(())
 }
 
@@ -146,12 +152,12 @@ pub(crate) unsafe fn get_compute_units(
     bits: u32,
     mask: *mut u32,
 ) -> Result {
-    if mask.is_null() || bits == 0 {
-        return Err(INVALID_ARGUMENT);
-    }
+    required(mask)?;
     let mut runtime = call.lock()?;
+    runtime.queues.get(queue)?;
+    let words = mask_words(bits).ok().filter(|&words| words != 0).ok_or(INVALID_ARGUMENT)?;
     let processor = runtime.queues.processor(queue)?;
-    for index in 0..mask_words(bits)? as usize {
+    for index in 0..words as usize {
         // SAFETY: the caller gives room for this many bits.
         unsafe { mask.add(index).write(processor.compute_units.get(index).copied().unwrap_or(0)) };
     }
