@@ -51,7 +51,7 @@ fn info(platform: &Platform, agent: &Agent, attribute: Core) -> Result<Value> {
     core_info(agent, attribute)
         .or_else(|| amd_info(agent, Amd(attribute.0)))
         .or_else(|| gpu_info(platform, agent, agent.gpu()?, Amd(attribute.0)))
-        .or_else(|| image_info(agent, attribute.0))
+        .or_else(|| image_info(attribute.0))
         .ok_or(UNKNOWN)
 }
 
@@ -173,12 +173,10 @@ fn gpu_info(platform: &Platform, agent: &Agent, gpu: &GpuDevice, attribute: Amd)
     })
 }
 
-/// Image limits are all 0. A GPU answers with one word, as ROCr's do when they have no images.
-fn image_info(agent: &Agent, attribute: u32) -> Option<Value> {
+/// Image limits are all 0, in each of their dimensions.
+fn image_info(attribute: u32) -> Option<Value> {
     let within = |first: u32, last: u32| (first..=last).contains(&attribute);
-    let dimensions = if agent.is_gpu() {
-        1
-    } else if within(
+    let dimensions = if within(
         HSA_EXT_AGENT_INFO_IMAGE_2D_MAX_ELEMENTS.0,
         HSA_EXT_AGENT_INFO_IMAGE_2DADEPTH_MAX_ELEMENTS.0,
     ) {

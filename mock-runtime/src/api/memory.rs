@@ -112,9 +112,15 @@ pub(crate) unsafe fn allow_access(
     // SAFETY: the caller lists that many agents.
     let agents = unsafe { std::slice::from_raw_parts(agents, count as usize) };
     let platform = &mut call.lock()?.platform;
+    if !platform.memory.starts_allocation(memory.addr()) {
+        return Err(if platform.release < Release::V6_2 {
+            Status::HSA_STATUS_ERROR
+        } else {
+            INVALID_ALLOCATION
+        });
+    }
     let gpus = gpus_among(platform, agents)?;
-    let allowed = platform.memory.allow_access(memory.addr(), gpus.into_iter());
-    allowed.map_err(|status| if platform.release < Release::V6_2 { Status::HSA_STATUS_ERROR } else { status })
+    platform.memory.allow_access(memory.addr(), gpus.into_iter())
 }
 
 pub(crate) unsafe fn lock(

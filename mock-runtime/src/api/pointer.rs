@@ -69,7 +69,10 @@ fn describe(block: &Block, info: &mut hsa_amd_pointer_info_t) {
 pub(crate) fn set_user_data(call: &Call, address: *const c_void, data: *mut c_void) -> Result {
     let platform = &mut call.lock()?.platform;
     let block = platform.memory.block_mut(address.addr()).ok_or(INVALID_ARGUMENT)?;
-    require([block.address, block.host_address].contains(&address.addr()))?;
+    if ![block.address, block.host_address].contains(&address.addr()) {
+        // Inside an allocation, ROCr puts the data where it never looks for it.
+        return require(!block.is_locked());
+    }
     block.user_data = data.expose_provenance();
     Ok(())
 }

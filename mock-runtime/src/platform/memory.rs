@@ -140,6 +140,10 @@ impl Memory {
         pool.max_allocation.saturating_sub(self.used.get(&budget(&pool.owner)).copied().unwrap_or(0))
     }
 
+    pub(crate) fn starts_allocation(&self, address: usize) -> bool {
+        self.blocks.get(&address).is_some_and(|block| !block.is_locked())
+    }
+
     /// Lets these GPUs reach the allocation that starts at `address`. As in ROCr, others but its owner lose
     /// their access, unless the allocation shares a granule of the driver's.
     pub(crate) fn allow_access(
