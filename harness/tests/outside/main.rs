@@ -1,5 +1,6 @@
 //! Suites with real ROCr releases and other outside programs. `tests/stand-in/setup` installs them.
 
+mod differential;
 mod probe;
 mod rocminfo;
 #[path = "../command/sandbox.rs"]

@@ -99,7 +99,7 @@ pub(crate) unsafe fn rectangle(
     if direction == hsa_amd_copy_direction_t::hsaHostToHost {
         return Err(INVALID_ARGUMENT);
     }
-    let runtime = call.lock()?;
+    let mut runtime = call.lock()?;
     let gpu = *runtime.platform.agent(agent)?;
     let host =
         *runtime.platform.agent(gpu.gpu().ok_or(Status::HSA_STATUS_ERROR_INVALID_AGENT)?.nearest_cpu)?;
@@ -117,8 +117,14 @@ pub(crate) unsafe fn rectangle(
         let is_valid = fits(from, from_offset, range) && fits(to, to_offset, range);
         is_valid.then_some(Carrier::Engine(gpu, engine)).ok_or(INVALID_ARGUMENT)
     };
-    // SAFETY: the caller gives this many signals, and keeps the memory until the copy completes.
-    unsafe { submit(call, runtime, transfer, signals(dependency_count, dependencies, completion)?, carrier) }
+    // SAFETY: the caller gives this many signals.
+    let signals = unsafe { signals(dependency_count, dependencies, completion) }?;
+    // ROCr notes the agent for profiling before it checks the rectangle.
+    if runtime.copies.profiled && !transfer.shape.contains(&0) {
+        runtime.signals[signals.completion].has_copy_agent = true;
+    }
+    // SAFETY: the caller keeps the memory until the copy completes.
+    unsafe { submit(call, runtime, transfer, signals, carrier) }
 }
 
 /// Engines queue their work, so every one that can serve a pair of agents is reported as free.

@@ -112,12 +112,8 @@ pub(crate) unsafe fn allow_access(
     // SAFETY: the caller lists that many agents.
     let agents = unsafe { std::slice::from_raw_parts(agents, count as usize) };
     let platform = &mut call.lock()?.platform;
-    if !platform.memory.starts_allocation(memory.addr()) {
-        return Err(if platform.release < Release::V6_2 {
-            Status::HSA_STATUS_ERROR
-        } else {
-            INVALID_ALLOCATION
-        });
+    if platform.release < Release::V6_2 && !platform.memory.starts_allocation(memory.addr()) {
+        return Err(Status::HSA_STATUS_ERROR);
     }
     let gpus = gpus_among(platform, agents)?;
     platform.memory.allow_access(memory.addr(), gpus.into_iter())

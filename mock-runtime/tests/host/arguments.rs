@@ -9,14 +9,27 @@ const INVALID_ARGUMENT: hsa_status_t = hsa_status_t::HSA_STATUS_ERROR_INVALID_AR
 const NO_AGENT: hsa_agent_t = hsa_agent_t { handle: 0 };
 
 #[test]
-fn lists_and_memory_are_checked_before_agents() {
+fn lists_are_checked_before_agents() {
     let _program = Program::start();
     let byte = (&raw mut *Box::leak(Box::new(0_u8))).cast();
     let copied =
         unsafe { hsa_amd_memory_async_copy(byte, NO_AGENT, byte, NO_AGENT, 1, 1, null(), signal(1)) };
     assert_eq!(copied, INVALID_ARGUMENT);
-    let allowed = unsafe { hsa_amd_agents_allow_access(1, &NO_AGENT, null(), byte) };
-    assert_eq!(allowed, hsa_status_t::HSA_STATUS_ERROR_INVALID_ALLOCATION);
+}
+
+#[test]
+fn older_releases_check_the_memory_before_the_agents_that_may_reach_it() {
+    for (release, status) in
+        [("6.0", hsa_status_t::HSA_STATUS_ERROR), ("6.3", hsa_status_t::HSA_STATUS_ERROR_INVALID_AGENT)]
+    {
+        under(&[("HSALAB_ROCM", release)], || {
+            let _program = Program::start();
+            assert_eq!(
+                unsafe { hsa_amd_agents_allow_access(1, &NO_AGENT, null(), release.as_ptr().cast()) },
+                status
+            );
+        });
+    }
 }
 
 #[test]

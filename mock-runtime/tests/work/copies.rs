@@ -27,7 +27,10 @@ fn a_rectangle_moves_only_its_own_bytes_and_only_at_completion() {
             done,
         )
     };
+    ok(unsafe { hsa_amd_profiling_async_copy_enable(true) });
     assert_eq!(copy(3), hsa_status_t::HSA_STATUS_ERROR_INVALID_ARGUMENT);
+    // Even a refused rectangle leaves its agent in the signal.
+    ok(unsafe { hsa_amd_profiling_get_async_copy_time(done, &mut Default::default()) });
     ok(copy(1));
     assert_eq!((settled(done), destination), (1, [0; 3]));
     unsafe { hsa_signal_store_relaxed(gate, 0) };
