@@ -203,8 +203,8 @@ pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: us
     let block = platform.memory.block(memory.addr()).ok_or(INVALID_ALLOCATION)?;
     let start = block.host_range(memory.addr(), count.saturating_mul(4)).ok_or(INVALID_ALLOCATION)?;
     // Where no GPU can do it, ROCr calls `memset`, which takes only the low byte.
-    let by_gpu = !block.gpus.is_empty() && !(block.is_locked() && start == memory.addr());
-    let word = if by_gpu { word } else { u32::from_ne_bytes([word as u8; 4]) };
+    let by_host = block.gpus.is_empty() || (block.is_locked() && start == memory.addr());
+    let word = if by_host { u32::from_ne_bytes([word as u8; 4]) } else { word };
     let start = pointer::<u32>(start);
     // SAFETY: the words are aligned and lie in one block, which the lock keeps from being freed.
     unsafe { std::slice::from_raw_parts_mut(start, count) }.fill(word);

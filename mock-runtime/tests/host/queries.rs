@@ -71,3 +71,24 @@ fn visible_devices_come_in_the_order_named_and_keep_their_nodes() {
         assert_eq!(unsafe { hsa_init() }, hsa_status_t::HSA_STATUS_ERROR)
     });
 }
+
+#[test]
+fn only_a_process_with_hip_5_loses_the_extended_system_pool() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, count) in [("libamdhip64.so.5", 3), ("libamdhip64.so.6", 4)] {
+        under(&[("LIBRARY", name)], || {
+            let path = folder.path().join(name);
+            let mut cc = std::process::Command::new("cc");
+            cc.args(["-shared", "-xc", "/dev/null", &format!("-Wl,-soname,{name}"), "-o"]).arg(&path);
+            assert!(cc.status().unwrap().success());
+            let path = std::ffi::CString::new(path.to_str().unwrap()).unwrap();
+            assert!(!unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) }.is_null());
+
+            let (program, mut pools) = (Program::start(), Vec::<hsa_amd_memory_pool_t>::new());
+            ok(unsafe {
+                hsa_amd_agent_iterate_memory_pools(program.cpu, Some(collect), (&raw mut pools).cast())
+            });
+            assert_eq!(pools.len(), count);
+        });
+    }
+}
