@@ -1,10 +1,10 @@
 //! A code object's file, and the image that it loads as.
 
-use object::read::elf::{FileHeader, ProgramHeader};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian as LE, elf};
 
 use crate::relocation::Relocation;
-use crate::{Elf, Error, KernelMetadata, Symbol, Target, metadata, symbol};
+use crate::{DataSymbol, Elf, Error, KernelMetadata, Sections, Symbol, Target, metadata, symbol};
 
 /// The largest image, zero-filled variables included, that [`CodeObject::parse`] accepts: 256 GiB.
 pub const MAX_IMAGE_SIZE: u64 = 256 << 30;
@@ -14,6 +14,9 @@ const ELFOSABI_AMDGPU_HSA: u8 = 64;
 /// A checked code object, which borrows its file.
 #[derive(Clone, Debug)]
 pub struct CodeObject<'a> {
+    /// Without any bytes after its end.
+    file: &'a [u8],
+    sections: Sections<'a>,
     version: u16,
     target: Target,
     /// In rising order, without overlap, and inside the image.
@@ -42,8 +45,10 @@ impl<'a> CodeObject<'a> {
         let program_headers = header.program_headers(LE, file).map_err(Error::corrupt)?;
         let (segments, image_size) = segments(file, program_headers)?;
         let sections = header.sections(LE, file).map_err(Error::corrupt)?;
-        let table = symbol::Table::read(file, &sections)?;
+        let table = symbol::Table::read(file, &sections, elf::SHT_DYNSYM)?;
         Ok(Self {
+            file: trim(file, header, &sections)?,
+            sections,
             version,
             target,
             segments,
@@ -67,6 +72,18 @@ impl<'a> CodeObject<'a> {
     /// The kernels and variables that it defines.
     pub fn symbols(&self) -> &[Symbol<'a>] {
         &self.symbols
+    }
+
+    /// Every variable and kernel descriptor, local ones included unless the file was stripped.
+    pub fn data_symbols(&self) -> Result<Vec<DataSymbol>, Error> {
+        let is_stripped = self.sections.iter().all(|section| section.sh_type(LE) != elf::SHT_SYMTAB);
+        let section_type = if is_stripped { elf::SHT_DYNSYM } else { elf::SHT_SYMTAB };
+        symbol::Table::read(self.file, &self.sections, section_type)?.data(&self.sections)
+    }
+
+    /// The size of its file, without any bytes that follow it.
+    pub fn file_size(&self) -> usize {
+        self.file.len()
     }
 
     /// The compiler's description of each kernel.
@@ -106,6 +123,14 @@ fn header(file: &[u8]) -> Result<&Elf, Error> {
             && header.e_type(LE) == elf::ET_DYN
     };
     Elf::parse(file).ok().filter(is_ours).ok_or(Error::NotACodeObject)
+}
+
+/// Cuts a file where its last section, or the table of them, ends.
+fn trim<'a>(file: &'a [u8], header: &Elf, sections: &Sections<'a>) -> Result<&'a [u8], Error> {
+    let table = (header.e_shoff(LE), size_of_val(sections.iter().as_slice()) as u64);
+    let ranges = sections.iter().filter_map(|section| section.file_range(LE)).chain([table]);
+    let end = ranges.map(|(offset, size)| offset.saturating_add(size)).max().unwrap_or_default();
+    file.get(..end as usize).ok_or_else(|| Error::corrupt("a section lies outside the file"))
 }
 
 /// The loadable segments, and the size of the image that they make.

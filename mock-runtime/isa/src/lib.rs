@@ -30,7 +30,7 @@ pub use code_object::{CodeObject, MAX_IMAGE_SIZE};
 pub use descriptor::KernelDescriptor;
 pub use error::Error;
 pub use metadata::{Argument, KernelMetadata};
-pub use symbol::{Symbol, SymbolKind, Variable};
+pub use symbol::{DataSymbol, Symbol, SymbolKind, Variable};
 pub use target::Target;
 
 type Elf = object::elf::FileHeader64<object::LittleEndian>;

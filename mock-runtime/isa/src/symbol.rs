@@ -41,12 +41,31 @@ pub struct Variable {
     pub is_writable: bool,
 }
 
-/// The dynamic symbol table, with every name read once.
+/// A variable or kernel descriptor as the linker listed it, whether or not it is visible outside.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DataSymbol {
+    /// Its name, which need not be UTF-8.
+    pub name: Box<[u8]>,
+    /// Whether it is neither local nor weak.
+    pub is_global: bool,
+    /// Its size and section.
+    pub storage: Variable,
+}
+
+impl Variable {
+    fn of(entry: &elf::Sym64<LE>, section: &elf::SectionHeader64<LE>) -> Self {
+        let is_writable = section.sh_flags(LE) & u64::from(elf::SHF_WRITE) != 0;
+        Self { size: entry.st_size(LE), alignment: section.sh_addralign(LE), is_writable }
+    }
+}
+
+/// A symbol table, with every name read once.
 pub(crate) struct Table<'a>(Vec<(&'a [u8], &'a elf::Sym64<LE>)>);
 
 impl<'a> Table<'a> {
-    pub(crate) fn read(file: &'a [u8], sections: &Sections<'a>) -> Result<Self, Error> {
-        let table = sections.symbols(LE, file, elf::SHT_DYNSYM).map_err(Error::corrupt)?;
+    pub(crate) fn read(file: &'a [u8], sections: &Sections<'a>, section_type: u32) -> Result<Self, Error> {
+        let table = sections.symbols(LE, file, section_type).map_err(Error::corrupt)?;
         let mut name_bytes = 0;
         let entries = table.iter().map(|entry| {
             let name = table.symbol_name(LE, entry).map_err(Error::corrupt)?;
@@ -61,6 +80,16 @@ impl<'a> Table<'a> {
 
     pub(crate) fn get(&self, index: SymbolIndex) -> Option<(&'a [u8], &'a elf::Sym64<LE>)> {
         self.0.get(index.0).copied()
+    }
+
+    pub(crate) fn data(&self, sections: &Sections<'a>) -> Result<Vec<DataSymbol>, Error> {
+        let describe = |&(name, entry): &(&[u8], &elf::Sym64<LE>)| {
+            let section = sections.section(object::SectionIndex(entry.st_shndx(LE).into()));
+            let storage = Variable::of(entry, section.map_err(Error::corrupt)?);
+            Ok(DataSymbol { name: name.into(), is_global: entry.st_bind() == elf::STB_GLOBAL, storage })
+        };
+        let defined = self.0.iter().filter(|(_, entry)| !entry.is_undefined(LE) && !entry.is_absolute(LE));
+        defined.filter(|(_, entry)| entry.st_type() == elf::STT_OBJECT).map(describe).collect()
     }
 
     /// The kernels and variables. Functions are left out: the host has no use for their addresses.
@@ -79,8 +108,7 @@ impl<'a> Table<'a> {
             let kind = if name.ends_with(b".kd") {
                 SymbolKind::Kernel(descriptor_at(offset, section, file)?)
             } else {
-                let is_writable = section.sh_flags(LE) & u64::from(elf::SHF_WRITE) != 0;
-                SymbolKind::Variable(Variable { size, alignment: section.sh_addralign(LE), is_writable })
+                SymbolKind::Variable(Variable::of(entry, section))
             };
             (offset.checked_add(size)? <= image_size).then_some(Symbol { name, offset, kind })
         };

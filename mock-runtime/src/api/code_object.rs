@@ -47,7 +47,7 @@ pub(crate) fn destroy_reader(call: &Call, reader: hsa_code_object_reader_t) -> R
     call.lock()?.platform.loader.readers.remove(reader.handle).map(drop)
 }
 
-/// As in ROCr, the handle is the address of the runtime's copy, and the bytes are checked when loaded.
+/// As in ROCr, the bytes are not checked until they are loaded or asked about.
 pub(crate) unsafe fn deserialize(
     call: &Call,
     start: *mut c_void,
@@ -58,16 +58,14 @@ pub(crate) unsafe fn deserialize(
     let create = || {
         // SAFETY: the caller has that many bytes there.
         let source = Source { original: None, ..unsafe { copy_memory(start, size) }? };
-        let handle = source.address() as u64;
-        call.lock()?.platform.loader.deserialized.insert(handle, Arc::new(source));
-        Ok(hsa_code_object_t { handle })
+        Ok(hsa_code_object_t { handle: call.lock()?.platform.loader.deserialize(source) })
     };
     // SAFETY: the caller has room for the handle.
     unsafe { give(out, create) }
 }
 
 pub(crate) fn destroy(call: &Call, object: hsa_code_object_t) -> Result {
-    call.lock()?.platform.loader.deserialized.remove(&object.handle).map(drop).ok_or(INVALID_CODE_OBJECT)
+    call.lock()?.platform.loader.destroy_deserialized(object.handle)
 }
 
 fn check_size(size: usize) -> Result {

@@ -56,10 +56,14 @@ pub(crate) unsafe fn create_in_state(
 
 pub(crate) fn freeze(call: &Call, executable: hsa_executable_t, _options: *const c_char) -> Result {
     let mut runtime = call.lock()?;
-    runtime.platform.loader.freeze(executable.handle)?;
-    let code_objects = runtime.platform.loader.executables.get(executable.handle)?.loaded.len();
+    let platform = &mut runtime.platform;
+    platform.loader.freeze(executable.handle)?;
+    let loaded = platform.loader.loaded.iter().filter(|(_, code)| code.executable == executable.handle);
+    let agents = Vec::from_iter(loaded.filter_map(|(_, code)| platform.agent(code.scope?).ok().copied()));
+    // ROCr flushes the instruction caches for each code object, with a packet on its own queue.
+    agents.iter().try_for_each(|&agent| runtime.use_own_queue(agent))?;
     drop(runtime);
-    (0..code_objects).for_each(|_| leak::invalidate_code_caches());
+    agents.iter().for_each(|_| leak::invalidate_code_caches());
     Ok(())
 }
 
@@ -140,9 +144,7 @@ pub(crate) fn load_deserialized(
     object: hsa_code_object_t,
     _options: *const c_char,
 ) -> Result {
-    let missing = Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
-    load(call, executable, agent, |platform| platform.loader.deserialized.get(&object.handle).ok_or(missing))
-        .map(drop)
+    load(call, executable, agent, |platform| platform.loader.deserialized(object.handle)).map(drop)
 }
 
 fn load(
@@ -154,16 +156,21 @@ fn load(
     let platform = &mut call.lock()?.platform;
     platform.loader.executables.get(executable.handle)?;
     let source = Arc::clone(source(platform)?);
-    platform.load(executable.handle, scope(agent), &source).map_err(|error| match error {
+    platform.load(executable.handle, scope(agent), &source).map_err(|error| refusal(&source.uri, error))
+}
+
+/// The status for a code object that cannot be used. No status tells what is wrong with it, so this says it.
+pub(super) fn refusal(origin: &str, error: LoadError) -> Status {
+    match error {
         LoadError::Status(status) => status,
         LoadError::CodeObject(cause) => {
-            message::say(format_args!("cannot load {}: {cause}", source.uri));
+            message::say(format_args!("cannot load {origin}: {cause}"));
             match cause {
                 Error::Undefined(_) => Status::HSA_STATUS_ERROR_VARIABLE_UNDEFINED,
                 _ => Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT,
             }
         }
-    })
+    }
 }
 
 pub(crate) unsafe fn define_for_program(

@@ -1,11 +1,13 @@
-//! Registering callbacks that the runtime makes by itself.
+//! Asking the runtime to speak by itself: through callbacks, and in its log.
 
 use std::ffi::c_void;
 
 use hsalab_abi::sys::*;
 
-use super::caller::INVALID_ARGUMENT;
+use super::caller::{INVALID_ARGUMENT, required};
 use super::{Call, Result, Status, signal};
+use crate::boundary::callback::Callback;
+use crate::os::log::Log;
 use crate::os::signal_block::block;
 use crate::runtime::handlers::Handler;
 use crate::sim::{Condition, Dependency};
@@ -39,30 +41,43 @@ pub(crate) unsafe fn soon(
 ) -> Result {
     let function = function.ok_or(INVALID_ARGUMENT)?;
     let argument = argument as usize;
-    let callback = Box::new(move |_| {
-        // SAFETY: the caller asked for this function to be called with this argument.
-        unsafe { function(argument as *mut c_void) };
-        false
-    });
-    call.lock()?.add_handler(Handler { callback, origin: call.origin(), trigger: None });
+    // SAFETY: the caller asked for this function to be called with this argument.
+    let callback = move || unsafe { function(argument as *mut c_void) };
+    call.lock()?.add_handler(Handler::once(call.origin(), callback));
     Ok(())
 }
 
-/// The simulated machine has no memory faults or resets, so there is never an event to report.
-pub(crate) fn on_system_event(_: &Call, _: hsa_amd_system_event_callback_t, _: *mut c_void) -> Result {
+/// ROCr accepts a null handler, and would crash at the first event.
+pub(crate) unsafe fn on_system_event(
+    call: &Call,
+    handler: hsa_amd_system_event_callback_t,
+    data: *mut c_void,
+) -> Result {
+    // SAFETY: the caller registers this handler with this data.
+    let handler = handler.map(|handler| unsafe { Callback::new(handler, data, call.origin()) });
+    call.lock()?.system_event_handlers.extend(handler);
     Ok(())
 }
 
-/// The mock needs no queues of its own, so the notifier is never called. There can be only one.
-pub(crate) fn on_runtime_queue(
+/// There can be only one notifier.
+pub(crate) unsafe fn on_runtime_queue(
     call: &Call,
     notifier: hsa_amd_runtime_queue_notifier,
-    _: *mut c_void,
+    data: *mut c_void,
 ) -> Result {
     let mut runtime = call.lock()?;
-    if runtime.queues.has_notifier {
+    if runtime.queues.notifier.is_some() {
         return Err(Status::HSA_STATUS_ERROR);
     }
-    runtime.queues.has_notifier = notifier.is_some();
+    // SAFETY: the caller registers this notifier with this data.
+    runtime.queues.notifier =
+        notifier.map(|notifier| unsafe { Callback::new(notifier, data, call.origin()) });
+    Ok(())
+}
+
+pub(crate) unsafe fn enable_logging(call: &Call, flags: *mut u8, stream: *mut c_void) -> Result {
+    let flags = required(flags)?.cast::<[u8; 8]>();
+    // SAFETY: the caller gives eight bytes of flags, and a stream that stays open or none.
+    call.lock()?.log = unsafe { Log::new(u64::from_le_bytes(flags.read()), stream) };
     Ok(())
 }

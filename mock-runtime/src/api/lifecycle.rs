@@ -93,6 +93,7 @@ fn fit_to_process(topology: &mut Topology) -> Result {
 
 /// Work that is still pending is abandoned, as on hardware.
 fn stop(call: &Call, tools: Tools) -> Result {
+    call.lock()?.announce_shutdown();
     if call.lock()?.machine.rocm >= Release::V7_2 {
         lock::refuse_calls();
     }

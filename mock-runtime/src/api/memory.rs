@@ -199,6 +199,7 @@ pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: us
     if count == 0 {
         return Ok(());
     }
+    call.lock()?.use_own_queue_for(memory.addr())?;
     let platform = &call.lock()?.platform;
     let block = platform.memory.block(memory.addr()).ok_or(INVALID_ALLOCATION)?;
     let start = block.host_range(memory.addr(), count.saturating_mul(4)).ok_or(INVALID_ALLOCATION)?;
@@ -216,6 +217,7 @@ pub(crate) unsafe fn copy(call: &Call, to: *mut c_void, from: *const c_void, siz
     if size == 0 {
         return Ok(());
     }
+    [to.addr(), from.addr()].into_iter().try_for_each(|address| call.lock()?.use_own_queue_for(address))?;
     let platform = &call.lock()?.platform;
     let on_host = |memory: *const c_void| {
         platform.host_address(memory.expose_provenance(), size).map(pointer::<u8>).ok_or_else(|| {

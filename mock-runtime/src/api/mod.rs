@@ -13,6 +13,7 @@ mod attribute;
 pub(crate) mod cache;
 mod caller;
 pub(crate) mod code_object;
+pub(crate) mod code_symbol;
 pub(crate) mod copy;
 pub(crate) mod executable;
 pub(crate) mod extension;

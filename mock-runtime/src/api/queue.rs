@@ -7,19 +7,17 @@ use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, array, output, required};
 use super::{Call, Result, Status, pool, signal};
+use crate::boundary::callback::{Callback, QueueErrorFunction};
+use crate::boundary::hooks::ScratchEvent;
 use crate::message;
 use crate::os::queue_block::{self, QueueBlock};
 use crate::os::signal_block::block;
 use crate::platform::profile::limits::{QUEUE_MAX_SIZE, QUEUE_MIN_SIZE};
+use crate::runtime::faults::MAX_PRIVATE_SEGMENT;
 use crate::runtime::intercept::Interceptor;
-use crate::runtime::queues::Kind;
-
-type ErrorCallback = Option<unsafe extern "C" fn(Status, *mut hsa_queue_t, *mut c_void)>;
+use crate::runtime::queues::{Kind, Request};
 
 const COOPERATIVE: u32 = hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
-
-/// The most scratch memory that ROCr reserves for a work-item.
-const MAX_PRIVATE_SEGMENT: u32 = 262_128;
 
 /// Serves `hsa_queue_create` and `hsa_amd_queue_intercept_create`.
 #[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
@@ -28,8 +26,8 @@ pub(crate) unsafe fn create(
     agent: hsa_agent_t,
     size: u32,
     type_: u32,
-    _: ErrorCallback,
-    _: *mut c_void,
+    on_error: Option<QueueErrorFunction>,
+    data: *mut c_void,
     private_segment_size: u32,
     _group_segment_size: u32,
     queue: *mut *mut hsa_queue_t,
@@ -56,7 +54,11 @@ pub(crate) unsafe fn create(
         if call.operation == hsalab_abi::Operation::hsa_queue_create { Kind::Plain } else { Kind::Intercept };
     // ROCr makes a queue for many producers whichever was asked for.
     let type_ = if type_ == COOPERATIVE { type_ } else { hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.0 };
-    queue.write(runtime.create_queue(agent, size, type_, kind)?);
+    // SAFETY: the caller gives this callback with this data, for the life of the queue.
+    let on_error = on_error.map(|function| unsafe { Callback::new(function, data, call.origin()) });
+    runtime.use_own_queue(agent)?;
+    let request = Request { size, type_, kind, private_segment_size, on_error };
+    queue.write(runtime.create_queue(agent, request)?.handle());
     Ok(())
 }
 
@@ -126,6 +128,18 @@ pub(crate) fn set_priority(
         return Err(INVALID_ARGUMENT);
     }
     runtime.queues.processor(queue).map(drop)
+}
+
+pub(crate) fn set_scratch_limit(call: &Call, agent: hsa_agent_t, limit: usize) -> Result {
+    let mut runtime = call.lock()?;
+    let agent = *runtime.platform.agent(agent)?;
+    if !agent.is_gpu() {
+        return Err(Status::HSA_STATUS_ERROR_INVALID_AGENT);
+    }
+    let reclaimed = runtime.limit_scratch(agent, limit as u64)?;
+    drop(runtime);
+    reclaimed.into_iter().for_each(|queue| ScratchEvent::Reclaim.announce(queue));
+    Ok(())
 }
 
 fn mask_words(bits: u32) -> Result<u32> {

@@ -15,24 +15,30 @@ use crate::message;
 /// use hsalab_mock_runtime::Support;
 ///
 /// assert_eq!(Support::of(Operation::hsa_init), Support::Modelled);
-/// assert!(matches!(Support::of(Operation::hsa_ext_program_create), Support::Unsupported(_)));
+/// assert!(matches!(Support::of(Operation::hsa_ext_program_create), Support::Unsupported { .. }));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Support {
     /// It answers as ROCr does.
     Modelled,
-    /// It returns `HSA_STATUS_ERROR`, and gives this reason once on stderr.
-    Unsupported(&'static str),
+    /// It always fails, and says why on stderr the first time.
+    #[non_exhaustive]
+    Unsupported {
+        /// What the mock lacks.
+        reason: &'static str,
+        /// What it returns, which is what ROCr returns where that feature is missing.
+        status: Status,
+    },
 }
 
 /// Answers a function that is not modelled.
-pub(crate) fn refuse<T>(call: &Call, reason: &str) -> Result<T> {
+pub(crate) fn refuse<T>(call: &Call, reason: &str, status: Status) -> Result<T> {
     static SAID: [AtomicBool; Operation::COUNT] = [const { AtomicBool::new(false) }; Operation::COUNT];
     if !SAID[call.operation.index()].swap(true, Ordering::Relaxed) {
         message::say(format_args!("{} is not supported and returns an error: {reason}", call.operation));
     }
-    Err(Status::HSA_STATUS_ERROR)
+    Err(status)
 }
 
 /// Defines `Support::of`, and `route!(name, call, arguments...)`, which calls the function behind a name.
@@ -41,15 +47,17 @@ macro_rules! registry {
     (
         $d:tt
         modelled { $($module:ident::$function:ident: $($modelled:ident)+;)* }
-        unsupported { $($reason:literal: $($unsupported:ident)+;)* }
+        unsupported { $($reason:literal { $($status:ident: $($unsupported:ident)+;)+ })* }
     ) => {
         impl Support {
             /// How far the mock supports an operation.
             pub fn of(operation: Operation) -> Self {
                 match operation {
                     $($(Operation::$modelled)|+ => Self::Modelled,)*
-                    $($(Operation::$unsupported)|+ => Self::Unsupported($reason),)*
-                    _ => Self::Unsupported("it is newer than the mock"),
+                    $($($(Operation::$unsupported)|+ => {
+                        Self::Unsupported { reason: $reason, status: Status::$status }
+                    })+)*
+                    _ => Self::Unsupported { reason: "it is newer than the mock", status: Status::HSA_STATUS_ERROR },
                 }
             }
         }
@@ -58,10 +66,10 @@ macro_rules! registry {
             $($(($modelled, $d($d argument:ident),+) => {
                 crate::api::$module::$function($d($d argument),+)
             };)+)*
-            $($(($unsupported, $d call:ident $d(, $d argument:ident)*) => {{
+            $($($(($unsupported, $d call:ident $d(, $d argument:ident)*) => {{
                 let _ = ($d($d argument,)*);
-                crate::api::registry::refuse($d call, $reason)
-            }};)+)*
+                crate::api::registry::refuse($d call, $reason, crate::api::Status::$status)
+            }};)+)+)*
         }
         pub(crate) use route;
     };
@@ -105,6 +113,7 @@ registry! {
         handler::soon: hsa_amd_async_function;
         handler::on_system_event: hsa_amd_register_system_event_handler;
         handler::on_runtime_queue: hsa_amd_runtime_queue_create_register;
+        handler::enable_logging: hsa_amd_enable_logging;
         queue::create: hsa_queue_create hsa_amd_queue_intercept_create;
         queue::create_soft: hsa_soft_queue_create;
         queue::destroy: hsa_queue_destroy;
@@ -113,6 +122,7 @@ registry! {
         queue::set_priority: hsa_amd_queue_set_priority;
         queue::set_compute_units: hsa_amd_queue_cu_set_mask;
         queue::get_compute_units: hsa_amd_queue_cu_get_mask;
+        queue::set_scratch_limit: hsa_amd_agent_set_async_scratch_limit;
         queue::get_info: hsa_amd_queue_get_info;
         queue::load_read_index: hsa_queue_load_read_index_scacquire hsa_queue_load_read_index_relaxed;
         queue::store_read_index: hsa_queue_store_read_index_relaxed hsa_queue_store_read_index_screlease;
@@ -187,6 +197,12 @@ registry! {
         code_object::destroy_reader: hsa_code_object_reader_destroy;
         code_object::deserialize: hsa_code_object_deserialize;
         code_object::destroy: hsa_code_object_destroy;
+        code_symbol::serialize: hsa_code_object_serialize;
+        code_symbol::get_object_info: hsa_code_object_get_info;
+        code_symbol::by_name: hsa_code_object_get_symbol;
+        code_symbol::by_module_and_name: hsa_code_object_get_symbol_from_name;
+        code_symbol::iterate: hsa_code_object_iterate_symbols;
+        code_symbol::get_info: hsa_code_symbol_get_info;
         executable::create: hsa_executable_create_alt;
         executable::create_in_state: hsa_executable_create;
         executable::freeze: hsa_executable_freeze;
@@ -208,46 +224,55 @@ registry! {
         symbol::get_info: hsa_executable_symbol_get_info;
     }
     unsupported {
-        "the mock has no HSAIL finalizer":
-            hsa_ext_program_create hsa_ext_program_destroy hsa_ext_program_add_module
-            hsa_ext_program_iterate_modules hsa_ext_program_get_info hsa_ext_program_finalize;
+        // ROCr fills the table of an extension that it lacks with functions that answer NOT_INITIALIZED.
+        "the mock has no HSAIL finalizer" {
+            HSA_STATUS_ERROR_NOT_INITIALIZED: hsa_ext_program_create hsa_ext_program_destroy
+                hsa_ext_program_add_module hsa_ext_program_iterate_modules hsa_ext_program_get_info
+                hsa_ext_program_finalize;
+        }
+        "the mock has no images or samplers" {
+            HSA_STATUS_ERROR_NOT_INITIALIZED: hsa_amd_image_create hsa_ext_image_get_capability
+                hsa_ext_image_data_get_info hsa_ext_image_create hsa_ext_image_import hsa_ext_image_export
+                hsa_ext_image_copy hsa_ext_image_clear hsa_ext_image_destroy hsa_ext_sampler_create
+                hsa_ext_sampler_destroy hsa_ext_image_get_capability_with_layout
+                hsa_ext_image_data_get_info_with_layout hsa_ext_image_create_with_layout
+                hsa_ext_sampler_create_v2;
+        }
+        "the mock does not sample program counters" {
+            HSA_STATUS_ERROR_NOT_INITIALIZED: hsa_ven_amd_pcs_iterate_configuration hsa_ven_amd_pcs_create
+                hsa_ven_amd_pcs_create_from_id hsa_ven_amd_pcs_destroy hsa_ven_amd_pcs_start
+                hsa_ven_amd_pcs_stop hsa_ven_amd_pcs_flush;
+        }
 
-        "the mock has no images or samplers":
-            hsa_amd_image_create hsa_ext_image_get_capability hsa_ext_image_data_get_info
-            hsa_ext_image_create hsa_ext_image_import hsa_ext_image_export hsa_ext_image_copy
-            hsa_ext_image_clear hsa_ext_image_destroy hsa_ext_sampler_create hsa_ext_sampler_destroy
-            hsa_ext_image_get_capability_with_layout hsa_ext_image_data_get_info_with_layout
-            hsa_ext_image_create_with_layout hsa_ext_sampler_create_v2;
-
-        "the mock does not sample program counters or read performance counters":
-            hsa_amd_spm_acquire hsa_amd_spm_release hsa_amd_spm_set_dest_buffer
-            hsa_ven_amd_pcs_iterate_configuration hsa_ven_amd_pcs_create hsa_ven_amd_pcs_create_from_id
-            hsa_ven_amd_pcs_destroy hsa_ven_amd_pcs_start hsa_ven_amd_pcs_stop hsa_ven_amd_pcs_flush;
-
-        "the mock shares nothing with other processes or graphics APIs":
-            hsa_amd_interop_map_buffer hsa_amd_interop_unmap_buffer hsa_amd_ipc_memory_create
-            hsa_amd_ipc_memory_attach hsa_amd_ipc_memory_detach hsa_amd_ipc_signal_create
-            hsa_amd_ipc_signal_attach hsa_amd_portable_export_dmabuf hsa_amd_portable_close_dmabuf
-            hsa_amd_portable_export_dmabuf_v2;
-
-        "the mock has no shared virtual memory":
-            hsa_amd_svm_attributes_set hsa_amd_svm_attributes_get hsa_amd_svm_prefetch_async;
-
-        "the mock has no virtual memory management":
-            hsa_amd_vmem_address_reserve hsa_amd_vmem_address_free hsa_amd_vmem_handle_create
-            hsa_amd_vmem_handle_release hsa_amd_vmem_map hsa_amd_vmem_unmap hsa_amd_vmem_set_access
-            hsa_amd_vmem_get_access hsa_amd_vmem_export_shareable_handle
-            hsa_amd_vmem_import_shareable_handle hsa_amd_vmem_retain_alloc_handle
-            hsa_amd_vmem_get_alloc_properties_from_handle hsa_amd_vmem_address_reserve_align;
-
-        "the mock answers questions about executables, but not the deprecated ones about code objects":
-            hsa_code_object_serialize hsa_code_object_get_info hsa_code_object_get_symbol
-            hsa_code_object_get_symbol_from_name hsa_code_object_iterate_symbols hsa_code_symbol_get_info;
-
-        "the mock does not manage scratch memory": hsa_amd_agent_set_async_scratch_limit;
-
-        "the mock keeps no log of ROCr's kind": hsa_amd_enable_logging;
-
-        "the mock has no direct storage": hsa_amd_ais_file_write hsa_amd_ais_file_read;
+        // For the rest, ROCr gives these when the driver refuses, and for handles that it never made.
+        "the mock has no performance counters" {
+            HSA_STATUS_ERROR: hsa_amd_spm_acquire hsa_amd_spm_release hsa_amd_spm_set_dest_buffer;
+        }
+        "the mock shares nothing with graphics APIs or other drivers" {
+            HSA_STATUS_ERROR: hsa_amd_interop_map_buffer hsa_amd_portable_export_dmabuf
+                hsa_amd_portable_export_dmabuf_v2;
+            HSA_STATUS_ERROR_INVALID_ARGUMENT: hsa_amd_interop_unmap_buffer;
+            HSA_STATUS_ERROR_RESOURCE_FREE: hsa_amd_portable_close_dmabuf;
+        }
+        "the mock shares nothing with other processes" {
+            HSA_STATUS_ERROR_INVALID_ARGUMENT: hsa_amd_ipc_memory_create hsa_amd_ipc_memory_attach
+                hsa_amd_ipc_memory_detach hsa_amd_ipc_signal_create hsa_amd_ipc_signal_attach;
+        }
+        "the mock has no shared virtual memory" {
+            HSA_STATUS_ERROR: hsa_amd_svm_attributes_set hsa_amd_svm_attributes_get
+                hsa_amd_svm_prefetch_async;
+        }
+        "the mock has no virtual memory management" {
+            HSA_STATUS_ERROR_INVALID_ARGUMENT: hsa_amd_vmem_address_reserve hsa_amd_vmem_address_reserve_align
+                hsa_amd_vmem_handle_create hsa_amd_vmem_map;
+            HSA_STATUS_ERROR_INVALID_ALLOCATION: hsa_amd_vmem_address_free hsa_amd_vmem_handle_release
+                hsa_amd_vmem_unmap hsa_amd_vmem_set_access hsa_amd_vmem_get_access
+                hsa_amd_vmem_export_shareable_handle hsa_amd_vmem_retain_alloc_handle
+                hsa_amd_vmem_get_alloc_properties_from_handle;
+            HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS: hsa_amd_vmem_import_shareable_handle;
+        }
+        "the mock has no direct storage" {
+            HSA_STATUS_ERROR: hsa_amd_ais_file_write hsa_amd_ais_file_read;
+        }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::ffi::{c_char, c_void};
 
+use hsalab_abi::Release;
 use hsalab_abi::sys::{hsa_executable_symbol_info_t as A, *};
 use hsalab_isa::{KernelDescriptor, SymbolKind, Variable};
 
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::{INVALID_ARGUMENT, give, text};
+use super::caller::{INVALID_ARGUMENT, give, require, text};
 use super::{Call, Result, Status};
 use crate::platform::loader::{Scope, Symbol};
 
@@ -46,6 +47,10 @@ pub(crate) unsafe fn by_name(
     unsafe { give(out, || find(call, executable, &[agent.as_ref().copied()], text(name)?)) }
 }
 
+pub(super) fn qualified_name(module: &[u8], name: &[u8]) -> Vec<u8> {
+    if module.is_empty() { name.to_vec() } else { [module, b"::", name].concat() }
+}
+
 pub(crate) unsafe fn by_module_and_name(
     call: &Call,
     executable: hsa_executable_t,
@@ -56,10 +61,7 @@ pub(crate) unsafe fn by_module_and_name(
     out: *mut hsa_executable_symbol_t,
 ) -> Result {
     // SAFETY: each is null or a C string.
-    let name = match unsafe { (text(module).unwrap_or_default(), text(name)?) } {
-        ([], name) => name.to_vec(),
-        (module, name) => [module, b"::", name].concat(),
-    };
+    let name = unsafe { qualified_name(text(module).unwrap_or_default(), text(name)?) };
     // SAFETY: the caller has room for the handle.
     unsafe { give(out, || find(call, executable, &[None, Some(agent)], &name)) }
 }
@@ -132,8 +134,14 @@ pub(crate) unsafe fn get_info(
     attribute: A,
     value: *mut c_void,
 ) -> Result {
+    let find = || {
+        let runtime = call.lock()?;
+        let symbol = runtime.platform.loader.symbols.get(symbol.handle)?;
+        require(attribute != KERNEL_WAVEFRONT_SIZE || runtime.machine.rocm > Release::V5_2)?;
+        info(symbol, attribute)
+    };
     // SAFETY: the caller's buffer has room for the attribute.
-    unsafe { answer(value, || info(call.lock()?.platform.loader.symbols.get(symbol.handle)?, attribute)) }
+    unsafe { answer(value, find) }
 }
 
 fn info(symbol: &Symbol, attribute: A) -> Result<Value> {

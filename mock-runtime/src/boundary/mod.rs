@@ -2,9 +2,11 @@
 //! tools may have put their wrappers, and reaches one of the functions in [`serve`].
 
 pub(crate) mod call;
+pub(crate) mod callback;
 pub(crate) mod caller;
 mod entry;
 pub(crate) mod export;
+pub(crate) mod hooks;
 pub(crate) mod interpose;
 pub(crate) mod leak;
 pub(crate) mod process;

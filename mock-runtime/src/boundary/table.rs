@@ -65,10 +65,17 @@ impl Tables {
         self.slots[operation.index()].load(Ordering::Acquire)
     }
 
-    /// Puts the mock's own functions in every slot.
+    /// Puts the mock's own functions in every slot, and takes away tools' hooks.
     pub(crate) fn reset(&self) {
         for &operation in Operation::ALL {
             self.slots[operation.index()].store(serve::address(operation), Ordering::Release);
+        }
+        // SAFETY: the tables are never freed, and the Tools table has all of its hooks wherever it exists.
+        unsafe {
+            let view = hsalab_abi::ApiTable::new(std::ptr::NonNull::from(self.root).cast());
+            if let Some(hooks) = view.table(Table::Tools) {
+                hooks.cast().write(hsalab_abi::ToolsApiTable { version: hooks.read(), ..Default::default() });
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod arena;
 pub(crate) mod library;
+pub(crate) mod log;
 pub(crate) mod queue_block;
 pub(crate) mod ring;
 pub(crate) mod signal_block;

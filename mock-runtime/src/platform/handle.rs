@@ -18,6 +18,7 @@ pub(crate) enum Kind {
     Executable,
     LoadedCode,
     Symbol,
+    CodeSymbol,
 }
 
 impl Kind {
@@ -44,6 +45,7 @@ impl Kind {
             Self::Executable => hsa_status_t::HSA_STATUS_ERROR_INVALID_EXECUTABLE,
             Self::LoadedCode => hsa_status_t::HSA_STATUS_ERROR_INVALID_CODE_OBJECT,
             Self::Symbol => hsa_status_t::HSA_STATUS_ERROR_INVALID_EXECUTABLE_SYMBOL,
+            Self::CodeSymbol => hsa_status_t::HSA_STATUS_ERROR_INVALID_CODE_SYMBOL,
         }
     }
 }

@@ -1,13 +1,17 @@
 //! Executables: code objects loaded into memory, and their symbols.
 
+mod deserialized;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hsalab_abi::sys::{
     hsa_agent_t, hsa_default_float_rounding_mode_t, hsa_profile_t, hsa_status_t, hsa_variable_segment_t,
 };
-use hsalab_isa::{CodeObject, SymbolKind, Variable};
+use hsalab_isa::{CodeObject, DataSymbol, SymbolKind, Variable};
 
+use self::deserialized::Deserialized;
+pub(crate) use self::deserialized::Outline;
 use super::handle::{Kind, Registry};
 use super::memory::{Memory, Origin};
 use super::{Platform, Result};
@@ -74,6 +78,7 @@ pub(crate) struct Symbol {
 pub(crate) struct Kernel {
     /// The mangled name without `.kd`. It need not be UTF-8.
     pub(crate) name: Arc<[u8]>,
+    pub(crate) wavefront_size: u32,
 }
 
 /// Why a code object was not loaded.
@@ -93,7 +98,8 @@ impl From<hsa_status_t> for LoadError {
 pub(crate) struct Loader {
     pub(crate) readers: Registry<Arc<Source>>,
     /// What the deprecated `hsa_code_object_deserialize` made, by the address of its bytes.
-    pub(crate) deserialized: BTreeMap<u64, Arc<Source>>,
+    deserialized: BTreeMap<u64, Deserialized>,
+    pub(crate) code_symbols: Registry<DataSymbol>,
     pub(crate) executables: Registry<Executable>,
     pub(crate) loaded: Registry<LoadedCode>,
     pub(crate) symbols: Registry<Symbol>,
@@ -106,6 +112,7 @@ impl Default for Loader {
         Self {
             readers: Registry::new(Kind::Reader),
             deserialized: BTreeMap::new(),
+            code_symbols: Registry::new(Kind::CodeSymbol),
             executables: Registry::new(Kind::Executable),
             loaded: Registry::new(Kind::LoadedCode),
             symbols: Registry::new(Kind::Symbol),
@@ -184,8 +191,12 @@ impl Loader {
 
     fn add_symbol(&mut self, executable: u64, symbol: Symbol) -> Result<()> {
         let names = self.executables.get_mut(executable)?.symbols.entry(symbol.scope).or_default();
-        if let (SymbolKind::Kernel(_), Some(name)) = (symbol.kind, symbol.name.strip_suffix(b".kd")) {
-            self.kernels.insert(symbol.address, Kernel { name: name.into() });
+        if let (SymbolKind::Kernel(descriptor), Some(name)) = (symbol.kind, symbol.name.strip_suffix(b".kd"))
+        {
+            self.kernels.insert(
+                symbol.address,
+                Kernel { name: name.into(), wavefront_size: descriptor.wavefront_size() },
+            );
         }
         names.insert(Arc::clone(&symbol.name), self.symbols.insert(symbol));
         Ok(())
@@ -255,10 +266,9 @@ impl Platform {
             }
             Ok(address)
         };
-        let pool = match scope {
-            Some(agent) => topology.coarse_pool(topology.agent(agent)?),
-            None => topology.system_pool(),
-        };
+        // ROCr has no memory for code that belongs to no agent.
+        let agent = scope.ok_or(hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
+        let pool = topology.coarse_pool(topology.agent(agent)?);
         let address = write(memory, pool, None)?;
         match write(memory, topology.system_pool(), Some(address)) {
             Ok(host_copy) => Ok((address, host_copy)),

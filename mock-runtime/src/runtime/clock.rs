@@ -55,6 +55,12 @@ impl Locked {
             }
             Some(Effect::Finished { job: Job::Packet(packet), times }) => self.finish_packet(&packet, times),
             Some(Effect::Finished { job: Job::Copy(copy), times }) => self.finish_copy(&copy, times),
+            Some(Effect::Finished { job: Job::Scratch { queue, demand }, .. }) => {
+                self.provide_scratch(queue, demand)
+            }
+            Some(Effect::Finished { job: Job::Fault { queue, index, fault }, .. }) => {
+                self.reach_fault(queue, index, fault)
+            }
             _ => {}
         }
         self.wake(Cause::Device);

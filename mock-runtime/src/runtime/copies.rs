@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hsalab_abi::Release;
-use hsalab_abi::sys::hsa_signal_t;
+use hsalab_abi::sys::{hsa_amd_log_flag_t, hsa_signal_t};
 use hsalab_formats::truth::{CallRef, CopyExecuted, CopyId, CopySubmitted};
 use hsalab_formats::{Handle, NodeId, Span};
 
+use super::faults::MemoryFault;
 use super::{Cause, Job, Locked, Runtime};
 use crate::os::signal_block::{Stamps, block};
 use crate::platform::Agent;
@@ -62,10 +63,17 @@ pub(crate) type Requester = (CallRef, hsa_signal_t);
 pub(super) struct CopyJob {
     id: u64,
     transfer: Transfer,
+    carrier: Carrier,
     completion: SignalId,
     /// Where its times go, if it is profiled.
     stamps: Option<Stamps>,
     by_tool: bool,
+}
+
+/// A side of a copy that does not lie within its memory.
+struct Overrun {
+    address: usize,
+    extent: usize,
 }
 
 impl Transfer {
@@ -106,6 +114,8 @@ impl Locked {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         self.record_copy(id, &transfer, &signals, requester);
 
+        self.log_copy(&transfer, carrier);
+
         let (lane, stamps) = match carrier {
             Carrier::Host => (Lane::Thread(id), Stamps::Public),
             Carrier::Kernel(gpu) => (Lane::Blit { node: gpu.node }, Stamps::Public),
@@ -122,8 +132,14 @@ impl Locked {
             self.copies.submitted += 1;
             self.costs.copy(Draw::Copy(self.copies.submitted), transfer.route(), transfer.bytes())
         });
-        let job =
-            CopyJob { id, transfer, completion: signals.completion, stamps, by_tool: requester.is_none() };
+        let job = CopyJob {
+            id,
+            transfer,
+            carrier,
+            completion: signals.completion,
+            stamps,
+            by_tool: requester.is_none(),
+        };
         let dependencies =
             signals.after.iter().map(|&signal| Dependency { signal, condition: Condition::ZERO }).collect();
         self.sim.submit(
@@ -132,11 +148,19 @@ impl Locked {
         );
         self.wake(Cause::Application);
     }
-}
 
-impl Runtime {
     pub(super) fn finish_copy(&mut self, job: &CopyJob, times: Times) {
-        self.move_bytes(&job.transfer);
+        if let Err(Overrun { address, extent }) = self.move_bytes(&job.transfer) {
+            let cause = format!(
+                "an async copy of {extent} bytes at {address:#x} overruns its memory, or that was freed"
+            );
+            return match job.carrier {
+                Carrier::Host => message::stop(cause),
+                Carrier::Kernel(gpu) | Carrier::Engine(gpu, _) => {
+                    self.report_memory_fault(MemoryFault::unmapped(gpu, address as u64), cause);
+                }
+            };
+        }
         let span = Span::new(times.started.0, times.ended.0);
         truth::record(|| CopyExecuted::default().id(CopyId(job.id)).span(span).by_tool(job.by_tool));
         if let Some(stamps) = job.stamps {
@@ -144,24 +168,36 @@ impl Runtime {
         }
         self.complete(job.completion);
     }
+}
 
-    fn move_bytes(&self, Transfer { source, destination, shape }: &Transfer) {
+impl Runtime {
+    fn log_copy(&self, transfer: &Transfer, carrier: Carrier) {
+        let (topic, means, gpu) = match carrier {
+            Carrier::Kernel(gpu) => (hsa_amd_log_flag_t::HSA_AMD_LOG_FLAG_BLIT_KERNEL_PKTS, "a kernel", gpu),
+            Carrier::Engine(gpu, _) => (hsa_amd_log_flag_t::HSA_AMD_LOG_FLAG_SDMA, "a DMA engine", gpu),
+            Carrier::Host => return,
+        };
+        let (bytes, from, to) = (transfer.bytes(), transfer.source.address, transfer.destination.address);
+        let node = gpu.node;
+        self.log.write(
+            topic,
+            format_args!("{means} of node {node} copies {bytes} bytes from {from:#x} to {to:#x}"),
+        );
+    }
+
+    fn move_bytes(&self, Transfer { source, destination, shape }: &Transfer) -> Result<(), Overrun> {
         let &[width, rows, slices] = shape;
         let host_address = |side: &Side| {
             let extent = side.offset(rows - 1, slices - 1).saturating_add(width);
-            self.platform.host_address(side.address, extent).unwrap_or_else(|| {
-                let address = side.address;
-                message::stop(format_args!(
-                    "an async copy of {extent} bytes at {address:#x} overruns its memory, or that was freed"
-                ))
-            })
+            self.platform.host_address(side.address, extent).ok_or(Overrun { address: side.address, extent })
         };
-        let (from, to) = (host_address(source), host_address(destination));
+        let (from, to) = (host_address(source)?, host_address(destination)?);
         for (slice, row) in (0..slices).flat_map(|slice| (0..rows).map(move |row| (slice, row))) {
             let (from, to) = (from + source.offset(row, slice), to + destination.offset(row, slice));
             // SAFETY: the runtime's own memory was checked above, and the submitter vouched for any other.
             unsafe { std::ptr::copy(from as *const u8, to as *mut u8, width) };
         }
+        Ok(())
     }
 
     fn record_copy(&self, id: u64, transfer: &Transfer, signals: &Ordered, requester: Option<Requester>) {

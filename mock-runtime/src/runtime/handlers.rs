@@ -23,6 +23,17 @@ pub(crate) struct Handler {
     pub(crate) trigger: Option<Dependency>,
 }
 
+impl Handler {
+    /// One that runs as soon as it can, and then no more.
+    pub(crate) fn once(origin: Origin, function: impl Fn() + Send + 'static) -> Self {
+        let callback = Box::new(move |_| {
+            function();
+            false
+        });
+        Self { callback, origin, trigger: None }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Handlers {
     armed: BTreeMap<GateId, Handler>,

@@ -6,11 +6,13 @@
 pub(crate) mod clock;
 pub(crate) mod copies;
 mod doorbell;
+pub(crate) mod faults;
 pub(crate) mod handlers;
 pub(crate) mod intercept;
 pub(crate) mod lock;
 mod packets;
 pub(crate) mod queues;
+mod scratch;
 pub(crate) mod signals;
 mod threads;
 mod turns;
@@ -21,6 +23,9 @@ pub(crate) use lock::{Locked, is_initialised, lock};
 pub(crate) use signals::Cause;
 
 use crate::Machine;
+use crate::boundary::callback::SystemEventHandler;
+use crate::os::log::Log;
+use crate::os::queue_block::QueueBlock;
 use crate::os::signal_block::Blocks;
 use crate::platform::Platform;
 use crate::sim::{Costs, Simulator};
@@ -29,6 +34,17 @@ use crate::sim::{Costs, Simulator};
 enum Job {
     Packet(packets::PacketJob),
     Copy(copies::CopyJob),
+    /// Comes before a dispatch that uses scratch memory.
+    Scratch {
+        queue: &'static QueueBlock,
+        demand: scratch::Demand,
+    },
+    /// Stands in for a packet that stops its queue.
+    Fault {
+        queue: u64,
+        index: u64,
+        fault: faults::PacketFault,
+    },
     /// Stands in for a packet that an interceptor dropped, so that its slot is freed in turn.
     Nothing,
 }
@@ -40,6 +56,9 @@ pub(crate) struct Runtime {
     pub(crate) signals: signals::Signals,
     pub(crate) queues: queues::Queues,
     pub(crate) copies: copies::Copies,
+    pub(crate) system_event_handlers: Vec<SystemEventHandler>,
+    pub(crate) log: Log,
+    scratch_limits: scratch::Limits,
     costs: Costs,
     sim: Simulator<Job, Blocks>,
     handlers: handlers::Handlers,
@@ -57,6 +76,9 @@ impl Runtime {
             signals: signals::Signals::new(),
             queues: Default::default(),
             copies: Default::default(),
+            system_event_handlers: Vec::new(),
+            log: Default::default(),
+            scratch_limits: Default::default(),
             costs: Costs::new(machine.seed),
             sim: Simulator::new(clock::now(), Blocks),
             handlers: Default::default(),

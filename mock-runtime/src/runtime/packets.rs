@@ -1,6 +1,5 @@
 //! What each kind of AQL packet waits for, costs and does.
 
-use std::fmt::Display;
 use std::sync::Once;
 
 use hsalab_abi::aql::{Body, Packet};
@@ -8,11 +7,11 @@ use hsalab_abi::sys::*;
 use hsalab_formats::truth::{CallRef, PacketExecuted, PacketKind, PacketSubmitted};
 use hsalab_formats::{Handle, QueueId, Span};
 
-use super::{Job, Runtime};
+use super::faults::PacketFault;
+use super::{Job, Locked, Runtime};
 use crate::boundary::stores;
 use crate::os::queue_block::QueueBlock;
 use crate::os::signal_block::{self, Stamps, block};
-use crate::platform::Kernel;
 use crate::sim::{Comparison, Condition, Dependency, Draw, Lane, Need, Order, SignalId, Times, Timing, Work};
 use crate::{Kernels, message, truth};
 
@@ -30,19 +29,21 @@ pub(super) struct PacketJob {
     packet: Packet,
     /// The index of the application's packet that it stands for.
     index: Option<u64>,
+    /// The index of the packet that it stands for or beside.
+    position: u64,
     completion: Option<SignalId>,
 }
 
-impl Submission {
-    /// Stops the program over a packet that would fault a real queue.
-    fn fault(&self, problem: impl Display) -> ! {
-        message::stop(format_args!("packet {} of queue {} {problem}", self.index, self.block.id()))
-    }
+/// A GPU would fault on a handle that is no signal's address.
+fn signal(handle: hsa_signal_t) -> Result<SignalId, PacketFault> {
+    signal_block::find(handle).map_err(|why| {
+        PacketFault::unmapped(handle.handle, format_args!("names {:#x}, {why}", handle.handle))
+    })
+}
 
-    fn signal(&self, handle: hsa_signal_t) -> SignalId {
-        signal_block::find(handle)
-            .unwrap_or_else(|why| self.fault(format_args!("names {:#x}, {why}", handle.handle)))
-    }
+/// A step of a queue that takes no time and waits for no signal.
+fn instant(job: Job, slot: u64, order: Order) -> Work<Job> {
+    Work { job, slot, order, dependencies: Vec::new(), need: Need::All, timing: Timing::default() }
 }
 
 /// The comparison behind an `hsa_signal_condition_t`.
@@ -92,53 +93,66 @@ impl Runtime {
 
     /// Frees the slot of a packet that no interceptor passed on, after those before it.
     pub(super) fn skip_slot(&mut self, submission: &Submission) {
-        let (job, slot, timing) = (Job::Nothing, submission.index + 1, Timing::default());
-        let work = Work { job, slot, order: Order::FREE, dependencies: Vec::new(), need: Need::All, timing };
+        let work = instant(Job::Nothing, submission.index + 1, Order::FREE);
         self.sim.submit(Lane::Queue(submission.block.id()), work);
     }
 
     fn launch(&mut self, submission: &Submission, packet: Packet, draw: Option<Draw>, slot: u64) {
-        let queue = submission.block.id();
-        if self.queues.active(queue).is_none() {
-            return;
+        let (queue, index) = (submission.block.id(), submission.index);
+        let Some(agent) = self.queues.active(queue).map(|processor| processor.agent) else { return };
+        let lane = Lane::Queue(queue);
+        let work = match self.work_for(submission, packet, draw, slot) {
+            Ok(work) => work,
+            Err(fault) => {
+                // Earlier packets complete, and the read index stays on this one.
+                let work = instant(Job::Fault { queue, index, fault }, index, Order::ALONE);
+                let timing = draw.map(|draw| self.costs.barrier(draw)).unwrap_or_default();
+                return self.sim.submit(lane, Work { timing, ..work });
+            }
+        };
+        if let Body::Dispatch(dispatch) = packet.body()
+            && let Some(demand) = self.scratch_demand(agent, index, &dispatch)
+        {
+            let order = Order { before_later: true, ..work.order };
+            self.sim.submit(lane, instant(Job::Scratch { queue: submission.block, demand }, index, order));
         }
+        self.sim.submit(lane, work);
+    }
+
+    fn work_for(
+        &self,
+        submission: &Submission,
+        packet: Packet,
+        draw: Option<Draw>,
+        slot: u64,
+    ) -> Result<Work<Job>, PacketFault> {
         let body = packet.body();
-        self.check_packet(submission, &body);
+        self.check_packet(&body)?;
         let completion = Some(packet.completion_signal()).filter(|handle| handle.handle != 0);
         let job = PacketJob {
             block: submission.block,
             packet,
             index: draw.map(|_| submission.index),
-            completion: completion.map(|handle| submission.signal(handle)),
+            position: submission.index,
+            completion: completion.map(signal).transpose()?,
         };
-        let dependency = |(handle, condition)| Dependency { signal: submission.signal(handle), condition };
-        let work = Work {
+        let dependency = |(handle, condition)| Ok(Dependency { signal: signal(handle)?, condition });
+        Ok(Work {
             job: Job::Packet(job),
             slot,
             order: Order {
                 after_earlier: packet.header().has_barrier(),
                 before_later: !matches!(body, Body::Dispatch(_)),
             },
-            dependencies: awaited(&body).map(dependency).collect(),
+            dependencies: awaited(&body).map(dependency).collect::<Result<_, _>>()?,
             need: if matches!(body, Body::BarrierOr(_)) { Need::Any } else { Need::All },
             timing: draw.map(|draw| self.timing(&body, draw)).unwrap_or_default(),
-        };
-        self.sim.submit(Lane::Queue(queue), work);
-    }
-
-    fn check_packet(&self, submission: &Submission, body: &Body) {
-        match body {
-            Body::Dispatch(dispatch) => _ = self.kernel_of(submission, dispatch),
-            Body::BarrierAnd(_) | Body::BarrierOr(_) | Body::BarrierValue(_) | Body::Vendor(_) => {}
-            _ => submission.fault("has a type that a GPU does not process"),
-        }
-    }
-
-    fn kernel_of(&self, submission: &Submission, dispatch: &hsa_kernel_dispatch_packet_t) -> &Kernel {
-        self.platform.kernel(dispatch.kernel_object).unwrap_or_else(|| {
-            submission
-                .fault(format_args!("dispatches {:#x}, which is no loaded kernel", dispatch.kernel_object))
         })
+    }
+
+    /// Empty for a kernel that is not loaded.
+    fn kernel_name(&self, dispatch: &hsa_kernel_dispatch_packet_t) -> &[u8] {
+        self.platform.kernel(dispatch.kernel_object).map_or(&[], |kernel| &kernel.name)
     }
 
     fn timing(&self, body: &Body, draw: Draw) -> Timing {
@@ -148,20 +162,6 @@ impl Runtime {
                 self.costs.kernel(draw, sizes.into_iter().fold(1, u64::saturating_mul))
             }
             _ => self.costs.barrier(draw),
-        }
-    }
-
-    pub(super) fn finish_packet(&mut self, job: &PacketJob, times: Times) {
-        self.execute(&job.packet);
-        let span = Span::new(times.launched.0, times.ended.0);
-        truth::record(|| {
-            PacketExecuted::default().queue(QueueId(job.block.id())).index(job.index).span(span)
-        });
-        if let Some(signal) = job.completion {
-            if job.block.is_profiled() {
-                block(signal).stamp(Stamps::Public, times.launched, times.ended);
-            }
-            self.complete(signal);
         }
     }
 
@@ -196,7 +196,7 @@ impl Runtime {
             match body {
                 Body::Dispatch(dispatch) => record
                     .kind(PacketKind::Dispatch)
-                    .kernel(self.kernel_of(submission, &dispatch).name.as_ref().into())
+                    .kernel(self.kernel_name(&dispatch).into())
                     .grid(grid(&dispatch))
                     .workgroup(
                         [dispatch.workgroup_size_x, dispatch.workgroup_size_y, dispatch.workgroup_size_z]
@@ -210,5 +210,24 @@ impl Runtime {
                 _ => record.kind(PacketKind::Other),
             }
         });
+    }
+}
+
+impl Locked {
+    pub(super) fn finish_packet(&mut self, job: &PacketJob, times: Times) {
+        self.execute(&job.packet);
+        let span = Span::new(times.launched.0, times.ended.0);
+        truth::record(|| {
+            PacketExecuted::default().queue(QueueId(job.block.id())).index(job.index).span(span)
+        });
+        if matches!(job.packet.body(), Body::Dispatch(_)) {
+            self.release_scratch(job.block, |index| index == job.position);
+        }
+        if let Some(signal) = job.completion {
+            if job.block.is_profiled() {
+                block(signal).stamp(Stamps::Public, times.launched, times.ended);
+            }
+            self.complete(signal);
+        }
     }
 }

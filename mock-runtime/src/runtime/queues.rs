@@ -1,21 +1,24 @@
 //! Queues, from creation to destruction.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hsalab_abi::sys::{hsa_queue_feature_t, hsa_queue_t, hsa_signal_t};
+use hsalab_abi::sys::{hsa_queue_feature_t, hsa_queue_t, hsa_queue_type_t, hsa_signal_t};
 use hsalab_formats::truth::{self as record, CallRef};
 use hsalab_formats::{NodeId, QueueId};
 
-use super::Runtime;
 use super::intercept::Interceptor;
+use super::scratch::Scratch;
+use super::{Locked, Runtime};
 use crate::api::{Result, Status};
+use crate::boundary::callback::{QueueErrorCallback, QueueNotifier};
 use crate::os::queue_block::{self, QueueBlock};
 use crate::os::ring::Ring;
 use crate::os::signal_block::block;
 use crate::os::task::ThreadId;
 use crate::platform::Agent;
+use crate::platform::profile::limits::QUEUE_MIN_SIZE;
 use crate::sim::{Lane, SignalId};
 use crate::truth;
 
@@ -26,6 +29,16 @@ static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 pub(crate) enum Kind {
     Plain,
     Intercept,
+}
+
+/// What a queue on a GPU is created with.
+pub(crate) struct Request {
+    pub(crate) size: u32,
+    pub(crate) type_: u32,
+    pub(crate) kind: Kind,
+    /// Bytes of scratch for each work-item, or `u32::MAX` for none until a dispatch needs it.
+    pub(crate) private_segment_size: u32,
+    pub(crate) on_error: Option<QueueErrorCallback>,
 }
 
 pub(crate) struct Queue {
@@ -44,6 +57,8 @@ pub(crate) struct Processor {
     pub(crate) interceptors: Arc<[Interceptor]>,
     /// One bit for each compute unit that the queue may use.
     pub(crate) compute_units: Vec<u32>,
+    pub(super) on_error: Option<QueueErrorCallback>,
+    pub(super) scratch: Scratch,
     pub(super) active: bool,
     /// The index of the next packet to take from the ring.
     pub(super) next_packet: u64,
@@ -62,8 +77,10 @@ pub(crate) struct Queues {
     pub(super) by_id: BTreeMap<u64, Queue>,
     /// How many queues the application has used.
     pub(super) used: u64,
-    /// Whether a tool has asked to hear of the runtime's own queues.
-    pub(crate) has_notifier: bool,
+    /// Who has asked to hear of the runtime's own queues.
+    pub(crate) notifier: Option<QueueNotifier>,
+    /// The nodes on which ROCr would by now have a queue of its own.
+    nodes_with_own_queue: BTreeSet<u32>,
 }
 
 impl Queues {
@@ -123,13 +140,8 @@ fn compute_unit_count(agent: &Agent) -> u32 {
 
 impl Runtime {
     /// Creates a queue on a GPU.
-    pub(crate) fn create_queue(
-        &mut self,
-        agent: Agent,
-        size: u32,
-        type_: u32,
-        kind: Kind,
-    ) -> Result<*mut hsa_queue_t> {
+    pub(crate) fn create_queue(&mut self, agent: Agent, request: Request) -> Result<&'static QueueBlock> {
+        let Request { size, type_, kind, private_segment_size, on_error } = request;
         let doorbell = self.signals.create(-1)?;
         let doorbell_signal: hsa_signal_t = block(doorbell).handle();
         let features = hsa_queue_feature_t::HSA_QUEUE_FEATURE_KERNEL_DISPATCH.0;
@@ -147,6 +159,8 @@ impl Runtime {
             doorbell,
             interceptors: Arc::new([]),
             compute_units: Vec::new(),
+            on_error,
+            scratch: Scratch::reserved(agent, private_segment_size),
             active: true,
             next_packet: 0,
             written: 0,
@@ -163,14 +177,18 @@ impl Runtime {
         truth::record(|| {
             record::Queue::default().id(QueueId(id)).node(NodeId(agent.node)).size(queue.ring.size())
         });
-        Ok(handle)
+        Ok(queue.block)
     }
 
     /// Stops a queue's processor for good, and abandons its work.
+    pub(super) fn halt_queue(&mut self, id: u64) {
+        self.queues.active(id).into_iter().for_each(|processor| processor.active = false);
+        self.sim.close(Lane::Queue(id));
+    }
+
     pub(crate) fn inactivate_queue(&mut self, handle: *const hsa_queue_t) -> Result {
-        let queue = self.queues.get(handle)?;
-        queue.processor.iter_mut().for_each(|processor| processor.active = false);
-        self.sim.close(Lane::Queue(queue.block.id()));
+        let id = self.queues.get(handle)?.block.id();
+        self.halt_queue(id);
         Ok(())
     }
 
@@ -182,5 +200,29 @@ impl Runtime {
             self.destroy_signal(processor.doorbell);
         }
         Ok(())
+    }
+}
+
+impl Locked {
+    /// Marks a copy or fill that ROCr does with a kernel, if the memory at `address` is a GPU's.
+    pub(crate) fn use_own_queue_for(&mut self, address: usize) -> Result {
+        let owner = self.platform.memory.block(address).map(|block| block.pool.owner);
+        owner.map_or(Ok(()), |agent| self.use_own_queue(agent))
+    }
+
+    /// Marks a point at which ROCr needs its own queue on a GPU, and creates it if it is the first. The mock
+    /// puts no work on that queue, so it makes one only for a notifier to be shown.
+    pub(crate) fn use_own_queue(&mut self, agent: Agent) -> Result {
+        let is_first = agent.is_gpu() && self.queues.nodes_with_own_queue.insert(agent.node);
+        let Some(notifier) = self.queues.notifier.filter(|_| is_first) else { return Ok(()) };
+        let request = Request {
+            size: QUEUE_MIN_SIZE,
+            type_: hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.0,
+            kind: Kind::Plain,
+            private_segment_size: 0,
+            on_error: None,
+        };
+        let queue = self.create_queue(agent, request)?;
+        self.unlocked(|| notifier.call(queue, agent.handle))
     }
 }

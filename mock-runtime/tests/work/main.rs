@@ -5,7 +5,12 @@
     reason = "each test is an HSA program that keeps the API's contract"
 )]
 
+mod child;
+mod code;
 mod copies;
+mod faults;
+mod hooks;
+mod messages;
 mod program;
 mod queues;
 mod threads;

@@ -1,0 +1,73 @@
+//! Functions that a program leaves with the runtime, to hear of errors and events. Each runs as whoever
+//! registered it, and must be called without the lock.
+
+use std::ffi::c_void;
+
+use hsalab_abi::sys::*;
+
+use super::caller::{Origin, act_as};
+use crate::api::{Result, Status};
+use crate::os::queue_block::QueueBlock;
+
+/// A C function and the data that it is to be given.
+#[derive(Clone, Copy)]
+pub(crate) struct Callback<F> {
+    function: F,
+    data: usize,
+    pub(crate) origin: Origin,
+}
+
+pub(crate) type QueueErrorFunction = unsafe extern "C" fn(Status, *mut hsa_queue_t, *mut c_void);
+pub(crate) type QueueErrorCallback = Callback<QueueErrorFunction>;
+pub(crate) type QueueNotifier = Callback<unsafe extern "C" fn(*const hsa_queue_t, hsa_agent_t, *mut c_void)>;
+pub(crate) type SystemEventHandler =
+    Callback<unsafe extern "C" fn(*const hsa_amd_event_t, *mut c_void) -> Status>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum SystemEvent {
+    MemoryFault(hsa_amd_gpu_memory_fault_info_t),
+    Shutdown,
+}
+
+impl<F: Copy> Callback<F> {
+    /// # Safety
+    /// `function` may be called with `data` on any thread, for as long as the runtime keeps it.
+    pub(crate) unsafe fn new(function: F, data: *mut c_void, origin: Origin) -> Self {
+        Self { function, data: data.expose_provenance(), origin }
+    }
+
+    fn enter<T>(&self, call: impl FnOnce(F, *mut c_void) -> T) -> T {
+        act_as(self.origin, || call(self.function, std::ptr::with_exposed_provenance_mut(self.data)))
+    }
+}
+
+impl QueueErrorCallback {
+    pub(crate) fn call(&self, status: Status, queue: &QueueBlock) {
+        // SAFETY: `new` was promised this.
+        self.enter(|function, data| unsafe { function(status, queue.handle(), data) });
+    }
+}
+
+impl QueueNotifier {
+    pub(crate) fn call(&self, queue: &QueueBlock, agent: hsa_agent_t) {
+        // SAFETY: `new` was promised this.
+        self.enter(|function, data| unsafe { function(queue.handle(), agent, data) });
+    }
+}
+
+impl SystemEventHandler {
+    /// Calls every handler, and succeeds if any of them did.
+    pub(crate) fn offer(handlers: &[Self], event: SystemEvent) -> Result {
+        let mut raw = hsa_amd_event_t::default();
+        raw.event_type = match event {
+            SystemEvent::MemoryFault(fault) => {
+                raw.__bindgen_anon_1.memory_fault = fault;
+                hsa_amd_event_type_t::HSA_AMD_GPU_MEMORY_FAULT_EVENT
+            }
+            SystemEvent::Shutdown => hsa_amd_event_type_t::HSA_AMD_SYSTEM_SHUTDOWN_EVENT,
+        };
+        // SAFETY: `new` was promised this, and the event outlives the call.
+        let call = |handler: &Self| handler.enter(|function, data| unsafe { function(&raw, data) }).result();
+        handlers.iter().map(call).fold(Err(Status::HSA_STATUS_ERROR), Result::or)
+    }
+}

@@ -1,0 +1,167 @@
+//! What happens when device work goes wrong: queue errors, and memory faults.
+//!
+//! Whatever finds a fault calls [`Locked::fail_queue`] or [`Locked::report_memory_fault`]. Both tell the
+//! program on the handler thread, and abort it as ROCr does if it has not asked to be told.
+
+use std::fmt::Display;
+
+use hsalab_abi::aql::{Body, Packet};
+use hsalab_abi::sys::*;
+
+use super::handlers::Handler;
+use super::{Locked, Runtime};
+use crate::api::Status;
+use crate::boundary::callback::{SystemEvent, SystemEventHandler};
+use crate::boundary::caller::Origin;
+use crate::message;
+use crate::platform::Agent;
+use crate::platform::profile::limits::{GROUP_SEGMENT_SIZE, WORKGROUP_SIZE};
+
+/// The most scratch memory that a work-item can have.
+pub(crate) const MAX_PRIVATE_SEGMENT: u32 = 262_128;
+
+/// Why a queue cannot go past a packet.
+pub(super) struct PacketFault {
+    kind: FaultKind,
+    /// Ends the sentence "packet 3 of queue 1 ...".
+    problem: String,
+}
+
+enum FaultKind {
+    /// The packet processor refuses the packet, and ROCr reports that with this status.
+    Refused(Status),
+    /// The packet makes the GPU touch this address, where nothing is.
+    Unmapped(u64),
+}
+
+impl PacketFault {
+    fn refused(status: Status, problem: impl Display) -> Self {
+        Self { kind: FaultKind::Refused(status), problem: problem.to_string() }
+    }
+
+    pub(super) fn unmapped(address: u64, problem: impl Display) -> Self {
+        Self { kind: FaultKind::Unmapped(address), problem: problem.to_string() }
+    }
+}
+
+/// An access that a GPU's page tables do not allow.
+#[derive(Clone, Copy)]
+pub(crate) struct MemoryFault {
+    pub(crate) agent: Agent,
+    pub(crate) address: u64,
+    pub(crate) reason: hsa_amd_memory_fault_reason_t,
+}
+
+impl MemoryFault {
+    pub(crate) fn unmapped(agent: Agent, address: u64) -> Self {
+        Self { agent, address, reason: hsa_amd_memory_fault_reason_t::HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT }
+    }
+}
+
+impl Runtime {
+    /// Makes the checks of a GPU's packet processor.
+    pub(super) fn check_packet(&self, body: &Body) -> Result<(), PacketFault> {
+        match body {
+            Body::Dispatch(dispatch) => self.check_dispatch(dispatch),
+            Body::BarrierAnd(_) | Body::BarrierOr(_) | Body::BarrierValue(_) | Body::Vendor(1..) => Ok(()),
+            _ => Err(PacketFault::refused(
+                Status::HSA_STATUS_ERROR_INVALID_PACKET_FORMAT,
+                "has a type that a GPU does not process",
+            )),
+        }
+    }
+
+    /// Of several faults, the one that comes first here is the one that ROCr reports.
+    fn check_dispatch(&self, dispatch: &hsa_kernel_dispatch_packet_t) -> Result<(), PacketFault> {
+        let dimensions = usize::from(Packet::from(*dispatch).setup() & 0b11);
+        let workgroup = [dispatch.workgroup_size_x, dispatch.workgroup_size_y, dispatch.workgroup_size_z];
+        let work_items: u64 = workgroup[..dimensions].iter().copied().map(u64::from).product();
+        let (lds, scratch) = (dispatch.group_segment_size, dispatch.private_segment_size);
+        let (status, problem) = if dimensions == 0 {
+            (Status::HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS, "has a grid of no dimensions".to_owned())
+        } else if lds as usize > GROUP_SEGMENT_SIZE {
+            let problem = format!("asks for {lds} bytes of LDS, and there are {GROUP_SEGMENT_SIZE}");
+            (Status::HSA_STATUS_ERROR_INVALID_ALLOCATION, problem)
+        } else if self.platform.kernel(dispatch.kernel_object).is_none() {
+            let problem = format!("dispatches {:#x}, which is no loaded kernel", dispatch.kernel_object);
+            (Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT, problem)
+        } else if !(1..=WORKGROUP_SIZE.into()).contains(&work_items) {
+            let problem = format!("has workgroups of {work_items} work-items, not 1 to {WORKGROUP_SIZE}");
+            (Status::HSA_STATUS_ERROR_INVALID_ARGUMENT, problem)
+        } else if scratch > MAX_PRIVATE_SEGMENT {
+            let problem = format!("asks for {scratch} bytes of scratch, more than {MAX_PRIVATE_SEGMENT}");
+            (Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES, problem)
+        } else {
+            return Ok(());
+        };
+        Err(PacketFault::refused(status, problem))
+    }
+}
+
+impl Locked {
+    /// Stops a queue that has come to a faulty packet.
+    pub(super) fn reach_fault(&mut self, queue: u64, index: u64, PacketFault { kind, problem }: PacketFault) {
+        let cause = format!("packet {index} of queue {queue} {problem}");
+        match kind {
+            FaultKind::Refused(status) => self.fail_queue(queue, status, cause),
+            FaultKind::Unmapped(address) => {
+                let Some(agent) = self.queues.active(queue).map(|processor| processor.agent) else { return };
+                self.halt_queue(queue);
+                self.report_memory_fault(MemoryFault::unmapped(agent, address), cause);
+            }
+        }
+    }
+
+    /// Stops a queue for good, and calls its error callback.
+    pub(crate) fn fail_queue(&mut self, queue: u64, status: Status, cause: impl Display) {
+        let Some(processor) = self.queues.active(queue) else { return };
+        let on_error = processor.on_error;
+        self.halt_queue(queue);
+        let report = format!("{cause}; the queue stops with {}", status.name().unwrap_or("an error"));
+        if on_error.is_none() && aborts_on_queue_errors() {
+            message::stop(report);
+        }
+        message::say(report);
+        let Some(on_error) = on_error else { return };
+        self.add_handler(Handler::once(on_error.origin, move || {
+            // An earlier handler may have destroyed the queue.
+            let block = super::lock().ok().and_then(|runtime| Some(runtime.queues.by_id.get(&queue)?.block));
+            block.into_iter().for_each(|block| on_error.call(status, block));
+        }));
+    }
+
+    /// Offers a fault to every system event handler, and aborts the program unless one accepts it. The
+    /// caller abandons the work that faulted.
+    pub(crate) fn report_memory_fault(&mut self, fault: MemoryFault, cause: impl Display) {
+        let MemoryFault { agent, address, reason } = fault;
+        let report =
+            format!("memory access fault by GPU node {} on address {address:#x}: {cause}", agent.node);
+        let handlers = self.system_event_handlers.clone();
+        let event = SystemEvent::MemoryFault(hsa_amd_gpu_memory_fault_info_t {
+            agent: agent.handle,
+            virtual_address: address,
+            fault_reason_mask: reason.0,
+        });
+        self.add_handler(Handler::once(Origin::Application, move || {
+            if SystemEventHandler::offer(&handlers, event).is_err() {
+                message::stop(&report);
+            }
+            message::say(&report);
+        }));
+    }
+
+    /// Tells the system event handlers, on this thread, that the last `hsa_shut_down` has begun.
+    pub(crate) fn announce_shutdown(self) {
+        if self.machine.rocm >= hsalab_abi::Release::V7_2 {
+            let handlers = self.system_event_handlers.clone();
+            drop(self);
+            // No answer can stop a shutdown.
+            let _ = SystemEventHandler::offer(&handlers, SystemEvent::Shutdown);
+        }
+    }
+}
+
+/// With its message turned off, ROCr's default handler does not abort either.
+fn aborts_on_queue_errors() -> bool {
+    std::env::var_os("HSA_ENABLE_QUEUE_FAULT_MESSAGE").is_none_or(|value| value != "0")
+}
