@@ -17,7 +17,9 @@ pub const GFX942: &[u8] = include_bytes!("../../isa/tests/fixtures/kernels.gfx94
 /// An executable with the variable that the fixtures import.
 fn executable(program: &Program) -> hsa_executable_t {
     let (mut executable, rounding) = (Default::default(), hsa_default_float_rounding_mode_t(0));
-    ok(unsafe { hsa_executable_create_alt(hsa_profile_t::HSA_PROFILE_FULL, rounding, null(), &mut executable) });
+    ok(unsafe {
+        hsa_executable_create_alt(hsa_profile_t::HSA_PROFILE_FULL, rounding, null(), &mut executable)
+    });
     ok(unsafe {
         hsa_executable_agent_global_variable_define(executable, program.gpu, c"imported".as_ptr(), null_mut())
     });
@@ -26,7 +28,9 @@ fn executable(program: &Program) -> hsa_executable_t {
 
 fn deserialize(file: &[u8]) -> hsa_code_object_t {
     let mut object = Default::default();
-    ok(unsafe { hsa_code_object_deserialize(file.as_ptr().cast_mut().cast(), file.len(), null(), &mut object) });
+    ok(unsafe {
+        hsa_code_object_deserialize(file.as_ptr().cast_mut().cast(), file.len(), null(), &mut object)
+    });
     object
 }
 
@@ -61,14 +65,18 @@ fn a_code_object_lists_its_local_variables_and_descriptors_until_it_is_destroyed
         unsafe { hsa_code_symbol_get_info(symbol, attribute, buffer.as_mut_ptr().cast()) }.result()?;
         Ok(String::from_utf8_lossy(&buffer).trim_end_matches('\0').to_owned())
     };
-    let names = Vec::from_iter(symbols.iter().map(|&symbol| ask(symbol, Info::HSA_CODE_SYMBOL_INFO_NAME).unwrap()));
+    let names =
+        Vec::from_iter(symbols.iter().map(|&symbol| ask(symbol, Info::HSA_CODE_SYMBOL_INFO_NAME).unwrap()));
     assert_eq!(names, ["hidden", "counter", "add.kd", "reverse.kd", "pointers", "zeroed"]);
 
     let mut found = Default::default();
     ok(unsafe { hsa_code_object_get_symbol(object, c"counter".as_ptr(), &mut found) });
     assert_eq!(found, symbols[1]);
     ok(unsafe { hsa_code_object_destroy(object) });
-    assert_eq!(ask(found, Info::HSA_CODE_SYMBOL_INFO_NAME), Err(Status::HSA_STATUS_ERROR_INVALID_CODE_SYMBOL));
+    assert_eq!(
+        ask(found, Info::HSA_CODE_SYMBOL_INFO_NAME),
+        Err(Status::HSA_STATUS_ERROR_INVALID_CODE_SYMBOL)
+    );
 }
 
 #[test]
@@ -97,7 +105,8 @@ fn load_every_way(program: &Program, bytes: &[u8]) -> Status {
         ok(hsa_code_object_reader_create_from_file(file.as_raw_fd(), &mut readers[1]));
         let status = hsa_executable_load_code_object(executables[2], program.gpu, object, null());
         for (executable, reader) in executables.into_iter().zip(readers) {
-            let loaded = hsa_executable_load_agent_code_object(executable, program.gpu, reader, null(), null_mut());
+            let loaded =
+                hsa_executable_load_agent_code_object(executable, program.gpu, reader, null(), null_mut());
             assert_eq!(loaded, status);
             ok(hsa_code_object_reader_destroy(reader));
         }
@@ -127,7 +136,10 @@ fn a_truncated_code_object_is_refused_with_a_status_and_a_reason() {
     let ended = in_child(&[], || {
         let program = Program::start();
         for length in (1..GFX90A.len()).rev().step_by(37) {
-            assert_eq!(load_every_way(&program, &GFX90A[..length]), Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT);
+            assert_eq!(
+                load_every_way(&program, &GFX90A[..length]),
+                Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT
+            );
         }
     });
     assert!(ended.passed().contains("corrupt code object"));
@@ -145,7 +157,12 @@ fn a_mutated_code_object_loads_or_is_refused_with_a_status() {
     ];
     let ended = in_child(&[], || {
         let program = Program::start();
-        let config = Config { cases: 400, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() };
+        let config = Config {
+            cases: 400,
+            rng_seed: RngSeed::Fixed(0),
+            failure_persistence: None,
+            ..Config::default()
+        };
         let mutations = prop::collection::vec((0..GFX90A.len(), any::<u8>()), 1..12);
         let outcome = TestRunner::new(config).run(&mutations, |mutations| {
             let mut file = GFX90A.to_vec();

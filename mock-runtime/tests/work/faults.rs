@@ -57,12 +57,16 @@ fn a_malformed_packet_stops_its_queue_after_earlier_ones_and_calls_back_on_the_h
         (Dispatch { workgroup_size_x: 0, ..good }.into(), Status::HSA_STATUS_ERROR_INVALID_ARGUMENT),
         (Dispatch { workgroup_size_x: 1025, ..good }.into(), Status::HSA_STATUS_ERROR_INVALID_ARGUMENT),
         (Dispatch { group_segment_size: 65537, ..good }.into(), Status::HSA_STATUS_ERROR_INVALID_ALLOCATION),
-        (Dispatch { private_segment_size: 1 << 20, ..good }.into(), Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES),
+        (
+            Dispatch { private_segment_size: 1 << 20, ..good }.into(),
+            Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES,
+        ),
         (Dispatch { kernel_object: 0, ..good }.into(), Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT),
         (Dispatch { kernel_object: 64, ..good }.into(), Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT),
     ];
     for (packet, status) in cases {
-        let ((data, errors), mut queue, earlier) = (mailbox::<(Status, usize, bool)>(), null_mut(), signal(1));
+        let ((data, errors), mut queue, earlier) =
+            (mailbox::<(Status, usize, bool)>(), null_mut(), signal(1));
         ok(unsafe { hsa_queue_create(program.gpu, RING_SIZE, 0, Some(on_error), data, 0, 0, &mut queue) });
         Queue(queue).submit(Dispatch { completion_signal: earlier, ..good }.into());
         assert_eq!((submit_and_wait(Queue(queue), packet), settled(earlier)), (1, 0));
@@ -100,7 +104,10 @@ fn every_system_event_handler_hears_of_a_memory_fault_and_of_the_shutdown() {
     assert_eq!(submit_and_wait(program.queue(), barrier(WILD)), 1);
     for (kind, fault) in handlers.iter().map(|events| events.recv().unwrap()) {
         assert_eq!(kind, hsa_amd_event_type_t::HSA_AMD_GPU_MEMORY_FAULT_EVENT);
-        assert_eq!((fault.agent, fault.virtual_address, fault.fault_reason_mask), (program.gpu, WILD.handle, 1));
+        assert_eq!(
+            (fault.agent, fault.virtual_address, fault.fault_reason_mask),
+            (program.gpu, WILD.handle, 1)
+        );
     }
     drop(program);
     assert_eq!(handlers[1].try_recv().unwrap().0, hsa_amd_event_type_t::HSA_AMD_SYSTEM_SHUTDOWN_EVENT);

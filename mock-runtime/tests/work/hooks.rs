@@ -69,11 +69,19 @@ fn scratch_grows_on_demand_and_is_used_once_when_large() {
     as_tool("mi210", |program, table| {
         listen_for_scratch(table);
         let (queue, kernel) = (program.queue(), dispatch(&program, GFX90A));
-        assert_eq!(run(queue, kernel, 10), ["alloc flags=0", "allocated flags=0 packet=0 bytes=3407872 waves=8"]);
+        assert_eq!(
+            run(queue, kernel, 10),
+            ["alloc flags=0", "allocated flags=0 packet=0 bytes=3407872 waves=8"]
+        );
         assert_eq!(run(queue, kernel, 16), [""; 0]);
         assert_eq!(
             run(queue, kernel, 4096),
-            ["alloc flags=0", "allocated flags=1 packet=4 bytes=2097152 waves=8", "free flags=1", "freed flags=1"]
+            [
+                "alloc flags=0",
+                "allocated flags=1 packet=4 bytes=2097152 waves=8",
+                "free flags=1",
+                "freed flags=1"
+            ]
         );
         let refused = unsafe { hsa_amd_agent_set_async_scratch_limit(program.gpu, 0) };
         assert_eq!(refused, Status::HSA_STATUS_ERROR_INVALID_ARGUMENT);

@@ -21,7 +21,9 @@ fn an_unsupported_function_returns_its_listed_status_and_says_so_once() {
             (Operation::hsa_amd_vmem_address_reserve, reserve, Status::HSA_STATUS_ERROR_INVALID_ARGUMENT),
         ] {
             assert_eq!(returned, expected);
-            assert!(matches!(Support::of(operation), Support::Unsupported { status, .. } if status == expected));
+            assert!(
+                matches!(Support::of(operation), Support::Unsupported { status, .. } if status == expected)
+            );
         }
     });
     assert_eq!(ended.passed().matches("hsa_ext_image_destroy is not supported").count(), 1);
@@ -35,7 +37,16 @@ fn the_log_has_the_copies_made_while_their_topic_is_on() {
         for topics in [0_u64, 0b01, 0b10] {
             let done = signal(1);
             ok(hsa_amd_enable_logging(topics.to_le_bytes().as_mut_ptr(), null_mut()));
-            ok(hsa_amd_memory_async_copy(to.as_mut_ptr().cast(), *gpu, from.as_ptr().cast(), *cpu, 24, 0, null(), done));
+            ok(hsa_amd_memory_async_copy(
+                to.as_mut_ptr().cast(),
+                *gpu,
+                from.as_ptr().cast(),
+                *cpu,
+                24,
+                0,
+                null(),
+                done,
+            ));
             assert_eq!(settled(done), 0);
         }
     });
