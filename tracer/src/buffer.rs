@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use crate::failure::lock;
 use crate::session::Session;
@@ -15,7 +15,7 @@ pub enum Policy {
     /// The calling or submitting thread waits until the sink has made room.
     #[default]
     Lossless,
-    /// The record is dropped, and counted in [`Batch::dropped`].
+    /// The record is dropped, and counted in [`Batch::dropped`]. No thread ever waits for the sink.
     Discard,
 }
 
@@ -87,7 +87,11 @@ pub struct Batch<'a> {
 
 /// Receives a buffer's records, always on the thread named `hsalab-delivery`.
 ///
-/// Any `FnMut(&Batch)` is a sink. A sink that panics is reported and never called again.
+/// Any `FnMut(&Batch)` is a sink. It may call HSA, untraced, and flush, start or stop anything. It must
+/// not call `hsa_init` or `hsa_shut_down`, nor wait for a traced thread: those may be waiting for the sink.
+///
+/// A sink that panics is reported and never called again. That batch and all later ones count as
+/// [lost](Flushed::lost), and the total is said on stderr at exit.
 pub trait Sink: Send + 'static {
     /// Takes a batch, which is never empty.
     fn deliver(&mut self, batch: &Batch<'_>);
@@ -108,6 +112,11 @@ impl<F: FnMut(&Batch<'_>) + Send + 'static> Sink for F {
 pub struct Flushed {
     /// How many pieces of device work, bound for this buffer, have not completed yet.
     pub pending: usize,
+    /// How many records the buffer has lost so far: every [`Batch::dropped`], and all that a sink has missed
+    /// by panicking.
+    pub lost: u64,
+    /// Whether a sink asked for the flush, so that completed records are delivered only after it returns.
+    pub deferred: bool,
 }
 
 /// A handle to a buffer. Any thread may use it at any time.
@@ -135,12 +144,19 @@ impl fmt::Debug for Buffer {
 pub(crate) struct Store {
     pub(crate) options: BufferOptions,
     activities: Mutex<Vec<Activity>>,
+    /// Since the last batch.
     dropped: AtomicU64,
+    /// Ever. It includes `forfeited`.
+    lost: AtomicU64,
+    forfeited: AtomicU64,
+    /// Whether a lane has asked for a delivery that has not begun.
+    wanted: AtomicBool,
 }
 
 impl Store {
     pub(crate) fn new(options: BufferOptions) -> Self {
-        Self { options, activities: Mutex::default(), dropped: AtomicU64::new(0) }
+        let (activities, dropped, lost, forfeited, wanted) = Default::default();
+        Self { options, activities, dropped, lost, forfeited, wanted }
     }
 
     /// Adds a record, and says whether it reached the watermark. This never waits, since the application's
@@ -169,6 +185,32 @@ impl Store {
     }
 
     pub(crate) fn take_dropped(&self) -> u64 {
-        self.dropped.swap(0, Ordering::Relaxed)
+        let dropped = self.dropped.swap(0, Ordering::Relaxed);
+        self.lost.fetch_add(dropped, Ordering::Relaxed);
+        dropped
+    }
+
+    /// Counts records that a sink has missed by panicking.
+    pub(crate) fn forfeit(&self, records: usize) {
+        self.forfeited.fetch_add(records as u64, Ordering::Relaxed);
+        self.lost.fetch_add(records as u64, Ordering::Relaxed);
+    }
+
+    pub(crate) fn forfeited(&self) -> u64 {
+        self.forfeited.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn lost(&self) -> u64 {
+        self.lost.load(Ordering::Relaxed)
+    }
+
+    /// Says whether the caller is the first to want the next delivery, and so must ask for it.
+    pub(crate) fn want_delivery(&self) -> bool {
+        !self.wanted.swap(true, Ordering::AcqRel)
+    }
+
+    /// A swap, so that the delivery sees the records of all who have wanted it.
+    pub(crate) fn begin_delivery(&self) {
+        self.wanted.swap(false, Ordering::AcqRel);
     }
 }

@@ -1,9 +1,8 @@
 //! Contexts: groups of services that start and stop together.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::failure::contain;
+use crate::failure::Fuse;
 use crate::route::{ContextSet, Route};
 use crate::session::Session;
 use crate::{Buffer, Callback, Domain, Operation, OperationSet, SetupError, thread};
@@ -21,7 +20,7 @@ pub struct Services {
 pub(crate) struct CallbackService {
     operations: OperationSet,
     callback: Box<dyn Callback>,
-    panicked: AtomicBool,
+    fuse: Fuse,
 }
 
 pub(crate) struct BufferService {
@@ -38,7 +37,7 @@ impl Services {
     /// Runs `callback` at the entry and exit of these calls.
     pub fn callback(mut self, calls: OperationSet, callback: impl Callback) -> Self {
         let service =
-            CallbackService { operations: calls, callback: Box::new(callback), panicked: false.into() };
+            CallbackService { operations: calls, callback: Box::new(callback), fuse: Fuse::default() };
         self.repeated = self.callback.replace(service).map_or(self.repeated, |_| Some("callback"));
         self
     }
@@ -77,6 +76,10 @@ impl Services {
         self.named().flat_map(|(_, operations)| operations.iter())
     }
 
+    pub(crate) fn missed_callbacks(&self) -> u64 {
+        self.callback.as_ref().map_or(0, |service| service.fuse.missed())
+    }
+
     fn named(&self) -> impl Iterator<Item = (&'static str, &OperationSet)> {
         let services = [
             self.callback.as_ref().map(|service| ("callback", &service.operations)),
@@ -107,11 +110,7 @@ impl fmt::Debug for Services {
 impl CallbackService {
     #[inline]
     pub(crate) fn run(&self, phase: impl FnOnce(&dyn Callback)) {
-        if !self.panicked.load(Ordering::Relaxed)
-            && contain("a callback panicked and is disabled", || phase(&*self.callback)).is_none()
-        {
-            self.panicked.store(true, Ordering::Relaxed);
-        }
+        self.fuse.run("a callback panicked and is disabled", || phase(&*self.callback));
     }
 }
 
@@ -178,6 +177,12 @@ impl Context {
     /// Undoes the calling thread's last push and gives its id, or `None` if nothing is pushed.
     pub fn pop_external(self) -> Option<u64> {
         thread::with(|local| local.pop_external(self.index))
+    }
+
+    /// How many enters and exits the context's callback has lost by panicking: the one in which it did, and all
+    /// since. The total is also said on stderr at exit. The context's other services go on.
+    pub fn missed_callbacks(self) -> u64 {
+        self.session.services().get(self.index).map_or(0, Services::missed_callbacks)
     }
 }
 

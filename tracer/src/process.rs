@@ -8,6 +8,7 @@ use crate::abi::{ApiTable, HsaApiTable};
 use crate::failure::{contain, report};
 use crate::library::Library;
 use crate::session::{Configure, Session};
+use crate::tool::Guarded;
 use crate::{Tool, clock, runtime, table, thread};
 
 unsafe extern "C" {
@@ -27,7 +28,8 @@ pub unsafe fn on_load<T: Tool>(table: *mut HsaApiTable) -> bool {
     let Some(table) = NonNull::new(table) else { return false };
     // SAFETY: the caller's promise. Nothing keeps a part of the table past `on_unload`.
     let table = unsafe { ApiTable::new(table) };
-    let configure: Configure = |setup| Ok(Box::new(T::configure(setup).map_err(|error| error.to_string())?));
+    let configure: Configure =
+        |setup| Ok(Box::new(Guarded::new(T::configure(setup).map_err(|error| error.to_string())?)));
     let loaded = thread::as_tool(|| contain("the tool panicked while loading", || load(table, configure)));
     loaded.is_some_and(|loaded| loaded.map_err(report).is_ok())
 }

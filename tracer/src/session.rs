@@ -9,7 +9,7 @@ use crate::buffer::Store;
 use crate::context::{self, Switches};
 use crate::delivery::{Courier, LaneWriter, Mailbox, Message};
 use crate::device::Devices;
-use crate::failure::{contain, lock};
+use crate::failure::{lock, report};
 use crate::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::table::Swaps;
 use crate::tool::Lifecycle;
@@ -63,7 +63,9 @@ impl Session {
         if !buffers.is_empty() {
             let courier = Courier::new(buffers.into_iter(), timeline);
             let collect = || session.devices.collect_unsignalled(session);
-            Worker::spawn(c"hsalab-delivery", move || courier.run(&session.mailbox, collect))
+            let name = c"hsalab-delivery";
+            // The session is not current yet, so the worker cannot find the tool.
+            tool.announce(name, || Worker::spawn(name, move || courier.run(&session.mailbox, collect)))
                 .map_err(|error| format!("cannot start the delivery thread: {error}"))?;
         }
         session.configuration.get_or_init(|| Configuration { tool, services, stores });
@@ -105,13 +107,26 @@ impl Session {
         self.devices.give_up(self);
         self.flush_all();
         self.tell_tool(|tool| tool.finished());
+        self.report_losses_to_panics();
         // Threads that outlive this point must not wait for a sink that the tool has closed.
         Operation::all().for_each(|operation| Route::default().publish(operation));
     }
 
     fn tell_tool(&self, tell: impl FnOnce(&dyn Lifecycle)) {
         if let Some(configuration) = self.configuration.get() {
-            contain("the tool panicked", || tell(&*configuration.tool));
+            tell(&*configuration.tool);
+        }
+    }
+
+    pub(crate) fn tool(&self) -> Option<&(dyn Lifecycle + 'static)> {
+        self.configuration.get().map(|configuration| &*configuration.tool)
+    }
+
+    fn report_losses_to_panics(&self) {
+        let callbacks: u64 = self.services().iter().map(Services::missed_callbacks).sum();
+        let records: u64 = self.stores().iter().map(|store| store.forfeited()).sum();
+        if callbacks + records > 0 {
+            report(format!("panics cost the tool {callbacks} callback(s) and {records} record(s)"));
         }
     }
 
@@ -141,7 +156,7 @@ impl Session {
 
     pub(crate) fn open_lane(&self, context: usize, thread: ThreadId) -> Option<LaneWriter> {
         let buffer = self.services().get(context)?.calls.as_ref()?.buffer.index;
-        Some(LaneWriter::open(buffer, self.stores()[buffer].clone(), self.mailbox.clone(), thread))
+        LaneWriter::open(buffer, self.stores()[buffer].clone(), self.mailbox.clone(), thread)
     }
 
     pub(crate) fn flush(&self, buffer: usize) -> Flushed {
@@ -151,8 +166,8 @@ impl Session {
         self.devices.collect(self);
         let feeds_buffer = |context| self.activity_store(context).is_some_and(|(index, _)| index == buffer);
         let pending = self.devices.pending(|mut contexts| contexts.any(feeds_buffer));
-        self.mailbox.request(Message::Flush(buffer));
-        Flushed { pending }
+        let deferred = !self.mailbox.flush(buffer);
+        Flushed { pending, lost: self.stores()[buffer].lost(), deferred }
     }
 
     pub(crate) fn flush_all(&'static self) {

@@ -1,16 +1,20 @@
 //! What a tool implements, and how it is configured and exported.
 
+use std::ffi::CStr;
 use std::fmt;
 use std::sync::Arc;
 
 use crate::buffer::Store;
+use crate::failure::Fuse;
 use crate::route::MAX_CONTEXTS;
 use crate::session::Session;
-use crate::{Buffer, BufferOptions, Context, Operation, Runtime, Services, Sink};
+use crate::{Buffer, BufferOptions, Context, Operation, Runtime, Services, Sink, thread};
 
 /// An HSA tool. [`export_tool!`](crate::export_tool) makes a library of it.
 ///
-/// No method may call `hsa_init` or `hsa_shut_down`: the runtime is inside one of them.
+/// No method may call `hsa_init` or `hsa_shut_down`: the runtime is inside one of them. They may make other
+/// HSA calls, which are not traced, and flush, start or stop anything. Once the runtime has shut down it refuses
+/// calls with a status. A method that panics is reported and never called again; the others still are.
 pub trait Tool: Sized + Send + Sync + 'static {
     /// Why the tool cannot start. It is said on stderr, and the program runs without the tool.
     type Error: fmt::Display;
@@ -27,6 +31,13 @@ pub trait Tool: Sized + Send + Sync + 'static {
 
     /// Runs once when the process exits, with or without `hsa_shut_down`, after the last delivery.
     fn finished(&self) {}
+
+    /// Runs just before the library starts a thread of its own, on the thread that does so. A tool that wraps
+    /// `pthread_create` can thus tell it from the program's. `name` is the one that the thread will take.
+    fn thread_starting(&self, _name: &str) {}
+
+    /// Follows each [`thread_starting`](Self::thread_starting), when `pthread_create` has returned.
+    fn thread_started(&self, _name: &str) {}
 }
 
 /// Collects a tool's buffers and contexts in [`Tool::configure`].
@@ -83,21 +94,46 @@ pub(crate) trait Lifecycle: Send + Sync {
     fn attached(&self, runtime: &Runtime);
     fn detached(&self);
     fn finished(&self);
+    fn thread_starting(&self, name: &str);
+    fn thread_started(&self, name: &str);
 }
 
-impl<T: Tool> Lifecycle for T {
-    fn attached(&self, runtime: &Runtime) {
-        Tool::attached(self, runtime);
-    }
-
-    fn detached(&self) {
-        Tool::detached(self);
-    }
-
-    fn finished(&self) {
-        Tool::finished(self);
+impl dyn Lifecycle {
+    /// Tells the tool of a thread, around the code that starts it.
+    pub(crate) fn announce<T>(&self, name: &CStr, start: impl FnOnce() -> T) -> T {
+        let name = name.to_string_lossy();
+        thread::as_tool(|| self.thread_starting(&name));
+        let started = start();
+        thread::as_tool(|| self.thread_started(&name));
+        started
     }
 }
+
+/// Defines [`Guarded`], with a fuse for each of these methods.
+macro_rules! guarded {
+    ($($method:ident($($argument:ident: $type:ty),*)),*) => {
+        /// A tool whose methods cannot unwind.
+        pub(crate) struct Guarded<T> {
+            tool: T,
+            $($method: Fuse,)*
+        }
+
+        impl<T> Guarded<T> {
+            pub(crate) fn new(tool: T) -> Self {
+                Self { tool, $($method: Fuse::default(),)* }
+            }
+        }
+
+        impl<T: Tool> Lifecycle for Guarded<T> {$(
+            fn $method(&self, $($argument: $type),*) {
+                let consequence = concat!("the tool's `", stringify!($method), "` panicked and is disabled");
+                self.$method.run(consequence, || self.tool.$method($($argument),*));
+            }
+        )*}
+    };
+}
+
+guarded!(attached(runtime: &Runtime), detached(), finished(), thread_starting(name: &str), thread_started(name: &str));
 
 /// Exports a [`Tool`] as `OnLoad` and `OnUnload`, so that `HSA_TOOLS_LIB` can name the library.
 ///

@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 use std::{io, ptr};
 
 use crate::failure::contain;
+use crate::session::Session;
 use crate::thread;
 
 type Job = (&'static CStr, Box<dyn FnOnce() + Send>);
@@ -19,6 +20,13 @@ pub(crate) struct Worker(libc::pthread_t);
 impl Worker {
     /// Starts a thread whose HSA calls are not traced and which takes none of the program's signals.
     pub(crate) fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Self> {
+        match Session::current().and_then(Session::tool) {
+            Some(tool) => tool.announce(name, || Self::create(name, body)),
+            None => Self::create(name, body),
+        }
+    }
+
+    fn create(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Self> {
         let job = Box::into_raw(Box::<Job>::new((name, Box::new(body))));
         let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
         let mut thread = 0;

@@ -36,6 +36,13 @@ struct Outlet {
 struct GuardedSink(Option<Box<dyn Sink>>);
 
 impl GuardedSink {
+    fn deliver(&mut self, batch: &Batch<'_>, store: &Store) {
+        self.run(|sink| sink.deliver(batch));
+        if self.0.is_none() {
+            store.forfeit(batch.calls.len() + batch.activities.len());
+        }
+    }
+
     fn run(&mut self, code: impl FnOnce(&mut dyn Sink)) {
         if let Some(sink) = &mut self.0
             && contain("a sink panicked and gets no more records", || code(&mut **sink)).is_none()
@@ -105,10 +112,12 @@ impl Courier {
             Message::Flush(buffer) => (buffer, Due::Flush),
             Message::Opened(lane) => {
                 // As threads come and go, each new lane retires the old ones, which keeps memory flat.
-                let (buffer, lanes) = (lane.buffer, &mut self.outlets[lane.buffer].lanes);
+                let (buffer, Outlet { lanes, store, .. }) = (lane.buffer, &mut self.outlets[lane.buffer]);
                 let any_closed = lanes.iter().any(|lane| lane.calls.is_closed());
+                // The lane may have counted on a delivery that began before it arrived.
+                let at_watermark = lane.calls.len() >= store.options.watermark;
                 lanes.push(lane);
-                (buffer, if any_closed { Due::Delivery } else { Due::Nothing })
+                (buffer, if any_closed || at_watermark { Due::Delivery } else { Due::Nothing })
             }
         };
         self.outlets[buffer].due = self.outlets[buffer].due.max(due);
@@ -118,6 +127,7 @@ impl Courier {
         for outlet in &mut self.outlets {
             let due = std::mem::replace(&mut outlet.due, Due::Nothing);
             if due >= Due::Delivery {
+                outlet.store.begin_delivery();
                 outlet.deliver_calls(&mut self.timeline, &mut self.calls);
                 outlet.deliver_rest(&mut self.activities);
             }
@@ -140,7 +150,7 @@ impl Outlet {
                 calls.clear();
                 waiting.take(left.min(BATCH_CALLS), calls, |call| convert(call, *thread, timeline));
                 left -= calls.len();
-                self.sink.run(|sink| sink.deliver(&Batch { calls, ..Batch::default() }));
+                self.sink.deliver(&Batch { calls, ..Batch::default() }, &self.store);
             }
         }
         self.lanes.retain(|lane| !lane.calls.is_finished());
@@ -150,7 +160,7 @@ impl Outlet {
         self.store.take_activities(activities);
         let dropped = self.store.take_dropped();
         if !activities.is_empty() || dropped > 0 {
-            self.sink.run(|sink| sink.deliver(&Batch { calls: &[], activities, dropped }));
+            self.sink.deliver(&Batch { calls: &[], activities, dropped }, &self.store);
         }
         activities.clear();
     }

@@ -25,11 +25,23 @@ pub(crate) struct LaneWriter {
 }
 
 impl LaneWriter {
-    pub(crate) fn open(buffer: usize, store: Arc<Store>, mailbox: Arc<Mailbox>, thread: ThreadId) -> Self {
+    /// Opens a lane for a call. If that would wait for the sink, a discarding buffer drops the call instead.
+    pub(crate) fn open(
+        buffer: usize,
+        store: Arc<Store>,
+        mailbox: Arc<Mailbox>,
+        thread: ThreadId,
+    ) -> Option<Self> {
         let (mut calls, reader) = ring::ring(store.options.size);
         calls.grant(store.options.watermark - 1);
-        mailbox.post(Message::Opened(Lane { calls: reader, buffer, thread }));
-        Self { calls, buffer, store, mailbox, overflowing: false }
+        let opened = Message::Opened(Lane { calls: reader, buffer, thread });
+        if store.options.policy == Policy::Lossless {
+            mailbox.post(opened);
+        } else if !mailbox.try_post(opened) {
+            store.count_drop();
+            return None;
+        }
+        Some(Self { calls, buffer, store, mailbox, overflowing: false })
     }
 
     /// Adds a call, unless it would reach the watermark or the lane may be full.
@@ -51,7 +63,14 @@ impl LaneWriter {
         }
         self.overflowing = false;
         self.calls.grant(self.store.options.watermark - 1);
-        self.mailbox.hint(Message::Deliver(self.buffer));
+        self.ask_for_delivery();
+    }
+
+    /// Asks once for all lanes, so that a slow sink does not fill the mailbox.
+    fn ask_for_delivery(&self) {
+        if self.store.want_delivery() {
+            self.mailbox.hint(Message::Deliver(self.buffer));
+        }
     }
 
     fn push_if_room(&mut self, call: RawCall) -> bool {
@@ -62,7 +81,7 @@ impl LaneWriter {
     fn discard(&mut self) {
         self.store.count_drop();
         if !std::mem::replace(&mut self.overflowing, true) {
-            self.mailbox.hint(Message::Deliver(self.buffer));
+            self.ask_for_delivery();
         }
     }
 }

@@ -54,9 +54,20 @@ impl Mailbox {
 
     /// Sends a message if there is room. Without it, the periodic delivery does the same a little later.
     pub(crate) fn hint(&self, message: Message) {
-        if self.sender.try_send(message).is_ok() {
-            self.announce();
-        }
+        self.try_post(message);
+    }
+
+    /// Sends a message if there is room, and says whether there was.
+    pub(super) fn try_post(&self, message: Message) -> bool {
+        self.sender.try_send(message).map(|()| self.announce()).is_ok()
+    }
+
+    /// Flushes a buffer and says so, unless its caller is a sink. That gets only a delivery, afterwards: a
+    /// sink that asked for a flush whenever it was flushed would never let the thread rest.
+    pub(crate) fn flush(&self, buffer: usize) -> bool {
+        let can_wait = !IS_DELIVERY_THREAD.get();
+        self.request(if can_wait { Message::Flush(buffer) } else { Message::Deliver(buffer) });
+        can_wait
     }
 
     /// Sends a message and waits until it has been acted on. The delivery thread cannot wait for itself.

@@ -41,7 +41,7 @@ impl Rig {
         let (store, mailbox) = (Arc::new(Store::new(options)), Arc::new(Mailbox::new()));
         let buffer: (_, Box<dyn Sink>) = (store.clone(), Box::new(sink));
         let courier = Courier::new([buffer].into_iter(), Timeline::identity());
-        Self { courier, lane: LaneWriter::open(0, store, mailbox.clone(), ThreadId(7)), mailbox }
+        Self { courier, lane: LaneWriter::open(0, store, mailbox.clone(), ThreadId(7)).unwrap(), mailbox }
     }
 
     fn push_and_serve(&mut self, ids: impl IntoIterator<Item = u64>) {
@@ -103,4 +103,27 @@ fn a_sink_that_panics_is_dropped_and_holds_up_nobody() {
         rig.courier.serve(&rig.mailbox, Duration::ZERO);
     }
     assert!(!rig.courier.has_every_sink());
+}
+
+#[test]
+fn a_flush_by_a_sink_delivers_and_does_not_flush_the_sink_again() {
+    let mut sink = MockReceiver::new();
+    sink.expect_batch(&[1], 0, &mut Sequence::new());
+    let mut rig = Rig::new(BufferOptions::with_size(8), sink);
+    rig.push_and_serve([1]);
+    assert!(!rig.mailbox.flush(0));
+    rig.push_and_serve([]);
+}
+
+#[test]
+fn a_discarding_buffer_holds_up_no_new_thread_while_its_sink_is_stuck() {
+    let options = BufferOptions::with_size(100).watermark(1).policy(Policy::Discard);
+    let (store, mailbox) = (Arc::new(Store::new(options)), Arc::new(Mailbox::new()));
+    let open = |thread| LaneWriter::open(0, store.clone(), mailbox.clone(), ThreadId(thread));
+    let mut busy = open(1).unwrap();
+    (1..=100).for_each(|id| busy.push(call(id)));
+    assert!(open(2).is_some(), "one lane's watermarks filled the mailbox");
+    let refused = (3..200).filter(|&thread| open(thread).is_none()).count();
+    assert!(refused > 0);
+    assert_eq!(store.take_dropped(), refused as u64);
 }
