@@ -19,6 +19,7 @@ mod runtime;
 #[forbid(unsafe_code)]
 pub mod scenario;
 mod tool;
+mod usage;
 
 /// What [`export_driver!`] expands to. Not part of the API.
 #[doc(hidden)]

@@ -10,7 +10,9 @@ use std::time::Duration;
 use hsalab_abi::Operation;
 use serde::{Deserialize, Serialize};
 
-use crate::scenario::{BufferId, ContextId, Control, Packet, Pattern, QueueId, SignalId, Subject};
+use crate::scenario::{
+    BufferId, ContextId, Control, Hook, Packet, Pattern, QueueId, Reaction, SignalId, Subject,
+};
 
 /// Everything that the driver reported.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -105,6 +107,16 @@ pub enum Fact {
     Pushed(ContextId, u64),
     /// The thread popped it again, and got this back.
     Popped(ContextId, Option<u64>),
+    /// A context's hook has done something, and come back from it.
+    Reacted(ContextId, Hook, Reaction),
+    /// A flush of a context's buffer has returned.
+    Flushed(ContextId, Flush),
+    /// The tracer is about to start the thread of this name.
+    ThreadStarting(String, Usage),
+    /// It has done so.
+    ThreadStarted(String, Usage),
+    /// A step measured the process.
+    Measured(Usage),
     /// A context got a callback.
     Callback(ContextId, Phase, Sighting),
     /// A context's buffer delivered records.
@@ -129,6 +141,30 @@ pub enum Observation {
     Value(SignalId, i64),
     /// A buffer held the pattern that it should.
     Data(BufferId, Pattern),
+}
+
+/// Where a buffer stood when a flush returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Flush {
+    /// How many records its sink had taken, also during timed steps.
+    pub delivered: u64,
+    /// How many it had lost.
+    pub lost: u64,
+    /// How much of its device work was in flight.
+    pub pending: usize,
+    /// Whether the flush only asked for a delivery, since a sink called it.
+    pub deferred: bool,
+}
+
+/// What the process uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The most resident memory that it has had.
+    pub peak_kib: u64,
+    /// How many threads it has.
+    pub threads: u64,
 }
 
 /// When a callback comes.
@@ -245,6 +281,19 @@ impl Report {
     /// The records of all of a context's deliveries.
     pub fn records(&self, context: ContextId) -> impl Iterator<Item = &Record> {
         self.events.iter().flat_map(move |event| event.records(context))
+    }
+
+    /// What each flush of a context's buffer found.
+    pub fn flushes(&self, context: ContextId) -> impl Iterator<Item = Flush> {
+        self.facts().filter_map(move |fact| match *fact {
+            Fact::Flushed(owner, flush) if owner == context => Some(flush),
+            _ => None,
+        })
+    }
+
+    /// What each measuring step found.
+    pub fn measurements(&self) -> impl Iterator<Item = Usage> {
+        self.facts().filter_map(|fact| if let Fact::Measured(usage) = fact { Some(*usage) } else { None })
     }
 
     /// The time that all timed steps took together.

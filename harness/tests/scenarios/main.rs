@@ -2,11 +2,14 @@
 
 mod catalogue;
 mod correlation;
+mod delivery;
 mod enablement;
 mod ground_truth;
 mod host;
+mod memory;
 mod ordering;
 mod playing;
+mod reactions;
 mod snapshots;
 mod transparency;
 mod witness;

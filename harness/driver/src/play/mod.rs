@@ -17,13 +17,13 @@ use crate::failure::Failure;
 use crate::report::{Actor, Fact, Observation};
 use crate::runtime::{Runtime, checked};
 use crate::scenario::{Ending, Scenario, Step, Steps};
-use crate::{journal, tool};
+use crate::{journal, tool, usage};
 
 pub(crate) fn play(scenario: &Scenario) -> Result<(), Failure> {
     scenario.validate()?;
-    tool::prepare(&scenario.contexts);
     // Handlers may use the runtime until the process ends.
     let runtime = Box::leak(Box::new(Runtime::open()?));
+    tool::prepare(&scenario.contexts, runtime);
     journal::note(|| Fact::Opened(runtime.file.clone()));
     (0..scenario.ending.rounds()).try_for_each(|_| play_round(runtime, scenario))
 }
@@ -73,6 +73,8 @@ impl Stage<'_> {
             Step::Label { context, id, ref steps } => tool::labelled(context, id, || self.take_all(steps))?,
             Step::Threads(ref threads) => self.fork_and_join(threads)?,
             Step::Repeat { times, ref steps } => (0..times).try_for_each(|_| self.take_all(steps))?,
+            Step::UseNewQueue => self.use_new_queue()?,
+            Step::Measure => usage::measure().map(|usage| journal::note(|| Fact::Measured(usage)))?,
             Step::Timed(ref steps) => {
                 let start = Instant::now();
                 let elapsed = journal::muted(|| self.take_all(steps).map(|()| start.elapsed()))?;

@@ -3,6 +3,8 @@
 use hsalab_abi::aql::{self, Header};
 use hsalab_abi::sys::*;
 
+use super::ring::Ring;
+use super::signal::Signal;
 use super::stage::{Data, Stage};
 use crate::failure::Failure;
 use crate::journal;
@@ -15,6 +17,22 @@ impl Stage<'_> {
         let gpu = self.scenario.queues[queue.0].gpu;
         // SAFETY: the packets name this stage's live objects, and validation has checked their number.
         unsafe { self.rings[queue.0].submit(self.runtime, packets, |packet| self.encode(gpu, packet)) }
+    }
+
+    pub(super) fn use_new_queue(&self) -> Result<(), Failure> {
+        const SLOTS: u32 = 64;
+        let ring = Ring::create(self.runtime, QueueId(self.rings.len()), self.gpu(Gpu(0)), SLOTS)?;
+        let done = Signal::create(self.runtime, 1)?;
+        let encode = |packet: &Packet| {
+            let mut encoded = self.encode(Gpu(0), packet);
+            encoded.set_completion_signal(done.handle);
+            encoded
+        };
+        // SAFETY: the one packet names nothing but a live signal.
+        unsafe { ring.submit(self.runtime, &[Packet::after_all([])], encode) }?;
+        done.wait_until(0)?;
+        ring.destroy(self.runtime)?;
+        done.destroy()
     }
 
     fn encode(&self, gpu: Gpu, packet: &Packet) -> aql::Packet {

@@ -142,6 +142,16 @@ impl Steps {
         self.push(Step::Timed(Self::built(body)))
     }
 
+    /// Creates a queue on the first GPU, waits for one barrier packet on it, and destroys it.
+    pub fn use_new_queue(&mut self) -> &mut Self {
+        self.push(Step::UseNewQueue)
+    }
+
+    /// Reports the process's peak memory so far, and its number of threads.
+    pub fn measure(&mut self) -> &mut Self {
+        self.push(Step::Measure)
+    }
+
     /// These steps and all that they hold, each once, in the order written.
     pub fn walk(&self) -> impl Iterator<Item = &Step> {
         let mut stack: Vec<&Step> = self.iter().rev().collect();

@@ -6,6 +6,8 @@ use std::fmt;
 use hsalab_abi::Operation;
 use serde::{Deserialize, Serialize};
 
+use super::{Capacity, Hook, Reaction};
+
 /// What a context traces. It is stopped until a step starts it, and keeps its state across a re-init.
 ///
 /// ```
@@ -21,8 +23,12 @@ use serde::{Deserialize, Serialize};
 pub struct Context {
     /// The calls at whose enter and exit it gets a callback.
     pub callbacks: BTreeSet<Subject>,
-    /// What it gets records of, through a lossless buffer.
+    /// What it gets records of.
     pub buffered: BTreeSet<Subject>,
+    /// Its buffer, unless that is the tracer's default, which is lossless.
+    pub capacity: Option<Capacity>,
+    /// What it does each time that a hook runs, in order.
+    pub reactions: Vec<(Hook, Reaction)>,
 }
 
 impl Context {
@@ -42,6 +48,19 @@ impl Context {
     #[must_use]
     pub fn buffer(mut self, subjects: impl IntoIterator<Item: Into<Subject>>) -> Self {
         self.buffered.extend(subjects.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets the buffer's size and policy.
+    #[must_use]
+    pub fn capacity(self, capacity: Capacity) -> Self {
+        Self { capacity: Some(capacity), ..self }
+    }
+
+    /// Adds something to do in a hook.
+    #[must_use]
+    pub fn react(mut self, hook: Hook, reaction: Reaction) -> Self {
+        self.reactions.push((hook, reaction));
         self
     }
 

@@ -78,6 +78,8 @@ impl Display for Step {
             Self::Label { context, id, .. } => write!(f, "{context}: under external id {id}"),
             Self::Threads(threads) => write!(f, "on {} thread(s)", threads.len()),
             Self::Repeat { times, .. } => write!(f, "repeat {times} times"),
+            Self::UseNewQueue => f.write_str("use a new queue and destroy it"),
+            Self::Measure => f.write_str("measure the process"),
             Self::Timed(_) => f.write_str("timed"),
         }
     }
@@ -123,7 +125,13 @@ impl Display for Context {
             _ if subjects.iter().copied().eq(Subject::calls()) => "every call".to_owned(),
             _ => list(subjects),
         });
-        write!(f, "calls back on {callbacks}; buffers {buffered}")
+        write!(f, "calls back on {callbacks}; buffers {buffered}")?;
+        match self.capacity {
+            Some(Capacity::Lossless(records)) => write!(f, "; waits at {records} records")?,
+            Some(Capacity::Discarding(records)) => write!(f, "; discards at {records} records")?,
+            None => {}
+        }
+        self.reactions.iter().try_for_each(|(hook, reaction)| write!(f, "; {reaction:?} on {hook:?}"))
     }
 }
 

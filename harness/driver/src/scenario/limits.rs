@@ -38,6 +38,9 @@ fn check_declarations(scenario: &Scenario) -> Result<(), Reason> {
     }
     within("the number of contexts", contexts.len(), 0..=CONTEXTS)?;
     for (index, context) in contexts.iter().enumerate() {
+        if let Some(Capacity::Lossless(records) | Capacity::Discarding(records)) = context.capacity {
+            within("a context's capacity", records, 1..=hsalab_tracer::BufferOptions::MAX_SIZE)?;
+        }
         if let Some(work) = Subject::WORK.into_iter().find(|work| context.callbacks.contains(work)) {
             return Err(Reason::NoCallbacks(ContextId(index), work));
         }
@@ -106,7 +109,7 @@ impl<'a> Scope<'a> {
                 within("the number of threads", threads.len(), 1..=THREADS)
             }
             Step::Timed(_) => require(self.thread.is_none(), Reason::MainThreadOnly),
-            Step::Call { .. } | Step::Repeat { .. } => Ok(()),
+            Step::Call { .. } | Step::Repeat { .. } | Step::UseNewQueue | Step::Measure => Ok(()),
         }
     }
 

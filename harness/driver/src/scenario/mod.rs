@@ -23,6 +23,7 @@ mod history;
 mod invalid;
 mod limits;
 mod packet;
+mod reaction;
 mod rehearsal;
 mod step;
 
@@ -34,6 +35,7 @@ pub use self::builder::Steps;
 pub use self::context::{Context, Control, Subject};
 pub use self::invalid::{Invalid, Reason};
 pub use self::packet::{Command, Order, Packet};
+pub use self::reaction::{Capacity, Hook, Reaction};
 pub use self::step::{Call, Pattern, Step};
 pub use crate::kernel::Kernel;
 

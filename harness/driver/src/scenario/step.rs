@@ -42,6 +42,10 @@ pub enum Step {
     Repeat { times: u64, steps: Steps },
     /// [`Steps::timed`].
     Timed(Steps),
+    /// [`Steps::use_new_queue`].
+    UseNewQueue,
+    /// [`Steps::measure`].
+    Measure,
 }
 
 impl Step {
