@@ -23,7 +23,8 @@ impl Catalogue {
     }
 }
 
-fn demangle(symbol: &[u8]) -> Option<String> {
+/// A C++ symbol as its author wrote it, unless it is not mangled or would pass 64 KiB.
+pub fn demangle(symbol: &[u8]) -> Option<String> {
     // Without this test a kernel called `f` would be read as the type `float`.
     if !symbol.starts_with(b"_Z") {
         return None;

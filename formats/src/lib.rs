@@ -35,7 +35,7 @@ mod declare;
 
 pub mod attach;
 pub mod container;
-#[cfg(feature = "convert")]
+#[cfg(feature = "demangle")]
 mod demangle;
 mod error;
 #[cfg(feature = "convert")]
@@ -50,6 +50,8 @@ pub mod trace;
 pub mod truth;
 mod wire;
 
+#[cfg(feature = "demangle")]
+pub use demangle::demangle;
 pub use error::{Error, ErrorKind, WriteError};
 pub use folder::Folder;
 pub use header::Header;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::device::SubmissionCallback;
 use crate::failure::Fuse;
 use crate::route::{ContextSet, Route};
 use crate::session::Session;
@@ -14,6 +15,7 @@ pub struct Services {
     pub(crate) callback: Option<CallbackService>,
     pub(crate) calls: Option<BufferService>,
     pub(crate) activity: Option<BufferService>,
+    pub(crate) submission: Option<SubmissionCallback>,
     repeated: Option<&'static str>,
 }
 
@@ -54,6 +56,14 @@ impl Services {
     pub fn activity(mut self, kinds: OperationSet, buffer: Buffer) -> Self {
         let service = BufferService { operations: kinds, buffer };
         self.repeated = self.activity.replace(service).map_or(self.repeated, |_| Some("activity"));
+        self
+    }
+
+    /// Runs `callback` on the submitting thread for each piece of work that [`activity`](Self::activity) will
+    /// record, with that record as yet without times. It must not submit to the same queue, which is locked.
+    pub fn on_submission(mut self, callback: impl Fn(&crate::Activity) + Send + Sync + 'static) -> Self {
+        let service = SubmissionCallback::new(callback);
+        self.repeated = self.submission.replace(service).map_or(self.repeated, |_| Some("submission"));
         self
     }
 

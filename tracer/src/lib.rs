@@ -36,7 +36,7 @@
 //! - Only the slots that the configured services need are swapped. A stopped operation costs one check.
 //! - HSA calls made by a callback or a sink are forwarded and not traced. Libraries built on this crate
 //!   can be loaded together, and none sees the calls that another's services make.
-//! - Work on cooperative queues is not traced: the runtime shares one such queue among all its users.
+//! - Work on cooperative queues is counted as lost: the runtime shares one such queue among all its users.
 
 mod arguments;
 mod buffer;
@@ -70,8 +70,8 @@ pub use clock::now;
 pub use context::{Context, Services};
 pub use operation::{ActivityKind, Domain, Operation, OperationSet};
 pub use record::{
-    Activity, Barrier, BarrierKind, Call, CorrelationId, Direction, Dispatch, Kernel, MemoryCopy, QueueSlot,
-    ThreadId, Times, Timestamp, Work,
+    Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId, Direction, Dispatch, Kernel,
+    MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Work,
 };
 pub use runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
 pub use tool::{Setup, SetupError, Tool};

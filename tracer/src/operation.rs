@@ -14,7 +14,7 @@ pub enum Domain {
     Activity,
 }
 
-/// A kind of work that devices do.
+/// A kind of work that devices do, or that the host does for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum ActivityKind {
@@ -24,11 +24,16 @@ pub enum ActivityKind {
     MemoryCopy,
     /// A barrier-AND, barrier-OR or barrier-value packet.
     Barrier,
+    /// An allocation or a free, in a pool or a region.
+    MemoryAllocation,
+    /// A load or an unload of a code object.
+    CodeObject,
 }
 
 impl ActivityKind {
     /// Every kind.
-    pub const ALL: &[Self] = &[Self::KernelDispatch, Self::MemoryCopy, Self::Barrier];
+    pub const ALL: &[Self] =
+        &[Self::KernelDispatch, Self::MemoryCopy, Self::Barrier, Self::MemoryAllocation, Self::CodeObject];
 
     /// The name by which users select the kind.
     pub const fn name(self) -> &'static str {
@@ -36,6 +41,8 @@ impl ActivityKind {
             Self::KernelDispatch => "kernel_dispatch",
             Self::MemoryCopy => "memory_copy",
             Self::Barrier => "barrier",
+            Self::MemoryAllocation => "memory_allocation",
+            Self::CodeObject => "code_object",
         }
     }
 }

@@ -61,7 +61,7 @@ pub struct Call {
 pub struct Activity {
     /// The work's own id.
     pub id: CorrelationId,
-    /// The call that submitted it: a doorbell store or an asynchronous copy. It may not have been traced.
+    /// The call that submitted it: such as a doorbell store. It may not have been traced.
     pub parent: CorrelationId,
     /// The context's [external id](crate::Context::push_external) at submission, or 0.
     pub external: u64,
@@ -90,6 +90,14 @@ pub enum Work {
     Copy(MemoryCopy),
     /// Wait for signals.
     Barrier(Barrier),
+    /// Allocate memory. The host does this and what follows, and takes their times.
+    Allocate(Block),
+    /// Free memory.
+    Free(Block),
+    /// Make a code object's kernels ready to dispatch, by freezing its executable.
+    Load(CodeObject),
+    /// Destroy a code object's executable.
+    Unload(CodeObject),
 }
 
 impl Work {
@@ -97,7 +105,7 @@ impl Work {
     pub fn slot(&self) -> Option<&QueueSlot> {
         match self {
             Self::Dispatch(Dispatch { slot, .. }) | Self::Barrier(Barrier { slot, .. }) => Some(slot),
-            Self::Copy(_) => None,
+            _ => None,
         }
     }
 
@@ -106,6 +114,8 @@ impl Work {
             Self::Dispatch(_) => ActivityKind::KernelDispatch,
             Self::Copy(_) => ActivityKind::MemoryCopy,
             Self::Barrier(_) => ActivityKind::Barrier,
+            Self::Allocate(_) | Self::Free(_) => ActivityKind::MemoryAllocation,
+            Self::Load(_) | Self::Unload(_) => ActivityKind::CodeObject,
         }
     }
 }
@@ -162,6 +172,55 @@ pub struct Kernel {
     pub group_segment_size: u32,
     /// The bytes of scratch that it declares for each work-item.
     pub private_segment_size: u32,
+    /// The registers that it is given, if its descriptor could be read.
+    pub registers: Option<Registers>,
+}
+
+impl Kernel {
+    /// The name as its author wrote it, or [`name`](Self::name) if that is not mangled. Each call works it out.
+    pub fn demangled_name(&self) -> String {
+        hsalab_formats::demangle(self.name.as_bytes()).unwrap_or_else(|| self.name.clone())
+    }
+}
+
+/// How many registers the hardware allocates for a kernel: what it uses, rounded up to whole granules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Registers {
+    /// SGPRs for each wavefront.
+    pub scalar: u32,
+    /// VGPRs for each work-item.
+    pub vector: u32,
+    /// AGPRs for each work-item.
+    pub accumulation: u32,
+}
+
+/// A block of memory from a pool or a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Block {
+    /// The agent that owns the memory, if the runtime tells.
+    pub agent: Option<NodeId>,
+    /// Where it starts.
+    pub address: u64,
+    /// The size that was asked for.
+    pub bytes: u64,
+}
+
+/// A code object of a frozen executable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CodeObject {
+    /// Its `hsa_loaded_code_object_t`, which another may get after it is unloaded.
+    pub handle: u64,
+    /// The agent for which it is loaded.
+    pub agent: Option<NodeId>,
+    /// Where it came from, as a `file://` or `memory://` URI.
+    pub uri: Arc<str>,
+    /// Where it is loaded.
+    pub address: u64,
+    /// Its size once loaded.
+    pub bytes: u64,
 }
 
 /// An asynchronous copy.

@@ -68,6 +68,8 @@ fn complete(record: Option<PendingRecord>, ticks: Option<Ticks>, session: &Sessi
     let Some(record) = record else { return };
     match ticks.map(|ticks| ticks.map(clock::from_runtime_ticks)) {
         Some([start, end]) => record.complete(Some(Times { start, end }), session),
+        // ROCr 5.2 does not time these.
+        None if record.is_host_copy() => record.complete(Some(Times::default()), session),
         None => session.lose_activity(record.contexts),
     }
 }

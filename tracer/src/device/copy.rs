@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::in_flight::{Job, StreamId};
 use super::origin::Origin;
 use super::signals::{Engine, Notice};
-use super::{Devices, SUCCESS};
+use super::{Devices, SUCCESS, allocations};
 use crate::abi::Operation;
 use crate::abi::sys::*;
 use crate::session::Session;
@@ -65,20 +65,26 @@ pub(super) fn linear(
     Some(between(devices.agent(source)?, devices.agent(destination)?, bytes as u64))
 }
 
-/// A copy of a box of bytes. The call names only the copying agent, so the host's side is the first CPU.
+/// A copy of a box of bytes. The call names only the copying agent, so each side's agent is its memory's owner.
+/// Failing that, it is the copying agent or the first CPU.
 pub(super) fn rectangular(
     devices: &Devices,
     agent: hsa_agent_t,
     direction: hsa_amd_copy_direction_t,
     range: &hsa_dim3_t,
+    [from, to]: [&hsa_pitched_ptr_t; 2],
 ) -> Option<MemoryCopy> {
     let (device, host) = (devices.agent(agent)?, devices.find_agent(|agent| agent.kind == AgentKind::Cpu)?);
     let bytes = (u64::from(range.x) * u64::from(range.y)).saturating_mul(range.z.into());
-    let copy = match direction {
-        hsa_amd_copy_direction_t::hsaHostToDevice => between(host, device, bytes),
-        hsa_amd_copy_direction_t::hsaDeviceToHost => between(device, host, bytes),
-        _ => between(device, device, bytes),
+    let (source, destination) = match direction {
+        hsa_amd_copy_direction_t::hsaHostToDevice => (host, device),
+        hsa_amd_copy_direction_t::hsaDeviceToHost => (device, host),
+        _ => (device, device),
     };
+    let side = |memory: &hsa_pitched_ptr_t, named: (NodeId, AgentKind)| {
+        allocations::owner(devices, memory.base).filter(|&(_, kind)| kind == named.1).unwrap_or(named)
+    };
+    let copy = between(side(from, source), side(to, destination), bytes);
     Some(MemoryCopy { rectangle: Some([range.x, range.y, range.z]), ..copy })
 }
 
@@ -114,9 +120,12 @@ pub(super) fn submit(
     session.wait_for_room(record.contexts);
     copy_profiling.require();
 
-    let notice = Notice::Interrupt;
+    let notice = if record.is_host_copy() { Notice::HostInterrupt } else { Notice::Interrupt };
     let proxy = completions.state().proxy(notice, session);
     let status = forward(proxy.unwrap_or(application));
+    if status == SUCCESS {
+        record.announce(session);
+    }
     match (proxy, status) {
         (Some(proxy), SUCCESS) => {
             let (stream, engine) = (StreamId::Copies, copy_profiling.engine());

@@ -4,13 +4,12 @@
 //! is no session, and they do nothing else.
 
 use std::ffi::{c_char, c_int, c_void};
-use std::sync::Once;
 
 use super::signals::{self, Engine};
-use super::{SUCCESS, copy, kernels, queue};
+use super::{SUCCESS, allocations, code_objects, copy, kernels, loader, queue};
 use crate::abi::sys::*;
 use crate::abi::{Functions, Operation};
-use crate::failure::{lock, report};
+use crate::failure::lock;
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
 use crate::{ActivityKind, MemoryCopy};
@@ -26,16 +25,16 @@ const FOR_QUEUES: &[Operation] = &[
     Operation::hsa_amd_profiling_get_dispatch_time,
 ];
 
-const FOR_KERNEL_NAMES: &[Operation] = &[Operation::hsa_executable_freeze, Operation::hsa_executable_destroy];
-
 /// The functions to hook for a kind of work.
 pub(super) fn needed_for(kind: ActivityKind) -> Vec<Operation> {
     match kind {
         ActivityKind::KernelDispatch => {
-            [FOR_ALL_WORK, FOR_QUEUES, queue::DOORBELL_STORES, FOR_KERNEL_NAMES].concat()
+            [FOR_ALL_WORK, FOR_QUEUES, queue::DOORBELL_STORES, code_objects::SUBMITTERS].concat()
         }
         ActivityKind::Barrier => [FOR_ALL_WORK, FOR_QUEUES, queue::DOORBELL_STORES].concat(),
         ActivityKind::MemoryCopy => [FOR_ALL_WORK, copy::SUBMITTERS, copy::FUNCTIONS].concat(),
+        ActivityKind::MemoryAllocation => [FOR_ALL_WORK, allocations::SUBMITTERS].concat(),
+        ActivityKind::CodeObject => [FOR_ALL_WORK, code_objects::SUBMITTERS].concat(),
     }
 }
 
@@ -45,6 +44,8 @@ pub(super) fn missing_function(kind: ActivityKind) -> Option<Operation> {
         ActivityKind::KernelDispatch => [signals::FUNCTIONS, queue::FUNCTIONS, kernels::FUNCTIONS].concat(),
         ActivityKind::Barrier => [signals::FUNCTIONS, queue::FUNCTIONS].concat(),
         ActivityKind::MemoryCopy => [signals::FUNCTIONS, copy::FUNCTIONS].concat(),
+        ActivityKind::MemoryAllocation => signals::FUNCTIONS.to_vec(),
+        ActivityKind::CodeObject => [signals::FUNCTIONS, kernels::FUNCTIONS, loader::FUNCTIONS].concat(),
     };
     called.into_iter().find(|&function| !DIRECT.has(function))
 }
@@ -86,29 +87,36 @@ hooks! {
     };
 
     fn hsa_signal_store_relaxed(signal: hsa_signal_t, value: i64) =
-        |session, forward| store(signal, session, forward);
+        |session, forward| session.devices.queues.store(signal, session, forward);
 
     fn hsa_signal_store_screlease(signal: hsa_signal_t, value: i64) =
-        |session, forward| store(signal, session, forward);
+        |session, forward| session.devices.queues.store(signal, session, forward);
 
     fn hsa_signal_silent_store_relaxed(signal: hsa_signal_t, value: i64) =
-        |session, forward| store(signal, session, forward);
+        |session, forward| session.devices.queues.store(signal, session, forward);
 
     fn hsa_signal_silent_store_screlease(signal: hsa_signal_t, value: i64) =
-        |session, forward| store(signal, session, forward);
+        |session, forward| session.devices.queues.store(signal, session, forward);
 
     fn hsa_queue_create(
         agent: hsa_agent_t, size: u32, kind: u32, callback: ErrorCallback, data: *mut c_void,
         private_size: u32, group_size: u32, queue: *mut *mut hsa_queue_t
-    ) -> hsa_status_t = |_session, forward| {
-        if kind == hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0 {
-            // An intercept queue frees the queue that it wraps, and the runtime shares this one.
-            static SAID: Once = Once::new();
-            SAID.call_once(|| report("work on cooperative queues is not traced"));
-            return forward();
+    ) -> hsa_status_t = |session, forward| {
+        // An intercept queue frees the queue that it wraps, and the runtime shares the cooperative one.
+        let is_intercepted = kind != hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0
+            // SAFETY: the two functions take the same arguments, and are hooked together.
+            && unsafe {
+                hsa_amd_queue_intercept_create(agent, size, kind, callback, data, private_size, group_size, queue)
+            } == SUCCESS;
+        if is_intercepted {
+            return SUCCESS;
         }
-        // SAFETY: the two functions take the same arguments, and are hooked together.
-        unsafe { hsa_amd_queue_intercept_create(agent, size, kind, callback, data, private_size, group_size, queue) }
+        let status = forward();
+        if status == SUCCESS {
+            // SAFETY: the runtime has just made the queue.
+            unsafe { session.devices.queues.add_untraced(*queue) };
+        }
+        status
     };
 
     fn hsa_amd_queue_intercept_create(
@@ -148,7 +156,7 @@ hooks! {
 
     fn hsa_executable_freeze(executable: hsa_executable_t, options: *const c_char) -> hsa_status_t =
         |session, forward| {
-            let status = forward();
+            let status = session.devices.code_objects.freeze(executable, session, forward);
             if status == SUCCESS {
                 let agents = lock(&session.devices.agents).clone();
                 session.devices.kernels.add(executable, &agents);
@@ -159,8 +167,24 @@ hooks! {
     fn hsa_executable_destroy(executable: hsa_executable_t) -> hsa_status_t = |session, forward| {
         // First, since another thread may load other kernels at the same addresses at once.
         session.devices.kernels.remove(executable);
-        forward()
+        session.devices.code_objects.destroy(executable, session, forward)
     };
+
+    fn hsa_memory_allocate(region: hsa_region_t, size: usize, address: *mut *mut c_void) -> hsa_status_t =
+        // SAFETY: the runtime writes the address when it succeeds.
+        |session, forward| unsafe { session.devices.allocations.allocate(size, address, session, forward) };
+
+    fn hsa_amd_memory_pool_allocate(
+        pool: hsa_amd_memory_pool_t, size: usize, flags: u32, address: *mut *mut c_void
+    ) -> hsa_status_t =
+        // SAFETY: the runtime writes the address when it succeeds.
+        |session, forward| unsafe { session.devices.allocations.allocate(size, address, session, forward) };
+
+    fn hsa_memory_free(address: *mut c_void) -> hsa_status_t =
+        |session, forward| session.devices.allocations.free(address, session, forward);
+
+    fn hsa_amd_memory_pool_free(address: *mut c_void) -> hsa_status_t =
+        |session, forward| session.devices.allocations.free(address, session, forward);
 
     fn hsa_amd_profiling_async_copy_enable(enable: bool) -> hsa_status_t = |session, _| {
         // SAFETY: the link is set.
@@ -212,9 +236,11 @@ hooks! {
         from_offset: *const hsa_dim3_t, range: *const hsa_dim3_t, agent: hsa_agent_t,
         direction: hsa_amd_copy_direction_t, count: u32, after: *const hsa_signal_t, done: hsa_signal_t
     ) -> hsa_status_t = |session, _| {
-        // SAFETY: the range is null, which the runtime refuses, or readable.
-        let size = unsafe { range.as_ref() };
-        let copy = size.and_then(|size| copy::rectangular(&session.devices, agent, direction, size));
+        // SAFETY: each is null, which the runtime refuses, or readable.
+        let shape = unsafe { range.as_ref().zip(from.as_ref().zip(to.as_ref())) };
+        let copy = shape.and_then(|(range, (from, to))| {
+            copy::rectangular(&session.devices, agent, direction, range, [from, to])
+        });
         // SAFETY: only the signal differs from the caller's arguments.
         copy::submit(copy, done, session, |done| unsafe {
             BELOW.hsa_amd_memory_async_copy_rect(
@@ -222,10 +248,4 @@ hooks! {
             )
         })
     };
-}
-
-#[inline]
-fn store(signal: hsa_signal_t, session: &Session, forward: impl FnOnce()) {
-    session.devices.queues.before_store(signal, session);
-    forward();
 }

@@ -45,7 +45,7 @@ pub(super) struct InFlight {
     /// Ordered, so that the same completions are always handled in the same order.
     streams: BTreeMap<StreamId, Stream>,
     /// Idle proxies, by [`Notice`]. Each has the value 1.
-    pools: [Vec<hsa_signal_t>; 2],
+    pools: [Vec<hsa_signal_t>; 3],
     /// How many jobs each of the application's signals has, so that destroying an idle one needs no search.
     users: HashMap<hsa_signal_t, usize>,
 }

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use super::SUCCESS;
+use super::loader::Loader;
+use super::{SUCCESS, registers};
 use crate::abi::Operation;
 use crate::abi::sys::hsa_executable_symbol_info_t as Info;
 use crate::abi::sys::*;
 use crate::failure::lock;
 use crate::table::DIRECT;
-use crate::{Agent, AgentKind, Kernel, NodeId};
+use crate::{Agent, AgentKind, Kernel};
 
 /// The functions that this module calls.
 pub(super) const FUNCTIONS: &[Operation] =
@@ -75,10 +76,11 @@ fn kernels_of(executable: hsa_executable_t, agent: &Agent) -> Vec<(u64, Kernel)>
             (&raw mut symbols).cast(),
         )
     };
-    symbols.into_iter().filter_map(|symbol| as_kernel(symbol, agent.node)).collect()
+    let loader = Loader::new();
+    symbols.into_iter().filter_map(|symbol| as_kernel(symbol, agent, &loader)).collect()
 }
 
-fn as_kernel(symbol: hsa_executable_symbol_t, agent: NodeId) -> Option<(u64, Kernel)> {
+fn as_kernel(symbol: hsa_executable_symbol_t, agent: &Agent, loader: &Loader) -> Option<(u64, Kernel)> {
     let read = |info, value| {
         // SAFETY: the symbol is live, and each value below has the size of its attribute.
         let status = unsafe { DIRECT.hsa_executable_symbol_get_info(symbol, info, value) };
@@ -103,7 +105,10 @@ fn as_kernel(symbol: hsa_executable_symbol_t, agent: NodeId) -> Option<(u64, Ker
     let kernel = Kernel {
         id: 0,
         name: name.strip_suffix(".kd").unwrap_or(name).to_owned(),
-        agent,
+        agent: agent.node,
+        registers: loader
+            .descriptor(object)
+            .and_then(|descriptor| registers::allocated(&descriptor, &agent.name)),
         kernarg_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE)
             .unwrap_or(0),
         group_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE).unwrap_or(0),

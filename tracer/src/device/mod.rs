@@ -5,19 +5,25 @@
 //! untraced. A thread of our own watches the proxies: on the runtime's handler thread, an application's handler
 //! that waits for a dispatch would wait for ever.
 
+mod allocations;
+mod code_objects;
 mod completion;
 mod copy;
 mod hooks;
 mod in_flight;
 mod kernels;
+mod loader;
 mod origin;
 mod queue;
+mod registers;
 mod signals;
+mod untraced;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 pub(crate) use hooks::hook;
+pub(crate) use origin::SubmissionCallback;
 
 use self::completion::Completions;
 use self::kernels::Kernels;
@@ -35,6 +41,8 @@ const SUCCESS: hsa_status_t = hsa_status_t::HSA_STATUS_SUCCESS;
 pub(crate) struct Devices {
     agents: Mutex<Vec<Agent>>,
     completions: Completions,
+    allocations: allocations::Allocations,
+    code_objects: code_objects::CodeObjects,
     kernels: Kernels,
     queues: Queues,
     copy_profiling: copy::Profiling,
@@ -82,6 +90,8 @@ impl Devices {
             self.completions.stop(session);
             self.completions.forget();
 
+            self.allocations.forget();
+            self.code_objects.forget();
             self.kernels.forget();
             self.copy_profiling.forget();
         }

@@ -1,8 +1,13 @@
 //! Who submitted a piece of work, and who wants its record.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::failure::contain;
 use crate::route::{ContextSet, Route};
 use crate::session::Session;
-use crate::{Activity, ActivityKind, CorrelationId, ThreadId, Times, Work, abi, call, thread};
+use crate::{
+    Activity, ActivityKind, CorrelationId, Direction, ThreadId, Times, Work, abi, call, clock, thread,
+};
 
 /// A submitting call, with the contexts and external ids of that moment.
 #[derive(Clone, Debug)]
@@ -39,6 +44,34 @@ impl Origin {
         self.contexts[kind as usize]
     }
 
+    /// The contexts that want some kind of packet.
+    pub(super) fn packet_contexts(&self) -> ContextSet {
+        self.contexts(ActivityKind::KernelDispatch).union(self.contexts(ActivityKind::Barrier))
+    }
+
+    /// Credits an earlier call, but keeps what is enabled now.
+    pub(super) fn under(self, earlier: &Self) -> Self {
+        Self { contexts: self.contexts, ..earlier.clone() }
+    }
+
+    /// Does some work on the host, and reads the clock around it if any context wants its kind.
+    pub(super) fn time<R>(&self, kind: ActivityKind, work: impl FnOnce() -> R) -> (R, Times) {
+        if self.contexts(kind).is_empty() {
+            return (work(), Times::default());
+        }
+        let (start, result) = (clock::now(), work());
+        (result, Times { start, end: clock::now() })
+    }
+
+    /// Records work that the host has done, if any context wants it.
+    pub(super) fn record_done(&self, work: Work, times: Times, session: &Session) {
+        if let Some(record) = self.record(work.kind(), || work) {
+            session.wait_for_room(record.contexts);
+            record.announce(session);
+            record.complete(Some(times), session);
+        }
+    }
+
     /// Starts the record of some work, if any context wants it.
     pub(super) fn record(&self, kind: ActivityKind, work: impl FnOnce() -> Work) -> Option<PendingRecord> {
         let contexts = Some(self.contexts(kind)).filter(|contexts| !contexts.is_empty())?;
@@ -58,11 +91,51 @@ pub(super) struct PendingRecord {
 }
 
 impl PendingRecord {
+    /// Tells the contexts that the work is submitted.
+    pub(super) fn announce(&self, session: &Session) {
+        for context in self.contexts {
+            if let Some(callback) = &session.services()[context].submission {
+                callback.run(&self.seen_by(context, None));
+            }
+        }
+    }
+
     pub(super) fn complete(self, times: Option<Times>, session: &Session) {
         for context in self.contexts {
-            let mut externals = self.externals.first.iter().chain(&self.externals.others);
-            let external = externals.find(|(owner, _)| *owner == context).map_or(0, |&(_, id)| id);
-            session.add_activity(context, Activity { external, times, ..self.activity.clone() });
+            session.add_activity(context, self.seen_by(context, times));
         }
+    }
+
+    pub(super) fn is_host_copy(&self) -> bool {
+        matches!(self.activity.work, Work::Copy(copy) if copy.direction == Direction::HostToHost)
+    }
+
+    fn seen_by(&self, context: usize, times: Option<Times>) -> Activity {
+        let mut externals = self.externals.first.iter().chain(&self.externals.others);
+        let external = externals.find(|(owner, _)| *owner == context).map_or(0, |&(_, id)| id);
+        Activity { external, times, ..self.activity.clone() }
+    }
+}
+
+/// What a context runs when work is submitted.
+pub(crate) struct SubmissionCallback {
+    callback: Box<dyn Fn(&Activity) + Send + Sync>,
+    panicked: AtomicBool,
+}
+
+impl SubmissionCallback {
+    pub(crate) fn new(callback: impl Fn(&Activity) + Send + Sync + 'static) -> Self {
+        Self { callback: Box::new(callback), panicked: AtomicBool::new(false) }
+    }
+
+    fn run(&self, activity: &Activity) {
+        if self.panicked.load(Ordering::Relaxed) {
+            return;
+        }
+        let was_in_tool = thread::with(|local| local.in_tool.replace(true));
+        if contain("a submission callback panicked and is disabled", || (self.callback)(activity)).is_none() {
+            self.panicked.store(true, Ordering::Relaxed);
+        }
+        thread::with(|local| local.in_tool.set(was_in_tool));
     }
 }

@@ -1,16 +1,18 @@
 //! Intercept queues: which call submitted each packet, and putting proxies into packets.
 
+use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
 use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 use std::{ptr, slice};
 
 use super::SUCCESS;
 use super::in_flight::{Job, StreamId};
 use super::origin::{Origin, PendingRecord};
 use super::signals::{Engine, Notice};
+use super::untraced::UntracedQueues;
 use crate::abi::Operation;
 use crate::abi::aql::{Body, Header, Packet};
 use crate::abi::sys::*;
@@ -34,13 +36,20 @@ pub(super) const FUNCTIONS: &[Operation] = &[
     Operation::hsa_amd_profiling_set_profiler_enabled,
     Operation::hsa_amd_profiling_get_dispatch_time,
     Operation::hsa_queue_load_read_index_scacquire,
+    Operation::hsa_queue_load_write_index_scacquire,
 ];
 
 const FILTER_BITS: u32 = 12;
 
+thread_local! {
+    /// Whether this thread is inside a store to a doorbell.
+    static RINGING: Cell<bool> = const { Cell::new(false) };
+}
+
 /// The intercepted queues.
 pub(super) struct Queues {
     by_doorbell: Mutex<HashMap<hsa_signal_t, Arc<Queue>>>,
+    untraced: UntracedQueues,
     /// How many doorbells hash to each entry. It spares stores to other signals the lock.
     filter: Box<[AtomicU32]>,
 }
@@ -64,12 +73,15 @@ struct Claims {
     origins: VecDeque<(Range<u64>, Origin)>,
     /// The first packet that nobody has claimed.
     end: u64,
+    /// The latest store to the doorbell.
+    latest: Option<Origin>,
 }
 
 impl Default for Queues {
     fn default() -> Self {
         Self {
             by_doorbell: Mutex::default(),
+            untraced: UntracedQueues::default(),
             filter: (0..1 << FILTER_BITS).map(|_| AtomicU32::new(0)).collect(),
         }
     }
@@ -92,12 +104,25 @@ impl Queues {
                 && DIRECT.hsa_amd_queue_intercept_register(queue, Some(intercept), data) == SUCCESS
         };
         if !intercepted {
-            return report(format!(
-                "cannot trace queue {id}: the runtime refused to intercept or profile it"
-            ));
+            // SAFETY: the caller's promise.
+            return unsafe { self.add_untraced(queue) };
         }
         self.filter_entry(doorbell_signal).fetch_add(1, Ordering::Relaxed);
         lock(&self.by_doorbell).insert(doorbell_signal, traced);
+    }
+
+    /// Starts to count a queue's packets as lost.
+    ///
+    /// # Safety
+    /// The runtime must have just given out `queue`.
+    pub(super) unsafe fn add_untraced(&self, queue: *mut hsa_queue_t) {
+        static SAID: Once = Once::new();
+        SAID.call_once(|| {
+            report("a queue is cooperative or cannot be intercepted; its packets count as lost")
+        });
+        // SAFETY: the queue is removed before it is destroyed.
+        let doorbell = unsafe { self.untraced.add(queue) };
+        self.filter_entry(doorbell).fetch_add(1, Ordering::Relaxed);
     }
 
     /// Stops tracing a queue, around the call that destroys it.
@@ -107,6 +132,9 @@ impl Queues {
         session: &Session,
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
+        if let Some(doorbell) = self.untraced.remove(queue) {
+            self.filter_entry(doorbell).fetch_sub(1, Ordering::Relaxed);
+        }
         // Taken out first, since another thread's new queue may get the same doorbell at once.
         let removed = lock(&self.by_doorbell).extract_if(|_, traced| traced.address == queue as usize).next();
         let status = forward();
@@ -127,16 +155,24 @@ impl Queues {
     /// Forgets the queues that the application left open in an earlier runtime.
     pub(super) fn forget(&self) {
         lock(&self.by_doorbell).clear();
+        self.untraced.forget();
         self.filter.iter().for_each(|entry| entry.store(0, Ordering::Relaxed));
     }
 
-    /// Runs before every store to a signal.
+    /// Makes a store to any signal through `forward`.
     #[inline]
-    pub(super) fn before_store(&self, signal: hsa_signal_t, session: &Session) {
-        if self.filter_entry(signal).load(Ordering::Relaxed) != 0 {
-            let queue = lock(&self.by_doorbell).get(&signal).cloned();
-            queue.inspect(|queue| queue.claim_published(session));
+    pub(super) fn store(&self, signal: hsa_signal_t, session: &Session, forward: impl FnOnce()) {
+        if self.filter_entry(signal).load(Ordering::Relaxed) == 0 {
+            return forward();
         }
+        let queue = lock(&self.by_doorbell).get(&signal).cloned();
+        match queue {
+            Some(queue) => queue.claim_published(session),
+            None => self.untraced.count_lost(signal, session),
+        }
+        let was_ringing = RINGING.replace(true);
+        forward();
+        RINGING.set(was_ringing);
     }
 
     #[inline]
@@ -154,9 +190,7 @@ impl Queue {
     /// Credits the calling doorbell store with the packets that it is about to submit.
     fn claim_published(&self, session: &Session) {
         let origin = Origin::here(DOORBELL_STORES);
-        session.wait_for_room(
-            origin.contexts(ActivityKind::KernelDispatch).union(origin.contexts(ActivityKind::Barrier)),
-        );
+        session.wait_for_room(origin.packet_contexts());
         let queue = self.address as *const hsa_queue_t;
         // SAFETY: the application is ringing the queue's doorbell, so the queue is live.
         let (read, ring) = unsafe { (DIRECT.hsa_queue_load_read_index_scacquire(queue), &*queue) };
@@ -170,8 +204,9 @@ impl Queue {
         let first = claims.end.max(read);
         if let Some(last) = (first..read + u64::from(ring.size)).take_while(is_published).last() {
             claims.end = last + 1;
-            claims.origins.push_back((first..last + 1, origin));
+            claims.origins.push_back((first..last + 1, origin.clone()));
         }
+        claims.latest = Some(origin);
     }
 
     /// Puts proxies into packets, and says whether the watcher must look again.
@@ -184,6 +219,7 @@ impl Queue {
             let slot =
                 QueueSlot { agent: self.node, queue: self.id, queue_size: self.size, index, batch_ordinal };
             let record = Self::record(packet, slot, origin, session);
+            record.iter().for_each(|record| record.announce(session));
             alert |= self.track(packet, record, session);
         }
         alert
@@ -237,7 +273,13 @@ impl Claims {
         // Published after the store in progress looked, or submitted by a device.
         if self.origins.is_empty() {
             self.end = index + 1;
-            self.origins.push_back((index..self.end, Origin::here(DOORBELL_STORES)));
+            let here = Origin::here(DOORBELL_STORES);
+            let origin = match &self.latest {
+                // The runtime's own thread is carrying on with what that store began.
+                Some(latest) if !RINGING.get() => here.under(latest),
+                _ => here,
+            };
+            self.origins.push_back((index..self.end, origin));
         }
         &self.origins[0]
     }

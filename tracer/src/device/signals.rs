@@ -32,6 +32,9 @@ pub(super) enum Engine {
 pub(super) enum Notice {
     Interrupt,
     Polling,
+    /// An interrupt, on a signal that only host-to-host copies use. ROCr 5.2 does not time those, and would
+    /// answer with what it remembers of a device's copy on the same signal.
+    HostInterrupt,
 }
 
 /// A start and an end as the profiling calls give them.
@@ -55,7 +58,7 @@ pub(super) struct RuntimeSignals;
 impl Signals for RuntimeSignals {
     fn create(&self, notice: Notice) -> Option<hsa_signal_t> {
         let attributes = match notice {
-            Notice::Interrupt => 0,
+            Notice::Interrupt | Notice::HostInterrupt => 0,
             Notice::Polling => hsa_amd_signal_attribute_t::HSA_AMD_SIGNAL_AMD_GPU_ONLY.0.into(),
         };
         let mut signal = hsa_signal_t::default();

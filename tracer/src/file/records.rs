@@ -7,8 +7,8 @@ use hsalab_formats::{
 
 use crate::abi::{self, sys::hsa_status_t};
 use crate::{
-    Activity, ActivityKind, Agent, AgentKind, BarrierKind, Call, Direction, Dispatch, Kernel, MemoryCopy,
-    Operation, OperationSet, QueueSlot, Runtime, Times, Timestamp, Work,
+    Activity, ActivityKind, Agent, AgentKind, BarrierKind, Block, Call, CodeObject, Direction, Dispatch,
+    Kernel, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Times, Timestamp, Work,
 };
 
 /// Stands for every kernel object that no frozen executable had.
@@ -91,6 +91,8 @@ fn activity_kind(kind: ActivityKind) -> trace::Activity {
         ActivityKind::KernelDispatch => trace::Activity::Dispatch,
         ActivityKind::MemoryCopy => trace::Activity::Copy,
         ActivityKind::Barrier => trace::Activity::Barrier,
+        ActivityKind::MemoryAllocation => trace::Activity::Allocation,
+        ActivityKind::CodeObject => trace::Activity::CodeObject,
     }
 }
 
@@ -110,6 +112,9 @@ pub(super) fn kernel(kernel: Option<&Kernel>) -> trace::Kernel {
         .kernarg_size(kernel.kernarg_segment_size)
         .lds_size(kernel.group_segment_size)
         .scratch_size(kernel.private_segment_size)
+        .sgprs(kernel.registers.map(|registers| registers.scalar))
+        .vgprs(kernel.registers.map(|registers| registers.vector))
+        .agprs(kernel.registers.map(|registers| registers.accumulation))
 }
 
 #[inline]
@@ -135,6 +140,10 @@ pub(super) fn activity(activity: &Activity) -> Record {
     match &activity.work {
         Work::Dispatch(details) => dispatch(details).work(work).into(),
         Work::Copy(details) => copy(details).work(work).into(),
+        Work::Allocate(block) => allocation(block, &work).kind(trace::AllocationKind::Allocate).into(),
+        Work::Free(block) => allocation(block, &work).kind(trace::AllocationKind::Free).into(),
+        Work::Load(object) => code_object(object, &work).event(trace::CodeObjectEvent::Load).into(),
+        Work::Unload(object) => code_object(object, &work).event(trace::CodeObjectEvent::Unload).into(),
         Work::Barrier(barrier) => {
             let kind = match barrier.kind {
                 BarrierKind::And => trace::BarrierKind::And,
@@ -152,7 +161,7 @@ fn unfinished(activity: &Activity, work: trace::Work) -> trace::Unfinished {
     match &activity.work {
         Work::Dispatch(dispatch) => record.kernel(Some(kernel_id(dispatch.kernel.as_deref()))),
         Work::Copy(copy) => record.bytes(Some(copy.bytes)),
-        Work::Barrier(_) => record,
+        _ => record,
     }
 }
 
@@ -180,6 +189,28 @@ fn copy(copy: &MemoryCopy) -> trace::Copy {
         .bytes(copy.bytes)
         .engine(copy.engine)
         .rectangle(copy.rectangle)
+}
+
+fn allocation(block: &Block, work: &trace::Work) -> trace::Allocation {
+    trace::Allocation::default()
+        .parent(work.parent)
+        .thread(work.thread)
+        .span(work.span)
+        .agent(block.agent.map(|node| AgentId(node.0)))
+        .address(formats::Address(block.address))
+        .bytes(block.bytes)
+}
+
+fn code_object(object: &CodeObject, work: &trace::Work) -> trace::CodeObject {
+    trace::CodeObject::default()
+        .handle(formats::Handle(object.handle))
+        .parent(work.parent)
+        .thread(work.thread)
+        .time(work.span.end)
+        .agent(object.agent.map(|node| AgentId(node.0)))
+        .uri((*object.uri).into())
+        .address(formats::Address(object.address))
+        .bytes(object.bytes)
 }
 
 fn packet(slot: &QueueSlot) -> trace::Packet {

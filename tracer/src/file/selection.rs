@@ -70,6 +70,7 @@ impl Selection {
             Operation::Hsa(_) => self.hsa_trace,
             Operation::Activity(ActivityKind::KernelDispatch | ActivityKind::Barrier) => self.kernel_trace,
             Operation::Activity(ActivityKind::MemoryCopy) => self.memory_copy_trace,
+            Operation::Activity(ActivityKind::MemoryAllocation | ActivityKind::CodeObject) => false,
         };
         let matches =
             |patterns: &[Pattern]| patterns.iter().flat_map(Pattern::operations).collect::<OperationSet>();
