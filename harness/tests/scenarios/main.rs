@@ -4,6 +4,7 @@ mod catalogue;
 mod correlation;
 mod delivery;
 mod enablement;
+mod field_faults;
 mod ground_truth;
 mod host;
 mod memory;

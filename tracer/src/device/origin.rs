@@ -139,3 +139,28 @@ impl SubmissionCallback {
         thread::with(|local| local.in_tool.set(was_in_tool));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+    use crate::Block;
+
+    #[test]
+    fn a_submission_callback_runs_as_the_tool_and_never_again_after_a_panic() {
+        let mut origin = Origin::here(&[]);
+        origin.contexts[ActivityKind::MemoryAllocation as usize].insert(0);
+        let work = || Work::Allocate(Block { agent: None, address: 4096, bytes: 1 });
+        let activity = origin.record(ActivityKind::MemoryAllocation, work).unwrap().seen_by(0, None);
+        let in_tool = || thread::with(|local| local.in_tool.get());
+        let (tell, told) = mpsc::channel();
+        let callback = SubmissionCallback::new(move |activity| {
+            tell.send((activity.id, in_tool())).unwrap();
+            panic!("the tool's own fault");
+        });
+        (0..2).for_each(|_| callback.run(&activity));
+        assert_eq!(told.try_iter().collect::<Vec<_>>(), [(activity.id, true)]);
+        assert!(!in_tool());
+    }
+}
