@@ -1,8 +1,6 @@
 //! Who submitted a piece of work, and who wants its record.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use crate::failure::contain;
+use crate::failure::Fuse;
 use crate::route::{ContextSet, Route};
 use crate::session::Session;
 use crate::{
@@ -120,22 +118,17 @@ impl PendingRecord {
 /// What a context runs when work is submitted.
 pub(crate) struct SubmissionCallback {
     callback: Box<dyn Fn(&Activity) + Send + Sync>,
-    panicked: AtomicBool,
+    fuse: Fuse,
 }
 
 impl SubmissionCallback {
     pub(crate) fn new(callback: impl Fn(&Activity) + Send + Sync + 'static) -> Self {
-        Self { callback: Box::new(callback), panicked: AtomicBool::new(false) }
+        Self { callback: Box::new(callback), fuse: Fuse::default() }
     }
 
     fn run(&self, activity: &Activity) {
-        if self.panicked.load(Ordering::Relaxed) {
-            return;
-        }
         let was_in_tool = thread::with(|local| local.in_tool.replace(true));
-        if contain("a submission callback panicked and is disabled", || (self.callback)(activity)).is_none() {
-            self.panicked.store(true, Ordering::Relaxed);
-        }
+        self.fuse.run("a submission callback panicked and is disabled", || (self.callback)(activity));
         thread::with(|local| local.in_tool.set(was_in_tool));
     }
 }
