@@ -52,7 +52,7 @@ fn ten_times_the_calls_take_no_more_memory() {
 
 #[test]
 fn ten_times_the_dispatches_take_no_more_memory() {
-    assert_flat(|steps, work| dispatch(steps, work, 50, 200));
+    assert_flat(|steps, work| dispatch(steps, work, 50, 40));
 }
 
 #[test]

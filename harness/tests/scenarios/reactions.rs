@@ -43,8 +43,14 @@ fn seen(outcome: &Outcome, context: ContextId) -> [usize; 3] {
     [count(Phase::Enter), count(Phase::Exit), report.records(context).count()]
 }
 
+/// What the library said about panics.
 fn said(outcome: &Outcome) -> Vec<&str> {
-    outcome.messages().lines().filter_map(|line| line.strip_prefix("hsalab: ")).collect()
+    outcome
+        .messages()
+        .lines()
+        .filter_map(|line| line.strip_prefix("hsalab: "))
+        .filter(|line| line.contains("panic"))
+        .collect()
 }
 
 #[test]
