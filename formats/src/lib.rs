@@ -37,6 +37,8 @@ pub mod attach;
 pub mod container;
 #[cfg(feature = "demangle")]
 mod demangle;
+#[doc(hidden)]
+pub mod departure;
 mod error;
 #[cfg(feature = "convert")]
 pub mod export;

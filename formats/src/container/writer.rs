@@ -135,6 +135,18 @@ impl<R: Schema, S: Storage> Writer<R, S> {
         self.flush_for_good()
     }
 
+    /// Flushes, and has `last` at the end of the file while `leave` runs. It is taken off again if `leave`
+    /// returns, as a failed `exec` does.
+    pub fn end_during(&mut self, last: &R, leave: impl FnOnce()) -> Result<(), WriteError> {
+        let flushed = self.flush_for_good();
+        let before = (self.length, self.sequence);
+        let ended = self.write(last).and(self.flush_for_good());
+        leave();
+        (self.length, self.sequence) = before;
+        self.has_failed |= self.storage.truncate(self.length).is_err();
+        flushed.and(ended)
+    }
+
     fn flush_for_good(&mut self) -> Result<(), WriteError> {
         let Err(first) = self.flush() else { return Ok(()) };
         // The essential records alone are small, and may fit where the whole chunk did not.

@@ -63,5 +63,9 @@ kinds! {
         Stall = 2 as "stall",
         /// The mock stopped the program for a misuse.
         Misuse = 3 as "misuse",
+        /// The process raised a signal that ended it.
+        Signal = 4 as "signal",
+        /// The process went on to another program.
+        Exec = 5 as "exec",
     }
 }
