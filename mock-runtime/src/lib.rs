@@ -25,10 +25,11 @@ pub use api::Support;
 #[doc(hidden)]
 pub mod __private {
     pub use hsalab_abi as abi;
+    pub use hsalab_formats::export_departures;
 
     pub use crate::boundary::export::*;
     pub use crate::boundary::interpose::{ThreadBody, pthread_create, sched_yield};
-    pub use crate::boundary::process::at_exit;
+    pub use crate::boundary::process::{at_exit, on_departure};
 
     pub mod rocminfo {
         pub use libc::FILE;

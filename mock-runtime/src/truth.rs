@@ -2,8 +2,10 @@
 //!
 //! Its lock may be taken while the runtime's is held, and never the other way round.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::Duration;
+use std::{process, thread};
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::hsa_signal_t;
@@ -17,6 +19,8 @@ use crate::{Machine, message};
 
 static LOG: Mutex<Log> = Mutex::new(Log { writer: None, tried: false });
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
+/// The process that opened the file. A `vfork` child shares this memory.
+static OWNER: AtomicU32 = AtomicU32::new(0);
 
 pub(crate) struct Log {
     writer: Option<Writer>,
@@ -59,6 +63,7 @@ pub(crate) fn open(machine: &Machine) {
         report(writer.write(&definition.into()));
     }
     log.writer = Some(writer);
+    OWNER.store(process::id(), Ordering::Relaxed);
     IS_OPEN.store(true, Ordering::Relaxed);
 }
 
@@ -94,6 +99,18 @@ pub(crate) fn close() {
     IS_OPEN.store(false, Ordering::Relaxed);
     report(writer.write(&End::default().time(clock::now().into()).reason(EndReason::Exit).into()));
     report(writer.finish());
+}
+
+/// Has the file ended while `leave` runs, which returns only if the process lives on.
+///
+/// This may run in a signal handler whose thread holds the lock, so it waits only briefly.
+pub(crate) fn end_during(reason: EndReason, leave: &mut dyn FnMut()) {
+    const TRIES: u32 = 1000;
+    let try_lock = |_| LOG.try_lock().inspect_err(|_| thread::sleep(Duration::from_millis(1))).ok();
+    let is_ours = IS_OPEN.load(Ordering::Relaxed) && OWNER.load(Ordering::Relaxed) == process::id();
+    let mut log = is_ours.then(|| (0..TRIES).find_map(try_lock)).flatten();
+    let Some(writer) = log.as_mut().and_then(|log| log.writer.as_mut()) else { return leave() };
+    report(writer.end_during(&End::default().time(clock::now().into()).reason(reason).into(), leave));
 }
 
 /// The file counts every lost record itself, so one message is enough.

@@ -100,6 +100,7 @@ macro_rules! export_runtime {
             #[unsafe(link_section = ".fini_array")]
             static AT_EXIT: extern "C" fn() = $crate::__private::at_exit;
 
+            $crate::__private::export_departures!($crate::__private::on_departure);
             $crate::__export_rocminfo_answers!();
         }
     };

@@ -4,6 +4,9 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::{MutexGuard, OnceLock};
 
+use hsalab_formats::departure::{self, Departure};
+use hsalab_formats::truth::EndReason;
+
 use super::caller;
 use crate::runtime::lock::{self, State};
 use crate::truth::{self, Log};
@@ -23,6 +26,21 @@ pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
 /// Runs after every `atexit` handler and static destructor, since those still make calls.
 pub extern "C" fn at_exit() {
     truth::close();
+}
+
+/// Ends the ground truth before `exec`, `_exit`, or a `raise` that asks the program to stop and is not handled.
+pub fn on_departure(departure: Departure, depart: &mut dyn FnMut()) {
+    let reason = match departure {
+        Departure::Exit => EndReason::Exit,
+        Departure::Exec => EndReason::Exec,
+        Departure::Raise(signal @ (libc::SIGHUP | libc::SIGINT | libc::SIGTERM))
+            if departure::handler(signal) == libc::SIG_DFL =>
+        {
+            EndReason::Signal
+        }
+        Departure::Raise(_) => return depart(),
+    };
+    truth::end_during(reason, depart);
 }
 
 type Locks = (MutexGuard<'static, State>, MutexGuard<'static, Log>);
