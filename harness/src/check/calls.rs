@@ -158,6 +158,8 @@ impl Matcher<'_> {
             let call = traced.pop_front_if(|_| step != Step::Unrecorded);
             match (call, made.pop_front_if(|_| step != Step::Invented)) {
                 (Some(call), Some(fact)) => self.compare(call, &fact)?,
+                // The tracer records a call just before the mock does.
+                (Some(_), None) if self.file.cut.is_some() && made.is_empty() && traced.is_empty() => {}
                 (Some(call), None) if self.truth.is_whole => self.verdict.note(Rule::Unexpected, || {
                     format!("{} is no call that the program made", self.file.describe(&call.into()))
                 }),
@@ -179,7 +181,7 @@ impl Matcher<'_> {
         // No enablement can name a function that the trace does not define.
         let switch = Switch::Operation(operation.unwrap_or(OperationId(u32::MAX)));
         let expectation = self.file.timeline.expectation(switch, entry);
-        let is_required = expectation == Expectation::Required;
+        let is_required = expectation == Expectation::Required && !self.file.is_past_cut(call.outer.end);
         (expectation != Expectation::Forbidden).then_some(Made {
             call,
             name,

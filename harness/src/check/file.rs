@@ -15,6 +15,9 @@ pub(super) struct TraceFile {
     pub(super) timeline: Timeline,
     /// When the tracer wrote its last record, if the file is whole and nothing was lost.
     pub(super) ended: Option<Nanos>,
+    /// When the program was stopped in mid-stride, by a signal or an `exec`. What happened from then on
+    /// may be in either file alone.
+    pub(super) cut: Option<Nanos>,
     pub(super) truth: Option<TruthFile>,
 }
 
@@ -82,6 +85,11 @@ impl TraceFile {
     /// How far device times may be off before they count as wrong.
     pub(super) fn slack(&self) -> u64 {
         if self.truth.is_some() { 0 } else { HARDWARE_SLACK }
+    }
+
+    /// Whether what happened at this time came too late to be sure of a record.
+    pub(super) fn is_past_cut(&self, time: Nanos) -> bool {
+        self.cut.is_some_and(|cut| time >= cut)
     }
 
     /// Whether a record that the ground truth lacks is known to be false.

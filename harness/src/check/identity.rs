@@ -38,7 +38,7 @@ impl Identity {
     pub(super) fn check(self, file: &TraceFile, verdict: &mut Verdict) -> Result<(), Error> {
         let (mut owners, mut children, mut orphans) =
             (self.by_id.sorted()?, self.by_parent.sorted()?, self.orphans.sorted()?);
-        let has_every_parent = file.ended.is_some() && records_every_call(file);
+        let has_every_parent = file.ended.is_some() && file.cut.is_none() && records_every_call(file);
         while let Some(id) = [owners.key(), children.key(), orphans.key()].into_iter().flatten().min() {
             let owner = owners.next_at(id)?;
             if let Some(owner) = &owner {

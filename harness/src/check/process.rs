@@ -77,13 +77,16 @@ fn read_trace(
 ) -> Result<TraceFile, Error> {
     let mut reader = trace::Reader::open(path)?;
     let (mut timeline, mut threads) = (Timeline::default(), Threads::default());
-    let (mut ended, mut lossless) = (None, true);
+    let (mut ended, mut cut, mut lossless) = (None, None, true);
     while let Some(record) = reader.next().transpose()? {
         count(&record, verdict);
         match &record {
             Record::Runtime(_) => timeline.attach(),
             Record::Enablement(change) => timeline.change(change.clone()),
-            Record::End(end) => ended = Some(end.time),
+            Record::End(end) => {
+                ended = Some(end.time);
+                cut = ended.filter(|_| end.reason != trace::EndReason::Exit);
+            }
             Record::Loss(loss) => {
                 lossless = false;
                 verdict.note(Rule::Lost, || format!("{} records were lost: {}", loss.records, loss.cause));
@@ -103,7 +106,13 @@ fn read_trace(
         }
     }
     let is_whole = is_complete("the trace", reader.condition(), verdict) && lossless;
-    Ok(TraceFile { catalogue: reader.into_catalogue(), timeline, ended: ended.filter(|_| is_whole), truth })
+    Ok(TraceFile {
+        catalogue: reader.into_catalogue(),
+        timeline,
+        ended: ended.filter(|_| is_whole),
+        cut,
+        truth,
+    })
 }
 
 fn count(record: &Record, Verdict { tally, .. }: &mut Verdict) {

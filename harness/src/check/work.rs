@@ -31,7 +31,7 @@ impl Fact {
 
     /// Reports that the trace has no record of this work, unless it need not have one.
     pub(super) fn unrecorded(&self, file: &TraceFile, verdict: &mut Verdict, describe: impl Fn() -> String) {
-        if self.expectation(file) == Expectation::Required {
+        if self.expectation(file) == Expectation::Required && !file.is_past_cut(self.submitted) {
             verdict.note(Rule::Missing, || match self.ran {
                 Some(span) => format!("{} ran {}, and has no record", describe(), times(span)),
                 None => format!("{} never finished, and the trace does not name it", describe()),
