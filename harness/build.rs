@@ -34,7 +34,7 @@ const STUBS: [Stub; 4] = [
     Stub {
         name: "tracer",
         library: "tracer",
-        source: "hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer);",
+        source: "hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer); hsalab_tracer::export_endings!();",
         linked_as: Some("tracer"),
     },
     Stub {

@@ -100,6 +100,12 @@ impl Launch {
         if let Some(selection) = &self.selection {
             variables.extend(selection.variables());
             tools.push(libraries.tracer());
+            // Preloaded, it also sees `exec` and `_exit`, and must do so before the mock.
+            let preloaded = variables.remove("LD_PRELOAD").unwrap_or_else(|| inherited("LD_PRELOAD"));
+            variables.insert("LD_PRELOAD", prepend(&libraries.tracer(), &preloaded));
+            // AddressSanitizer refuses to start behind a preloaded library.
+            let any_order = Path::new("verify_asan_link_order=0");
+            variables.insert("ASAN_OPTIONS", prepend(any_order, &inherited("ASAN_OPTIONS")));
         }
         if !tools.is_empty() {
             variables.insert("HSA_TOOLS_LIB", append_tools(&inherited("HSA_TOOLS_LIB"), &tools));
@@ -194,7 +200,10 @@ mod tests {
         let variables = launch.variables_over(|name| format!("/{name}").into()).unwrap();
         let libraries = Libraries::unpack().unwrap();
         let text = |name| variables[name].to_str().unwrap();
-        assert_eq!(text("LD_PRELOAD"), format!("{}:/LD_PRELOAD", libraries.runtime().display()));
+        assert_eq!(
+            text("LD_PRELOAD"),
+            format!("{}:{}:/LD_PRELOAD", libraries.tracer().display(), libraries.runtime().display())
+        );
         assert_eq!(
             text("LD_LIBRARY_PATH"),
             format!("{}:/LD_LIBRARY_PATH", libraries.runtime_folder().display())

@@ -46,6 +46,7 @@ mod clock;
 mod context;
 mod delivery;
 mod device;
+mod ending;
 mod failure;
 pub mod file;
 mod library;
@@ -68,6 +69,7 @@ pub use buffer::{Batch, Buffer, BufferOptions, Flushed, Policy, Sink};
 pub use callback::{CallInfo, Callback};
 pub use clock::now;
 pub use context::{Context, Services};
+pub use ending::Ending;
 pub use operation::{ActivityKind, Domain, Operation, OperationSet};
 pub use record::{
     Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId, Direction, Dispatch, Kernel,
@@ -79,6 +81,10 @@ pub use tool::{Setup, SetupError, Tool};
 /// What [`export_tool!`] expands to. Not part of the API.
 #[doc(hidden)]
 pub mod __export {
+    pub use hsalab_formats::export_departures;
+
+    pub use crate::ending::on_departure;
+    pub use crate::ending::signals::{sigaction, signal};
     pub use crate::process::{on_library_end, on_load, on_unload};
     pub use crate::table::link_below;
 }

@@ -9,7 +9,7 @@ use crate::failure::{contain, report};
 use crate::library::Library;
 use crate::session::{Configure, Session};
 use crate::tool::Guarded;
-use crate::{Tool, clock, runtime, table, thread};
+use crate::{Tool, clock, ending, runtime, table, thread};
 
 unsafe extern "C" {
     /// With a null `library`, the handler belongs to the process, and only `exit` itself runs it.
@@ -73,10 +73,13 @@ fn watch_process() {
     /// Saves what there is before the program's own teardown, which may crash or call `_exit`.
     extern "C" fn exit_begins() {
         with_session(Session::flush_all);
+        with_session(Session::await_work);
+        with_session(Session::flush_all);
     }
 
     extern "C" fn forked() {
         Session::abandon();
+        ending::signals::release();
         thread::with(thread::Local::forget_parent);
     }
 

@@ -3,6 +3,7 @@
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use crate::abi::ApiTable;
 use crate::buffer::Store;
@@ -14,10 +15,16 @@ use crate::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::table::Swaps;
 use crate::tool::Lifecycle;
 use crate::worker::Worker;
-use crate::{Activity, Flushed, Operation, OperationSet, Runtime, Services, Setup, ThreadId, clock, runtime};
+use crate::{
+    Activity, Flushed, Operation, OperationSet, Runtime, Services, Setup, ThreadId, clock, ending, runtime,
+    thread,
+};
 
 /// Null, or a leaked session that is configured.
 static CURRENT: AtomicPtr<Session> = AtomicPtr::new(ptr::null_mut());
+
+/// How long `exit` waits for work in flight.
+const EXIT_WAIT: Duration = Duration::from_secs(2);
 
 pub(crate) type Configure = fn(&mut Setup) -> Result<Box<dyn Lifecycle>, String>;
 
@@ -56,9 +63,9 @@ impl Session {
             devices: Devices::default(),
         }));
         let timeline = clock::choose();
-        let mut setup = Setup { session, services: Vec::new(), buffers: Vec::new() };
+        let mut setup = Setup { session, services: Vec::new(), buffers: Vec::new(), on_ending: None };
         let tool = configure(&mut setup)?;
-        let Setup { services, buffers, .. } = setup;
+        let Setup { services, buffers, on_ending, .. } = setup;
         let stores = buffers.iter().map(|(store, _)| store.clone()).collect();
         if !buffers.is_empty() {
             let courier = Courier::new(buffers.into_iter(), timeline);
@@ -71,6 +78,9 @@ impl Session {
         session.configuration.get_or_init(|| Configuration { tool, services, stores });
         CURRENT.store(ptr::from_ref(session).cast_mut(), Ordering::Release);
         session.publish_routes(&*lock(&session.switches));
+        if let Some(Err(error)) = on_ending.map(|handler| ending::watch(session, handler)) {
+            report(format!("a signal or an exec will lose the latest records: {error}"));
+        }
         Ok(session)
     }
 
@@ -101,11 +111,31 @@ impl Session {
         swaps.undo();
         self.flush_all();
         self.tell_tool(|tool| tool.detached());
+        // The `hsa_shut_down` in progress then takes the slow way, which flushes it.
+        thread::with(thread::Local::close_lanes);
+    }
+
+    /// Gives work in flight a bounded time to finish.
+    pub(crate) fn await_work(&'static self) {
+        const YIELDS: usize = 64;
+        let start = Instant::now();
+        self.devices.collect(self);
+        while self.devices.pending(|_| true) > 0 && start.elapsed() < EXIT_WAIT {
+            // Most work needs only microseconds more.
+            (0..YIELDS).for_each(|_| std::thread::yield_now());
+            std::thread::sleep(Duration::from_micros(100));
+            self.devices.collect(self);
+        }
+    }
+
+    /// Delivers all that there is, with work in flight as unfinished.
+    pub(crate) fn save(&'static self) {
+        self.devices.give_up(self);
+        self.flush_all();
     }
 
     pub(crate) fn finish(&'static self) {
-        self.devices.give_up(self);
-        self.flush_all();
+        self.save();
         self.tell_tool(|tool| tool.finished());
         self.report_losses_to_panics();
         // Threads that outlive this point must not wait for a sink that the tool has closed.
@@ -173,6 +203,13 @@ impl Session {
     pub(crate) fn flush_all(&'static self) {
         for buffer in 0..self.stores().len() {
             self.flush(buffer);
+        }
+    }
+
+    /// Delivers a call that outlasted the runtime, since `_exit` may be the program's next.
+    pub(crate) fn flush_if_detached(&'static self) {
+        if !self.is_attached() {
+            thread::as_tool(|| self.flush_all());
         }
     }
 

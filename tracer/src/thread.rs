@@ -134,6 +134,14 @@ impl Local {
                 lane.push(RawCall { external: share.external, ..call });
             }
         });
+        session.flush_if_detached();
+    }
+
+    /// Ends the thread's lanes. What they hold is still delivered.
+    pub(crate) fn close_lanes(&self) {
+        for context in (0..MAX_CONTEXTS).filter(|&context| self.shares[context].get().is_some()) {
+            self.with_share(context, |share| share.lane = None);
+        }
     }
 
     /// Forgets what a forked child inherited. Its lanes lead to a delivery thread that is not there.

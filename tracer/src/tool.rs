@@ -8,7 +8,9 @@ use crate::buffer::Store;
 use crate::failure::Fuse;
 use crate::route::MAX_CONTEXTS;
 use crate::session::Session;
-use crate::{Buffer, BufferOptions, Context, Operation, Runtime, Services, Sink, thread};
+use crate::{
+    Buffer, BufferOptions, Context, Ending, Operation, Runtime, Services, Sink, Timestamp, ending, thread,
+};
 
 /// An HSA tool. [`export_tool!`](crate::export_tool) makes a library of it.
 ///
@@ -45,6 +47,7 @@ pub struct Setup {
     pub(crate) session: &'static Session,
     pub(crate) services: Vec<Services>,
     pub(crate) buffers: Vec<(Arc<Store>, Box<dyn Sink>)>,
+    pub(crate) on_ending: Option<ending::Handler>,
 }
 
 impl Setup {
@@ -62,6 +65,19 @@ impl Setup {
         }
         self.services.push(services);
         Ok(Context { session: self.session, index: self.services.len() - 1 })
+    }
+
+    /// Sets what runs in place of [`Tool::finished`] at an [`Ending`], on a thread of its own and after the last
+    /// delivery. Only one tool in a process gets the signals, and the other endings take
+    /// [`export_endings!`](crate::export_endings).
+    ///
+    /// The handler gets the ending, the time at which it began unless the runtime is shut down, and a function
+    /// that lets it go ahead. That returns only if an `exec` fails, and tracing then goes on.
+    pub fn on_ending(
+        &mut self,
+        handler: impl FnMut(Ending, Option<Timestamp>, &mut dyn FnMut()) + Send + 'static,
+    ) {
+        self.on_ending = Some(Box::new(handler));
     }
 }
 

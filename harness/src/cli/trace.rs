@@ -60,7 +60,8 @@ impl Trace {
             say!("the tracer never attached, so there is no trace");
         } else {
             say!(
-                "the tracer never attached, so there is no trace: the program did not initialise an HSA runtime. \
+                "the tracer never attached, so there is no trace: the program did not initialise an HSA runtime, \
+                 or HSA_TOOLS_LIB did not reach it. \
                  Without an AMD GPU, add --mock"
             );
         }

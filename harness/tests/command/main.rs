@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod demo;
+mod endings;
 mod programs;
 mod sandbox;
 mod tampering;

@@ -77,6 +77,9 @@ impl FileTracer {
         let services =
             Services::new().buffered(of(Domain::Hsa), buffer).activity(of(Domain::Activity), buffer);
         let context = setup.context(services)?;
+        let ending_file = file.clone();
+        setup
+            .on_ending(move |ending, began, proceed| lock(&ending_file.0).end_during(ending, began, proceed));
         attach::announce(Library::Tracer);
         Ok(Self { file, context, selected })
     }

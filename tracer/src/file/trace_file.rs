@@ -7,7 +7,7 @@ use hsalab_formats::{KernelId, Nanos, WriteError};
 
 use super::records;
 use crate::failure::report;
-use crate::{Activity, Batch, OperationSet, Runtime, Timestamp, Work};
+use crate::{Activity, Batch, Ending, OperationSet, Runtime, Timestamp, Work};
 
 /// How many definitions are remembered. One that has been forgotten is simply written again.
 const MAX_DEFINED: usize = 4096;
@@ -71,9 +71,24 @@ impl TraceFile {
     }
 
     pub(super) fn end(&mut self) {
+        // On a full disk the end may fit where the records before it do not.
+        self.flush();
         self.write(trace::End::default().time(Nanos(self.latest.0)).reason(trace::EndReason::Exit));
         self.flush();
         self.writer = None;
+    }
+
+    /// Has the file ended while `proceed` runs. Other threads' records from after `began` may be missing.
+    pub(super) fn end_during(&mut self, ending: Ending, began: Option<Timestamp>, proceed: &mut dyn FnMut()) {
+        let end = trace::End::default().time(Nanos(began.unwrap_or(self.latest).0));
+        let end = match ending {
+            Ending::Signal(signal) => {
+                end.reason(trace::EndReason::Signal).signal(Some(signal.unsigned_abs()))
+            }
+            Ending::Exec => end.reason(trace::EndReason::Exec),
+            Ending::Exit => end.reason(trace::EndReason::Exit),
+        };
+        self.attempt(|writer| writer.end_during(&end.into(), proceed));
     }
 
     fn define(&mut self, activity: &Activity) {

@@ -1,0 +1,31 @@
+//! The endings of the `command` suite on real ROCr, and ranks under `mpirun`.
+
+#[path = "../command/endings/bench.rs"]
+mod bench;
+#[path = "../command/endings/cases.rs"]
+mod cases;
+
+use crate::sandbox::HSALAB;
+use crate::{ON_ROCR, REAL_RELEASES};
+use bench::Bench;
+
+/// Four ranks that talk over shared memory and loopback alone.
+const MPIRUN: &str = "mpirun --allow-run-as-root --oversubscribe -np 4 --host localhost:4 --mca plm isolated \
+                      --mca btl self,vader --mca oob_tcp_if_include lo";
+
+fn tracers() -> Vec<Vec<&'static str>> {
+    REAL_RELEASES.map(|release| vec![ON_ROCR, release, HSALAB, "trace"]).into()
+}
+
+#[test]
+fn four_ranks_share_one_folder_with_mpirun_inside_or_outside() {
+    let bench = Bench::new();
+    for tracer in tracers().into_iter().chain([vec![HSALAB, "trace", "--mock"]]) {
+        let outside = Vec::from_iter(MPIRUN.split(' ').chain(tracer.iter().copied()));
+        for (tracer, inside) in [(&outside, String::new()), (&tracer, format!("{MPIRUN} "))] {
+            let ran = bench.run(tracer, &format!("{inside}./endings init work"));
+            assert_eq!(ran.code, Some(0), "{ran}");
+            bench.assert_holds(&ran, &[cases::EXITED; 4]);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+// A program that ends in every way. Each argument is a step. It needs no ROCm headers.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../command/tools/hsa.h"
+
+static struct queue *queue;
+static handle last;
+
+static handle new_signal(void) {
+  handle signal;
+  CHECK(hsa_signal_create(1, 0, NULL, &signal));
+  return signal;
+}
+
+static void submit(handle gate) {
+  if (!queue) queue = new_queue();
+  last = new_signal();
+  uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
+  struct packet *slot = &queue->ring[index % queue->size];
+  *slot = (struct packet){.header = slot->header, .dependencies = {gate}, .completion = last};
+  __atomic_store_n(&slot->header, BARRIER_AND, __ATOMIC_RELEASE);
+  hsa_signal_store_screlease(queue->doorbell, index);
+}
+
+// The timeout keeps the mock from diagnosing a stall.
+static void await(void) {
+  while (hsa_signal_wait_scacquire(last, LESS_THAN, 1, 1000000000, 0)) continue;
+}
+
+static void *work(void *unused) {
+  for (int i = 0; i < 10; i++) submit(0), await();
+  return NULL;
+}
+
+static void calls(long count) {
+  uint16_t version;
+  while (count--) CHECK(hsa_system_get_info(SYSTEM_VERSION_MAJOR, &version));
+}
+
+static void *kill_soon(void *signal) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, NULL);
+  usleep(50000);
+  kill(getpid(), (long)signal);
+  return NULL;
+}
+
+static void note(int number) { CHECK(write(1, "handled\n", 8) != 8); }
+static void note_and_leave(int number) { note(number), _exit(7); }
+static void note_and_die(int number) { note(number), signal(number, SIG_DFL), raise(number); }
+
+static void shut_down(void) {
+  if (queue) CHECK(hsa_queue_destroy(queue));
+  queue = NULL;
+  CHECK(hsa_shut_down());
+}
+
+// The child takes the steps up to "join", and the parent says how it ended and takes the rest.
+static char **split(char **step) {
+  int status;
+  pid_t child = fork();
+  if (!child) return step;
+  waitpid(child, &status, 0);
+  printf("child %d\n", WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+  while (strcmp(*step, "join")) step++;
+  return step;
+}
+
+#ifdef LIBRARY
+__attribute__((constructor)) static void start_and_exit(void) {
+  CHECK(hsa_init());
+  work(NULL);
+  exit(3);
+}
+#else
+#define STEP(name) else if (!strcmp(*step, name))
+#define NUMBER atol(*++step)
+
+int main(int count, char **words) {
+  pthread_t thread;
+  setvbuf(stdout, NULL, _IONBF, 0);
+  // A job in the background inherits an ignored SIGINT.
+  signal(SIGINT, SIG_DFL);
+  alarm(60);
+  for (char **step = words + 1; *step; step++) {
+    if (!strcmp(*step, "init")) CHECK(hsa_init());
+    STEP("shut_down") shut_down();
+    STEP("work") work(NULL);
+    STEP("submit") for (int i = 0; i < 10; i++) submit(0);
+    STEP("stick") submit(new_signal());
+    STEP("await") await();
+    STEP("calls") calls(NUMBER);
+    STEP("thread") pthread_create(&thread, NULL, work, NULL), pthread_join(thread, NULL);
+    STEP("sleep") sleep(NUMBER), puts("awake");
+    STEP("kill") kill(getpid(), NUMBER);
+    STEP("kill_soon") pthread_create(&thread, NULL, kill_soon, (void *)NUMBER);
+    STEP("handle") puts(signal(SIGTERM, note) == SIG_DFL ? "was default" : "was taken");
+    STEP("handle_and_leave") signal(SIGTERM, note_and_leave);
+    STEP("handle_and_die") signal(SIGTERM, note_and_die);
+    STEP("ignore") signal(SIGTERM, SIG_IGN);
+    STEP("limit") setrlimit(RLIMIT_FSIZE, &(struct rlimit){NUMBER, RLIM_INFINITY});
+    STEP("open") dlopen(*++step, RTLD_NOW);
+    STEP("fork") step = split(step);
+    STEP("join") exit(0);
+    STEP("_exit") _exit(0);
+    STEP("exec") execv(words[0], step), exit(1);
+    STEP("exec_list") execle("/bin/sh", "sh", "-c", "echo $0$@$A", "1", "2", "3", "4", NULL, (char *[]){"A=5", NULL});
+    STEP("exec_nothing") CHECK(execlp("/nothing", "nothing", NULL) != -1 || errno != ENOENT);
+    else CHECK(puts(*step));
+  }
+  return 0;
+}
+#endif

@@ -1,0 +1,170 @@
+//! Ends that run no exit handler: a fatal signal, `exec` and `_exit`.
+//!
+//! Each may come in a signal handler, on a thread that holds any lock. So that thread only asks, and waits for a
+//! bounded time. The thread `hsalab-ending` does the work.
+
+pub(crate) mod signals;
+
+use std::cell::UnsafeCell;
+use std::io;
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use hsalab_formats::departure::Departure;
+
+use crate::Timestamp;
+use crate::failure::contain;
+use crate::session::Session;
+use crate::worker::Worker;
+
+/// The longest that saving the records may put off the end.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// How a program ends without running its exit handlers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// SIGHUP, SIGINT or SIGTERM kills it.
+    Signal(i32),
+    /// It calls an `exec` function, which may fail.
+    Exec,
+    /// It calls `_exit`.
+    Exit,
+}
+
+/// See [`Setup::on_ending`](crate::Setup::on_ending).
+pub(crate) type Handler = Box<dyn FnMut(Ending, Option<Timestamp>, &mut dyn FnMut()) + Send>;
+
+// What `REQUEST` holds, if not a signal's number.
+const IDLE: i32 = 0;
+const EXEC: i32 = -1;
+const EXIT: i32 = -2;
+const WITHDRAWN: i32 = -3;
+
+static REQUEST: AtomicI32 = AtomicI32::new(IDLE);
+/// Whether the records are safe, so that the thread that asked may go ahead.
+static SAVED: AtomicBool = AtomicBool::new(false);
+/// The process that has the thread. A `vfork` child shares this memory, and must leave it alone.
+static OWNER: AtomicU32 = AtomicU32::new(0);
+static BELL: Semaphore = Semaphore(UnsafeCell::new(MaybeUninit::uninit()));
+
+struct Semaphore(UnsafeCell<MaybeUninit<libc::sem_t>>);
+
+// SAFETY: only the C library's semaphore functions touch it.
+unsafe impl Sync for Semaphore {}
+
+/// Starts the thread, and takes over the signals that would kill the process.
+pub(crate) fn watch(session: &'static Session, mut handler: Handler) -> io::Result<()> {
+    REQUEST.store(IDLE, SeqCst);
+    SAVED.store(false, SeqCst);
+    // SAFETY: no thread of this process uses the semaphore yet.
+    unsafe { libc::sem_init(BELL.0.get().cast(), 0, 0) };
+    Worker::spawn(c"hsalab-ending", move || {
+        loop {
+            // SAFETY: the semaphore is initialised.
+            if unsafe { libc::sem_wait(BELL.0.get().cast()) } == 0 {
+                serve(session, &mut handler);
+            }
+        }
+    })?;
+    OWNER.store(std::process::id(), SeqCst);
+    signals::take_over();
+    Ok(())
+}
+
+fn serve(session: &'static Session, handler: &mut Handler) {
+    let ending = match REQUEST.load(SeqCst) {
+        EXEC => Ending::Exec,
+        EXIT => Ending::Exit,
+        WITHDRAWN => return REQUEST.store(IDLE, SeqCst),
+        signal => Ending::Signal(signal),
+    };
+    let mut proceed = || {
+        if let Ending::Signal(signal) = ending {
+            signals::die(signal);
+        }
+        SAVED.store(true, SeqCst);
+        while !wait_until(PATIENCE, || REQUEST.load(SeqCst) == WITHDRAWN) {}
+    };
+    contain("the tool panicked while stopping", || {
+        let began = session.is_attached().then(crate::now);
+        session.save();
+        handler(ending, began, &mut proceed);
+    });
+    // In case the handler has not.
+    proceed();
+    SAVED.store(false, SeqCst);
+    REQUEST.store(IDLE, SeqCst);
+}
+
+/// The hook of the stand-ins for `exec`, `_exit` and `raise`.
+pub fn on_departure(departure: Departure, depart: &mut dyn FnMut()) {
+    let request = match departure {
+        _ if !is_watched() => return depart(),
+        Departure::Exec => EXEC,
+        Departure::Exit => EXIT,
+        Departure::Raise(signal) => {
+            // `SA_RESETHAND` restores the default behind the C library's back.
+            signals::guard(signal);
+            return depart();
+        }
+    };
+    if !wait_until(PATIENCE, || ask(request)) {
+        return depart();
+    }
+    wait_until(PATIENCE, || SAVED.load(SeqCst));
+    depart();
+    REQUEST.store(WITHDRAWN, SeqCst);
+    wait_until(PATIENCE, || REQUEST.load(SeqCst) != WITHDRAWN);
+}
+
+fn is_watched() -> bool {
+    OWNER.load(SeqCst) == std::process::id()
+}
+
+/// Wakes the thread, unless it is already at work.
+fn ask(request: i32) -> bool {
+    // SAFETY: the semaphore of a watched process is initialised.
+    REQUEST.compare_exchange(IDLE, request, SeqCst, SeqCst).is_ok()
+        && unsafe { libc::sem_post(BELL.0.get().cast()) } == 0
+}
+
+/// Polls, which a signal handler may do. Gives whether the condition came true in time.
+fn wait_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while !condition() {
+        if start.elapsed() > limit {
+            return false;
+        }
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    true
+}
+
+/// Exports stand-ins for `exec`, `_exit`, `raise`, `signal` and `sigaction` from a tool's library.
+///
+/// With the library in `LD_PRELOAD`, they show [`Setup::on_ending`](crate::Setup::on_ending) every [`Ending`],
+/// and hide its signal handlers from the program. They only forward in a process that has not loaded the tool.
+#[macro_export]
+macro_rules! export_endings {
+    () => {
+        $crate::__export::export_departures!($crate::__export::on_departure);
+
+        const _: () = {
+            use ::core::ffi::{c_int, c_void};
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn sigaction(signal: c_int, new: *const c_void, old: *mut c_void) -> c_int {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { $crate::__export::sigaction(signal, new.cast(), old.cast()) }
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn signal(signal: c_int, handler: usize) -> usize {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { $crate::__export::signal(signal, handler) }
+            }
+        };
+    };
+}
