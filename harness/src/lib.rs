@@ -14,7 +14,10 @@ pub use check::check;
 pub use error::Error;
 pub use hsalab_abi::Release;
 pub use hsalab_formats::Folder;
-pub use hsalab_mock_runtime::{Gpu, GpuCount, Kernels, Machine};
+pub use hsalab_mock_runtime::{
+    Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, KernelPattern, Kernels, Machine, Misuse, Response,
+    When,
+};
 pub use hsalab_tracer::file::Selection;
 pub use launch::Launch;
 pub use libraries::Libraries;

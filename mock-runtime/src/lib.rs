@@ -13,6 +13,7 @@
 
 mod api;
 mod boundary;
+mod config;
 mod message;
 mod os;
 mod runtime;
@@ -20,6 +21,7 @@ mod sim;
 mod truth;
 
 pub use api::Support;
+pub use config::{Config, Fault, InvalidConfig, KernelPattern, Misuse, Response, When};
 
 /// What [`export_runtime!`] expands to. It is no part of the public interface.
 #[doc(hidden)]
@@ -41,4 +43,4 @@ pub mod __private {
 mod machine;
 mod platform;
 
-pub use machine::{Gpu, GpuCount, InvalidSetting, Kernels, Machine};
+pub use machine::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Machine};

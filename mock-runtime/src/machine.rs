@@ -6,11 +6,15 @@ use std::str::FromStr;
 
 use hsalab_abi::Release;
 
+use crate::Config;
+
 const GPU: &str = "HSALAB_GPU";
 const GPUS: &str = "HSALAB_GPUS";
 const SEED: &str = "HSALAB_SEED";
 const ROCM: &str = "HSALAB_ROCM";
 const KERNELS: &str = "HSALAB_KERNELS";
+const CLOCK: &str = "HSALAB_CLOCK";
+const CONFIG: &str = "HSALAB_CONFIG";
 
 /// What the mock simulates. The default is one MI210 under the newest ROCm, with seed 0.
 ///
@@ -36,6 +40,10 @@ pub struct Machine {
     pub rocm: Release,
     /// Whether kernels execute (`HSALAB_KERNELS`).
     pub kernels: Kernels,
+    /// What paces simulated work (`HSALAB_CLOCK`).
+    pub clock: Clock,
+    /// Topology, costs, faults and misuse checks (`HSALAB_CONFIG`). Set it with [`with_config`](Self::with_config).
+    pub config: Config,
 }
 
 impl Machine {
@@ -44,37 +52,51 @@ impl Machine {
         Self::from_variables(std::env::var_os)
     }
 
+    /// Takes a configuration, and with it the model and number of GPUs if it gives them.
+    #[must_use]
+    pub fn with_config(self, config: Config) -> Self {
+        let (gpu, gpus) = (config.topology().gpu, config.topology().gpus);
+        Self { gpu: gpu.unwrap_or(self.gpu), gpus: gpus.unwrap_or(self.gpus), config, ..self }
+    }
+
     /// The variables that make a program's mock simulate this machine.
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
-        let settings: [(_, &dyn fmt::Display); 5] = [
+        let settings: [(_, &dyn fmt::Display); 6] = [
             (GPU, &self.gpu),
             (GPUS, &self.gpus),
             (SEED, &self.seed),
             (ROCM, &self.rocm),
             (KERNELS, &self.kernels),
+            (CLOCK, &self.clock),
         ];
-        settings.into_iter().map(|(name, value)| (name, value.to_string().into())).collect()
+        let settings = settings.into_iter().map(|(name, value)| (name, value.to_string().into()));
+        settings.chain([(CONFIG, self.config.setting())]).collect()
     }
 
     fn from_variables(get: impl Fn(&'static str) -> Option<OsString>) -> Result<Self, InvalidSetting> {
+        let config = get(CONFIG).filter(|value| !value.is_empty()).map(|value| Config::from_setting(&value));
+        let config = config.transpose().map_err(|cause| InvalidSetting(format!("{CONFIG}: {cause}")))?;
+        let base = Self::default().with_config(config.unwrap_or_default());
         Ok(Self {
-            gpu: setting(GPU, &get, str::parse)?,
-            gpus: setting(GPUS, &get, str::parse)?,
-            seed: setting(SEED, &get, |text| whole_number("seed", text, u64::MAX))?,
-            rocm: setting(ROCM, &get, str::parse)?,
-            kernels: setting(KERNELS, &get, str::parse)?,
+            gpu: setting(GPU, &get, str::parse)?.unwrap_or(base.gpu),
+            gpus: setting(GPUS, &get, str::parse)?.unwrap_or(base.gpus),
+            seed: setting(SEED, &get, |text| whole_number("seed", text, u64::MAX))?.unwrap_or(base.seed),
+            rocm: setting(ROCM, &get, str::parse)?.unwrap_or(base.rocm),
+            kernels: setting(KERNELS, &get, str::parse)?.unwrap_or(base.kernels),
+            clock: setting(CLOCK, &get, str::parse)?.unwrap_or(base.clock),
+            config: base.config,
         })
     }
 }
 
-fn setting<T: Default, E: fmt::Display>(
+fn setting<T, E: fmt::Display>(
     name: &'static str,
     get: impl Fn(&'static str) -> Option<OsString>,
     parse: impl Fn(&str) -> Result<T, E>,
-) -> Result<T, InvalidSetting> {
+) -> Result<Option<T>, InvalidSetting> {
     match get(name).unwrap_or_default().to_string_lossy().trim() {
-        "" => Ok(T::default()),
-        text => parse(text).map_err(|cause| InvalidSetting(format!("{name}: {cause}"))),
+        "" => Ok(None),
+        text => parse(text).map(Some).map_err(|cause| InvalidSetting(format!("{name}: {cause}"))),
     }
 }
 
@@ -147,6 +169,17 @@ choices! {
         Run = "run",
         /// Only take time.
         Skip = "skip",
+    }
+}
+
+choices! {
+    /// What paces simulated work.
+    Clock, "clock" {
+        /// The program's own calls and waits, so that a seed replays a run.
+        #[default]
+        Virtual = "virtual",
+        /// The host's clock, for tools that mix host and device times. Nothing replays.
+        Host = "host",
     }
 }
 
@@ -227,6 +260,8 @@ mod tests {
             seed: u64::MAX,
             rocm: Release::V5_2,
             kernels: Kernels::Skip,
+            clock: Clock::Host,
+            config: "[topology]\ngpus = 2".parse().unwrap(),
         };
         let variables: std::collections::BTreeMap<_, _> = machine.variables().into_iter().collect();
         assert_eq!(Machine::from_variables(|name| variables.get(name).cloned()), Ok(machine));

@@ -1,9 +1,10 @@
 //! Options that several subcommands share. The libraries read each one's variable, and a flag overrides it.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use hsalab::{Gpu, GpuCount, Kernels, Launch, Machine, Release, Selection};
+use hsalab::{Clock, Config, Gpu, GpuCount, Kernels, Launch, Machine, Release, Selection};
 use hsalab_tracer::file::Pattern;
 
 use super::Failure;
@@ -26,6 +27,13 @@ pub(super) struct MachineOptions {
     /// run (where supported, and say so where not) or skip (only take time) [default: run] [env: HSALAB_KERNELS]
     #[arg(long, value_name = "MODE")]
     kernels: Option<Kernels>,
+    /// virtual, or host for tools that mix host and device times (nothing replays) [default: virtual]
+    /// [env: HSALAB_CLOCK]
+    #[arg(long)]
+    clock: Option<Clock>,
+    /// Topology, costs, faults and misuse checks, in TOML [env: HSALAB_CONFIG]
+    #[arg(long, value_name = "FILE")]
+    config: Option<OsString>,
     /// Load an HSA tool library; may be repeated [env: HSALAB_TOOL]
     #[arg(long, value_name = "LIB")]
     tool: Vec<PathBuf>,
@@ -33,13 +41,21 @@ pub(super) struct MachineOptions {
 
 impl MachineOptions {
     pub(super) fn on_mock(&self) -> Result<Launch, Failure> {
+        Ok(self.with_tools().mock(self.machine()?))
+    }
+
+    pub(super) fn machine(&self) -> Result<Machine, Failure> {
         let mut machine = Machine::from_env()?;
+        if let Some(config) = &self.config {
+            machine = machine.with_config(Config::from_setting(config)?);
+        }
+        machine.clock = self.clock.unwrap_or(machine.clock);
         machine.gpu = self.gpu.unwrap_or(machine.gpu);
         machine.gpus = self.gpus.unwrap_or(machine.gpus);
         machine.seed = self.seed.unwrap_or(machine.seed);
         machine.rocm = self.rocm.unwrap_or(machine.rocm);
         machine.kernels = self.kernels.unwrap_or(machine.kernels);
-        Ok(self.with_tools().mock(machine))
+        Ok(machine)
     }
 
     /// Refuses the flags that only the mock could obey.
@@ -50,6 +66,8 @@ impl MachineOptions {
             ("seed", self.seed.is_some()),
             ("rocm", self.rocm.is_some()),
             ("kernels", self.kernels.is_some()),
+            ("clock", self.clock.is_some()),
+            ("config", self.config.is_some()),
         ];
         match given.into_iter().find(|&(_, is_given)| is_given) {
             Some((flag, _)) => {
@@ -59,7 +77,7 @@ impl MachineOptions {
         }
     }
 
-    fn with_tools(&self) -> Launch {
+    pub(super) fn with_tools(&self) -> Launch {
         self.tool.iter().fold(Launch::new(), Launch::tool)
     }
 }

@@ -1,0 +1,100 @@
+//! `[misuse]`: what to do when a program breaks one of HSA's rules.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::table::{Problem, Table, choose};
+
+macro_rules! misuses {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal, $default:ident;)*) => {
+        /// A mistake that the mock looks for.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Misuse {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Misuse {
+            /// Every check.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The check's stable name.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            const fn default_response(self) -> Response {
+                match self {
+                    $(Self::$variant => Response::$default,)*
+                }
+            }
+        }
+    };
+}
+
+misuses! {
+    /// A handle of something that has been destroyed.
+    StaleHandle = "stale-handle", Warn;
+    /// A handle that the runtime never gave out, or one of another kind.
+    ForeignHandle = "foreign-handle", Warn;
+    /// Memory freed twice, or an object destroyed twice.
+    DoubleFree = "double-free", Warn;
+    /// Memory freed while pending work uses it.
+    FreeInFlight = "free-in-flight", Warn;
+    /// A signal, queue or executable destroyed while pending work uses it.
+    DestroyInFlight = "destroy-in-flight", Warn;
+    /// A copy that runs past the end of an allocation.
+    CopyOutOfBounds = "copy-out-of-bounds", Warn;
+    /// A copy by an agent that has no access to the memory.
+    CopyWithoutAccess = "copy-without-access", Warn;
+    /// A packet written over one that the device has not read.
+    RingOverrun = "ring-overrun", Warn;
+    /// A packet that no device could process.
+    MalformedPacket = "malformed-packet", Warn;
+    /// A dispatch of a kernel whose executable has been destroyed.
+    DestroyedKernel = "destroyed-kernel", Warn;
+    /// Objects that are still alive at the last `hsa_shut_down`.
+    Leak = "leak", Allow;
+}
+
+impl fmt::Display for Misuse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// What the mock does about a [`Misuse`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Response {
+    /// Goes on as ROCr would, and says nothing.
+    Allow,
+    /// Goes on as ROCr would, and says so on stderr and in the ground truth.
+    Warn,
+    /// Says so, and ends the program.
+    Fail,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Responses {
+    all: Option<Response>,
+    each: BTreeMap<Misuse, Response>,
+}
+
+impl Responses {
+    pub(super) fn read(table: &mut Table) -> Result<Self, Problem> {
+        let choices = [("allow", Response::Allow), ("warn", Response::Warn), ("fail", Response::Fail)];
+        let mut response = |key| table.optional(key, |text| choose("response", text, &choices));
+        let mut responses = Self { all: response("all")?, each: BTreeMap::new() };
+        for &misuse in Misuse::ALL {
+            responses.each.extend(response(misuse.name())?.map(|response| (misuse, response)));
+        }
+        Ok(responses)
+    }
+
+    pub(super) fn to(&self, misuse: Misuse) -> Response {
+        self.each.get(&misuse).copied().or(self.all).unwrap_or(misuse.default_response())
+    }
+}
