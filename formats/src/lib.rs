@@ -46,6 +46,7 @@ pub mod folder;
 mod header;
 mod name;
 mod scalar;
+pub mod shell;
 #[cfg(feature = "convert")]
 pub mod sort;
 pub mod trace;

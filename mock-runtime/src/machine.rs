@@ -1,10 +1,11 @@
 //! The settings of a simulated machine, and the variables that carry them to a program.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::str::FromStr;
 
 use hsalab_abi::Release;
+use hsalab_formats::shell;
 
 use crate::Config;
 
@@ -71,6 +72,32 @@ impl Machine {
         ];
         let settings = settings.into_iter().map(|(name, value)| (name, value.to_string().into()));
         settings.chain([(CONFIG, self.config.setting())]).collect()
+    }
+
+    /// The shell command that runs a program on this machine, under these tools.
+    pub fn replay_command(&self, tools: &[impl AsRef<OsStr>], program: &[impl AsRef<OsStr>]) -> String {
+        // A flag is needed where a default would not do, or where this shell's variable would take its place.
+        let (defaults, inherited) =
+            (Self::default().with_config(self.config.clone()).variables(), |name| std::env::var_os(name));
+        let mut words = vec!["hsalab run".to_owned()];
+        for ((name, value), (_, default)) in self.variables().into_iter().zip(defaults) {
+            let is_implied = if name == CONFIG {
+                value.is_empty()
+            } else {
+                value == default && inherited(name).is_none_or(|other| other == value)
+            };
+            if name == SEED || !is_implied {
+                words.push(format!(
+                    "--{} {}",
+                    name.trim_start_matches("HSALAB_").to_lowercase(),
+                    shell::display(&value)
+                ));
+            }
+        }
+        words.extend(tools.iter().map(|tool| format!("--tool {}", shell::display(tool.as_ref()))));
+        words.push("--".to_owned());
+        words.extend(program.iter().map(|word| shell::display(word.as_ref())));
+        words.join(" ")
     }
 
     fn from_variables(get: impl Fn(&'static str) -> Option<OsString>) -> Result<Self, InvalidSetting> {

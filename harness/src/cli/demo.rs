@@ -9,9 +9,10 @@ use hsalab::report::Report;
 use hsalab::scenario::{self, Player};
 use hsalab::{Kernels, Machine, Selection};
 use hsalab_formats::folder::{self, OUTPUT_VARIABLE};
+use hsalab_formats::shell;
 
 use super::export::Format;
-use super::{Failure, check, print, shell, trace};
+use super::{Failure, check, print, trace};
 
 /// Trace a built-in workload on two simulated GPUs, check the trace and report it
 #[derive(Args)]

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
+use hsalab_formats::shell;
 
+use super::Failure;
 use super::options::MachineOptions;
-use super::{Failure, shell};
 
 /// Print the shell exports that put every later program on the mock
 ///

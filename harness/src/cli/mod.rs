@@ -11,13 +11,13 @@ macro_rules! say {
 mod check;
 mod demo;
 mod env;
+mod explore;
 mod export;
 mod failure;
 mod options;
 mod program;
 mod report;
 mod run;
-mod shell;
 mod supervise;
 mod trace;
 
@@ -45,6 +45,7 @@ enum Command {
     Report(report::Report),
     Check(check::Check),
     Export(export::Export),
+    Explore(explore::Explore),
     Env(env::Env),
 }
 
@@ -56,6 +57,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Report(report) => report.execute(),
         Command::Check(check) => check.execute(),
         Command::Export(export) => export.execute(),
+        Command::Explore(explore) => explore.execute(),
         Command::Env(env) => env.execute(),
     });
     outcome.unwrap_or_else(|failure| {

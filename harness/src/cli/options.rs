@@ -77,6 +77,10 @@ impl MachineOptions {
         }
     }
 
+    pub(super) fn tools(&self) -> &[PathBuf] {
+        &self.tool
+    }
+
     pub(super) fn with_tools(&self) -> Launch {
         self.tool.iter().fold(Launch::new(), Launch::tool)
     }

@@ -1,10 +1,10 @@
 //! The user's program, and what became of the libraries that were put into it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{ExitCode, ExitStatus};
+use std::process::{Command, ExitCode, ExitStatus};
 
 use clap::Args;
 use hsalab::{Launch, Libraries};
@@ -23,44 +23,71 @@ pub(super) struct Program {
 /// A program that has ended.
 pub(super) struct Ended {
     status: ExitStatus,
-    attach_log: TempPath,
+    attach_log: AttachLog,
 }
 
 impl Program {
+    pub(super) fn words(&self) -> &[OsString] {
+        &self.words
+    }
+
+    fn name(&self) -> &OsStr {
+        self.words.first().map_or(OsStr::new(""), OsString::as_os_str)
+    }
+
+    pub(super) fn command(&self, launch: &Launch, attach_log: &AttachLog) -> Result<Command, Failure> {
+        let mut command = launch.command(self.name())?;
+        command.args(self.words.iter().skip(1)).env(attach::VARIABLE, &attach_log.0);
+        Ok(command)
+    }
+
+    pub(super) fn cannot_start(&self, error: &io::Error) -> Failure {
+        let name = self.name();
+        let is_here = Path::new(name).is_file() && !name.as_encoded_bytes().contains(&b'/');
+        Failure::new(match error.kind() {
+            io::ErrorKind::NotFound if is_here => {
+                format!("cannot run {name:?}: it is not on PATH; put ./ before it")
+            }
+            _ => format!("cannot run {name:?}: {error}"),
+        })
+    }
+
     pub(super) fn run(&self, launch: &Launch) -> Result<Ended, Failure> {
-        let (name, arguments) = self.words.split_first().ok_or(Failure::new("name a program to run"))?;
-        let attach_log = attach_log()?;
-        let mut command = launch.command(name)?;
-        command.args(arguments).env(attach::VARIABLE, &attach_log);
-        let status = supervise::supervise(command).map_err(|error| {
-            let is_here = Path::new(name).is_file() && !name.as_encoded_bytes().contains(&b'/');
-            Failure::new(match error.kind() {
-                io::ErrorKind::NotFound if is_here => {
-                    format!("cannot run {name:?}: it is not on PATH; put ./ before it")
-                }
-                _ => format!("cannot run {name:?}: {error}"),
-            })
-        })?;
+        let attach_log = AttachLog::new()?;
+        let status = supervise::supervise(self.command(launch, &attach_log)?)
+            .map_err(|error| self.cannot_start(&error))?;
         // A shell would have said so, and the exit code alone is easily missed.
         if status.signal().is_some_and(|signal| ![libc::SIGINT, libc::SIGPIPE].contains(&signal)) {
-            say!("{name:?} was ended by {status}");
+            say!("{:?} was ended by {status}", self.name());
         }
         Ok(Ended { status, attach_log })
     }
 }
 
-fn attach_log() -> Result<TempPath, Failure> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix("hsalab-attach-");
-    let beside_libraries = Libraries::unpack()?.tracer().with_file_name("");
-    let log = builder.tempfile().or_else(|error| builder.tempfile_in(beside_libraries).or(Err(error)));
-    Ok(log.map_err(|error| Failure::new(format!("cannot make a temporary file: {error}")))?.into_temp_path())
+/// The file in which the libraries say that they have started working.
+pub(super) struct AttachLog(TempPath);
+
+impl AttachLog {
+    pub(super) fn new() -> Result<Self, Failure> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("hsalab-attach-");
+        let beside_libraries = Libraries::unpack()?.tracer().with_file_name("");
+        let log = builder.tempfile().or_else(|error| builder.tempfile_in(beside_libraries).or(Err(error)));
+        Ok(Self(
+            log.map_err(|error| Failure::new(format!("cannot make a temporary file: {error}")))?
+                .into_temp_path(),
+        ))
+    }
+
+    pub(super) fn has(&self, library: Library) -> bool {
+        attach::count(&self.0, library).is_ok_and(|count| count > 0)
+    }
 }
 
 impl Ended {
     /// Whether the library started working in the program or in one of its children.
     pub(super) fn used(&self, library: Library) -> bool {
-        attach::count(&self.attach_log, library).is_ok_and(|count| count > 0)
+        self.attach_log.has(library)
     }
 
     /// Says so if no process initialised the mock.

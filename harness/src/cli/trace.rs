@@ -8,11 +8,11 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use hsalab_formats::attach::Library;
 use hsalab_formats::folder::{self, OUTPUT_VARIABLE};
+use hsalab_formats::shell;
 
 use super::Failure;
 use super::options::{MachineOptions, SelectionOptions};
 use super::program::{Ended, Program};
-use super::shell;
 
 /// Trace a program, on the installed runtime or on the mock
 #[derive(Args)]

@@ -173,8 +173,12 @@ pub(crate) struct Topology {
 impl Topology {
     pub(super) fn of(machine: &Machine) -> Self {
         let profile = machine.gpu.profile();
-        let gpus = vec![(profile, profile.memory); machine.gpus.get() as usize];
-        Self::new(&[(&profile::CPU, profile::CPU.memory)], &gpus, machine.rocm)
+        let settings = machine.config.topology();
+        let memory = |given: Option<u64>, default| given.map_or(default, |bytes| bytes as usize);
+        let cpu = (&profile::CPU, memory(settings.cpu_memory, profile::CPU.memory));
+        let gpu = (profile, memory(settings.gpu_memory, profile.memory));
+        let (cpus, gpus) = (settings.cpus.unwrap_or(1), machine.gpus.get());
+        Self::new(&vec![cpu; cpus as usize], &vec![gpu; gpus as usize], machine.rocm)
     }
 
     /// Builds a machine from devices and their memory sizes. The GPUs are spread evenly over the CPUs.

@@ -23,7 +23,7 @@ use crate::sim::{Lane, SignalId};
 use crate::truth;
 
 /// Ids go on across a shutdown, so that none is used twice in a process.
-static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {

@@ -80,7 +80,7 @@ fn a_malformed_packet_stops_its_queue_after_earlier_ones_and_calls_back_on_the_h
 #[test]
 fn a_queue_error_without_a_callback_aborts() {
     in_child(&[], || _ = submit_and_wait(Program::start().queue(), of_unknown_type()))
-        .aborted_saying("packet 0 of queue 0 has a type that a GPU does not process");
+        .aborted_saying("packet 0 of queue 1 has a type that a GPU does not process");
 }
 
 #[test]

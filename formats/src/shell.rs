@@ -3,10 +3,8 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use hsalab_formats::Name;
-
 /// `word`, in quotes if it needs them.
-pub(super) fn quote(word: &OsStr) -> Vec<u8> {
+pub fn quote(word: &OsStr) -> Vec<u8> {
     let bytes = word.as_bytes();
     if !bytes.is_empty()
         && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-+./:,@".contains(byte))
@@ -18,10 +16,10 @@ pub(super) fn quote(word: &OsStr) -> Vec<u8> {
 }
 
 /// `word` for a command that a message suggests. It cannot drive the terminal.
-pub(super) fn display(word: &OsStr) -> String {
-    let quoted = quote(word);
-    match str::from_utf8(&quoted) {
-        Ok(text) if !text.contains(char::is_control) => text.to_owned(),
-        _ => Name::from(quoted.as_slice()).to_string(),
+pub fn display(word: &OsStr) -> String {
+    match String::from_utf8(quote(word)) {
+        Ok(text) if !text.contains(char::is_control) => text,
+        // bash and zsh read escapes in this form, as POSIX now does.
+        _ => format!("$'{}'", word.as_bytes().escape_ascii()),
     }
 }
