@@ -3,6 +3,7 @@
 mod bad_input;
 mod demo;
 mod endings;
+mod exploring;
 mod programs;
 mod sandbox;
 mod tampering;

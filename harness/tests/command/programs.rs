@@ -27,6 +27,18 @@ fn a_flag_beats_its_variable_and_a_variable_beats_the_default() {
 }
 
 #[test]
+fn a_configuration_file_sets_the_topology_and_a_flag_beats_it() {
+    let sandbox = with_program();
+    std::fs::write(sandbox.path("m.toml"), "[topology]\ncpus = 2\ngpus = 8").unwrap();
+    let agents = |flags: &[&str]| {
+        Ran::of(sandbox.command(HSALAB).args(["run", "--config", "m.toml"]).args(flags).arg("./app"))
+            .success()
+    };
+    assert_eq!(agents(&[]), "10 agents\n");
+    assert_eq!(agents(&["--gpus", "1"]), "3 agents\n");
+}
+
+#[test]
 fn the_exports_of_env_do_what_run_does() {
     let sandbox = with_program();
     let script = r#"eval "$("$0" env --gpus 3)" && ./app && printf %s "$LD_LIBRARY_PATH""#;

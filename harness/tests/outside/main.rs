@@ -3,6 +3,7 @@
 mod differential;
 mod endings;
 mod executables;
+mod explore;
 mod probe;
 mod rocminfo;
 #[path = "../command/sandbox.rs"]

@@ -1,0 +1,34 @@
+//! `hsalab explore` on the C workloads.
+
+use crate::built;
+use crate::sandbox::{HSALAB, Ran, Sandbox};
+
+#[test]
+fn a_missing_wait_is_found_and_its_command_fails_every_time() {
+    let sandbox = Sandbox::new();
+    let ran = sandbox.hsalab(&["explore", "--seeds", "40", "--", &built("workloads"), "missing-wait"]);
+    assert!(ran.code == Some(1) && ran.stdout.contains("| failed: read stale data"), "{ran}");
+    assert!(!ran.stdout.contains("40 of 40"), "some seeds let the copy win: {ran}");
+
+    let command = ran.stdout.lines().find_map(|line| line.trim().strip_prefix("hsalab ")).unwrap();
+    for _ in 0..20 {
+        let replay = Ran::of(sandbox.command("sh").args(["-c", &format!("\"$0\" {command}"), HSALAB]));
+        assert!(replay.code == Some(1) && replay.stderr.contains("read stale data"), "{replay}");
+    }
+}
+
+#[test]
+fn nothing_is_found_in_the_correct_workloads() {
+    for name in ["basic", "streams", "batch", "shared-signal", "own-timestamps", "exit-early"] {
+        let output = Sandbox::new().hsalab(&[
+            "explore",
+            "--seeds",
+            "10",
+            "--kernels",
+            "skip",
+            &built("workloads"),
+            name,
+        ]);
+        assert_eq!(output.success(), "explore passed: none of 10 seeds failed\n");
+    }
+}
