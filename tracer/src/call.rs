@@ -92,6 +92,16 @@ impl<'a> Entered<'a> {
         }
     }
 
+    /// Records the call under the external id that it ran with, which an exit callback may have popped.
+    fn record_as(&self, context: usize, external: u64, end: u64, result: u64) {
+        let (local, call) = (self.local(), self.raw(end, result));
+        local.push_external(context, external);
+        if !local.try_record(context, call) {
+            local.record(context, call);
+        }
+        local.pop_external(context);
+    }
+
     #[inline(always)]
     fn raw(&self, end: u64, result: u64) -> RawCall {
         let Frame { id, start, operation, .. } = *self.0;
@@ -132,9 +142,9 @@ pub(crate) unsafe fn with_callbacks(operation: abi::Operation, route: Route, arg
     let Some(entered) = Entered::new(&mut place, operation, route.recorders()) else { return forward() };
     let (local, services) = (entered.local(), session.services());
     let (id, parent, thread) = (entered.0.id, entered.parent(), local.thread());
-    let info = |index| {
+    let info = |index, result| {
         let (context, external) = (Context { session, index }, local.external(index));
-        CallInfo { context, id, parent, external, thread, operation: operation.into(), arguments }
+        CallInfo { context, id, parent, external, thread, operation: operation.into(), arguments, result }
     };
     let listeners =
         || route.listeners().filter_map(|index| Some((index, services[index].callback.as_ref()?)));
@@ -143,26 +153,29 @@ pub(crate) unsafe fn with_callbacks(operation: abi::Operation, route: Route, arg
     local.in_tool.set(true);
     for (index, service) in listeners() {
         let user_data = user_data[index].write(0);
-        service.run(|callback| callback.enter(&info(index), user_data));
+        service.run(|callback| callback.enter(&info(index, None), user_data));
     }
     local.in_tool.set(false);
 
-    let result = if route.recorders().is_empty() {
-        forward()
-    } else {
-        entered.0.start = clock::read();
-        let result = forward();
-        entered.record(clock::read(), result);
-        result
-    };
+    let read_clock = || if route.recorders().is_empty() { 0 } else { clock::read() };
+    entered.0.start = read_clock();
+    let result = forward();
+    let end = read_clock();
+    let mut externals = [0; MAX_CONTEXTS];
+    route.recorders().for_each(|context| externals[context] = local.external(context));
 
     local.in_tool.set(true);
     for (index, service) in listeners().rev() {
         // SAFETY: the loop above wrote the data of the same listeners.
         let user_data = unsafe { user_data[index].assume_init() };
-        service.run(|callback| callback.exit(&info(index), result, user_data));
+        service.run(|callback| callback.exit(&info(index, Some(result)), result, user_data));
     }
     local.in_tool.set(false);
+
+    // Only now, so that what an exit callback noted about the call is there when its record is delivered.
+    for context in route.recorders() {
+        entered.record_as(context, externals[context], end, result);
+    }
     result
 }
 

@@ -1,6 +1,11 @@
 //! The callback service: a tool's code at the entry and exit of calls.
 
-use crate::{Arguments, Context, CorrelationId, Operation, ThreadId};
+use std::ops::ControlFlow;
+
+use crate::abi::sys::hsa_status_t;
+use crate::{
+    Argument, Arguments, Context, CorrelationId, MemoryRequest, Operation, ThreadId, Value, arguments,
+};
 
 /// A call in progress.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +25,45 @@ pub struct CallInfo<'a> {
     pub operation: Operation,
     /// Its arguments.
     pub arguments: &'a Arguments,
+    /// The bits of its result, once it has returned.
+    pub(crate) result: Option<u64>,
+}
+
+impl CallInfo<'_> {
+    /// Gives `visit` each argument in order, until it breaks.
+    ///
+    /// ```
+    /// use std::ops::ControlFlow::{Break, Continue};
+    ///
+    /// fn size(call: &hsalab_tracer::CallInfo<'_>) -> Option<hsalab_tracer::Value> {
+    ///     call.visit_arguments(|each| if each.name() == "size" { Break(each.value()) } else { Continue(()) })
+    ///         .break_value()
+    /// }
+    /// ```
+    pub fn visit_arguments<B>(&self, visit: impl FnMut(Argument<'_>) -> ControlFlow<B>) -> ControlFlow<B> {
+        self.arguments.visit(self.has_succeeded(), visit)
+    }
+
+    /// The byte count and the ends of the copy, if the function is one of [`MemoryRequest::operations`].
+    pub fn memory(&self) -> Option<MemoryRequest> {
+        MemoryRequest::of(self.arguments, self.has_succeeded())
+    }
+
+    /// What the call returned. `None` at its entry, and if the function returns nothing.
+    pub fn returned(&self) -> Option<Value> {
+        let Operation::Hsa(function) = self.operation else { return None };
+        arguments::returned(function, self.result?)
+    }
+
+    /// The status that the call returned. `None` at its entry, and if the function returns no status.
+    pub fn status(&self) -> Option<hsa_status_t> {
+        let Operation::Hsa(function) = self.operation else { return None };
+        self.result.filter(|_| function.return_type() == "hsa_status_t").map(|bits| hsa_status_t(bits as u32))
+    }
+
+    fn has_succeeded(&self) -> bool {
+        self.status() == Some(hsa_status_t::HSA_STATUS_SUCCESS)
+    }
 }
 
 /// Runs on the calling thread, around each enabled call.
@@ -29,8 +73,8 @@ pub struct CallInfo<'a> {
 /// panics is reported and never called again.
 pub trait Callback: Send + Sync + 'static {
     /// Runs before the call. `user_data` starts at 0 and is handed on to [`exit`](Self::exit).
-    fn enter(&self, call: &CallInfo<'_>, user_data: &mut u64);
+    fn enter(&self, _call: &CallInfo<'_>, _user_data: &mut u64) {}
 
-    /// Runs after the call. `result` is as in [`Call::result`](crate::Call::result).
+    /// Runs after the call, and before its buffered records are made. `result` is as in [`Call::result`](crate::Call::result).
     fn exit(&self, call: &CallInfo<'_>, result: u64, user_data: u64);
 }

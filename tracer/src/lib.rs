@@ -64,7 +64,7 @@ mod worker;
 
 pub use hsalab_abi as abi;
 
-pub use arguments::Arguments;
+pub use arguments::{Argument, Arguments, Endpoint, MemoryRequest, Value};
 pub use buffer::{Batch, Buffer, BufferOptions, Flushed, Policy, Sink};
 pub use callback::{CallInfo, Callback};
 pub use clock::now;

@@ -14,6 +14,13 @@ pub enum Domain {
     Activity,
 }
 
+impl Domain {
+    /// The domain's operations, each of which has a [name](Operation::name) and an [id](Operation::id).
+    pub fn operations(self) -> impl Iterator<Item = Operation> {
+        Operation::all().filter(move |operation| operation.domain() == self)
+    }
+}
+
 /// A kind of work that devices do, or that the host does for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -82,6 +89,14 @@ impl Operation {
     /// The operation with this name.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::all().find(|operation| operation.name() == name)
+    }
+
+    /// The operation with this [id](Self::id) in a domain.
+    pub fn from_id(domain: Domain, id: u16) -> Option<Self> {
+        match domain {
+            Domain::Hsa => abi::Operation::from_id(id).map(Self::Hsa),
+            _ => domain.operations().find(|operation| operation.id() == id),
+        }
     }
 
     /// The name, which no other operation of any domain has.
@@ -156,7 +171,7 @@ impl OperationSet {
 
     /// Every operation of a domain.
     pub fn of(domain: Domain) -> Self {
-        Operation::all().filter(|operation| operation.domain() == domain).collect()
+        domain.operations().collect()
     }
 
     /// Adds an operation.

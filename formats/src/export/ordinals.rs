@@ -64,8 +64,21 @@ impl Labels {
         self.opaque_text(&format!("{value:#x}").into())
     }
 
-    /// The same, for one that is already formatted. Null means the same in every run.
-    pub(super) fn opaque_text(&mut self, value: &Name) -> String {
+    /// A formatted value with each pointer or handle in it replaced. One with none in hex is replaced whole.
+    pub(super) fn opaque_within(&mut self, value: &Name) -> Name {
+        let text = value.to_text();
+        let Some((before, addresses)) = text.split_once("0x") else { return self.opaque_text(value).into() };
+        let mut replaced = before.to_owned();
+        for part in addresses.split("0x") {
+            let rest = part.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+            replaced += &self.opaque_text(&format!("0x{}", &part[..part.len() - rest.len()]).into());
+            replaced += rest;
+        }
+        replaced.into()
+    }
+
+    /// Null means the same in every run.
+    fn opaque_text(&mut self, value: &Name) -> String {
         if *value == "0x0" { "null".to_owned() } else { format!("#{}", self.opaque.of(value.clone())) }
     }
 }

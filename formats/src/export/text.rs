@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, Write};
 use super::ordinals::Labels;
 use super::{Exported, Scanned};
 use crate::trace::*;
-use crate::{CorrelationId, Error, ExternalId, Folder, Nanos, Span, ThreadId};
+use crate::{CorrelationId, Error, ExternalId, Folder, Name, Nanos, Span, ThreadId};
 
 /// How much the text export shows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -171,10 +171,10 @@ impl Line<'_> {
     fn call_details(&mut self, details: &CallDetails) -> &mut Self {
         for argument in &details.arguments {
             let value = match argument.kind {
-                ArgumentKind::Opaque => self.labels.opaque_text(&argument.value),
-                _ => format!("{:?}", argument.value),
+                ArgumentKind::Opaque => self.labels.opaque_within(&argument.value),
+                _ => argument.value.clone(),
             };
-            self.field(format_args!(".{}", argument.name), value);
+            self.field(format_args!(".{}", argument.name), one_word(&value));
         }
         let catalogue = self.catalogue;
         self.optional("kernel", details.kernel.map(|id| format!("{:?}", catalogue.kernel_name(id))))
@@ -285,6 +285,13 @@ impl Line<'_> {
         self.text += &format!(" {word}");
         self
     }
+}
+
+/// A formatted value as it is, unless it could pass for several fields or disturb a terminal.
+fn one_word(value: &Name) -> String {
+    let is_quoted = value.as_bytes().starts_with(b"\"");
+    let is_safe = |byte: &u8| byte.is_ascii_graphic() || (is_quoted && *byte == b' ');
+    if value.as_bytes().iter().all(is_safe) { value.to_text().into_owned() } else { format!("{value:?}") }
 }
 
 fn extent([x, y, z]: [u32; 3]) -> String {

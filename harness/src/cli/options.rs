@@ -83,6 +83,9 @@ pub(super) struct SelectionOptions {
     /// Not those that match; may be repeated [env: HSALAB_EXCEPT]
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]
     except: Vec<Pattern>,
+    /// Also record each call's arguments [env: HSALAB_ARGS]
+    #[arg(long)]
+    args: bool,
 }
 
 impl SelectionOptions {
@@ -93,6 +96,7 @@ impl SelectionOptions {
             selection.kernel_trace = self.kernel_trace;
             selection.memory_copy_trace = self.memory_copy_trace;
         }
+        selection.args |= self.args;
         for (given, patterns) in [(&self.only, &mut selection.only), (&self.except, &mut selection.except)] {
             if !given.is_empty() {
                 patterns.clone_from(given);

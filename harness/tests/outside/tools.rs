@@ -1,6 +1,8 @@
 //! Real ROCr keeps the contract with tools that the `command` suite holds the mock to, line for line.
 //! And what is built against a release's headers or library works on the mock.
 
+#[path = "../command/tools/arguments.rs"]
+mod arguments;
 #[path = "../command/tools/interception.rs"]
 mod interception;
 #[path = "../command/tools/loading.rs"]

@@ -2,6 +2,7 @@
 //!
 //! It traces through the crate's public API alone.
 
+mod details;
 mod records;
 mod selection;
 mod trace_file;
@@ -13,6 +14,7 @@ use hsalab_formats::attach::{self, Library};
 use hsalab_formats::{folder, trace};
 pub use selection::{InvalidSelection, Pattern, Selection};
 
+use self::details::Details;
 use self::trace_file::TraceFile;
 use crate::failure::{lock, report};
 use crate::{Batch, BufferOptions, Context, Domain, OperationSet, Runtime, Services, Setup, Sink, Tool};
@@ -31,11 +33,13 @@ pub struct FileTracer {
 }
 
 #[derive(Clone, Debug)]
-struct SharedFile(Arc<Mutex<TraceFile>>);
+struct SharedFile(Arc<Mutex<TraceFile>>, Details);
 
 impl Sink for SharedFile {
     fn deliver(&mut self, batch: &Batch<'_>) {
-        lock(&self.0).add(batch);
+        let mut file = lock(&self.0);
+        self.1.take().into_iter().for_each(|details| file.write(details));
+        file.add(batch);
     }
 
     fn flush(&mut self) {
@@ -56,6 +60,7 @@ impl Tool for FileTracer {
             report(format!("the runtime is newer than hsalab; {count} of its functions are not traced"));
         }
         lock(&self.file.0).attached(runtime, &self.selected, crate::now());
+        self.file.1.set_agents(&runtime.agents);
         self.context.start();
     }
 
@@ -66,17 +71,18 @@ impl Tool for FileTracer {
 
 impl FileTracer {
     fn new(setup: &mut Setup) -> Result<Self, Box<dyn std::error::Error>> {
-        let selected = Selection::from_env()?.operations();
+        let selection = Selection::from_env()?;
+        let (selected, details) = (selection.operations(), Details::new(&selection));
         if selected.is_empty() {
             report("the options select nothing to trace");
         }
         let writer = trace::Writer::create(&output_folder()?)?;
-        let file = SharedFile(Arc::new(Mutex::new(TraceFile::new(writer))));
+        let file = SharedFile(Arc::new(Mutex::new(TraceFile::new(writer))), details.clone());
         let buffer = setup.buffer(BufferOptions::default(), file.clone())?;
         let of = |domain| selected.iter().filter(|operation| operation.domain() == domain).collect();
         let services =
             Services::new().buffered(of(Domain::Hsa), buffer).activity(of(Domain::Activity), buffer);
-        let context = setup.context(services)?;
+        let context = setup.context(services.callback(details.operations(&selected), details))?;
         let ending_file = file.clone();
         setup
             .on_ending(move |ending, began, proceed| lock(&ending_file.0).end_during(ending, began, proceed));

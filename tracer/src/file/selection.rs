@@ -11,6 +11,7 @@ use crate::{ActivityKind, Operation, OperationSet};
 const HSA_TRACE: &str = "HSALAB_HSA_TRACE";
 const KERNEL_TRACE: &str = "HSALAB_KERNEL_TRACE";
 const MEMORY_COPY_TRACE: &str = "HSALAB_MEMORY_COPY_TRACE";
+const ARGS: &str = "HSALAB_ARGS";
 const ONLY: &str = "HSALAB_ONLY";
 const EXCEPT: &str = "HSALAB_EXCEPT";
 
@@ -41,6 +42,8 @@ pub struct Selection {
     pub only: Vec<Pattern>,
     /// Leave out the operations that match one.
     pub except: Vec<Pattern>,
+    /// Record the arguments of the calls that are traced.
+    pub args: bool,
 }
 
 impl Selection {
@@ -60,6 +63,7 @@ impl Selection {
             (MEMORY_COPY_TRACE, switch(self.memory_copy_trace)),
             (ONLY, list(&self.only)),
             (EXCEPT, list(&self.except)),
+            (ARGS, switch(self.args)),
         ]
     }
 
@@ -100,6 +104,7 @@ impl Selection {
             memory_copy_trace: switch(MEMORY_COPY_TRACE)?,
             only: list(ONLY)?,
             except: list(EXCEPT)?,
+            args: switch(ARGS)?,
         })
     }
 }
@@ -185,7 +190,8 @@ mod tests {
     #[test]
     fn a_selection_survives_its_variables() {
         let selection =
-            read(&[(MEMORY_COPY_TRACE, "1"), (ONLY, "hsa_*,barrier"), (EXCEPT, "hsa_init")]).unwrap();
+            read(&[(MEMORY_COPY_TRACE, "1"), (ONLY, "hsa_*,barrier"), (EXCEPT, "hsa_init"), (ARGS, "1")])
+                .unwrap();
         assert_eq!(read(&selection.variables()), Ok(selection));
     }
 

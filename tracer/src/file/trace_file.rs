@@ -107,7 +107,7 @@ impl TraceFile {
         }
     }
 
-    fn write(&mut self, record: impl Into<Record>) {
+    pub(super) fn write(&mut self, record: impl Into<Record>) {
         self.attempt(|writer| writer.write(&record.into()));
     }
 

@@ -35,9 +35,13 @@ pub(super) struct Workshop(pub(super) Sandbox);
 
 impl Workshop {
     pub(super) fn new() -> Self {
+        Self::with_host("host.c")
+    }
+
+    pub(super) fn with_host(source: &str) -> Self {
         let workshop = Self(Sandbox::new());
         let folder = hsalab::Libraries::unpack().unwrap().runtime_folder();
-        Ran::of(workshop.compiler("host.c", "host").args(["-ldl", "-lhsa-runtime64", "-L"]).arg(folder))
+        Ran::of(workshop.compiler(source, "host").args(["-ldl", "-lhsa-runtime64", "-L"]).arg(folder))
             .success();
         workshop
     }
