@@ -23,7 +23,7 @@ pub(super) struct Arena<T> {
     blocks: PhantomData<T>,
 }
 
-impl<T: Sync> Arena<T> {
+impl<T: Sync + 'static> Arena<T> {
     /// # Safety
     /// All zeros must be a valid `T`, and a page must be aligned enough for it.
     pub(super) const unsafe fn new(capacity: u32) -> Self {
@@ -42,6 +42,23 @@ impl<T: Sync> Arena<T> {
         // SAFETY: the mapping is this large and stays for ever, and `new`'s caller vouched for its zeros.
         unsafe {
             std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start), self.capacity as usize)
+        }
+    }
+
+    /// Gives the system back each page of a block that holds nothing but `unused` blocks. They read as zeros.
+    ///
+    /// # Safety
+    /// No unused block may be written meanwhile, nor its contents be needed again.
+    pub(super) unsafe fn release(&self, index: u32, unused: impl Fn(&T) -> bool) {
+        // SAFETY: the call has no preconditions.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let (blocks, size) = (self.blocks(), size_of::<T>());
+        let start = index as usize * size;
+        for offset in (start - start % page..start + size).step_by(page) {
+            if blocks[offset / size..(offset + page).div_ceil(size).min(blocks.len())].iter().all(&unused) {
+                // SAFETY: the page is the arena's, zeros are valid blocks, and the caller needs none of them.
+                unsafe { libc::madvise(blocks.as_ptr().byte_add(offset) as _, page, libc::MADV_DONTNEED) };
+            }
         }
     }
 

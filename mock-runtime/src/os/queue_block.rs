@@ -59,8 +59,14 @@ impl QueueBlock {
         self.live.store(true, Release);
     }
 
+    /// Vacates the block, which may then read as zeros. The caller holds the runtime's lock.
     pub(crate) fn destroy(&self) {
         self.live.store(false, Release);
+        // New queues move on through the arena, so the pages behind them would add up.
+        if let Some(index) = BLOCKS.index_of(self.handle() as u64) {
+            // SAFETY: blocks are filled in only under the lock, and a vacant one holds nothing of use.
+            unsafe { BLOCKS.release(index, |block| !block.live.load(Acquire)) };
+        }
     }
 
     pub(crate) fn handle(&self) -> *mut hsa_queue_t {

@@ -195,8 +195,9 @@ impl Runtime {
     pub(crate) fn destroy_queue(&mut self, handle: *const hsa_queue_t) -> Result {
         self.inactivate_queue(handle)?;
         let block = self.queues.get(handle)?.block;
+        let id = block.id();
         block.destroy();
-        if let Some(processor) = self.queues.by_id.remove(&block.id()).and_then(|queue| queue.processor) {
+        if let Some(processor) = self.queues.by_id.remove(&id).and_then(|queue| queue.processor) {
             self.destroy_signal(processor.doorbell);
         }
         Ok(())
