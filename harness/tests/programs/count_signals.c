@@ -39,7 +39,8 @@ static void *swap(char *slot, void *function) {
 
 bool OnLoad(struct root *table) {
   create = swap(table->core + CREATE, on_create);
-  amd_create = swap(table->amd + AMD_CREATE, on_amd_create);
+  // ROCr 5.2's table, whose major version is 1, has another order.
+  amd_create = swap(table->amd + (*(uint32_t *)table->amd == 1 ? AMD_CREATE_5_2 : AMD_CREATE), on_amd_create);
   destroy = swap(table->core + DESTROY, on_destroy);
   return true;
 }

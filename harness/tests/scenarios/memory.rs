@@ -74,13 +74,14 @@ fn cycles_of_start_and_stop_reuse_the_tracers_signals_and_leave_none() {
     let folder = tempfile::tempdir().unwrap();
     let counter = folder.path().join("count_signals.so");
     let slots = [
-        ("CREATE", Operation::hsa_signal_create),
-        ("AMD_CREATE", Operation::hsa_amd_signal_create),
-        ("DESTROY", Operation::hsa_signal_destroy),
+        ("CREATE", Release::NEWEST, Operation::hsa_signal_create),
+        ("AMD_CREATE_5_2", Release::V5_2, Operation::hsa_amd_signal_create),
+        ("AMD_CREATE", Release::NEWEST, Operation::hsa_amd_signal_create),
+        ("DESTROY", Release::NEWEST, Operation::hsa_signal_destroy),
     ];
-    let offset = |function| HEADER_SIZE + Layout::of(Release::NEWEST).slot(function).unwrap() * SLOT_SIZE;
+    let offset = |release, function| HEADER_SIZE + Layout::of(release).slot(function).unwrap() * SLOT_SIZE;
     let mut cc = Command::new("cc");
-    cc.args(slots.map(|(name, function)| format!("-D{name}={}", offset(function))));
+    cc.args(slots.map(|(name, release, function)| format!("-D{name}={}", offset(release, function))));
     cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/count_signals.c"));
     assert!(cc.args(["-shared", "-fPIC", "-Wl,-z,nodelete", "-o"]).arg(&counter).status().unwrap().success());
 
