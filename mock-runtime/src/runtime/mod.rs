@@ -8,6 +8,7 @@ pub(crate) mod copies;
 mod doorbell;
 pub(crate) mod faults;
 pub(crate) mod handlers;
+pub(crate) mod injection;
 pub(crate) mod intercept;
 pub(crate) mod lock;
 mod packets;

@@ -15,7 +15,7 @@ mod time;
 
 use std::collections::{BTreeMap, VecDeque};
 
-pub(crate) use cost::{Costs, Draw, Route, Timing};
+pub(crate) use cost::{Costs, Draw, Route, Timing, mix};
 pub(crate) use gate::{Comparison, Condition, Dependency, GateId, Need, Seen, SignalId, SignalValues};
 use gate::{Gates, Opened};
 use lane::LaneState;
