@@ -10,7 +10,7 @@ use std::{process, thread};
 use hsalab_abi::Operation;
 use hsalab_abi::sys::hsa_signal_t;
 use hsalab_formats::truth::{self, AgentKind, End, EndReason, Record, Writer};
-use hsalab_formats::{Handle, NodeId, OperationId, WriteError, folder};
+use hsalab_formats::{Handle, Name, NodeId, OperationId, WriteError, folder};
 
 use crate::platform::Agent;
 use crate::runtime::clock;
@@ -55,7 +55,7 @@ pub(crate) fn open(machine: &Machine) {
         .gpus(machine.gpus.get())
         .seed(machine.seed)
         .rocm(machine.rocm.name().into())
-        .settings(vec![format!("HSALAB_KERNELS={}", machine.kernels).into()]);
+        .settings(other_settings(machine));
     report(writer.write(&settings.into()));
     for &operation in Operation::ALL {
         let definition =
@@ -65,6 +65,14 @@ pub(crate) fn open(machine: &Machine) {
     log.writer = Some(writer);
     OWNER.store(process::id(), Ordering::Relaxed);
     IS_OPEN.store(true, Ordering::Relaxed);
+}
+
+/// The configuration is given as its text, since its file may change or go.
+fn other_settings(machine: &Machine) -> Vec<Name> {
+    let config = machine.config.text().trim();
+    let config = (!config.is_empty()).then(|| format!("HSALAB_CONFIG=\n{config}"));
+    let settings = [format!("HSALAB_KERNELS={}", machine.kernels), format!("HSALAB_CLOCK={}", machine.clock)];
+    settings.into_iter().chain(config).map(Name::from).collect()
 }
 
 /// Logs a record, which is not even made unless there is a file.

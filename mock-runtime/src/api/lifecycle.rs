@@ -7,8 +7,8 @@ use hsalab_abi::Release;
 use hsalab_formats::attach;
 
 use super::{Call, Result, Status};
-use crate::boundary::process;
 use crate::boundary::tools::Tools;
+use crate::boundary::{finale, process};
 use crate::os::library::Library;
 use crate::platform::topology::Topology;
 use crate::runtime::{Runtime, lock};
@@ -75,7 +75,9 @@ fn start(call: &Call) -> Result<Tools> {
     runtime.activate_caller();
     runtime.alert_watchdog();
     drop(runtime);
-    Ok(Tools::load(machine.rocm))
+    let tools = Tools::load(machine.rocm);
+    finale::watch_for_exit();
+    Ok(tools)
 }
 
 /// Hides what this process has asked not to see, or cannot cope with.
@@ -93,11 +95,13 @@ fn fit_to_process(topology: &mut Topology) -> Result {
 
 /// Work that is still pending is abandoned, as on hardware.
 fn stop(call: &Call, tools: Tools) -> Result {
+    finale::begin();
     call.lock()?.announce_shutdown();
     if call.lock()?.machine.rocm >= Release::V7_2 {
         lock::refuse_calls();
     }
     tools.unload();
+    finale::last_step();
     // A handler that is running may be a tool's, whose code is about to be unmapped.
     call.lock()?.settle()?;
     lock::uninstall();

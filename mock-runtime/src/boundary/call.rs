@@ -22,7 +22,7 @@ pub(crate) struct Call<'a> {
     pub(crate) operation: Operation,
     caller: &'a Caller,
     /// Absent for a tool's call.
-    entry: Option<&'a Entry<'a>>,
+    pub(super) entry: Option<&'a Entry<'a>>,
     /// The thread's streak up to this call, which ends it unless it polls or reads the time.
     streak: Cell<Streak>,
     has_locked: Cell<bool>,
@@ -70,6 +70,10 @@ impl Call<'_> {
     }
 
     fn serve_application(&self, entry: &Entry, function: &mut dyn FnMut(&Call)) {
+        if entry.refused.get().is_some() {
+            // A tool's second try costs nothing.
+            return function(self);
+        }
         self.caller.streaks[Origin::Tool as usize].set(Streak::NONE);
         let start = clock::now();
         charge(self.operation, self.caller.role.get());
@@ -80,7 +84,9 @@ impl Call<'_> {
             // Handlers that the call has made ready take their turn now.
             spend(Nanos(0));
         }
-        entry.served.set(Some(Span::new(start.0, clock::now().0)));
+        // Work may complete during a shutdown, after the last time that a tool could read.
+        let end = if self.operation == Operation::hsa_shut_down { start } else { clock::now() };
+        entry.served.set(Some(Span::new(start.0, end.0)));
     }
 
     /// Locks the runtime. Drop the guard before calling back into the program.

@@ -45,6 +45,8 @@ pub(super) struct Caller {
     pub(super) streaks: [Cell<Streak>; 2],
     /// Whether the application has yielded since its last call.
     pub(super) yielded: Cell<bool>,
+    /// Whether the runtime is calling its own exports.
+    pub(super) is_runtime: Cell<bool>,
 }
 
 thread_local! {
@@ -56,6 +58,7 @@ thread_local! {
             calls: Cell::new(0),
             streaks: [const { Cell::new(Streak::NONE) }; 2],
             yielded: Cell::new(false),
+            is_runtime: Cell::new(false),
         }
     };
 }
@@ -103,5 +106,15 @@ pub(super) fn origin() -> Origin {
 pub(crate) fn act_as<T>(origin: Origin, callback: impl FnOnce() -> T) -> T {
     CALLER.with(|caller| {
         caller.within(Scope { origin, entry: std::ptr::null(), ..caller.scope.get() }, callback)
+    })
+}
+
+/// Makes calls that the runtime itself needs. They are logged as nested in the application's, and no fault hits them.
+pub(crate) fn act_as_runtime<T>(calls: impl FnOnce() -> T) -> T {
+    CALLER.with(|caller| {
+        let outer = caller.is_runtime.replace(true);
+        let result = calls();
+        caller.is_runtime.set(outer);
+        result
     })
 }

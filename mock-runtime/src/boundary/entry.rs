@@ -8,9 +8,11 @@ use hsalab_formats::{Span, ThreadId};
 
 use super::call::charge;
 use super::caller::{CALLER, Origin, Scope};
+use super::refusal::Failure;
 use super::stores::Store;
 use super::table;
 use super::tools;
+use crate::api::Status;
 use crate::runtime::clock;
 use crate::truth;
 
@@ -22,6 +24,11 @@ pub(super) struct Entry<'a> {
     pub(super) reference: CallRef,
     /// When the mock served it.
     pub(super) served: Cell<Option<Span>>,
+    /// False for a call that the runtime makes for itself.
+    pub(super) counts_toward_faults: bool,
+    pub(super) failure: Option<Failure>,
+    /// What a fault has answered it with. A tool that forwards it again gets the same.
+    pub(super) refused: Cell<Option<Status>>,
 }
 
 impl Entry<'_> {
@@ -33,9 +40,15 @@ impl Entry<'_> {
         // A tracer forwards `hsa_queue_create` as its twin that intercepts.
         let is_twin = (self.operation, operation)
             == (Operation::hsa_queue_create, Operation::hsa_amd_queue_intercept_create);
+        // A tracer keeps profiling on, whatever the application asks for.
+        let naming = match operation {
+            Operation::hsa_amd_profiling_async_copy_enable => 0,
+            Operation::hsa_amd_profiling_set_profiler_enabled => 1,
+            _ => 2,
+        };
         (self.operation == operation || is_twin)
-            && self.served.get().is_none()
-            && self.arguments.iter().zip(arguments).take(2).all(|(given, forwarded)| given == forwarded)
+            && (self.served.get().is_none() || self.refused.get().is_some())
+            && self.arguments.iter().zip(arguments).take(naming).all(|(given, forwarded)| given == forwarded)
     }
 }
 
@@ -76,7 +89,10 @@ fn attribute(operation: Operation, arguments: &[u64], through_table: &mut dyn Fn
         }
         let ordinal = caller.calls.replace(caller.calls.get() + 1);
         let reference = CallRef::default().thread(ThreadId(caller.thread().0)).ordinal(ordinal);
-        let entry = Entry { operation, arguments, reference, served: Cell::new(None) };
+        let counts_toward_faults = !caller.is_runtime.get();
+        let failure = counts_toward_faults.then(|| Failure::choose(operation)).flatten();
+        let (served, refused) = Default::default();
+        let entry = Entry { operation, arguments, reference, served, counts_toward_faults, failure, refused };
         caller.yielded.set(false);
         let _store = Store::begin(operation, arguments);
 

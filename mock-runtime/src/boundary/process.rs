@@ -7,7 +7,8 @@ use std::sync::{MutexGuard, OnceLock};
 use hsalab_formats::departure::{self, Departure};
 use hsalab_formats::truth::EndReason;
 
-use super::caller;
+use super::{caller, finale};
+use crate::runtime::injection;
 use crate::runtime::lock::{self, State};
 use crate::truth::{self, Log};
 use crate::{InvalidSetting, Machine};
@@ -25,6 +26,8 @@ pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
 
 /// Runs after every `atexit` handler and static destructor, since those still make calls.
 pub extern "C" fn at_exit() {
+    finale::last_step();
+    injection::report_unfired();
     truth::close();
 }
 
@@ -60,6 +63,7 @@ extern "C" fn in_parent() {
 
 extern "C" fn in_child() {
     caller::forget_thread();
+    injection::disown();
     if let Some((mut state, mut log)) = HELD.take().map(ManuallyDrop::into_inner) {
         state.forget_threads();
         log.disown();

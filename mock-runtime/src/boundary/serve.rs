@@ -8,9 +8,11 @@ use hsalab_abi::sys::*;
 
 use super::call::Call;
 use super::entry::bits;
+use super::{finale, refusal};
 use crate::api::registry::route;
 use crate::api::{Result, Status};
-use crate::{message, runtime};
+use crate::message;
+use crate::runtime::{self, injection};
 
 /// A C return type.
 trait Answer: Sized {
@@ -59,9 +61,26 @@ fn serve<A: Answer>(
         A::IS_STATUS && !matches!(operation, Operation::hsa_init | Operation::hsa_status_string);
     let mut result = Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED);
     let served = catch_unwind(AssertUnwindSafe(|| {
+        let has_faults = !injection::configured().is_empty();
+        if has_faults {
+            finale::step();
+        }
         Call::serve(operation, arguments, &mut |call| {
-            if !needs_runtime || runtime::is_initialised() {
+            if needs_runtime && !runtime::is_initialised() {
+                return;
+            }
+            let mut attempt = || {
                 result = function(call);
+                result.as_ref().map(drop).map_err(|&status| status)
+            };
+            let outcome = if has_faults && A::IS_STATUS {
+                // SAFETY: each table function gives its own operation, arguments and route.
+                unsafe { refusal::serve_or_refuse(operation, arguments, call.entry, &mut attempt) }
+            } else {
+                attempt()
+            };
+            if let Err(status) = outcome {
+                result = Err(status);
             }
         });
     }));

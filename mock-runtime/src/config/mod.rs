@@ -102,6 +102,10 @@ impl Config {
         self.settings.responses.to(misuse)
     }
 
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
     pub(crate) fn topology(&self) -> &TopologySettings {
         &self.settings.topology
     }

@@ -8,7 +8,8 @@ use hsalab_formats::truth::CallRef;
 use super::lock::Bell;
 use super::packets::Submission;
 use super::queues::Kind;
-use super::{Cause, Locked, Runtime, intercept};
+use super::{Cause, Locked, Runtime, injection, intercept};
+use crate::Fault;
 use crate::api::Result;
 use crate::boundary::caller;
 use crate::os::signal_block::block;
@@ -43,10 +44,9 @@ impl Locked {
         } else {
             processor.ringer = Some(me);
             let batch = next_batch();
-            while let Some(submission) = self.take_packet(queue, batch) {
-                if !self.unlocked(|| intercept::offer(&interceptors, &submission))? {
-                    self.skip_slot(&submission);
-                }
+            while let packets @ [_, ..] = &self.take_for_interceptors(queue, batch, call)[..] {
+                let dropped = self.unlocked(|| intercept::offer(&interceptors, packets))?;
+                packets[packets.len() - dropped..].iter().for_each(|packet| self.skip_slot(packet));
             }
             self.queues.active(queue).into_iter().for_each(|processor| processor.ringer = None);
             Bell::Turns.ring();
@@ -75,6 +75,22 @@ impl Runtime {
         while let Some(submission) = self.take_packet(queue, batch) {
             self.launch_as(&submission, submission.packet);
         }
+    }
+
+    /// What the interceptors get in one call: a single packet, unless a fault batches the application's.
+    fn take_for_interceptors(&mut self, queue: u64, batch: u64, call: Option<CallRef>) -> Vec<Submission> {
+        let batching = injection::configured().iter().find_map(|injection| match *injection.fault {
+            Fault::BatchedInterception { packets } if call.is_some() => Some((injection, packets as usize)),
+            _ => None,
+        });
+        let most = batching.map_or(1, |(_, packets)| packets);
+        let taken = Vec::from_iter(std::iter::from_fn(|| self.take_packet(queue, batch)).take(most));
+        if let (Some((injection, _)), [first, .., last]) = (batching, &taken[..]) {
+            let (first, last) = (first.index, last.index);
+            injection
+                .record(format_args!("packets {first} to {last} of queue {queue} come in one call"), call);
+        }
+        taken
     }
 
     fn take_packet(&mut self, id: u64, batch: u64) -> Option<Submission> {

@@ -7,24 +7,34 @@ use std::fmt::Display;
 
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::*;
+use hsalab_formats::Name;
+use hsalab_formats::truth::CallRef;
 
 use super::handlers::Handler;
-use super::{Locked, Runtime};
+use super::injection::{self, Injection};
+use super::packets::{Submission, instant};
+use super::{Job, Locked, Runtime};
 use crate::api::Status;
 use crate::boundary::callback::{SystemEvent, SystemEventHandler};
 use crate::boundary::caller::Origin;
-use crate::message;
 use crate::platform::Agent;
 use crate::platform::profile::limits::{GROUP_SEGMENT_SIZE, WORKGROUP_SIZE};
+use crate::sim::{Draw, Lane, Need, Order, Work};
+use crate::{Fault, message, truth};
 
 /// The most scratch memory that a work-item can have.
 pub(crate) const MAX_PRIVATE_SEGMENT: u32 = 262_128;
+
+/// What an injected memory fault says that the kernel touched.
+const WILD_ADDRESS: u64 = 0xdead_0000;
 
 /// Why a queue cannot go past a packet.
 pub(super) struct PacketFault {
     kind: FaultKind,
     /// Ends the sentence "packet 3 of queue 1 ...".
     problem: String,
+    /// The configured fault behind it, and the call that submitted the packet.
+    injected: Option<(&'static Injection, Option<CallRef>)>,
 }
 
 enum FaultKind {
@@ -32,15 +42,17 @@ enum FaultKind {
     Refused(Status),
     /// The packet makes the GPU touch this address, where nothing is.
     Unmapped(u64),
+    /// The kernel starts and never ends.
+    Endless,
 }
 
 impl PacketFault {
     fn refused(status: Status, problem: impl Display) -> Self {
-        Self { kind: FaultKind::Refused(status), problem: problem.to_string() }
+        Self { kind: FaultKind::Refused(status), problem: problem.to_string(), injected: None }
     }
 
     pub(super) fn unmapped(address: u64, problem: impl Display) -> Self {
-        Self { kind: FaultKind::Unmapped(address), problem: problem.to_string() }
+        Self { kind: FaultKind::Unmapped(address), problem: problem.to_string(), injected: None }
     }
 }
 
@@ -59,6 +71,44 @@ impl MemoryFault {
 }
 
 impl Runtime {
+    /// Gives one of the application's dispatches the first configured fault that hits it.
+    pub(super) fn afflict(
+        &mut self,
+        submission: &Submission,
+        draw: Option<Draw>,
+        work: Work<Job>,
+    ) -> Result<Work<Job>, PacketFault> {
+        let Some(fault) = draw.and_then(|_| self.choose_fault(submission)) else { return Ok(work) };
+        let FaultKind::Endless = fault.kind else { return Err(fault) };
+        // This step logs the fault if, and when, the queue comes to the kernel.
+        let (queue, index) = (submission.block.id(), submission.index);
+        let order = Order { before_later: true, ..work.order };
+        self.sim.submit(Lane::Queue(queue), instant(Job::Fault { queue, index, fault }, index, order));
+        // Of no dependencies, none is ever met.
+        Ok(Work { dependencies: Vec::new(), need: Need::Any, ..work })
+    }
+
+    fn choose_fault(&mut self, submission: &Submission) -> Option<PacketFault> {
+        let injections = Some(injection::configured()).filter(|all| !all.is_empty())?;
+        let Body::Dispatch(dispatch) = submission.packet.body() else { return None };
+        let call = self.queues.active(submission.block.id())?.last_call;
+        let symbol = self.kernel_name(&dispatch);
+        let hits = injections.iter().filter_map(|injection| {
+            let (kernels, when, kind) = match injection.fault {
+                Fault::EndlessKernel { kernel, when } => (kernel, when, FaultKind::Endless),
+                Fault::QueueError { kernel, status, when } => (kernel, when, FaultKind::Refused(*status)),
+                Fault::MemoryFault { kernel, when } => (kernel, when, FaultKind::Unmapped(WILD_ADDRESS)),
+                _ => return None,
+            };
+            injection.hits_kernel(kernels, *when, symbol).then_some((injection, kind))
+        });
+        // Every fault counts the dispatch, whichever wins.
+        let (injection, kind) = hits.reduce(|first, _| first)?;
+        let problem =
+            format!("runs {} into the injected fault {}", Name::from(symbol), injection.fault.name());
+        Some(PacketFault { kind, problem, injected: Some((injection, call)) })
+    }
+
     /// Makes the checks of a GPU's packet processor.
     pub(super) fn check_packet(&self, body: &Body) -> Result<(), PacketFault> {
         match body {
@@ -100,9 +150,15 @@ impl Runtime {
 
 impl Locked {
     /// Stops a queue that has come to a faulty packet.
-    pub(super) fn reach_fault(&mut self, queue: u64, index: u64, PacketFault { kind, problem }: PacketFault) {
-        let cause = format!("packet {index} of queue {queue} {problem}");
-        match kind {
+    pub(super) fn reach_fault(&mut self, queue: u64, index: u64, fault: PacketFault) {
+        let cause = format!("packet {index} of queue {queue} {}", fault.problem);
+        if let Some((injection, call)) = fault.injected {
+            injection.record(&cause, call);
+            // The program may be about to abort, or to be killed.
+            truth::flush();
+        }
+        match fault.kind {
+            FaultKind::Endless => {}
             FaultKind::Refused(status) => self.fail_queue(queue, status, cause),
             FaultKind::Unmapped(address) => {
                 let Some(agent) = self.queues.active(queue).map(|processor| processor.agent) else { return };

@@ -12,7 +12,10 @@ use hsalab_formats::truth::{self as record, CallRef};
 use super::clock;
 use crate::boundary::process;
 use crate::sim::mix;
-use crate::{Fault, KernelPattern, Machine, When, truth};
+use crate::{Fault, KernelPattern, Machine, When, message, truth};
+
+static INJECTIONS: OnceLock<Vec<Injection>> = OnceLock::new();
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
 /// One configured fault, and what it has done so far.
 pub(crate) struct Injection {
@@ -27,8 +30,31 @@ pub(crate) struct Injection {
 /// Every configured fault, in the order of the file.
 #[inline]
 pub(crate) fn configured() -> &'static [Injection] {
-    static INJECTIONS: OnceLock<Vec<Injection>> = OnceLock::new();
     INJECTIONS.get_or_init(|| process::machine().map(Injection::all).unwrap_or_default())
+}
+
+/// Notes, in a forked child, that the pending work and the faults still to fire are its parent's.
+pub(crate) fn disown() {
+    IS_FORKED.store(true, Ordering::Relaxed);
+}
+
+pub(crate) fn is_first_process() -> bool {
+    !IS_FORKED.load(Ordering::Relaxed)
+}
+
+/// Names the faults that have had no effect, since a mistyped pattern would otherwise pass for a sound program.
+/// A process that never used the runtime, such as a wrapping shell, says nothing.
+pub(crate) fn report_unfired() {
+    let injections = INJECTIONS.get().filter(|_| is_first_process()).into_iter().flatten();
+    for (number, injection) in (1..).zip(injections).filter(|(_, it)| !it.has_fired.load(Ordering::Relaxed)) {
+        let table = injection.fault.to_string();
+        let keys = Vec::from_iter(table.lines().skip(1)).join(", ");
+        let hint = match injection.candidates.load(Ordering::Relaxed) {
+            0 => String::new(),
+            matches => format!("; it had {matches} to choose from"),
+        };
+        message::say(format_args!("fault {number} never fired ({keys}){hint}"));
+    }
 }
 
 impl Injection {
@@ -48,8 +74,13 @@ impl Injection {
         match when {
             When::Always => true,
             When::Nth(nth) => ordinal == u64::from(nth),
-            When::Probability(probability) => fraction(mix(self.key ^ ordinal)) < probability,
+            When::Probability(probability) => fraction(self.draw(ordinal)) < probability,
         }
+    }
+
+    /// The fault's own random number with this ordinal.
+    pub(crate) fn draw(&self, ordinal: u64) -> u64 {
+        mix(self.key ^ ordinal)
     }
 
     /// Whether the fault hits a dispatch of the kernel `symbol`. Ask once for each of the application's.

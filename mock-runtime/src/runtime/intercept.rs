@@ -11,6 +11,7 @@ use hsalab_abi::Release;
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::*;
 
+use super::batch::{Batch, Written};
 use super::packets::Submission;
 use crate::boundary::caller::{self, Origin};
 use crate::boundary::process;
@@ -27,13 +28,11 @@ pub(crate) struct Interceptor {
     pub(crate) data: usize,
 }
 
-/// One packet on its way through the interceptors.
+/// Packets on their way through the interceptors.
 struct Passage<'a> {
-    submission: &'a Submission,
+    batch: Batch<'a>,
     /// Those that come after the one that is running.
     remaining: Cell<&'a [Interceptor]>,
-    /// Whether a written packet has been taken for the submitted one.
-    arrived: Cell<bool>,
     /// Whether a write has returned, so that any further one is some handler's second.
     has_written: Cell<bool>,
 }
@@ -43,18 +42,21 @@ thread_local! {
     static PASSAGE: Cell<*const Passage<'static>> = const { Cell::new(std::ptr::null()) };
 }
 
-/// Offers a packet to the interceptors, and tells whether it reached the device. The lock must be free.
-pub(super) fn offer(interceptors: &[Interceptor], submission: &Submission) -> bool {
+/// Offers packets to the interceptors in one call, and tells how many at the end never reached the device.
+/// The lock must be free.
+///
+/// The handler sees a copy, so a batch across the ring's end is contiguous, as when ROCr stages it.
+pub(super) fn offer(interceptors: &[Interceptor], submissions: &[Submission]) -> usize {
     let passage = Passage {
-        submission,
+        batch: Batch::new(submissions),
         remaining: Cell::new(interceptors),
-        arrived: Cell::new(false),
         has_written: Cell::new(false),
     };
+    let packets = Vec::from_iter(submissions.iter().map(|submission| submission.packet));
     let outer = PASSAGE.replace(std::ptr::from_ref(&passage).cast());
-    caller::act_as(Origin::Tool, || passage.pass_on(&[submission.packet]));
+    caller::act_as(Origin::Tool, || passage.pass_on(&packets));
     PASSAGE.set(outer);
-    passage.arrived.get()
+    passage.batch.awaited().len()
 }
 
 unsafe extern "C" fn write_packets(packets: *const c_void, count: u64) {
@@ -89,7 +91,13 @@ impl Passage<'_> {
         let (start, count) = (packets.as_ptr().cast(), packets.len() as u64);
         // SAFETY: the tool registered this handler with this data, and the packets outlive the call.
         unsafe {
-            (next.handler)(start, count, self.submission.index, next.data as *mut c_void, Some(write_packets))
+            (next.handler)(
+                start,
+                count,
+                self.batch.first().index,
+                next.data as *mut c_void,
+                Some(write_packets),
+            )
         };
         // A handler may write more than once.
         self.remaining.set(remaining);
@@ -97,18 +105,19 @@ impl Passage<'_> {
 
     fn deliver(&self, packet: Packet) {
         let Ok(mut runtime) = super::lock() else { return };
-        let Some(processor) = runtime.queues.active(self.submission.block.id()) else { return };
+        let Some(processor) = runtime.queues.active(self.batch.first().block.id()) else { return };
         if is_marker(&packet) && !predates_6_0() {
             let next_on_device = processor.written;
             drop(runtime);
             return self.reach_marker(&packet, next_on_device);
         }
         processor.written += 1;
-        if !self.arrived.get() && stands_for(&packet, &self.submission.packet) {
-            self.arrived.set(true);
-            runtime.launch_as(self.submission, packet);
-        } else {
-            runtime.launch_beside(self.submission, packet);
+        match self.batch.identify(&packet) {
+            Written::Submitted { submission, dropped } => {
+                dropped.iter().for_each(|dropped| runtime.skip_slot(dropped));
+                runtime.launch_as(submission, packet);
+            }
+            Written::Added(neighbour) => runtime.launch_beside(neighbour, packet),
         }
         runtime.wake(super::Cause::Application);
     }
@@ -119,7 +128,7 @@ impl Passage<'_> {
         // SAFETY: a packet of this format is a marker, whose callback its writer vouches for.
         unsafe {
             if let Some(callback) = (*marker).callback {
-                callback(marker, self.submission.block.handle(), next_on_device);
+                callback(marker, self.batch.first().block.handle(), next_on_device);
             }
         }
     }
@@ -127,11 +136,4 @@ impl Passage<'_> {
 
 fn is_marker(packet: &Packet) -> bool {
     matches!(packet.body(), Body::Vendor(format) if u32::from(format) == AMD_AQL_FORMAT_INTERCEPT_MARKER)
-}
-
-/// Whether a written packet is the submitted one. A tool may change any packet's completion signal and
-/// header bits, and everything about a dispatch.
-fn stands_for(written: &Packet, submitted: &Packet) -> bool {
-    written.header().packet_type() == submitted.header().packet_type()
-        && (matches!(submitted.body(), Body::Dispatch(_)) || written.0[1..7] == submitted.0[1..7])
 }

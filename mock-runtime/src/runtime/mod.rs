@@ -3,6 +3,7 @@
 //! Methods of [`Runtime`] keep the lock throughout. Those of [`Locked`] may let go of it, to sleep or to
 //! call back, and so fail if the runtime is shut down meanwhile.
 
+mod batch;
 pub(crate) mod clock;
 pub(crate) mod copies;
 mod doorbell;
@@ -13,6 +14,7 @@ pub(crate) mod intercept;
 pub(crate) mod lock;
 mod packets;
 pub(crate) mod queues;
+pub(crate) mod quotas;
 mod scratch;
 pub(crate) mod signals;
 mod threads;
@@ -40,7 +42,7 @@ enum Job {
         queue: &'static QueueBlock,
         demand: scratch::Demand,
     },
-    /// Stands in for a packet that stops its queue.
+    /// Stands in for a packet that stops its queue, or comes before a kernel that never ends.
     Fault {
         queue: u64,
         index: u64,
@@ -59,6 +61,7 @@ pub(crate) struct Runtime {
     pub(crate) copies: copies::Copies,
     pub(crate) system_event_handlers: Vec<SystemEventHandler>,
     pub(crate) log: Log,
+    pub(crate) quotas: quotas::Quotas,
     scratch_limits: scratch::Limits,
     costs: Costs,
     sim: Simulator<Job, Blocks>,
@@ -79,6 +82,7 @@ impl Runtime {
             copies: Default::default(),
             system_event_handlers: Vec::new(),
             log: Default::default(),
+            quotas: Default::default(),
             scratch_limits: Default::default(),
             costs: Costs::new(machine.seed),
             sim: Simulator::new(clock::now(), Blocks),

@@ -42,7 +42,7 @@ fn signal(handle: hsa_signal_t) -> Result<SignalId, PacketFault> {
 }
 
 /// A step of a queue that takes no time and waits for no signal.
-fn instant(job: Job, slot: u64, order: Order) -> Work<Job> {
+pub(super) fn instant(job: Job, slot: u64, order: Order) -> Work<Job> {
     Work { job, slot, order, dependencies: Vec::new(), need: Need::All, timing: Timing::default() }
 }
 
@@ -101,7 +101,8 @@ impl Runtime {
         let (queue, index) = (submission.block.id(), submission.index);
         let Some(agent) = self.queues.active(queue).map(|processor| processor.agent) else { return };
         let lane = Lane::Queue(queue);
-        let work = match self.work_for(submission, packet, draw, slot) {
+        let work = self.work_for(submission, packet, draw, slot);
+        let work = match work.and_then(|work| self.afflict(submission, draw, work)) {
             Ok(work) => work,
             Err(fault) => {
                 // Earlier packets complete, and the read index stays on this one.
@@ -151,7 +152,7 @@ impl Runtime {
     }
 
     /// Empty for a kernel that is not loaded.
-    fn kernel_name(&self, dispatch: &hsa_kernel_dispatch_packet_t) -> &[u8] {
+    pub(super) fn kernel_name(&self, dispatch: &hsa_kernel_dispatch_packet_t) -> &[u8] {
         self.platform.kernel(dispatch.kernel_object).map_or(&[], |kernel| &kernel.name)
     }
 

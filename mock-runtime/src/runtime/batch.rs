@@ -1,0 +1,80 @@
+//! Telling which of the application's packets an intercept handler's packet stands for.
+
+use std::cell::Cell;
+
+use hsalab_abi::aql::{Body, Packet};
+
+use super::packets::Submission;
+
+/// The packets of one call of the interceptors, which are expected on the device in their order.
+pub(super) struct Batch<'a> {
+    /// Never empty.
+    submissions: &'a [Submission],
+    /// How many have arrived or been passed over.
+    settled: Cell<usize>,
+}
+
+/// What a written packet is.
+pub(super) enum Written<'a> {
+    /// It stands for `submission`, and the interceptors have dropped those that should have come first.
+    Submitted { submission: &'a Submission, dropped: &'a [Submission] },
+    /// A tool added it beside this one.
+    Added(&'a Submission),
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn new(submissions: &'a [Submission]) -> Self {
+        Self { submissions, settled: Cell::new(0) }
+    }
+
+    pub(super) fn first(&self) -> &'a Submission {
+        &self.submissions[0]
+    }
+
+    /// Those for which nothing has been written yet.
+    pub(super) fn awaited(&self) -> &'a [Submission] {
+        &self.submissions[self.settled.get()..]
+    }
+
+    pub(super) fn identify(&self, packet: &Packet) -> Written<'a> {
+        let awaited = self.awaited();
+        let Some(position) = self.position(packet) else {
+            return Written::Added(&self.submissions[self.settled.get().saturating_sub(1)]);
+        };
+        self.settled.set(self.settled.get() + position + 1);
+        Written::Submitted { submission: &awaited[position], dropped: &awaited[..position] }
+    }
+
+    /// A tool may change any packet's completion signal and header bits, and everything about a dispatch.
+    /// In a batch, though, a dispatch with nothing left of the next one may be a tool's own between two.
+    fn position(&self, written: &Packet) -> Option<usize> {
+        let next = &self.awaited().first()?.packet;
+        if has_same_body(written, next) {
+            return Some(0);
+        }
+        let later = self.awaited().iter().position(|it| is_unmistakably(written, &it.packet));
+        later.or_else(|| match (written.body(), next.body()) {
+            (Body::Dispatch(new), Body::Dispatch(old)) => {
+                let is_related = new.kernel_object == old.kernel_object
+                    || (new.kernarg_address == old.kernarg_address && !old.kernarg_address.is_null())
+                    || has_same_signal(written, next);
+                (is_related || self.submissions.len() == 1).then_some(0)
+            }
+            _ => None,
+        })
+    }
+}
+
+fn has_same_body(written: &Packet, submitted: &Packet) -> bool {
+    written.header().packet_type() == submitted.header().packet_type() && written.0[1..7] == submitted.0[1..7]
+}
+
+fn has_same_signal(written: &Packet, submitted: &Packet) -> bool {
+    written.completion_signal() == submitted.completion_signal() && written.completion_signal().handle != 0
+}
+
+/// Tools add barriers that look like any other, so a barrier needs its signal to be known out of turn.
+fn is_unmistakably(written: &Packet, submitted: &Packet) -> bool {
+    has_same_body(written, submitted)
+        && (matches!(submitted.body(), Body::Dispatch(_)) || has_same_signal(written, submitted))
+}
