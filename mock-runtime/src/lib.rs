@@ -9,12 +9,14 @@
 //! - `api`: the HSA functions, which check their arguments as ROCr does.
 //! - `runtime`: the state behind one lock, and the threads that take turns on it.
 //! - `sim` and `platform`: the pure model of time and work, and the machine with its memory and code.
+//! - `misuse`: how a program's mistakes are reported, and who created and destroyed each object.
 //! - `os`: memory that clients read directly, libraries and `/proc`.
 
 mod api;
 mod boundary;
 mod config;
 mod message;
+mod misuse;
 mod os;
 mod runtime;
 mod sim;

@@ -102,10 +102,10 @@ pub(crate) fn flush() {
 }
 
 /// Ends the file, as the process exits.
-pub(crate) fn close() {
+pub(crate) fn close(reason: EndReason) {
     let Some(mut writer) = lock().writer.take() else { return };
     IS_OPEN.store(false, Ordering::Relaxed);
-    report(writer.write(&End::default().time(clock::now().into()).reason(EndReason::Exit).into()));
+    report(writer.write(&End::default().time(clock::now().into()).reason(reason).into()));
     report(writer.finish());
 }
 

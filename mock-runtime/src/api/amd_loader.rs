@@ -14,6 +14,8 @@ use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::{INVALID_ARGUMENT, Visitor, give, require, required, visit};
 use super::code_object::{add_reader, read_file};
 use super::{Result, Status};
+use crate::boundary::caller;
+use crate::misuse::Site;
 use crate::platform::loader::LoadedCode;
 use crate::runtime::lock;
 
@@ -29,7 +31,9 @@ pub(super) static TABLE: hsa_ven_amd_loader_1_03_pfn_t = hsa_ven_amd_loader_1_03
 
 /// Runs a function once the runtime is known to be up, and keeps its panics out of C.
 fn serve(function: impl FnOnce() -> Result) -> Status {
-    let result = catch_unwind(AssertUnwindSafe(|| lock().map(drop).and_then(|()| function())));
+    let result = catch_unwind(AssertUnwindSafe(|| {
+        lock().map(drop).and_then(|()| Site::Loader(caller::origin()).during(function))
+    }));
     result.unwrap_or(Err(Status::HSA_STATUS_ERROR_FATAL)).err().unwrap_or(Status::HSA_STATUS_SUCCESS)
 }
 

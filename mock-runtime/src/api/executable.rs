@@ -16,6 +16,7 @@ use super::{Call, Result, Status};
 use crate::boundary::leak;
 use crate::message;
 use crate::platform::Platform;
+use crate::platform::handle::Kind;
 use crate::platform::loader::{LoadError, Scope, Source};
 
 /// The zero handle stands for the whole program.
@@ -68,7 +69,9 @@ pub(crate) fn freeze(call: &Call, executable: hsa_executable_t, _options: *const
 }
 
 pub(crate) fn destroy(call: &Call, executable: hsa_executable_t) -> Result {
-    let Platform { loader, memory, .. } = &mut call.lock()?.platform;
+    let mut runtime = call.lock()?;
+    runtime.in_flight.check_unused(Kind::Executable.object(executable.handle));
+    let Platform { loader, memory, .. } = &mut runtime.platform;
     loader.destroy(executable.handle, memory)
 }
 

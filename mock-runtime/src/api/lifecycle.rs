@@ -12,7 +12,7 @@ use crate::boundary::{finale, process};
 use crate::os::library::Library;
 use crate::platform::topology::Topology;
 use crate::runtime::{Runtime, lock};
-use crate::{message, truth};
+use crate::{message, misuse, truth};
 
 struct Lifecycle {
     /// How many `hsa_init` calls have had no `hsa_shut_down`.
@@ -103,7 +103,10 @@ fn stop(call: &Call, tools: Tools) -> Result {
     tools.unload();
     finale::last_step();
     // A handler that is running may be a tool's, whose code is about to be unmapped.
-    call.lock()?.settle()?;
+    let mut runtime = call.lock()?;
+    runtime.settle()?;
+    misuse::check_leaks();
+    drop(runtime);
     lock::uninstall();
     truth::flush();
     Ok(())

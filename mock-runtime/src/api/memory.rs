@@ -8,10 +8,11 @@ use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, give, require, required};
 use super::{Call, Result, Status, pool};
-use crate::message;
 use crate::platform::Platform;
+use crate::platform::handle::Kind;
 use crate::platform::memory::{GRANULE, Origin, Watcher};
 use crate::platform::topology::Pool;
+use crate::runtime::copy_checks::Access;
 
 const INVALID_ALLOCATION: Status = Status::HSA_STATUS_ERROR_INVALID_ALLOCATION;
 
@@ -61,7 +62,10 @@ pub(crate) unsafe fn free(call: &Call, memory: *mut c_void) -> Result {
     if memory.is_null() {
         return Ok(());
     }
-    let block = call.lock()?.platform.memory.free(memory.addr(), Origin::Allocated)?;
+    let mut runtime = call.lock()?;
+    runtime.in_flight.check_unused(Kind::Allocation.object(memory.addr() as u64));
+    let block = runtime.platform.memory.free(memory.addr(), Origin::Allocated)?;
+    drop(runtime);
     for watcher in &block.watchers {
         // SAFETY: the program registered this callback, with these arguments, for this moment.
         unsafe { (watcher.callback)(pointer(watcher.address), pointer(watcher.data)) };
@@ -169,7 +173,10 @@ pub(crate) unsafe fn lock_to_pool(
 }
 
 pub(crate) fn unlock(call: &Call, host: *mut c_void) -> Result {
-    call.lock()?.platform.memory.unlock(host.addr());
+    let mut runtime = call.lock()?;
+    if let Some(range) = runtime.platform.memory.unlock(host.addr()) {
+        runtime.in_flight.check_unused(range);
+    }
     Ok(())
 }
 
@@ -200,8 +207,9 @@ pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: us
         return Ok(());
     }
     call.lock()?.use_own_queue_for(memory.addr())?;
-    let platform = &call.lock()?.platform;
-    let block = platform.memory.block(memory.addr()).ok_or(INVALID_ALLOCATION)?;
+    let runtime = call.lock()?;
+    runtime.check_bounds(Access::write(memory.addr(), count.saturating_mul(4)));
+    let block = runtime.platform.memory.block(memory.addr()).ok_or(INVALID_ALLOCATION)?;
     let start = block.host_range(memory.addr(), count.saturating_mul(4)).ok_or(INVALID_ALLOCATION)?;
     // Where no GPU can do it, ROCr calls `memset`, which takes only the low byte.
     let by_host = block.gpus.is_empty() || (block.is_locked() && start == memory.addr());
@@ -218,14 +226,15 @@ pub(crate) unsafe fn copy(call: &Call, to: *mut c_void, from: *const c_void, siz
         return Ok(());
     }
     [to.addr(), from.addr()].into_iter().try_for_each(|address| call.lock()?.use_own_queue_for(address))?;
-    let platform = &call.lock()?.platform;
+    let runtime = call.lock()?;
+    runtime.check_bounds(Access::read(from.addr(), size));
+    runtime.check_bounds(Access::write(to.addr(), size));
     let on_host = |memory: *const c_void| {
-        platform.host_address(memory.expose_provenance(), size).map(pointer::<u8>).ok_or_else(|| {
-            message::say(format_args!(
-                "hsa_memory_copy: the {size} bytes at {memory:p} overrun their allocation, or it was freed"
-            ));
-            INVALID_ALLOCATION
-        })
+        runtime
+            .platform
+            .host_address(memory.expose_provenance(), size)
+            .map(pointer::<u8>)
+            .ok_or(INVALID_ALLOCATION)
     };
     // SAFETY: each range lies in one block, which the lock keeps, or in the caller's own memory.
     unsafe { on_host(to)?.copy_from(on_host(from)?, size) };

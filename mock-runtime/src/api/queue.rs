@@ -9,13 +9,12 @@ use super::caller::{INVALID_ARGUMENT, array, output, required};
 use super::{Call, Result, Status, pool, signal};
 use crate::boundary::callback::{Callback, QueueErrorFunction};
 use crate::boundary::hooks::ScratchEvent;
-use crate::message;
 use crate::os::queue_block::{self, QueueBlock};
 use crate::os::signal_block::block;
 use crate::platform::profile::limits::{QUEUE_MAX_SIZE, QUEUE_MIN_SIZE};
 use crate::runtime::faults::MAX_PRIVATE_SEGMENT;
 use crate::runtime::intercept::Interceptor;
-use crate::runtime::queues::{Kind, Request};
+use crate::runtime::queues::{self, Kind, Request};
 
 const COOPERATIVE: u32 = hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
 
@@ -202,7 +201,8 @@ pub(crate) unsafe fn get_info(
 #[inline]
 fn require(call: &Call, queue: *const hsa_queue_t) -> &'static QueueBlock {
     queue_block::find(queue).unwrap_or_else(|| {
-        message::stop(format_args!("{} was given {queue:p}, which is not a live queue", call.operation))
+        let _ = queues::object(queue).refuse();
+        signal::stop_at(call, queue as u64)
     })
 }
 

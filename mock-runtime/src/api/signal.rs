@@ -9,25 +9,34 @@ use hsalab_abi::sys::*;
 use super::caller::{INVALID_ARGUMENT, array, output};
 use super::{Call, Result, Status};
 use crate::boundary::caller::Origin;
-use crate::message;
 use crate::os::signal_block::{self, NotASignal, block};
+use crate::platform::handle::Kind;
 use crate::runtime::Cause;
 use crate::sim::SignalId;
+use crate::{message, misuse};
 
 /// Looks a signal up for a function that returns a status.
+#[inline]
 pub(super) fn find(signal: hsa_signal_t) -> Result<SignalId> {
-    signal_block::find(signal).map_err(|why| match why {
-        NotASignal::Null => INVALID_ARGUMENT,
-        NotASignal::Destroyed | NotASignal::Unknown => Status::HSA_STATUS_ERROR_INVALID_SIGNAL,
+    signal_block::find(signal).map_err(|why| {
+        let status = Kind::Signal.object(signal.handle).refuse();
+        if why == NotASignal::Null { INVALID_ARGUMENT } else { status }
     })
 }
 
 /// Looks a signal up for a function that has no way to refuse it.
 #[inline]
 pub(super) fn require(call: &Call, signal: hsa_signal_t) -> SignalId {
-    signal_block::find(signal).unwrap_or_else(|why| {
-        message::stop(format_args!("{} was given {:#x}, {why}", call.operation, signal.handle))
-    })
+    find(signal).unwrap_or_else(|_| stop_at(call, signal.handle))
+}
+
+/// Ends a program that gave a bad handle to a function without a status. ROCr would follow it.
+pub(super) fn stop_at(call: &Call, handle: u64) -> ! {
+    misuse::end_if_failed();
+    message::stop(format_args!(
+        "{} was given {handle:#x}, a bad handle that it cannot refuse",
+        call.operation
+    ))
 }
 
 pub(crate) unsafe fn create(
@@ -76,14 +85,14 @@ pub(crate) unsafe fn create_with_attributes(
 }
 
 pub(crate) fn destroy(call: &Call, signal: hsa_signal_t) -> Result {
+    // Clean-up code does this as it does `free(NULL)`, so it is not reported.
+    if signal.handle == 0 {
+        return Err(INVALID_ARGUMENT);
+    }
     let mut runtime = call.lock()?;
     if signal_block::find(signal) == Err(NotASignal::Destroyed) {
         // ROCr reports success, and corrupts its heap.
-        message::say(format_args!(
-            "hsa_signal_destroy was given {:#x}, {}",
-            signal.handle,
-            NotASignal::Destroyed
-        ));
+        let _ = Kind::Signal.object(signal.handle).refuse_to_destroy();
         return Ok(());
     }
     let id = find(signal)?;
@@ -139,7 +148,10 @@ arithmetic!(add = fetch_add, subtract = fetch_sub, and = fetch_and, or = fetch_o
 /// Changes a signal's value, and lets that take effect. A signal outlasts a shutdown, as a bare number.
 fn change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) -> i64) -> i64 {
     let runtime = call.lock();
-    let id = require(call, signal);
+    let Ok(id) = find(signal) else {
+        drop(runtime);
+        stop_at(call, signal.handle)
+    };
     let previous = operation(block(id).value());
     let Ok(mut runtime) = runtime else { return previous };
     match (runtime.signals[id].doorbell_of, call.origin()) {
@@ -147,6 +159,7 @@ fn change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) 
             if origin == Origin::Application {
                 runtime.activate_caller();
             }
+            runtime.check_doorbell(queue);
             // A shutdown during an interceptor abandons the packets, as it does all work.
             let _ = runtime.ring(queue, call.reference());
         }

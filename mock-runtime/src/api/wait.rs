@@ -6,9 +6,11 @@ use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, array, output};
-use super::{Call, Result, Status, signal};
+use super::{Call, Result, signal};
 use crate::boundary::process;
+use crate::misuse;
 use crate::os::signal_block::block;
+use crate::platform::handle::Kind;
 use crate::sim::{Comparison, Condition, Dependency, Nanos, Need, Seen};
 
 /// A timeout of more than a century is none. Programs spell that `UINT64_MAX`, and also `INT64_MAX`.
@@ -79,9 +81,12 @@ unsafe fn several(
     let (conditions, values) = unsafe { (array(conditions, count)?, array(values, count)?) };
     let dependency = |position: usize| {
         let condition = Condition::new(conditions[position].into(), values[position]);
-        Some((position, Dependency { signal: signal::find(signals[position]).ok()?, condition }))
+        // The null signal is the way to leave a gap, so it is no misuse.
+        let handle = Some(signals[position]).filter(|signal| signal.handle != 0)?;
+        Some((position, Dependency { signal: signal::find(handle).ok()?, condition }))
     };
     let (positions, mut dependencies): (Vec<_>, Vec<_>) = (0..signals.len()).filter_map(dependency).unzip();
+    misuse::end_if_failed();
     // ROCr gives up as soon as it comes to a condition that it does not know.
     let unknown = dependencies.iter().position(|it| it.condition.comparison == Comparison::Never);
     dependencies.truncate(unknown.map_or(usize::MAX, |index| index + 1));
@@ -155,17 +160,16 @@ pub(crate) unsafe fn create_group(
     consumers.iter().try_for_each(|&agent| runtime.platform.agent(agent).map(drop))?;
     let handle = runtime.signals.groups.last_key_value().map_or(1, |(last, _)| last + 1);
     runtime.signals.groups.insert(handle, signals.to_vec());
+    Kind::SignalGroup.object(handle).created();
     group.write(hsa_signal_group_t { handle });
     Ok(())
 }
 
 pub(crate) fn destroy_group(call: &Call, group: hsa_signal_group_t) -> Result {
-    call.lock()?
-        .signals
-        .groups
-        .remove(&group.handle)
-        .map(drop)
-        .ok_or(Status::HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP)
+    let (mut runtime, object) = (call.lock()?, Kind::SignalGroup.object(group.handle));
+    runtime.signals.groups.remove(&group.handle).ok_or_else(|| object.refuse_to_destroy())?;
+    object.destroyed();
+    Ok(())
 }
 
 pub(crate) unsafe fn any_in_group(
@@ -178,7 +182,7 @@ pub(crate) unsafe fn any_in_group(
     value: *mut i64,
 ) -> Result {
     let signals = call.lock()?.signals.groups.get(&group.handle).cloned();
-    let signals = signals.ok_or(Status::HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP)?;
+    let signals = signals.ok_or_else(|| Kind::SignalGroup.object(group.handle).refuse())?;
     // SAFETY: the caller gives a condition and a value for each signal, and places for the results.
     unsafe {
         let signal = output(signal)?;

@@ -10,6 +10,7 @@ use super::caller::{CALLER, Caller, Origin, Role, Scope};
 use super::entry::Entry;
 use super::streak::Streak;
 use crate::api::Result;
+use crate::misuse::Site;
 use crate::runtime::{self, Locked, clock};
 use crate::sim::{Costs, Nanos};
 
@@ -64,7 +65,9 @@ impl Call<'_> {
             call.streak.swap(call.thread_streak());
             match entry {
                 Some(entry) => call.serve_application(entry, function),
-                None => caller.within(Scope { origin: Origin::Tool, ..scope }, || function(&call)),
+                None => caller.within(Scope { origin: Origin::Tool, ..scope }, || {
+                    Site::Tool(operation).during(|| function(&call))
+                }),
             }
         });
     }
@@ -79,7 +82,8 @@ impl Call<'_> {
         charge(self.operation, self.caller.role.get());
         let enclosing = Some(entry.reference.ordinal);
         let callbacks = Scope { origin: Origin::Application, enclosing, entry: std::ptr::null() };
-        self.caller.within(callbacks, || function(self));
+        let site = Site::application(entry.operation, entry.reference);
+        self.caller.within(callbacks, || site.during(|| function(self)));
         if self.has_locked.get() && self.moves_clock() && !is_free(self.operation) {
             // Handlers that the call has made ready take their turn now.
             spend(Nanos(0));

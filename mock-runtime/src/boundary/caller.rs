@@ -98,7 +98,7 @@ pub(crate) fn set_role(role: Role) {
     CALLER.with(|caller| caller.role.set(role));
 }
 
-pub(super) fn origin() -> Origin {
+pub(crate) fn origin() -> Origin {
     CALLER.with(|caller| caller.scope.get().origin)
 }
 

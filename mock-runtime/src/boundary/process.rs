@@ -7,11 +7,11 @@ use std::sync::{MutexGuard, OnceLock};
 use hsalab_formats::departure::{self, Departure};
 use hsalab_formats::truth::EndReason;
 
-use super::{caller, finale};
+use super::{caller, finale, tools};
 use crate::runtime::injection;
 use crate::runtime::lock::{self, State};
 use crate::truth::{self, Log};
-use crate::{InvalidSetting, Machine};
+use crate::{InvalidSetting, Machine, message, misuse};
 
 /// The settings, as they were at the first call into the library.
 pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
@@ -28,7 +28,17 @@ pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
 pub extern "C" fn at_exit() {
     finale::last_step();
     injection::report_unfired();
-    truth::close();
+    misuse::summarise();
+    truth::close(EndReason::Exit);
+}
+
+/// Ends a run that has failed, and says how to repeat it. No exit handler runs, since a call is unfinished.
+pub(crate) fn give_up(machine: &Machine, reason: EndReason) -> ! {
+    let (tools, program) = (tools::given_as_options(), Vec::from_iter(std::env::args_os()));
+    message::say(format_args!("replay with: {}", machine.replay_command(&tools, &program)));
+    truth::close(reason);
+    // SAFETY: it takes only a number.
+    unsafe { libc::_exit(1) }
 }
 
 /// Ends the ground truth before `exec`, `_exit`, or a `raise` that asks the program to stop and is not handled.
@@ -64,6 +74,7 @@ extern "C" fn in_parent() {
 extern "C" fn in_child() {
     caller::forget_thread();
     injection::disown();
+    misuse::forget_counts();
     if let Some((mut state, mut log)) = HELD.take().map(ManuallyDrop::into_inner) {
         state.forget_threads();
         log.disown();

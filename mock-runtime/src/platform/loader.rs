@@ -15,6 +15,7 @@ pub(crate) use self::deserialized::Outline;
 use super::handle::{Kind, Registry};
 use super::memory::{Memory, Origin};
 use super::{Platform, Result};
+use crate::misuse::ledger::REMEMBERED;
 
 /// A code object's file, copied so that the program may free its own.
 #[derive(Debug)]
@@ -79,6 +80,7 @@ pub(crate) struct Kernel {
     /// The mangled name without `.kd`. It need not be UTF-8.
     pub(crate) name: Arc<[u8]>,
     pub(crate) wavefront_size: u32,
+    pub(crate) executable: u64,
 }
 
 /// Why a code object was not loaded.
@@ -105,6 +107,8 @@ pub(crate) struct Loader {
     pub(crate) symbols: Registry<Symbol>,
     /// By descriptor address.
     kernels: BTreeMap<u64, Kernel>,
+    /// Likewise. Addresses rise, so the first was loaded longest ago.
+    destroyed_kernels: BTreeMap<u64, Kernel>,
 }
 
 impl Default for Loader {
@@ -117,6 +121,7 @@ impl Default for Loader {
             loaded: Registry::new(Kind::LoadedCode),
             symbols: Registry::new(Kind::Symbol),
             kernels: BTreeMap::new(),
+            destroyed_kernels: BTreeMap::new(),
         }
     }
 }
@@ -159,8 +164,11 @@ impl Loader {
         let executable = self.executables.remove(executable)?;
         for &handle in executable.symbols.values().flat_map(BTreeMap::values) {
             if let Symbol { kind: SymbolKind::Kernel(_), address, .. } = self.symbols.remove(handle)? {
-                self.kernels.remove(&address);
+                self.destroyed_kernels.extend(self.kernels.remove_entry(&address));
             }
+        }
+        while self.destroyed_kernels.len() > REMEMBERED {
+            self.destroyed_kernels.pop_first();
         }
         for handle in executable.loaded {
             let code = self.loaded.remove(handle)?;
@@ -180,6 +188,11 @@ impl Loader {
         self.kernels.get(&descriptor)
     }
 
+    /// The kernel that was at an address until its executable was destroyed.
+    pub(crate) fn destroyed_kernel(&self, descriptor: u64) -> Option<&Kernel> {
+        self.destroyed_kernels.get(&descriptor).filter(|_| self.kernel(descriptor).is_none())
+    }
+
     fn unfrozen(&mut self, executable: u64) -> Result<&mut Executable> {
         let executable = self.executables.get_mut(executable)?;
         if executable.is_frozen {
@@ -195,7 +208,7 @@ impl Loader {
         {
             self.kernels.insert(
                 symbol.address,
-                Kernel { name: name.into(), wavefront_size: descriptor.wavefront_size() },
+                Kernel { name: name.into(), wavefront_size: descriptor.wavefront_size(), executable },
             );
         }
         names.insert(Arc::clone(&symbol.name), self.symbols.insert(symbol));

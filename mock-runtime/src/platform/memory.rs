@@ -6,8 +6,10 @@ use std::ffi::c_void;
 use hsalab_abi::sys::{hsa_agent_t, hsa_status_t};
 
 use super::address_space::{AddressSpace, HostAccess, Mapping};
+use super::handle::Kind;
 use super::topology::Pool;
 use super::{Agent, Result};
+use crate::misuse::Object;
 
 /// The size and alignment that allocations are rounded to.
 pub(crate) const GRANULE: usize = 4096;
@@ -59,6 +61,16 @@ impl Block {
 
     pub(crate) fn is_locked(&self) -> bool {
         matches!(self.origin, Origin::Locked { .. })
+    }
+
+    /// What the program knows it as, unless it is part of an executable.
+    pub(crate) fn object(&self) -> Option<Object> {
+        let kind = match self.origin {
+            Origin::Allocated => Kind::Allocation,
+            Origin::Locked { .. } => Kind::Lock,
+            Origin::Loaded => return None,
+        };
+        Some(kind.object(self.address as u64))
     }
 
     /// The host's address for a range, given by either address, that lies in the size that was asked for.
@@ -114,7 +126,7 @@ impl Memory {
         origin: Origin,
     ) -> &mut Block {
         let address = mapping.start() + host.unwrap_or(0) % GRANULE;
-        self.blocks.entry(address).or_insert(Block {
+        let block = self.blocks.entry(address).or_insert(Block {
             address,
             host_address: host.unwrap_or(address),
             size,
@@ -124,13 +136,17 @@ impl Memory {
             user_data: 0,
             watchers: Vec::new(),
             mapping,
-        })
+        });
+        block.object().into_iter().for_each(|object| object.created_with(size));
+        block
     }
 
     /// Forgets the block that starts at `address`. Its pages last until the result is dropped.
     pub(crate) fn free(&mut self, address: usize, origin: Origin) -> Result<Block> {
         let mut found = self.blocks.extract_if(address..=address, |_, block| block.origin == origin);
-        let (_, block) = found.next().ok_or(INVALID_ALLOCATION)?;
+        let (_, block) =
+            found.next().ok_or_else(|| Kind::Allocation.object(address as u64).refuse_to_destroy())?;
+        block.object().into_iter().for_each(Object::destroyed);
         *self.used.entry(budget(&block.pool.owner)).or_default() -= block.end() - address;
         Ok(block)
     }
@@ -192,17 +208,18 @@ impl Memory {
         Ok(address)
     }
 
-    /// Undoes the latest lock at a host address. Like ROCr, it ignores memory that is not locked.
-    pub(crate) fn unlock(&mut self, host: usize) {
-        let Some(address) = self.locks_at(host).next_back() else { return };
+    /// Undoes the latest lock at a host address. Like ROCr, it ignores memory that is not locked. Gives
+    /// the range if that was its last lock.
+    pub(crate) fn unlock(&mut self, host: usize) -> Option<Object> {
+        let address = self.locks_at(host).next_back()?;
         if let Some(Block { origin: Origin::Locked { times: times @ 2.. }, .. }) =
             self.blocks.get_mut(&address)
         {
             *times -= 1;
-        } else {
-            self.blocks.remove(&address);
-            self.locks.remove(&(host, address));
+            return None;
         }
+        self.locks.remove(&(host, address));
+        self.blocks.remove(&address)?.object().inspect(|range| range.destroyed())
     }
 
     fn locks_at(&self, host: usize) -> impl DoubleEndedIterator<Item = usize> {
@@ -226,7 +243,13 @@ impl Memory {
         self.blocks.get_mut(&start)
     }
 
-    fn reachable(&self, address: usize) -> Option<&Block> {
+    /// Whether the address is one that the runtime has handed out, or lies between such.
+    pub(crate) fn is_in_address_space(&self, address: usize) -> bool {
+        self.space.has_given(address)
+    }
+
+    /// The block in whose granules agents see an address.
+    pub(crate) fn reachable(&self, address: usize) -> Option<&Block> {
         self.blocks
             .range(..=address)
             .next_back()

@@ -8,6 +8,7 @@ use hsalab_formats::truth::{CallRef, CopyExecuted, CopyId, CopySubmitted};
 use hsalab_formats::{Handle, NodeId, Span};
 
 use super::faults::MemoryFault;
+use super::in_flight::Ticket;
 use super::{Cause, Job, Locked, Runtime};
 use crate::os::signal_block::{Stamps, block};
 use crate::platform::Agent;
@@ -68,6 +69,7 @@ pub(super) struct CopyJob {
     /// Where its times go, if it is profiled.
     stamps: Option<Stamps>,
     by_tool: bool,
+    ticket: Ticket,
 }
 
 /// A side of a copy that does not lie within its memory.
@@ -93,6 +95,11 @@ impl Transfer {
 }
 
 impl Side {
+    /// The distance from its first byte to the end of its last.
+    pub(super) fn extent(&self, &[width, rows, slices]: &[usize; 3]) -> usize {
+        self.offset(rows - 1, slices - 1).saturating_add(width)
+    }
+
     fn offset(&self, row: usize, slice: usize) -> usize {
         row.saturating_mul(self.strides[0]).saturating_add(slice.saturating_mul(self.strides[1]))
     }
@@ -113,7 +120,7 @@ impl Locked {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         self.record_copy(id, &transfer, &signals, requester);
-
+        let ticket = self.hold_for_copy(id, &transfer, carrier, &signals, requester);
         self.log_copy(&transfer, carrier);
 
         let (lane, stamps) = match carrier {
@@ -139,6 +146,7 @@ impl Locked {
             completion: signals.completion,
             stamps,
             by_tool: requester.is_none(),
+            ticket,
         };
         let dependencies =
             signals.after.iter().map(|&signal| Dependency { signal, condition: Condition::ZERO }).collect();
@@ -150,6 +158,7 @@ impl Locked {
     }
 
     pub(super) fn finish_copy(&mut self, job: &CopyJob, times: Times) {
+        self.in_flight.release(job.ticket);
         if let Err(Overrun { address, extent }) = self.move_bytes(&job.transfer) {
             let cause = format!(
                 "an async copy of {extent} bytes at {address:#x} overruns its memory, or that was freed"
@@ -188,7 +197,7 @@ impl Runtime {
     fn move_bytes(&self, Transfer { source, destination, shape }: &Transfer) -> Result<(), Overrun> {
         let &[width, rows, slices] = shape;
         let host_address = |side: &Side| {
-            let extent = side.offset(rows - 1, slices - 1).saturating_add(width);
+            let extent = side.extent(shape);
             self.platform.host_address(side.address, extent).ok_or(Overrun { address: side.address, extent })
         };
         let (from, to) = (host_address(source)?, host_address(destination)?);

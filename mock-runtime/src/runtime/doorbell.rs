@@ -12,6 +12,7 @@ use super::{Cause, Locked, Runtime, injection, intercept};
 use crate::Fault;
 use crate::api::Result;
 use crate::boundary::caller;
+use crate::misuse;
 use crate::os::signal_block::block;
 use crate::sim::Draw;
 
@@ -68,6 +69,8 @@ impl Runtime {
         for queue in Vec::from_iter(rung.map(|(&id, _)| id)) {
             self.submit_published(queue);
         }
+        // No call may be about to return.
+        misuse::end_if_failed();
     }
 
     fn submit_published(&mut self, queue: u64) {

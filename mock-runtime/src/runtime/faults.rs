@@ -32,7 +32,7 @@ const WILD_ADDRESS: u64 = 0xdead_0000;
 pub(super) struct PacketFault {
     kind: FaultKind,
     /// Ends the sentence "packet 3 of queue 1 ...".
-    problem: String,
+    pub(super) problem: String,
     /// The configured fault behind it, and the call that submitted the packet.
     injected: Option<(&'static Injection, Option<CallRef>)>,
 }

@@ -6,12 +6,15 @@
 mod batch;
 pub(crate) mod clock;
 pub(crate) mod copies;
+pub(crate) mod copy_checks;
 mod doorbell;
 pub(crate) mod faults;
 pub(crate) mod handlers;
+mod in_flight;
 pub(crate) mod injection;
 pub(crate) mod intercept;
 pub(crate) mod lock;
+mod packet_checks;
 mod packets;
 pub(crate) mod queues;
 pub(crate) mod quotas;
@@ -62,6 +65,7 @@ pub(crate) struct Runtime {
     pub(crate) system_event_handlers: Vec<SystemEventHandler>,
     pub(crate) log: Log,
     pub(crate) quotas: quotas::Quotas,
+    pub(crate) in_flight: in_flight::InFlight,
     scratch_limits: scratch::Limits,
     costs: Costs,
     sim: Simulator<Job, Blocks>,
@@ -83,6 +87,7 @@ impl Runtime {
             system_event_handlers: Vec::new(),
             log: Default::default(),
             quotas: Default::default(),
+            in_flight: Default::default(),
             scratch_limits: Default::default(),
             costs: Costs::new(machine.seed),
             sim: Simulator::new(clock::now(), Blocks),

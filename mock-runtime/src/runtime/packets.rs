@@ -8,6 +8,7 @@ use hsalab_formats::truth::{CallRef, PacketExecuted, PacketKind, PacketSubmitted
 use hsalab_formats::{Handle, QueueId, Span};
 
 use super::faults::PacketFault;
+use super::in_flight::Ticket;
 use super::{Job, Locked, Runtime};
 use crate::boundary::stores;
 use crate::os::queue_block::QueueBlock;
@@ -32,6 +33,7 @@ pub(super) struct PacketJob {
     /// The index of the packet that it stands for or beside.
     position: u64,
     completion: Option<SignalId>,
+    ticket: Ticket,
 }
 
 /// A GPU would fault on a handle that is no signal's address.
@@ -60,7 +62,7 @@ impl From<hsa_signal_condition_t> for Comparison {
 }
 
 /// The signals that a packet waits for.
-fn awaited(body: &Body) -> impl Iterator<Item = (hsa_signal_t, Condition)> {
+pub(super) fn awaited(body: &Body) -> impl Iterator<Item = (hsa_signal_t, Condition)> {
     let mut handles = [hsa_signal_t::default(); 5];
     let mut condition = Condition::ZERO;
     match body {
@@ -101,10 +103,16 @@ impl Runtime {
         let (queue, index) = (submission.block.id(), submission.index);
         let Some(agent) = self.queues.active(queue).map(|processor| processor.agent) else { return };
         let lane = Lane::Queue(queue);
-        let work = self.work_for(submission, packet, draw, slot);
+        let ticket = if slot > index {
+            self.hold_for_packet(submission, &packet)
+        } else {
+            self.hold_for_added_packet(submission, &packet)
+        };
+        let work = self.work_for(submission, packet, draw, slot, ticket);
         let work = match work.and_then(|work| self.afflict(submission, draw, work)) {
             Ok(work) => work,
             Err(fault) => {
+                self.report_packet(submission, &packet);
                 // Earlier packets complete, and the read index stays on this one.
                 let work = instant(Job::Fault { queue, index, fault }, index, Order::ALONE);
                 let timing = draw.map(|draw| self.costs.barrier(draw)).unwrap_or_default();
@@ -126,6 +134,7 @@ impl Runtime {
         packet: Packet,
         draw: Option<Draw>,
         slot: u64,
+        ticket: Ticket,
     ) -> Result<Work<Job>, PacketFault> {
         let body = packet.body();
         self.check_packet(&body)?;
@@ -136,6 +145,7 @@ impl Runtime {
             index: draw.map(|_| submission.index),
             position: submission.index,
             completion: completion.map(signal).transpose()?,
+            ticket,
         };
         let dependency = |(handle, condition)| Ok(Dependency { signal: signal(handle)?, condition });
         Ok(Work {
@@ -216,6 +226,7 @@ impl Runtime {
 
 impl Locked {
     pub(super) fn finish_packet(&mut self, job: &PacketJob, times: Times) {
+        self.in_flight.release(job.ticket);
         self.execute(&job.packet);
         let span = Span::new(times.launched.0, times.ended.0);
         truth::record(|| {

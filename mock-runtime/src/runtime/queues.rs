@@ -10,15 +10,16 @@ use hsalab_formats::{NodeId, QueueId};
 
 use super::intercept::Interceptor;
 use super::scratch::Scratch;
-use super::{Locked, Runtime};
+use super::{Locked, Runtime, signals};
 use crate::api::{Result, Status};
 use crate::boundary::callback::{QueueErrorCallback, QueueNotifier};
+use crate::misuse::{Object, Site};
 use crate::os::queue_block::{self, QueueBlock};
 use crate::os::ring::Ring;
 use crate::os::signal_block::block;
 use crate::os::task::ThreadId;
-use crate::platform::Agent;
 use crate::platform::profile::limits::QUEUE_MIN_SIZE;
+use crate::platform::{Agent, handle};
 use crate::sim::{Lane, SignalId};
 use crate::truth;
 
@@ -68,6 +69,8 @@ pub(crate) struct Processor {
     pub(super) ringer: Option<ThreadId>,
     /// The application's call that rang last, unless a tool did.
     pub(super) last_call: Option<CallRef>,
+    /// The call that rang last, whoever made it.
+    pub(super) rung_by: Site,
     /// Its place among the queues that the application has used. Unlike the id, no tool can shift it.
     pub(super) ordinal: Option<u64>,
 }
@@ -83,11 +86,16 @@ pub(crate) struct Queues {
     nodes_with_own_queue: BTreeSet<u32>,
 }
 
+/// What reports call the queue that a handle is taken for.
+pub(crate) fn object(queue: *const hsa_queue_t) -> Object {
+    handle::Kind::Queue.object(queue as u64)
+}
+
 impl Queues {
     /// The queue that a handle stands for.
     pub(crate) fn get(&mut self, handle: *const hsa_queue_t) -> Result<&mut Queue> {
         let queue = queue_block::find(handle).and_then(|block| self.by_id.get_mut(&block.id()));
-        queue.ok_or(Status::HSA_STATUS_ERROR_INVALID_QUEUE)
+        queue.ok_or_else(|| object(handle).refuse())
     }
 
     /// The processor of the queue that a handle stands for. A soft queue is invalid here.
@@ -112,6 +120,7 @@ impl Queues {
         let room = queue_block::vacant(id).zip(Ring::new(public.size).ok());
         let (block, ring) = room.ok_or(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
         block.create(hsa_queue_t { id, base_address: ring.base_address(), ..public }, compute_units);
+        object(block.handle()).created_as(id);
         Ok(self.by_id.entry(id).or_insert(Queue { block, ring, processor: None }))
     }
 }
@@ -166,6 +175,7 @@ impl Runtime {
             written: 0,
             ringer: None,
             last_call: None,
+            rung_by: Site::Runtime,
             ordinal: None,
         });
         processor.set_compute_units(&[]);
@@ -174,6 +184,7 @@ impl Runtime {
             block(doorbell).make_doorbell(handle as u64);
         }
         self.signals[doorbell].doorbell_of = Some(id);
+        signals::object(doorbell).make_internal();
         truth::record(|| {
             record::Queue::default().id(QueueId(id)).node(NodeId(agent.node)).size(queue.ring.size())
         });
@@ -184,6 +195,7 @@ impl Runtime {
     pub(super) fn halt_queue(&mut self, id: u64) {
         self.queues.active(id).into_iter().for_each(|processor| processor.active = false);
         self.sim.close(Lane::Queue(id));
+        self.in_flight.release_queue(id);
     }
 
     pub(crate) fn inactivate_queue(&mut self, handle: *const hsa_queue_t) -> Result {
@@ -193,8 +205,10 @@ impl Runtime {
     }
 
     pub(crate) fn destroy_queue(&mut self, handle: *const hsa_queue_t) -> Result {
-        self.inactivate_queue(handle)?;
-        let block = self.queues.get(handle)?.block;
+        let block = queue_block::find(handle).ok_or_else(|| object(handle).refuse_to_destroy())?;
+        self.in_flight.check_unused(object(handle));
+        self.halt_queue(block.id());
+        object(handle).destroyed();
         let id = block.id();
         block.destroy();
         if let Some(processor) = self.queues.by_id.remove(&id).and_then(|queue| queue.processor) {
@@ -224,6 +238,7 @@ impl Locked {
             on_error: None,
         };
         let queue = self.create_queue(agent, request)?;
+        object(queue.handle()).make_internal();
         self.unlocked(|| notifier.call(queue, agent.handle))
     }
 }

@@ -8,7 +8,9 @@ use hsalab_abi::sys::hsa_signal_t;
 
 use super::{Locked, Runtime};
 use crate::api::{Result, Status};
+use crate::misuse::Object;
 use crate::os::signal_block::{self, NotASignal, block};
+use crate::platform::handle::Kind;
 use crate::sim::SignalId;
 
 /// Who changed a signal.
@@ -38,6 +40,10 @@ pub(crate) struct Signals {
     pub(crate) groups: BTreeMap<u64, Vec<hsa_signal_t>>,
 }
 
+pub(super) fn object(id: SignalId) -> Object {
+    Kind::Signal.object(block(id).handle().handle)
+}
+
 impl Signals {
     pub(super) fn new() -> Self {
         // An earlier runtime's signals were left usable, for threads that it was shut down under.
@@ -56,6 +62,7 @@ impl Signals {
             self.by_id.push(Signal::default());
         }
         block(id).create(value);
+        object(id).created();
         Ok(id)
     }
 }
@@ -77,6 +84,8 @@ impl IndexMut<SignalId> for Signals {
 impl Runtime {
     /// Destroys a live signal, with its handlers.
     pub(crate) fn destroy_signal(&mut self, id: SignalId) {
+        self.in_flight.check_unused(object(id));
+        object(id).destroyed();
         self.drop_handlers_of(id);
         block(id).destroy();
         self.signals[id] =

@@ -13,6 +13,10 @@ const HANDLES: &str = "hsa_agent_t hsa_signal_t hsa_signal_group_t hsa_region_t 
     hsa_cache_t hsa_wavefront_t hsa_executable_t hsa_executable_symbol_t hsa_code_object_t hsa_code_symbol_t \
     hsa_code_object_reader_t *consthsa_queue_t *muthsa_queue_t";
 
+/// The functions that refuse another of the arguments given here before they look at the handle.
+const REFUSED_EARLIER: [&str; 3] =
+    ["hsa_isa_get_info", "hsa_amd_memory_migrate", "hsa_amd_memory_lock_to_pool"];
+
 fn is_handle(type_: &str) -> bool {
     HANDLES.split(' ').any(|handle| handle == type_.replace(' ', ""))
 }
@@ -65,7 +69,11 @@ fn a_wild_handle_gives_an_error_or_stops_the_program_naming_the_call_and_the_han
             Some(libc::SIGABRT) => said.contains(&format!("hsalab: {name} was given {WILD:#x}")),
             _ => output.status.success() && said.contains("hsa_status_t(") && !said.contains(&success),
         };
-        (!is_noticed).then(|| format!("{name}: {}: {said}", output.status))
+        let is_reported = said
+            .contains(&format!("warning[foreign-handle]: {name} (call 2 of thread 1) was given {WILD:#x}"));
+        (!is_noticed
+            || !(is_reported || said.contains("is not supported") || REFUSED_EARLIER.contains(&name)))
+        .then(|| format!("{name}: {}: {said}", output.status))
     };
     assert_eq!(String::from_iter(functions.into_iter().filter_map(complaint)), "");
 }

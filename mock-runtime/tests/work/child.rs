@@ -6,13 +6,17 @@ use std::process::{Command, ExitStatus};
 const MARK: &str = "IS_TEST_CHILD";
 
 pub struct Ended {
-    status: ExitStatus,
-    stderr: String,
+    pub status: ExitStatus,
+    pub stderr: String,
+}
+
+pub fn is_child() -> bool {
+    std::env::var_os(MARK).is_some()
 }
 
 /// Starts the running test again with more variables, and runs `body` there.
 pub fn in_child(variables: &[(&str, &str)], body: impl FnOnce()) -> Ended {
-    if std::env::var_os(MARK).is_some() {
+    if is_child() {
         unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
         body();
         std::process::exit(0);

@@ -26,7 +26,7 @@ fn executable(program: &Program) -> hsa_executable_t {
     executable
 }
 
-fn deserialize(file: &[u8]) -> hsa_code_object_t {
+pub fn deserialize(file: &[u8]) -> hsa_code_object_t {
     let mut object = Default::default();
     ok(unsafe {
         hsa_code_object_deserialize(file.as_ptr().cast_mut().cast(), file.len(), null(), &mut object)
@@ -36,6 +36,11 @@ fn deserialize(file: &[u8]) -> hsa_code_object_t {
 
 /// Loads a fixture, and gives a well-formed dispatch of one of its kernels.
 pub fn dispatch(program: &Program, file: &[u8]) -> hsa_kernel_dispatch_packet_t {
+    load(program, file).1
+}
+
+/// As [`dispatch`], and gives the executable too.
+pub fn load(program: &Program, file: &[u8]) -> (hsa_executable_t, hsa_kernel_dispatch_packet_t) {
     let (executable, mut symbol, mut kernel_object) = (executable(program), Default::default(), 0_u64);
     let address = hsa_executable_symbol_info_t::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT;
     unsafe {
@@ -46,7 +51,10 @@ pub fn dispatch(program: &Program, file: &[u8]) -> hsa_kernel_dispatch_packet_t 
     }
     let header = Header::new(hsa_packet_type_t::HSA_PACKET_TYPE_KERNEL_DISPATCH).with_barrier();
     let blank = Packet([0; 8]).with_header(header).with_setup(1).into();
-    hsa_kernel_dispatch_packet_t { kernel_object, workgroup_size_x: 64, grid_size_x: 64, ..blank }
+    (
+        executable,
+        hsa_kernel_dispatch_packet_t { kernel_object, workgroup_size_x: 64, grid_size_x: 64, ..blank },
+    )
 }
 
 unsafe extern "C" fn collect<Owner, T>(_: Owner, item: T, items: *mut c_void) -> Status {

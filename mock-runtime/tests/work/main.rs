@@ -11,6 +11,7 @@ mod copies;
 mod faults;
 mod hooks;
 mod messages;
+mod misuse;
 mod program;
 mod queues;
 mod threads;

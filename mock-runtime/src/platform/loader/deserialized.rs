@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use hsalab_abi::sys::hsa_status_t;
 use hsalab_isa::CodeObject;
 
 use super::{LoadError, Loader, Source};
 use crate::platform::Result;
-
-const UNKNOWN: hsa_status_t = hsa_status_t::HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
+use crate::platform::handle::Kind;
 
 #[derive(Debug)]
 pub(super) struct Deserialized {
@@ -32,15 +30,20 @@ impl Loader {
     pub(crate) fn deserialize(&mut self, source: Source) -> u64 {
         let handle = source.address() as u64;
         self.deserialized.insert(handle, Deserialized { source: Arc::new(source), outline: None });
+        Kind::CodeObject.object(handle).created();
         handle
     }
 
     pub(crate) fn deserialized(&self, handle: u64) -> Result<&Arc<Source>> {
-        self.deserialized.get(&handle).map(|object| &object.source).ok_or(UNKNOWN)
+        self.deserialized
+            .get(&handle)
+            .map(|object| &object.source)
+            .ok_or_else(|| Kind::CodeObject.object(handle).refuse())
     }
 
     pub(crate) fn outline(&mut self, handle: u64) -> std::result::Result<Outline, LoadError> {
-        let Deserialized { source, outline } = self.deserialized.get_mut(&handle).ok_or(UNKNOWN)?;
+        let Deserialized { source, outline } =
+            self.deserialized.get_mut(&handle).ok_or_else(|| Kind::CodeObject.object(handle).refuse())?;
         if let Some(outline) = outline {
             return Ok(outline.clone());
         }
@@ -51,7 +54,9 @@ impl Loader {
     }
 
     pub(crate) fn destroy_deserialized(&mut self, handle: u64) -> Result<()> {
-        let outline = self.deserialized.remove(&handle).ok_or(UNKNOWN)?.outline;
+        let object = Kind::CodeObject.object(handle);
+        let outline = self.deserialized.remove(&handle).ok_or_else(|| object.refuse_to_destroy())?.outline;
+        object.destroyed();
         let mut symbols = outline.iter().flat_map(|outline| outline.symbols.iter());
         symbols.try_for_each(|&symbol| self.code_symbols.remove(symbol).map(drop))
     }

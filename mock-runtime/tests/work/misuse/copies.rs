@@ -1,0 +1,37 @@
+use super::*;
+
+#[test]
+fn a_copy_past_the_size_that_was_asked_for_is_out_of_bounds_even_where_it_works() {
+    let messages = [
+        "hsa_amd_memory_async_copy * writes 61 bytes at offset 4 of allocation 1 of 64 bytes, created by *",
+        "hsa_memory_copy * reads 8192 bytes at offset 0 of allocation 1 of 64 bytes, *",
+        "hsa_amd_memory_fill * writes 68 bytes at offset 0 of allocation 1 of 64 bytes, *",
+        "hsa_amd_memory_async_copy * writes 8192 bytes at offset 0 of allocation 1 of 64 bytes, *",
+    ];
+    finds(Misuse::CopyOutOfBounds, &messages, || unsafe {
+        let program = Program::start();
+        accept_faults();
+        let (small, large) = (memory(&program, 64), memory(&program, 8192));
+        assert_eq!(settled(copy(&program, small.add(4), large, 60)), 0);
+        assert_eq!(settled(copy(&program, small.add(4), large, 61)), 0);
+        assert_eq!(hsa_memory_copy(large, small, 8192), Status::HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        assert_eq!(hsa_amd_memory_fill(small, 0, 17), Status::HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        assert_eq!(settled(copy(&program, small, large, 8192)), 1);
+    });
+}
+
+#[test]
+fn a_gpu_copies_only_memory_that_it_was_given() {
+    let messages = [
+        "hsa_amd_memory_async_copy * reads allocation 2 of 8 bytes, * GPU node 1 has no access; call \
+         hsa_amd_agents_allow_access",
+        "hsa_amd_memory_async_copy * writes the program's own memory, * call hsa_amd_memory_lock",
+    ];
+    finds(Misuse::CopyWithoutAccess, &messages, || {
+        let program = Program::start();
+        let (shared, private, mut own) = (memory(&program, 8), private_memory(&program, 8), 0_u64);
+        unsafe { private.cast::<u64>().write(7) };
+        assert_eq!(settled(copy(&program, shared, private, 8)), 0);
+        assert_eq!((settled(copy(&program, (&raw mut own).cast(), shared, 8)), own), (0, 7));
+    });
+}
