@@ -10,10 +10,10 @@ use std::{process, thread};
 use hsalab_abi::Operation;
 use hsalab_abi::sys::hsa_signal_t;
 use hsalab_formats::truth::{self, AgentKind, End, EndReason, Record, Writer};
-use hsalab_formats::{Handle, Name, NodeId, OperationId, WriteError, folder};
+use hsalab_formats::{Handle, Name, NodeId, OperationId, Span, WriteError, folder};
 
 use crate::platform::Agent;
-use crate::runtime::clock;
+use crate::runtime::{clock, dial};
 use crate::sim::Nanos;
 use crate::{Machine, message};
 
@@ -137,8 +137,14 @@ pub(crate) fn optional_signal(signal: hsa_signal_t) -> Option<Handle> {
     (signal.handle != 0).then_some(Handle(signal.handle))
 }
 
+/// Two true times, as the clock shows them.
+pub(crate) fn span(start: Nanos, end: Nanos) -> Span {
+    Span { start: start.into(), end: end.into() }
+}
+
+/// The ground truth has its times as the clock shows them.
 impl From<Nanos> for hsalab_formats::Nanos {
     fn from(time: Nanos) -> Self {
-        Self(time.0)
+        Self(dial::shown(time).0)
     }
 }

@@ -11,7 +11,7 @@ use hsalab_formats::{Error, Name, OperationId, Span, ThreadId};
 
 use super::causes::Causes;
 use super::enablement::{Expectation, Switch};
-use super::file::{TraceFile, TruthFile, times};
+use super::file::{TraceFile, TruthFile, times, widen};
 use super::join::{Sorted, Sorter};
 use super::{Rule, Verdict};
 
@@ -72,13 +72,15 @@ struct Made {
     operation: Option<OperationId>,
     is_required: bool,
     is_parent: bool,
+    /// How far the recorded times may be off.
+    slack: u64,
 }
 
 impl Made {
     fn has_times_of(&self, call: &Call) -> bool {
         call.span.duration().is_some()
-            && self.call.outer.contains(call.span)
-            && self.call.inner.is_none_or(|inner| call.span.contains(inner))
+            && widen(self.call.outer, self.slack).contains(call.span)
+            && self.call.inner.is_none_or(|inner| widen(call.span, self.slack).contains(inner))
     }
 
     fn has_name_of(&self, call: &Call) -> bool {
@@ -188,6 +190,7 @@ impl Matcher<'_> {
             operation,
             is_required,
             is_parent,
+            slack: self.file.slack(),
         })
     }
 

@@ -9,6 +9,10 @@ use super::enablement::Timeline;
 /// them to the system's clock by extrapolation.
 const HARDWARE_SLACK: u64 = 1_000_000;
 
+/// How far a call's times may stray on the host's clock, in nanoseconds. A tracer may then read the cycle
+/// counter, and convert what it read.
+const HOST_CLOCK_SLACK: u64 = 10_000;
+
 /// One process's trace, without its records.
 pub(super) struct TraceFile {
     pub(super) catalogue: Catalogue,
@@ -26,6 +30,10 @@ pub(super) struct TruthFile {
     pub(super) catalogue: truth::Catalogue,
     /// If not, the absence of something proves nothing.
     pub(super) is_whole: bool,
+    /// The mock followed the host's clock.
+    pub(super) on_host_clock: bool,
+    /// A fault had it report an end that came before the true one.
+    pub(super) has_early_ends: bool,
 }
 
 /// What every record with an id has.
@@ -81,15 +89,31 @@ pub(super) fn times(span: Span) -> String {
     format!("{}..{} ns", span.start, span.end)
 }
 
+/// A span, with some nanoseconds more on either side.
+pub(super) fn widen(span: Span, slack: u64) -> Span {
+    Span::new(span.start.0.saturating_sub(slack), span.end.0.saturating_add(slack))
+}
+
 impl TraceFile {
-    /// How far device times may be off before they count as wrong.
+    /// How far times from two sources may differ before they count as wrong.
     pub(super) fn slack(&self) -> u64 {
-        if self.truth.is_some() { 0 } else { HARDWARE_SLACK }
+        match &self.truth {
+            None => HARDWARE_SLACK,
+            Some(truth) if truth.on_host_clock => HOST_CLOCK_SLACK,
+            Some(_) => 0,
+        }
+    }
+
+    /// Whether the tracer must have seen the end of work that really ran in this span. On the host's clock
+    /// work goes on while the tracer leaves, and a signal falls some time after the end.
+    pub(super) fn outlasted(&self, ran: Span) -> bool {
+        self.truth.as_ref().is_some_and(|truth| !truth.on_host_clock && !truth.has_early_ends)
+            && self.ended.is_some_and(|ended| ran.end < ended)
     }
 
     /// Whether what happened at this time came too late to be sure of a record.
     pub(super) fn is_past_cut(&self, time: Nanos) -> bool {
-        self.cut.is_some_and(|cut| time >= cut)
+        self.cut.is_some_and(|cut| time.0.saturating_add(self.slack()) >= cut.0)
     }
 
     /// Whether a record that the ground truth lacks is known to be false.

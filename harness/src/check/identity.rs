@@ -92,9 +92,7 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
         note(Rule::Undefined, &format!("names {what} that the file does not define"));
     }
     if let Record::Call(call) = record {
-        let (start, end) =
-            (call.span.start.0.saturating_sub(file.slack()), call.span.end.0.saturating_add(file.slack()));
-        if file.timeline.expectation(Switch::Operation(call.operation), Span::new(start, end))
+        if file.timeline.expectation(Switch::Operation(call.operation), file::widen(call.span, file.slack()))
             == Expectation::Forbidden
         {
             note(Rule::NotEnabled, "was made while its function was not enabled");
@@ -105,12 +103,18 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
         }
         // Enablement is read at submission, which may have been at any earlier time.
         let so_far = Span { start: Nanos(0), end: Nanos(lineage.span.end.0.saturating_add(file.slack())) };
-        let is_timed = lineage.span.flaw().is_none();
-        if is_timed && file.timeline.expectation(Switch::Activity(activity), so_far) == Expectation::Forbidden
+        if has_telling_times(lineage, file)
+            && file.timeline.expectation(Switch::Activity(activity), so_far) == Expectation::Forbidden
         {
             note(Rule::NotEnabled, "ran before any such work was enabled");
         }
     }
+}
+
+/// Whether device work can be judged by its times. With ground truth they are compared with those that the
+/// mock reported instead, which a fault may have put anywhere.
+fn has_telling_times(work: Lineage, file: &TraceFile) -> bool {
+    file.truth.is_none() && work.span.flaw().is_none()
 }
 
 fn undefined(record: &Record, TraceFile { catalogue, .. }: &TraceFile) -> Option<&'static str> {
@@ -126,7 +130,7 @@ fn undefined(record: &Record, TraceFile { catalogue, .. }: &TraceFile) -> Option
 fn check_pair(child: &Record, parent: &Record, file: &TraceFile, verdict: &mut Verdict) {
     let Some((young, old)) = Lineage::of(child).zip(Lineage::of(parent)) else { return };
     let is_device_work = file::activity(child).is_some();
-    let is_timed = young.span.flaw().is_none();
+    let is_timed = has_telling_times(young, file);
     let (rule, fault) = if file::activity(parent).is_some() || young.id == old.id {
         (Rule::WrongParent, "cannot have been caused by its parent")
     } else if young.thread != old.thread {

@@ -16,6 +16,9 @@ use super::packets::Packets;
 use super::threads::Threads;
 use super::{Rule, Verdict};
 
+/// The faults that report an end before the true one.
+const EARLY_ENDS: [&str; 3] = ["nested-times", "inverted-times", "zero-times"];
+
 #[derive(Default)]
 struct Joins {
     identity: Identity,
@@ -44,7 +47,7 @@ pub(super) fn check(trace: &Path, truth: Option<&Path>, verdict: &mut Verdict) -
 
 fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<TruthFile, Error> {
     let mut reader = truth::Reader::open(path)?;
-    let mut lost = 0_u64;
+    let (mut lost, mut has_early_ends) = (0_u64, false);
     for record in &mut reader {
         match record? {
             truth::Record::Call(call) => joins.calls.made(call)?,
@@ -58,6 +61,9 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
                 joins.copies.submitted(copy);
             }
             truth::Record::CopyExecuted(copy) => joins.copies.executed(copy)?,
+            truth::Record::Fault(fault) => {
+                has_early_ends |= EARLY_ENDS.iter().any(|&name| fault.name == name)
+            }
             truth::Record::Loss(loss) => lost = lost.saturating_add(loss.records),
             _ => {}
         }
@@ -66,7 +72,10 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
         verdict.note(Rule::Lost, || format!("{lost} records of the ground truth could not be written"));
     }
     let is_whole = is_complete("the ground truth", reader.condition(), verdict) && lost == 0;
-    Ok(TruthFile { catalogue: reader.into_catalogue(), is_whole })
+    let catalogue = reader.into_catalogue();
+    let on_host_clock =
+        catalogue.machine().is_some_and(|machine| machine.settings.contains(&"HSALAB_CLOCK=host".into()));
+    Ok(TruthFile { catalogue, is_whole, on_host_clock, has_early_ends })
 }
 
 fn read_trace(

@@ -70,7 +70,7 @@ impl Comparison<'_> {
             (Some(_), None) if self.file.truth_is_whole() => {
                 self.note(Rule::Unexpected, "never finished".into())
             }
-            (None, Some(ran)) if self.file.ended.is_some_and(|ended| ran.end < ended) => {
+            (None, Some(ran)) if self.file.outlasted(ran) => {
                 self.note(Rule::Missing, format!("did finish while the tracer was there, {}", times(ran)));
             }
             _ => {}

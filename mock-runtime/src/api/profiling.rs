@@ -36,8 +36,11 @@ pub(crate) unsafe fn dispatch_time(
     // SAFETY: the caller gives a place for the times.
     let time = unsafe { output(time) }?;
     require_gpu(call, agent)?;
-    let (start, end) = block(signal::find(signal)?).times(Stamps::Public);
-    time.write(hsa_amd_profiling_dispatch_time_t { start: system_time(start.0), end: system_time(end.0) });
+    let runtime = call.lock()?;
+    let signal = signal::find(signal)?;
+    let (start, end) = block(signal).times(Stamps::Public);
+    let convert = |tick| if runtime.signals[signal].has_zero_times { tick } else { system_time(tick) };
+    time.write(hsa_amd_profiling_dispatch_time_t { start: convert(start.0), end: convert(end.0) });
     Ok(())
 }
 

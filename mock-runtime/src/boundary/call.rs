@@ -3,7 +3,6 @@
 use std::cell::Cell;
 
 use hsalab_abi::Operation;
-use hsalab_formats::Span;
 use hsalab_formats::truth::CallRef;
 
 use super::caller::{CALLER, Caller, Origin, Role, Scope};
@@ -11,8 +10,8 @@ use super::entry::Entry;
 use super::streak::Streak;
 use crate::api::Result;
 use crate::misuse::Site;
-use crate::runtime::{self, Locked, clock};
-use crate::sim::{Costs, Nanos};
+use crate::runtime::{self, Locked, clock, dial};
+use crate::truth;
 
 /// How many readings of the time in a row are free, for the application and for a tool. A tool may well
 /// take thousands to compare clocks.
@@ -32,8 +31,8 @@ pub(crate) struct Call<'a> {
 /// Moves the clock by what one of the application's calls costs.
 #[inline]
 pub(super) fn charge(operation: Operation, role: Role) {
-    if role != Role::Passive && !is_free(operation) {
-        spend(Costs::CALL);
+    if (role != Role::Passive || clock::follows_host()) && !is_free(operation) {
+        spend(1);
     }
 }
 
@@ -43,9 +42,9 @@ fn is_free(operation: Operation) -> bool {
     matches!(operation, Operation::hsa_system_get_info | Operation::hsa_shut_down)
 }
 
-fn spend(span: Nanos) {
+fn spend(calls: u64) {
     // Without a runtime there is no time to spend.
-    let _ = runtime::lock().and_then(|mut runtime| runtime.spend(span));
+    let _ = runtime::lock().and_then(|mut runtime| runtime.spend(calls));
 }
 
 impl Call<'_> {
@@ -86,17 +85,19 @@ impl Call<'_> {
         self.caller.within(callbacks, || site.during(|| function(self)));
         if self.has_locked.get() && self.moves_clock() && !is_free(self.operation) {
             // Handlers that the call has made ready take their turn now.
-            spend(Nanos(0));
+            spend(0);
         }
         // Work may complete during a shutdown, after the last time that a tool could read.
         let end = if self.operation == Operation::hsa_shut_down { start } else { clock::now() };
-        entry.served.set(Some(Span::new(start.0, end.0)));
+        entry.served.set(Some(truth::span(start, end)));
     }
 
     /// Locks the runtime. Drop the guard before calling back into the program.
     pub(crate) fn lock(&self) -> Result<Locked> {
         self.has_locked.set(true);
-        runtime::lock()
+        let mut runtime = runtime::lock()?;
+        runtime.keep_pace();
+        Ok(runtime)
     }
 
     pub(crate) fn origin(&self) -> Origin {
@@ -120,14 +121,15 @@ impl Call<'_> {
         let readings = self.extend_streak(Streak::read_time);
         match readings.saturating_sub(FREE_READINGS[self.origin() as usize]) {
             0 => {}
+            _ if clock::follows_host() => {}
             // Ever larger steps, so that a loop that waits for an hour ends too.
-            excess if self.moves_clock() => spend(Nanos(Costs::CALL.0 * excess)),
+            excess if self.moves_clock() => spend(excess),
             _ if self.entry.is_some() => {
                 runtime::lock().into_iter().for_each(|mut runtime| runtime.await_clock())
             }
             _ => {}
         }
-        clock::now().0
+        dial::shown(clock::now()).0
     }
 
     /// Reads a value that programs spin on. If this thread does, the clock jumps to the next event.
@@ -142,7 +144,7 @@ impl Call<'_> {
     }
 
     fn moves_clock(&self) -> bool {
-        self.caller.role.get() != Role::Passive
+        self.caller.role.get() != Role::Passive && !clock::follows_host()
     }
 
     fn thread_streak(&self) -> &Cell<Streak> {

@@ -107,7 +107,7 @@ fn attribute(operation: Operation, arguments: &[u64], through_table: &mut dyn Fn
                 .enclosing(scope.enclosing)
                 .operation(truth::operation_id(operation))
                 .result(result)
-                .outer(Span::new(start.0, clock::now().0))
+                .outer(truth::span(start, clock::now()))
                 .inner(entry.served.get())
                 .tools_loaded(tools_loaded)
         });

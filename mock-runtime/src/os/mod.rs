@@ -1,6 +1,7 @@
 //! What the runtime needs from Linux: memory that clients read directly, libraries, and a view of threads.
 
 pub(crate) mod arena;
+pub(crate) mod host_clock;
 pub(crate) mod library;
 pub(crate) mod log;
 pub(crate) mod queue_block;

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use hsalab_abi::Release;
 use hsalab_abi::sys::{hsa_amd_log_flag_t, hsa_signal_t};
 use hsalab_formats::truth::{CallRef, CopyExecuted, CopyId, CopySubmitted};
-use hsalab_formats::{Handle, NodeId, Span};
+use hsalab_formats::{Handle, NodeId};
 
 use super::faults::MemoryFault;
 use super::in_flight::Ticket;
-use super::{Cause, Job, Locked, Runtime};
+use super::{Cause, Job, Locked, Runtime, dial};
 use crate::os::signal_block::{Stamps, block};
 use crate::platform::Agent;
 use crate::sim::{Condition, Dependency, Draw, Lane, Need, Order, Route, SignalId, Times, Timing, Work};
@@ -170,10 +170,10 @@ impl Locked {
                 }
             };
         }
-        let span = Span::new(times.started.0, times.ended.0);
+        let span = truth::span(times.started, times.ended);
         truth::record(|| CopyExecuted::default().id(CopyId(job.id)).span(span).by_tool(job.by_tool));
         if let Some(stamps) = job.stamps {
-            block(job.completion).stamp(stamps, times.started, times.ended);
+            block(job.completion).stamp(stamps, dial::shown(times.started), dial::shown(times.ended));
         }
         self.complete(job.completion);
     }

@@ -4,13 +4,14 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use super::lateness::Late;
 use super::lock::Bell;
 use super::turns::Taker;
 use super::{Cause, Locked, Runtime};
 use crate::api::Result;
 use crate::boundary::caller::{self, Origin, Role};
 use crate::os::task::ThreadId;
-use crate::sim::{Dependency, GateId, Need, Seen, SignalId};
+use crate::sim::{Dependency, GateId, Nanos, Need, Seen, SignalId};
 
 /// Takes the signal's value, and tells whether to stay registered.
 type Callback = Box<dyn Fn(i64) -> bool + Send>;
@@ -37,6 +38,10 @@ impl Handler {
 #[derive(Default)]
 pub(super) struct Handlers {
     armed: BTreeMap<GateId, Handler>,
+    /// Those whose signal has met its condition, each with the time at which it is ready.
+    delayed: VecDeque<(Nanos, Ready)>,
+    /// How often one of the application's has been delayed.
+    delays: u64,
     ready: VecDeque<Ready>,
     started: bool,
     /// Known once the thread runs.
@@ -75,6 +80,20 @@ impl Runtime {
         }
     }
 
+    /// How long after its signal a handler runs. A tool's costs nothing, unless a fault makes it late.
+    fn delay_of(&mut self, handler: &Handler) -> Nanos {
+        if handler.trigger.is_none() {
+            return Nanos(0);
+        }
+        Late::Handlers.record();
+        let lateness = Late::Handlers.delay().unwrap_or_default();
+        if handler.origin == Origin::Tool {
+            return lateness;
+        }
+        self.handlers.delays += 1;
+        lateness + self.costs.handler(self.handlers.delays)
+    }
+
     fn generation_of(&self, handler: &Handler) -> Option<u32> {
         handler.trigger.map(|trigger| self.signals[trigger.signal].generation)
     }
@@ -92,7 +111,28 @@ impl Locked {
         let Some(handler) = self.handlers.armed.remove(&gate) else { return false };
         let value = seen.first().copied().flatten().unwrap_or_default();
         let generation = self.generation_of(&handler);
-        self.handlers.ready.push_back(Ready { handler, value, generation });
+        let delay = self.delay_of(&handler);
+        let ready = Ready { handler, value, generation };
+        if delay == Nanos(0) {
+            self.hand_over(ready);
+        } else {
+            // One thread notices the signals, so no handler overtakes another.
+            let latest = self.handlers.delayed.back().map_or(Nanos(0), |&(time, _)| time);
+            let time = latest.max(self.sim.now() + delay);
+            self.handlers.delayed.push_back((time, ready));
+            self.sim.set_alarm(time);
+        }
+        true
+    }
+
+    pub(super) fn release_delayed_handler(&mut self) {
+        if let Some((_, ready)) = self.handlers.delayed.pop_front() {
+            self.hand_over(ready);
+        }
+    }
+
+    fn hand_over(&mut self, ready: Ready) {
+        self.handlers.ready.push_back(ready);
         if !self.handlers.busy {
             self.turns.begin(Taker::Handlers);
             Bell::Handlers.ring();
@@ -100,7 +140,6 @@ impl Locked {
         if !std::mem::replace(&mut self.handlers.started, true) {
             self.spawn("hsalab-handlers", run_handlers);
         }
-        true
     }
 }
 

@@ -13,9 +13,9 @@ use crate::message;
 use crate::os::task::ThreadId;
 
 static STATE: Mutex<State> = Mutex::new(State { runtime: None, life: 0, tool_threads: BTreeSet::new() });
-static BELLS: [Condvar; 4] = [const { Condvar::new() }; 4];
+static BELLS: [Condvar; 5] = [const { Condvar::new() }; _];
 /// How many threads sleep on each bell. Ringing costs a system call even if none does.
-static SLEEPERS: [AtomicUsize; 4] = [const { AtomicUsize::new(0) }; 4];
+static SLEEPERS: [AtomicUsize; 5] = [const { AtomicUsize::new(0) }; _];
 static INITIALISED: AtomicBool = AtomicBool::new(false);
 
 pub(crate) struct State {
@@ -41,6 +41,7 @@ pub(super) enum Bell {
     /// A turn has ended, or a queue's interceptors are free.
     Turns,
     Handlers,
+    Pacer,
     Watchdog,
 }
 

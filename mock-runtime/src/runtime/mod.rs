@@ -7,13 +7,17 @@ mod batch;
 pub(crate) mod clock;
 pub(crate) mod copies;
 pub(crate) mod copy_checks;
+pub(crate) mod dial;
+mod distortion;
 mod doorbell;
 pub(crate) mod faults;
 pub(crate) mod handlers;
 mod in_flight;
 pub(crate) mod injection;
 pub(crate) mod intercept;
+mod lateness;
 pub(crate) mod lock;
+mod pacer;
 mod packet_checks;
 mod packets;
 pub(crate) mod queues;
@@ -69,6 +73,8 @@ pub(crate) struct Runtime {
     scratch_limits: scratch::Limits,
     costs: Costs,
     sim: Simulator<Job, Blocks>,
+    pacer: pacer::Pacer,
+    predecessors: distortion::Predecessors,
     handlers: handlers::Handlers,
     waits: waits::Waits,
     turns: turns::Turns,
@@ -78,6 +84,7 @@ pub(crate) struct Runtime {
 
 impl Runtime {
     pub(crate) fn new(machine: &Machine) -> Self {
+        dial::record_faults();
         Self {
             machine: machine.clone(),
             platform: Platform::new(machine),
@@ -89,8 +96,10 @@ impl Runtime {
             quotas: Default::default(),
             in_flight: Default::default(),
             scratch_limits: Default::default(),
-            costs: Costs::new(machine.seed),
-            sim: Simulator::new(clock::now(), Blocks),
+            costs: Costs::new(machine.seed, machine.config.clone()),
+            sim: Simulator::new(clock::now(), Blocks).with_slot_delay(lateness::Late::ReadIndex.delay()),
+            pacer: Default::default(),
+            predecessors: Default::default(),
             handlers: Default::default(),
             waits: Default::default(),
             turns: Default::default(),
@@ -102,6 +111,7 @@ impl Runtime {
     /// Forgets the threads that a forked child does not have. The runtime's own start again on demand.
     fn forget_threads(&mut self) {
         self.handlers.forget_thread();
+        self.pacer = Default::default();
         self.turns = Default::default();
         self.threads = Default::default();
         self.watchdog = Default::default();

@@ -9,11 +9,14 @@ use hsalab_formats::{Handle, QueueId, Span};
 
 use super::faults::PacketFault;
 use super::in_flight::Ticket;
-use super::{Job, Locked, Runtime};
+use super::injection::Injection;
+use super::{Job, Locked, Runtime, distortion};
 use crate::boundary::stores;
 use crate::os::queue_block::QueueBlock;
 use crate::os::signal_block::{self, Stamps, block};
-use crate::sim::{Comparison, Condition, Dependency, Draw, Lane, Need, Order, SignalId, Times, Timing, Work};
+use crate::sim::{
+    Comparison, Condition, Dependency, Draw, Lane, Nanos, Need, Order, SignalId, Times, Timing, Work,
+};
 use crate::{Kernels, message, truth};
 
 /// A packet as its producer wrote it.
@@ -34,6 +37,8 @@ pub(super) struct PacketJob {
     position: u64,
     completion: Option<SignalId>,
     ticket: Ticket,
+    /// The fault that falsifies its times.
+    distortion: Option<&'static Injection>,
 }
 
 /// A GPU would fault on a handle that is no signal's address.
@@ -146,6 +151,10 @@ impl Runtime {
             position: submission.index,
             completion: completion.map(signal).transpose()?,
             ticket,
+            distortion: match &body {
+                Body::Dispatch(dispatch) if draw.is_some() => distortion::choose(self.kernel_name(dispatch)),
+                _ => None,
+            },
         };
         let dependency = |(handle, condition)| Ok(Dependency { signal: signal(handle)?, condition });
         Ok(Work {
@@ -170,7 +179,11 @@ impl Runtime {
         match body {
             Body::Dispatch(dispatch) => {
                 let sizes = grid(dispatch).map(|size| u64::from(size.max(1)));
-                self.costs.kernel(draw, sizes.into_iter().fold(1, u64::saturating_mul))
+                self.costs.kernel(
+                    draw,
+                    self.kernel_name(dispatch),
+                    sizes.into_iter().fold(1, u64::saturating_mul),
+                )
             }
             _ => self.costs.barrier(draw),
         }
@@ -228,7 +241,10 @@ impl Locked {
     pub(super) fn finish_packet(&mut self, job: &PacketJob, times: Times) {
         self.in_flight.release(job.ticket);
         self.execute(&job.packet);
-        let span = Span::new(times.launched.0, times.ended.0);
+        let mut span = truth::span(times.launched, times.ended);
+        if let (Body::Dispatch(_), Some(index)) = (job.packet.body(), job.index) {
+            span = self.predecessors.report(job.block.id(), index, span, job.distortion);
+        }
         truth::record(|| {
             PacketExecuted::default().queue(QueueId(job.block.id())).index(job.index).span(span)
         });
@@ -237,7 +253,8 @@ impl Locked {
         }
         if let Some(signal) = job.completion {
             if job.block.is_profiled() {
-                block(signal).stamp(Stamps::Public, times.launched, times.ended);
+                block(signal).stamp(Stamps::Public, Nanos(span.start.0), Nanos(span.end.0));
+                self.signals[signal].has_zero_times = span == Span::default();
             }
             self.complete(signal);
         }

@@ -196,6 +196,7 @@ impl Runtime {
         self.queues.active(id).into_iter().for_each(|processor| processor.active = false);
         self.sim.close(Lane::Queue(id));
         self.in_flight.release_queue(id);
+        self.predecessors.forget(id);
     }
 
     pub(crate) fn inactivate_queue(&mut self, handle: *const hsa_queue_t) -> Result {

@@ -30,6 +30,8 @@ pub(crate) struct Signal {
     /// Whether a profiled copy was given this signal. ROCr keeps the copying agent where no tool can
     /// write it, and has no copy times for a signal without one.
     pub(crate) has_copy_agent: bool,
+    /// Whether a fault gave it times of zero, which are not those of a signal that never had any.
+    pub(crate) has_zero_times: bool,
 }
 
 pub(crate) struct Signals {

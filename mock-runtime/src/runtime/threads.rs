@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use super::turns::Taker;
-use super::{Locked, Runtime, lock};
+use super::{Locked, Runtime, clock, lock};
 use crate::api::Result;
 use crate::boundary::caller::{self, Role};
 use crate::os::task::{self, State, ThreadId};
@@ -87,7 +87,7 @@ impl Locked {
                 || self.threads.last_yields.contains_key(&thread)
                 || activity(thread) != Activity::Running
         };
-        if self.sim.next_event().is_some() && all_others(is_idle) {
+        if !clock::follows_host() && self.sim.next_event().is_some() && all_others(is_idle) {
             self.jump()?;
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::lock::Bell;
 use super::turns::Taker;
-use super::{Cause, Locked, Runtime};
+use super::{Cause, Locked, Runtime, clock};
 use crate::api::Result;
 use crate::boundary::caller::{self, Role};
 use crate::sim::{Dependency, GateId, Nanos, Need, Seen};
@@ -73,7 +73,7 @@ impl Locked {
         let gate = self.sim.watch(dependencies.to_vec(), need);
         self.waits.by_gate.insert(gate, Wait::default());
         self.wake(Cause::Application);
-        if caller::role() == Role::Passive {
+        if caller::role() == Role::Passive || clock::follows_host() {
             self.wait_passively(gate, dependencies, deadline)?;
         } else {
             self.wait_actively(gate, deadline)?;

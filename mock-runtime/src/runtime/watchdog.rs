@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use hsalab_formats::truth::Rescue;
 
-use super::Locked;
 use super::lock::Bell;
+use super::{Locked, clock};
 use crate::api::Result;
 use crate::os::task;
 use crate::sim::Nanos;
@@ -73,7 +73,8 @@ impl Locked {
     }
 
     fn needs_watching(&self) -> bool {
-        self.sim.next_event().is_some() || CLOCK_IS_AWAITED.load(Ordering::Relaxed)
+        !clock::follows_host()
+            && (self.sim.next_event().is_some() || CLOCK_IS_AWAITED.load(Ordering::Relaxed))
     }
 
     fn rescue(&mut self) -> Result {
@@ -99,7 +100,7 @@ fn watch(mut runtime: Locked) -> Result {
             runtime.unlocked(truth::flush)?;
             flushed = Instant::now();
         }
-        if runtime.sim.now() != lull.clock {
+        if runtime.sim.now() != lull.clock && !clock::follows_host() {
             CLOCK_IS_AWAITED.store(false, Ordering::Relaxed);
         } else if !runtime.needs_watching() {
             runtime.watchdog = Watchdog::Idle;

@@ -4,6 +4,8 @@
 //! so adding work in one place changes no duration in another.
 
 use super::Nanos;
+use crate::Config;
+use crate::config::CostSettings;
 
 /// The delays of one piece of work. A tool's work has the default, which is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,72 +36,91 @@ pub(crate) enum Route {
     WithinDevice,
 }
 
-impl Route {
-    fn bytes_per_nanosecond(self) -> u64 {
-        match self {
-            Self::WithinHost => 10,
-            Self::HostAndDevice => 25,
-            Self::BetweenDevices => 50,
-            Self::WithinDevice => 700,
-        }
-    }
-}
-
-const LATENCY: u64 = 2_000;
-const GAP: u64 = 200;
-const KERNEL: u64 = 5_000;
 const WORK_ITEMS_PER_NANOSECOND: u64 = 50;
-const BARRIER: u64 = 500;
-const COPY: u64 = 1_000;
+/// The least of the latencies, and of the handlers' delays, that a seed picks from.
+const SHORTEST_LATENCY: Nanos = Nanos(250);
+const SHORTEST_HANDLER_DELAY: Nanos = Nanos(500);
+
+/// What stands in for a queue in the identity of other things.
+const COPIES: u64 = u64::MAX;
+const HANDLERS: u64 = u64::MAX - 1;
 
 /// The cost model for one seed.
-#[derive(Clone, Copy, Debug)]
 pub(crate) struct Costs {
     seed: u64,
+    config: Config,
 }
 
 impl Costs {
+    pub(crate) fn new(seed: u64, config: Config) -> Self {
+        Self { seed, config }
+    }
+
     /// What one of the application's calls costs.
-    pub(crate) const CALL: Nanos = Nanos(250);
-
-    pub(crate) fn new(seed: u64) -> Self {
-        Self { seed }
+    pub(crate) fn call(&self) -> Nanos {
+        self.settings().call.into()
     }
 
-    pub(crate) fn kernel(self, draw: Draw, work_items: u64) -> Timing {
-        self.timing(draw, KERNEL + work_items / WORK_ITEMS_PER_NANOSECOND)
+    pub(crate) fn kernel(&self, draw: Draw, symbol: &[u8], work_items: u64) -> Timing {
+        let named = self.settings().kernels.iter().find(|(pattern, _)| pattern.contains(symbol));
+        let by_size = Nanos::from(self.settings().kernel) + Nanos(work_items / WORK_ITEMS_PER_NANOSECOND);
+        self.timing(draw, named.map_or(by_size, |&(_, duration)| duration.into()))
     }
 
-    pub(crate) fn barrier(self, draw: Draw) -> Timing {
-        self.timing(draw, BARRIER)
+    pub(crate) fn barrier(&self, draw: Draw) -> Timing {
+        self.timing(draw, self.settings().barrier.into())
     }
 
-    pub(crate) fn copy(self, draw: Draw, route: Route, bytes: u64) -> Timing {
-        self.timing(draw, COPY + bytes / route.bytes_per_nanosecond())
-    }
-
-    fn timing(self, draw: Draw, duration: u64) -> Timing {
-        let (stream, index) = match draw {
-            Draw::Packet { queue, index } => (queue, index),
-            Draw::Copy(index) => (u64::MAX, index),
+    pub(crate) fn copy(&self, draw: Draw, route: Route, bytes: u64) -> Timing {
+        let rates = &self.settings().bandwidth;
+        let bytes_per_second = match route {
+            Route::WithinHost => rates.within_host,
+            Route::HostAndDevice => rates.host_and_device,
+            Route::BetweenDevices => rates.between_devices,
+            Route::WithinDevice => rates.within_device,
         };
-        let identity = mix(mix(mix(self.seed) ^ stream) ^ index);
+        let transfer = Nanos::saturating(u128::from(bytes) * 1_000_000_000 / u128::from(bytes_per_second));
+        self.timing(draw, Nanos::from(self.settings().copy) + transfer)
+    }
+
+    /// From a signal's change until a handler runs. `ordinal` counts the runs of the application's handlers.
+    pub(crate) fn handler(&self, ordinal: u64) -> Nanos {
+        let by_seed = SHORTEST_HANDLER_DELAY * (1 << (mix(self.seed ^ HANDLERS) % 5));
+        self.vary(self.settings().handler.map_or(by_seed, Nanos::from), self.identity(HANDLERS, ordinal))
+    }
+
+    fn settings(&self) -> &CostSettings {
+        self.config.costs()
+    }
+
+    fn identity(&self, stream: u64, index: u64) -> u64 {
+        mix(mix(mix(self.seed) ^ stream) ^ index)
+    }
+
+    fn timing(&self, draw: Draw, duration: Nanos) -> Timing {
+        let identity = match draw {
+            Draw::Packet { queue, index } => self.identity(queue, index),
+            Draw::Copy(index) => self.identity(COPIES, index),
+        };
         Timing {
-            latency: vary(self.latency(), mix(identity ^ 1)),
-            gap: vary(GAP, mix(identity ^ 2)),
-            duration: vary(duration, identity),
+            latency: self.vary(self.latency(), mix(identity ^ 1)),
+            gap: self.vary(self.settings().gap.into(), mix(identity ^ 2)),
+            duration: self.vary(duration, identity),
         }
     }
 
-    /// From an eighth of the usual latency to four times it, so that seeds differ in who wins a race.
-    fn latency(self) -> u64 {
-        (LATENCY << (mix(self.seed) % 6)) / 8
+    /// Unless it is set, the seed picks its scale, so that seeds differ in who wins a race.
+    fn latency(&self) -> Nanos {
+        self.settings().latency.map_or(SHORTEST_LATENCY * (1 << (mix(self.seed) % 6)), Nanos::from)
     }
-}
 
-/// From three to five quarters of `base`.
-fn vary(base: u64, hash: u64) -> Nanos {
-    Nanos(base - base / 4 + hash % (base / 2 + 1))
+    /// `base`, give or take the jitter's share of it.
+    fn vary(&self, base: Nanos, hash: u64) -> Nanos {
+        const WHOLE: u128 = 1 << 32;
+        let (base, jitter) = (u128::from(base.0), (self.settings().jitter * WHOLE as f64) as u128);
+        let (below, width) = (base * jitter / WHOLE, 2 * base * jitter / WHOLE);
+        Nanos::saturating(base - below + u128::from(hash) % (width + 1))
+    }
 }
 
 /// SplitMix64's output function. The standard library's hashers may change between Rust releases.
@@ -116,10 +137,20 @@ mod tests {
 
     use super::*;
 
+    const FIRST: Draw = Draw::Packet { queue: 1, index: 0 };
+
+    fn usual(seed: u64) -> Costs {
+        Costs::new(seed, Config::default())
+    }
+
+    fn configured(settings: &str) -> Costs {
+        Costs::new(0, format!("[costs]\n{settings}").parse().unwrap())
+    }
+
     #[test]
     fn a_small_kernel_lasts_several_microseconds_that_vary_with_seed_queue_and_index() {
         let duration =
-            |seed, queue, index| Costs::new(seed).kernel(Draw::Packet { queue, index }, 1).duration;
+            |seed, queue, index| usual(seed).kernel(Draw::Packet { queue, index }, b"", 1).duration;
         for durations in [
             BTreeSet::from_iter((0..100).map(|seed| duration(seed, 0, 0))),
             BTreeSet::from_iter((0..100).map(|queue| duration(0, queue, 0))),
@@ -132,14 +163,52 @@ mod tests {
 
     #[test]
     fn seeds_vary_the_scale_of_latencies() {
-        let latencies = BTreeSet::from_iter((0..100).map(|seed| Costs::new(seed).latency()));
+        let latencies = BTreeSet::from_iter((0..100).map(|seed| usual(seed).latency().0));
         assert_eq!(Vec::from_iter(latencies), [250, 500, 1_000, 2_000, 4_000, 8_000]);
     }
 
     #[test]
-    fn a_large_copy_takes_the_time_of_its_route() {
-        let duration = |route| Costs::new(0).copy(Draw::Copy(0), route, 1_000_000_000).duration.0;
-        assert!((30_000_000..=50_001_250).contains(&duration(Route::HostAndDevice)));
-        assert!(duration(Route::WithinDevice) < duration(Route::HostAndDevice) / 10);
+    fn seeds_vary_the_delay_of_handlers() {
+        let delays = Vec::from_iter(BTreeSet::from_iter((0..100).map(|seed| usual(seed).handler(0).0)));
+        assert!(delays.len() > 90);
+        assert!(matches!(delays[..], [375..500, .., 8_000..=10_000]), "{delays:?}");
+    }
+
+    #[test]
+    fn without_jitter_each_cost_is_what_was_set() {
+        let costs = configured(
+            "jitter = 0\ncall = '1ns'\nlatency = '2ns'\ngap = '3ns'\nkernel = '4ns'\nbarrier = '5ns'\nhandler = '6ns'",
+        );
+        let timing = Timing { latency: Nanos(2), gap: Nanos(3), duration: Nanos(4 + 10) };
+        assert_eq!(costs.kernel(FIRST, b"any", 500), timing);
+        assert_eq!([costs.call(), costs.barrier(FIRST).duration, costs.handler(0)], [1, 5, 6].map(Nanos));
+    }
+
+    #[test]
+    fn a_copy_takes_the_time_of_its_route() {
+        use Route::*;
+        let durations = |costs: Costs| {
+            [WithinHost, HostAndDevice, BetweenDevices, WithinDevice]
+                .map(|route| costs.copy(Draw::Copy(0), route, 7_000).duration.0)
+        };
+        assert_eq!(durations(configured("jitter = 0")), [1_700, 1_280, 1_140, 1_010]);
+        let settings = "jitter = 0\ncopy = '1ns'\n[costs.bandwidth]\nwithin-host = '1 GB/s'\n\
+            host-and-device = '2 GB/s'\nbetween-devices = '7 GB/s'\nwithin-device = '1 MB/s'";
+        assert_eq!(durations(configured(settings)), [7_001, 3_501, 1_001, 7_000_001]);
+    }
+
+    #[test]
+    fn the_first_pattern_that_matches_gives_a_kernels_whole_duration() {
+        let costs = configured("jitter = 0\n[costs.kernels]\n'gemm_small' = '1us'\n'gemm*' = '2ms'");
+        let duration = |symbol: &str| costs.kernel(FIRST, symbol.as_bytes(), 5_000).duration.0;
+        assert_eq!(["gemm_small", "gemm_large", "relu"].map(duration), [1_000, 2_000_000, 5_100]);
+    }
+
+    #[test]
+    fn the_largest_costs_saturate() {
+        let costs = configured("jitter = 1\ncopy = '168h'\n[costs.bandwidth]\nwithin-host = '1 KB/s'");
+        let longest =
+            (0..20).map(|index| costs.copy(Draw::Copy(index), Route::WithinHost, u64::MAX).duration);
+        assert!(longest.max() > Some(Nanos(u64::MAX / 2)));
     }
 }

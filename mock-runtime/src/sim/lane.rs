@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Dependency, Nanos, Need, Timing};
+use super::{Dependency, Nanos, Need, RunId, Timing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Lane {
@@ -35,7 +35,7 @@ impl Order {
 /// A packet or a copy.
 pub(crate) struct Work<J> {
     pub(crate) job: J,
-    /// Its position in a ring, reported back at its launch.
+    /// Its position in a ring, reported back once that is free.
     pub(crate) slot: u64,
     pub(crate) order: Order,
     pub(crate) dependencies: Vec<Dependency>,
@@ -47,6 +47,8 @@ pub(super) struct LaneState<J> {
     /// Each with the time at which the device sees it.
     waiting: VecDeque<(Nanos, Work<J>)>,
     running: usize,
+    /// The slots of launched work that are not free yet, oldest first.
+    kept: VecDeque<(RunId, u64)>,
     /// A launch is on the agenda.
     launching: bool,
     /// Running work keeps later work back.
@@ -55,7 +57,7 @@ pub(super) struct LaneState<J> {
 
 impl<J> Default for LaneState<J> {
     fn default() -> Self {
-        Self { waiting: VecDeque::new(), running: 0, launching: false, held: false }
+        Self { waiting: VecDeque::new(), running: 0, kept: VecDeque::new(), launching: false, held: false }
     }
 }
 
@@ -84,6 +86,15 @@ impl<J> LaneState<J> {
         self.running += 1;
         self.held = work.order.before_later;
         Some(work)
+    }
+
+    pub(super) fn keep_slot(&mut self, run: RunId, slot: u64) {
+        self.kept.push_back((run, slot));
+    }
+
+    /// Lets go of the kept slots up to the first whose work still runs, and gives the last of them.
+    pub(super) fn release_slots(&mut self, has_ended: impl Fn(RunId) -> bool) -> Option<u64> {
+        std::iter::from_fn(|| self.kept.pop_front_if(|(run, _)| has_ended(*run))).map(|(_, slot)| slot).max()
     }
 
     pub(super) fn finish(&mut self, order: Order) {

@@ -10,6 +10,8 @@ mod cost;
 mod gate;
 mod lane;
 #[cfg(test)]
+mod legality;
+#[cfg(test)]
 mod tests;
 mod time;
 
@@ -26,8 +28,10 @@ pub(crate) use time::Nanos;
 /// What an event did.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Effect<J> {
-    /// Work has left its lane, so its [`Work::slot`] is free again.
-    Launched { lane: Lane, slot: u64 },
+    /// A lane is done with the slots up to this [`Work::slot`].
+    Freed { lane: Lane, slot: u64 },
+    /// The time given to [`Simulator::set_alarm`] has come.
+    Alarm,
     /// Work is complete.
     Finished { job: J, times: Times },
 }
@@ -48,6 +52,8 @@ struct RunId(u64);
 enum Event {
     Launch(Lane),
     Finish(RunId),
+    Free(Lane, u64),
+    Alarm,
 }
 
 enum Owner {
@@ -73,6 +79,8 @@ pub(crate) struct Simulator<J, S> {
     lanes: BTreeMap<Lane, LaneState<J>>,
     running: BTreeMap<RunId, Running<J>>,
     launches: u64,
+    /// How long a queue keeps a slot after its work has ended. Without it, a slot is free at launch.
+    slot_delay: Option<Nanos>,
     gates: Gates<Owner>,
     woken: VecDeque<(GateId, Seen)>,
 }
@@ -85,9 +93,15 @@ impl<J, S: SignalValues> Simulator<J, S> {
             lanes: BTreeMap::new(),
             running: BTreeMap::new(),
             launches: 0,
+            slot_delay: None,
             gates: Gates::default(),
             woken: VecDeque::new(),
         }
+    }
+
+    /// With a delay, queues keep each slot for that long after its work, and all earlier work, has ended.
+    pub(crate) fn with_slot_delay(self, slot_delay: Option<Nanos>) -> Self {
+        Self { slot_delay, ..self }
     }
 
     pub(crate) fn now(&self) -> Nanos {
@@ -111,6 +125,11 @@ impl<J, S: SignalValues> Simulator<J, S> {
         self.plan_launch(lane);
     }
 
+    /// Asks for an [`Effect::Alarm`].
+    pub(crate) fn set_alarm(&mut self, time: Nanos) {
+        self.agenda.schedule(time, Event::Alarm);
+    }
+
     /// Abandons the work of a lane that will not be used again.
     pub(crate) fn close(&mut self, lane: Lane) {
         self.lanes.remove(&lane);
@@ -124,6 +143,8 @@ impl<J, S: SignalValues> Simulator<J, S> {
         match self.agenda.pop()? {
             Event::Launch(lane) => self.launch(lane),
             Event::Finish(id) => self.finish(id),
+            Event::Free(lane, slot) => Some(Effect::Freed { lane, slot }),
+            Event::Alarm => Some(Effect::Alarm),
         }
     }
 
@@ -180,14 +201,24 @@ impl<J, S: SignalValues> Simulator<J, S> {
         self.running.insert(id, running);
         self.pass_open_gates();
         self.plan_launch(lane);
-        Some(Effect::Launched { lane, slot })
+        if self.slot_delay.is_some() && matches!(lane, Lane::Queue(_)) {
+            self.lanes.get_mut(&lane)?.keep_slot(id, slot);
+            return None;
+        }
+        Some(Effect::Freed { lane, slot })
     }
 
     fn finish(&mut self, id: RunId) -> Option<Effect<J>> {
         let Running { lane, job, order, duration, launched, .. } = self.running.remove(&id)?;
-        self.lanes.get_mut(&lane)?.finish(order);
-        self.plan_launch(lane);
         let ended = self.now();
+        let state = self.lanes.get_mut(&lane)?;
+        state.finish(order);
+        if let Some((slot, delay)) =
+            state.release_slots(|run| !self.running.contains_key(&run)).zip(self.slot_delay)
+        {
+            self.agenda.schedule(ended + delay, Event::Free(lane, slot));
+        }
+        self.plan_launch(lane);
         Some(Effect::Finished { job, times: Times { launched, started: ended - duration, ended } })
     }
 

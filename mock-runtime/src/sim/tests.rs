@@ -129,7 +129,7 @@ fn an_unannounced_write_is_found_by_rereading() {
 fn the_clock_neither_skips_an_event_nor_goes_back() {
     let mut model = model();
     model.submit(QUEUE, Work { slot: 9, ..work('a', Order::FREE, 10) });
-    assert_eq!(model.step(), Some(Effect::Launched { lane: QUEUE, slot: 9 }));
+    assert_eq!(model.step(), Some(Effect::Freed { lane: QUEUE, slot: 9 }));
     model.idle_until(Nanos(50));
     model.idle_until(Nanos(2));
     assert_eq!(model.now(), Nanos(10));

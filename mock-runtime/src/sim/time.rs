@@ -1,11 +1,39 @@
 //! Virtual time, and the events that lie ahead in it.
 
 use std::collections::BTreeMap;
-use std::ops::{Add, Sub};
+use std::ops::{Add, Mul, Sub};
+use std::time::Duration;
 
 /// A time on the virtual clock, or a span of it. Arithmetic saturates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Nanos(pub(crate) u64);
+
+impl Nanos {
+    #[inline]
+    pub(crate) fn saturating(nanoseconds: u128) -> Self {
+        Self(nanoseconds.try_into().unwrap_or(u64::MAX))
+    }
+}
+
+impl From<Duration> for Nanos {
+    fn from(span: Duration) -> Self {
+        Self::saturating(span.as_nanos())
+    }
+}
+
+impl From<Nanos> for Duration {
+    fn from(span: Nanos) -> Self {
+        Self::from_nanos(span.0)
+    }
+}
+
+impl Mul<u64> for Nanos {
+    type Output = Self;
+
+    fn mul(self, times: u64) -> Self {
+        Self(self.0.saturating_mul(times))
+    }
+}
 
 impl Add for Nanos {
     type Output = Self;

@@ -15,3 +15,4 @@ mod misuse;
 mod program;
 mod queues;
 mod threads;
+mod timing;

@@ -18,12 +18,13 @@ fn after_a_packet<F: Fn() + Sync>(program: &Program, action: &'static F) -> hsa_
 }
 
 #[test]
-fn a_handler_has_run_by_the_time_that_a_wait_for_its_signal_returns() {
+fn a_handler_runs_some_time_after_a_wait_for_its_signal_has_returned() {
     static RAN: AtomicBool = AtomicBool::new(false);
     let program = Program::start();
     let done = after_a_packet(&program, &|| RAN.store(true, Ordering::SeqCst));
-    assert!(!RAN.load(Ordering::SeqCst));
     assert_eq!(settled(done), 0);
+    assert!(!RAN.load(Ordering::SeqCst));
+    settled(signal(1));
     assert!(RAN.load(Ordering::SeqCst));
 }
 
