@@ -103,9 +103,9 @@ pub(crate) fn close() {
 
 /// Has the file ended while `leave` runs, which returns only if the process lives on.
 ///
-/// This may run in a signal handler whose thread holds the lock, so it waits only briefly.
+/// This may run in a signal handler whose thread holds the lock, so it waits only about 3 s.
 pub(crate) fn end_during(reason: EndReason, leave: &mut dyn FnMut()) {
-    const TRIES: u32 = 1000;
+    const TRIES: u32 = 3000;
     let try_lock = |_| LOG.try_lock().inspect_err(|_| thread::sleep(Duration::from_millis(1))).ok();
     let is_ours = IS_OPEN.load(Ordering::Relaxed) && OWNER.load(Ordering::Relaxed) == process::id();
     let mut log = is_ours.then(|| (0..TRIES).find_map(try_lock)).flatten();

@@ -3,7 +3,7 @@
 //! A signal that the program handles or ignores is never touched.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 use std::{mem, ptr};
 
@@ -18,10 +18,13 @@ const STOPPING: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 const HOLD: Duration = Duration::from_millis(20);
 /// The same for a thread that was asleep. It seldom has one, and would see its sleep cut short.
 const HOLD_ASLEEP: Duration = Duration::from_secs(2);
-/// How long such a thread may then run.
-const STEP_NANOS: libc::c_long = 30_000;
+/// A thread may then run for one part in this many of the time that it has been held. The steps must grow, since
+/// on a slow machine a short one is over before the handler has returned.
+const STEP_SHARE: u32 = 200;
 
 static HELD_MILLIS: AtomicU32 = AtomicU32::new(0);
+/// How many threads are taking a step, and so have the signal coming.
+static STEPPING: AtomicI32 = AtomicI32::new(0);
 static DYING: AtomicBool = AtomicBool::new(false);
 /// The `raise` that the program would call, so that other preloaded libraries learn of the end too.
 static RAISE: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
@@ -33,6 +36,7 @@ fn ours() -> sighandler_t {
 
 pub(super) fn take_over() {
     HELD_MILLIS.store(0, SeqCst);
+    STEPPING.store(0, SeqCst);
     DYING.store(false, SeqCst);
     SIGNAL.address();
     departure::SIGACTION.address();
@@ -73,6 +77,8 @@ fn install(signal: c_int, handler: sighandler_t) {
 /// Lets the signal do what it would have done.
 pub(super) fn die(signal: c_int) {
     DYING.store(true, SeqCst);
+    // Their signal would kill the process before the libraries behind `raise` are done.
+    wait_until(HOLD_ASLEEP, || STEPPING.load(SeqCst) <= 0);
     install(signal, SIG_DFL);
     // SAFETY: zeros are an empty set, and `take_over` found `raise` before any handler was installed.
     unsafe {
@@ -84,7 +90,7 @@ pub(super) fn die(signal: c_int) {
 }
 
 /// Holds the interrupted thread, so that the program gets no further, until the ending thread kills the process.
-extern "C" fn on_signal(signal: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
+extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     departure::keeping_errno(|| {
         // The program's handler has called the one that it replaced, which it would not do for the default.
         if ![ours(), SIG_DFL].contains(&departure::handler(signal)) {
@@ -93,13 +99,18 @@ extern "C" fn on_signal(signal: c_int, _: *mut libc::siginfo_t, context: *mut c_
         if !is_watched() {
             return die(signal);
         }
+        // SAFETY: the kernel passes the signal's details.
+        if unsafe { (*info).si_code } == libc::SI_TIMER {
+            STEPPING.fetch_sub(1, SeqCst);
+        }
         ask(signal);
         // SAFETY: the kernel passes the interrupted thread's context.
         let hold = if unsafe { was_asleep(context.cast()) } { HOLD_ASLEEP } else { HOLD };
         // The records may also have been saved for an `exec` or `_exit`.
         let is_saved = wait_until(hold, || SAVED.load(SeqCst));
         let held = HELD_MILLIS.fetch_add(hold.as_millis() as u32, SeqCst);
-        if is_saved || Duration::from_millis(held.into()) + hold >= PATIENCE || !interrupt_soon(signal) {
+        let held = Duration::from_millis(held.into()) + hold;
+        if is_saved || held >= PATIENCE || !allow_step(held / STEP_SHARE, signal) {
             die(signal);
         }
     });
@@ -116,8 +127,19 @@ unsafe fn was_asleep(context: *const libc::ucontext_t) -> bool {
     result == -i64::from(libc::EINTR)
 }
 
+/// Arranges for the thread to be held again after a step, unless the process is already dying.
+fn allow_step(step: Duration, signal: c_int) -> bool {
+    STEPPING.fetch_add(1, SeqCst);
+    let is_dying = DYING.load(SeqCst);
+    let is_arranged = !is_dying && interrupt_after(step, signal);
+    if !is_arranged {
+        STEPPING.fetch_sub(1, SeqCst);
+    }
+    is_dying || is_arranged
+}
+
 /// Has the signal sent to this thread again after one step. The C library's `timer_create` may allocate.
-fn interrupt_soon(signal: c_int) -> bool {
+fn interrupt_after(step: Duration, signal: c_int) -> bool {
     // SAFETY: zeros are valid for both structures, and every pointer is to a local.
     unsafe {
         let mut event: libc::sigevent = mem::zeroed();
@@ -125,7 +147,7 @@ fn interrupt_soon(signal: c_int) -> bool {
         event.sigev_signo = signal;
         event.sigev_notify_thread_id = libc::syscall(libc::SYS_gettid) as c_int;
         let mut delay: libc::itimerspec = mem::zeroed();
-        delay.it_value.tv_nsec = STEP_NANOS;
+        delay.it_value.tv_nsec = step.subsec_nanos().into();
         let mut timer: c_int = 0;
         libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &raw mut event, &raw mut timer) == 0
             && libc::syscall(libc::SYS_timer_settime, timer, 0, &raw const delay, ptr::null::<c_void>()) == 0
