@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use hsalab_formats::trace::{Activity, Record};
+use hsalab_formats::trace::{Activity, Direction, Record};
 use hsalab_formats::truth::CallRef;
 use hsalab_formats::{AgentId, Nanos, NodeId, Span};
 
@@ -64,7 +64,7 @@ impl Comparison<'_> {
             self.note(Rule::NotEnabled, "was submitted while such work was not enabled".into());
         }
         match (self.record.work(), fact.ran) {
-            (Some(work), Some(ran)) if work.span != ran => {
+            (Some(work), Some(ran)) if work.span != ran && !is_untimed_host_copy(self.record) => {
                 self.note(Rule::WrongTime, format!("really ran {}", times(ran)))
             }
             (Some(_), None) if self.file.truth_is_whole() => {
@@ -91,4 +91,9 @@ impl Comparison<'_> {
             self.detail(what, &agent.node.0, &real.0);
         }
     }
+}
+
+/// ROCr 5.2 gives no times for these, so zero is all that a tracer can record.
+fn is_untimed_host_copy(record: &Record) -> bool {
+    matches!(record, Record::Copy(copy) if copy.direction == Direction::HostToHost && copy.work.span == Span::default())
 }
