@@ -166,6 +166,8 @@ pub struct Kernel {
     pub name: String,
     /// The agent for which it was loaded.
     pub agent: NodeId,
+    /// The [handle](CodeObject::handle) of the code object that holds it, if the runtime's loader tells.
+    pub code_object: Option<u64>,
     /// The size of its arguments, in bytes.
     pub kernarg_segment_size: u32,
     /// The bytes of LDS that it declares for each workgroup.

@@ -76,8 +76,8 @@ pub(super) struct SelectionOptions {
     /// Asynchronous copies [env: HSALAB_MEMORY_COPY_TRACE]
     #[arg(long)]
     memory_copy_trace: bool,
-    /// Only the functions and activities (kernel_dispatch, memory_copy, barrier) that match; may be repeated
-    /// [env: HSALAB_ONLY]
+    /// Only the functions and activities (kernel_dispatch, memory_copy, barrier) that match; may be repeated.
+    /// memory_allocation and code_object can match only when no --*-trace flag is given [env: HSALAB_ONLY]
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]
     only: Vec<Pattern>,
     /// Not those that match; may be repeated [env: HSALAB_EXCEPT]

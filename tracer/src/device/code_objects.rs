@@ -21,7 +21,7 @@ pub(super) const SUBMITTERS: &[Operation] =
 pub(super) struct CodeObjects(Mutex<HashMap<hsa_executable_t, Vec<CodeObject>>>);
 
 impl CodeObjects {
-    /// Freezes an executable through `forward`.
+    /// Freezes an executable through `forward`, and learns its kernels.
     pub(super) fn freeze(
         &self,
         executable: hsa_executable_t,
@@ -32,6 +32,8 @@ impl CodeObjects {
         let (status, times) = origin.time(ActivityKind::CodeObject, forward);
         if status == SUCCESS {
             let objects = Loader::new().code_objects(executable, &session.devices);
+            let agents = lock(&session.devices.agents).clone();
+            session.devices.kernels.add(executable, &agents, &objects);
             lock(&self.0).insert(executable, objects.clone());
             objects.into_iter().for_each(|object| origin.record_done(Work::Load(object), times, session));
         }

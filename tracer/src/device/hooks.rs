@@ -9,7 +9,6 @@ use super::signals::{self, Engine};
 use super::{SUCCESS, allocations, code_objects, copy, kernels, loader, queue};
 use crate::abi::sys::*;
 use crate::abi::{Functions, Operation};
-use crate::failure::lock;
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
 use crate::{ActivityKind, MemoryCopy};
@@ -155,14 +154,7 @@ hooks! {
     };
 
     fn hsa_executable_freeze(executable: hsa_executable_t, options: *const c_char) -> hsa_status_t =
-        |session, forward| {
-            let status = session.devices.code_objects.freeze(executable, session, forward);
-            if status == SUCCESS {
-                let agents = lock(&session.devices.agents).clone();
-                session.devices.kernels.add(executable, &agents);
-            }
-            status
-        };
+        |session, forward| session.devices.code_objects.freeze(executable, session, forward);
 
     fn hsa_executable_destroy(executable: hsa_executable_t) -> hsa_status_t = |session, forward| {
         // First, since another thread may load other kernels at the same addresses at once.

@@ -11,7 +11,7 @@ use crate::abi::sys::hsa_executable_symbol_info_t as Info;
 use crate::abi::sys::*;
 use crate::failure::lock;
 use crate::table::DIRECT;
-use crate::{Agent, AgentKind, Kernel};
+use crate::{Agent, AgentKind, CodeObject, Kernel};
 
 /// The functions that this module calls.
 pub(super) const FUNCTIONS: &[Operation] =
@@ -32,13 +32,15 @@ impl Kernels {
     }
 
     /// Learns the kernels of an executable that has just been frozen.
-    pub(super) fn add(&self, executable: hsa_executable_t, agents: &[Agent]) {
+    pub(super) fn add(&self, executable: hsa_executable_t, agents: &[Agent], code: &[CodeObject]) {
         for agent in agents.iter().filter(|agent| agent.kind != AgentKind::Cpu) {
             let kernels = kernels_of(executable, agent);
             let mut loaded = lock(&self.0);
             for (object, kernel) in kernels {
                 loaded.last_id += 1;
-                let kernel = Arc::new(Kernel { id: loaded.last_id, ..kernel });
+                let holder = code.iter().find(|code| object.wrapping_sub(code.address) < code.bytes);
+                let code_object = holder.map(|code| code.handle);
+                let kernel = Arc::new(Kernel { id: loaded.last_id, code_object, ..kernel });
                 loaded.by_object.insert(object, (executable, kernel));
             }
         }
@@ -53,7 +55,7 @@ impl Kernels {
     }
 }
 
-/// Each kernel that an executable has for an agent, by its object and as yet without an id.
+/// Each kernel that an executable has for an agent, by its object and as yet without an id or a code object.
 fn kernels_of(executable: hsa_executable_t, agent: &Agent) -> Vec<(u64, Kernel)> {
     unsafe extern "C" fn add(
         _: hsa_executable_t,
@@ -106,6 +108,7 @@ fn as_kernel(symbol: hsa_executable_symbol_t, agent: &Agent, loader: &Loader) ->
         id: 0,
         name: name.strip_suffix(".kd").unwrap_or(name).to_owned(),
         agent: agent.node,
+        code_object: None,
         registers: loader
             .descriptor(object)
             .and_then(|descriptor| registers::allocated(&descriptor, &agent.name)),

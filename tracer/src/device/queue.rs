@@ -187,22 +187,28 @@ impl Queue {
         StreamId::Queue(self.id)
     }
 
+    /// The last packet of the published run with which `indices` begins.
+    fn last_published(&self, indices: Range<u64>) -> Option<u64> {
+        // SAFETY: this is asked only while the queue's doorbell is rung or its handler runs, so it is live.
+        let ring = unsafe { (*(self.address as *const hsa_queue_t)).base_address.cast::<Packet>() };
+        let is_published = |index: &u64| {
+            let slot = (index % u64::from(self.size)) as usize;
+            // SAFETY: the slot lies in the ring, and producers write its header atomically.
+            let header = unsafe { AtomicU16::from_ptr(ring.add(slot).cast()) };
+            Header(header.load(Ordering::Acquire)).is_valid()
+        };
+        indices.take(self.size as usize).take_while(is_published).last()
+    }
+
     /// Credits the calling doorbell store with the packets that it is about to submit.
     fn claim_published(&self, session: &Session) {
         let origin = Origin::here(DOORBELL_STORES);
         session.wait_for_room(origin.packet_contexts());
-        let queue = self.address as *const hsa_queue_t;
         // SAFETY: the application is ringing the queue's doorbell, so the queue is live.
-        let (read, ring) = unsafe { (DIRECT.hsa_queue_load_read_index_scacquire(queue), &*queue) };
-        let is_published = |index: &u64| {
-            let slot = (index % u64::from(ring.size)) as usize;
-            // SAFETY: the slot lies in the ring, and producers write its header atomically.
-            let header = unsafe { AtomicU16::from_ptr(ring.base_address.cast::<Packet>().add(slot).cast()) };
-            Header(header.load(Ordering::Acquire)).is_valid()
-        };
+        let read = unsafe { DIRECT.hsa_queue_load_read_index_scacquire(self.address as *const _) };
         let mut claims = lock(&self.claims);
         let first = claims.end.max(read);
-        if let Some(last) = (first..read + u64::from(ring.size)).take_while(is_published).last() {
+        if let Some(last) = self.last_published(first..read + u64::from(self.size)) {
             claims.end = last + 1;
             claims.origins.push_back((first..last + 1, origin.clone()));
         }
@@ -213,7 +219,11 @@ impl Queue {
     fn rewrite(&self, packets: &mut [Packet], first_index: u64, session: &Session) -> bool {
         let mut claims = lock(&self.claims);
         let mut alert = false;
-        for (packet, index) in packets.iter_mut().zip(first_index..) {
+        claims.forget_before(first_index);
+        // Another tool may have added packets. They must not take indices that the application has yet to use.
+        let last =
+            self.last_published(first_index + 1..first_index + packets.len() as u64).unwrap_or(first_index);
+        for (packet, index) in packets.iter_mut().zip((first_index..).map(|index| index.min(last))) {
             let (batch, origin) = claims.of(index);
             let batch_ordinal = index.saturating_sub(batch.start) as u32;
             let slot =
@@ -268,10 +278,14 @@ impl Queue {
 }
 
 impl Claims {
-    fn of(&mut self, index: u64) -> &(Range<u64>, Origin) {
+    fn forget_before(&mut self, index: u64) {
         while self.origins.pop_front_if(|(batch, _)| batch.end <= index).is_some() {}
+    }
+
+    fn of(&mut self, index: u64) -> &(Range<u64>, Origin) {
+        let position = self.origins.partition_point(|(batch, _)| batch.end <= index);
         // Published after the store in progress looked, or submitted by a device.
-        if self.origins.is_empty() {
+        if position == self.origins.len() {
             self.end = index + 1;
             let here = Origin::here(DOORBELL_STORES);
             let origin = match &self.latest {
@@ -281,7 +295,7 @@ impl Claims {
             };
             self.origins.push_back((index..self.end, origin));
         }
-        &self.origins[0]
+        &self.origins[position]
     }
 }
 

@@ -109,6 +109,7 @@ pub(super) fn kernel(kernel: Option<&Kernel>) -> trace::Kernel {
     let Some(kernel) = kernel else { return definition.name("(unknown kernel)".into()) };
     definition
         .name(kernel.name.as_str().into())
+        .code_object(kernel.code_object.map(formats::Handle))
         .kernarg_size(kernel.kernarg_segment_size)
         .lds_size(kernel.group_segment_size)
         .scratch_size(kernel.private_segment_size)
