@@ -119,6 +119,8 @@ pub enum Fact {
     Measured(Usage),
     /// A context got a callback.
     Callback(ContextId, Phase, Sighting),
+    /// A context was told that work is submitted.
+    Announced(ContextId, Sighting),
     /// A context's buffer delivered records.
     Delivered {
         /// The context.

@@ -154,6 +154,13 @@ fn configure(setup: &mut Setup, id: ContextId, wanted: &'static Context) -> Resu
     if !wanted.callbacks.is_empty() {
         services = services.callback(wanted.callbacks.iter().copied().map(operation).collect(), reporter);
     }
+    if wanted.announced {
+        services = services.on_submission(move |activity| {
+            if let Some(seen) = work_sighting(activity) {
+                journal::note(|| Fact::Announced(id, seen));
+            }
+        });
+    }
     let mut buffer = None;
     if !wanted.buffered.is_empty() {
         let shared = *buffer.insert(setup.buffer(options(wanted.capacity), reporter)?);
@@ -234,9 +241,8 @@ fn call_record(call: &tracer::Call) -> Option<Record> {
 
 /// Gives `None` for work that never finished.
 fn work_record(activity: &tracer::Activity) -> Option<Record> {
-    let &tracer::Activity { id, parent, external, thread, times, ref work, .. } = activity;
-    let mut record = record(sighting(activity.kind().into(), id, Some(parent), external, thread)?, times?);
-    match work {
+    let mut record = record(work_sighting(activity)?, activity.times?);
+    match &activity.work {
         Work::Dispatch(dispatch) => {
             record.packet = Some((dispatch.slot.queue, dispatch.slot.index));
             record.kernel = dispatch.kernel.as_ref().map(|kernel| kernel.name.clone());
@@ -246,6 +252,11 @@ fn work_record(activity: &tracer::Activity) -> Option<Record> {
         _ => {}
     }
     Some(record)
+}
+
+fn work_sighting(activity: &tracer::Activity) -> Option<Sighting> {
+    let &tracer::Activity { id, parent, external, thread, .. } = activity;
+    sighting(activity.kind().into(), id, Some(parent), external, thread)
 }
 
 fn record(sighting: Sighting, times: tracer::Times) -> Record {

@@ -1,5 +1,6 @@
 //! Suites with real ROCr releases and other outside programs. `tests/stand-in/setup` installs them.
 
+mod activity;
 mod differential;
 mod endings;
 mod executables;

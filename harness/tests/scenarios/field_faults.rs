@@ -21,7 +21,11 @@ macro_rules! all {
 
 /// Plays a scenario whose trace must pass its check.
 fn trace(scenario: &Scenario) -> (Outcome, Vec<Record>) {
-    let outcome = host::play(&host::player(0).trace(Selection::default()), scenario);
+    trace_with_seed(scenario, 0)
+}
+
+fn trace_with_seed(scenario: &Scenario, seed: u64) -> (Outcome, Vec<Record>) {
+    let outcome = host::play(&host::player(seed).trace(Selection::default()), scenario);
     let folder = outcome.folder().unwrap();
     let verdict = hsalab::check(&folder).unwrap();
     assert!(verdict.is_clean(), "{verdict}");
@@ -88,7 +92,9 @@ fn a_batch_larger_than_the_runtimes_staging_buffer_is_whole() {
 fn every_kernel_is_recorded_when_the_program_exits_at_once() {
     let mut scenario = batches(512, &[400]);
     scenario.ending = Ending::Exit;
-    assert_eq!(dispatches(&scenario).len(), 400);
+    for seed in 0..16 {
+        assert_eq!(all!(trace_with_seed(&scenario, seed).1, Dispatch).len(), 400, "with seed {seed}");
+    }
 }
 
 // ROCm/rocm-systems/pull/855

@@ -12,5 +12,6 @@ mod ordering;
 mod playing;
 mod reactions;
 mod snapshots;
+mod submission;
 mod transparency;
 mod witness;

@@ -25,6 +25,8 @@ pub struct Context {
     pub callbacks: BTreeSet<Subject>,
     /// What it gets records of.
     pub buffered: BTreeSet<Subject>,
+    /// Whether it is also told of each piece of buffered work at its submission.
+    pub announced: bool,
     /// Its buffer, unless that is the tracer's default, which is lossless.
     pub capacity: Option<Capacity>,
     /// What it does each time that a hook runs, in order.
@@ -49,6 +51,12 @@ impl Context {
     pub fn buffer(mut self, subjects: impl IntoIterator<Item: Into<Subject>>) -> Self {
         self.buffered.extend(subjects.into_iter().map(Into::into));
         self
+    }
+
+    /// Asks to be told of buffered work at its submission.
+    #[must_use]
+    pub fn announce(self) -> Self {
+        Self { announced: true, ..self }
     }
 
     /// Sets the buffer's size and policy.

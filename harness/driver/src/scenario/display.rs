@@ -126,6 +126,9 @@ impl Display for Context {
             _ => list(subjects),
         });
         write!(f, "calls back on {callbacks}; buffers {buffered}")?;
+        if self.announced {
+            f.write_str("; announces work")?;
+        }
         match self.capacity {
             Some(Capacity::Lossless(records)) => write!(f, "; waits at {records} records")?,
             Some(Capacity::Discarding(records)) => write!(f, "; discards at {records} records")?,
