@@ -76,7 +76,7 @@ fn read(mut reader: Reader) -> File {
             Record::End(end) => assert_eq!(file.end.replace(end.reason), None, "the file ends twice"),
             Record::Call(call) => {
                 let name = reader.catalogue().operation_name(call.operation);
-                file.shutdowns += u32::from(name.to_string() == "hsa_shut_down");
+                file.shutdowns += u32::from(name.as_bytes() == b"hsa_shut_down");
             }
             _ => {}
         }
