@@ -12,6 +12,7 @@ mod ordering;
 mod playing;
 mod reactions;
 mod snapshots;
+mod submission;
 mod time_faults;
 mod transparency;
 mod witness;
