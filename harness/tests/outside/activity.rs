@@ -138,6 +138,23 @@ fn a_packet_that_another_tool_expands_leaves_later_packets_their_own_indices_and
     }
 }
 
+#[test]
+fn a_tool_whose_queue_hook_the_tracer_must_bypass_is_named() {
+    let Bench(sandbox) =
+        Bench::new().compile("cc", "expander.c", "-o expander.so -shared -fPIC -DEXPANDED=2");
+    let warnings = |tools: &[&str]| {
+        let ran = Ran::of(
+            sandbox
+                .command(HSALAB)
+                .args(["trace", "--mock"])
+                .args(tools)
+                .args([&built("workloads"), "basic"]),
+        );
+        ran.stderr.matches("will not see queues being created").count()
+    };
+    assert_eq!([warnings(&[]), warnings(&["--tool", "expander.so"])], [0, 1]);
+}
+
 // ROCm/rocm-systems/pull/5219
 #[test]
 fn doorbells_out_of_order_give_both_packets_in_order_to_the_store_that_let_them_run() {

@@ -4,11 +4,14 @@
 //! is no session, and they do nothing else.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::sync::Once;
 
 use super::signals::{self, Engine};
 use super::{SUCCESS, allocations, code_objects, copy, kernels, loader, queue};
 use crate::abi::sys::*;
 use crate::abi::{Functions, Operation};
+use crate::failure::report;
+use crate::library::Library;
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
 use crate::{ActivityKind, MemoryCopy};
@@ -47,6 +50,22 @@ pub(super) fn missing_function(kind: ActivityKind) -> Option<Operation> {
         ActivityKind::CodeObject => [signals::FUNCTIONS, kernels::FUNCTIONS, loader::FUNCTIONS].concat(),
     };
     called.into_iter().find(|&function| !DIRECT.has(function))
+}
+
+/// Another tool's hook on `hsa_queue_create` never hears of the intercept queue that is made in its place.
+fn warn_if_a_tool_was_bypassed() {
+    static CHECKED: Once = Once::new();
+    CHECKED.call_once(|| {
+        let owner = |function| Library::holding(DIRECT.address(function)).map(|library| library.path());
+        if let Some(tool) = owner(Operation::hsa_queue_create)
+            && owner(Operation::hsa_amd_queue_intercept_create).is_some_and(|other| other != tool)
+        {
+            report(format_args!(
+                "{tool:?} will not see queues being created while packets are traced; \
+                 put it after the tracer in HSA_TOOLS_LIB, or trace only calls and copies"
+            ));
+        }
+    });
 }
 
 /// Defines the hooks and [`hook`]. A body gets the session, and a closure that makes the call unchanged.
@@ -108,6 +127,7 @@ hooks! {
                 hsa_amd_queue_intercept_create(agent, size, kind, callback, data, private_size, group_size, queue)
             } == SUCCESS;
         if is_intercepted {
+            warn_if_a_tool_was_bypassed();
             return SUCCESS;
         }
         let status = forward();

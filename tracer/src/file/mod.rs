@@ -78,10 +78,11 @@ impl FileTracer {
         }
         let writer = trace::Writer::create(&output_folder()?)?;
         let file = SharedFile(Arc::new(Mutex::new(TraceFile::new(writer))), details.clone());
-        let buffer = setup.buffer(BufferOptions::default(), file.clone())?;
+        let calls = setup.buffer(BufferOptions::default(), file.clone())?;
+        // Records of work are several times larger than those of calls, and come far more slowly.
+        let work = setup.buffer(BufferOptions::with_size(2048), file.clone())?;
         let of = |domain| selected.iter().filter(|operation| operation.domain() == domain).collect();
-        let services =
-            Services::new().buffered(of(Domain::Hsa), buffer).activity(of(Domain::Activity), buffer);
+        let services = Services::new().buffered(of(Domain::Hsa), calls).activity(of(Domain::Activity), work);
         let context = setup.context(services.callback(details.operations(&selected), details))?;
         let ending_file = file.clone();
         setup

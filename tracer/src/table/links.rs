@@ -29,8 +29,12 @@ impl Links {
         &self.0[operation.index()]
     }
 
+    pub(crate) fn address(&self, operation: Operation) -> *mut c_void {
+        self.link(operation).load(Ordering::Acquire)
+    }
+
     pub(crate) fn has(&self, operation: Operation) -> bool {
-        !self.link(operation).load(Ordering::Acquire).is_null()
+        !self.address(operation).is_null()
     }
 }
 
