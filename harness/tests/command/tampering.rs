@@ -3,13 +3,30 @@
 use std::path::Path;
 
 use hsalab::check::{Rule, Verdict};
-use hsalab::scenario::{self, Player};
+use hsalab::scenario::{self, Gpu, Kernel, Packet, Pattern, Place, Player, Scenario};
 use hsalab::{Folder, Machine, Selection};
 use hsalab_formats::trace::{Catalogue, Direction, Reader, Record, Writer};
 use hsalab_formats::{CorrelationId, Header, Span};
 
 /// The most records of one kind and name that each change is tried on.
 const SAMPLES: usize = 2;
+
+/// Two kernels on each of two GPUs, a barrier between them, and copies each way.
+fn program() -> Scenario {
+    let mut scenario = Scenario::new();
+    let queues = [0, 1].map(|gpu| scenario.queue(Gpu(gpu)));
+    let (host, device) = (scenario.buffer(Place::Host, 4096), scenario.buffer(Gpu(0), 4096));
+    let [arrived, first, second, returned] = [1; 4].map(|value| scenario.signal(value));
+    let kernels = |done| [Packet::dispatch(Kernel::Scale), Packet::dispatch(Kernel::Relu).then(done)];
+    (scenario.steps.fill(host, Pattern(1)).copy(host, device, arrived).wait(arrived))
+        .submit_each(queues[0], kernels(first))
+        .submit(queues[1], [Packet::after_all([first])])
+        .submit(queues[1], kernels(second))
+        .wait(second)
+        .copy(device, host, returned)
+        .wait(returned);
+    scenario
+}
 
 struct Original {
     outcome: scenario::Outcome,
@@ -22,7 +39,7 @@ impl Original {
     fn traced(selection: Selection) -> Self {
         let mut machine = Machine::default();
         machine.gpus = "2".parse().unwrap();
-        let outcome = Player::mock(machine).trace(selection).play(&scenario::demo()).unwrap();
+        let outcome = Player::mock(machine).trace(selection).play(&program()).unwrap();
         assert!(outcome.is_success(), "{outcome}");
         let mut reader = Reader::open(outcome.folder().unwrap().trace_files().unwrap()[0]).unwrap();
         let records = reader.by_ref().collect::<Result<Vec<_>, _>>().unwrap();

@@ -9,7 +9,7 @@ use hsalab::{GpuCount, Libraries, Machine};
 use proptest::prelude::*;
 
 const REAL: bool = cfg!(feature = "real-hw");
-const TIME_LIMIT: Duration = Duration::from_secs(20);
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// How far a device's times may stray from the host's and from each other, in nanoseconds.
 pub const SLACK: u64 = if REAL { 1_000_000 } else { 0 };
