@@ -177,9 +177,8 @@ hooks! {
         |session, forward| session.devices.code_objects.freeze(executable, session, forward);
 
     fn hsa_executable_destroy(executable: hsa_executable_t) -> hsa_status_t = |session, forward| {
-        // First, since another thread may load other kernels at the same addresses at once.
-        session.devices.kernels.remove(executable);
-        session.devices.code_objects.destroy(executable, session, forward)
+        let destroy = || session.devices.code_objects.destroy(executable, session, forward);
+        session.devices.kernels.remove(executable, destroy)
     };
 
     fn hsa_memory_allocate(region: hsa_region_t, size: usize, address: *mut *mut c_void) -> hsa_status_t =

@@ -46,8 +46,20 @@ impl Kernels {
         }
     }
 
-    pub(super) fn remove(&self, executable: hsa_executable_t) {
-        lock(&self.0).by_object.retain(|_, (owner, _)| *owner != executable);
+    /// Forgets an executable's kernels, around the call that destroys it.
+    pub(super) fn remove(
+        &self,
+        executable: hsa_executable_t,
+        destroy: impl FnOnce() -> hsa_status_t,
+    ) -> hsa_status_t {
+        // Taken out first, since another thread may load other kernels at the same addresses at once.
+        let removed =
+            Vec::from_iter(lock(&self.0).by_object.extract_if(|_, (owner, _)| *owner == executable));
+        let status = destroy();
+        if status != SUCCESS {
+            lock(&self.0).by_object.extend(removed);
+        }
+        status
     }
 
     pub(super) fn forget(&self) {

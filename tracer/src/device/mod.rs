@@ -140,8 +140,9 @@ impl Devices {
     fn shut_down(&self, session: &'static Session, forward: impl FnOnce() -> hsa_status_t) -> hsa_status_t {
         let _alone = lock(&self.starting_or_stopping);
         if self.references.load(Ordering::Relaxed) > 1 {
-            self.references.fetch_sub(1, Ordering::Relaxed);
-            return forward();
+            let status = forward();
+            self.references.fetch_sub((status == SUCCESS).into(), Ordering::Relaxed);
+            return status;
         }
         self.completions.stop(session);
         let status = forward();
