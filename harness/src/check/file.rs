@@ -34,6 +34,8 @@ pub(super) struct TruthFile {
     pub(super) on_host_clock: bool,
     /// A fault had it report an end that came before the true one.
     pub(super) has_early_ends: bool,
+    /// The calls of `hsa_shut_down` during which time passed. A tracer must let go of the runtime before them.
+    pub(super) shutdowns: Vec<Span>,
 }
 
 /// What every record with an id has.
@@ -107,8 +109,10 @@ impl TraceFile {
     /// Whether the tracer must have seen the end of work that really ran in this span. On the host's clock
     /// work goes on while the tracer leaves, and a signal falls some time after the end.
     pub(super) fn outlasted(&self, ran: Span) -> bool {
-        self.truth.as_ref().is_some_and(|truth| !truth.on_host_clock && !truth.has_early_ends)
-            && self.ended.is_some_and(|ended| ran.end < ended)
+        let ended_in = |call: &Span| call.start < ran.end && ran.end <= call.end;
+        self.truth.as_ref().is_some_and(|truth| {
+            !truth.on_host_clock && !truth.has_early_ends && !truth.shutdowns.iter().any(ended_in)
+        }) && self.ended.is_some_and(|ended| ran.end < ended)
     }
 
     /// Whether what happened at this time came too late to be sure of a record.

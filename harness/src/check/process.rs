@@ -48,9 +48,16 @@ pub(super) fn check(trace: &Path, truth: Option<&Path>, verdict: &mut Verdict) -
 fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<TruthFile, Error> {
     let mut reader = truth::Reader::open(path)?;
     let (mut lost, mut has_early_ends) = (0_u64, false);
-    for record in &mut reader {
+    let mut shutdowns = Vec::new();
+    while let Some(record) = reader.next() {
         match record? {
-            truth::Record::Call(call) => joins.calls.made(call)?,
+            truth::Record::Call(call) => {
+                let name = || reader.catalogue().operation_name(call.operation);
+                if call.inner.is_some_and(|inner| inner.end < call.outer.end) && name() == "hsa_shut_down" {
+                    shutdowns.push(call.outer);
+                }
+                joins.calls.made(call)?;
+            }
             truth::Record::PacketSubmitted(packet) => {
                 joins.calls.expect_parent(packet.call);
                 joins.packets.submitted(packet)?;
@@ -75,7 +82,7 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
     let catalogue = reader.into_catalogue();
     let on_host_clock =
         catalogue.machine().is_some_and(|machine| machine.settings.contains(&"HSALAB_CLOCK=host".into()));
-    Ok(TruthFile { catalogue, is_whole, on_host_clock, has_early_ends })
+    Ok(TruthFile { catalogue, is_whole, on_host_clock, has_early_ends, shutdowns })
 }
 
 fn read_trace(
