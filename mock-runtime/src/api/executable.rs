@@ -13,6 +13,7 @@ use super::agent::require_profile;
 use super::attribute::{UNKNOWN, answer};
 use super::caller::{give, require, text};
 use super::{Call, Result, Status};
+use crate::boundary::caller::act_as_runtime;
 use crate::boundary::leak;
 use crate::message;
 use crate::platform::Platform;
@@ -64,7 +65,7 @@ pub(crate) fn freeze(call: &Call, executable: hsa_executable_t, _options: *const
     // ROCr flushes the instruction caches for each code object, with a packet on its own queue.
     agents.iter().try_for_each(|&agent| runtime.use_own_queue(agent))?;
     drop(runtime);
-    agents.iter().for_each(|_| leak::invalidate_code_caches());
+    agents.iter().for_each(|_| act_as_runtime(leak::invalidate_code_caches));
     Ok(())
 }
 
