@@ -4,6 +4,7 @@ mod bad_input;
 mod demo;
 mod endings;
 mod exploring;
+mod faults;
 mod programs;
 mod sandbox;
 mod tampering;

@@ -50,7 +50,7 @@ fn batch(count: usize, done: SignalId) -> impl Iterator<Item = Packet> {
 }
 
 /// One doorbell and one wait for each size, all on the same signal.
-fn batches(slots: u32, sizes: &[usize]) -> Scenario {
+pub fn batches(slots: u32, sizes: &[usize]) -> Scenario {
     let mut scenario = Scenario::new();
     let (queue, done) = (scenario.queue_with_slots(Gpu(0), slots), scenario.signal(1));
     for &size in sizes {

@@ -4,6 +4,7 @@ mod catalogue;
 mod correlation;
 mod delivery;
 mod enablement;
+mod faults;
 mod field_faults;
 mod ground_truth;
 mod host;

@@ -11,7 +11,7 @@ use crate::program::{hsa_kernel_dispatch_packet_t as Dispatch, hsa_status_t as S
 const WILD: hsa_signal_t = hsa_signal_t { handle: 0x1240 };
 
 /// Data for a callback, and where to read what it was told.
-fn mailbox<T>() -> (*mut c_void, Receiver<T>) {
+pub fn mailbox<T>() -> (*mut c_void, Receiver<T>) {
     let (sender, receiver) = channel::<T>();
     (Box::into_raw(Box::new(sender)).cast(), receiver)
 }
@@ -20,7 +20,7 @@ unsafe fn post<T>(mailbox: *mut c_void, item: T) {
     unsafe { &*mailbox.cast::<Sender<T>>() }.send(item).unwrap();
 }
 
-unsafe extern "C" fn on_error(status: Status, queue: *mut hsa_queue_t, data: *mut c_void) {
+pub unsafe extern "C" fn on_error(status: Status, queue: *mut hsa_queue_t, data: *mut c_void) {
     let is_on_handler_thread = std::thread::current().name() == Some("hsalab-handlers");
     unsafe { post(data, (status, queue as usize, is_on_handler_thread)) };
 }
@@ -30,7 +30,7 @@ unsafe extern "C" fn on_event(event: *const hsa_amd_event_t, data: *mut c_void) 
     Status::HSA_STATUS_SUCCESS
 }
 
-fn system_events() -> Receiver<(hsa_amd_event_type_t, hsa_amd_gpu_memory_fault_info_t)> {
+pub fn system_events() -> Receiver<(hsa_amd_event_type_t, hsa_amd_gpu_memory_fault_info_t)> {
     let (data, events) = mailbox();
     ok(unsafe { hsa_amd_register_system_event_handler(Some(on_event), data) });
     events

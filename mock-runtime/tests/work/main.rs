@@ -10,6 +10,7 @@ mod code;
 mod copies;
 mod faults;
 mod hooks;
+mod injection;
 mod messages;
 mod misuse;
 mod program;
