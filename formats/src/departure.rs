@@ -75,6 +75,14 @@ pub fn keeping_errno(code: impl FnOnce()) {
     unsafe { *libc::__errno_location() = errno };
 }
 
+/// Sleeps briefly by a bare system call. A preloaded library's stand-in for the C library's sleep may do what a
+/// signal handler must not, or take the sleep for the program's own.
+pub fn pause(span: std::time::Duration) {
+    let span = libc::timespec { tv_sec: span.as_secs() as libc::time_t, tv_nsec: span.subsec_nanos().into() };
+    // SAFETY: the span is readable, and the remainder is not asked for.
+    unsafe { libc::syscall(libc::SYS_nanosleep, &raw const span, ptr::null_mut::<libc::timespec>()) };
+}
+
 /// Runs `call` inside `hook`, and gives its result and its `errno`.
 pub fn through(hook: Hook, departure: Departure, call: impl Fn() -> c_int) -> c_int {
     let (mut result, mut errno) = (-1, 0);

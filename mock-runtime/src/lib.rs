@@ -34,6 +34,7 @@ pub mod __private {
     pub use crate::boundary::export::*;
     pub use crate::boundary::interpose::{ThreadBody, pthread_create, sched_yield};
     pub use crate::boundary::process::{at_exit, on_departure};
+    pub use crate::boundary::sleep::{clock_nanosleep, nanosleep, sleep, timespec, usleep};
 
     pub mod rocminfo {
         pub use libc::FILE;

@@ -2,15 +2,15 @@
 //!
 //! Its lock may be taken while the runtime's is held, and never the other way round.
 
+use std::process;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
-use std::{process, thread};
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::hsa_signal_t;
 use hsalab_formats::truth::{self, AgentKind, End, EndReason, Record, Writer};
-use hsalab_formats::{Handle, Name, NodeId, OperationId, Span, WriteError, folder};
+use hsalab_formats::{Handle, Name, NodeId, OperationId, Span, WriteError, departure, folder};
 
 use crate::platform::Agent;
 use crate::runtime::{clock, dial};
@@ -114,7 +114,7 @@ pub(crate) fn close(reason: EndReason) {
 /// This may run in a signal handler whose thread holds the lock, so it waits only about 3 s.
 pub(crate) fn end_during(reason: EndReason, leave: &mut dyn FnMut()) {
     const TRIES: u32 = 3000;
-    let try_lock = |_| LOG.try_lock().inspect_err(|_| thread::sleep(Duration::from_millis(1))).ok();
+    let try_lock = |_| LOG.try_lock().inspect_err(|_| departure::pause(Duration::from_millis(1))).ok();
     let is_ours = IS_OPEN.load(Ordering::Relaxed) && OWNER.load(Ordering::Relaxed) == process::id();
     let mut log = is_ours.then(|| (0..TRIES).find_map(try_lock)).flatten();
     let Some(writer) = log.as_mut().and_then(|log| log.writer.as_mut()) else { return leave() };

@@ -123,7 +123,7 @@ impl Session {
         while self.devices.pending(|_| true) > 0 && start.elapsed() < EXIT_WAIT {
             // Most work needs only microseconds more.
             (0..YIELDS).for_each(|_| std::thread::yield_now());
-            std::thread::sleep(Duration::from_micros(100));
+            hsalab_formats::departure::pause(Duration::from_micros(100));
             self.devices.collect(self);
         }
     }

@@ -7,5 +7,6 @@ mod exploring;
 mod faults;
 mod programs;
 mod sandbox;
+mod stalls;
 mod tampering;
 mod tools;

@@ -9,6 +9,7 @@ mod probe;
 mod rocminfo;
 #[path = "../command/sandbox.rs"]
 mod sandbox;
+mod stalls;
 mod tools;
 mod viewer;
 mod workloads;

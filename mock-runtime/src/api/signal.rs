@@ -76,7 +76,11 @@ pub(crate) unsafe fn create_with_attributes(
             .iter()
             .any(|agent| !agent.is_gpu() && consumers.contains(&agent.handle));
     }
-    let block = block(runtime.signals.create(value)?);
+    let id = runtime.signals.create(value)?;
+    if call.origin() == Origin::Application {
+        runtime.number_signal(id);
+    }
+    let block = block(id);
     if interrupts {
         block.attach_mailbox();
     }

@@ -66,6 +66,7 @@ macro_rules! export_runtime {
             use ::std::ffi::*;
 
             use $crate::__private::abi::sys::*;
+            use $crate::__private::timespec;
             use $crate::{__export_aliases, __export_functions};
 
             $crate::__private::abi::for_each_function!(__export_functions);
@@ -94,6 +95,13 @@ macro_rules! export_runtime {
             ) -> c_int {
                 // SAFETY: the caller keeps the function's contract in POSIX.
                 unsafe { $crate::__private::pthread_create(thread, attributes, body, argument) }
+            }
+
+            $crate::__export_sleeps! {
+                sleep(seconds: c_uint) -> c_uint;
+                usleep(micros: c_uint) -> c_int;
+                nanosleep(span: *const timespec, left: *mut timespec) -> c_int;
+                clock_nanosleep(clock: c_int, flags: c_int, time: *const timespec, left: *mut timespec) -> c_int;
             }
 
             #[used]

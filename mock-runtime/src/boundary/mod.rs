@@ -14,6 +14,7 @@ pub(crate) mod process;
 mod refusal;
 pub(crate) mod rocminfo;
 mod serve;
+pub(crate) mod sleep;
 pub(crate) mod stores;
 mod streak;
 pub(crate) mod table;

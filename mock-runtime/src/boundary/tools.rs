@@ -1,8 +1,8 @@
 //! Loading and unloading tool libraries, as ROCr does.
 
 use std::env;
-use std::ffi::{CStr, CString, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, CString, OsString, c_char, c_void};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -162,6 +162,15 @@ fn volunteers() -> Vec<(CString, Library)> {
     let mut volunteers = Vec::from_iter(library::loaded_names().into_iter().filter_map(volunteer));
     volunteers.sort_by_key(|&(priority, ..)| priority);
     volunteers.into_iter().map(|(_, name, library)| (name, library)).collect()
+}
+
+/// The tools that a replay needs: those listed, but for hsalab's tracer, which changes no schedule.
+pub(crate) fn for_replay() -> Vec<OsString> {
+    let is_tracer = |name: &[u8]| {
+        name.rsplit(|&byte| byte == b'/').next().is_some_and(|file| file.starts_with(b"libhsalab_tracer"))
+    };
+    let names = listed_names().map(CString::into_bytes);
+    names.filter(|name| !name.is_empty() && !is_tracer(name)).map(OsString::from_vec).collect()
 }
 
 fn listed_names() -> impl Iterator<Item = CString> {

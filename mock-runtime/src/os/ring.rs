@@ -34,13 +34,14 @@ impl Ring {
 
     /// Takes the packet with an index out of its slot, if its producer has published it.
     pub(crate) fn take(&self, index: u64) -> Option<Packet> {
-        if !Header(self.header(index).load(Ordering::Acquire)).is_valid() {
-            return None;
-        }
+        self.peek(index).inspect(|_| self.header(index).store(Header::INVALID.0, Ordering::Release))
+    }
+
+    /// The published packet with an index, which stays in its slot.
+    pub(crate) fn peek(&self, index: u64) -> Option<Packet> {
+        let is_published = Header(self.header(index).load(Ordering::Acquire)).is_valid();
         // SAFETY: a valid header hands the whole slot over to the packet processor.
-        let packet = unsafe { self.slot(index).read() };
-        self.header(index).store(Header::INVALID.0, Ordering::Release);
-        Some(packet)
+        is_published.then(|| unsafe { self.slot(index).read() })
     }
 
     fn slot(&self, index: u64) -> NonNull<Packet> {

@@ -13,6 +13,13 @@ impl ThreadId {
         Self(unsafe { libc::syscall(libc::SYS_gettid) } as u32)
     }
 
+    /// Empty if `/proc` cannot tell.
+    pub(crate) fn name(self) -> Vec<u8> {
+        let mut name = fs::read(format!("/proc/self/task/{}/comm", self.0)).unwrap_or_default();
+        name.pop();
+        name
+    }
+
     /// What the thread is doing. Where `/proc` cannot tell, it counts as running.
     pub(crate) fn state(self) -> State {
         let read = |file| fs::read_to_string(format!("/proc/self/task/{}/{file}", self.0));
@@ -49,7 +56,7 @@ pub(crate) enum State {
     Gone,
 }
 
-/// Every thread, if `/proc` can tell.
+/// Every thread in the order of creation, if `/proc` can tell.
 pub(crate) fn all() -> Option<Vec<ThreadId>> {
     let entries = fs::read_dir("/proc/self/task").ok()?;
     Some(entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok().map(ThreadId)).collect())
@@ -57,9 +64,18 @@ pub(crate) fn all() -> Option<Vec<ThreadId>> {
 
 /// The processor time that the process has used.
 pub(crate) fn cpu_time() -> Duration {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+/// The processor time that the calling thread has used.
+pub(crate) fn own_cpu_time() -> Duration {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+fn read_clock(clock: libc::clockid_t) -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    unsafe { libc::clock_gettime(clock, &mut time) };
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 

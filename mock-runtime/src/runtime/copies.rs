@@ -7,6 +7,7 @@ use hsalab_abi::sys::{hsa_amd_log_flag_t, hsa_signal_t};
 use hsalab_formats::truth::{CallRef, CopyExecuted, CopyId, CopySubmitted};
 use hsalab_formats::{Handle, NodeId};
 
+use super::deadlock::WorkId;
 use super::faults::MemoryFault;
 use super::in_flight::Ticket;
 use super::{Cause, Job, Locked, Runtime, dial};
@@ -62,10 +63,12 @@ pub(crate) struct Ordered {
 pub(crate) type Requester = (CallRef, hsa_signal_t);
 
 pub(super) struct CopyJob {
-    id: u64,
-    transfer: Transfer,
+    pub(super) id: u64,
+    pub(super) transfer: Transfer,
     carrier: Carrier,
-    completion: SignalId,
+    pub(super) completion: SignalId,
+    /// The completion signal that the application gave, which a tool may have swapped.
+    pub(super) submitted_with: hsa_signal_t,
     /// Where its times go, if it is profiled.
     stamps: Option<Stamps>,
     by_tool: bool,
@@ -79,7 +82,7 @@ struct Overrun {
 }
 
 impl Transfer {
-    fn bytes(&self) -> u64 {
+    pub(super) fn bytes(&self) -> u64 {
         self.shape.iter().fold(1, |bytes, &size| bytes.saturating_mul(size as u64))
     }
 
@@ -139,11 +142,14 @@ impl Locked {
             self.copies.submitted += 1;
             self.costs.copy(Draw::Copy(self.copies.submitted), transfer.route(), transfer.bytes())
         });
+        let submitted_with = requester.map_or(block(signals.completion).handle(), |(_, signal)| signal);
+        self.note_submitted(WorkId::Copy(id), submitted_with);
         let job = CopyJob {
             id,
             transfer,
             carrier,
             completion: signals.completion,
+            submitted_with,
             stamps,
             by_tool: requester.is_none(),
             ticket,
@@ -175,6 +181,7 @@ impl Locked {
         if let Some(stamps) = job.stamps {
             block(job.completion).stamp(stamps, dial::shown(times.started), dial::shown(times.ended));
         }
+        self.note_completed(WorkId::Copy(job.id), job.submitted_with);
         self.complete(job.completion);
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use hsalab_formats::truth::CallRef;
 
+use super::deadlock::WorkId;
 use super::lock::Bell;
 use super::packets::Submission;
 use super::queues::Kind;
@@ -111,6 +112,7 @@ impl Runtime {
             Draw::Packet { queue: *ordinal, index }
         });
         let submission = Submission { block: queue.block, index, packet, draw };
+        self.note_submitted(WorkId::Packet { queue: id, index }, packet.completion_signal());
         if let Some(call) = call {
             self.record_submission(&submission, batch, call);
         }

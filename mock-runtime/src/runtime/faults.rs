@@ -172,6 +172,7 @@ impl Locked {
     pub(crate) fn fail_queue(&mut self, queue: u64, status: Status, cause: impl Display) {
         let Some(processor) = self.queues.active(queue) else { return };
         let on_error = processor.on_error;
+        processor.error = Some(status);
         self.halt_queue(queue);
         let report = format!("{cause}; the queue stops with {}", status.name().unwrap_or("an error"));
         if on_error.is_none() && aborts_on_queue_errors() {

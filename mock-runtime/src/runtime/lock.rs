@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use hsalab_formats::departure;
 
 use super::Runtime;
+use super::watchdog::BUDGET;
 use crate::api::{Result, Status};
 use crate::boundary::caller;
 use crate::message;
@@ -79,6 +82,19 @@ pub(crate) fn lock() -> Result<Locked> {
 /// Locks the runtime if there is one and nobody, this thread included, holds the lock.
 pub(crate) fn try_lock() -> Option<Locked> {
     Locked::new(STATE.try_lock().ok()?).ok()
+}
+
+/// Locks the runtime for code that may run in a signal handler, whose own thread may hold the lock. It takes a
+/// lock that stays held for a whole budget to be that thread's.
+pub(crate) fn lock_unless_held() -> Option<Locked> {
+    let start = Instant::now();
+    while is_initialised() && start.elapsed() < BUDGET {
+        match try_lock() {
+            None => departure::pause(Duration::from_micros(20)),
+            locked => return locked,
+        }
+    }
+    None
 }
 
 /// Whether calls are answered. The runtime outlasts this while tools unload.

@@ -7,6 +7,7 @@ mod batch;
 pub(crate) mod clock;
 pub(crate) mod copies;
 pub(crate) mod copy_checks;
+mod deadlock;
 pub(crate) mod dial;
 mod distortion;
 mod doorbell;

@@ -7,6 +7,7 @@ use hsalab_abi::sys::*;
 use hsalab_formats::truth::{CallRef, PacketExecuted, PacketKind, PacketSubmitted};
 use hsalab_formats::{Handle, QueueId, Span};
 
+use super::deadlock::WorkId;
 use super::faults::PacketFault;
 use super::in_flight::Ticket;
 use super::injection::Injection;
@@ -30,15 +31,23 @@ pub(super) struct Submission {
 
 pub(super) struct PacketJob {
     block: &'static QueueBlock,
-    packet: Packet,
+    pub(super) packet: Packet,
+    /// The completion signal of the application's packet that it stands for, which a tool may have swapped.
+    pub(super) submitted_with: hsa_signal_t,
     /// The index of the application's packet that it stands for.
-    index: Option<u64>,
+    pub(super) index: Option<u64>,
     /// The index of the packet that it stands for or beside.
     position: u64,
     completion: Option<SignalId>,
     ticket: Ticket,
     /// The fault that falsifies its times.
     distortion: Option<&'static Injection>,
+}
+
+impl PacketJob {
+    pub(super) fn id(&self) -> WorkId {
+        WorkId::Packet { queue: self.block.id(), index: self.position }
+    }
 }
 
 /// A GPU would fault on a handle that is no signal's address.
@@ -147,6 +156,7 @@ impl Runtime {
         let job = PacketJob {
             block: submission.block,
             packet,
+            submitted_with: draw.map_or(packet, |_| submission.packet).completion_signal(),
             index: draw.map(|_| submission.index),
             position: submission.index,
             completion: completion.map(signal).transpose()?,
@@ -251,6 +261,7 @@ impl Locked {
         if matches!(job.packet.body(), Body::Dispatch(_)) {
             self.release_scratch(job.block, |index| index == job.position);
         }
+        self.note_completed(job.id(), job.submitted_with);
         if let Some(signal) = job.completion {
             if job.block.is_profiled() {
                 block(signal).stamp(Stamps::Public, Nanos(span.start.0), Nanos(span.end.0));

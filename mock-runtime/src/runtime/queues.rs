@@ -61,6 +61,8 @@ pub(crate) struct Processor {
     pub(super) on_error: Option<QueueErrorCallback>,
     pub(super) scratch: Scratch,
     pub(super) active: bool,
+    /// The error that stopped it.
+    pub(super) error: Option<Status>,
     /// The index of the next packet to take from the ring.
     pub(super) next_packet: u64,
     /// How many packets the interceptors have written to the device.
@@ -171,6 +173,7 @@ impl Runtime {
             on_error,
             scratch: Scratch::reserved(agent, private_segment_size),
             active: true,
+            error: None,
             next_packet: 0,
             written: 0,
             ringer: None,

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use hsalab_abi::sys::hsa_signal_t;
 
+use super::deadlock::Story;
 use super::{Locked, Runtime};
 use crate::api::{Result, Status};
 use crate::misuse::Object;
@@ -32,12 +33,15 @@ pub(crate) struct Signal {
     pub(crate) has_copy_agent: bool,
     /// Whether a fault gave it times of zero, which are not those of a signal that never had any.
     pub(crate) has_zero_times: bool,
+    pub(super) story: Story,
 }
 
 pub(crate) struct Signals {
     by_id: Vec<Signal>,
     /// The last one freed is the first reused, as in ROCr.
     free: Vec<SignalId>,
+    /// How many the application has created.
+    pub(super) numbered: u64,
     /// Signal groups, by handle.
     pub(crate) groups: BTreeMap<u64, Vec<hsa_signal_t>>,
 }
@@ -52,7 +56,7 @@ impl Signals {
         let blocks = (0..signal_block::CAPACITY).map(|index| block(SignalId(index)));
         let used = blocks.take_while(|block| signal_block::find(block.handle()) != Err(NotASignal::Unknown));
         used.for_each(|block| block.destroy());
-        Self { by_id: Vec::new(), free: Vec::new(), groups: BTreeMap::new() }
+        Self { by_id: Vec::new(), free: Vec::new(), numbered: 0, groups: BTreeMap::new() }
     }
 
     pub(crate) fn create(&mut self, value: i64) -> Result<SignalId> {

@@ -8,15 +8,21 @@ use super::{Locked, Runtime, clock, lock};
 use crate::api::Result;
 use crate::boundary::caller::{self, Role};
 use crate::os::task::{self, State, ThreadId};
+use crate::sim::Nanos;
 
 /// How long after a `sched_yield` its thread still counts as spinning.
 const YIELD_LASTS: Duration = Duration::from_millis(5);
+
+/// A longer sleep is meant to last for ever, and would use up the clock's range.
+const LONGEST_SLEEP: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 #[derive(Default)]
 pub(super) struct Threads {
     /// The application's threads that move the clock.
     active: BTreeSet<ThreadId>,
     last_yields: BTreeMap<ThreadId, Instant>,
+    /// The virtual time at which the last sleep ends, and the host's.
+    rest: Option<(Nanos, Instant)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,12 +80,28 @@ impl Runtime {
         is_blocked() && all_others(|thread| activity(thread) != Activity::Running) && is_blocked()
     }
 
+    /// Whether a thread is still in a sleep whose time the clock has already spent.
+    pub(super) fn is_resting(&self) -> bool {
+        self.threads.rest.is_some_and(|(clock, until)| clock == self.sim.now() && Instant::now() < until)
+    }
+
     pub(super) fn a_mover_is_running(&self) -> bool {
         self.threads.active.iter().any(|&thread| activity(thread) == Activity::Running)
     }
 }
 
 impl Locked {
+    /// Lets the time pass that the calling thread is about to sleep. The host's clock does that by itself.
+    pub(crate) fn rest(&mut self, span: Duration) -> Result {
+        if !clock::follows_host() {
+            let span = span.min(LONGEST_SLEEP);
+            self.find_unannounced_changes();
+            self.spend(Nanos(span.as_nanos() as u64))?;
+            self.threads.rest = Some((self.sim.now(), Instant::now() + span));
+        }
+        Ok(())
+    }
+
     /// Runs the next event for a thread that spins on `sched_yield`, unless another is still at work.
     pub(crate) fn relieve_spinner(&mut self) -> Result {
         let is_idle = |thread| {
@@ -99,7 +121,7 @@ impl Locked {
         all_others(|thread| (self.is_tools(thread) && !self.handlers.is_busy_on(thread)) || is_inert(thread))
     }
 
-    fn is_tools(&self, thread: ThreadId) -> bool {
+    pub(super) fn is_tools(&self, thread: ThreadId) -> bool {
         self.state().tool_threads.contains(&thread)
     }
 }

@@ -8,14 +8,20 @@ use super::turns::Taker;
 use super::{Cause, Locked, Runtime, clock};
 use crate::api::Result;
 use crate::boundary::caller::{self, Role};
-use crate::sim::{Dependency, GateId, Nanos, Need, Seen};
+use crate::os::task::{self, ThreadId};
+use crate::sim::{Dependency, GateId, Nanos, Need, Seen, SignalId};
 
 /// How often a sleeping waiter looks for what nobody announces, such as a write to a signal's memory.
 const NAP: Duration = Duration::from_millis(10);
 
+/// A thread that computes for this long between two timed waits does more than repeat them.
+const REAL_WORK: Duration = Duration::from_millis(1);
+
 #[derive(Default)]
 pub(super) struct Waits {
     by_gate: BTreeMap<GateId, Wait>,
+    /// Kept for tools' threads, and for others while their waits keep running out.
+    last: BTreeMap<ThreadId, LastWait>,
     /// How many sleeping waiters would run an event if there were one.
     idle_movers: usize,
     /// The event that they were last told of. Telling them twice would have them wake each other for ever.
@@ -23,6 +29,37 @@ pub(super) struct Waits {
 }
 
 impl Waits {
+    /// The wait that a thread is in.
+    pub(super) fn of(&self, thread: ThreadId) -> Option<(GateId, &Wait)> {
+        self.by_gate.iter().rev().find(|(_, wait)| wait.thread == thread).map(|(&gate, wait)| (gate, wait))
+    }
+
+    pub(super) fn last_of(&self, thread: ThreadId) -> Option<&LastWait> {
+        self.last.get(&thread)
+    }
+
+    pub(super) fn untimed_waiters(&self) -> impl Iterator<Item = ThreadId> {
+        self.by_gate.values().filter(|wait| !wait.is_timed).map(|wait| wait.thread)
+    }
+
+    fn begin(&mut self, gate: GateId, dependencies: &[Dependency], deadline: Option<Deadline>) {
+        let thread = caller::thread();
+        self.by_gate.insert(gate, Wait { thread, is_timed: deadline.is_some(), seen: None, sleeper: None });
+        if !self.last.get(&thread).is_some_and(|last| last.is_repeated_by(dependencies)) {
+            self.last.remove(&thread);
+        }
+    }
+
+    fn note_timeout(&mut self, dependencies: &[Dependency]) {
+        let in_a_row = match self.last.get(&caller::thread()) {
+            Some(LastWait::TimedOut { in_a_row, .. }) => in_a_row + 1,
+            _ => 1,
+        };
+        let signals = dependencies.iter().map(|dependency| dependency.signal).collect();
+        self.last
+            .insert(caller::thread(), LastWait::TimedOut { signals, in_a_row, cpu: task::own_cpu_time() });
+    }
+
     pub(super) fn announce(&mut self, next_event: Option<Nanos>) {
         let is_news = std::mem::replace(&mut self.announced, next_event) != next_event;
         if is_news && next_event.is_some() && self.idle_movers > 0 {
@@ -31,9 +68,29 @@ impl Waits {
     }
 }
 
-#[derive(Default)]
-struct Wait {
-    seen: Option<Seen>,
+/// How a thread's last wait ended.
+pub(super) enum LastWait {
+    Satisfied,
+    /// `cpu` is the processor time that the thread had used by then.
+    TimedOut {
+        signals: Vec<SignalId>,
+        in_a_row: u64,
+        cpu: Duration,
+    },
+}
+
+impl LastWait {
+    fn is_repeated_by(&self, dependencies: &[Dependency]) -> bool {
+        matches!(self, Self::TimedOut { signals, cpu, .. }
+            if signals.iter().eq(dependencies.iter().map(|dependency| &dependency.signal))
+                && task::own_cpu_time().saturating_sub(*cpu) < REAL_WORK)
+    }
+}
+
+pub(super) struct Wait {
+    thread: ThreadId,
+    pub(super) is_timed: bool,
+    pub(super) seen: Option<Seen>,
     /// Who gets a turn when the wait is satisfied. Only a waiter that has slept needs one.
     sleeper: Option<Taker>,
 }
@@ -71,7 +128,7 @@ impl Locked {
             host: Instant::now() + Duration::from_nanos(timeout.0),
         });
         let gate = self.sim.watch(dependencies.to_vec(), need);
-        self.waits.by_gate.insert(gate, Wait::default());
+        self.waits.begin(gate, dependencies, deadline);
         self.wake(Cause::Application);
         if caller::role() == Role::Passive || clock::follows_host() {
             self.wait_passively(gate, dependencies, deadline)?;
@@ -79,7 +136,15 @@ impl Locked {
             self.wait_actively(gate, deadline)?;
         }
         self.sim.unwatch(gate);
-        Ok(self.waits.by_gate.remove(&gate).and_then(|wait| wait.seen))
+        let seen = self.waits.by_gate.remove(&gate).and_then(|wait| wait.seen);
+        if seen.is_none() {
+            self.waits.note_timeout(dependencies);
+        } else if self.is_tools(caller::thread()) {
+            self.waits.last.insert(caller::thread(), LastWait::Satisfied);
+        } else {
+            self.waits.last.remove(&caller::thread());
+        }
+        Ok(seen)
     }
 
     fn wait_actively(&mut self, gate: GateId, deadline: Option<Deadline>) -> Result {
@@ -137,7 +202,10 @@ impl Locked {
     }
 
     fn nap(&mut self, gate: GateId, deadline: Option<Deadline>) -> Result {
-        self.waits.by_gate.entry(gate).or_default().sleeper = Taker::caller();
+        self.waits.by_gate.entry(gate).and_modify(|wait| wait.sleeper = Taker::caller());
+        if deadline.is_none() {
+            self.start_watchdog();
+        }
         self.turns.end_callers();
         let left = deadline.map_or(NAP, |deadline| deadline.host.saturating_duration_since(Instant::now()));
         self.sleep(Bell::Waiters, left.min(NAP))

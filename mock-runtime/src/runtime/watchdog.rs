@@ -1,4 +1,4 @@
-//! The thread that runs events for a program that waits outside HSA.
+//! The thread that runs events for a program that waits outside HSA, and looks for deadlocks.
 //!
 //! It polls by the host's clock, but what it does depends only on the state of the program's threads, short
 //! of the budget. Stepping by a timer would leak the host's speed into the trace.
@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use hsalab_formats::truth::Rescue;
 
+use super::deadlock::Detector;
 use super::lock::Bell;
 use super::{Locked, clock};
 use crate::api::Result;
@@ -51,7 +52,11 @@ impl Lull {
     fn extend(&mut self, runtime: &Locked) {
         let next = Self::begin(self.clock);
         let wall = next.wall - self.wall;
-        let spent = if runtime.a_mover_is_running() { wall.min(next.cpu - self.cpu) } else { wall };
+        let spent = match (runtime.a_mover_is_running(), runtime.is_resting()) {
+            (true, _) => wall.min(next.cpu - self.cpu),
+            (false, true) => Duration::ZERO,
+            (false, false) => wall,
+        };
         *self = Self { spent: self.spent + spent, ..next };
     }
 }
@@ -63,6 +68,13 @@ impl Locked {
             Watchdog::NotStarted => self.spawn("hsalab-watchdog", watch),
             Watchdog::Idle => Bell::Watchdog.ring(),
             Watchdog::Watching => {}
+        }
+    }
+
+    /// Makes sure that there is a watchdog, to look for a deadlock.
+    pub(super) fn start_watchdog(&mut self) {
+        if self.watchdog == Watchdog::NotStarted {
+            self.alert_watchdog();
         }
     }
 
@@ -92,6 +104,7 @@ impl Locked {
 }
 
 fn watch(mut runtime: Locked) -> Result {
+    let mut detector = runtime.unlocked(Detector::new)?;
     let mut lull = Lull::begin(runtime.sim.now());
     let mut flushed = Instant::now();
     loop {
@@ -100,15 +113,21 @@ fn watch(mut runtime: Locked) -> Result {
             runtime.unlocked(truth::flush)?;
             flushed = Instant::now();
         }
-        if runtime.sim.now() != lull.clock && !clock::follows_host() {
+        let has_moved = runtime.sim.now() != lull.clock && !clock::follows_host();
+        if has_moved {
             CLOCK_IS_AWAITED.store(false, Ordering::Relaxed);
-        } else if !runtime.needs_watching() {
+        }
+        // A thread that repeats timed waits moves the clock, even in a deadlock.
+        if !runtime.needs_watching() && (!has_moved || runtime.waits.untimed_waiters().next().is_some()) {
             runtime.watchdog = Watchdog::Idle;
             runtime.sleep(Bell::Watchdog, IDLE_SLEEP)?;
             if runtime.watchdog == Watchdog::Idle {
                 runtime.find_unannounced_changes();
+                detector.look(&mut runtime)?;
+            } else {
+                detector.acquit();
             }
-        } else if !serve_blocked_program(&mut runtime)? {
+        } else if !has_moved && !serve_blocked_program(&mut runtime)? {
             lull.extend(&runtime);
             if lull.spent < BUDGET {
                 continue;

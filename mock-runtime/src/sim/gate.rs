@@ -146,6 +146,13 @@ impl<O> Gates<O> {
         self.by_signal.get(&signal).map_or(&[], Vec::as_slice)
     }
 
+    /// The dependencies of a closed gate that have not been met.
+    pub(super) fn unmet(&self, id: GateId) -> Option<(Vec<Dependency>, Need)> {
+        let gate = self.closed.get(&id)?;
+        let unmet = gate.dependencies.iter().zip(&gate.seen).filter(|(_, seen)| seen.is_none());
+        Some((unmet.map(|(&dependency, _)| dependency).collect(), gate.need))
+    }
+
     pub(super) fn look_at(&mut self, signal: SignalId, signals: &impl SignalValues) {
         for id in self.on(signal).to_owned() {
             self.try_to_open(id, signals);

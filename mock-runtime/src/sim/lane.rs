@@ -66,6 +66,10 @@ impl<J> LaneState<J> {
         self.waiting.is_empty() && self.running == 0
     }
 
+    pub(super) fn queued(&self) -> impl Iterator<Item = &Work<J>> {
+        self.waiting.iter().map(|(_, work)| work)
+    }
+
     pub(super) fn push(&mut self, now: Nanos, work: Work<J>) {
         self.waiting.push_back((now + work.timing.latency, work));
     }

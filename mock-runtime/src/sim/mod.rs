@@ -11,6 +11,7 @@ mod gate;
 mod lane;
 #[cfg(test)]
 mod legality;
+mod pending;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -22,6 +23,7 @@ pub(crate) use gate::{Comparison, Condition, Dependency, GateId, Need, Seen, Sig
 use gate::{Gates, Opened};
 use lane::LaneState;
 pub(crate) use lane::{Lane, Order, Work};
+pub(crate) use pending::Stage;
 use time::Agenda;
 pub(crate) use time::Nanos;
 

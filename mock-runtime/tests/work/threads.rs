@@ -61,13 +61,24 @@ fn a_program_that_only_yields_goes_on() {
 }
 
 #[test]
-fn a_program_that_sleeps_with_no_call_is_rescued() {
+fn a_program_whose_sleeps_the_mock_cannot_see_is_rescued() {
     static RAN: AtomicBool = AtomicBool::new(false);
     let program = Program::start();
     let done = after_a_packet(&program, &|| RAN.store(true, Ordering::SeqCst));
     while !RAN.load(Ordering::SeqCst) {
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
+    assert_eq!(unsafe { hsa_signal_load_relaxed(done) }, 0);
+}
+
+#[test]
+fn work_completes_during_a_sleep() {
+    let program = Program::start();
+    let done = signal(1);
+    program.queue().submit(barrier(done));
+    let before = now();
+    assert_eq!(usleep(2000), 0);
+    assert_eq!(now() - before, 2_000_000);
     assert_eq!(unsafe { hsa_signal_load_relaxed(done) }, 0);
 }
 

@@ -137,7 +137,7 @@ fn wait_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
         if start.elapsed() > limit {
             return false;
         }
-        std::thread::sleep(Duration::from_micros(200));
+        hsalab_formats::departure::pause(Duration::from_micros(200));
     }
     true
 }
