@@ -96,7 +96,7 @@ impl Locked {
         if !clock::follows_host() {
             let span = span.min(LONGEST_SLEEP);
             self.find_unannounced_changes();
-            self.spend(Nanos(span.as_nanos() as u64))?;
+            self.advance_to(self.sim.now() + Nanos(span.as_nanos() as u64))?;
             self.threads.rest = Some((self.sim.now(), Instant::now() + span));
         }
         Ok(())
