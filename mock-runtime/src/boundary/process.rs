@@ -34,7 +34,7 @@ pub extern "C" fn at_exit() {
 
 /// Ends a run that has failed, and says how to repeat it. No exit handler runs, since a call is unfinished.
 pub(crate) fn give_up(machine: &Machine, reason: EndReason) -> ! {
-    let (tools, program) = (tools::given_as_options(), Vec::from_iter(std::env::args_os()));
+    let (tools, program) = (tools::for_replay(), Vec::from_iter(std::env::args_os()));
     message::say(format_args!("replay with: {}", machine.replay_command(&tools, &program)));
     truth::close(reason);
     // SAFETY: it takes only a number.

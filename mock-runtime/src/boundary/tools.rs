@@ -177,15 +177,6 @@ fn listed_names() -> impl Iterator<Item = CString> {
     VARIABLES.iter().filter_map(env::var_os).flat_map(|list| split(list.as_bytes()))
 }
 
-/// The tools of `--tool`.
-pub(super) fn given_as_options() -> Vec<std::ffi::OsString> {
-    let names = env::var_os(VARIABLES[1]).into_iter().flat_map(|list| split(list.as_bytes()));
-    names
-        .filter(|name| !name.is_empty())
-        .map(|name| std::ffi::OsStr::from_bytes(name.as_bytes()).into())
-        .collect()
-}
-
 /// Splits a list at spaces, with double quotes and backslashes to escape.
 ///
 /// ROCr's quirks are kept, so that a list which fails there fails here. Every space and every closing quote

@@ -18,7 +18,7 @@ use super::Locked;
 use crate::api::Result;
 use crate::boundary::tools;
 use crate::os::exit::{self, Exit};
-use crate::{message, truth};
+use crate::{message, misuse, truth};
 use standstill::Standstill;
 pub(super) use story::{Story, WorkId};
 
@@ -69,6 +69,7 @@ impl Detector {
     /// Exit handlers are skipped, because they would wait for the same work.
     fn end_program(&self, diagnosis: &str, replay: &str) {
         exit::flush_stdout();
+        misuse::summarise();
         message::say(format_args!("{diagnosis}\n  replay: {replay}"));
         truth::close(EndReason::Stall);
         self.exit.with(EXIT_STATUS)
