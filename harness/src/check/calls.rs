@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use hsalab_abi::Operation;
 use hsalab_formats::trace::{Call, Catalogue, Domain, Record};
 use hsalab_formats::truth::{self, CallRef};
 use hsalab_formats::{Error, Name, OperationId, Span, ThreadId};
@@ -175,9 +176,13 @@ impl Matcher<'_> {
         }
     }
 
-    fn expected(&self, call: truth::Call, is_parent: bool) -> Option<Made> {
+    fn expected(&self, mut call: truth::Call, is_parent: bool) -> Option<Made> {
         let name = self.truth.catalogue.operation_name(call.operation);
         let operation = self.ids.get(&name).copied();
+        if self.truth.on_host_clock && name == Operation::hsa_shut_down.name() {
+            // The clock runs on after the last moment at which a tool can ask the runtime for the time.
+            call.inner = None;
+        }
         let entry =
             Span { start: call.outer.start, end: call.inner.map_or(call.outer.end, |inner| inner.start) };
         // No enablement can name a function that the trace does not define.

@@ -1,5 +1,7 @@
 //! C programs that were linked against the real library pass on the mock, and are traced alike on both.
 
+use std::collections::BTreeSet;
+
 use hsalab::Folder;
 use hsalab_formats::trace::{Reader, Record};
 
@@ -60,6 +62,35 @@ fn the_trace_on_the_mock_holds_what_each_workload_submitted() {
         command.args(["trace", "--mock", "--rocm", release, "-o", "out", &built("workloads")]);
         assert_traced(&sandbox, Ran::of(command.args(workload.split(' '))));
     }
+}
+
+#[test]
+fn the_trace_on_the_host_clock_holds_what_each_workload_submitted() {
+    for workload in WORKLOADS {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command(HSALAB);
+        command.args(["trace", "--mock", "--clock", "host", "-o", "out", &built("workloads")]);
+        assert_traced(&sandbox, Ran::of(command.args(workload.split(' '))));
+    }
+}
+
+#[test]
+fn fifty_seeds_complete_the_streams_in_at_least_twenty_five_orders() {
+    let order = |seed: u32| {
+        let (sandbox, seed) = (Sandbox::new(), seed.to_string());
+        sandbox
+            .hsalab(&["trace", "--mock", "--seed", &seed, "-o", "out", &built("workloads"), "streams"])
+            .success();
+        let reader =
+            Reader::open(Folder::open(sandbox.path("out")).unwrap().trace_files().unwrap()[0]).unwrap();
+        let mut ends = Vec::from_iter(reader.filter_map(|record| match record.unwrap() {
+            Record::Dispatch(dispatch) => Some((dispatch.work.span.end, dispatch.packet.queue)),
+            _ => None,
+        }));
+        ends.sort();
+        Vec::from_iter(ends.into_iter().map(|(_, queue)| queue))
+    };
+    assert!(BTreeSet::from_iter((0..50).map(order)).len() >= 25);
 }
 
 #[test]

@@ -84,7 +84,7 @@ impl Traced {
         for event in json["traceEvents"].as_array().unwrap() {
             let Some(microseconds) = event["dur"].as_f64() else { continue };
             assert!((0.0..1e6).contains(&microseconds), "{event}");
-            lengths.extend((event["name"] == "relu").then_some((microseconds * 1e3).round() as u64));
+            lengths.extend((event["cat"] == "kernel").then_some((microseconds * 1e3).round() as u64));
         }
         lengths.sort();
         lengths
