@@ -8,6 +8,7 @@ use hsalab_formats::departure::{self, Departure};
 use hsalab_formats::truth::EndReason;
 
 use super::{caller, finale, tools};
+use crate::os::exit::{self, Exit};
 use crate::runtime::injection;
 use crate::runtime::lock::{self, State};
 use crate::truth::{self, Log};
@@ -35,10 +36,10 @@ pub extern "C" fn at_exit() {
 /// Ends a run that has failed, and says how to repeat it. No exit handler runs, since a call is unfinished.
 pub(crate) fn give_up(machine: &Machine, reason: EndReason) -> ! {
     let (tools, program) = (tools::for_replay(), Vec::from_iter(std::env::args_os()));
+    exit::flush_stdout();
     message::say(format_args!("replay with: {}", machine.replay_command(&tools, &program)));
     truth::close(reason);
-    // SAFETY: it takes only a number.
-    unsafe { libc::_exit(1) }
+    Exit::find().with(1)
 }
 
 /// Ends the ground truth before `exec`, `_exit`, or a `raise` that asks the program to stop and is not handled.

@@ -17,6 +17,19 @@ fn repeats_are_all_recorded_but_only_the_first_ten_are_shown() {
 }
 
 #[test]
+fn a_failure_keeps_what_the_program_had_printed() {
+    let run = run("all = 'fail'", || unsafe {
+        let _program = Program::start();
+        libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
+        libc::puts(c"printed before".as_ptr());
+        let _ = hsa_signal_destroy(WILD);
+        libc::puts(c"printed after".as_ptr());
+    });
+    let output = run.ended.stderr;
+    assert!(output.contains("printed before") && !output.contains("printed after"), "{output}");
+}
+
+#[test]
 fn a_tools_mistakes_say_whose_they_are() {
     type Writer = hsa_amd_queue_intercept_packet_writer;
     unsafe extern "C" fn blunder(_: *const c_void, _: u64, _: u64, _: *mut c_void, write: Writer) {
