@@ -34,7 +34,7 @@ impl Ring {
 
     /// Takes the packet with an index out of its slot, if its producer has published it.
     pub(crate) fn take(&self, index: u64) -> Option<Packet> {
-        self.peek(index).inspect(|_| self.header(index).store(Header::INVALID.0, Ordering::Release))
+        self.peek(index).inspect(|_| self.set_header(index, Header::INVALID))
     }
 
     /// The published packet with an index, which stays in its slot.
@@ -42,6 +42,11 @@ impl Ring {
         let is_published = Header(self.header(index).load(Ordering::Acquire)).is_valid();
         // SAFETY: a valid header hands the whole slot over to the packet processor.
         is_published.then(|| unsafe { self.slot(index).read() })
+    }
+
+    /// Changes the header in a slot that the read index has not passed.
+    pub(crate) fn set_header(&self, index: u64, header: Header) {
+        self.header(index).store(header.0, Ordering::Release);
     }
 
     fn slot(&self, index: u64) -> NonNull<Packet> {

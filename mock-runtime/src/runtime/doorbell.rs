@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use hsalab_abi::aql::Header;
 use hsalab_formats::truth::CallRef;
 
 use super::deadlock::WorkId;
@@ -94,7 +95,20 @@ impl Runtime {
             injection
                 .record(format_args!("packets {first} to {last} of queue {queue} come in one call"), call);
         }
+        // As in ROCr, a handler still finds its packets published in the ring.
+        taken.iter().for_each(|submission| self.show_header(submission, submission.packet.header()));
         taken
+    }
+
+    /// Empties the slot of an intercepted packet, which must come before the read index can pass it.
+    pub(super) fn vacate(&self, submission: &Submission) {
+        self.show_header(submission, Header::INVALID);
+    }
+
+    fn show_header(&self, submission: &Submission, header: Header) {
+        if let Some(queue) = self.queues.by_id.get(&submission.block.id()) {
+            queue.ring.set_header(submission.index, header);
+        }
     }
 
     fn take_packet(&mut self, id: u64, batch: u64) -> Option<Submission> {

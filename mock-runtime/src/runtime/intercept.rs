@@ -115,6 +115,7 @@ impl Passage<'_> {
         match self.batch.identify(&packet) {
             Written::Submitted { submission, dropped } => {
                 dropped.iter().for_each(|dropped| runtime.skip_slot(dropped));
+                runtime.vacate(submission);
                 runtime.launch_as(submission, packet);
             }
             Written::Added(neighbour) => runtime.launch_beside(neighbour, packet),

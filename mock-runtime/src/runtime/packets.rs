@@ -109,6 +109,7 @@ impl Runtime {
 
     /// Frees the slot of a packet that no interceptor passed on, after those before it.
     pub(super) fn skip_slot(&mut self, submission: &Submission) {
+        self.vacate(submission);
         let work = instant(Job::Nothing, submission.index + 1, Order::FREE);
         self.sim.submit(Lane::Queue(submission.block.id()), work);
     }
