@@ -17,7 +17,7 @@ use crate::runtime::{clock, dial};
 use crate::sim::Nanos;
 use crate::{Machine, message};
 
-static LOG: Mutex<Log> = Mutex::new(Log { writer: None, tried: false });
+pub(crate) static LOG: Mutex<Log> = Mutex::new(Log { writer: None, tried: false });
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
 /// The process that opened the file. A `vfork` child shares this memory.
 static OWNER: AtomicU32 = AtomicU32::new(0);

@@ -33,7 +33,8 @@ impl ThreadId {
         match read("stat") {
             // The state follows the thread's name, which can hold anything.
             Ok(stat) => match stat.rsplit_once(") ").and_then(|(_, rest)| rest.chars().next()) {
-                Some('S') if !syscall.is_empty() => State::Sleeping,
+                // It may have left that call, and be asleep on a lock by now.
+                Some('S') if read("syscall").is_ok_and(|again| again == syscall) => State::Sleeping,
                 Some('Z' | 'X') => State::Gone,
                 _ => State::Running,
             },

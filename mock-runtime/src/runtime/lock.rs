@@ -57,9 +57,9 @@ impl Bell {
     }
 }
 
-/// Whether a thread that waits on this futex wants the lock.
+/// Whether a thread that waits on this futex wants the lock, or the ground truth's.
 pub(super) fn is_lock(futex: usize) -> bool {
-    lies_in(futex, &STATE)
+    lies_in(futex, &STATE) || lies_in(futex, &crate::truth::LOG)
 }
 
 /// Whether a thread that waits on this futex sleeps on a [`Bell`].

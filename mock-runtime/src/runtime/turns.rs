@@ -70,6 +70,15 @@ impl Locked {
         others.into_iter().any(|taker| self.keeps_its_turn(taker))
     }
 
+    /// Whether a tool's blocked thread may only want a lock that another of the tool's is about to free.
+    fn is_held_up_by_a_tool(&self, thread: ThreadId) -> bool {
+        let is_at_work =
+            |&other: &ThreadId| other != caller::thread() && activity(other) == Activity::Running;
+        // The second look catches a lock that was freed during the first.
+        self.is_tools(thread)
+            && (self.state().tool_threads.iter().any(is_at_work) || activity(thread) != Activity::Blocked)
+    }
+
     fn keeps_its_turn(&mut self, taker: Taker) -> bool {
         let age = self.turns.0[&taker].elapsed();
         if age < GLANCE {
@@ -85,6 +94,11 @@ impl Locked {
             (Taker::Handlers, Activity::Blocked) => {
                 self.turns.0.insert(taker, Instant::now() - GLANCE);
                 false
+            }
+            (Taker::Thread(thread), Activity::Blocked)
+                if age < BUDGET && self.is_held_up_by_a_tool(thread) =>
+            {
+                true
             }
             (Taker::Handlers, Activity::Sleeping) | (_, Activity::Running | Activity::Waiting)
                 if age < BUDGET =>
