@@ -59,7 +59,7 @@ fn every_process_of_a_run_is_traced_into_one_folder_wherever_it_goes() {
         "--",
         "sh",
         "-c",
-        "./app; a=$PWD/app; cd /; \"$a\"",
+        "./app; sleep 0.01; a=$PWD/app; cd /; \"$a\"",
     ]);
     assert!(ran.stderr.trim_end().ends_with(r#"hsalab report 'Bob'"'"'s out'"#), "{ran}");
     assert_eq!(ran.success(), "2 agents\n2 agents\n");

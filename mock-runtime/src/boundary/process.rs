@@ -20,7 +20,7 @@ pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
     let machine = MACHINE.get_or_init(|| {
         // SAFETY: the handlers take no arguments, and the library is never unloaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
-        Machine::from_env().inspect(truth::open)
+        Machine::from_env()
     });
     machine.as_ref()
 }

@@ -24,7 +24,11 @@ pub(crate) struct Tables {
 /// The tables, made at the first call into the library.
 pub(crate) fn tables() -> &'static Tables {
     static TABLES: OnceLock<Tables> = OnceLock::new();
-    TABLES.get_or_init(|| Tables::new(process::machine().map_or(Release::NEWEST, |machine| machine.rocm)))
+    TABLES.get_or_init(|| {
+        // This is the first HSA call. A process that makes none, and only sleeps or forks, leaves no file.
+        let machine = process::machine().inspect(|machine| crate::truth::open(machine));
+        Tables::new(machine.map_or(Release::NEWEST, |machine| machine.rocm))
+    })
 }
 
 impl Tables {
