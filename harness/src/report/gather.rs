@@ -107,6 +107,9 @@ impl Report {
                 }
                 truth::Record::Fault(fault) => format!("injected fault {}", fault.name),
                 truth::Record::Misuse(misuse) => format!("misuse {}", misuse.check),
+                truth::Record::End(end) if end.reason == truth::EndReason::Stall => {
+                    "deadlock, at which the mock ended the program".to_owned()
+                }
                 truth::Record::Rescue(_) => "rescue of a program that waited outside HSA".to_owned(),
                 _ => continue,
             };

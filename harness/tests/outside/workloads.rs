@@ -104,3 +104,27 @@ fn the_trace_on_real_rocr_holds_what_each_workload_submitted() {
         assert_traced(&sandbox, Ran::of(command.args(workload.split(' '))));
     }
 }
+
+#[test]
+fn the_report_of_a_run_that_the_mock_ended_says_why_and_holds_what_came_before() {
+    for (fault, code, cause) in [
+        ("memory-fault", 128 + libc::SIGABRT, "injected fault memory-fault"),
+        ("queue-error", 128 + libc::SIGABRT, "injected fault queue-error"),
+        ("endless-kernel", 3, "deadlock, at which the mock ended the program"),
+    ] {
+        let (sandbox, config) = (Sandbox::new(), format!("[[fault]]\nkind = '{fault}'\nnth = 3"));
+        let ran = sandbox.hsalab(&[
+            "trace",
+            "--mock",
+            "--config",
+            &config,
+            "-o",
+            "out",
+            &built("workloads"),
+            "basic",
+        ]);
+        assert_eq!(ran.code, Some(code), "{ran}");
+        let report = sandbox.hsalab(&["report", "out"]).success();
+        assert!(report.contains(cause) && report.contains("2 kernels, 1 cop"), "{report}");
+    }
+}

@@ -23,7 +23,7 @@ type OnUnload = unsafe extern "C" fn();
 static ARE_LOADED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
-pub(super) fn are_loaded() -> bool {
+pub(crate) fn are_loaded() -> bool {
     ARE_LOADED.load(Ordering::Acquire)
 }
 

@@ -19,6 +19,10 @@ pub(super) struct Problem {
 impl From<toml::de::Error> for Problem {
     fn from(error: toml::de::Error) -> Self {
         let message = error.message().trim().replace('\n', "; ");
+        let message = message.replace(
+            "string values must be quoted, expected literal string",
+            "put a name, or a number with its unit, in quotes, as in \"5us\"",
+        );
         Self { offset: error.span().map_or(0, |span| span.start), message }
     }
 }
@@ -198,7 +202,17 @@ impl<'a> Table<'a> {
         entry: Entry<'a>,
         read: impl Fn(&mut Table<'a>) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        let DeValue::Table(table) = entry.value else { return Err(entry.problem("expected a table")) };
+        let DeValue::Table(table) = entry.value else {
+            // Reading an empty table shows which keys it takes.
+            let mut empty = Self { offset: entry.offset, unread: Vec::new(), asked: Vec::new() };
+            _ = read(&mut empty);
+            let keys = if empty.asked.is_empty() {
+                String::new()
+            } else {
+                format!(", with keys such as {}", empty.asked.join(", "))
+            };
+            return Err(entry.problem(format_args!("expected a table{keys}")));
+        };
         let mut table = Self::new(table, entry.offset);
         let value = read(&mut table)?;
         table.finish().map(|()| value)

@@ -4,11 +4,12 @@
 //! program on the handler thread, and abort it as ROCr does if it has not asked to be told.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::*;
-use hsalab_formats::Name;
 use hsalab_formats::truth::CallRef;
+use hsalab_formats::{Name, departure};
 
 use super::handlers::Handler;
 use super::injection::{self, Injection};
@@ -17,6 +18,7 @@ use super::{Job, Locked, Runtime};
 use crate::api::Status;
 use crate::boundary::callback::{SystemEvent, SystemEventHandler};
 use crate::boundary::caller::Origin;
+use crate::boundary::tools;
 use crate::platform::Agent;
 use crate::platform::profile::limits::{GROUP_SEGMENT_SIZE, WORKGROUP_SIZE};
 use crate::sim::{Draw, Lane, Need, Order, Work};
@@ -176,6 +178,7 @@ impl Locked {
         self.halt_queue(queue);
         let report = format!("{cause}; the queue stops with {}", status.name().unwrap_or("an error"));
         if on_error.is_none() && aborts_on_queue_errors() {
+            _ = self.unlocked(|| abort_when_traced_so_far(&report));
             message::stop(report);
         }
         message::say(report);
@@ -201,7 +204,7 @@ impl Locked {
         });
         self.add_handler(Handler::once(Origin::Application, move || {
             if SystemEventHandler::offer(&handlers, event).is_err() {
-                message::stop(&report);
+                abort_when_traced_so_far(&report);
             }
             message::say(&report);
         }));
@@ -216,6 +219,17 @@ impl Locked {
             let _ = SystemEventHandler::offer(&handlers, SystemEvent::Shutdown);
         }
     }
+}
+
+/// Aborts as ROCr does, after time for a tracer's periodic flush: a short run would otherwise leave an empty
+/// trace. The lock must be free, since that flush makes calls.
+fn abort_when_traced_so_far(report: &str) {
+    const GRACE: Duration = Duration::from_millis(750);
+    if tools::are_loaded() {
+        departure::pause(GRACE);
+    }
+    truth::flush();
+    message::stop(report)
 }
 
 /// With its message turned off, ROCr's default handler does not abort either.

@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::options::MachineOptions;
@@ -30,14 +30,14 @@ use summary::Summary;
 #[command(after_help = "Example:\n  hsalab explore --seeds 1000 --shard 1/4 -- ./app")]
 pub(super) struct Explore {
     /// How many seeds to try
-    #[arg(long, value_name = "N", default_value = "100", env = "HSALAB_SEEDS")]
-    seeds: NonZero<u32>,
+    #[arg(long, value_name = "N", default_value = "100", env = "HSALAB_SEEDS", value_parser = value_parser!(u32).range(1..))]
+    seeds: u32,
     /// Try only the Ith of N equal shares of the seeds; I may count from 0 or from 1
     #[arg(long, value_name = "I/N", env = "HSALAB_SHARD")]
     shard: Option<Shard>,
     /// How many runs at once [default: one per core]
-    #[arg(short, long, value_name = "N", env = "HSALAB_JOBS")]
-    jobs: Option<NonZero<u16>>,
+    #[arg(short, long, value_name = "N", env = "HSALAB_JOBS", value_parser = value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
     /// The time limit of each run, such as 90, 500ms or 2min
     #[arg(long, value_name = "TIME", default_value = "60s", env = "HSALAB_TIMEOUT", value_parser = time_limit)]
     timeout: Duration,
@@ -59,7 +59,7 @@ impl Explore {
     pub(super) fn execute(self) -> Result<ExitCode, Failure> {
         let machine = self.machine.machine()?;
         let shard = self.shard.unwrap_or_default();
-        let seeds = shard.of(self.seeds.get()).map(|offset| machine.seed.wrapping_add(offset.into()));
+        let seeds = shard.of(self.seeds).map(|offset| machine.seed.wrapping_add(offset.into()));
         // It draws only on a terminal.
         let progress = ProgressBar::new(seeds.len() as u64)
             .with_style(ProgressStyle::with_template(
@@ -87,11 +87,11 @@ impl Explore {
         };
 
         let jobs =
-            self.jobs.map(NonZero::from).or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
+            self.jobs.map_or_else(|| thread::available_parallelism().map_or(1, NonZero::get), usize::from);
         let mut interruption = None;
         let outcome = thread::scope(|scope| {
-            let workers = (0..jobs.min(self.seeds.get() as usize))
-                .map(|_| thread::Builder::new().spawn_scoped(scope, work));
+            let workers =
+                (0..jobs.min(self.seeds as usize)).map(|_| thread::Builder::new().spawn_scoped(scope, work));
             let workers = workers
                 .collect::<Result<Vec<_>, _>>()
                 .inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
