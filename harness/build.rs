@@ -13,8 +13,15 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// The crates whose code is embedded. Each tells its folder through its `links` metadata.
-const LIBRARIES: [&str; 6] = ["abi", "formats", "isa", "mock-runtime", "tracer", "driver"];
+/// The crates whose code is embedded, each with its place in this repository.
+const LIBRARIES: [(&str, &str); 6] = [
+    ("abi", "../abi"),
+    ("formats", "../formats"),
+    ("isa", "../mock-runtime/isa"),
+    ("mock-runtime", "../mock-runtime"),
+    ("tracer", "../tracer"),
+    ("driver", "driver"),
+];
 
 struct Stub {
     name: &'static str,
@@ -70,9 +77,9 @@ fn main() -> Result<()> {
 
 /// Builds the stubs in `workspace`, and returns the folder that holds the results.
 fn build(workspace: &Path) -> Result<PathBuf> {
-    for library in LIBRARIES {
+    for (library, _) in LIBRARIES {
         for part in ["src", "kernels", "Cargo.toml", "link.rs"] {
-            watch(&folder(library)?.join(part));
+            watch(&place(library)?.join(part));
         }
     }
     for stub in &STUBS {
@@ -125,7 +132,7 @@ fn workspace_manifest() -> Result<String> {
         "[workspace]\nresolver = '3'\nmembers = {members:?}\n[profile.release]\n{profile}\n[patch.crates-io]\n"
     );
     // Published crates name each other by version. The patches make those the very copies in use here.
-    for library in LIBRARIES {
+    for (library, _) in LIBRARIES {
         writeln!(manifest, "hsalab-{library} = {{ path = {} }}", quoted(&folder(library)?))?;
     }
     Ok(manifest)
@@ -134,8 +141,7 @@ fn workspace_manifest() -> Result<String> {
 /// Gives the stubs the project's lock file. A dependent project may have downloaded other versions than
 /// it names; then cargo chooses among those that are here.
 fn lock_versions(workspace: &Path) -> Result<()> {
-    let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
-    let locks = [package.join("Cargo.lock"), package.join("../Cargo.lock")];
+    let locks = ["Cargo.lock", "../Cargo.lock"].map(Path::new);
     let Some(lock) = locks.iter().find(|lock| lock.exists()) else { return Ok(()) };
     watch(lock);
     fs::write(workspace.join("Cargo.lock"), fs::read(lock)?)?;
@@ -159,6 +165,17 @@ fn cargo(workspace: &Path, action: &str) -> Result<Command> {
 }
 
 fn folder(library: &str) -> Result<PathBuf> {
+    Ok(place(library)?.canonicalize()?)
+}
+
+/// A library's folder: relative to this package in a checkout, and else as its `links` metadata tells it.
+/// Cargo keeps that metadata when a checkout is moved or copied with its target folder, so there it may
+/// name the old one.
+fn place(library: &str) -> Result<PathBuf> {
+    let is_checkout = LIBRARIES.iter().all(|(_, place)| Path::new(place).join("Cargo.toml").exists());
+    if let Some((_, place)) = LIBRARIES.iter().find(|(name, _)| is_checkout && *name == library) {
+        return Ok(place.into());
+    }
     let variable = format!("DEP_HSALAB_{}_FOLDER", library.replace('-', "_").to_uppercase());
     Ok(env::var_os(&variable).ok_or(format!("{variable} is not set"))?.into())
 }

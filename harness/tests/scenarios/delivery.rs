@@ -117,6 +117,14 @@ fn sorted(ids: impl Iterator<Item = u64>) -> Vec<u64> {
 
 #[test]
 fn a_tool_hears_of_each_thread_before_it_starts() {
+    // A thread of real ROCr's that is just ending may still be counted. One of ours would be in every run.
+    let runs = if cfg!(feature = "real-hw") { 4 } else { 1 };
+    let outcome = (1..runs).fold(announce_threads(), |earlier, _| earlier.or_else(|_| announce_threads()));
+    assert_eq!(outcome, Ok(()));
+}
+
+/// Plays once untraced and once with a context, and compares the threads gained with those announced.
+fn announce_threads() -> Result<(), String> {
     let mut scenario = Scenario::new();
     scenario.steps.measure();
     let threads = |outcome: &Outcome| outcome.report().measurements().next().unwrap().threads;
@@ -132,6 +140,9 @@ fn a_tool_hears_of_each_thread_before_it_starts() {
         _ => None,
     });
     let announced: Vec<_> = announced.collect();
-    assert!(announced.contains(&"hsalab-delivery") && announced.contains(&"hsalab-signals"), "{announced:?}");
-    assert_eq!(threads(&outcome), untraced + announced.len() as u64, "{announced:?}");
+    let traced = threads(&outcome);
+    let has_both = announced.contains(&"hsalab-delivery") && announced.contains(&"hsalab-signals");
+    (has_both && traced == untraced + announced.len() as u64)
+        .then_some(())
+        .ok_or(format!("{untraced} threads became {traced}, with {announced:?} announced"))
 }
