@@ -7,11 +7,11 @@ use hsalab_abi::Release;
 use hsalab_formats::attach;
 
 use super::{Call, Result, Status};
-use crate::boundary::tools::Tools;
+use crate::boundary::tools::{self, Tools};
 use crate::boundary::{finale, process};
 use crate::os::library::Library;
 use crate::platform::topology::Topology;
-use crate::runtime::{Runtime, lock};
+use crate::runtime::{Runtime, lock, startup};
 use crate::{message, misuse, truth};
 
 struct Lifecycle {
@@ -76,6 +76,9 @@ fn start(call: &Call) -> Result<Tools> {
     runtime.alert_watchdog();
     drop(runtime);
     let tools = Tools::load(machine.rocm);
+    if tools::are_loaded() {
+        startup::await_tool_threads();
+    }
     finale::watch_for_exit();
     Ok(tools)
 }

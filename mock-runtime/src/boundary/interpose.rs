@@ -1,11 +1,12 @@
 //! The two C library functions through which the runtime learns what threads are for.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::caller::{self, CALLER, Origin, Role};
 use crate::os::library;
 use crate::runtime::lock;
+use crate::runtime::startup;
 
 /// Yields the processor. HIP waits for its handlers by yielding in a loop with no HSA call, so a second
 /// yield in a row runs an event.
@@ -46,11 +47,13 @@ pub unsafe fn pthread_create(
         return unsafe { next_create()(thread, attributes, body, argument) };
     }
     let start = Box::into_raw(Box::new((body, argument)));
+    startup::STARTING.fetch_add(1, Ordering::SeqCst);
     // SAFETY: the caller keeps the contract, and the new thread takes the box.
     let error = unsafe { next_create()(thread, attributes, run_tool_thread, start.cast()) };
     if error != 0 {
         // SAFETY: there is no thread to take it.
         drop(unsafe { Box::from_raw(start) });
+        startup::STARTING.fetch_sub(1, Ordering::SeqCst);
     }
     error
 }
@@ -61,6 +64,7 @@ unsafe extern "C-unwind" fn run_tool_thread(start: *mut c_void) -> *mut c_void {
     // The scope is never left, so that the thread's destructors are the tool's too.
     CALLER.with(|caller| caller.scope.set(caller::Scope { origin: Origin::Tool, ..caller.scope.get() }));
     lock::state().tool_threads.insert(caller::thread());
+    startup::STARTING.fetch_sub(1, Ordering::SeqCst);
     // SAFETY: the thread's creator vouched for its body.
     let result = unsafe { body(argument) };
     lock::state().tool_threads.remove(&caller::thread());

@@ -25,6 +25,7 @@ pub(crate) mod queues;
 pub(crate) mod quotas;
 mod scratch;
 pub(crate) mod signals;
+pub(crate) mod startup;
 mod threads;
 mod turns;
 mod waits;
