@@ -6,6 +6,11 @@ use crate::{Handle, Name, Nanos, NodeId, QueueId, Span};
 numbers! {
     /// Names a copy within one ground-truth file.
     CopyId(u64);
+    /// A hash of what a tool must not change about a piece of work. It compares only within one file.
+    ///
+    /// For a packet that is its type and what it computes or waits for, but not its completion signal, barrier
+    /// bit, fences or reserved fields. For a copy it is the addresses and the shape.
+    Digest(u64);
 }
 
 structures! {
@@ -41,9 +46,13 @@ structures! {
         pub scratch_size: u32,
         /// Another thread was ringing the same doorbell, so its call may as well be said to have submitted it.
         pub raced: bool,
+        /// Equal to that of a [`PacketExecuted`] which does the same.
+        pub digest: Digest,
+        /// A dispatch's kernel object.
+        pub kernel_object: Option<Handle>,
     }
 
-    /// A device finished a packet.
+    /// A device finished a packet. The fields from `kind` on describe it as it left the tools.
     #[derive(Copy)]
     pub struct PacketExecuted {
         /// The queue.
@@ -52,6 +61,19 @@ structures! {
         pub index: Option<u64>,
         /// The times that the profiling calls return.
         pub span: Span,
+        /// What it was.
+        pub kind: PacketKind,
+        /// Tells which submitted packet it is where `index` cannot: one that a tool repeated, held back or
+        /// moved to another queue has no index, and one that it altered has an index and another digest.
+        pub digest: Digest,
+        /// A dispatch's kernel object. A [`PacketSubmitted`] with the same one has its name.
+        pub kernel_object: Option<Handle>,
+        /// A dispatch's grid, in work-items.
+        pub grid: [u32; 3],
+        /// Whether it waited for the packets before it.
+        pub barrier_bit: bool,
+        /// How many packets, tools' included, had reached this queue's device before it.
+        pub arrival: u64,
     }
 
     /// An asynchronous copy was submitted.
@@ -72,6 +94,12 @@ structures! {
         pub completion: Option<Handle>,
         /// The signals that it waits for.
         pub dependencies: Vec<Handle>,
+        /// Of the copy as the application asked for it, or of a tool's own as it is.
+        pub digest: Digest,
+        /// What the application asked to move, whatever a tool made of it.
+        pub requested_bytes: u64,
+        /// The signals that the application asked it to wait for, whatever a tool made of them.
+        pub requested_dependencies: Vec<Handle>,
     }
 
     /// A copy finished.
@@ -83,6 +111,10 @@ structures! {
         pub span: Span,
         /// It is a tool's own, and stands for none of the application's.
         pub by_tool: bool,
+        /// How much it moved.
+        pub bytes: u64,
+        /// Of the copy as it ran.
+        pub digest: Digest,
     }
 }
 

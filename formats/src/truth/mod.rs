@@ -8,14 +8,16 @@ mod call;
 mod device;
 mod incident;
 mod machine;
+mod tool;
 
 use std::fs::File;
 use std::mem;
 
 pub use call::{Call, CallRef, Operation};
-pub use device::{CopyExecuted, CopyId, CopySubmitted, PacketExecuted, PacketKind, PacketSubmitted};
+pub use device::{CopyExecuted, CopyId, CopySubmitted, Digest, PacketExecuted, PacketKind, PacketSubmitted};
 pub use incident::{End, EndReason, Fault, Loss, Misuse, Rescue};
 pub use machine::{Agent, AgentKind, Catalogue, Machine, Queue};
+pub use tool::{Census, Occasion, Overrun, Tool, ToolOutcome};
 
 use crate::container::{self, Content, Schema};
 use crate::wire::Malformed;
@@ -42,6 +44,9 @@ records! {
         12 => Misuse,
         13 => Loss,
         14 => End,
+        15 => Tool,
+        16 => Overrun,
+        17 => Census,
     }
 }
 
