@@ -3,6 +3,7 @@
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::process::ExitStatus;
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::hsa_status_t;
@@ -33,6 +34,10 @@ pub(crate) enum Failure {
     WrongData { buffer: BufferId, offset: usize },
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
+    #[error("cannot fork, or wait for the child: {0}")]
+    Fork(io::Error),
+    #[error("the forked child ended with {0}")]
+    Child(ExitStatus),
     #[error("the scenario has contexts, but the runtime did not load the driver from HSA_TOOLS_LIB")]
     NotAttached,
     #[error("the driver panicked, which is a bug in hsalab")]

@@ -2,6 +2,7 @@
 
 mod agents;
 mod calls;
+mod child;
 mod memory;
 mod module;
 mod ring;
@@ -75,6 +76,7 @@ impl Stage<'_> {
             Step::Repeat { times, ref steps } => (0..times).try_for_each(|_| self.take_all(steps))?,
             Step::UseNewQueue => self.use_new_queue()?,
             Step::Measure => usage::measure().map(|usage| journal::note(|| Fact::Measured(usage)))?,
+            Step::Fork(ending) => child::fork(ending)?,
             Step::Timed(ref steps) => {
                 let start = Instant::now();
                 let elapsed = journal::muted(|| self.take_all(steps).map(|()| start.elapsed()))?;

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BufferId, Call, ContextId, Control, Packet, Pattern, QueueId, SignalId, Step};
+use super::{BufferId, Call, Child, ContextId, Control, Packet, Pattern, QueueId, SignalId, Step};
 
 /// What one thread does, in order. Each method appends a step.
 ///
@@ -150,6 +150,11 @@ impl Steps {
     /// Reports the process's peak memory so far, and its number of threads.
     pub fn measure(&mut self) -> &mut Self {
         self.push(Step::Measure)
+    }
+
+    /// Forks, waits for the child, and fails the scenario unless it ends as it should. Work may be in flight.
+    pub fn fork(&mut self, child: Child) -> &mut Self {
+        self.push(Step::Fork(child))
     }
 
     /// These steps and all that they hold, each once, in the order written.

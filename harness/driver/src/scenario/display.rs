@@ -80,6 +80,9 @@ impl Display for Step {
             Self::Repeat { times, .. } => write!(f, "repeat {times} times"),
             Self::UseNewQueue => f.write_str("use a new queue and destroy it"),
             Self::Measure => f.write_str("measure the process"),
+            Self::Fork(Child::Exits) => f.write_str("fork a child that exits"),
+            Self::Fork(Child::IsTerminated) => f.write_str("fork a child that gets SIGTERM"),
+            Self::Fork(Child::Execs) => f.write_str("fork a child that execs"),
             Self::Timed(_) => f.write_str("timed"),
         }
     }

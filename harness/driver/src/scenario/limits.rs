@@ -108,7 +108,7 @@ impl<'a> Scope<'a> {
                 require(self.thread.is_none(), Reason::MainThreadOnly)?;
                 within("the number of threads", threads.len(), 1..=THREADS)
             }
-            Step::Timed(_) => require(self.thread.is_none(), Reason::MainThreadOnly),
+            Step::Timed(_) | Step::Fork(_) => require(self.thread.is_none(), Reason::MainThreadOnly),
             Step::Call { .. } | Step::Repeat { .. } | Step::UseNewQueue | Step::Measure => Ok(()),
         }
     }

@@ -36,7 +36,7 @@ pub use self::context::{Context, Control, Subject};
 pub use self::invalid::{Invalid, Reason};
 pub use self::packet::{Command, Order, Packet};
 pub use self::reaction::{Capacity, Hook, Reaction};
-pub use self::step::{Call, Pattern, Step};
+pub use self::step::{Call, Child, Pattern, Step};
 pub use crate::kernel::Kernel;
 
 macro_rules! ids {

@@ -140,7 +140,7 @@ impl<'a> Rehearsal<'a> {
                 self.read_times(signal, Source::Dispatch(queue), "dispatch on this queue")?;
             }
             Step::ReadCopyTimes { signal } => self.read_times(signal, Source::Copy, "copy")?,
-            Step::Call { .. } | Step::Control { .. } | Step::UseNewQueue | Step::Measure => {}
+            Step::Call { .. } | Step::Control { .. } | Step::UseNewQueue | Step::Measure | Step::Fork(_) => {}
             Step::Label { ref steps, .. } | Step::Timed(ref steps) => self.take_all(steps)?,
             Step::Threads(ref threads) => self.fork_and_join(threads)?,
             Step::Repeat { times, ref steps } => self.repeat(times, steps)?,

@@ -46,6 +46,8 @@ pub enum Step {
     UseNewQueue,
     /// [`Steps::measure`].
     Measure,
+    /// [`Steps::fork`].
+    Fork(Child),
 }
 
 impl Step {
@@ -80,6 +82,19 @@ pub enum Call {
     CreateSignal,
     /// `hsa_amd_memory_pool_allocate` on the first GPU, then `hsa_amd_memory_pool_free`.
     Allocate,
+}
+
+/// How a forked child ends. It makes no HSA call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Child {
+    /// It calls `exit`, which runs the exit handlers that it has inherited.
+    Exits,
+    /// It gets `SIGTERM`, as the workers of a process pool do.
+    IsTerminated,
+    /// It becomes a shell that does nothing.
+    Execs,
 }
 
 /// Contents for a buffer. Two patterns differ in every byte.
