@@ -86,6 +86,10 @@ impl Services {
         self.named().flat_map(|(_, operations)| operations.iter())
     }
 
+    pub(crate) fn buffers(&self) -> impl Iterator<Item = Buffer> {
+        [&self.calls, &self.activity].into_iter().flatten().map(|service| service.buffer)
+    }
+
     pub(crate) fn missed_callbacks(&self) -> u64 {
         self.callback.as_ref().map_or(0, |service| service.fuse.missed())
     }

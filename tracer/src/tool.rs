@@ -60,6 +60,9 @@ impl Setup {
     /// Creates a stopped context.
     pub fn context(&mut self, services: Services) -> Result<Context, SetupError> {
         services.validate()?;
+        if services.buffers().any(|buffer| !std::ptr::eq(buffer.session, self.session)) {
+            return Err(SetupError::ForeignBuffer);
+        }
         if self.services.len() == MAX_CONTEXTS {
             return Err(SetupError::TooManyContexts);
         }
@@ -96,6 +99,8 @@ pub enum SetupError {
     TooManyContexts,
     #[error("a context has two {service} services; give each its own context")]
     RepeatedService { service: &'static str },
+    #[error("a buffer is from an earlier configuration or a parent process; create it in this one")]
+    ForeignBuffer,
     #[error("the {service} service cannot trace {operation}")]
     WrongDomain { service: &'static str, operation: Operation },
     #[error(
@@ -189,4 +194,25 @@ macro_rules! export_tool {
             static LIBRARY_END: extern "C" fn() = $crate::__export::on_library_end;
         };
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::OnceLock;
+
+    use super::*;
+    use crate::{Batch, Domain, OperationSet};
+
+    #[test]
+    fn a_buffer_that_would_deliver_to_nobody_is_refused() {
+        static FIRST: OnceLock<Buffer> = OnceLock::new();
+        let configure = |setup: &mut Setup| {
+            let buffer =
+                *FIRST.get_or_init(|| setup.buffer(BufferOptions::default(), |_: &Batch<'_>| {}).unwrap());
+            let context = setup.context(Services::new().buffered(OperationSet::of(Domain::Hsa), buffer));
+            Err(format!("{:?}", context.err()))
+        };
+        let refusals = [(); 2].map(|()| Session::start(configure).err().unwrap());
+        assert_eq!(refusals, ["None", "Some(ForeignBuffer)"]);
+    }
 }

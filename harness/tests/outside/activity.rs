@@ -139,20 +139,28 @@ fn a_packet_that_another_tool_expands_leaves_later_packets_their_own_indices_and
 }
 
 #[test]
-fn a_tool_whose_queue_hook_the_tracer_must_bypass_is_named() {
-    let Bench(sandbox) =
-        Bench::new().compile("cc", "expander.c", "-o expander.so -shared -fPIC -DEXPANDED=2");
-    let warnings = |tools: &[&str]| {
-        let ran = Ran::of(
-            sandbox
-                .command(HSALAB)
-                .args(["trace", "--mock"])
-                .args(tools)
-                .args([&built("workloads"), "basic"]),
-        );
-        ran.stderr.matches("will not see queues being created").count()
+fn a_tool_beneath_the_tracer_shares_its_intercept_queue() {
+    let bench = Bench::new().compile("cc", "queue_watcher.c", "-o watcher.so -shared -fPIC -DINTERCEPTS");
+    for runtime in runtimes() {
+        let traced =
+            bench.run(runtime, &[], &["--tool", "watcher.so", "./activity", "out-of-order"]).checked();
+        assert_eq!(traced.lines, ["queue", "packet 0", "packet 1"]);
+        assert_eq!(all!(traced, Dispatch).len(), 2);
+    }
+}
+
+#[test]
+fn a_tool_beneath_the_tracer_whose_plain_queue_must_be_replaced_is_named() {
+    let bench = Bench::new().compile("cc", "queue_watcher.c", "-o watcher.so -shared -fPIC");
+    let words = ["--tool", "watcher.so", "./activity", "out-of-order"];
+    for runtime in runtimes() {
+        assert_eq!(all!(bench.run(runtime, &[], &words).checked(), Dispatch).len(), 2);
+    }
+    let warnings = |words: &[&str]| {
+        let ran = Ran::of(bench.0.command(HSALAB).args(["trace", "--mock"]).args(words));
+        ran.stderr.matches("sees each queue destroyed").count()
     };
-    assert_eq!([warnings(&[]), warnings(&["--tool", "expander.so"])], [0, 1]);
+    assert_eq!([warnings(&words[2..]), warnings(&words)], [0, 1]);
 }
 
 // ROCm/rocm-systems/pull/5219

@@ -4,6 +4,7 @@
 //! is no session, and they do nothing else.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use super::signals::{self, Engine};
@@ -52,19 +53,21 @@ pub(super) fn missing_function(kind: ActivityKind) -> Option<Operation> {
     called.into_iter().find(|&function| !DIRECT.has(function))
 }
 
-/// Another tool's hook on `hsa_queue_create` never hears of the intercept queue that is made in its place.
-fn warn_if_a_tool_was_bypassed() {
-    static CHECKED: Once = Once::new();
-    CHECKED.call_once(|| {
-        let owner = |function| Library::holding(DIRECT.address(function)).map(|library| library.path());
-        if let Some(tool) = owner(Operation::hsa_queue_create)
-            && owner(Operation::hsa_amd_queue_intercept_create).is_some_and(|other| other != tool)
-        {
-            report(format_args!(
-                "{tool:?} will not see queues being created while packets are traced; \
-                 put it after the tracer in HSA_TOOLS_LIB, or trace only calls and copies"
-            ));
-        }
+/// A tool beneath this one that watches `hsa_queue_create`, and would not hear of an intercept queue that is made
+/// in its place.
+fn queue_watcher_beneath() -> Option<PathBuf> {
+    let owner = |function| Library::holding(DIRECT.address(function)).map(|library| library.path());
+    let runtime = owner(Operation::hsa_amd_queue_intercept_create)?;
+    owner(Operation::hsa_queue_create).filter(|tool| *tool != runtime)
+}
+
+fn warn_of_bypass(tool: &Path) {
+    static SAID: Once = Once::new();
+    SAID.call_once(|| {
+        report(format_args!(
+            "{tool:?} sees each queue destroyed as soon as it is created, because tracing packets needs an \
+             intercept queue in its place; put it after the tracer in HSA_TOOLS_LIB, or trace only calls and copies"
+        ));
     });
 }
 
@@ -121,13 +124,22 @@ hooks! {
         private_size: u32, group_size: u32, queue: *mut *mut hsa_queue_t
     ) -> hsa_status_t = |session, forward| {
         // An intercept queue frees the queue that it wraps, and the runtime shares the cooperative one.
-        let is_intercepted = kind != hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0
-            // SAFETY: the two functions take the same arguments, and are hooked together.
-            && unsafe {
-                hsa_amd_queue_intercept_create(agent, size, kind, callback, data, private_size, group_size, queue)
-            } == SUCCESS;
-        if is_intercepted {
-            warn_if_a_tool_was_bypassed();
+        let can_intercept = kind != hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
+        if can_intercept && let Some(tool) = queue_watcher_beneath() {
+            // If that tool makes an intercept queue, we share it.
+            let status = forward();
+            // SAFETY: the runtime has just made the queue.
+            if status != SUCCESS || unsafe { session.devices.queues.try_add(*queue, agent, session) } {
+                return status;
+            }
+            warn_of_bypass(&tool);
+            // SAFETY: nobody has used the queue.
+            unsafe { BELOW.hsa_queue_destroy(*queue) };
+        }
+        // SAFETY: the two functions take the same arguments, and are hooked together.
+        if can_intercept && unsafe {
+            hsa_amd_queue_intercept_create(agent, size, kind, callback, data, private_size, group_size, queue)
+        } == SUCCESS {
             return SUCCESS;
         }
         let status = forward();
@@ -143,9 +155,11 @@ hooks! {
         private_size: u32, group_size: u32, queue: *mut *mut hsa_queue_t
     ) -> hsa_status_t = |session, forward| {
         let status = forward();
-        if status == SUCCESS && let Some((node, _)) = session.devices.agent(agent) {
-            // SAFETY: the runtime has just made the queue.
-            unsafe { session.devices.queues.add(*queue, agent, node) };
+        // SAFETY: the runtime has just made the queue.
+        unsafe {
+            if status == SUCCESS && !session.devices.queues.try_add(*queue, agent, session) {
+                session.devices.queues.add_untraced(*queue);
+            }
         }
         status
     };

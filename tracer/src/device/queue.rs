@@ -88,11 +88,21 @@ impl Default for Queues {
 }
 
 impl Queues {
-    /// Starts to trace a queue.
+    /// Starts to trace a queue, and says whether it could: only an intercept queue takes a handler.
     ///
     /// # Safety
-    /// `queue` must be a new intercept queue of `agent`.
-    pub(super) unsafe fn add(&self, queue: *mut hsa_queue_t, agent: hsa_agent_t, node: NodeId) {
+    /// `queue` must be a new queue of `agent`.
+    pub(super) unsafe fn try_add(
+        &self,
+        queue: *mut hsa_queue_t,
+        agent: hsa_agent_t,
+        session: &Session,
+    ) -> bool {
+        // A tool beneath may have made it through the table, and so through us.
+        if self.contains(queue) {
+            return true;
+        }
+        let Some((node, _)) = session.devices.agent(agent) else { return false };
         // SAFETY: the caller's promise.
         let hsa_queue_t { id, size, doorbell_signal, .. } = unsafe { *queue };
         let (claims, rewritten) = Default::default();
@@ -103,12 +113,11 @@ impl Queues {
             BELOW.hsa_amd_profiling_set_profiler_enabled(queue, 1) == SUCCESS
                 && DIRECT.hsa_amd_queue_intercept_register(queue, Some(intercept), data) == SUCCESS
         };
-        if !intercepted {
-            // SAFETY: the caller's promise.
-            return unsafe { self.add_untraced(queue) };
+        if intercepted {
+            self.filter_entry(doorbell_signal).fetch_add(1, Ordering::Relaxed);
+            lock(&self.by_doorbell).insert(doorbell_signal, traced);
         }
-        self.filter_entry(doorbell_signal).fetch_add(1, Ordering::Relaxed);
-        lock(&self.by_doorbell).insert(doorbell_signal, traced);
+        intercepted
     }
 
     /// Starts to count a queue's packets as lost.

@@ -91,3 +91,9 @@ static inline struct queue *new_queue(void) {
   CHECK(hsa_queue_create(find_gpu(), 64, 0, NULL, NULL, UINT32_MAX, UINT32_MAX, &queue));
   return queue;
 }
+
+// The register function follows it. 5.6 moved the two with no change of version, so the table's size has to tell.
+static inline int intercept_create_slot(struct table *root) {
+  size_t entries = (((struct table *)root->slots[AMD])->version.size - sizeof(struct table)) / sizeof(void *);
+  return entries < 55 ? 35 : 37;
+}

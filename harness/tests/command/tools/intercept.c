@@ -71,9 +71,7 @@ static int create(handle agent, uint32_t size, uint32_t type, void *on_error, vo
 }
 
 bool OnLoad(struct table *root, uint64_t version, uint64_t failures, const char *const *failed) {
-  // 5.6 moved the two entries with no change of version, so the table's size has to tell.
-  size_t entries = (((struct table *)root->slots[AMD])->version.size - sizeof(struct table)) / sizeof(void *);
-  int first = entries < 55 ? 35 : 37;
+  int first = intercept_create_slot(root);
   intercept_create = *slot(root, AMD, first);
   intercept_register = *slot(root, AMD, first + 1);
   *slot(root, CORE, QUEUE_CREATE) = create;
