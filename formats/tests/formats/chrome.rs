@@ -121,3 +121,26 @@ fn processes_with_the_same_ids_stay_apart() {
     };
     assert_eq!((distinct("X", "pid"), distinct("f", "id")), (4, 2));
 }
+
+#[test]
+fn each_kind_of_work_has_its_own_category() {
+    let work = |id| Work::default().id(CorrelationId(id)).span(Span::new(id, id + 1));
+    let records = [
+        Dispatch::default().work(work(1)).into(),
+        Memset::default().work(work(2)).into(),
+        Barrier::default().work(work(3)).into(),
+        Copy::default().work(work(4)).into(),
+    ];
+    let (_, trace) = export(&[(header(7), &records)]);
+    let categories = Vec::from_iter(events(&trace, "X").iter().map(|event| &event["cat"]));
+    assert_eq!(categories, ["kernel", "gpu_memset", "cuda_sync", "gpu_memcpy"]);
+}
+
+#[test]
+fn a_call_is_on_its_threads_row_and_no_device_has_a_pid_that_a_process_could_have() {
+    let records = [call(1, Span::new(1, 2)).thread(ThreadId(8)).into(), dispatch(2, 1, Span::new(3, 4))];
+    let (_, trace) = export(&[(header(7), &records)]);
+    let [call, kernel] = events(&trace, "X")[..] else { panic!("not two slices") };
+    assert_eq!(row(call), [7, 8]);
+    assert!(row(kernel)[0] > 1 << 22);
+}
