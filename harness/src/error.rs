@@ -1,5 +1,6 @@
 //! What can go wrong before or after a program runs.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
@@ -31,6 +32,28 @@ pub enum Error {
         path: PathBuf,
         /// The system's reason.
         cause: io::Error,
+    },
+
+    /// A library cannot be preloaded.
+    #[error("cannot preload {path:?}: {cause}")]
+    Preload {
+        /// The library.
+        path: PathBuf,
+        /// The reason.
+        cause: io::Error,
+    },
+
+    /// A variable's name is empty or holds `=`.
+    #[error("{0:?} cannot be the name of a variable")]
+    Variable(OsString),
+
+    /// One process's records were asked for, and the run has none or several.
+    #[error("expected the {what} of one process, but the run has {count}")]
+    NotOneProcess {
+        /// `trace` or `ground truth`.
+        what: &'static str,
+        /// How many processes left one.
+        count: usize,
     },
 
     /// A trace or a ground truth cannot be read.

@@ -27,16 +27,24 @@ use crate::{Error, Libraries, Machine, Selection};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Launch {
-    machine: Option<Machine>,
-    selection: Option<Selection>,
-    tools: Vec<PathBuf>,
+    pub(crate) machine: Option<Machine>,
+    pub(crate) selection: Option<Selection>,
+    pub(crate) tools: Vec<PathBuf>,
+    pub(crate) preloads: Vec<PathBuf>,
+    pub(crate) env: BTreeMap<OsString, OsString>,
     output: Option<PathBuf>,
+    is_isolated: bool,
 }
 
 impl Launch {
     /// The installed runtime, untraced.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Like [`new`](Self::new), but deaf to the settings and tools that this process's environment names.
+    pub(crate) fn isolated() -> Self {
+        Self { is_isolated: true, ..Self::default() }
     }
 
     /// Puts the mock in the place of the installed runtime.
@@ -57,6 +65,20 @@ impl Launch {
         self
     }
 
+    /// Preloads a library: after those of earlier calls, and before the tracer and the mock, so that it may
+    /// interpose their functions.
+    pub fn preload(mut self, library: impl Into<PathBuf>) -> Self {
+        self.preloads.push(library.into());
+        self
+    }
+
+    /// Sets a variable in the [`command`](Self::command), as if it had been inherited: search paths and tool lists
+    /// are extended, and the launch's other settings win.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
     /// Sets the folder for the trace and the ground truth. It is created if need be, and must not hold
     /// another run.
     pub fn output(mut self, folder: impl Into<PathBuf>) -> Self {
@@ -66,8 +88,12 @@ impl Launch {
 
     /// A command for `program`, with everything set but its arguments.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command, Error> {
+        if let Some(name) = self.env.keys().find(|name| name.is_empty() || name.as_bytes().contains(&b'=')) {
+            return Err(Error::Variable(name.clone()));
+        }
         let mut command = Command::new(program);
-        command.env_remove(folder::OUTPUT_VARIABLE).envs(self.variables()?);
+        self.stray_variables().iter().fold(&mut command, Command::env_remove);
+        command.env_remove(folder::OUTPUT_VARIABLE).envs(&self.env).envs(self.variables()?);
         if self.machine.is_some() {
             // SAFETY: the function makes only system calls, as it must after a fork.
             unsafe { command.pre_exec(fix_addresses) };
@@ -77,7 +103,21 @@ impl Launch {
 
     /// The environment variables that do the work. Search paths and tool lists keep what this process has.
     pub fn variables(&self) -> Result<BTreeMap<&'static str, OsString>, Error> {
-        self.variables_over(|name| env::var_os(name).unwrap_or_default())
+        self.variables_over(|name| {
+            let inherited = || env::var_os(name).filter(|_| !self.ignores(name.as_bytes()));
+            self.env.get(OsStr::new(name)).cloned().or_else(inherited).unwrap_or_default()
+        })
+    }
+
+    /// This process's variables that the program does not inherit.
+    pub(crate) fn stray_variables(&self) -> Vec<OsString> {
+        env::vars_os().map(|(name, _)| name).filter(|name| self.ignores(name.as_bytes())).collect()
+    }
+
+    fn ignores(&self, name: &[u8]) -> bool {
+        // The choice among this host's GPUs says nothing of simulated ones.
+        let picks_real_gpus = name == b"ROCR_VISIBLE_DEVICES" && self.machine.is_some();
+        self.is_isolated && (name.starts_with(b"HSALAB_") || name == b"HSA_TOOLS_LIB" || picks_real_gpus)
     }
 
     fn variables_over(
@@ -96,13 +136,18 @@ impl Launch {
             }
         }
 
-        let mut tools = self.tools.iter().map(|tool| locate(tool)).collect::<Result<Vec<_>, _>>()?;
+        let mut tools = self.tools.iter().map(|tool| locate_tool(tool)).collect::<Result<Vec<_>, _>>()?;
+        let mut preloads =
+            self.preloads.iter().map(|path| locate_preload(path)).collect::<Result<Vec<_>, _>>()?;
         if let Some(selection) = &self.selection {
             variables.extend(selection.variables());
             tools.push(libraries.tracer());
             // Preloaded, it also sees `exec` and `_exit`, and must do so before the mock.
-            let preloaded = variables.remove("LD_PRELOAD").unwrap_or_else(|| inherited("LD_PRELOAD"));
-            variables.insert("LD_PRELOAD", prepend(&libraries.tracer(), &preloaded));
+            preloads.push(libraries.tracer());
+        }
+        if !preloads.is_empty() {
+            let later = variables.remove("LD_PRELOAD").unwrap_or_else(|| inherited("LD_PRELOAD"));
+            variables.insert("LD_PRELOAD", preloads.iter().rfold(later, |list, path| prepend(path, &list)));
             // AddressSanitizer refuses to start behind a preloaded library.
             let any_order = Path::new("verify_asan_link_order=0");
             variables.insert("ASAN_OPTIONS", prepend(any_order, &inherited("ASAN_OPTIONS")));
@@ -162,13 +207,24 @@ fn append_tools(list: &OsStr, tools: &[PathBuf]) -> OsString {
     OsString::from_vec(list.trim_ascii_start().to_vec())
 }
 
-/// The tool's path from any working folder. A runtime passes over a missing tool in silence.
-fn locate(tool: &Path) -> Result<PathBuf, Error> {
-    let check = || match fs::metadata(tool)?.is_file() {
-        true => fs::File::open(tool).and_then(|_| path::absolute(tool)),
+/// The library's path from any working folder. The loader and the runtime both go on without a missing one.
+fn locate(library: &Path) -> io::Result<PathBuf> {
+    match fs::metadata(library)?.is_file() {
+        true => fs::File::open(library).and_then(|_| path::absolute(library)),
         false => Err(io::Error::other("it is not a file")),
+    }
+}
+
+fn locate_tool(tool: &Path) -> Result<PathBuf, Error> {
+    locate(tool).map_err(|cause| Error::Tool { path: tool.to_owned(), cause })
+}
+
+fn locate_preload(library: &Path) -> Result<PathBuf, Error> {
+    let whole = |path: PathBuf| match path.as_os_str().as_bytes().iter().any(|byte| b" :".contains(byte)) {
+        true => Err(io::Error::other("LD_PRELOAD cannot name a path with a space or a colon")),
+        false => Ok(path),
     };
-    check().map_err(|cause| Error::Tool { path: tool.to_owned(), cause })
+    locate(library).and_then(whole).map_err(|cause| Error::Preload { path: library.to_owned(), cause })
 }
 
 /// Makes sure that files of `run` can go into `output`, and gives its path from any working folder.
@@ -212,6 +268,18 @@ mod tests {
 
         let again = launch.variables_over(|name| variables[name].clone()).unwrap();
         assert_eq!(again, variables, "a launch inside a launch names nothing twice");
+    }
+
+    #[test]
+    fn preloads_come_first_and_in_order_and_a_given_search_path_is_extended() {
+        let [first, second, spaced] =
+            ["a", "b", "c d"].map(|end| tempfile::NamedTempFile::with_suffix(end).unwrap());
+        let launch = Launch::new().mock(Machine::default()).env("LD_PRELOAD", "/last");
+        let launch = launch.preload(first.path()).preload(second.path());
+        let runtime = Libraries::unpack().unwrap().runtime();
+        let expected = env::join_paths([first.path(), second.path(), &runtime, Path::new("/last")]).unwrap();
+        assert_eq!(launch.variables().unwrap()["LD_PRELOAD"], expected);
+        assert!(matches!(launch.preload(spaced.path()).variables(), Err(Error::Preload { .. })));
     }
 
     #[test]

@@ -1,23 +1,40 @@
 //! Test and trace AMD GPU software without a GPU.
 //!
-//! This crate carries a mock HSA runtime and a tracer inside it. [`Launch`] starts any program on the one
-//! and under the other, and [`check`](check()) judges the trace that results.
+//! This crate carries a mock HSA runtime and a tracer inside it. In a test, a [`Player`] runs a command or a
+//! [`scenario`] on them, and its [`Outcome`] has the exit status, the output, the trace and the ground truth.
+//!
+//! ```
+//! use hsalab::{Machine, Player, Selection};
+//!
+//! let player = Player::mock(Machine::default()).gpus(2).seed(7).trace(Selection::default());
+//! player.play(&hsalab::scenario::demo())?.assert_success().assert_consistent();
+//! # Ok::<(), hsalab::PlayError>(())
+//! ```
+//!
+//! Beneath that, [`Launch`] prepares a `Command` for you to start, and [`check`](check()) judges any trace.
+//! [`formats`], [`insta`] and [`proptest`] are re-exported, so a test needs no other dependency.
 
 pub mod check;
+pub mod child;
 mod error;
 mod launch;
 mod libraries;
+mod player;
 pub mod report;
 pub mod scenario;
 
 pub use check::check;
 pub use error::Error;
-pub use hsalab_abi::Release;
+pub use hsalab_abi::sys::hsa_status_t;
+pub use hsalab_abi::{Operation, Release};
 pub use hsalab_formats::Folder;
+pub use hsalab_formats::export::Detail;
 pub use hsalab_mock_runtime::{
-    Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, KernelPattern, Kernels, Machine, Misuse, Response,
-    When,
+    Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels, Machine,
+    Misuse, Response, When,
 };
 pub use hsalab_tracer::file::Selection;
 pub use launch::Launch;
 pub use libraries::Libraries;
+pub use player::{Outcome, PlayError, Player, Trace, Truth};
+pub use {hsalab_formats as formats, insta, proptest};

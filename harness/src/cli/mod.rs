@@ -15,6 +15,7 @@ mod explore;
 mod export;
 mod failure;
 mod options;
+mod play;
 mod program;
 mod report;
 mod run;
@@ -46,6 +47,7 @@ enum Command {
     Check(check::Check),
     Export(export::Export),
     Explore(explore::Explore),
+    Play(play::Play),
     Env(env::Env),
 }
 
@@ -58,6 +60,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Check(check) => check.execute(),
         Command::Export(export) => export.execute(),
         Command::Explore(explore) => explore.execute(),
+        Command::Play(play) => play.execute(),
         Command::Env(env) => env.execute(),
     });
     outcome.unwrap_or_else(|failure| {

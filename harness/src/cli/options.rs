@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use hsalab::{Clock, Config, Gpu, GpuCount, Kernels, Launch, Machine, Release, Selection};
@@ -60,6 +61,14 @@ impl MachineOptions {
 
     /// Refuses the flags that only the mock could obey.
     pub(super) fn on_installed_runtime(&self) -> Result<Launch, Failure> {
+        match self.first_for_the_mock() {
+            Some(flag) => Err(Failure::new(format!("--{flag} describes a simulated machine; add --mock"))),
+            None => Ok(self.with_tools()),
+        }
+    }
+
+    /// The first flag that was given and that only the mock could obey.
+    pub(super) fn first_for_the_mock(&self) -> Option<&'static str> {
         let given = [
             ("gpu", self.gpu.is_some()),
             ("gpus", self.gpus.is_some()),
@@ -69,12 +78,7 @@ impl MachineOptions {
             ("clock", self.clock.is_some()),
             ("config", self.config.is_some()),
         ];
-        match given.into_iter().find(|&(_, is_given)| is_given) {
-            Some((flag, _)) => {
-                Err(Failure::new(format!("--{flag} describes a simulated machine; add --mock")))
-            }
-            None => Ok(self.with_tools()),
-        }
+        given.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
     }
 
     pub(super) fn tools(&self) -> &[PathBuf] {
@@ -128,5 +132,13 @@ impl SelectionOptions {
             return Err(Failure::new("these options leave nothing to trace"));
         }
         Ok(selection)
+    }
+}
+
+pub(super) fn time_limit(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    match seconds.map_or_else(|| humantime::parse_duration(&text.to_lowercase()), Ok) {
+        Ok(Duration::ZERO) => Err("no run could finish in no time".into()),
+        limit => limit.map_err(|error| error.to_string()),
     }
 }

@@ -31,7 +31,7 @@ impl Blocked {
     }
 
     /// Gives a child the signals back, and has it die with the thread that starts it.
-    pub(super) fn release_in(&self, command: &mut Command) {
+    fn release_in(&self, command: &mut Command) {
         let inherited = self.inherited;
         // SAFETY: the closure makes only system calls, as it must after a fork.
         unsafe {

@@ -18,8 +18,6 @@
 //! ```
 
 mod demo;
-mod outcome;
-mod player;
 pub mod strategy;
 
 pub use hsalab_abi::Operation;
@@ -27,5 +25,4 @@ pub use hsalab_driver::report;
 pub use hsalab_driver::scenario::*;
 
 pub use self::demo::demo;
-pub use self::outcome::Outcome;
-pub use self::player::{PlayError, Player};
+pub use crate::{Outcome, PlayError, Player};

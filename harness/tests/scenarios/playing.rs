@@ -39,7 +39,7 @@ fn a_machine_with_too_few_gpus_is_reported() {
     let outcome = Player::mock(Machine::default()).play(&demo()).unwrap();
     assert_eq!(outcome.report().failure(), Some("the scenario needs 2 AMD GPU(s), but the runtime has 1"));
     assert_eq!(outcome.status().unwrap().code(), Some(1));
-    assert!(outcome.to_string().contains("before the first step, on the mock with HSALAB_GPU="), "{outcome}");
+    assert!(outcome.to_string().contains("before the first step, on the mock\n"), "{outcome}");
 }
 
 #[test]

@@ -6,15 +6,15 @@ mod summary;
 
 use std::num::NonZero;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
+use hsalab::child::Cancel;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::options::MachineOptions;
+use super::options::{MachineOptions, time_limit};
 use super::program::Program;
 use super::supervise::Blocked;
 use super::{Failure, print};
@@ -47,14 +47,6 @@ pub(super) struct Explore {
     machine: MachineOptions,
 }
 
-fn time_limit(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    match seconds.map_or_else(|| humantime::parse_duration(&text.to_lowercase()), Ok) {
-        Ok(Duration::ZERO) => Err("no run could finish in no time".into()),
-        limit => limit.map_err(|error| error.to_string()),
-    }
-}
-
 impl Explore {
     pub(super) fn execute(self) -> Result<ExitCode, Failure> {
         let machine = self.machine.machine()?;
@@ -68,15 +60,13 @@ impl Explore {
             .with_message("0");
 
         let signals = Blocked::new([libc::SIGINT, libc::SIGTERM, libc::SIGHUP]);
-        let cancelled = AtomicBool::new(false);
-        let attempts =
-            Attempts { explore: &self, machine: &machine, signals: &signals, cancelled: &cancelled };
+        let cancel = Cancel::new();
+        let attempts = Attempts { explore: &self, machine: &machine, cancel: &cancel };
         let state = Mutex::new((seeds, Summary::default()));
         let lock = || state.lock().unwrap_or_else(PoisonError::into_inner);
         let work = || {
             while let Some(seed) = { lock().0.next() }
-                && let Some(attempt) =
-                    attempts.run(seed).inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?
+                && let Some(attempt) = attempts.run(seed).inspect_err(|_| cancel.cancel())?
             {
                 let summary = &mut lock().1;
                 summary.add(attempt);
@@ -92,13 +82,11 @@ impl Explore {
         let outcome = thread::scope(|scope| {
             let workers =
                 (0..jobs.min(self.seeds as usize)).map(|_| thread::Builder::new().spawn_scoped(scope, work));
-            let workers = workers
-                .collect::<Result<Vec<_>, _>>()
-                .inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
+            let workers = workers.collect::<Result<Vec<_>, _>>().inspect_err(|_| cancel.cancel())?;
             while interruption.is_none() && !workers.iter().all(|worker| worker.is_finished()) {
                 interruption = signals.take(Duration::from_millis(10));
             }
-            cancelled.store(true, Ordering::Relaxed);
+            cancel.cancel();
             workers
                 .into_iter()
                 .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -1,0 +1,192 @@
+//! Child processes that nobody watches: they get a time limit, can be cancelled, and leave nothing running.
+//!
+//! ```
+//! use std::process::Command;
+//! use std::time::Duration;
+//!
+//! use hsalab::child::{Cancel, Child, End};
+//!
+//! let limit = Duration::from_millis(10);
+//! let end = Child::spawn(Command::new("sleep").arg("60"))?.wait(limit, &Cancel::new())?;
+//! assert_eq!(end, Some(End::TimedOut(limit)));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::os::unix::process::CommandExt;
+use std::process::{self, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use std::{fmt, ptr, thread};
+
+/// A flag by which any thread ends the children that are awaited under it, or under a clone of it.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// A flag that is not set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the flag, for good.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the flag is set.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// How a child came to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// It exited, or a signal that was not ours ended it.
+    Ended(ExitStatus),
+    /// It was killed at this time limit.
+    TimedOut(Duration),
+}
+
+impl End {
+    /// Whether it exited with 0.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Ended(status) if status.success())
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ended(status) => status.fmt(f),
+            Self::TimedOut(limit) => write!(f, "no end within {}", humantime::format_duration(*limit)),
+        }
+    }
+}
+
+/// A process that leads a process group of its own. It is killed when the thread that started it ends.
+#[derive(Debug)]
+#[must_use]
+pub struct Child {
+    process: process::Child,
+    _stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Child {
+    /// Starts the command with no input and no blocked signal.
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        // SAFETY: the function makes only async-signal-safe calls, as it must after a fork.
+        unsafe { command.pre_exec(detach) };
+        let process = command.stdin(Stdio::null()).process_group(0).spawn()?;
+        Ok(Self { process, _stays_on_its_thread: PhantomData })
+    }
+
+    /// Waits for the process, then kills whatever is left of its group. Gives `None` if it was cancelled first.
+    pub fn wait(mut self, limit: Duration, cancel: &Cancel) -> io::Result<Option<End>> {
+        let start = Instant::now();
+        while !self.has_exited()? && start.elapsed() < limit && !cancel.is_cancelled() {
+            // Short runs are noticed at once, and long ones, such as benchmarks, are hardly disturbed.
+            thread::sleep((start.elapsed() / 8).clamp(Duration::from_micros(500), Duration::from_millis(20)));
+        }
+        let has_exited = self.has_exited()?;
+        // SAFETY: the child leads the group and has not been reaped, so the group is the one started here.
+        unsafe { libc::killpg(self.process.id() as libc::pid_t, libc::SIGKILL) };
+        // It may have left its group.
+        self.process.kill()?;
+        let status = self.process.wait()?;
+        Ok(if has_exited {
+            Some(End::Ended(status))
+        } else {
+            (start.elapsed() >= limit).then_some(End::TimedOut(limit))
+        })
+    }
+
+    /// Looks without reaping, so that the child's id stays taken.
+    fn has_exited(&self) -> io::Result<bool> {
+        let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
+        let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+        // SAFETY: `info` is zeroed, and `waitid` leaves it so while the child runs.
+        unsafe {
+            match libc::waitid(libc::P_PID, self.process.id(), info.as_mut_ptr(), options) {
+                0 => Ok(info.assume_init().si_pid() != 0),
+                _ => Err(io::Error::last_os_error()),
+            }
+        }
+    }
+}
+
+fn detach() -> io::Result<()> {
+    let mut none = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set, and `prctl` takes plain integers.
+    unsafe {
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), ptr::null_mut());
+        // Ctrl-C does not reach another group, and must not leave the child running.
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+    }
+    Ok(())
+}
+
+/// Takes a child's stdout or stderr. Unlike a pipe it never fills, and no grandchild can hold it open.
+#[derive(Debug)]
+pub struct Capture(File);
+
+impl Capture {
+    /// An empty capture, in a temporary file.
+    pub fn new() -> io::Result<Self> {
+        tempfile::tempfile().map(Self)
+    }
+
+    /// What to give to [`Command::stdout`] or [`Command::stderr`].
+    pub fn stdio(&self) -> io::Result<Stdio> {
+        self.0.try_clone().map(Stdio::from)
+    }
+
+    /// The last `most` bytes as text, after a line that counts the others if there are any.
+    pub fn tail(mut self, most: u64) -> io::Result<String> {
+        let skipped = self.0.seek(SeekFrom::Start(self.0.metadata()?.len().saturating_sub(most)))?;
+        let mut bytes = match skipped {
+            0 => Vec::new(),
+            _ => format!("hsalab: the first {skipped} bytes are left out\n").into_bytes(),
+        };
+        self.0.take(most).read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LONG: Duration = Duration::from_secs(600);
+
+    #[test]
+    fn nothing_of_the_group_outlives_the_wait() {
+        let (mut reader, writer) = io::pipe().unwrap();
+        let child = Child::spawn(Command::new("sh").args(["-c", "sleep 600 & echo started"]).stdout(writer));
+        assert!(child.unwrap().wait(LONG, &Cancel::new()).unwrap().unwrap().is_success());
+        // The pipe ends only when `sleep` has.
+        let mut said = String::new();
+        reader.read_to_string(&mut said).unwrap();
+        assert_eq!(said, "started\n");
+    }
+
+    #[test]
+    fn a_cancelled_child_has_no_end() {
+        let (child, cancel) = (Child::spawn(Command::new("sleep").arg("600")).unwrap(), Cancel::new());
+        cancel.clone().cancel();
+        assert_eq!(child.wait(LONG, &cancel).unwrap(), None);
+    }
+
+    #[test]
+    fn a_capture_says_how_much_it_leaves_out() {
+        let capture = Capture::new().unwrap();
+        Command::new("echo").arg("abcdef").stdout(capture.stdio().unwrap()).status().unwrap();
+        assert_eq!(capture.tail(3).unwrap(), "hsalab: the first 4 bytes are left out\nef\n");
+    }
+}
