@@ -13,6 +13,7 @@
 //! - `os`: memory that clients read directly, libraries and `/proc`.
 
 mod api;
+mod audit;
 mod boundary;
 mod config;
 mod message;

@@ -15,7 +15,7 @@ use hsalab_formats::{Handle, Name, NodeId, OperationId, Span, WriteError, depart
 use crate::platform::Agent;
 use crate::runtime::{clock, dial};
 use crate::sim::Nanos;
-use crate::{Machine, message};
+use crate::{Machine, audit, message};
 
 pub(crate) static LOG: Mutex<Log> = Mutex::new(Log { writer: None, tried: false });
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
@@ -78,13 +78,23 @@ fn other_settings(machine: &Machine) -> Vec<Name> {
 /// Logs a record, which is not even made unless there is a file.
 #[inline]
 pub(crate) fn record<R: Into<Record>>(make: impl FnOnce() -> R) {
-    if IS_OPEN.load(Ordering::Relaxed) {
+    if is_kept() {
         write(&make().into());
     }
 }
 
+#[inline]
+pub(crate) fn is_kept() -> bool {
+    IS_OPEN.load(Ordering::Relaxed)
+}
+
 fn write(record: &Record) {
-    lock().writer.iter_mut().for_each(|writer| report(writer.write(record)));
+    let mut log = lock();
+    let Some(writer) = &mut log.writer else { return };
+    report(writer.write(record));
+    if audit::is_on() {
+        report(writer.flush());
+    }
 }
 
 pub(crate) fn record_agent(agent: &Agent) {

@@ -11,7 +11,7 @@ use super::{Call, Result, Status, signal};
 use crate::platform::Agent;
 use crate::platform::profile::Interconnect;
 use crate::runtime::Locked;
-use crate::runtime::copies::{Carrier, Ordered, Side, Transfer};
+use crate::runtime::copies::{Carrier, Ordered, Request, Side, Transfer};
 
 pub(crate) unsafe fn linear(
     call: &Call,
@@ -233,14 +233,27 @@ unsafe fn submit(
         return Ok(());
     }
     let carrier = carrier(&transfer)?;
-    let own_signal = call.original_argument("completion_signal").map(|handle| hsa_signal_t { handle });
-    let requester = call.reference().zip(own_signal);
-    if requester.is_some() {
+    let request = request(call, transfer);
+    if request.is_some() {
         runtime.activate_caller();
     }
     // SAFETY: the caller vouches for the memory.
-    unsafe { runtime.submit_copy(transfer, carrier, signals, requester) };
+    unsafe { runtime.submit_copy(transfer, carrier, signals, request.as_ref()) };
     Ok(())
+}
+
+/// What the application asked for, if the call is its own. A tool may have forwarded something else.
+fn request<'a>(call: &'a Call, mut transfer: Transfer) -> Option<Request<'a>> {
+    let argument = |name| call.original_argument(name);
+    // Only a linear copy has a size. A rectangle is taken as it was forwarded.
+    if let Some(size) = argument("size") {
+        (transfer.source.address, transfer.shape[0]) = (argument("src")? as usize, size as usize);
+    }
+    let list = std::ptr::with_exposed_provenance(argument("dep_signals")? as usize);
+    // SAFETY: the application gave this many signals, and its call has not returned.
+    let after = unsafe { array(list, argument("num_dep_signals")? as u32) }.unwrap_or_default();
+    let completion = hsa_signal_t { handle: argument("completion_signal")? };
+    Some(Request { call: call.reference()?, transfer, after, completion })
 }
 
 /// The GPU that does a copy: the source if it is one. CPUs have no engines.

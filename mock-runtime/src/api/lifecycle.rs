@@ -5,10 +5,12 @@ use std::sync::{Mutex, PoisonError};
 
 use hsalab_abi::Release;
 use hsalab_formats::attach;
+use hsalab_formats::truth::Occasion;
 
 use super::{Call, Result, Status};
 use crate::boundary::tools::{self, Tools};
 use crate::boundary::{finale, process};
+use crate::os::heap;
 use crate::os::library::Library;
 use crate::platform::topology::Topology;
 use crate::runtime::{Runtime, lock, startup};
@@ -67,6 +69,7 @@ fn start(call: &Call) -> Result<Tools> {
     })?;
     // A forked child has no file yet.
     truth::open(machine);
+    heap::find_gauge();
     let mut runtime = Runtime::new(machine);
     fit_to_process(&mut runtime.platform.topology)?;
     runtime.platform.agents().iter().for_each(truth::record_agent);
@@ -99,6 +102,7 @@ fn fit_to_process(topology: &mut Topology) -> Result {
 /// Work that is still pending is abandoned, as on hardware.
 fn stop(call: &Call, tools: Tools) -> Result {
     finale::begin();
+    call.lock()?.take_census(Occasion::Unloading);
     call.lock()?.announce_shutdown();
     if call.lock()?.machine.rocm >= Release::V7_2 {
         lock::refuse_calls();
@@ -108,6 +112,7 @@ fn stop(call: &Call, tools: Tools) -> Result {
     // A handler that is running may be a tool's, whose code is about to be unmapped.
     let mut runtime = call.lock()?;
     runtime.settle()?;
+    runtime.take_census(Occasion::ShutDown);
     misuse::check_leaks();
     drop(runtime);
     lock::uninstall();

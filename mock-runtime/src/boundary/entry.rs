@@ -13,7 +13,7 @@ use super::stores::Store;
 use super::table;
 use super::tools;
 use crate::api::Status;
-use crate::runtime::clock;
+use crate::runtime::{census, clock};
 use crate::truth;
 
 /// A call that came in by an export, outside any tool.
@@ -97,6 +97,9 @@ fn attribute(operation: Operation, arguments: &[u64], through_table: &mut dyn Fn
         let _store = Store::begin(operation, arguments);
 
         let tools_loaded = tools::are_loaded() && !table::bypasses_table(operation);
+        if tools_loaded && truth::is_kept() && table::tables().is_swapped(operation) {
+            census::count_call(operation);
+        }
         let start = clock::now();
         let wrappers = Scope { origin: Origin::Tool, entry: std::ptr::from_ref(&entry).cast(), ..scope };
         let result = caller.within(wrappers, through_table);

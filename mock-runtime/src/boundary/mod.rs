@@ -10,6 +10,7 @@ pub(crate) mod finale;
 pub(crate) mod hooks;
 pub(crate) mod interpose;
 pub(crate) mod leak;
+mod overrun;
 pub(crate) mod process;
 mod refusal;
 pub(crate) mod rocminfo;

@@ -9,8 +9,8 @@ use hsalab_formats::truth::EndReason;
 
 use super::{caller, finale, tools};
 use crate::os::exit::{self, Exit};
-use crate::runtime::injection;
 use crate::runtime::lock::{self, State};
+use crate::runtime::{census, injection};
 use crate::truth::{self, Log};
 use crate::{InvalidSetting, Machine, message, misuse};
 
@@ -30,6 +30,7 @@ pub extern "C" fn at_exit() {
     finale::last_step();
     injection::report_unfired();
     misuse::summarise();
+    census::take_at_exit();
     truth::close(EndReason::Exit);
 }
 
@@ -76,6 +77,7 @@ extern "C" fn in_child() {
     caller::forget_thread();
     injection::disown();
     misuse::forget_counts();
+    census::forget_counts();
     if let Some((mut state, mut log)) = HELD.take().map(ManuallyDrop::into_inner) {
         state.forget_threads();
         log.disown();

@@ -8,6 +8,7 @@ use hsalab_abi::layout::{HEADER_SIZE, Layout, SLOT_SIZE};
 use hsalab_abi::sys::ApiTableVersion;
 use hsalab_abi::{HsaApiTable, Operation, Release, Table};
 
+use super::overrun::Guard;
 use super::{process, serve};
 
 type Word = AtomicPtr<c_void>;
@@ -19,6 +20,7 @@ pub(crate) struct Tables {
     root: &'static [Word],
     /// Each operation's slot, by id. One that the release lacks has a slot outside the tables.
     slots: Vec<&'static Word>,
+    pub(super) guards: Vec<Guard>,
 }
 
 /// The tables, made at the first call into the library.
@@ -34,10 +36,12 @@ pub(crate) fn tables() -> &'static Tables {
 impl Tables {
     fn new(release: Release) -> Self {
         let layout = Layout::of(release);
-        let root = allocate(layout.root_version());
+        let mut guards = Vec::new();
+        let root = allocate("root".to_owned(), layout.root_version(), &mut guards);
         let mut slots = vec![None; Operation::COUNT];
         for (table, pointer) in layout.tables().zip(&root[HEADER_WORDS..]) {
-            let words = allocate(layout.version(table).unwrap_or_default());
+            let words =
+                allocate(format!("{table:?}"), layout.version(table).unwrap_or_default(), &mut guards);
             if table == Table::Finalizer {
                 // ROCr leaves this table's version zero, since it has no finalizer.
                 words[..HEADER_WORDS]
@@ -50,7 +54,7 @@ impl Tables {
             }
         }
         let slots = slots.into_iter().map(|slot| slot.unwrap_or_else(|| Box::leak(Box::default()))).collect();
-        let tables = Self { root, slots };
+        let tables = Self { root, slots, guards };
         tables.reset();
         tables
     }
@@ -67,6 +71,16 @@ impl Tables {
             return serve::address(operation);
         }
         self.slots[operation.index()].load(Ordering::Acquire)
+    }
+
+    /// Whether an operation's export calls a tool's function.
+    pub(super) fn is_swapped(&self, operation: Operation) -> bool {
+        self.function(operation) != serve::address(operation)
+    }
+
+    /// What each operation's slot holds now, in the order of [`Operation::ALL`].
+    pub(super) fn contents(&self) -> Vec<*mut c_void> {
+        Operation::ALL.iter().map(|operation| self.slots[operation.index()].load(Ordering::Acquire)).collect()
     }
 
     /// Puts the mock's own functions in every slot, and takes away tools' hooks.
@@ -91,11 +105,16 @@ pub(super) fn bypasses_table(operation: Operation) -> bool {
 }
 
 /// A table of null slots, of the size that its version declares.
-fn allocate(version: ApiTableVersion) -> &'static [Word] {
-    let words = Vec::from_iter((0..version.minor_id as usize / SLOT_SIZE).map(|_| Word::default())).leak();
-    // SAFETY: every declared size includes the version, and words are aligned for it.
-    unsafe { words.as_mut_ptr().cast::<ApiTableVersion>().write(version) };
-    words
+fn allocate(name: String, version: ApiTableVersion, guards: &mut Vec<Guard>) -> &'static [Word] {
+    let size = version.minor_id as usize;
+    let (guard, start) = Guard::with_table(name, size);
+    guards.push(guard);
+    // SAFETY: the memory is zeroed and never freed. Every declared size includes the version, and is a whole
+    // number of words that end with a page, so they are aligned.
+    unsafe {
+        start.cast::<ApiTableVersion>().write(version);
+        std::slice::from_raw_parts(start.cast().as_ptr(), size / SLOT_SIZE)
+    }
 }
 
 #[cfg(test)]

@@ -7,12 +7,14 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hsalab_abi::layout::Layout;
-use hsalab_abi::{HsaApiTable, Release};
+use hsalab_abi::{HsaApiTable, Operation, Release};
+use hsalab_formats::truth::{Tool, ToolOutcome};
 
 use super::caller::{self, Origin};
+use super::overrun;
 use super::table::tables;
-use crate::message;
 use crate::os::library::{self, Library};
+use crate::{message, truth};
 
 /// The variables that list tools, in load order.
 const VARIABLES: [&str; 2] = ["HSA_TOOLS_LIB", "HSALAB_TOOL"];
@@ -84,8 +86,8 @@ impl Loading {
         }
         for (name, library) in distinct {
             match self.start(&name, &library) {
-                Start::Accepted => self.tools.push(library),
-                Start::Refused | Start::NoOnLoad => self.failed.push(name),
+                ToolOutcome::Loaded => self.tools.push(library),
+                _ => self.failed.push(name),
             }
         }
     }
@@ -94,7 +96,7 @@ impl Loading {
     fn start_one_by_one(&mut self) {
         for name in listed_names() {
             let Some(library) = open(&name) else { continue };
-            if self.start(&name, &library) == Start::Refused {
+            if self.start(&name, &library) == ToolOutcome::Refused {
                 // ROCr closes the library but keeps its handle, so one that stays mapped gets `OnUnload`.
                 drop(library);
                 self.tools.extend(Library::loaded(&name));
@@ -105,44 +107,48 @@ impl Loading {
         }
     }
 
-    fn start(&self, name: &CStr, library: &Library) -> Start {
+    fn start(&self, name: &CStr, library: &Library) -> ToolOutcome {
         // An empty name opens the program itself. A stray space leaves one, which is not worth a message.
         if name.is_empty() {
-            return Start::NoOnLoad;
+            return ToolOutcome::NoOnLoad;
         }
         let Some(address) = own_symbol(library, c"OnLoad") else {
-            report(name, "it has no OnLoad function");
-            return Start::NoOnLoad;
+            return report(name, about(name), ToolOutcome::NoOnLoad, "it has no OnLoad function");
         };
         let version = Layout::of(self.release).root_version().major_id.into();
         let names = Vec::from_iter(self.failed.iter().map(|name| name.as_ptr()));
+        let (tool, before) = (about(name), tables().contents());
         // SAFETY: this is the signature that tools give the function, and the names outlive the call.
-        let accepted = unsafe {
+        let accepted = overrun::watch(&tables().guards, tool.path.clone(), || unsafe {
             let on_load = std::mem::transmute::<*mut c_void, OnLoad>(address.as_ptr());
             on_load(tables().root(), version, names.len() as u64, names.as_ptr())
-        };
-        if accepted {
-            return Start::Accepted;
+        });
+        let slots = Operation::ALL.iter().zip(before.into_iter().zip(tables().contents()));
+        let swapped = slots.filter(|(_, (old, new))| old != new).map(|(&it, _)| truth::operation_id(it));
+        let tool = tool.swapped(swapped.collect());
+        if !accepted {
+            return report(name, tool, ToolOutcome::Refused, "its OnLoad returned false");
         }
-        report(name, "its OnLoad returned false");
-        Start::Refused
+        truth::record(|| tool.outcome(ToolOutcome::Loaded));
+        ToolOutcome::Loaded
     }
 }
 
-#[derive(PartialEq, Eq)]
-enum Start {
-    Accepted,
-    Refused,
-    NoOnLoad,
+fn about(name: &CStr) -> Tool {
+    Tool::default().path(name.to_bytes().into())
 }
 
-fn report(name: &CStr, reason: &str) {
+/// Says and logs that a tool did not load.
+fn report(name: &CStr, tool: Tool, outcome: ToolOutcome, reason: &str) -> ToolOutcome {
     message::say(format_args!("the tool {name:?} did not load: {}", reason.escape_debug()));
+    truth::record(|| tool.outcome(outcome).reason(reason.into()));
+    outcome
 }
 
 fn open(name: &CStr) -> Option<Library> {
     // SAFETY: the user asked for this library to be run.
-    unsafe { Library::load(name) }.inspect_err(|reason| report(name, reason)).ok()
+    let opened = unsafe { Library::load(name) };
+    opened.map_err(|reason| report(name, about(name), ToolOutcome::CannotLoad, &reason)).ok()
 }
 
 /// A symbol that the library itself defines. A plain look-up also finds those of its dependencies.

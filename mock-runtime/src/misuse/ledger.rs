@@ -112,6 +112,13 @@ pub(super) fn freed_memory_at(address: u64) -> Option<Object> {
     })
 }
 
+/// How many live objects of a kind tools have created.
+pub(crate) fn held_by_tools(kind: Kind) -> u64 {
+    let is_held = |life: &Life| life.created.is_a_tools() && life.destroyed.is_none() && !life.is_internal;
+    ledger().lives.range(kind.object(0)..=kind.object(u64::MAX)).filter(|(_, life)| is_held(life)).count()
+        as u64
+}
+
 /// Notes that the current call has destroyed everything, and gives what the program should have.
 pub(super) fn destroy_all() -> Vec<Life> {
     let mut ledger = ledger();

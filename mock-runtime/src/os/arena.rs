@@ -7,12 +7,17 @@ use std::sync::OnceLock;
 use crate::message;
 
 /// Zeroed pages that cost nothing until they are touched.
-pub(super) fn map_zeroed(bytes: usize) -> std::io::Result<NonNull<u8>> {
+pub(crate) fn map_zeroed(bytes: usize) -> std::io::Result<NonNull<u8>> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
     // SAFETY: a new anonymous mapping touches no existing memory.
     let start =
         unsafe { libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
     NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).ok_or_else(std::io::Error::last_os_error)
+}
+
+pub(crate) fn page_size() -> usize {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 /// An array that is never unmapped. So a handle is checked by arithmetic alone, with no lock, and a stale
@@ -50,8 +55,7 @@ impl<T: Sync + 'static> Arena<T> {
     /// # Safety
     /// No unused block may be written meanwhile, nor its contents be needed again.
     pub(super) unsafe fn release(&self, index: u32, unused: impl Fn(&T) -> bool) {
-        // SAFETY: the call has no preconditions.
-        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let page = page_size();
         let (blocks, size) = (self.blocks(), size_of::<T>());
         let start = index as usize * size;
         for offset in (start - start % page..start + size).step_by(page) {

@@ -2,6 +2,7 @@
 
 pub(crate) mod arena;
 pub(crate) mod exit;
+pub(crate) mod heap;
 pub(crate) mod host_clock;
 pub(crate) mod library;
 pub(crate) mod log;

@@ -10,7 +10,7 @@ use hsalab_formats::{Handle, NodeId};
 use super::deadlock::WorkId;
 use super::faults::MemoryFault;
 use super::in_flight::Ticket;
-use super::{Cause, Job, Locked, Runtime, dial};
+use super::{Cause, Job, Locked, Runtime, dial, digest};
 use crate::os::signal_block::{Stamps, block};
 use crate::platform::Agent;
 use crate::sim::{Condition, Dependency, Draw, Lane, Need, Order, Route, SignalId, Times, Timing, Work};
@@ -59,8 +59,13 @@ pub(crate) struct Ordered {
     pub(crate) completion: SignalId,
 }
 
-/// The application's call that asks for a copy, and the completion signal that it gave.
-pub(crate) type Requester = (CallRef, hsa_signal_t);
+/// A copy as the application asked for it, before any tool changed it.
+pub(crate) struct Request<'a> {
+    pub(crate) call: CallRef,
+    pub(crate) transfer: Transfer,
+    pub(crate) after: &'a [hsa_signal_t],
+    pub(crate) completion: hsa_signal_t,
+}
 
 pub(super) struct CopyJob {
     pub(super) id: u64,
@@ -109,7 +114,7 @@ impl Side {
 }
 
 impl Locked {
-    /// Schedules a copy. One with no `requester` is a tool's, and takes no time.
+    /// Schedules a copy. One with no `request` is a tool's, and takes no time.
     ///
     /// # Safety
     /// Memory on either side that the runtime does not manage must stay valid until the copy completes.
@@ -118,12 +123,12 @@ impl Locked {
         transfer: Transfer,
         carrier: Carrier,
         signals: Ordered,
-        requester: Option<Requester>,
+        request: Option<&Request>,
     ) {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        self.record_copy(id, &transfer, &signals, requester);
-        let ticket = self.hold_for_copy(id, &transfer, carrier, &signals, requester);
+        self.record_copy(id, &transfer, &signals, request);
+        let ticket = self.hold_for_copy(id, &transfer, carrier, &signals, request);
         self.log_copy(&transfer, carrier);
 
         let (lane, stamps) = match carrier {
@@ -138,11 +143,11 @@ impl Locked {
             block(signals.completion).stamp(Stamps::Engine, Default::default(), Default::default());
         }
 
-        let timing = requester.map_or(Timing::default(), |_| {
+        let timing = request.map_or(Timing::default(), |_| {
             self.copies.submitted += 1;
             self.costs.copy(Draw::Copy(self.copies.submitted), transfer.route(), transfer.bytes())
         });
-        let submitted_with = requester.map_or(block(signals.completion).handle(), |(_, signal)| signal);
+        let submitted_with = request.map_or(block(signals.completion).handle(), |it| it.completion);
         self.note_submitted(WorkId::Copy(id), submitted_with);
         let job = CopyJob {
             id,
@@ -151,7 +156,7 @@ impl Locked {
             completion: signals.completion,
             submitted_with,
             stamps,
-            by_tool: requester.is_none(),
+            by_tool: request.is_none(),
             ticket,
         };
         let dependencies =
@@ -177,7 +182,14 @@ impl Locked {
             };
         }
         let span = truth::span(times.started, times.ended);
-        truth::record(|| CopyExecuted::default().id(CopyId(job.id)).span(span).by_tool(job.by_tool));
+        truth::record(|| {
+            CopyExecuted::default()
+                .id(CopyId(job.id))
+                .span(span)
+                .by_tool(job.by_tool)
+                .bytes(job.transfer.bytes())
+                .digest(digest::of_copy(&job.transfer))
+        });
         if let Some(stamps) = job.stamps {
             block(job.completion).stamp(stamps, dial::shown(times.started), dial::shown(times.ended));
         }
@@ -216,20 +228,24 @@ impl Runtime {
         Ok(())
     }
 
-    fn record_copy(&self, id: u64, transfer: &Transfer, signals: &Ordered, requester: Option<Requester>) {
+    fn record_copy(&self, id: u64, transfer: &Transfer, signals: &Ordered, request: Option<&Request>) {
         truth::record(|| {
-            let completion = requester.map_or(block(signals.completion).handle(), |(_, signal)| signal);
+            let completion = request.map_or(block(signals.completion).handle(), |it| it.completion);
+            let after = Vec::from_iter(signals.after.iter().map(|&signal| block(signal).handle()));
+            let (asked, asked_after) = request.map_or((transfer, &after[..]), |it| (&it.transfer, it.after));
+            let handles = |signals: &[hsa_signal_t]| signals.iter().map(|it| Handle(it.handle)).collect();
             CopySubmitted::default()
                 .id(CopyId(id))
                 .time(self.sim.now().into())
-                .call(requester.map(|(call, _)| call))
+                .call(request.map(|it| it.call))
                 .source(NodeId(transfer.source.agent.node))
                 .destination(NodeId(transfer.destination.agent.node))
                 .bytes(transfer.bytes())
                 .completion(truth::optional_signal(completion))
-                .dependencies(
-                    signals.after.iter().map(|&signal| Handle(block(signal).handle().handle)).collect(),
-                )
+                .dependencies(handles(&after))
+                .digest(digest::of_copy(asked))
+                .requested_bytes(asked.bytes())
+                .requested_dependencies(handles(asked_after))
         });
     }
 }

@@ -1,7 +1,7 @@
 //! The misuse checks on copies and fills.
 
 use super::Runtime;
-use super::copies::{Carrier, Ordered, Requester, Transfer};
+use super::copies::{Carrier, Ordered, Request, Transfer};
 use super::in_flight::{Submitted, Ticket, Work};
 use crate::Misuse;
 use crate::misuse::{self, Object, Site, handles};
@@ -36,12 +36,11 @@ impl Runtime {
         Transfer { source, destination, shape }: &Transfer,
         carrier: Carrier,
         signals: &Ordered,
-        requester: Option<Requester>,
+        request: Option<&Request>,
     ) -> Ticket {
         let given = signals.after.iter().chain([&signals.completion]).map(|&signal| block(signal).handle());
         // A tool that swaps the completion signal completes the original later.
-        let original =
-            requester.map(|(_, signal)| signal).filter(|&signal| signal_block::find(signal).is_ok());
+        let original = request.map(|it| it.completion).filter(|&signal| signal_block::find(signal).is_ok());
         let mut objects = Vec::from_iter(given.chain(original).map(|it| Kind::Signal.object(it.handle)));
         for access in [
             Access::read(source.address, source.extent(shape)),

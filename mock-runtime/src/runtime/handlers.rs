@@ -66,6 +66,13 @@ impl Handlers {
         self.busy && self.thread == Some(thread)
     }
 
+    /// How many of those that have yet to run are tools'.
+    pub(super) fn of_tools(&self) -> u64 {
+        let woken = self.delayed.iter().map(|(_, ready)| ready).chain(&self.ready);
+        let all = self.armed.values().chain(woken.map(|ready| &ready.handler));
+        all.filter(|handler| handler.origin == Origin::Tool).count() as u64
+    }
+
     pub(super) fn forget_thread(&mut self) {
         (self.started, self.thread, self.busy) = (false, None, false);
     }

@@ -47,6 +47,7 @@ thread_local! {
 ///
 /// The handler sees a copy, so a batch across the ring's end is contiguous, as when ROCr stages it.
 pub(super) fn offer(interceptors: &[Interceptor], submissions: &[Submission]) -> usize {
+    super::census::count_batch(submissions.len());
     let passage = Passage {
         batch: Batch::new(submissions),
         remaining: Cell::new(interceptors),
@@ -111,7 +112,6 @@ impl Passage<'_> {
             drop(runtime);
             return self.reach_marker(&packet, next_on_device);
         }
-        processor.written += 1;
         match self.batch.identify(&packet) {
             Written::Submitted { submission, dropped } => {
                 dropped.iter().for_each(|dropped| runtime.skip_slot(dropped));

@@ -4,11 +4,13 @@
 //! call back, and so fail if the runtime is shut down meanwhile.
 
 mod batch;
+pub(crate) mod census;
 pub(crate) mod clock;
 pub(crate) mod copies;
 pub(crate) mod copy_checks;
 mod deadlock;
 pub(crate) mod dial;
+mod digest;
 mod distortion;
 mod doorbell;
 pub(crate) mod faults;

@@ -11,7 +11,7 @@ use super::deadlock::WorkId;
 use super::faults::PacketFault;
 use super::in_flight::Ticket;
 use super::injection::Injection;
-use super::{Job, Locked, Runtime, distortion};
+use super::{Job, Locked, Runtime, digest, distortion};
 use crate::boundary::stores;
 use crate::os::queue_block::QueueBlock;
 use crate::os::signal_block::{self, Stamps, block};
@@ -38,6 +38,8 @@ pub(super) struct PacketJob {
     pub(super) index: Option<u64>,
     /// The index of the packet that it stands for or beside.
     position: u64,
+    /// How many packets reached the device before it.
+    arrival: u64,
     completion: Option<SignalId>,
     ticket: Ticket,
     /// The fault that falsifies its times.
@@ -47,6 +49,19 @@ pub(super) struct PacketJob {
 impl PacketJob {
     pub(super) fn id(&self) -> WorkId {
         WorkId::Packet { queue: self.block.id(), index: self.position }
+    }
+
+    fn record(&self) -> PacketExecuted {
+        let body = self.packet.body();
+        let record = PacketExecuted::default()
+            .queue(QueueId(self.block.id()))
+            .index(self.index)
+            .kind(kind(&body))
+            .digest(digest::of_packet(&self.packet))
+            .barrier_bit(self.packet.header().has_barrier())
+            .arrival(self.arrival);
+        let Body::Dispatch(dispatch) = body else { return record };
+        record.kernel_object(Some(Handle(dispatch.kernel_object))).grid(grid(&dispatch))
     }
 }
 
@@ -92,8 +107,22 @@ pub(super) fn awaited(body: &Body) -> impl Iterator<Item = (hsa_signal_t, Condit
     handles.into_iter().filter(|handle| handle.handle != 0).map(move |handle| (handle, condition))
 }
 
-fn grid(dispatch: &hsa_kernel_dispatch_packet_t) -> [u32; 3] {
+pub(super) fn grid(dispatch: &hsa_kernel_dispatch_packet_t) -> [u32; 3] {
     [dispatch.grid_size_x, dispatch.grid_size_y, dispatch.grid_size_z]
+}
+
+pub(super) fn workgroup(dispatch: &hsa_kernel_dispatch_packet_t) -> [u32; 3] {
+    [dispatch.workgroup_size_x, dispatch.workgroup_size_y, dispatch.workgroup_size_z].map(u32::from)
+}
+
+fn kind(body: &Body) -> PacketKind {
+    match body {
+        Body::Dispatch(_) => PacketKind::Dispatch,
+        Body::BarrierAnd(_) => PacketKind::BarrierAnd,
+        Body::BarrierOr(_) => PacketKind::BarrierOr,
+        Body::BarrierValue(_) => PacketKind::BarrierValue,
+        _ => PacketKind::Other,
+    }
 }
 
 impl Runtime {
@@ -116,14 +145,16 @@ impl Runtime {
 
     fn launch(&mut self, submission: &Submission, packet: Packet, draw: Option<Draw>, slot: u64) {
         let (queue, index) = (submission.block.id(), submission.index);
-        let Some(agent) = self.queues.active(queue).map(|processor| processor.agent) else { return };
+        let Some(processor) = self.queues.active(queue) else { return };
+        let (agent, arrival) = (processor.agent, processor.written);
+        processor.written += 1;
         let lane = Lane::Queue(queue);
         let ticket = if slot > index {
             self.hold_for_packet(submission, &packet)
         } else {
             self.hold_for_added_packet(submission, &packet)
         };
-        let work = self.work_for(submission, packet, draw, slot, ticket);
+        let work = self.work_for(submission, packet, draw, slot, arrival, ticket);
         let work = match work.and_then(|work| self.afflict(submission, draw, work)) {
             Ok(work) => work,
             Err(fault) => {
@@ -149,6 +180,7 @@ impl Runtime {
         packet: Packet,
         draw: Option<Draw>,
         slot: u64,
+        arrival: u64,
         ticket: Ticket,
     ) -> Result<Work<Job>, PacketFault> {
         let body = packet.body();
@@ -160,6 +192,7 @@ impl Runtime {
             submitted_with: draw.map_or(packet, |_| submission.packet).completion_signal(),
             index: draw.map(|_| submission.index),
             position: submission.index,
+            arrival,
             completion: completion.map(signal).transpose()?,
             ticket,
             distortion: match &body {
@@ -227,22 +260,18 @@ impl Runtime {
                 .raced(stores::are_racing(submission.block.doorbell().handle))
                 .completion(truth::optional_signal(packet.completion_signal()))
                 .dependencies(awaited(&body).map(|(signal, _)| Handle(signal.handle)).collect())
-                .barrier_bit(packet.header().has_barrier());
+                .barrier_bit(packet.header().has_barrier())
+                .kind(kind(&body))
+                .digest(digest::of_packet(&packet));
             match body {
                 Body::Dispatch(dispatch) => record
-                    .kind(PacketKind::Dispatch)
+                    .kernel_object(Some(Handle(dispatch.kernel_object)))
                     .kernel(self.kernel_name(&dispatch).into())
                     .grid(grid(&dispatch))
-                    .workgroup(
-                        [dispatch.workgroup_size_x, dispatch.workgroup_size_y, dispatch.workgroup_size_z]
-                            .map(u32::from),
-                    )
+                    .workgroup(workgroup(&dispatch))
                     .lds_size(dispatch.group_segment_size)
                     .scratch_size(dispatch.private_segment_size),
-                Body::BarrierAnd(_) => record.kind(PacketKind::BarrierAnd),
-                Body::BarrierOr(_) => record.kind(PacketKind::BarrierOr),
-                Body::BarrierValue(_) => record.kind(PacketKind::BarrierValue),
-                _ => record.kind(PacketKind::Other),
+                _ => record,
             }
         });
     }
@@ -256,9 +285,7 @@ impl Locked {
         if let (Body::Dispatch(_), Some(index)) = (job.packet.body(), job.index) {
             span = self.predecessors.report(job.block.id(), index, span, job.distortion);
         }
-        truth::record(|| {
-            PacketExecuted::default().queue(QueueId(job.block.id())).index(job.index).span(span)
-        });
+        truth::record(|| job.record().span(span));
         if matches!(job.packet.body(), Body::Dispatch(_)) {
             self.release_scratch(job.block, |index| index == job.position);
         }

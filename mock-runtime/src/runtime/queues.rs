@@ -65,7 +65,7 @@ pub(crate) struct Processor {
     pub(super) error: Option<Status>,
     /// The index of the next packet to take from the ring.
     pub(super) next_packet: u64,
-    /// How many packets the interceptors have written to the device.
+    /// How many packets have reached the device.
     pub(super) written: u64,
     /// The thread that is in the interceptors.
     pub(super) ringer: Option<ThreadId>,

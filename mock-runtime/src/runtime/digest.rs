@@ -1,0 +1,40 @@
+//! Digests of work, by which the ground truth tells whether what ran is what was submitted.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use hsalab_abi::aql::{Body, Packet};
+use hsalab_formats::truth::Digest;
+
+use super::copies::Transfer;
+use super::packets::{awaited, grid, workgroup};
+
+fn digest(value: impl Hash) -> Digest {
+    Digest(BuildHasherDefault::<DefaultHasher>::new().hash_one(value))
+}
+
+/// Leaves out what tools rightly change: the completion signal, the header's bits, and reserved fields.
+pub(super) fn of_packet(packet: &Packet) -> Digest {
+    let (kind, body) = (packet.header().packet_type().0, packet.body());
+    match body {
+        Body::Dispatch(dispatch) => digest((
+            kind,
+            packet.setup(),
+            [grid(&dispatch), workgroup(&dispatch)],
+            [dispatch.private_segment_size, dispatch.group_segment_size],
+            [dispatch.kernel_object, dispatch.kernarg_address.addr() as u64],
+        )),
+        Body::BarrierAnd(_) | Body::BarrierOr(_) => {
+            let mut signals = Vec::from_iter(awaited(&body).map(|(signal, _)| signal.handle));
+            signals.sort_unstable();
+            digest((kind, signals))
+        }
+        Body::BarrierValue(barrier) => {
+            digest((kind, barrier.signal.handle, barrier.cond, barrier.value, barrier.mask))
+        }
+        _ => digest((kind, packet.setup(), &packet.0[1..7])),
+    }
+}
+
+pub(super) fn of_copy(Transfer { source, destination, shape }: &Transfer) -> Digest {
+    digest(([source, destination].map(|side| (side.address, side.strides)), shape))
+}
