@@ -38,6 +38,13 @@ pub enum ErrorKind {
     Missing(Content),
     /// The folder has files of several runs, whose ids these are.
     MixedRuns(Vec<Name>),
+    /// A row of a CSV file cannot be understood.
+    Sheet {
+        /// The line on which the row begins, counted from 1.
+        line: u64,
+        /// What is wrong with it. Any text from the file is escaped.
+        reason: String,
+    },
 }
 
 impl Error {
@@ -94,6 +101,7 @@ impl fmt::Display for Error {
             ErrorKind::WrongContent(expected) => write!(f, "an hsalab file, but not a {expected} file"),
             ErrorKind::Corrupt { offset, reason } => write!(f, "corrupt at byte {offset}: {reason}"),
             ErrorKind::Missing(content) => write!(f, "holds no {content} file (*.{})", content.extension()),
+            ErrorKind::Sheet { line, reason } => write!(f, "line {line}: {reason}"),
             ErrorKind::MixedRuns(runs) => write!(
                 f,
                 "holds files of {} different runs; name one file, or give each run its own folder",

@@ -8,7 +8,7 @@
 //! first use. Every record type can gain fields, so build one from its `Default` with the setters
 //! that are named after its fields.
 //!
-//! The feature `convert` adds `export` and `sort`, which the injected libraries do without.
+//! The feature `convert` adds `export`, `sheet` and `sort`, which the injected libraries do without.
 //!
 //! ```
 //! use hsalab_formats::trace::{Call, Operation, Reader, Record, Writer};
@@ -46,6 +46,8 @@ pub mod folder;
 mod header;
 mod name;
 mod scalar;
+#[cfg(feature = "convert")]
+pub mod sheet;
 pub mod shell;
 #[cfg(feature = "convert")]
 pub mod sort;

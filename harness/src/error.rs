@@ -56,6 +56,10 @@ pub enum Error {
         count: usize,
     },
 
+    /// Another tool's records cannot be read.
+    #[error("cannot read the records: {0}")]
+    Records(hsalab_formats::Error),
+
     /// A trace or a ground truth cannot be read.
     #[error(transparent)]
     Trace(#[from] hsalab_formats::Error),

@@ -104,15 +104,19 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Takes the ground truth from another folder or file, in place of this one's.
-    pub fn with_truth_from(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let other = Self::open(&path).map_err(|error| match error.kind() {
+    /// Opens a folder or file for its ground truth; an error if it has none.
+    pub fn open_truth(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let folder = Self::open(&path).map_err(|error| match error.kind() {
             ErrorKind::Missing(_) => Error::at(path.as_ref(), ErrorKind::Missing(Content::Truth)),
             _ => error,
         })?;
-        if other.processes.iter().all(|process| process.truth.is_none()) {
-            return Err(Error::at(&other.path, ErrorKind::Missing(Content::Truth)));
-        }
+        folder.truth_files()?;
+        Ok(folder)
+    }
+
+    /// Takes the ground truth from another folder or file, in place of this one's.
+    pub fn with_truth_from(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let other = Self::open_truth(path)?;
         let traces = mem::take(&mut self.processes).into_iter().map(|own| Process { truth: None, ..own });
         let truths = other.processes.into_iter().map(|other| Process { trace: None, ..other });
         self.processes = pair(traces.chain(truths).collect());
@@ -139,12 +143,17 @@ impl Folder {
 
     /// The trace files, in the order of their processes; an error if there are none.
     pub fn trace_files(&self) -> Result<Vec<&Path>, Error> {
-        let files: Vec<_> = self.processes.iter().filter_map(|process| process.trace.as_deref()).collect();
-        if files.is_empty() {
-            Err(Error::at(&self.path, ErrorKind::Missing(Content::Trace)))
-        } else {
-            Ok(files)
-        }
+        self.files(Content::Trace, |process| process.trace.as_deref())
+    }
+
+    /// The ground-truth files, in the order of their processes; an error if there are none.
+    pub fn truth_files(&self) -> Result<Vec<&Path>, Error> {
+        self.files(Content::Truth, |process| process.truth.as_deref())
+    }
+
+    fn files(&self, content: Content, file: fn(&Process) -> Option<&Path>) -> Result<Vec<&Path>, Error> {
+        let files: Vec<_> = self.processes.iter().filter_map(file).collect();
+        if files.is_empty() { Err(Error::at(&self.path, ErrorKind::Missing(content))) } else { Ok(files) }
     }
 
     /// Files that end inside their header: each is a process of which nothing is known.

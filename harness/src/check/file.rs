@@ -11,7 +11,7 @@ const HARDWARE_SLACK: u64 = 1_000_000;
 
 /// How far a call's times may stray on the host's clock, in nanoseconds. A tracer may then read the cycle
 /// counter, and convert what it read.
-const HOST_CLOCK_SLACK: u64 = 10_000;
+pub(super) const HOST_CLOCK_SLACK: u64 = 10_000;
 
 /// One process's trace, without its records.
 pub(super) struct TraceFile {

@@ -5,6 +5,8 @@ use std::fmt;
 
 use anstyle::{AnsiColor, Style};
 
+use super::records::Summary;
+
 /// The most findings of one rule that a [`Verdict`] spells out. It counts them all.
 const KEPT_PER_RULE: u64 = 20;
 
@@ -72,7 +74,7 @@ impl fmt::Display for Rule {
 pub struct Finding {
     /// The rule that is broken.
     pub rule: Rule,
-    /// The process or file concerned.
+    /// The process, file or line concerned.
     pub subject: String,
     /// The records concerned, and what is wrong with them.
     pub message: String,
@@ -87,6 +89,8 @@ pub struct Verdict {
     counts: BTreeMap<Rule, u64>,
     subject: String,
     pub(super) tally: Tally,
+    /// Stands in for the tally when the records are another tool's.
+    pub(super) records: Option<Summary>,
 }
 
 /// How much was checked.
@@ -105,6 +109,12 @@ impl Verdict {
     /// Whether nothing was found.
     pub fn is_clean(&self) -> bool {
         self.counts.is_empty()
+    }
+
+    /// Whether another tool's records were clean only because there was nothing to judge: no work of the
+    /// chosen kinds ran, and no row says that any did.
+    pub fn is_vacuous(&self) -> bool {
+        self.is_clean() && self.records.as_ref().is_some_and(Summary::is_empty)
     }
 
     /// The findings, up to 20 of each rule.
@@ -150,8 +160,12 @@ impl fmt::Display for Verdict {
             }
         }
         match self.counts.values().sum() {
+            0 if self.is_vacuous() => write!(f, "{bad}nothing to check{bad:#}: ")?,
             0 => write!(f, "{good}check passed{good:#}: ")?,
             count => write!(f, "{bad}check failed{bad:#}: {} in ", counted(count, "finding", "findings"))?,
+        }
+        if let Some(summary) = &self.records {
+            return summary.fmt(f);
         }
         let standard = match self.tally.with_truth {
             0 => "the invariants alone (no ground truth was matched to it)",
@@ -174,6 +188,6 @@ impl fmt::Display for Tally {
     }
 }
 
-fn counted(count: u64, one: &str, many: &str) -> String {
+pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }

@@ -5,6 +5,8 @@
 //!
 //! With ground truth the trace comes from the mock, and times must be exact. Without it they may come from
 //! hardware, where device times tie, overlap and stray a little from the host's.
+//!
+//! [`records`](records()) judges what another tool recorded, given as a CSV.
 
 mod calls;
 mod causes;
@@ -16,13 +18,16 @@ mod identity;
 mod join;
 mod packets;
 mod process;
+mod records;
 mod threads;
 mod work;
 
+use hsalab_formats::folder::Process;
 use hsalab_formats::{Folder, Name};
 
 use crate::Error;
 pub use finding::{Finding, Rule, Verdict};
+pub use records::{Kind, UnknownKind, records};
 
 /// Checks every process of a trace, against its ground truth where the folder has one.
 ///
@@ -43,12 +48,9 @@ pub fn check(folder: &Folder) -> Result<Verdict, Error> {
     folder.trace_files()?;
     let has_truth = folder.processes().iter().any(|process| process.truth.is_some());
     let mut verdict = Verdict::default();
-    for file in folder.headerless() {
-        verdict.about(Name::from(file.as_os_str()).to_string());
-        verdict.note(Rule::Incomplete, || "the file ends inside its header".into());
-    }
+    note_headerless(folder, &mut verdict);
     for process in folder.processes() {
-        verdict.about(format!("process {} on {}", process.header.pid, process.header.host));
+        verdict.about(subject(process));
         let Some(trace) = &process.trace else {
             verdict.note(Rule::Missing, || "it used HSA, and has no trace file".into());
             continue;
@@ -59,4 +61,15 @@ pub fn check(folder: &Folder) -> Result<Verdict, Error> {
         process::check(trace, process.truth.as_deref(), &mut verdict)?;
     }
     Ok(verdict)
+}
+
+fn note_headerless(folder: &Folder, verdict: &mut Verdict) {
+    for file in folder.headerless() {
+        verdict.about(Name::from(file.as_os_str()).to_string());
+        verdict.note(Rule::Incomplete, || "the file ends inside its header".into());
+    }
+}
+
+fn subject(process: &Process) -> String {
+    format!("process {} on {}", process.header.pid, process.header.host)
 }

@@ -75,14 +75,22 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
             _ => {}
         }
     }
+    let is_whole = is_whole_truth(lost, reader.condition(), verdict);
+    let catalogue = reader.into_catalogue();
+    let on_host_clock = follows_host_clock(&catalogue);
+    Ok(TruthFile { catalogue, is_whole, on_host_clock, has_early_ends, shutdowns })
+}
+
+/// Reports what a ground truth lacks, if it lacks anything.
+pub(super) fn is_whole_truth(lost: u64, condition: Condition, verdict: &mut Verdict) -> bool {
     if lost > 0 {
         verdict.note(Rule::Lost, || format!("{lost} records of the ground truth could not be written"));
     }
-    let is_whole = is_complete("the ground truth", reader.condition(), verdict) && lost == 0;
-    let catalogue = reader.into_catalogue();
-    let on_host_clock =
-        catalogue.machine().is_some_and(|machine| machine.settings.contains(&"HSALAB_CLOCK=host".into()));
-    Ok(TruthFile { catalogue, is_whole, on_host_clock, has_early_ends, shutdowns })
+    is_complete("the ground truth", condition, verdict) && lost == 0
+}
+
+pub(super) fn follows_host_clock(catalogue: &truth::Catalogue) -> bool {
+    catalogue.machine().is_some_and(|machine| machine.settings.contains(&"HSALAB_CLOCK=host".into()))
 }
 
 fn read_trace(

@@ -1,0 +1,199 @@
+//! Judges another tool's records against ground truth, knowing nothing of its ids, names or clock.
+//!
+//! Each kind is judged apart: [`clock`] finds how the tool took its times, [`pairing`] gives each row its
+//! fact, and this file says what is wrong with the pairs and with what is left. [`labels`] then judges GPUs
+//! and queues across all kinds.
+
+mod claim;
+mod clock;
+mod fact;
+mod kind;
+mod labels;
+mod names;
+mod pairing;
+mod summary;
+
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use hsalab_formats::{Folder, Name};
+
+use super::finding::counted;
+use super::{Rule, Verdict};
+use crate::Error;
+use claim::Claim;
+use clock::Timing;
+use fact::{Fact, History};
+pub use kind::{Kind, UnknownKind};
+use labels::Labels;
+use pairing::{Fate, Pair, Pairing, Sides};
+pub(super) use summary::Summary;
+
+/// Checks another tool's records of a run on the mock against that run's ground truth.
+///
+/// `input` is a CSV with the columns `kind`, `name`, `start` and `end`, and perhaps `gpu` and `queue`: in
+/// that order, or in any under a header. Only `kinds` are judged. If it is empty, those that the rows have
+/// are judged, or kernels if there are no rows.
+///
+/// A run may have no work of those kinds. The verdict is then clean, and [`Verdict::is_vacuous`].
+///
+/// ```
+/// use hsalab::Folder;
+/// use hsalab::check::{self, Kind, Rule};
+/// use hsalab_formats::truth::{End, Writer};
+///
+/// // The ground truth of a process that ran no kernel.
+/// let folder = tempfile::tempdir()?;
+/// let mut truth = Writer::create(folder.path())?;
+/// truth.write(&End::default().into())?;
+/// truth.finish()?;
+///
+/// let csv = "kernel,relu,1000,2500\n";
+/// let verdict = check::records(csv.as_bytes(), &Folder::open(folder.path())?, &[Kind::Kernel])?;
+/// assert_eq!(verdict.count(Rule::Unexpected), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn records(input: impl Read, truth: &Folder, kinds: &[Kind]) -> Result<Verdict, Error> {
+    truth.truth_files()?;
+    let claims = claim::read(input).map_err(Error::Records)?;
+    let kinds = chosen(kinds, &claims);
+    let mut verdict = Verdict::default();
+    let history = read_history(truth, &kinds, &mut verdict)?;
+    let summary = Summary { processes: history.processes.len() as u64, ..Summary::default() };
+    let mut judge =
+        Judge { history: &history, gpus: Labels::of_gpus(), queues: Labels::of_queues(), summary, verdict };
+    for kind in kinds {
+        judge.kind(kind, &claims);
+    }
+    Ok(judge.finish(claims.len()))
+}
+
+fn chosen(asked: &[Kind], claims: &[Claim]) -> Vec<Kind> {
+    let kinds: BTreeSet<_> = match (asked, claims) {
+        ([], []) => [Kind::Kernel].into(),
+        ([], _) => claims.iter().map(|claim| claim.kind).collect(),
+        _ => asked.iter().copied().collect(),
+    };
+    kinds.into_iter().collect()
+}
+
+fn read_history(truth: &Folder, kinds: &[Kind], verdict: &mut Verdict) -> Result<History, Error> {
+    let mut history = History { has_gaps: !truth.headerless().is_empty(), ..History::default() };
+    super::note_headerless(truth, verdict);
+    for process in truth.processes() {
+        if let Some(path) = &process.truth {
+            history.read(path, super::subject(process), kinds, verdict)?;
+        }
+    }
+    Ok(history)
+}
+
+struct Judge<'a> {
+    history: &'a History,
+    gpus: Labels<'a>,
+    queues: Labels<'a>,
+    summary: Summary,
+    verdict: Verdict,
+}
+
+impl<'a> Judge<'a> {
+    fn kind(&mut self, kind: Kind, claims: &'a [Claim]) {
+        let sides = Sides::new(kind, claims, &self.history.facts);
+        let timing = Timing::infer(&sides, self.history.extent);
+        let pairing = Pairing::new(&sides, &timing);
+        let mut named = BTreeSet::<&Name>::new();
+        for (row, (&claim, &fate)) in sides.claims.iter().zip(&pairing.fates).enumerate() {
+            match fate {
+                Fate::Unpaired if self.history.has_gaps => {}
+                Fate::Unpaired => {
+                    self.blame(claim, Rule::Unexpected, || "is nothing that the program did".into())
+                }
+                Fate::Repeats(original) => {
+                    self.blame(claim, Rule::Duplicate, || {
+                        format!("repeats line {}", sides.claims[original].line)
+                    });
+                }
+                Fate::Paired(pair) => {
+                    let fact = sides.facts[pair.fact];
+                    if sides.names_agree(row, fact) {
+                        named.insert(&fact.name);
+                    } else {
+                        self.blame(claim, Rule::WrongName, || format!("was really {fact}"));
+                    }
+                    self.times(claim, fact, &timing);
+                    self.places(claim, fact, pair);
+                }
+            }
+        }
+        // Few tools wrap every function, so a tool answers for those that it has recorded at all.
+        let is_owed = |fact: &Fact| !sides.are_calls() || named.is_empty() || named.contains(&fact.name);
+        let mut facts = 0;
+        for (&fact, &is_taken) in sides.facts.iter().zip(&pairing.is_taken) {
+            let is_missing = !is_taken && fact.is_required && is_owed(fact);
+            facts += u64::from(is_taken || is_missing);
+            if is_missing {
+                self.missing(fact, &timing);
+            }
+        }
+        let mut words = counted(facts, kind.name(), kind.plural());
+        if sides.are_calls() && !named.is_empty() {
+            words += &format!(" of {}", counted(named.len() as u64, "function", "functions"));
+        }
+        if facts > 0 && !sides.claims.is_empty() {
+            words += &format!(" ({timing})");
+        }
+        self.summary.kinds.push(words);
+        self.summary.rows += sides.claims.len() as u64;
+        self.summary.facts += facts;
+    }
+
+    fn blame(&mut self, claim: &Claim, rule: Rule, fault: impl FnOnce() -> String) {
+        self.verdict.about(format!("line {}", claim.line));
+        self.verdict.note(rule, || format!("{claim} {}", fault()));
+    }
+
+    fn times(&mut self, claim: &Claim, fact: &Fact, timing: &Timing) {
+        if timing.allows(claim.times, fact) {
+            return;
+        }
+        match (timing.expected(fact), timing) {
+            (None, _) if self.history.has_gaps => {}
+            (None, _) => {
+                self.blame(claim, Rule::Unexpected, || format!("has an end, but {fact} never finished"))
+            }
+            (_, Timing::Foreign) => {
+                self.blame(claim, Rule::WrongTime, || "has no end, or ends before it starts".into());
+            }
+            (Some(shifted), Timing::Shifted(_)) => self.blame(claim, Rule::WrongTime, || {
+                format!("was really {fact}, which is {shifted} on the clock of the other rows")
+            }),
+            _ => self.blame(claim, Rule::WrongTime, || format!("was really {fact}")),
+        }
+    }
+
+    fn places(&mut self, claim: &'a Claim, fact: &'a Fact, pair: Pair) {
+        let has = |gpu: bool, queue: bool| {
+            u64::from((gpu && !claim.gpu.is_empty()) || (queue && !claim.queue.is_empty()))
+        };
+        self.summary.labelled += has(fact.gpu.is_some(), fact.queue.is_some());
+        self.summary.placed += has(pair.gpu.is_some(), pair.queue.is_some());
+        self.gpus.add(pair.gpu, &claim.gpu, claim, fact);
+        self.queues.add(pair.queue, &claim.queue, claim, fact);
+    }
+
+    fn missing(&mut self, fact: &Fact, timing: &Timing) {
+        let doubt = if matches!(timing, Timing::Foreign) { ", or another like it," } else { "" };
+        self.verdict.about(self.history.processes[fact.process].clone());
+        self.verdict.note(Rule::Missing, || format!("{fact}{doubt} has no row"));
+    }
+
+    fn finish(self, rows: usize) -> Verdict {
+        let Self { gpus, queues, mut summary, mut verdict, .. } = self;
+        let mut blamed = BTreeSet::new();
+        gpus.check(&mut blamed, &mut verdict);
+        queues.check(&mut blamed, &mut verdict);
+        summary.rows_of_other_kinds = rows as u64 - summary.rows;
+        verdict.records = Some(summary);
+        verdict
+    }
+}

@@ -1,0 +1,47 @@
+//! What was judged and what was not, for the last line of a verdict.
+
+use std::fmt;
+
+use crate::check::finding::counted;
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::check) struct Summary {
+    /// Rows of the kinds that were judged.
+    pub(super) rows: u64,
+    /// Facts that have a row, or should.
+    pub(super) facts: u64,
+    pub(super) processes: u64,
+    /// For each kind, how many facts there were and how their rows were timed.
+    pub(super) kinds: Vec<String>,
+    pub(super) rows_of_other_kinds: u64,
+    /// Rows that have a GPU or a queue.
+    pub(super) labelled: u64,
+    /// Rows that were judged on either.
+    pub(super) placed: u64,
+}
+
+impl Summary {
+    pub(in crate::check) fn is_empty(&self) -> bool {
+        self.rows == 0 && self.facts == 0
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (rows, processes) =
+            (counted(self.rows, "row", "rows"), counted(self.processes, "process", "processes"));
+        write!(f, "{rows}, against the ground truth of {processes}: {}", self.kinds.join(", "))?;
+        if self.placed < self.labelled {
+            write!(
+                f,
+                "; GPU or queue judged in {} of {}",
+                self.placed,
+                counted(self.labelled, "row", "rows")
+            )?;
+        }
+        if self.rows_of_other_kinds > 0 {
+            write!(f, "; {} of other kinds not judged", counted(self.rows_of_other_kinds, "row", "rows"))?;
+        }
+        Ok(())
+    }
+}
