@@ -60,3 +60,16 @@ fn each_round_of_a_reinit_is_played_in_full() {
     let checks = outcome.report().rounds().map(|round| round.iter().filter(|e| is_data(&e.fact)).count());
     assert_eq!(checks.collect::<Vec<_>>(), [1, 1, 1]);
 }
+
+#[test]
+fn forked_children_end_as_asked_and_leave_the_parents_trace_alone() {
+    let mut scenario = Scenario::new();
+    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(3));
+    for child in [Child::Exits, Child::IsTerminated, Child::Execs] {
+        scenario.steps.submit(queue, [Packet::dispatch(Kernel::Relu).then(done)]).fork(child);
+    }
+    scenario.steps.wait(done);
+    let outcome = host::succeed(&host::mock(0).trace(Selection::default()), &scenario);
+    let verdict = hsalab::check(&outcome.folder().unwrap()).unwrap();
+    assert!(verdict.is_clean() && verdict.used_truth(), "{verdict}");
+}

@@ -34,7 +34,7 @@ pub enum Reason {
     Unconfigured(ContextId, Subject),
     #[error("{0} asks for callbacks on {1}, but only calls have them")]
     NoCallbacks(ContextId, Subject),
-    #[error("only the main thread may start threads or time steps")]
+    #[error("only the main thread may start threads, fork or time steps")]
     MainThreadOnly,
     #[error("the wait would never end, because {0} stops at {1}")]
     Deadlock(SignalId, u32),

@@ -6,6 +6,7 @@ mod arguments;
 mod interception;
 mod loading;
 mod tables;
+mod truth;
 mod workshop;
 
 use hsalab_abi::Release;
