@@ -10,6 +10,8 @@ mod layout;
 mod round_trip;
 mod sample;
 #[cfg(feature = "convert")]
+mod sheet;
+#[cfg(feature = "convert")]
 mod sort;
 #[cfg(feature = "convert")]
 mod text;

@@ -6,6 +6,7 @@ mod endings;
 mod exploring;
 mod faults;
 mod programs;
+mod records;
 mod sandbox;
 mod stalls;
 mod tampering;

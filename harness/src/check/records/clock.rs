@@ -77,20 +77,19 @@ impl Timing {
     pub(super) fn infer(sides: &Sides<'_>, run: Option<Span>) -> Self {
         let finished: Vec<_> = sides.facts.iter().copied().filter(|fact| fact.ran.is_some()).collect();
         let pairs = sides.claims.len().min(finished.len());
-        let is_most = |hits: usize| hits * 2 > pairs;
         let exact = Pool::new(sides).take(&finished, 0);
         if exact == pairs {
             return Self::Exact;
         }
         let (shifts, shifted) = Pool::new(sides).shifts(&finished);
-        if is_most(exact) && (shifted == exact || shifts.len() == 1) && exact * 2 > shifted {
+        if exact * 2 >= pairs && exact >= shifted {
             return Self::Exact;
         }
         let near = run.map(Times::from).map(|run| run.start - NEARBY..=run.end + NEARBY).unwrap_or(0..=0);
         let possible = || sides.claims.iter().map(|claim| claim.times).filter(|times| times.are_possible());
         let nearby = possible().filter(|times| near.contains(&times.start) || near.contains(&times.end));
         let is_near = nearby.count() * 2 >= possible().count();
-        if is_most(shifted) || (!is_near && shifted >= CONVINCING && !sides.are_calls()) {
+        if shifted * 2 > pairs || (!is_near && shifted >= CONVINCING && !sides.are_calls()) {
             Self::Shifted(shifts)
         } else if is_near {
             Self::Around
@@ -164,11 +163,15 @@ impl<'a> Pool<'a> {
         Self { sides, rows }
     }
 
+    /// Calls take equal times, so only their names tell them apart. Other work may be misnamed.
     fn find(&self, rows: &[usize], fact: &Fact) -> Option<usize> {
-        (0..rows.len()).rev().take(TRIED_TIES).find(|&place| self.sides.names_agree(rows[place], fact))
+        (0..rows.len())
+            .rev()
+            .take(TRIED_TIES)
+            .find(|&place| !self.sides.are_calls() || self.sides.names_agree(rows[place], fact))
     }
 
-    /// The key and the position of a row that has the fact's name and shifted times.
+    /// The key and the position of a row that has the fact's times, shifted.
     fn hit(&self, fact: &Fact, shift: i128) -> Option<((i128, i128), usize)> {
         let times = fact.times()?.later(shift);
         let key = (times.duration(), times.start);
