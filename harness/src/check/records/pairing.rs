@@ -79,6 +79,10 @@ impl<'a> Pairing<'a> {
         match timing {
             Timing::Exact | Timing::Shifted(_) => {
                 pairing.by_name(Self::same_times);
+                if sides.are_calls() {
+                    // Another thread may have moved the clock while a call was passing through the tool.
+                    pairing.by_name(Self::enclosing);
+                }
                 pairing.whatever_the_name(Self::same_times);
             }
             Timing::Around => pairing.by_name(Self::enclosing),
