@@ -71,7 +71,7 @@ fn main() -> Result<()> {
         digest.write(&bytes);
         fs::write(out.join(stub.name), bytes)?;
     }
-    println!("cargo::rustc-env=HSALAB_LIBRARIES_DIGEST={:016x}", digest.finish());
+    println!("cargo::rustc-env=LIBRARIES_DIGEST={:016x}", digest.finish());
     Ok(())
 }
 

@@ -152,7 +152,7 @@ impl Capture {
         let skipped = self.0.seek(SeekFrom::Start(self.0.metadata()?.len().saturating_sub(most)))?;
         let mut bytes = match skipped {
             0 => Vec::new(),
-            _ => format!("hsalab: the first {skipped} bytes are left out\n").into_bytes(),
+            _ => format!("(the first {skipped} bytes are left out)\n").into_bytes(),
         };
         self.0.take(most).read_to_end(&mut bytes)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -187,6 +187,6 @@ mod tests {
     fn a_capture_says_how_much_it_leaves_out() {
         let capture = Capture::new().unwrap();
         Command::new("echo").arg("abcdef").stdout(capture.stdio().unwrap()).status().unwrap();
-        assert_eq!(capture.tail(3).unwrap(), "hsalab: the first 4 bytes are left out\nef\n");
+        assert_eq!(capture.tail(3).unwrap(), "(the first 4 bytes are left out)\nef\n");
     }
 }

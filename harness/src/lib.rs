@@ -38,3 +38,12 @@ pub use launch::Launch;
 pub use libraries::Libraries;
 pub use player::{Outcome, PlayError, Player, Trace, Truth};
 pub use {hsalab_formats as formats, insta, proptest};
+
+/// Runs the examples of these pages as doctests.
+#[cfg(doctest)]
+mod pages {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/rust-api.md")]
+    struct RustApi;
+}

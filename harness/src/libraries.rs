@@ -71,7 +71,7 @@ impl Libraries {
 
     fn unpack_in(cache: &Path) -> io::Result<Self> {
         claim(cache)?;
-        let libraries = Self { folder: cache.join(env!("HSALAB_LIBRARIES_DIGEST")) };
+        let libraries = Self { folder: cache.join(env!("LIBRARIES_DIGEST")) };
         DirBuilder::new().recursive(true).mode(0o700).create(libraries.runtime_folder())?;
         for file in [&RUNTIME, &TRACER, &DRIVER, &LAUNCHER] {
             libraries.write(file)?;

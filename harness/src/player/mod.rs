@@ -167,9 +167,11 @@ impl Player {
         if !scenario.contexts.is_empty() {
             launch = launch.tool(libraries.driver());
         }
-        let words = [libraries.launcher(), libraries.driver(), input, report.clone()].map(OsString::from);
+        let words =
+            [libraries.launcher(), libraries.driver(), input.clone(), report.clone()].map(OsString::from);
         let mut outcome = self.execute(launch, &words, Played::Scenario(json), scratch)?;
         outcome.report = read_report(&report)?;
+        outcome.drop_replays_of(&input);
         Ok(outcome)
     }
 

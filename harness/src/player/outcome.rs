@@ -5,6 +5,7 @@ use std::process::ExitStatus;
 use std::{fmt, thread};
 
 use hsalab_formats::export::{self, Detail};
+use hsalab_formats::shell;
 use tempfile::TempDir;
 
 use super::replay::Replay;
@@ -150,6 +151,14 @@ impl Outcome {
             Ok(value) => value,
             Err(error) => panic!("cannot read the run's trace: {error}{hint}\n{self}"),
         }
+    }
+
+    /// The mock's own replay commands name the scenario's file, which will be gone when they are read.
+    pub(super) fn drop_replays_of(&mut self, file: &Path) {
+        let file = shell::display(file.as_os_str());
+        let stderr = self.messages.split_off(self.stdout_length);
+        let is_replay = |line: &str| line.contains(": hsalab run ") && line.contains(&file);
+        self.messages.extend(stderr.split_inclusive('\n').filter(|line| !is_replay(line)));
     }
 
     fn progress(&self) -> String {

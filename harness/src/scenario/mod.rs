@@ -13,7 +13,7 @@
 //! scenario.steps.submit(queue, [Packet::dispatch(Kernel::Relu).then(done)]).wait(done);
 //!
 //! let outcome = Player::mock(Machine::default()).trace(Selection::default()).play(&scenario)?;
-//! assert!(outcome.is_success(), "{outcome}");
+//! outcome.assert_success().assert_consistent();
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

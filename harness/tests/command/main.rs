@@ -7,7 +7,11 @@ mod exploring;
 mod faults;
 mod programs;
 mod records;
+mod replaying;
 mod sandbox;
+#[path = "../snapshot/mod.rs"]
+mod snapshot;
+mod snapshots;
 mod stalls;
 mod tampering;
 mod tools;

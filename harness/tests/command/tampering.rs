@@ -5,8 +5,11 @@ use std::path::Path;
 use hsalab::check::{Rule, Verdict};
 use hsalab::scenario::{self, Gpu, Kernel, Packet, Pattern, Place, Player, Scenario};
 use hsalab::{Folder, Machine, Selection};
-use hsalab_formats::trace::{Catalogue, Direction, Reader, Record, Writer};
-use hsalab_formats::{CorrelationId, Header, Span};
+use hsalab_formats::trace::{Catalogue, Direction, Loss, LossCause, Reader, Record, Writer};
+use hsalab_formats::{CorrelationId, Header, KernelId, Span};
+
+use crate::snapshot::assert_snapshot;
+use crate::snapshots::anonymous;
 
 /// The most records of one kind and name that each change is tried on.
 const SAMPLES: usize = 2;
@@ -209,4 +212,50 @@ fn without_ground_truth_small_overlaps_pass_and_impossible_orders_do_not() {
     };
     assert!(earlier_by(568).is_clean(), "{}", earlier_by(568));
     assert!(earlier_by(500_000_000).count(Rule::OutOfOrder) > 0);
+}
+
+/// Breaks `rule`, where it can in the first dispatch, which is `records[first]`.
+fn breach(rule: Rule, records: &mut Vec<Record>, first: usize) {
+    let twin = records[first].clone();
+    let Record::Dispatch(dispatch) = &mut records[first] else { panic!("{twin:?} is no dispatch") };
+    match rule {
+        Rule::Incomplete => records.retain(|record| !matches!(record, Record::End(_))),
+        Rule::Lost => records.insert(first, Loss::default().cause(LossCause::Discarded).records(3).into()),
+        Rule::Missing => _ = records.remove(first),
+        Rule::Unexpected => dispatch.packet.index += 100,
+        Rule::Duplicate => records.insert(first, twin),
+        Rule::ZeroId => dispatch.work.id = CorrelationId(0),
+        Rule::Undefined => dispatch.kernel = KernelId(999),
+        Rule::NotEnabled => records.iter_mut().for_each(|record| {
+            if let Record::Enablement(enablement) = record {
+                enablement.activities.clear();
+            }
+        }),
+        Rule::WrongName => dispatch.kernel.0 += 1,
+        Rule::WrongTime => dispatch.work.span.end.0 += 1,
+        Rule::WrongParent => dispatch.work.parent = None,
+        Rule::WrongDetail => dispatch.grid[0] += 1,
+        Rule::OutOfOrder => dispatch.work.span.start.0 -= 500_000_000,
+        _ => panic!("say here how to break {rule}"),
+    }
+}
+
+#[test]
+fn a_breach_of_each_rule_gives_its_known_finding() {
+    let original = Original::traced(Selection::default());
+    let dispatches = original.records.iter().enumerate().filter(|(_, it)| matches!(it, Record::Dispatch(_)));
+    let (first, _) = dispatches.min_by_key(|(_, record)| record.work().map(|work| work.id)).unwrap();
+    let finding = |&rule: &Rule| {
+        let mut records = original.records.clone();
+        breach(rule, &mut records, first);
+        // With ground truth, an impossible time is merely a wrong one.
+        let verdict = original.check(&records, (rule != Rule::OutOfOrder).then(|| original.outcome.path()));
+        let text = verdict.to_string();
+        let line = text.lines().find(|line| line.starts_with(&format!("{rule}: ")));
+        format!("{}\n", line.unwrap_or_else(|| panic!("no {rule} in:\n{text}")))
+    };
+    assert_snapshot(
+        "findings",
+        &anonymous(&String::from_iter(Rule::ALL.iter().map(finding)), &original.header),
+    );
 }

@@ -21,13 +21,13 @@ proptest! {
         let report = outcome.report();
         let mut known = BTreeMap::new();
         for seen in report.records(witness::of(&scenario)).map(|record| record.sighting) {
-            prop_assert_ne!(seen.id, 0);
-            prop_assert_eq!(known.insert(seen.id, (seen.subject, seen.parent, seen.thread)), None);
+            assert_ne!(seen.id, 0);
+            assert_eq!(known.insert(seen.id, (seen.subject, seen.parent, seen.thread)), None);
         }
         for context in (0..scenario.contexts.len()).map(ContextId) {
             let called_back = report.callbacks(context).map(|(_, seen)| seen);
             for seen in called_back.chain(report.records(context).map(|record| record.sighting)) {
-                prop_assert_eq!(known.get(&seen.id), Some(&(seen.subject, seen.parent, seen.thread)));
+                assert_eq!(known.get(&seen.id), Some(&(seen.subject, seen.parent, seen.thread)));
             }
         }
     }
@@ -47,13 +47,13 @@ proptest! {
                     .map(|call| (Some(call.id), call.thread))
                     .collect();
                 let seen = work.record.sighting;
-                prop_assert!(causes.contains(&(seen.parent, seen.thread)), "{seen:?} is not from {causes:?}");
+                assert!(causes.contains(&(seen.parent, seen.thread)), "{seen:?} is not from {causes:?}");
 
                 let kernel = work.packet.and_then(|packet| match packet.command {
                     Command::Dispatch { kernel, .. } => Some(kernel.name()),
                     _ => None,
                 });
-                prop_assert_eq!(work.record.kernel.as_deref(), kernel);
+                assert_eq!(work.record.kernel.as_deref(), kernel);
             }
         }
     }
@@ -71,7 +71,7 @@ proptest! {
                 let stack = stacks.entry(event.thread).or_default();
                 match event.fact {
                     Fact::Pushed(owner, id) if owner == context => stack.push(id),
-                    Fact::Popped(owner, id) if owner == context => prop_assert_eq!(id, stack.pop()),
+                    Fact::Popped(owner, id) if owner == context => assert_eq!(id, stack.pop()),
                     Fact::Callback(owner, Phase::Enter, seen) if owner == witness => {
                         expected.insert(seen.id, stack.last().copied());
                     }
@@ -82,7 +82,7 @@ proptest! {
             for seen in called_back.chain(report.records(context).map(|record| record.sighting)) {
                 let call = if witness::is_work(seen.subject) { seen.parent } else { Some(seen.id) };
                 let pushed = call.and_then(|call| expected.get(&call));
-                prop_assert_eq!(Some(&seen.external), pushed, "{} saw {:?}", context, seen);
+                assert_eq!(Some(&seen.external), pushed, "{} saw {:?}", context, seen);
             }
         }
     }

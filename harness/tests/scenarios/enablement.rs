@@ -1,11 +1,14 @@
 //! A context sees exactly what it has enabled, and swaps no slot that it does not need.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use hsalab::Selection;
 use hsalab::scenario::report::{Actor, Event, Fact, Phase, Sighting};
 use hsalab::scenario::*;
 use proptest::prelude::*;
 
+use crate::snapshot::assert_snapshot;
 use crate::{host, witness};
 
 type Tally = BTreeMap<Subject, usize>;
@@ -21,11 +24,20 @@ fn is_program(event: &Event) -> bool {
     matches!(event.actor, Actor::Main | Actor::Thread(_))
 }
 
+/// What the program says here that it does.
+fn deeds(fact: &Fact) -> Vec<Subject> {
+    match fact {
+        Fact::Calling(subject) => vec![*subject],
+        Fact::Copying { .. } => vec![Subject::Copy],
+        Fact::Submitting { packets, .. } => packets.iter().map(witness::subject).collect(),
+        _ => Vec::new(),
+    }
+}
+
 /// What the program says that it did while the context was started and the subject was not disabled.
 fn done_while_enabled(events: &[Event], context: ContextId) -> Vec<Subject> {
     let (mut started, mut disabled, mut done) = (false, BTreeSet::new(), Vec::new());
     for event in events.iter().filter(|event| is_program(event)) {
-        let mut subjects = Vec::new();
         match event.fact {
             Fact::Controlled(owner, control) if owner == context => match control {
                 Control::Start => started = true,
@@ -34,12 +46,8 @@ fn done_while_enabled(events: &[Event], context: ContextId) -> Vec<Subject> {
                 Control::Enable(subject) => _ = disabled.remove(&subject),
                 _ => {}
             },
-            Fact::Calling(subject) => subjects.push(subject),
-            Fact::Copying { .. } => subjects.push(Subject::Copy),
-            Fact::Submitting { ref packets, .. } => subjects.extend(packets.iter().map(witness::subject)),
-            _ => {}
+            ref fact => done.extend(deeds(fact).into_iter().filter(|it| started && !disabled.contains(it))),
         }
-        done.extend(subjects.into_iter().filter(|subject| started && !disabled.contains(subject)));
     }
     done
 }
@@ -48,6 +56,29 @@ fn swapped_for(context: Context) -> BTreeSet<Subject> {
     let mut scenario = Scenario::new();
     scenario.context(context);
     host::play(&host::player(0), &scenario).report().swapped().unwrap().clone()
+}
+
+/// The slots that a kind of work needs when it alone is traced.
+fn needed_by(work: Subject) -> &'static BTreeSet<Subject> {
+    static NEEDED: LazyLock<BTreeMap<Subject, BTreeSet<Subject>>> =
+        LazyLock::new(|| Subject::WORK.map(|work| (work, swapped_for(Context::new().buffer([work])))).into());
+    &NEEDED[&work]
+}
+
+/// Work, and functions that neither a handler nor the runtime itself calls, each with its name in a selection.
+fn selectable() -> Vec<(Subject, &'static str)> {
+    let calls = [
+        Operation::hsa_queue_create,
+        Operation::hsa_iterate_agents,
+        Operation::hsa_amd_memory_async_copy,
+        Operation::hsa_amd_signal_async_handler,
+    ];
+    let work = [
+        (Subject::Dispatch, "kernel_dispatch"),
+        (Subject::Copy, "memory_copy"),
+        (Subject::Barrier, "barrier"),
+    ];
+    calls.map(|call| (call.into(), call.name())).into_iter().chain(work).collect()
 }
 
 proptest! {
@@ -71,9 +102,42 @@ proptest! {
             let entered = report.callbacks(context).filter(|&(phase, _)| phase == Phase::Enter);
             let called_back = entered.filter_map(|(_, seen)| counted(seen));
             let recorded = report.records(context).filter_map(|record| counted(record.sighting));
-            prop_assert_eq!(tally(called_back), among(&configured.callbacks), "callbacks of {}", context);
-            prop_assert_eq!(tally(recorded), among(&configured.buffered), "records of {}", context);
+            assert_eq!(tally(called_back), among(&configured.callbacks), "callbacks of {}", context);
+            assert_eq!(tally(recorded), among(&configured.buffered), "records of {}", context);
         }
+    }
+
+    #[test]
+    fn a_trace_holds_exactly_what_was_selected(
+        scenario in strategy::programs(host::gpus()),
+        seed in host::seeds(),
+        selected in proptest::sample::subsequence(selectable(), 1..6),
+    ) {
+        let mut selection = Selection::default();
+        selection.only = selected.iter().map(|(_, name)| name.parse().unwrap()).collect();
+        let outcome = host::play(&host::player(seed).trace(selection), &scenario);
+        let trace = outcome.assert_consistent().trace().unwrap();
+
+        let names = trace.calls().map(|call| trace.catalogue.operation_name(call.operation).to_string());
+        let recorded = (names.map(|name| Subject::try_from(name).unwrap()))
+            .chain(trace.dispatches().map(|_| Subject::Dispatch))
+            .chain(trace.copies().map(|_| Subject::Copy))
+            .chain(trace.barriers().map(|_| Subject::Barrier));
+        let done = outcome.report().facts().flat_map(deeds);
+        assert_eq!(tally(recorded), tally(done.filter(|it| selected.iter().any(|(wanted, _)| wanted == it))));
+    }
+
+    #[test]
+    fn contexts_together_swap_the_slots_of_their_calls_and_those_that_their_work_needs(
+        scenario in strategy::watched_programs(host::gpus()),
+    ) {
+        let subjects = scenario.contexts.iter().flat_map(Context::subjects);
+        let (work, mut expected): (BTreeSet<_>, _) = subjects.partition(|&subject| witness::is_work(subject));
+        expected.extend(work.into_iter().flat_map(needed_by));
+        let mut idle = Scenario::new();
+        idle.contexts = scenario.contexts;
+        let outcome = host::play(&host::player(0), &idle);
+        assert_eq!(outcome.report().swapped(), Some(&expected));
     }
 
     #[test]
@@ -82,7 +146,7 @@ proptest! {
         buffered in proptest::sample::subsequence(core_calls(), 0..6),
     ) {
         let context = Context::new().call_back(callbacks).buffer(buffered);
-        prop_assert_eq!(swapped_for(context.clone()), context.subjects().collect::<BTreeSet<_>>());
+        assert_eq!(swapped_for(context.clone()), context.subjects().collect::<BTreeSet<_>>());
     }
 }
 
@@ -95,10 +159,19 @@ fn core_calls() -> Vec<Subject> {
 fn tracing_copies_leaves_queues_alone_and_tracing_dispatches_leaves_copies_alone() {
     let [queues, copies] =
         [Operation::hsa_queue_create, Operation::hsa_amd_memory_async_copy].map(Subject::Call);
-    let touched = |subject| {
-        let swapped = swapped_for(Context::new().buffer([subject]));
-        [queues, copies].map(|slot| swapped.contains(&slot))
-    };
+    let touched = |subject| [queues, copies].map(|slot| needed_by(subject).contains(&slot));
     assert_eq!(touched(Subject::Dispatch), [true, false]);
     assert_eq!(touched(Subject::Copy), [false, true]);
+}
+
+#[test]
+fn each_kind_of_work_needs_its_known_slots() {
+    let list = |work| {
+        let mut scenario = Scenario::new();
+        scenario.context(Context::new().buffer([work]));
+        let outcome = host::succeed(&host::mock(0), &scenario);
+        let slots = outcome.report().swapped().unwrap().iter().map(|slot| format!("  {slot}\n"));
+        format!("{work}\n{}", String::from_iter(slots))
+    };
+    assert_snapshot("slots", &Subject::WORK.map(list).concat());
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hsalab::Selection;
 use hsalab::scenario::report::Fact;
 use hsalab::scenario::*;
-use hsalab_formats::trace::{self, AllocationKind, CodeObjectEvent, Reader, Record};
+use hsalab_formats::trace::{self, AllocationKind, CodeObjectEvent, Record};
 
 use crate::{catalogue, host};
 
@@ -26,10 +26,7 @@ fn trace(scenario: &Scenario) -> (Outcome, Vec<Record>) {
 
 fn trace_with_seed(scenario: &Scenario, seed: u64) -> (Outcome, Vec<Record>) {
     let outcome = host::play(&host::player(seed).trace(Selection::default()), scenario);
-    let folder = outcome.folder().unwrap();
-    let verdict = hsalab::check(&folder).unwrap();
-    assert!(verdict.is_clean(), "{verdict}");
-    let records = Reader::open(folder.trace_files().unwrap()[0]).unwrap().map(Result::unwrap).collect();
+    let records = outcome.assert_consistent().trace().unwrap().records;
     (outcome, records)
 }
 

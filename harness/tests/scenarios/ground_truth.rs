@@ -1,22 +1,26 @@
-//! The file tracer's trace agrees with what the mock says that the program did.
+//! What is traced agrees with what the mock says that the program did.
 
-use hsalab::Selection;
-use hsalab::scenario::{self, Outcome, strategy};
+use std::collections::BTreeMap;
+
+use hsalab::formats::truth;
+use hsalab::scenario::{self, Subject, strategy};
+use hsalab::{Fault, Release, Selection};
 use proptest::prelude::*;
+use proptest::sample::select;
 
-use crate::{catalogue, host};
-
-#[track_caller]
-fn assert_checks(outcome: &Outcome) {
-    let verdict = hsalab::check(&outcome.folder().unwrap()).unwrap();
-    assert!(verdict.is_clean(), "{verdict}");
-}
+use crate::{catalogue, host, witness};
 
 #[test]
 fn the_demo_and_each_main_scenario_agree_with_the_ground_truth() {
     for scenario in catalogue::all().map(|(_, scenario)| scenario).into_iter().chain([scenario::demo()]) {
-        assert_checks(&host::succeed(&host::mock(0).trace(Selection::default()), &scenario));
+        host::succeed(&host::mock(0).trace(Selection::default()), &scenario).assert_consistent();
     }
+}
+
+fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.sort();
+    items
 }
 
 proptest! {
@@ -28,6 +32,43 @@ proptest! {
         scenario in strategy::programs(host::gpus()),
         seed in host::seeds(),
     ) {
-        assert_checks(&host::play(&host::player(seed).trace(Selection::default()), &scenario));
+        host::play(&host::player(seed).trace(Selection::default()), &scenario).assert_consistent();
+    }
+}
+
+proptest! {
+    #![proptest_config(strategy::config(16))]
+
+    #[test]
+    fn the_trace_is_complete_on_any_release_and_however_packets_are_batched(
+        scenario in strategy::programs(2),
+        seed in host::seeds(),
+        release in select(Release::ALL),
+        packets in 1..=64u32,
+    ) {
+        let player = host::mock(seed).rocm(release).fault(Fault::BatchedInterception { packets });
+        host::succeed(&player.trace(Selection::default()), &scenario).assert_consistent();
+    }
+
+    #[test]
+    fn a_context_gets_each_packet_and_copy_once_whatever_other_contexts_do(
+        scenario in strategy::watched_programs(2).prop_map(witness::watch),
+        seed in host::seeds(),
+    ) {
+        let outcome = host::succeed(&host::mock(seed), &scenario);
+        let truth = outcome.truth().unwrap();
+        let records = || outcome.report().records(witness::of(&scenario));
+
+        let packets = records().filter_map(|it| Some((it.packet?, it.kernel.clone().unwrap_or_default())));
+        let submitted = truth.packets().map(|it| ((it.queue.0, it.index), it.kernel.to_string()));
+        assert_eq!(sorted(packets), sorted(submitted));
+
+        let copies = records().filter(|it| it.sighting.subject == Subject::Copy);
+        let sizes = BTreeMap::from_iter(truth.copies().map(|copy| (copy.id, copy.bytes)));
+        let executed = truth.records.iter().filter_map(|record| match record {
+            truth::Record::CopyExecuted(copy) if !copy.by_tool => Some(sizes.get(&copy.id).copied()),
+            _ => None,
+        });
+        assert_eq!(sorted(copies.map(|copy| copy.bytes)), sorted(executed));
     }
 }

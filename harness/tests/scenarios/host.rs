@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hsalab::scenario::report::Fact;
 use hsalab::scenario::{Gpu, Outcome, Player, Scenario};
-use hsalab::{GpuCount, Libraries, Machine};
+use hsalab::{Libraries, Machine};
 use proptest::prelude::*;
 
 const REAL: bool = cfg!(feature = "real-hw");
@@ -31,9 +31,7 @@ pub fn seeds() -> impl Strategy<Value = u64> {
 
 /// The mock, with or without `real-hw`, for tests that need its ground truth or its times.
 pub fn mock(seed: u64) -> Player {
-    let mut machine = Machine::default();
-    (machine.gpus, machine.seed) = (GpuCount::new(2).unwrap(), seed);
-    Player::mock(machine).time_limit(TIME_LIMIT)
+    Player::mock(Machine::default()).gpus(2).seed(seed).time_limit(TIME_LIMIT)
 }
 
 pub fn player(seed: u64) -> Player {
@@ -52,7 +50,7 @@ pub fn play(player: &Player, scenario: &Scenario) -> Outcome {
 #[track_caller]
 pub fn succeed(player: &Player, scenario: &Scenario) -> Outcome {
     let outcome = player.play(scenario).unwrap();
-    assert!(outcome.is_success(), "{outcome}");
+    outcome.assert_success();
     let loss = outcome.report().facts().find(|fact| matches!(fact, Fact::Delivered { lost: 1.., .. }));
     assert_eq!(loss, None, "a context lost records");
     outcome

@@ -51,15 +51,15 @@ proptest! {
             for (phase, seen) in outcome.report().callbacks(context) {
                 let stack = stacks.entry(seen.thread).or_default();
                 if phase == Phase::Exit {
-                    prop_assert_eq!(stack.pop(), Some(seen.id));
+                    assert_eq!(stack.pop(), Some(seen.id));
                 } else if context == witness::of(&scenario) {
-                    prop_assert_eq!(seen.parent, stack.last().copied(), "{:?}", seen);
+                    assert_eq!(seen.parent, stack.last().copied(), "{:?}", seen);
                 }
                 if phase == Phase::Enter {
                     stack.push(seen.id);
                 }
             }
-            prop_assert!(stacks.values().all(Vec::is_empty), "never exited: {stacks:?}");
+            assert!(stacks.values().all(Vec::is_empty), "never exited: {stacks:?}");
         }
     }
 
@@ -77,21 +77,21 @@ proptest! {
                 let Some(record) = records.get(&seen.id) else { continue };
                 let now = if phase == Phase::Enter { record.start } else { record.end };
                 let before = clocks.insert(seen.thread, now).unwrap_or(0);
-                prop_assert!(before <= now, "time ran back from {before} at the {phase:?} of {record:?}");
+                assert!(before <= now, "time ran back from {before} at the {phase:?} of {record:?}");
             }
         }
     }
 
     #[test]
-    fn device_work_runs_after_its_causes_and_before_its_waits_return(
+    fn device_work_runs_after_its_causes_and_before_its_waits_return_and_its_handlers_run(
         scenario in witness::scenarios(),
         seed in host::seeds(),
     ) {
         let outcome = host::play(&host::player(seed), &scenario);
         for round in outcome.report().rounds() {
-            let Deeds { work: all, waits } = Deeds::of(round, witness::of(&scenario));
+            let Deeds { work: all, waits, handlers } = Deeds::of(round, witness::of(&scenario));
             for (position, work) in all.iter().enumerate() {
-                prop_assert!(work.record.start <= work.record.end, "{:?}", work.record);
+                assert!(work.record.start <= work.record.end, "{:?}", work.record);
                 let cause = all.iter().find(|other| Some(other.call.sighting.id) == work.record.sighting.parent);
                 let call = cause.unwrap_or(work).call;
                 assert_by(call.start, work.record.start, "work ran before it was submitted", [call, work.record]);
@@ -101,6 +101,10 @@ proptest! {
             for (signal, call, submitted) in waits {
                 let finished = reached_zero(&all[..submitted], signal);
                 assert_by(finished, call.end, "a wait returned before its work ended", [call, call]);
+            }
+            for (signal, call, submitted) in handlers {
+                let finished = reached_zero(&all[..submitted], signal);
+                assert_by(finished, call.start, "a handler ran before its work ended", [call, call]);
             }
         }
     }

@@ -1,25 +1,9 @@
 //! The main scenarios' traces as text: whole on the mock, and without times or devices on any runtime.
 
-use hsalab::Selection;
-use hsalab::scenario::{self, Outcome};
-use hsalab_formats::export::{self, Detail};
+use hsalab::{Detail, Selection, scenario};
 
+use crate::snapshot::assert_snapshot;
 use crate::{catalogue, host};
-
-fn text(outcome: &Outcome, detail: Detail) -> String {
-    let mut text = Vec::new();
-    let exported = export::text(&outcome.folder().unwrap(), detail, &mut text).unwrap();
-    assert_eq!(exported.warnings, [""; 0]);
-    String::from_utf8(text).unwrap()
-}
-
-fn assert_snapshot(name: &str, text: &str) {
-    insta::with_settings!({
-        snapshot_path => "../../../snapshots",
-        prepend_module_to_snapshot => false,
-        omit_expression => true,
-    }, { insta::assert_snapshot!(name, text) });
-}
 
 #[test]
 fn each_main_scenario_gives_its_known_trace() {
@@ -27,7 +11,7 @@ fn each_main_scenario_gives_its_known_trace() {
         let outcome = host::succeed(&host::mock(0).trace(Selection::default()), &scenario);
         assert_snapshot(
             &format!("scenario_{name}"),
-            &format!("{scenario}\n\n{}", text(&outcome, Detail::Full)),
+            &format!("{scenario}\n\n{}", outcome.assert_consistent().snapshot(Detail::Full)),
         );
     }
 }
@@ -42,7 +26,10 @@ fn each_main_scenario_gives_the_same_work_and_causes_on_any_runtime() {
     // `copies` needs two GPUs.
     for (name, scenario) in catalogue::all().into_iter().filter(|(name, _)| *name != "copies") {
         let outcome = host::play(&host::player(0).trace(selection.clone()), &scenario);
-        assert_snapshot(&format!("any_runtime_{name}"), &text(&outcome, Detail::Portable));
+        assert_snapshot(
+            &format!("any_runtime_{name}"),
+            &outcome.assert_consistent().snapshot(Detail::Portable),
+        );
     }
 }
 
@@ -54,7 +41,7 @@ fn the_demo_reads_as_what_it_does() {
 #[test]
 fn one_seed_gives_one_trace_and_another_seed_another() {
     let trace = |seed| {
-        text(&host::succeed(&host::mock(seed).trace(Selection::default()), &scenario::demo()), Detail::Full)
+        host::succeed(&host::mock(seed).trace(Selection::default()), &scenario::demo()).snapshot(Detail::Full)
     };
     assert_eq!(trace(1), trace(1));
     assert_ne!(trace(1), trace(2));

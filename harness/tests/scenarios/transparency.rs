@@ -18,7 +18,17 @@ proptest! {
     ) {
         let untraced = host::play(&host::player(seed), &scenario);
         let traced = host::play(&host::player(seed).trace(Selection::default()), &scenario);
-        prop_assert_eq!(traced.report().observations(), untraced.report().observations());
+        assert_eq!(traced.report().observations(), untraced.report().observations());
+    }
+
+    #[test]
+    fn they_are_also_the_same_under_a_context_that_sees_everything(
+        scenario in strategy::programs(host::gpus()),
+        seed in host::seeds(),
+    ) {
+        let alone = host::play(&host::player(seed), &scenario);
+        let watched = host::play(&host::player(seed), &witness::watch(scenario));
+        assert_eq!(watched.report().observations(), alone.report().observations());
     }
 }
 

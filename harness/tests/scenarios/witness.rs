@@ -47,6 +47,8 @@ pub struct Deeds<'a> {
     pub work: Vec<Work<'a>>,
     /// Each wait that found 0: its signal, its call, and how much work had been submitted by then.
     pub waits: Vec<(SignalId, &'a Record, usize)>,
+    /// The same for each handler that found 0, with the first call that it made.
+    pub handlers: Vec<(SignalId, &'a Record, usize)>,
 }
 
 pub struct Work<'a> {
@@ -65,11 +67,15 @@ impl<'a> Deeds<'a> {
     pub fn of(round: &'a [Event], witness: ContextId) -> Self {
         let all = || records(round, witness);
         let by_id: BTreeMap<_, _> = all().map(|record| (record.sighting.id, record)).collect();
-        let call_in = |event: &Event, thread| match event.fact {
+        let entered = |event: &Event, thread| match event.fact {
             Fact::Callback(owner, Phase::Enter, call) if owner == witness && event.thread == thread => {
-                Some(*by_id.get(&call.id).unwrap_or_else(|| panic!("{call:?} has no record")))
+                Some(call.id)
             }
             _ => None,
+        };
+        let call_in = |event: &Event, thread| {
+            entered(event, thread)
+                .map(|id| *by_id.get(&id).unwrap_or_else(|| panic!("call {id} has no record")))
         };
         let mut deeds = Self::default();
         for (position, &Event { actor, thread, ref fact, .. }) in round.iter().enumerate() {
@@ -95,6 +101,12 @@ impl<'a> Deeds<'a> {
                 Fact::Observed(Observation::Value(signal, 0)) if !matches!(actor, Actor::Handler(_)) => {
                     let call = round[..position].iter().rev().find_map(|event| call_in(event, thread));
                     deeds.waits.push((signal, call.unwrap(), deeds.work.len()));
+                }
+                // It may still be in that call when the witness is stopped and flushed.
+                Fact::Observed(Observation::Value(signal, 0)) => {
+                    let entered = round[position..].iter().find_map(|event| entered(event, thread));
+                    let call = entered.and_then(|id| by_id.get(&id));
+                    deeds.handlers.extend(call.map(|&call| (signal, call, deeds.work.len())));
                 }
                 _ => {}
             }

@@ -92,6 +92,11 @@ impl Composer {
                 self.scenario.steps.call(meanwhile).release(gate);
             }
             Move::Switch { context, switch } => self.switch(context, switch),
+            Move::Pause { context, subject, ref moves } => {
+                self.switch(context, subject.map_or(Switch::Stop, Switch::Disable));
+                moves.iter().for_each(|next| self.make(next));
+                self.switch(context, subject.map_or(Switch::Start, Switch::Enable));
+            }
             Move::Label { context, id, ref moves } => match self.context(context) {
                 Some(context) => {
                     let steps = self.apart(moves);
@@ -100,6 +105,7 @@ impl Composer {
                 None => moves.iter().for_each(|next| self.make(next)),
             },
             Move::Threads(ref threads) => self.threads(threads),
+            Move::Sequence(ref moves) => moves.iter().for_each(|next| self.make(next)),
         }
     }
 

@@ -95,10 +95,11 @@ fn calls() -> impl Strategy<Value = Vec<Operation>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::strategy::ValueTree;
     use proptest::test_runner::{TestError, TestRunner};
 
     use super::*;
-    use crate::scenario::Step;
+    use crate::scenario::{Command, Control, Step};
 
     proptest! {
         #![proptest_config(config(300))]
@@ -116,16 +117,53 @@ mod tests {
         }
     }
 
-    #[test]
-    fn a_counterexample_shrinks_to_what_matters() {
-        let result = TestRunner::new(config(100)).run(&programs(2), |scenario| {
-            prop_assert_eq!(scenario.validate(), Ok(()));
-            let has_handler = scenario.steps.walk().any(|step| matches!(step, Step::Handle { .. }));
-            prop_assert!(!has_handler);
+    /// Asserts that some scenario has such a step, and that it shrinks to one with at most `most` steps.
+    #[track_caller]
+    fn assert_found(most: usize, is_wanted: impl Fn(&Step) -> bool) {
+        // The search ends at the first find, so a soak has nothing to add.
+        let config = ProptestConfig { cases: 500, ..config(1) };
+        let result = TestRunner::new(config).run(&watched_programs(2), |scenario| {
+            prop_assert!(!scenario.steps.walk().any(&is_wanted));
             Ok(())
         });
-        let Err(TestError::Fail(_, smallest)) = result else { panic!("no scenario had a handler") };
+        let Err(TestError::Fail(_, smallest)) = result else { panic!("no scenario had such a step") };
         assert_eq!(smallest.validate(), Ok(()));
-        assert!(smallest.steps.walk().count() <= 6, "{smallest}");
+        // A context is always started, stopped and flushed.
+        assert!(smallest.contexts.len() == 1 && smallest.steps.walk().count() <= 3 + most, "{smallest}");
+    }
+
+    #[test]
+    fn each_kind_of_work_is_generated_and_shrinks_to_what_matters() {
+        let submits = |is_wanted: fn(&Command) -> bool| move |step: &Step| matches!(step, Step::Submit { packets, .. } if packets.iter().any(|it| is_wanted(&it.command)));
+        assert_found(4, submits(|command| matches!(command, Command::Dispatch { .. })));
+        assert_found(4, submits(|command| matches!(command, Command::BarrierOr(_))));
+        assert_found(
+            6,
+            submits(|command| matches!(command, Command::BarrierAnd(after) if !after.is_empty())),
+        );
+        assert_found(4, |step| matches!(step, Step::Submit { packets, .. } if packets.len() > 8));
+        assert_found(6, |step| matches!(step, Step::Copy { after, .. } if !after.is_empty()));
+        assert_found(2, |step| matches!(step, Step::Handle { .. }));
+    }
+
+    #[test]
+    fn threads_labels_and_changes_of_enablement_are_generated_and_shrink_to_what_matters() {
+        assert_found(3, |step| matches!(step, Step::Threads(threads) if threads.len() > 1));
+        assert_found(2, |step| matches!(step, Step::Label { .. }));
+        assert_found(2, |step| matches!(step, Step::Control { control: Control::Disable(_), .. }));
+        assert_found(2, |step| matches!(step, Step::Control { control: Control::Enable(_), .. }));
+    }
+
+    #[test]
+    fn contexts_are_often_stopped_and_started_again_around_work() {
+        let mut runner = TestRunner::new(config(1));
+        let restarts = (0..200).filter(|_| {
+            let scenario = watched_programs(2).new_tree(&mut runner).unwrap().current();
+            let mut steps = scenario.steps.iter();
+            steps.any(|step| matches!(step, Step::Control { control: Control::Stop, .. }))
+                && steps.any(|step| matches!(step, Step::Submit { .. } | Step::Copy { .. }))
+                && steps.any(|step| matches!(step, Step::Control { control: Control::Start, .. }))
+        });
+        assert!(restarts.count() >= 20);
     }
 }

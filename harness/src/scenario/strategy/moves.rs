@@ -71,12 +71,20 @@ pub(super) enum Move {
         context: Pick,
         switch: Switch,
     },
+    /// Moves during which a context is stopped, or has one of its subjects disabled.
+    Pause {
+        context: Pick,
+        subject: Option<Pick>,
+        moves: Vec<Move>,
+    },
     Label {
         context: Pick,
         id: u64,
         moves: Vec<Move>,
     },
     Threads(Vec<Vec<Move>>),
+    /// What is left of a pause, a label or threads that did not matter.
+    Sequence(Vec<Move>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -100,20 +108,28 @@ pub(super) fn on_main_thread() -> impl Strategy<Value = Move> {
         12 => on_any_thread(),
         1 => (0..QUEUES, call()).prop_map(|(queue, meanwhile)| Move::Gate { queue, meanwhile }),
         4 => (pick(), switch()).prop_map(|(context, switch)| Move::Switch { context, switch }),
-        2 => vec(vec(on_any_thread(), 1..4), 1..4).prop_map(Move::Threads),
+        2 => dissolving((pick(), proptest::option::of(pick()), vec(simple(), 0..4))
+            .prop_map(|(context, subject, moves)| Move::Pause { context, subject, moves })),
+        2 => dissolving(vec(vec(on_any_thread(), 1..4), 1..4).prop_map(Move::Threads)),
     ]
 }
 
 fn on_any_thread() -> BoxedStrategy<Move> {
+    let label = |(context, id, moves)| Move::Label { context, id, moves };
     simple()
-        .prop_recursive(2, 4, 2, |inner| {
-            (pick(), 1..100u64, vec(inner, 1..3)).prop_map(|(context, id, moves)| Move::Label {
-                context,
-                id,
-                moves,
-            })
+        .prop_recursive(2, 4, 2, move |inner| {
+            dissolving((pick(), 1..100u64, vec(inner, 1..3)).prop_map(label))
         })
         .boxed()
+}
+
+/// Lets a move that holds others shrink to just those.
+fn dissolving(holder: impl Strategy<Value = Move>) -> impl Strategy<Value = Move> {
+    (proptest::bool::weighted(1.0), holder).prop_map(|(is_whole, holder)| match holder {
+        Move::Pause { moves, .. } | Move::Label { moves, .. } if !is_whole => Move::Sequence(moves),
+        Move::Threads(threads) if !is_whole => Move::Sequence(threads.concat()),
+        whole => whole,
+    })
 }
 
 fn simple() -> impl Strategy<Value = Move> {

@@ -8,6 +8,7 @@ use hsalab::Folder;
 use hsalab_formats::truth::{EndReason, Reader, Record};
 
 use crate::sandbox::{HSALAB, Ran, Sandbox};
+use crate::snapshot::assert_snapshot;
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/stalls");
 
@@ -63,11 +64,7 @@ fn a_diagnosis_follows_the_chain_to_its_cause_and_sees_through_the_tracer() {
     let sandbox = sandbox();
     let plain = run(&sandbox, cases.map(|case| format!("hsalab run --seed 7 ./stalls {case}")));
     let text = plain.each_ref().map(diagnosis).join("\n\n");
-    insta::with_settings!({
-        snapshot_path => "../../../../snapshots",
-        prepend_module_to_snapshot => false,
-        omit_expression => true,
-    }, { insta::assert_snapshot!("deadlocks", text) });
+    assert_snapshot("deadlocks", &text);
 
     let traced =
         run(&sandbox, cases.map(|case| format!("hsalab trace --mock --seed 7 -o {case} ./stalls {case}")));

@@ -46,6 +46,23 @@ fn run(section: &str, program: impl FnOnce()) -> Run {
 }
 
 impl Run {
+    /// Compares the reports with the snapshot that is named after the running test.
+    fn assert_snapshot(&self) {
+        // Addresses differ from run to run.
+        let hide = |word| if WildMatch::new("0x????????*").matches(word) { "ADDRESS," } else { word };
+        let lines = Vec::from_iter(self.misuses.iter().map(|it| format!("{}: {}", it.check, it.message)));
+        let text = lines.join("\n");
+        let test = std::thread::current();
+        insta::with_settings!({
+            snapshot_path => concat!(env!("CARGO_MANIFEST_DIR"), "/../snapshots/misuse"),
+            prepend_module_to_snapshot => false,
+            omit_expression => true,
+        }, {
+            let name = test.name().unwrap().rsplit(':').next().unwrap();
+            insta::assert_snapshot!(name, Vec::from_iter(text.split(' ').map(hide)).join(" "));
+        });
+    }
+
     /// Asserts that these messages, with `*` for any text, were all that was printed and recorded.
     #[track_caller]
     fn reported(&self, level: &str, check: Misuse, messages: &[&str]) {
@@ -69,6 +86,9 @@ fn finds(check: Misuse, messages: &[&str], program: impl Fn()) {
     for (response, messages) in [("allow", &[][..]), ("warn", messages)] {
         let run = under(response);
         run.reported("warning", check, messages);
+        if response == "warn" {
+            run.assert_snapshot();
+        }
         run.ended.passed();
     }
     let failed = under("fail");
