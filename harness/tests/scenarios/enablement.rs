@@ -108,6 +108,19 @@ proptest! {
     }
 
     #[test]
+    fn tracing_calls_swaps_their_slots_and_no_more(
+        callbacks in proptest::sample::subsequence(core_calls(), 1..6),
+        buffered in proptest::sample::subsequence(core_calls(), 0..6),
+    ) {
+        let context = Context::new().call_back(callbacks).buffer(buffered);
+        assert_eq!(swapped_for(context.clone()), context.subjects().collect::<BTreeSet<_>>());
+    }
+}
+
+proptest! {
+    #![proptest_config(strategy::config(12))]
+
+    #[test]
     fn a_trace_holds_exactly_what_was_selected(
         scenario in strategy::programs(host::gpus()),
         seed in host::seeds(),
@@ -138,15 +151,6 @@ proptest! {
         idle.contexts = scenario.contexts;
         let outcome = host::play(&host::player(0), &idle);
         assert_eq!(outcome.report().swapped(), Some(&expected));
-    }
-
-    #[test]
-    fn tracing_calls_swaps_their_slots_and_no_more(
-        callbacks in proptest::sample::subsequence(core_calls(), 1..6),
-        buffered in proptest::sample::subsequence(core_calls(), 0..6),
-    ) {
-        let context = Context::new().call_back(callbacks).buffer(buffered);
-        assert_eq!(swapped_for(context.clone()), context.subjects().collect::<BTreeSet<_>>());
     }
 }
 

@@ -20,9 +20,13 @@ proptest! {
         let traced = host::play(&host::player(seed).trace(Selection::default()), &scenario);
         assert_eq!(traced.report().observations(), untraced.report().observations());
     }
+}
+
+proptest! {
+    #![proptest_config(strategy::config(12))]
 
     #[test]
-    fn they_are_also_the_same_under_a_context_that_sees_everything(
+    fn statuses_signal_values_and_data_are_the_same_under_a_context_that_sees_everything(
         scenario in strategy::programs(host::gpus()),
         seed in host::seeds(),
     ) {
