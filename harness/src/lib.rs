@@ -16,6 +16,7 @@
 
 pub mod check;
 pub mod child;
+pub mod conform;
 mod error;
 mod launch;
 mod libraries;

@@ -9,11 +9,13 @@ macro_rules! say {
 }
 
 mod check;
+mod conform;
 mod demo;
 mod env;
 mod explore;
 mod export;
 mod failure;
+mod jobs;
 mod options;
 mod play;
 mod program;
@@ -47,6 +49,7 @@ enum Command {
     Check(check::Check),
     Export(export::Export),
     Explore(explore::Explore),
+    Conform(conform::Conform),
     Play(play::Play),
     Env(env::Env),
 }
@@ -60,6 +63,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Check(check) => check.execute(),
         Command::Export(export) => export.execute(),
         Command::Explore(explore) => explore.execute(),
+        Command::Conform(conform) => conform.execute(),
         Command::Play(play) => play.execute(),
         Command::Env(env) => env.execute(),
     });

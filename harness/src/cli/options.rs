@@ -1,6 +1,7 @@
 //! Options that several subcommands share. The libraries read each one's variable, and a flag overrides it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -140,5 +141,13 @@ pub(super) fn time_limit(text: &str) -> Result<Duration, String> {
     match seconds.map_or_else(|| humantime::parse_duration(&text.to_lowercase()), Ok) {
         Ok(Duration::ZERO) => Err("no run could finish in no time".into()),
         limit => limit.map_err(|error| error.to_string()),
+    }
+}
+
+pub(super) fn assignment(text: OsString) -> Result<(OsString, OsString), &'static str> {
+    let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+    match (parts.next(), parts.next()) {
+        (Some(name), Some(value)) if !name.is_empty() => Ok((name.into(), value.into())),
+        _ => Err("give a name, = and a value"),
     }
 }

@@ -14,7 +14,7 @@ use hsalab::scenario::Scenario;
 use hsalab::{Player, Selection};
 use hsalab_formats::folder::OUTPUT_VARIABLE;
 
-use super::options::{MachineOptions, SelectionOptions, time_limit};
+use super::options::{MachineOptions, SelectionOptions, assignment, time_limit};
 use super::{Failure, check, written};
 
 /// The longest scenario file, in bytes.
@@ -64,14 +64,6 @@ pub(super) struct Play {
     selection: SelectionOptions,
     #[command(flatten)]
     machine: MachineOptions,
-}
-
-fn assignment(text: OsString) -> Result<(OsString, OsString), &'static str> {
-    let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
-    match (parts.next(), parts.next()) {
-        (Some(name), Some(value)) if !name.is_empty() => Ok((name.into(), value.into())),
-        _ => Err("give a name, = and a value"),
-    }
 }
 
 impl Play {

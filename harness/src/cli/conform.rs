@@ -1,0 +1,151 @@
+//! `hsalab conform`.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Args, value_parser};
+use hsalab::check::Kind;
+use hsalab::child::Cancel;
+use hsalab::conform::{Check, Delivery, Suite};
+use hsalab::{Clock, Gpu, Release};
+
+use super::jobs::Jobs;
+use super::options::{assignment, time_limit};
+use super::{Failure, print};
+
+/// Run HSA tool libraries through a catalogue of scenarios on the mock, and judge them from outside
+///
+/// Prints a table, and a command that replays each failure. Exits with 1 if a check fails, an expected failure does
+/// not occur or nothing goes through the tools, and with 2 if a library does not load.
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  hsalab conform build/libmy_tool.so --junit conform.xml\n  hsalab conform --tracer"
+)]
+pub(super) struct Conform {
+    /// The libraries, in the order in which they load
+    #[arg(value_name = "TOOL.so", required_unless_present_any = ["tracer", "list"])]
+    tools: Vec<PathBuf>,
+    /// Load hsalab's own tracer, after any other library
+    #[arg(long)]
+    tracer: bool,
+    /// Name the libraries in LD_PRELOAD as well as in HSA_TOOLS_LIB
+    #[arg(long)]
+    preload: bool,
+    /// Set a variable for the tools and the records command; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = OsStringValueParser::new().try_map(assignment))]
+    env: Vec<(OsString, OsString)>,
+    /// List the scenarios and the checks, and play nothing
+    #[arg(long)]
+    list: bool,
+    /// Accept failures in this scenario or of this check, and require one; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    expect_fail: Vec<String>,
+    /// Also judge the CSV (kind, name, start, end) that this shell command prints in each run's folder
+    #[arg(long, value_name = "COMMAND")]
+    records: Option<OsString>,
+    /// Judge these in the CSV: kernel, copy, barrier, call [default: those that it has]
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', requires = "records")]
+    kinds: Vec<Kind>,
+    /// Also write the result as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Keep each run's files in this folder, which must be new or empty
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    jobs: Jobs,
+    /// The time limit of each run, such as 30, 500ms or 2min
+    #[arg(long, value_name = "TIME", default_value = "10s", env = "HSALAB_TIMEOUT", value_parser = time_limit)]
+    timeout: Duration,
+    #[command(flatten)]
+    runs: Runs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Which runs")]
+struct Runs {
+    /// Only the scenarios that match; may be repeated
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    scenario: Vec<String>,
+    /// How many seeds to try
+    #[arg(long, value_name = "N", default_value = "3", env = "HSALAB_SEEDS", value_parser = value_parser!(u32).range(1..))]
+    seeds: u32,
+    /// The first seed
+    #[arg(long, value_name = "N", default_value = "0", env = "HSALAB_SEED", allow_negative_numbers = true)]
+    seed: u64,
+    /// A ROCm release to present; may be repeated [default: 5.2 and the newest]
+    #[arg(long, value_name = "RELEASE", value_delimiter = ',', env = "HSALAB_ROCM")]
+    rocm: Vec<Release>,
+    /// How intercept handlers get a doorbell's packets: single or batched [default: both]
+    #[arg(long, value_name = "HOW", value_delimiter = ',')]
+    delivery: Vec<Delivery>,
+    /// mi210, mi250, mi300x or rx7900xtx [default: mi210]
+    #[arg(long, value_name = "MODEL", env = "HSALAB_GPU")]
+    gpu: Option<Gpu>,
+    /// virtual, or host for tools that mix host and device times (nothing replays) [default: virtual]
+    #[arg(long, env = "HSALAB_CLOCK")]
+    clock: Option<Clock>,
+}
+
+impl Conform {
+    pub(super) fn execute(self) -> Result<ExitCode, Failure> {
+        let suite = self.suite()?;
+        if self.list {
+            return list(&suite).map(|()| ExitCode::SUCCESS);
+        }
+        let cancel = Cancel::new();
+        let session = suite.start(&cancel)?;
+        // A bad path is refused before the runs, and no earlier result outlasts an error.
+        self.junit.iter().try_for_each(|path| write_junit(path, ""))?;
+        let interruption = self
+            .jobs
+            .run(session.runs(), &cancel, || Ok(session.play_next()?.then(|| session.failures())))?;
+
+        let summary = session.finish();
+        self.junit.iter().try_for_each(|path| write_junit(path, &summary.junit().to_string()))?;
+        print(format_args!("{summary:#}\n"))?;
+        Ok(interruption.unwrap_or(if summary.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }))
+    }
+
+    fn suite(&self) -> Result<Suite, Failure> {
+        let mut suite = self.tools.iter().fold(self.runs.suite()?.time_limit(self.timeout), Suite::tool);
+        if self.tracer {
+            suite = suite.tracer();
+        }
+        if self.preload {
+            suite = suite.preload();
+        }
+        if let Some(command) = &self.records {
+            suite = suite.records(command, &self.kinds);
+        }
+        let suite = self.env.iter().fold(suite, |suite, (name, value)| suite.env(name, value));
+        let suite = self.output.iter().fold(suite, Suite::output);
+        Ok(self.expect_fail.iter().try_fold(suite, |suite, name| suite.expect_failure(name))?)
+    }
+}
+
+impl Runs {
+    fn suite(&self) -> Result<Suite, Failure> {
+        let suite = self.rocm.iter().copied().fold(Suite::new().seeds(self.seed, self.seeds), Suite::rocm);
+        let suite = self.delivery.iter().copied().fold(suite, Suite::delivery);
+        let suite = self.gpu.into_iter().fold(suite, Suite::gpu);
+        let suite = self.clock.into_iter().fold(suite, Suite::clock);
+        Ok(self.scenario.iter().try_fold(suite, |suite, glob| suite.scenarios(glob))?)
+    }
+}
+
+fn list(suite: &Suite) -> Result<(), Failure> {
+    let row = |name: &str, words: &str| format!("  {name:24}{words}\n");
+    let scenarios: String = suite.entries().map(|entry| row(entry.name(), entry.purpose())).collect();
+    let checks: String = Check::ALL.iter().map(|check| row(check.name(), check.meaning())).collect();
+    print(format_args!("Scenarios:\n{scenarios}\nChecks:\n{checks}"))
+}
+
+fn write_junit(path: &Path, xml: &str) -> Result<(), Failure> {
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, xml));
+    written.map_err(|cause| Failure::new(format!("cannot write {path:?}: {cause}")))
+}

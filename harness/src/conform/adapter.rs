@@ -1,0 +1,60 @@
+//! Has the author's command print the tool's records, and compares them with the ground truth.
+
+use std::ffi::OsString;
+use std::io::{BufReader, Seek};
+use std::process::Command;
+
+use hsalab_formats::folder::OUTPUT_VARIABLE;
+
+use super::check::{Check, Finding};
+use super::{Suite, SuiteError};
+use crate::check::Kind;
+use crate::child::{Cancel, Capture, Child, End};
+use crate::{Outcome, PlayError};
+
+/// How much of the end of the command's stderr is shown, in bytes.
+const KEPT: u64 = 2 << 10;
+const SHOWN_FINDINGS: usize = 5;
+
+#[derive(Clone, Debug)]
+pub(super) struct Adapter {
+    pub(super) command: OsString,
+    pub(super) kinds: Vec<Kind>,
+}
+
+impl Adapter {
+    pub(super) fn judge(
+        &self,
+        suite: &Suite,
+        outcome: &Outcome,
+        cancel: &Cancel,
+    ) -> Result<Option<Finding>, SuiteError> {
+        let (mut records, complaints) = (tempfile::tempfile()?, Capture::new()?);
+        let mut shell = Command::new("sh");
+        shell.arg("-c").arg(&self.command).current_dir(outcome.working_folder());
+        shell.envs(suite.env.iter().cloned()).env(OUTPUT_VARIABLE, std::path::absolute(outcome.path())?);
+        shell.stdout(records.try_clone()?).stderr(complaints.stdio()?);
+        let end = Child::spawn(&mut shell)?.wait(suite.time_limit, cancel)?.ok_or(PlayError::Cancelled)?;
+        if !end.is_success() {
+            let complaints = complaints.tail(KEPT)?;
+            // The shell's codes for a program that it cannot find or execute.
+            if matches!(end, End::Ended(status) if matches!(status.code(), Some(126 | 127))) {
+                return Err(SuiteError::Adapter(complaints.lines().last().unwrap_or_default().to_owned()));
+            }
+            return Ok(Some(
+                Check::Records.failed(format!("the records command failed ({end})\n{complaints}")),
+            ));
+        }
+
+        records.rewind()?;
+        let lines = match crate::check::records(BufReader::new(records), &outcome.folder()?, &self.kinds) {
+            Ok(verdict) if verdict.is_clean() => return Ok(None),
+            Ok(verdict) => {
+                let findings = verdict.findings().iter().take(SHOWN_FINDINGS);
+                findings.map(|finding| format!("{}: {}", finding.rule, finding.message)).collect()
+            }
+            Err(error) => vec![error.to_string()],
+        };
+        Ok(Some(Check::Records.failed(lines.join("\n"))))
+    }
+}

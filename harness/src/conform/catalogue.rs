@@ -1,0 +1,132 @@
+//! The scenarios, by name. Each stands for a way in which tracers have failed in the field.
+
+use std::time::Duration;
+
+use super::programs;
+use crate::Fault;
+use crate::scenario::Scenario;
+
+/// A scenario of the catalogue.
+#[derive(Debug)]
+pub struct Entry {
+    name: &'static str,
+    purpose: &'static str,
+    pub(super) program: Program,
+    /// What the mock makes go wrong meanwhile.
+    pub(super) fault: Option<Fault>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Program {
+    Fixed(fn() -> Scenario),
+    /// Played for two numbers of rounds, to see what grows with them.
+    Rounds(fn(u64) -> Scenario),
+}
+
+impl Entry {
+    /// Every scenario, the simplest first.
+    pub fn all() -> &'static [Self] {
+        CATALOGUE
+    }
+
+    /// The stable name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What the program does, in a line.
+    pub fn purpose(&self) -> &'static str {
+        self.purpose
+    }
+
+    /// Whether the program ends with work that may or may not run.
+    pub(super) fn abandons_work(&self) -> bool {
+        matches!(self.fault, Some(Fault::CompleteAtExit {}))
+    }
+
+    const fn new(name: &'static str, program: fn() -> Scenario, purpose: &'static str) -> Self {
+        Self { name, purpose, program: Program::Fixed(program), fault: None }
+    }
+
+    const fn rounds(name: &'static str, program: fn(u64) -> Scenario, purpose: &'static str) -> Self {
+        Self { name, purpose, program: Program::Rounds(program), fault: None }
+    }
+
+    const fn faulty(
+        name: &'static str,
+        program: fn() -> Scenario,
+        fault: Fault,
+        purpose: &'static str,
+    ) -> Self {
+        Self { name, purpose, program: Program::Fixed(program), fault: Some(fault) }
+    }
+}
+
+const LATE: Duration = Duration::from_micros(200);
+
+static CATALOGUE: &[Entry] = &[
+    Entry::new("calls", programs::calls, "Queries, a failing call, nested calls, signals and allocations"),
+    Entry::new("dispatch", programs::dispatch, "Dispatches with and without a signal, one for each doorbell"),
+    Entry::new("copies", programs::copies, "A chain of dependent copies in every direction"),
+    Entry::new("barriers", programs::barriers, "Two queues and a copy that wait for each other"),
+    Entry::new("batch", programs::batch, "64 dispatches on one doorbell, with a signal on the last only"),
+    Entry::new("wrapped-ring", programs::wrapped_ring, "A batch that crosses the ring's end"),
+    Entry::new("large-batch", programs::large_batch, "300 dispatches on one doorbell, across the ring's end"),
+    Entry::faulty(
+        "full-ring",
+        programs::full_ring,
+        Fault::LateReadIndex { delay: LATE },
+        "Batches that fill the ring, so that whatever a tool adds exceeds it",
+    ),
+    Entry::new("shared-signal", programs::shared_by_copies, "Three copies count one signal down"),
+    Entry::new("shared-dispatch-signal", programs::shared_by_dispatches, "Three dispatches do the same"),
+    Entry::new("own-times", programs::own_times, "The program reads a copy's and its dispatches' times"),
+    Entry::faulty(
+        "late-handlers",
+        programs::handlers,
+        Fault::LateHandlers { delay: LATE },
+        "The program has a handler, and all handlers run late",
+    ),
+    Entry::new("producers", programs::producers, "Four threads submit to one queue"),
+    Entry::new("many-queues", programs::many_queues, "Twelve queues on four GPUs"),
+    Entry::rounds("many-dispatches", programs::many_dispatches, "A dispatch and a copy, many times over"),
+    Entry::rounds(
+        "queue-churn",
+        programs::queue_churn,
+        "A queue is made, used and destroyed, many times over",
+    ),
+    Entry::new("exit", programs::exit, "The program waits for its work and exits without hsa_shut_down"),
+    Entry::faulty(
+        "exit-in-flight",
+        programs::exit_in_flight,
+        Fault::CompleteAtExit {},
+        "Work completes while the program exits",
+    ),
+    Entry::new("reinit", programs::reinit, "Three rounds from hsa_init to hsa_shut_down"),
+    Entry::new("fork", programs::fork, "Forked children exit, get SIGTERM and exec"),
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conform::Check;
+
+    #[test]
+    fn every_scenario_obeys_the_rules_of_hardware() {
+        for entry in Entry::all() {
+            let scenario = match entry.program {
+                Program::Fixed(program) => program(),
+                Program::Rounds(program) => program(10),
+            };
+            assert_eq!(scenario.validate().map_err(|invalid| invalid.to_string()), Ok(()), "{}", entry.name);
+        }
+    }
+
+    #[test]
+    fn every_scenario_and_check_has_a_name_of_its_own_and_a_row_in_the_manual() {
+        let manual = include_str!("../../../docs/conform.md");
+        for name in Entry::all().iter().map(Entry::name).chain(Check::ALL.iter().map(|check| check.name())) {
+            assert_eq!(manual.matches(&format!("\n| `{name}` |")).count(), 1, "{name}");
+        }
+    }
+}

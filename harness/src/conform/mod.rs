@@ -1,0 +1,35 @@
+//! Judges any HSA tool library from outside, by what happens to programs that run under it.
+//!
+//! A [`Suite`] plays each [`Entry`] of a catalogue on the mock, under several seeds and ROCm releases, with
+//! intercepted packets delivered singly and in batches. Each run is held to every [`Check`].
+//!
+//! ```
+//! use hsalab::conform::Suite;
+//!
+//! // For a library of your own: `.tool("build/libmy_tool.so")`.
+//! let summary = Suite::new().tracer().scenarios("wrapped-ring")?.seeds(0, 1).run()?;
+//! assert!(summary.is_success(), "{summary}");
+//! # Ok::<(), hsalab::conform::SuiteError>(())
+//! ```
+
+mod adapter;
+mod case;
+mod catalogue;
+mod check;
+mod error;
+mod evidence;
+mod judge;
+mod programs;
+mod session;
+mod suite;
+mod summary;
+mod trial;
+mod work;
+
+pub use self::case::Delivery;
+pub use self::catalogue::Entry;
+pub use self::check::Check;
+pub use self::error::SuiteError;
+pub use self::session::Session;
+pub use self::suite::Suite;
+pub use self::summary::Summary;

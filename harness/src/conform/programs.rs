@@ -1,0 +1,257 @@
+//! What the catalogue's scenarios do.
+//!
+//! Whatever a program observes is the same under every seed, so that one run without a tool is the standard
+//! for all runs on its release. Only the main thread starts copies, so their order names them. The host
+//! releases no signal of a barrier-OR, so the ground truth shows what let one pass.
+
+use crate::scenario::{Call, Child, Ending, Gpu, Kernel, Packet, Pattern, Place, Scenario, SignalId};
+
+/// Enough for a kernel or a copy to outlast any work that fails to wait for it.
+const SLOW_BYTES: usize = 1 << 20;
+const BYTES: usize = 4096;
+
+/// Dispatches in which neighbours differ, so that one cannot pass for another.
+fn kernels(count: usize) -> impl Iterator<Item = Packet> {
+    Kernel::ALL.iter().cycle().take(count).map(|&kernel| Packet::dispatch(kernel))
+}
+
+/// As a graph's replay submits them: only the last has a signal.
+fn graph(count: usize, done: SignalId) -> impl Iterator<Item = Packet> {
+    kernels(count)
+        .enumerate()
+        .map(move |(at, packet)| if at + 1 == count { packet.then(done) } else { packet })
+}
+
+/// One doorbell and one wait for each of these numbers of dispatches.
+fn graphs(slots: u32, sizes: &[usize]) -> Scenario {
+    let mut scenario = Scenario::new();
+    let queue = scenario.queue_with_slots(Gpu(0), slots);
+    for &size in sizes {
+        let done = scenario.signal(1);
+        scenario.steps.submit(queue, graph(size, done)).wait(done).call(Call::LoadSignal(done));
+    }
+    scenario
+}
+
+pub(super) fn calls() -> Scenario {
+    use Call::*;
+    let mut scenario = Scenario::new();
+    let signal = scenario.signal(7);
+    for call in [SystemInfo, AgentInfo, UnknownAttribute, IterateAgents, CreateSignal, Allocate] {
+        scenario.steps.call(call);
+    }
+    scenario.steps.call(LoadSignal(signal)).release(signal).call(LoadSignal(signal));
+    scenario.steps.threads(2, |_, steps| _ = steps.call_times(LoadSignal(signal), 3).call(AgentInfo));
+    scenario
+}
+
+pub(super) fn dispatch() -> Scenario {
+    let mut scenario = Scenario::new();
+    let queue = scenario.queue(Gpu(0));
+    let [input, output] = [(); 2].map(|()| scenario.buffer(Gpu(0), SLOW_BYTES));
+    let [first, last] = [1; 2].map(|value| scenario.signal(value));
+    let slow = Packet::compute(Kernel::Scale, input, output);
+    (scenario.steps.submit(queue, [slow.clone().then(first)]).wait(first))
+        .submit(queue, [slow])
+        .submit_each(queue, kernels(2).map(Packet::unordered))
+        .submit_each(queue, graph(3, last))
+        .wait(last)
+        .call(Call::LoadSignal(first))
+        .call(Call::LoadSignal(last));
+    scenario
+}
+
+pub(super) fn copies() -> Scenario {
+    const BYTES: usize = 100_003;
+    let mut scenario = Scenario::new();
+    let (mut from, mut after) = (scenario.buffer(Place::Host, BYTES), None);
+    scenario.steps.fill(from, Pattern(1));
+    for place in [Gpu(0).into(), Gpu(0).into(), Gpu(1).into(), Place::Host, Place::Host] {
+        let (to, done) = (scenario.buffer(place, BYTES), scenario.signal(1));
+        scenario.steps.copy_after(after, from, to, done);
+        (from, after) = (to, Some(done));
+    }
+    if let Some(last) = after {
+        scenario.steps.wait(last).verify(from, Pattern(1));
+    }
+    scenario
+}
+
+pub(super) fn barriers() -> Scenario {
+    let mut scenario = Scenario::new();
+    let [left, right] = [(); 2].map(|()| scenario.queue(Gpu(0)));
+    let [input, output] = [(); 2].map(|()| scenario.buffer(Gpu(0), SLOW_BYTES));
+    let result = scenario.buffer(Place::Host, SLOW_BYTES);
+    let [gate, computed, passed, copied, last, never] = [1; 6].map(|value| scenario.signal(value));
+    let relu = || Packet::dispatch(Kernel::Relu).unordered();
+    let compute = Packet::compute(Kernel::Scale, input, output).then(computed);
+    (scenario.steps.submit(left, [Packet::after_all([gate]), compute]))
+        .submit(right, [Packet::after_all([gate, computed]).then(passed), relu()])
+        .copy_after([passed], output, result, copied)
+        .submit(right, [Packet::after_any([never, copied]), relu().then(last)])
+        .call_times(Call::AgentInfo, 100)
+        .release(gate)
+        .wait(last)
+        .wait(copied);
+    let drained = scenario.signal(1);
+    scenario.steps.submit(right, [Packet::after_all([]).then(drained)]).wait(drained);
+    scenario
+}
+
+pub(super) fn batch() -> Scenario {
+    graphs(256, &[64, 64])
+}
+
+pub(super) fn wrapped_ring() -> Scenario {
+    graphs(64, &[29, 30, 10])
+}
+
+pub(super) fn large_batch() -> Scenario {
+    graphs(512, &[250, 300])
+}
+
+pub(super) fn full_ring() -> Scenario {
+    let mut scenario = Scenario::new();
+    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(3));
+    for size in [64, 64, 7] {
+        scenario.steps.submit(queue, graph(size, done));
+    }
+    scenario.steps.wait(done);
+    scenario
+}
+
+/// Lets three pieces of work go one at a time, and looks at the signal that they share after each.
+fn shared_signal(mut submit: impl FnMut(&mut Scenario, SignalId, SignalId)) -> Scenario {
+    let mut scenario = Scenario::new();
+    let left = scenario.signal(3);
+    let gates = [1; 3].map(|value| scenario.signal(value));
+    for gate in gates {
+        submit(&mut scenario, gate, left);
+    }
+    for (gate, value) in gates.into_iter().zip([2, 1, 0]) {
+        scenario.steps.release(gate).wait_until(left, value).call(Call::LoadSignal(left));
+    }
+    scenario
+}
+
+pub(super) fn shared_by_copies() -> Scenario {
+    shared_signal(|scenario, gate, left| {
+        let (source, target) = (scenario.buffer(Place::Host, BYTES), scenario.buffer(Gpu(0), BYTES));
+        scenario.steps.copy_after([gate], source, target, left);
+    })
+}
+
+pub(super) fn shared_by_dispatches() -> Scenario {
+    let mut queue = None;
+    shared_signal(|scenario, gate, left| {
+        let queue = *queue.get_or_insert_with(|| scenario.queue(Gpu(0)));
+        scenario.steps.submit(queue, [Packet::after_all([gate]), Packet::dispatch(Kernel::Relu).then(left)]);
+    })
+}
+
+pub(super) fn own_times() -> Scenario {
+    let mut scenario = Scenario::new();
+    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(1));
+    let (source, target) = (scenario.buffer(Place::Host, BYTES), scenario.buffer(Gpu(0), BYTES));
+    for kernel in kernels(2) {
+        scenario.steps.submit(queue, [kernel.then(done)]).wait(done);
+        scenario.steps.read_dispatch_times(queue, done).reset(done, 1);
+    }
+    scenario.steps.copy(source, target, done).wait(done).read_copy_times(done);
+    scenario
+}
+
+pub(super) fn handlers() -> Scenario {
+    let mut scenario = Scenario::new();
+    let queue = scenario.queue(Gpu(0));
+    let [computed, noticed, last] = [1; 3].map(|value| scenario.signal(value));
+    (scenario.steps.submit(queue, graph(3, computed)).handle(computed, noticed))
+        .submit(queue, [Packet::after_all([noticed])])
+        .submit(queue, graph(3, last))
+        .wait(last);
+    scenario
+}
+
+pub(super) fn producers() -> Scenario {
+    const THREADS: usize = 4;
+    const ROUNDS: usize = 8;
+    let mut scenario = Scenario::new();
+    let queue = scenario.queue(Gpu(0));
+    let signals = [ROUNDS as u32; THREADS].map(|value| scenario.signal(value));
+    scenario.steps.threads(THREADS, |thread, steps| {
+        for _ in 0..ROUNDS {
+            steps.submit(queue, graph(1 + thread, signals[thread]));
+        }
+        steps.wait(signals[thread]);
+    });
+    scenario
+}
+
+pub(super) fn many_queues() -> Scenario {
+    let mut scenario = Scenario::new();
+    let done = scenario.signal(12);
+    for number in 0..12 {
+        let queue = scenario.queue(Gpu(number % 4));
+        scenario.steps.submit(queue, graph(1 + number % 3, done));
+    }
+    scenario.steps.wait(done).use_new_queue();
+    scenario
+}
+
+// These two are timed, which spares the driver a report of each step. They exit without shutting down, because
+// a tool that frees its objects only in `OnUnload` has still piled them up.
+
+pub(super) fn many_dispatches(rounds: u64) -> Scenario {
+    let mut scenario = Scenario::new();
+    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(2));
+    let (source, target) = (scenario.buffer(Place::Host, 64), scenario.buffer(Gpu(0), 64));
+    scenario.steps.timed(|steps| {
+        steps.repeat(rounds, |steps| {
+            steps.submit(queue, graph(2, done)).copy(source, target, done).wait(done).reset(done, 2);
+        });
+    });
+    scenario.ending = Ending::Exit;
+    scenario
+}
+
+pub(super) fn queue_churn(rounds: u64) -> Scenario {
+    let mut scenario = Scenario::new();
+    scenario.steps.timed(|steps| _ = steps.repeat(rounds, |steps| _ = steps.use_new_queue()));
+    scenario.ending = Ending::Exit;
+    scenario
+}
+
+/// Starts dispatches and a copy, which bring the signal to 0.
+fn busy(ending: Ending) -> (Scenario, SignalId) {
+    let mut scenario = Scenario::new();
+    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(2));
+    let (source, target) = (scenario.buffer(Place::Host, BYTES), scenario.buffer(Gpu(0), BYTES));
+    scenario.steps.submit_each(queue, graph(8, done)).copy(source, target, done);
+    scenario.ending = ending;
+    (scenario, done)
+}
+
+fn ending(ending: Ending) -> Scenario {
+    let (mut scenario, done) = busy(ending);
+    scenario.steps.wait(done).call(Call::LoadSignal(done));
+    scenario
+}
+
+pub(super) fn exit() -> Scenario {
+    ending(Ending::Exit)
+}
+
+pub(super) fn exit_in_flight() -> Scenario {
+    busy(Ending::Exit).0
+}
+
+pub(super) fn reinit() -> Scenario {
+    ending(Ending::Reinit { times: 2 })
+}
+
+pub(super) fn fork() -> Scenario {
+    let (mut scenario, done) = busy(Ending::ShutDown);
+    scenario.steps.fork(Child::Exits).wait(done).call(Call::LoadSignal(done));
+    scenario.steps.fork(Child::IsTerminated).fork(Child::Execs).use_new_queue();
+    scenario
+}

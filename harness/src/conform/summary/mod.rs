@@ -1,0 +1,263 @@
+//! What a suite found.
+
+mod junit;
+mod table;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use hsalab_formats::Name;
+
+use super::case::Case;
+use super::check::{Check, Finding};
+use super::evidence::Loading;
+use super::trial::Trial;
+use super::{Entry, Suite};
+use crate::Release;
+
+/// After this many unexpected timeouts the tool hangs wherever it runs, and more would only cost time.
+const MOST_TIMEOUTS: usize = 3;
+const SHOWN_WIDTH: usize = 240;
+
+/// The verdict on a tool. It displays as a table with a replay command for each failure, in ANSI colours under
+/// `{:#}`.
+#[derive(Debug)]
+#[must_use]
+pub struct Summary {
+    /// In load order, with every slot that each swapped in any release.
+    tools: Vec<(Name, BTreeSet<Name>)>,
+    /// The default releases that a tool declined, with its reason.
+    left_out: BTreeMap<Release, String>,
+    releases: BTreeSet<Release>,
+    rows: Vec<Row>,
+    expected: Vec<&'static str>,
+    timeouts: usize,
+    is_interrupted: bool,
+}
+
+/// One scenario.
+#[derive(Debug)]
+struct Row {
+    entry: &'static Entry,
+    runs: u64,
+    /// The most that went through the tools in one run, unless no run lived to tell.
+    traffic: Option<Traffic>,
+    /// The first expected failure of each check, and the unexpected ones of the first run that had any.
+    failures: Vec<Failure>,
+    /// It has failed in a way that takes seconds each time.
+    is_stuck: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Traffic {
+    calls: u64,
+    packets: u64,
+    copies: u64,
+}
+
+#[derive(Debug)]
+struct Failure {
+    case: Case,
+    finding: Finding,
+    is_expected: bool,
+    last_words: Vec<String>,
+    replay: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    Passed,
+    Failed,
+    FailedAsExpected,
+    NotExercised,
+    NotRun,
+}
+
+impl Summary {
+    /// Whether every run was played, the tools took part in at least one, and just the expected failures occurred.
+    pub fn is_success(&self) -> bool {
+        self.objection().is_none()
+    }
+
+    /// The name of the scenario and the check for each failure that was not expected.
+    pub fn failed_checks(&self) -> impl Iterator<Item = (&'static str, Check)> {
+        let unexpected = self.rows.iter().flat_map(Row::unexpected);
+        unexpected.map(|failure| (failure.case.entry.name(), failure.finding.check))
+    }
+
+    pub(super) fn new(suite: &Suite) -> Self {
+        let row = |entry| Row { entry, runs: 0, traffic: None, failures: Vec::new(), is_stuck: false };
+        let is_in_play = |name: &&str| {
+            Check::ALL.iter().any(|check| check.name() == *name)
+                || suite.entries().any(|entry| entry.name() == *name)
+        };
+        Self {
+            tools: Vec::new(),
+            left_out: BTreeMap::new(),
+            releases: BTreeSet::new(),
+            rows: suite.entries().map(row).collect(),
+            expected: suite.expected.iter().copied().filter(is_in_play).collect(),
+            timeouts: 0,
+            is_interrupted: false,
+        }
+    }
+
+    /// Whether the case could tell anything new.
+    pub(super) fn needs(&self, case: &Case) -> bool {
+        let is_settled =
+            |row: &Row| row.is_stuck || row.unexpected().any(|failure| failure.case.number < case.number);
+        !self.has_given_up()
+            && !self.left_out.contains_key(&case.rocm)
+            && !self.rows.iter().any(|row| row.is_of(case) && is_settled(row))
+    }
+
+    /// Gives the number of releases that are left out.
+    pub(super) fn leave_out(&mut self, release: Release, tool: &Loading) -> usize {
+        self.left_out.insert(release, tool.to_string());
+        self.left_out.len()
+    }
+
+    pub(super) fn interrupt(&mut self) {
+        self.is_interrupted = true;
+    }
+
+    pub(super) fn add(&mut self, case: &Case, trial: Trial, replay: impl Fn() -> String) {
+        self.releases.insert(case.rocm);
+        for Loading { path, swapped, .. } in trial.tools {
+            match self.tools.iter_mut().find(|(known, _)| *known == path) {
+                Some((_, slots)) => slots.extend(swapped),
+                None => self.tools.push((path, swapped.into_iter().collect())),
+            }
+        }
+        let Some(row) = self.rows.iter_mut().find(|row| row.is_of(case)) else { return };
+        row.runs += 1;
+        row.is_stuck |= trial.timed_out || trial.stalled;
+        if let Some(census) = trial.census {
+            let Traffic { calls, packets, copies } = row.traffic.get_or_insert_default();
+            for (most, count) in [(calls, census.calls), (packets, census.packets), (copies, census.copies)] {
+                *most = count.max(*most);
+            }
+        }
+        for finding in trial.findings {
+            let is_expected =
+                [case.entry.name(), finding.check.name()].iter().any(|name| self.expected.contains(name));
+            self.timeouts += usize::from(trial.timed_out && !is_expected);
+            row.add(Failure {
+                case: *case,
+                finding,
+                is_expected,
+                last_words: trial.last_words.clone(),
+                replay: replay(),
+            });
+        }
+    }
+
+    pub(super) fn failures(&self) -> usize {
+        self.count(Standing::Failed)
+    }
+
+    fn count(&self, standing: Standing) -> usize {
+        self.rows.iter().filter(|row| row.standing() == standing).count()
+    }
+
+    fn has_given_up(&self) -> bool {
+        self.timeouts >= MOST_TIMEOUTS
+    }
+
+    /// The names of the expected failures that did not occur, although every run had its chance.
+    fn unmet_expectations(&self) -> impl Iterator<Item = &'static str> {
+        let is_met = |name: &str| {
+            let mut failures = self.rows.iter().flat_map(|row| &row.failures);
+            failures.any(|failure| [failure.case.entry.name(), failure.finding.check.name()].contains(&name))
+        };
+        let is_complete = !self.is_interrupted && !self.has_given_up();
+        self.expected.iter().copied().filter(move |name| is_complete && !is_met(name))
+    }
+
+    /// Why it is no success.
+    fn objection(&self) -> Option<&'static str> {
+        let touched = self.count(Standing::Passed) + self.count(Standing::FailedAsExpected);
+        if self.failures() > 0 || self.unmet_expectations().next().is_some() {
+            Some("conform failed")
+        } else if self.is_interrupted {
+            Some("conform was interrupted")
+        } else {
+            (touched == 0)
+                .then_some("conform judged nothing, because no call or packet went through the tool")
+        }
+    }
+}
+
+impl Row {
+    fn is_of(&self, case: &Case) -> bool {
+        std::ptr::eq(self.entry, case.entry)
+    }
+
+    fn unexpected(&self) -> impl Iterator<Item = &Failure> {
+        self.failures.iter().filter(|failure| !failure.is_expected)
+    }
+
+    /// Keeps the same failures in whatever order parallel runs end.
+    fn add(&mut self, new: Failure) {
+        let supersedes = |first: &Failure, later: &Failure| {
+            let are_rivals =
+                first.finding.check == later.finding.check || !(first.is_expected || later.is_expected);
+            are_rivals && first.case.number < later.case.number
+        };
+        if !self.failures.iter().any(|old| supersedes(old, &new)) {
+            self.failures.retain(|old| !supersedes(&new, old));
+            self.failures.push(new);
+            self.failures.sort_by_key(|failure| failure.finding.check);
+        }
+    }
+
+    /// The standing, and the checks that it is due to.
+    fn result(&self) -> String {
+        let standing = self.standing();
+        let relevant =
+            self.failures.iter().filter(|failure| failure.is_expected == (standing != Standing::Failed));
+        match Vec::from_iter(relevant.map(|failure| failure.finding.check.name())).join(", ") {
+            checks if checks.is_empty() => standing.name().to_owned(),
+            checks => format!("{}: {checks}", standing.name()),
+        }
+    }
+
+    fn standing(&self) -> Standing {
+        match self {
+            _ if self.unexpected().next().is_some() => Standing::Failed,
+            _ if !self.failures.is_empty() => Standing::FailedAsExpected,
+            Self { runs: 0, .. } => Standing::NotRun,
+            _ if self.traffic == Some(Traffic::default()) => Standing::NotExercised,
+            _ => Standing::Passed,
+        }
+    }
+}
+
+impl Standing {
+    const ALL: [Self; 5] =
+        [Self::Passed, Self::Failed, Self::FailedAsExpected, Self::NotExercised, Self::NotRun];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::FailedAsExpected => "failed as expected",
+            Self::NotExercised => "not exercised",
+            Self::NotRun => "not run",
+        }
+    }
+}
+
+/// The lines below a failure's heading.
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.finding.message.lines().try_for_each(|line| writeln!(f, "  {}", printable(line)))?;
+        self.last_words.iter().try_for_each(|line| writeln!(f, "  | {}", printable(line)))?;
+        writeln!(f, "  Replay it with:\n    {}", self.replay)
+    }
+}
+
+/// A tool's words, unable to drive a terminal or to fill it.
+fn printable(line: &str) -> Name {
+    Name::from(line.chars().take(SHOWN_WIDTH).collect::<String>().replace('\t', " "))
+}

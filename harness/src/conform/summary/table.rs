@@ -1,0 +1,104 @@
+//! The summary as text.
+
+use std::fmt::{self, Display, Formatter};
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Row, Standing, Summary, Traffic};
+
+/// The most swapped slots that are named, of a tool that swaps whole tables.
+const SHOWN_SLOTS: usize = 24;
+const WIDTH: usize = 100;
+
+impl Display for Summary {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write_tools(f)?;
+        self.write_rows(f)?;
+        self.write_failures(f)?;
+        self.write_conclusion(f)
+    }
+}
+
+impl Summary {
+    fn write_tools(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (path, slots) in &self.tools {
+            match slots.len() {
+                0 => writeln!(f, "{path} swapped no slot")?,
+                1 => writeln!(f, "{path} swapped 1 slot:")?,
+                count => writeln!(f, "{path} swapped {count} slots:")?,
+            }
+            let more = (slots.len() > SHOWN_SLOTS)
+                .then(|| format!("and {} more, which --junit lists", slots.len() - SHOWN_SLOTS));
+            write_wrapped(f, slots.iter().take(SHOWN_SLOTS).map(ToString::to_string).chain(more))?;
+        }
+        self.left_out.iter().try_for_each(|(release, why)| writeln!(f, "ROCm {release} is left out: {why}"))
+    }
+
+    fn write_rows(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let width = self.rows.iter().map(|row| row.entry.name().len()).fold("scenario".len(), usize::max);
+        let line = |name: &str, [runs, calls, packets, copies]: [&str; 4]| {
+            format!("{name:width$}  {runs:>4}  {calls:>6}  {packets:>7}  {copies:>6}")
+        };
+        let dim = if f.alternate() { Style::new().dimmed() } else { Style::new() };
+        writeln!(f, "\n{dim}{}  result{dim:#}", line("scenario", ["runs", "calls", "packets", "copies"]))?;
+        for row in &self.rows {
+            let counts = row.traffic.map(|Traffic { calls, packets, copies }| {
+                [calls, packets, copies].map(|count| count.to_string())
+            });
+            let [calls, packets, copies] = counts.unwrap_or_else(|| ["-"; 3].map(String::from));
+            let figures = line(row.entry.name(), [&row.runs.to_string(), &calls, &packets, &copies]);
+            let style = style(f, row.standing());
+            writeln!(f, "{figures}  {style}{}{style:#}", row.result())?;
+        }
+        Ok(())
+    }
+
+    fn write_failures(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let bad = style(f, Standing::Failed);
+        for failure in self.rows.iter().flat_map(Row::unexpected) {
+            let (check, case) = (failure.finding.check, &failure.case);
+            write!(f, "\n{bad}{check}{bad:#} in {} ({case})\n{failure}", case.entry.name())?;
+        }
+        for name in self.unmet_expectations() {
+            writeln!(f, "\n{bad}unexpected pass{bad:#}: {name} was expected to fail, and did not")?;
+        }
+        if self.has_given_up() {
+            writeln!(f, "\nThe other runs were given up after {} timeouts.", self.timeouts)?;
+        }
+        Ok(())
+    }
+
+    fn write_conclusion(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (words, standing) =
+            self.objection().map_or(("conform passed", Standing::Passed), |words| (words, Standing::Failed));
+        let style = style(f, standing);
+        let counts = Standing::ALL.into_iter().map(|standing| (self.count(standing), standing.name()));
+        let counts = counts.filter(|&(count, _)| count > 0).map(|(count, name)| format!("{count} {name}"));
+        write!(f, "\n{style}{words}{style:#}: {}", Vec::from_iter(counts).join(", "))?;
+        if !self.releases.is_empty() {
+            let releases = Vec::from_iter(self.releases.iter().map(|release| release.name()));
+            write!(f, " (ROCm {})", releases.join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+fn style(f: &Formatter<'_>, standing: Standing) -> Style {
+    match standing {
+        _ if !f.alternate() => Style::new(),
+        Standing::Passed => AnsiColor::Green.on_default().bold(),
+        Standing::Failed => AnsiColor::Red.on_default().bold(),
+        _ => AnsiColor::Yellow.on_default(),
+    }
+}
+
+fn write_wrapped(f: &mut Formatter<'_>, words: impl Iterator<Item = String>) -> fmt::Result {
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < WIDTH => line.extend([" ", &word]),
+            _ => lines.push(word),
+        }
+    }
+    lines.iter().try_for_each(|line| writeln!(f, "  {line}"))
+}

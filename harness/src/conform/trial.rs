@@ -1,0 +1,169 @@
+//! Plays one case, and judges it.
+
+use std::fs;
+use std::path::Path;
+
+use hsalab_formats::truth::{Census, ToolOutcome};
+
+use super::case::Case;
+use super::catalogue::Program;
+use super::check::Finding;
+use super::evidence::{Evidence, Loading};
+use super::judge::{Growth, Hearing, ROUNDS, leak};
+use super::{Delivery, Suite, SuiteError};
+use crate::child::Cancel;
+use crate::scenario::Scenario;
+use crate::scenario::report::Report;
+use crate::{Fault, Kernels, Libraries, Machine, Outcome, Player};
+
+/// More than any scenario submits on one doorbell.
+const LARGEST_BATCH: u32 = 1024;
+const SHOWN_LINES: usize = 12;
+
+/// An entry's programs, and what each does without any tool on one release.
+pub(super) struct Standard(Vec<Reference>);
+
+struct Reference {
+    scenario: Scenario,
+    report: Report,
+    census: Census,
+}
+
+/// What came of a case.
+#[derive(Default)]
+pub(super) struct Trial {
+    pub(super) tools: Vec<Loading>,
+    /// It counts what went through the tools, unless the process died first.
+    pub(super) census: Option<Census>,
+    pub(super) findings: Vec<Finding>,
+    /// The end of what the process wrote.
+    pub(super) last_words: Vec<String>,
+    pub(super) timed_out: bool,
+    pub(super) stalled: bool,
+}
+
+pub(super) struct Bench<'a> {
+    pub(super) suite: &'a Suite,
+    pub(super) cancel: Cancel,
+}
+
+impl Bench<'_> {
+    pub(super) fn standard(&self, case: &Case) -> Result<Standard, SuiteError> {
+        let entry = case.entry;
+        let scenarios = match entry.program {
+            Program::Fixed(program) => vec![program()],
+            Program::Rounds(program) => ROUNDS.map(program).into(),
+        };
+        let refer = |scenario| {
+            let outcome = self.player(case, &scenario).play(&scenario)?;
+            if !outcome.is_success() {
+                let account = [outcome.summary()].into_iter().chain(last_words(&outcome)).collect::<Vec<_>>();
+                return Err(SuiteError::Standard { scenario: entry.name(), account: account.join("; ") });
+            }
+            let census = Evidence::of(&outcome)?.census.unwrap_or_default();
+            Ok(Reference { scenario, report: outcome.report().clone(), census })
+        };
+        scenarios.into_iter().map(refer).collect::<Result<_, _>>().map(Standard)
+    }
+
+    pub(super) fn try_case(&self, case: &Case, standard: &Standard) -> Result<Trial, SuiteError> {
+        let folder = self.suite.output.as_ref().map(|output| output.join(case.folder()));
+        let [few, many] = match &standard.0[..] {
+            [few, many] => [few, many],
+            references => return self.hear(case, &references[0], folder.as_deref()),
+        };
+        let first =
+            self.hear(case, few, folder.as_ref().map(|folder| folder.join("few-rounds")).as_deref())?;
+        let Some(before) = first.census.filter(|_| !first.timed_out && !first.stalled) else {
+            return Ok(first);
+        };
+        let mut second = self.hear(case, many, folder.as_deref())?;
+        let growth = second.census.map(|after| Growth::between(before, after));
+        second
+            .findings
+            .extend(growth.and_then(|growth| leak(growth, Growth::between(few.census, many.census))));
+        Ok(if second.findings.is_empty() && !first.findings.is_empty() { first } else { second })
+    }
+
+    fn hear(&self, case: &Case, reference: &Reference, folder: Option<&Path>) -> Result<Trial, SuiteError> {
+        let outcome = self.play(case, &reference.scenario, folder)?;
+        let evidence = Evidence::of(&outcome)?;
+        self.require_loading(&outcome, &evidence)?;
+        let abandons_work = case.entry.abandons_work();
+        let hearing =
+            Hearing { outcome: &outcome, evidence: &evidence, standard: &reference.report, abandons_work };
+        let mut findings = hearing.findings();
+        if let Some(adapter) = &self.suite.adapter
+            && outcome.is_success()
+            && !abandons_work
+            && !evidence.work.is_empty()
+            && evidence.tools.iter().all(|tool| tool.outcome == ToolOutcome::Loaded)
+        {
+            findings.extend(adapter.judge(self.suite, &outcome, &self.cancel)?);
+        }
+        Ok(Trial {
+            tools: evidence.tools,
+            census: evidence.census,
+            findings,
+            last_words: last_words(&outcome),
+            timed_out: outcome.status().is_none(),
+            stalled: evidence.stalled,
+        })
+    }
+
+    /// A refusal is not for one run to judge, since it may hold for one release only.
+    fn require_loading(&self, outcome: &Outcome, evidence: &Evidence) -> Result<(), SuiteError> {
+        const LOADER_GAVE_UP: i32 = 127;
+        let is_unusable =
+            |tool: &&Loading| !matches!(tool.outcome, ToolOutcome::Loaded | ToolOutcome::Refused);
+        if let Some(tool) = evidence.tools.iter().find(is_unusable) {
+            return Err(SuiteError::Load(tool.to_string()));
+        }
+        let code = outcome.status().and_then(|status| status.code());
+        if code == Some(LOADER_GAVE_UP) && outcome.report().events.is_empty() {
+            return Err(SuiteError::Load(format!(
+                "a tool cannot be preloaded: {}",
+                last_words(outcome).join("; ")
+            )));
+        }
+        Ok(())
+    }
+
+    fn play(&self, case: &Case, scenario: &Scenario, folder: Option<&Path>) -> Result<Outcome, SuiteError> {
+        let mut player = self.player(case, scenario).seed(case.seed).time_limit(self.suite.time_limit);
+        if case.delivery == Delivery::Batched {
+            player = player.fault(Fault::BatchedInterception { packets: LARGEST_BATCH });
+        }
+        player = self.suite.env.iter().fold(player, |player, (name, value)| player.env(name, value));
+        let tracer = self.suite.has_tracer.then_some(Libraries::unpack()?.tracer());
+        for library in self.suite.tools.iter().chain(&tracer) {
+            player = if self.suite.is_preloaded { player.preload(library) } else { player }.tool(library);
+        }
+        let Some(folder) = folder else { return Ok(player.play(scenario)?) };
+
+        let unwritable = |cause| crate::Error::Output { path: folder.to_owned(), cause };
+        let working = folder.join("working");
+        fs::create_dir_all(&working).map_err(unwritable)?;
+        let outcome = player.working_folder(working).output(folder.join("truth")).play(scenario)?;
+        fs::write(folder.join("messages.txt"), outcome.messages()).map_err(unwritable)?;
+        Ok(outcome)
+    }
+
+    /// What the runs with tools and the one without have in common.
+    fn player(&self, case: &Case, scenario: &Scenario) -> Player {
+        let mut machine = Machine::default();
+        (machine.gpu, machine.clock, machine.kernels) = (self.suite.gpu, self.suite.clock, Kernels::Skip);
+        let player =
+            Player::mock(machine).rocm(case.rocm).gpus(scenario.gpus() as u32).env("HSALAB_AUDIT", "1");
+        case.entry.fault.iter().cloned().fold(player, Player::fault).cancelled_by(&self.cancel)
+    }
+}
+
+/// The mock's own replay command is left out, because it names the run's temporary files.
+fn last_words(outcome: &Outcome) -> Vec<String> {
+    let lines =
+        outcome.messages().lines().rev().filter(|line| !line.trim_start().starts_with("replay: hsalab "));
+    let mut lines = Vec::from_iter(lines.take(SHOWN_LINES).map(String::from));
+    lines.reverse();
+    lines
+}
