@@ -9,6 +9,7 @@ use std::{fs, io};
 use hsalab_formats::truth::ToolOutcome;
 
 use super::case::Case;
+use super::catalogue::Program;
 use super::trial::{Bench, Standard};
 use super::{Suite, SuiteError, Summary};
 use crate::child::Cancel;
@@ -88,10 +89,12 @@ impl<'a> Session<'a> {
     }
 
     fn play(&self, case: &Case) -> Result<(), SuiteError> {
-        if !lock(&self.summary).needs(case) {
+        let suite = self.bench.suite;
+        // These are long, and the seed does not change what piles up in them.
+        let is_redundant = matches!(case.entry.program, Program::Rounds(_)) && case.seed != suite.first_seed;
+        if is_redundant || !lock(&self.summary).needs(case) {
             return Ok(());
         }
-        let suite = self.bench.suite;
         let trial = self.bench.try_case(case, &*self.standard(case)?)?;
         let mut summary = lock(&self.summary);
         // A tool that has overrun an old table has not declined it properly.

@@ -32,7 +32,7 @@ pub struct Suite {
     pub(super) releases: Vec<Release>,
     deliveries: Vec<Delivery>,
     scenarios: Vec<&'static str>,
-    first_seed: u64,
+    pub(super) first_seed: u64,
     seeds: u32,
 }
 

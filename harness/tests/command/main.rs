@@ -1,6 +1,7 @@
 //! The `hsalab` command, as a user meets it.
 
 mod bad_input;
+mod conform;
 mod demo;
 mod endings;
 mod exploring;

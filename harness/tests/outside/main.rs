@@ -1,6 +1,7 @@
 //! Suites with real ROCr releases and other outside programs. `tests/stand-in/setup` installs them.
 
 mod activity;
+mod conform;
 mod differential;
 mod endings;
 mod executables;

@@ -1,0 +1,3 @@
+//! `hsalab conform`.
+
+mod command;
