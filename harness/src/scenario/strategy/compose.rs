@@ -6,6 +6,9 @@ use std::num::NonZeroUsize;
 use super::moves::{Doorbells, Move, Pick, Switch};
 use crate::scenario::*;
 
+/// Slots that are left free for the packets that drain a queue or reuse a signal, and for the runtime's own.
+const SPARE_SLOTS: u32 = 4;
+
 pub(super) fn compose(
     gpus: NonZeroUsize,
     moves: &[Move],
@@ -17,6 +20,8 @@ pub(super) fn compose(
         scenario: Scenario::new(),
         queues: BTreeMap::new(),
         undrained: BTreeSet::new(),
+        pending: BTreeMap::new(),
+        is_threaded: false,
         issued: Vec::new(),
         checks: Vec::new(),
     };
@@ -37,6 +42,10 @@ struct Composer {
     queues: BTreeMap<Pick, QueueId>,
     /// Queues with packets that no issued signal vouches for.
     undrained: BTreeSet<QueueId>,
+    /// The most packets that each queue may still hold.
+    pending: BTreeMap<QueueId, u32>,
+    /// Whether the moves are those of a thread other than the main one.
+    is_threaded: bool,
     /// Signals of submitted work that the current thread may depend on. None is ever reset.
     issued: Vec<SignalId>,
     /// What buffers must hold at the end.
@@ -186,12 +195,14 @@ impl Composer {
     /// No thread sees another's signals, and none can vouch for another's packets.
     fn threads(&mut self, threads: &[Vec<Move>]) {
         let (shared, mut all) = (self.issued.len(), Vec::new());
+        self.is_threaded = true;
         let bodies = threads.iter().map(|moves| {
             let steps = self.apart(moves);
             all.extend(self.issued.drain(shared..));
             steps
         });
         let step = Step::Threads(bodies.collect());
+        self.is_threaded = false;
         self.push(step);
         self.issued.extend(all);
         self.undrained.extend(self.queues.values());
@@ -221,6 +232,7 @@ impl Composer {
 
     fn submit(&mut self, queue: Pick, packets: Vec<Packet>) -> QueueId {
         let queue = self.queue(queue);
+        self.make_room(queue, packets.len() as u32);
         if packets.last().is_some_and(|last| last.order == Order::Ordered && last.done.is_some()) {
             self.undrained.remove(&queue);
         } else {
@@ -228,6 +240,20 @@ impl Composer {
         }
         self.push(Step::Submit { queue, packets });
         queue
+    }
+
+    /// Keeps a ring from filling. Behind a full one, ROCr's intercept queues abort or lose packets under any tool.
+    fn make_room(&mut self, queue: QueueId, packets: u32) {
+        let mut pending = self.pending.get(&queue).copied().unwrap_or(0);
+        // No thread can vouch for another's packets, so there the ring grows instead.
+        if !self.is_threaded && pending + packets + SPARE_SLOTS > self.scenario.queues[queue.0].slots {
+            let drained = self.scenario.signal(1);
+            self.scenario.steps.submit(queue, [Packet::after_all([]).then(drained)]).wait(drained);
+            pending = 0;
+        }
+        self.pending.insert(queue, pending + packets);
+        let slots = &mut self.scenario.queues[queue.0].slots;
+        *slots = (pending + packets + SPARE_SLOTS).next_power_of_two().max(*slots);
     }
 
     fn upload(&mut self, gpu: Pick, done: SignalId) {

@@ -155,6 +155,21 @@ mod tests {
     }
 
     #[test]
+    fn some_programs_cross_the_end_of_a_ring() {
+        let (mut runner, programs) = (TestRunner::new(config(1)), programs(2));
+        let wraps = |scenario: Scenario| {
+            let mut submitted = vec![0; scenario.queues.len()];
+            for step in scenario.steps.walk() {
+                if let Step::Submit { queue, packets } = step {
+                    submitted[queue.0] += packets.len() as u32;
+                }
+            }
+            scenario.queues.iter().zip(submitted).any(|(queue, packets)| packets > queue.slots)
+        };
+        assert!((0..200).any(|_| wraps(programs.new_tree(&mut runner).unwrap().current())));
+    }
+
+    #[test]
     fn contexts_are_often_stopped_and_started_again_around_work() {
         let mut runner = TestRunner::new(config(1));
         let restarts = (0..200).filter(|_| {

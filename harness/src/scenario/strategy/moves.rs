@@ -148,7 +148,7 @@ fn simple() -> impl Strategy<Value = Move> {
         1 => (0..QUEUES, 1..5u64).prop_map(|(queue, rounds)| Move::Reuse { queue, rounds }),
         1 => (0..QUEUES).prop_map(|queue| Move::ProfileDispatch { queue }),
         1 => pick().prop_map(|gpu| Move::ProfileCopy { gpu }),
-        1 => (0..QUEUES, 1..=64usize).prop_map(|(queue, length)| Move::Graph { queue, length }),
+        1 => (0..QUEUES, 1..=60usize).prop_map(|(queue, length)| Move::Graph { queue, length }),
     ]
 }
 
