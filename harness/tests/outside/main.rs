@@ -2,6 +2,7 @@
 
 mod activity;
 mod conform;
+mod cpp_tool;
 mod differential;
 mod endings;
 mod executables;
@@ -15,7 +16,7 @@ mod tools;
 mod viewer;
 mod workloads;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const ON_ROCR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-in/on-rocr");
 const REAL_RELEASES: [&str; 3] = ["5.2.3", "6.0.2", "6.3.3"];
@@ -27,4 +28,9 @@ fn built(name: &str) -> String {
         std::env::var_os("ROCM_TEST_CACHE").map_or_else(default, PathBuf::from).join("rocr/built").join(name);
     assert!(path.exists(), "{path:?} is missing: run harness/tests/stand-in/setup");
     path.into_os_string().into_string().unwrap()
+}
+
+/// Where the set-up script installed a release.
+fn prefix(version: &str) -> PathBuf {
+    Path::new(&built("workloads")).ancestors().nth(2).unwrap().join(version)
 }

@@ -12,12 +12,10 @@ mod tables;
 #[path = "../command/tools/workshop.rs"]
 mod workshop;
 
-use std::path::{Path, PathBuf};
-
 use hsalab_abi::Release;
 
 use crate::sandbox::{Ran, Sandbox};
-use crate::{ON_ROCR, REAL_RELEASES, built};
+use crate::{ON_ROCR, REAL_RELEASES, built, prefix};
 use workshop::Runtime;
 
 fn real(version: &'static str) -> Runtime {
@@ -27,11 +25,6 @@ fn real(version: &'static str) -> Runtime {
 
 fn runtimes() -> impl Iterator<Item = Runtime> {
     REAL_RELEASES.into_iter().map(real)
-}
-
-/// Where the set-up script installed a release.
-fn prefix(version: &str) -> PathBuf {
-    Path::new(&built("workloads")).ancestors().nth(2).unwrap().join(version)
 }
 
 #[test]
