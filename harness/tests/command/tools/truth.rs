@@ -22,7 +22,7 @@ fn audit(workshop: &Workshop, tools: &str, steps: &[&str]) -> Vec<Record> {
         command.env("HSALAB_AUDIT", "1").env("HSALAB_OUTPUT", folder.path()).arg("./host").args(steps),
     );
     let file = folder.path().read_dir().unwrap().next().unwrap().unwrap();
-    Reader::open(&file.path()).unwrap().map(Result::unwrap).collect()
+    Reader::open(file.path()).unwrap().map(Result::unwrap).collect()
 }
 
 #[test]
