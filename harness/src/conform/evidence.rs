@@ -53,7 +53,11 @@ impl Evidence {
         let mut evidence = Self::default();
         // The main thread's id is the process's. A tool may start other processes that use HSA.
         let pid = outcome.report().events.first().map(|event| event.thread);
-        let Ok(folder) = Folder::open(outcome.path()) else { return Ok(evidence) };
+        let folder = match Folder::open_truth(outcome.path()) {
+            Err(_) if !outcome.is_success() => return Ok(evidence),
+            // Without its ground truth, a run that ended well would pass every check.
+            opened => opened?,
+        };
         let mut own = folder.processes().iter().filter(|process| Some(process.header.pid) == pid);
         let Some(path) = own.find_map(|process| process.truth.as_ref()) else { return Ok(evidence) };
 
