@@ -47,6 +47,8 @@ pub(super) struct Run {
     pub(super) digest: Digest,
     /// A packet's place among all that reached its queue's device.
     pub(super) arrival: u64,
+    /// As the packet reached the device.
+    pub(super) barrier_bit: bool,
     class: Class,
     lane: Lane,
 }
@@ -136,10 +138,10 @@ impl Ledger {
     }
 
     pub(super) fn packet_executed(&mut self, packet: PacketExecuted) {
-        let PacketExecuted { span, digest, arrival, .. } = packet;
+        let PacketExecuted { span, digest, arrival, barrier_bit, .. } = packet;
         let lane = self.lane(packet.queue);
         let owner = packet.index.and_then(|index| self.packets.get(&(lane, index)).copied());
-        self.credit(owner, Run { span, digest, arrival, class: packet.kind.into(), lane });
+        self.credit(owner, Run { span, digest, arrival, barrier_bit, class: packet.kind.into(), lane });
     }
 
     /// The program was told that its copy is under way, whether or not a tool passed it on.
@@ -169,8 +171,14 @@ impl Ledger {
     }
 
     pub(super) fn copy_executed(&mut self, copy: CopyExecuted) {
-        let run =
-            Run { span: copy.span, digest: copy.digest, arrival: 0, class: Class::Copy, lane: Lane::Copies };
+        let run = Run {
+            span: copy.span,
+            digest: copy.digest,
+            arrival: 0,
+            barrier_bit: false,
+            class: Class::Copy,
+            lane: Lane::Copies,
+        };
         self.credit(self.copies.get(&copy.id).copied(), run);
     }
 

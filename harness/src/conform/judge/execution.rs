@@ -17,15 +17,23 @@ fn lost(first: &Work, work: &[Work]) -> Finding {
 /// Finds what is lost however the run ended: a packet whose successor ran, or a copy that was not passed on.
 pub(super) fn passed_over(work: &[Work]) -> Option<Finding> {
     let mut gaps = BTreeMap::new();
-    let first = work.iter().find_map(|this| match this.packet() {
-        None => (this.digest.is_none() && this.runs.is_empty()).then_some(this),
-        Some(_) if this.runs.is_empty() => {
+    work.iter().find_map(|this| match (this.packet(), this.runs.first()) {
+        (None, None) if this.digest.is_none() => Some(lost(this, work)),
+        (Some(_), None) => {
             gaps.entry(this.lane).or_insert(this);
             None
         }
-        Some(packet) => gaps.get(&this.lane).copied().filter(|_| packet.barrier_bit),
-    })?;
-    Some(lost(first, work))
+        (Some(packet), Some(run)) if packet.barrier_bit => {
+            let gap = gaps.get(&this.lane)?;
+            // Without its barrier bit a packet can end first, and the program then destroys a busy queue.
+            Some(if run.barrier_bit { lost(gap, work) } else { overtook(this, gap) })
+        }
+        _ => None,
+    })
+}
+
+fn overtook(early: &Work, awaited: &Work) -> Finding {
+    Check::Order.failed(format!("{early} did not wait for {awaited}"))
 }
 
 pub(super) fn missing(work: &[Work]) -> Option<Finding> {
@@ -60,7 +68,7 @@ pub(super) fn altered(work: &[Work]) -> Option<Finding> {
 
 pub(super) fn out_of_order(work: &[Work]) -> Option<Finding> {
     let (early, awaited) = overtaking(work).or_else(|| unmet_dependency(work))?;
-    Some(Check::Order.failed(format!("{early} did not wait for {awaited}")))
+    Some(overtook(early, awaited))
 }
 
 /// What a queue's next packet may have to wait for.
