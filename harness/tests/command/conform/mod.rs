@@ -1,3 +1,4 @@
 //! `hsalab conform`.
 
+mod broken;
 mod command;

@@ -1,0 +1,70 @@
+//! The checks can fail: each tool in this folder has one fault, and `conform` gives it its right name.
+//!
+//! A tool is `skeleton.c` and one more file. To stay quick, each plays only a scenario that exposes it.
+
+use std::path::Path;
+
+use crate::sandbox::{HSALAB, Ran, Sandbox};
+
+const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/conform/broken");
+
+/// Builds the skeleton with the given files, and judges it under one seed.
+fn judge(faults: &[&str], options: &[&str]) -> Ran {
+    let sandbox = Sandbox::new();
+    let sources = ["skeleton"].iter().chain(faults).map(|name| Path::new(SOURCES).join(format!("{name}.c")));
+    // Like most tracers it stays mapped, since its wrappers and exit handlers outlast the runtime.
+    let flags = ["-shared", "-fPIC", "-pthread", "-Wl,-z,nodelete", "-o", "tool.so"];
+    Ran::of(sandbox.command("cc").args(sources).args(flags)).success();
+    let mut command = sandbox.command(HSALAB);
+    command.args(["conform", "./tool.so", "--seeds", "1"]).args(options);
+    // A busy machine must not pass for a hang.
+    Ran::of(command.env("HSALAB_TIMEOUT", "120s"))
+}
+
+#[test]
+fn the_skeleton_alone_passes() {
+    judge(&[], &ONCE).success();
+}
+
+macro_rules! caught {
+    ($($fault:ident: $check:literal in $scenario:literal $(with $options:expr)?;)*) => {
+        $(#[test]
+        fn $fault() {
+            // This passes only if that check fails, and no other.
+            let options = ["--scenario", $scenario, "--expect-fail", $check];
+            judge(&[stringify!($fault)], &[&options[..], $(&$options)?].concat()).success();
+        })*
+
+        #[test]
+        fn every_faulty_file_is_tried() {
+            let files = std::fs::read_dir(SOURCES).unwrap().map(|file| file.unwrap().path());
+            let sources = files.filter(|path| path.extension().is_some_and(|extension| extension == "c"));
+            assert_eq!(sources.count(), ["skeleton", $(stringify!($fault)),*].len());
+        }
+    };
+}
+
+/// For a hang that only the time limit ends.
+const IMPATIENCE: [&str; 2] = ["--timeout", "2s"];
+/// For long scenarios.
+const ONCE: [&str; 4] = ["--rocm", "7.2", "--delivery", "batched"];
+
+caught! {
+    clears_barrier_bit: "order" in "dispatch";
+    completes_early: "signal-value" in "dispatch";
+    crashes_in_child: "crash" in "fork";
+    crashes_on_reinit: "crash" in "reinit";
+    deadlocks_at_exit: "hang" in "exit" with IMPATIENCE;
+    drops_batch_tail: "lost-work" in "batch";
+    drops_copy_dependencies: "order" in "copies";
+    hangs_in_child: "hang" in "fork" with IMPATIENCE;
+    hides_times: "times" in "own-times";
+    leaks_heap: "leak" in "many-dispatches" with ONCE;
+    leaks_signal: "leak" in "many-dispatches" with ONCE;
+    misreads_wrapped_ring: "lost-work" in "wrapped-ring";
+    overruns_old_table: "table-overrun" in "calls";
+    shortens_copy: "data" in "copies";
+    stores_signal: "signal-value" in "shared-signal";
+    submits_twice: "duplicate-work" in "dispatch";
+    swaps_packets: "order" in "batch";
+}
