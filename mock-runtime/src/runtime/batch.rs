@@ -53,6 +53,11 @@ impl<'a> Batch<'a> {
             return Some(0);
         }
         let later = self.awaited().iter().position(|it| is_unmistakably(written, &it.packet));
+        // One whose turn has passed is late or repeated, however much it has in common with the next.
+        let settled = &self.submissions[..self.settled.get()];
+        if later.is_none() && settled.iter().any(|it| is_unmistakably(written, &it.packet)) {
+            return None;
+        }
         later.or_else(|| match (written.body(), next.body()) {
             (Body::Dispatch(new), Body::Dispatch(old)) => {
                 let is_related = new.kernel_object == old.kernel_object
