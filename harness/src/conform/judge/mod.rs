@@ -39,8 +39,8 @@ impl Hearing<'_> {
             .or_else(|| execution::repeated(work))
             .or_else(|| execution::altered(work))
             .or_else(|| execution::out_of_order(work))
-            .or_else(|| self.changed_observation())
             .or_else(|| self.early_waking())
+            .or_else(|| self.changed_observation())
             .or_else(|| self.never_ran())
             .or_else(|| self.bad_end())
     }

@@ -51,7 +51,7 @@ const ONCE: [&str; 4] = ["--rocm", "7.2", "--delivery", "batched"];
 
 caught! {
     clears_barrier_bit: "order" in "dispatch";
-    completes_early: "signal-value" in "dispatch";
+    completes_early: "signal-value" in "copies";
     crashes_in_child: "crash" in "fork";
     crashes_on_reinit: "crash" in "reinit";
     deadlocks_at_exit: "hang" in "exit" with IMPATIENCE;
@@ -66,5 +66,5 @@ caught! {
     shortens_copy: "data" in "copies";
     stores_signal: "signal-value" in "shared-signal";
     submits_twice: "duplicate-work" in "dispatch";
-    swaps_packets: "order" in "batch";
+    swaps_packets: "order" in "many-queues";
 }
