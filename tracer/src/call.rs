@@ -27,7 +27,8 @@ pub(crate) struct RawCall {
 pub(crate) struct Frame {
     local: *const Local,
     enclosing: *const Frame,
-    id: CorrelationId,
+    pub(crate) id: CorrelationId,
+    parent: Option<CorrelationId>,
     start: u64,
     recorders: ContextSet,
     operation: abi::Operation,
@@ -60,8 +61,8 @@ impl<'a> Entered<'a> {
             if local.in_tool.get() {
                 return None;
             }
-            let (enclosing, id) = (local.frame.get(), local.new_id());
-            let frame = place.write(Frame { local, enclosing, id, start: 0, recorders, operation });
+            let (enclosing, parent, id) = (local.frame.get(), local.parent(), local.new_id());
+            let frame = place.write(Frame { local, enclosing, id, parent, start: 0, recorders, operation });
             local.frame.set(frame);
             Some(Self(frame))
         })
@@ -104,14 +105,8 @@ impl<'a> Entered<'a> {
 
     #[inline(always)]
     fn raw(&self, end: u64, result: u64) -> RawCall {
-        let Frame { id, start, operation, .. } = *self.0;
-        RawCall { id, parent: self.parent(), external: 0, start, end, result, operation }
-    }
-
-    #[inline(always)]
-    fn parent(&self) -> Option<CorrelationId> {
-        // SAFETY: an enclosing frame lies further up this thread's stack.
-        unsafe { self.0.enclosing.as_ref() }.map(|frame| frame.id)
+        let Frame { id, parent, start, operation, .. } = *self.0;
+        RawCall { id, parent, external: 0, start, end, result, operation }
     }
 
     #[inline(always)]
@@ -141,7 +136,7 @@ pub(crate) unsafe fn with_callbacks(operation: abi::Operation, route: Route, arg
     let Some(session) = Session::current() else { return forward() };
     let Some(entered) = Entered::new(&mut place, operation, route.recorders()) else { return forward() };
     let (local, services) = (entered.local(), session.services());
-    let (id, parent, thread) = (entered.0.id, entered.parent(), local.thread());
+    let (id, parent, thread) = (entered.0.id, entered.0.parent, local.thread());
     let info = |index, result| {
         let (context, external) = (Context { session, index }, local.external(index));
         CallInfo { context, id, parent, external, thread, operation: operation.into(), arguments, result }
@@ -180,11 +175,10 @@ pub(crate) unsafe fn with_callbacks(operation: abi::Operation, route: Route, arg
 }
 
 /// The id of the call that is submitting work on this thread: its traced frame's if it is one of
-/// `submitters`, and otherwise a new one.
+/// `submitters`. An untraced call leads nowhere, so the innermost scope stands in for it, or else a new id.
 pub(crate) fn submitting_id(local: &Local, submitters: &[abi::Operation]) -> CorrelationId {
     // SAFETY: the innermost frame lies further up this thread's stack.
     let frame = unsafe { local.frame.get().as_ref() };
-    frame
-        .filter(|frame| submitters.contains(&frame.operation))
-        .map_or_else(|| local.new_id(), |frame| frame.id)
+    let traced = frame.filter(|frame| submitters.contains(&frame.operation)).map(|frame| frame.id);
+    traced.or(local.scopes.innermost()).unwrap_or_else(|| local.new_id())
 }

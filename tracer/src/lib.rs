@@ -56,6 +56,7 @@ mod record;
 mod ring;
 mod route;
 mod runtime;
+mod scope;
 mod session;
 mod table;
 mod thread;
@@ -70,7 +71,7 @@ pub use callback::{CallInfo, Callback};
 pub use clock::now;
 pub use context::{Context, Services};
 pub use ending::Ending;
-pub use operation::{ActivityKind, Domain, Operation, OperationSet};
+pub use operation::{ActivityKind, Domain, MarkerKind, Operation, OperationSet};
 pub use record::{
     Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId, Direction, Dispatch, Kernel,
     MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Work,

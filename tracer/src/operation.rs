@@ -12,6 +12,10 @@ pub enum Domain {
     Hsa,
     /// Work that devices do.
     Activity,
+    /// Calls of the HIP API.
+    Hip,
+    /// The instants and ranges that a program names through ROCTx.
+    Marker,
 }
 
 impl Domain {
@@ -60,6 +64,32 @@ impl fmt::Display for ActivityKind {
     }
 }
 
+/// How a program made a marker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum MarkerKind {
+    /// An instant: `roctxMarkA`.
+    Mark,
+    /// From `roctxRangePushA` to `roctxRangePop` on one thread.
+    ThreadRange,
+    /// From `roctxRangeStartA` to `roctxRangeStop`, on any threads.
+    ProcessRange,
+}
+
+impl MarkerKind {
+    /// Every kind.
+    pub const ALL: &[Self] = &[Self::Mark, Self::ThreadRange, Self::ProcessRange];
+
+    /// The name by which users select the kind.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Mark => "roctx_mark",
+            Self::ThreadRange => "roctx_thread_range",
+            Self::ProcessRange => "roctx_process_range",
+        }
+    }
+}
+
 /// One thing that can be enabled on its own.
 ///
 /// ```
@@ -75,15 +105,19 @@ pub enum Operation {
     Hsa(abi::Operation),
     /// A kind of device work.
     Activity(ActivityKind),
+    /// A kind of marker.
+    Marker(MarkerKind),
 }
 
 impl Operation {
-    pub(crate) const COUNT: usize = abi::Operation::COUNT + ActivityKind::ALL.len();
+    const FIRST_MARKER: usize = abi::Operation::COUNT + ActivityKind::ALL.len();
+    pub(crate) const COUNT: usize = Self::FIRST_MARKER + MarkerKind::ALL.len();
 
     /// Every operation, domain by domain.
     pub fn all() -> impl Iterator<Item = Self> {
         let functions = abi::Operation::ALL.iter().copied().map(Self::Hsa);
-        functions.chain(ActivityKind::ALL.iter().copied().map(Self::Activity))
+        let activities = ActivityKind::ALL.iter().copied().map(Self::Activity);
+        functions.chain(activities).chain(MarkerKind::ALL.iter().copied().map(Self::Marker))
     }
 
     /// The operation with this name.
@@ -104,6 +138,7 @@ impl Operation {
         match self {
             Self::Hsa(function) => function.name(),
             Self::Activity(kind) => kind.name(),
+            Self::Marker(kind) => kind.name(),
         }
     }
 
@@ -112,6 +147,7 @@ impl Operation {
         match self {
             Self::Hsa(_) => Domain::Hsa,
             Self::Activity(_) => Domain::Activity,
+            Self::Marker(_) => Domain::Marker,
         }
     }
 
@@ -120,6 +156,7 @@ impl Operation {
         match self {
             Self::Hsa(function) => function.id(),
             Self::Activity(kind) => kind as u16,
+            Self::Marker(kind) => kind as u16,
         }
     }
 
@@ -129,6 +166,7 @@ impl Operation {
         match self {
             Self::Hsa(function) => function.index(),
             Self::Activity(kind) => abi::Operation::COUNT + kind as usize,
+            Self::Marker(kind) => Self::FIRST_MARKER + kind as usize,
         }
     }
 }
@@ -142,6 +180,12 @@ impl From<abi::Operation> for Operation {
 impl From<ActivityKind> for Operation {
     fn from(kind: ActivityKind) -> Self {
         Self::Activity(kind)
+    }
+}
+
+impl From<MarkerKind> for Operation {
+    fn from(kind: MarkerKind) -> Self {
+        Self::Marker(kind)
     }
 }
 

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crate::call::{Frame, RawCall};
 use crate::delivery::LaneWriter;
 use crate::route::MAX_CONTEXTS;
+use crate::scope::Scopes;
 use crate::session::Session;
 use crate::{CorrelationId, ThreadId};
 
@@ -26,6 +27,7 @@ thread_local! {
     static LOCAL: Local = const {
         Local {
             frame: Cell::new(ptr::null()),
+            scopes: Scopes::new(),
             in_tool: Cell::new(false),
             next_id: Cell::new(0),
             thread: Cell::new(0),
@@ -37,6 +39,7 @@ thread_local! {
 pub(crate) struct Local {
     /// The innermost traced call in progress, or null.
     pub(crate) frame: Cell<*const Frame>,
+    pub(crate) scopes: Scopes,
     /// Whether the thread is running the tool's code, whose HSA calls are not traced.
     pub(crate) in_tool: Cell<bool>,
     /// A multiple of [`ID_BLOCK`] when the block is used up.
@@ -80,6 +83,14 @@ impl Local {
         self.next_id.set(id + 1);
         // SAFETY: the id is not a multiple of the block's size, so it is not 0.
         CorrelationId(unsafe { NonZeroU64::new_unchecked(id) })
+    }
+
+    /// The parent of whatever begins now: the innermost traced call or [scope](crate::scope).
+    #[inline(always)]
+    pub(crate) fn parent(&self) -> Option<CorrelationId> {
+        // SAFETY: the innermost frame lies further up this thread's stack.
+        let frame = unsafe { self.frame.get().as_ref() };
+        frame.map(|frame| frame.id).max(self.scopes.innermost())
     }
 
     #[inline]
@@ -147,6 +158,7 @@ impl Local {
     /// Forgets what a forked child inherited. Its lanes lead to a delivery thread that is not there.
     pub(crate) fn forget_parent(&self) {
         self.thread.set(0);
+        self.scopes.forget();
         self.shares.iter().for_each(|share| share.set(None));
     }
 

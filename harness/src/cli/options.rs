@@ -103,6 +103,12 @@ pub(super) struct SelectionOptions {
     /// Asynchronous copies [env: HSALAB_MEMORY_COPY_TRACE]
     #[arg(long)]
     memory_copy_trace: bool,
+    /// HIP calls [env: HSALAB_HIP_TRACE]
+    #[arg(long)]
+    hip_trace: bool,
+    /// ROCTx marks and ranges [env: HSALAB_MARKER_TRACE]
+    #[arg(long)]
+    marker_trace: bool,
     /// Only the functions and activities (kernel_dispatch, memory_copy, barrier) that match; may be repeated.
     /// memory_allocation and code_object can match only when no --*-trace flag is given [env: HSALAB_ONLY]
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]
@@ -118,10 +124,17 @@ pub(super) struct SelectionOptions {
 impl SelectionOptions {
     pub(super) fn selection(&self) -> Result<Selection, Failure> {
         let mut selection = Selection::from_env()?;
-        if self.hsa_trace || self.kernel_trace || self.memory_copy_trace {
+        if self.hsa_trace
+            || self.kernel_trace
+            || self.memory_copy_trace
+            || self.hip_trace
+            || self.marker_trace
+        {
             selection.hsa_trace = self.hsa_trace;
             selection.kernel_trace = self.kernel_trace;
             selection.memory_copy_trace = self.memory_copy_trace;
+            selection.hip_trace = self.hip_trace;
+            selection.marker_trace = self.marker_trace;
         }
         selection.args |= self.args;
         for (given, patterns) in [(&self.only, &mut selection.only), (&self.except, &mut selection.except)] {

@@ -81,8 +81,11 @@ pub(super) fn enablement(selected: &OperationSet, time: Timestamp) -> trace::Ena
         match operation {
             Operation::Hsa(_) => enablement.operations.push(operation_id(operation)),
             Operation::Activity(kind) => enablement.activities.push(activity_kind(kind)),
+            Operation::Marker(_) => enablement.activities.push(trace::Activity::Marker),
         }
     }
+    // The file has one word for all kinds of marker.
+    enablement.activities.dedup();
     enablement
 }
 

@@ -11,6 +11,8 @@ use crate::{ActivityKind, Operation, OperationSet};
 const HSA_TRACE: &str = "HSALAB_HSA_TRACE";
 const KERNEL_TRACE: &str = "HSALAB_KERNEL_TRACE";
 const MEMORY_COPY_TRACE: &str = "HSALAB_MEMORY_COPY_TRACE";
+const HIP_TRACE: &str = "HSALAB_HIP_TRACE";
+const MARKER_TRACE: &str = "HSALAB_MARKER_TRACE";
 const ARGS: &str = "HSALAB_ARGS";
 const ONLY: &str = "HSALAB_ONLY";
 const EXCEPT: &str = "HSALAB_EXCEPT";
@@ -32,12 +34,16 @@ const MAX_PATTERN: usize = 256;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Selection {
-    /// Trace HSA calls. If none of the three kinds is asked for, all are traced.
+    /// Trace HSA calls. If none of the five kinds is asked for, all are traced.
     pub hsa_trace: bool,
     /// Trace kernel dispatches and barriers.
     pub kernel_trace: bool,
     /// Trace asynchronous copies.
     pub memory_copy_trace: bool,
+    /// Trace HIP calls.
+    pub hip_trace: bool,
+    /// Trace ROCTx marks and ranges.
+    pub marker_trace: bool,
     /// If there are any, trace only the operations that match one.
     pub only: Vec<Pattern>,
     /// Leave out the operations that match one.
@@ -61,6 +67,8 @@ impl Selection {
             (HSA_TRACE, switch(self.hsa_trace)),
             (KERNEL_TRACE, switch(self.kernel_trace)),
             (MEMORY_COPY_TRACE, switch(self.memory_copy_trace)),
+            (HIP_TRACE, switch(self.hip_trace)),
+            (MARKER_TRACE, switch(self.marker_trace)),
             (ONLY, list(&self.only)),
             (EXCEPT, list(&self.except)),
             (ARGS, switch(self.args)),
@@ -69,12 +77,15 @@ impl Selection {
 
     /// The operations that are selected.
     pub fn operations(&self) -> OperationSet {
-        let everything = !(self.hsa_trace || self.kernel_trace || self.memory_copy_trace);
+        let kinds =
+            [self.hsa_trace, self.kernel_trace, self.memory_copy_trace, self.hip_trace, self.marker_trace];
+        let everything = !kinds.contains(&true);
         let is_asked_for = |operation| match operation {
             Operation::Hsa(_) => self.hsa_trace,
             Operation::Activity(ActivityKind::KernelDispatch | ActivityKind::Barrier) => self.kernel_trace,
             Operation::Activity(ActivityKind::MemoryCopy) => self.memory_copy_trace,
             Operation::Activity(ActivityKind::MemoryAllocation | ActivityKind::CodeObject) => false,
+            Operation::Marker(_) => self.marker_trace,
         };
         let matches =
             |patterns: &[Pattern]| patterns.iter().flat_map(Pattern::operations).collect::<OperationSet>();
@@ -102,6 +113,8 @@ impl Selection {
             hsa_trace: switch(HSA_TRACE)?,
             kernel_trace: switch(KERNEL_TRACE)?,
             memory_copy_trace: switch(MEMORY_COPY_TRACE)?,
+            hip_trace: switch(HIP_TRACE)?,
+            marker_trace: switch(MARKER_TRACE)?,
             only: list(ONLY)?,
             except: list(EXCEPT)?,
             args: switch(ARGS)?,
@@ -183,15 +196,22 @@ mod tests {
     fn kinds_and_patterns_narrow_each_other() {
         assert_eq!(names(&[(KERNEL_TRACE, "1")]), ["kernel_dispatch", "barrier"]);
         assert_eq!(names(&[(KERNEL_TRACE, "Yes"), (EXCEPT, "barrier")]), ["kernel_dispatch"]);
+        assert_eq!(names(&[(MARKER_TRACE, "1"), (EXCEPT, "*range")]), ["roctx_mark"]);
         let patterns = [(ONLY, "HSA_signal_load_*, memory_cop?,"), (EXCEPT, "*relaxed")];
         assert_eq!(names(&patterns), ["hsa_signal_load_scacquire", "memory_copy"]);
     }
 
     #[test]
     fn a_selection_survives_its_variables() {
-        let selection =
-            read(&[(MEMORY_COPY_TRACE, "1"), (ONLY, "hsa_*,barrier"), (EXCEPT, "hsa_init"), (ARGS, "1")])
-                .unwrap();
+        let selection = read(&[
+            (MEMORY_COPY_TRACE, "1"),
+            (HIP_TRACE, "1"),
+            (MARKER_TRACE, "1"),
+            (ONLY, "hsa_*,barrier"),
+            (EXCEPT, "hsa_init"),
+            (ARGS, "1"),
+        ])
+        .unwrap();
         assert_eq!(read(&selection.variables()), Ok(selection));
     }
 
