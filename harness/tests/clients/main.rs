@@ -1,0 +1,6 @@
+//! Suites with real HIP and OpenMP programs. `tests/clients/setup` installs their toolchains.
+
+mod running;
+#[path = "../command/sandbox.rs"]
+mod sandbox;
+mod toolchain;
