@@ -159,10 +159,14 @@ impl Bench<'_> {
     }
 }
 
-/// The mock's own replay command is left out, because it names the run's temporary files.
+/// Two of the mock's remarks are left out: its replay command names the run's temporary files, and a fault that never
+/// fired is one that the suite asked for, not the user.
 fn last_words(outcome: &Outcome) -> Vec<String> {
-    let lines =
-        outcome.messages().lines().rev().filter(|line| !line.trim_start().starts_with("replay: hsalab "));
+    let is_noise = |line: &str| {
+        line.trim_start().starts_with("replay: hsalab ")
+            || (line.starts_with("hsalab: fault ") && line.contains(" never fired "))
+    };
+    let lines = outcome.messages().lines().rev().filter(|line| !is_noise(line));
     let mut lines = Vec::from_iter(lines.take(SHOWN_LINES).map(String::from));
     lines.reverse();
     lines

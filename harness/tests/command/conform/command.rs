@@ -144,6 +144,13 @@ fn a_failure_comes_with_a_command_that_replays_it() {
 }
 
 #[test]
+fn a_failure_does_not_mention_faults_that_the_user_never_asked_for() {
+    let ran = conform(&courteous(), &format!("tool.so --scenario exit --records false {ONCE}"), &[]);
+    assert_says(&ran, 1, &["failed: records"]);
+    assert!(!ran.stdout.contains("never fired"), "{ran}");
+}
+
+#[test]
 fn an_expected_failure_is_accepted_and_required() {
     let (sandbox, options) = (courteous(), format!("tool.so --scenario exit {ONCE}"));
     for name in ["exit", "records"] {
