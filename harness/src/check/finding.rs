@@ -106,6 +106,11 @@ pub(super) struct Tally {
 }
 
 impl Verdict {
+    /// For another tool's records: the kinds that had rows to judge, each with how those were timed.
+    pub(crate) fn timings(&self) -> &[String] {
+        self.records.as_ref().map_or(&[], |summary| &summary.timings)
+    }
+
     /// Whether nothing was found.
     pub fn is_clean(&self) -> bool {
         self.counts.is_empty()

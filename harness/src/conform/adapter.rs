@@ -22,13 +22,32 @@ pub(super) struct Adapter {
     pub(super) kinds: Vec<Kind>,
 }
 
+/// What came of one run's records.
+#[derive(Default)]
+pub(super) struct Review {
+    pub(super) finding: Option<Finding>,
+    /// The kinds that had rows to judge, each with how those were timed.
+    pub(super) timings: Vec<String>,
+}
+
+impl Review {
+    fn failed(message: String) -> Self {
+        Self { finding: Some(Check::Records.failed(message)), timings: Vec::new() }
+    }
+}
+
 impl Adapter {
+    /// Whether a program without device work owes any record.
+    pub(super) fn wants_calls(&self) -> bool {
+        self.kinds.contains(&Kind::Call)
+    }
+
     pub(super) fn judge(
         &self,
         suite: &Suite,
         outcome: &Outcome,
         cancel: &Cancel,
-    ) -> Result<Option<Finding>, SuiteError> {
+    ) -> Result<Review, SuiteError> {
         let (mut records, complaints) = (tempfile::tempfile()?, Capture::new()?);
         let mut shell = Command::new("sh");
         shell.arg("-c").arg(&self.command).current_dir(outcome.working_folder());
@@ -41,20 +60,20 @@ impl Adapter {
             if matches!(end, End::Ended(status) if matches!(status.code(), Some(126 | 127))) {
                 return Err(SuiteError::Adapter(complaints.lines().last().unwrap_or_default().to_owned()));
             }
-            return Ok(Some(
-                Check::Records.failed(format!("the records command failed ({end})\n{complaints}")),
-            ));
+            return Ok(Review::failed(format!("the records command failed ({end})\n{complaints}")));
         }
 
         records.rewind()?;
         let lines = match crate::check::records(BufReader::new(records), &outcome.folder()?, &self.kinds) {
-            Ok(verdict) if verdict.is_clean() => return Ok(None),
+            Ok(verdict) if verdict.is_clean() => {
+                return Ok(Review { finding: None, timings: verdict.timings().to_vec() });
+            }
             Ok(verdict) => {
                 let findings = verdict.findings().iter().take(SHOWN_FINDINGS);
                 findings.map(|finding| format!("{}: {}", finding.rule, finding.message)).collect()
             }
             Err(error) => vec![error.to_string()],
         };
-        Ok(Some(Check::Records.failed(lines.join("\n"))))
+        Ok(Review::failed(lines.join("\n")))
     }
 }

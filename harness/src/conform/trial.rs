@@ -5,6 +5,7 @@ use std::path::Path;
 
 use hsalab_formats::truth::{Census, ToolOutcome};
 
+use super::adapter::Review;
 use super::case::Case;
 use super::catalogue::Program;
 use super::check::Finding;
@@ -36,6 +37,8 @@ pub(super) struct Trial {
     /// It counts what went through the tools, unless the process died first.
     pub(super) census: Option<Census>,
     pub(super) findings: Vec<Finding>,
+    /// The kinds of record that passed, each with how it was timed.
+    pub(super) timings: Vec<String>,
     /// The end of what the process wrote.
     pub(super) last_words: Vec<String>,
     pub(super) timed_out: bool,
@@ -93,18 +96,21 @@ impl Bench<'_> {
         let hearing =
             Hearing { outcome: &outcome, evidence: &evidence, standard: &reference.report, abandons_work };
         let mut findings = hearing.findings();
+        let mut review = Review::default();
         if let Some(adapter) = &self.suite.adapter
             && outcome.is_success()
             && !abandons_work
-            && !evidence.work.is_empty()
+            && (!evidence.work.is_empty() || adapter.wants_calls())
             && evidence.tools.iter().all(|tool| tool.outcome == ToolOutcome::Loaded)
         {
-            findings.extend(adapter.judge(self.suite, &outcome, &self.cancel)?);
+            review = adapter.judge(self.suite, &outcome, &self.cancel)?;
         }
+        findings.extend(review.finding);
         Ok(Trial {
             tools: evidence.tools,
             census: evidence.census,
             findings,
+            timings: review.timings,
             last_words: last_words(&outcome),
             timed_out: outcome.status().is_none(),
             stalled: evidence.stalled,

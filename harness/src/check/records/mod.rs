@@ -141,6 +141,7 @@ impl<'a> Judge<'a> {
         }
         if facts > 0 && !sides.claims.is_empty() {
             words += &format!(" ({timing})");
+            self.summary.timings.push(format!("{} ({timing})", kind.plural()));
         }
         self.summary.kinds.push(words);
         self.summary.rows += sides.claims.len() as u64;

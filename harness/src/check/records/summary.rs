@@ -13,6 +13,8 @@ pub(in crate::check) struct Summary {
     pub(super) processes: u64,
     /// For each kind, how many facts there were and how their rows were timed.
     pub(super) kinds: Vec<String>,
+    /// The kinds that had rows to judge, each with how those were timed.
+    pub(in crate::check) timings: Vec<String>,
     pub(super) rows_of_other_kinds: u64,
     /// Rows that have a GPU or a queue.
     pub(super) labelled: u64,

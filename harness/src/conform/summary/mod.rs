@@ -30,6 +30,8 @@ pub struct Summary {
     left_out: BTreeMap<Release, String>,
     releases: BTreeSet<Release>,
     rows: Vec<Row>,
+    /// In how many runs each kind of record passed with each way of timing, if records are judged.
+    timings: Option<BTreeMap<String, u64>>,
     expected: Vec<&'static str>,
     timeouts: usize,
     is_interrupted: bool,
@@ -97,6 +99,7 @@ impl Summary {
             releases: BTreeSet::new(),
             rows: suite.entries().map(row).collect(),
             expected: suite.expected.iter().copied().filter(is_in_play).collect(),
+            timings: suite.adapter.is_some().then(BTreeMap::new),
             timeouts: 0,
             is_interrupted: false,
         }
@@ -128,6 +131,9 @@ impl Summary {
                 Some((_, slots)) => slots.extend(swapped),
                 None => self.tools.push((path, swapped.into_iter().collect())),
             }
+        }
+        if let Some(timings) = &mut self.timings {
+            trial.timings.into_iter().for_each(|timing| *timings.entry(timing).or_default() += 1);
         }
         let Some(row) = self.rows.iter_mut().find(|row| row.is_of(case)) else { return };
         row.runs += 1;

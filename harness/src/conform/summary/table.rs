@@ -14,6 +14,7 @@ impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.write_tools(f)?;
         self.write_rows(f)?;
+        self.write_records(f)?;
         self.write_failures(f)?;
         self.write_conclusion(f)
     }
@@ -51,6 +52,18 @@ impl Summary {
             writeln!(f, "{figures}  {style}{}{style:#}", row.result())?;
         }
         Ok(())
+    }
+
+    /// Records can pass without their times being judged, or with none to judge. Neither may go unsaid.
+    fn write_records(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Some(timings) = &self.timings else { return Ok(()) };
+        if timings.is_empty() {
+            return writeln!(f, "\nNo run had records that were judged and passed.");
+        }
+        writeln!(f)?;
+        timings.iter().try_for_each(|(timing, &runs)| {
+            writeln!(f, "Records passed in {runs} {}: {timing}", if runs == 1 { "run" } else { "runs" })
+        })
     }
 
     fn write_failures(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -151,6 +151,22 @@ fn a_failure_does_not_mention_faults_that_the_user_never_asked_for() {
 }
 
 #[test]
+fn the_table_says_how_far_records_were_judged() {
+    let (sandbox, options) = (courteous(), format!("tool.so --scenario own-times {ONCE}"));
+    let foreign = conform(&sandbox, &options, &["--env", RECORDS, "--records", "cat records.csv"]);
+    assert_says(&foreign, 0, &["passed in 1 run: kernels (times on another clock, which are not judged)"]);
+    let vacuous = conform(&sandbox, &options, &["--records", "true", "--kinds", "barrier"]);
+    assert_says(&vacuous, 0, &["No run had records that were judged"]);
+}
+
+#[test]
+fn a_program_without_device_work_owes_records_of_calls() {
+    let ran =
+        conform(&courteous(), &format!("tool.so --scenario calls --records true --kinds call {ONCE}"), &[]);
+    assert_says(&ran, 1, &["failed: records", "missing: "]);
+}
+
+#[test]
 fn an_expected_failure_is_accepted_and_required() {
     let (sandbox, options) = (courteous(), format!("tool.so --scenario exit {ONCE}"));
     for name in ["exit", "records"] {
