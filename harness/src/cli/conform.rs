@@ -50,6 +50,9 @@ pub(super) struct Conform {
     /// Judge these in the CSV: kernel, copy, barrier, call [default: those that it has]
     #[arg(long, value_name = "KINDS", value_delimiter = ',', requires = "records")]
     kinds: Vec<Kind>,
+    /// The heap that the tools may keep for each round of work before it is a leak
+    #[arg(long, value_name = "BYTES", default_value = "2048")]
+    heap_per_round: u64,
     /// Also write the result as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -112,7 +115,8 @@ impl Conform {
     }
 
     fn suite(&self) -> Result<Suite, Failure> {
-        let mut suite = self.tools.iter().fold(self.runs.suite()?.time_limit(self.timeout), Suite::tool);
+        let mut suite = self.tools.iter().fold(self.runs.suite()?, Suite::tool);
+        suite = suite.time_limit(self.timeout).heap_per_round(self.heap_per_round);
         if self.tracer {
             suite = suite.tracer();
         }

@@ -25,6 +25,7 @@ pub struct Suite {
     pub(super) gpu: Gpu,
     pub(super) clock: Clock,
     pub(super) time_limit: Duration,
+    pub(super) heap_per_round: u64,
     pub(super) expected: Vec<&'static str>,
     pub(super) adapter: Option<Adapter>,
     pub(super) output: Option<PathBuf>,
@@ -47,6 +48,7 @@ impl Default for Suite {
             gpu,
             clock,
             time_limit: Self::TIME_LIMIT,
+            heap_per_round: Self::HEAP_PER_ROUND,
             expected: Vec::new(),
             adapter: None,
             output: None,
@@ -62,6 +64,8 @@ impl Default for Suite {
 impl Suite {
     const SEEDS: u32 = 3;
     const TIME_LIMIT: Duration = Duration::from_secs(10);
+    /// More than a tool needs to keep its records in memory.
+    const HEAP_PER_ROUND: u64 = 2048;
     const RELEASES: &[Release] = &[Release::NEWEST, Release::V5_2];
 
     /// The whole catalogue under three seeds, on ROCm 5.2 and the newest release, with both deliveries.
@@ -135,6 +139,11 @@ impl Suite {
     /// Kills a run, or its adapter, after this long instead of after ten seconds.
     pub fn time_limit(self, time_limit: Duration) -> Self {
         Self { time_limit, ..self }
+    }
+
+    /// Calls it a leak if the tools keep more heap than this for each round of work, instead of 2 KiB.
+    pub fn heap_per_round(self, bytes: u64) -> Self {
+        Self { heap_per_round: bytes, ..self }
     }
 
     /// Accepts failures in the scenario or of the check with this name, and requires one.
@@ -249,7 +258,12 @@ impl Suite {
     fn unusual_settings(&self) -> impl Iterator<Item = (&'static str, String)> {
         let settings = |suite: &Self| {
             let timeout = humantime::format_duration(suite.time_limit).to_string();
-            [("gpu", suite.gpu.to_string()), ("clock", suite.clock.to_string()), ("timeout", timeout)]
+            [
+                ("gpu", suite.gpu.to_string()),
+                ("clock", suite.clock.to_string()),
+                ("timeout", timeout),
+                ("heap-per-round", suite.heap_per_round.to_string()),
+            ]
         };
         let usual = settings(&Self::new());
         settings(self).into_iter().filter(move |setting| !usual.contains(setting))

@@ -82,9 +82,8 @@ impl Bench<'_> {
         };
         let mut second = self.hear(case, many, folder.as_deref())?;
         let growth = second.census.map(|after| Growth::between(before, after));
-        second
-            .findings
-            .extend(growth.and_then(|growth| leak(growth, Growth::between(few.census, many.census))));
+        let standard = Growth::between(few.census, many.census);
+        second.findings.extend(growth.and_then(|growth| leak(growth, standard, self.suite.heap_per_round)));
         Ok(if second.findings.is_empty() && !first.findings.is_empty() { first } else { second })
     }
 

@@ -11,9 +11,6 @@ use crate::conform::check::{Check, Finding};
 pub(in crate::conform) const ROUNDS: [u64; 2] = [128, 512];
 const ADDED: u64 = ROUNDS[1] - ROUNDS[0];
 
-/// More for each round than a tool needs to keep its records in memory.
-const HEAP_BYTES: u64 = 2048;
-
 /// From a few rounds to many.
 #[derive(Clone, Copy, Default)]
 pub(in crate::conform) struct Growth {
@@ -37,10 +34,10 @@ impl Growth {
 }
 
 /// `standard` is the growth without any tool.
-pub(in crate::conform) fn leak(growth: Growth, standard: Growth) -> Option<Finding> {
+pub(in crate::conform) fn leak(growth: Growth, standard: Growth, heap_per_round: u64) -> Option<Finding> {
     let heap = ("bytes of heap", growth.heap_bytes.saturating_sub(standard.heap_bytes));
     let objects = growth.objects.into_iter().find(|&(_, count)| count >= ADDED / 2);
-    let (what, count) = objects.or((heap.1 >= ADDED * HEAP_BYTES).then_some(heap))?;
+    let (what, count) = objects.or((heap.1 > ADDED.saturating_mul(heap_per_round)).then_some(heap))?;
     Some(Check::Leak.failed(format!(
         "the tool holds {count} more {what} after {} rounds than after {}",
         ROUNDS[1], ROUNDS[0]

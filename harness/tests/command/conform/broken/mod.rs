@@ -26,6 +26,17 @@ fn the_skeleton_alone_passes() {
     judge(&[], &ONCE).success();
 }
 
+#[test]
+fn the_heap_that_a_tool_may_keep_can_be_chosen() {
+    let options = |bytes| [&ONCE[..], &["--scenario", "many-dispatches", "--heap-per-round", bytes]].concat();
+    judge(&["leaks_heap"], &options("8192")).success();
+    let strict = judge(&["leaks_heap"], &options("16"));
+    assert!(
+        strict.stdout.contains("failed: leak") && strict.stdout.contains("--heap-per-round 16 "),
+        "{strict}"
+    );
+}
+
 macro_rules! caught {
     ($($fault:ident: $check:literal in $scenario:literal $(with $options:expr)?;)*) => {
         $(#[test]
