@@ -166,6 +166,13 @@ impl Summary {
         self.rows.iter().filter(|row| row.standing() == standing).count()
     }
 
+    /// The oldest of several releases, if every unexpected failure is on it. It is tried last by default.
+    fn only_failing_release(&self) -> Option<Release> {
+        let oldest = *self.releases.first().filter(|_| self.releases.len() > 1)?;
+        let mut failures = self.rows.iter().flat_map(Row::unexpected).peekable();
+        (failures.peek().is_some() && failures.all(|failure| failure.case.rocm == oldest)).then_some(oldest)
+    }
+
     fn has_given_up(&self) -> bool {
         self.timeouts >= MOST_TIMEOUTS
     }

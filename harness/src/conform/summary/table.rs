@@ -75,6 +75,10 @@ impl Summary {
         for name in self.unmet_expectations() {
             writeln!(f, "\n{bad}unexpected pass{bad:#}: {name} was expected to fail, and did not")?;
         }
+        if let Some(release) = self.only_failing_release() {
+            writeln!(f, "\nThese failures are all on ROCm {release}. API tables differ between releases:")?;
+            writeln!(f, "if the tool is not built for that one, name its own with --rocm.")?;
+        }
         if self.has_given_up() {
             writeln!(f, "\nThe other runs were given up after {} timeouts.", self.timeouts)?;
         }

@@ -37,6 +37,14 @@ fn the_heap_that_a_tool_may_keep_can_be_chosen() {
     );
 }
 
+#[test]
+fn a_tool_that_fails_only_on_the_old_release_is_told_of_the_option() {
+    let ran = judge(&["overruns_old_table"], &["--scenario", "calls"]);
+    assert!(ran.stdout.contains("all on ROCm 5.2") && ran.stdout.contains("with --rocm."), "{ran}");
+    let ran = judge(&["submits_twice"], &["--scenario", "dispatch"]);
+    assert!(ran.code == Some(1) && !ran.stdout.contains("with --rocm."), "{ran}");
+}
+
 macro_rules! caught {
     ($($fault:ident: $check:literal in $scenario:literal $(with $options:expr)?;)*) => {
         $(#[test]
