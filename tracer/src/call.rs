@@ -9,7 +9,7 @@ use std::ptr;
 use crate::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::session::Session;
 use crate::thread::{self, Local};
-use crate::{Arguments, CallInfo, Context, CorrelationId, abi, clock};
+use crate::{Arguments, CallInfo, Callback, Context, CorrelationId, Operation, abi, clock};
 
 /// A call as the hot path writes it. Its times are raw [`clock::read`]ings.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +20,7 @@ pub(crate) struct RawCall {
     pub(crate) start: u64,
     pub(crate) end: u64,
     pub(crate) result: u64,
-    pub(crate) operation: abi::Operation,
+    pub(crate) operation: Operation,
 }
 
 /// A traced call in progress. The frames of a thread form a list on its stack.
@@ -93,20 +93,10 @@ impl<'a> Entered<'a> {
         }
     }
 
-    /// Records the call under the external id that it ran with, which an exit callback may have popped.
-    fn record_as(&self, context: usize, external: u64, end: u64, result: u64) {
-        let (local, call) = (self.local(), self.raw(end, result));
-        local.push_external(context, external);
-        if !local.try_record(context, call) {
-            local.record(context, call);
-        }
-        local.pop_external(context);
-    }
-
     #[inline(always)]
     fn raw(&self, end: u64, result: u64) -> RawCall {
         let Frame { id, parent, start, operation, .. } = *self.0;
-        RawCall { id, parent, external: 0, start, end, result, operation }
+        RawCall { id, parent, external: 0, start, end, result, operation: operation.into() }
     }
 
     #[inline(always)]
@@ -135,43 +125,68 @@ pub(crate) unsafe fn with_callbacks(operation: abi::Operation, route: Route, arg
     let mut place = MaybeUninit::uninit();
     let Some(session) = Session::current() else { return forward() };
     let Some(entered) = Entered::new(&mut place, operation, route.recorders()) else { return forward() };
-    let (local, services) = (entered.local(), session.services());
-    let (id, parent, thread) = (entered.0.id, entered.0.parent, local.thread());
+    let (local, Frame { id, parent, .. }) = (entered.local(), &*entered.0);
+    let (id, parent, thread, operation) = (*id, *parent, local.thread(), operation.into());
     let info = |index, result| {
         let (context, external) = (Context { session, index }, local.external(index));
-        CallInfo { context, id, parent, external, thread, operation: operation.into(), arguments, result }
+        CallInfo { context, id, parent, external, thread, operation, arguments, hip: None, result }
     };
-    let listeners =
-        || route.listeners().filter_map(|index| Some((index, services[index].callback.as_ref()?)));
     let mut user_data = [MaybeUninit::<u64>::uninit(); MAX_CONTEXTS];
+    route.listeners().for_each(|index| _ = user_data[index].write(0));
 
-    local.in_tool.set(true);
-    for (index, service) in listeners() {
-        let user_data = user_data[index].write(0);
-        service.run(|callback| callback.enter(&info(index, None), user_data));
-    }
-    local.in_tool.set(false);
-
+    run_callbacks(local, session, route.listeners(), |index, callback| {
+        // SAFETY: each listener's data has been written.
+        callback.enter(&info(index, None), unsafe { user_data[index].assume_init_mut() });
+    });
     let read_clock = || if route.recorders().is_empty() { 0 } else { clock::read() };
     entered.0.start = read_clock();
     let result = forward();
-    let end = read_clock();
-    let mut externals = [0; MAX_CONTEXTS];
-    route.recorders().for_each(|context| externals[context] = local.external(context));
+    conclude(local, session, route, entered.raw(read_clock(), result), |index, callback| {
+        // SAFETY: as above.
+        callback.exit(&info(index, Some(result)), result, unsafe { user_data[index].assume_init() });
+    });
+    result
+}
 
+/// Runs one phase of the callbacks of these contexts, as the tool.
+#[inline(always)]
+pub(crate) fn run_callbacks(
+    local: &Local,
+    session: &Session,
+    contexts: impl Iterator<Item = usize>,
+    mut phase: impl FnMut(usize, &dyn Callback),
+) {
+    let services = session.services();
     local.in_tool.set(true);
-    for (index, service) in listeners().rev() {
-        // SAFETY: the loop above wrote the data of the same listeners.
-        let user_data = unsafe { user_data[index].assume_init() };
-        service.run(|callback| callback.exit(&info(index, Some(result)), result, user_data));
+    for index in contexts {
+        if let Some(service) = &services[index].callback {
+            service.run(|callback| phase(index, callback));
+        }
     }
     local.in_tool.set(false);
+}
 
-    // Only now, so that what an exit callback noted about the call is there when its record is delivered.
+/// Runs a call's exit callbacks, and only then records it. So what they note about the call is there when its
+/// record is delivered.
+#[inline(always)]
+pub(crate) fn conclude(
+    local: &Local,
+    session: &Session,
+    route: Route,
+    call: RawCall,
+    exit: impl FnMut(usize, &dyn Callback),
+) {
+    // The call keeps the external ids that it ran with, which an exit callback may pop.
+    let mut externals = [0; MAX_CONTEXTS];
+    route.recorders().for_each(|context| externals[context] = local.external(context));
+    run_callbacks(local, session, route.listeners().rev(), exit);
     for context in route.recorders() {
-        entered.record_as(context, externals[context], end, result);
+        local.push_external(context, externals[context]);
+        if !local.try_record(context, call) {
+            local.record(context, call);
+        }
+        local.pop_external(context);
     }
-    result
 }
 
 /// The id of the call that is submitting work on this thread: its traced frame's if it is one of

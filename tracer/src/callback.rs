@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 
 use crate::abi::sys::hsa_status_t;
 use crate::{
-    Argument, Arguments, Context, CorrelationId, MemoryRequest, Operation, ThreadId, Value, arguments,
+    Argument, Arguments, Context, CorrelationId, HipCall, MemoryRequest, Operation, ThreadId, Value,
+    arguments, hip,
 };
 
 /// A call in progress.
@@ -25,6 +26,8 @@ pub struct CallInfo<'a> {
     pub operation: Operation,
     /// Its arguments.
     pub arguments: &'a Arguments,
+    /// Its details, if it is a HIP call.
+    pub hip: Option<&'a HipCall>,
     /// The bits of its result, once it has returned.
     pub(crate) result: Option<u64>,
 }
@@ -41,7 +44,10 @@ impl CallInfo<'_> {
     /// }
     /// ```
     pub fn visit_arguments<B>(&self, visit: impl FnMut(Argument<'_>) -> ControlFlow<B>) -> ControlFlow<B> {
-        self.arguments.visit(self.has_succeeded(), visit)
+        match self.hip {
+            Some(call) => arguments::visit(self.operation, call.parameters(), self.result == Some(0), visit),
+            None => self.arguments.visit(self.has_succeeded(), visit),
+        }
     }
 
     /// The byte count and the ends of the copy, if the function is one of [`MemoryRequest::operations`].
@@ -51,11 +57,15 @@ impl CallInfo<'_> {
 
     /// What the call returned. `None` at its entry, and if the function returns nothing.
     pub fn returned(&self) -> Option<Value> {
-        let Operation::Hsa(function) = self.operation else { return None };
-        arguments::returned(function, self.result?)
+        let bits = self.result?;
+        let Operation::Hsa(function) = self.operation else {
+            let error = hip::known()?.errors().find(|&(code, _)| u64::from(code) == bits);
+            return Some(error.map_or(Value::Unsigned(bits), |(_, name)| Value::Named(name)));
+        };
+        arguments::returned(function, bits)
     }
 
-    /// The status that the call returned. `None` at its entry, and if the function returns no status.
+    /// The status that the call returned. `None` at its entry, and if the function returns no `hsa_status_t`.
     pub fn status(&self) -> Option<hsa_status_t> {
         let Operation::Hsa(function) = self.operation else { return None };
         self.result.filter(|_| function.return_type() == "hsa_status_t").map(|bits| hsa_status_t(bits as u32))

@@ -49,6 +49,7 @@ mod device;
 mod ending;
 mod failure;
 pub mod file;
+mod hip;
 mod library;
 mod operation;
 mod process;
@@ -71,10 +72,11 @@ pub use callback::{CallInfo, Callback};
 pub use clock::now;
 pub use context::{Context, Services};
 pub use ending::Ending;
+pub use hip::{Hip, HipCall, HipFunction, Stream};
 pub use operation::{ActivityKind, Domain, MarkerKind, Operation, OperationSet};
 pub use record::{
     Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId, Direction, Dispatch, Kernel,
-    MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Work,
+    MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Transfer, Work,
 };
 pub use runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
 pub use tool::{Setup, SetupError, Tool};
@@ -86,6 +88,7 @@ pub mod __export {
 
     pub use crate::ending::on_departure;
     pub use crate::ending::signals::{sigaction, signal};
+    pub use crate::hip::{Listener, listener};
     pub use crate::process::{on_library_end, on_load, on_unload};
     pub use crate::table::link_below;
 }

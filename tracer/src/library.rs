@@ -17,6 +17,20 @@ impl Library {
         (!info.dli_fname.is_null()).then_some(Self(info))
     }
 
+    /// Every loaded library.
+    pub(crate) fn all() -> Vec<Self> {
+        unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, headers: *mut c_void) -> c_int {
+            // SAFETY: the loader passes a library's description, and the pointer given below.
+            unsafe { (*headers.cast::<Vec<*const c_void>>()).push((*info).dlpi_phdr.cast()) };
+            0
+        }
+
+        let mut headers = Vec::<*const c_void>::new();
+        // SAFETY: the vector outlives the iteration.
+        unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut headers).cast()) };
+        headers.into_iter().filter_map(Self::holding).collect()
+    }
+
     pub(crate) fn base(&self) -> *mut c_void {
         self.0.dli_fbase
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::abi;
+use crate::{HipFunction, abi};
 
 /// A family of operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -107,17 +107,21 @@ pub enum Operation {
     Activity(ActivityKind),
     /// A kind of marker.
     Marker(MarkerKind),
+    /// A function of the HIP API.
+    Hip(HipFunction),
 }
 
 impl Operation {
     const FIRST_MARKER: usize = abi::Operation::COUNT + ActivityKind::ALL.len();
-    pub(crate) const COUNT: usize = Self::FIRST_MARKER + MarkerKind::ALL.len();
+    const FIRST_HIP: usize = Self::FIRST_MARKER + MarkerKind::ALL.len();
+    pub(crate) const COUNT: usize = Self::FIRST_HIP + HipFunction::COUNT;
 
     /// Every operation, domain by domain.
     pub fn all() -> impl Iterator<Item = Self> {
         let functions = abi::Operation::ALL.iter().copied().map(Self::Hsa);
         let activities = ActivityKind::ALL.iter().copied().map(Self::Activity);
-        functions.chain(activities).chain(MarkerKind::ALL.iter().copied().map(Self::Marker))
+        let markers = MarkerKind::ALL.iter().copied().map(Self::Marker);
+        functions.chain(activities).chain(markers).chain(HipFunction::all().map(Self::Hip))
     }
 
     /// The operation with this name.
@@ -139,6 +143,7 @@ impl Operation {
             Self::Hsa(function) => function.name(),
             Self::Activity(kind) => kind.name(),
             Self::Marker(kind) => kind.name(),
+            Self::Hip(function) => function.name(),
         }
     }
 
@@ -148,6 +153,7 @@ impl Operation {
             Self::Hsa(_) => Domain::Hsa,
             Self::Activity(_) => Domain::Activity,
             Self::Marker(_) => Domain::Marker,
+            Self::Hip(_) => Domain::Hip,
         }
     }
 
@@ -157,6 +163,7 @@ impl Operation {
             Self::Hsa(function) => function.id(),
             Self::Activity(kind) => kind as u16,
             Self::Marker(kind) => kind as u16,
+            Self::Hip(function) => function.id(),
         }
     }
 
@@ -167,6 +174,7 @@ impl Operation {
             Self::Hsa(function) => function.index(),
             Self::Activity(kind) => abi::Operation::COUNT + kind as usize,
             Self::Marker(kind) => Self::FIRST_MARKER + kind as usize,
+            Self::Hip(function) => Self::FIRST_HIP + function.id() as usize,
         }
     }
 }
@@ -186,6 +194,12 @@ impl From<ActivityKind> for Operation {
 impl From<MarkerKind> for Operation {
     fn from(kind: MarkerKind) -> Self {
         Self::Marker(kind)
+    }
+}
+
+impl From<HipFunction> for Operation {
+    fn from(function: HipFunction) -> Self {
+        Self::Hip(function)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use crate::{ActivityKind, NodeId, Operation};
+use crate::{ActivityKind, NodeId, Operation, Stream};
 
 /// Names one call or one piece of device work, in every context. It is never reused in a process.
 ///
@@ -67,6 +67,10 @@ pub struct Activity {
     pub external: u64,
     /// The submitting thread.
     pub thread: ThreadId,
+    /// The traced HIP call that caused it.
+    pub hip_call: Option<CorrelationId>,
+    /// Its HIP stream, if some context is configured with HIP calls.
+    pub stream: Option<Stream>,
     /// `None` if the work had not finished when its queue, the runtime or the process ended.
     pub times: Option<Times>,
     /// What was done.
@@ -154,6 +158,18 @@ pub struct Dispatch {
     pub group_segment_size: u32,
     /// Bytes of scratch for each work-item.
     pub private_segment_size: u32,
+    /// What the kernel does, if it is one with which HIP fills or copies memory.
+    pub transfer: Option<Transfer>,
+}
+
+/// What one of HIP's built-in kernels does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transfer {
+    /// It sets this many bytes to a pattern.
+    Fill(u64),
+    /// It copies.
+    Copy(MemoryCopy),
 }
 
 /// A kernel of a frozen executable.

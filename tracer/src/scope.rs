@@ -9,7 +9,6 @@ use crate::CorrelationId;
 use crate::thread::Local;
 
 #[derive(Clone, Copy, Debug)]
-#[allow(dead_code, reason = "opened by the HIP and ROCTx hooks")]
 pub(crate) enum ScopeKind {
     HipCall,
     Range,
@@ -18,7 +17,6 @@ pub(crate) enum ScopeKind {
 /// While it is open, the parent of its thread's calls, markers and work, unless something begun later is.
 #[derive(Debug)]
 #[must_use]
-#[allow(dead_code, reason = "opened by the HIP and ROCTx hooks")]
 pub(crate) struct Scope {
     pub(crate) id: CorrelationId,
     pub(crate) parent: Option<CorrelationId>,
@@ -26,7 +24,6 @@ pub(crate) struct Scope {
     covered: Option<CorrelationId>,
 }
 
-#[allow(dead_code, reason = "opened by the HIP and ROCTx hooks")]
 impl Scope {
     pub(crate) fn open(local: &Local, kind: ScopeKind) -> Self {
         let (parent, id) = (local.parent(), local.new_id());

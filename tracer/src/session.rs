@@ -1,7 +1,7 @@
 //! A tool's state in one process, and the steps of its life.
 
 use std::ptr;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -16,8 +16,8 @@ use crate::table::Swaps;
 use crate::tool::Lifecycle;
 use crate::worker::Worker;
 use crate::{
-    Activity, Flushed, Operation, OperationSet, Runtime, Services, Setup, ThreadId, clock, ending, runtime,
-    thread,
+    Activity, Domain, Flushed, Operation, OperationSet, Runtime, Services, Setup, ThreadId, abi, clock,
+    ending, hip, runtime, thread,
 };
 
 /// Null, or a leaked session that is configured.
@@ -37,6 +37,8 @@ pub(crate) struct Session {
     /// `Some` between `OnLoad` and `OnUnload`.
     swaps: Mutex<Option<Swaps>>,
     pub(crate) devices: Devices,
+    /// Since the last `OnLoad`.
+    has_told_of_hip: AtomicBool,
 }
 
 struct Configuration {
@@ -61,6 +63,7 @@ impl Session {
             mailbox: Arc::new(Mailbox::new()),
             swaps: Mutex::default(),
             devices: Devices::default(),
+            has_told_of_hip: AtomicBool::new(false),
         }));
         let timeline = clock::choose();
         let mut setup = Setup { session, services: Vec::new(), buffers: Vec::new(), on_ending: None };
@@ -97,11 +100,31 @@ impl Session {
     pub(crate) fn attach(&'static self, table: ApiTable<'static>) {
         let configured: OperationSet = self.services().iter().flat_map(Services::operations).collect();
         let agents = runtime::agents();
-        let hooked = self.devices.attach(self, &configured, &agents);
+        let mut hooked = self.devices.attach(self, &configured, &agents);
+        if self.traces_hip() {
+            hooked.insert(abi::Operation::hsa_init);
+        }
         let swaps = Swaps::install(table, &hooked, &configured);
         let runtime = Runtime::new(table, agents, swaps.operations.clone());
         *lock(&self.swaps) = Some(swaps);
         self.tell_tool(|tool| tool.attached(&runtime));
+        self.has_told_of_hip.store(false, Ordering::Relaxed);
+        self.look_for_hip();
+    }
+
+    /// Starts to trace HIP if it has been loaded, which may be long after the runtime was.
+    pub(crate) fn look_for_hip(&self) {
+        hip::find();
+        if self.traces_hip()
+            && let Some(hip) = hip::listen()
+            && !self.has_told_of_hip.swap(true, Ordering::Relaxed)
+        {
+            thread::as_tool(|| self.tell_tool(|tool| tool.hip_attached(hip)));
+        }
+    }
+
+    fn traces_hip(&self) -> bool {
+        self.services().iter().flat_map(Services::operations).any(|each| each.domain() == Domain::Hip)
     }
 
     pub(crate) fn detach(&'static self) {

@@ -16,7 +16,7 @@ use crate::delivery::LaneWriter;
 use crate::route::MAX_CONTEXTS;
 use crate::scope::Scopes;
 use crate::session::Session;
-use crate::{CorrelationId, ThreadId};
+use crate::{CorrelationId, ThreadId, hip};
 
 /// How many ids a thread takes from the shared counter at once.
 const ID_BLOCK: u64 = 4096;
@@ -28,6 +28,7 @@ thread_local! {
         Local {
             frame: Cell::new(ptr::null()),
             scopes: Scopes::new(),
+ hip: hip::Stack::new(),
             in_tool: Cell::new(false),
             next_id: Cell::new(0),
             thread: Cell::new(0),
@@ -40,6 +41,7 @@ pub(crate) struct Local {
     /// The innermost traced call in progress, or null.
     pub(crate) frame: Cell<*const Frame>,
     pub(crate) scopes: Scopes,
+    pub(crate) hip: hip::Stack,
     /// Whether the thread is running the tool's code, whose HSA calls are not traced.
     pub(crate) in_tool: Cell<bool>,
     /// A multiple of [`ID_BLOCK`] when the block is used up.
@@ -164,7 +166,7 @@ impl Local {
 
     fn with_share<T>(&self, context: usize, use_it: impl FnOnce(&mut Share) -> T) -> T {
         let mut share = self.shares[context].get().unwrap_or_else(|| {
-            free_shares_at_thread_exit();
+            free_at_thread_exit();
             NonNull::from(Box::leak(Box::default()))
         });
         self.shares[context].set(Some(share));
@@ -178,9 +180,10 @@ fn first_id_of_new_block() -> u64 {
     NEXT_BLOCK.fetch_add(ID_BLOCK, Ordering::Relaxed) + 1
 }
 
-fn free_shares_at_thread_exit() {
+pub(crate) fn free_at_thread_exit() {
     extern "C" fn free_shares(_: *mut c_void) {
         with(|local| {
+            local.hip.free();
             for share in local.shares.iter().filter_map(Cell::take) {
                 // SAFETY: the pointer came from a box, and has just left its only cell.
                 drop(unsafe { Box::from_raw(share.as_ptr()) });

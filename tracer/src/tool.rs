@@ -9,7 +9,8 @@ use crate::failure::Fuse;
 use crate::route::MAX_CONTEXTS;
 use crate::session::Session;
 use crate::{
-    Buffer, BufferOptions, Context, Ending, Operation, Runtime, Services, Sink, Timestamp, ending, thread,
+    Buffer, BufferOptions, Context, Ending, Hip, Operation, Runtime, Services, Sink, Timestamp, ending,
+    thread,
 };
 
 /// An HSA tool. [`export_tool!`](crate::export_tool) makes a library of it.
@@ -26,6 +27,10 @@ pub trait Tool: Sized + Send + Sync + 'static {
 
     /// Runs at the end of every `OnLoad`, when the slots have been swapped.
     fn attached(&self, _runtime: &Runtime) {}
+
+    /// Follows [`attached`](Self::attached) once HIP's calls can be traced, if some context is configured with
+    /// any. HIP may be initialising, and must not be called.
+    fn hip_attached(&self, _hip: &Hip) {}
 
     /// Runs in every `OnUnload`, after all buffers have been flushed. The runtime may no longer answer, and
     /// the `hsa_shut_down` in progress is yet to be reported.
@@ -113,6 +118,7 @@ pub enum SetupError {
 /// A [`Tool`] of any type, once it is configured.
 pub(crate) trait Lifecycle: Send + Sync {
     fn attached(&self, runtime: &Runtime);
+    fn hip_attached(&self, hip: &Hip);
     fn detached(&self);
     fn finished(&self);
     fn thread_starting(&self, name: &str);
@@ -154,7 +160,7 @@ macro_rules! guarded {
     };
 }
 
-guarded!(attached(runtime: &Runtime), detached(), finished(), thread_starting(name: &str), thread_started(name: &str));
+guarded!(attached(runtime: &Runtime), hip_attached(hip: &Hip), detached(), finished(), thread_starting(name: &str), thread_started(name: &str));
 
 /// Exports a [`Tool`] as `OnLoad` and `OnUnload`, so that `HSA_TOOLS_LIB` can name the library.
 ///
@@ -187,6 +193,12 @@ macro_rules! export_tool {
                 function: *const c_void,
             ) -> ::core::option::Option<&'static ::core::sync::atomic::AtomicPtr<c_void>> {
                 $crate::__export::link_below(operation, function)
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn hsalab_tool_hip_v1() -> ::core::option::Option<&'static $crate::__export::Listener>
+            {
+                $crate::__export::listener()
             }
 
             #[used]

@@ -13,7 +13,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 pub use memory::{Endpoint, MemoryRequest};
-use parameter::Parameter;
+pub(crate) use parameter::Parameter;
 pub use value::Value;
 
 use crate::abi::Operation;
@@ -31,6 +31,8 @@ macro_rules! arguments {
         #[allow(non_camel_case_types, missing_docs, reason = "spelt as the C functions and parameters are")]
         pub enum Arguments {
             $($name { $($arg: $ty),* },)*
+            /// Any HIP call. [`CallInfo::visit_arguments`](crate::CallInfo::visit_arguments) has its arguments.
+            Hip,
         }
 
         impl Arguments {
@@ -42,6 +44,7 @@ macro_rules! arguments {
                 match *self {
                     // SAFETY: the caller passes on the application's call.
                     $(Self::$name { $($arg),* } => unsafe { NEXT.$name($($arg),*) }.to_bits(),)*
+                    Self::Hip => unreachable!("HIP's functions are not wrapped"),
                 }
             }
 
@@ -49,6 +52,7 @@ macro_rules! arguments {
             fn with_parameters(&self, use_them: &mut UseParameters<'_>) {
                 match self {
                     $(Self::$name { $($arg),* } => use_them(Operation::$name, &[$($arg),*]),)*
+                    Self::Hip => {}
                 }
             }
         }
@@ -78,12 +82,20 @@ impl Arguments {
     ) -> ControlFlow<B> {
         let mut flow = ControlFlow::Continue(());
         self.with_parameters(&mut |operation, parameters| {
-            let mut each = operation.parameters().iter().zip(parameters);
-            flow = each
-                .try_for_each(|(name, &parameter)| visit(Argument { operation, name, parameter, succeeded }));
+            let named = operation.parameters().iter().copied().zip(parameters.iter().copied());
+            flow = self::visit(operation.into(), named, succeeded, &mut visit);
         });
         flow
     }
+}
+
+pub(crate) fn visit<'a, B>(
+    operation: crate::Operation,
+    mut parameters: impl Iterator<Item = (&'static str, &'a dyn Parameter)>,
+    succeeded: bool,
+    mut visit: impl FnMut(Argument<'_>) -> ControlFlow<B>,
+) -> ControlFlow<B> {
+    parameters.try_for_each(|(name, parameter)| visit(Argument { operation, name, parameter, succeeded }))
 }
 
 /// Parameters that are not what their type suggests: arrays that look like outputs, and strings that the
@@ -93,7 +105,7 @@ const NOT_FOLLOWED: &[&str] = &["cu_mask", "options"];
 /// One argument of a call. `Display` gives `name=value`.
 #[derive(Clone, Copy)]
 pub struct Argument<'a> {
-    operation: Operation,
+    operation: crate::Operation,
     name: &'static str,
     parameter: &'a dyn Parameter,
     succeeded: bool,

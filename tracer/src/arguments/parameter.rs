@@ -7,7 +7,7 @@ use super::peek::{self, AnyBits, peek};
 use crate::abi::sys::*;
 
 /// The type of a parameter.
-pub(super) trait Parameter {
+pub(crate) trait Parameter {
     /// The value as it was passed.
     fn passed(&self) -> Value;
 
@@ -43,7 +43,7 @@ macro_rules! fields {
 }
 
 plain! {
-    u16, u32 => |it| Value::Unsigned(it.into());
+    u8, u16, u32 => |it| Value::Unsigned(it.into());
     u64 => |it| Value::Unsigned(it);
     usize => |it| Value::Unsigned(it as u64);
     i32 => |it| Value::Signed(it.into());
@@ -98,8 +98,6 @@ macro_rules! pointers {
     };
 }
 
-// SAFETY: it is an integer.
-unsafe impl AnyBits for u8 {}
 // SAFETY: a raw pointer may hold any address.
 unsafe impl<T> AnyBits for *mut T {}
 // SAFETY: as above.

@@ -170,5 +170,5 @@ impl Outlet {
 fn convert(call: RawCall, thread: ThreadId, timeline: &Timeline) -> Call {
     let RawCall { id, parent, external, start, end, result, operation } = call;
     let times = Times { start: timeline.convert(start), end: timeline.convert(end.max(start)) };
-    Call { id, parent, external, thread, operation: operation.into(), times, result }
+    Call { id, parent, external, thread, operation, times, result }
 }

@@ -8,9 +8,10 @@ use super::signals::{Engine, Notice};
 use super::{Devices, SUCCESS, allocations};
 use crate::abi::Operation;
 use crate::abi::sys::*;
+use crate::hip::Operands;
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
-use crate::{ActivityKind, AgentKind, Direction, MemoryCopy, NodeId, Work};
+use crate::{ActivityKind, AgentKind, Direction, MemoryCopy, NodeId, Transfer, Work};
 
 /// The functions that submit a copy.
 pub(super) const SUBMITTERS: &[Operation] = &[
@@ -86,6 +87,20 @@ pub(super) fn rectangular(
     };
     let copy = between(side(from, source), side(to, destination), bytes);
     Some(MemoryCopy { rectangle: Some([range.x, range.y, range.z]), ..copy })
+}
+
+/// What one of HIP's built-in kernels does. Memory that the runtime knows no owner of is the host's.
+pub(super) fn by_kernel(devices: &Devices, operands: Operands) -> Option<Transfer> {
+    let side = |address: u64| {
+        allocations::owner(devices, std::ptr::without_provenance(address as usize))
+            .or_else(|| devices.find_agent(|agent| agent.kind == AgentKind::Cpu))
+    };
+    Some(match operands {
+        Operands::Fill { bytes } => Transfer::Fill(bytes),
+        Operands::Copy { source, destination, bytes, rectangle } => {
+            Transfer::Copy(MemoryCopy { rectangle, ..between(side(source)?, side(destination)?, bytes) })
+        }
+    })
 }
 
 fn between(

@@ -98,7 +98,11 @@ macro_rules! hooks {
 type ErrorCallback = Option<unsafe extern "C" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void)>;
 
 hooks! {
-    fn hsa_init() -> hsa_status_t = |session, forward| session.devices.init(forward);
+    fn hsa_init() -> hsa_status_t = |session, forward| {
+        let status = session.devices.init(forward);
+        session.look_for_hip();
+        status
+    };
 
     fn hsa_shut_down() -> hsa_status_t = |session, forward| session.devices.shut_down(session, forward);
 

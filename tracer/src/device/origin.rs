@@ -1,6 +1,7 @@
 //! Who submitted a piece of work, and who wants its record.
 
 use crate::failure::Fuse;
+use crate::hip::Cause;
 use crate::route::{ContextSet, Route};
 use crate::session::Session;
 use crate::{
@@ -12,6 +13,7 @@ use crate::{
 pub(super) struct Origin {
     call: CorrelationId,
     thread: ThreadId,
+    cause: Cause,
     /// By kind of work.
     contexts: [ContextSet; ActivityKind::ALL.len()],
     externals: Externals,
@@ -34,7 +36,8 @@ impl Origin {
             let mut externals =
                 all.map(|context| (context, local.external(context))).filter(|&(_, id)| id != 0);
             let externals = Externals { first: externals.next(), others: externals.collect() };
-            Self { call: call::submitting_id(local, submitters), thread: local.thread(), contexts, externals }
+            let (call, cause) = (call::submitting_id(local, submitters), local.hip.cause());
+            Self { call, thread: local.thread(), cause, contexts, externals }
         })
     }
 
@@ -73,9 +76,18 @@ impl Origin {
     /// Starts the record of some work, if any context wants it.
     pub(super) fn record(&self, kind: ActivityKind, work: impl FnOnce() -> Work) -> Option<PendingRecord> {
         let contexts = Some(self.contexts(kind)).filter(|contexts| !contexts.is_empty())?;
-        let id = thread::with(thread::Local::new_id);
-        let activity =
-            Activity { id, parent: self.call, external: 0, thread: self.thread, times: None, work: work() };
+        let (id, work) = (thread::with(thread::Local::new_id), work());
+        thread::with(|local| local.hip.note(&self.cause, &work));
+        let activity = Activity {
+            id,
+            parent: self.call,
+            external: 0,
+            thread: self.thread,
+            hip_call: self.cause.call,
+            stream: self.cause.stream_of(kind),
+            times: None,
+            work,
+        };
         Some(PendingRecord { activity, contexts, externals: self.externals.clone() })
     }
 }

@@ -8,18 +8,18 @@ use std::sync::atomic::{AtomicU16, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, Once};
 use std::{ptr, slice};
 
-use super::SUCCESS;
 use super::in_flight::{Job, StreamId};
 use super::origin::{Origin, PendingRecord};
 use super::signals::{Engine, Notice};
 use super::untraced::UntracedQueues;
+use super::{SUCCESS, copy};
 use crate::abi::Operation;
 use crate::abi::aql::{Body, Header, Packet};
 use crate::abi::sys::*;
 use crate::failure::{contain, lock, report};
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
-use crate::{ActivityKind, Barrier, BarrierKind, Dispatch, NodeId, QueueSlot, Work};
+use crate::{ActivityKind, Barrier, BarrierKind, Dispatch, NodeId, QueueSlot, Work, hip};
 
 /// The functions that ring a doorbell.
 pub(super) const DOORBELL_STORES: &[Operation] = &[
@@ -248,9 +248,15 @@ impl Queue {
         let barrier = |kind| origin.record(ActivityKind::Barrier, || Work::Barrier(Barrier { slot, kind }));
         match packet.body() {
             Body::Dispatch(packet) => origin.record(ActivityKind::KernelDispatch, || {
+                let kernel = session.devices.kernels.find(packet.kernel_object);
+                // SAFETY: the packet is being submitted.
+                let operands = kernel
+                    .as_ref()
+                    .and_then(|kernel| unsafe { hip::operands(kernel, packet.kernarg_address) });
                 Work::Dispatch(Dispatch {
                     slot,
-                    kernel: session.devices.kernels.find(packet.kernel_object),
+                    kernel,
+                    transfer: operands.and_then(|operands| copy::by_kernel(&session.devices, operands)),
                     kernel_object: packet.kernel_object,
                     grid: [packet.grid_size_x, packet.grid_size_y, packet.grid_size_z],
                     workgroup: [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z],

@@ -1,14 +1,16 @@
-//! The details of calls: arguments, byte counts and the ends of copies.
+//! The details of calls: arguments, byte counts, the ends of copies, streams and kernels.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use hsalab_formats::trace::{self, ArgumentKind, CallDetails};
-use hsalab_formats::{AgentId, CorrelationId};
+use hsalab_formats::{AgentId, CorrelationId, Handle, KernelId};
 
 use super::Selection;
 use crate::failure::lock;
-use crate::{Agent, Argument, CallInfo, Callback, Domain, Endpoint, MemoryRequest, OperationSet};
+use crate::{
+    Agent, Argument, CallInfo, Callback, Domain, Endpoint, HipCall, Kernel, MemoryRequest, OperationSet,
+};
 
 /// Keeps details from a call's exit until the next delivery, so that no application thread writes the file.
 ///
@@ -23,7 +25,14 @@ pub(super) struct Details {
 #[derive(Debug, Default)]
 struct Shared {
     agents: Vec<Agent>,
-    waiting: Vec<CallDetails>,
+    waiting: Vec<Noted>,
+}
+
+/// A call's details, and the kernel that they name.
+#[derive(Debug)]
+pub(super) struct Noted {
+    pub(super) details: CallDetails,
+    pub(super) kernel: Option<Arc<Kernel>>,
 }
 
 impl Details {
@@ -35,14 +44,14 @@ impl Details {
     pub(super) fn operations(&self, selected: &OperationSet) -> OperationSet {
         let detailed =
             if self.has_arguments { OperationSet::of(Domain::Hsa) } else { MemoryRequest::operations() };
-        selected.iter().filter(|&operation| detailed.contains(operation)).collect()
+        selected.iter().filter(|&each| detailed.contains(each) || each.domain() == Domain::Hip).collect()
     }
 
     pub(super) fn set_agents(&self, agents: &[Agent]) {
         lock(&self.shared).agents = agents.to_vec();
     }
 
-    pub(super) fn take(&self) -> Vec<CallDetails> {
+    pub(super) fn take(&self) -> Vec<Noted> {
         std::mem::take(&mut lock(&self.shared).waiting)
     }
 }
@@ -56,16 +65,30 @@ impl Callback for Details {
                 ControlFlow::<()>::Continue(())
             });
         }
+        let blank = CallDetails::default().call(details.call);
         let memory = call.memory();
-        let mut shared = lock(&self.shared);
         if let Some(MemoryRequest { bytes, source, destination }) = memory {
+            let shared = lock(&self.shared);
             let id = |end: Option<Endpoint>| Some(AgentId(end?.among(&shared.agents)?.node.0));
             details = details.bytes(bytes).source(id(source)).destination(id(destination));
         }
-        if memory.is_some() || !details.arguments.is_empty() {
-            shared.waiting.push(details);
+        if let Some(hip) = call.hip {
+            details = with_hip(details, hip);
+        }
+        if memory.is_some() || details != blank {
+            let kernel = call.hip.and_then(HipCall::kernel).cloned();
+            lock(&self.shared).waiting.push(Noted { details, kernel });
         }
     }
+}
+
+fn with_hip(details: CallDetails, call: &HipCall) -> CallDetails {
+    details
+        .bytes(call.bytes())
+        .source(call.copy().map(|copy| AgentId(copy.source.0)))
+        .destination(call.copy().map(|copy| AgentId(copy.destination.0)))
+        .stream(call.stream().map(|stream| Handle(stream.0)))
+        .kernel(call.kernel().map(|kernel| KernelId(kernel.id)))
 }
 
 fn argument(argument: Argument<'_>) -> trace::Argument {

@@ -17,7 +17,7 @@ pub use selection::{InvalidSelection, Pattern, Selection};
 use self::details::Details;
 use self::trace_file::TraceFile;
 use crate::failure::{lock, report};
-use crate::{Batch, BufferOptions, Context, Domain, OperationSet, Runtime, Services, Setup, Sink, Tool};
+use crate::{Batch, BufferOptions, Context, Domain, Hip, OperationSet, Runtime, Services, Setup, Sink, Tool};
 
 /// Traces what [`Selection::from_env`] selects into the folder that `HSALAB_OUTPUT` names, or else into a new
 /// one in the working directory.
@@ -38,7 +38,7 @@ struct SharedFile(Arc<Mutex<TraceFile>>, Details);
 impl Sink for SharedFile {
     fn deliver(&mut self, batch: &Batch<'_>) {
         let mut file = lock(&self.0);
-        self.1.take().into_iter().for_each(|details| file.write(details));
+        self.1.take().into_iter().for_each(|noted| file.add_details(noted));
         file.add(batch);
     }
 
@@ -64,6 +64,10 @@ impl Tool for FileTracer {
         self.context.start();
     }
 
+    fn hip_attached(&self, hip: &Hip) {
+        lock(&self.file.0).hip_attached(hip, &self.selected, crate::now());
+    }
+
     fn finished(&self) {
         lock(&self.file.0).end();
     }
@@ -81,8 +85,11 @@ impl FileTracer {
         let calls = setup.buffer(BufferOptions::default(), file.clone())?;
         // Records of work are several times larger than those of calls, and come far more slowly.
         let work = setup.buffer(BufferOptions::with_size(2048), file.clone())?;
-        let of = |domain| selected.iter().filter(|operation| operation.domain() == domain).collect();
-        let services = Services::new().buffered(of(Domain::Hsa), calls).activity(of(Domain::Activity), work);
+        let of =
+            |domains: &[Domain]| selected.iter().filter(|each| domains.contains(&each.domain())).collect();
+        let services = Services::new()
+            .buffered(of(&[Domain::Hsa, Domain::Hip]), calls)
+            .activity(of(&[Domain::Activity]), work);
         let context = setup.context(services.callback(details.operations(&selected), details))?;
         let ending_file = file.clone();
         setup

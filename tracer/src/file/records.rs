@@ -7,19 +7,42 @@ use hsalab_formats::{
 
 use crate::abi::{self, sys::hsa_status_t};
 use crate::{
-    Activity, ActivityKind, Agent, AgentKind, BarrierKind, Block, Call, CodeObject, Direction, Dispatch,
-    Kernel, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Times, Timestamp, Work,
+    Activity, ActivityKind, Agent, AgentKind, BarrierKind, Block, Call, CodeObject, Direction, Dispatch, Hip,
+    HipFunction, Kernel, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Times, Timestamp, Transfer,
+    Work,
 };
 
 /// Stands for every kernel object that no frozen executable had.
 const UNKNOWN_KERNEL: KernelId = KernelId(0);
 
-/// The definitions of every function and status.
+/// A file has one range of ids for the functions of all domains.
+const FIRST_HIP_ID: u32 = 1 << 16;
+
+/// The definitions of every HSA function and status.
 pub(super) fn vocabulary() -> impl Iterator<Item = Record> {
-    let status = |&(status, name): &(hsa_status_t, &str)| {
-        trace::StatusName::default().domain(trace::Domain::Hsa).code(status.0.into()).name(name.into()).into()
-    };
+    let status = |&(status, name): &(hsa_status_t, &str)| status_name(trace::Domain::Hsa, status.0, name);
     abi::Operation::ALL.iter().map(|&each| function(each).into()).chain(hsa_status_t::ALL.iter().map(status))
+}
+
+/// The definitions of a HIP release's functions and errors.
+pub(super) fn hip_vocabulary(hip: &Hip) -> impl Iterator<Item = Record> {
+    let function = |function: HipFunction| {
+        // The compiler generates the calls of those that start with underscores.
+        let group = if function.name().starts_with("__") { "compiler" } else { "runtime" };
+        trace::Operation::default()
+            .id(operation_id(function.into()))
+            .name(function.name().into())
+            .domain(trace::Domain::Hip)
+            .returns(trace::Returns::Status)
+            .group(group.into())
+            .into()
+    };
+    let errors = hip.errors().map(|(code, name)| status_name(trace::Domain::Hip, code, name));
+    hip.functions().map(function).chain(errors)
+}
+
+fn status_name(domain: trace::Domain, code: u32, name: &str) -> Record {
+    trace::StatusName::default().domain(domain).code(code.into()).name(name.into()).into()
 }
 
 fn function(function: abi::Operation) -> trace::Operation {
@@ -39,7 +62,8 @@ fn function(function: abi::Operation) -> trace::Operation {
 
 #[inline]
 fn operation_id(operation: Operation) -> OperationId {
-    OperationId(operation.id().into())
+    let first = if matches!(operation, Operation::Hip(_)) { FIRST_HIP_ID } else { 0 };
+    OperationId(first + u32::from(operation.id()))
 }
 
 pub(super) fn runtime(runtime: &Runtime, time: Timestamp) -> trace::Runtime {
@@ -79,7 +103,7 @@ pub(super) fn enablement(selected: &OperationSet, time: Timestamp) -> trace::Ena
     let mut enablement = trace::Enablement::default().time(Nanos(time.0));
     for operation in selected.iter() {
         match operation {
-            Operation::Hsa(_) => enablement.operations.push(operation_id(operation)),
+            Operation::Hsa(_) | Operation::Hip(_) => enablement.operations.push(operation_id(operation)),
             Operation::Activity(kind) => enablement.activities.push(activity_kind(kind)),
             Operation::Marker(_) => enablement.activities.push(trace::Activity::Marker),
         }
@@ -138,11 +162,18 @@ pub(super) fn activity(activity: &Activity) -> Record {
         .id(formats::CorrelationId(activity.id.get()))
         .parent(Some(formats::CorrelationId(activity.parent.get())))
         .external(external(activity.external))
-        .thread(formats::ThreadId(activity.thread.0));
+        .thread(formats::ThreadId(activity.thread.0))
+        .stream(activity.stream.map(|stream| formats::Handle(stream.0)));
     let Some(times) = activity.times else { return unfinished(activity, work).into() };
     let work = work.span(span(times));
     match &activity.work {
-        Work::Dispatch(details) => dispatch(details).work(work).into(),
+        Work::Dispatch(details) => match details.transfer {
+            None => dispatch(details).work(work).into(),
+            Some(Transfer::Fill(bytes)) => {
+                trace::Memset::default().work(work).packet(packet(&details.slot)).bytes(bytes).into()
+            }
+            Some(Transfer::Copy(moved)) => copy(&moved).work(work).packet(Some(packet(&details.slot))).into(),
+        },
         Work::Copy(details) => copy(details).work(work).into(),
         Work::Allocate(block) => allocation(block, &work).kind(trace::AllocationKind::Allocate).into(),
         Work::Free(block) => allocation(block, &work).kind(trace::AllocationKind::Free).into(),

@@ -82,6 +82,7 @@ impl Selection {
         let everything = !kinds.contains(&true);
         let is_asked_for = |operation| match operation {
             Operation::Hsa(_) => self.hsa_trace,
+            Operation::Hip(_) => self.hip_trace,
             Operation::Activity(ActivityKind::KernelDispatch | ActivityKind::Barrier) => self.kernel_trace,
             Operation::Activity(ActivityKind::MemoryCopy) => self.memory_copy_trace,
             Operation::Activity(ActivityKind::MemoryAllocation | ActivityKind::CodeObject) => false,

@@ -5,9 +5,12 @@ use std::collections::HashSet;
 use hsalab_formats::trace::{self, Record};
 use hsalab_formats::{KernelId, Nanos, WriteError};
 
+use super::details::Noted;
 use super::records;
 use crate::failure::report;
-use crate::{Activity, Batch, Ending, OperationSet, Runtime, Timestamp, Work};
+use crate::{
+    Activity, Batch, Domain, Ending, Hip, Kernel, Operation, OperationSet, Runtime, Timestamp, Work,
+};
 
 /// How many definitions are remembered. One that has been forgotten is simply written again.
 const MAX_DEFINED: usize = 4096;
@@ -43,11 +46,32 @@ impl TraceFile {
     pub(super) fn attached(&mut self, runtime: &Runtime, selected: &OperationSet, now: Timestamp) {
         // A new runtime may give old queue ids to new queues.
         self.defined.clear();
-        self.latest = self.latest.max(now);
         self.write(records::runtime(runtime, now));
         runtime.agents.iter().for_each(|agent| self.write(records::agent(agent)));
-        self.write(records::enablement(selected, now));
+        // HIP's calls count as enabled only once they can be traced.
+        self.enable(selected.iter().filter(|each| each.domain() != Domain::Hip), now);
+    }
+
+    pub(super) fn hip_attached(&mut self, hip: &Hip, selected: &OperationSet, now: Timestamp) {
+        records::hip_vocabulary(hip).for_each(|definition| self.write(definition));
+        let reported: OperationSet = hip.functions().collect();
+        self.enable(
+            selected.iter().filter(|&each| each.domain() != Domain::Hip || reported.contains(each)),
+            now,
+        );
+    }
+
+    fn enable(&mut self, operations: impl Iterator<Item = Operation>, now: Timestamp) {
+        self.latest = self.latest.max(now);
+        self.write(records::enablement(&operations.collect(), now));
         self.flush();
+    }
+
+    pub(super) fn add_details(&mut self, Noted { details, kernel }: Noted) {
+        if let Some(kernel) = kernel {
+            self.define_kernel(Some(&kernel));
+        }
+        self.write(details);
     }
 
     pub(super) fn add(&mut self, batch: &Batch<'_>) {
@@ -100,10 +124,14 @@ impl TraceFile {
         {
             self.write(records::queue(slot));
         }
-        if let Work::Dispatch(dispatch) = &activity.work
-            && self.defined.insert(Definition::Kernel(records::kernel_id(dispatch.kernel.as_deref())))
-        {
-            self.write(records::kernel(dispatch.kernel.as_deref()));
+        if let Work::Dispatch(dispatch) = &activity.work {
+            self.define_kernel(dispatch.kernel.as_deref());
+        }
+    }
+
+    fn define_kernel(&mut self, kernel: Option<&Kernel>) {
+        if self.defined.insert(Definition::Kernel(records::kernel_id(kernel))) {
+            self.write(records::kernel(kernel));
         }
     }
 

@@ -1,0 +1,237 @@
+//! The HIP calls in progress on a thread, and what happens at their entry and exit.
+//!
+//! The hook is not told a call's result. But the known releases make each result, success included, the
+//! thread's last error, which can be read without changing it.
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::function::Role;
+use super::{Hip, HipCall, Stream};
+use crate::call::{self, RawCall};
+use crate::route::{MAX_CONTEXTS, Route};
+use crate::scope::{Scope, ScopeKind};
+use crate::session::Session;
+use crate::thread::{self, Local};
+use crate::{ActivityKind, Arguments, CallInfo, Context, CorrelationId, Operation, Work, clock};
+
+/// `hipSuccess`.
+const SUCCESS: u32 = 0;
+
+/// `hipErrorStreamCaptureInvalidated`, with which a capture also ends.
+const CAPTURE_INVALIDATED: u32 = 901;
+
+/// How many stream captures are in progress in the process.
+static CAPTURES: AtomicUsize = AtomicUsize::new(0);
+
+/// A thread's HIP calls in progress.
+pub(crate) struct Stack {
+    /// The innermost is last. It has no destructor, as a thread's state must not.
+    calls: Cell<ManuallyDrop<Vec<Open>>>,
+    /// How many calls in progress above those are the tool's own.
+    ignored: Cell<u32>,
+    cause: Cell<Cause>,
+    /// The stream of the latest `hipConfigureCall`.
+    configured: Cell<Option<Stream>>,
+}
+
+/// What the HIP calls in progress mean for work that is submitted now.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cause {
+    /// The innermost that is traced.
+    pub(crate) call: Option<CorrelationId>,
+    named: Option<Stream>,
+    /// The named stream, or else the one that the call implies.
+    implied: Option<Stream>,
+}
+
+impl Cause {
+    const NONE: Self = Self { call: None, named: None, implied: None };
+
+    pub(crate) fn stream_of(&self, kind: ActivityKind) -> Option<Stream> {
+        match kind {
+            ActivityKind::KernelDispatch | ActivityKind::MemoryCopy => self.implied,
+            // A call that names no stream may wait for any.
+            _ => self.named,
+        }
+    }
+}
+
+/// A call in progress. One that is not traced still gives its stream to work.
+struct Open {
+    call: HipCall,
+    covered: Cause,
+    /// The thread's last error at entry, where the result depends on it.
+    earlier_error: Option<u32>,
+    traced: Option<Traced>,
+}
+
+struct Traced {
+    session: &'static Session,
+    route: Route,
+    scope: Scope,
+    start: u64,
+    user_data: [u64; MAX_CONTEXTS],
+}
+
+impl Stack {
+    pub(crate) const fn new() -> Self {
+        Self {
+            calls: Cell::new(ManuallyDrop::new(Vec::new())),
+            ignored: Cell::new(0),
+            cause: Cell::new(Cause::NONE),
+            configured: Cell::new(None),
+        }
+    }
+
+    pub(crate) fn cause(&self) -> Cause {
+        self.cause.get()
+    }
+
+    /// Tells the innermost call of some work, if that is its cause.
+    pub(crate) fn note(&self, cause: &Cause, work: &Work) {
+        if cause.call.is_some() && cause.call == self.cause().call {
+            self.with_calls(|calls| calls.last_mut().map(|open| open.call.note(work)));
+        }
+    }
+
+    /// Frees its memory, at the thread's end.
+    pub(crate) fn free(&self) {
+        self.with_calls(std::mem::take);
+    }
+
+    fn with_calls<T>(&self, use_them: impl FnOnce(&mut Vec<Open>) -> T) -> T {
+        let mut calls = self.calls.take();
+        let result = use_them(&mut calls);
+        self.calls.set(calls);
+        result
+    }
+}
+
+/// # Safety
+/// `data` must be the structure that HIP has filled for the function with this id.
+pub(super) unsafe fn enter(id: u32, data: *const u8) {
+    thread::with(|local| {
+        let stack = &local.hip;
+        let is_the_programs = !local.in_tool.get() && stack.ignored.get() == 0;
+        let hip = super::known().filter(|_| is_the_programs);
+        let Some((hip, signature)) = hip.and_then(|hip| Some((hip, hip.layout.signature(id)?))) else {
+            return stack.ignored.set(stack.ignored.get() + 1);
+        };
+        // SAFETY: the caller's promise.
+        let mut call = unsafe { HipCall::read(signature, data) };
+        match signature.role {
+            Role::Configures => stack.configured.set(call.stream),
+            Role::LaunchesConfigured => call.stream = stack.configured.get(),
+            _ => {}
+        }
+        let may_be_captured = call.stream.is_some() && CAPTURES.load(Ordering::Relaxed) > 0;
+        let earlier_error =
+            (may_be_captured || signature.role == Role::TakesLastError).then(|| hip.last_error());
+        let traced = Traced::begin(&call, local);
+        let open = Open { call, covered: stack.cause(), earlier_error, traced };
+        stack.cause.set(open.cause());
+        stack.with_calls(|calls| {
+            if calls.capacity() == 0 {
+                thread::free_at_thread_exit();
+            }
+            calls.push(open);
+        });
+    });
+}
+
+pub(super) fn exit() {
+    thread::with(|local| {
+        let stack = &local.hip;
+        if let Some(fewer) = stack.ignored.get().checked_sub(1) {
+            return stack.ignored.set(fewer);
+        }
+        let Some((open, hip)) = stack.with_calls(Vec::pop).zip(super::known()) else { return };
+        stack.cause.set(open.covered);
+        let end = open.traced.as_ref().map(Traced::read_clock);
+        let role = open.call.signature.role;
+        if end.is_some() || matches!(role, Role::BeginsCapture | Role::EndsCapture) {
+            let result = open.result(hip);
+            count_captures(role, result);
+            if let Some((traced, end)) = open.traced.zip(end) {
+                traced.end(&open.call, end, result.into(), local);
+            }
+        }
+    });
+}
+
+impl Open {
+    fn cause(&self) -> Cause {
+        let named = self.call.stream.or(self.covered.named);
+        let is_on_each_device = self.call.signature.role == Role::LaunchesOnEachDevice;
+        Cause {
+            call: self.traced.as_ref().map(|traced| traced.scope.id).or(self.covered.call),
+            named,
+            implied: named.or((!is_on_each_device).then_some(Stream::NULL)),
+        }
+    }
+
+    fn result(&self, hip: &Hip) -> u32 {
+        match (self.call.signature.role, self.earlier_error, hip.last_error()) {
+            (Role::TakesLastError, Some(earlier), _) => earlier,
+            (Role::BeginsCapture | Role::EndsCapture, _, latest) => latest,
+            // A call that is captured into a graph may return without setting the last error.
+            (_, Some(earlier), latest) if latest == earlier && latest != CAPTURE_INVALIDATED => SUCCESS,
+            (_, _, latest) => latest,
+        }
+    }
+}
+
+fn count_captures(role: Role, result: u32) {
+    match (role, result) {
+        (Role::BeginsCapture, SUCCESS) => _ = CAPTURES.fetch_add(1, Ordering::Relaxed),
+        (Role::EndsCapture, SUCCESS | CAPTURE_INVALIDATED) => {
+            _ = CAPTURES.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1));
+        }
+        _ => {}
+    }
+}
+
+impl Traced {
+    fn begin(call: &HipCall, local: &Local) -> Option<Self> {
+        let route = Route::of(call.signature.function.into());
+        let session = Session::current().filter(|_| !route.is_empty())?;
+        let scope = Scope::open(local, ScopeKind::HipCall);
+        let mut traced = Self { session, route, scope, start: 0, user_data: [0; MAX_CONTEXTS] };
+        let mut user_data = traced.user_data;
+        call::run_callbacks(local, session, route.listeners(), |index, callback| {
+            callback.enter(&traced.info(call, index, None, local), &mut user_data[index]);
+        });
+        (traced.user_data, traced.start) = (user_data, traced.read_clock());
+        Some(traced)
+    }
+
+    fn end(self, call: &HipCall, end: u64, result: u64, local: &Local) {
+        let Scope { id, parent, .. } = self.scope;
+        let operation = Operation::Hip(call.signature.function);
+        let record = RawCall { id, parent, external: 0, start: self.start, end, result, operation };
+        call::conclude(local, self.session, self.route, record, |index, callback| {
+            callback.exit(&self.info(call, index, Some(result), local), result, self.user_data[index]);
+        });
+        self.scope.close(local);
+    }
+
+    fn read_clock(&self) -> u64 {
+        if self.route.recorders().is_empty() { 0 } else { clock::read() }
+    }
+
+    fn info<'a>(&self, call: &'a HipCall, index: usize, result: Option<u64>, local: &Local) -> CallInfo<'a> {
+        CallInfo {
+            context: Context { session: self.session, index },
+            id: self.scope.id,
+            parent: self.scope.parent,
+            external: local.external(index),
+            thread: local.thread(),
+            operation: call.signature.function.into(),
+            arguments: &Arguments::Hip,
+            hip: Some(call),
+            result,
+        }
+    }
+}
