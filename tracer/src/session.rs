@@ -119,6 +119,9 @@ impl Session {
             && let Some(hip) = hip::listen()
             && !self.has_told_of_hip.swap(true, Ordering::Relaxed)
         {
+            if let Some(swaps) = &mut *lock(&self.swaps) {
+                swaps.hook(&hip.needs_hooked());
+            }
             thread::as_tool(|| self.tell_tool(|tool| tool.hip_attached(hip)));
         }
     }

@@ -1,4 +1,4 @@
-//! The functions that the activity service puts into the table.
+//! The functions that the activity service and HIP tracing put into the table.
 //!
 //! Each passes the caller's arguments on to the link that was set before it went in. In a forked child there
 //! is no session, and they do nothing else.
@@ -12,6 +12,7 @@ use super::{SUCCESS, allocations, code_objects, copy, kernels, loader, queue};
 use crate::abi::sys::*;
 use crate::abi::{Functions, Operation};
 use crate::failure::report;
+use crate::hip::stream_callbacks;
 use crate::library::Library;
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
@@ -122,6 +123,19 @@ hooks! {
 
     fn hsa_signal_silent_store_screlease(signal: hsa_signal_t, value: i64) =
         |session, forward| session.devices.queues.store(signal, session, forward);
+
+    fn hsa_signal_load_relaxed(signal: hsa_signal_t) -> i64 =
+        |_session, forward| stream_callbacks::loaded(signal, forward());
+
+    fn hsa_amd_signal_async_handler(
+        signal: hsa_signal_t, condition: hsa_signal_condition_t, value: i64, handler: hsa_amd_signal_handler,
+        argument: *mut c_void
+    ) -> hsa_status_t = |_session, _| {
+        // SAFETY: the handler and its argument are the caller's, or stand in for them.
+        stream_callbacks::register((signal, condition, value), handler, argument, |handler, argument| unsafe {
+            BELOW.hsa_amd_signal_async_handler(signal, condition, value, handler, argument)
+        })
+    };
 
     fn hsa_queue_create(
         agent: hsa_agent_t, size: u32, kind: u32, callback: ErrorCallback, data: *mut c_void,

@@ -1,7 +1,7 @@
 //! The functions that HIP calls, in the two forms that its hook has had.
 //!
 //! HIP has room for one tracer. So each library built on this crate exports a [`Listener`], and the last to take
-//! the hook tells them all. Only HIP's reports of calls are turned on: those of device work can deadlock 5.2.
+//! the hook tells them all. Only HIP's reports of calls are turned on, not those of device work.
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::c_void;

@@ -12,6 +12,7 @@ mod names;
 mod parameter;
 mod release;
 mod stack;
+pub(crate) mod stream_callbacks;
 
 use std::sync::{Once, OnceLock};
 

@@ -7,10 +7,11 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
 
-use super::HipFunction;
 use super::function::Role;
 use super::hook::Registration;
 use super::parameter::{Field, MAX_PARAMETERS};
+use super::{HipFunction, stream_callbacks};
+use crate::OperationSet;
 use crate::library::Library;
 
 /// More than any release's highest function id.
@@ -143,6 +144,12 @@ impl Hip {
         self.errors.iter().copied()
     }
 
+    /// The HSA functions that must be hooked while this release is traced.
+    pub(crate) fn needs_hooked(&self) -> OperationSet {
+        let functions = if self.release == Release::V5_2 { stream_callbacks::HOOKED } else { &[] };
+        functions.iter().copied().collect()
+    }
+
     /// The calling thread's last error, which stays as it is. HIP must be reporting a call on this thread.
     pub(super) fn last_error(&self) -> u32 {
         // SAFETY: the function takes no arguments.
@@ -175,7 +182,6 @@ fn names(name_of: NameOf, limit: u32) -> impl Iterator<Item = (u32, &'static str
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::OperationSet;
 
     #[test]
     fn the_releases_are_well_formed_and_have_every_function_between_them() {

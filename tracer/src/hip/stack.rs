@@ -89,6 +89,10 @@ impl Stack {
         self.cause.get()
     }
 
+    pub(crate) fn is_in_call(&self) -> bool {
+        self.with_calls(|calls| !calls.is_empty())
+    }
+
     /// Tells the innermost call of some work, if that is its cause.
     pub(crate) fn note(&self, cause: &Cause, work: &Work) {
         if cause.call.is_some() && cause.call == self.cause().call {

@@ -32,6 +32,8 @@ pub(crate) fn find_direct(table: ApiTable<'_>) {
 /// The changes made to one table.
 #[derive(Default)]
 pub(crate) struct Swaps {
+    /// The slots that hold a function.
+    slots: Vec<(Operation, &'static AtomicPtr<c_void>)>,
     /// Each changed slot, and the link that holds what was in it.
     changed: Vec<(&'static AtomicPtr<c_void>, &'static AtomicPtr<c_void>)>,
     pub(crate) operations: OperationSet,
@@ -40,18 +42,30 @@ pub(crate) struct Swaps {
 impl Swaps {
     /// Puts in the hooks and then the wrappers of these operations. A null or missing slot is left alone.
     pub(crate) fn install(table: ApiTable<'static>, hooked: &OperationSet, wrapped: &OperationSet) -> Self {
-        let (mut swaps, mut siblings) = (Self::default(), Siblings::default());
-        for &operation in Operation::ALL {
-            let filled = |slot: &&AtomicPtr<c_void>| !slot.load(Ordering::Acquire).is_null();
-            let Some(slot) = table.slot(operation).filter(filled) else { continue };
-            if let Some(hook) = device::hook(operation).filter(|_| hooked.contains(operation)) {
-                swaps.swap(operation, siblings.lowest(operation, slot), hook, &BELOW);
-            }
-            if let Some(wrapper) = wrappers::wrapper(operation).filter(|_| wrapped.contains(operation)) {
+        let slots = Operation::ALL.iter().filter_map(|&operation| Some((operation, table.slot(operation)?)));
+        let slots = slots.filter(|(_, slot)| !slot.load(Ordering::Acquire).is_null()).collect();
+        let mut swaps = Self { slots, ..Self::default() };
+        swaps.hook(hooked);
+        for (operation, slot) in swaps.slots_of(wrapped) {
+            if let Some(wrapper) = wrappers::wrapper(operation) {
                 swaps.swap(operation, slot, wrapper, &NEXT);
             }
         }
         swaps
+    }
+
+    /// Puts in the hooks of these operations, none of which may have its hook yet.
+    pub(crate) fn hook(&mut self, hooked: &OperationSet) {
+        let mut siblings = Siblings::default();
+        for (operation, slot) in self.slots_of(hooked) {
+            if let Some(hook) = device::hook(operation) {
+                self.swap(operation, siblings.lowest(operation, slot), hook, &BELOW);
+            }
+        }
+    }
+
+    fn slots_of(&self, operations: &OperationSet) -> Vec<(Operation, &'static AtomicPtr<c_void>)> {
+        self.slots.iter().copied().filter(|&(operation, _)| operations.contains(operation)).collect()
     }
 
     fn swap(
