@@ -41,7 +41,8 @@ const STUBS: [Stub; 4] = [
     Stub {
         name: "tracer",
         library: "tracer",
-        source: "hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer); hsalab_tracer::export_endings!();",
+        source: "hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer); hsalab_tracer::export_endings!(); \
+                 hsalab_tracer::export_markers!(hsalab_tracer::file::FileTracer);",
         linked_as: Some("tracer"),
     },
     Stub {

@@ -5,8 +5,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use crate::failure::lock;
+use crate::marker::RawMarker;
 use crate::session::Session;
-use crate::{Activity, Call, SetupError};
+use crate::{Activity, Call, Marker, SetupError};
 
 /// What happens to a record that finds its buffer full.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,7 +40,7 @@ impl BufferOptions {
     /// The largest size.
     pub const MAX_SIZE: usize = 1 << 24;
 
-    /// A lossless buffer with room for `records` calls of each thread and as many records of device work,
+    /// A lossless buffer with room for `records` calls of each thread and as many markers and records of device work,
     /// and a watermark of a quarter of that.
     pub const fn with_size(records: usize) -> Self {
         Self { size: records, watermark: records.div_ceil(4), policy: Policy::Lossless }
@@ -81,6 +82,8 @@ pub struct Batch<'a> {
     pub calls: &'a [Call],
     /// Device work that has completed, or never will.
     pub activities: &'a [Activity],
+    /// Marks, and ranges that have ended. They may come before or after the calls that they hold.
+    pub markers: &'a [Marker],
     /// How many records were lost since the last batch: discarded, or of work that could not be timed.
     pub dropped: u64,
 }
@@ -144,6 +147,7 @@ impl fmt::Debug for Buffer {
 pub(crate) struct Store {
     pub(crate) options: BufferOptions,
     activities: Mutex<Vec<Activity>>,
+    markers: Mutex<Vec<RawMarker>>,
     /// Since the last batch.
     dropped: AtomicU64,
     /// Ever. It includes `forfeited`.
@@ -155,20 +159,37 @@ pub(crate) struct Store {
 
 impl Store {
     pub(crate) fn new(options: BufferOptions) -> Self {
-        let (activities, dropped, lost, forfeited, wanted) = Default::default();
-        Self { options, activities, dropped, lost, forfeited, wanted }
+        let (activities, markers, dropped, lost, forfeited, wanted) = Default::default();
+        Self { options, activities, markers, dropped, lost, forfeited, wanted }
     }
 
     /// Adds a record, and says whether it reached the watermark. This never waits, since the application's
     /// signals depend on the caller. A lossless buffer grows instead, and holds up the next submission.
     pub(crate) fn add(&self, activity: Activity) -> bool {
-        let mut activities = lock(&self.activities);
-        if self.options.policy == Policy::Discard && activities.len() >= self.options.size {
+        self.append(&self.activities, activity)
+    }
+
+    /// As [`add`](Self::add).
+    pub(crate) fn add_marker(&self, marker: RawMarker) -> bool {
+        self.append(&self.markers, marker)
+    }
+
+    fn append<T>(&self, records: &Mutex<Vec<T>>, record: T) -> bool {
+        let mut records = lock(records);
+        if self.options.policy == Policy::Discard && records.len() >= self.options.size {
             self.count_drop();
             return false;
         }
-        activities.push(activity);
-        activities.len() == self.options.watermark
+        records.push(record);
+        records.len() == self.options.watermark
+    }
+
+    pub(crate) fn holds_up_markers(&self) -> bool {
+        self.options.policy == Policy::Lossless && lock(&self.markers).len() >= self.options.size
+    }
+
+    pub(crate) fn take_markers(&self) -> Vec<RawMarker> {
+        std::mem::take(&mut lock(&self.markers))
     }
 
     pub(crate) fn holds_up_submissions(&self) -> bool {
@@ -176,7 +197,11 @@ impl Store {
     }
 
     pub(crate) fn count_drop(&self) {
-        self.dropped.fetch_add(1, Ordering::Relaxed);
+        self.count_drops(1);
+    }
+
+    pub(crate) fn count_drops(&self, records: u64) {
+        self.dropped.fetch_add(records, Ordering::Relaxed);
     }
 
     /// Trades the waiting records for an empty vector, whose memory is used again.

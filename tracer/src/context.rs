@@ -44,7 +44,7 @@ impl Services {
         self
     }
 
-    /// Records these calls in `buffer` when they return.
+    /// Records these calls in `buffer` when they return, and these kinds of [`Marker`](crate::Marker) when they end.
     pub fn buffered(mut self, calls: OperationSet, buffer: Buffer) -> Self {
         let service = BufferService { operations: calls, buffer };
         self.repeated = self.calls.replace(service).map_or(self.repeated, |_| Some("buffered"));
@@ -72,8 +72,11 @@ impl Services {
             return Err(SetupError::RepeatedService { service });
         }
         for (service, operations) in self.named() {
-            let fits =
-                |operation: &Operation| (operation.domain() == Domain::Activity) == (service == "activity");
+            let fits = |operation: &Operation| match operation.domain() {
+                Domain::Activity => service == "activity",
+                Domain::Marker => service == "buffered",
+                Domain::Hsa | Domain::Hip => service != "activity",
+            };
             if let Some(operation) = operations.iter().find(|operation| !fits(operation)) {
                 return Err(SetupError::WrongDomain { service, operation });
             }

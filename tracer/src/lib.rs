@@ -51,6 +51,7 @@ mod failure;
 pub mod file;
 mod hip;
 mod library;
+mod marker;
 mod operation;
 mod process;
 mod record;
@@ -73,6 +74,7 @@ pub use clock::now;
 pub use context::{Context, Services};
 pub use ending::Ending;
 pub use hip::{Hip, HipCall, HipFunction, Stream};
+pub use marker::Marker;
 pub use operation::{ActivityKind, Domain, MarkerKind, Operation, OperationSet};
 pub use record::{
     Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId, Direction, Dispatch, Kernel,
@@ -89,6 +91,7 @@ pub mod __export {
     pub use crate::ending::on_departure;
     pub use crate::ending::signals::{sigaction, signal};
     pub use crate::hip::{Listener, listener};
+    pub use crate::marker::entry as roctx;
     pub use crate::process::{on_library_end, on_load, on_unload};
     pub use crate::table::link_below;
 }

@@ -9,7 +9,7 @@ use crate::failure::{contain, report};
 use crate::library::Library;
 use crate::session::{Configure, Session};
 use crate::tool::Guarded;
-use crate::{Tool, clock, ending, runtime, table, thread};
+use crate::{Tool, clock, ending, marker, runtime, table, thread};
 
 unsafe extern "C" {
     /// With a null `library`, the handler belongs to the process, and only `exit` itself runs it.
@@ -60,10 +60,11 @@ pub fn on_unload() {
 pub extern "C" fn on_library_end() {
     extern "C" fn finish(_: *mut c_void) {
         with_session(Session::finish);
+        contain("the tool panicked while stopping", marker::report_at_exit);
     }
 
     // SAFETY: a library with a session stays loaded.
-    if Session::current().is_some() && unsafe { __cxa_atexit(finish, ptr::null_mut(), ptr::null_mut()) } != 0
+    if Session::current().is_none() || unsafe { __cxa_atexit(finish, ptr::null_mut(), ptr::null_mut()) } != 0
     {
         finish(ptr::null_mut());
     }

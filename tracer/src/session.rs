@@ -11,6 +11,7 @@ use crate::context::{self, Switches};
 use crate::delivery::{Courier, LaneWriter, Mailbox, Message};
 use crate::device::Devices;
 use crate::failure::{lock, report};
+use crate::marker::{self, RawMarker};
 use crate::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::table::Swaps;
 use crate::tool::Lifecycle;
@@ -108,6 +109,7 @@ impl Session {
         let runtime = Runtime::new(table, agents, swaps.operations.clone());
         *lock(&self.swaps) = Some(swaps);
         self.tell_tool(|tool| tool.attached(&runtime));
+        marker::attached(self);
         self.has_told_of_hip.store(false, Ordering::Relaxed);
         self.look_for_hip();
     }
@@ -133,6 +135,7 @@ impl Session {
     pub(crate) fn detach(&'static self) {
         let Some(swaps) = lock(&self.swaps).take() else { return };
         clock::detach();
+        marker::note_time();
         self.devices.detach(self);
         swaps.undo();
         self.flush_all();
@@ -152,11 +155,13 @@ impl Session {
             hsalab_formats::departure::pause(Duration::from_micros(100));
             self.devices.collect(self);
         }
+        marker::note_time();
     }
 
     /// Delivers all that there is, with work in flight as unfinished.
     pub(crate) fn save(&'static self) {
         self.devices.give_up(self);
+        marker::close_open_ranges();
         self.flush_all();
     }
 
@@ -211,7 +216,7 @@ impl Session {
     }
 
     pub(crate) fn open_lane(&self, context: usize, thread: ThreadId) -> Option<LaneWriter> {
-        let buffer = self.services().get(context)?.calls.as_ref()?.buffer.index;
+        let (buffer, _) = self.call_store(context)?;
         LaneWriter::open(buffer, self.stores()[buffer].clone(), self.mailbox.clone(), thread)
     }
 
@@ -260,6 +265,28 @@ impl Session {
                 self.mailbox.request(Message::Deliver(buffer));
             }
         }
+    }
+
+    /// Hands a context a marker, and waits if that fills a lossless buffer.
+    pub(crate) fn add_marker(&self, context: usize, marker: RawMarker) {
+        let Some((buffer, store)) = self.call_store(context) else { return };
+        if store.add_marker(marker) {
+            self.mailbox.hint(Message::Deliver(buffer));
+        }
+        if store.holds_up_markers() {
+            self.mailbox.request(Message::Deliver(buffer));
+        }
+    }
+
+    pub(crate) fn lose_markers(&self, contexts: ContextSet, count: u64) {
+        contexts
+            .filter_map(|context| self.call_store(context))
+            .for_each(|(_, store)| store.count_drops(count));
+    }
+
+    fn call_store(&self, context: usize) -> Option<(usize, &Store)> {
+        let buffer = self.services().get(context)?.calls.as_ref()?.buffer.index;
+        Some((buffer, &self.stores()[buffer]))
     }
 
     fn activity_store(&self, context: usize) -> Option<(usize, &Store)> {

@@ -25,6 +25,12 @@ pub trait Tool: Sized + Send + Sync + 'static {
     /// Creates the tool's buffers and contexts. Runs once in a process, in the first `OnLoad`.
     fn configure(setup: &mut Setup) -> Result<Self, Self::Error>;
 
+    /// The kinds of marker to keep from before the first `hsa_init`, with [`export_markers!`](crate::export_markers).
+    /// They go to the contexts that have them enabled when [`attached`](Self::attached) first returns.
+    fn early_markers() -> crate::OperationSet {
+        crate::OperationSet::new()
+    }
+
     /// Runs at the end of every `OnLoad`, when the slots have been swapped.
     fn attached(&self, _runtime: &Runtime) {}
 

@@ -187,6 +187,9 @@ impl Line<'_> {
     fn marker(&mut self, marker: &Marker) -> &mut Self {
         let label = self.labels.call(marker.id);
         self.word(label).word(marker.kind).word(format_args!("{:?}", marker.text));
+        if marker.left_open {
+            self.word("left-open");
+        }
         self.lineage(marker.parent, marker.external).span(marker.span)
     }
 

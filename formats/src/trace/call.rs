@@ -68,6 +68,8 @@ structures! {
         pub text: Name,
         /// Its extent; a mark starts and ends at once.
         pub span: Span,
+        /// The program never ended this range, so it ends where the tracer had to stop.
+        pub left_open: bool,
     }
 }
 

@@ -16,6 +16,7 @@ pub struct Gaps {
     flawed: BTreeMap<Flaw, u64>,
     unfinished: Vec<Unfinished>,
     unnamed: u64,
+    open_ranges: u64,
     newer_runtime: Option<Runtime>,
 }
 
@@ -29,6 +30,7 @@ impl Gaps {
             }
             Record::Unfinished(work) if self.unfinished.len() < NAMED => self.unfinished.push(*work),
             Record::Unfinished(_) => self.unnamed += 1,
+            Record::Marker(marker) if marker.left_open => self.open_ranges += 1,
             Record::Runtime(runtime) if runtime.newer_than_known => {
                 self.newer_runtime = Some(runtime.clone())
             }
@@ -59,6 +61,12 @@ impl Gaps {
         lines.extend(self.unfinished.iter().map(|work| describe_unfinished(work, catalogue)));
         if self.unnamed > 0 {
             lines.push(format!("never finished: {} more", self.unnamed));
+        }
+        if self.open_ranges > 0 {
+            lines.push(format!(
+                "{} left open by the program, and ended with it",
+                counted(self.open_ranges, "range")
+            ));
         }
         if let Some(Runtime { unknown_functions, .. }) = self.newer_runtime {
             let functions = counted(unknown_functions.into(), "function");

@@ -13,6 +13,7 @@ use hsalab_formats::{Error, Name, OperationId, Span, ThreadId};
 use super::causes::Causes;
 use super::enablement::{Expectation, Switch};
 use super::file::{TraceFile, TruthFile, times, widen};
+use super::identity::Identity;
 use super::join::{Sorted, Sorter};
 use super::{Rule, Verdict};
 
@@ -48,12 +49,12 @@ impl Calls {
         file: &TraceFile,
         truth: &TruthFile,
         causes: &mut Causes,
+        identity: &mut Identity,
         verdict: &mut Verdict,
     ) -> Result<(), Error> {
         let (mut traced, mut made) = (self.traced.sorted()?, self.made.sorted()?);
         let operations = file.catalogue.operations().map(|operation| (operation.name.clone(), operation.id));
-        let hsa_alone = file.catalogue.operations().all(|operation| operation.domain == Domain::Hsa);
-        let mut matcher = Matcher { file, truth, ids: operations.collect(), hsa_alone, causes, verdict };
+        let mut matcher = Matcher { file, truth, ids: operations.collect(), causes, identity, verdict };
         while let Some(thread) = [traced.key(), made.key()].into_iter().flatten().min() {
             matcher.walk(thread, &mut traced, &mut made)?;
         }
@@ -128,9 +129,8 @@ struct Matcher<'a> {
     file: &'a TraceFile,
     truth: &'a TruthFile,
     ids: HashMap<Name, OperationId>,
-    /// No layer above HSA is traced, so only an HSA call can enclose one.
-    hsa_alone: bool,
     causes: &'a mut Causes,
+    identity: &'a mut Identity,
     verdict: &'a mut Verdict,
 }
 
@@ -219,12 +219,12 @@ impl Matcher<'_> {
                 format!("has the result {:#x}, but returned {:#x}", call.result, fact.call.result),
             );
         }
-        if let Some(parent) = call.parent.filter(|_| self.hsa_alone && fact.call.enclosing.is_none()) {
-            note(Rule::WrongParent, format!("names the parent {parent}, but was made outside any call"));
+        if let Some(parent) = call.parent.filter(|_| fact.call.enclosing.is_none()) {
+            self.identity.expect_scope(parent, &record)?;
         }
         if fact.is_parent {
             self.causes.identify(fact.call.reference(), call.id)?;
         }
-        self.causes.attribute(&record, enclosing(&fact.call))
+        self.causes.attribute(&record, enclosing(&fact.call), call.span.start)
     }
 }

@@ -2,7 +2,7 @@
 
 use hsalab_formats::trace::Record;
 use hsalab_formats::truth::CallRef;
-use hsalab_formats::{CorrelationId, Error};
+use hsalab_formats::{CorrelationId, Error, Nanos};
 
 use super::file::{self, Lineage, TraceFile};
 use super::identity::Identity;
@@ -12,7 +12,7 @@ use super::{Rule, Verdict};
 #[derive(Default)]
 pub(super) struct Causes {
     ids: Sorter<CallRef, (CorrelationId, ())>,
-    effects: Sorter<CallRef, Record>,
+    effects: Sorter<CallRef, (Nanos, Record)>,
 }
 
 impl Causes {
@@ -21,9 +21,14 @@ impl Causes {
         self.ids.push(call, &(id, ()))
     }
 
-    /// Notes that the true call caused what `record` stands for.
-    pub(super) fn attribute(&mut self, record: &Record, call: Option<CallRef>) -> Result<(), Error> {
-        call.map_or(Ok(()), |call| self.effects.push(call, record))
+    /// Notes that the true call caused what `record` stands for, at this time.
+    pub(super) fn attribute(
+        &mut self,
+        record: &Record,
+        call: Option<CallRef>,
+        time: Nanos,
+    ) -> Result<(), Error> {
+        call.map_or(Ok(()), |call| self.effects.push(call, &(time, record.clone())))
     }
 
     pub(super) fn check(
@@ -37,7 +42,7 @@ impl Causes {
             let recorded = ids.next_at(call)?.map(|(id, ())| id);
             // A call that has no record still has one id, which all the work that it submits must share.
             let mut expected = recorded;
-            while let Some(record) = effects.next_at(call)? {
+            while let Some((time, record)) = effects.next_at(call)? {
                 if recorded.is_none() && file::activity(&record).is_none() {
                     continue;
                 }
@@ -45,9 +50,13 @@ impl Causes {
                 expected = expected.or(named);
                 match named {
                     Some(parent) if named == expected && recorded.is_none() => {
-                        identity.add_orphan(parent, call, record)?
+                        identity.add_orphan(parent, call, time, record)?
                     }
                     Some(_) if named == expected => {}
+                    // A callback has made a HIP call or pushed a range.
+                    Some(parent) if named > expected && matches!(record, Record::Call(_)) => {
+                        identity.expect_scope(parent, &record)?
+                    }
                     _ => verdict.note(Rule::WrongParent, || {
                         let named = named.map_or("no parent".into(), |id| format!("the parent {id}"));
                         let cause = expected.map_or("a call".into(), |id| format!("the call with id {id}"));

@@ -130,7 +130,7 @@ impl Pairing<'_> {
             comparison.agent("source node", copy.source, submitted.source);
             comparison.agent("destination node", copy.destination, submitted.destination);
         }
-        self.causes.attribute(record, submitted.call)
+        self.causes.attribute(record, submitted.call, submitted.time)
     }
 
     fn kind(&self, node: NodeId) -> AgentKind {

@@ -120,6 +120,12 @@ impl TraceFile {
         self.cut.is_some_and(|cut| time.0.saturating_add(self.slack()) >= cut.0)
     }
 
+    /// Whether the HIP calls and ranges that were parents all have records. One is only a parent if it is traced,
+    /// but it may be in progress when the program is stopped.
+    pub(super) fn has_every_scope(&self) -> bool {
+        self.ended.is_some() && self.cut.is_none()
+    }
+
     /// Whether a record that the ground truth lacks is known to be false.
     pub(super) fn truth_is_whole(&self) -> bool {
         self.truth.as_ref().is_some_and(|truth| truth.is_whole)

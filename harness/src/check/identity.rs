@@ -2,13 +2,14 @@
 
 use hsalab_abi::Operation;
 
-use hsalab_formats::trace::{Domain, Record};
+use hsalab_formats::trace::{Activity, Domain, Record};
 use hsalab_formats::truth::CallRef;
 use hsalab_formats::{CorrelationId, Error, Nanos, Span};
 
 use super::enablement::{Expectation, Switch};
 use super::file::{self, Lineage, TraceFile};
-use super::join::Sorter;
+use super::join::{Sorted, Sorter};
+use super::nesting::{self, Nesting};
 use super::{Rule, Verdict};
 
 #[derive(Default)]
@@ -16,8 +17,13 @@ pub(super) struct Identity {
     by_id: Sorter<CorrelationId, Record>,
     by_parent: Sorter<CorrelationId, Record>,
     /// Records whose true parent is not in the trace, by the parent that they name.
-    orphans: Sorter<CorrelationId, (CallRef, Record)>,
+    orphans: Sorter<CorrelationId, Orphan>,
+    /// Calls whose parent is not the HSA call that really enclosed them, by that parent.
+    scoped: Sorter<CorrelationId, Record>,
 }
+
+/// The true call that submitted some work, when it did, and the work's record.
+type Orphan = (CallRef, (Nanos, Record));
 
 impl Identity {
     pub(super) fn add(&mut self, lineage: Lineage, record: &Record) -> Result<(), Error> {
@@ -30,19 +36,29 @@ impl Identity {
         &mut self,
         parent: CorrelationId,
         cause: CallRef,
+        time: Nanos,
         record: Record,
     ) -> Result<(), Error> {
-        self.orphans.push(parent, &(cause, record))
+        self.orphans.push(parent, &(cause, (time, record)))
+    }
+
+    /// Notes that the parent which `record` names can only be a HIP call or a pushed range.
+    pub(super) fn expect_scope(&mut self, parent: CorrelationId, record: &Record) -> Result<(), Error> {
+        self.scoped.push(parent, record)
     }
 
     pub(super) fn check(self, file: &TraceFile, verdict: &mut Verdict) -> Result<(), Error> {
         let (mut owners, mut children, mut orphans) =
             (self.by_id.sorted()?, self.by_parent.sorted()?, self.orphans.sorted()?);
-        let has_every_parent = file.ended.is_some() && file.cut.is_none() && records_every_call(file);
-        while let Some(id) = [owners.key(), children.key(), orphans.key()].into_iter().flatten().min() {
+        let (mut scoped, mut nesting) = (self.scoped.sorted()?, Nesting::default());
+        let has_every_parent = file.has_every_scope() && records_every_call(file);
+        while let Some(id) =
+            [owners.key(), children.key(), orphans.key(), scoped.key()].into_iter().flatten().min()
+        {
             let owner = owners.next_at(id)?;
             if let Some(owner) = &owner {
                 check_alone(owner, file, verdict);
+                nesting.check(owner, file, verdict);
                 while let Some(other) = owners.next_at(id)? {
                     verdict.note(Rule::Duplicate, || {
                         format!("{} has the id of {}", file.describe(&other), file.describe(owner))
@@ -58,25 +74,47 @@ impl Identity {
                     None => {}
                 }
             }
-            let mut first_cause = None;
-            while let Some((cause, orphan)) = orphans.next_at(id)? {
-                if owner.is_some() || *first_cause.get_or_insert(cause) != cause {
+            let may_be_scope =
+                owner.as_ref().map_or(!file.has_every_scope(), |it| nesting::is_scope(it, file));
+            while let Some(call) = scoped.next_at(id)? {
+                if !may_be_scope {
                     verdict.note(Rule::WrongParent, || {
-                        format!(
-                            "{} names the parent {id}, which is another call's id",
-                            file.describe(&orphan)
-                        )
+                        format!("{} names the parent {id}, but was not made in it", file.describe(&call))
                     });
                 }
             }
+            check_orphans(id, owner.as_ref(), &mut orphans, file, verdict)?;
         }
         Ok(())
     }
 }
 
-/// Whether no call can have been left out on purpose.
+/// Work whose submitting call has no record names the scope that was open then, or else an id of that call's own.
+fn check_orphans(
+    id: CorrelationId,
+    owner: Option<&Record>,
+    orphans: &mut Sorted<CorrelationId, Orphan>,
+    file: &TraceFile,
+    verdict: &mut Verdict,
+) -> Result<(), Error> {
+    let mut first_cause = None;
+    while let Some((cause, (time, orphan))) = orphans.next_at(id)? {
+        let fits = match owner {
+            Some(scope) => nesting::is_scope(scope, file) && nesting::was_open(scope, time, file),
+            None => *first_cause.get_or_insert(cause) == cause || !file.has_every_scope(),
+        };
+        if !fits {
+            verdict.note(Rule::WrongParent, || {
+                format!("{} names the parent {id}, which is another call's id", file.describe(&orphan))
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Whether no HSA call can have been left out on purpose.
 fn records_every_call(file: &TraceFile) -> bool {
-    let defined = || file.catalogue.operations();
+    let defined = || file.catalogue.operations().filter(|operation| operation.domain == Domain::Hsa);
     let submitters = [Operation::hsa_signal_store_relaxed, Operation::hsa_signal_store_screlease];
     submitters.iter().all(|submitter| defined().any(|operation| operation.name == submitter.name()))
         && defined().all(|operation| file.timeline.is_always_on(Switch::Operation(operation.id)))
@@ -96,6 +134,15 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
             == Expectation::Forbidden
         {
             note(Rule::NotEnabled, "was made while its function was not enabled");
+        }
+    } else if let Record::Marker(marker) = record {
+        if marker.span.duration().is_none() {
+            note(Rule::OutOfOrder, "ends before it starts");
+        }
+        // One from before `hsa_init` is judged by the first enablement.
+        let begun = file::widen(Span { start: marker.span.start, end: marker.span.start }, file.slack());
+        if file.timeline.expectation(Switch::Activity(Activity::Marker), begun) == Expectation::Forbidden {
+            note(Rule::NotEnabled, "was made while markers were not enabled");
         }
     } else if let Some(activity) = file::activity(record) {
         if lineage.parent.is_none() {
@@ -131,11 +178,13 @@ fn check_pair(child: &Record, parent: &Record, file: &TraceFile, verdict: &mut V
     let Some((young, old)) = Lineage::of(child).zip(Lineage::of(parent)) else { return };
     let is_device_work = file::activity(child).is_some();
     let is_timed = has_telling_times(young, file);
-    let (rule, fault) = if file::activity(parent).is_some() || young.id == old.id {
+    let (rule, fault) = if !(matches!(parent, Record::Call(_)) || nesting::is_scope(parent, file))
+        || young.id == old.id
+    {
         (Rule::WrongParent, "cannot have been caused by its parent")
     } else if young.thread != old.thread {
         (Rule::WrongParent, "is from another thread than its parent")
-    } else if !is_device_work && !old.span.contains(young.span) {
+    } else if !is_device_work && !nesting::lies_in(child, parent) {
         (Rule::WrongParent, "does not lie inside its parent")
     } else if is_device_work && !can_submit(parent, child, file) {
         (Rule::WrongParent, "cannot have been submitted by its parent")

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use hsalab_formats::sort::{self, Payload};
 use hsalab_formats::truth::CallRef;
-use hsalab_formats::{CorrelationId, Error, QueueId, Span, ThreadId, trace, truth};
+use hsalab_formats::{CorrelationId, Error, Nanos, QueueId, Span, ThreadId, trace, truth};
 
 /// What one sorter holds in memory. A check has about ten.
 const BUDGET: usize = 12 << 20;
@@ -35,6 +35,7 @@ macro_rules! keys {
 keys! {
     bool: flag => [flag.into(), 0, 0], [flag, ..] => flag != 0;
     CorrelationId: id => [id.0, 0, 0], [id, ..] => Self(id);
+    Nanos: time => [time.0, 0, 0], [time, ..] => Self(time);
     ThreadId: thread => [thread.0.into(), 0, 0], [thread, ..] => Self(thread as u32);
     (QueueId, u64): (queue, index) => [queue.0, index, 0], [queue, index, _] => (QueueId(queue), index);
     CallRef: call => [call.thread.0.into(), call.ordinal, 0],

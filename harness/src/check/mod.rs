@@ -16,6 +16,7 @@ mod file;
 mod finding;
 mod identity;
 mod join;
+mod nesting;
 mod packets;
 mod process;
 mod records;

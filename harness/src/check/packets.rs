@@ -64,7 +64,7 @@ impl Packets {
             match (record, packet) {
                 (Some(record), Some(packet)) => {
                     compare(&mut Comparison { record: &record, file, verdict }, &packet, ran);
-                    causes.attribute(&record, packet.call)?;
+                    causes.attribute(&record, packet.call, packet.time)?;
                 }
                 (Some(record), None) => Comparison { record: &record, file, verdict }.invented(),
                 (None, Some(packet)) => {
@@ -95,6 +95,13 @@ fn describe(packet: &PacketSubmitted) -> String {
     format!("{what} (queue {} packet {}, submitted at {} ns)", packet.queue, packet.index, packet.time)
 }
 
+/// What the packet does, if it runs one of the kernels with which HIP fills and copies memory.
+fn transfer(packet: &PacketSubmitted) -> Option<Activity> {
+    let job = packet.kernel.as_bytes().strip_prefix(b"__amd_rocclr_")?;
+    let jobs = [(b"fillBuffer", Activity::Memset), (b"copyBuffer", Activity::Copy)];
+    jobs.into_iter().find_map(|(prefix, activity)| job.starts_with(prefix).then_some(activity))
+}
+
 /// `None` for a packet that no activity covers.
 fn fact(packet: &PacketSubmitted, ran: Option<Span>) -> Option<Fact> {
     let activity = match packet.kind {
@@ -115,11 +122,12 @@ fn compare(comparison: &mut Comparison<'_>, packet: &PacketSubmitted, ran: Optio
                 | (BarrierKind::Value, PacketKind::BarrierValue)
         ),
         Record::Dispatch(dispatch) => file.catalogue.kernel_name(dispatch.kernel) == packet.kernel,
-        Record::Unfinished(unfinished) => {
+        Record::Unfinished(unfinished)
+            if matches!(unfinished.activity, Activity::Dispatch | Activity::Barrier) =>
+        {
             unfinished.kernel.map(|id| file.catalogue.kernel_name(id)).unwrap_or_default() == packet.kernel
         }
-        // A copy or a fill that a kernel did.
-        _ => packet.kind == PacketKind::Dispatch,
+        other => file::activity(other) == transfer(packet),
     };
     if !is_same_kind {
         comparison.note(Rule::WrongName, format!("was really {}", describe(packet)));

@@ -38,7 +38,7 @@ pub(super) fn check(trace: &Path, truth: Option<&Path>, verdict: &mut Verdict) -
     let mut causes = Causes::default();
     packets.check(&file, &mut causes, verdict)?;
     if let Some(truth) = &file.truth {
-        calls.check(&file, truth, &mut causes, verdict)?;
+        calls.check(&file, truth, &mut causes, &mut identity, verdict)?;
         copies.check(&file, &mut causes, verdict)?;
         causes.check(&file, &mut identity, verdict)?;
     }

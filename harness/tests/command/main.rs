@@ -6,6 +6,7 @@ mod demo;
 mod endings;
 mod exploring;
 mod faults;
+mod markers;
 mod programs;
 mod records;
 mod replaying;

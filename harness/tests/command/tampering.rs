@@ -31,6 +31,16 @@ fn program() -> Scenario {
     scenario
 }
 
+/// Checks a trace file that holds these records.
+pub(crate) fn check_rewritten(header: &Header, records: &[Record], truth: Option<&Path>) -> Verdict {
+    let folder = tempfile::tempdir().unwrap();
+    let mut writer = Writer::create_for(folder.path(), header).unwrap();
+    records.iter().for_each(|record| writer.write(record).unwrap());
+    writer.finish().unwrap();
+    let folder = Folder::open(folder.path()).unwrap();
+    hsalab::check(&truth.map_or(folder.clone(), |truth| folder.with_truth_from(truth).unwrap())).unwrap()
+}
+
 struct Original {
     outcome: scenario::Outcome,
     header: Header,
@@ -54,12 +64,7 @@ impl Original {
     }
 
     fn check(&self, records: &[Record], truth: Option<&Path>) -> Verdict {
-        let folder = tempfile::tempdir().unwrap();
-        let mut writer = Writer::create_for(folder.path(), &self.header).unwrap();
-        records.iter().for_each(|record| writer.write(record).unwrap());
-        writer.finish().unwrap();
-        let folder = Folder::open(folder.path()).unwrap();
-        hsalab::check(&truth.map_or(folder.clone(), |truth| folder.with_truth_from(truth).unwrap())).unwrap()
+        check_rewritten(&self.header, records, truth)
     }
 
     /// The words by which a finding must name a call, kernel, copy or barrier.

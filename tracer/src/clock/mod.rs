@@ -31,6 +31,11 @@ pub fn now() -> Timestamp {
     Timestamp(if READS_COUNTER.load(Ordering::Relaxed) { host::boot_time() } else { ask_runtime() })
 }
 
+/// The host's boot clock, which needs no runtime.
+pub(crate) fn host_time() -> Timestamp {
+    Timestamp(host::boot_time())
+}
+
 /// A raw reading, which the [`Timeline`] from [`choose`] turns into a time.
 #[inline(always)]
 pub(crate) fn read() -> u64 {

@@ -39,7 +39,7 @@ impl GuardedSink {
     fn deliver(&mut self, batch: &Batch<'_>, store: &Store) {
         self.run(|sink| sink.deliver(batch));
         if self.0.is_none() {
-            store.forfeit(batch.calls.len() + batch.activities.len());
+            store.forfeit(batch.calls.len() + batch.activities.len() + batch.markers.len());
         }
     }
 
@@ -129,6 +129,7 @@ impl Courier {
             if due >= Due::Delivery {
                 outlet.store.begin_delivery();
                 outlet.deliver_calls(&mut self.timeline, &mut self.calls);
+                outlet.deliver_markers(&mut self.timeline);
                 outlet.deliver_rest(&mut self.activities);
             }
             if due == Due::Flush {
@@ -156,11 +157,20 @@ impl Outlet {
         self.lanes.retain(|lane| !lane.calls.is_finished());
     }
 
+    fn deliver_markers(&mut self, timeline: &mut Timeline) {
+        let raw = self.store.take_markers();
+        if !raw.is_empty() {
+            timeline.calibrate();
+            let markers = Vec::from_iter(raw.into_iter().map(|marker| marker.convert(timeline)));
+            self.sink.deliver(&Batch { markers: &markers, ..Batch::default() }, &self.store);
+        }
+    }
+
     fn deliver_rest(&mut self, activities: &mut Vec<Activity>) {
         self.store.take_activities(activities);
         let dropped = self.store.take_dropped();
         if !activities.is_empty() || dropped > 0 {
-            self.sink.deliver(&Batch { calls: &[], activities, dropped }, &self.store);
+            self.sink.deliver(&Batch { activities, dropped, ..Batch::default() }, &self.store);
         }
         activities.clear();
     }

@@ -89,6 +89,7 @@ fn serve(session: &'static Session, handler: &mut Handler) {
     };
     contain("the tool panicked while stopping", || {
         let began = session.is_attached().then(crate::now);
+        crate::marker::note_time();
         session.save();
         handler(ending, began, &mut proceed);
     });

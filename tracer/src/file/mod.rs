@@ -54,6 +54,11 @@ impl Tool for FileTracer {
         Self::new(setup).map_err(|error| format!("not tracing: {error}"))
     }
 
+    fn early_markers() -> OperationSet {
+        // A bad selection is reported by `configure`.
+        Selection::from_env().map(|selection| selection.operations()).unwrap_or_default()
+    }
+
     fn attached(&self, runtime: &Runtime) {
         if runtime.unknown_functions > 0 {
             let count = runtime.unknown_functions;
@@ -85,11 +90,8 @@ impl FileTracer {
         let calls = setup.buffer(BufferOptions::default(), file.clone())?;
         // Records of work are several times larger than those of calls, and come far more slowly.
         let work = setup.buffer(BufferOptions::with_size(2048), file.clone())?;
-        let of =
-            |domains: &[Domain]| selected.iter().filter(|each| domains.contains(&each.domain())).collect();
-        let services = Services::new()
-            .buffered(of(&[Domain::Hsa, Domain::Hip]), calls)
-            .activity(of(&[Domain::Activity]), work);
+        let (on_devices, on_host) = selected.iter().partition(|each| each.domain() == Domain::Activity);
+        let services = Services::new().buffered(on_host, calls).activity(on_devices, work);
         let context = setup.context(services.callback(details.operations(&selected), details))?;
         let ending_file = file.clone();
         setup

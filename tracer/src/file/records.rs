@@ -8,8 +8,8 @@ use hsalab_formats::{
 use crate::abi::{self, sys::hsa_status_t};
 use crate::{
     Activity, ActivityKind, Agent, AgentKind, BarrierKind, Block, Call, CodeObject, Direction, Dispatch, Hip,
-    HipFunction, Kernel, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Times, Timestamp, Transfer,
-    Work,
+    HipFunction, Kernel, Marker, MarkerKind, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Times,
+    Timestamp, Transfer, Work,
 };
 
 /// Stands for every kernel object that no frozen executable had.
@@ -155,6 +155,23 @@ pub(super) fn call(call: &Call) -> trace::Call {
         .operation(operation_id(call.operation))
         .span(span(call.times))
         .result(call.result)
+}
+
+pub(super) fn marker(marker: &Marker) -> trace::Marker {
+    let kind = match marker.kind {
+        MarkerKind::Mark => trace::MarkerKind::Mark,
+        MarkerKind::ThreadRange => trace::MarkerKind::ThreadRange,
+        MarkerKind::ProcessRange => trace::MarkerKind::ProcessRange,
+    };
+    trace::Marker::default()
+        .id(formats::CorrelationId(marker.id.get()))
+        .parent(marker.parent.map(|parent| formats::CorrelationId(parent.get())))
+        .external(external(marker.external))
+        .thread(formats::ThreadId(marker.thread.0))
+        .kind(kind)
+        .text((*marker.text).into())
+        .span(span(marker.times))
+        .left_open(marker.left_open)
 }
 
 pub(super) fn activity(activity: &Activity) -> Record {

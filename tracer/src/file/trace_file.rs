@@ -84,6 +84,10 @@ impl TraceFile {
             self.define(activity);
             self.write(records::activity(activity));
         }
+        for marker in batch.markers {
+            self.latest = self.latest.max(marker.times.end);
+            self.write(records::marker(marker));
+        }
         // The buffer is lossless, so these were not discarded.
         if batch.dropped > 0 {
             self.write(trace::Loss::default().cause(trace::LossCause::Untraceable).records(batch.dropped));

@@ -1,10 +1,11 @@
 //! Joins device work to its calls and sorts both into the order of the timeline, on disk if need be.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use crate::sort::Sorter;
-use crate::trace::{Call, CallDetails, Marker, Reader, Record};
-use crate::{AgentId, Error, Nanos, QueueId, Span, ThreadId};
+use crate::trace::{Call, CallDetails, Catalogue, Domain, Marker, Reader, Record};
+use crate::{AgentId, CorrelationId, Error, Nanos, QueueId, Span, ThreadId};
 
 /// A track of the timeline, before it is spread over lanes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,20 +89,28 @@ fn drawn(span: Span, fallback: Nanos) -> Span {
 /// The slices of `file` by track and time. Flows are numbered after `last_flow`.
 pub(super) fn timeline(
     file: &Path,
+    catalogue: &Catalogue,
     base: Nanos,
     last_flow: &mut u64,
 ) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
     let mut timeline = Sorter::default();
-    let mut latest_call = None;
+    let (mut latest_call, mut hip_calls, mut hip_parent) = (None, HipCalls::default(), None);
     for item in by_call(file)?.finish()? {
-        let ([id, _], record) = item?;
+        let ([id, _], mut record) = item?;
         let call = latest_call.filter(|call: &Place| call.id == id);
         if let Record::Call(Call { thread, span, .. }) | Record::Marker(Marker { thread, span, .. }) = record
         {
             let place = Place { track: Track::Thread(thread), span: drawn(span, base), id };
             timeline.push(place.key(Role::Slice, None), &record)?;
             latest_call = Some(place);
-        } else if let (Some(work), Some(agent)) = (record.work(), record.agent()) {
+            hip_parent = match &record {
+                Record::Call(call) => hip_calls.enclosing(call, place, catalogue),
+                _ => None,
+            };
+        } else if let (Some(&work), Some(agent)) = (record.work(), record.agent()) {
+            // Whoever looks at a HIP program thinks of the launch as the cause, and not of its doorbell.
+            let call = call.map(|call| hip_parent.unwrap_or(call));
+            call.inspect(|call| reparent(&mut record, CorrelationId(call.id)));
             let track =
                 record.packet().map_or(Track::Copies(agent), |packet| Track::Queue(agent, packet.queue));
             let span = drawn(work.span, call.map_or(base, |call| call.span.end));
@@ -120,6 +129,34 @@ pub(super) fn timeline(
         }
     }
     Ok(timeline.finish()?.map(|item| item.map(entry)))
+}
+
+/// Each thread's HIP calls that may still be in progress. Calls come by id, and a thread's ids rise with time.
+#[derive(Default)]
+struct HipCalls(HashMap<ThreadId, Vec<Place>>);
+
+impl HipCalls {
+    /// The HIP call that an HSA call was made in.
+    fn enclosing(&mut self, call: &Call, place: Place, catalogue: &Catalogue) -> Option<Place> {
+        let (open, parent) = (self.0.entry(call.thread).or_default(), call.parent.map_or(0, |id| id.0));
+        while open.pop_if(|hip| hip.id > parent).is_some() {}
+        if catalogue.operation(call.operation).is_some_and(|operation| operation.domain == Domain::Hip) {
+            open.push(place);
+            return None;
+        }
+        open.last().copied().filter(|hip| hip.id == parent)
+    }
+}
+
+fn reparent(record: &mut Record, parent: CorrelationId) {
+    let work = match record {
+        Record::Dispatch(dispatch) => &mut dispatch.work,
+        Record::Copy(copy) => &mut copy.work,
+        Record::Barrier(barrier) => &mut barrier.work,
+        Record::Memset(memset) => &mut memset.work,
+        _ => return,
+    };
+    work.parent = Some(parent);
 }
 
 /// Each call or marker, followed by its details and the work that it submitted.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::json::{Object, array};
 use crate::trace::{Call, CallDetails, Catalogue, Copy, Direction, Dispatch, Record, Work};
-use crate::{KernelId, Name};
+use crate::{Handle, KernelId, Name};
 
 pub(super) struct Slice {
     pub(super) category: &'static str,
@@ -39,7 +39,8 @@ impl<'a> Describer<'a> {
             Record::Marker(marker) => {
                 args.optional("External id", marker.external)
                     .raw("id", marker.id)
-                    .optional("parent", marker.parent);
+                    .optional("parent", marker.parent)
+                    .optional("left open", marker.left_open.then_some(true));
                 ("user_annotation", marker.text.clone())
             }
             Record::Dispatch(dispatch) => ("kernel", self.dispatch(&mut args, dispatch)),
@@ -67,6 +68,7 @@ impl<'a> Describer<'a> {
         }
         if let Some(details) = details {
             args.optional("size", details.bytes);
+            hip_stream(args, details.stream);
             if let Some(kernel) = details.kernel {
                 args.name("kernel", &self.kernel_name(kernel));
             }
@@ -81,6 +83,7 @@ impl<'a> Describer<'a> {
         let device = record.agent().and_then(|id| self.catalogue.agent(id)).map(|agent| agent.index);
         args.optional("External id", work.external).optional("device", device).raw("stream", stream);
         args.raw("correlation", work.parent.unwrap_or(work.id)).raw("id", work.id);
+        hip_stream(args, work.stream);
         if let Some(packet) = record.packet() {
             args.raw("queue", packet.queue).raw("packet", packet.index);
         }
@@ -116,6 +119,13 @@ impl<'a> Describer<'a> {
 
     fn kernel_name(&mut self, id: KernelId) -> Name {
         self.demangled.entry(id).or_insert_with(|| self.catalogue.demangled_name(id)).clone()
+    }
+}
+
+/// `stream` is taken: to Kineto's readers it is the number of a track.
+fn hip_stream(args: &mut Object, stream: Option<Handle>) {
+    if let Some(Handle(stream)) = stream {
+        args.text("hip stream", &format!("{stream:#x}"));
     }
 }
 

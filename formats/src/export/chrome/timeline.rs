@@ -45,7 +45,7 @@ impl<W: Write> Timeline<W> {
         let mut describer = Describer::new(&source.scanned.catalogue);
         let (mut devices, mut streams, mut details) = (HashMap::new(), 0, None);
         let mut current: Option<Canvas> = None;
-        for entry in order::timeline(source.file, base, &mut self.last_flow)? {
+        for entry in order::timeline(source.file, &source.scanned.catalogue, base, &mut self.last_flow)? {
             let entry = entry?;
             let canvas = match &mut current {
                 Some(canvas) if canvas.track == entry.track => canvas,

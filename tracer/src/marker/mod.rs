@@ -1,0 +1,140 @@
+//! ROCTx markers: the instants and ranges that a program names.
+//!
+//! The two ROCTx libraries have different hooks for tools, which change between releases and take one tool at a
+//! time. They export the same five functions, though, so a preloaded tool stands in for those.
+
+mod book;
+mod draft;
+pub mod entry;
+mod events;
+mod loader;
+
+use std::sync::Arc;
+
+pub(crate) use draft::RawMarker;
+pub(crate) use events::{attached, close_open_ranges, note_time, report_at_exit};
+
+use crate::{CorrelationId, MarkerKind, ThreadId, Times};
+
+/// A mark, or a range that has ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Marker {
+    /// The marker's id. That of a [thread range](MarkerKind::ThreadRange) is the parent of what it holds.
+    pub id: CorrelationId,
+    /// The thread range or traced call in which it began.
+    pub parent: Option<CorrelationId>,
+    /// The context's [external id](crate::Context::push_external) when it began, or 0.
+    pub external: u64,
+    /// The thread that began it.
+    pub thread: ThreadId,
+    /// How it was made.
+    pub kind: MarkerKind,
+    /// The program's words, in any encoding, up to [`MAX_TEXT`](Self::MAX_TEXT) bytes. Empty for a null pointer.
+    pub text: Arc<[u8]>,
+    /// A mark starts and ends at once.
+    pub times: Times,
+    /// Whether this is a range that the program never ended. It then ends with the process.
+    pub left_open: bool,
+}
+
+impl Marker {
+    /// How many bytes of a text are kept.
+    pub const MAX_TEXT: usize = 16 << 10;
+}
+
+/// Exports stand-ins for ROCTx's marks and ranges, and for `dlsym`, from a [`Tool`](crate::Tool)'s library.
+///
+/// With the library in `LD_PRELOAD`, contexts that [buffer](crate::Services::buffered) operations of
+/// [`Domain::Marker`](crate::Domain::Marker) get [`Marker`]s. Each call also goes on to the program's own ROCTx
+/// library, whose result it returns.
+///
+/// ```no_run
+/// use hsalab_tracer::{Batch, BufferOptions, Domain, OperationSet, Services, Setup, SetupError, Tool};
+///
+/// struct Phases;
+///
+/// impl Tool for Phases {
+///     type Error = SetupError;
+///
+///     fn configure(setup: &mut Setup) -> Result<Self, SetupError> {
+///         let buffer = setup.buffer(BufferOptions::default(), |batch: &Batch<'_>| {
+///             for marker in batch.markers {
+///                 eprintln!("{}: {:?}", marker.text.escape_ascii(), marker.times);
+///             }
+///         })?;
+///         setup.context(Services::new().buffered(OperationSet::of(Domain::Marker), buffer))?.start();
+///         Ok(Self)
+///     }
+///
+///     fn early_markers() -> OperationSet {
+///         OperationSet::of(Domain::Marker)
+///     }
+/// }
+///
+/// hsalab_tracer::export_tool!(Phases);
+/// hsalab_tracer::export_markers!(Phases);
+/// ```
+#[macro_export]
+macro_rules! export_markers {
+    ($tool:ty) => {
+        const _: () = {
+            use ::core::ffi::{c_char, c_int};
+
+            use $crate::__export::roctx::{self, LINKED};
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn roctxMarkA(text: *const c_char) {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { roctx::mark::<$tool, LINKED>(text) }
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn roctxRangePushA(text: *const c_char) -> c_int {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { roctx::push::<$tool, LINKED>(text) }
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn roctxRangePop() -> c_int {
+                roctx::pop::<$tool, LINKED>()
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn roctxRangeStartA(text: *const c_char) -> u64 {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { roctx::start::<$tool, LINKED>(text) }
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn roctxRangeStop(range: u64) {
+                roctx::stop::<$tool, LINKED>(range);
+            }
+
+            // What `dlsym` finds depends on who calls it, so this leaves by a jump, with the stack as it came.
+            #[unsafe(no_mangle)]
+            #[unsafe(naked)]
+            unsafe extern "C" fn dlsym() {
+                #[cfg(target_arch = "x86_64")]
+                ::core::arch::naked_asm!(
+                    "push rdi; push rsi; push rax",
+                    "call {}",
+                    "pop rsi; pop rsi; pop rdi; jmp rax",
+                    sym choose,
+                );
+                #[cfg(target_arch = "aarch64")]
+                ::core::arch::naked_asm!(
+                    "stp x29, x30, [sp, #-32]!; stp x0, x1, [sp, #16]",
+                    "bl {}",
+                    "mov x16, x0; ldp x0, x1, [sp, #16]; ldp x29, x30, [sp], #32; br x16",
+                    sym choose,
+                );
+            }
+
+            unsafe extern "C" fn choose(handle: *mut ::core::ffi::c_void, name: *const c_char) -> usize {
+                // SAFETY: these are the arguments of `dlsym`.
+                unsafe { roctx::choose_dlsym::<$tool>(handle, name) as usize }
+            }
+        };
+    };
+}
