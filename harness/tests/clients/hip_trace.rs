@@ -141,7 +141,7 @@ fn eight_replays_of_64_kernels_give_512_records() {
 #[test]
 fn fills_and_copies_have_their_calls_bytes_however_hip_makes_them() {
     for stack in STACKS {
-        let traced = Traced::case(stack, &[], "transfers");
+        let traced = Traced::case(stack, &["--except", "hsa_*"], "transfers");
         let mut moved = BTreeMap::new();
         for record in &traced.records {
             let (work, direction, bytes) = match record {
@@ -207,7 +207,7 @@ fn compile(sandbox: &Sandbox, source: &str, output: &str, flags: &[&str]) {
 fn the_first_call_is_traced_when_hip_is_loaded_after_the_runtime() {
     let sandbox = Sandbox::new();
     compile(&sandbox, "late_hip.c", "late", &["-ldl"]);
-    let traced = Traced::of(&sandbox, Runtime::Mock, &["--hip-trace", "./late", "libamdhip64.so.5"]);
+    let traced = Traced::of(&sandbox, Runtime::Rocr("5.2.3"), &["--hip-trace", "./late", "libamdhip64.so.5"]);
     assert_eq!(Vec::from_iter(traced.calls.values().map(|call| traced.name(call))), ["hipGetDeviceCount"]);
 }
 

@@ -130,7 +130,7 @@ pub struct Pattern(String);
 impl Pattern {
     fn operations(&self) -> impl Iterator<Item = Operation> + use<> {
         let glob = WildMatch::new(&self.0);
-        Operation::all().filter(move |operation| glob.matches(operation.name()))
+        Operation::all().filter(move |operation| glob.matches(&operation.name().to_ascii_lowercase()))
     }
 }
 
@@ -147,7 +147,10 @@ impl FromStr for Pattern {
         }
         let plain = pattern.0.replace(['*', '?'], "");
         // A name that holds the text is nearer than any that is only spelt alike.
-        let distance = |name: &&str| (!name.contains(&plain), strsim::damerau_levenshtein(&plain, name));
+        let distance = |name: &&str| {
+            let name = name.to_ascii_lowercase();
+            (!name.contains(&plain), strsim::damerau_levenshtein(&plain, &name))
+        };
         let nearest = Operation::all().map(Operation::name).min_by_key(distance).unwrap_or_default();
         Err(InvalidSelection::NoMatch { pattern: text.to_owned(), nearest })
     }
@@ -198,6 +201,10 @@ mod tests {
         assert_eq!(names(&[(KERNEL_TRACE, "1")]), ["kernel_dispatch", "barrier"]);
         assert_eq!(names(&[(KERNEL_TRACE, "Yes"), (EXCEPT, "barrier")]), ["kernel_dispatch"]);
         assert_eq!(names(&[(MARKER_TRACE, "1"), (EXCEPT, "*range")]), ["roctx_mark"]);
+        assert_eq!(
+            names(&[(HIP_TRACE, "1"), (ONLY, "*memcpyPeer*")]),
+            ["hipMemcpyPeer", "hipMemcpyPeerAsync"]
+        );
         let patterns = [(ONLY, "HSA_signal_load_*, memory_cop?,"), (EXCEPT, "*relaxed")];
         assert_eq!(names(&patterns), ["hsa_signal_load_scacquire", "memory_copy"]);
     }
