@@ -62,8 +62,12 @@ const STUBS: [Stub; 4] = [
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    let workspace = stub_folder(&out)?;
+    let turn = fs::File::create(workspace.join("lock"))?;
+    // Where the file system has no locks, cargo's own could not work either.
+    let _ = turn.lock();
     // Clippy runs nothing that it checks, and keeps its build script output apart from other builds'.
-    let built = if env::var_os("CLIPPY_ARGS").is_some() { None } else { Some(build(&out.join("stub"))?) };
+    let built = if env::var_os("CLIPPY_ARGS").is_some() { None } else { Some(build(&workspace)?) };
 
     let mut digest = DefaultHasher::new();
     for stub in &STUBS {
@@ -74,6 +78,15 @@ fn main() -> Result<()> {
     }
     println!("cargo::rustc-env=LIBRARIES_DIGEST={:016x}", digest.finish());
     Ok(())
+}
+
+/// Each set of this package's features has its own `OUT_DIR`, and all embed the same libraries. So they share
+/// a folder beside their own, if cargo's layout is the one that we know.
+fn stub_folder(out: &Path) -> Result<PathBuf> {
+    let parent = out.ancestors().nth(2).filter(|folder| folder.ends_with("build")).unwrap_or(out);
+    let folder = parent.join(concat!("hsalab-stub-", env!("CARGO_PKG_VERSION")));
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
 }
 
 /// Builds the stubs in `workspace`, and returns the folder that holds the results.
