@@ -3,6 +3,8 @@
 //! From 6.0 on, tables only grow at their end. Before that, entries were inserted in the middle of the AMD
 //! table with no change of version, so only a table's size tells which order it has.
 
+use std::sync::OnceLock;
+
 use crate::sys::ApiTableVersion;
 use crate::{Operation, Release, Table};
 
@@ -69,7 +71,7 @@ impl Layout {
             (Table::Image, release) if release >= Release::V6_4 => 1,
             _ => 0,
         };
-        let slots = if table == Table::Tools { TOOL_HOOKS } else { self.operations(table).count() };
+        let slots = if table == Table::Tools { TOOL_HOOKS } else { self.slots().counts[table as usize] };
         (table.since() <= self.0).then(|| version(major, step, slots))
     }
 
@@ -80,8 +82,29 @@ impl Layout {
 
     /// An operation's slot in its sub-table, counted from 0, if the release has the operation.
     pub fn slot(self, operation: Operation) -> Option<usize> {
-        self.operations(operation.table()).position(|other| other == operation)
+        self.slots().places[operation.index()]
     }
+
+    fn slots(self) -> &'static Slots {
+        static SLOTS: [OnceLock<Slots>; Release::ALL.len()] = [const { OnceLock::new() }; _];
+        SLOTS[self.0 as usize].get_or_init(|| {
+            let mut slots = Slots { places: [None; _], counts: [0; _] };
+            for operation in Operation::ALL.iter().filter(|operation| operation.since() <= self.0) {
+                let count = &mut slots.counts[operation.table() as usize];
+                slots.places[operation.index()] = Some(*count);
+                *count += 1;
+            }
+            slots
+        })
+    }
+}
+
+/// One release's slots, worked out once: a tool asks for each of them several times as it loads.
+struct Slots {
+    /// By operation.
+    places: [Option<usize>; Operation::COUNT],
+    /// By table.
+    counts: [usize; Table::ALL.len()],
 }
 
 fn version(major_id: u32, step_id: u32, slots: usize) -> ApiTableVersion {
