@@ -12,7 +12,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -87,9 +87,18 @@ impl Child {
     }
 
     /// Waits for the process, then kills whatever is left of its group. Gives `None` if it was cancelled first.
+    ///
+    /// Time that the process spends waiting for a core does not count, so a busy machine makes no hang of a
+    /// slow run. That stretches the limit fivefold at most.
     pub fn wait(mut self, limit: Duration, cancel: &Cancel) -> io::Result<Option<End>> {
-        let start = Instant::now();
-        while !self.has_exited()? && start.elapsed() < limit && !cancel.is_cancelled() {
+        let (start, mut allowed) = (Instant::now(), limit);
+        while !self.has_exited()? && !cancel.is_cancelled() {
+            if start.elapsed() >= allowed {
+                allowed = limit.saturating_add(self.time_kept_waiting()).min(limit.saturating_mul(5));
+                if start.elapsed() >= allowed {
+                    break;
+                }
+            }
             // Short runs are noticed at once, and long ones, such as benchmarks, are hardly disturbed.
             thread::sleep((start.elapsed() / 8).clamp(Duration::from_micros(500), Duration::from_millis(20)));
         }
@@ -102,8 +111,18 @@ impl Child {
         Ok(if has_exited {
             Some(End::Ended(status))
         } else {
-            (start.elapsed() >= limit).then_some(End::TimedOut(limit))
+            (!cancel.is_cancelled()).then_some(End::TimedOut(limit))
         })
+    }
+
+    /// How long its threads have been ready to run without a core, as far as the kernel tells.
+    fn time_kept_waiting(&self) -> Duration {
+        let threads =
+            fs::read_dir(format!("/proc/{}/task", self.process.id())).into_iter().flatten().flatten();
+        let delay = |thread: fs::DirEntry| {
+            fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').nth(1)?.parse().ok()
+        };
+        threads.filter_map(delay).map(Duration::from_nanos).sum()
     }
 
     /// Looks without reaping, so that the child's id stays taken.
