@@ -56,7 +56,8 @@ impl Library {
         self.open(libc::RTLD_NODELETE);
     }
 
-    fn open(&self, flags: c_int) -> Option<NonNull<c_void>> {
+    /// A handle that keeps the library loaded until it is closed.
+    pub(crate) fn open(&self, flags: c_int) -> Option<NonNull<c_void>> {
         // SAFETY: the name is the loader's own, and nothing new is loaded.
         NonNull::new(unsafe { libc::dlopen(self.0.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | flags) })
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use hsalab_formats::sort::Sorter;
-use hsalab_formats::trace::{self, AgentKind, Catalogue, Gaps, Record, Returns};
+use hsalab_formats::trace::{self, AgentKind, Catalogue, Gaps, Record};
 use hsalab_formats::{AgentId, Error, KernelId, Name, OperationId, Span, truth};
 
 use super::statistics::{Coverage, Durations, measured};
@@ -14,8 +14,9 @@ use super::{Device, Process, Report, Transfers};
 #[derive(Default)]
 struct Tally {
     gaps: Gaps,
-    /// Each operation's calls, and how many returned something other than zero.
-    calls: HashMap<OperationId, (Durations, u64)>,
+    calls: HashMap<OperationId, Durations>,
+    /// How often each operation returned each status other than success.
+    unsuccessful: HashMap<(OperationId, Name), u64>,
     kernels: HashMap<KernelId, Durations>,
     devices: BTreeMap<AgentId, Device>,
     /// Agent, start and end of all that keeps a device busy.
@@ -27,20 +28,21 @@ struct Tally {
 impl Report {
     pub(super) fn add_trace(&mut self, file: &Path) -> Result<(), Error> {
         let (mut reader, mut tally) = (trace::Reader::open(file)?, Tally::default());
-        for record in &mut reader {
-            self.add_record(&record?, &mut tally)?;
+        while let Some(record) = reader.next() {
+            self.add_record(&record?, reader.catalogue(), &mut tally)?;
         }
         let (header, catalogue) = (reader.header(), reader.catalogue());
         let gaps = tally.gaps.describe(reader.condition(), catalogue);
         self.warnings.extend(gaps.iter().map(|gap| format!("{}: {gap}", header.title())));
-        for (id, (durations, nonzero)) in tally.calls {
+        for (id, durations) in tally.calls {
             let operation = catalogue.operation(id);
             let domain = operation.map(|operation| operation.domain).unwrap_or_default();
             let name = catalogue.operation_name(id);
-            self.calls.entry(domain).or_default().entry(name.clone()).or_default().merge(durations);
-            if nonzero > 0 && operation.is_some_and(|operation| operation.returns == Returns::Status) {
-                *self.unsuccessful.entry(name).or_default() += nonzero;
-            }
+            self.calls.entry(domain).or_default().entry(name).or_default().merge(durations);
+        }
+        for ((id, status), count) in tally.unsuccessful {
+            *self.unsuccessful.entry(format!("{}: {status}", catalogue.operation_name(id))).or_default() +=
+                count;
         }
         for (id, durations) in tally.kernels {
             self.kernels.entry(catalogue.demangled_name(id)).or_default().merge(durations);
@@ -54,7 +56,7 @@ impl Report {
         Ok(())
     }
 
-    fn add_record(&mut self, record: &Record, tally: &mut Tally) -> Result<(), Error> {
+    fn add_record(&mut self, record: &Record, catalogue: &Catalogue, tally: &mut Tally) -> Result<(), Error> {
         tally.gaps.observe(record);
         let span = record.span().filter(|span| span.flaw().is_none());
         if let Some(span) = span {
@@ -63,9 +65,12 @@ impl Report {
         }
         match record {
             Record::Call(call) => {
-                let (durations, nonzero) = tally.calls.entry(call.operation).or_default();
-                durations.add(call.span);
-                *nonzero += u64::from(call.result != 0);
+                tally.calls.entry(call.operation).or_default().add(call.span);
+                if call.result != 0
+                    && let Some(status) = catalogue.status(call)
+                {
+                    *tally.unsuccessful.entry((call.operation, status)).or_default() += 1;
+                }
             }
             Record::Marker(marker) => self.add_marker(&marker.text, marker.span),
             Record::Dispatch(dispatch) => {

@@ -41,7 +41,7 @@ pub struct Report {
     machines: Vec<truth::Machine>,
     processes: Vec<Process>,
     calls: BTreeMap<Domain, BTreeMap<Name, Durations>>,
-    unsuccessful: BTreeMap<Name, u64>,
+    unsuccessful: BTreeMap<String, u64>,
     kernels: BTreeMap<Name, Durations>,
     markers: BTreeMap<Name, Durations>,
     copies: BTreeMap<Direction, Transfers>,

@@ -15,13 +15,13 @@ const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
 const NULL_STREAM: Option<Handle> = Some(Handle(0));
 
 #[derive(Clone, Copy, Debug)]
-enum Runtime {
+pub(crate) enum Runtime {
     Mock,
     Rocr(&'static str),
 }
 
 /// HIP 5.2 aborts on a newer ROCr than its own, traced or not.
-const STACKS: [(Toolchain, Runtime); 4] = [
+pub(crate) const STACKS: [(Toolchain, Runtime); 4] = [
     (Toolchain::Hip5, Runtime::Mock),
     (Toolchain::Hip6, Runtime::Mock),
     (Toolchain::Hip5, Runtime::Rocr("5.2.3")),
@@ -29,9 +29,9 @@ const STACKS: [(Toolchain, Runtime); 4] = [
 ];
 
 /// A trace that has passed `hsalab check`.
-struct Traced {
-    ran: Ran,
-    records: Vec<Record>,
+pub(crate) struct Traced {
+    pub(crate) ran: Ran,
+    pub(crate) records: Vec<Record>,
     catalogue: Catalogue,
     calls: BTreeMap<CorrelationId, Call>,
 }
@@ -41,7 +41,7 @@ impl Traced {
         Self::of(&Sandbox::new(), runtime, &[options, &[&toolchain.build("traced.hip"), case]].concat())
     }
 
-    fn of(sandbox: &Sandbox, runtime: Runtime, arguments: &[&str]) -> Self {
+    pub(crate) fn of(sandbox: &Sandbox, runtime: Runtime, arguments: &[&str]) -> Self {
         let on_rocr = format!("{TESTS}/stand-in/on-rocr");
         let tracing: &[&str] = match runtime {
             Runtime::Mock => &[HSALAB, "trace", "--mock", "--kernels", "skip"],
@@ -66,7 +66,7 @@ impl Traced {
         self.ran.stdout.lines().map(|line| Some(Handle(line.parse().unwrap()))).collect()
     }
 
-    fn name(&self, call: &Call) -> String {
+    pub(crate) fn name(&self, call: &Call) -> String {
         self.catalogue.operation_name(call.operation).to_string()
     }
 
@@ -79,7 +79,7 @@ impl Traced {
     }
 
     /// The HIP call that some work's chain of parents leads to.
-    fn cause(&self, work: &Work) -> &Call {
+    pub(crate) fn cause(&self, work: &Work) -> &Call {
         let recorded = |id: Option<CorrelationId>| self.calls.get(&id?);
         let mut chain = std::iter::successors(recorded(work.parent), |call| recorded(call.parent));
         chain.find(|call| self.is_hip(call)).unwrap_or_else(|| panic!("{work:?} leads to no HIP call"))
@@ -93,7 +93,7 @@ impl Traced {
         found.unwrap()
     }
 
-    fn dispatches(&self) -> impl Iterator<Item = &hsalab_formats::trace::Dispatch> {
+    pub(crate) fn dispatches(&self) -> impl Iterator<Item = &hsalab_formats::trace::Dispatch> {
         self.records.iter().filter_map(|record| match record {
             Record::Dispatch(dispatch) => Some(dispatch),
             _ => None,

@@ -1,6 +1,7 @@
 //! Suites with real HIP and OpenMP programs. `tests/clients/setup` installs their toolchains.
 
 mod hip_trace;
+mod markers;
 mod running;
 #[path = "../command/sandbox.rs"]
 mod sandbox;

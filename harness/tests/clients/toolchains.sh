@@ -4,4 +4,5 @@
 root=$cache/clients
 hip6_runtime=$root/hip6-runtime
 hip6_headers=$root/hip6-headers
+roctx=$root/roctx
 device_libs=$root/device-libs

@@ -221,7 +221,7 @@ pub(crate) fn report_at_exit() {
         && book.is_unused()
         && let Some(library) = loader::unwatched_library()
     {
-        let library = Name::from(library.as_bytes());
+        let library = Name::from(library.as_path());
         report(format!(
             "markers made through {library} were not traced: that takes the tool in LD_PRELOAD too"
         ));

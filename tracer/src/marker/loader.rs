@@ -2,7 +2,8 @@
 //!
 //! Nothing here takes a lock of its own: a library's constructor may make a marker while it holds the loader's.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_void};
+use std::path::PathBuf;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
@@ -106,7 +107,7 @@ impl Row {
     /// Takes what the program would have been bound to: the next definition, or else that of a library which
     /// came in with a plugin or a Python module, and so is in no global scope.
     fn link(&self) {
-        let private = loaded_roctx_libraries();
+        let private = Vec::from_iter(loaded_roctx_libraries().iter().filter_map(|library| library.open(0)));
         for function in Function::ALL {
             let find = |handle| {
                 // SAFETY: the handle is open or a pseudo-handle, and the name is a C string.
@@ -114,7 +115,7 @@ impl Row {
                 Some((address, foreign_library(address)?))
             };
             let Some((address, library)) =
-                find(libc::RTLD_NEXT).or_else(|| private.iter().filter_map(|path| open(path)).find_map(find))
+                find(libc::RTLD_NEXT).or_else(|| private.iter().find_map(|handle| find(handle.as_ptr())))
             else {
                 continue;
             };
@@ -152,36 +153,20 @@ pub(super) fn next_dlsym() -> Dlsym {
 }
 
 /// A loaded ROCTx library whose callers do not come through this library's stand-ins.
-pub(super) fn unwatched_library() -> Option<CString> {
+pub(super) fn unwatched_library() -> Option<PathBuf> {
     let library = loaded_roctx_libraries().into_iter().next()?;
     // SAFETY: a null name opens the program itself, whose scope is the global one.
     let first =
         unsafe { next_dlsym()(libc::dlopen(ptr::null(), libc::RTLD_LAZY), Function::Mark.name().as_ptr()) };
-    (first.is_null() || foreign_library(first).is_some()).then_some(library)
+    (first.is_null() || foreign_library(first).is_some()).then(|| library.path())
 }
 
-/// A handle that is never closed.
-fn open(path: &CStr) -> Option<*mut c_void> {
-    // SAFETY: the path is a C string, and nothing new is loaded.
-    let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-    (!handle.is_null()).then_some(handle)
-}
-
-/// Their paths, in the order of loading. Python wheels add a hash to the names.
-fn loaded_roctx_libraries() -> Vec<CString> {
-    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
-        // SAFETY: the loader passes an object with a name, and `found` is the vector below.
-        let (path, found) =
-            unsafe { (CStr::from_ptr((*object).dlpi_name), &mut *found.cast::<Vec<CString>>()) };
-        let name = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        if name.starts_with(b"libroctx64") || name.starts_with(b"librocprofiler-sdk-roctx") {
-            found.push(path.to_owned());
-        }
-        0
-    }
-
-    let mut found = Vec::<CString>::new();
-    // SAFETY: the callback takes this data.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
-    found
+/// In the order of loading. Python wheels add a hash to the names.
+fn loaded_roctx_libraries() -> Vec<Library> {
+    let is_roctx = |name: &OsStr| {
+        [&b"libroctx64"[..], b"librocprofiler-sdk-roctx"]
+            .iter()
+            .any(|stem| name.as_encoded_bytes().starts_with(stem))
+    };
+    Library::all().into_iter().filter(|library| library.path().file_name().is_some_and(is_roctx)).collect()
 }
