@@ -208,7 +208,21 @@ fn the_first_call_is_traced_when_hip_is_loaded_after_the_runtime() {
     let sandbox = Sandbox::new();
     compile(&sandbox, "late_hip.c", "late", &["-ldl"]);
     let traced = Traced::of(&sandbox, Runtime::Rocr("5.2.3"), &["--hip-trace", "./late", "libamdhip64.so.5"]);
-    assert_eq!(Vec::from_iter(traced.calls.values().map(|call| traced.name(call))), ["hipGetDeviceCount"]);
+    assert_eq!(Vec::from_iter(traced.calls.values().map(|call| traced.name(call))), ["hipGetDevice"]);
+}
+
+#[test]
+fn two_tracers_from_hsa_tools_lib_alone_share_the_hook() {
+    let sandbox = Sandbox::new();
+    compile(&sandbox, "late_hip.c", "late", &["-ldl"]);
+    let copy = r#"cp "$HSA_TOOLS_LIB" one.so && cp one.so other.so && mkdir out"#;
+    let copied = sandbox.hsalab(&["trace", "-o", "unused", "sh", "-c", copy]);
+    assert!(sandbox.path("out").exists(), "{copied}");
+    let mut program = sandbox.command(format!("{TESTS}/stand-in/on-rocr"));
+    program.args(["5.2.3", "./late", "libamdhip64.so.5"]);
+    Ran::of(program.env("HSA_TOOLS_LIB", "./one.so ./other.so").env("HSALAB_OUTPUT", "out")).success();
+    let text = sandbox.hsalab(&["export", "--format", "text", "out"]).success();
+    assert_eq!(text.matches(" hipGetDevice status=hipSuccess ").count(), 2, "{text}");
 }
 
 #[test]

@@ -39,6 +39,14 @@ impl Release {
         }
     }
 
+    /// The functions that have an id, but never call the hook.
+    fn unreported(self) -> &'static [&'static str] {
+        match self {
+            Self::V5_2 => &["hipDriverGetVersion", "hipGetDeviceCount", "hipRuntimeGetVersion"],
+            Self::V6_3 => &[],
+        }
+    }
+
     /// Reads what `tracer/describe-hip` wrote.
     fn layout(self) -> Option<Layout> {
         let description = match self {
@@ -136,7 +144,8 @@ impl Hip {
 
     /// The functions that this release reports.
     pub fn functions(&self) -> impl Iterator<Item = HipFunction> {
-        self.layout.functions().map(|(_, function)| function)
+        let listed = self.layout.functions().map(|(_, function)| function);
+        listed.filter(|function| !self.release.unreported().contains(&function.name()))
     }
 
     /// Each `hipError_t`, with its name.

@@ -3,8 +3,8 @@
 
 int hsa_init(void);
 
-const char *hipApiName(unsigned id) { return id == 1 ? "hipGetDeviceCount" : "unknown"; }
+const char *hipApiName(unsigned id) { return id == 1 ? "hipGetDevice" : "unknown"; }
 const char *hipGetErrorName(int error) { return error ? "hipErrorUnknown" : "hipSuccess"; }
 int hipPeekAtLastError(void) { return 0; }
 void hipRegisterTracerCallback(void *callback) { abort(); }
-int hipGetDeviceCount(int *count) { return hsa_init() || hsa_init(); }
+int hipGetDevice(int *device) { return hsa_init() || hsa_init(); }
