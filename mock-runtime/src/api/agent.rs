@@ -51,7 +51,7 @@ fn info(platform: &Platform, agent: &Agent, attribute: Core) -> Result<Value> {
     core_info(agent, attribute)
         .or_else(|| amd_info(agent, Amd(attribute.0)))
         .or_else(|| gpu_info(platform, agent, agent.gpu()?, Amd(attribute.0)))
-        .or_else(|| image_info(attribute.0))
+        .or_else(|| image_info(agent, attribute.0))
         .ok_or(UNKNOWN)
 }
 
@@ -173,21 +173,27 @@ fn gpu_info(platform: &Platform, agent: &Agent, gpu: &GpuDevice, attribute: Amd)
     })
 }
 
-/// Image limits are all 0, in each of their dimensions.
-fn image_info(attribute: u32) -> Option<Value> {
-    let within = |first: u32, last: u32| (first..=last).contains(&attribute);
-    let dimensions = if within(
-        HSA_EXT_AGENT_INFO_IMAGE_2D_MAX_ELEMENTS.0,
-        HSA_EXT_AGENT_INFO_IMAGE_2DADEPTH_MAX_ELEMENTS.0,
-    ) {
-        2
-    } else if attribute == HSA_EXT_AGENT_INFO_IMAGE_3D_MAX_ELEMENTS.0 {
-        3
-    } else {
-        1
-    };
-    within(HSA_EXT_AGENT_INFO_IMAGE_1D_MAX_ELEMENTS.0, HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS.0)
-        .then(|| Value::zeros(dimensions * size_of::<u32>()))
+/// The limits of the hardware, although the mock makes no images: HIP 5 refuses `hipMallocPitch` without them.
+fn image_info(agent: &Agent, attribute: u32) -> Option<Value> {
+    const SIDE: u32 = 16_384;
+    const LAYERS: u32 = 8192;
+    let table: [(_, &[u32]); 12] = [
+        (HSA_EXT_AGENT_INFO_IMAGE_1D_MAX_ELEMENTS, &[SIDE]),
+        (HSA_EXT_AGENT_INFO_IMAGE_1DA_MAX_ELEMENTS, &[SIDE]),
+        (HSA_EXT_AGENT_INFO_IMAGE_1DB_MAX_ELEMENTS, &[u32::MAX]),
+        (HSA_EXT_AGENT_INFO_IMAGE_2D_MAX_ELEMENTS, &[SIDE, SIDE]),
+        (HSA_EXT_AGENT_INFO_IMAGE_2DA_MAX_ELEMENTS, &[SIDE, SIDE]),
+        (HSA_EXT_AGENT_INFO_IMAGE_2DDEPTH_MAX_ELEMENTS, &[SIDE, SIDE]),
+        (HSA_EXT_AGENT_INFO_IMAGE_2DADEPTH_MAX_ELEMENTS, &[SIDE, SIDE]),
+        (HSA_EXT_AGENT_INFO_IMAGE_3D_MAX_ELEMENTS, &[SIDE, SIDE, LAYERS]),
+        (HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS, &[LAYERS]),
+        (HSA_EXT_AGENT_INFO_MAX_IMAGE_RD_HANDLES, &[128]),
+        (HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES, &[64]),
+        (HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS, &[16]),
+    ];
+    let (_, limits) = table.into_iter().find(|(name, _)| name.0 == attribute)?;
+    let has_images = agent.gpu().is_some_and(|gpu| gpu.profile.has_images());
+    Some(Value::join(limits.iter().map(|&limit| if has_images { limit } else { 0 }.into())))
 }
 
 pub(super) fn require_profile(profile: hsa_profile_t) -> Result {

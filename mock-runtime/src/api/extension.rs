@@ -11,11 +11,14 @@ use super::caller::{give, require, required};
 use super::system::VERSION;
 use super::{Call, Result, Status, amd_loader, history};
 
-/// The `EXTENSIONS` attribute of the system and of each GPU.
+/// The `EXTENSIONS` attribute of the system and of each GPU. Images are listed, as in AMD's builds of ROCr, because
+/// HIP otherwise knows no alignment for pitched memory.
 pub(super) fn mask() -> [u8; 128] {
-    let bit = Extension::HSA_EXTENSION_AMD_PROFILER.0 as usize;
     let mut mask = [0; 128];
-    mask[bit / 8] = 1 << (bit % 8);
+    for extension in [Extension::HSA_EXTENSION_IMAGES, Extension::HSA_EXTENSION_AMD_PROFILER] {
+        let bit = extension.0 as usize;
+        mask[bit / 8] |= 1 << (bit % 8);
+    }
     mask
 }
 

@@ -73,6 +73,13 @@ pub(crate) struct GpuProfile {
     pub(crate) sdma_firmware: u32,
 }
 
+impl GpuProfile {
+    /// The gfx94 family has no texture units.
+    pub(crate) fn has_images(&self) -> bool {
+        !self.isa.contains("gfx94")
+    }
+}
+
 const MI210: GpuProfile = GpuProfile {
     product: "AMD Instinct MI210",
     isa: "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-",
