@@ -164,11 +164,12 @@ impl Bench<'_> {
     }
 }
 
-/// Two of the mock's remarks are left out: its replay command names the run's temporary files, and a fault that never
-/// fired is one that the suite asked for, not the user.
+/// Some of the mock's remarks are left out: its replay command names the run's temporary files, and it was the suite
+/// that asked for skipped kernels and for a fault that never fired, not the user.
 fn last_words(outcome: &Outcome) -> Vec<String> {
     let is_noise = |line: &str| {
         line.trim_start().starts_with("replay: hsalab ")
+            || (line.starts_with("hsalab: ") && line.contains("--kernels skip"))
             || (line.starts_with("hsalab: fault ") && line.contains(" never fired "))
     };
     let lines = outcome.messages().lines().rev().filter(|line| !is_noise(line));

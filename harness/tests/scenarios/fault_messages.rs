@@ -48,7 +48,8 @@ fn each_fault_gives_its_known_messages() {
         let truth = outcome.truth().unwrap();
         let first = truth.faults().next().unwrap_or_else(|| panic!("{kind} never struck: {outcome}"));
         writeln!(text, "{kind}: {}", first.message).unwrap();
-        outcome.stderr().lines().for_each(|line| writeln!(text, "  {}", without_addresses(line)).unwrap());
+        let remarks = outcome.stderr().lines().filter(|line| !line.contains("--kernels skip"));
+        remarks.for_each(|line| writeln!(text, "  {}", without_addresses(line)).unwrap());
     }
     assert_snapshot("faults", &text);
 }

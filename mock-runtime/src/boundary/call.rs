@@ -136,10 +136,14 @@ impl Call<'_> {
     #[inline]
     pub(crate) fn poll(&self, handle: u64, read: impl Fn() -> u64) -> u64 {
         let value = read();
-        if !self.moves_clock() || !self.extend_streak(|streak| streak.poll(handle, value)) {
+        let may_stand_in = self.entry.is_some() && !clock::follows_host();
+        if !(self.moves_clock() || may_stand_in) || !self.extend_streak(|streak| streak.poll(handle, value)) {
             return value;
         }
-        let _ = runtime::lock().and_then(|mut runtime| runtime.jump());
+        // The only error is a shutdown, after which there is nothing to run.
+        let _ = runtime::lock().and_then(|mut runtime| {
+            if self.moves_clock() { runtime.jump().map(drop) } else { runtime.stand_in().map(drop) }
+        });
         read()
     }
 

@@ -18,9 +18,12 @@ pub fn sched_yield() -> c_int {
         runtime.note_yield();
         let is_spinning =
             caller::origin() == Origin::Application && CALLER.with(|caller| caller.yielded.replace(true));
-        if is_spinning && caller::role() != Role::Passive {
+        if is_spinning {
             // The only error is a shutdown, after which there is nothing to run.
-            let _ = runtime.relieve_spinner();
+            let _ = match caller::role() {
+                Role::Passive => runtime.stand_in().map(drop),
+                Role::Active | Role::Handlers => runtime.relieve_spinner(),
+            };
         }
     }
     // SAFETY: the system call takes no arguments.

@@ -1,6 +1,8 @@
 //! What happens once in a process: reading the settings, forking and exiting.
 
 use std::cell::Cell;
+use std::ffi::c_int;
+use std::fmt::Display;
 use std::mem::ManuallyDrop;
 use std::sync::{MutexGuard, OnceLock};
 
@@ -10,7 +12,7 @@ use hsalab_formats::truth::EndReason;
 use super::{caller, finale, tools};
 use crate::os::exit::{self, Exit};
 use crate::runtime::lock::{self, State};
-use crate::runtime::{census, injection};
+use crate::runtime::{census, cost_patterns, injection};
 use crate::truth::{self, Log};
 use crate::{InvalidSetting, Machine, message, misuse};
 
@@ -29,18 +31,25 @@ pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
 pub extern "C" fn at_exit() {
     finale::last_step();
     injection::report_unfired();
+    cost_patterns::report_unused();
     misuse::summarise();
     census::take_at_exit();
     truth::close(EndReason::Exit);
 }
 
-/// Ends a run that has failed, and says how to repeat it. No exit handler runs, since a call is unfinished.
-pub(crate) fn give_up(machine: &Machine, reason: EndReason) -> ! {
-    let (tools, program) = (tools::for_replay(), Vec::from_iter(std::env::args_os()));
+/// The command that repeats this run.
+pub(crate) fn replay_command(machine: &Machine) -> String {
+    machine.replay_command(&tools::for_replay(), &Vec::from_iter(std::env::args_os()))
+}
+
+/// Ends a run that cannot go on. No exit handler runs, since a call is unfinished or work never will be. Call it
+/// without the runtime's lock, because a tracer makes calls while it saves its records.
+pub(crate) fn give_up(last_words: impl Display, reason: EndReason, exit: &Exit, status: c_int) -> ! {
     exit::flush_stdout();
-    message::say(format_args!("replay with: {}", machine.replay_command(&tools, &program)));
+    misuse::summarise();
+    message::say(last_words);
     truth::close(reason);
-    Exit::find().with(1)
+    exit.with(status)
 }
 
 /// Ends the ground truth before `exec`, `_exit`, or a `raise` that asks the program to stop and is not handled.

@@ -18,6 +18,7 @@ pub(crate) use ledger::Object;
 pub(crate) use site::Site;
 
 use crate::boundary::process;
+use crate::os::exit::Exit;
 use crate::runtime::clock;
 use crate::{Misuse, Response, message, truth};
 
@@ -58,8 +59,8 @@ pub(crate) fn end_if_failed() {
         && let Ok(machine) = process::machine()
     {
         HAS_FAILED.set(false);
-        summarise();
-        process::give_up(machine, EndReason::Misuse);
+        let last_words = format!("replay with: {}", process::replay_command(machine));
+        process::give_up(last_words, EndReason::Misuse, &Exit::find(), 1);
     }
 }
 

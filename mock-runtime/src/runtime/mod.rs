@@ -8,6 +8,7 @@ pub(crate) mod census;
 pub(crate) mod clock;
 pub(crate) mod copies;
 pub(crate) mod copy_checks;
+pub(crate) mod cost_patterns;
 mod deadlock;
 pub(crate) mod dial;
 mod digest;
@@ -27,6 +28,7 @@ pub(crate) mod queues;
 pub(crate) mod quotas;
 mod scratch;
 pub(crate) mod signals;
+mod stand_in;
 pub(crate) mod startup;
 mod threads;
 mod turns;
@@ -83,12 +85,14 @@ pub(crate) struct Runtime {
     waits: waits::Waits,
     turns: turns::Turns,
     threads: threads::Threads,
+    neglect: stand_in::Neglect,
     watchdog: watchdog::Watchdog,
 }
 
 impl Runtime {
     pub(crate) fn new(machine: &Machine) -> Self {
         dial::record_faults();
+        cost_patterns::watch(machine);
         Self {
             machine: machine.clone(),
             platform: Platform::new(machine),
@@ -108,6 +112,7 @@ impl Runtime {
             waits: Default::default(),
             turns: Default::default(),
             threads: Default::default(),
+            neglect: Default::default(),
             watchdog: Default::default(),
         }
     }

@@ -223,11 +223,9 @@ impl Runtime {
         match body {
             Body::Dispatch(dispatch) => {
                 let sizes = grid(dispatch).map(|size| u64::from(size.max(1)));
-                self.costs.kernel(
-                    draw,
-                    self.kernel_name(dispatch),
-                    sizes.into_iter().fold(1, u64::saturating_mul),
-                )
+                let symbol = self.kernel_name(dispatch);
+                super::cost_patterns::note_dispatch(symbol);
+                self.costs.kernel(draw, symbol, sizes.into_iter().fold(1, u64::saturating_mul))
             }
             _ => self.costs.barrier(draw),
         }
@@ -238,8 +236,11 @@ impl Runtime {
         static KERNELS: Once = Once::new();
         static VENDOR_PACKETS: Once = Once::new();
         match packet.body() {
-            Body::Dispatch(_) if self.machine.kernels != Kernels::Skip => KERNELS.call_once(|| {
-                message::say("kernels take time but do not execute; --kernels skip accepts this");
+            Body::Dispatch(_) => KERNELS.call_once(|| {
+                message::say(match self.machine.kernels {
+                    Kernels::Skip => "kernels take time but do not execute, as --kernels skip asks",
+                    Kernels::Run => "kernels take time but do not execute; --kernels skip accepts this",
+                });
             }),
             Body::Vendor(format) => VENDOR_PACKETS.call_once(|| {
                 message::say(format_args!("vendor packets of format {format} complete without any effect"));

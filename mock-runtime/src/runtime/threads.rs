@@ -85,6 +85,19 @@ impl Runtime {
         self.threads.rest.is_some_and(|(clock, until)| clock == self.sim.now() && Instant::now() < until)
     }
 
+    /// Whether several threads have moved the clock, so that the host's scheduler already has a say in it.
+    pub(super) fn movers_race(&self) -> bool {
+        self.threads.active.len() > 1
+    }
+
+    /// Whether no thread that moves the clock will do so until another thread acts.
+    pub(super) fn movers_are_stuck(&self) -> bool {
+        self.threads
+            .active
+            .iter()
+            .all(|&thread| matches!(activity(thread), Activity::Blocked | Activity::Gone))
+    }
+
     pub(super) fn a_mover_is_running(&self) -> bool {
         self.threads.active.iter().any(|&thread| activity(thread) == Activity::Running)
     }

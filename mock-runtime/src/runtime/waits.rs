@@ -7,7 +7,7 @@ use super::lock::Bell;
 use super::turns::Taker;
 use super::{Cause, Locked, Runtime, clock};
 use crate::api::Result;
-use crate::boundary::caller::{self, Role};
+use crate::boundary::caller::{self, Origin, Role};
 use crate::os::task::{self, ThreadId};
 use crate::sim::{Dependency, GateId, Nanos, Need, Seen, SignalId};
 
@@ -174,7 +174,18 @@ impl Locked {
         dependencies: &[Dependency],
         deadline: Option<Deadline>,
     ) -> Result {
-        while !self.is_satisfied(gate) && !deadline.is_some_and(|deadline| self.has_passed(deadline)) {
+        let (start, is_applications) = (Instant::now(), caller::origin() == Origin::Application);
+        let is_for_work = dependencies.iter().any(|it| self.signals[it.signal].story.awaits_work());
+        while !self.is_satisfied(gate) {
+            // Short waits for other signals are a service thread's, such as HIP's for `printf`.
+            let has_stood_in =
+                is_applications && (is_for_work || start.elapsed() >= NAP) && self.stand_in()?;
+            if self.is_satisfied(gate) || deadline.is_some_and(|deadline| self.has_passed(deadline)) {
+                break;
+            }
+            if has_stood_in {
+                continue;
+            }
             self.nap(gate, deadline)?;
             dependencies
                 .iter()

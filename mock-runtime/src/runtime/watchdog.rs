@@ -19,6 +19,10 @@ use crate::truth;
 /// How long a program may keep work waiting without a call, and a thread may keep its turn.
 pub(super) const BUDGET: Duration = Duration::from_secs(1);
 
+/// How many budgets a program gets while it touches new memory. That is work rather than a spin, and HIP does about
+/// a second of it to compile its built-in kernels for each device.
+const BUDGETS_AT_WORK: u32 = 8;
+
 const SHORTEST_SLEEP: Duration = Duration::from_millis(1);
 const IDLE_SLEEP: Duration = Duration::from_millis(100);
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
@@ -42,17 +46,22 @@ struct Lull {
     spent: Duration,
     wall: Instant,
     cpu: Duration,
+    page_faults: u64,
 }
 
 impl Lull {
     fn begin(clock: Nanos) -> Self {
-        Self { clock, spent: Duration::ZERO, wall: Instant::now(), cpu: task::cpu_time() }
+        let (cpu, page_faults) = (task::cpu_time(), task::page_faults());
+        Self { clock, spent: Duration::ZERO, wall: Instant::now(), cpu, page_faults }
     }
 
     fn extend(&mut self, runtime: &Locked) {
         let next = Self::begin(self.clock);
         let wall = next.wall - self.wall;
         let spent = match (runtime.a_mover_is_running(), runtime.is_resting()) {
+            (true, _) if next.page_faults > self.page_faults => {
+                wall.min(next.cpu - self.cpu) / BUDGETS_AT_WORK
+            }
             (true, _) => wall.min(next.cpu - self.cpu),
             (false, true) => Duration::ZERO,
             (false, false) => wall,

@@ -1,6 +1,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex};
+use std::thread::JoinHandle;
 
 use crate::program::*;
 
@@ -89,6 +90,47 @@ fn a_passive_thread_costs_no_time() {
     let poll = move || (0..100).map(|_| unsafe { hsa_signal_load_relaxed(polled) }).sum::<i64>();
     assert_eq!(std::thread::spawn(poll).join().unwrap(), 100);
     assert_eq!(now(), before);
+}
+
+/// Submits two packets, and starts a passive thread that awaits the first and then gives the second's signal's
+/// value. A rescue would have completed both.
+fn await_on_a_passive_thread(program: &Program, wait: fn(hsa_signal_t)) -> JoinHandle<i64> {
+    let (queue, first, second) = (program.queue(), signal(1), signal(1));
+    queue.submit(barrier(first));
+    queue.submit(barrier(second));
+    std::thread::spawn(move || {
+        wait(first);
+        unsafe { hsa_signal_load_relaxed(second) }
+    })
+}
+
+fn poll_until_done(signal: hsa_signal_t) {
+    while unsafe { hsa_signal_load_relaxed(signal) } != 0 {}
+}
+
+#[test]
+fn a_passive_thread_that_polls_needs_no_rescue_while_the_submitter_is_blocked() {
+    let program = Program::start();
+    let wait_briefly =
+        |signal| while unsafe { hsa_signal_wait_relaxed(signal, EQUAL, 0, 1, hsa_wait_state_t(1)) } != 0 {};
+    for wait in [poll_until_done as fn(_), wait_briefly] {
+        assert_eq!(await_on_a_passive_thread(&program, wait).join().unwrap(), 1);
+    }
+}
+
+#[test]
+fn a_passive_thread_needs_no_rescue_while_one_of_several_submitters_spins() {
+    let program = Program::start();
+    std::thread::scope(|scope| _ = scope.spawn(|| program.queue().submit(barrier(signal(1)))));
+    let block =
+        |signal| _ = unsafe { hsa_signal_wait_relaxed(signal, EQUAL, 0, u64::MAX, hsa_wait_state_t(0)) };
+    for wait in [poll_until_done as fn(_), block] {
+        let waiter = await_on_a_passive_thread(&program, wait);
+        while !waiter.is_finished() {
+            std::hint::spin_loop();
+        }
+        assert_eq!(waiter.join().unwrap(), 1);
+    }
 }
 
 #[test]

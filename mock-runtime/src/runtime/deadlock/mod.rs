@@ -16,9 +16,9 @@ use hsalab_formats::truth::EndReason;
 
 use super::Locked;
 use crate::api::Result;
-use crate::boundary::tools;
-use crate::os::exit::{self, Exit};
-use crate::{message, misuse, truth};
+use crate::boundary::process;
+use crate::message;
+use crate::os::exit::Exit;
 use standstill::Standstill;
 pub(super) use story::{Story, WorkId};
 
@@ -57,22 +57,13 @@ impl Detector {
             self.is_off = is_turned_off();
             if !self.is_off {
                 let diagnosis = diagnosis::write(runtime, &now);
-                let replay =
-                    runtime.machine.replay_command(&tools::for_replay(), &Vec::from_iter(env::args_os()));
-                // A tracer makes calls while it saves its records.
-                runtime.unlocked(|| self.end_program(&diagnosis, &replay))?;
+                let last_words =
+                    format!("{diagnosis}\n  replay: {}", process::replay_command(&runtime.machine));
+                runtime
+                    .unlocked(|| process::give_up(last_words, EndReason::Stall, &self.exit, EXIT_STATUS))?;
             }
         }
         Ok(())
-    }
-
-    /// Exit handlers are skipped, because they would wait for the same work.
-    fn end_program(&self, diagnosis: &str, replay: &str) {
-        exit::flush_stdout();
-        misuse::summarise();
-        message::say(format_args!("{diagnosis}\n  replay: {replay}"));
-        truth::close(EndReason::Stall);
-        self.exit.with(EXIT_STATUS)
     }
 }
 

@@ -33,6 +33,12 @@ pub(in crate::runtime) struct Story {
     pub(super) has_completed: bool,
 }
 
+impl Story {
+    pub(in crate::runtime) fn awaits_work(&self) -> bool {
+        self.given_to.is_some() && !self.has_completed
+    }
+}
+
 impl Runtime {
     /// Numbers a signal that the application has created.
     pub(crate) fn number_signal(&mut self, id: SignalId) {

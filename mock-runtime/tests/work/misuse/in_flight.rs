@@ -69,5 +69,5 @@ fn finished_or_abandoned_work_needs_nothing() {
         [kernarg_address, to].into_iter().for_each(|memory| ok(hsa_memory_free(memory)));
         [gate, completion_signal, copied].into_iter().for_each(|signal| ok(hsa_signal_destroy(signal)));
     });
-    assert_eq!(run.ended.passed(), "");
+    assert_eq!(run.ended.passed(), "hsalab: kernels take time but do not execute, as --kernels skip asks\n");
 }
