@@ -5,4 +5,5 @@ mod markers;
 mod running;
 #[path = "../command/sandbox.rs"]
 mod sandbox;
+mod timing;
 mod toolchain;

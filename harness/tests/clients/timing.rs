@@ -1,0 +1,77 @@
+//! What HIP programs see of simulated time, and what a seed decides for them.
+
+use std::fs;
+use std::thread;
+
+use crate::sandbox::{Ran, Sandbox};
+use crate::toolchain::Toolchain;
+
+const COSTS: &str = r#"
+[costs]
+jitter = 0
+gap = "0 ns"
+barrier = "0 ns"
+
+[costs.kernels]
+brief = "250 us"
+lengthy = "2 ms"
+"#;
+
+fn time_kernels(toolchain: Toolchain, config: &str) -> Ran {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("costs.toml"), config).unwrap();
+    sandbox.hsalab(&["run", "--config", "costs.toml", &toolchain.build("timing.hip"), "elapsed"])
+}
+
+#[test]
+fn event_times_equal_the_simulated_durations() {
+    for toolchain in Toolchain::HIP {
+        let output = time_kernels(toolchain, COSTS).success();
+        assert_eq!(output, "250000\n2000000\n2250000\nelapsed ok\n1 of 1 right\n", "{toolchain:?}");
+    }
+}
+
+#[test]
+fn a_cost_for_a_kernel_that_never_ran_is_named_at_exit() {
+    let ran = time_kernels(Toolchain::Hip5, &format!("{COSTS}lenghty = '1 ms'"));
+    let remarks = Vec::from_iter(ran.stderr.lines().filter(|line| line.contains("[costs.kernels]")));
+    assert!(matches!(remarks[..], [remark] if remark.contains("\"lenghty\"")), "{ran}");
+}
+
+/// The lines of a trace's export that are about kernels, copies and barriers.
+fn device_records(program: &str) -> Vec<String> {
+    let sandbox = Sandbox::new();
+    let options =
+        ["trace", "--mock", "--kernels", "skip", "--gpus", "2", "--seed", "7", "-o", "out", program];
+    let ran = sandbox.hsalab(&options);
+    assert!(ran.stdout.ends_with(" of 13 right\n"), "{ran}");
+    let text = sandbox.hsalab(&["export", "out", "-f", "text"]).success();
+    let is_of_device = |line: &&str| ["dispatch ", "copy ", "barrier "].iter().any(|it| line.starts_with(it));
+    text.lines().map(str::trim).filter(is_of_device).map(String::from).collect()
+}
+
+#[test]
+fn a_seed_gives_the_same_device_records_twenty_times_even_with_busy_cores() {
+    let program = Toolchain::Hip6.build("runtime.hip");
+    let first = device_records(&program);
+    assert!(first.len() > 100 && first.iter().all(|record| record.contains(" time=")), "{first:#?}");
+    // The runs go four at a time, and so keep the cores busy for each other.
+    thread::scope(|scope| {
+        let runs = [(); 4].map(|()| scope.spawn(|| [(); 5].map(|()| device_records(&program))));
+        for again in runs.into_iter().flat_map(|runs| runs.join().unwrap()) {
+            let difference = first.iter().zip(&again).find(|(first, again)| first != again);
+            assert_eq!((difference, again.len()), (None, first.len()));
+        }
+    });
+}
+
+#[test]
+fn explore_catches_a_read_of_an_unfinished_copy_and_passes_the_corrected_program() {
+    for toolchain in Toolchain::HIP {
+        let program = toolchain.build("timing.hip");
+        let explore = |case| Sandbox::new().hsalab(&["explore", "--seeds", "4", "--", &program, case]);
+        let ran = explore("missing-wait");
+        assert!(ran.code == Some(1) && ran.stdout.contains("missing-wait WRONG read stale data"), "{ran}");
+        assert_eq!(explore("proper-wait").success(), "explore passed: none of 4 seeds failed\n");
+    }
+}
