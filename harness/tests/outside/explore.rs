@@ -29,6 +29,7 @@ fn nothing_is_found_in_the_correct_workloads() {
             &built("workloads"),
             name,
         ]);
-        assert_eq!(output.success(), "explore passed: none of 10 seeds failed\n");
+        let note = "note, first with seed 0: kernels take time but do not execute, as --kernels skip asks\n";
+        assert_eq!(output.success().replacen(note, "", 1), "explore passed: none of 10 seeds failed\n");
     }
 }
