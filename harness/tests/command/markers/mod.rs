@@ -157,7 +157,7 @@ fn a_tracer_that_is_not_preloaded_says_that_it_missed_the_markers() {
 
 #[test]
 fn a_trace_whose_ranges_were_tampered_with_has_wrong_parents() {
-    let traced = Bench::new(Some(OLD)).trace(&[], &format!("{NESTED} stop 101"));
+    let traced = Bench::new(Some(OLD)).trace(&[], &format!("{NESTED} stop 101 call"));
     let mut reader = traced.reader();
     let original = reader.by_ref().collect::<Result<Vec<_>, _>>().unwrap();
     let all = markers(&traced);
