@@ -163,6 +163,9 @@ impl Matcher<'_> {
                 (Some(call), Some(fact)) => self.compare(call, &fact)?,
                 // The tracer records a call just before the mock does.
                 (Some(_), None) if self.file.cut.is_some() && made.is_empty() && traced.is_empty() => {}
+                (Some(call), None)
+                    if made.is_empty()
+                        && self.truth.may_end_before(thread, widen(call.span, self.file.slack()).end) => {}
                 (Some(call), None) if self.truth.is_whole => self.verdict.note(Rule::Unexpected, || {
                     format!("{} is no call that the program made", self.file.describe(&call.into()))
                 }),

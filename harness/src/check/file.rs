@@ -36,6 +36,17 @@ pub(super) struct TruthFile {
     pub(super) has_early_ends: bool,
     /// The calls of `hsa_shut_down` during which time passed. A tracer must let go of the runtime before them.
     pub(super) shutdowns: Vec<Span>,
+    /// When the mock wrote its last record.
+    pub(super) ended: Option<Nanos>,
+    pub(super) main_thread: ThreadId,
+}
+
+impl TruthFile {
+    /// Whether a call may have returned after this file ended. Other threads run on while a process exits, and
+    /// the trace ends later.
+    pub(super) fn may_end_before(&self, thread: ThreadId, returned: Nanos) -> bool {
+        thread != self.main_thread && self.ended.is_some_and(|ended| returned >= ended)
+    }
 }
 
 /// What every record with an id has.

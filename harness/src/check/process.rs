@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hsalab_formats::container::Condition;
 use hsalab_formats::trace::{self, Record};
-use hsalab_formats::{Error, Span, truth};
+use hsalab_formats::{Error, Span, ThreadId, truth};
 
 use super::calls::Calls;
 use super::causes::Causes;
@@ -49,6 +49,7 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
     let mut reader = truth::Reader::open(path)?;
     let (mut lost, mut has_early_ends) = (0_u64, false);
     let mut shutdowns = Vec::new();
+    let mut ended = None;
     while let Some(record) = reader.next() {
         match record? {
             truth::Record::Call(call) => {
@@ -71,14 +72,16 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
             truth::Record::Fault(fault) => {
                 has_early_ends |= EARLY_ENDS.iter().any(|&name| fault.name == name)
             }
+            truth::Record::End(end) => ended = Some(end.time),
             truth::Record::Loss(loss) => lost = lost.saturating_add(loss.records),
             _ => {}
         }
     }
     let is_whole = is_whole_truth(lost, reader.condition(), verdict);
+    let main_thread = ThreadId(reader.header().pid);
     let catalogue = reader.into_catalogue();
     let on_host_clock = follows_host_clock(&catalogue);
-    Ok(TruthFile { catalogue, is_whole, on_host_clock, has_early_ends, shutdowns })
+    Ok(TruthFile { catalogue, is_whole, on_host_clock, has_early_ends, shutdowns, ended, main_thread })
 }
 
 /// Reports what a ground truth lacks, if it lacks anything.

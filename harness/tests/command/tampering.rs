@@ -6,7 +6,7 @@ use hsalab::check::{Rule, Verdict};
 use hsalab::scenario::{self, Gpu, Kernel, Packet, Pattern, Place, Player, Scenario};
 use hsalab::{Folder, Machine, Selection};
 use hsalab_formats::trace::{Catalogue, Direction, Loss, LossCause, Reader, Record, Writer};
-use hsalab_formats::{CorrelationId, Header, KernelId, Span};
+use hsalab_formats::{CorrelationId, Header, KernelId, Span, ThreadId};
 
 use crate::snapshot::assert_snapshot;
 use crate::snapshots::anonymous;
@@ -144,6 +144,24 @@ fn a_record_repeated_under_a_new_id_is_caught() {
             if is_packet == (rule == Rule::Duplicate) { vec![record, twin] } else { vec![record] }
         });
     }
+}
+
+#[test]
+fn only_another_threads_call_may_outlast_the_ground_truth() {
+    let original = Original::traced(Selection::default());
+    let Some((Record::End(end), before)) = original.records.split_last() else { panic!("no end") };
+    let Some(&Record::Call(mut call)) = before.iter().find(|it| matches!(it, Record::Call(_))) else {
+        panic!("no call")
+    };
+    (call.id, call.parent) = (CorrelationId(1 << 60), None);
+    let mut unexpected = |thread, time| {
+        (call.thread, call.span) = (ThreadId(thread), Span::new(time, time));
+        let records = [before, &[call.into(), (*end).into()]].concat();
+        original.check(&records, Some(original.outcome.path())).count(Rule::Unexpected)
+    };
+    assert_eq!(unexpected(u32::MAX, end.time.0), 0);
+    assert_eq!(unexpected(u32::MAX, end.time.0 - 1_000), 1);
+    assert_eq!(unexpected(original.header.pid, end.time.0), 1);
 }
 
 #[test]
