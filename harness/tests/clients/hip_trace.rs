@@ -122,6 +122,20 @@ fn every_kernel_names_its_launch_and_stream_whatever_else_is_recorded() {
 }
 
 #[test]
+fn each_thread_has_its_own_per_thread_stream_and_the_legacy_stream_is_null() {
+    for toolchain in Toolchain::HIP {
+        let traced = Traced::case((toolchain, Runtime::Mock), &[], "special-streams");
+        let mut kernels = BTreeMap::<_, u32>::new();
+        for dispatch in traced.dispatches() {
+            assert_eq!(traced.details(traced.cause(&dispatch.work)).stream, dispatch.work.stream);
+            *kernels.entry(dispatch.work.stream).or_default() += 1;
+        }
+        assert_eq!(kernels.remove(&NULL_STREAM), Some(1), "{toolchain:?}");
+        assert_eq!(Vec::from_iter(kernels.into_values()), [2, 2], "{toolchain:?}");
+    }
+}
+
+#[test]
 fn eight_replays_of_64_kernels_give_512_records() {
     for stack in STACKS {
         let traced = Traced::case(stack, &[], "graph");

@@ -7,15 +7,32 @@ use super::function::Role;
 use super::parameter::{MAX_PARAMETERS, Passed};
 use super::release::Signature;
 use crate::arguments::Parameter;
-use crate::{Dispatch, Kernel, MemoryCopy, Transfer, Work};
+use crate::{Dispatch, Kernel, MemoryCopy, ThreadId, Transfer, Work};
 
 /// A `hipStream_t`. HIP may give a destroyed stream's to a new one.
+///
+/// `hipStreamPerThread` is another stream on each thread, so it has the thread's id in its upper half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Stream(pub u64);
 
 impl Stream {
     /// The null stream, of whichever device is current.
     pub const NULL: Self = Self(0);
+
+    /// `hipStreamLegacy`, a second name for the null stream.
+    const LEGACY: Self = Self(1);
+
+    /// `hipStreamPerThread`. A real handle is an aligned address, so none has these low bits.
+    const PER_THREAD: Self = Self(2);
+
+    /// The stream that a handle means on a thread.
+    fn meant_by(handle: u64, thread: ThreadId) -> Self {
+        match Self(handle) {
+            Self::LEGACY => Self::NULL,
+            Self::PER_THREAD => Self(u64::from(thread.0) << u32::BITS | handle),
+            stream => stream,
+        }
+    }
 }
 
 /// The details of a HIP call. See [`CallInfo::hip`](crate::CallInfo::hip).
@@ -31,13 +48,13 @@ pub struct HipCall {
 impl HipCall {
     /// # Safety
     /// `data` must be the structure that HIP has filled for this function.
-    pub(super) unsafe fn read(signature: &'static Signature, data: *const u8) -> Self {
+    pub(super) unsafe fn read(signature: &'static Signature, data: *const u8, thread: ThreadId) -> Self {
         let (mut arguments, mut stream) = ([Passed::U8(0); MAX_PARAMETERS], None);
         for (argument, field) in arguments.iter_mut().zip(&signature.fields) {
             // SAFETY: the caller's promise.
             *argument = unsafe { field.read(data) };
             if let Passed::Stream(handle) = *argument {
-                stream = Some(Stream(handle.addr() as u64));
+                stream = Some(Stream::meant_by(handle.addr() as u64, thread));
             }
         }
         Self { signature, arguments, stream, kernel: None, copy: None }

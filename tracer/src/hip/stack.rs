@@ -124,7 +124,7 @@ pub(super) unsafe fn enter(id: u32, data: *const u8) {
             return stack.ignored.set(stack.ignored.get() + 1);
         };
         // SAFETY: the caller's promise.
-        let mut call = unsafe { HipCall::read(signature, data) };
+        let mut call = unsafe { HipCall::read(signature, data, local.thread()) };
         match signature.role {
             Role::Configures => stack.configured.set(call.stream),
             Role::LaunchesConfigured => call.stream = stack.configured.get(),

@@ -28,6 +28,21 @@ static void launches() {
     std::thread([=] { first<<<4, 64, 0, other>>>(nullptr); }).join();
 }
 
+// Two launches from each of two threads on its own stream, and one on the null stream by its other name.
+static void special_streams() {
+    auto twice = [] {
+        for (int i = 0; i < 2; i++) first<<<1, 64, 0, hipStreamPerThread>>>(nullptr);
+        MUST(hipStreamSynchronize(hipStreamPerThread));
+    };
+    twice();
+    std::thread(twice).join();
+#ifdef hipStreamLegacy
+    first<<<1, 64, 0, hipStreamLegacy>>>(nullptr);
+#else
+    first<<<1, 64>>>(nullptr);
+#endif
+}
+
 // Eight replays of 64 kernels. Prints the stream.
 static void graph() {
     hipStream_t stream = new_stream();
@@ -79,7 +94,8 @@ static void errors() {
 
 int main(int count, char **arguments) {
     struct { const char *name; void (*run)(); } cases[] = {
-        {"launches", launches}, {"graph", graph}, {"transfers", transfers}, {"errors", errors}};
+        {"launches", launches}, {"graph", graph}, {"transfers", transfers}, {"errors", errors},
+        {"special-streams", special_streams}};
     for (auto each : cases)
         if (count == 2 && !strcmp(arguments[1], each.name)) return each.run(), hipDeviceSynchronize();
     return 2;
