@@ -45,6 +45,8 @@ pub enum ErrorKind {
         /// What is wrong with it. Any text from the file is escaped.
         reason: String,
     },
+    /// Another tool's trace cannot be imported, for this reason. Any text from the file is escaped.
+    Import(String),
 }
 
 impl Error {
@@ -102,6 +104,7 @@ impl fmt::Display for Error {
             ErrorKind::Corrupt { offset, reason } => write!(f, "corrupt at byte {offset}: {reason}"),
             ErrorKind::Missing(content) => write!(f, "holds no {content} file (*.{})", content.extension()),
             ErrorKind::Sheet { line, reason } => write!(f, "line {line}: {reason}"),
+            ErrorKind::Import(reason) => f.write_str(reason),
             ErrorKind::MixedRuns(runs) => write!(
                 f,
                 "holds files of {} different runs; name one file, or give each run its own folder",

@@ -30,6 +30,22 @@ structures! {
         pub rank: Option<u32>,
         /// How many ranks the job has.
         pub world_size: Option<u32>,
+        /// The format that the trace was imported from; none if hsalab recorded it.
+        pub origin: Option<Origin>,
+    }
+}
+
+kinds! {
+    /// Another tool's format, from which a trace can be imported.
+    pub enum Origin {
+        /// The Chrome trace JSON of PyTorch's profiler.
+        Kineto = 1 as "Kineto JSON",
+        /// rocprofv3's `results.json`.
+        RocprofJson = 2 as "rocprofv3 JSON",
+        /// rocprofv3's tables.
+        RocprofCsv = 3 as "rocprofv3 CSV",
+        /// The trace file of RCP and CodeXL.
+        Atp = 4 as "RCP .atp",
     }
 }
 
@@ -48,6 +64,7 @@ impl Header {
             command: command(),
             rank: place.map(|place| place.rank),
             world_size: place.and_then(|place| place.size),
+            origin: None,
         }
     }
 

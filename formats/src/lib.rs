@@ -8,7 +8,7 @@
 //! first use. Every record type can gain fields, so build one from its `Default` with the setters
 //! that are named after its fields.
 //!
-//! The feature `convert` adds `export`, `sheet` and `sort`, which the injected libraries do without.
+//! The feature `convert` adds `export`, `import`, `sheet` and `sort`, which the injected libraries do without.
 //!
 //! ```
 //! use hsalab_formats::trace::{Call, Operation, Reader, Record, Writer};
@@ -44,6 +44,8 @@ mod error;
 pub mod export;
 pub mod folder;
 mod header;
+#[cfg(feature = "convert")]
+pub mod import;
 mod name;
 mod scalar;
 #[cfg(feature = "convert")]
@@ -59,7 +61,7 @@ mod wire;
 pub use demangle::demangle;
 pub use error::{Error, ErrorKind, WriteError};
 pub use folder::Folder;
-pub use header::Header;
+pub use header::{Header, Origin};
 pub use name::Name;
 pub use scalar::{
     Address, AgentId, CorrelationId, ExternalId, Flaw, Handle, KernelId, Nanos, NodeId, OperationId, QueueId,

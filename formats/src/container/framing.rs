@@ -4,7 +4,7 @@ use super::{Content, MAX_CHUNK, VERSION};
 use crate::ErrorKind;
 
 /// Not text, and changed by any transfer that rewrites line ends.
-const MAGIC: [u8; 8] = *b"\x89HSAL\r\n\x1a";
+pub(crate) const MAGIC: [u8; 8] = *b"\x89HSAL\r\n\x1a";
 
 pub(super) const PREAMBLE: usize = 24;
 pub(super) const CHUNK_HEAD: usize = 16;

@@ -9,6 +9,8 @@ mod writer;
 
 use std::fmt;
 
+#[cfg(feature = "convert")]
+pub(crate) use framing::MAGIC;
 pub use reader::{Condition, Reader};
 pub use storage::Storage;
 pub use writer::Writer;

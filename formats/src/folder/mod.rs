@@ -13,13 +13,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(feature = "convert")]
+mod converted;
 mod create;
 pub(crate) mod job;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, fs, io, mem};
 
+#[cfg(feature = "convert")]
+pub(crate) use converted::Converted;
 pub(crate) use create::create_file;
 pub use create::create_fresh;
 pub use job::run_id;
@@ -71,24 +76,41 @@ pub struct Folder {
     path: PathBuf,
     processes: Vec<Process>,
     headerless: Vec<PathBuf>,
+    /// The user's file behind each that an import made.
+    sources: BTreeMap<PathBuf, PathBuf>,
+    /// What an import left out.
+    notes: Vec<String>,
+    /// Removes an import's files when the last clone is dropped.
+    _temporary: Option<Arc<dyn Temporary>>,
 }
+
+/// The owner of a temporary folder, whose type only the feature `convert` knows.
+trait Temporary: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {}
 
 impl Folder {
     /// Opens a folder, or one file as if it were alone in one. Refuses a mix of runs.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let folder = Self::open_all_runs(path)?;
-        match folder.runs() {
-            runs if runs.len() > 1 => Err(Error::at(&folder.path, ErrorKind::MixedRuns(runs))),
-            _ => Ok(folder),
+        Self::open_all_runs(path)?.of_one_run()
+    }
+
+    pub(crate) fn of_one_run(self) -> Result<Self, Error> {
+        match self.runs() {
+            runs if runs.len() > 1 => Err(Error::at(&self.path, ErrorKind::MixedRuns(runs))),
+            _ => Ok(self),
         }
     }
 
     /// Opens a folder or file, whichever runs it holds.
     pub fn open_all_runs(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let mut folder = Self { path: path.to_owned(), processes: Vec::new(), headerless: Vec::new() };
+        Self::of_files(path, list(path).map_err(|error| Error::at(path, error))?)
+    }
+
+    fn of_files(path: &Path, listed: Vec<PathBuf>) -> Result<Self, Error> {
+        let (processes, headerless, sources, notes, _temporary) = Default::default();
+        let mut folder = Self { path: path.to_owned(), processes, headerless, sources, notes, _temporary };
         let mut files = Vec::new();
-        for file in list(path).map_err(|error| Error::at(path, error))? {
+        for file in listed {
             match Process::of_file(&file) {
                 Err(error) if matches!(error.kind(), ErrorKind::Headerless) => folder.headerless.push(file),
                 process => files.push(process?),
@@ -136,6 +158,11 @@ impl Folder {
         &self.path
     }
 
+    /// What to call one of the folder's files in a message: the file itself, or what it was imported from.
+    pub fn source_of<'a>(&'a self, file: &'a Path) -> &'a Path {
+        self.sources.get(file).map_or(file, PathBuf::as_path)
+    }
+
     /// The processes, by rank and then by age.
     pub fn processes(&self) -> &[Process] {
         &self.processes
@@ -163,7 +190,13 @@ impl Folder {
 
     /// One printable line for each of those files.
     pub fn warnings(&self) -> Vec<String> {
-        self.headerless.iter().map(|file| Error::at(file, ErrorKind::Headerless).to_string()).collect()
+        let line = |file: &PathBuf| Error::at(self.source_of(file), ErrorKind::Headerless).to_string();
+        self.headerless.iter().map(line).collect()
+    }
+
+    /// One printable line for each thing that an import left out because a trace has no place for it.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// The ids of the runs that the files belong to.

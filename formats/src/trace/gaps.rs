@@ -55,9 +55,10 @@ impl Gaps {
         } else if !condition.ended {
             lines.push("incomplete: the process was killed, crashed or is still running".to_owned());
         }
-        lines.extend(
-            self.lost.iter().map(|(cause, &lost)| format!("{} lost: {cause}", counted(lost, "record"))),
-        );
+        lines.extend(self.lost.iter().map(|(cause, &lost)| match cause {
+            LossCause::SourceTruncated => "incomplete: the file is truncated".to_owned(),
+            _ => format!("{} lost: {cause}", counted(lost, "record")),
+        }));
         lines.extend(self.unfinished.iter().map(|work| describe_unfinished(work, catalogue)));
         if self.unnamed > 0 {
             lines.push(format!("never finished: {} more", self.unnamed));

@@ -94,6 +94,8 @@ kinds! {
         Discarded = 2 as "buffer full",
         /// The runtime refused something that tracing needs, such as a signal.
         Untraceable = 3 as "could not be traced",
+        /// The file that the trace was imported from ends early. Nobody knows how much it lacks.
+        SourceTruncated = 4 as "source truncated",
     }
 
     /// The reason for an [`End`].

@@ -1,0 +1,177 @@
+//! Finds the trace files at a path, and tells their format from their content.
+
+use std::io::{self, Read};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+use std::{fs, mem};
+
+use super::{Source, atp, csv, refusal};
+use crate::container::{Content, MAGIC};
+use crate::{Error, ErrorKind, Name, Origin};
+
+/// A format must show within this many bytes.
+const HEAD: u64 = 64 << 10;
+/// How far below a folder that has no trace files itself they are looked for: rocprofv3 writes to `HOST/`.
+const MAX_DEPTH: usize = 2;
+/// The most files that are looked at.
+const MAX_FILES: usize = 100_000;
+
+/// Of several in one folder, the first is read, since it holds the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Format {
+    Native,
+    Foreign(Origin),
+}
+
+/// The files to read.
+pub(super) struct Found {
+    pub(super) format: Format,
+    pub(super) sources: Vec<Source>,
+    pub(super) notes: Vec<String>,
+}
+
+pub(super) fn find(path: &Path) -> Result<Found, Error> {
+    if path == Path::new("-") {
+        return alone(Source::of_pipe(Path::new("standard input"), io::stdin().lock())?);
+    }
+    let at_path = |error: io::Error| Error::at(path, error);
+    match fs::metadata(path).map_err(at_path)?.file_type() {
+        kind if kind.is_dir() => in_folder(path),
+        kind if kind.is_file() => alone(Source::of_file(path)?),
+        kind if kind.is_fifo() => alone(Source::of_pipe(path, fs::File::open(path).map_err(at_path)?)?),
+        _ => Err(at_path(io::Error::other("neither a regular file, a folder nor a pipe"))),
+    }
+}
+
+fn alone(source: Source) -> Result<Found, Error> {
+    let head = head(&source)?;
+    let format = match (format_of(&head), head.trim_ascii_start().first()) {
+        (Some(format), _) => format,
+        // The events may come after the head.
+        (None, Some(b'{' | b'[')) => Format::Foreign(Origin::Kineto),
+        (None, _) if MAGIC.starts_with(&head) => return Err(source.blame(ErrorKind::Headerless)),
+        (None, _) => return Err(source.blame(unknown(&head))),
+    };
+    Ok(Found { format, sources: vec![source], notes: Vec::new() })
+}
+
+fn unknown(head: &[u8]) -> Error {
+    let advice = match head {
+        _ if head.starts_with(b"SQLite format 3") => {
+            "a rocpd database; run rocprofv3 with `-f json` or `-f csv`"
+        }
+        [b'P', b'K', 3, 4, ..] => "a zip archive or a workbook; unpack it, or save it as CSV",
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] | [b'B', b'Z', b'h', ..] => {
+            "compressed with something other than gzip; unpack it first"
+        }
+        _ if head.get(257..262) == Some(b"ustar") => "a tar archive; unpack it first",
+        _ => "neither Kineto JSON, rocprofv3 JSON or CSV, nor .atp",
+    };
+    refusal(format!("{}: it is {advice}", Error::from(ErrorKind::NotATrace)))
+}
+
+fn in_folder(path: &Path) -> Result<Found, Error> {
+    let (mut folders, mut seen) = (vec![path.to_owned()], 0);
+    for depth in 0..=MAX_DEPTH {
+        let mut files = Vec::new();
+        for folder in mem::take(&mut folders) {
+            for entry in entries(&folder).map_err(|error| Error::at(&folder, error))? {
+                if entry.is_dir() { &mut folders } else { &mut files }.push(entry);
+            }
+        }
+        seen += files.len() + folders.len();
+        if seen > MAX_FILES {
+            return Err(Error::at(path, refusal(format!("holds over the limit of {MAX_FILES} files"))));
+        }
+        let (native, others): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| has_our_name(file));
+        match native.is_empty() {
+            true => {}
+            false if depth == 0 => {
+                let sources = native.iter().map(|file| Source::of_file(file)).collect::<Result<_, _>>()?;
+                return Ok(Found { format: Format::Native, sources, notes: Vec::new() });
+            }
+            // Each folder of ours is a run of its own, and the user has to choose.
+            false => break,
+        }
+        if let Some(found) = foreign(&others)? {
+            return Ok(found);
+        }
+    }
+    Err(Error::at(path, ErrorKind::Missing(Content::Trace)))
+}
+
+/// The files and folders in `folder` that are not hidden, by name.
+fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let is_hidden =
+        |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    entries.retain(|path| !is_hidden(path) && (path.is_file() || path.is_dir()));
+    entries.sort();
+    Ok(entries)
+}
+
+fn has_our_name(file: &Path) -> bool {
+    let name = file.as_os_str().as_encoded_bytes().to_ascii_lowercase();
+    let name = name.strip_suffix(b".gz").unwrap_or(&name);
+    [Content::Trace, Content::Truth]
+        .iter()
+        .any(|content| name.ends_with(format!(".{}", content.extension()).as_bytes()))
+}
+
+/// Those of `files` that are in the best format among them. One run is often saved in several.
+fn foreign(files: &[PathBuf]) -> Result<Option<Found>, Error> {
+    let (mut traces, mut notes) = (Vec::new(), Vec::new());
+    for file in files {
+        match Source::of_file(file).and_then(|source| Ok((format_of(&head(&source)?), source))) {
+            Ok((Some(Format::Foreign(origin)), source)) => traces.push((origin, source)),
+            Ok(_) => {}
+            Err(error) => notes.push(format!("{error}; left out")),
+        }
+    }
+    let Some(best) = traces.iter().map(|&(origin, _)| origin).min() else { return Ok(None) };
+    let mut sources = Vec::new();
+    for (origin, source) in traces {
+        if origin == best {
+            sources.push(source);
+        } else {
+            notes
+                .push(format!("{}: left out, since the folder also holds {best}", Name::from(source.path())));
+        }
+    }
+    Ok(Some(Found { format: Format::Foreign(best), sources, notes }))
+}
+
+fn head(source: &Source) -> Result<Vec<u8>, Error> {
+    let mut head = Vec::new();
+    source.text()?.take(HEAD).read_to_end(&mut head).map_err(|error| source.blame(error))?;
+    Ok(head)
+}
+
+fn format_of(head: &[u8]) -> Option<Format> {
+    if head.starts_with(&MAGIC) {
+        return Some(Format::Native);
+    }
+    let origin = json_origin(head)
+        .or_else(|| atp::recognises(head).then_some(Origin::Atp))
+        .or_else(|| csv::recognises(head).then_some(Origin::RocprofCsv));
+    origin.map(Format::Foreign)
+}
+
+/// Goes by whichever telling key comes first.
+fn json_origin(head: &[u8]) -> Option<Origin> {
+    head.trim_ascii_start().first().filter(|first| b"{[".contains(first))?;
+    let keys = [
+        (r#""rocprofiler-sdk-tool""#, Origin::RocprofJson),
+        (r#""traceEvents""#, Origin::Kineto),
+        (r#""deviceProperties""#, Origin::Kineto),
+        (r#""ph""#, Origin::Kineto),
+    ];
+    keys.iter()
+        .filter_map(|&(key, origin)| Some((position(head, key)?, origin)))
+        .min()
+        .map(|(_, origin)| origin)
+}
+
+pub(super) fn position(text: &[u8], word: &str) -> Option<usize> {
+    text.windows(word.len()).position(|window| window == word.as_bytes())
+}

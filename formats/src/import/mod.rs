@@ -1,0 +1,82 @@
+//! Opens a trace whichever tool wrote it: hsalab, PyTorch's profiler, rocprofv3 or RCP.
+//!
+//! The format is told from the content, gzip included. Another tool's trace is converted, in bounded
+//! memory, into ordinary trace files under `TMPDIR` that last as long as the [`Folder`].
+//!
+//! ```
+//! use hsalab_formats::{import, trace};
+//!
+//! let output = tempfile::tempdir()?;
+//! trace::Writer::create(output.path())?.finish()?;
+//! assert_eq!(import::open(output.path())?.processes()[0].header.origin, None);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![allow(dead_code, reason = "the readers are being added")]
+
+mod atp;
+mod builder;
+mod csv;
+mod detect;
+mod native;
+mod source;
+
+use std::path::Path;
+
+use builder::Builder;
+use detect::Format;
+use source::Source;
+
+use crate::folder::Converted;
+use crate::{Error, ErrorKind, Folder, Origin};
+
+/// Opens a file, a folder of them or a pipe; `-` is standard input. Refuses a mix of hsalab's runs.
+///
+/// In messages, call a file by [`Folder::source_of`], and show [`Folder::notes`].
+pub fn open(path: impl AsRef<Path>) -> Result<Folder, Error> {
+    open_all_runs(path)?.of_one_run()
+}
+
+/// Opens as [`open`] does, whichever runs there are.
+pub fn open_all_runs(path: impl AsRef<Path>) -> Result<Folder, Error> {
+    let path = path.as_ref();
+    let found = detect::find(path)?;
+    if found.format == Format::Native && found.sources.iter().all(Source::is_plain) {
+        return Folder::open_all_runs(path);
+    }
+    let mut converted = Converted::new()?;
+    converted.notes = found.notes;
+    match found.format {
+        Format::Native => {
+            found.sources.iter().try_for_each(|source| native::unpack(source, &mut converted))?
+        }
+        Format::Foreign(origin) => convert(origin, &found.sources, &mut converted)
+            .map_err(|error| if error.path().is_some() { error } else { Error::at(path, error) })?,
+    }
+    converted.open(path)
+}
+
+fn convert(origin: Origin, sources: &[Source], converted: &mut Converted) -> Result<(), Error> {
+    let mut builder = Builder::new(origin);
+    match origin {
+        Origin::RocprofCsv => csv::read(sources, &mut builder)?,
+        Origin::Atp => each(sources, &mut builder, atp::read)?,
+        _ => return Err(refusal(format!("{origin} cannot be read"))),
+    }
+    sources.iter().filter(|source| source.was_cut()).for_each(|source| builder.truncated(source));
+    builder.finish(converted)
+}
+
+/// Reads files that each stand alone.
+fn each(
+    sources: &[Source],
+    builder: &mut Builder,
+    read: fn(&Source, &mut Builder) -> Result<(), Error>,
+) -> Result<(), Error> {
+    sources.iter().try_for_each(|source| read(source, builder).map_err(|error| source.blame(error)))
+}
+
+/// The error for a file that cannot be imported. Text from the file must be escaped.
+fn refusal(reason: impl Into<String>) -> Error {
+    ErrorKind::Import(reason.into()).into()
+}
