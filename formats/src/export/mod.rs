@@ -15,11 +15,14 @@
 
 mod chrome;
 mod ordinals;
+mod perfetto;
 mod text;
+mod timeline;
 
 use std::path::Path;
 
 pub use chrome::chrome;
+pub use perfetto::perfetto;
 pub use text::{Detail, text};
 
 use crate::trace::{Catalogue, Gaps, Reader, Record};

@@ -25,13 +25,29 @@ impl Display for Quoted<'_> {
     }
 }
 
-/// Nanoseconds as microseconds, exactly: a float would round them.
-pub(super) struct Micros(pub(super) u64);
-
-impl Display for Micros {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{:03}", self.0 / 1000, self.0 % 1000)
+impl Quoted<'_> {
+    /// Writes what `Display` does, and faster for the plain ASCII that most text is.
+    pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+        // Without an early exit, the compiler can test many bytes at once.
+        if !self.0.bytes().fold(true, |plain, byte| plain & is_plain(byte)) {
+            return write!(out, "{self}");
+        }
+        out.write_all(b"\"")?;
+        out.write_all(self.0.as_bytes())?;
+        out.write_all(b"\"")
     }
+}
+
+pub(super) fn write_number(out: &mut impl Write, number: u64) -> io::Result<()> {
+    out.write_all(itoa::Buffer::new().format(number).as_bytes())
+}
+
+/// Writes nanoseconds as microseconds, exactly: a float would round them.
+pub(super) fn write_micros(out: &mut impl Write, nanos: u64) -> io::Result<()> {
+    let digit = |place: u64| b'0' + (nanos / place % 10) as u8;
+    write_number(out, nanos / 1000)?;
+    out.write_all(&[b'.', digit(100), digit(10), digit(1)])
 }
 
 /// The members of an object. HolisticTraceAnalysis finds the rank only with a space after the colon.
@@ -72,43 +88,4 @@ impl Display for Object {
 
 pub(super) fn array(items: impl IntoIterator<Item = impl Display>) -> String {
     format!("[{}]", items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", "))
-}
-
-/// A row of the timeline.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Row {
-    pub(super) pid: u64,
-    pub(super) tid: u64,
-}
-
-/// The elements of `traceEvents`, one to a line.
-pub(super) struct Events<W> {
-    out: W,
-    separator: &'static str,
-}
-
-impl<W: Write> Events<W> {
-    pub(super) fn new(out: W) -> Self {
-        Self { out, separator: "\n" }
-    }
-
-    pub(super) fn event(
-        &mut self,
-        phase: char,
-        Row { pid, tid }: Row,
-        members: impl Display,
-    ) -> io::Result<()> {
-        let separator = std::mem::replace(&mut self.separator, ",\n");
-        write!(self.out, r#"{separator}{{"ph": "{phase}", "pid": {pid}, "tid": {tid}, {members}}}"#)
-    }
-
-    pub(super) fn metadata(
-        &mut self,
-        row: Row,
-        name: &str,
-        key: &str,
-        value: impl Display,
-    ) -> io::Result<()> {
-        self.event('M', row, format_args!(r#""ts": 0, "name": "{name}", "args": {{"{key}": {value}}}"#))
-    }
 }

@@ -1,62 +1,37 @@
 //! The Chrome trace JSON that PyTorch's profiler, Kineto, writes.
 
+mod events;
 mod json;
-mod lanes;
-mod order;
-mod slice;
-mod timeline;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
-use std::path::Path;
 
+use events::Events;
 use json::{Object, Quoted, array};
-use timeline::Timeline;
 
-use super::{Exported, Scanned};
+use super::Exported;
+use super::timeline::{Memory, Source, Timeline};
 use crate::trace::{Agent, AgentKind};
-use crate::{Error, Folder, Name, Nanos};
-
-/// A trace file that has been read once, and so is known to be sound.
-struct Source<'a> {
-    file: &'a Path,
-    scanned: Scanned,
-}
+use crate::{Error, Folder, Name};
 
 /// Writes all processes as one timeline for Perfetto, `chrome://tracing` and HolisticTraceAnalysis.
 ///
 /// Memory is bounded: a large trace is sorted in a temporary file. A corrupt one is refused
-/// before anything is written.
+/// before anything is written. HolisticTraceAnalysis wants a file for each rank: export a
+/// [`Folder`] that was opened on one process's file.
 pub fn chrome(folder: &Folder, out: impl Write) -> Result<Exported, Error> {
-    let mut exported = Exported::new(folder);
-    let mut sources = Vec::new();
-    // Viewers round times as large as a clock's, and the clocks of two hosts are unrelated.
-    let mut bases = HashMap::<Name, Nanos>::new();
-    for file in folder.trace_files()? {
-        let mut earliest = None;
-        let scanned = exported.scan(file, |record| {
-            earliest = record.span().and_then(order::first_time).into_iter().chain(earliest).min();
-        })?;
-        if let Some(time) = earliest {
-            bases
-                .entry(scanned.header.host.clone())
-                .and_modify(|base| *base = time.min(*base))
-                .or_insert(time);
-        }
-        sources.push(Source { file, scanned });
-    }
-    let base = |source: &Source| bases.get(&source.scanned.header.host).copied().unwrap_or_default();
+    let timeline = Timeline::scan(folder, Memory::Omitted)?;
+    let base = timeline.sources.first().map(|first| timeline.base(first));
+    let mut top = preface(&timeline.sources);
+    top.name("traceName", &folder.path().into()).optional("baseTimeNanoseconds", base);
+    top.raw("warnings", array(timeline.exported.warnings.iter().map(|warning| Quoted(warning))));
 
     let mut out = BufWriter::with_capacity(64 << 10, out);
-    let mut top = preface(&sources);
-    top.name("traceName", &folder.path().into()).optional("baseTimeNanoseconds", sources.first().map(base));
-    top.raw("warnings", array(exported.warnings.iter().map(|warning| Quoted(warning))));
     write!(out, "{{{},\n\"traceEvents\": [", top.members())?;
-    let mut timeline = Timeline::new(&mut out);
-    sources.iter().try_for_each(|source| timeline.draw(source, base(source)))?;
+    timeline.draw(&mut Events::new(&mut out))?;
     writeln!(out, "\n]}}")?;
     out.flush()?;
-    Ok(exported)
+    Ok(timeline.exported)
 }
 
 fn preface(sources: &[Source]) -> Object {

@@ -1,10 +1,14 @@
 //! Joins device work to its calls and sorts both into the order of the timeline, on disk if need be.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::path::Path;
 
+use super::{Memory, Source};
 use crate::sort::Sorter;
-use crate::trace::{Call, CallDetails, Catalogue, Domain, Marker, Reader, Record};
+use crate::trace::{
+    Allocation, AllocationKind, Call, CallDetails, Catalogue, Domain, Marker, Reader, Record,
+};
 use crate::{AgentId, CorrelationId, Error, Nanos, QueueId, Span, ThreadId};
 
 /// A track of the timeline, before it is spread over lanes.
@@ -13,6 +17,18 @@ pub(super) enum Track {
     Thread(ThreadId),
     Queue(AgentId, QueueId),
     Copies(AgentId),
+    Memory(AgentId),
+}
+
+impl fmt::Display for Track {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Thread(thread) => write!(f, "thread {thread}"),
+            Self::Queue(_, queue) => write!(f, "queue {queue}"),
+            Self::Copies(_) => f.write_str("copies"),
+            Self::Memory(_) => f.write_str("memory"),
+        }
+    }
 }
 
 /// What an [`Entry`]'s record is to the slice at its place. They come in this order.
@@ -38,9 +54,9 @@ pub(super) struct Entry {
 
 /// One end of the arrow between a call and its work.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Flow {
-    pub(super) id: u64,
-    pub(super) is_start: bool,
+pub(in crate::export) struct Flow {
+    pub(in crate::export) id: u64,
+    pub(in crate::export) is_start: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -58,6 +74,7 @@ impl Place {
             Track::Thread(thread) => (thread.0.into(), 0),
             Track::Queue(agent, queue) => (1 << 32 | u64::from(agent.0), queue.0),
             Track::Copies(agent) => (2 << 32 | u64::from(agent.0), 0),
+            Track::Memory(agent) => (3 << 32 | u64::from(agent.0), 0),
         };
         [owner, queue, self.span.start.0, !self.span.end.0, self.id, role as u64, flow]
     }
@@ -68,7 +85,8 @@ fn entry(([owner, queue, start, end, _, role, flow], record): ([u64; 7], Record)
     let track = match owner >> 32 {
         0 => Track::Thread(ThreadId(number)),
         1 => Track::Queue(AgentId(number), QueueId(queue)),
-        _ => Track::Copies(AgentId(number)),
+        2 => Track::Copies(AgentId(number)),
+        _ => Track::Memory(AgentId(number)),
     };
     let role = [Role::Details, Role::Slice, Role::Submitted][role as usize];
     let flow = (flow != 0).then_some(Flow { id: flow >> 1, is_start: flow & 1 == 1 });
@@ -86,16 +104,24 @@ fn drawn(span: Span, fallback: Nanos) -> Span {
     if span.flaw().is_some() { Span { start: at, end: at } } else { span }
 }
 
-/// The slices of `file` by track and time. Flows are numbered after `last_flow`.
-pub(super) fn timeline(
-    file: &Path,
-    catalogue: &Catalogue,
+/// Where an allocation changes its agent's memory in use. A block counts from the return of the
+/// call that takes it to the entry of the call that frees it, so a reused one never counts twice.
+fn memory_change(allocation: &Allocation, fallback: Nanos) -> Option<Place> {
+    let Span { start, end } = drawn(allocation.span, fallback);
+    let at = if allocation.kind == AllocationKind::Free { start } else { end };
+    Some(Place { track: Track::Memory(allocation.agent?), span: Span { start: at, end: at }, id: 0 })
+}
+
+/// What there is to draw of a process, by track and time. Flows are numbered after `last_flow`.
+pub(super) fn entries(
+    source: &Source,
+    memory: Memory,
     base: Nanos,
     last_flow: &mut u64,
 ) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
-    let mut timeline = Sorter::default();
+    let (catalogue, mut timeline) = (&source.scanned.catalogue, Sorter::default());
     let (mut latest_call, mut hip_calls, mut hip_parent) = (None, HipCalls::default(), None);
-    for item in by_call(file)?.finish()? {
+    for item in by_call(source.file, memory)?.finish()? {
         let ([id, _], mut record) = item?;
         let call = latest_call.filter(|call: &Place| call.id == id);
         if let Record::Call(Call { thread, span, .. }) | Record::Marker(Marker { thread, span, .. }) = record
@@ -124,6 +150,10 @@ pub(super) fn timeline(
                 flow = Some(Flow { is_start: !call_is_first, ..at_call });
             }
             timeline.push(Place { track, span, id: work.id.0 }.key(Role::Slice, flow), &record)?;
+        } else if let Record::Allocation(allocation) = &record {
+            if let Some(place) = memory_change(allocation, base) {
+                timeline.push(place.key(Role::Slice, None), &record)?;
+            }
         } else if let Some(call) = call {
             timeline.push(call.key(Role::Details, None), &record)?;
         }
@@ -159,8 +189,9 @@ fn reparent(record: &mut Record, parent: CorrelationId) {
     work.parent = Some(parent);
 }
 
-/// Each call or marker, followed by its details and the work that it submitted.
-fn by_call(file: &Path) -> Result<Sorter<2, Record>, Error> {
+/// Each call or marker, followed by its details and the work that it submitted. Allocations keep
+/// the order of the file.
+fn by_call(file: &Path, memory: Memory) -> Result<Sorter<2, Record>, Error> {
     let mut sorter = Sorter::default();
     for record in Reader::open(file)? {
         let record = record?;
@@ -168,6 +199,7 @@ fn by_call(file: &Path) -> Result<Sorter<2, Record>, Error> {
             (Record::Call(Call { id, .. }) | Record::Marker(Marker { id, .. }), _) => [id.0, 0],
             (Record::CallDetails(CallDetails { call, .. }), _) => [call.0, 1],
             (_, Some(work)) => [work.parent.map_or(0, |parent| parent.0), 1],
+            (Record::Allocation(_), _) if memory == Memory::Shown => [0, 0],
             _ => continue,
         };
         sorter.push(key, &record)?;

@@ -1,0 +1,201 @@
+//! Perfetto's native trace format: protobuf packets of track events.
+
+mod interner;
+mod messages;
+
+use std::collections::HashMap;
+use std::io::{self, BufWriter, Write};
+
+use interner::{Interner, Table};
+use messages::*;
+use prost::Message;
+
+use super::Exported;
+use super::timeline::{Flow, MAX_PID, Memory, Painter, Row, Slice, Timeline, Value};
+use crate::{Error, Folder};
+
+/// Writes all processes as one timeline in Perfetto's own format, with each agent's memory in use.
+///
+/// It shows what [`chrome`](super::chrome()) shows in a fraction of the size, so it suits large traces.
+/// Memory is bounded, and a corrupt trace is refused before anything is written.
+///
+/// ```
+/// use hsalab_formats::{Folder, export, trace};
+///
+/// let output = tempfile::tempdir()?;
+/// trace::Writer::create(output.path())?.write(&trace::End::default().into())?;
+///
+/// let file = std::fs::File::create(output.path().join("timeline.pftrace"))?;
+/// assert!(export::perfetto(&Folder::open(output.path())?, file)?.warnings.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn perfetto(folder: &Folder, out: impl Write) -> Result<Exported, Error> {
+    let timeline = Timeline::scan(folder, Memory::Shown)?;
+    let mut packets = Packets::new(BufWriter::with_capacity(64 << 10, out))?;
+    timeline.draw(&mut packets)?;
+    packets.write_held()?;
+    packets.out.flush()?;
+    Ok(timeline.exported)
+}
+
+/// What a track shows, within its group.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Track {
+    Group,
+    Row { tid: u64 },
+    Memory,
+}
+
+/// A slice that waits for its flows, which go in the event that begins it.
+struct Held {
+    begin: TrackEvent,
+    start: u64,
+    length: u64,
+}
+
+struct Packets<W> {
+    out: W,
+    encoded: Vec<u8>,
+    interner: Interner,
+    /// Tracks are numbered from 1, since every event carries that number.
+    uuids: HashMap<(u64, Track), u64>,
+    held: Option<Held>,
+}
+
+impl<W: Write> Packets<W> {
+    fn new(out: W) -> io::Result<Self> {
+        let (encoded, interner, uuids, held) = Default::default();
+        let mut packets = Self { out, encoded, interner, uuids, held };
+        packets.forget_texts()?;
+        Ok(packets)
+    }
+
+    fn write(&mut self, mut packet: TracePacket) -> io::Result<()> {
+        packet.trusted_packet_sequence_id = 1;
+        self.encoded.clear();
+        Trace { packet }.encode(&mut self.encoded)?;
+        self.out.write_all(&self.encoded)
+    }
+
+    fn forget_texts(&mut self) -> io::Result<()> {
+        self.interner = Interner::default();
+        self.write(TracePacket { sequence_flags: SEQ_INCREMENTAL_STATE_CLEARED, ..Default::default() })
+    }
+
+    fn declare(&mut self, pid: u64, track: Track, mut descriptor: TrackDescriptor) -> io::Result<()> {
+        descriptor.uuid = self.uuids.len() as u64 + 1;
+        self.uuids.insert((pid, track), descriptor.uuid);
+        self.write(TracePacket { track_descriptor: Some(descriptor.into()), ..Default::default() })
+    }
+
+    /// A named track inside a group.
+    fn child(&self, pid: u64, name: &str) -> TrackDescriptor {
+        let parent_uuid = self.uuids[&(pid, Track::Group)];
+        TrackDescriptor { parent_uuid, name: name.into(), ..Default::default() }
+    }
+
+    /// Starts an event with a name.
+    fn named(&mut self, kind: EventType, uuid: u64, category: &str, name: &str) -> io::Result<TrackEvent> {
+        self.write_held()?;
+        if self.interner.is_full() {
+            self.forget_texts()?;
+        }
+        Ok(TrackEvent {
+            category_iid: Some(self.interner.id(Table::Categories, category)),
+            name_iid: Some(self.interner.id(Table::Names, name)),
+            ..event(kind, uuid)
+        })
+    }
+
+    fn annotation(&mut self, key: &str, value: &Value) -> DebugAnnotation {
+        let mut text = |text: &str| AnnotationValue::StringIid(self.interner.id(Table::Values, text));
+        let value = match value {
+            Value::Number(number) => AnnotationValue::Uint(*number),
+            Value::Real(number) => AnnotationValue::Double(*number),
+            Value::True => AnnotationValue::Bool(true),
+            Value::Text(name) => text(&name.to_text()),
+            Value::Extent(extent) => text(&format!("{extent:?}")),
+        };
+        DebugAnnotation { name_iid: self.interner.id(Table::Keys, key), value: Some(value) }
+    }
+
+    fn write_event(&mut self, time: u64, event: TrackEvent) -> io::Result<()> {
+        let packet = TracePacket {
+            timestamp: Some(time),
+            sequence_flags: event.name_iid.map_or(0, |_| SEQ_NEEDS_INCREMENTAL_STATE),
+            interned_data: self.interner.take_unwritten(),
+            track_event: Some(event),
+            ..Default::default()
+        };
+        self.write(packet)
+    }
+
+    /// Perfetto sorts events by time and keeps ties in order, so an end can follow its begin at
+    /// once, ahead of the slices that lie inside.
+    fn write_held(&mut self) -> io::Result<()> {
+        let Some(Held { begin, start, length }) = self.held.take() else { return Ok(()) };
+        let end = event(EventType::SliceEnd, begin.track_uuid);
+        self.write_event(start, begin)?;
+        self.write_event(start.saturating_add(length), end)
+    }
+}
+
+fn event(kind: EventType, track_uuid: u64) -> TrackEvent {
+    TrackEvent { kind: kind.into(), track_uuid, ..Default::default() }
+}
+
+impl<W: Write> Painter for Packets<W> {
+    fn group(&mut self, pid: u64, name: &str, label: &str) -> io::Result<()> {
+        self.write_held()?;
+        let process =
+            ProcessDescriptor { pid, process_name: name.into(), process_labels: vec![label.into()] };
+        self.declare(pid, Track::Group, TrackDescriptor { process: Some(process), ..Default::default() })
+    }
+
+    fn row(&mut self, Row { pid, tid }: Row, name: &str) -> io::Result<()> {
+        self.write_held()?;
+        let descriptor = if tid <= MAX_PID {
+            let thread = ThreadDescriptor { pid, tid, thread_name: name.into() };
+            TrackDescriptor { thread: Some(thread), ..Default::default() }
+        } else {
+            self.child(pid, name)
+        };
+        self.declare(pid, Track::Row { tid }, descriptor)
+    }
+
+    fn warning(&mut self, pid: u64, text: &str) -> io::Result<()> {
+        let instant = self.named(EventType::Instant, self.uuids[&(pid, Track::Group)], "warning", text)?;
+        self.write_event(0, instant)
+    }
+
+    fn slice(&mut self, Row { pid, tid }: Row, start: u64, length: u64, slice: &Slice) -> io::Result<()> {
+        let uuid = self.uuids[&(pid, Track::Row { tid })];
+        let mut begin = self.named(EventType::SliceBegin, uuid, slice.category, &slice.name.to_text())?;
+        begin.debug_annotations = slice.args.iter().map(|(key, value)| self.annotation(key, value)).collect();
+        self.held = Some(Held { begin, start, length });
+        Ok(())
+    }
+
+    fn flow(&mut self, _: Row, _: u64, flow: Flow) -> io::Result<()> {
+        if let Some(Held { begin, .. }) = &mut self.held {
+            let ids = if flow.is_start { &mut begin.flow_ids } else { &mut begin.terminating_flow_ids };
+            ids.push(flow.id);
+        }
+        Ok(())
+    }
+
+    fn memory_in_use(&mut self, pid: u64, time: u64, bytes: u64) -> io::Result<()> {
+        self.write_held()?;
+        if !self.uuids.contains_key(&(pid, Track::Memory)) {
+            let counter = Some(CounterDescriptor { unit: UNIT_SIZE_BYTES });
+            self.declare(
+                pid,
+                Track::Memory,
+                TrackDescriptor { counter, ..self.child(pid, "memory in use") },
+            )?;
+        }
+        let counter_value = Some(bytes.try_into().unwrap_or(i64::MAX));
+        let sample = event(EventType::Counter, self.uuids[&(pid, Track::Memory)]);
+        self.write_event(time, TrackEvent { counter_value, ..sample })
+    }
+}

@@ -1,0 +1,146 @@
+//! Puts each process's slices on named rows, with flows from calls to their work.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+
+use super::lanes::{Lanes, Nesting};
+use super::order::{self, Entry, Role, Track};
+use super::slice::Describer;
+use super::{MAX_PID, Memory, Painter, Row, Source};
+use crate::trace::{AllocationKind, Record};
+use crate::{AgentId, Error, Nanos};
+
+/// The layout of all processes.
+pub(super) struct Layout<'a, P> {
+    painter: &'a mut P,
+    memory: Memory,
+    real_pids: HashSet<u64>,
+    last_invented: u64,
+    last_flow: u64,
+}
+
+/// The groups of the process being drawn.
+struct Groups {
+    host: u64,
+    devices: HashMap<AgentId, u64>,
+    /// Device tracks are numbered from 1 in each process.
+    last_stream: u64,
+}
+
+/// The track being drawn.
+struct Canvas {
+    track: Track,
+    stream: u64,
+    lanes: Lanes,
+    /// The tid of each lane that has been used.
+    tids: Vec<u64>,
+    /// The row of the latest slice.
+    row: Row,
+    bytes_in_use: u64,
+}
+
+impl<'a, P: Painter> Layout<'a, P> {
+    pub(super) fn new(painter: &'a mut P, memory: Memory) -> Self {
+        Self { painter, memory, real_pids: HashSet::new(), last_invented: MAX_PID, last_flow: 0 }
+    }
+
+    /// Draws one process, with `base` as time zero.
+    pub(super) fn draw(&mut self, source: &Source, base: Nanos) -> Result<(), Error> {
+        let mut groups = Groups { host: self.host(source)?, devices: HashMap::new(), last_stream: 0 };
+        let mut describer = Describer::new(&source.scanned.catalogue);
+        let (mut current, mut details) = (None::<Canvas>, None);
+        for entry in order::entries(source, self.memory, base, &mut self.last_flow)? {
+            let Entry { track, span, role, flow, record } = entry?;
+            let canvas = match &mut current {
+                Some(canvas) if canvas.track == track => canvas,
+                current => current.insert(self.canvas(track, &mut groups, source)?),
+            };
+            // A file that is still being written may have gained an earlier record since the base was found.
+            let start = span.start.0.saturating_sub(base.0);
+            match (role, record) {
+                (Role::Submitted, _) => canvas.lanes.anchor(span.start),
+                (_, Record::CallDetails(found)) => details = Some(found),
+                (_, Record::Allocation(change)) => {
+                    canvas.bytes_in_use = match change.kind {
+                        AllocationKind::Allocate => canvas.bytes_in_use.saturating_add(change.bytes),
+                        AllocationKind::Free => canvas.bytes_in_use.saturating_sub(change.bytes),
+                        AllocationKind::Unknown => continue,
+                    };
+                    self.painter.memory_in_use(canvas.row.pid, start, canvas.bytes_in_use)?;
+                }
+                (_, record) => {
+                    let slice = describer.describe(&record, details.take().as_ref(), canvas.stream);
+                    let Some(slice) = slice else { continue };
+                    let lane = canvas.lanes.place(span);
+                    self.move_to(canvas, lane)?;
+                    self.painter.slice(canvas.row, start, span.duration().unwrap_or(0), slice)?;
+                }
+            }
+            if let Some(flow) = flow {
+                self.painter.flow(canvas.row, start, flow)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn canvas(&mut self, track: Track, groups: &mut Groups, source: &Source) -> io::Result<Canvas> {
+        let (pid, nesting) = match track {
+            Track::Thread(_) => (groups.host, Nesting::Allowed),
+            Track::Memory(agent) => (self.device(groups, source, agent)?, Nesting::Never),
+            Track::Queue(agent, _) | Track::Copies(agent) => {
+                groups.last_stream += 1;
+                (self.device(groups, source, agent)?, Nesting::Never)
+            }
+        };
+        let (lanes, row) = (Lanes::new(nesting), Row { pid, tid: 0 });
+        Ok(Canvas { track, stream: groups.last_stream, lanes, tids: Vec::new(), row, bytes_in_use: 0 })
+    }
+
+    /// Makes a lane's row the current one. Lanes come into use in order.
+    fn move_to(&mut self, canvas: &mut Canvas, lane: usize) -> io::Result<()> {
+        if let Some(&tid) = canvas.tids.get(lane) {
+            canvas.row.tid = tid;
+            return Ok(());
+        }
+        canvas.row.tid = match canvas.track {
+            // To viewers, thread 0 is the kernel's idle task, whatever its process.
+            Track::Thread(thread) if lane == 0 && thread.0 != 0 => thread.0.into(),
+            _ => self.invent(),
+        };
+        canvas.tids.push(canvas.row.tid);
+        let overlap = if lane > 0 { format!(" (overlap {lane})") } else { String::new() };
+        self.painter.row(canvas.row, &format!("{}{overlap}", canvas.track))
+    }
+
+    /// The host side's pid: the real one, unless it is unknown or another process has taken it.
+    fn host(&mut self, source: &Source) -> io::Result<u64> {
+        let (header, gaps) = (&source.scanned.header, &source.scanned.gaps);
+        let real = u64::from(header.pid);
+        let is_free = (1..=MAX_PID).contains(&real) && self.real_pids.insert(real);
+        let pid = if is_free { real } else { self.invent() };
+        self.painter.group(
+            pid,
+            &header.title(),
+            if gaps.is_empty() { "CPU" } else { "CPU, see warnings" },
+        )?;
+        gaps.iter().try_for_each(|gap| self.painter.warning(pid, gap))?;
+        Ok(pid)
+    }
+
+    fn device(&mut self, groups: &mut Groups, source: &Source, id: AgentId) -> io::Result<u64> {
+        if let Some(&pid) = groups.devices.get(&id) {
+            return Ok(pid);
+        }
+        let (pid, catalogue) = (self.invent(), &source.scanned.catalogue);
+        groups.devices.insert(id, pid);
+        let name = format!("{} of {}", catalogue.agent_name(id), source.scanned.header.title());
+        let label = catalogue.agent(id).map(|agent| format!("{} {}", agent.kind, agent.index).to_uppercase());
+        self.painter.group(pid, &name, &label.unwrap_or_default())?;
+        Ok(pid)
+    }
+
+    fn invent(&mut self) -> u64 {
+        self.last_invented += 1;
+        self.last_invented
+    }
+}

@@ -1,0 +1,109 @@
+//! The timeline that the `chrome` and `perfetto` exports both draw.
+//!
+//! This module decides what goes where: rows, slices, their arguments and flows. A [`Painter`]
+//! only spells that out in its format.
+
+mod lanes;
+mod layout;
+mod order;
+mod slice;
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+
+pub(super) use order::Flow;
+pub(super) use slice::{Slice, Value};
+
+use super::{Exported, Scanned};
+use crate::trace::Record;
+use crate::{Error, Folder, Name, Nanos};
+
+/// Linux hands out no process or thread id above this, so rows that we invent start here.
+pub(super) const MAX_PID: u64 = 1 << 22;
+
+/// A row of the timeline, in a group that stands for a process or one of its devices.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Row {
+    pub(super) pid: u64,
+    pub(super) tid: u64,
+}
+
+/// Whether a timeline shows the memory in use on each agent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Memory {
+    Shown,
+    Omitted,
+}
+
+/// Writes a timeline in one format. Times are nanoseconds since the timeline's start.
+///
+/// Groups and rows are named before they are used. A row's slices come by start, the longer
+/// first, and never overlap in part.
+pub(super) trait Painter {
+    fn group(&mut self, pid: u64, name: &str, label: &str) -> io::Result<()>;
+
+    fn row(&mut self, row: Row, name: &str) -> io::Result<()>;
+
+    /// Says what the trace of a process lacks.
+    fn warning(&mut self, pid: u64, text: &str) -> io::Result<()>;
+
+    fn slice(&mut self, row: Row, start: u64, length: u64, slice: &Slice) -> io::Result<()>;
+
+    /// Attaches one end of a flow to the latest slice, which is on `row` and starts at `start`.
+    fn flow(&mut self, row: Row, start: u64, flow: Flow) -> io::Result<()>;
+
+    /// Called only where memory is [shown](Memory::Shown).
+    fn memory_in_use(&mut self, _pid: u64, _time: u64, _bytes: u64) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A trace file that has been read once, and so is known to be sound.
+pub(super) struct Source<'a> {
+    file: &'a Path,
+    pub(super) scanned: Scanned,
+}
+
+/// All processes of a trace, ready to be drawn.
+pub(super) struct Timeline<'a> {
+    pub(super) sources: Vec<Source<'a>>,
+    pub(super) exported: Exported,
+    memory: Memory,
+    /// Time zero on each host: viewers round times as large as a clock's, and the clocks of two
+    /// hosts are unrelated.
+    bases: HashMap<Name, Nanos>,
+}
+
+impl<'a> Timeline<'a> {
+    /// Reads every file once, so that a corrupt one is refused before anything is written.
+    pub(super) fn scan(folder: &'a Folder, memory: Memory) -> Result<Self, Error> {
+        let (mut exported, mut sources, mut bases) = (Exported::new(folder), Vec::new(), HashMap::new());
+        for file in folder.trace_files()? {
+            let mut earliest = None;
+            let scanned = exported.scan(file, |record| {
+                let span = match record {
+                    Record::Allocation(allocation) if memory == Memory::Shown => Some(allocation.span),
+                    _ => record.span(),
+                };
+                earliest = span.and_then(order::first_time).into_iter().chain(earliest).min();
+            })?;
+            if let Some(time) = earliest {
+                let base = bases.entry(scanned.header.host.clone()).or_insert(time);
+                *base = time.min(*base);
+            }
+            sources.push(Source { file, scanned });
+        }
+        Ok(Self { sources, exported, memory, bases })
+    }
+
+    /// What the clock of a source's host read at time zero.
+    pub(super) fn base(&self, source: &Source) -> Nanos {
+        self.bases.get(&source.scanned.header.host).copied().unwrap_or_default()
+    }
+
+    pub(super) fn draw(&self, painter: &mut impl Painter) -> Result<(), Error> {
+        let mut layout = layout::Layout::new(painter, self.memory);
+        self.sources.iter().try_for_each(|source| layout.draw(source, self.base(source)))
+    }
+}

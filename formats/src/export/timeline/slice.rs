@@ -1,0 +1,178 @@
+//! A record's category, name and arguments, in Kineto's words.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use crate::trace::{Call, CallDetails, Catalogue, Copy, Direction, Dispatch, Marker, Record, Work};
+use crate::{Handle, KernelId, Name};
+
+#[derive(Default)]
+pub(in crate::export) struct Slice {
+    pub(in crate::export) category: &'static str,
+    pub(in crate::export) name: Name,
+    pub(in crate::export) args: Vec<(Cow<'static, str>, Value)>,
+}
+
+/// The value of one of a slice's arguments.
+pub(in crate::export) enum Value {
+    Number(u64),
+    Real(f64),
+    True,
+    Text(Name),
+    Extent([u32; 3]),
+}
+
+impl Slice {
+    fn arg(&mut self, key: impl Into<Cow<'static, str>>, value: Value) -> &mut Self {
+        self.args.push((key.into(), value));
+        self
+    }
+
+    fn optional(&mut self, key: &'static str, value: Option<Value>) -> &mut Self {
+        value.into_iter().fold(self, |slice, value| slice.arg(key, value))
+    }
+
+    fn number(&mut self, key: &'static str, value: impl Into<u64>) -> &mut Self {
+        self.arg(key, Value::Number(value.into()))
+    }
+
+    fn known(&mut self, key: &'static str, value: Option<impl Into<u64>>) -> &mut Self {
+        self.optional(key, value.map(|value| Value::Number(value.into())))
+    }
+
+    fn text(&mut self, key: &'static str, value: impl Into<Name>) -> &mut Self {
+        self.arg(key, Value::Text(value.into()))
+    }
+
+    /// `stream` is taken: to Kineto's readers it is the number of a track.
+    fn hip_stream(&mut self, stream: Option<Handle>) -> &mut Self {
+        self.optional("hip stream", stream.map(|Handle(stream)| Value::Text(format!("{stream:#x}").into())))
+    }
+
+    fn transfer(&mut self, bytes: u64, work: &Work) {
+        let duration = work.span.duration().filter(|&nanos| nanos > 0 && work.span.flaw().is_none());
+        let bandwidth = duration.map(|nanos| Value::Real(bytes as f64 / nanos as f64));
+        self.number("bytes", bytes).optional("memory bandwidth (GB/s)", bandwidth);
+    }
+}
+
+/// Describes the records of one process, one after another.
+pub(super) struct Describer<'a> {
+    catalogue: &'a Catalogue,
+    demangled: HashMap<KernelId, Name>,
+    slice: Slice,
+}
+
+impl<'a> Describer<'a> {
+    pub(super) fn new(catalogue: &'a Catalogue) -> Self {
+        Self { catalogue, demangled: HashMap::new(), slice: Slice::default() }
+    }
+
+    /// `stream` is the number of the record's track, if that is on a device.
+    pub(super) fn describe(
+        &mut self,
+        record: &Record,
+        details: Option<&CallDetails>,
+        stream: u64,
+    ) -> Option<&Slice> {
+        self.slice.args.clear();
+        if let Some(work) = record.work() {
+            self.work(record, work, stream);
+        }
+        (self.slice.category, self.slice.name) = match record {
+            Record::Call(call) => ("cuda_runtime", self.call(call, details)),
+            Record::Marker(marker) => ("user_annotation", self.marker(marker)),
+            Record::Dispatch(dispatch) => ("kernel", self.dispatch(dispatch)),
+            Record::Copy(copy) => ("gpu_memcpy", self.copy(copy)),
+            Record::Memset(memset) => {
+                self.slice.text("kind", "Memset").transfer(memset.bytes, &memset.work);
+                ("gpu_memset", "Memset (Device)".into())
+            }
+            // HolisticTraceAnalysis counts a wait as computation unless its name has "Sync" in it.
+            Record::Barrier(barrier) => ("cuda_sync", format!("Barrier Sync ({})", barrier.kind).into()),
+            _ => return None,
+        };
+        if let Some((span, flaw)) = record.span().and_then(|span| Some((span, span.flaw()?))) {
+            self.slice.text("flaw", format!("{flaw} times"));
+            self.slice.number("measured start", span.start.0).number("measured end", span.end.0);
+        }
+        Some(&self.slice)
+    }
+
+    fn call(&mut self, call: &Call, details: Option<&CallDetails>) -> Name {
+        self.slice
+            .known("External id", call.external.map(|id| id.0))
+            .number("cid", call.operation.0)
+            .number("correlation", call.id.0)
+            .known("parent", call.parent.map(|id| id.0));
+        if call.result != 0 {
+            self.slice.optional("status", self.catalogue.status(call).map(Value::Text));
+        }
+        if let Some(details) = details {
+            let kernel = details.kernel.map(|id| Value::Text(self.kernel_name(id)));
+            self.slice.known("size", details.bytes).hip_stream(details.stream).optional("kernel", kernel);
+            for argument in &details.arguments {
+                self.slice.arg(format!("arg {}", argument.name), Value::Text(argument.value.clone()));
+            }
+        }
+        self.catalogue.operation_name(call.operation)
+    }
+
+    fn marker(&mut self, marker: &Marker) -> Name {
+        self.slice
+            .known("External id", marker.external.map(|id| id.0))
+            .number("id", marker.id.0)
+            .known("parent", marker.parent.map(|id| id.0))
+            .optional("left open", marker.left_open.then_some(Value::True));
+        marker.text.clone()
+    }
+
+    fn work(&mut self, record: &Record, work: &Work, stream: u64) {
+        let device = record.agent().and_then(|id| self.catalogue.agent(id)).map(|agent| agent.index);
+        self.slice
+            .known("External id", work.external.map(|id| id.0))
+            .known("device", device)
+            .number("stream", stream)
+            .number("correlation", work.parent.unwrap_or(work.id).0)
+            .number("id", work.id.0)
+            .hip_stream(work.stream);
+        if let Some(packet) = record.packet() {
+            self.slice.number("queue", packet.queue.0).number("packet", packet.index);
+        }
+    }
+
+    fn dispatch(&mut self, dispatch: &Dispatch) -> Name {
+        // Kineto counts the grid in workgroups, where HSA counts work-items.
+        let groups = [0, 1, 2].map(|axis| dispatch.grid[axis].div_ceil(dispatch.workgroup[axis].max(1)));
+        let registers = self.catalogue.kernel(dispatch.kernel).and_then(|kernel| kernel.vgprs);
+        self.slice
+            .text("kind", "Dispatch Kernel")
+            .arg("grid", Value::Extent(groups))
+            .arg("block", Value::Extent(dispatch.workgroup))
+            .arg("work-items", Value::Extent(dispatch.grid))
+            .number("shared memory", dispatch.lds_size)
+            .known("scratch memory", Some(dispatch.scratch_size).filter(|&bytes| bytes > 0))
+            .known("registers per thread", registers);
+        self.kernel_name(dispatch.kernel)
+    }
+
+    fn copy(&mut self, copy: &Copy) -> Name {
+        let (kind, route) = match copy.direction {
+            Direction::HostToDevice => ("HtoD", "Host -> Device"),
+            Direction::DeviceToHost => ("DtoH", "Device -> Host"),
+            Direction::DeviceToDevice => ("DtoD", "Device -> Device"),
+            Direction::HostToHost => ("HtoH", "Host -> Host"),
+            Direction::Unknown => ("Unknown", "Unknown -> Unknown"),
+        };
+        self.slice
+            .text("kind", kind)
+            .text("from", self.catalogue.agent_name(copy.source))
+            .text("to", self.catalogue.agent_name(copy.destination))
+            .transfer(copy.bytes, &copy.work);
+        format!("Memcpy {kind} ({route})").into()
+    }
+
+    fn kernel_name(&mut self, id: KernelId) -> Name {
+        self.demangled.entry(id).or_insert_with(|| self.catalogue.demangled_name(id)).clone()
+    }
+}
