@@ -47,6 +47,8 @@ mod header;
 #[cfg(feature = "convert")]
 pub mod import;
 mod name;
+#[cfg(feature = "convert")]
+mod rcp;
 mod scalar;
 #[cfg(feature = "convert")]
 pub mod sheet;

@@ -13,7 +13,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod atp;
 mod chrome;
+mod csv;
+mod omissions;
 mod ordinals;
 mod perfetto;
 mod text;
@@ -21,8 +24,10 @@ mod timeline;
 
 use std::path::Path;
 
+pub use atp::atp;
 pub use chrome::chrome;
 pub use perfetto::perfetto;
+pub use csv::csv;
 pub use text::{Detail, text};
 
 use crate::trace::{Catalogue, Gaps, Reader, Record};

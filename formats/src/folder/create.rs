@@ -19,10 +19,18 @@ pub(crate) fn create_file(
     content: Content,
 ) -> Result<(PathBuf, File), Error> {
     fs::create_dir_all(folder).map_err(|error| Error::at(folder, error))?;
-    let plain = |&byte: &u8| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' };
-    let host: String = header.host.as_bytes().iter().take(64).map(plain).collect();
-    let stem = format!("{}-{}", if host.is_empty() { "host" } else { &host }, header.pid);
+    let stem = format!("{}-{}", plain_host(header), header.pid);
     claim(folder, &stem, &format!(".{}", content.extension()), |path| File::create_new(path))
+}
+
+/// The host's name as part of a file's.
+pub(crate) fn plain_host(header: &Header) -> String {
+    let plain = |&byte: &u8| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' };
+    if header.host.is_empty() {
+        "host".into()
+    } else {
+        header.host.as_bytes().iter().take(64).map(plain).collect()
+    }
 }
 
 /// Tries names until `create`, which must fail on one that exists, succeeds.

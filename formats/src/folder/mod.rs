@@ -27,6 +27,8 @@ use std::{env, fs, io, mem};
 pub(crate) use converted::Converted;
 pub(crate) use create::create_file;
 pub use create::create_fresh;
+#[cfg(feature = "convert")]
+pub(crate) use create::plain_host;
 pub use job::run_id;
 
 use crate::container::Content;

@@ -16,6 +16,7 @@
 //! # Ok::<(), hsalab_formats::Error>(())
 //! ```
 
+pub(crate) mod cell;
 mod lines;
 mod number;
 mod row;
