@@ -61,7 +61,7 @@ impl Header {
             pid: process::id(),
             image: image(),
             created: now(),
-            command: command(),
+            command: shorten(env::args_os().map(|word| word.as_os_str().into())),
             rank: place.map(|place| place.rank),
             world_size: place.and_then(|place| place.size),
             origin: None,
@@ -85,13 +85,14 @@ pub(crate) fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64)
 }
 
-fn command() -> Vec<Name> {
+/// As much of a command line as a header holds.
+pub(crate) fn shorten(command: impl IntoIterator<Item = Name>) -> Vec<Name> {
     let mut used = 0;
     let fits = |word: &Name| {
         used += word.as_bytes().len() + 1;
         used <= MAX_COMMAND
     };
-    env::args_os().map(|word| word.as_os_str().into()).take_while(fits).collect()
+    command.into_iter().take_while(fits).collect()
 }
 
 /// A digest of the random bytes that the kernel gives each `exec`. The mock and the tracer share

@@ -18,7 +18,10 @@ mod atp;
 mod builder;
 mod csv;
 mod detect;
+mod json;
+mod kineto;
 mod native;
+mod rocprof;
 mod source;
 
 use std::path::Path;
@@ -61,7 +64,8 @@ fn convert(origin: Origin, sources: &[Source], converted: &mut Converted) -> Res
     match origin {
         Origin::RocprofCsv => csv::read(sources, &mut builder)?,
         Origin::Atp => each(sources, &mut builder, atp::read)?,
-        _ => return Err(refusal(format!("{origin} cannot be read"))),
+        Origin::RocprofJson => each(sources, &mut builder, rocprof::read)?,
+        Origin::Kineto | Origin::Unknown => each(sources, &mut builder, kineto::read)?,
     }
     sources.iter().filter(|source| source.was_cut()).for_each(|source| builder.truncated(source));
     builder.finish(converted)

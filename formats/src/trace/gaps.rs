@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Catalogue, LossCause, Record, Runtime, Unfinished};
-use crate::Flaw;
 use crate::container::Condition;
+use crate::{Flaw, Name};
 
 /// How much unfinished work is named. The rest is counted.
 const NAMED: usize = 8;
@@ -16,6 +16,7 @@ pub struct Gaps {
     flawed: BTreeMap<Flaw, u64>,
     unfinished: Vec<Unfinished>,
     unnamed: u64,
+    reported: Vec<Name>,
     open_ranges: u64,
     newer_runtime: Option<Runtime>,
 }
@@ -24,6 +25,9 @@ impl Gaps {
     /// Takes note of one record.
     pub fn observe(&mut self, record: &Record) {
         match record {
+            Record::Loss(loss) if loss.cause == LossCause::Reported && self.reported.len() < 4 * NAMED => {
+                self.reported.push(loss.detail.clone())
+            }
             Record::Loss(loss) => {
                 let total = self.lost.entry(loss.cause).or_default();
                 *total = total.saturating_add(loss.records);
@@ -59,6 +63,7 @@ impl Gaps {
             LossCause::SourceTruncated => "incomplete: the file is truncated".to_owned(),
             _ => format!("{} lost: {cause}", counted(lost, "record")),
         }));
+        lines.extend(self.reported.iter().map(Name::to_string));
         lines.extend(self.unfinished.iter().map(|work| describe_unfinished(work, catalogue)));
         if self.unnamed > 0 {
             lines.push(format!("never finished: {} more", self.unnamed));

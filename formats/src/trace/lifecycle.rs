@@ -96,6 +96,8 @@ kinds! {
         Untraceable = 3 as "could not be traced",
         /// The file that the trace was imported from ends early. Nobody knows how much it lacks.
         SourceTruncated = 4 as "source truncated",
+        /// The file that the trace was imported from tells of a gap, in the words of the detail.
+        Reported = 5 as "reported by source",
     }
 
     /// The reason for an [`End`].

@@ -13,14 +13,17 @@ pub(super) struct Cause {
     bytes: Option<u64>,
 }
 
+/// The rank of a record that only lends its fields to another.
+pub(super) const SUPPLEMENT: u64 = 0;
+
 /// Sorts a call before its details, and those before what it caused.
 pub(super) fn key(record: &Record) -> [u64; 2] {
     let (id, rank) = match record {
-        Record::Call(call) => (Some(call.id), 0),
-        Record::Marker(marker) => (Some(marker.id), 1),
-        Record::CallDetails(details) => (Some(details.call), 2),
-        Record::Allocation(allocation) => (allocation.parent, 3),
-        _ => (record.work().and_then(|work| work.parent), 3),
+        Record::Call(call) => (Some(call.id), 1),
+        Record::Marker(marker) => (Some(marker.id), 2),
+        Record::CallDetails(details) => (Some(details.call), 3),
+        Record::Allocation(allocation) => (allocation.parent, 4),
+        _ => (record.work().and_then(|work| work.parent), 4),
     };
     [id.unwrap_or_default().0, rank]
 }
@@ -37,7 +40,7 @@ pub(super) fn other_id(record: &Record) -> u64 {
 
 /// Completes records that come in the order of their [`key`]. Fresh ids follow `last_id`.
 pub(super) fn join(
-    records: impl Iterator<Item = Result<Record, Error>>,
+    records: impl Iterator<Item = Result<([u64; 3], Record), Error>>,
     mut last_id: u64,
     mut emit: impl FnMut(&Record, Option<Cause>) -> Result<(), Error>,
 ) -> Result<(), Error> {
@@ -46,9 +49,16 @@ pub(super) fn join(
         CorrelationId(last_id)
     };
     let mut cause: Option<Cause> = None;
+    let mut supplement = None;
     for record in records {
-        let mut record = record?;
-        let [correlation, _] = key(&record);
+        let ([_, correlation, rank], mut record) = record?;
+        if rank == SUPPLEMENT {
+            supplement = Some((correlation, record));
+            continue;
+        }
+        if let Some((_, part)) = supplement.as_ref().filter(|(id, _)| *id == correlation) {
+            borrow(&mut record, part);
+        }
         cause = cause.filter(|cause| cause.id.0 == correlation);
         match &mut record {
             Record::Call(Call { id, thread, span, external, .. })
@@ -84,6 +94,17 @@ pub(super) fn join(
         emit(&record, cause)?;
     }
     Ok(())
+}
+
+fn borrow(record: &mut Record, part: &Record) {
+    match (record, part) {
+        (Record::Marker(marker), Record::Marker(part)) => marker.text = part.text.clone(),
+        (Record::Dispatch(dispatch), Record::Dispatch(part)) => {
+            (dispatch.grid, dispatch.workgroup) = (part.grid, part.workgroup);
+            dispatch.lds_size = dispatch.lds_size.max(part.lds_size);
+        }
+        _ => {}
+    }
 }
 
 fn complete(work: &mut Work, cause: Option<Cause>, fresh: impl FnOnce() -> CorrelationId) {

@@ -10,7 +10,7 @@
 //! | `Work::id` | fresh if 0 |
 //! | `Packet::index` | counted by start time if [`UNNUMBERED`] |
 //!
-//! Calls and markers without a parent get the one that encloses them on their thread.
+//! A free without a size or an agent gets those of its block. Calls and markers without a parent get the one that encloses them on their thread.
 
 mod definitions;
 mod join;
@@ -123,6 +123,19 @@ impl Builder {
         self.records.push([id.0 as u64, correlation, rank], &record)
     }
 
+    /// Adds part of a record that the file has elsewhere: a `Dispatch` gives its shape to those with
+    /// its parent, and a `Marker` its text to the one with its id.
+    pub(super) fn supplement(&mut self, id: ProcessId, part: impl Into<Record>) -> Result<(), Error> {
+        let part = part.into();
+        if let Record::Marker(marker) = &part {
+            definitions::limit_name(marker.text.as_bytes())?;
+        }
+        match join::key(&part) {
+            [0, _] => Ok(()),
+            [correlation, _] => self.records.push([id.0 as u64, correlation, join::SUPPLEMENT], &part),
+        }
+    }
+
     /// Counts one thing that a trace has no place for. `what` is its kind, such as `python_function`.
     pub(super) fn skip(&mut self, source: &Source, what: impl AsRef<[u8]>) {
         let kinds = self.skipped.entry(source.path().to_owned()).or_default();
@@ -153,7 +166,7 @@ impl Builder {
         for (index, mut process) in self.processes.into_iter().enumerate() {
             let is_own =
                 |item: &Result<([u64; 3], _), _>| !matches!(item, Ok((key, _)) if key[0] != index as u64);
-            let own = std::iter::from_fn(|| records.next_if(is_own)).map(|item| Ok(item?.1));
+            let own = std::iter::from_fn(|| records.next_if(is_own));
             process.header.origin = Some(self.origin);
             let file = File::create_new(converted.add(&process.source)).map_err(Converted::no_room)?;
             process.write(own, file)?;
@@ -163,7 +176,11 @@ impl Builder {
 }
 
 impl Process {
-    fn write(self, records: impl Iterator<Item = Result<Record, Error>>, file: File) -> Result<(), Error> {
+    fn write(
+        self,
+        records: impl Iterator<Item = Result<([u64; 3], Record), Error>>,
+        file: File,
+    ) -> Result<(), Error> {
         let mut writer = Writer::new(file, &self.header)?;
         let failed = |error: crate::WriteError| match error.cause.kind() {
             std::io::ErrorKind::InvalidInput => Error::at(&self.source, error),

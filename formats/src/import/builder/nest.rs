@@ -6,11 +6,15 @@ use std::collections::HashMap;
 use super::UNNUMBERED;
 use super::join::Cause;
 use crate::sort::Sorter;
-use crate::trace::{Barrier, Call, Copy, Dispatch, Marker, MarkerKind, Memset, Record};
-use crate::{CorrelationId, Error, QueueId, Span};
+use crate::trace::{
+    Allocation, AllocationKind, Barrier, Call, Copy, Dispatch, Marker, MarkerKind, Memset, Record,
+};
+use crate::{Address, AgentId, CorrelationId, Error, QueueId, Span};
 
 /// Calls and ranges that lie deeper than this get no children.
 const MAX_DEPTH: usize = 256;
+/// How many live blocks are remembered for their frees.
+const MAX_BLOCKS: usize = 900_000;
 /// In place of a thread in the key of what happens on none.
 const NO_THREAD: u64 = u64::MAX;
 
@@ -46,7 +50,7 @@ impl Timeline {
     ) -> Result<(), Error> {
         // What has begun on the current thread and may enclose what follows, the outermost first.
         let mut open: Vec<(u64, CorrelationId, Span, Option<Call>)> = Vec::new();
-        let mut packets = HashMap::new();
+        let (mut packets, mut blocks) = (HashMap::new(), HashMap::new());
         for item in self.0.finish()? {
             let ([thread, start, end, _], mut record) = item?;
             let span = Span::new(start, !end);
@@ -70,6 +74,7 @@ impl Timeline {
                         open.push((thread, marker.id, span, None));
                     }
                 }
+                Record::Allocation(allocation) => size_free(allocation, &mut blocks),
                 work => number_packet(work, &mut packets),
             }
             write(&record)?;
@@ -81,6 +86,19 @@ impl Timeline {
 /// What takes no time at the very end of another thing is taken to follow it.
 fn encloses(outer: Span, inner: Span) -> bool {
     outer.contains(inner) && inner.start < outer.end
+}
+
+fn size_free(allocation: &mut Allocation, blocks: &mut HashMap<Address, (u64, Option<AgentId>)>) {
+    if allocation.kind != AllocationKind::Free {
+        if blocks.len() < MAX_BLOCKS {
+            blocks.insert(allocation.address, (allocation.bytes, allocation.agent));
+        }
+    } else if let Some((bytes, agent)) = blocks.remove(&allocation.address) {
+        allocation.agent = allocation.agent.or(agent);
+        if allocation.bytes == 0 {
+            allocation.bytes = bytes;
+        }
+    }
 }
 
 fn number_packet(record: &mut Record, counts: &mut HashMap<QueueId, u64>) {

@@ -1,0 +1,115 @@
+//! Calls and markers.
+
+use super::event::{dimensions, work_items};
+use super::{Event, Reader};
+use crate::import::builder::ProcessId;
+use crate::import::json::Object;
+use crate::trace::{Argument, ArgumentKind, Call, CallDetails, Dispatch, Marker, MarkerKind, Returns, Work};
+use crate::{CorrelationId, Error, ExternalId, Handle};
+
+/// The launches whose `grid` Kineto copies from an argument that counts work-items.
+const LAUNCHES_BY_WORK_ITEM: [&[u8]; 2] = [b"hipExtModuleLaunchKernel", b"hipHccModuleLaunchKernel"];
+/// The parameters that Kineto gives of copies, fills and allocations, beyond their size and stream.
+const POINTERS: [&[u8]; 3] = [b"src", b"dst", b"ptr"];
+
+impl Reader<'_> {
+    pub(super) fn call(&mut self, event: &Event) -> Result<(), Error> {
+        let (process, args, name) = (self.host_process(event)?, event.object("args")?, event.text("name"));
+        let id = CorrelationId(args.number("correlation")?);
+        let call = Call {
+            id,
+            parent: self.stated(&args, "parent")?,
+            external: external(&args)?,
+            thread: self.thread(event),
+            operation: self.builder.definitions(process).operation(&name)?.id,
+            span: event.span(&args)?,
+            result: self.failure(process, &name, &args)?,
+        };
+        self.builder.push(process, call)?;
+        if id.0 == 0 {
+            return Ok(());
+        }
+        let details = self.details(process, &args)?;
+        if details != CallDetails::default() {
+            self.builder.push(process, details.call(id))?;
+        }
+        match dimensions(&args, "grid")?.zip(dimensions(&args, "block")?) {
+            Some((grid, workgroup)) if !self.preface.is_ours => {
+                let grid =
+                    if LAUNCHES_BY_WORK_ITEM.contains(&&*name) { grid } else { work_items(grid, workgroup) };
+                let (work, lds_size) = (Work::default().parent(Some(id)), args.number("shared memory")?);
+                self.builder
+                    .supplement(process, Dispatch { work, grid, workgroup, lds_size, ..Dispatch::default() })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The result of a call that failed. A status that comes only by name gets a code made from that.
+    fn failure(&mut self, process: ProcessId, function: &[u8], args: &Object) -> Result<u64, Error> {
+        let Some(status) = args.get("status") else { return Ok(0) };
+        let (name, definitions) = (status.spelling(), self.builder.definitions(process));
+        let operation = definitions.operation(function)?;
+        operation.returns = Returns::Status;
+        let domain = operation.domain;
+        let code =
+            status.scaled(0).map_or_else(|| 1 << 32 | u64::from(crc32fast::hash(&name)), |code| code as u64);
+        definitions.status(domain, code, &name)?;
+        Ok(code)
+    }
+
+    fn details(&mut self, process: ProcessId, args: &Object) -> Result<CallDetails, Error> {
+        let arguments = args.members().filter_map(|(key, value)| {
+            let name = key.strip_prefix(b"arg ").or(POINTERS.contains(&key).then_some(key))?;
+            let value = value.spelling();
+            let kind = if value.starts_with(b"0x") { ArgumentKind::Opaque } else { ArgumentKind::Plain };
+            Some(Argument { name: name.into(), value: (&*value).into(), kind })
+        });
+        let definitions = self.builder.definitions(process);
+        let kernel =
+            args.get("kernel").map(|name| definitions.kernel(&name.spelling()).map(|kernel| kernel.id));
+        Ok(CallDetails {
+            arguments: arguments.collect(),
+            bytes: args.optional("size")?,
+            stream: self.stream(args)?,
+            kernel: kernel.transpose()?,
+            ..CallDetails::default()
+        })
+    }
+
+    pub(super) fn marker(&mut self, event: &Event) -> Result<(), Error> {
+        let (process, args) = (self.host_process(event)?, event.object("args")?);
+        let span = event.span(&args)?;
+        let kind = match &*args.text("kind") {
+            b"process-range" => MarkerKind::ProcessRange,
+            b"range" => MarkerKind::ThreadRange,
+            b"mark" => MarkerKind::Mark,
+            _ if event.get("dur").is_none() => MarkerKind::Mark,
+            _ => MarkerKind::ThreadRange,
+        };
+        let marker = Marker {
+            id: self.stated(&args, "id")?.unwrap_or_default(),
+            parent: self.stated(&args, "parent")?,
+            external: external(&args)?,
+            thread: self.thread(event),
+            kind,
+            text: event.name("name"),
+            span,
+            left_open: *args.text("left open") == *b"true",
+        };
+        self.builder.push(process, marker)
+    }
+
+    /// An id that only an export has; in another file the key may mean anything.
+    pub(super) fn stated(&self, args: &Object, key: &str) -> Result<Option<CorrelationId>, Error> {
+        Ok(if self.preface.is_ours { args.optional(key)?.map(CorrelationId) } else { None })
+    }
+
+    pub(super) fn stream(&self, args: &Object) -> Result<Option<Handle>, Error> {
+        Ok(args.optional(if self.preface.is_ours { "hip stream" } else { "stream" })?.map(Handle))
+    }
+}
+
+pub(super) fn external(args: &Object) -> Result<Option<ExternalId>, Error> {
+    Ok(args.optional("External id")?.or(args.optional("external id")?).map(ExternalId))
+}
