@@ -1,14 +1,30 @@
-//! Reads a process's files into a report.
+//! Reads a trace's files into a report.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use hsalab_formats::sort::Sorter;
 use hsalab_formats::trace::{self, AgentKind, Catalogue, Gaps, Record};
-use hsalab_formats::{AgentId, Error, KernelId, Name, OperationId, Span, truth};
+use hsalab_formats::{AgentId, Error, Folder, KernelId, Name, OperationId, Span, truth};
 
-use super::statistics::{Coverage, Durations, measured};
+use super::busy::Occupancy;
+use super::latency::{Latencies, Launches};
+use super::memory::Ledger;
+use super::statistics::{Durations, measured, widen};
 use super::{Device, Process, Report, Transfers};
+
+pub(super) fn report(trace: &Folder) -> Result<Report, Error> {
+    let mut report = Report { path: trace.path().to_owned(), warnings: trace.warnings(), ..Report::default() };
+    let (mut occupancy, mut latencies) = (Occupancy::new(), Latencies::new());
+    for file in trace.trace_files()? {
+        report.add_trace(file, &mut occupancy, &mut latencies)?;
+    }
+    report.window = occupancy.finish(&mut report.processes)?;
+    report.latencies = latencies.finish()?;
+    for file in trace.processes().iter().filter_map(|process| process.truth.as_deref()) {
+        report.add_truth(file)?;
+    }
+    Ok(report)
+}
 
 /// One file's figures, by the ids that mean something only in that file.
 #[derive(Default)]
@@ -18,50 +34,33 @@ struct Tally {
     /// How often each operation returned each status other than success.
     unsuccessful: HashMap<(OperationId, Name), u64>,
     kernels: HashMap<KernelId, Durations>,
-    devices: BTreeMap<AgentId, Device>,
-    /// Agent, start and end of all that keeps a device busy.
-    busy: Sorter<3>,
+    devices: BTreeMap<Option<AgentId>, Device>,
     extent: Option<Span>,
     runtime: Option<Name>,
 }
 
 impl Report {
-    pub(super) fn add_trace(&mut self, file: &Path) -> Result<(), Error> {
+    fn add_trace(&mut self, file: &Path, occupancy: &mut Occupancy, latencies: &mut Latencies) -> Result<(), Error> {
         let (mut reader, mut tally) = (trace::Reader::open(file)?, Tally::default());
-        while let Some(record) = reader.next() {
-            self.add_record(&record?, reader.catalogue(), &mut tally)?;
+        let (mut launches, mut ledger) = (Launches::new(), Ledger::new());
+        while let Some(record) = reader.next().transpose()? {
+            self.add_record(&record, reader.catalogue(), &mut tally);
+            occupancy.observe(self.processes.len(), &record)?;
+            launches.observe(&record)?;
+            ledger.observe(&record)?;
         }
-        let (header, catalogue) = (reader.header(), reader.catalogue());
-        let gaps = tally.gaps.describe(reader.condition(), catalogue);
-        self.warnings.extend(gaps.iter().map(|gap| format!("{}: {gap}", header.title())));
-        for (id, durations) in tally.calls {
-            let operation = catalogue.operation(id);
-            let domain = operation.map(|operation| operation.domain).unwrap_or_default();
-            let name = catalogue.operation_name(id);
-            self.calls.entry(domain).or_default().entry(name).or_default().merge(durations);
+        launches.finish(reader.catalogue(), latencies)?;
+        for (agent, memory) in ledger.finish()? {
+            tally.devices.entry(agent).or_default().memory = Some(memory);
         }
-        for ((id, status), count) in tally.unsuccessful {
-            *self.unsuccessful.entry(format!("{}: {status}", catalogue.operation_name(id))).or_default() +=
-                count;
-        }
-        for (id, durations) in tally.kernels {
-            self.kernels.entry(catalogue.demangled_name(id)).or_default().merge(durations);
-        }
-        self.processes.push(Process {
-            header: header.clone(),
-            runtime: tally.runtime,
-            elapsed: tally.extent.and_then(Span::duration),
-            devices: finish_devices(tally.devices, tally.busy, catalogue)?,
-        });
+        self.add_tally(tally, &reader);
         Ok(())
     }
 
-    fn add_record(&mut self, record: &Record, catalogue: &Catalogue, tally: &mut Tally) -> Result<(), Error> {
+    fn add_record(&mut self, record: &Record, catalogue: &Catalogue, tally: &mut Tally) {
         tally.gaps.observe(record);
-        let span = record.span().filter(|span| span.flaw().is_none());
-        if let Some(span) = span {
-            let extent = tally.extent.get_or_insert(span);
-            *extent = Span { start: extent.start.min(span.start), end: extent.end.max(span.end) };
+        if let Some(span) = record.span().filter(|span| span.flaw().is_none()) {
+            widen(&mut tally.extent, span);
         }
         match record {
             Record::Call(call) => {
@@ -75,22 +74,45 @@ impl Report {
             Record::Marker(marker) => self.add_marker(&marker.text, marker.span),
             Record::Dispatch(dispatch) => {
                 tally.kernels.entry(dispatch.kernel).or_default().add(dispatch.work.span);
-                tally.devices.entry(dispatch.packet.agent).or_default().kernels += 1;
+                tally.devices.entry(record.agent()).or_default().kernels += 1;
             }
             Record::Copy(copy) => {
                 self.copies.entry(copy.direction).or_default().add(copy.bytes, copy.work.span);
-                tally.devices.entry(record.agent().unwrap_or(copy.source)).or_default().copies += 1;
+                tally.devices.entry(record.agent()).or_default().copies += 1;
             }
-            Record::Memset(memset) => self.memsets.add(memset.bytes, memset.work.span),
+            Record::Memset(memset) => {
+                self.memsets.add(memset.bytes, memset.work.span);
+                tally.devices.entry(record.agent()).or_default();
+            }
             Record::Runtime(runtime) => tally.runtime = Some(runtime.library.clone()),
-            // A barrier only waits.
-            Record::Barrier(_) => return Ok(()),
             _ => {}
         }
-        match record.agent().zip(span) {
-            Some((agent, span)) => tally.busy.push([agent.0.into(), span.start.0, span.end.0], &()),
-            None => Ok(()),
+    }
+
+    /// Adds the figures of a file that `reader` has finished, under names in place of its ids.
+    fn add_tally(&mut self, mut tally: Tally, reader: &trace::Reader) {
+        let (header, catalogue) = (reader.header(), reader.catalogue());
+        let gaps = tally.gaps.describe(reader.condition(), catalogue);
+        self.warnings.extend(gaps.iter().map(|gap| format!("{}: {gap}", header.title())));
+        // In order of id, so that rounding in the spread is the same each time.
+        for (id, durations) in BTreeMap::from_iter(tally.calls) {
+            let domain = catalogue.operation(id).map(|operation| operation.domain).unwrap_or_default();
+            let name = catalogue.operation_name(id);
+            self.calls.entry(domain).or_default().entry(name).or_default().merge(durations);
         }
+        for (id, durations) in BTreeMap::from_iter(tally.kernels) {
+            self.kernels.entry(catalogue.demangled_name(id)).or_default().merge(durations);
+        }
+        for ((id, status), count) in tally.unsuccessful {
+            *self.unsuccessful.entry((catalogue.operation_name(id), status)).or_default() += count;
+        }
+        name_devices(&mut tally.devices, catalogue);
+        self.processes.push(Process {
+            header: header.clone(),
+            runtime: tally.runtime,
+            elapsed: tally.extent.and_then(Span::duration),
+            devices: tally.devices,
+        });
     }
 
     fn add_marker(&mut self, text: &Name, span: Span) {
@@ -101,7 +123,7 @@ impl Report {
         self.markers.entry(row).or_default().add(span);
     }
 
-    pub(super) fn add_truth(&mut self, file: &Path) -> Result<(), Error> {
+    fn add_truth(&mut self, file: &Path) -> Result<(), Error> {
         for record in truth::Reader::open(file)? {
             let incident = match record? {
                 truth::Record::Machine(machine) => {
@@ -127,29 +149,24 @@ impl Report {
 impl Transfers {
     fn add(&mut self, bytes: u64, span: Span) {
         self.durations.add(span);
-        self.bytes += bytes as f64;
-        self.timed_bytes += measured(span).map_or(0.0, |_| bytes as f64);
+        self.bytes += u128::from(bytes);
+        self.timed_bytes += measured(span).map_or(0, |_| bytes.into());
+    }
+
+    /// In bytes per second of transfer. Some formats have no sizes, and so no bandwidth.
+    pub(super) fn bandwidth(&self) -> Option<f64> {
+        let (bytes, nanos) = (self.timed_bytes, self.durations.total);
+        (bytes > 0 && nanos > 0).then(|| bytes as f64 / nanos as f64 * 1e9)
     }
 }
 
-/// Every GPU, idle or not, and any other agent that did work, with its name and busy time.
-fn finish_devices(
-    mut devices: BTreeMap<AgentId, Device>,
-    busy: Sorter<3>,
-    catalogue: &Catalogue,
-) -> Result<Vec<Device>, Error> {
-    let mut coverage = BTreeMap::<AgentId, Coverage>::new();
-    for entry in busy.finish()? {
-        let ([agent, start, end], ()) = entry?;
-        coverage.entry(AgentId(agent as u32)).or_default().add(start, end);
+/// Adds the idle GPUs, and says what each device is.
+fn name_devices(devices: &mut BTreeMap<Option<AgentId>, Device>, catalogue: &Catalogue) {
+    for gpu in catalogue.agents().filter(|agent| agent.kind == AgentKind::Gpu) {
+        devices.entry(Some(gpu.id)).or_default();
     }
-    let gpus = catalogue.agents().filter(|agent| agent.kind == AgentKind::Gpu).map(|agent| agent.id);
-    gpus.chain(coverage.keys().copied()).for_each(|id| _ = devices.entry(id).or_default());
-    let finish = |(id, device)| {
-        let mut name = catalogue.agent_name(id);
-        let names = catalogue.agent(id).into_iter().flat_map(|agent| [&agent.name, &agent.product]);
-        name.extend(names.filter(|part| !part.is_empty()).map(|part| format!("  {part}")));
-        Device { name, busy: coverage.get(&id).map_or(0, |covered| covered.nanos), ..device }
-    };
-    Ok(devices.into_iter().map(finish).collect())
+    for (id, device) in devices {
+        device.label = id.map_or_else(|| "unknown".to_owned(), |id| catalogue.agent_name(id));
+        device.agent = id.and_then(|id| catalogue.agent(id)).cloned().unwrap_or_default();
+    }
 }

@@ -1,19 +1,31 @@
-//! A summary of a trace, to read in a terminal.
+//! A summary of a trace, to read in a terminal or from a script.
 
+mod busy;
 mod gather;
+mod json;
+mod latency;
+mod memory;
 mod render;
+mod shorten;
 mod statistics;
 mod table;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod units;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use hsalab_formats::trace::{Direction, Domain};
-use hsalab_formats::{Error, Folder, Header, Name, truth};
+use busy::Track;
+use hsalab_formats::trace::{Agent, Direction, Domain};
+use hsalab_formats::{AgentId, Error, Folder, Header, Name, truth};
+use latency::Latency;
+use memory::Memory;
 use statistics::Durations;
+
+/// What each of the sorts that run side by side holds in memory, in bytes.
+const SORT_BUDGET: usize = 16 << 20;
 
 /// What a trace lacks, and then where its time went.
 ///
@@ -30,23 +42,44 @@ use statistics::Durations;
 /// let report = Report::of(&Folder::open(output.path())?)?;
 /// assert!(report.warnings()[0].contains("incomplete"));
 /// assert!(report.to_string().contains("0 calls, 0 kernels, 0 copies"));
+/// assert!(report.to_json().contains(r#""kernels": []"#));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone, Default)]
 pub struct Report {
     path: PathBuf,
-    /// How many rows a table of durations names.
-    rows: usize,
+    layout: Layout,
     warnings: Vec<String>,
     machines: Vec<truth::Machine>,
     processes: Vec<Process>,
     calls: BTreeMap<Domain, BTreeMap<Name, Durations>>,
-    unsuccessful: BTreeMap<String, u64>,
+    /// How often each function returned each status other than success.
+    unsuccessful: BTreeMap<(Name, Name), u64>,
     kernels: BTreeMap<Name, Durations>,
     markers: BTreeMap<Name, Durations>,
     copies: BTreeMap<Direction, Transfers>,
     memsets: Transfers,
+    /// By the function that launched the kernels.
+    latencies: BTreeMap<Name, Latency>,
+    /// The length of the timeline, in nanoseconds.
+    window: u64,
     incidents: BTreeMap<String, u64>,
+}
+
+/// How the text is laid out.
+#[derive(Debug, Clone, Copy)]
+struct Layout {
+    /// How many rows a table names.
+    rows: usize,
+    /// In terminal columns.
+    width: usize,
+    has_full_names: bool,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self { rows: 20, width: 120, has_full_names: false }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -55,49 +88,64 @@ struct Process {
     runtime: Option<Name>,
     /// From its first record to its last, in nanoseconds.
     elapsed: Option<u64>,
-    devices: Vec<Device>,
+    /// Memory that the trace gives no owner is under `None`.
+    devices: BTreeMap<Option<AgentId>, Device>,
 }
 
 /// One process's use of one agent.
 #[derive(Debug, Clone, Default)]
 struct Device {
-    name: String,
+    /// Such as `gpu0`.
+    label: String,
+    agent: Agent,
     kernels: u64,
     copies: u64,
     /// For how many nanoseconds at least one kernel, copy or fill was running.
     busy: u64,
+    memory: Option<Memory>,
+    /// The busy nanoseconds in each equal part of the timeline.
+    tracks: BTreeMap<Track, Vec<u64>>,
 }
 
 #[derive(Debug, Clone, Default)]
 struct Transfers {
     durations: Durations,
-    bytes: f64,
+    bytes: u128,
     /// The bytes of the transfers whose times are sound.
-    timed_bytes: f64,
+    timed_bytes: u128,
 }
 
 impl Report {
     /// Reads every process of `trace` once, in memory that does not grow with its length.
     pub fn of(trace: &Folder) -> Result<Self, Error> {
-        let mut report =
-            Self { path: trace.path().to_owned(), rows: 20, warnings: trace.warnings(), ..Self::default() };
-        for file in trace.trace_files()? {
-            report.add_trace(file)?;
-        }
-        for file in trace.processes().iter().filter_map(|process| process.truth.as_deref()) {
-            report.add_truth(file)?;
-        }
-        Ok(report)
+        gather::report(trace)
     }
 
     /// Names the `rows` costliest entries of each table, in place of 20. The rest share one row.
     #[must_use]
     pub fn with_rows(self, rows: usize) -> Self {
-        Self { rows, ..self }
+        Self { layout: Layout { rows, ..self.layout }, ..self }
+    }
+
+    /// Fits the tables into this many terminal columns, in place of 120.
+    #[must_use]
+    pub fn with_width(self, width: usize) -> Self {
+        Self { layout: Layout { width, ..self.layout }, ..self }
+    }
+
+    /// Shortens no name and leaves out no column, however long that makes a line.
+    #[must_use]
+    pub fn with_full_names(self) -> Self {
+        Self { layout: Layout { has_full_names: true, ..self.layout }, ..self }
     }
 
     /// One line for each loss or incompleteness; none if the trace is whole.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// Every row, with whole names and integer nanoseconds, in the layout of `docs/report.md`.
+    pub fn to_json(&self) -> String {
+        json::text(self)
     }
 }

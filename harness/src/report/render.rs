@@ -1,20 +1,19 @@
 //! A report as text for a terminal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use anstyle::{AnsiColor, Style};
 use hsalab_formats::Name;
 
-use super::statistics::Durations;
+use super::statistics::{Durations, costliest_first};
 use super::table::{HEADING, Table};
-use super::units::{bandwidth, count, share, size, time};
-use super::{Process, Report};
+use super::units::{bandwidth, count, counted, share, size, time};
+use super::{Device, Process, Report, shorten};
 
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
-
-/// How much of a command line is shown, in characters.
-const MAX_COMMAND: usize = 70;
+/// The width of the summary's labels.
+const LABEL: usize = 9;
 
 impl Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -26,20 +25,26 @@ impl Display for Report {
         }
         self.write_summary(f)?;
         self.device_table().fmt(f)?;
-        self.duration_table("Kernels", &self.kernels).fmt(f)?;
+        self.write_timeline(f)?;
+        self.duration_table("Kernels", &self.kernels).of_kernels().fmt(f)?;
+        self.latency_table().fmt(f)?;
         self.transfer_table().fmt(f)?;
         self.duration_table("Markers", &self.markers).fmt(f)?;
         for (domain, calls) in self.calls.iter().rev() {
             self.duration_table(&format!("{} calls", domain.to_string().to_uppercase()), calls).fmt(f)?;
         }
-        count_table("Calls that returned a status other than success", &self.unsuccessful).fmt(f)?;
-        count_table("Incidents on the mock", &self.incidents).fmt(f)
+        let statuses = self.unsuccessful.iter().map(|((call, status), n)| (format!("{call}: {status}"), n));
+        self.count_table("Calls that returned a status other than success", statuses).fmt(f)?;
+        self.count_table("Incidents on the mock", &self.incidents).fmt(f)
     }
 }
 
 impl Report {
     fn write_summary(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut line = |label: &str, text: &dyn Display| writeln!(f, "{HEADING}{label:<8}{HEADING:#} {text}");
+        let room = if self.layout.has_full_names { usize::MAX } else { self.layout.width.max(40) - LABEL };
+        let mut line = |label: &str, text: &dyn Display| {
+            writeln!(f, "{HEADING}{label:<LABEL$}{HEADING:#}{}", shorten::text(&text.to_string(), room))
+        };
         line("Trace", &Name::from(self.path.as_path()))?;
         for machine in &self.machines {
             let (gpus, gpu, rocm, seed) = (machine.gpus, &machine.gpu, &machine.rocm, machine.seed);
@@ -49,86 +54,134 @@ impl Report {
         if let Some(library) = runtime.filter(|library| self.machines.is_empty() && !library.is_empty()) {
             line("Runtime", library)?;
         }
-        self.processes.iter().try_for_each(|process| line("Process", process))?;
+        let (shown, rest) = self.top(&self.processes);
+        let mut commands = BTreeSet::from([String::new()]);
+        for process in shown {
+            if commands.insert(process.command()) {
+                line("Command", &process.command())?;
+            }
+            line("Process", process)?;
+        }
+        if !rest.is_empty() {
+            line("Process", &others(rest))?;
+        }
+        line("Records", &self.totals())
+    }
+
+    fn totals(&self) -> String {
         let calls = self.calls.values().flat_map(BTreeMap::values).map(|calls| calls.count).sum();
         let kernels = self.kernels.values().map(|kernel| kernel.count).sum();
         let copies = self.copies.values().map(|copies| copies.durations.count).sum();
-        let counted =
-            |number, one, many| format!("{} {}", count(number), if number == 1 { one } else { many });
-        let totals = [
-            counted(calls, "call", "calls"),
-            counted(kernels, "kernel", "kernels"),
-            counted(copies, "copy", "copies"),
-        ];
-        line("Records", &totals.join(", "))
+        [counted(calls, "call", "calls"), counted(kernels, "kernel", "kernels"), counted(copies, "copy", "copies")]
+            .join(", ")
     }
 
-    fn device_table(&self) -> Table<4> {
-        let mut table = Table::new("Devices", ["kernels", "copies", "busy", "of run"], "device");
-        for process in &self.processes {
-            let owner = if self.processes.len() > 1 {
-                format!("  in {}", process.header.title())
-            } else {
-                String::new()
-            };
-            for device in &process.devices {
-                let busy = device.busy as f64;
-                let of_run = share(busy, process.elapsed.unwrap_or(0) as f64);
-                let figures =
-                    [Some(count(device.kernels)), Some(count(device.copies)), Some(time(busy)), of_run];
-                table.row(figures, format_args!("{}{owner}", device.name));
-            }
+    /// The rows that are named, and the rest. Hiding a single row would save nothing.
+    fn top<'a, T>(&self, rows: &'a [T]) -> (&'a [T], &'a [T]) {
+        rows.split_at(if rows.len().saturating_sub(1) > self.layout.rows { self.layout.rows } else { rows.len() })
+    }
+
+    /// What goes before a device's label to tell whose it is.
+    pub(super) fn owner(&self, process: &Process) -> String {
+        match process.header.rank {
+            _ if self.processes.len() == 1 => String::new(),
+            Some(rank) => format!("rank {rank} "),
+            None => format!("pid {} ", process.header.pid),
+        }
+    }
+
+    fn device_table(&self) -> Table<5> {
+        let columns = ["kernels", "copies", "busy", "of run", "peak memory"];
+        let mut table = Table::new(self.layout, "Devices", columns, "device");
+        let rows = self.processes.iter().flat_map(|process| process.devices.values().map(move |own| (process, own)));
+        // Each rank of a job tends to see every GPU and to use one.
+        let rows = Vec::from_iter(rows.filter(|(_, device)| self.processes.len() == 1 || device.is_used()));
+        let (shown, rest) = self.top(&rows);
+        for (process, device) in shown {
+            let figures = [
+                Some(count(device.kernels)),
+                Some(count(device.copies)),
+                Some(time(device.busy as f64)),
+                share(device.busy as f64, process.elapsed.unwrap_or(0) as f64),
+                device.memory.map(|memory| size(memory.peak as f64)),
+            ];
+            table.row(figures, format_args!("{}{device}", self.owner(process)));
+        }
+        if !rest.is_empty() {
+            let sum = |of: fn(&Device) -> u64| Some(count(rest.iter().map(|(_, device)| of(device)).sum()));
+            table.row([sum(|device| device.kernels), sum(|device| device.copies), None, None, None], others(rest));
         }
         table
     }
 
     fn duration_table(&self, title: &str, rows: &BTreeMap<Name, Durations>) -> Table<7> {
-        let whole = rows.values().map(|row| row.total).sum();
-        let mut rows: Vec<_> = rows.iter().collect();
-        rows.sort_by(|(_, left), (_, right)| right.total.total_cmp(&left.total));
-        let mut table =
-            Table::new(title, ["count", "total", "share", "mean", "stddev", "min", "max"], "name");
+        let whole = rows.values().map(|row| row.total as f64).sum();
+        let columns = ["count", "total", "share", "mean", "stddev", "min", "max"];
+        let mut table = Table::new(self.layout, title, columns, "name").sparing(2);
         let mut add = |name: &dyn Display, row: &Durations| {
-            let timed = |nanos| row.mean().and(nanos).map(time);
-            let [total, mean, deviation, min, max] =
-                [Some(row.total), row.mean(), row.deviation(), Some(row.min), Some(row.max)].map(timed);
-            table.row(
-                [Some(count(row.count)), total, share(row.total, whole), mean, deviation, min, max],
-                name,
-            );
+            let [total, min, max] = [row.total as f64, row.min as f64, row.max as f64]
+                .map(|nanos| (row.measured > 0).then(|| time(nanos)));
+            let (mean, deviation) = (row.mean().map(time), row.deviation().map(time));
+            let share = share(row.total as f64, whole);
+            table.row([Some(count(row.count)), total, share, mean, deviation, min, max], name);
         };
-        // Summing a single row would hide its name and save nothing.
-        let (shown, rest) =
-            rows.split_at(if rows.len().saturating_sub(1) > self.rows { self.rows } else { rows.len() });
+        let rows = costliest_first(rows);
+        let (shown, rest) = self.top(&rows);
         shown.iter().for_each(|(name, row)| add(name, row));
         if !rest.is_empty() {
             let mut sum = Durations::default();
             rest.iter().for_each(|(_, row)| sum.merge(**row));
-            add(&format_args!("({} others)", count(rest.len() as u64)), &sum);
+            add(&others(rest), &sum);
+        }
+        table
+    }
+
+    fn latency_table(&self) -> Table<6> {
+        let title = "Launch latency, from the start of a call to the start of its kernel";
+        let mut table = Table::new(self.layout, title, ["count", "min", "median", "90%", "99%", "max"], "call");
+        for (name, row) in self.latencies.iter().filter(|(_, row)| row.measured > 0) {
+            let [min, median, ninety, ninety_nine, max] = row.percentiles.map(|nanos| Some(time(nanos? as f64)));
+            table.row([Some(count(row.measured)), min, median, ninety, ninety_nine, max], name);
+        }
+        if let early @ 1.. = self.latencies.values().map(|row| row.early).sum() {
+            table.row([Some(count(early)), None, None, None, None, None], "(timed before their call)");
         }
         table
     }
 
     fn transfer_table(&self) -> Table<5> {
-        let mut table = Table::new("Copies", ["count", "bytes", "total", "mean", "bandwidth"], "direction");
+        let columns = ["count", "bytes", "total", "mean", "bandwidth"];
+        let mut table = Table::new(self.layout, "Copies", columns, "direction");
         let copies = self.copies.iter().map(|(direction, row)| (direction.to_string(), row));
         for (name, row) in copies.chain([("memset".to_owned(), &self.memsets)]) {
             let Durations { count: number @ 1.., total, .. } = row.durations else { continue };
-            let mean = row.durations.mean();
-            let rate = bandwidth(row.timed_bytes, total);
-            table.row(
-                [Some(count(number)), Some(size(row.bytes)), mean.map(|_| time(total)), mean.map(time), rate],
-                name,
-            );
+            let (bytes, mean) = ((row.bytes > 0).then(|| size(row.bytes as f64)), row.durations.mean());
+            let total = mean.map(|_| time(total as f64));
+            table.row([Some(count(number)), bytes, total, mean.map(time), row.bandwidth().map(bandwidth)], name);
         }
+        table
+    }
+
+    fn count_table<'a>(&self, title: &str, rows: impl IntoIterator<Item = (impl Display, &'a u64)>) -> Table<1> {
+        let mut table = Table::new(self.layout, title, ["count"], "name");
+        rows.into_iter().for_each(|(name, &number)| table.row([Some(count(number))], name));
         table
     }
 }
 
-fn count_table(title: &str, rows: &BTreeMap<impl Display, u64>) -> Table<1> {
-    let mut table = Table::new(title, ["count"], "name");
-    rows.iter().for_each(|(name, &number)| table.row([Some(count(number))], name));
-    table
+fn others<T>(rest: &[T]) -> String {
+    format!("({} others)", count(rest.len() as u64))
+}
+
+impl Process {
+    fn command(&self) -> String {
+        let mut words: Vec<_> = self.header.command.iter().map(Name::to_string).collect();
+        // Folders would crowd out what tells one command from another.
+        for word in words.iter_mut().filter(|word| word.starts_with('/')) {
+            *word = word.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/").to_owned();
+        }
+        words.join(" ")
+    }
 }
 
 impl Display for Process {
@@ -137,17 +190,25 @@ impl Display for Process {
         if let Some(rank) = header.rank {
             write!(f, "rank {rank}, ")?;
         }
-        write!(f, "pid {} on {}", header.pid, header.host)?;
-        if let Some(elapsed) = self.elapsed {
-            write!(f, ", {}", time(elapsed as f64))?;
+        write!(f, "pid {}", header.pid)?;
+        if !header.host.is_empty() {
+            write!(f, " on {}", header.host)?;
         }
-        let mut words: Vec<_> = header.command.iter().map(Name::to_string).collect();
-        // Folders would crowd out what tells one command from another.
-        for word in words.iter_mut().filter(|word| word.starts_with('/')) {
-            *word = word.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/").to_owned();
-        }
-        let command = words.join(" ");
-        let cut = if command.chars().count() > MAX_COMMAND { "…" } else { "" };
-        write!(f, ": {command:.MAX_COMMAND$}{cut}")
+        self.elapsed.map_or(Ok(()), |elapsed| write!(f, ", {}", time(elapsed as f64)))
+    }
+}
+
+impl Device {
+    fn is_used(&self) -> bool {
+        self.kernels + self.copies > 0 || !self.tracks.is_empty() || self.memory.is_some()
+    }
+}
+
+impl Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut names = vec![&self.agent.name, &self.agent.product];
+        names.dedup();
+        f.write_str(&self.label)?;
+        names.iter().filter(|name| !name.is_empty()).try_for_each(|name| write!(f, "  {name}"))
     }
 }

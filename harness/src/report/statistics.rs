@@ -1,6 +1,9 @@
 //! Running statistics of durations.
 
-use hsalab_formats::Span;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use hsalab_formats::{Name, Span};
 
 /// The count, total and spread of a stream of spans, in nanoseconds.
 #[derive(Debug, Clone, Copy, Default)]
@@ -9,17 +12,17 @@ pub(super) struct Durations {
     pub(super) count: u64,
     /// The spans that the other figures are made of.
     pub(super) measured: u64,
-    pub(super) total: f64,
-    pub(super) min: f64,
-    pub(super) max: f64,
+    pub(super) total: u128,
+    pub(super) min: u64,
+    pub(super) max: u64,
     /// The sum of squared distances from the mean, kept by Welford's method.
     squares: f64,
 }
 
 impl Durations {
     pub(super) fn add(&mut self, span: Span) {
-        let one = match measured(span).map(|nanos| nanos as f64) {
-            Some(nanos) => Self { count: 1, measured: 1, total: nanos, min: nanos, max: nanos, squares: 0.0 },
+        let one = match measured(span) {
+            Some(nanos) => Self { count: 1, measured: 1, total: nanos.into(), min: nanos, max: nanos, squares: 0.0 },
             None => Self { count: 1, ..Self::default() },
         };
         self.merge(one);
@@ -43,7 +46,7 @@ impl Durations {
     }
 
     pub(super) fn mean(&self) -> Option<f64> {
-        (self.measured > 0).then(|| self.total / self.measured as f64)
+        (self.measured > 0).then(|| self.total as f64 / self.measured as f64)
     }
 
     /// The sample standard deviation.
@@ -57,16 +60,15 @@ pub(super) fn measured(span: Span) -> Option<u64> {
     span.duration().filter(|_| span.flaw().is_none())
 }
 
-/// How much of the time a stream of spans covers. They must come in order of start.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Coverage {
-    pub(super) nanos: u64,
-    until: u64,
+/// The rows by falling total, and then by name.
+pub(super) fn costliest_first(rows: &BTreeMap<Name, Durations>) -> Vec<(&Name, &Durations)> {
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by_key(|(_, row)| Reverse(row.total));
+    rows
 }
 
-impl Coverage {
-    pub(super) fn add(&mut self, start: u64, end: u64) {
-        self.nanos += end.saturating_sub(start.max(self.until));
-        self.until = self.until.max(end);
-    }
+/// Makes `extent` reach over `span` too.
+pub(super) fn widen(extent: &mut Option<Span>, span: Span) {
+    let Span { start, end } = extent.unwrap_or(span);
+    *extent = Some(Span { start: start.min(span.start), end: end.max(span.end) });
 }

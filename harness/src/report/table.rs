@@ -1,27 +1,66 @@
-//! Aligned columns.
+//! Aligned columns that fit the terminal.
 
 use std::fmt;
 
 use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Layout, shorten};
 
 pub(super) const HEADING: Style = Style::new().bold();
-const COLUMNS: Style = Style::new().dimmed();
+pub(super) const FAINT: Style = Style::new().dimmed();
 
-/// Figures, aligned right, and then a name. With the name last, it needs no cutting or padding
-/// however long it is and however wide its characters are.
+/// Spare columns go before names get less room than this.
+const COMFORTABLE: usize = 44;
+/// Names get this much room however narrow the terminal is.
+const CRAMPED: usize = 16;
+
+/// Figures, aligned right, and then a name, which gets the rest of the line.
 pub(super) struct Table<const N: usize> {
     title: String,
+    layout: Layout,
     rows: Vec<([String; N], String)>,
+    /// How many of the last columns may go.
+    spare: usize,
+    shorten: fn(&str, usize) -> String,
 }
 
 impl<const N: usize> Table<N> {
-    pub(super) fn new(title: impl Into<String>, columns: [&str; N], name: &str) -> Self {
-        Self { title: title.into(), rows: vec![(columns.map(String::from), name.to_owned())] }
+    pub(super) fn new(layout: Layout, title: impl Into<String>, columns: [&str; N], name: &str) -> Self {
+        let rows = vec![(columns.map(String::from), name.to_owned())];
+        Self { title: title.into(), layout, rows, spare: 0, shorten: shorten::text }
+    }
+
+    /// Lets the last `spare` columns go when names need their room.
+    pub(super) fn sparing(self, spare: usize) -> Self {
+        Self { spare, ..self }
+    }
+
+    pub(super) fn of_kernels(self) -> Self {
+        Self { shorten: shorten::kernel, ..self }
     }
 
     /// Adds a row. A figure that cannot be had shows as a dash.
     pub(super) fn row(&mut self, figures: [Option<String>; N], name: impl fmt::Display) {
         self.rows.push((figures.map(|figure| figure.unwrap_or_else(|| "-".to_owned())), name.to_string()));
+    }
+
+    /// The widths of the columns that are shown, and the room for names.
+    fn plan(&self) -> (Vec<usize>, usize) {
+        let widest = |column: usize| self.rows.iter().map(|(figures, _)| figures[column].width()).max();
+        let mut widths = Vec::from_iter((0..N).filter_map(widest));
+        if self.layout.has_full_names {
+            return (widths, usize::MAX);
+        }
+        let room = |widths: &[usize]| {
+            self.layout.width.saturating_sub(widths.iter().map(|width| width + 2).sum::<usize>() + 2)
+        };
+        let longest = self.rows.iter().map(|(_, name)| name.width()).max().unwrap_or(0);
+        if room(&widths) < longest.min(COMFORTABLE) {
+            widths.truncate(N - self.spare);
+        }
+        let room = room(&widths).max(CRAMPED);
+        (widths, room)
     }
 }
 
@@ -31,15 +70,13 @@ impl<const N: usize> fmt::Display for Table<N> {
         if self.rows.len() == 1 {
             return Ok(());
         }
-        let widths: [usize; N] = std::array::from_fn(|column| {
-            self.rows.iter().map(|(figures, _)| figures[column].chars().count()).max().unwrap_or(0)
-        });
+        let (widths, room) = self.plan();
         writeln!(f, "\n{HEADING}{}{HEADING:#}", self.title)?;
         for (index, (figures, name)) in self.rows.iter().enumerate() {
-            let style = if index == 0 { COLUMNS } else { Style::new() };
+            let style = if index == 0 { FAINT } else { Style::new() };
             write!(f, "{style}")?;
-            figures.iter().zip(widths).try_for_each(|(figure, width)| write!(f, "  {figure:>width$}"))?;
-            writeln!(f, "  {name}{style:#}")?;
+            figures.iter().zip(&widths).try_for_each(|(figure, width)| write!(f, "  {figure:>width$}"))?;
+            writeln!(f, "  {}{style:#}", (self.shorten)(name, room))?;
         }
         Ok(())
     }

@@ -8,6 +8,11 @@ pub(super) fn count(value: u64) -> String {
     }
 }
 
+/// `1 copy`, `1,234 copies`.
+pub(super) fn counted(value: u64, one: &str, many: &str) -> String {
+    format!("{} {}", count(value), if value == 1 { one } else { many })
+}
+
 pub(super) fn time(nanos: f64) -> String {
     scaled(nanos, 1000.0, &["ns", "µs", "ms", "s"])
 }
@@ -16,8 +21,8 @@ pub(super) fn size(bytes: f64) -> String {
     scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
 }
 
-pub(super) fn bandwidth(bytes: f64, nanos: f64) -> Option<String> {
-    (nanos > 0.0).then(|| scaled(bytes / nanos * 1e9, 1000.0, &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]))
+pub(super) fn bandwidth(bytes_per_second: f64) -> String {
+    scaled(bytes_per_second, 1000.0, &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"])
 }
 
 pub(super) fn share(part: f64, whole: f64) -> Option<String> {

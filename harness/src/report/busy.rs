@@ -1,0 +1,129 @@
+//! When each device and each of its queues had work running.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use hsalab_formats::sort::Sorter;
+use hsalab_formats::trace::Record;
+use hsalab_formats::{AgentId, Error, Name, QueueId, Span};
+
+use super::statistics::widen;
+use super::{Process, SORT_BUDGET};
+
+/// Into how many equal parts the timeline is cut. Many widths divide this number.
+pub(super) const PARTS: usize = 360;
+/// How many tracks a device keeps apart. Some programs make a queue for each kernel.
+const MAX_TRACKS: usize = 64;
+
+/// A row of the timeline.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Track {
+    Queue(QueueId),
+    OtherQueues,
+    /// The copies that went through no queue.
+    Copies,
+}
+
+impl fmt::Display for Track {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Queue(id) => write!(f, "queue {id}"),
+            Self::OtherQueues => f.write_str("other queues"),
+            Self::Copies => f.write_str("copies"),
+        }
+    }
+}
+
+/// The kernels, copies and fills of all processes.
+pub(super) struct Occupancy {
+    /// Process, agent, start, end, whether there is a queue, and which.
+    work: Sorter<6>,
+    /// From each process's first work to its last.
+    extents: Vec<Option<Span>>,
+}
+
+impl Occupancy {
+    pub(super) fn new() -> Self {
+        Self { work: Sorter::with_budget(SORT_BUDGET), extents: Vec::new() }
+    }
+
+    pub(super) fn observe(&mut self, process: usize, record: &Record) -> Result<(), Error> {
+        let (Some(work), Some(agent)) = (record.work(), record.agent()) else { return Ok(()) };
+        // A barrier only waits.
+        if work.span.flaw().is_some() || matches!(record, Record::Barrier(_)) {
+            return Ok(());
+        }
+        self.extents.resize(process + 1, None);
+        widen(&mut self.extents[process], work.span);
+        let (Span { start, end }, queue) = (work.span, record.packet().map(|packet| packet.queue.0));
+        let key = [process as u64, agent.0.into(), start.0, end.0, queue.is_some().into(), queue.unwrap_or(0)];
+        self.work.push(key, &())
+    }
+
+    /// Gives each device its busy time and tracks, and returns the length of the timeline.
+    pub(super) fn finish(self, processes: &mut [Process]) -> Result<u64, Error> {
+        let (origins, window) = axis(&self.extents, processes);
+        let (mut owner, mut whole, mut frontiers) = (None, Frontier::default(), HashMap::<_, Frontier>::new());
+        for entry in self.work.finish()? {
+            let ([process, agent, start, end, has_queue, queue], ()) = entry?;
+            if owner.replace((process, agent)) != Some((process, agent)) {
+                whole = Frontier::default();
+                frontiers.clear();
+            }
+            let origin = origins[process as usize];
+            let (start, end) = (start - origin, end - origin);
+            let device = processes[process as usize].devices.entry(Some(AgentId(agent as u32))).or_default();
+            device.busy += whole.advance(start, end).map_or(0, |from| end - from);
+
+            let track = match Track::Queue(QueueId(queue)) {
+                _ if has_queue == 0 => Track::Copies,
+                own if device.tracks.len() < MAX_TRACKS || device.tracks.contains_key(&own) => own,
+                _ => Track::OtherQueues,
+            };
+            let parts = device.tracks.entry(track).or_insert_with(|| vec![0; PARTS]);
+            if let Some(from) = frontiers.entry(track).or_default().advance(start, end) {
+                spread(parts, window, from, end);
+            }
+        }
+        Ok(window)
+    }
+}
+
+/// Each process's time 0, and the longest that a host's work lasts. Only one host's clocks are related.
+fn axis(extents: &[Option<Span>], processes: &[Process]) -> (Vec<u64>, u64) {
+    let mut hosts = HashMap::<&Name, Option<Span>>::new();
+    for (process, extent) in processes.iter().zip(extents) {
+        extent.inspect(|&extent| widen(hosts.entry(&process.header.host).or_default(), extent));
+    }
+    let origin = |process: &Process| Some(hosts.get(&process.header.host)?.as_ref()?.start.0);
+    let window = hosts.values().filter_map(|extent| extent.and_then(Span::duration)).max();
+    (processes.iter().map(|process| origin(process).unwrap_or(0)).collect(), window.unwrap_or(0))
+}
+
+/// How far a stream of spans, in order of start, has reached.
+#[derive(Default)]
+struct Frontier(u64);
+
+impl Frontier {
+    /// From when the span covers time that no earlier one did, if it does.
+    fn advance(&mut self, start: u64, end: u64) -> Option<u64> {
+        let from = start.max(self.0);
+        self.0 = self.0.max(end);
+        (from < end).then_some(from)
+    }
+}
+
+/// When a part of the timeline begins.
+pub(super) fn boundary(window: u64, part: usize) -> u64 {
+    (u128::from(window) * part as u128).div_ceil(PARTS as u128) as u64
+}
+
+/// Adds the time from `from` to `to`, which lies within the window, to the parts that it falls in.
+fn spread(parts: &mut [u64], window: u64, mut from: u64, to: u64) {
+    while from < to {
+        let part = (u128::from(from) * PARTS as u128 / u128::from(window)) as usize;
+        let until = boundary(window, part + 1).min(to);
+        parts[part] += until - from;
+        from = until;
+    }
+}
