@@ -56,9 +56,14 @@ pub fn announce_to(log: &Path, library: Library) -> io::Result<()> {
 
 /// How many times `library` announced itself in `log`. A log that does not exist is empty.
 pub fn count(log: &Path, library: Library) -> io::Result<usize> {
+    Ok(processes(log, library)?.len())
+}
+
+/// The process id of each of those announcements.
+pub fn processes(log: &Path, library: Library) -> io::Result<Vec<u32>> {
     let text = match fs::read_to_string(log) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(0),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         text => text?,
     };
-    Ok(text.lines().filter(|line| line.split(' ').next() == Some(library.word())).count())
+    Ok(text.lines().filter_map(|line| line.strip_prefix(library.word())?.trim().parse().ok()).collect())
 }

@@ -155,6 +155,14 @@ impl Folder {
         self
     }
 
+    /// Keeps only the processes that `keep` accepts, and no file whose process is unknown.
+    #[must_use]
+    pub fn only(mut self, keep: impl FnMut(&Process) -> bool) -> Self {
+        self.processes.retain(keep);
+        self.headerless.clear();
+        self
+    }
+
     /// The path that was opened.
     pub fn path(&self) -> &Path {
         &self.path

@@ -8,22 +8,23 @@ use std::process::ExitCode;
 use clap::Args;
 use hsalab::Folder;
 use hsalab::check::{Kind, Verdict};
-use hsalab_formats::ErrorKind;
 use hsalab_formats::container::Content;
+use hsalab_formats::{Error, ErrorKind};
 
-use super::{Failure, print};
+use super::{Failure, input, print, progress};
 
 /// Check a trace against the invariants, and against ground truth if there is any
 ///
-/// Another tool's records are given as a CSV of kind, name, start, end and perhaps gpu and queue, and need
-/// --truth. Exits with 1 if something is wrong or there is nothing to check, and with 2 if the input cannot
+/// A trace from PyTorch, rocprofv3 or RCP is checked against the invariants. To judge another tool by ground truth, give
+/// its records as a CSV of kind, name, start, end and perhaps gpu and queue, with --truth.
+/// Exits with 1 if something is wrong or there is nothing to check, and with 2 if the input cannot
 /// be read.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  hsalab check hsalab-trace\n  hsalab check theirs.csv --truth out --kinds kernel,copy"
 )]
 pub(super) struct Check {
-    /// A trace's folder, one file of it, or another tool's CSV (- for standard input)
+    /// A trace's folder, one file of it, or another tool's trace or CSV (- for standard input)
     trace: PathBuf,
     /// Take the ground truth from here, and not from the trace's folder
     #[arg(long, value_name = "DIR")]
@@ -35,19 +36,16 @@ pub(super) struct Check {
 
 impl Check {
     pub(super) fn execute(self) -> Result<ExitCode, Failure> {
-        if self.trace == Path::new("-") {
-            return self.judge_records(io::stdin().lock());
+        if let Some(truth) = &self.truth
+            && self.names_records()
+        {
+            return self.judge_records(truth);
         }
-        if self.names_records() {
-            let file = File::open(&self.trace);
-            return self.judge_records(
-                file.map_err(|cause| Failure::new(format!("{}: {cause}", self.trace.display())))?,
-            );
-        }
-        let folder = Folder::open(&self.trace)?;
+        let folder = input::open(&self.trace).map_err(|error| self.with_advice(&error))?;
+        input::say_notes(&folder);
         if !self.kinds.is_empty() {
             return Err(Failure::new(
-                "--kinds is for another tool's CSV; a trace says itself what was enabled",
+                "--kinds is for another tool's CSV, with --truth; a trace says itself what was enabled",
             ));
         }
         judge(&match self.truth.or_else(|| truth_beside(&self.trace, &folder)) {
@@ -56,21 +54,43 @@ impl Check {
         })
     }
 
-    /// A file that is not ours is taken for a CSV if its name or `--truth` suggests one. So is a pipe.
-    fn names_records(&self) -> bool {
-        let is =
-            |extension: &str| self.trace.extension().is_some_and(|end| end.eq_ignore_ascii_case(extension));
-        let is_ours = self.trace.is_dir() || is(Content::Trace.extension()) || is(Content::Truth.extension());
-        let is_foreign = |error: hsalab_formats::Error| {
-            matches!(error.kind(), ErrorKind::NotATrace | ErrorKind::Headerless | ErrorKind::Io(_))
-        };
-        !is_ours && (is("csv") || self.truth.is_some()) && Folder::open(&self.trace).is_err_and(is_foreign)
+    fn has_extension(&self, extension: &str) -> bool {
+        self.trace.extension().is_some_and(|end| end.eq_ignore_ascii_case(extension))
     }
 
-    fn judge_records(&self, input: impl Read) -> Result<ExitCode, Failure> {
-        let needed = "another tool's records need --truth DIR: the folder of `hsalab run -o DIR`";
-        let truth = Folder::open_truth(self.truth.as_ref().ok_or_else(|| Failure::new(needed))?)?;
-        announce(&hsalab::check::records(input, &truth, &self.kinds)?)
+    /// With `--truth`, a file that is not ours is taken for a CSV. So is a pipe.
+    fn names_records(&self) -> bool {
+        let is_ours = self.trace.is_dir()
+            || [Content::Trace.extension(), Content::Truth.extension(), "gz"]
+                .iter()
+                .any(|end| self.has_extension(end));
+        let is_foreign = |error: Error| {
+            matches!(error.kind(), ErrorKind::NotATrace | ErrorKind::Headerless | ErrorKind::Io(_))
+        };
+        self.trace == Path::new("-") || !is_ours && Folder::open(&self.trace).is_err_and(is_foreign)
+    }
+
+    /// A CSV that no profiler wrote may be a tool's records, for which `--truth` was forgotten.
+    fn with_advice(&self, error: &Error) -> Failure {
+        let may_be_records = self.has_extension("csv") || self.trace == Path::new("-");
+        let advice = "another tool's records need --truth DIR: the folder of `hsalab run -o DIR`";
+        Failure::new(match error.kind() {
+            ErrorKind::Io(_) | ErrorKind::Sheet { .. } => error.to_string(),
+            _ if may_be_records => format!("{error}; {advice}"),
+            _ => error.to_string(),
+        })
+    }
+
+    fn judge_records(&self, truth: &Path) -> Result<ExitCode, Failure> {
+        let unreadable = |cause| Failure::new(format!("{}: {cause}", self.trace.display()));
+        let input: Box<dyn Read> = match self.trace == Path::new("-") {
+            true => Box::new(io::stdin().lock()),
+            false => Box::new(File::open(&self.trace).map_err(unreadable)?),
+        };
+        let truth = Folder::open_truth(truth)?;
+        announce(&progress::during("checking", &self.trace, || {
+            hsalab::check::records(input, &truth, &self.kinds)
+        })?)
     }
 }
 
@@ -82,7 +102,7 @@ fn truth_beside(trace: &Path, opened: &Folder) -> Option<PathBuf> {
 }
 
 pub(super) fn judge(folder: &Folder) -> Result<ExitCode, Failure> {
-    announce(&hsalab::check(folder)?)
+    announce(&progress::during("checking", folder.path(), || hsalab::check(folder))?)
 }
 
 fn announce(verdict: &Verdict) -> Result<ExitCode, Failure> {

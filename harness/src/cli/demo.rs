@@ -5,14 +5,13 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use clap::Args;
-use hsalab::report::Report;
 use hsalab::scenario::{self, Player};
 use hsalab::{Kernels, Machine, Selection};
 use hsalab_formats::folder::{self, OUTPUT_VARIABLE};
 use hsalab_formats::shell;
 
 use super::export::Format;
-use super::{Failure, check, print, trace};
+use super::{Failure, check, print, report, trace};
 
 /// Trace a built-in workload on two simulated GPUs, check the trace and report it
 #[derive(Args)]
@@ -42,9 +41,9 @@ impl Demo {
         }
 
         let folder = outcome.folder()?;
-        let timeline = output.join("timeline.json");
-        Format::Chrome.write_file(&folder, &timeline)?;
-        print(format_args!("{}\n", Report::of(&folder)?))?;
+        let timeline = Format::Chrome.beside(&output, None);
+        Format::Chrome.write_to(&folder, &timeline)?;
+        print(format_args!("{}\n", report::of(&folder)?))?;
         let exit_code = check::judge(&folder)?;
         print(format_args!(
             "Open {} in Perfetto: https://ui.perfetto.dev\n",

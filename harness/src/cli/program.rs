@@ -90,6 +90,11 @@ impl Ended {
         self.attach_log.has(library)
     }
 
+    /// The ids of the processes on this host that the tracer attached to.
+    pub(super) fn traced(&self) -> Vec<u32> {
+        attach::processes(&self.attach_log.0, Library::Tracer).unwrap_or_default()
+    }
+
     /// Says so if no process initialised the mock.
     pub(super) fn warn_if_mock_unused(&self) {
         if !self.used(Library::Mock) {

@@ -1,5 +1,6 @@
 //! `hsalab trace`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -8,9 +9,10 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use hsalab_formats::attach::Library;
 use hsalab_formats::folder::{self, OUTPUT_VARIABLE};
-use hsalab_formats::shell;
+use hsalab_formats::{Folder, Header, shell};
 
 use super::Failure;
+use super::export::Format;
 use super::options::{MachineOptions, SelectionOptions};
 use super::program::{Ended, Program};
 
@@ -24,6 +26,9 @@ pub(super) struct Trace {
     /// The trace's folder [default: a new one named hsalab-trace, hsalab-trace-2 and so on]
     #[arg(short, long, value_name = "DIR", env = OUTPUT_VARIABLE)]
     output: Option<PathBuf>,
+    /// Export the trace into its folder when the program has ended; may be repeated
+    #[arg(short, long = "format", value_name = "FORMAT", ignore_case = true, value_delimiter = ',')]
+    formats: Vec<Format>,
     #[command(flatten)]
     program: Program,
     #[command(flatten)]
@@ -44,12 +49,27 @@ impl Trace {
         let is_gone = is_ours && fs::remove_dir(&output).is_ok();
         let ended = ended?;
         if ended.used(Library::Tracer) && !is_gone {
+            self.export(&output, &ended);
             let output = shell::display(output.as_os_str());
             say!("the trace is in {output}; see it with: hsalab report {output}");
         } else {
             self.explain_absence(&ended);
         }
         Ok(ended.exit_code())
+    }
+
+    /// An export that fails says so, and leaves the exit code to the program.
+    fn export(&self, output: &Path, ended: &Ended) {
+        for format in BTreeSet::from_iter(&self.formats) {
+            let exported = own_share(output, ended).and_then(|(folder, rank)| {
+                let path = format.beside(output, rank);
+                format.write_to(&folder, &path).map(|()| path)
+            });
+            match exported {
+                Ok(path) => say!("exported to {}", shell::display(path.as_os_str())),
+                Err(failure) => say!("not exported: {failure}"),
+            }
+        }
     }
 
     fn explain_absence(&self, ended: &Ended) {
@@ -66,6 +86,21 @@ impl Trace {
             );
         }
     }
+}
+
+/// What this command exports: the whole trace, unless it is one rank of a job. Then the other ranks may still
+/// be writing, so it takes its own processes, and returns the rank too.
+fn own_share(output: &Path, ended: &Ended) -> Result<(Folder, Option<u32>), Failure> {
+    let (folder, us, pids) = (Folder::open(output)?, Header::of_this_process(), ended.traced());
+    let is_own =
+        |other: &Header| pids.contains(&other.pid) && (other.host == us.host || other.rank == us.rank);
+    // A batch script has a rank and no size too, and may start the launcher under this command.
+    let mut own = folder.processes().iter().map(|process| &process.header).filter(|header| is_own(header));
+    let is_rank = us.world_size.map_or_else(|| own.all(|header| header.rank == us.rank), |size| size > 1);
+    Ok(match us.rank.filter(|_| is_rank) {
+        Some(rank) => (folder.only(|process| is_own(&process.header)), Some(rank)),
+        None => (folder, None),
+    })
 }
 
 /// A new folder in the working one, by its bare name.

@@ -56,14 +56,16 @@ impl Occupancy {
         self.extents.resize(process + 1, None);
         widen(&mut self.extents[process], work.span);
         let (Span { start, end }, queue) = (work.span, record.packet().map(|packet| packet.queue.0));
-        let key = [process as u64, agent.0.into(), start.0, end.0, queue.is_some().into(), queue.unwrap_or(0)];
+        let key =
+            [process as u64, agent.0.into(), start.0, end.0, queue.is_some().into(), queue.unwrap_or(0)];
         self.work.push(key, &())
     }
 
     /// Gives each device its busy time and tracks, and returns the length of the timeline.
     pub(super) fn finish(self, processes: &mut [Process]) -> Result<u64, Error> {
         let (origins, window) = axis(&self.extents, processes);
-        let (mut owner, mut whole, mut frontiers) = (None, Frontier::default(), HashMap::<_, Frontier>::new());
+        let (mut owner, mut whole, mut frontiers) =
+            (None, Frontier::default(), HashMap::<_, Frontier>::new());
         for entry in self.work.finish()? {
             let ([process, agent, start, end, has_queue, queue], ()) = entry?;
             if owner.replace((process, agent)) != Some((process, agent)) {

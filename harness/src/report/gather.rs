@@ -13,7 +13,12 @@ use super::statistics::{Durations, measured, widen};
 use super::{Device, Process, Report, Transfers};
 
 pub(super) fn report(trace: &Folder) -> Result<Report, Error> {
-    let mut report = Report { path: trace.path().to_owned(), warnings: trace.warnings(), ..Report::default() };
+    let mut report = Report {
+        path: trace.path().to_owned(),
+        warnings: trace.warnings(),
+        notes: trace.notes().to_vec(),
+        ..Report::default()
+    };
     let (mut occupancy, mut latencies) = (Occupancy::new(), Latencies::new());
     for file in trace.trace_files()? {
         report.add_trace(file, &mut occupancy, &mut latencies)?;
@@ -40,7 +45,12 @@ struct Tally {
 }
 
 impl Report {
-    fn add_trace(&mut self, file: &Path, occupancy: &mut Occupancy, latencies: &mut Latencies) -> Result<(), Error> {
+    fn add_trace(
+        &mut self,
+        file: &Path,
+        occupancy: &mut Occupancy,
+        latencies: &mut Latencies,
+    ) -> Result<(), Error> {
         let (mut reader, mut tally) = (trace::Reader::open(file)?, Tally::default());
         let (mut launches, mut ledger) = (Launches::new(), Ledger::new());
         while let Some(record) = reader.next().transpose()? {

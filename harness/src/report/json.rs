@@ -17,7 +17,10 @@ pub(super) fn text(report: &Report) -> String {
     let calls = report.calls.iter().rev().flat_map(|(domain, calls)| {
         named(calls).map(move |call| merged(call, json!({ "domain": domain.to_string() })))
     });
-    let copies = report.copies.iter().map(|(way, row)| merged(transfers(row), json!({ "direction": way.to_string() })));
+    let copies = report
+        .copies
+        .iter()
+        .map(|(way, row)| merged(transfers(row), json!({ "direction": way.to_string() })));
     let statuses = report.unsuccessful.iter().map(
         |((call, status), count)| json!({ "call": call.to_text(), "status": status.to_text(), "count": count }),
     );
@@ -26,6 +29,7 @@ pub(super) fn text(report: &Report) -> String {
         "version": VERSION,
         "trace": Name::from(report.path.as_path()).to_text(),
         "warnings": report.warnings,
+        "notes": report.notes,
         "machines": Value::from_iter(report.machines.iter().map(machine)),
         "processes": Value::from_iter(report.processes.iter().map(process)),
         "timeline_ns": report.window,
@@ -49,6 +53,7 @@ fn process(process: &Process) -> Value {
     let header = &process.header;
     json!({
         "host": header.host.to_text(),
+        "imported_from": header.origin.map(|origin| origin.to_string()),
         "pid": header.pid,
         "rank": header.rank,
         "command": Value::from_iter(header.command.iter().map(Name::to_text)),
@@ -60,7 +65,8 @@ fn process(process: &Process) -> Value {
 
 fn device(device: &Device) -> Value {
     let tracks = device.tracks.iter();
-    let tracks = tracks.map(|(track, parts)| json!({ "name": track.to_string(), "busy_ns": parts.iter().sum::<u64>() }));
+    let tracks = tracks
+        .map(|(track, parts)| json!({ "name": track.to_string(), "busy_ns": parts.iter().sum::<u64>() }));
     let memory = device.memory.map(|memory| {
         json!({ "allocations": memory.allocations, "peak_bytes": capped(memory.peak), "unfreed_bytes": capped(memory.held) })
     });
@@ -77,7 +83,9 @@ fn device(device: &Device) -> Value {
 }
 
 fn named(rows: &BTreeMap<Name, Durations>) -> impl Iterator<Item = Value> {
-    costliest_first(rows).into_iter().map(|(name, row)| merged(durations(row), json!({ "name": name.to_text() })))
+    costliest_first(rows)
+        .into_iter()
+        .map(|(name, row)| merged(durations(row), json!({ "name": name.to_text() })))
 }
 
 fn durations(row: &Durations) -> Value {

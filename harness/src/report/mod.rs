@@ -50,6 +50,8 @@ pub struct Report {
     path: PathBuf,
     layout: Layout,
     warnings: Vec<String>,
+    /// What an import left out.
+    notes: Vec<String>,
     machines: Vec<truth::Machine>,
     processes: Vec<Process>,
     calls: BTreeMap<Domain, BTreeMap<Name, Durations>>,

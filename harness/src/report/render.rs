@@ -20,7 +20,8 @@ impl Display for Report {
         for warning in &self.warnings {
             writeln!(f, "{WARNING}warning:{WARNING:#} {warning}")?;
         }
-        if !self.warnings.is_empty() {
+        self.notes.iter().try_for_each(|note| writeln!(f, "{HEADING}note:{HEADING:#} {note}"))?;
+        if !self.warnings.is_empty() || !self.notes.is_empty() {
             writeln!(f)?;
         }
         self.write_summary(f)?;
@@ -46,6 +47,9 @@ impl Report {
             writeln!(f, "{HEADING}{label:<LABEL$}{HEADING:#}{}", shorten::text(&text.to_string(), room))
         };
         line("Trace", &Name::from(self.path.as_path()))?;
+        if let Some(origin) = self.processes.iter().find_map(|process| process.header.origin) {
+            line("Format", &origin)?;
+        }
         for machine in &self.machines {
             let (gpus, gpu, rocm, seed) = (machine.gpus, &machine.gpu, &machine.rocm, machine.seed);
             line("Machine", &format_args!("simulated, {gpus} x {gpu}, ROCm {rocm}, seed {seed}"))?;
@@ -72,13 +76,21 @@ impl Report {
         let calls = self.calls.values().flat_map(BTreeMap::values).map(|calls| calls.count).sum();
         let kernels = self.kernels.values().map(|kernel| kernel.count).sum();
         let copies = self.copies.values().map(|copies| copies.durations.count).sum();
-        [counted(calls, "call", "calls"), counted(kernels, "kernel", "kernels"), counted(copies, "copy", "copies")]
-            .join(", ")
+        [
+            counted(calls, "call", "calls"),
+            counted(kernels, "kernel", "kernels"),
+            counted(copies, "copy", "copies"),
+        ]
+        .join(", ")
     }
 
     /// The rows that are named, and the rest. Hiding a single row would save nothing.
     fn top<'a, T>(&self, rows: &'a [T]) -> (&'a [T], &'a [T]) {
-        rows.split_at(if rows.len().saturating_sub(1) > self.layout.rows { self.layout.rows } else { rows.len() })
+        rows.split_at(if rows.len().saturating_sub(1) > self.layout.rows {
+            self.layout.rows
+        } else {
+            rows.len()
+        })
     }
 
     /// What goes before a device's label to tell whose it is.
@@ -93,7 +105,8 @@ impl Report {
     fn device_table(&self) -> Table<5> {
         let columns = ["kernels", "copies", "busy", "of run", "peak memory"];
         let mut table = Table::new(self.layout, "Devices", columns, "device");
-        let rows = self.processes.iter().flat_map(|process| process.devices.values().map(move |own| (process, own)));
+        let rows =
+            self.processes.iter().flat_map(|process| process.devices.values().map(move |own| (process, own)));
         // Each rank of a job tends to see every GPU and to use one.
         let rows = Vec::from_iter(rows.filter(|(_, device)| self.processes.len() == 1 || device.is_used()));
         let (shown, rest) = self.top(&rows);
@@ -109,7 +122,10 @@ impl Report {
         }
         if !rest.is_empty() {
             let sum = |of: fn(&Device) -> u64| Some(count(rest.iter().map(|(_, device)| of(device)).sum()));
-            table.row([sum(|device| device.kernels), sum(|device| device.copies), None, None, None], others(rest));
+            table.row(
+                [sum(|device| device.kernels), sum(|device| device.copies), None, None, None],
+                others(rest),
+            );
         }
         table
     }
@@ -138,9 +154,11 @@ impl Report {
 
     fn latency_table(&self) -> Table<6> {
         let title = "Launch latency, from the start of a call to the start of its kernel";
-        let mut table = Table::new(self.layout, title, ["count", "min", "median", "90%", "99%", "max"], "call");
+        let mut table =
+            Table::new(self.layout, title, ["count", "min", "median", "90%", "99%", "max"], "call");
         for (name, row) in self.latencies.iter().filter(|(_, row)| row.measured > 0) {
-            let [min, median, ninety, ninety_nine, max] = row.percentiles.map(|nanos| Some(time(nanos? as f64)));
+            let [min, median, ninety, ninety_nine, max] =
+                row.percentiles.map(|nanos| Some(time(nanos? as f64)));
             table.row([Some(count(row.measured)), min, median, ninety, ninety_nine, max], name);
         }
         if let early @ 1.. = self.latencies.values().map(|row| row.early).sum() {
@@ -157,12 +175,19 @@ impl Report {
             let Durations { count: number @ 1.., total, .. } = row.durations else { continue };
             let (bytes, mean) = ((row.bytes > 0).then(|| size(row.bytes as f64)), row.durations.mean());
             let total = mean.map(|_| time(total as f64));
-            table.row([Some(count(number)), bytes, total, mean.map(time), row.bandwidth().map(bandwidth)], name);
+            table.row(
+                [Some(count(number)), bytes, total, mean.map(time), row.bandwidth().map(bandwidth)],
+                name,
+            );
         }
         table
     }
 
-    fn count_table<'a>(&self, title: &str, rows: impl IntoIterator<Item = (impl Display, &'a u64)>) -> Table<1> {
+    fn count_table<'a>(
+        &self,
+        title: &str,
+        rows: impl IntoIterator<Item = (impl Display, &'a u64)>,
+    ) -> Table<1> {
         let mut table = Table::new(self.layout, title, ["count"], "name");
         rows.into_iter().for_each(|(name, &number)| table.row([Some(count(number))], name));
         table

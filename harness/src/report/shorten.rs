@@ -62,7 +62,8 @@ fn without_namespaces(function: &str) -> String {
             (scope, scope.trim_end_matches(|letter: char| letter.is_alphanumeric() || letter == '_'))
         });
         // A scope that ends in a bracket is a template or a function, and tells one kernel from another.
-        bare += before.filter(|(scope, before)| before.len() < scope.len()).map_or(piece, |(_, before)| before);
+        bare +=
+            before.filter(|(scope, before)| before.len() < scope.len()).map_or(piece, |(_, before)| before);
     }
     bare
 }

@@ -22,7 +22,9 @@ pub(super) struct Durations {
 impl Durations {
     pub(super) fn add(&mut self, span: Span) {
         let one = match measured(span) {
-            Some(nanos) => Self { count: 1, measured: 1, total: nanos.into(), min: nanos, max: nanos, squares: 0.0 },
+            Some(nanos) => {
+                Self { count: 1, measured: 1, total: nanos.into(), min: nanos, max: nanos, squares: 0.0 }
+            }
             None => Self { count: 1, ..Self::default() },
         };
         self.merge(one);

@@ -136,7 +136,8 @@ fn launch_latency_has_exact_percentiles_wherever_the_calls_lie_in_the_file() {
 fn launch_latency_counts_from_the_hip_call_that_rang_the_doorbell() {
     let operations = [operation(1, "ring", Domain::Hsa), operation(2, "hipLaunchKernel", Domain::Hip)];
     let calls = [call(2, 1, 130).parent(Some(CorrelationId(1))), call(1, 2, 100), call(3, 1, 300)];
-    let records = operations.into_iter().chain(calls.map(Record::from)).chain([launched(2, 200), launched(3, 310)]);
+    let records =
+        operations.into_iter().chain(calls.map(Record::from)).chain([launched(2, 200), launched(3, 310)]);
     let lines = lines(records, 20);
     assert_has(&lines, "1 100 ns 100 ns 100 ns 100 ns 100 ns hipLaunchKernel");
     assert_has(&lines, "1 10 ns 10 ns 10 ns 10 ns 10 ns ring");
@@ -144,7 +145,8 @@ fn launch_latency_counts_from_the_hip_call_that_rang_the_doorbell() {
 
 #[test]
 fn peak_memory_follows_time_and_a_free_takes_the_size_of_its_block() {
-    let event = |time, address| Allocation::default().span(Span::new(time, time + 1)).address(Address(address));
+    let event =
+        |time, address| Allocation::default().span(Span::new(time, time + 1)).address(Address(address));
     let take = |time, address, bytes| {
         event(time, address).kind(AllocationKind::Allocate).agent(Some(AgentId(0))).bytes(bytes).into()
     };
@@ -187,7 +189,8 @@ fn the_largest_times_and_sizes_overflow_nothing() {
 
 #[test]
 fn a_cpp_name_gives_up_parameters_then_namespaces_then_its_end() {
-    let name = "void at::native::(anonymous namespace)::map<4, at::Add<float>::Op>(int, void (*)(int)) [clone .kd]";
+    let name =
+        "void at::native::(anonymous namespace)::map<4, at::Add<float>::Op>(int, void (*)(int)) [clone .kd]";
     assert_eq!(
         [200, 70, 40, 12].map(|room| shorten::kernel(name, room)),
         [

@@ -5,7 +5,7 @@ use std::fs;
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 
 #[track_caller]
-fn assert_refused(ran: &Ran, cause: &str) {
+pub(crate) fn assert_refused(ran: &Ran, cause: &str) {
     assert_eq!((ran.code, ran.stdout.as_str(), ran.stderr.lines().count()), (Some(2), "", 1), "{ran}");
     assert!(
         ran.stderr.starts_with("hsalab: ") && ran.stderr.contains(cause),

@@ -5,15 +5,18 @@ mod conform;
 mod demo;
 mod endings;
 mod exploring;
+mod exporting;
 mod faults;
 mod markers;
 mod programs;
 mod records;
 mod replaying;
+mod reporting;
 mod sandbox;
 #[path = "../snapshot/mod.rs"]
 mod snapshot;
 mod snapshots;
 mod stalls;
 mod tampering;
+mod terminal;
 mod tools;

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 
 /// A sandbox that holds `./app`, a C program that is linked against `libhsa-runtime64.so.1`.
-fn with_program() -> Sandbox {
+pub(crate) fn with_program() -> Sandbox {
     let sandbox = Sandbox::new();
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/count_agents.c");
     let folder = hsalab::Libraries::unpack().unwrap().runtime_folder();

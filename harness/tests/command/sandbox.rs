@@ -28,7 +28,7 @@ impl Sandbox {
         {
             command.env_remove(name);
         }
-        command.current_dir(self.0.path()).env("NO_COLOR", "1");
+        command.current_dir(self.0.path()).env("NO_COLOR", "1").env_remove("COLUMNS");
         command
     }
 

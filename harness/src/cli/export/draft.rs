@@ -1,0 +1,98 @@
+//! Files that take their places only when they are whole.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{self, Path, PathBuf};
+
+use hsalab::Folder;
+use hsalab_formats::{trace, truth};
+use tempfile::TempDir;
+
+use super::Failure;
+
+/// A hidden folder whose files move up into its parent, or else go with it.
+pub(super) struct Drafts {
+    /// What the user called the destination.
+    destination: PathBuf,
+    parent: PathBuf,
+    hidden: TempDir,
+}
+
+impl Drafts {
+    /// For files in `folder`, which is made if need be.
+    pub(super) fn within(folder: &Path) -> Result<Self, Failure> {
+        let made = fs::create_dir_all(folder).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => io::ErrorKind::NotADirectory.into(),
+            _ => error,
+        });
+        made.and_then(|()| Self::new(folder, folder)).map_err(|error| unwritable(folder, &error))
+    }
+
+    /// For the one file `path`, or the one that it links to.
+    pub(super) fn of_file(path: &Path) -> Result<(Self, File), Failure> {
+        let prepare = || {
+            let target = path.canonicalize().or_else(|_| path::absolute(path))?;
+            let (parent, name) = target.parent().zip(target.file_name()).ok_or(io::ErrorKind::NotFound)?;
+            let drafts = Self::new(path, parent)?;
+            let file = File::create_new(drafts.path().join(name))?;
+            Ok((drafts, file))
+        };
+        prepare().map_err(|error| unwritable(path, &error))
+    }
+
+    fn new(destination: &Path, parent: &Path) -> io::Result<Self> {
+        let hidden = tempfile::Builder::new().prefix(".hsalab-export-").tempdir_in(parent)?;
+        Ok(Self { destination: destination.to_owned(), parent: parent.to_owned(), hidden })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.hidden.path()
+    }
+
+    pub(super) fn create(&self, name: &str) -> Result<File, Failure> {
+        File::create_new(self.path().join(name)).map_err(|error| unwritable(&self.destination, &error))
+    }
+
+    /// Moves every draft into place, or none if one would replace a folder, a trace or a file of `source`.
+    pub(super) fn publish(self, source: &Folder) -> Result<(), Failure> {
+        let failed = |error| unwritable(&self.destination, &error);
+        let names =
+            fs::read_dir(self.path()).and_then(|all| all.map(|draft| Ok(draft?.file_name())).collect());
+        let names: Vec<_> = names.map_err(failed)?;
+        for target in names.iter().map(|name| self.parent.join(name)) {
+            if target.is_dir() {
+                return Err(unwritable(&target, &io::ErrorKind::IsADirectory.into()));
+            }
+            refuse_trace(&target, source)?;
+        }
+        names
+            .iter()
+            .try_for_each(|name| fs::rename(self.path().join(name), self.parent.join(name)))
+            .map_err(failed)
+    }
+}
+
+/// Fails if `path` is any trace of ours, or may have been read to import `source`.
+pub(super) fn refuse_trace(path: &Path, source: &Folder) -> Result<(), Failure> {
+    let is_imported = source.trace_files()?.iter().any(|&file| source.source_of(file) != file);
+    let was_read = |(file, input): (PathBuf, PathBuf)| is_imported && file.starts_with(input);
+    let is_trace = path.is_file()
+        && (trace::Reader::open(path).is_ok()
+            || truth::Reader::open(path).is_ok()
+            || path.canonicalize().ok().zip(source.path().canonicalize().ok()).is_some_and(was_read));
+    if is_trace {
+        return Err(Failure::new(format!(
+            "{path:?} is part of a trace; choose another place for the export"
+        )));
+    }
+    Ok(())
+}
+
+pub(super) fn unwritable(path: &Path, error: &io::Error) -> Failure {
+    // The error's own text would name the draft.
+    let cause = match error.kind() {
+        io::ErrorKind::NotFound => "its folder does not exist".to_owned(),
+        kind => kind.to_string(),
+    };
+    Failure::new(format!("cannot write to {path:?}: {cause}"))
+}
