@@ -26,8 +26,8 @@ use std::path::Path;
 
 pub use atp::atp;
 pub use chrome::chrome;
-pub use perfetto::perfetto;
 pub use csv::csv;
+pub use perfetto::perfetto;
 pub use text::{Detail, text};
 
 use crate::trace::{Catalogue, Gaps, Reader, Record};

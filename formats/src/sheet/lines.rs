@@ -42,6 +42,11 @@ impl<R> Lines<R> {
         self.cursor.row_line
     }
 
+    /// Whether the text stopped inside the latest row, with no line end.
+    pub(super) fn is_cut(&self) -> bool {
+        self.has_ended && self.cursor.state != State::BetweenRows
+    }
+
     /// Why the latest row cannot be trusted.
     pub(super) fn flaw(&self) -> Option<String> {
         let is_open = self.cursor.state == State::InQuotes;

@@ -65,6 +65,11 @@ impl<R: Read> Sheet<R> {
     pub fn title(&self) -> &[Row] {
         &self.title
     }
+
+    /// Whether the file stops inside the latest row, which may then lack its end or be an error.
+    pub(crate) fn is_cut(&self) -> bool {
+        self.rows.reader.get_ref().is_cut()
+    }
 }
 
 impl<R: Read> Iterator for Sheet<R> {

@@ -14,4 +14,6 @@ mod sheet;
 #[cfg(feature = "convert")]
 mod sort;
 #[cfg(feature = "convert")]
+mod tables;
+#[cfg(feature = "convert")]
 mod text;

@@ -68,7 +68,7 @@ impl<'a> Facts<'a> {
 
 /// The arguments as `name=value;name=value`, with agents as `agent` writes them.
 pub(super) fn list(function: &Name, facts: &Facts<'_>, mut agent: impl FnMut(AgentId) -> String) -> String {
-    let value = |argument: &Argument| entities::encode(&argument.value, ";");
+    let value = |argument: &Argument| entities::encode(&argument.value, ";\"");
     let parameters: Vec<_> = memory::parameters(function.as_bytes()).collect();
     if parameters.is_empty() {
         let pair = |each: &Argument| format!("{}={}", entities::encode(&each.name, ";="), value(each));

@@ -44,20 +44,22 @@ impl<'a> Lines<'a> {
                 let (number, name) = self.function(entry.process, call.operation);
                 write!(out, "{number:<4} {name:<44} {:<20} ", call.span.start)?;
                 match copy.first().and_then(Record::span) {
-                    Some(Span { start, end }) => writeln!(out, "{:<20} {start:<20} {end}", call.span.end),
-                    None => writeln!(out, "{}", call.span.end),
+                    Some(Span { start, end }) => {
+                        writeln!(out, "{:<20} {start:<20} {end:<20} ", call.span.end)
+                    }
+                    None => writeln!(out, "{:<20} ", call.span.end),
                 }
             }
             [Record::Dispatch(dispatch)] => self.dispatch(entry.process, dispatch, out),
             [Record::Marker(marker)] => {
                 writeln!(
                     out,
-                    "clBeginPerfMarker   {:<49} {:<20} Default",
+                    "clBeginPerfMarker   {:<49} {:<20} Default ",
                     word(&marker.text),
                     marker.span.start
                 )
             }
-            _ => writeln!(out, "clEndPerfMarker     {}", entry.end),
+            _ => writeln!(out, "clEndPerfMarker     {:<20} ", entry.end),
         }
     }
 

@@ -1,11 +1,12 @@
 //! The table `agent_info`.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::table::Table;
 use crate::sheet::cell::quoted;
 use crate::trace::{Agent, AgentKind, Catalogue};
-use crate::{Error, Name};
+use crate::{AgentId, Error, Name};
 
 const COLUMNS: &str = "Node_Id Logical_Node_Id Agent_Type Cpu_Cores_Count Simd_Count Cpu_Core_Id_Base \
     Simd_Id_Base Max_Waves_Per_Simd Lds_Size_In_Kb Gds_Size_In_Kb Num_Gws Wave_Front_Size Num_Xcc Cu_Count \
@@ -16,20 +17,37 @@ const COLUMNS: &str = "Node_Id Logical_Node_Id Agent_Type Cpu_Cores_Count Simd_C
     Workgroup_Max_Size Grid_Max_Size Local_Mem_Size Hive_Id Gpu_Id Workgroup_Max_Dim_X Workgroup_Max_Dim_Y \
     Workgroup_Max_Dim_Z Grid_Max_Dim_X Grid_Max_Dim_Y Grid_Max_Dim_Z Name Vendor_Name Product_Name Model_Name";
 
+/// The numbers by which the tables call agents: their nodes, or their ids where nodes are not all known.
+pub(super) struct Numbers(HashMap<AgentId, u32>);
+
+impl Numbers {
+    pub(super) fn new(catalogue: &Catalogue) -> Self {
+        let mut nodes = HashSet::new();
+        let are_distinct = catalogue.agents().all(|agent| nodes.insert(agent.node));
+        Self(catalogue.agents().filter(|_| are_distinct).map(|agent| (agent.id, agent.node.0)).collect())
+    }
+
+    pub(super) fn of(&self, agent: AgentId) -> u32 {
+        self.0.get(&agent).copied().unwrap_or(agent.0)
+    }
+}
+
 pub(super) fn write(prefix: &Path, catalogue: &Catalogue) -> Result<Option<PathBuf>, Error> {
     let mut table = Table::new(prefix, "agent_info", COLUMNS);
     let mut agents: Vec<_> = catalogue.agents().collect();
     // The order of the rows is all that tells a GPU's device number.
     agents.sort_by_key(|agent| (agent.kind, agent.index));
+    let numbers = Numbers::new(catalogue);
     for agent in agents {
-        let cells: Vec<_> = COLUMNS.split(' ').map(|column| cell(agent, column)).collect();
+        let cells: Vec<_> = COLUMNS.split(' ').map(|column| cell(agent, column, &numbers)).collect();
         table.row(format_args!("{}", cells.join(",")))?;
     }
     table.finish()
 }
 
-fn cell(agent: &Agent, column: &str) -> String {
+fn cell(agent: &Agent, column: &str, numbers: &Numbers) -> String {
     match column {
+        "Logical_Node_Id" => numbers.of(agent.id).to_string(),
         "Agent_Type" => quoted(&agent.kind.to_string().to_uppercase().into()),
         "Name" => quoted(&agent.name),
         "Product_Name" => quoted(&agent.product),
@@ -45,7 +63,6 @@ fn number(agent: &Agent, column: &str) -> Option<u32> {
     let is_cpu = agent.kind == AgentKind::Cpu;
     Some(match column {
         "Node_Id" => agent.node.0,
-        "Logical_Node_Id" => agent.id.0,
         "Cpu_Cores_Count" if is_cpu => agent.compute_units,
         "Cu_Count" => agent.compute_units,
         "Simd_Per_Cu" => agent.simds_per_unit,

@@ -5,15 +5,17 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::agents::Numbers;
 use super::statistics::{self, Durations, Statistics};
 use super::table::Table;
 use crate::export::Scanned;
 use crate::export::omissions::Omissions;
 use crate::sheet::cell::quoted;
 use crate::trace::{
-    Allocation, AllocationKind, Call, Copy, Direction, Dispatch, Domain, Operation, Record, Returns, Work,
+    Allocation, AllocationKind, Call, Copy, Direction, Dispatch, Domain, MarkerKind, Operation, Record,
+    Returns, Work,
 };
-use crate::{CorrelationId, Error, KernelId, OperationId, Span, ThreadId};
+use crate::{CorrelationId, Error, KernelId, OperationId, Origin, Span, ThreadId};
 
 const API_COLUMNS: &str = "Domain Function Process_Id Thread_Id Correlation_Id Start_Timestamp End_Timestamp";
 const KERNEL_COLUMNS: &str = "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name \
@@ -52,6 +54,7 @@ pub(super) struct Rows<'a> {
     /// The cells of the names met so far.
     functions: HashMap<OperationId, Rc<str>>,
     kernels: HashMap<KernelId, Rc<str>>,
+    agents: Numbers,
     dispatches: u64,
 }
 
@@ -61,14 +64,18 @@ impl<'a> Rows<'a> {
             (Table::new(prefix, &format!("{name}_trace"), columns), Statistics::new())
         });
         let (functions, kernels, dispatches) = Default::default();
-        Self { prefix, scanned, omissions, tables, functions, kernels, dispatches }
+        let agents = Numbers::new(&scanned.catalogue);
+        Self { prefix, scanned, omissions, tables, functions, kernels, agents, dispatches }
     }
 
     pub(super) fn write(&mut self, record: &Record) -> Result<(), Error> {
         match record {
             Record::Call(call) => self.call(call)?,
             Record::Marker(marker) => {
-                let place = (marker.thread, marker.id, marker.span);
+                // A range that any thread may end has thread 0 in rocprofv3.
+                let thread =
+                    if marker.kind == MarkerKind::ProcessRange { ThreadId(0) } else { marker.thread };
+                let place = (thread, marker.id, marker.span);
                 self.api(Subject::Markers, "MARKER_CORE_API", &quoted(&marker.text), place)?;
             }
             Record::Dispatch(dispatch) => self.dispatch(dispatch)?,
@@ -155,7 +162,11 @@ impl<'a> Rows<'a> {
         let registers = catalogue.kernel(kernel).map(|kernel| [kernel.vgprs, kernel.agprs, kernel.sgprs]);
         let [vgprs, agprs, sgprs] = registers.unwrap_or_default().map(Option::unwrap_or_default);
         self.dispatches += 1;
-        let (agent, queue, thread, number) = (packet.agent, packet.queue, work.thread, self.dispatches);
+        // What came from rocprofv3 has its `Dispatch_Id` as the packet's index.
+        let is_numbered =
+            matches!(self.scanned.header.origin, Some(Origin::RocprofCsv | Origin::RocprofJson));
+        let number = if is_numbered { packet.index } else { self.dispatches };
+        let (agent, queue, thread) = (self.agents.of(packet.agent), packet.queue, work.thread);
         let (stream, call, Span { start, end }) = shared_cells(&work);
         let cells = format_args!(
             "\"KERNEL_DISPATCH\",\"Agent {agent}\",{queue},{stream},{thread},{number},{kernel},{name},{call},\
@@ -165,7 +176,8 @@ impl<'a> Rows<'a> {
     }
 
     fn copy(&mut self, copy: &Copy) -> Result<(), Error> {
-        let Copy { work, source, destination, .. } = *copy;
+        let (work, source, destination) =
+            (copy.work, self.agents.of(copy.source), self.agents.of(copy.destination));
         let name = match copy.direction {
             Direction::HostToDevice => "\"MEMORY_COPY_HOST_TO_DEVICE\"",
             Direction::DeviceToHost => "\"MEMORY_COPY_DEVICE_TO_HOST\"",
@@ -190,7 +202,8 @@ impl<'a> Rows<'a> {
             AllocationKind::Free => "\"MEMORY_ALLOCATION_FREE\"",
             AllocationKind::Unknown => "\"MEMORY_ALLOCATION_NONE\"",
         };
-        let agent = allocation.agent.map(|agent| format!("Agent {agent}")).unwrap_or_default();
+        let agent =
+            allocation.agent.map(|agent| format!("Agent {}", self.agents.of(agent))).unwrap_or_default();
         let (address, call) = (allocation.address.0, allocation.parent.unwrap_or_default());
         let cells = format_args!(
             "\"MEMORY_ALLOCATION\",{name},\"{agent}\",{bytes},\"{address:#018x}\",{call},{start},{end}"

@@ -65,12 +65,13 @@ pub(super) struct Builder {
     defined: usize,
     lent: Option<(ProcessId, usize)>,
     skipped: BTreeMap<PathBuf, BTreeMap<Name, u64>>,
+    notes: Vec<String>,
 }
 
 impl Builder {
     pub(super) fn new(origin: Origin) -> Self {
-        let (processes, records, defined, lent, skipped) = Default::default();
-        Self { origin, processes, records, defined, lent, skipped }
+        let (processes, records, defined, lent, skipped, notes) = Default::default();
+        Self { origin, processes, records, defined, lent, skipped, notes }
     }
 
     pub(super) fn add_process(&mut self, source: &Source, header: Header) -> Result<ProcessId, Error> {
@@ -145,6 +146,11 @@ impl Builder {
         *kinds.entry(if is_named { what } else { "other".into() }).or_default() += 1;
     }
 
+    /// Tells the user something about `source`. Text from the file must be escaped.
+    pub(super) fn note(&mut self, source: &Source, note: &str) {
+        self.notes.push(format!("{}: {note}", Name::from(source.path())));
+    }
+
     /// Says that `source` ends early: of the processes added from it, or of all if there are none.
     pub(super) fn truncated(&mut self, source: &Source) {
         let has_own = self.processes.iter().any(|process| process.source == source.path());
@@ -158,6 +164,7 @@ impl Builder {
         if self.processes.is_empty() {
             return Err(refusal(format!("{} with no calls, markers or device work", self.origin)));
         }
+        converted.notes.extend(self.notes);
         converted.notes.extend(self.skipped.iter().map(|(file, kinds)| {
             let counts: Vec<_> = kinds.iter().map(|(what, count)| format!("{count} {what}")).collect();
             format!("{}: not imported: {}", Name::from(file.as_path()), counts.join(", "))
