@@ -11,7 +11,7 @@ use crate::{Error, Span};
 
 pub(super) const COLUMNS: &str = "Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev";
 /// Every marker may have a text of its own, so names beyond this many bytes go to disk.
-const BUDGET: usize = 4 << 20;
+const BUDGET: usize = 1 << 20;
 
 /// A summary of any number of durations.
 #[derive(Clone, Copy, Default)]
@@ -86,7 +86,7 @@ pub(super) struct Statistics {
 impl Statistics {
     pub(super) fn new() -> Self {
         let (all, recent, recent_bytes) = Default::default();
-        Self { all, recent, recent_bytes, earlier: Sorter::with_budget(BUDGET) }
+        Self { all, recent, recent_bytes, earlier: Sorter::with_budget(8 * BUDGET) }
     }
 
     pub(super) fn all(&self) -> Durations {

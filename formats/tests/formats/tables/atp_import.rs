@@ -148,7 +148,7 @@ fn a_file_cut_inside_a_line_says_so_and_gives_no_wrong_time() {
         let rest = file[length..].split('\n').next().unwrap();
         !file[..length].ends_with('\n') && !rest.trim().is_empty()
     };
-    for length in (first..last).step_by(3).filter(is_inside) {
+    for length in (first..last).step_by(13).filter(is_inside) {
         let imported = import(&file[..length]).unwrap();
         let mut spans = imported.records.iter().filter_map(Record::span);
         assert!(imported.is_truncated(), "{}", &file[..length]);

@@ -55,7 +55,7 @@ fn statistics_leave_out_flawed_times() {
 
 #[test]
 fn statistics_are_exact_for_more_names_than_stay_in_memory() {
-    let name = |number: u64| Name::from(format!("{number:0>20000}"));
+    let name = |number: u64| Name::from(format!("{number:0>4400}"));
     let round = |length| {
         (1..=250).map(move |number| range(1, name(number), Span::new(1, 1 + number * length)).into())
     };

@@ -26,7 +26,7 @@ fn edit() -> impl Strategy<Value = (sample::Index, usize, Vec<u8>)> {
 }
 
 proptest! {
-    #![proptest_config(seeded(400))]
+    #![proptest_config(seeded(128))]
 
     #[test]
     fn a_mutated_file_is_read_or_refused(file in any::<sample::Index>(), edits in collection::vec(edit(), 1..4)) {

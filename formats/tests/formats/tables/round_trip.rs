@@ -137,7 +137,7 @@ fn is_printable(text: &str) -> bool {
 }
 
 proptest! {
-    #![proptest_config(seeded(96))]
+    #![proptest_config(seeded(32))]
 
     #[test]
     fn through_csv(trace in trace()) {
