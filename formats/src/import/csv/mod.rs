@@ -74,7 +74,7 @@ fn no_records(kinds: &BTreeSet<Kind>) -> Error {
     let content = match kinds {
         _ if kinds.contains(&Kind::Statistics) => "only statistics",
         _ if kinds.contains(&Kind::Agents) => "only a list of agents",
-        _ => "no table of calls, kernels, copies or allocations",
+        _ => "no table of calls or device work (with a column Function, Kernel_Name, Direction or Address)",
     };
     refusal(format!("holds {content}, and no trace; name rocprofv3's *_trace.csv files or their folder"))
 }

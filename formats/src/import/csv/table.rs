@@ -92,7 +92,12 @@ impl<'a> Table<'a> {
         }
         let times = [Column::Start, Column::End].map(|column| self.layout.place(column));
         let is_time = times.contains(&Some(last));
-        let is_short = |time| row.text(time).len() > length && row.integer(time).is_ok();
+        let digits = |place| row.integer(place).ok().map(|time| time.checked_ilog10());
+        // One that is no number is cut too, unless it is rounded, which has its own message.
+        let is_short = |time| match digits(last) {
+            None => !row.text(last).to_ascii_lowercase().contains(&b'e'),
+            own => digits(time) > own,
+        };
         if row.cells() > last + 1 || self.layout.kind == Kind::Agents {
             return true;
         } else if length == 0 || (is_time && times.into_iter().flatten().any(is_short)) {
@@ -104,7 +109,8 @@ impl<'a> Table<'a> {
 
     fn watch_times(&mut self, row: &Row) {
         let places = [Column::Start, Column::End].into_iter().filter_map(|column| self.layout.place(column));
-        for time in places.map(|place| row.text(place)).filter(|time| time.len() > DIGITS_KEPT) {
+        let is_long = |time: &&[u8]| time.len() > DIGITS_KEPT && time.iter().all(u8::is_ascii_digit);
+        for time in places.map(|place| row.text(place)).filter(is_long) {
             self.zeroed_times = self.zeroed_times.filter(|_| time.ends_with(b"0")).map(|count| count + 1);
         }
     }

@@ -49,6 +49,7 @@ fn a_table_gives_the_same_records_as_a_spreadsheet_saves_it() {
         format!("{}\n{rows}", header.to_uppercase().replace('_', " ")),
         reversed.collect(),
         bare.trim_end().into(),
+        bare.trim_end().replace("2550000000000202", "2.550000000000202E+15"),
         format!("{bare}{header}\n"),
     ] {
         let imported = import(&file).unwrap();
