@@ -17,3 +17,4 @@ mod sort;
 mod tables;
 #[cfg(feature = "convert")]
 mod text;
+mod version_1;
