@@ -4,11 +4,16 @@
 //! memory, into ordinary trace files under `TMPDIR` that last as long as the [`Folder`].
 //!
 //! ```
-//! use hsalab_formats::{import, trace};
+//! use hsalab_formats::{Origin, import, trace};
 //!
-//! let output = tempfile::tempdir()?;
-//! trace::Writer::create(output.path())?.finish()?;
-//! assert_eq!(import::open(output.path())?.processes()[0].header.origin, None);
+//! let file = tempfile::NamedTempFile::new()?;
+//! std::fs::write(&file, r#"[{"ph": "X", "cat": "kernel", "name": "relu", "ts": 10, "dur": 2.5}]"#)?;
+//!
+//! let folder = import::open(&file)?;
+//! let reader = trace::Reader::open(folder.trace_files()?[0])?;
+//! assert_eq!(reader.header().origin, Some(Origin::Kineto));
+//! let spans: Vec<_> = reader.filter_map(|record| record.ok()?.span()).collect();
+//! assert_eq!(spans[0].duration(), Some(2_500));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

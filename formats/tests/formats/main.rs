@@ -6,6 +6,8 @@ mod damage;
 mod folder;
 mod full_disk;
 mod generate;
+#[cfg(feature = "convert")]
+mod import;
 mod layout;
 mod round_trip;
 mod sample;

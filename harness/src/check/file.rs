@@ -23,6 +23,8 @@ pub(super) struct TraceFile {
     /// may be in either file alone.
     pub(super) cut: Option<Nanos>,
     pub(super) truth: Option<TruthFile>,
+    /// Another tool recorded it, with ids and parents that follow that tool's rules.
+    pub(super) is_imported: bool,
 }
 
 /// One process's ground truth, without its records.

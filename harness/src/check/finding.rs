@@ -5,6 +5,8 @@ use std::fmt;
 
 use anstyle::{AnsiColor, Style};
 
+use hsalab_formats::Origin;
+
 use super::records::Summary;
 
 /// The most findings of one rule that a [`Verdict`] spells out. It counts them all.
@@ -103,6 +105,8 @@ pub(super) struct Tally {
     pub(super) copies: u64,
     pub(super) barriers: u64,
     pub(super) unfinished: u64,
+    /// The format that the trace was imported from.
+    pub(super) origin: Option<Origin>,
 }
 
 impl Verdict {
@@ -172,11 +176,28 @@ impl fmt::Display for Verdict {
         if let Some(summary) = &self.records {
             return summary.fmt(f);
         }
+        if let (Some(origin), 0) = (self.tally.origin, self.tally.with_truth) {
+            write!(f, "{}, imported from {origin}, against the invariants of timing", self.tally)?;
+            return write!(f, "\nnot checked: {}", self.tally.unknowable(origin).join("; "));
+        }
         let standard = match self.tally.with_truth {
             0 => "the invariants alone (no ground truth was matched to it)",
             _ => "the invariants and the ground truth",
         };
         write!(f, "{}, against {standard}", self.tally)
+    }
+}
+
+impl Tally {
+    /// What a trace in another tool's format cannot show.
+    fn unknowable(&self, origin: Origin) -> Vec<&'static str> {
+        let mut things = vec!["whether records were lost", "whether all work has its call"];
+        things.extend(
+            (self.calls == 0).then_some("whether work starts after its call, since there are no calls"),
+        );
+        things
+            .extend((origin == Origin::Kineto).then_some("the order of a queue, unless hsalab exported it"));
+        things
     }
 }
 

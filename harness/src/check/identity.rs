@@ -51,14 +51,16 @@ impl Identity {
         let (mut owners, mut children, mut orphans) =
             (self.by_id.sorted()?, self.by_parent.sorted()?, self.orphans.sorted()?);
         let (mut scoped, mut nesting) = (self.scoped.sorted()?, Nesting::default());
-        let has_every_parent = file.has_every_scope() && records_every_call(file);
+        let has_every_parent = !file.is_imported && file.has_every_scope() && records_every_call(file);
         while let Some(id) =
             [owners.key(), children.key(), orphans.key(), scoped.key()].into_iter().flatten().min()
         {
             let owner = owners.next_at(id)?;
             if let Some(owner) = &owner {
                 check_alone(owner, file, verdict);
-                nesting.check(owner, file, verdict);
+                if !file.is_imported {
+                    nesting.check(owner, file, verdict);
+                }
                 while let Some(other) = owners.next_at(id)? {
                     verdict.note(Rule::Duplicate, || {
                         format!("{} has the id of {}", file.describe(&other), file.describe(owner))
@@ -145,7 +147,7 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
             note(Rule::NotEnabled, "was made while markers were not enabled");
         }
     } else if let Some(activity) = file::activity(record) {
-        if lineage.parent.is_none() {
+        if lineage.parent.is_none() && !file.is_imported {
             note(Rule::WrongParent, "names no call that submitted it");
         }
         // A fill or a copy that a kernel makes is traced when dispatches are.
@@ -182,15 +184,17 @@ fn check_pair(child: &Record, parent: &Record, file: &TraceFile, verdict: &mut V
     let Some((young, old)) = Lineage::of(child).zip(Lineage::of(parent)) else { return };
     let is_device_work = file::activity(child).is_some();
     let is_timed = has_telling_times(young, file);
-    let (rule, fault) = if !(matches!(parent, Record::Call(_)) || nesting::is_scope(parent, file))
-        || young.id == old.id
-    {
+    // Another tool may give work the id of any marker.
+    let can_cause = matches!(parent, Record::Call(_))
+        || nesting::is_scope(parent, file)
+        || (file.is_imported && matches!(parent, Record::Marker(_)));
+    let (rule, fault) = if !can_cause || young.id == old.id {
         (Rule::WrongParent, "cannot have been caused by its parent")
     } else if young.thread != old.thread {
         (Rule::WrongParent, "is from another thread than its parent")
     } else if !is_device_work && !nesting::lies_in(child, parent) {
         (Rule::WrongParent, "does not lie inside its parent")
-    } else if is_device_work && !can_submit(parent, child, file) {
+    } else if is_device_work && !file.is_imported && !can_submit(parent, child, file) {
         (Rule::WrongParent, "cannot have been submitted by its parent")
     } else if is_device_work && is_timed && young.span.start.0.saturating_add(file.slack()) < old.span.start.0
     {

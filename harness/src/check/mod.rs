@@ -6,6 +6,8 @@
 //! With ground truth the trace comes from the mock, and times must be exact. Without it they may come from
 //! hardware, where device times tie, overlap and stray a little from the host's.
 //!
+//! An imported trace is held only to what its format can show, and the verdict says what that leaves out.
+//!
 //! [`records`](records()) judges what another tool recorded, given as a CSV.
 
 mod calls;
@@ -51,7 +53,7 @@ pub fn check(folder: &Folder) -> Result<Verdict, Error> {
     let mut verdict = Verdict::default();
     note_headerless(folder, &mut verdict);
     for process in folder.processes() {
-        verdict.about(subject(process));
+        verdict.about(subject(folder, process));
         let Some(trace) = &process.trace else {
             verdict.note(Rule::Missing, || "it used HSA, and has no trace file".into());
             continue;
@@ -66,11 +68,14 @@ pub fn check(folder: &Folder) -> Result<Verdict, Error> {
 
 fn note_headerless(folder: &Folder, verdict: &mut Verdict) {
     for file in folder.headerless() {
-        verdict.about(Name::from(file.as_os_str()).to_string());
+        verdict.about(Name::from(folder.source_of(file)).to_string());
         verdict.note(Rule::Incomplete, || "the file ends inside its header".into());
     }
 }
 
-fn subject(process: &Process) -> String {
-    format!("process {} on {}", process.header.pid, process.header.host)
+fn subject(folder: &Folder, Process { header, trace, .. }: &Process) -> String {
+    match trace.as_deref().filter(|_| header.origin.is_some()) {
+        Some(file) => format!("{}, process {}", Name::from(folder.source_of(file)), header.pid),
+        None => format!("process {} on {}", header.pid, header.host),
+    }
 }

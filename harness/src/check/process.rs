@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hsalab_formats::container::Condition;
-use hsalab_formats::trace::{self, Record};
+use hsalab_formats::trace::{self, Loss, LossCause, Record};
 use hsalab_formats::{Error, Span, ThreadId, truth};
 
 use super::calls::Calls;
@@ -116,7 +116,7 @@ fn read_trace(
             }
             Record::Loss(loss) => {
                 lossless = false;
-                verdict.note(Rule::Lost, || format!("{} records were lost: {}", loss.records, loss.cause));
+                note_loss(loss, verdict);
             }
             Record::Call(call) => threads.check(call, reader.catalogue(), verdict),
             _ => {}
@@ -133,13 +133,24 @@ fn read_trace(
         }
     }
     let is_whole = is_complete("the trace", reader.condition(), verdict) && lossless;
+    let origin = reader.header().origin;
+    verdict.tally.origin = verdict.tally.origin.or(origin);
     Ok(TraceFile {
+        is_imported: origin.is_some(),
         catalogue: reader.into_catalogue(),
         timeline,
         ended: ended.filter(|_| is_whole),
         cut,
         truth,
     })
+}
+
+fn note_loss(Loss { cause, records, detail, .. }: &Loss, verdict: &mut Verdict) {
+    match cause {
+        LossCause::SourceTruncated => verdict.note(Rule::Incomplete, || "the file is truncated".into()),
+        LossCause::Reported => verdict.note(Rule::Incomplete, || format!("the file says: {detail}")),
+        _ => verdict.note(Rule::Lost, || format!("{records} records were lost: {cause}")),
+    }
 }
 
 fn count(record: &Record, Verdict { tally, .. }: &mut Verdict) {

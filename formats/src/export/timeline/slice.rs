@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::trace::{Call, CallDetails, Catalogue, Copy, Direction, Dispatch, Marker, Record, Work};
+use crate::trace::{
+    Call, CallDetails, Catalogue, Copy, Direction, Dispatch, Marker, MarkerKind, Record, Work,
+};
 use crate::{Handle, KernelId, Name};
 
 #[derive(Default)]
@@ -124,6 +126,9 @@ impl<'a> Describer<'a> {
             .number("id", marker.id.0)
             .known("parent", marker.parent.map(|id| id.0))
             .optional("left open", marker.left_open.then_some(Value::True));
+        if marker.kind == MarkerKind::ProcessRange {
+            self.slice.text("kind", marker.kind.to_string());
+        }
         marker.text.clone()
     }
 

@@ -62,9 +62,9 @@ impl Reader<'_> {
     pub(super) fn barrier(&mut self, event: &Event) -> Result<(), Error> {
         let activity = self.activity(event)?;
         let kind = match &*event.text("name") {
-            b"Barrier (and)" => BarrierKind::And,
-            b"Barrier (or)" => BarrierKind::Or,
-            b"Barrier (value)" => BarrierKind::Value,
+            b"Barrier Sync (and)" => BarrierKind::And,
+            b"Barrier Sync (or)" => BarrierKind::Or,
+            b"Barrier Sync (value)" => BarrierKind::Value,
             _ => BarrierKind::Unknown,
         };
         let packet = self.packet(&activity)?;

@@ -82,9 +82,7 @@ impl Reader<'_> {
         let span = event.span(&args)?;
         let kind = match &*args.text("kind") {
             b"process-range" => MarkerKind::ProcessRange,
-            b"range" => MarkerKind::ThreadRange,
-            b"mark" => MarkerKind::Mark,
-            _ if event.get("dur").is_none() => MarkerKind::Mark,
+            _ if span.start == span.end => MarkerKind::Mark,
             _ => MarkerKind::ThreadRange,
         };
         let marker = Marker {

@@ -1,0 +1,87 @@
+//! Kineto's JSON.
+
+use hsalab_formats::trace::Direction;
+use hsalab_formats::{CorrelationId, ExternalId, Origin, Span, ThreadId};
+
+use super::{KINETO, all, open, read};
+
+#[test]
+fn times_are_exact_nanoseconds_from_a_base_that_follows_the_events() {
+    let start = 1_735_632_360_000_000_000 + 4_203_669_603_030_001;
+    assert_eq!(all!(read(KINETO), Dispatch)[0].work.span, Span::new(start, start + 6_239));
+}
+
+#[test]
+fn work_takes_what_it_lacks_from_its_call_wherever_that_is() {
+    let process = read(KINETO);
+    let (relu, copy) = (all!(process, Dispatch)[0], all!(process, Copy)[0]);
+    assert_eq!((relu.work.parent, relu.work.thread), (Some(CorrelationId(11)), ThreadId(501)));
+    assert_eq!(relu.work.external, Some(ExternalId(13)));
+    assert_eq!((relu.grid, relu.workgroup, relu.lds_size), ([384, 2, 1], [128, 1, 1], 512));
+    assert_eq!((copy.bytes, copy.direction), (2560, Direction::HostToDevice));
+    assert_eq!(process.catalogue.agent_name(copy.source), "cpu0");
+    assert_eq!(process.catalogue.agent_name(copy.destination), "gpu2");
+}
+
+#[test]
+fn the_grid_of_an_extended_launch_is_already_in_work_items() {
+    assert_eq!(all!(read(KINETO), Dispatch)[1].grid, [65536, 1, 1]);
+}
+
+#[test]
+fn the_header_and_the_devices_are_kept() {
+    let process = read(KINETO);
+    let header = &process.header;
+    assert_eq!((header.origin, header.pid, header.world_size), (Some(Origin::Kineto), 500, Some(8)));
+    assert_eq!(header.title(), "python3 (rank 3)");
+    let [relu, gemm] = all!(process, Dispatch)[..] else { panic!() };
+    let gpu = process.catalogue.agent(relu.packet.agent).unwrap();
+    assert_eq!((gpu.index, gpu.compute_units, gpu.waves_per_unit), (2, 104, 32));
+    assert_ne!(relu.packet.queue, gemm.packet.queue, "each device has its own stream 0");
+}
+
+#[test]
+fn an_operator_is_a_range_around_its_calls_and_the_rest_is_counted() {
+    let process = read(KINETO);
+    let [operator] = &all!(process, Marker)[..] else { panic!() };
+    assert_eq!(operator.text, "aten::relu");
+    assert_eq!(all!(process, Call).iter().filter(|call| call.parent == Some(operator.id)).count(), 1);
+    assert!(open(KINETO).unwrap().notes()[0].ends_with("input: not imported: 1 python_function"));
+}
+
+#[test]
+fn a_bare_array_may_be_left_open_and_may_begin_at_zero() {
+    let event =
+        r#"{"ph": "X", "cat": "Kernel", "name": "k", "pid": "0", "tid": "stream 7", "ts": 0, "dur": 1e1}"#;
+    for file in [format!("[{event}]"), format!("[{event},\n"), format!("[{event},]")] {
+        let process = read(file);
+        assert_eq!(all!(process, Dispatch)[0].work.span.duration(), Some(10_000));
+        assert_eq!(process.gaps, [""; 0]);
+    }
+}
+
+#[test]
+fn names_stay_intact() {
+    let long = "x".repeat(2_000);
+    let names: [(&[u8], &[u8]); 5] = [
+        (br#"a \"b\", c\n\u00e9\ud83d\ude00"#, "a \"b\", c\né😀".as_bytes()),
+        (b"bare\n\x1b[2J", b"bare\n\x1b[2J"),
+        (b"\xff\xc3 \\\\ \xed\xb2\x80", b"\xff\xc3 \\ \xed\xb2\x80"),
+        (br"python \udcff", b"python \xff"),
+        (long.as_bytes(), long.as_bytes()),
+    ];
+    for (written, meant) in names {
+        let process =
+            read([br#"[{"ph": "X", "cat": "kernel", "ts": 1, "name": ""#, written, br#""}]"#].concat());
+        assert_eq!(process.catalogue.kernel_name(all!(process, Dispatch)[0].kernel).as_bytes(), meant);
+    }
+}
+
+#[test]
+fn calls_that_share_a_correlation_id_or_have_none_get_ids_of_their_own() {
+    let call = |ts, id| {
+        format!(r#"{{"ph": "X", "cat": "cuda_runtime", "ts": {ts}, "args": {{"correlation": {id}}}}}"#)
+    };
+    let process = read(format!("[{}, {}, {}]", call(1, 7), call(2, 7), call(3, -1)));
+    assert_eq!(all!(process, Call).iter().map(|call| call.id.0).collect::<Vec<_>>(), [7, 9, 8]);
+}
