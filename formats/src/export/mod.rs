@@ -47,7 +47,12 @@ impl Exported {
     }
 
     /// Reads a whole file, noting its gaps.
-    fn scan(&mut self, file: &Path, mut visit: impl FnMut(Record)) -> Result<Scanned, Error> {
+    fn scan(
+        &mut self,
+        folder: &Folder,
+        file: &Path,
+        mut visit: impl FnMut(Record),
+    ) -> Result<Scanned, Error> {
         let (mut reader, mut gaps) = (Reader::open(file)?, Gaps::default());
         for record in &mut reader {
             let record = record?;
@@ -55,7 +60,8 @@ impl Exported {
             visit(record);
         }
         let (gaps, flaws) = (gaps.missing(reader.condition(), reader.catalogue()), gaps.flaws());
-        self.warnings.extend(gaps.iter().chain(&flaws).map(|gap| format!("{}: {gap}", Name::from(file))));
+        let name = Name::from(folder.source_of(file));
+        self.warnings.extend(gaps.iter().chain(&flaws).map(|gap| format!("{name}: {gap}")));
         Ok(Scanned { header: reader.header().clone(), catalogue: reader.into_catalogue(), gaps, flaws })
     }
 }

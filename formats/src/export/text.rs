@@ -27,7 +27,7 @@ pub fn text(folder: &Folder, detail: Detail, out: impl Write) -> Result<Exported
     let (mut out, mut exported) = (BufWriter::new(out), Exported::new(folder));
     for (index, file) in folder.trace_files()?.into_iter().enumerate() {
         let mut records = Vec::new();
-        let scanned = exported.scan(file, |record| records.push(record))?;
+        let scanned = exported.scan(folder, file, |record| records.push(record))?;
         write_process(&mut out, index + 1, &scanned, &records, detail)?;
     }
     out.flush()?;

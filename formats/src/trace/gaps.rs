@@ -8,6 +8,8 @@ use crate::{Flaw, Name};
 
 /// How much unfinished work is named. The rest is counted.
 const NAMED: usize = 8;
+/// Ends the line about ranges that were never closed.
+pub(crate) const LEFT_OPEN: &str = "left open by the program, and ended with it";
 
 /// Gathers a file's losses and flaws as its records go by, so every consumer says the same of them.
 #[derive(Debug, Clone, Default)]
@@ -69,10 +71,7 @@ impl Gaps {
             lines.push(format!("never finished: {} more", self.unnamed));
         }
         if self.open_ranges > 0 {
-            lines.push(format!(
-                "{} left open by the program, and ended with it",
-                counted(self.open_ranges, "range")
-            ));
+            lines.push(format!("{} {LEFT_OPEN}", counted(self.open_ranges, "range")));
         }
         if let Some(Runtime { unknown_functions, .. }) = self.newer_runtime {
             let functions = counted(unknown_functions.into(), "function");

@@ -21,6 +21,8 @@ pub use catalogue::Catalogue;
 pub use definition::{Agent, AgentKind, Domain, Kernel, Operation, Queue, Returns, StatusName};
 pub use device::{Barrier, BarrierKind, Copy, Direction, Dispatch, Memset, Packet, Work};
 pub use gaps::Gaps;
+#[cfg(feature = "convert")]
+pub(crate) use gaps::LEFT_OPEN;
 pub use lifecycle::{Activity, Enablement, End, EndReason, Loss, LossCause, Runtime, Unfinished};
 pub use memory::{Allocation, AllocationKind, CodeObject, CodeObjectEvent};
 

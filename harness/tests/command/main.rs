@@ -7,6 +7,7 @@ mod endings;
 mod exploring;
 mod exporting;
 mod faults;
+mod imports;
 mod markers;
 mod programs;
 mod records;

@@ -34,7 +34,7 @@ use crate::{Error, Folder, Header};
 pub fn atp(folder: &Folder, out: impl Write) -> Result<Exported, Error> {
     let mut exported = Exported::new(folder);
     let files = folder.trace_files()?;
-    let scans = files.iter().map(|file| exported.scan(file, drop)).collect::<Result<Vec<_>, _>>()?;
+    let scans = files.iter().map(|file| exported.scan(folder, file, drop)).collect::<Result<Vec<_>, _>>()?;
     let (mut order, mut omissions) = (Order::default(), Omissions::default());
     for (process, (file, scanned)) in files.iter().zip(&scans).enumerate() {
         order.add(process, file, &scanned.catalogue, &mut omissions)?;

@@ -37,7 +37,7 @@ use crate::{Error, Folder, Header, Name};
 pub fn csv(folder: &Folder, dir: &Path) -> Result<Exported, Error> {
     let mut exported = Exported::new(folder);
     let files = folder.trace_files()?;
-    let scans = files.iter().map(|file| exported.scan(file, drop)).collect::<Result<Vec<_>, _>>()?;
+    let scans = files.iter().map(|file| exported.scan(folder, file, drop)).collect::<Result<Vec<_>, _>>()?;
     let prefixes = prefixes(dir, &Vec::from_iter(scans.iter().map(|scanned| &scanned.header)));
     let folders: BTreeSet<_> = prefixes.iter().filter_map(|prefix| prefix.parent()).collect();
     for folder in &folders {

@@ -81,7 +81,7 @@ impl<'a> Timeline<'a> {
         let (mut exported, mut sources, mut bases) = (Exported::new(folder), Vec::new(), HashMap::new());
         for file in folder.trace_files()? {
             let mut earliest = None;
-            let scanned = exported.scan(file, |record| {
+            let scanned = exported.scan(folder, file, |record| {
                 let span = match record {
                     Record::Allocation(allocation) if memory == Memory::Shown => Some(allocation.span),
                     _ => record.span(),

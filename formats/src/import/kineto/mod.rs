@@ -15,7 +15,7 @@ use tracks::Tracks;
 use super::json::{Ending, Stream};
 use super::{Builder, Source};
 use crate::Error;
-use crate::trace::{Loss, LossCause};
+use crate::trace::{LEFT_OPEN, Loss, LossCause};
 
 pub(super) fn read(source: &Source, builder: &mut Builder) -> Result<(), Error> {
     let preface = Preface::read(source)?;
@@ -57,6 +57,8 @@ impl Reader<'_> {
             (b"X", b"gpu_memcpy" | b"memcpy") => self.copy(event),
             (b"X", b"gpu_memset" | b"memset") => self.memset(event),
             (b"X", b"cuda_sync") if self.preface.is_ours => self.barrier(event),
+            // The ranges themselves say so again.
+            (b"i", b"warning") if event.text("name").ends_with(LEFT_OPEN.as_bytes()) => Ok(()),
             (b"i", b"warning") if self.preface.is_ours => {
                 let process = self.host_process(event)?;
                 self.builder
