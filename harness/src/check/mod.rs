@@ -53,7 +53,7 @@ pub fn check(folder: &Folder) -> Result<Verdict, Error> {
     let mut verdict = Verdict::default();
     note_headerless(folder, &mut verdict);
     for process in folder.processes() {
-        verdict.about(subject(folder, process));
+        verdict.about(subject_in(folder, process));
         let Some(trace) = &process.trace else {
             verdict.note(Rule::Missing, || "it used HSA, and has no trace file".into());
             continue;
@@ -73,9 +73,14 @@ fn note_headerless(folder: &Folder, verdict: &mut Verdict) {
     }
 }
 
-fn subject(folder: &Folder, Process { header, trace, .. }: &Process) -> String {
-    match trace.as_deref().filter(|_| header.origin.is_some()) {
-        Some(file) => format!("{}, process {}", Name::from(folder.source_of(file)), header.pid),
-        None => format!("process {} on {}", header.pid, header.host),
+fn subject(process: &Process) -> String {
+    format!("process {} on {}", process.header.pid, process.header.host)
+}
+
+/// An imported process may have no host or pid, and is known by its file.
+fn subject_in(folder: &Folder, process: &Process) -> String {
+    match process.trace.as_deref().filter(|_| process.header.origin.is_some()) {
+        Some(file) => format!("{}, process {}", Name::from(folder.source_of(file)), process.header.pid),
+        None => subject(process),
     }
 }
