@@ -17,8 +17,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#![allow(dead_code, reason = "the readers are being added")]
-
 mod atp;
 mod builder;
 mod csv;
