@@ -9,6 +9,10 @@ mod generate;
 #[cfg(feature = "convert")]
 mod import;
 mod layout;
+#[cfg(feature = "convert")]
+mod perfetto;
+#[cfg(feature = "convert")]
+mod protobuf;
 mod round_trip;
 mod sample;
 #[cfg(feature = "convert")]

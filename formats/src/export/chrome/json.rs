@@ -16,12 +16,23 @@ impl Display for Quoted<'_> {
         for piece in self.0.split_inclusive(needs_escape) {
             match piece.chars().next_back().filter(|&last| needs_escape(last)) {
                 Some(last) => {
-                    write!(f, "{}\\u{:04x}", &piece[..piece.len() - last.len_utf8()], u32::from(last))?
+                    f.write_str(&piece[..piece.len() - last.len_utf8()])?;
+                    escape(f, last)?;
                 }
                 None => f.write_str(piece)?,
             }
         }
         f.write_str("\"")
+    }
+}
+
+/// The short form where JSON has one: Perfetto decodes those, and shows a `\u` escape as it stands.
+fn escape(f: &mut fmt::Formatter<'_>, c: char) -> fmt::Result {
+    match c {
+        '"' | '\\' | '\n' | '\r' | '\t' => write!(f, "{}", c.escape_default()),
+        '\x08' => f.write_str(r"\b"),
+        '\x0c' => f.write_str(r"\f"),
+        _ => write!(f, "\\u{:04x}", u32::from(c)),
     }
 }
 
