@@ -157,8 +157,8 @@ fn texts(sandbox: &Sandbox, file: &str, category: &str, column: &str) -> Vec<Str
 #[test]
 fn any_kernel_name_arrives_as_the_same_text() {
     let long = "é".repeat(2_000);
-    let plain = ["say \"a\", b\\", "two\r\n\tlines", "核 🙂", "=1+1", &long];
-    let hostile = Name::from(&b"\x1b[2J\xff"[..]);
+    let plain = ["say \"a\", b", "核 🙂", "=1+1", &long];
+    let hostile = Name::from(&b"two\r\nlines\x1b[2J\xff\\"[..]);
     let names = plain.map(Name::from).into_iter().chain([hostile]);
     let (sandbox, mut records) = (Sandbox::new(), Vec::<Record>::new());
     for (id, name) in (1..).zip(names) {
@@ -169,7 +169,8 @@ fn any_kernel_name_arrives_as_the_same_text() {
     save(&sandbox, &Header::default(), &records);
     export_timelines(&sandbox);
     // Perfetto leaves JSON's `\u` escapes as they are.
-    for (file, hostile) in TIMELINES.into_iter().zip([r"\u001b[2J\xff", "\x1b[2J\\xff"]) {
+    let hostile = [r"two\u000d\u000alines\u001b[2J\u005cxff\u005c", "two\r\nlines\x1b[2J\\xff\\"];
+    for (file, hostile) in TIMELINES.into_iter().zip(hostile) {
         assert_eq!(texts(&sandbox, file, "kernel", "name"), [&plain[..], &[hostile]].concat(), "in {file}");
     }
 }

@@ -26,14 +26,9 @@ impl Display for Quoted<'_> {
     }
 }
 
-/// The short form where JSON has one: Perfetto decodes those, and shows a `\u` escape as it stands.
+/// Perfetto 52 reads `\"` as a quote, but refuses a whole file for one string that ends in `\\`.
 fn escape(f: &mut fmt::Formatter<'_>, c: char) -> fmt::Result {
-    match c {
-        '"' | '\\' | '\n' | '\r' | '\t' => write!(f, "{}", c.escape_default()),
-        '\x08' => f.write_str(r"\b"),
-        '\x0c' => f.write_str(r"\f"),
-        _ => write!(f, "\\u{:04x}", u32::from(c)),
-    }
+    if c == '"' { f.write_str(r#"\""#) } else { write!(f, "\\u{:04x}", u32::from(c)) }
 }
 
 impl Quoted<'_> {
