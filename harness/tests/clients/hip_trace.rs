@@ -249,3 +249,14 @@ fn an_unknown_release_gets_one_warning_and_no_hook() {
     assert_eq!(traced.ran.stderr.matches(warning).count(), 1, "{}", traced.ran);
     assert_eq!(Vec::from_iter(traced.calls.values().map(|call| traced.name(call))), ["hsa_init"; 2]);
 }
+
+#[test]
+fn tracing_copies_without_kernels_says_that_some_of_hips_are_missing() {
+    let warnings = |options| {
+        Traced::case(STACKS[0], options, "transfers").ran.stderr.matches("add --kernel-trace").count()
+    };
+    assert_eq!(
+        [warnings(&["--memory-copy-trace"]), warnings(&["--memory-copy-trace", "--kernel-trace"])],
+        [1, 0]
+    );
+}

@@ -17,7 +17,10 @@ pub use selection::{InvalidSelection, Pattern, Selection};
 use self::details::Details;
 use self::trace_file::TraceFile;
 use crate::failure::{lock, report};
-use crate::{Batch, BufferOptions, Context, Domain, Hip, OperationSet, Runtime, Services, Setup, Sink, Tool};
+use crate::{
+    ActivityKind, Batch, BufferOptions, Context, Domain, Hip, OperationSet, Runtime, Services, Setup, Sink,
+    Tool,
+};
 
 /// Traces what [`Selection::from_env`] selects into the folder that `HSALAB_OUTPUT` names, or else into a new
 /// one in the working directory.
@@ -70,6 +73,13 @@ impl Tool for FileTracer {
     }
 
     fn hip_attached(&self, hip: &Hip) {
+        if self.selected.contains(ActivityKind::MemoryCopy)
+            && !self.selected.contains(ActivityKind::KernelDispatch)
+        {
+            report(
+                "HIP makes some copies with kernels, and those are missing; add --kernel-trace to have them",
+            );
+        }
         lock(&self.file.0).hip_attached(hip, &self.selected, crate::now());
     }
 
