@@ -1,8 +1,28 @@
 //! Kernel descriptors: what a dispatch packet's `kernel_object` points to.
 
+use std::ops::Range;
+
+/// Something that a kernel can ask to find in scalar registers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Preset {
+    ScratchBuffer,
+    Packet,
+    Queue,
+    Arguments,
+    DispatchId,
+    FlatScratch,
+    ScratchSize,
+}
+
 /// The 64 bytes that tell a GPU how to start a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelDescriptor([u8; Self::SIZE]);
+
+impl From<[u8; Self::SIZE]> for KernelDescriptor {
+    fn from(bytes: [u8; Self::SIZE]) -> Self {
+        Self(bytes)
+    }
+}
 
 impl KernelDescriptor {
     /// A descriptor's size and alignment.
@@ -41,6 +61,58 @@ impl KernelDescriptor {
     /// Whether the kernel's stack depth is unknown until it runs.
     pub fn uses_dynamic_stack(&self) -> bool {
         self.has_property(11)
+    }
+
+    /// What the kernel wants in its first scalar registers, in order.
+    pub(crate) fn presets(&self) -> impl Iterator<Item = Preset> {
+        use Preset::*;
+        let all = [ScratchBuffer, Packet, Queue, Arguments, DispatchId, FlatScratch, ScratchSize];
+        (0..).zip(all).filter(|&(bit, _)| self.has_property(bit)).map(|(_, preset)| preset)
+    }
+
+    /// The words of its arguments that follow the presets.
+    pub(crate) fn preloaded_arguments(&self) -> Option<Range<usize>> {
+        let field = usize::from(u16::from_le_bytes(self.field(58)));
+        let (count, first) = (field & 0x7f, field >> 7);
+        (count > 0).then_some(first..first + count)
+    }
+
+    /// How many scalar registers come before those that differ between workgroups.
+    pub(crate) fn user_registers(&self) -> usize {
+        self.resource(2, 1, 5) as usize
+    }
+
+    /// How many vector registers it uses, without accumulation registers.
+    pub(crate) fn vector_registers(&self) -> usize {
+        (self.resource(3, 0, 6) as usize + 1) * 4
+    }
+
+    pub(crate) fn uses_scratch(&self) -> bool {
+        self.resource(2, 0, 1) == 1
+    }
+
+    pub(crate) fn wants_workgroup_id(&self, axis: usize) -> bool {
+        self.resource(2, 7 + axis as u32, 1) == 1
+    }
+
+    pub(crate) fn wants_workgroup_info(&self) -> bool {
+        self.resource(2, 10, 1) == 1
+    }
+
+    /// How many of a work-item's three ids it wants.
+    pub(crate) fn work_item_dimensions(&self) -> u32 {
+        self.resource(2, 11, 2) + 1
+    }
+
+    /// The first value of the MODE register.
+    pub(crate) fn mode(&self) -> u32 {
+        let flag = |from, to: u32| self.resource(1, from, 1) << to;
+        self.resource(1, 12, 8) | flag(21, 8) | flag(23, 9) | flag(26, 23)
+    }
+
+    /// A field of `COMPUTE_PGM_RSRC1`, 2 or 3.
+    fn resource(&self, register: usize, first: u32, width: u32) -> u32 {
+        u32::from_le_bytes(self.field([48, 52, 44][register - 1])) >> first & ((1 << width) - 1)
     }
 
     fn has_property(&self, bit: u16) -> bool {

@@ -1,7 +1,8 @@
-//! AMDGPU code objects for the hsalab simulator.
+//! AMDGPU code objects, and an interpreter for them, for the hsalab simulator.
 //!
 //! [`CodeObject::parse`] checks a whole file at once, so that nothing done with the result can go out of
 //! bounds. It reads linked code objects of versions 3 to 6, and refuses anything else with an [`Error`].
+//! A [`Dispatch`] runs a gfx90a or gfx942 kernel, a whole wavefront at a time, on the memory of a [`Device`].
 //! This crate knows nothing of HSA calls.
 //!
 //! ```
@@ -16,11 +17,13 @@
 //! # Ok::<(), hsalab_isa::Error>(())
 //! ```
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod code_object;
 mod descriptor;
 mod error;
+mod execute;
+mod instruction;
 mod metadata;
 mod relocation;
 mod symbol;
@@ -29,6 +32,7 @@ mod target;
 pub use code_object::{CodeObject, MAX_IMAGE_SIZE};
 pub use descriptor::KernelDescriptor;
 pub use error::Error;
+pub use execute::{Access, Cause, Device, Dispatch, Fault, Launch, Program, Progress, Region};
 pub use metadata::{Argument, KernelMetadata};
 pub use symbol::{DataSymbol, Symbol, SymbolKind, Variable};
 pub use target::Target;

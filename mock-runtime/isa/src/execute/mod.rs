@@ -1,0 +1,46 @@
+//! Runs a dispatch: wavefronts, their workgroups, and the order in which they take turns.
+//!
+//! What one instruction does belongs in [`crate::instruction`].
+
+mod clock;
+mod dispatch;
+mod fault;
+mod launch;
+#[allow(unsafe_code, reason = "kernels work on the host's own memory")]
+pub(crate) mod memory;
+mod program;
+pub(crate) mod wave;
+mod workgroup;
+
+pub use dispatch::{Dispatch, Progress};
+pub(crate) use fault::Stop;
+pub use fault::{Cause, Fault};
+pub use launch::Launch;
+pub use memory::{Access, Device, Region};
+pub use program::Program;
+
+use self::clock::Clock;
+use self::memory::Global;
+
+/// Everything outside a wavefront that its instructions can reach.
+pub(crate) struct Context<'a, 'b> {
+    pub(crate) global: &'a mut Global<'b>,
+    pub(crate) lds: &'a mut [u8],
+    pub(crate) shared: &'a mut Shared,
+}
+
+/// What the wavefronts of a dispatch have in common besides memory.
+#[derive(Debug, Default)]
+pub(crate) struct Shared {
+    pub(crate) clock: Clock,
+    pub(crate) grid_barrier: GridBarrier,
+    pub(crate) workspace: Box<crate::instruction::Workspace>,
+}
+
+/// The barrier of the global wave sync unit, with which cooperative groups wait for a whole grid.
+#[derive(Debug, Default)]
+pub(crate) struct GridBarrier {
+    pub(crate) arrived: u32,
+    /// How many times it has opened.
+    pub(crate) round: u64,
+}

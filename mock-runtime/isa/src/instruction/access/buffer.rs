@@ -1,0 +1,122 @@
+//! Untyped buffers, the encoding MUBUF. On gfx90a the stack is one.
+
+use super::{Movement, Space, data_register, transfers};
+use crate::execute::wave::{LANES, Vgpr, Wave, lanes_of};
+use crate::execute::{Context, Stop};
+use crate::instruction::scalar::operand::{Reading, Uniform};
+use crate::instruction::{self, Generation, Instruction, Row, Undecodable, Words};
+
+/// Bits of a buffer's description, in its second and its fourth word.
+const SWIZZLED: u32 = 1 << 31;
+const PER_LANE: u32 = 1 << 23;
+
+/// The description of a wavefront's scratch memory. It starts at 0, since no wavefront sees another's.
+pub(crate) const SCRATCH_BUFFER: [u32; 4] = [0, SWIZZLED, u32::MAX, PER_LANE];
+
+/// There are no caches, so these do nothing.
+static CACHE_CONTROL: &[Row<()>] = &[
+    Row::new(40, "buffer_wbl2", ()),
+    Row::new(41, "buffer_invl2", ()).only(Generation::Gfx90a),
+    Row::new(41, "buffer_inv", ()).only(Generation::Gfx942),
+    Row::new(62, "buffer_wbinvl1", ()),
+    Row::new(63, "buffer_wbinvl1_vol", ()),
+];
+
+pub(in crate::instruction) struct Operation(Option<Access>);
+
+struct Access {
+    movement: Movement,
+    /// The first of the four registers that describe the buffer.
+    description: u8,
+    index: Option<Vgpr>,
+    offset: Option<Vgpr>,
+    scalar_offset: Uniform,
+    immediate: u32,
+}
+
+pub(in crate::instruction) fn decode(words: Words) -> Result<Instruction, Undecodable> {
+    let instruction = |name, access| {
+        Ok(Instruction { name, size: 8, operation: instruction::Operation::Buffer(Operation(access)) })
+    };
+    let opcode = words.field(18, 7);
+    if let Ok(row) = words.find("MUBUF", &[CACHE_CONTROL], opcode) {
+        return instruction(row.name, None);
+    }
+    let row = words.find("MUBUF", &[transfers::BUFFER], opcode)?;
+    if words.flag(16) {
+        return Err("a load straight into LDS".into());
+    }
+    let (data, address) = (data_register(words, 40, 55), Vgpr::new(words.field(32, 8)));
+    let (has_offset, has_index) = (words.flag(12), words.flag(13));
+    let access = Access {
+        movement: Movement::adjacent(row.does, data, data, words.flag(14)),
+        description: 4 * words.field(48, 5) as u8,
+        index: has_index.then_some(address),
+        offset: has_offset.then(|| address.after(has_index.into())),
+        scalar_offset: Uniform::decode(words.field(56, 8), Reading::Word, None)?,
+        immediate: words.field(0, 12),
+    };
+    instruction(row.name, Some(access))
+}
+
+impl Operation {
+    pub(in crate::instruction) fn execute(
+        &self,
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+    ) -> Result<(), Box<Stop>> {
+        let Some(access) = &self.0 else { return Ok(()) };
+        let [_, layout, _, flags] = access.description(wave);
+        match (layout & SWIZZLED != 0, flags & PER_LANE != 0) {
+            (true, true) => access.on_stack(wave, context),
+            (false, false) => access.in_buffer(wave, context),
+            _ => Err(Stop::unsupported("a swizzled buffer other than the stack")),
+        }
+    }
+}
+
+impl Access {
+    fn description(&self, wave: &Wave) -> [u32; 4] {
+        [0, 1, 2, 3].map(|word| wave.scalar(self.description + word))
+    }
+
+    fn offsets(&self, wave: &Wave) -> [u32; LANES] {
+        self.offset
+            .map_or([0; LANES], |at| *wave.vector(at))
+            .map(|offset| offset.wrapping_add(self.immediate))
+    }
+
+    /// The base and the scalar offset count the bytes of all lanes together.
+    fn on_stack(&self, wave: &mut Wave, context: &mut Context<'_, '_>) -> Result<(), Box<Stop>> {
+        let frame =
+            wave.scalar(self.description).wrapping_add(self.scalar_offset.read(wave) as u32) / LANES as u32;
+        let addresses = self.offsets(wave).map(|offset| frame.wrapping_add(offset).into());
+        self.movement.execute((Space::Scratch, &addresses, wave.exec()), wave, context)
+    }
+
+    /// What lies past the buffer's end reads as zero and takes no store, which libraries rely on.
+    fn in_buffer(&self, wave: &mut Wave, context: &mut Context<'_, '_>) -> Result<(), Box<Stop>> {
+        let [_, layout, records, _] = self.description(wave).map(u64::from);
+        let (stride, scalar) = (layout >> 16 & 0x3fff, u64::from(self.scalar_offset.read(wave) as u32));
+        let base = (wave.pair(self.description) & ((1 << 48) - 1)) + scalar;
+        let (offsets, indices) = (self.offsets(wave), self.index.map_or([0; LANES], |at| *wave.vector(at)));
+        let bytes = u64::from(self.movement.transfer.bytes());
+        let (mut addresses, mut inside) = ([0; LANES], 0);
+        for lane in lanes_of(wave.exec()) {
+            let (offset, index) = (u64::from(offsets[lane]), u64::from(indices[lane]));
+            let room = match stride {
+                0 => records.saturating_sub(scalar + offset),
+                _ if index < records => bytes,
+                _ => 0,
+            };
+            if (4..bytes).contains(&room) {
+                return Err(Stop::unsupported("an access of several words across a buffer's end"));
+            }
+            addresses[lane] = base + index * stride + offset;
+            inside |= u64::from(room >= bytes) << lane;
+        }
+        self.movement.execute((Space::Global, &addresses, inside), wave, context)?;
+        self.movement.zero(wave.exec() & !inside, wave);
+        Ok(())
+    }
+}

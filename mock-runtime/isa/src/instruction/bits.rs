@@ -1,0 +1,15 @@
+//! Searches for bits, which the scalar and the vector unit both have. Each gives all ones if it finds none.
+
+pub(super) fn first_set(value: u64) -> u32 {
+    if value == 0 { u32::MAX } else { value.trailing_zeros() }
+}
+
+/// `value` has `width` bits.
+pub(super) fn leading_zeros(value: u64, width: u32) -> u32 {
+    if value == 0 { u32::MAX } else { value.leading_zeros() - (64 - width) }
+}
+
+/// How many bits, from the top, equal the sign.
+pub(super) fn leading_sign(value: i64, width: u32) -> u32 {
+    leading_zeros((value ^ (value >> 63)) as u64, width)
+}

@@ -1,0 +1,142 @@
+//! The vector unit: the encodings VOP1, VOP2, VOPC, VOP3 and VOP3P, with SDWA and DPP.
+//!
+//! A row says only what one lane computes. Fetching operands, modifiers and masking are the same for all rows,
+//! and happen in [`lanewise`]. Rows have their VOP3 opcode, from which the short encodings differ by a constant.
+
+/// Rows of the form `OPCODE NAME [FORM] GENERATION (a: KIND, ...) -> KIND = RESULT;`, where the [`Form`] and the
+/// one generation that has it are optional. The [kinds](kind) say how registers are read and written.
+macro_rules! rows {
+    ($first:expr; $($opcode:literal $name:ident $([$form:ident])? $($only:ident)?
+        ($($operand:tt: $kind:ty),*) -> $result:ty = $value:expr;)*) => {
+        &[$(
+            Row::new($first + $opcode, stringify!($name), semantics!(($($operand: $kind),*) -> $result = $value)$(.with(Form::$form))?)
+                $(.only(Generation::$only))?
+        ),*]
+    };
+}
+
+macro_rules! semantics {
+    (($($operand:tt: $kind:ty),*) -> $result:ty = $value:expr) => {
+        Semantics {
+            form: Form::Plain,
+            operands: &[$(<$kind as Input>::TYPE),*],
+            result: <$result as Output>::TYPE,
+            has_flag: <$result as Output>::HAS_FLAG,
+            compute: |inputs, outputs| {
+                let [$($operand,)* ..] = [0, 1, 2, 3];
+                for lane in 0..LANES {
+                    $(let $operand = <$kind as Input>::get(inputs, $operand, lane);)*
+                    <$result as Output>::put($value, outputs, lane);
+                }
+            },
+        }
+    };
+}
+
+/// What a file of rows needs.
+mod prelude {
+    pub(super) use super::kind::*;
+    pub(super) use super::{Form, Semantics, Table, VOP1, VOP2, VOP3};
+    pub(super) use crate::execute::wave::{LANES, join};
+    pub(super) use crate::instruction::{Generation, Row};
+}
+
+mod compare;
+mod convert;
+mod cross_lane;
+mod decode;
+mod division;
+mod dpp;
+mod float;
+mod half;
+mod integer;
+mod kind;
+mod lanewise;
+mod packed;
+pub(super) mod real;
+mod small_float;
+
+pub(super) use decode::{decode_long, decode_short};
+
+use self::cross_lane::CrossLane;
+use self::kind::{Inputs, Outputs, Type};
+use self::lanewise::Lanewise;
+use super::Row;
+use crate::execute::wave::Wave;
+
+/// Where each encoding's opcodes start among VOP3's.
+const VOP2: u16 = 0x100;
+const VOP1: u16 = 0x140;
+const VOP3: u16 = 0;
+const VOP3P: u16 = 0x380;
+
+type Table = &'static [Row<Semantics>];
+
+#[derive(Clone, Copy)]
+struct Semantics {
+    form: Form,
+    operands: &'static [Type],
+    result: Type,
+    /// Whether each lane gives a bit for a scalar register.
+    has_flag: bool,
+    compute: fn(&Inputs<'_>, &mut Outputs),
+}
+
+impl Semantics {
+    const fn with(mut self, form: Form) -> Self {
+        self.form = form;
+        self
+    }
+}
+
+/// How a row's operands and result differ from what its encoding's fields say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    Plain,
+    /// The third operand is the destination.
+    Accumulate,
+    /// The second operand, or the third, is the word after the instruction.
+    LiteralFactor,
+    LiteralAddend,
+    /// The flag goes to EXEC too.
+    SetsExec,
+    /// A 16-bit result of VOP3 clears the rest of its register, as those of VOP1 and VOP2 do.
+    Legacy,
+    /// It is computed twice, for the low and for the high half of the destination.
+    Packed,
+    /// As `Packed`, with the second operand standing in for the first in the high half.
+    PackedMove,
+    /// Each operand is single or half precision, as the instruction says. The result goes to this part.
+    Mixed,
+    MixedHigh,
+    FromAccumulator,
+    ToAccumulator,
+    BetweenAccumulators,
+    /// A 16-bit result goes to the half that the instruction selects, and the other half stays.
+    IntoHalf,
+}
+
+pub(super) enum Operation {
+    Single(Box<Lanewise>),
+    /// The two halves of a packed operation. Both read before either writes.
+    Pair(Box<[Lanewise; 2]>),
+    CrossLane(CrossLane),
+}
+
+impl Operation {
+    #[inline]
+    pub(super) fn execute(&self, wave: &mut Wave, workspace: &mut Workspace) {
+        match self {
+            Self::Single(operation) => Lanewise::execute(std::array::from_ref(&**operation), wave, workspace),
+            Self::Pair(halves) => Lanewise::execute(halves, wave, workspace),
+            Self::CrossLane(operation) => operation.execute(wave),
+        }
+    }
+}
+
+/// Room for operands and results, kept so that no instruction has to clear it.
+#[derive(Debug, Default)]
+pub(crate) struct Workspace {
+    operands: [kind::Wide; 3],
+    outputs: [Outputs; 2],
+}
