@@ -23,6 +23,9 @@ const LIBRARIES: [(&str, &str); 6] = [
     ("driver", "driver"),
 ];
 
+/// What executes kernels. It is optimised in every build, or programs under `cargo test` would crawl.
+const INTERPRETER: [&str; 2] = ["hsalab-isa", "half"];
+
 struct Stub {
     name: &'static str,
     library: &'static str,
@@ -142,9 +145,12 @@ fn workspace_manifest() -> Result<String> {
         _ => "opt-level = 0\nlto = 'off'\nincremental = true\ndebug-assertions = true",
     };
     let members = STUBS.map(|stub| stub.name);
-    let mut manifest = format!(
-        "[workspace]\nresolver = '3'\nmembers = {members:?}\n[profile.release]\n{profile}\n[patch.crates-io]\n"
-    );
+    let mut manifest =
+        format!("[workspace]\nresolver = '3'\nmembers = {members:?}\n[profile.release]\n{profile}\n");
+    for package in INTERPRETER {
+        writeln!(manifest, "[profile.release.package.{package}]\nopt-level = 3\ndebug-assertions = false")?;
+    }
+    manifest.push_str("[patch.crates-io]\n");
     // Published crates name each other by version. The patches make those the very copies in use here.
     for (library, _) in LIBRARIES {
         writeln!(manifest, "hsalab-{library} = {{ path = {} }}", quoted(&folder(library)?))?;

@@ -1,7 +1,8 @@
 //! A simulated HSA runtime with virtual time, replay by seed and a ground-truth log.
 //!
 //! [`export_runtime!`] turns it into `libhsa-runtime64.so.1`, [`Machine`] holds its settings, and
-//! [`Support`] tells which functions it models. Kernels take simulated time but do not execute.
+//! [`Support`] tells which functions it models. Kernels take simulated time, and an interpreter
+//! executes those for gfx90a and gfx942.
 //!
 //! A call passes through these layers:
 //!

@@ -191,8 +191,10 @@ choices! {
 choices! {
     /// Whether kernels execute, or only take time.
     Kernels, "kernel mode" {
-        /// Execute what the mock can, and say so when it skips a kernel.
+        /// Execute them if the GPU's instructions can be interpreted, and else skip them and say so.
         #[default]
+        Auto = "auto",
+        /// Execute them. On a GPU whose instructions cannot be interpreted, a dispatch is an error.
         Run = "run",
         /// Only take time.
         Skip = "skip",

@@ -1,7 +1,7 @@
 //! What was out of the ordinary, and how the run ended.
 
 use super::CallRef;
-use crate::{Name, Nanos};
+use crate::{Name, Nanos, QueueId};
 
 structures! {
     /// The mock injected a fault that was asked for.
@@ -35,6 +35,22 @@ structures! {
         pub message: Name,
         /// The offending call, if it was one.
         pub call: Option<CallRef>,
+    }
+
+    /// A kernel could not go on.
+    pub struct KernelError {
+        /// When.
+        pub time: Nanos,
+        /// Its queue.
+        pub queue: QueueId,
+        /// Its packet's index, or for a tool's kernel that of the packet beside which it ran.
+        pub index: u64,
+        /// Its symbol.
+        pub kernel: Name,
+        /// The error's stable name.
+        pub name: Name,
+        /// What it did, and where.
+        pub message: Name,
     }
 
     /// Records could not be written. The writer counts these itself.

@@ -15,7 +15,7 @@ use std::mem;
 
 pub use call::{Call, CallRef, Operation};
 pub use device::{CopyExecuted, CopyId, CopySubmitted, Digest, PacketExecuted, PacketKind, PacketSubmitted};
-pub use incident::{End, EndReason, Fault, Loss, Misuse, Rescue};
+pub use incident::{End, EndReason, Fault, KernelError, Loss, Misuse, Rescue};
 pub use machine::{Agent, AgentKind, Catalogue, Machine, Queue};
 pub use tool::{Census, Occasion, Overrun, Tool, ToolOutcome};
 
@@ -47,6 +47,7 @@ records! {
         15 => Tool,
         16 => Overrun,
         17 => Census,
+        18 => KernelError,
     }
 }
 

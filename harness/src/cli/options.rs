@@ -26,7 +26,8 @@ pub(super) struct MachineOptions {
     /// The ROCm release to present, from 5.2 to 7.2 [default: 7.2] [env: HSALAB_ROCM]
     #[arg(long, value_name = "RELEASE")]
     rocm: Option<Release>,
-    /// run (where supported, and say so where not) or skip (only take time) [default: run] [env: HSALAB_KERNELS]
+    /// run, skip (only take time) or auto (run where supported, and say so where not) [default: auto]
+    /// [env: HSALAB_KERNELS]
     #[arg(long, value_name = "MODE")]
     kernels: Option<Kernels>,
     /// virtual, or host for tools that mix host and device times (nothing replays) [default: virtual]

@@ -20,7 +20,8 @@ use super::{Failure, check, written};
 /// The longest scenario file, in bytes.
 const LONGEST: usize = 16 << 20;
 /// Variables that have no flag here. A player passes on none that it is not given.
-const PASSED_ON: [&str; 4] = ["HSA_TOOLS_LIB", "HSALAB_TOOL", "HSALAB_DEADLOCK", "ROCR_VISIBLE_DEVICES"];
+const PASSED_ON: [&str; 5] =
+    ["HSA_TOOLS_LIB", "HSALAB_TOOL", "HSALAB_DEADLOCK", "HSALAB_INSTRUCTION_LIMIT", "ROCR_VISIBLE_DEVICES"];
 
 /// Play a scenario or run a program as the Rust test API does, to replay a test's failure
 ///

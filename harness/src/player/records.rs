@@ -92,6 +92,8 @@ impl Truth {
         faults = Fault;
         /// The mistakes that the mock reported.
         misuses = Misuse;
+        /// The kernels that could not go on.
+        kernel_errors = KernelError;
     }
 
     /// The kernel of each dispatch, in the order in which they were submitted.

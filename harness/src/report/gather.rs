@@ -144,6 +144,7 @@ impl Report {
                 }
                 truth::Record::Fault(fault) => format!("injected fault {}", fault.name),
                 truth::Record::Misuse(misuse) => format!("misuse {}", misuse.check),
+                truth::Record::KernelError(error) => format!("kernel error {}", error.name),
                 truth::Record::End(end) if end.reason == truth::EndReason::Stall => {
                     "deadlock, at which the mock ended the program".to_owned()
                 }

@@ -8,12 +8,11 @@ use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::{Visitor, give, require, visit};
 use super::system::{TIMESTAMP_HZ, VERSION};
 use super::{Call, Result, Status, extension, history, isa};
+use crate::platform::profile::GPU_COUNTER_HZ;
 use crate::platform::profile::limits;
 use crate::platform::topology::{Device, GpuDevice};
 use crate::platform::{Agent, Platform};
 
-/// The rate of the counter that kernels read.
-const GPU_COUNTER_HZ: u64 = 100_000_000;
 const SCRATCH_PER_DIE: u64 = 4 << 30;
 
 pub(crate) unsafe fn iterate(call: &Call, callback: Visitor<hsa_agent_t>, data: *mut c_void) -> Result {

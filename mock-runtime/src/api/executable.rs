@@ -72,6 +72,7 @@ pub(crate) fn freeze(call: &Call, executable: hsa_executable_t, _options: *const
 pub(crate) fn destroy(call: &Call, executable: hsa_executable_t) -> Result {
     let mut runtime = call.lock()?;
     runtime.in_flight.check_unused(Kind::Executable.object(executable.handle));
+    runtime.executor.forget_code();
     let Platform { loader, memory, .. } = &mut runtime.platform;
     loader.destroy(executable.handle, memory)
 }

@@ -1,6 +1,7 @@
 //! Starting and stopping the runtime.
 
 use std::cell::Cell;
+use std::fmt::Display;
 use std::sync::{Mutex, PoisonError};
 
 use hsalab_abi::Release;
@@ -11,7 +12,6 @@ use super::{Call, Result, Status};
 use crate::boundary::tools::{self, Tools};
 use crate::boundary::{finale, process};
 use crate::os::heap;
-use crate::os::library::Library;
 use crate::platform::topology::Topology;
 use crate::runtime::{Runtime, lock, startup};
 use crate::{message, misuse, truth};
@@ -63,14 +63,12 @@ pub(crate) fn shut_down(call: &Call) -> Result {
 
 fn start(call: &Call) -> Result<Tools> {
     attach::announce(attach::Library::Mock);
-    let machine = process::machine().map_err(|error| {
-        message::say(error);
-        Status::HSA_STATUS_ERROR
-    })?;
+    let machine = process::machine().map_err(refuse)?;
+    let instruction_limit = machine.config.instruction_limit().map_err(refuse)?;
     // A forked child has no file yet.
     truth::open(machine);
     heap::find_gauge();
-    let mut runtime = Runtime::new(machine);
+    let mut runtime = Runtime::new(machine, instruction_limit);
     fit_to_process(&mut runtime.platform.topology)?;
     runtime.platform.agents().iter().for_each(truth::record_agent);
     lock::install(runtime);
@@ -86,12 +84,13 @@ fn start(call: &Call) -> Result<Tools> {
     Ok(tools)
 }
 
-/// Hides what this process has asked not to see, or cannot cope with.
+fn refuse(setting: impl Display) -> Status {
+    message::say(setting);
+    Status::HSA_STATUS_ERROR
+}
+
+/// Hides what this process has asked not to see.
 fn fit_to_process(topology: &mut Topology) -> Result {
-    // HIP 5 aborts on a system pool that is neither fine- nor coarse-grained. It came with no ROCr that has one.
-    if Library::loaded(c"libamdhip64.so.5").is_some() {
-        topology.hide_extended_system_pools();
-    }
     let Some(list) = std::env::var_os("ROCR_VISIBLE_DEVICES") else { return Ok(()) };
     topology.show_only(&list.to_string_lossy()).map_err(|_| {
         message::say(format_args!("ROCR_VISIBLE_DEVICES has an empty entry, which ROCr refuses: {list:?}"));

@@ -26,9 +26,12 @@ pub(crate) unsafe fn allocate_in_pool(
     let Platform { release, topology, memory, .. } = &mut call.lock()?.platform;
     // Older releases refuse the flags that they do not know, and newer ones ignore them.
     require(size != 0 && (*release >= Release::V6_2 || flags <= u32::from(*release >= Release::V5_3)))?;
-    let size = recorded_size(*release, size);
-    let allocate =
-        || Ok(pointer(memory.allocate(topology.pool(pool.handle)?, size, Origin::Allocated)?.address));
+    let allocate = || {
+        let block =
+            memory.allocate(topology.pool(pool.handle)?, recorded_size(*release, size), Origin::Allocated)?;
+        block.requested = size;
+        Ok(pointer(block.address))
+    };
     // SAFETY: the caller has room for a pointer.
     unsafe { give(out, allocate) }
 }
@@ -51,6 +54,7 @@ pub(crate) unsafe fn allocate_in_region(
         let (pool, gpus) = (pool::region(platform, region)?, gpus_among(platform, &[])?);
         let block =
             platform.memory.allocate(&pool, recorded_size(platform.release, size), Origin::Allocated)?;
+        block.requested = size;
         block.gpus.extend(gpus);
         Ok(pointer(block.address))
     };

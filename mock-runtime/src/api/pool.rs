@@ -7,6 +7,7 @@ use hsalab_abi::sys::*;
 use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::{Visitor, give, require, visit};
 use super::{Call, Result, Status, history};
+use crate::os::library::Library;
 use crate::platform::memory::GRANULE;
 use crate::platform::topology::{Link, Pool, PoolKind};
 use crate::platform::{Agent, Platform};
@@ -18,9 +19,13 @@ pub(crate) unsafe fn iterate(
     data: *mut c_void,
 ) -> Result {
     let list = || {
+        // HIP 5 aborts on a system pool that is neither fine- nor coarse-grained, since it came with no ROCr that
+        // has one. It may have been opened after `hsa_init`. The dynamic loader's lock must not be taken inside ours.
+        let serves_hip_5 = Library::loaded(c"libamdhip64.so.5").is_some();
         let topology = &call.lock()?.platform.topology;
         Ok(topology
             .pools_of(topology.agent(agent)?)
+            .filter(|pool| !(serves_hip_5 && pool.is_system() && pool.kind == PoolKind::ExtendedFine))
             .map(|pool| hsa_amd_memory_pool_t { handle: pool.handle })
             .collect())
     };

@@ -1,9 +1,10 @@
-//! The configuration file: topology, costs, faults, and what to do about misuse.
+//! The configuration file: topology, costs, limits, faults, and what to do about misuse.
 
 #![forbid(unsafe_code)]
 
 mod costs;
 mod fault;
+mod kernels;
 mod misuse;
 mod quantity;
 mod source;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 pub(crate) use costs::CostSettings;
 pub use fault::{Fault, KernelPattern, When};
+pub(crate) use kernels::INSTRUCTION_LIMIT;
 pub use misuse::{Misuse, Response};
 use table::{Problem, Table};
 pub(crate) use topology::TopologySettings;
@@ -49,6 +51,7 @@ pub struct Config {
 struct Settings {
     topology: TopologySettings,
     costs: CostSettings,
+    kernels: kernels::KernelSettings,
     faults: Vec<Fault>,
     responses: misuse::Responses,
 }
@@ -60,6 +63,7 @@ impl Settings {
         let settings = Self {
             topology: root.section("topology", TopologySettings::read)?,
             costs: root.section("costs", CostSettings::read)?,
+            kernels: root.section("kernels", kernels::KernelSettings::read)?,
             faults: [root.sections("fault", Fault::read)?, root.sections("faults", Fault::read)?].concat(),
             responses: root.section("misuse", misuse::Responses::read)?,
         };
@@ -112,6 +116,11 @@ impl Config {
 
     pub(crate) fn costs(&self) -> &CostSettings {
         &self.settings.costs
+    }
+
+    /// How many instructions a workgroup may run. The environment has the last word.
+    pub(crate) fn instruction_limit(&self) -> Result<u64, String> {
+        self.settings.kernels.instruction_limit()
     }
 
     /// The value from which [`from_setting`](Self::from_setting) gives this configuration, or none for the default.

@@ -85,6 +85,14 @@ pub(super) fn count(text: &str, range: RangeInclusive<u32>) -> Result<u32, Strin
     }
 }
 
+/// A count from 1 to 10¹⁸.
+pub(super) fn large_count(text: &str) -> Result<u64, String> {
+    match split(text)? {
+        (number, "") if number.fract() == 0.0 => Ok(within(text, number, 1.0..=1e18, ["1", "1e18"])? as u64),
+        _ => Err(format!("{} is not a whole number, such as 5000 or 2e9", quoted(text))),
+    }
+}
+
 fn bytes(text: &str) -> Result<f64, String> {
     let (number, unit) = split(text)?;
     Ok(number * choose("unit of size", unit, SIZES)?)

@@ -56,6 +56,12 @@ impl Object {
     }
 }
 
+/// The memory that held an address, if it has been freed, and who freed it.
+pub(crate) fn describe_freed(address: usize) -> Option<String> {
+    let memory = ledger::freed_memory_at(address as u64)?;
+    Some(format!("{memory} and {} by {}", memory.kind.ended(), memory.destroyer()?))
+}
+
 /// Reports a use of an address if it lies in memory that has been freed, and tells whether it does.
 pub(crate) fn report_if_freed(address: usize, site: Site, user: impl Display) -> bool {
     ledger::freed_memory_at(address as u64).inspect(|memory| memory.report_use(site, user)).is_some()

@@ -1,6 +1,7 @@
 //! Blocks whose addresses are handles.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
@@ -18,6 +19,12 @@ pub(crate) fn map_zeroed(bytes: usize) -> std::io::Result<NonNull<u8>> {
 pub(crate) fn page_size() -> usize {
     // SAFETY: the call has no preconditions.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// Where an object lies, for those who reach it by address.
+pub(crate) fn addresses<T>(object: &T) -> Range<usize> {
+    let start = std::ptr::from_ref(object).expose_provenance();
+    start..start + size_of::<T>()
 }
 
 /// An array that is never unmapped. So a handle is checked by arithmetic alone, with no lock, and a stale
@@ -64,6 +71,12 @@ impl<T: Sync + 'static> Arena<T> {
                 unsafe { libc::madvise(blocks.as_ptr().byte_add(offset) as _, page, libc::MADV_DONTNEED) };
             }
         }
+    }
+
+    /// The index of the block in which an address lies.
+    pub(super) fn index_around(&self, address: usize) -> Option<u32> {
+        let index = address.checked_sub(*self.start.get()?)? / size_of::<T>();
+        u32::try_from(index).ok().filter(|&index| index < self.capacity)
     }
 
     /// The index of the block that starts at an address.

@@ -2,12 +2,13 @@
 
 use std::cell::UnsafeCell;
 use std::mem::offset_of;
+use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use hsalab_abi::sys::{amd_queue_properties_t, amd_queue_v2_t, hsa_queue_t, hsa_signal_t};
 
-use super::arena::Arena;
+use super::arena::{Arena, addresses};
 
 /// How many queues can exist at once.
 const CAPACITY: u32 = 1 << 14;
@@ -32,6 +33,12 @@ unsafe impl Sync for QueueBlock {}
 pub(crate) fn find(queue: *const hsa_queue_t) -> Option<&'static QueueBlock> {
     let index = BLOCKS.index_of(queue as u64)?;
     Some(&BLOCKS.blocks()[index as usize]).filter(|block| block.live.load(Acquire))
+}
+
+/// The live queue's descriptor in which an address lies.
+pub(crate) fn descriptor_around(address: usize) -> Option<Range<usize>> {
+    let block = find(BLOCKS.blocks()[BLOCKS.index_around(address)? as usize].handle())?;
+    Some(addresses(&block.descriptor)).filter(|descriptor| descriptor.contains(&address))
 }
 
 /// A free block for the queue with this id. Addresses rise with ids, because HIP picks queues by address.

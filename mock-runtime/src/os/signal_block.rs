@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::mem::offset_of;
+use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 
 use hsalab_abi::sys::{amd_signal_kind_t, amd_signal_t, hsa_signal_t};
 
-use super::arena::Arena;
+use super::arena::{Arena, addresses};
 use crate::sim::{Nanos, SignalId, SignalValues};
 
 /// How many signals can exist at once.
@@ -89,6 +90,11 @@ pub(crate) fn find(handle: hsa_signal_t) -> Result<SignalId, NotASignal> {
     }
 }
 
+/// The live signal in whose memory an address lies.
+pub(crate) fn containing(address: usize) -> Option<SignalId> {
+    find(block(SignalId(BLOCKS.index_around(address)?)).handle()).ok()
+}
+
 #[inline]
 pub(crate) fn block(id: SignalId) -> &'static SignalBlock {
     &BLOCKS.blocks()[id.0 as usize]
@@ -121,6 +127,11 @@ impl SignalBlock {
     /// Marks a signal whose changes raise an interrupt on real hardware.
     pub(crate) fn attach_mailbox(&self) {
         self.event_mailbox.store(self.mailbox.as_ptr() as u64, Relaxed);
+    }
+
+    /// The fields that a kernel writes to send the signal.
+    pub(crate) fn writable_by_kernels(&self) -> [Range<usize>; 2] {
+        [addresses(self.value()), addresses(&self.mailbox)]
     }
 
     pub(crate) fn has_mailbox(&self) -> bool {

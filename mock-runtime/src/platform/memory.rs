@@ -24,8 +24,10 @@ pub(crate) struct Block {
     pub(crate) address: usize,
     /// Where the host sees it. Only locked memory has two addresses.
     pub(crate) host_address: usize,
-    /// The size that was asked for.
+    /// The size that the runtime reports.
     pub(crate) size: usize,
+    /// The size that was asked for, which older releases round up and forget.
+    pub(crate) requested: usize,
     pub(crate) pool: Pool,
     pub(crate) origin: Origin,
     /// The GPUs that may reach it.
@@ -130,6 +132,7 @@ impl Memory {
             address,
             host_address: host.unwrap_or(address),
             size,
+            requested: size,
             pool: *pool,
             origin,
             gpus: budget(&pool.owner).into_iter().collect(),
@@ -228,8 +231,20 @@ impl Memory {
 
     /// The block that holds an address, as agents or as the host see it.
     pub(crate) fn block(&self, address: usize) -> Option<&Block> {
-        let locked = self.locks.range(..=(address, usize::MAX)).rev().map(|(_, start)| &self.blocks[start]);
-        self.reachable(address).into_iter().chain(locked).find(|block| block.host_range(address, 1).is_some())
+        let mut candidates = self.reachable(address).into_iter().chain(self.locked_from_below(address));
+        candidates.find(|block| block.host_range(address, 1).is_some())
+    }
+
+    /// The locked blocks that start at a host address or below it, nearest first.
+    pub(crate) fn locked_from_below(&self, host: usize) -> impl Iterator<Item = &Block> {
+        self.locks.range(..=(host, usize::MAX)).rev().map(|(_, start)| &self.blocks[start])
+    }
+
+    /// The nearest blocks on either side of an address, each with its start as seen from there.
+    pub(crate) fn neighbours(&self, address: usize) -> impl Iterator<Item = (usize, &Block)> {
+        let (mut below, mut above) = (self.blocks.range(..=address), self.blocks.range(address..));
+        let mapped = below.next_back().into_iter().chain(above.next()).map(|(&start, block)| (start, block));
+        mapped.chain(self.locked_from_below(address).take(1).map(|block| (block.host_address, block)))
     }
 
     pub(crate) fn block_mut(&mut self, address: usize) -> Option<&mut Block> {

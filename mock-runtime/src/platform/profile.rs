@@ -4,6 +4,9 @@ use crate::Gpu;
 
 const KIB: usize = 1024;
 
+/// The rate of a GPU's real-time counter.
+pub(crate) const GPU_COUNTER_HZ: u64 = 100_000_000;
+
 /// Limits that every GPU here shares.
 pub(crate) mod limits {
     /// Queues per GPU.

@@ -222,11 +222,6 @@ impl Topology {
         Ok(())
     }
 
-    /// Leaves the CPUs with the pools that they had before ROCm 6.3.
-    pub(crate) fn hide_extended_system_pools(&mut self) {
-        self.pools.retain(|pool| !(pool.is_system() && pool.kind == PoolKind::ExtendedFine));
-    }
-
     pub(crate) fn node(&self, node: usize) -> Option<&Agent> {
         self.agents.iter().find(|agent| agent.node as usize == node)
     }

@@ -56,6 +56,7 @@ impl Locked {
             return Ok(self.catch_up());
         }
         self.settle()?;
+        self.retry_kernels()?;
         self.sim.next_event().map_or(Ok(0), |time| self.run_events_until(time))
     }
 
@@ -76,6 +77,7 @@ impl Locked {
         let mut events = 0;
         while self.sim.next_event().is_some_and(|next| next <= time) {
             self.run_event();
+            self.await_listener()?;
             self.settle()?;
             events += 1;
         }
@@ -83,7 +85,7 @@ impl Locked {
     }
 
     pub(super) fn run_event(&mut self) {
-        let effect = self.sim.step();
+        let effect = if self.kernel_outlasts_event() { None } else { self.sim.step() };
         // Whoever sees the effect must also see its time.
         self.publish_time();
         match effect {
@@ -103,6 +105,12 @@ impl Locked {
             _ => {}
         }
         self.wake(Cause::Device);
+    }
+
+    /// Moves the clock to the next event, without running that.
+    pub(super) fn reach_next_event(&mut self) {
+        self.sim.idle_until(Nanos(u64::MAX));
+        self.publish_time();
     }
 
     fn publish_time(&self) {

@@ -195,6 +195,7 @@ impl Locked {
         }
         self.note_completed(WorkId::Copy(job.id), job.submitted_with);
         self.complete(job.completion);
+        self.wake_kernels();
     }
 }
 

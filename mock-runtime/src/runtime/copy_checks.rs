@@ -92,7 +92,7 @@ impl Runtime {
         memory.object().or_else(|| Some(Kind::Executable.object(code()?.executable)))
     }
 
-    fn describe(&self, memory: &Block) -> String {
+    pub(super) fn describe(&self, memory: &Block) -> String {
         self.owner_of(memory).map_or_else(|| "a loaded code object".to_owned(), |object| object.to_string())
     }
 }

@@ -19,6 +19,7 @@ pub(crate) mod handlers;
 mod in_flight;
 pub(crate) mod injection;
 pub(crate) mod intercept;
+mod kernels;
 mod lateness;
 pub(crate) mod lock;
 mod pacer;
@@ -76,6 +77,7 @@ pub(crate) struct Runtime {
     pub(crate) log: Log,
     pub(crate) quotas: quotas::Quotas,
     pub(crate) in_flight: in_flight::InFlight,
+    pub(crate) executor: kernels::Executor,
     scratch_limits: scratch::Limits,
     costs: Costs,
     sim: Simulator<Job, Blocks>,
@@ -90,7 +92,7 @@ pub(crate) struct Runtime {
 }
 
 impl Runtime {
-    pub(crate) fn new(machine: &Machine) -> Self {
+    pub(crate) fn new(machine: &Machine, instruction_limit: u64) -> Self {
         dial::record_faults();
         cost_patterns::watch(machine);
         Self {
@@ -103,6 +105,7 @@ impl Runtime {
             log: Default::default(),
             quotas: Default::default(),
             in_flight: Default::default(),
+            executor: kernels::Executor::new(instruction_limit),
             scratch_limits: Default::default(),
             costs: Costs::new(machine.seed, machine.config.clone()),
             sim: Simulator::new(clock::now(), Blocks).with_slot_delay(lateness::Late::ReadIndex.delay()),

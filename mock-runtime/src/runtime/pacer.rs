@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use super::kernels::RETRY_EVERY;
 use super::lock::Bell;
 use super::{Locked, clock};
 use crate::api::Result;
@@ -40,6 +41,13 @@ impl Locked {
         }
     }
 
+    /// Makes sure that a kernel that has just been suspended goes on even if the program makes no call.
+    pub(super) fn alert_pacer_to_kernels(&mut self) {
+        if clock::follows_host() {
+            self.alert_pacer(clock::now());
+        }
+    }
+
     /// Sleeps until the next event is due, for no longer than `limit`. It may return early.
     pub(super) fn await_event(&mut self, limit: Duration) -> Result {
         let left = self.sim.next_event().map_or(limit, |time| (time - clock::now()).into());
@@ -50,7 +58,11 @@ impl Locked {
 fn pace(mut runtime: Locked) -> Result {
     loop {
         runtime.catch_up();
+        if runtime.drive_kernels()? {
+            continue;
+        }
         runtime.pacer.awaited = runtime.sim.next_event();
-        runtime.await_event(Duration::MAX)?;
+        let limit = if runtime.executor.any_is_suspended() { RETRY_EVERY } else { Duration::MAX };
+        runtime.await_event(limit)?;
     }
 }

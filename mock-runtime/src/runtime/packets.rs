@@ -1,5 +1,6 @@
 //! What each kind of AQL packet waits for, costs and does.
 
+use std::fmt::Display;
 use std::sync::Once;
 
 use hsalab_abi::aql::{Body, Packet};
@@ -18,7 +19,7 @@ use crate::os::signal_block::{self, Stamps, block};
 use crate::sim::{
     Comparison, Condition, Dependency, Draw, Lane, Nanos, Need, Order, SignalId, Times, Timing, Work,
 };
-use crate::{Kernels, message, truth};
+use crate::{message, truth};
 
 /// A packet as its producer wrote it.
 pub(super) struct Submission {
@@ -30,16 +31,16 @@ pub(super) struct Submission {
 }
 
 pub(super) struct PacketJob {
-    block: &'static QueueBlock,
+    pub(super) block: &'static QueueBlock,
     pub(super) packet: Packet,
     /// The completion signal of the application's packet that it stands for, which a tool may have swapped.
     pub(super) submitted_with: hsa_signal_t,
     /// The index of the application's packet that it stands for.
     pub(super) index: Option<u64>,
     /// The index of the packet that it stands for or beside.
-    position: u64,
+    pub(super) position: u64,
     /// How many packets reached the device before it.
-    arrival: u64,
+    pub(super) arrival: u64,
     completion: Option<SignalId>,
     ticket: Ticket,
     /// The fault that falsifies its times.
@@ -231,24 +232,6 @@ impl Runtime {
         }
     }
 
-    /// Gives a packet its effect on memory. None has any, so this says which were meant to.
-    fn execute(&self, packet: &Packet) {
-        static KERNELS: Once = Once::new();
-        static VENDOR_PACKETS: Once = Once::new();
-        match packet.body() {
-            Body::Dispatch(_) => KERNELS.call_once(|| {
-                message::say(match self.machine.kernels {
-                    Kernels::Skip => "kernels take time but do not execute, as --kernels skip asks",
-                    Kernels::Run => "kernels take time but do not execute; --kernels skip accepts this",
-                });
-            }),
-            Body::Vendor(format) => VENDOR_PACKETS.call_once(|| {
-                message::say(format_args!("vendor packets of format {format} complete without any effect"));
-            }),
-            _ => {}
-        }
-    }
-
     pub(super) fn record_submission(&self, submission: &Submission, batch: u64, call: CallRef) {
         truth::record(|| {
             let (packet, body) = (submission.packet, submission.packet.body());
@@ -278,10 +261,21 @@ impl Runtime {
     }
 }
 
+fn note_vendor_packet(format: impl Display) {
+    static SAID: Once = Once::new();
+    SAID.call_once(|| {
+        message::say(format_args!("vendor packets of format {format} complete without any effect"))
+    });
+}
+
 impl Locked {
     pub(super) fn finish_packet(&mut self, job: &PacketJob, times: Times) {
         self.in_flight.release(job.ticket);
-        self.execute(&job.packet);
+        match job.packet.body() {
+            Body::Dispatch(_) => self.wake_kernels(),
+            Body::Vendor(format) => note_vendor_packet(format),
+            _ => {}
+        }
         let mut span = truth::span(times.launched, times.ended);
         if let (Body::Dispatch(_), Some(index)) = (job.packet.body(), job.index) {
             span = self.predecessors.report(job.block.id(), index, span, job.distortion);

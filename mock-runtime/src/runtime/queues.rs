@@ -198,6 +198,7 @@ impl Runtime {
     pub(super) fn halt_queue(&mut self, id: u64) {
         self.queues.active(id).into_iter().for_each(|processor| processor.active = false);
         self.sim.close(Lane::Queue(id));
+        self.executor.abandon(id);
         self.in_flight.release_queue(id);
         self.predecessors.forget(id);
     }

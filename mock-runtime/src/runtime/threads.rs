@@ -98,6 +98,11 @@ impl Runtime {
             .all(|&thread| matches!(activity(thread), Activity::Blocked | Activity::Gone))
     }
 
+    /// Whether the devices could do anything if the program waited for them.
+    pub(super) fn has_work(&self) -> bool {
+        self.sim.next_event().is_some() || self.executor.any_is_suspended()
+    }
+
     pub(super) fn a_mover_is_running(&self) -> bool {
         self.threads.active.iter().any(|&thread| activity(thread) == Activity::Running)
     }
@@ -109,6 +114,7 @@ impl Locked {
         if !clock::follows_host() {
             let span = span.min(LONGEST_SLEEP);
             self.find_unannounced_changes();
+            self.retry_kernels()?;
             self.advance_to(self.sim.now() + Nanos(span.as_nanos() as u64))?;
             self.threads.rest = Some((self.sim.now(), Instant::now() + span));
         }
@@ -122,7 +128,7 @@ impl Locked {
                 || self.threads.last_yields.contains_key(&thread)
                 || activity(thread) != Activity::Running
         };
-        if !clock::follows_host() && self.sim.next_event().is_some() && all_others(is_idle) {
+        if !clock::follows_host() && self.has_work() && all_others(is_idle) {
             self.jump()?;
         }
         Ok(())
@@ -132,6 +138,12 @@ impl Locked {
     pub(super) fn caller_is_alone(&self) -> bool {
         let is_inert = |thread| !matches!(activity(thread), Activity::Running | Activity::Sleeping);
         all_others(|thread| (self.is_tools(thread) && !self.handlers.is_busy_on(thread)) || is_inert(thread))
+    }
+
+    /// Whether one of the application's threads that do not move the clock is running.
+    pub(super) fn a_passive_thread_runs(&self) -> bool {
+        let is_passive = |thread| !self.is_tools(thread) && !self.threads.active.contains(&thread);
+        !all_others(|thread| !is_passive(thread) || activity(thread) != Activity::Running)
     }
 
     pub(super) fn is_tools(&self, thread: ThreadId) -> bool {

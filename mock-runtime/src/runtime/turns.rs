@@ -13,7 +13,7 @@ use crate::boundary::caller::{self, Role};
 use crate::os::task::ThreadId;
 
 /// How often `/proc` is asked whether the thread whose turn it is has blocked.
-const GLANCE: Duration = Duration::from_micros(200);
+pub(super) const GLANCE: Duration = Duration::from_micros(200);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Taker {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use super::kernels::RETRY_EVERY;
 use super::lock::Bell;
 use super::turns::Taker;
 use super::{Cause, Locked, Runtime, clock};
@@ -40,6 +41,10 @@ impl Waits {
 
     pub(super) fn untimed_waiters(&self) -> impl Iterator<Item = ThreadId> {
         self.by_gate.values().filter(|wait| !wait.is_timed).map(|wait| wait.thread)
+    }
+
+    pub(super) fn has_idle_movers(&self) -> bool {
+        self.idle_movers > 0
     }
 
     fn begin(&mut self, gate: GateId, dependencies: &[Dependency], deadline: Option<Deadline>) {
@@ -156,6 +161,13 @@ impl Locked {
             }
             if self.sim.next_event().is_some_and(is_in_time) {
                 self.jump()?;
+            } else if self.drive_kernels()?
+                || (deadline.is_none() && self.drive_lone_pollers()?)
+                // Kernels let go of the lock, so another thread may have acted.
+                || self.is_satisfied(gate)
+                || self.sim.next_event().is_some_and(is_in_time)
+            {
+                continue;
             } else if let Some(deadline) = deadline
                 && (self.has_passed(deadline) || self.caller_is_alone())
             {
@@ -218,7 +230,9 @@ impl Locked {
             self.start_watchdog();
         }
         self.turns.end_callers();
+        let drives_kernels = self.executor.any_is_suspended() && caller::role() != Role::Passive;
+        let longest = if drives_kernels { RETRY_EVERY } else { NAP };
         let left = deadline.map_or(NAP, |deadline| deadline.host.saturating_duration_since(Instant::now()));
-        self.sleep(Bell::Waiters, left.min(NAP))
+        self.sleep(Bell::Waiters, left.min(longest))
     }
 }

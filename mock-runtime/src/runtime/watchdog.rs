@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use hsalab_formats::truth::Rescue;
 
 use super::deadlock::Detector;
+use super::kernels::RETRY_EVERY;
 use super::lock::Bell;
 use super::{Locked, clock};
 use crate::api::Result;
@@ -42,6 +43,8 @@ pub(super) enum Watchdog {
 /// A stretch in which the clock has stood still.
 struct Lull {
     clock: Nanos,
+    /// A kernel that computes is no lull, though it takes no simulated time.
+    kernel_advances: u64,
     /// Processor time while the program ran, and wall time while it slept.
     spent: Duration,
     wall: Instant,
@@ -50,13 +53,14 @@ struct Lull {
 }
 
 impl Lull {
-    fn begin(clock: Nanos) -> Self {
+    fn begin(runtime: &Locked) -> Self {
         let (cpu, page_faults) = (task::cpu_time(), task::page_faults());
-        Self { clock, spent: Duration::ZERO, wall: Instant::now(), cpu, page_faults }
+        let (clock, kernel_advances) = (runtime.sim.now(), runtime.executor.advances());
+        Self { clock, kernel_advances, spent: Duration::ZERO, wall: Instant::now(), cpu, page_faults }
     }
 
     fn extend(&mut self, runtime: &Locked) {
-        let next = Self::begin(self.clock);
+        let next = Self::begin(runtime);
         let wall = next.wall - self.wall;
         let spent = match (runtime.a_mover_is_running(), runtime.is_resting()) {
             (true, _) if next.page_faults > self.page_faults => {
@@ -112,9 +116,43 @@ impl Locked {
     }
 }
 
+/// Runs suspended kernels for a program that makes no call, such as one that spins on memory.
+#[derive(Default)]
+struct Nurse {
+    /// The time at which it last did. While the clock stays there, the program still needs it.
+    served_at: Option<Nanos>,
+}
+
+impl Nurse {
+    /// Sleeps while no event is pending, and then runs the kernels unless the program has come back.
+    fn sleep(&mut self, runtime: &mut Locked) -> Result {
+        let before = runtime.sim.now();
+        let is_needed = runtime.executor.any_is_suspended()
+            && (self.served_at == Some(before) || runtime.program_is_blocked());
+        runtime.sleep(Bell::Watchdog, if is_needed { RETRY_EVERY } else { IDLE_SLEEP })?;
+        let is_neglected = |runtime: &Locked| {
+            runtime.executor.any_is_suspended()
+                && !clock::follows_host()
+                && runtime.sim.now() == before
+                && runtime.sim.next_event().is_none()
+                && !runtime.waits.has_idle_movers()
+                && !runtime.is_resting()
+        };
+        while is_neglected(runtime) {
+            self.served_at = Some(before);
+            if !runtime.drive_kernels()? {
+                break;
+            }
+            runtime.advance_to(before)?;
+        }
+        Ok(())
+    }
+}
+
 fn watch(mut runtime: Locked) -> Result {
     let mut detector = runtime.unlocked(Detector::new)?;
-    let mut lull = Lull::begin(runtime.sim.now());
+    let mut lull = Lull::begin(&runtime);
+    let mut nurse = Nurse::default();
     let mut flushed = Instant::now();
     loop {
         runtime.sleep(Bell::Watchdog, (lull.spent / 16).max(SHORTEST_SLEEP))?;
@@ -129,21 +167,24 @@ fn watch(mut runtime: Locked) -> Result {
         // A thread that repeats timed waits moves the clock, even in a deadlock.
         if !runtime.needs_watching() && (!has_moved || runtime.waits.untimed_waiters().next().is_some()) {
             runtime.watchdog = Watchdog::Idle;
-            runtime.sleep(Bell::Watchdog, IDLE_SLEEP)?;
+            nurse.sleep(&mut runtime)?;
             if runtime.watchdog == Watchdog::Idle {
                 runtime.find_unannounced_changes();
                 detector.look(&mut runtime)?;
             } else {
                 detector.acquit();
             }
-        } else if !has_moved && !serve_blocked_program(&mut runtime)? {
+        } else if !has_moved
+            && runtime.executor.advances() == lull.kernel_advances
+            && !serve_blocked_program(&mut runtime)?
+        {
             lull.extend(&runtime);
             if lull.spent < BUDGET {
                 continue;
             }
             runtime.rescue()?;
         }
-        lull = Lull::begin(runtime.sim.now());
+        lull = Lull::begin(&runtime);
     }
 }
 

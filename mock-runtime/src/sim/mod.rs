@@ -48,8 +48,9 @@ pub(crate) struct Times {
     pub(crate) ended: Nanos,
 }
 
+/// Work that has been launched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct RunId(u64);
+pub(crate) struct RunId(u64);
 
 enum Event {
     Launch(Lane),
@@ -70,6 +71,8 @@ struct Running<J> {
     order: Order,
     duration: Nanos,
     launched: Nanos,
+    /// Known once its gate has opened.
+    started: Nanos,
     gate: Option<GateId>,
 }
 
@@ -150,6 +153,24 @@ impl<J, S: SignalValues> Simulator<J, S> {
         }
     }
 
+    /// The work that the next event would end.
+    pub(crate) fn next_to_end(&self) -> Option<(RunId, &J)> {
+        let &Event::Finish(id) = self.agenda.peek()? else { return None };
+        Some((id, &self.running.get(&id)?.job))
+    }
+
+    /// Takes the place of a step. The work that is [next to end](Self::next_to_end) goes on instead, until
+    /// [`end_now`](Self::end_now).
+    pub(crate) fn prolong(&mut self) {
+        debug_assert!(self.next_to_end().is_some());
+        self.agenda.pop();
+    }
+
+    /// Has prolonged work end, after the other events of the present time.
+    pub(crate) fn end_now(&mut self, run: RunId) {
+        self.agenda.schedule(self.now(), Event::Finish(run));
+    }
+
     /// Watches signals for the host. Once they have met their conditions, the watch ends and
     /// [`take_woken`](Self::take_woken) reports it.
     pub(crate) fn watch(&mut self, dependencies: Vec<Dependency>, need: Need) -> GateId {
@@ -198,8 +219,8 @@ impl<J, S: SignalValues> Simulator<J, S> {
         let id = RunId(self.launches);
         self.launches += 1;
         let gate = self.gates.add(Owner::Work(id), dependencies, need, &self.signals);
-        let running =
-            Running { lane, job, order, duration: timing.duration, launched: self.now(), gate: Some(gate) };
+        let (duration, now) = (timing.duration, self.now());
+        let running = Running { lane, job, order, duration, launched: now, started: now, gate: Some(gate) };
         self.running.insert(id, running);
         self.pass_open_gates();
         self.plan_launch(lane);
@@ -211,7 +232,7 @@ impl<J, S: SignalValues> Simulator<J, S> {
     }
 
     fn finish(&mut self, id: RunId) -> Option<Effect<J>> {
-        let Running { lane, job, order, duration, launched, .. } = self.running.remove(&id)?;
+        let Running { lane, job, order, launched, started, .. } = self.running.remove(&id)?;
         let ended = self.now();
         let state = self.lanes.get_mut(&lane)?;
         state.finish(order);
@@ -221,7 +242,7 @@ impl<J, S: SignalValues> Simulator<J, S> {
             self.agenda.schedule(ended + delay, Event::Free(lane, slot));
         }
         self.plan_launch(lane);
-        Some(Effect::Finished { job, times: Times { launched, started: ended - duration, ended } })
+        Some(Effect::Finished { job, times: Times { launched, started, ended } })
     }
 
     fn pass_open_gates(&mut self) {
@@ -230,7 +251,7 @@ impl<J, S: SignalValues> Simulator<J, S> {
                 Owner::Host => self.woken.push_back((id, seen)),
                 Owner::Work(run) => {
                     let Some(running) = self.running.get_mut(&run) else { continue };
-                    running.gate = None;
+                    (running.gate, running.started) = (None, self.agenda.now());
                     self.agenda.schedule(self.agenda.now() + running.duration, Event::Finish(run));
                 }
             }

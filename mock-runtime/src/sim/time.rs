@@ -72,6 +72,10 @@ impl<E> Agenda<E> {
         self.events.first_key_value().map(|(&(time, _), _)| time)
     }
 
+    pub(super) fn peek(&self) -> Option<&E> {
+        self.events.first_key_value().map(|(_, event)| event)
+    }
+
     pub(super) fn schedule(&mut self, time: Nanos, event: E) {
         self.events.insert((time.max(self.now), self.scheduled), event);
         self.scheduled += 1;

@@ -18,6 +18,7 @@ pub(super) struct Standstill {
     pub(super) threads: Vec<(ThreadId, Held)>,
     /// How long it must last to be a deadlock.
     pub(super) patience: Duration,
+    kernel_advances: u64,
 }
 
 #[derive(PartialEq, Eq)]
@@ -46,6 +47,7 @@ impl Standstill {
     pub(super) fn continues(&self, earlier: &Self) -> bool {
         let mut pairs = self.threads.iter().zip(&earlier.threads);
         self.threads.len() == earlier.threads.len()
+            && self.kernel_advances == earlier.kernel_advances
             && pairs.all(|((thread, held), (other, before))| thread == other && held.continues(before))
     }
 
@@ -59,7 +61,10 @@ impl Locked {
     /// `None` unless a thread is in an untimed wait, and no other can do anything about it.
     pub(super) fn standstill(&self) -> Option<Standstill> {
         let counts = |thread| !self.is_tools(thread) || self.handlers.is_busy_on(thread);
-        if self.sim.next_event().is_some() || !self.waits.untimed_waiters().any(counts) {
+        if self.sim.next_event().is_some()
+            || !self.executor.all_are_stuck()
+            || !self.waits.untimed_waiters().any(counts)
+        {
             return None;
         }
         let (own, tools): (Vec<_>, Vec<_>) = task::all()?.into_iter().partition(|&thread| counts(thread));
@@ -70,7 +75,7 @@ impl Locked {
                 && matches!(self.waits.last_of(thread), Some(LastWait::Satisfied))
         };
         let patience = if tools.into_iter().any(has_news) { TOOLS_PATIENCE } else { BUDGET };
-        Some(Standstill { threads, patience })
+        Some(Standstill { threads, patience, kernel_advances: self.executor.advances() })
     }
 
     fn what_holds(&self, thread: ThreadId) -> Option<Held> {

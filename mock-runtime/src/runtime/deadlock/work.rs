@@ -43,6 +43,9 @@ impl Runtime {
                 (Stage::Queued, Some(&holder)) => Hold::Behind(holder),
                 (Stage::Queued, None) => Hold::Because("is never launched".to_owned()),
                 (Stage::Gated(unmet, need), _) if !unmet.is_empty() => Hold::Signals(unmet, need),
+                _ if matches!(work.job, Job::Packet(job) if self.executor.is_suspended(job)) => {
+                    Hold::Because("spins on memory that nothing changes".to_owned())
+                }
                 _ => Hold::Because("never ends".to_owned()),
             };
             stuck.push(Stuck { name, changes: live(&signals), hold });
