@@ -1,4 +1,4 @@
-//! Unmodified programs run to their end on the mock.
+//! Unmodified programs compute right results on the mock.
 
 use hsalab::Folder;
 use hsalab_formats::truth::{self, EndReason, Record};
@@ -6,17 +6,18 @@ use hsalab_formats::truth::{self, EndReason, Record};
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 use crate::toolchain::Toolchain::{self, Hip5, Hip6, OpenMp};
 
-const SKIPPED: &str = "hsalab: kernels take time but do not execute, as --kernels skip asks\n";
-
 const HIP_MACHINES: [(Toolchain, &str); 3] = [(Hip5, "mi210"), (Hip6, "mi210"), (Hip6, "mi300x")];
 
-/// Runs a program that must exit by itself, with no rescue or misuse, and no remark but that on its kernels.
+const RUN: &[&str] = &["run"];
+const TRACE: &[&str] = &["trace", "--mock"];
+
+/// Runs a program that must get all its cases right, with no rescue, misuse or remark. Gives its output.
 #[track_caller]
-fn run_cleanly(arguments: &[&str]) -> Ran {
+fn all_right(cases: usize, command: &[&str], arguments: &[&str]) -> String {
     let sandbox = Sandbox::new();
-    let run = ["60", HSALAB, "run", "--kernels", "skip", "-o", "out"];
-    let ran = Ran::of(sandbox.command("timeout").args(run).args(arguments));
-    assert!(matches!(ran.code, Some(0 | 1)) && ran.stderr == SKIPPED, "{ran}");
+    let ran = Ran::of(sandbox.command("timeout").args(["60", HSALAB]).args(command).args(["-o", "out"]).args(arguments));
+    let is_quiet = command == TRACE || ran.stderr.is_empty();
+    assert!(is_quiet && ran.stdout.ends_with(&format!("\n{cases} of {cases} right\n")), "{arguments:?}\n{ran}");
 
     let folder = Folder::open(sandbox.path("out")).unwrap();
     let truth = truth::Reader::open(folder.truth_files().unwrap()[0]).unwrap().map(Result::unwrap);
@@ -27,44 +28,59 @@ fn run_cleanly(arguments: &[&str]) -> Ran {
         matches!(&incidents[..], [Record::End(end)] if end.reason == EndReason::Exit),
         "{incidents:?}\n{ran}"
     );
-    ran
-}
-
-/// Cases that check a kernel's results are wrong, but every case must be reached and no HIP call may fail.
-#[track_caller]
-fn assert_reaches(ran: &Ran, cases: usize) {
-    assert!(
-        ran.stdout.ends_with(&format!(" of {cases} right\n")) && !ran.stdout.contains(" gave hip"),
-        "{ran}"
-    );
+    ran.success()
 }
 
 #[test]
-fn the_runtime_program_runs_to_its_end_on_two_gpus() {
+fn the_runtime_program_is_right_on_two_gpus() {
     for (toolchain, gpu) in HIP_MACHINES {
-        assert_reaches(&run_cleanly(&["--gpu", gpu, "--gpus", "2", &toolchain.build("runtime.hip")]), 13);
+        all_right(13, RUN, &["--gpu", gpu, "--gpus", "2", &toolchain.build("runtime.hip")]);
     }
 }
 
 #[test]
-fn the_kernels_program_runs_to_its_end() {
+fn the_kernels_program_is_right_and_prints_the_same_when_traced() {
     for (toolchain, gpu) in HIP_MACHINES {
-        assert_reaches(&run_cleanly(&["--gpu", gpu, &toolchain.build("kernels.hip")]), 15);
+        let arguments = ["--gpu", gpu, &toolchain.build("kernels.hip")];
+        assert_eq!(all_right(15, RUN, &arguments), all_right(15, TRACE, &arguments));
     }
 }
 
 #[test]
-fn openmp_runs_to_its_end_whichever_thread_polls_for_a_nowait_region() {
+fn openmp_is_right_whichever_thread_polls_for_a_nowait_region() {
     let program = OpenMp.build("offload.c");
-    for seed in ["0", "1", "2", "3", "4"] {
-        assert_reaches(&run_cleanly(&["--seed", seed, &program]), 4);
+    for (command, seed) in [(RUN, "0"), (RUN, "1"), (RUN, "2"), (RUN, "3"), (TRACE, "4")] {
+        all_right(4, command, &["--seed", seed, &program]);
     }
 }
 
 #[test]
 fn data_makes_its_round_trip_with_every_feature_of_hip() {
     for (toolchain, gpu) in HIP_MACHINES {
-        let output = run_cleanly(&["--gpu", gpu, "--gpus", "2", &toolchain.build("features.hip")]).success();
-        assert!(output.ends_with("\n18 of 18 right\n"), "{output}");
+        all_right(18, RUN, &["--gpu", gpu, "--gpus", "2", &toolchain.build("features.hip")]);
     }
+}
+
+#[test]
+fn kernels_wait_for_the_host_for_other_streams_and_for_each_other() {
+    for (toolchain, command, clock) in [(Hip5, RUN, "virtual"), (Hip6, TRACE, "virtual"), (Hip6, RUN, "host")] {
+        let output = all_right(8, command, &["--clock", clock, &toolchain.build("waiting.hip")]);
+        let greetings = "hello from 0 of three\nhello from 1 of three\nhello from 2 of three\nprinting ok";
+        assert!(output.contains(greetings), "{output}");
+    }
+}
+
+#[test]
+fn skipped_kernels_compute_nothing_and_the_run_says_so() {
+    let ran = Sandbox::new().hsalab(&["run", "--kernels", "skip", &Hip5.build("waiting.hip"), "spin-lock"]);
+    assert_eq!(ran.stderr, "hsalab: kernels take time but do not execute, as --kernels skip asks\n");
+    assert!(ran.stdout.starts_with("spin-lock WRONG words[0] is 0, expected 40"), "{ran}");
+}
+
+#[test]
+fn hip_5_can_be_opened_after_the_runtime_has_started() {
+    let sandbox = Sandbox::new();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/programs/late_hip.c");
+    Ran::of(sandbox.command("cc").args([source, "-o", "late", "-ldl"])).success();
+    sandbox.hsalab(&["run", "./late", "libamdhip64.so.5"]).success();
 }

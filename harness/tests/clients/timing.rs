@@ -39,12 +39,10 @@ fn a_cost_for_a_kernel_that_never_ran_is_named_at_exit() {
 }
 
 /// The lines of a trace's export that are about kernels, copies and barriers.
-fn device_records(program: &str) -> Vec<String> {
+fn device_records(program: &[&str]) -> Vec<String> {
     let sandbox = Sandbox::new();
-    let options =
-        ["trace", "--mock", "--kernels", "skip", "--gpus", "2", "--seed", "7", "-o", "out", program];
-    let ran = sandbox.hsalab(&options);
-    assert!(ran.stdout.ends_with(" of 13 right\n"), "{ran}");
+    let options = ["trace", "--mock", "--gpus", "2", "--seed", "7", "-o", "out"];
+    sandbox.hsalab(&[&options, program].concat()).success();
     let text = sandbox.hsalab(&["export", "out", "-f", "text"]).success();
     let is_of_device = |line: &&str| ["dispatch ", "copy ", "barrier "].iter().any(|it| line.starts_with(it));
     text.lines().map(str::trim).filter(is_of_device).map(String::from).collect()
@@ -53,14 +51,25 @@ fn device_records(program: &str) -> Vec<String> {
 #[test]
 fn a_seed_gives_the_same_device_records_twenty_times_even_with_busy_cores() {
     let program = Toolchain::Hip6.build("runtime.hip");
-    let first = device_records(&program);
+    let first = device_records(&[&program]);
     assert!(first.len() > 100 && first.iter().all(|record| record.contains(" time=")), "{first:#?}");
     // The runs go four at a time, and so keep the cores busy for each other.
     thread::scope(|scope| {
-        let runs = [(); 4].map(|()| scope.spawn(|| [(); 5].map(|()| device_records(&program))));
+        let runs = [(); 4].map(|()| scope.spawn(|| [(); 5].map(|()| device_records(&[&program]))));
         for again in runs.into_iter().flat_map(|runs| runs.join().unwrap()) {
             let difference = first.iter().zip(&again).find(|(first, again)| first != again);
             assert_eq!((difference, again.len()), (None, first.len()));
+        }
+    });
+}
+
+#[test]
+fn kernels_that_wait_replay_too() {
+    let program = Toolchain::Hip6.build("waiting.hip");
+    thread::scope(|scope| {
+        for case in ["printing", "host-flag", "other-stream"] {
+            let arguments = [program.as_str(), case];
+            scope.spawn(move || assert_eq!(device_records(&arguments), device_records(&arguments), "{case}"));
         }
     });
 }

@@ -117,6 +117,8 @@ impl Runtime {
                     (address + bytes).saturating_sub(end)
                 ),
             )
+        } else if address == end {
+            (0, format!("just past the end of {name}"))
         } else {
             (address - end, format!("{} bytes past the end of {name}", address - end))
         }
