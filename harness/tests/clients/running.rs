@@ -15,9 +15,14 @@ const TRACE: &[&str] = &["trace", "--mock"];
 #[track_caller]
 fn all_right(cases: usize, command: &[&str], arguments: &[&str]) -> String {
     let sandbox = Sandbox::new();
-    let ran = Ran::of(sandbox.command("timeout").args(["60", HSALAB]).args(command).args(["-o", "out"]).args(arguments));
+    let ran = Ran::of(
+        sandbox.command("timeout").args(["60", HSALAB]).args(command).args(["-o", "out"]).args(arguments),
+    );
     let is_quiet = command == TRACE || ran.stderr.is_empty();
-    assert!(is_quiet && ran.stdout.ends_with(&format!("\n{cases} of {cases} right\n")), "{arguments:?}\n{ran}");
+    assert!(
+        is_quiet && ran.stdout.ends_with(&format!("\n{cases} of {cases} right\n")),
+        "{arguments:?}\n{ran}"
+    );
 
     let folder = Folder::open(sandbox.path("out")).unwrap();
     let truth = truth::Reader::open(folder.truth_files().unwrap()[0]).unwrap().map(Result::unwrap);
@@ -63,7 +68,8 @@ fn data_makes_its_round_trip_with_every_feature_of_hip() {
 
 #[test]
 fn kernels_wait_for_the_host_for_other_streams_and_for_each_other() {
-    for (toolchain, command, clock) in [(Hip5, RUN, "virtual"), (Hip6, TRACE, "virtual"), (Hip6, RUN, "host")] {
+    for (toolchain, command, clock) in [(Hip5, RUN, "virtual"), (Hip6, TRACE, "virtual"), (Hip6, RUN, "host")]
+    {
         let output = all_right(8, command, &["--clock", clock, &toolchain.build("waiting.hip")]);
         let greetings = "hello from 0 of three\nhello from 1 of three\nhello from 2 of three\nprinting ok";
         assert!(output.contains(greetings), "{output}");

@@ -42,7 +42,7 @@ impl Locked {
     /// Stops the kernel's queue, and tells the program as ROCr would.
     pub(super) fn fail_kernel(&mut self, execution: &Execution, fault: &Fault) {
         let (queue, index) = (execution.queue.id(), execution.index);
-        let symbol = self.kernel_name(&execution.packet);
+        let symbol = self.kernel_name(&execution.fields());
         let kernel = demangle(symbol).map_or_else(|| Name::from(symbol), Name::from);
         let remark =
             self.remark(execution.agent, &fault.cause).map(|it| format!("; {it}")).unwrap_or_default();

@@ -21,7 +21,7 @@ pub(super) struct Execution {
     /// The index of the packet that it stands for or beside.
     pub(super) index: u64,
     /// The copy that the kernel reads, since the ring's slot is free from the launch on.
-    pub(super) packet: Box<hsa_kernel_dispatch_packet_t>,
+    pub(super) packet: Box<Packet>,
     /// How its last stint ended.
     pub(super) progress: Progress,
     dispatch: Option<Dispatch>,
@@ -54,14 +54,13 @@ pub(super) enum Stint {
 
 impl Execution {
     pub(super) fn new(run: RunId, job: &PacketJob, agent: Agent) -> Self {
-        let Body::Dispatch(packet) = job.packet.body() else { unreachable!("only a dispatch is executed") };
         Self {
             key: super::key(job),
             run,
             agent,
             queue: job.block,
             index: job.position,
-            packet: Box::new(packet),
+            packet: Box::new(job.packet),
             progress: Progress::Busy,
             dispatch: None,
         }
@@ -71,16 +70,21 @@ impl Execution {
         self.dispatch.is_some()
     }
 
+    pub(super) fn fields(&self) -> hsa_kernel_dispatch_packet_t {
+        let Body::Dispatch(fields) = self.packet.body() else { unreachable!("only a dispatch is executed") };
+        fields
+    }
+
     fn launch(&self, instruction_limit: u64) -> Launch {
-        let packet = &*self.packet;
-        let dimensions = usize::from(Packet::from(*packet).setup() & 0b11);
+        let packet = &self.fields();
+        let dimensions = usize::from(self.packet.setup() & 0b11);
         let used =
             |sizes: [u32; 3]| std::array::from_fn(|axis| if axis < dimensions { sizes[axis] } else { 1 });
         let profile = self.agent.gpu().map(|gpu| gpu.profile);
         Launch {
             descriptor: packet.kernel_object,
             arguments: packet.kernarg_address.addr() as u64,
-            packet: std::ptr::from_ref(packet).addr() as u64,
+            packet: std::ptr::from_ref(&*self.packet).addr() as u64,
             queue: self.queue.handle().addr() as u64,
             dispatch_id: self.index,
             grid: used(grid(packet)),
@@ -127,7 +131,7 @@ impl Runtime {
         let Execution { agent, packet, dispatch, progress, .. } = execution;
         let program = self.executor.program.as_mut();
         let program = program.ok_or_else(|| Cause::Unsupported(format!("the target {}", agent.name())))?;
-        let mut reach = Reach::new(&self.platform.memory, agent.handle, packet);
+        let mut reach = Reach::new(&self.platform.memory, agent.handle, packet, launch.arguments as usize);
         let dispatch = match dispatch {
             Some(dispatch) => dispatch,
             None => dispatch.insert(Dispatch::new(launch, program, &mut reach)?),

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use hsalab_abi::sys::{hsa_agent_t, hsa_kernel_dispatch_packet_t};
+use hsalab_abi::aql::Packet;
+use hsalab_abi::sys::hsa_agent_t;
 use hsalab_isa::{Access, Device, Region};
 
 use crate::os::arena::addresses;
@@ -18,7 +19,8 @@ const WIDENED_LOAD: usize = 16;
 pub(super) struct Reach<'a> {
     memory: &'a Memory,
     gpu: hsa_agent_t,
-    packet: &'a hsa_kernel_dispatch_packet_t,
+    packet: &'a Packet,
+    arguments: usize,
     /// The signals that the kernel may have written, each with its earlier value.
     signals: Vec<(SignalId, i64)>,
 }
@@ -30,12 +32,8 @@ struct Window {
 }
 
 impl<'a> Reach<'a> {
-    pub(super) fn new(
-        memory: &'a Memory,
-        gpu: hsa_agent_t,
-        packet: &'a hsa_kernel_dispatch_packet_t,
-    ) -> Self {
-        Self { memory, gpu, packet, signals: Vec::new() }
+    pub(super) fn new(memory: &'a Memory, gpu: hsa_agent_t, packet: &'a Packet, arguments: usize) -> Self {
+        Self { memory, gpu, packet, arguments, signals: Vec::new() }
     }
 
     pub(super) fn changed_signals(self) -> Vec<SignalId> {
@@ -61,7 +59,7 @@ impl<'a> Reach<'a> {
 
     /// What the end of a block is rounded up to. That never leaves its last page.
     fn margin(&self, block: &Block, access: Access) -> usize {
-        let holds_arguments = || block.host_range(self.packet.kernarg_address.addr(), 1).is_some();
+        let holds_arguments = || block.host_range(self.arguments, 1).is_some();
         match access {
             Access::Write => 1,
             // Scalar loads fetch up to 16 words of arguments and constants, whatever their alignment.
