@@ -105,6 +105,8 @@ pub(super) struct Tally {
     pub(super) copies: u64,
     pub(super) barriers: u64,
     pub(super) unfinished: u64,
+    /// Records of any kind that have times.
+    pub(super) timed: u64,
     /// The format that the trace was imported from.
     pub(super) origin: Option<Origin>,
 }
@@ -121,9 +123,10 @@ impl Verdict {
     }
 
     /// Whether another tool's records were clean only because there was nothing to judge: no work of the
-    /// chosen kinds ran, and no row says that any did.
+    /// chosen kinds ran and no row says that any did, or its trace holds no records.
     pub fn is_vacuous(&self) -> bool {
-        self.is_clean() && self.records.as_ref().is_some_and(Summary::is_empty)
+        let is_empty_import = self.tally.origin.is_some() && self.tally.timed == 0;
+        self.is_clean() && self.records.as_ref().map_or(is_empty_import, Summary::is_empty)
     }
 
     /// The findings, up to 20 of each rule.

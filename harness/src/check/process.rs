@@ -154,6 +154,7 @@ fn note_loss(Loss { cause, records, detail, .. }: &Loss, verdict: &mut Verdict) 
 }
 
 fn count(record: &Record, Verdict { tally, .. }: &mut Verdict) {
+    tally.timed += u64::from(record.span().is_some() || matches!(record, Record::Allocation(_)));
     match record {
         Record::Call(_) => tally.calls += 1,
         Record::Dispatch(_) | Record::Memset(_) => tally.dispatches += 1,
