@@ -4,7 +4,6 @@ use super::agents::Listed;
 use super::layout::{Column, Kind};
 use super::table::{Cells, Table};
 use crate::import::builder::{Builder, Definitions, ProcessId, UNNUMBERED};
-use crate::sort::Sorter;
 use crate::trace::{AgentKind, Allocation, AllocationKind, Copy, Direction, Dispatch, Packet, Record, Work};
 use crate::{Address, CorrelationId, Error, Handle, KernelId, QueueId, ThreadId};
 
@@ -14,34 +13,16 @@ pub(super) fn read(
     process: ProcessId,
     builder: &mut Builder,
 ) -> Result<(), Error> {
-    let (kind, mut by_address) = (table.kind(), Sorter::<2, Record>::with_budget(8 << 20));
+    let kind = table.kind();
     table.each(|cells| {
         let definitions = builder.definitions(process);
         let record: Record = match kind {
             Kind::Kernels => dispatch(cells, agents, definitions)?.into(),
             Kind::Copies => copy(cells, agents, definitions)?.into(),
-            _ => {
-                let allocation = allocation(cells, agents, definitions)?;
-                return by_address.push([allocation.address.0, allocation.span.start.0], &allocation.into());
-            }
+            _ => allocation(cells, agents, definitions)?.into(),
         };
         builder.push(process, record)
-    })?;
-    // rocprofv3 gives a free neither a size nor an agent, so it takes those of its block.
-    let mut live: Option<Allocation> = None;
-    for entry in by_address.finish()? {
-        let (_, Record::Allocation(mut allocation)) = entry? else { continue };
-        let block = live.take().filter(|block| block.address == allocation.address);
-        match (allocation.kind, block) {
-            (AllocationKind::Allocate, _) => live = Some(allocation),
-            (AllocationKind::Free, Some(block)) if allocation.bytes == 0 => {
-                allocation = allocation.bytes(block.bytes).agent(allocation.agent.or(block.agent));
-            }
-            _ => {}
-        }
-        builder.push(process, allocation)?;
-    }
-    Ok(())
+    })
 }
 
 fn work(cells: Cells<'_>) -> Result<Work, Error> {
