@@ -21,7 +21,7 @@ pub(super) fn report(trace: &Folder) -> Result<Report, Error> {
     };
     let (mut occupancy, mut latencies) = (Occupancy::new(), Latencies::new());
     for file in trace.trace_files()? {
-        report.add_trace(file, &mut occupancy, &mut latencies)?;
+        report.add_trace(file, trace.source_of(file), &mut occupancy, &mut latencies)?;
     }
     report.window = occupancy.finish(&mut report.processes)?;
     report.latencies = latencies.finish()?;
@@ -48,6 +48,7 @@ impl Report {
     fn add_trace(
         &mut self,
         file: &Path,
+        source: &Path,
         occupancy: &mut Occupancy,
         latencies: &mut Latencies,
     ) -> Result<(), Error> {
@@ -63,7 +64,7 @@ impl Report {
         for (agent, memory) in ledger.finish()? {
             tally.devices.entry(agent).or_default().memory = Some(memory);
         }
-        self.add_tally(tally, &reader);
+        self.add_tally(tally, &reader, source);
         Ok(())
     }
 
@@ -100,10 +101,12 @@ impl Report {
     }
 
     /// Adds the figures of a file that `reader` has finished, under names in place of its ids.
-    fn add_tally(&mut self, mut tally: Tally, reader: &trace::Reader) {
+    fn add_tally(&mut self, mut tally: Tally, reader: &trace::Reader, source: &Path) {
         let (header, catalogue) = (reader.header(), reader.catalogue());
         let gaps = tally.gaps.describe(reader.condition(), catalogue);
-        self.warnings.extend(gaps.iter().map(|gap| format!("{}: {gap}", header.title())));
+        // An imported process may have no name or pid, and is known by its file.
+        let subject = if header.origin.is_some() { Name::from(source).to_string() } else { header.title() };
+        self.warnings.extend(gaps.iter().map(|gap| format!("{subject}: {gap}")));
         // In order of id, so that rounding in the spread is the same each time.
         for (id, durations) in BTreeMap::from_iter(tally.calls) {
             let domain = catalogue.operation(id).map(|operation| operation.domain).unwrap_or_default();

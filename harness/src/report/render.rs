@@ -76,6 +76,14 @@ impl Report {
         let calls = self.calls.values().flat_map(BTreeMap::values).map(|calls| calls.count).sum();
         let kernels = self.kernels.values().map(|kernel| kernel.count).sum();
         let copies = self.copies.values().map(|copies| copies.durations.count).sum();
+        let markers = self.markers.values().map(|marker| marker.count).sum();
+        let devices = self.processes.iter().flat_map(|process| process.devices.values());
+        let allocations = devices.filter_map(|device| Some(device.memory?.allocations)).sum();
+        // A trace of these alone must not look empty.
+        if [calls, kernels, copies] == [0; 3] && [markers, allocations] != [0; 2] {
+            let markers = counted(markers, "marker", "markers");
+            return format!("{markers}, {}", counted(allocations, "allocation", "allocations"));
+        }
         [
             counted(calls, "call", "calls"),
             counted(kernels, "kernel", "kernels"),

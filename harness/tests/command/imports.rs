@@ -1,7 +1,9 @@
-//! What `check` makes of other tools' traces.
+//! What `check` and `report` make of other tools' traces.
 
 use hsalab::check::{Rule, Verdict};
 use hsalab_formats::import;
+
+use crate::sandbox::Sandbox;
 
 fn check(events: &[String], ending: &str) -> Verdict {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -40,4 +42,50 @@ fn calls_that_overlap_on_one_thread_are_found() {
 fn a_truncated_file_is_incomplete() {
     let verdict = check(&[event("kernel", 4, 10, 5)], r#", {"ph""#);
     assert_eq!(verdict.count(Rule::Incomplete), 1, "{verdict}");
+}
+
+#[test]
+fn an_import_without_records_does_not_pass() {
+    let sandbox = Sandbox::new();
+    let unknown_events = format!("[{}]", event("python_function", 1, 10, 5));
+    for content in [r#"{"traceEvents": []}"#, &unknown_events, "Kernel_Name,Start_Timestamp,End_Timestamp\n"]
+    {
+        std::fs::write(sandbox.path("empty"), content).unwrap();
+        let ran = sandbox.hsalab(&["check", "empty"]);
+        assert!(ran.code == Some(1) && ran.stdout.starts_with("nothing to check"), "{ran}");
+    }
+}
+
+#[test]
+fn markers_or_allocations_alone_are_not_taken_for_an_empty_trace() {
+    let sandbox = Sandbox::new();
+    let marker = format!("[{}]", event("user_annotation", 0, 10, 5));
+    let allocation = "Operation,Address,Allocation_Size,Start_Timestamp,End_Timestamp\nALLOCATE,16,8,1,2\n";
+    for (content, records) in [(&*marker, "1 marker, 0 allocations"), (allocation, "0 markers, 1 allocation")]
+    {
+        std::fs::write(sandbox.path("trace"), content).unwrap();
+        assert!(sandbox.hsalab(&["check", "trace"]).success().starts_with("check passed"));
+        let text = sandbox.hsalab(&["report", "trace"]).success();
+        assert!(text.contains(&format!("Records  {records}\n")), "{text}");
+    }
+}
+
+#[test]
+fn of_several_files_the_truncated_one_is_named() {
+    let (sandbox, kernel) = (Sandbox::new(), event("kernel", 4, 10, 5));
+    let files = [
+        ("json/a.json", format!(r#"{{"traceEvents": [{kernel}]}}"#)),
+        ("json/cut.json", format!(r#"{{"traceEvents": [{kernel}, {{"ph""#)),
+        ("csv/hip_api_trace.csv", "Function,Start_Timestamp,End_Timestamp\nhipFree,1,2\n".into()),
+        ("csv/kernel_trace.csv", "Kernel_Name,Start_Timestamp,End_Timestamp\nf,3,4\nf,5".into()),
+    ];
+    for (name, content) in files {
+        std::fs::create_dir_all(sandbox.path(name).parent().unwrap()).unwrap();
+        std::fs::write(sandbox.path(name), content).unwrap();
+    }
+    for (folder, file) in [("json", "cut.json"), ("csv", "kernel_trace.csv")] {
+        let text = sandbox.hsalab(&["report", folder]).success();
+        let warning = format!("warning: {folder}/{file}: incomplete: the file is truncated\n\n");
+        assert!(text.starts_with(&warning), "{text}");
+    }
 }

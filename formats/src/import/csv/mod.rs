@@ -108,22 +108,25 @@ impl Group {
 
     /// Reads `tables`, which are in the order of their kinds.
     fn read(mut self, tables: &[(Kind, &Source)], builder: &mut Builder) -> Result<(), Error> {
-        let (mut listed, mut is_truncated) = (agents::Listed::default(), false);
+        let (mut listed, mut truncated) = (agents::Listed::default(), Vec::new());
         for &(_, source) in tables {
-            is_truncated |=
+            let is_cut =
                 self.read_table(source, &mut listed, builder).map_err(|error| source.blame(error))?;
+            truncated.extend((is_cut || source.was_cut()).then_some(source));
         }
         for &process in self.processes.values() {
             listed.complete(builder.definitions(process))?;
-            builder.process(process).is_truncated |= is_truncated;
         }
-        match tables.last() {
-            Some((_, source)) if is_truncated && self.processes.is_empty() => {
-                let process = self.process(None, source, builder)?;
-                builder.process(process).is_truncated = true;
-            }
-            _ => {}
+        let Some((first, others)) = truncated.split_first() else { return Ok(()) };
+        if self.processes.is_empty() {
+            self.process(None, first, builder)?;
         }
+        // Messages about a process name one file, which must not be a whole one.
+        for &process in self.processes.values() {
+            let process = builder.process(process);
+            (process.is_truncated, process.source) = (true, first.path().to_owned());
+        }
+        others.iter().for_each(|other| builder.note(other, "this file is truncated too"));
         Ok(())
     }
 
