@@ -1,5 +1,6 @@
 //! A report as text for a terminal.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
@@ -116,7 +117,11 @@ impl Report {
         let rows =
             self.processes.iter().flat_map(|process| process.devices.values().map(move |own| (process, own)));
         // Each rank of a job tends to see every GPU and to use one.
-        let rows = Vec::from_iter(rows.filter(|(_, device)| self.processes.len() == 1 || device.is_used()));
+        let mut rows =
+            Vec::from_iter(rows.filter(|(_, device)| self.processes.len() == 1 || device.is_used()));
+        if !self.top(&rows).1.is_empty() {
+            rows.sort_by_key(|(_, device)| Reverse(device.busy));
+        }
         let (shown, rest) = self.top(&rows);
         for (process, device) in shown {
             let figures = [

@@ -89,3 +89,13 @@ fn of_several_files_the_truncated_one_is_named() {
         assert!(text.starts_with(&warning), "{text}");
     }
 }
+
+#[test]
+fn idle_gpus_do_not_crowd_the_busy_one_out_of_a_short_report() {
+    let sandbox = Sandbox::new();
+    let trace = r#"{"deviceProperties": [{"id": 0}, {"id": 1}, {"id": 2, "name": "busy one"}], "traceEvents": [
+        {"ph": "X", "cat": "kernel", "name": "f", "ts": 10, "dur": 5, "args": {"device": 2}}]}"#;
+    std::fs::write(sandbox.path("trace"), trace).unwrap();
+    let text = sandbox.hsalab(&["report", "trace", "--top", "1"]).success();
+    assert!(text.contains("gpu2  busy one\n") && text.contains("(2 others)"), "{text}");
+}
