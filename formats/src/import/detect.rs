@@ -1,5 +1,6 @@
 //! Finds the trace files at a path, and tells their format from their content.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -27,7 +28,15 @@ pub(super) enum Format {
 pub(super) struct Found {
     pub(super) format: Format,
     pub(super) sources: Vec<Source>,
+    /// Files that are named like the sources and hold nothing, as a rank that crashed leaves them.
+    pub(super) empty: Vec<PathBuf>,
     pub(super) notes: Vec<String>,
+}
+
+impl Found {
+    fn new(format: Format, sources: Vec<Source>) -> Self {
+        Self { format, sources, empty: Vec::new(), notes: Vec::new() }
+    }
 }
 
 pub(super) fn find(path: &Path) -> Result<Found, Error> {
@@ -52,7 +61,7 @@ fn alone(source: Source) -> Result<Found, Error> {
         (None, _) if MAGIC.starts_with(&head) => return Err(source.blame(ErrorKind::Headerless)),
         (None, _) => return Err(source.blame(unknown(&head))),
     };
-    Ok(Found { format, sources: vec![source], notes: Vec::new() })
+    Ok(Found::new(format, vec![source]))
 }
 
 fn unknown(head: &[u8]) -> Error {
@@ -88,7 +97,7 @@ fn in_folder(path: &Path) -> Result<Found, Error> {
             true => {}
             false if depth == 0 => {
                 let sources = native.iter().map(|file| Source::of_file(file)).collect::<Result<_, _>>()?;
-                return Ok(Found { format: Format::Native, sources, notes: Vec::new() });
+                return Ok(Found::new(Format::Native, sources));
             }
             // Each folder of ours is a run of its own, and the user has to choose.
             false => break,
@@ -120,25 +129,37 @@ fn has_our_name(file: &Path) -> bool {
 
 /// Those of `files` that are in the best format among them. One run is often saved in several.
 fn foreign(files: &[PathBuf]) -> Result<Option<Found>, Error> {
-    let (mut traces, mut notes) = (Vec::new(), Vec::new());
+    let (mut traces, mut others, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for file in files {
-        match Source::of_file(file).and_then(|source| Ok((format_of(&head(&source)?), source))) {
-            Ok((Some(Format::Foreign(origin)), source)) => traces.push((origin, source)),
-            Ok(_) => {}
+        match Source::of_file(file).and_then(|source| Ok((head(&source)?, source))) {
+            Ok((head, source)) => match format_of(&head) {
+                Some(Format::Foreign(origin)) => traces.push((origin, source)),
+                _ => others.push((file, head.is_empty())),
+            },
             Err(error) => notes.push(format!("{error}; left out")),
         }
     }
     let Some(best) = traces.iter().map(|&(origin, _)| origin).min() else { return Ok(None) };
-    let mut sources = Vec::new();
+    let mut found = Found { notes, ..Found::new(Format::Foreign(best), Vec::new()) };
+    let left_out = |file: &Path, reason| format!("{}: left out, since {reason} {best}", Name::from(file));
     for (origin, source) in traces {
         if origin == best {
-            sources.push(source);
+            found.sources.push(source);
         } else {
-            notes
-                .push(format!("{}: left out, since the folder also holds {best}", Name::from(source.path())));
+            found.notes.push(left_out(source.path(), "the folder also holds"));
         }
     }
-    Ok(Some(Found { format: Format::Foreign(best), sources, notes }))
+    // A file with the extension of the traces may be one that was cut before its format showed.
+    let extensions = BTreeSet::from_iter(found.sources.iter().filter_map(|source| source.path().extension()));
+    others.retain(|(file, _)| file.extension().is_some_and(|extension| extensions.contains(extension)));
+    for (file, is_empty) in others {
+        if is_empty {
+            found.empty.push(file.clone());
+        } else {
+            found.notes.push(left_out(file, "it does not begin like"));
+        }
+    }
+    Ok(Some(found))
 }
 
 fn head(source: &Source) -> Result<Vec<u8>, Error> {

@@ -27,6 +27,7 @@ mod native;
 mod rocprof;
 mod source;
 
+use std::fs::File;
 use std::path::Path;
 
 use builder::Builder;
@@ -58,6 +59,9 @@ pub fn open_all_runs(path: impl AsRef<Path>) -> Result<Folder, Error> {
         }
         Format::Foreign(origin) => convert(origin, &found.sources, &mut converted)
             .map_err(|error| if error.path().is_some() { error } else { Error::at(path, error) })?,
+    }
+    for file in &found.empty {
+        File::create_new(converted.add(file)).map_err(Converted::no_room)?;
     }
     converted.open(path)
 }

@@ -99,3 +99,23 @@ fn idle_gpus_do_not_crowd_the_busy_one_out_of_a_short_report() {
     let text = sandbox.hsalab(&["report", "trace", "--top", "1"]).success();
     assert!(text.contains("gpu2  busy one\n") && text.contains("(2 others)"), "{text}");
 }
+
+#[test]
+fn a_rank_that_left_an_empty_or_unrecognisable_file_is_not_passed_over() {
+    let (sandbox, whole) = (Sandbox::new(), format!("[{}]", event("kernel", 4, 10, 5)));
+    for (name, content) in [("0.json", &*whole), ("1.json", ""), ("2.json", r#"{"schemaV"#), ("err.log", "")]
+    {
+        std::fs::write(sandbox.path(name), content).unwrap();
+    }
+    let ran = sandbox.hsalab(&["check", "."]);
+    assert!(ran.code == Some(1) && ran.stdout.starts_with("incomplete: ./1.json: "), "{ran}");
+    let text = sandbox.hsalab(&["report", "."]).success();
+    assert_eq!(
+        Vec::from_iter(text.lines().take(3)),
+        [
+            "warning: ./1.json: the file is empty or ends inside its header",
+            "note: ./2.json: left out, since it does not begin like Kineto JSON",
+            ""
+        ]
+    );
+}
