@@ -148,7 +148,9 @@ fn workspace_manifest() -> Result<String> {
     let mut manifest =
         format!("[workspace]\nresolver = '3'\nmembers = {members:?}\n[profile.release]\n{profile}\n");
     for package in INTERPRETER {
-        writeln!(manifest, "[profile.release.package.{package}]\nopt-level = 3\ndebug-assertions = false")?;
+        // Only within one unit are a row's small functions inlined, and its lanes done together.
+        let settings = "opt-level = 3\ndebug-assertions = false\ncodegen-units = 1\nincremental = false";
+        writeln!(manifest, "[profile.release.package.{package}]\n{settings}")?;
     }
     manifest.push_str("[patch.crates-io]\n");
     // Published crates name each other by version. The patches make those the very copies in use here.

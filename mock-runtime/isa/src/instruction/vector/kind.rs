@@ -25,6 +25,7 @@ pub(super) enum Type {
 }
 
 impl Type {
+    #[inline(always)]
     pub(super) fn bits(self) -> u32 {
         match self {
             Self::Integer16 | Self::Half => 16,
