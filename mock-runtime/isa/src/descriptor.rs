@@ -87,6 +87,11 @@ impl KernelDescriptor {
         (self.resource(3, 0, 6) as usize + 1) * 4
     }
 
+    pub(crate) fn accumulation_registers(&self) -> usize {
+        let both = (self.resource(1, 0, 6) as usize + 1) * 8;
+        both.saturating_sub(self.vector_registers()).min(256)
+    }
+
     pub(crate) fn uses_scratch(&self) -> bool {
         self.resource(2, 0, 1) == 1
     }

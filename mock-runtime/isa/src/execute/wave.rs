@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::clock::Readings;
+use crate::KernelDescriptor;
 
 pub(crate) const LANES: usize = 64;
 
@@ -170,10 +171,13 @@ impl Wave {
         &mut self.vectors[usize::from(register.0) % Vgpr::COUNT]
     }
 
-    /// Equal values mean that the wavefront is where it was, with its first `vectors` registers as they were.
-    pub(super) fn fingerprint(&self, vectors: usize) -> u64 {
+    /// Equal values mean that the wavefront is where it was, with its registers and its stack as they were.
+    pub(super) fn fingerprint(&self, descriptor: &KernelDescriptor) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (self.pc, self.scc, &self.scalars, &self.vectors[..vectors.min(Vgpr::COUNT)]).hash(&mut hasher);
+        let (vectors, accumulators) = self.vectors.split_at(Vgpr::COUNT / 2);
+        vectors[..descriptor.vector_registers()].hash(&mut hasher);
+        accumulators[..descriptor.accumulation_registers()].hash(&mut hasher);
+        (self.pc, self.scc, &self.scalars, &self.scratch).hash(&mut hasher);
         hasher.finish()
     }
 }

@@ -118,7 +118,7 @@ impl Workgroup {
             Flow::End => *state = State::Ended,
             Flow::Barrier => *state = State::AtBarrier,
             Flow::Sleep if !wave.activity.has_written => {
-                let now = Some(wave.fingerprint(around.start.descriptor.vector_registers()));
+                let now = Some(wave.fingerprint(&around.start.descriptor));
                 // Waiting for someone else does not count toward the limit.
                 if std::mem::replace(fingerprint, now) == now {
                     return Ok(Progress::Stuck);

@@ -43,6 +43,9 @@ pub(in crate::instruction) fn decode(words: Words) -> Result<Instruction, Undeco
         return instruction(row.name, None);
     }
     let row = words.find("MUBUF", &[transfers::BUFFER], opcode)?;
+    if row.name.ends_with("bf16") {
+        return Err("an atomic addition of bfloat16 in a buffer".into());
+    }
     if words.flag(16) {
         return Err("a load straight into LDS".into());
     }

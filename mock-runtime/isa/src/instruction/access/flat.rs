@@ -7,6 +7,9 @@ use crate::instruction::{self, Generation, Instruction, Undecodable, Words};
 
 const NO_SCALAR: u32 = 0x7f;
 
+/// Atomic additions in single and half precision, which gfx90a has for global addresses alone.
+const SHORT_REAL_ADDS: [u16; 2] = [77, 78];
+
 pub(in crate::instruction) struct Operation {
     movement: Movement,
     space: Space,
@@ -26,6 +29,10 @@ pub(in crate::instruction) fn decode(words: Words) -> Result<Instruction, Undeco
     let is_atomic = matches!(row.does, Transfer::Atomic(_));
     if is_atomic && space == Space::Scratch {
         return Err("an atomic scratch instruction".into());
+    }
+    if (space, words.generation) == (Space::Flat, Generation::Gfx90a) && SHORT_REAL_ADDS.contains(&row.opcode)
+    {
+        return Err(format!("gfx942's {}", row.name));
     }
     let scalar = Some(words.field(48, 7)).filter(|&code| code != NO_SCALAR && space != Space::Flat);
     // One bit means "into LDS" on gfx90a, and "has a vector address" on gfx942.

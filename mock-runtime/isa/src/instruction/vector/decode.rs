@@ -155,7 +155,16 @@ impl Fields {
 
 impl Source {
     fn plain(origin: Origin, read_as: Type) -> Self {
-        Self { origin, read_as, part: Part::WHOLE, extends_sign: false, clear: 0, flip: 0, is_widened: false }
+        Self {
+            origin,
+            read_as,
+            part: Part::WHOLE,
+            extends_sign: false,
+            clear: 0,
+            flip: 0,
+            is_widened: false,
+            halves: None,
+        }
     }
 }
 
@@ -249,11 +258,15 @@ fn add_vop3p(mut operation: Lanewise, words: Words) -> Result<Operation, Undecod
             }
         }
         // Dot products, which take both halves of their first two operands at once.
-        Form::Plain => {
-            if selects[0] != [false; 3] || selects[1][..2] != [true; 2] {
-                return Err("a dot product that selects halves".into());
-            }
+        form @ (Form::Plain | Form::DotOfPairs) => {
             for (position, source) in operation.sources.iter_mut().flatten().enumerate() {
+                let halves = selects.map(|selects| selects[position]);
+                if position < 2 && halves != [false, true] {
+                    if form == Form::Plain {
+                        return Err("a dot product of small elements that selects halves".into());
+                    }
+                    source.halves = Some(halves.map(Part::half));
+                }
                 let [low, high] = negates.map(|negates| u32::from(negates[position]));
                 source.flip = if position < 2 { low << 15 | high << 31 } else { low << 31 };
             }

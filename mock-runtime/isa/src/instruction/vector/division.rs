@@ -52,11 +52,19 @@ fn restoring<T: Real>(quotient: T, step: i32) -> f64 {
 }
 
 fn finish_single(a: f32, b: f32, c: f32, is_scaled: bool) -> f32 {
-    if is_scaled {
-        (a.wide().mul_add(b.into(), c.into()) * restoring(c, SINGLE)) as f32
-    } else {
-        a.mul_add(b, c)
+    if !is_scaled {
+        return a.mul_add(b, c);
     }
+    // The product is exact. An inexact sum is kept odd, so that narrowing it cannot meet a false tie.
+    let product = a.wide() * b.wide();
+    let sum = product + c.wide();
+    let error = product - (sum - c.wide());
+    let odd = match sum.to_bits() % 2 {
+        0 if error > 0.0 => sum.next_up(),
+        0 if error < 0.0 => sum.next_down(),
+        _ => sum,
+    };
+    (odd * restoring(c, SINGLE)) as f32
 }
 
 fn finish_double(a: f64, b: f64, c: f64, is_scaled: bool) -> f64 {

@@ -14,6 +14,8 @@ pub(super) enum Type {
     Integer16,
     Half,
     Integer32,
+    /// Two halves in a register. A constant is the low one.
+    Halves,
     Single,
     Unsigned64,
     Signed64,
@@ -29,7 +31,7 @@ impl Type {
     pub(super) fn bits(self) -> u32 {
         match self {
             Self::Integer16 | Self::Half => 16,
-            Self::Integer32 | Self::Single => 32,
+            Self::Integer32 | Self::Halves | Self::Single => 32,
             Self::Unsigned64 | Self::Signed64 | Self::Double => 64,
             Self::Mask | Self::Absent => 0,
         }
@@ -37,7 +39,7 @@ impl Type {
 
     pub(super) fn reading(self) -> Reading {
         match self {
-            Self::Half => Reading::Half,
+            Self::Half | Self::Halves => Reading::Half,
             Self::Unsigned64 | Self::Mask => Reading::Unsigned64,
             Self::Signed64 => Reading::Signed64,
             Self::Double => Reading::Double,
@@ -138,6 +140,7 @@ kinds! {
     F16: Half, f32, |bits| from_half(bits as u32), |value, _| to_half(value).into();
     F32: Single, f32, |bits| f32::from_bits(bits as u32), |value, _| value.to_bits().into();
     F64: Double, f64, |bits| f64::from_bits(bits), |value, _| value.to_bits();
+    F16x2: Halves, u32, |bits| bits as u32, |value, _| value.into();
     Bits16: Half, u32, |bits| bits as u32 & 0xffff, |value, _| value.into();
 }
 

@@ -37,6 +37,8 @@ pub(super) struct Source {
     pub(super) flip: u32,
     /// Whether it is half precision, and the row wants single.
     pub(super) is_widened: bool,
+    /// Where its low and its high half come from, if they are rearranged.
+    pub(super) halves: Option<[Part; 2]>,
 }
 
 /// Some adjacent bits of a register.
@@ -154,8 +156,11 @@ impl Source {
         active: &mut u64,
     ) -> [&'a Lanes; 2] {
         let flushes = self.read_as == Type::Single && wave.mode.flushes_single_inputs();
-        let is_modified =
-            self.part != Part::WHOLE || self.clear | self.flip != 0 || self.is_widened || flushes;
+        let is_modified = self.part != Part::WHOLE
+            || self.clear | self.flip != 0
+            || self.is_widened
+            || self.halves.is_some()
+            || flushes;
         let words = if self.read_as.bits() == 64 { 2 } else { 1 };
         match (self.origin, dpp) {
             (Origin::Vector(register), None) if !is_modified => {
@@ -183,6 +188,9 @@ impl Source {
     }
 
     fn modify(&self, words: &mut Lanes, flushes: bool) {
+        if let Some([low, high]) = self.halves {
+            change(words, |word| word >> low.first & 0xffff | word >> high.first << 16);
+        }
         let (up, down) = (32 - self.part.first - self.part.bits, 32 - self.part.bits);
         if self.extends_sign {
             change(words, |word| ((word << up) as i32 >> down) as u32 & !self.clear ^ self.flip);

@@ -106,6 +106,8 @@ enum Form {
     Packed,
     /// As `Packed`, with the second operand standing in for the first in the high half.
     PackedMove,
+    /// The instruction selects both halves of the first two operands.
+    DotOfPairs,
     /// Each operand is single or half precision, as the instruction says. The result goes to this part.
     Mixed,
     MixedHigh,

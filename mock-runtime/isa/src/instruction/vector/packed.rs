@@ -4,11 +4,11 @@ use super::prelude::*;
 use super::real::{fused_for_half, maximum, minimum};
 
 pub(super) static ROWS: Table = rows! { 0;
-    0x137 v_dot2c_f32_f16[Accumulate](a: U32, b: U32, c: F32) -> F32 = dot_of_halves(a, b, c);
+    0x137 v_dot2c_f32_f16[Accumulate](a: F16x2, b: F16x2, c: F32) -> F32 = dot_of_halves(a, b, c);
     0x138 v_dot2c_i32_i16[Accumulate](a: U32, b: U32, c: Int32) -> Int32 = signed_dot(a, b, 16) + c;
     0x139 v_dot4c_i32_i8[Accumulate](a: U32, b: U32, c: Int32) -> Int32 = signed_dot(a, b, 8) + c;
     0x13a v_dot8c_i32_i4[Accumulate](a: U32, b: U32, c: Int32) -> Int32 = signed_dot(a, b, 4) + c;
-    0x13c v_pk_fmac_f16[Accumulate](a: U32, b: U32, c: U32) -> U32 = {
+    0x13c v_pk_fmac_f16[Accumulate](a: F16x2, b: F16x2, c: U32) -> U32 = {
         let half = |at| to_half(fused_for_half(from_half(a >> at), from_half(b >> at), from_half(c >> at))) << at;
         half(0) | half(16)
     };
@@ -34,9 +34,9 @@ pub(super) static ROWS: Table = rows! { 0;
     0x3a0 v_fma_mix_f32[Mixed](a: F32, b: F32, c: F32) -> F32 = a.mul_add(b, c);
     0x3a1 v_fma_mixlo_f16[Mixed](a: F32, b: F32, c: F32) -> F16 = a.mul_add(b, c);
     0x3a2 v_fma_mixhi_f16[MixedHigh](a: F32, b: F32, c: F32) -> F16 = a.mul_add(b, c);
-    0x3a3 v_dot2_f32_f16(a: U32, b: U32, c: F32) -> F32 = dot_of_halves(a, b, c);
-    0x3a6 v_dot2_i32_i16(a: U32, b: U32, c: Int32) -> Int32 = signed_dot(a, b, 16) + c;
-    0x3a7 v_dot2_u32_u16(a: U32, b: U32, c: Nat32) -> Nat32 = unsigned_dot(a, b, 16) + c;
+    0x3a3 v_dot2_f32_f16[DotOfPairs](a: F16x2, b: F16x2, c: F32) -> F32 = dot_of_halves(a, b, c);
+    0x3a6 v_dot2_i32_i16[DotOfPairs](a: U32, b: U32, c: Int32) -> Int32 = signed_dot(a, b, 16) + c;
+    0x3a7 v_dot2_u32_u16[DotOfPairs](a: U32, b: U32, c: Nat32) -> Nat32 = unsigned_dot(a, b, 16) + c;
     0x3a8 v_dot4_i32_i8(a: U32, b: U32, c: Int32) -> Int32 = signed_dot(a, b, 8) + c;
     0x3a9 v_dot4_u32_u8(a: U32, b: U32, c: Nat32) -> Nat32 = unsigned_dot(a, b, 8) + c;
     0x3aa v_dot8_i32_i4(a: U32, b: U32, c: Int32) -> Int32 = signed_dot(a, b, 4) + c;

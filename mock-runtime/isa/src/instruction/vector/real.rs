@@ -70,6 +70,8 @@ reals! {
 pub(in crate::instruction) fn minimum<T: Real>(a: T, b: T) -> T {
     match a.partial_cmp(&b) {
         Some(std::cmp::Ordering::Equal) => T::with_bits(a.bits() | b.bits()),
+        // Compilers make a NaN quiet by taking the greater of it and itself.
+        None if a.wide().is_nan() && b.wide().is_nan() => T::with_bits(a.bits() | 1 << (T::FRACTION - 1)),
         _ if b < a || a.wide().is_nan() => b,
         _ => a,
     }
