@@ -1,0 +1,155 @@
+//! A GPU whose memory is one vector.
+
+use hsalab_isa::{Access, Device, Dispatch, Fault, Launch, Program, Progress, Region, Target};
+
+use crate::assembler::assemble;
+
+pub const PROCESSORS: [&str; 2] = ["gfx90a", "gfx942"];
+
+/// The descriptor and the code are read-only. The data lies apart, and has an address above 32 bits.
+const DESCRIPTOR: u64 = 0x1000;
+pub const CODE: u64 = DESCRIPTOR + 64;
+pub const DATA: u64 = 0x7_0000_0000;
+
+/// Words on both sides of the data, which no kernel may change.
+const GUARD: [u32; 16] = [0x5afe_5afe; 16];
+
+/// Values of the MODE register.
+const KEEP_DENORMALS: u32 = 0xf0;
+pub const FLUSH_SINGLES: u32 = 0xc0;
+
+pub struct Memory {
+    image: Vec<u32>,
+    guarded: Vec<u32>,
+}
+
+impl Device for Memory {
+    fn region(&mut self, address: u64, access: Access) -> Option<Region> {
+        let (start, words) = match address {
+            DATA.. => (DATA, self.data()),
+            _ if access == Access::Read => (DESCRIPTOR, &mut self.image[..]),
+            _ => return None,
+        };
+        // SAFETY: both vectors are borrowed, and so stay in place, for as long as the dispatch's call lasts.
+        Some(unsafe { Region::new(start, size_of_val(words) as u64, words.as_mut_ptr().cast()) })
+    }
+}
+
+impl Memory {
+    pub fn data(&mut self) -> &mut [u32] {
+        let end = self.guarded.len() - GUARD.len();
+        &mut self.guarded[GUARD.len()..end]
+    }
+}
+
+/// A kernel starts with the stack's buffer in `s[0:3]`, [`DATA`] in `s[4:5]`, its workgroup's id in `s6` to `s8`,
+/// and its work-item's packed id in `v0`.
+pub struct Gpu {
+    pub launch: Launch,
+    pub memory: Memory,
+    program: Program,
+    dispatch: Option<Dispatch>,
+}
+
+impl Gpu {
+    pub fn new(processor: &str, source: &str, data: &[u32]) -> Self {
+        Self::with_code(processor, &assemble(processor, &format!("{source}; s_endpgm")), data)
+    }
+
+    pub fn with_code(processor: &str, code: &[u32], data: &[u32]) -> Self {
+        let mut descriptor = [0; 16];
+        descriptor[4] = (CODE - DESCRIPTOR) as u32;
+        // 32 vector and 8 accumulation registers; IEEE mode and clamping of NaN; 6 user registers and all ids; two presets.
+        descriptor[11..15].copy_from_slice(&[
+            7,
+            4 | KEEP_DENORMALS << 12 | 5 << 21,
+            6 << 1 | 7 << 7 | 2 << 11,
+            0b1001,
+        ]);
+        let launch = Launch {
+            descriptor: DESCRIPTOR,
+            arguments: DATA,
+            grid: [64, 1, 1],
+            workgroup: [64, 1, 1],
+            group_segment_size: 4096,
+            private_segment_size: 64,
+            resident_waves: 32,
+            instruction_limit: 1_000_000,
+            clock_mhz: 1000,
+            real_time_hz: 100_000_000,
+            ..Launch::default()
+        };
+        let memory = Memory { image: [&descriptor, code].concat(), guarded: [&GUARD, data, &GUARD].concat() };
+        let target = Target::from_name(&format!("amdgcn-amd-amdhsa--{processor}")).unwrap();
+        Self { launch, memory, program: Program::new(target).unwrap(), dispatch: None }
+    }
+
+    pub fn grid(mut self, grid: [u32; 3], workgroup: [u16; 3]) -> Self {
+        (self.launch.grid, self.launch.workgroup) = (grid, workgroup);
+        self
+    }
+
+    /// Starts the dispatch or goes on with it, until it ends or waits.
+    pub fn run(&mut self) -> Result<Progress, Fault> {
+        let Self { launch, memory, program, dispatch } = self;
+        let dispatch = match dispatch {
+            Some(dispatch) => dispatch,
+            None => dispatch.insert(Dispatch::new(launch.clone(), program, memory)?),
+        };
+        loop {
+            let progress = dispatch.run(program, memory, 0);
+            assert!(memory.guarded.starts_with(&GUARD) && memory.guarded.ends_with(&GUARD));
+            if progress != Ok(Progress::Busy) {
+                return progress;
+            }
+        }
+    }
+
+    /// Runs until the kernel does other than sleep for a while.
+    pub fn settle(&mut self) -> Result<Progress, Fault> {
+        std::iter::repeat_with(|| self.run()).find(|progress| *progress != Ok(Progress::Waiting)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Vec<u32> {
+        assert_eq!(self.settle(), Ok(Progress::Done));
+        self.memory.data().to_vec()
+    }
+}
+
+/// One work-item's `v0` to `v7`.
+pub type Registers = [u32; 8];
+
+/// Runs `body` with a work-item for each set of registers, and gives what becomes of them. `v30` is the lane.
+#[track_caller]
+pub fn on_lanes(processor: &str, body: &str, lanes: &[Registers]) -> Vec<Registers> {
+    let source = format!(
+        "v_mov_b32 v30, v0; v_lshl_add_u32 v31, s6, 6, v0; v_lshlrev_b32 v31, 5, v31; s_mov_b64 s[30:31], exec
+         global_load_dwordx4 v[0:3], v31, s[4:5]; global_load_dwordx4 v[4:7], v31, s[4:5] offset:16
+         {body}
+         s_mov_b64 exec, s[30:31]
+         global_store_dwordx4 v31, v[0:3], s[4:5]; global_store_dwordx4 v31, v[4:7], s[4:5] offset:16"
+    );
+    let gpu = Gpu::new(processor, &source, lanes.as_flattened()).grid([lanes.len() as u32, 1, 1], [64, 1, 1]);
+    gpu.finish().as_chunks().0.to_vec()
+}
+
+/// `v0` after one work-item has run `body` on gfx90a, with these values in its first registers.
+#[track_caller]
+pub fn result(body: &str, values: &[u32]) -> u32 {
+    result_on("gfx90a", body, values)
+}
+
+#[track_caller]
+pub fn result_on(processor: &str, body: &str, values: &[u32]) -> u32 {
+    on_lanes(processor, body, &[std::array::from_fn(|at| values.get(at).copied().unwrap_or(0))])[0][0]
+}
+
+/// Each statement of `BODY, [REGISTERS] => V0` holds.
+macro_rules! assert_results {
+    ($($body:expr, $values:expr => $expected:expr;)*) => {$(
+        let (found, expected): (u32, u32) = (crate::gpu::result($body, &$values), $expected);
+        assert!(found == expected, "`{}` gives {found:#x}, not {expected:#x}", $body);
+    )*};
+}
+pub(crate) use assert_results;
