@@ -49,8 +49,8 @@ impl Mode {
     /// While it is set, M0 is added to the numbers of vector registers.
     pub(crate) const INDEXING: u32 = 1 << 27;
     const ROUNDING: u32 = 0xf;
-    const SINGLE_DENORMALS: u32 = 0x30;
     const OTHER_DENORMALS: u32 = 0xc0;
+    const IEEE: u32 = 1 << 9;
     const HALF_OVERFLOW: u32 = 1 << 23;
 
     pub(crate) fn flushes_single_inputs(self) -> bool {
@@ -61,8 +61,9 @@ impl Mode {
         self.0 & 0x20 == 0
     }
 
-    pub(crate) fn keeps_single_denormals(self) -> bool {
-        self.0 & Self::SINGLE_DENORMALS == Self::SINGLE_DENORMALS
+    /// The hardware ignores an output modifier's factor in IEEE mode, and while it keeps denormal results.
+    pub(crate) fn scales_single_results(self) -> bool {
+        self.0 & Self::IEEE == 0 && self.flushes_single_results()
     }
 
     /// What it asks for that arithmetic here would get wrong.

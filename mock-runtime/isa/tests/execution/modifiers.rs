@@ -43,6 +43,7 @@ fn the_mode_flushes_denormals_and_allows_output_factors() {
         &flushing("v_add_f32 v0, v0, v0 mul:4"), [three] => 24_f32.to_bits();
         &flushing("v_add_f32 v0, v0, v0 div:2"), [three] => three;
         "v_add_f32 v0, v0, v0 mul:4", [three] => 6_f32.to_bits();
+        &flushing("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 9, 1), 1; v_add_f32 v0, v0, v0 mul:4"), [three] => 6_f32.to_bits();
     }
 }
 

@@ -208,8 +208,8 @@ impl Source {
 impl Destination {
     fn modify(&self, result: Type, mode: Mode, Wide([low, high]): &mut Wide) {
         if self.scale.is_some() || self.clamps {
-            // The hardware ignores the factor while it keeps denormals, as it always does but in single precision.
-            let scale = self.scale.filter(|_| !mode.keeps_single_denormals()).unwrap_or(1.0);
+            // Only single precision can flush its results, so only it is ever scaled.
+            let scale = self.scale.filter(|_| mode.scales_single_results()).unwrap_or(1.0);
             match result {
                 Type::Half => change(low, |word| to_half(self.clamp(from_half(word)))),
                 Type::Single => change(low, |word| self.clamp(f32::from_bits(word) * scale).to_bits()),
