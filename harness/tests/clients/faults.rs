@@ -110,7 +110,7 @@ fn a_failed_assert_prints_its_text_and_stops_the_queue_with_an_exception() {
 #[test]
 fn an_unknown_instruction_names_the_kernel_and_suggests_skipping() {
     Failure::of(Hip6, &[], "unknown-instruction")
-        .is("unsupported", &["kernel undefined_opcode()", "d3ff0000", "--kernels skip"]);
+        .is("unsupported", &["kernel undefined_opcode()", "bfff0000", "--kernels skip"]);
 }
 
 #[test]

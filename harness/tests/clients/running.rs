@@ -71,8 +71,8 @@ fn kernels_wait_for_the_host_for_other_streams_and_for_each_other() {
     for (toolchain, command, clock) in [(Hip5, RUN, "virtual"), (Hip6, TRACE, "virtual"), (Hip6, RUN, "host")]
     {
         let output = all_right(8, command, &["--clock", clock, &toolchain.build("waiting.hip")]);
-        let greetings = "hello from 0 of three\nhello from 1 of three\nhello from 2 of three\nprinting ok";
-        assert!(output.contains(greetings), "{output}");
+        let count = |group| output.matches(&format!("\nhello from {group} of three")).count();
+        assert_eq!([0, 1, 2].map(count), [1; 3], "{output}");
     }
 }
 

@@ -34,7 +34,8 @@ pub fn deserialize(file: &[u8]) -> hsa_code_object_t {
     object
 }
 
-/// Loads a fixture, and gives a well-formed dispatch of one of its kernels.
+/// Loads a fixture, and gives a well-formed dispatch of one of its kernels. Its grid is empty, so it needs no
+/// arguments.
 pub fn dispatch(program: &Program, file: &[u8]) -> hsa_kernel_dispatch_packet_t {
     load(program, file).1
 }
@@ -53,7 +54,7 @@ pub fn load(program: &Program, file: &[u8]) -> (hsa_executable_t, hsa_kernel_dis
     let blank = Packet([0; 8]).with_header(header).with_setup(1).into();
     (
         executable,
-        hsa_kernel_dispatch_packet_t { kernel_object, workgroup_size_x: 64, grid_size_x: 64, ..blank },
+        hsa_kernel_dispatch_packet_t { kernel_object, workgroup_size_x: 64, grid_size_x: 0, ..blank },
     )
 }
 

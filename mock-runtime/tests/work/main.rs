@@ -11,6 +11,7 @@ mod copies;
 mod faults;
 mod hooks;
 mod injection;
+mod kernels;
 mod messages;
 mod misuse;
 mod program;

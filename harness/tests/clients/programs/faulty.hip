@@ -13,7 +13,7 @@ __global__ void set_byte(char *byte) { *byte = 1; }
 __global__ void await_word(volatile unsigned *word) { while (!*word) {} }
 __global__ void count_for_ever(volatile unsigned *word) { for (;;) *word += 1; }
 __global__ void insist(int value) { assert(value == 42); }
-__global__ void undefined_opcode() { asm volatile(".long 0xd3ff0000, 0"); }
+__global__ void undefined_opcode() { asm volatile(".long 0xbfff0000"); }
 
 static void finish() {
     HIP(hipDeviceSynchronize());

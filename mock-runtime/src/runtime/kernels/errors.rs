@@ -73,8 +73,8 @@ impl Locked {
 impl Runtime {
     fn remark(&self, gpu: Agent, cause: &Cause) -> Option<String> {
         match *cause {
-            Cause::Memory { address, bytes, .. } => {
-                Some(format!("that is {}", self.whereabouts(gpu, address as usize, bytes as usize)))
+            Cause::Memory { address, .. } => {
+                Some(format!("that is {}", self.whereabouts(gpu, address as usize)))
             }
             Cause::Limit(_) => Some(format!(
                 "if it needs more, raise {INSTRUCTION_LIMIT}, or instruction-limit under [kernels] in the configuration"
@@ -85,7 +85,7 @@ impl Runtime {
     }
 
     /// What lies where a GPU could not go.
-    fn whereabouts(&self, gpu: Agent, address: usize, bytes: usize) -> String {
+    fn whereabouts(&self, gpu: Agent, address: usize) -> String {
         let memory = &self.platform.memory;
         if let Some(block) = memory.block(address).filter(|block| !block.gpus.contains(&gpu.handle)) {
             return format!("in {}, to which GPU node {} has no access", self.describe(block), gpu.node);
@@ -93,8 +93,7 @@ impl Runtime {
         if let Some(freed) = handles::describe_freed(address) {
             return format!("freed memory: {freed}");
         }
-        let places =
-            memory.neighbours(address).map(|(start, block)| self.beside(block, start, address, bytes));
+        let places = memory.neighbours(address).map(|(start, block)| self.beside(block, start, address));
         match places.filter(|&(distance, _)| distance < NEAR).min_by_key(|&(distance, _)| distance) {
             Some((_, place)) => place,
             None if address < NEAR => "a null pointer, or an offset from one".to_owned(),
@@ -105,18 +104,12 @@ impl Runtime {
     }
 
     /// How far an access is from a block that is seen at `start`, and the words for that.
-    fn beside(&self, block: &Block, start: usize, address: usize, bytes: usize) -> (usize, String) {
+    fn beside(&self, block: &Block, start: usize, address: usize) -> (usize, String) {
         let (end, name) = (start + block.requested, self.describe(block));
         if address < start {
             (start - address, format!("{} bytes before the start of {name}", start - address))
         } else if address < end {
-            (
-                0,
-                format!(
-                    "partly outside: its last {} bytes are past the end of {name}",
-                    (address + bytes).saturating_sub(end)
-                ),
-            )
+            (0, format!("partly past the end of {name}"))
         } else if address == end {
             (0, format!("just past the end of {name}"))
         } else {
