@@ -34,7 +34,7 @@ pub fn deserialize(file: &[u8]) -> hsa_code_object_t {
     object
 }
 
-/// Loads a fixture, and gives a well-formed dispatch of one of its kernels. Its grid is empty, so it needs no
+/// Loads a fixture, and gives a well-formed dispatch of one of its kernels. Its grid has no rows, so it needs no
 /// arguments.
 pub fn dispatch(program: &Program, file: &[u8]) -> hsa_kernel_dispatch_packet_t {
     load(program, file).1
@@ -51,10 +51,11 @@ pub fn load(program: &Program, file: &[u8]) -> (hsa_executable_t, hsa_kernel_dis
         ok(hsa_executable_symbol_get_info(symbol, address, (&raw mut kernel_object).cast()));
     }
     let header = Header::new(hsa_packet_type_t::HSA_PACKET_TYPE_KERNEL_DISPATCH).with_barrier();
-    let blank = Packet([0; 8]).with_header(header).with_setup(1).into();
+    let blank = Packet([0; 8]).with_header(header).with_setup(2).into();
+    let blank = hsa_kernel_dispatch_packet_t { workgroup_size_y: 1, grid_size_y: 0, ..blank };
     (
         executable,
-        hsa_kernel_dispatch_packet_t { kernel_object, workgroup_size_x: 64, grid_size_x: 0, ..blank },
+        hsa_kernel_dispatch_packet_t { kernel_object, workgroup_size_x: 64, grid_size_x: 64, ..blank },
     )
 }
 

@@ -33,7 +33,7 @@ fn add(file: &[u8], locked: usize, choose: fn([*mut i32; 2]) -> *mut i32) -> [i3
     unsafe { (*call).out = choose([call, seen].map(|call| call.cast::<i32>().wrapping_add(3))) };
     let (kernarg_address, kernel) = (seen.cast(), dispatch(&program, file));
     let packet =
-        hsa_kernel_dispatch_packet_t { kernarg_address, completion_signal, grid_size_x: 1, ..kernel };
+        hsa_kernel_dispatch_packet_t { kernarg_address, completion_signal, grid_size_y: 1, ..kernel };
     program.queue().submit(packet.into());
     let before = unsafe { (*call).sum };
     assert_eq!(settled(completion_signal), 0);
