@@ -40,7 +40,8 @@ static handle load(const char *path, handle gpu, handle *kernel) {
 
 static void submit(struct queue *queue, handle kernel, handle done) {
   uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
-  struct dispatch packet = {DISPATCH, 1, {64, 1, 1}, .grid = {64, 1, 1}, .kernel = kernel, .completion = done};
+  /* The grid is empty, so the kernel needs no arguments. */
+  struct dispatch packet = {DISPATCH, 1, {64, 1, 1}, .grid = {0, 1, 1}, .kernel = kernel, .completion = done};
   memcpy(&queue->ring[index % queue->size], &packet, sizeof packet);
   hsa_signal_store_screlease(queue->doorbell, index);
 }
