@@ -1,5 +1,6 @@
 //! Suites with real HIP and OpenMP programs. `tests/clients/setup` installs their toolchains.
 
+mod computing;
 mod faults;
 mod hip_trace;
 mod markers;
