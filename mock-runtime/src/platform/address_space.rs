@@ -6,6 +6,8 @@ use std::ops::Range;
 const SPAN: Range<usize> = 0x2000_0000_0000..0x4000_0000_0000;
 /// A multiple of every host's page size.
 const STRIDE: usize = 64 << 10;
+/// The driver aligns what is this large to this much. HIP's device `malloc` finds its slabs by that.
+const HUGE_PAGE: usize = 2 << 20;
 
 /// Hands out addresses in rising order, so freed memory is not reused until 32 TiB later.
 #[derive(Debug, Default)]
@@ -28,12 +30,12 @@ impl AddressSpace {
     /// Maps zeroed pages, which cost nothing until they are touched. A gap follows them, so that an
     /// overrun does not land in the next mapping.
     pub(super) fn map(&mut self, size: usize, access: HostAccess) -> Option<Mapping> {
+        let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { STRIDE };
         let size =
             size.checked_add(1)?.checked_next_multiple_of(STRIDE).filter(|&size| size <= SPAN.len())?;
-        if size > SPAN.len() - self.next {
-            self.next = 0;
-        }
-        let wanted = SPAN.start + self.next;
+        let aligned = self.next.next_multiple_of(alignment);
+        let offset = if size > SPAN.len() - aligned { 0 } else { aligned };
+        let wanted = SPAN.start + offset;
         let protection = match access {
             HostAccess::ReadWrite => libc::PROT_READ | libc::PROT_WRITE,
             HostAccess::None => libc::PROT_NONE,
@@ -47,9 +49,9 @@ impl AddressSpace {
         }
         let start = start.expose_provenance();
         if start == wanted && self.exclusive == self.next {
-            self.exclusive += size;
+            self.exclusive = self.exclusive.max(offset + size);
         }
-        self.next += size;
+        self.next = offset + size;
         Some(Mapping { start, size, access })
     }
 
