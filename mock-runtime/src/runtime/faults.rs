@@ -177,11 +177,11 @@ impl Locked {
         processor.error = Some(status);
         self.halt_queue(queue);
         let report = format!("{cause}; the queue stops with {}", status.name().unwrap_or("an error"));
-        if on_error.is_none() && aborts_on_queue_errors() {
-            _ = self.unlocked(|| abort_when_traced_so_far(&report));
-            message::stop(report);
-        }
         message::say(report);
+        if on_error.is_none() && aborts_on_queue_errors() {
+            _ = self.unlocked(abort_when_traced_so_far);
+            std::process::abort();
+        }
         let Some(on_error) = on_error else { return };
         self.add_handler(Handler::once(on_error.origin, move || {
             // An earlier handler may have destroyed the queue.
@@ -203,10 +203,11 @@ impl Locked {
             fault_reason_mask: reason.0,
         });
         self.add_handler(Handler::once(Origin::Application, move || {
-            if SystemEventHandler::offer(&handlers, event).is_err() {
-                abort_when_traced_so_far(&report);
-            }
+            // First, since a handler may end the program, as OpenMP's does.
             message::say(&report);
+            if SystemEventHandler::offer(&handlers, event).is_err() {
+                abort_when_traced_so_far();
+            }
         }));
     }
 
@@ -223,13 +224,13 @@ impl Locked {
 
 /// Aborts as ROCr does, after time for a tracer's periodic flush: a short run would otherwise leave an empty
 /// trace. The lock must be free, since that flush makes calls.
-fn abort_when_traced_so_far(report: &str) {
+fn abort_when_traced_so_far() {
     const GRACE: Duration = Duration::from_millis(750);
     if tools::are_loaded() {
         departure::pause(GRACE);
     }
     truth::flush();
-    message::stop(report)
+    std::process::abort()
 }
 
 /// With its message turned off, ROCr's default handler does not abort either.
