@@ -7,17 +7,22 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::Cause;
 
-/// What is done to memory. An atomic operation counts as a write.
+/// What is done to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names say it all")]
 pub enum Access {
     Read,
     Write,
+    Atomic,
 }
 
 impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Read { "read" } else { "write" })
+        f.pad(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Atomic => "atomic operation",
+        })
     }
 }
 
@@ -59,7 +64,7 @@ impl Region {
 pub(crate) struct Global<'a> {
     device: &'a mut dyn Device,
     /// For each kind of access, the regions last used, newest first.
-    recent: [[Region; 8]; 2],
+    recent: [[Region; 8]; 3],
 }
 
 impl<'a> Global<'a> {
@@ -125,14 +130,14 @@ impl<'a> Place<'a> {
 
     #[inline(always)]
     pub(crate) fn write<const N: usize>(&self, offset: u32, value: [u8; N]) {
-        assert!(offset as usize + N <= self.bytes as usize && self.access == Access::Write);
+        assert!(offset as usize + N <= self.bytes as usize && self.access != Access::Read);
         // SAFETY: the bytes lie in the place, which is writable.
         unsafe { self.start.add(offset as usize).cast::<[u8; N]>().write(value) }
     }
 
     /// Changes a place of 4 or 8 bytes atomically. Gives the old value, or `None` if the place is misaligned.
     pub(crate) fn update(&self, change: impl Fn(u64) -> u64) -> Option<u64> {
-        assert!(matches!(self.bytes, 4 | 8) && self.access == Access::Write);
+        assert!(matches!(self.bytes, 4 | 8) && self.access != Access::Read);
         if !self.start.addr().is_multiple_of(self.bytes as usize) {
             return None;
         }

@@ -13,6 +13,8 @@ use crate::sim::SignalId;
 
 /// Compilers widen a load up to its known alignment: a byte to a word, or three words to four.
 const WIDENED_LOAD: usize = 16;
+/// They make an atomic operation on one or two bytes from one on the word around them.
+const WIDENED_ATOMIC: usize = 4;
 
 /// A GPU's view of memory during one slice of a kernel. Its borrows are of the locked runtime, so nothing is
 /// freed meanwhile.
@@ -62,6 +64,7 @@ impl<'a> Reach<'a> {
         let holds_arguments = || block.host_range(self.arguments, 1).is_some();
         match access {
             Access::Write => 1,
+            Access::Atomic => WIDENED_ATOMIC,
             // Scalar loads fetch up to 16 words of arguments and constants, whatever their alignment.
             Access::Read if block.origin == Origin::Loaded || holds_arguments() => GRANULE,
             Access::Read => WIDENED_LOAD,
@@ -71,7 +74,7 @@ impl<'a> Reach<'a> {
     /// The packet, queues and signals. Of these a kernel writes only what sending a signal takes.
     fn in_structures(&mut self, address: usize, access: Access) -> Option<Window> {
         let seen = match (signal_block::containing(address), access) {
-            (Some(id), Access::Write) => {
+            (Some(id), Access::Write | Access::Atomic) => {
                 let block = signal_block::block(id);
                 if self.signals.iter().all(|&(known, _)| known != id) {
                     self.signals.push((id, block.load()));
@@ -82,7 +85,7 @@ impl<'a> Reach<'a> {
             (None, Access::Read) => Some(addresses(self.packet))
                 .filter(|packet| packet.contains(&address))
                 .or_else(|| queue_block::descriptor_around(address))?,
-            (None, Access::Write) => return None,
+            (None, Access::Write | Access::Atomic) => return None,
         };
         Some(Window { host: seen.start, seen })
     }

@@ -62,8 +62,12 @@ impl Transfer {
         }
     }
 
-    fn is_load(self) -> bool {
-        matches!(self, Self::Load(_) | Self::LoadNarrow(..))
+    fn access(self) -> Access {
+        match self {
+            Self::Load(_) | Self::LoadNarrow(..) => Access::Read,
+            Self::Store(_) | Self::StoreNarrow(..) => Access::Write,
+            Self::Atomic(_) => Access::Atomic,
+        }
     }
 }
 
@@ -93,7 +97,7 @@ impl Movement {
     ) -> Result<(), Box<Stop>> {
         // The registers and the scratch memory are borrowed at once.
         let mut scratch = std::mem::take(&mut wave.scratch);
-        let access = if self.transfer.is_load() { Access::Read } else { Access::Write };
+        let access = self.transfer.access();
         let mut visit =
             Visit { space, addresses, lanes, bytes: self.transfer.bytes(), access, scratch: &mut scratch };
         let result = self.transfer(&mut visit, wave, context);
@@ -107,7 +111,7 @@ impl Movement {
         wave: &mut Wave,
         context: &mut Context<'_, '_>,
     ) -> Result<(), Box<Stop>> {
-        let mut has_changed = !self.transfer.is_load();
+        let mut has_changed = visit.access == Access::Write;
         let is_shared = match self.transfer {
             Transfer::Load(1) => visit.each(context, |lane, place| self.load(1, lane, place, wave)),
             Transfer::Load(words) => visit.each(context, |lane, place| self.load(words, lane, place, wave)),
@@ -121,13 +125,10 @@ impl Movement {
                 narrow.write(&place, part.get(wave.vector(self.data)[lane]));
                 Some(())
             }),
-            Transfer::Atomic(atomic) => {
-                has_changed = false;
-                visit.each(context, |lane, place| {
-                    has_changed |= self.update(atomic, lane, place, wave)?;
-                    Some(())
-                })
-            }
+            Transfer::Atomic(atomic) => visit.each(context, |lane, place| {
+                has_changed |= self.update(atomic, lane, place, wave)?;
+                Some(())
+            }),
         }?;
         if is_shared && has_changed {
             wave.activity.note_write();
