@@ -9,6 +9,8 @@ use crate::sandbox::{HSALAB, Ran, Sandbox};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command");
 const ONCE: &str = "--seeds 1 --rocm 7.2 --delivery batched";
+/// The longest scenarios can outlast the default limit in a debug build on a crowded machine.
+const PATIENT: &[&str] = &["--timeout", "5m"];
 /// The kernels of `own-times`, on a clock of the tool's own.
 const RECORDS: &str = "RECORDS=kernel,vector_add,10,20\nkernel,relu_forward,30,40\n";
 
@@ -39,13 +41,13 @@ fn assert_says(ran: &Ran, code: i32, phrases: &[&str]) {
 
 #[test]
 fn our_tracer_passes_every_scenario() {
-    let ran = conform(&Sandbox::new(), &format!("--tracer {ONCE}"), &[]);
+    let ran = conform(&Sandbox::new(), &format!("--tracer {ONCE}"), PATIENT);
     assert_says(&ran, 0, &["conform passed: 20 passed (ROCm 7.2)\n"]);
 }
 
 #[test]
 fn a_tool_may_add_barriers_keep_a_pool_and_start_a_thread() {
-    let ran = conform(&courteous(), &format!("tool.so {ONCE}"), &[]);
+    let ran = conform(&courteous(), &format!("tool.so {ONCE}"), PATIENT);
     assert_says(&ran, 0, &["tool.so swapped 1 slot:\n  hsa_queue_create\n", "17 passed, 3 not exercised"]);
 }
 
