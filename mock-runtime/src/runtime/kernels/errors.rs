@@ -79,6 +79,7 @@ impl Runtime {
             Cause::Limit(_) => Some(format!(
                 "if it needs more, raise {INSTRUCTION_LIMIT}, or instruction-limit under [kernels] in the configuration"
             )),
+            Cause::Scratch { .. } => Some("if it needs more stack, raise HIP's hipLimitStackSize".to_owned()),
             Cause::Unsupported(_) => Some("--kernels skip keeps the timing and executes nothing".to_owned()),
             _ => None,
         }
