@@ -73,17 +73,19 @@ impl Tool for FileTracer {
     }
 
     fn hip_attached(&self, hip: &Hip) {
-        if self.selected.contains(ActivityKind::MemoryCopy)
-            && !self.selected.contains(ActivityKind::KernelDispatch)
+        lock(&self.file.0).hip_attached(hip, &self.selected, crate::now());
+    }
+
+    fn finished(&self) {
+        let has = |kind: ActivityKind| self.selected.contains(kind);
+        if has(ActivityKind::MemoryCopy)
+            && !has(ActivityKind::KernelDispatch)
+            && crate::hip::known().is_some()
         {
             report(
                 "HIP makes some copies with kernels, and those are missing; add --kernel-trace to have them",
             );
         }
-        lock(&self.file.0).hip_attached(hip, &self.selected, crate::now());
-    }
-
-    fn finished(&self) {
         lock(&self.file.0).end();
     }
 }
