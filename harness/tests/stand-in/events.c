@@ -1,6 +1,8 @@
 // Events, which wake threads that wait for signals.
 #include "stand-in.h"
 
+#define LONGEST_SLEEP_MS 100
+
 struct event events[MAX_EVENTS];
 pthread_cond_t event_changed = PTHREAD_COND_INITIALIZER;
 
@@ -21,7 +23,11 @@ int wait_events(struct kfd_ioctl_wait_events_args *args) {
   char fired[n + 1];
   struct timespec deadline;
   clock_gettime(CLOCK_MONOTONIC, &deadline);
-  u64 ns = deadline.tv_nsec + args->timeout * 1000000ull;
+  // Without an event's age, ROCr loses a wake-up that another thread takes between its look at a signal and its
+  // sleep, as hsa_queue_destroy and the handler thread do. It looks again after a timeout, so none is long.
+  u64 has_ages = n && *(u64 *)waits;
+  u64 timeout_ms = has_ages || args->timeout < LONGEST_SLEEP_MS ? args->timeout : LONGEST_SLEEP_MS;
+  u64 ns = deadline.tv_nsec + timeout_ms * 1000000;
   deadline.tv_sec += ns / 1000000000;
   deadline.tv_nsec = ns % 1000000000;
   for (u32 i = 0; i < n; i++)
