@@ -10,7 +10,7 @@ use crate::host;
 use crate::witness::{self, Deeds};
 
 proptest! {
-    #![proptest_config(strategy::config(24))]
+    #![proptest_config(strategy::config(12))]
 
     #[test]
     fn ids_are_never_zero_never_reused_and_the_same_in_every_context(

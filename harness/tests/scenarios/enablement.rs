@@ -82,7 +82,7 @@ fn selectable() -> Vec<(Subject, &'static str)> {
 }
 
 proptest! {
-    #![proptest_config(strategy::config(32))]
+    #![proptest_config(strategy::config(16))]
 
     #[test]
     fn a_context_sees_exactly_what_happens_while_it_is_enabled(

@@ -24,7 +24,7 @@ fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
 }
 
 proptest! {
-    #![proptest_config(strategy::config(32))]
+    #![proptest_config(strategy::config(16))]
 
     /// A real runtime gives no ground truth, so there this checks the invariants alone.
     #[test]

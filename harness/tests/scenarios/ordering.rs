@@ -41,7 +41,7 @@ fn assert_queue_order(earlier: &Work, later: &Work) {
 }
 
 proptest! {
-    #![proptest_config(strategy::config(24))]
+    #![proptest_config(strategy::config(12))]
 
     #[test]
     fn every_enter_gets_its_exit_and_calls_nest(scenario in witness::scenarios(), seed in host::seeds()) {

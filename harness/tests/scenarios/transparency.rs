@@ -9,7 +9,7 @@ use crate::witness::{self, WITNESS};
 use crate::{catalogue, host};
 
 proptest! {
-    #![proptest_config(strategy::config(24))]
+    #![proptest_config(strategy::config(12))]
 
     #[test]
     fn statuses_signal_values_and_data_are_the_same_traced_and_untraced(

@@ -90,3 +90,19 @@ impl Drop for Mapping {
         unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.start), self.size) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn large_mappings_are_aligned_to_huge_pages() {
+        // The other tests of this process map at the span's start.
+        let mut space = AddressSpace { next: SPAN.len() / 2, exclusive: SPAN.len() / 2 };
+        for size in [2 << 20, 5 << 20] {
+            let [small, large] = [1, size].map(|size| space.map(size, HostAccess::ReadWrite).unwrap());
+            assert_eq!(large.start() % (2 << 20), 0);
+            assert!(space.has_given(small.start()) && space.has_given(large.start() + size));
+        }
+    }
+}

@@ -340,17 +340,6 @@ mod tests {
     }
 
     #[test]
-    fn large_allocations_are_aligned_to_huge_pages() {
-        let (mut memory, _, vram) = machine();
-        for size in [2 << 20, 5 << 20] {
-            let small = allocate(&mut memory, &vram, 1).unwrap();
-            let large = allocate(&mut memory, &vram, size).unwrap();
-            assert_eq!(large % (2 << 20), 0);
-            assert!(memory.is_in_address_space(small) && memory.is_in_address_space(large + size));
-        }
-    }
-
-    #[test]
     fn locked_memory_has_a_second_address_until_its_last_unlock() {
         let (mut memory, system, vram) = machine();
         let (host, gpus) = (0x1_0123, [vram.owner.handle]);
