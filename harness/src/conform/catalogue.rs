@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn every_scenario_and_check_has_a_name_of_its_own_and_a_row_in_the_manual() {
-        let manual = include_str!("../../../docs/conform.md");
+        let manual = include_str!("../../../docs/reference/conform.md");
         for name in Entry::all().iter().map(Entry::name).chain(Check::ALL.iter().map(|check| check.name())) {
             assert_eq!(manual.matches(&format!("\n| `{name}` |")).count(), 1, "{name}");
         }

@@ -1,4 +1,4 @@
-//! A report for scripts. `docs/report.md` describes the layout.
+//! A report for scripts. `docs/reference/report.md` describes the layout.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

@@ -146,7 +146,7 @@ impl Report {
         &self.warnings
     }
 
-    /// Every row, with whole names and integer nanoseconds, in the layout of `docs/report.md`.
+    /// Every row, with whole names and integer nanoseconds, in the layout of `docs/reference/report.md`.
     pub fn to_json(&self) -> String {
         json::text(self)
     }

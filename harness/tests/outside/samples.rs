@@ -1,4 +1,4 @@
-//! Traces from real GPUs, in the folder that `HSALAB_TEST_SAMPLES` names. docs/imports.md says where
+//! Traces from real GPUs, in the folder that `HSALAB_TEST_SAMPLES` names. docs/reference/imports.md says where
 //! they are from. This is a target of its own, which `.ci/run` runs if there is such a folder.
 
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! `llvm-objdump-19` judges the decoder, and tells what `docs/instructions.md` lists as missing.
+//! `llvm-objdump-19` judges the decoder, and tells what `docs/reference/instructions.md` lists as missing.
 
 mod disassembly;
 mod encodings;
@@ -134,11 +134,14 @@ fn coverage() -> String {
 
 #[test]
 fn the_page_gives_the_share_of_each_encoding_that_is_implemented() {
-    let path = Path::new(ROOT).join("docs/instructions.md");
+    let path = Path::new(ROOT).join("docs/reference/instructions.md");
     let page = fs::read_to_string(&path).unwrap();
     let current = format!("{}{MARK}{}", page.split_once(MARK).unwrap().0, coverage());
     if env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always") {
         fs::write(&path, &current).unwrap();
     }
-    assert!(fs::read_to_string(&path).unwrap() == current, "docs/instructions.md is out of date. {MARK}");
+    assert!(
+        fs::read_to_string(&path).unwrap() == current,
+        "docs/reference/instructions.md is out of date. {MARK}"
+    );
 }

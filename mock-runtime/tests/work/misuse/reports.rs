@@ -51,7 +51,7 @@ fn a_tools_mistakes_say_whose_they_are() {
 
 #[test]
 fn the_manual_has_a_row_for_each_check_with_its_default() {
-    let page = include_str!("../../../../docs/misuse.md");
+    let page = include_str!("../../../../docs/reference/misuse.md");
     for &check in Misuse::ALL {
         let default = format!("{:?}", Machine::default().config.response(check)).to_lowercase();
         let is_its_row =
