@@ -18,7 +18,7 @@ use std::path::Path;
 use std::{env, process};
 
 /// Names the log file.
-pub const VARIABLE: &str = "HSALAB_ATTACH_LOG";
+pub const VARIABLE: &str = "HSALAB_INTERNAL_ATTACH_LOG";
 
 /// A library that the command puts into a program.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

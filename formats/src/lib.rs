@@ -8,7 +8,7 @@
 //! first use. Every record type can gain fields, so build one from its `Default` with the setters
 //! that are named after its fields.
 //!
-//! The feature `convert` adds `export`, `import`, `sheet` and `sort`, which the injected libraries do without.
+//! The feature `convert` adds `export` and `import`, which the injected libraries do without.
 //!
 //! ```
 //! use hsalab_formats::trace::{Call, Operation, Reader, Record, Writer};
@@ -33,12 +33,9 @@
 #[macro_use]
 mod declare;
 
-pub mod attach;
 pub mod container;
 #[cfg(feature = "demangle")]
 mod demangle;
-#[doc(hidden)]
-pub mod departure;
 mod error;
 #[cfg(feature = "convert")]
 pub mod export;
@@ -50,14 +47,23 @@ mod name;
 #[cfg(feature = "convert")]
 mod rcp;
 mod scalar;
-#[cfg(feature = "convert")]
-pub mod sheet;
-pub mod shell;
-#[cfg(feature = "convert")]
-pub mod sort;
 pub mod trace;
 pub mod truth;
 mod wire;
+
+// What hsalab's crates share among themselves. It is no part of the API.
+#[doc(hidden)]
+pub mod attach;
+#[doc(hidden)]
+pub mod departure;
+#[cfg(feature = "convert")]
+#[doc(hidden)]
+pub mod sheet;
+#[doc(hidden)]
+pub mod shell;
+#[cfg(feature = "convert")]
+#[doc(hidden)]
+pub mod sort;
 
 #[cfg(feature = "demangle")]
 pub use demangle::demangle;

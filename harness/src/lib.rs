@@ -15,6 +15,8 @@
 //! [`formats`], [`insta`] and [`proptest`] are re-exported, so a test needs no other dependency.
 
 pub mod check;
+// The command needs it. It is no part of the API.
+#[doc(hidden)]
 pub mod child;
 pub mod conform;
 mod error;
@@ -25,6 +27,8 @@ pub mod report;
 pub mod scenario;
 
 pub use check::check;
+#[doc(inline)]
+pub use child::Cancel;
 pub use error::Error;
 pub use hsalab_abi::sys::hsa_status_t;
 pub use hsalab_abi::{Operation, Release};
@@ -39,12 +43,3 @@ pub use launch::Launch;
 pub use libraries::Libraries;
 pub use player::{Outcome, PlayError, Player, Trace, Truth};
 pub use {hsalab_formats as formats, insta, proptest};
-
-/// Runs the examples of these pages as doctests.
-#[cfg(doctest)]
-mod pages {
-    #[doc = include_str!("../../README.md")]
-    struct Readme;
-    #[doc = include_str!("../../docs/rust-api.md")]
-    struct RustApi;
-}

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use crate::message;
 
-const VARIABLE: &str = "HSALAB_AUDIT";
+const VARIABLE: &str = "HSALAB_INTERNAL_AUDIT";
 
 /// Whether each record is written through at once, and the memory behind the API tables is guarded.
 pub(crate) fn is_on() -> bool {

@@ -1,4 +1,4 @@
-//! The list of functions in `docs/fidelity.md` is generated from the API list, and must be current.
+//! The list of functions in `docs/reference/functions.md` is generated from the API list, and must be current.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -25,19 +25,22 @@ fn functions() -> Result<String, std::fmt::Error> {
         writeln!(tables.entry(operation.table()).or_default(), "| `{operation}` | {since} | {state} |")?;
     }
     for (table, rows) in tables {
-        write!(page, "\n### {table:?} table\n\n| Function | From ROCm | State |\n|---|---|---|\n{rows}")?;
+        write!(page, "\n## {table:?} table\n\n| Function | From ROCm | State |\n|---|---|---|\n{rows}")?;
     }
     Ok(page)
 }
 
 #[test]
 fn the_page_gives_the_state_of_every_function() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/fidelity.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/reference/functions.md");
     let page = fs::read_to_string(path).unwrap();
     let (prose, _) = page.split_once(MARK).unwrap();
     let current = format!("{prose}{MARK}{}", functions().unwrap());
     if env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always") {
         fs::write(path, &current).unwrap();
     }
-    assert!(fs::read_to_string(path).unwrap() == current, "docs/fidelity.md is out of date. {MARK}");
+    assert!(
+        fs::read_to_string(path).unwrap() == current,
+        "docs/reference/functions.md is out of date. {MARK}"
+    );
 }

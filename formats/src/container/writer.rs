@@ -137,6 +137,7 @@ impl<R: Schema, S: Storage> Writer<R, S> {
 
     /// Flushes, and has `last` at the end of the file while `leave` runs. It is taken off again if `leave`
     /// returns, as a failed `exec` does.
+    #[doc(hidden)]
     pub fn end_during(&mut self, last: &R, leave: impl FnOnce()) -> Result<(), WriteError> {
         let flushed = self.flush_for_good();
         let before = (self.length, self.sequence);

@@ -26,20 +26,25 @@ use std::{env, fs, io, mem};
 #[cfg(feature = "convert")]
 pub(crate) use converted::Converted;
 pub(crate) use create::create_file;
+#[doc(hidden)]
 pub use create::create_fresh;
 #[cfg(feature = "convert")]
 pub(crate) use create::plain_host;
+#[doc(hidden)]
 pub use job::run_id;
 
 use crate::container::Content;
 use crate::{Error, ErrorKind, Header, Name, trace, truth};
 
 /// Names the folder that the mock and the tracer write to.
+#[doc(hidden)]
 pub const OUTPUT_VARIABLE: &str = "HSALAB_OUTPUT";
 /// Holds the run's id, which goes into each file's header.
+#[doc(hidden)]
 pub const RUN_VARIABLE: &str = "HSALAB_RUN";
 
 /// The folder that [`OUTPUT_VARIABLE`] names.
+#[doc(hidden)]
 pub fn output() -> Option<PathBuf> {
     env::var_os(OUTPUT_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
@@ -169,6 +174,7 @@ impl Folder {
     }
 
     /// What to call one of the folder's files in a message: the file itself, or what it was imported from.
+    #[doc(hidden)]
     pub fn source_of<'a>(&'a self, file: &'a Path) -> &'a Path {
         self.sources.get(file).map_or(file, PathBuf::as_path)
     }

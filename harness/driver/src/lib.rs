@@ -1,6 +1,6 @@
 //! Scenarios as data, and the driver that plays them through the HSA C ABI.
 //!
-//! Tests use this crate through `hsalab::scenario`, which embeds the driver and starts it.
+//! This crate is internal to hsalab. Use it through `hsalab::scenario`, which embeds the driver and starts it.
 //!
 //! - A [`scenario`] runs in a process of its own, because tools and the runtime are global to a process.
 //! - The driver is one library with two roles. As the application it opens the runtime at run time and calls
@@ -11,6 +11,7 @@
 mod failure;
 mod journal;
 mod kernel;
+#[doc(hidden)]
 pub mod launcher;
 mod library;
 mod play;
@@ -30,6 +31,7 @@ pub mod __export {
 }
 
 /// Makes a `cdylib` the driver: exports `OnLoad`, `OnUnload` and the entry point that the [`launcher`] calls.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! export_driver {
     () => {

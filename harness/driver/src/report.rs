@@ -71,6 +71,7 @@ pub enum Fact {
     /// The program saw something that no tool may change.
     Observed(Observation),
     /// The program is about to ring a doorbell for these packets.
+    #[non_exhaustive]
     Submitting {
         /// The queue.
         queue: QueueId,
@@ -82,6 +83,7 @@ pub enum Fact {
         packets: Vec<Packet>,
     },
     /// The program is about to start a copy.
+    #[non_exhaustive]
     Copying {
         /// Its size.
         bytes: u64,
@@ -122,6 +124,7 @@ pub enum Fact {
     /// A context was told that work is submitted.
     Announced(ContextId, Sighting),
     /// A context's buffer delivered records.
+    #[non_exhaustive]
     Delivered {
         /// The context.
         context: ContextId,
@@ -226,6 +229,7 @@ impl Event {
 
 impl Report {
     /// Reads the driver's output. A last line that was cut short is left out.
+    #[doc(hidden)]
     pub fn parse(text: &[u8]) -> Result<Self, serde_json::Error> {
         let lines = text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
         Ok(Self { events: lines.map(serde_json::from_slice).collect::<Result<_, _>>()? })

@@ -5,12 +5,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Args;
+use clap::{Args, ValueHint};
 use hsalab::Folder;
 use hsalab::check::{Kind, Verdict};
 use hsalab_formats::container::Content;
 use hsalab_formats::{Error, ErrorKind};
 
+use super::choice::Choice;
 use super::{Failure, input, print, progress};
 
 /// Check a trace against the invariants, and against ground truth if there is any
@@ -21,16 +22,16 @@ use super::{Failure, input, print, progress};
 /// be read.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  hsalab check hsalab-trace\n  hsalab check theirs.csv --truth out --kinds kernel,copy"
+    after_help = "Examples:\n  hsalab check hsalab-trace\n  hsalab check theirs.csv --truth hsalab-trace --kinds kernel"
 )]
 pub(super) struct Check {
     /// A trace's folder, one file of it, or another tool's trace or CSV (- for standard input)
     trace: PathBuf,
     /// Take the ground truth from here, and not from the trace's folder
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     truth: Option<PathBuf>,
-    /// Judge these in a CSV: kernel, copy, barrier, call [default: those that it has]
-    #[arg(long, value_name = "KINDS", value_delimiter = ',')]
+    /// Judge these in a CSV [default: those that it has]
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = Choice::among(Kind::ALL, Kind::name))]
     kinds: Vec<Kind>,
 }
 

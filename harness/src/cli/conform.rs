@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{Args, value_parser};
+use clap::{Args, ValueHint, value_parser};
 use hsalab::check::Kind;
-use hsalab::child::Cancel;
 use hsalab::conform::{Check, Delivery, Suite};
-use hsalab::{Clock, Gpu, Release};
+use hsalab::{Cancel, Clock, Gpu, Release};
 
+use super::choice::Choice;
 use super::jobs::Jobs;
 use super::options::{assignment, time_limit};
 use super::{Failure, print};
@@ -47,17 +47,18 @@ pub(super) struct Conform {
     /// Also judge the CSV (kind, name, start, end) that this shell command prints in each run's folder
     #[arg(long, value_name = "COMMAND")]
     records: Option<OsString>,
-    /// Judge these in the CSV: kernel, copy, barrier, call [default: those that it has]
+    /// Judge these in the CSV [default: those that it has]
     #[arg(long, value_name = "KINDS", value_delimiter = ',', requires = "records")]
+    #[arg(value_parser = Choice::among(Kind::ALL, Kind::name))]
     kinds: Vec<Kind>,
     /// The heap that the tools may keep for each round of work before it is a leak
-    #[arg(long, value_name = "BYTES", default_value = "2048")]
+    #[arg(long, value_name = "BYTES", default_value = "2048", env = "HSALAB_HEAP_PER_ROUND")]
     heap_per_round: u64,
     /// Also write the result as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
     /// Keep each run's files in this folder, which must be new or empty
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output: Option<PathBuf>,
     #[command(flatten)]
     jobs: Jobs,
@@ -72,7 +73,7 @@ pub(super) struct Conform {
 #[command(next_help_heading = "Which runs")]
 struct Runs {
     /// Only the scenarios that match; may be repeated
-    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    #[arg(long, value_name = "GLOB", value_delimiter = ',', env = "HSALAB_SCENARIO")]
     scenario: Vec<String>,
     /// How many seeds to try
     #[arg(long, value_name = "N", default_value = "3", env = "HSALAB_SEEDS", value_parser = value_parser!(u32).range(1..))]
@@ -82,15 +83,17 @@ struct Runs {
     seed: u64,
     /// A ROCm release to present; may be repeated [default: 5.2 and the newest]
     #[arg(long, value_name = "RELEASE", value_delimiter = ',', env = "HSALAB_ROCM")]
+    #[arg(value_parser = Choice::among(Release::ALL, Release::name), hide_possible_values = true)]
     rocm: Vec<Release>,
     /// How intercept handlers get a doorbell's packets: single or batched [default: both]
-    #[arg(long, value_name = "HOW", value_delimiter = ',')]
+    #[arg(long, value_name = "HOW", value_delimiter = ',', env = "HSALAB_DELIVERY")]
+    #[arg(value_parser = Choice::among(Delivery::ALL, Delivery::name), hide_possible_values = true)]
     delivery: Vec<Delivery>,
-    /// mi210, mi250, mi300x or rx7900xtx [default: mi210]
-    #[arg(long, value_name = "MODEL", env = "HSALAB_GPU")]
+    /// The model of every GPU [default: mi210]
+    #[arg(long, value_name = "MODEL", env = "HSALAB_GPU", value_parser = Choice::among(Gpu::ALL, Gpu::name))]
     gpu: Option<Gpu>,
     /// virtual, or host for tools that mix host and device times (nothing replays) [default: virtual]
-    #[arg(long, env = "HSALAB_CLOCK")]
+    #[arg(long, env = "HSALAB_CLOCK", value_parser = Choice::among(Clock::ALL, Clock::name), hide_possible_values = true)]
     clock: Option<Clock>,
 }
 

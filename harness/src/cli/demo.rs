@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, fs};
 
-use clap::Args;
-use hsalab::scenario::{self, Player};
-use hsalab::{Kernels, Machine, Selection};
+use clap::{Args, ValueHint};
+use hsalab::{Kernels, Machine, Player, Selection, scenario};
 use hsalab_formats::folder::{self, OUTPUT_VARIABLE};
 use hsalab_formats::shell;
 
@@ -18,7 +17,7 @@ use super::{Failure, check, print, report, trace};
 #[command(after_help = "Example:\n  hsalab demo")]
 pub(super) struct Demo {
     /// The trace's folder [default: a new one named hsalab-trace, hsalab-trace-2 and so on]
-    #[arg(short, long, value_name = "DIR", env = OUTPUT_VARIABLE)]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, env = OUTPUT_VARIABLE)]
     output: Option<PathBuf>,
 }
 

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use hsalab::child::Cancel;
+use hsalab::Cancel;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Failure;

@@ -9,6 +9,8 @@ macro_rules! say {
 }
 
 mod check;
+mod choice;
+mod completions;
 mod conform;
 mod demo;
 mod env;
@@ -30,13 +32,18 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use failure::Failure;
 
 /// Test and trace AMD GPU software, with or without a GPU.
 #[derive(Parser)]
-#[command(name = "hsalab", version, max_term_width = 110, after_help = "Start with:\n  hsalab demo")]
+#[command(
+    name = "hsalab",
+    version,
+    max_term_width = 110,
+    after_help = "Examples:\n  hsalab demo\n  hsalab help trace"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -54,10 +61,28 @@ enum Command {
     Conform(conform::Conform),
     Play(play::Play),
     Env(env::Env),
+    Completions(completions::Completions),
+}
+
+impl Cli {
+    fn parse_arguments() -> Result<Self, clap::Error> {
+        let command =
+            Self::command().mut_subcommands(|subcommand| subcommand.mut_args(as_the_libraries_read_it));
+        Self::from_arg_matches(&command.try_get_matches()?)
+    }
+}
+
+/// A blank variable counts as unset, as CI systems leave one that has no value. Help names it without its value.
+fn as_the_libraries_read_it(option: Arg) -> Arg {
+    let value = option.get_env().and_then(std::env::var_os);
+    match value.is_some_and(|value| value.as_encoded_bytes().trim_ascii().is_empty()) {
+        true => option.env(None),
+        false => option.hide_env_values(true),
+    }
 }
 
 pub(crate) fn main() -> ExitCode {
-    let outcome = Cli::try_parse().map_err(Failure::from_usage).and_then(|cli| match cli.command {
+    let outcome = Cli::parse_arguments().map_err(Failure::from_usage).and_then(|cli| match cli.command {
         Command::Demo(demo) => demo.execute(),
         Command::Run(run) => run.execute(),
         Command::Trace(trace) => trace.execute(),
@@ -68,6 +93,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Conform(conform) => conform.execute(),
         Command::Play(play) => play.execute(),
         Command::Env(env) => env.execute(),
+        Command::Completions(completions) => completions.execute(),
     });
     outcome.unwrap_or_else(|failure| {
         say!("{failure}");

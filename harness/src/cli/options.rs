@@ -5,17 +5,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueHint};
 use hsalab::{Clock, Config, Gpu, GpuCount, Kernels, Launch, Machine, Release, Selection};
 use hsalab_tracer::file::Pattern;
 
 use super::Failure;
+use super::choice::Choice;
 
 #[derive(Args)]
 #[command(next_help_heading = "Machine")]
 pub(super) struct MachineOptions {
-    /// mi210, mi250, mi300x or rx7900xtx [default: mi210] [env: HSALAB_GPU]
-    #[arg(long, value_name = "MODEL")]
+    /// The model of every GPU [default: mi210] [env: HSALAB_GPU]
+    #[arg(long, value_name = "MODEL", value_parser = Choice::among(Gpu::ALL, Gpu::name))]
     gpu: Option<Gpu>,
     /// How many GPUs, up to 64 [default: 1] [env: HSALAB_GPUS]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -24,18 +25,18 @@ pub(super) struct MachineOptions {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     seed: Option<u64>,
     /// The ROCm release to present, from 5.2 to 7.2 [default: 7.2] [env: HSALAB_ROCM]
-    #[arg(long, value_name = "RELEASE")]
+    #[arg(long, value_name = "RELEASE", value_parser = Choice::among(Release::ALL, Release::name), hide_possible_values = true)]
     rocm: Option<Release>,
     /// run, skip (only take time) or auto (run where supported, and say so where not) [default: auto]
     /// [env: HSALAB_KERNELS]
-    #[arg(long, value_name = "MODE")]
+    #[arg(long, value_name = "MODE", value_parser = Choice::among(Kernels::ALL, Kernels::name), hide_possible_values = true)]
     kernels: Option<Kernels>,
     /// virtual, or host for tools that mix host and device times (nothing replays) [default: virtual]
     /// [env: HSALAB_CLOCK]
-    #[arg(long)]
+    #[arg(long, value_parser = Choice::among(Clock::ALL, Clock::name), hide_possible_values = true)]
     clock: Option<Clock>,
     /// Topology, costs, faults and misuse checks, in TOML [env: HSALAB_CONFIG]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     config: Option<OsString>,
     /// Load an HSA tool library; may be repeated [env: HSALAB_TOOL]
     #[arg(long, value_name = "LIB")]

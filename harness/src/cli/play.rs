@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{ArgGroup, Args};
+use clap::{ArgGroup, Args, ValueHint};
 use hsalab::scenario::Scenario;
 use hsalab::{Player, Selection};
 use hsalab_formats::folder::OUTPUT_VARIABLE;
@@ -35,7 +35,7 @@ const PASSED_ON: [&str; 5] =
 )]
 pub(super) struct Play {
     /// A scenario in JSON, or a file that holds one
-    #[arg(group = "what")]
+    #[arg(group = "what", value_hint = ValueHint::FilePath)]
     scenario: Option<OsString>,
     /// A program and its arguments
     #[arg(group = "what", last = true)]
@@ -47,7 +47,7 @@ pub(super) struct Play {
     #[arg(long)]
     trace: bool,
     /// Keep the trace and the ground truth in this folder
-    #[arg(short, long, value_name = "DIR", env = OUTPUT_VARIABLE)]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, env = OUTPUT_VARIABLE)]
     output: Option<PathBuf>,
     /// Preload a library into the run; may be repeated
     #[arg(long, value_name = "LIB")]
@@ -56,7 +56,7 @@ pub(super) struct Play {
     #[arg(long, value_name = "NAME=VALUE", value_parser = OsStringValueParser::new().try_map(assignment))]
     env: Vec<(OsString, OsString)>,
     /// Start in this folder, and not in a fresh one
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     working_folder: Option<PathBuf>,
     /// The time limit, such as 90, 500ms or 2min
     #[arg(long, value_name = "TIME", default_value = "60s", env = "HSALAB_TIMEOUT", value_parser = time_limit)]

@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
-use clap::Args;
+use clap::{Args, ValueHint};
 use hsalab::{Launch, Libraries};
 use hsalab_formats::attach::{self, Library};
 use tempfile::TempPath;
@@ -16,7 +16,7 @@ use super::{Failure, supervise};
 #[derive(Args)]
 pub(super) struct Program {
     /// The program and its arguments
-    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     words: Vec<OsString>,
 }
 

@@ -13,7 +13,7 @@ use super::{Failure, input, print, progress};
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  hsalab report hsalab-trace\n  hsalab report pytorch.json.gz --top 5\n  \
-                        hsalab report hsalab-trace --json | jq '.kernels[0]'"
+                        hsalab report hsalab-trace --json > report.json"
 )]
 pub(super) struct Report {
     /// A trace's folder or one file of it, or a trace from PyTorch, rocprofv3 or RCP

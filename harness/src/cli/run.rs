@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Args;
+use clap::{Args, ValueHint};
 use hsalab_formats::folder::OUTPUT_VARIABLE;
 
 use super::Failure;
@@ -12,10 +12,10 @@ use super::program::Program;
 
 /// Run a program on the mock runtime
 #[derive(Args)]
-#[command(after_help = "Example:\n  hsalab run --gpu mi300x --gpus 4 -- rocminfo")]
+#[command(after_help = "Example:\n  hsalab run --gpu mi300x --gpus 4 -- ./app")]
 pub(super) struct Run {
     /// Keep the ground truth in this folder
-    #[arg(short, long, value_name = "DIR", env = OUTPUT_VARIABLE)]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, env = OUTPUT_VARIABLE)]
     output: Option<PathBuf>,
     #[command(flatten)]
     program: Program,

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Args;
 use clap::builder::BoolishValueParser;
+use clap::{Args, ValueHint};
 use hsalab_formats::attach::Library;
 use hsalab_formats::folder::{self, OUTPUT_VARIABLE};
 use hsalab_formats::{Folder, Header, shell};
@@ -18,16 +18,18 @@ use super::program::{Ended, Program};
 
 /// Trace a program, on the installed runtime or on the mock
 #[derive(Args)]
-#[command(after_help = "Example:\n  hsalab trace --mock --except 'hsa_signal_*' -o out -- ./app --size 100")]
+#[command(after_help = "Examples:\n  hsalab trace --mock --except 'hsa_signal_*' -o out -- ./app\n  \
+                        hsalab trace --kernel-trace -f perfetto -- ./app")]
 pub(super) struct Trace {
     /// Use the mock, and keep its ground truth beside the trace
     #[arg(long, env = "HSALAB_MOCK", value_parser = BoolishValueParser::new())]
     mock: bool,
     /// The trace's folder [default: a new one named hsalab-trace, hsalab-trace-2 and so on]
-    #[arg(short, long, value_name = "DIR", env = OUTPUT_VARIABLE)]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, env = OUTPUT_VARIABLE)]
     output: Option<PathBuf>,
     /// Export the trace into its folder when the program has ended; may be repeated
     #[arg(short, long = "format", value_name = "FORMAT", ignore_case = true, value_delimiter = ',')]
+    #[arg(env = "HSALAB_FORMAT")]
     formats: Vec<Format>,
     #[command(flatten)]
     program: Program,

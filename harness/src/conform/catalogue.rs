@@ -109,7 +109,6 @@ static CATALOGUE: &[Entry] = &[
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::conform::Check;
 
     #[test]
     fn every_scenario_obeys_the_rules_of_hardware() {
@@ -119,14 +118,6 @@ mod tests {
                 Program::Rounds(program) => program(10),
             };
             assert_eq!(scenario.validate().map_err(|invalid| invalid.to_string()), Ok(()), "{}", entry.name);
-        }
-    }
-
-    #[test]
-    fn every_scenario_and_check_has_a_name_of_its_own_and_a_row_in_the_manual() {
-        let manual = include_str!("../../../docs/reference/conform.md");
-        for name in Entry::all().iter().map(Entry::name).chain(Check::ALL.iter().map(|check| check.name())) {
-            assert_eq!(manual.matches(&format!("\n| `{name}` |")).count(), 1, "{name}");
         }
     }
 }

@@ -7,7 +7,7 @@ use hsalab_formats::truth::{self, CallRef, Census, EndReason, Overrun, Record, T
 use hsalab_formats::{Name, Nanos, ThreadId};
 
 use super::work::{Ledger, Work};
-use crate::scenario::Outcome;
+use crate::Outcome;
 use crate::{Error, Folder};
 
 pub(super) const WAIT: hsalab_abi::Operation = hsalab_abi::Operation::hsa_signal_wait_scacquire;

@@ -18,7 +18,7 @@ use crate::{Error, PlayError, Release};
 /// A [`Suite`] that is being played. Any number of threads may call [`play_next`](Self::play_next).
 ///
 /// ```
-/// use hsalab::child::Cancel;
+/// use hsalab::Cancel;
 /// use hsalab::conform::Suite;
 ///
 /// let suite = Suite::new().tracer().scenarios("exit")?.seeds(0, 1);

@@ -158,8 +158,10 @@ impl Bench<'_> {
     fn player(&self, case: &Case, scenario: &Scenario) -> Player {
         let mut machine = Machine::default();
         (machine.gpu, machine.clock, machine.kernels) = (self.suite.gpu, self.suite.clock, Kernels::Skip);
-        let player =
-            Player::mock(machine).rocm(case.rocm).gpus(scenario.gpus() as u32).env("HSALAB_AUDIT", "1");
+        let player = Player::mock(machine)
+            .rocm(case.rocm)
+            .gpus(scenario.gpus() as u32)
+            .env("HSALAB_INTERNAL_AUDIT", "1");
         case.entry.fault.iter().cloned().fold(player, Player::fault).cancelled_by(&self.cancel)
     }
 }

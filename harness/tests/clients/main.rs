@@ -1,8 +1,11 @@
 //! Suites with real HIP and OpenMP programs. `tests/clients/setup` installs their toolchains.
 
 mod computing;
+mod examples;
 mod faults;
 mod hip_trace;
+#[path = "../manual/mod.rs"]
+mod manual;
 mod markers;
 mod running;
 #[path = "../command/sandbox.rs"]

@@ -72,8 +72,13 @@ fn a_truncated_trace_fails_the_check_and_is_still_reported() {
 fn a_closed_pipe_is_no_error() {
     let sandbox = Sandbox::new();
     sandbox.hsalab(&["demo", "-o", "out"]).success();
-    for arguments in [&["report", "out"][..], &["check", "out"], &["export", "out", "-f", "chrome"], &["env"]]
-    {
+    for arguments in [
+        &["report", "out"][..],
+        &["check", "out"],
+        &["export", "out", "-f", "chrome"],
+        &["env"],
+        &["completions", "zsh"],
+    ] {
         let (_, writer) = std::io::pipe().unwrap();
         let ran = Ran::of(sandbox.command(HSALAB).args(arguments).stdout(Stdio::from(writer)));
         assert_eq!((ran.code, ran.stderr.as_str()), (Some(0), ""), "{ran}");

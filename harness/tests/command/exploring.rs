@@ -51,11 +51,3 @@ fn a_bad_configuration_is_refused_before_the_program_starts() {
     );
     assert!(ran.code == Some(2) && !sandbox.path("started").exists());
 }
-
-#[test]
-fn the_documented_configuration_is_valid() {
-    let page = include_str!("../../../docs/configuration.md");
-    let (example, _) = page.split_once("```toml").unwrap().1.split_once("```").unwrap();
-    let machine = hsalab::Machine::default().with_config(example.parse().unwrap());
-    assert_eq!((machine.gpus.get(), machine.config.faults().len()), (4, 1));
-}

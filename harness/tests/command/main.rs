@@ -1,13 +1,18 @@
 //! The `hsalab` command, as a user meets it.
 
 mod bad_input;
+mod completions;
 mod conform;
 mod demo;
+mod documents;
 mod endings;
 mod exploring;
 mod exporting;
 mod faults;
+mod homes;
 mod imports;
+#[path = "../manual/mod.rs"]
+mod manual;
 mod markers;
 mod programs;
 mod records;

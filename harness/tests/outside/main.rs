@@ -5,12 +5,16 @@ mod conform;
 mod cpp_tool;
 mod differential;
 mod endings;
+mod examples;
 mod executables;
 mod explore;
+#[path = "../manual/mod.rs"]
+mod manual;
 mod probe;
 mod rocminfo;
 #[path = "../command/sandbox.rs"]
 mod sandbox;
+mod shells;
 mod stalls;
 mod tools;
 mod viewer;

@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::{fs, thread};
 
-use hsalab::child::Cancel;
+use hsalab::Cancel;
 use hsalab::scenario::Kernel;
 use hsalab::{Fault, Outcome, PlayError, Player, Selection};
 

@@ -90,7 +90,7 @@ impl<'a> Deeds<'a> {
                         deeds.work.push(Work { actor, packet: Some(packet), after, done, call, record });
                     }
                 }
-                Fact::Copying { bytes, ref after, done } => {
+                Fact::Copying { bytes, ref after, done, .. } => {
                     let call = next_call();
                     let record = all().find(|record| {
                         record.sighting.parent == Some(call.sighting.id) && record.bytes == Some(bytes)

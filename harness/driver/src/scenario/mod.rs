@@ -110,6 +110,7 @@ pub struct Buffer {
 /// The owner of some memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Place {
     /// System memory, which every GPU of the scenario may use.
     Host,

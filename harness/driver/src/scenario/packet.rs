@@ -32,6 +32,7 @@ pub struct Packet {
 #[non_exhaustive]
 pub enum Command {
     /// Runs a kernel.
+    #[non_exhaustive]
     Dispatch {
         /// Which one.
         kernel: Kernel,

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use hsalab::child::Cancel;
+use hsalab::Cancel;
 
 use super::jobs::Jobs;
 use super::options::{MachineOptions, time_limit};
@@ -24,7 +24,7 @@ use summary::Summary;
 /// A run fails if it exits with anything but 0 or outlasts its time limit. Runs share the working folder, get no
 /// input, and start at --seed. Exits with 1 if any failed.
 #[derive(Args)]
-#[command(after_help = "Example:\n  hsalab explore --seeds 1000 --shard 1/4 -- ./app")]
+#[command(after_help = "Example:\n  hsalab explore --seeds 100 --shard 1/4 -- ./app")]
 pub(super) struct Explore {
     /// How many seeds to try
     #[arg(long, value_name = "N", default_value = "100", env = "HSALAB_SEEDS", value_parser = value_parser!(u32).range(1..))]

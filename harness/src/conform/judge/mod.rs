@@ -10,7 +10,7 @@ mod program;
 pub(super) use self::growth::{Growth, ROUNDS, leak};
 use super::check::{Check, Finding};
 use super::evidence::{Evidence, WAIT};
-use crate::scenario::Outcome;
+use crate::Outcome;
 use crate::scenario::report::{Actor, Fact, Report};
 
 /// A run that has ended.

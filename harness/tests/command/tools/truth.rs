@@ -19,7 +19,11 @@ fn audit(workshop: &Workshop, tools: &str, steps: &[&str]) -> Vec<Record> {
     let folder = tempfile::tempdir().unwrap();
     let mut command = Runtime::mock(Release::V6_0).command(&workshop.0, tools);
     let _ = Ran::of(
-        command.env("HSALAB_AUDIT", "1").env("HSALAB_OUTPUT", folder.path()).arg("./host").args(steps),
+        command
+            .env("HSALAB_INTERNAL_AUDIT", "1")
+            .env("HSALAB_OUTPUT", folder.path())
+            .arg("./host")
+            .args(steps),
     );
     let file = folder.path().read_dir().unwrap().next().unwrap().unwrap();
     Reader::open(file.path()).unwrap().map(Result::unwrap).collect()

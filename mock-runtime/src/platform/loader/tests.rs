@@ -1,7 +1,7 @@
 use super::*;
 use crate::{Gpu, GpuCount, Machine};
 
-const FILE: &[u8] = include_bytes!("../../../isa/tests/fixtures/kernels.gfx90a.v4.co");
+const FILE: &[u8] = include_bytes!("../../../tests/fixtures/kernels.gfx90a.v4.co");
 
 /// A machine with two GPUs, and an empty executable.
 struct Bench {
