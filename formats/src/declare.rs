@@ -149,6 +149,7 @@ macro_rules! numbers {
         }
 
         impl $crate::wire::Field for $name {
+            #[inline]
             fn put(&self, out: &mut Vec<u8>) {
                 $crate::wire::Field::put(&self.0, out);
             }

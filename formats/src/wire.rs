@@ -4,25 +4,32 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Malformed(pub(crate) &'static str);
 
-/// The most bytes that a 64-bit varint takes.
-pub(crate) const MAX_VARINT: usize = 10;
-
 /// A value that can be a field of a record. Every value takes at least one byte.
 pub(crate) trait Field: Sized {
     fn put(&self, out: &mut Vec<u8>);
     fn take(input: &mut &[u8]) -> Result<Self, Malformed>;
 }
 
+/// Room for many varints. Any `u8` is a place in it, so writing needs no bounds check.
+pub(crate) type Window = [u8; 1 << u8::BITS];
+
 /// Writes `value` at `out[at..]` and returns the position after it.
 #[inline(always)]
-pub(crate) fn put_varint_at(out: &mut [u8], mut at: usize, mut value: u64) -> usize {
-    while value >= 0x80 {
-        out[at] = value as u8 | 0x80;
-        value >>= 7;
+pub(crate) fn put_varint_at(out: &mut Window, mut at: u8, value: u64) -> u8 {
+    each_varint_byte(value, |byte| {
+        out[usize::from(at)] = byte;
         at += 1;
+    });
+    at
+}
+
+#[inline(always)]
+fn each_varint_byte(mut value: u64, mut put: impl FnMut(u8)) {
+    while value >= 0x80 {
+        put(value as u8 | 0x80);
+        value >>= 7;
     }
-    out[at] = value as u8;
-    at + 1
+    put(value as u8);
 }
 
 /// The step from `base` to `value`, folded so that a small step either way is a small number.
@@ -39,17 +46,47 @@ pub(crate) fn take_delta(input: &mut &[u8], base: u64) -> Result<u64, Malformed>
 }
 
 /// Writes the length of what `body` appends, and then that.
+#[inline]
 pub(crate) fn put_sized(out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {
     let prefix_at = out.len();
     out.push(0);
     body(out);
-    let mut prefix = [0; MAX_VARINT];
-    let width = put_varint_at(&mut prefix, 0, (out.len() - prefix_at - 1) as u64);
-    if width == 1 {
-        out[prefix_at] = prefix[0];
-    } else {
-        out.splice(prefix_at..=prefix_at, prefix[..width].iter().copied());
+    match out.len() - prefix_at - 1 {
+        length @ ..0x80 => out[prefix_at] = length as u8,
+        length => widen_prefix(out, prefix_at, length),
     }
+}
+
+#[cold]
+fn widen_prefix(out: &mut Vec<u8>, prefix_at: usize, length: usize) {
+    out.remove(prefix_at);
+    put_varint(out, length as u64);
+    let width = out.len() - prefix_at - length;
+    out[prefix_at..].rotate_right(width);
+}
+
+/// Appends a varint of any size.
+#[inline(never)]
+fn put_varint(out: &mut Vec<u8>, value: u64) {
+    const FOLLOWED: u64 = 0x8080_8080_8080_8080;
+    // A fixed length takes a store to append, where the true one would take a call or a loop.
+    let start = out.len();
+    if value >> 56 != 0 || out.capacity() - start < size_of::<u64>() {
+        return put_bytewise(out, value);
+    }
+    // Each step halves the groups of bits and moves the upper halves up, until each seven have a byte.
+    let mut bytes = value + (value & 0x00ff_ffff_f000_0000) * 15;
+    bytes += (bytes & 0x0fff_c000_0fff_c000) * 3;
+    bytes += bytes & 0x3f80_3f80_3f80_3f80;
+    let last = (bytes | 1).ilog2() / 8;
+    out.extend_from_slice(&(bytes | FOLLOWED & ((1 << (last * 8)) - 1)).to_le_bytes());
+    out.truncate(start + last as usize + 1);
+}
+
+#[cold]
+#[inline(never)]
+fn put_bytewise(out: &mut Vec<u8>, value: u64) {
+    each_varint_byte(value, |byte| out.push(byte));
 }
 
 /// Reads a length and that many bytes.
@@ -59,10 +96,13 @@ pub(crate) fn take_sized<'a>(input: &mut &'a [u8]) -> Result<&'a [u8], Malformed
 }
 
 impl Field for u64 {
+    #[inline]
     fn put(&self, out: &mut Vec<u8>) {
-        let mut bytes = [0; MAX_VARINT];
-        let width = put_varint_at(&mut bytes, 0, *self);
-        out.extend_from_slice(&bytes[..width]);
+        if *self < 0x80 && out.len() < out.capacity() {
+            out.push(*self as u8)
+        } else {
+            put_varint(out, *self)
+        }
     }
 
     #[inline]
@@ -83,6 +123,7 @@ impl Field for u64 {
 }
 
 impl Field for u32 {
+    #[inline]
     fn put(&self, out: &mut Vec<u8>) {
         u64::from(*self).put(out);
     }
@@ -93,8 +134,9 @@ impl Field for u32 {
 }
 
 impl Field for bool {
+    #[inline]
     fn put(&self, out: &mut Vec<u8>) {
-        out.push(u8::from(*self));
+        u64::from(*self).put(out);
     }
 
     fn take(input: &mut &[u8]) -> Result<Self, Malformed> {
@@ -107,6 +149,7 @@ impl Field for bool {
 }
 
 impl<T: Field> Field for Option<T> {
+    #[inline]
     fn put(&self, out: &mut Vec<u8>) {
         self.is_some().put(out);
         if let Some(value) = self {
@@ -120,6 +163,7 @@ impl<T: Field> Field for Option<T> {
 }
 
 impl<T: Field> Field for Vec<T> {
+    #[inline]
     fn put(&self, out: &mut Vec<u8>) {
         (self.len() as u64).put(out);
         self.iter().for_each(|item| item.put(out));
@@ -132,11 +176,29 @@ impl<T: Field> Field for Vec<T> {
 }
 
 impl<T: Field> Field for [T; 3] {
+    #[inline]
     fn put(&self, out: &mut Vec<u8>) {
         self.iter().for_each(|item| item.put(out));
     }
 
     fn take(input: &mut &[u8]) -> Result<Self, Malformed> {
         Ok([T::take(input)?, T::take(input)?, T::take(input)?])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_of_any_width_takes_the_fewest_bytes_and_reads_back() {
+        let patterns = [u64::MAX, 1 << 63, 0xa5c3_9617_e84b_d27f];
+        for value in patterns.into_iter().flat_map(|pattern| (0..64).map(move |shift| pattern >> shift)) {
+            for mut out in [Vec::new(), Vec::with_capacity(16)] {
+                value.put(&mut out);
+                assert_eq!(out.len(), value.ilog2() as usize / 7 + 1);
+                assert_eq!(u64::take(&mut &out[..]), Ok(value));
+            }
+        }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::panic::Location;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use loom::cell::UnsafeCell;
@@ -52,7 +54,8 @@ macro_rules! atomics {
 atomics!(AtomicBool: bool, AtomicUsize: usize);
 
 /// Slots that panic on a data race, or on a read of nothing.
-pub(crate) struct Slots<T>(Vec<UnsafeCell<Option<T>>>);
+#[derive(Clone)]
+pub(crate) struct Slots<T>(Arc<[UnsafeCell<Option<T>>]>);
 
 impl<T: Copy> Slots<T> {
     pub(crate) fn new(capacity: usize) -> Self {
@@ -64,8 +67,9 @@ impl<T: Copy> Slots<T> {
         self.0[position % self.0.len()].with_mut(|slot| unsafe { *slot = Some(value) });
     }
 
-    pub(crate) unsafe fn read(&self, position: usize) -> T {
+    pub(crate) unsafe fn read(&self, positions: Range<usize>, output: &mut Vec<T>) {
         // SAFETY: as above.
-        self.0[position % self.0.len()].with(|slot| unsafe { *slot }).expect("the slot was never written")
+        let read = |position: usize| self.0[position % self.0.len()].with(|slot| unsafe { *slot });
+        output.extend(positions.map(|position| read(position).expect("the slot was never written")));
     }
 }

@@ -24,12 +24,12 @@ fn hand_over(capacity: usize, count: u32, batch: usize) {
         });
         let mut taken = Vec::new();
         let retired = (0..2).any(|_| {
-            reader.take(batch, &mut taken, |value| value);
+            reader.take(batch, &mut taken);
             reader.is_finished()
         });
         let accepted = writing.join().unwrap();
         if !retired {
-            reader.take(usize::MAX, &mut taken, |value| value);
+            reader.take(usize::MAX, &mut taken);
         }
         assert!(reader.is_finished());
         assert!(accepted.len() >= capacity, "a value was refused while there was room");

@@ -143,10 +143,15 @@ impl fmt::Debug for Buffer {
     }
 }
 
+/// The most records of work for which memory is reserved at once. Pages are touched only as they are used.
+const RESERVED_ACTIVITIES: usize = 1 << 14;
+
 /// The part of a buffer that all threads share. Calls wait in each thread's own ring instead.
 pub(crate) struct Store {
     pub(crate) options: BufferOptions,
     activities: Mutex<Vec<Activity>>,
+    /// Whether `activities` fill a lossless buffer. It changes only under their lock.
+    holds_up_submissions: AtomicBool,
     markers: Mutex<Vec<RawMarker>>,
     /// Since the last batch.
     dropped: AtomicU64,
@@ -159,28 +164,37 @@ pub(crate) struct Store {
 
 impl Store {
     pub(crate) fn new(options: BufferOptions) -> Self {
-        let (activities, markers, dropped, lost, forfeited, wanted) = Default::default();
-        Self { options, activities, markers, dropped, lost, forfeited, wanted }
+        let (activities, holds_up_submissions, markers, dropped, lost, forfeited, wanted) =
+            Default::default();
+        Self { options, activities, holds_up_submissions, markers, dropped, lost, forfeited, wanted }
     }
 
     /// Adds a record, and says whether it reached the watermark. This never waits, since the application's
     /// signals depend on the caller. A lossless buffer grows instead, and holds up the next submission.
-    pub(crate) fn add(&self, activity: Activity) -> bool {
-        self.append(&self.activities, activity)
+    pub(crate) fn add(&self, activity: &Activity) -> bool {
+        let mut activities = lock(&self.activities);
+        if activities.capacity() == 0 {
+            activities.reserve(self.options.size.min(RESERVED_ACTIVITIES));
+        }
+        let at_watermark = self.append(&mut activities, || activity.clone());
+        if self.options.policy == Policy::Lossless && activities.len() >= self.options.size {
+            self.holds_up_submissions.store(true, Ordering::Relaxed);
+        }
+        at_watermark
     }
 
     /// As [`add`](Self::add).
     pub(crate) fn add_marker(&self, marker: RawMarker) -> bool {
-        self.append(&self.markers, marker)
+        self.append(&mut lock(&self.markers), || marker)
     }
 
-    fn append<T>(&self, records: &Mutex<Vec<T>>, record: T) -> bool {
-        let mut records = lock(records);
+    #[inline]
+    fn append<T>(&self, records: &mut Vec<T>, record: impl FnOnce() -> T) -> bool {
         if self.options.policy == Policy::Discard && records.len() >= self.options.size {
             self.count_drop();
             return false;
         }
-        records.push(record);
+        records.push(record());
         records.len() == self.options.watermark
     }
 
@@ -192,8 +206,9 @@ impl Store {
         std::mem::take(&mut lock(&self.markers))
     }
 
+    #[inline]
     pub(crate) fn holds_up_submissions(&self) -> bool {
-        self.options.policy == Policy::Lossless && lock(&self.activities).len() >= self.options.size
+        self.holds_up_submissions.load(Ordering::Relaxed)
     }
 
     pub(crate) fn count_drop(&self) {
@@ -206,7 +221,11 @@ impl Store {
 
     /// Trades the waiting records for an empty vector, whose memory is used again.
     pub(crate) fn take_activities(&self, empty: &mut Vec<Activity>) {
-        std::mem::swap(&mut *lock(&self.activities), empty);
+        let mut activities = lock(&self.activities);
+        if !activities.is_empty() {
+            std::mem::swap(&mut *activities, empty);
+            self.holds_up_submissions.store(false, Ordering::Relaxed);
+        }
     }
 
     pub(crate) fn take_dropped(&self) -> u64 {

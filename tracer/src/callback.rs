@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use crate::abi::sys::hsa_status_t;
 use crate::{
     Argument, Arguments, Context, CorrelationId, HipCall, MemoryRequest, Operation, ThreadId, Value,
-    arguments, hip,
+    arguments, hip, thread,
 };
 
 /// A call in progress.
@@ -18,10 +18,6 @@ pub struct CallInfo<'a> {
     pub id: CorrelationId,
     /// The traced call in progress on the same thread.
     pub parent: Option<CorrelationId>,
-    /// The context's [external id](Context::push_external) on the thread at this moment, or 0.
-    pub external: u64,
-    /// The calling thread.
-    pub thread: ThreadId,
     /// The function.
     pub operation: Operation,
     /// Its arguments.
@@ -33,6 +29,16 @@ pub struct CallInfo<'a> {
 }
 
 impl CallInfo<'_> {
+    /// The context's [external id](Context::push_external) on the thread at this moment, or 0.
+    pub fn external(&self) -> u64 {
+        thread::with(|local| local.external(self.context.index()))
+    }
+
+    /// The calling thread.
+    pub fn thread(&self) -> ThreadId {
+        thread::with(thread::Local::thread)
+    }
+
     /// Gives `visit` each argument in order, until it breaks.
     ///
     /// ```

@@ -125,7 +125,7 @@ impl fmt::Debug for Services {
 }
 
 impl CallbackService {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run(&self, phase: impl FnOnce(&dyn Callback)) {
         self.fuse.run("a callback panicked and is disabled", || phase(&*self.callback));
     }
@@ -158,53 +158,65 @@ pub(crate) fn route(operation: Operation, services: &[Services], switches: &[Swi
 /// A context begins stopped, with all its operations enabled. In a forked child, the parent's handles do
 /// nothing.
 #[derive(Clone, Copy)]
-pub struct Context {
-    pub(crate) session: &'static Session,
-    pub(crate) index: usize,
+pub struct Context(&'static Place);
+
+/// Kept behind a pointer, since a context is copied into every callback's [`CallInfo`](crate::CallInfo).
+struct Place {
+    session: &'static Session,
+    index: usize,
 }
 
 impl Context {
+    /// Lives for ever, as its session does.
+    pub(crate) fn new(session: &'static Session, index: usize) -> Self {
+        Self(Box::leak(Box::new(Place { session, index })))
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.0.index
+    }
+
     /// Traces the calls that begin, and the work that is submitted, from now on.
     pub fn start(self) {
-        self.session.switch(self.index, |switches| switches.started = true);
+        self.0.session.switch(self.index(), |switches| switches.started = true);
     }
 
     /// Traces nothing new. Calls in progress and work in flight are still reported.
     pub fn stop(self) {
-        self.session.switch(self.index, |switches| switches.started = false);
+        self.0.session.switch(self.index(), |switches| switches.started = false);
     }
 
     /// Undoes [`disable`](Self::disable). An operation that the context was not configured with stays
     /// untraced.
     pub fn enable(self, operation: impl Into<Operation>) {
-        self.session.switch(self.index, |switches| switches.disabled.remove(operation));
+        self.0.session.switch(self.index(), |switches| switches.disabled.remove(operation));
     }
 
     /// Leaves one operation out, whether the context is started or not.
     pub fn disable(self, operation: impl Into<Operation>) {
-        self.session.switch(self.index, |switches| switches.disabled.insert(operation));
+        self.0.session.switch(self.index(), |switches| switches.disabled.insert(operation));
     }
 
     /// Tags this context's callbacks and records on the calling thread with `id`, until it is popped or
     /// another is pushed. 0 stands for no id. A push in an enter callback applies to that call's record.
     pub fn push_external(self, id: u64) {
-        thread::with(|local| local.push_external(self.index, id));
+        thread::with(|local| local.push_external(self.index(), id));
     }
 
     /// Undoes the calling thread's last push and gives its id, or `None` if nothing is pushed.
     pub fn pop_external(self) -> Option<u64> {
-        thread::with(|local| local.pop_external(self.index))
+        thread::with(|local| local.pop_external(self.index()))
     }
 
     /// How many enters and exits the context's callback has lost by panicking: the one in which it did, and all
     /// since. The total is also said on stderr at exit. The context's other services go on.
     pub fn missed_callbacks(self) -> u64 {
-        self.session.services().get(self.index).map_or(0, Services::missed_callbacks)
+        self.0.session.services().get(self.index()).map_or(0, Services::missed_callbacks)
     }
 }
 
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Context").field(&self.index).finish()
+        f.debug_tuple("Context").field(&self.index()).finish()
     }
 }

@@ -13,7 +13,7 @@ pub(crate) fn report(message: impl Display) {
 }
 
 /// Runs code whose panic must not reach C. After a panic, reports the `consequence` and gives `None`.
-#[inline]
+#[inline(always)]
 pub(crate) fn contain<T>(consequence: &str, code: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(code)).map_err(|payload| dismiss(payload, consequence)).ok()
 }
@@ -33,9 +33,10 @@ pub(crate) struct Fuse {
 }
 
 impl Fuse {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run(&self, consequence: &str, code: impl FnOnce()) {
         if self.missed() > 0 || contain(consequence, code).is_none() {
+            std::hint::cold_path();
             self.missed.fetch_add(1, Ordering::Relaxed);
         }
     }
@@ -47,6 +48,7 @@ impl Fuse {
 }
 
 /// Locks even after a panic, which has been reported. The program must go on.
+#[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -28,6 +28,7 @@ impl Domain {
 /// A kind of work that devices do, or that the host does for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
+#[repr(u16)]
 pub enum ActivityKind {
     /// A kernel dispatch packet.
     KernelDispatch,
@@ -67,6 +68,7 @@ impl fmt::Display for ActivityKind {
 /// How a program made a marker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
+#[repr(u16)]
 pub enum MarkerKind {
     /// An instant: `roctxMarkA`.
     Mark,
@@ -158,6 +160,7 @@ impl Operation {
     }
 
     /// The id within the domain, which is the same in every ROCm release and every version of hsalab.
+    #[inline]
     pub const fn id(self) -> u16 {
         match self {
             Self::Hsa(function) => function.id(),
@@ -180,24 +183,28 @@ impl Operation {
 }
 
 impl From<abi::Operation> for Operation {
+    #[inline]
     fn from(function: abi::Operation) -> Self {
         Self::Hsa(function)
     }
 }
 
 impl From<ActivityKind> for Operation {
+    #[inline]
     fn from(kind: ActivityKind) -> Self {
         Self::Activity(kind)
     }
 }
 
 impl From<MarkerKind> for Operation {
+    #[inline]
     fn from(kind: MarkerKind) -> Self {
         Self::Marker(kind)
     }
 }
 
 impl From<HipFunction> for Operation {
+    #[inline]
     fn from(function: HipFunction) -> Self {
         Self::Hip(function)
     }

@@ -14,10 +14,13 @@ static ROUTES: [AtomicU64; Operation::COUNT] = [const { AtomicU64::new(0) }; Ope
 pub(crate) struct ContextSet(u32);
 
 impl ContextSet {
+    pub(crate) const EMPTY: Self = Self(0);
+
     pub(crate) fn insert(&mut self, context: usize) {
         self.0 |= 1 << context;
     }
 
+    #[inline(always)]
     pub(crate) fn is_empty(self) -> bool {
         self.0 == 0
     }
@@ -28,6 +31,7 @@ impl ContextSet {
         self.0.is_power_of_two().then(|| self.0.trailing_zeros() as usize % MAX_CONTEXTS)
     }
 
+    #[inline(always)]
     pub(crate) fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
@@ -53,15 +57,17 @@ impl DoubleEndedIterator for ContextSet {
     }
 }
 
-/// The contexts that want an operation: those that record it in the low half, and those that have a
-/// callback for it in the high half. A call reads it once, so a stop never parts an enter from its exit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The contexts that want an operation: those that have a callback for it in the low half, and those that
+/// record it in the high half. A call reads it once, so a stop never parts an enter from its exit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Route(u64);
 
 impl Route {
+    pub(crate) const EMPTY: Self = Self(0);
+
     pub(crate) fn new(recorders: ContextSet, listeners: ContextSet) -> Self {
-        Self(u64::from(listeners.0) << MAX_CONTEXTS | u64::from(recorders.0))
+        Self(u64::from(recorders.0) << MAX_CONTEXTS | u64::from(listeners.0))
     }
 
     #[inline(always)]
@@ -80,11 +86,11 @@ impl Route {
 
     #[inline(always)]
     pub(crate) fn recorders(self) -> ContextSet {
-        ContextSet(self.0 as u32)
+        ContextSet((self.0 >> MAX_CONTEXTS) as u32)
     }
 
     #[inline(always)]
     pub(crate) fn listeners(self) -> ContextSet {
-        ContextSet((self.0 >> MAX_CONTEXTS) as u32)
+        ContextSet(self.0 as u32)
     }
 }

@@ -73,10 +73,7 @@ impl Scopes {
 
 #[cfg(test)]
 mod tests {
-    use std::mem::MaybeUninit;
-
     use super::*;
-    use crate::route::ContextSet;
     use crate::{abi, call, thread};
 
     #[test]
@@ -87,11 +84,11 @@ mod tests {
             assert_eq!((outer.parent, hip.parent), (None, Some(outer.id)));
             assert_eq!(call::submitting_id(local, &[]), hip.id);
 
-            let mut place = MaybeUninit::uninit();
-            let frame = call::begin(&mut place, abi::Operation::hsa_iterate_agents, ContextSet::default());
+            let frame = call::Frame { id: local.new_id(), function: abi::Operation::hsa_iterate_agents };
+            let entered = frame.enter(local);
             let straddling = Scope::open(local, ScopeKind::Range);
             assert!(straddling.parent > Some(hip.id));
-            drop(frame);
+            drop(entered);
             hip.close(local);
             assert_eq!(local.parent(), Some(straddling.id));
 

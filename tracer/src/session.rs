@@ -17,8 +17,8 @@ use crate::table::Swaps;
 use crate::tool::Lifecycle;
 use crate::worker::Worker;
 use crate::{
-    Activity, Domain, Flushed, Operation, OperationSet, Runtime, Services, Setup, ThreadId, abi, clock,
-    ending, hip, runtime, thread,
+    Activity, Context, Domain, Flushed, Operation, OperationSet, Runtime, Services, Setup, ThreadId, abi,
+    clock, ending, hip, runtime, thread,
 };
 
 /// Null, or a leaked session that is configured.
@@ -45,6 +45,7 @@ pub(crate) struct Session {
 struct Configuration {
     tool: Box<dyn Lifecycle>,
     services: Vec<Services>,
+    contexts: Vec<Context>,
     stores: Vec<Arc<Store>>,
 }
 
@@ -67,9 +68,10 @@ impl Session {
             has_told_of_hip: AtomicBool::new(false),
         }));
         let timeline = clock::choose();
-        let mut setup = Setup { session, services: Vec::new(), buffers: Vec::new(), on_ending: None };
+        let (services, contexts, buffers, on_ending) = Default::default();
+        let mut setup = Setup { session, services, contexts, buffers, on_ending };
         let tool = configure(&mut setup)?;
-        let Setup { services, buffers, on_ending, .. } = setup;
+        let Setup { services, contexts, buffers, on_ending, .. } = setup;
         let stores = buffers.iter().map(|(store, _)| store.clone()).collect();
         if !buffers.is_empty() {
             let courier = Courier::new(buffers.into_iter(), timeline);
@@ -79,7 +81,7 @@ impl Session {
             tool.announce(name, || Worker::spawn(name, move || courier.run(&session.mailbox, collect)))
                 .map_err(|error| format!("cannot start the delivery thread: {error}"))?;
         }
-        session.configuration.get_or_init(|| Configuration { tool, services, stores });
+        session.configuration.get_or_init(|| Configuration { tool, services, contexts, stores });
         CURRENT.store(ptr::from_ref(session).cast_mut(), Ordering::Release);
         session.publish_routes(&*lock(&session.switches));
         if let Some(Err(error)) = on_ending.map(|handler| ending::watch(session, handler)) {
@@ -90,7 +92,7 @@ impl Session {
 
     /// Stops all tracing, touching nothing that another thread may have locked.
     pub(crate) fn abandon() {
-        Operation::all().for_each(|operation| Route::default().publish(operation));
+        Operation::all().for_each(|operation| Route::EMPTY.publish(operation));
         CURRENT.store(ptr::null_mut(), Ordering::Release);
     }
 
@@ -170,7 +172,7 @@ impl Session {
         self.tell_tool(|tool| tool.finished());
         self.report_losses_to_panics();
         // Threads that outlive this point must not wait for a sink that the tool has closed.
-        Operation::all().for_each(|operation| Route::default().publish(operation));
+        Operation::all().for_each(|operation| Route::EMPTY.publish(operation));
     }
 
     fn tell_tool(&self, tell: impl FnOnce(&dyn Lifecycle)) {
@@ -197,6 +199,13 @@ impl Session {
         self.configuration.get().map_or(&[], |configuration| &configuration.services)
     }
 
+    /// The handle of a context that some route names.
+    #[inline]
+    pub(crate) fn context(&self, index: usize) -> Context {
+        self.configuration.get().map_or(&[][..], |configuration| &configuration.contexts)[index]
+    }
+
+    #[inline]
     fn stores(&self) -> &[Arc<Store>] {
         self.configuration.get().map_or(&[], |configuration| &configuration.stores)
     }
@@ -245,7 +254,8 @@ impl Session {
     }
 
     /// Hands a context the record of some device work.
-    pub(crate) fn add_activity(&self, context: usize, activity: Activity) {
+    #[inline]
+    pub(crate) fn add_activity(&self, context: usize, activity: &Activity) {
         if let Some((buffer, store)) = self.activity_store(context)
             && store.add(activity)
         {
@@ -259,6 +269,7 @@ impl Session {
     }
 
     /// Holds up a submission while a lossless buffer of these contexts is full.
+    #[inline]
     pub(crate) fn wait_for_room(&self, contexts: ContextSet) {
         for (buffer, store) in contexts.filter_map(|context| self.activity_store(context)) {
             if store.holds_up_submissions() {
@@ -289,6 +300,7 @@ impl Session {
         Some((buffer, &self.stores()[buffer]))
     }
 
+    #[inline]
     fn activity_store(&self, context: usize) -> Option<(usize, &Store)> {
         let buffer = self.services().get(context)?.activity.as_ref()?.buffer.index;
         Some((buffer, &self.stores()[buffer]))

@@ -57,6 +57,7 @@ pub trait Tool: Sized + Send + Sync + 'static {
 pub struct Setup {
     pub(crate) session: &'static Session,
     pub(crate) services: Vec<Services>,
+    pub(crate) contexts: Vec<Context>,
     pub(crate) buffers: Vec<(Arc<Store>, Box<dyn Sink>)>,
     pub(crate) on_ending: Option<ending::Handler>,
 }
@@ -77,8 +78,10 @@ impl Setup {
         if self.services.len() == MAX_CONTEXTS {
             return Err(SetupError::TooManyContexts);
         }
+        let context = Context::new(self.session, self.services.len());
         self.services.push(services);
-        Ok(Context { session: self.session, index: self.services.len() - 1 })
+        self.contexts.push(context);
+        Ok(context)
     }
 
     /// Sets what runs in place of [`Tool::finished`] at an [`Ending`], on a thread of its own and after the last

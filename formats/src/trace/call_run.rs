@@ -3,11 +3,11 @@
 //! A run is one frame of calls. Each is a byte of flags, the fields that the flags announce, and
 //! two times, all relative to the call before it.
 
-use std::iter;
+use std::mem;
 
 use super::{Call, Writer};
 use crate::container::Storage;
-use crate::wire::{self, Field, MAX_VARINT, Malformed, delta, put_varint_at, take_delta};
+use crate::wire::{self, Field, Malformed, Window, delta, put_varint_at, take_delta};
 use crate::{CorrelationId, ExternalId, OperationId, Span, ThreadId, WriteError};
 
 pub(super) const CODE: u8 = 1;
@@ -22,11 +22,24 @@ const HAS_RESULT: u8 = 1 << 5;
 const HAS_MORE: u8 = 1 << 6;
 const RESERVED: u8 = 1 << 7;
 
-const MAX_CALL: usize = 1 + 8 * MAX_VARINT;
-/// Calls are packed on the stack, a block at a time, which spares a capacity check per byte.
-const BLOCK: usize = 1024;
+/// A block's last call starts within this many bytes.
+const BLOCK: usize = 1536;
 /// A run's length is known last, so it is padded to a fixed width. This one holds 2 MiB.
 const LENGTH_WIDTH: usize = 3;
+
+/// Calls are packed on the stack, a block at a time, which spares a capacity check per byte.
+struct Block {
+    bytes: [u8; BLOCK - 1 + size_of::<Window>()],
+    used: usize,
+    /// How many calls the run has had.
+    calls: u64,
+}
+
+/// Where the next call goes, unless `used` has reached [`BLOCK`].
+#[inline(always)]
+fn window(bytes: &mut [u8], used: usize) -> Option<&mut Window> {
+    bytes.get_mut(used..)?.first_chunk_mut()
+}
 
 /// The values that the next call is relative to. A run starts from zeros.
 #[derive(Debug, Default)]
@@ -43,16 +56,18 @@ pub struct Previous {
 impl Previous {
     /// Writes `call` at the start of `out` and returns its size.
     #[inline(always)]
-    fn put_call(&mut self, call: &Call, out: &mut [u8]) -> usize {
+    fn put_call(&mut self, call: &Call, out: &mut Window) -> usize {
         let (mut flags, mut at) = (0, 1);
         let mut put = |flag, value| {
             flags |= flag;
             at = put_varint_at(out, at, value);
         };
         if call.thread != self.thread {
+            self.thread = call.thread;
             put(NEW_THREAD, call.thread.0.into());
         }
         if call.operation != self.operation {
+            self.operation = call.operation;
             put(NEW_OPERATION, call.operation.0.into());
         }
         if call.id.0 != self.id.wrapping_add(1) {
@@ -69,9 +84,58 @@ impl Previous {
         }
         put(0, advance(&mut self.end, call.span.start.0));
         put(0, advance(&mut self.end, call.span.end.0));
-        (self.thread, self.operation, self.id) = (call.thread, call.operation, call.id.0);
+        self.id = call.id.0;
         out[0] = flags;
-        at
+        at.into()
+    }
+
+    /// Packs `first` and then more calls, until they or the block's room run out.
+    #[inline(never)]
+    fn put_calls(&mut self, first: Call, rest: &mut impl Iterator<Item = Call>, block: &mut Block) {
+        let mut call = first;
+        while let Some(window) = window(&mut block.bytes, block.used) {
+            let size = self.put_call(&call, window);
+            let may_repeat = window[0] & !HAS_RESULT == 0;
+            (block.used, block.calls) = (block.used + size, block.calls + 1);
+            let next = match block.used {
+                BLOCK.. => None,
+                _ if may_repeat => self.put_repeats(call.result, rest, block),
+                _ => rest.next(),
+            };
+            let Some(next) = next else { return };
+            call = next;
+        }
+    }
+
+    /// Packs the calls that differ from the last only in their times, and returns the next if there is room for it.
+    ///
+    /// Polling makes such calls, and faster than anything else. This loop keeps up with it.
+    #[inline(never)]
+    fn put_repeats(
+        &mut self,
+        result: u64,
+        calls: &mut impl Iterator<Item = Call>,
+        block: &mut Block,
+    ) -> Option<Call> {
+        let Self { thread, operation, mut id, mut end, .. } = *self;
+        let (flags, times_at) = if result == 0 { (0, 1) } else { (HAS_RESULT, 2) };
+        let mut used = block.used;
+        let other = loop {
+            let Some(out) = window(&mut block.bytes, used) else { break None };
+            let Some(call) = calls.next() else { break None };
+            let is_plain =
+                call.parent.is_none() && call.external.is_none() && call.id.0 == id.wrapping_add(1);
+            if !is_plain || (call.thread, call.operation, call.result) != (thread, operation, result) {
+                break Some(call);
+            }
+            // The result's step is 0. Where there is no result, the times overwrite it.
+            out[..2].copy_from_slice(&[flags, 0]);
+            used += usize::from(put_times(out, times_at, end, call.span));
+            (id, end) = (call.id.0, call.span.end.0);
+        };
+        (block.used, block.calls) = (used, block.calls + id.wrapping_sub(self.id));
+        (self.id, self.end) = (id, end);
+        other
     }
 
     pub(super) fn take_call(&mut self, input: &mut &[u8]) -> Result<Call, Malformed> {
@@ -109,34 +173,47 @@ fn advance(last: &mut u64, value: u64) -> u64 {
     delta(std::mem::replace(last, value), value)
 }
 
+/// Writes the steps from `end` to a span's start and on to its end, and returns the position after them.
+#[inline(always)]
+fn put_times(out: &mut Window, at: u8, end: u64, Span { start, end: next_end }: Span) -> u8 {
+    let (gap, length) = (start.0.wrapping_sub(end), next_end.0.wrapping_sub(start.0));
+    if gap | length < 0x40 {
+        // A step forwards folds to its double, and these fit in a byte each.
+        (out[usize::from(at)], out[usize::from(at) + 1]) = (gap as u8 * 2, length as u8 * 2);
+        return at + 2;
+    }
+    let at = put_varint_at(out, at, delta(end, start.0));
+    put_varint_at(out, at, delta(start.0, next_end.0))
+}
+
 /// Appends one run of calls, stopping once `out` has `full_at` bytes, and returns their number.
-fn put_run(first: Call, rest: impl Iterator<Item = Call>, out: &mut Vec<u8>, full_at: usize) -> u64 {
+fn put_run(first: Call, rest: &mut impl Iterator<Item = Call>, out: &mut Vec<u8>, full_at: usize) -> u64 {
+    let (mut previous, mut block) = (Previous::default(), Block { bytes: [0; _], used: 0, calls: 0 });
+    put_frame(out, |out| {
+        let mut next = Some(first);
+        while let Some(first) = next {
+            previous.put_calls(first, rest, &mut block);
+            out.extend_from_slice(&block.bytes[..mem::take(&mut block.used)]);
+            next = if out.len() < full_at { rest.next() } else { None };
+        }
+    });
+    block.calls
+}
+
+fn put_frame(out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {
     out.extend_from_slice(&[CODE, 0, 0, 0]);
     let body_at = out.len();
-    let (mut previous, mut count) = (Previous::default(), 1);
-    let mut block = [0; BLOCK];
-    let mut used = previous.put_call(&first, &mut block);
-    for call in rest {
-        used += previous.put_call(&call, &mut block[used..used + MAX_CALL]);
-        count += 1;
-        if used > BLOCK - MAX_CALL {
-            out.extend_from_slice(&block[..used]);
-            used = 0;
-            if out.len() >= full_at {
-                break;
-            }
-        }
-    }
-    out.extend_from_slice(&block[..used]);
+    body(out);
     let length = out.len() - body_at;
     let padded = [length as u8 | 0x80, (length >> 7) as u8 | 0x80, (length >> 14) as u8];
     out[body_at - LENGTH_WIDTH..body_at].copy_from_slice(&padded);
-    count
 }
 
 impl Call {
     pub(super) fn put_framed(&self, out: &mut Vec<u8>) {
-        put_run(*self, iter::empty(), out, usize::MAX);
+        let mut window = [0; _];
+        let size = Previous::default().put_call(self, &mut window);
+        put_frame(out, |out| out.extend_from_slice(&window[..size]));
     }
 }
 

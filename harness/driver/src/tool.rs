@@ -202,7 +202,7 @@ impl Reporter {
     #[inline]
     fn note(&self, phase: Phase, call: &CallInfo<'_>) {
         if journal::is_listening()
-            && let Some(seen) = sighting(call.operation, call.id, call.parent, call.external, call.thread)
+            && let Some(seen) = sighting(call.operation, call.id, call.parent, call.external(), call.thread())
         {
             journal::note(|| Fact::Callback(self.id, phase, seen));
         }

@@ -18,7 +18,6 @@ pub use value::Value;
 
 use crate::abi::Operation;
 use crate::abi::sys::*;
-use crate::table::{NEXT, Returned};
 
 type UseParameters<'a> = dyn FnMut(Operation, &[&dyn Parameter]) + 'a;
 
@@ -36,18 +35,6 @@ macro_rules! arguments {
         }
 
         impl Arguments {
-            /// Makes the call, and gives its result's bits.
-            ///
-            /// # Safety
-            /// The function must be wrapped, and these must be the arguments that its wrapper was given.
-            pub(crate) unsafe fn forward(&self) -> u64 {
-                match *self {
-                    // SAFETY: the caller passes on the application's call.
-                    $(Self::$name { $($arg),* } => unsafe { NEXT.$name($($arg),*) }.to_bits(),)*
-                    Self::Hip => unreachable!("HIP's functions are not wrapped"),
-                }
-            }
-
             /// Not generic, so that a function costs only a list of its fields in code.
             fn with_parameters(&self, use_them: &mut UseParameters<'_>) {
                 match self {
@@ -161,7 +148,7 @@ impl fmt::Debug for Argument<'_> {
 pub(crate) fn returned(function: Operation, bits: u64) -> Option<Value> {
     match function.return_type() {
         "()" => None,
-        "hsa_status_t" => Some(hsa_status_t::from_bits(bits).passed()),
+        "hsa_status_t" => Some(hsa_status_t(bits as u32).passed()),
         "hsa_signal_value_t" => Some(Value::Signed(bits as i64)),
         _ => Some(Value::Unsigned(bits)),
     }

@@ -10,14 +10,14 @@ const COUNTER_SOURCE: &str = "arch_sys_counter";
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub(super) fn counter() -> u64 {
+pub(crate) fn counter() -> u64 {
     // SAFETY: every x86-64 processor has the instruction.
     unsafe { std::arch::x86_64::_rdtsc() }
 }
 
 #[cfg(target_arch = "aarch64")]
 #[inline(always)]
-pub(super) fn counter() -> u64 {
+pub(crate) fn counter() -> u64 {
     let value;
     // SAFETY: Linux lets user code read the virtual counter.
     unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) value, options(nostack, preserves_flags)) };

@@ -9,6 +9,7 @@ mod timeline;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+pub(crate) use host::counter;
 pub(crate) use timeline::Timeline;
 
 use crate::Timestamp;
@@ -28,7 +29,7 @@ thread_local! {
 
 /// The time in the runtime's clock. While the runtime is shut down, the last time that it gave this thread.
 pub fn now() -> Timestamp {
-    Timestamp(if READS_COUNTER.load(Ordering::Relaxed) { host::boot_time() } else { ask_runtime() })
+    Timestamp(if reads_counter() { host::boot_time() } else { ask_runtime() })
 }
 
 /// The host's boot clock, which needs no runtime.
@@ -39,13 +40,13 @@ pub(crate) fn host_time() -> Timestamp {
 /// A raw reading, which the [`Timeline`] from [`choose`] turns into a time.
 #[inline(always)]
 pub(crate) fn read() -> u64 {
-    read_counter().unwrap_or_else(ask_runtime)
+    if reads_counter() { counter() } else { ask_runtime() }
 }
 
-/// A raw reading, if it takes no call.
+/// Whether a raw reading is the [`counter`]. Once true, it stays so for the session.
 #[inline(always)]
-pub(crate) fn read_counter() -> Option<u64> {
-    READS_COUNTER.load(Ordering::Relaxed).then(host::counter)
+pub(crate) fn reads_counter() -> bool {
+    READS_COUNTER.load(Ordering::Relaxed)
 }
 
 pub(crate) fn attach() {
@@ -71,6 +72,7 @@ pub(crate) fn choose() -> Timeline {
 }
 
 /// Converts the ticks that the runtime's clock and its profiling calls give.
+#[inline]
 pub(crate) fn from_runtime_ticks(ticks: u64) -> Timestamp {
     Timestamp(match FREQUENCY.load(Ordering::Relaxed) {
         0 | NANOS_PER_SECOND => ticks,

@@ -3,7 +3,7 @@
 //! The mapping is a chain of straight segments. What has been mapped is never revised, so a reading gives the
 //! same time whenever it is converted, and a later reading never gives an earlier time.
 
-use crate::Timestamp;
+use crate::{Times, Timestamp};
 
 /// How far the mapping may stray from the clock before it is corrected.
 const TOLERANCE_NANOS: u64 = 100;
@@ -39,10 +39,14 @@ impl Segment {
         Self { start, nanos_per_tick: u64::try_from(rate).unwrap_or(u64::MAX) }
     }
 
-    #[inline]
     fn at(&self, ticks: u64) -> u64 {
-        let elapsed = u128::from(ticks.saturating_sub(self.start.ticks)) * u128::from(self.nanos_per_tick);
-        self.start.nanos + (elapsed >> RATE_SHIFT) as u64
+        self.after(ticks.saturating_sub(self.start.ticks))
+    }
+
+    /// The time this many ticks into the segment.
+    #[inline(always)]
+    fn after(&self, ticks: u64) -> u64 {
+        self.start.nanos + ((u128::from(ticks) * u128::from(self.nanos_per_tick)) >> RATE_SHIFT) as u64
     }
 }
 
@@ -92,13 +96,42 @@ impl Timeline {
         }
     }
 
-    #[inline]
-    pub(crate) fn convert(&self, ticks: u64) -> Timestamp {
-        if ticks >= self.current.start.ticks {
-            return Timestamp(self.current.at(ticks));
+    /// Converts pairs of readings in place, and ends none before its start. Neighbours mostly share a segment.
+    #[inline(always)]
+    pub(crate) fn convert_all<'a>(&self, all: impl Iterator<Item = &'a mut Times>) {
+        let (mut segment, mut length) = (self.current, 0);
+        for times in all {
+            let [start, end] =
+                [times.start, times.end].map(|ticks| ticks.0.wrapping_sub(segment.start.ticks));
+            if start <= end && end < length {
+                *times = Times { start: Timestamp(segment.after(start)), end: Timestamp(segment.after(end)) };
+            } else {
+                (segment, length) = self.convert_anew(times);
+            }
         }
-        let after = self.past.partition_point(|segment| segment.start.ticks <= ticks);
-        Timestamp(self.past.get(after.saturating_sub(1)).unwrap_or(&self.current).at(ticks))
+    }
+
+    /// Converts a pair, and gives the segment in which it ends, with its length in ticks.
+    #[cold]
+    #[inline(never)]
+    fn convert_anew(&self, times: &mut Times) -> (Segment, u64) {
+        let (start, end) = (times.start.0, times.end.max(times.start).0);
+        *times = Times { start: self.convert(start), end: self.convert(end) };
+        let (segment, next_start) = self.segment_at(end);
+        (segment, next_start - segment.start.ticks)
+    }
+
+    pub(crate) fn convert(&self, ticks: u64) -> Timestamp {
+        Timestamp(self.segment_at(ticks).0.at(ticks))
+    }
+
+    /// The segment that maps a reading, and the reading with which the next begins.
+    fn segment_at(&self, ticks: u64) -> (Segment, u64) {
+        if ticks >= self.current.start.ticks || self.past.is_empty() {
+            return (self.current, u64::MAX);
+        }
+        let next = self.past.partition_point(|segment| segment.start.ticks <= ticks).max(1);
+        (self.past[next - 1], self.past.get(next).unwrap_or(&self.current).start.ticks)
     }
 }
 
@@ -155,6 +188,13 @@ mod tests {
                 converted.extend(readings.map(|ticks| (ticks, timeline.convert(ticks))));
                 prop_assert!(timeline.convert(pair[1].0).0.abs_diff(pair[1].1) <= TOLERANCE_NANOS);
             }
+            // From each reading to itself, to the next and, which is inverted, back.
+            let pairs = converted.windows(2).flat_map(|pair| [[0, 0], [0, 1], [1, 0]].map(|at| at.map(|at| pair[at])));
+            let (mut raw, expected): (Vec<_>, Vec<_>) = pairs.map(|[(first, start), (second, end)]| {
+                (Times { start: Timestamp(first), end: Timestamp(second) }, Times { start, end: end.max(start) })
+            }).unzip();
+            timeline.convert_all(raw.iter_mut());
+            prop_assert_eq!(raw, expected);
             prop_assert!(converted.is_sorted_by_key(|(_, time)| *time));
             prop_assert!(converted.iter().all(|&(ticks, time)| timeline.convert(ticks) == time));
         }

@@ -9,13 +9,13 @@ use crate::buffer::Store;
 use crate::call::RawCall;
 use crate::clock::Timeline;
 use crate::failure::contain;
-use crate::{Activity, Batch, Call, Sink, ThreadId, Times};
+use crate::{Activity, Batch, Call, Sink, ThreadId};
 
 /// How often records below the watermark are delivered.
 const PERIOD: Duration = Duration::from_millis(250);
 
-/// The most calls in one batch: few enough to stay in the cache between conversion and the sink.
-const BATCH_CALLS: usize = 1024;
+/// The most calls in one batch: few enough to stay in the first-level cache between conversion and the sink.
+const BATCH_CALLS: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Due {
@@ -29,6 +29,8 @@ struct Outlet {
     store: Arc<Store>,
     sink: GuardedSink,
     lanes: Vec<Lane>,
+    /// Empty between deliveries. It takes turns with the store's vector.
+    activities: Vec<Activity>,
     due: Due,
 }
 
@@ -57,7 +59,6 @@ pub(crate) struct Courier {
     outlets: Vec<Outlet>,
     timeline: Timeline,
     calls: Vec<Call>,
-    activities: Vec<Activity>,
 }
 
 impl Courier {
@@ -69,9 +70,10 @@ impl Courier {
             store,
             sink: GuardedSink(Some(sink)),
             lanes: Vec::new(),
+            activities: Vec::new(),
             due: Due::Nothing,
         };
-        Self { outlets: buffers.map(outlet).collect(), timeline, calls: Vec::new(), activities: Vec::new() }
+        Self { outlets: buffers.map(outlet).collect(), timeline, calls: Vec::with_capacity(BATCH_CALLS) }
     }
 
     /// Delivers for as long as the process lives. `collect` runs before each periodic delivery.
@@ -130,7 +132,7 @@ impl Courier {
                 outlet.store.begin_delivery();
                 outlet.deliver_calls(&mut self.timeline, &mut self.calls);
                 outlet.deliver_markers(&mut self.timeline);
-                outlet.deliver_rest(&mut self.activities);
+                outlet.deliver_rest();
             }
             if due == Due::Flush {
                 outlet.sink.run(|sink| sink.flush());
@@ -149,7 +151,8 @@ impl Outlet {
             }
             while left > 0 {
                 calls.clear();
-                waiting.take(left.min(BATCH_CALLS), calls, |call| convert(call, *thread, timeline));
+                waiting.take(left.min(BATCH_CALLS), calls);
+                finish(calls, *thread, timeline);
                 left -= calls.len();
                 self.sink.deliver(&Batch { calls, ..Batch::default() }, &self.store);
             }
@@ -166,7 +169,8 @@ impl Outlet {
         }
     }
 
-    fn deliver_rest(&mut self, activities: &mut Vec<Activity>) {
+    fn deliver_rest(&mut self) {
+        let activities = &mut self.activities;
         self.store.take_activities(activities);
         let dropped = self.store.take_dropped();
         if !activities.is_empty() || dropped > 0 {
@@ -176,9 +180,11 @@ impl Outlet {
     }
 }
 
-#[inline]
-fn convert(call: RawCall, thread: ThreadId, timeline: &Timeline) -> Call {
-    let RawCall { id, parent, external, start, end, result, operation } = call;
-    let times = Times { start: timeline.convert(start), end: timeline.convert(end.max(start)) };
-    Call { id, parent, external, thread, operation, times, result }
+/// Gives raw calls their thread and times. Apart, so that the loop has the registers to itself.
+#[inline(never)]
+fn finish(calls: &mut [RawCall], thread: ThreadId, timeline: &Timeline) {
+    timeline.convert_all(calls.iter_mut().map(|call| {
+        call.thread = thread;
+        &mut call.times
+    }));
 }

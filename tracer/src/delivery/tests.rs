@@ -53,7 +53,7 @@ impl Rig {
 
 fn call(id: u64) -> RawCall {
     let (id, operation) = (CorrelationId(id.try_into().unwrap()), abi::Operation::hsa_init.into());
-    RawCall { id, parent: None, external: 0, start: 1, end: 2, result: 0, operation }
+    crate::call::raw(id, None, operation, [1, 2], 0)
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Notices that work has finished, records it, and passes the news on to the application's signals.
 
-use std::collections::HashMap;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
+
+use rustc_hash::FxHashMap;
 
 use super::in_flight::{Finished, InFlight, StreamId};
 use super::origin::PendingRecord;
@@ -15,7 +16,10 @@ use crate::session::Session;
 use crate::worker::Worker;
 use crate::{Times, clock};
 
-const SIGNALS: &dyn Signals = &RuntimeSignals;
+const SIGNALS: &RuntimeSignals = &RuntimeSignals;
+
+/// The boxes of completed records, which later ones use again.
+type SpareRecords = Vec<Box<PendingRecord>>;
 
 /// Locks are taken in the order of the fields.
 #[derive(Default)]
@@ -34,20 +38,24 @@ pub(super) struct State {
     /// Whether the runtime may be asked and the watcher is there to forward.
     running: bool,
     pub(super) in_flight: InFlight,
+    pub(super) spare_records: SpareRecords,
     /// The times of the last job to finish on each of the application's signals. The runtime cannot give them:
     /// it saw only the proxy, and converting the same ticks again may give other times.
-    times: HashMap<hsa_signal_t, (Engine, Ticks)>,
+    times: FxHashMap<hsa_signal_t, (Engine, Ticks)>,
 }
 
 impl State {
     /// A proxy from the pool, if need be after refilling that.
+    #[inline]
     pub(super) fn proxy(&mut self, notice: Notice, session: &Session) -> Option<hsa_signal_t> {
         if !self.running {
             return None;
         }
-        if let Some(proxy) = self.in_flight.idle_proxy(notice) {
-            return Some(proxy);
-        }
+        self.in_flight.idle_proxy(notice).or_else(|| self.refill(notice, session))
+    }
+
+    #[inline(never)]
+    fn refill(&mut self, notice: Notice, session: &Session) -> Option<hsa_signal_t> {
         if notice == Notice::Polling {
             self.collect_unsignalled(session);
         }
@@ -60,18 +68,29 @@ impl State {
     }
 
     fn collect_unsignalled(&mut self, session: &Session) {
-        self.in_flight.retire_unsignalled(SIGNALS, |record, ticks| complete(record, ticks, session));
+        self.in_flight.retire_unsignalled(SIGNALS, |record, ticks| {
+            complete(record, ticks, &mut self.spare_records, session)
+        });
     }
 }
 
-fn complete(record: Option<PendingRecord>, ticks: Option<Ticks>, session: &Session) {
-    let Some(record) = record else { return };
-    match ticks.map(|ticks| ticks.map(clock::from_runtime_ticks)) {
-        Some([start, end]) => record.complete(Some(Times { start, end }), session),
-        // ROCr 5.2 does not time these.
-        None if record.is_host_copy() => record.complete(Some(Times::default()), session),
+/// Records a finished job, and keeps the record's box among the `spare`.
+#[inline]
+fn complete(
+    record: Option<Box<PendingRecord>>,
+    ticks: Option<Ticks>,
+    spare: &mut SpareRecords,
+    session: &Session,
+) {
+    let Some(mut record) = record else { return };
+    let times =
+        ticks.map(|ticks| ticks.map(clock::from_runtime_ticks)).map(|[start, end]| Times { start, end });
+    // ROCr 5.2 does not time copies within the host.
+    match times.or_else(|| record.is_host_copy().then(Times::default)) {
         None => session.lose_activity(record.contexts),
+        times => record.complete(times, session),
     }
+    spare.push(record);
 }
 
 impl Completions {
@@ -101,6 +120,7 @@ impl Completions {
         *self.state() = State::default();
     }
 
+    #[inline]
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }
@@ -155,21 +175,21 @@ impl Completions {
         }
         state.in_flight.take_finished(SIGNALS, &mut finished);
         // Recorded first, so that a flush by whoever sees a signal fall finds the work.
-        for (job, ticks) in finished.iter_mut() {
-            complete(job.record.take(), *ticks, session);
+        for Finished { job, ticks, .. } in finished.iter_mut() {
+            complete(job.record.take(), *ticks, &mut state.spare_records, session);
             if let (Some(signal), Some(ticks)) = (job.application, *ticks) {
                 state.times.insert(signal, (job.engine, ticks));
             }
         }
         drop(state);
 
-        for (job, _) in finished.iter() {
+        for Finished { job, .. } in finished.iter() {
             job.application.into_iter().for_each(|signal| SIGNALS.forward(job.proxy, signal));
         }
-        finished.iter().for_each(|(job, _)| SIGNALS.store(job.proxy, 1));
+        finished.iter().for_each(|Finished { job, .. }| SIGNALS.store(job.proxy, 1));
         let mut state = self.state();
         let count = finished.len();
-        finished.drain(..).for_each(|(job, _)| state.in_flight.retire(&job));
+        finished.drain(..).for_each(|Finished { job, .. }| state.in_flight.retire(&job));
         count
     }
 
@@ -178,7 +198,7 @@ impl Completions {
         self.collect(session);
         let mut state = self.state();
         let unfinished = state.in_flight.jobs().filter_map(|job| job.record.take());
-        unfinished.for_each(|record| record.complete(None, session));
+        unfinished.for_each(|mut record| record.complete(None, session));
     }
 
     /// Settles the jobs of a queue that no longer exists.
@@ -187,7 +207,7 @@ impl Completions {
         let _forwarding = lock(&self.forwarding);
         let mut state = self.state();
         for mut job in state.in_flight.remove_stream(stream) {
-            if let Some(record) = job.record.take() {
+            if let Some(mut record) = job.record.take() {
                 record.complete(None, session);
             }
             SIGNALS.store(job.proxy, 1);

@@ -127,8 +127,11 @@ pub(super) fn submit(
     let Devices { completions, copy_profiling, .. } = &session.devices;
     // A copy of nothing succeeds without ever touching its signal.
     let Some(copy) = copy.filter(|copy| copy.bytes > 0) else { return forward(application) };
-    let record = Origin::here(SUBMITTERS).record(ActivityKind::MemoryCopy, || Work::Copy(copy));
-    let Some(record) = record.filter(|_| is_signal(application)) else {
+    let origin = Origin::here(SUBMITTERS);
+    let is_wanted = !origin.contexts(ActivityKind::MemoryCopy).is_empty();
+    let mut spare = is_wanted.then(|| completions.state().spare_records.pop()).flatten();
+    let record = origin.record(ActivityKind::MemoryCopy, &mut spare, || Work::Copy(copy));
+    let Some(mut record) = record.filter(|_| is_signal(application)) else {
         completions.state().forget_times(application);
         return forward(application);
     };

@@ -7,6 +7,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
+use super::queue::Queues;
 use super::signals::{self, Engine};
 use super::{SUCCESS, allocations, code_objects, copy, kernels, loader, queue};
 use crate::abi::sys::*;
@@ -74,13 +75,28 @@ fn warn_of_bypass(tool: &Path) {
 
 /// Defines the hooks and [`hook`]. A body gets the session, and a closure that makes the call unchanged.
 macro_rules! hooks {
-    ($(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)? = |$session:ident, $forward:pat_param| $body:expr;)*) => {
+    (stores: $($store:ident),*;
+     $(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)? = |$session:ident, $forward:pat_param| $body:expr;)*) => {
         $(unsafe extern "C" fn $name($($arg: $ty),*) $(-> $ret)? {
             // SAFETY: the link is set, and the arguments are the caller's.
             let forward = || unsafe { BELOW.$name($($arg),*) };
             let Some($session) = Session::current() else { return forward() };
             let $forward = forward;
             $body
+        })*
+
+        // These may unwind, as what they forward to may, so a store to any other signal is a check and a jump.
+        $(unsafe extern "C-unwind" fn $store(signal: hsa_signal_t, value: i64) {
+            #[inline(never)]
+            unsafe extern "C" fn ring(signal: hsa_signal_t, value: i64) {
+                // SAFETY: as below.
+                let forward = || unsafe { BELOW.$store(signal, value) };
+                let Some(session) = Session::current() else { return forward() };
+                session.devices.queues.ring(signal, session, forward);
+            }
+
+            // SAFETY: the link is set, and the arguments are the caller's.
+            unsafe { if Queues::may_be_doorbell(signal) { ring(signal, value) } else { BELOW.$store(signal, value) } }
         })*
 
         /// The address of a function's hook, if it has one.
@@ -91,7 +107,10 @@ macro_rules! hooks {
                 $(hooks.$name = Some($name);)*
                 hooks
             };
-            Some(HOOKS.address(operation)).filter(|address| !address.is_null())
+            match operation {
+                $(Operation::$store => Some($store as *mut c_void),)*
+                _ => Some(HOOKS.address(operation)).filter(|address| !address.is_null()),
+            }
         }
     };
 }
@@ -99,6 +118,9 @@ macro_rules! hooks {
 type ErrorCallback = Option<unsafe extern "C" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void)>;
 
 hooks! {
+    stores: hsa_signal_store_relaxed, hsa_signal_store_screlease, hsa_signal_silent_store_relaxed,
+        hsa_signal_silent_store_screlease;
+
     fn hsa_init() -> hsa_status_t = |session, forward| {
         let status = session.devices.init(forward);
         session.look_for_hip();
@@ -111,18 +133,6 @@ hooks! {
         session.devices.completions.release(signal);
         forward()
     };
-
-    fn hsa_signal_store_relaxed(signal: hsa_signal_t, value: i64) =
-        |session, forward| session.devices.queues.store(signal, session, forward);
-
-    fn hsa_signal_store_screlease(signal: hsa_signal_t, value: i64) =
-        |session, forward| session.devices.queues.store(signal, session, forward);
-
-    fn hsa_signal_silent_store_relaxed(signal: hsa_signal_t, value: i64) =
-        |session, forward| session.devices.queues.store(signal, session, forward);
-
-    fn hsa_signal_silent_store_screlease(signal: hsa_signal_t, value: i64) =
-        |session, forward| session.devices.queues.store(signal, session, forward);
 
     fn hsa_signal_load_relaxed(signal: hsa_signal_t) -> i64 =
         |_session, forward| stream_callbacks::loaded(signal, forward());

@@ -1,6 +1,8 @@
 //! The work that devices have not been seen to finish, and the order in which it can.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
+
+use rustc_hash::FxHashMap;
 
 use super::origin::PendingRecord;
 use super::signals::{Engine, Notice, Signals, Ticks};
@@ -27,11 +29,23 @@ pub(super) struct Job {
     /// Whether it cannot finish before all earlier jobs of its stream.
     pub(super) fenced: bool,
     /// `None` if the job is here only to keep its signal in order with the others'.
-    pub(super) record: Option<PendingRecord>,
+    pub(super) record: Option<Box<PendingRecord>>,
 }
 
-/// A finished job, and its times if the runtime gave any.
-pub(super) type Finished = (Job, Option<Ticks>);
+pub(super) struct Finished {
+    pub(super) job: Job,
+    /// Its times, if the runtime gave any.
+    pub(super) ticks: Option<Ticks>,
+    /// Its place in its group, which settles ties. A stable sort would allocate.
+    place: usize,
+}
+
+impl Finished {
+    #[inline]
+    fn timed(job: Job, place: usize, signals: &impl Signals) -> Self {
+        Self { ticks: signals.ticks(job.proxy, job.engine), job, place }
+    }
+}
 
 #[derive(Default)]
 struct Stream {
@@ -47,20 +61,23 @@ pub(super) struct InFlight {
     /// Idle proxies, by [`Notice`]. Each has the value 1.
     pools: [Vec<hsa_signal_t>; 3],
     /// How many jobs each of the application's signals has, so that destroying an idle one needs no search.
-    users: HashMap<hsa_signal_t, usize>,
+    users: FxHashMap<hsa_signal_t, usize>,
 }
 
 impl InFlight {
+    #[inline]
     pub(super) fn idle_proxy(&mut self, notice: Notice) -> Option<hsa_signal_t> {
         self.pools[notice as usize].pop()
     }
 
     /// Takes back a proxy that has the value 1.
+    #[inline]
     pub(super) fn recycle(&mut self, proxy: hsa_signal_t, notice: Notice) {
         self.pools[notice as usize].push(proxy);
     }
 
     /// Is done with a job that was taken out, whose signal has been forwarded and whose proxy has been reset.
+    #[inline]
     pub(super) fn retire(&mut self, job: &Job) {
         self.recycle(job.proxy, job.notice);
         let Some(signal) = job.application else { return };
@@ -82,16 +99,21 @@ impl InFlight {
         true
     }
 
-    pub(super) fn destroy_idle_proxies(&mut self, signals: &dyn Signals) {
+    pub(super) fn destroy_idle_proxies(&mut self, signals: &impl Signals) {
         self.pools.iter_mut().flat_map(|pool| pool.drain(..)).for_each(|proxy| signals.destroy(proxy));
     }
 
     /// Adds a job, and says whether that changes the proxies to [`watch`](Self::watch).
+    #[inline]
     pub(super) fn add(&mut self, job: Job) -> bool {
         if let Some(signal) = job.application {
             *self.users.entry(signal).or_default() += 1;
         }
-        let stream = self.streams.entry(job.stream).or_default();
+        // A look-up is much cheaper than an entry.
+        let stream = match self.streams.get_mut(&job.stream) {
+            Some(stream) => stream,
+            None => self.streams.entry(job.stream).or_default(),
+        };
         let signalled = job.application.is_some();
         let hidden = job.fenced && stream.signalled > 0;
         stream.signalled += usize::from(signalled);
@@ -114,7 +136,7 @@ impl InFlight {
     }
 
     /// Takes out the jobs that have finished, in the order in which they did.
-    pub(super) fn take_finished(&mut self, signals: &dyn Signals, finished: &mut Vec<Finished>) {
+    pub(super) fn take_finished(&mut self, signals: &impl Signals, finished: &mut Vec<Finished>) {
         // Each stream's run is in order. Merging keeps every run so, even where a device's times disagree.
         for stream in self.streams.values_mut() {
             let earlier = finished.len();
@@ -126,8 +148,8 @@ impl InFlight {
     /// Retires the finished jobs at the head of each stream that have no signal to forward.
     pub(super) fn retire_unsignalled(
         &mut self,
-        signals: &dyn Signals,
-        mut complete: impl FnMut(Option<PendingRecord>, Option<Ticks>),
+        signals: &impl Signals,
+        mut complete: impl FnMut(Option<Box<PendingRecord>>, Option<Ticks>),
     ) {
         for stream in self.streams.values_mut() {
             let done = |job: &mut Job| job.notice == Notice::Polling && signals.has_fallen(job.proxy);
@@ -149,10 +171,12 @@ impl InFlight {
 }
 
 impl Stream {
-    /// Takes the finished jobs among those before the next fence, and says whether that was all of them.
-    fn take_from_first_group(&mut self, signals: &dyn Signals, finished: &mut Vec<Finished>) -> bool {
-        if self.jobs.is_empty() {
-            return false;
+    /// Takes finished jobs up to the end of a group that no fence divides, and says whether it took all of those.
+    fn take_from_first_group(&mut self, signals: &impl Signals, finished: &mut Vec<Finished>) -> bool {
+        // Most jobs are a group of their own, and need no ordering.
+        while self.jobs.get(1).is_none_or(|next| next.fenced) {
+            let Some(job) = self.jobs.pop_front_if(|job| signals.has_fallen(job.proxy)) else { return false };
+            finished.push(Finished::timed(job, 0, signals));
         }
         let group = 1 + self.jobs.iter().skip(1).take_while(|job| !job.fenced).count();
         let before = finished.len();
@@ -161,18 +185,16 @@ impl Stream {
             if signals.has_fallen(self.jobs[index].proxy)
                 && let Some(job) = self.jobs.remove(index)
             {
-                let ticks = signals.ticks(job.proxy, job.engine);
-                finished.push((job, ticks));
+                finished.push(Finished::timed(job, index, signals));
             }
         }
-        finished[before..].reverse();
-        finished[before..].sort_by_key(end);
+        finished[before..].sort_unstable_by_key(|each| (end(each), each.place));
         finished.len() - before == group
     }
 }
 
-fn end((_, ticks): &Finished) -> u64 {
-    ticks.map_or(0, |[_, end]| end)
+fn end(finished: &Finished) -> u64 {
+    finished.ticks.map_or(0, |[_, end]| end)
 }
 
 /// Merges the runs before and after `split` in place.

@@ -1,8 +1,9 @@
 //! The kernel behind each kernel object, for as long as its executable lives.
 
-use std::collections::HashMap;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
 
 use super::loader::Loader;
 use super::{SUCCESS, registers};
@@ -22,11 +23,12 @@ pub(super) struct Kernels(Mutex<Loaded>);
 
 #[derive(Default)]
 struct Loaded {
-    by_object: HashMap<u64, (hsa_executable_t, Arc<Kernel>)>,
+    by_object: FxHashMap<u64, (hsa_executable_t, Arc<Kernel>)>,
     last_id: u64,
 }
 
 impl Kernels {
+    #[inline]
     pub(super) fn find(&self, object: u64) -> Option<Arc<Kernel>> {
         lock(&self.0).by_object.get(&object).map(|(_, kernel)| kernel.clone())
     }

@@ -6,6 +6,7 @@
 //! that waits for a dispatch would wait for ever.
 
 mod allocations;
+mod claims;
 mod code_objects;
 mod completion;
 mod copy;
@@ -89,7 +90,6 @@ impl Devices {
         if self.attached.swap(false, Ordering::AcqRel) {
             self.completions.stop(session);
             self.completions.forget();
-
             self.allocations.forget();
             self.code_objects.forget();
             self.kernels.forget();

@@ -1,9 +1,12 @@
 //! Who submitted a piece of work, and who wants its record.
 
+use std::num::NonZeroU64;
+
 use crate::failure::Fuse;
 use crate::hip::Cause;
-use crate::route::{ContextSet, Route};
+use crate::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::session::Session;
+use crate::thread::Local;
 use crate::{
     Activity, ActivityKind, CorrelationId, Direction, ThreadId, Times, Work, abi, call, clock, thread,
 };
@@ -19,40 +22,72 @@ pub(super) struct Origin {
     externals: Externals,
 }
 
-/// The contexts that have an external id. The first is kept inline, so that one needs no allocation.
-#[derive(Clone, Debug, Default)]
-struct Externals {
-    first: Option<(usize, u64)>,
-    others: Vec<(usize, u64)>,
+/// Each context's external id. Only those of the contexts that want the work are current.
+type Externals = [u64; MAX_CONTEXTS];
+
+/// The contexts that want a kind of work, if this thread submits it now.
+#[inline(always)]
+fn wanting(kind: ActivityKind, local: &Local) -> ContextSet {
+    if local.in_tool.get() { ContextSet::EMPTY } else { Route::of(kind.into()).recorders() }
+}
+
+/// The contexts that want some kind of packet, if this thread submits it now.
+#[inline]
+pub(super) fn packet_contexts() -> ContextSet {
+    thread::with(|local| {
+        wanting(ActivityKind::KernelDispatch, local).union(wanting(ActivityKind::Barrier, local))
+    })
 }
 
 impl Origin {
+    /// No call, and wanted by nobody.
+    pub(super) const BLANK: Self = Self {
+        call: CorrelationId(NonZeroU64::MAX),
+        thread: ThreadId(0),
+        cause: Cause::NONE,
+        contexts: [ContextSet::EMPTY; _],
+        externals: [0; _],
+    };
+
     /// The call in progress on this thread, which is one of `submitters`.
     pub(super) fn here(submitters: &[abi::Operation]) -> Self {
-        thread::with(|local| {
-            let route = |kind: usize| Route::of(ActivityKind::ALL[kind].into()).recorders();
-            let contexts = if local.in_tool.get() { Default::default() } else { std::array::from_fn(route) };
-            let all = contexts.into_iter().fold(ContextSet::default(), ContextSet::union);
-            let mut externals =
-                all.map(|context| (context, local.external(context))).filter(|&(_, id)| id != 0);
-            let externals = Externals { first: externals.next(), others: externals.collect() };
-            let (call, cause) = (call::submitting_id(local, submitters), local.hip.cause());
-            Self { call, thread: local.thread(), cause, contexts, externals }
-        })
+        let mut origin = Self::BLANK;
+        origin.move_here(submitters);
+        origin
     }
 
+    /// Becomes what [`here`](Self::here) gives, and spares the copy.
+    #[inline(always)]
+    pub(super) fn move_here(&mut self, submitters: &[abi::Operation]) {
+        thread::with(
+            #[inline(always)]
+            |local| {
+                let mut all = ContextSet::EMPTY;
+                for (&kind, contexts) in ActivityKind::ALL.iter().zip(&mut self.contexts) {
+                    *contexts = wanting(kind, local);
+                    all = all.union(*contexts);
+                }
+                all.for_each(|context| self.externals[context] = local.external(context));
+                self.call = call::submitting_id(local, submitters);
+                (self.thread, self.cause) = (local.thread(), local.hip.cause());
+            },
+        );
+    }
+
+    #[inline]
     pub(super) fn contexts(&self, kind: ActivityKind) -> ContextSet {
         self.contexts[kind as usize]
     }
 
-    /// The contexts that want some kind of packet.
-    pub(super) fn packet_contexts(&self) -> ContextSet {
-        self.contexts(ActivityKind::KernelDispatch).union(self.contexts(ActivityKind::Barrier))
-    }
-
     /// Credits an earlier call, but keeps what is enabled now.
     pub(super) fn under(self, earlier: &Self) -> Self {
-        Self { contexts: self.contexts, ..earlier.clone() }
+        let mut origin = Self { contexts: self.contexts, externals: [0; _], ..*earlier };
+        earlier
+            .contexts
+            .into_iter()
+            .flatten()
+            .for_each(|context| origin.externals[context] = earlier.externals[context]);
+        origin
     }
 
     /// Does some work on the host, and reads the clock around it if any context wants its kind.
@@ -66,33 +101,59 @@ impl Origin {
 
     /// Records work that the host has done, if any context wants it.
     pub(super) fn record_done(&self, work: Work, times: Times, session: &Session) {
-        if let Some(record) = self.record(work.kind(), || work) {
+        if let Some(mut record) = self.record(work.kind(), &mut None, || work) {
             session.wait_for_room(record.contexts);
             record.announce(session);
             record.complete(Some(times), session);
         }
     }
 
-    /// Starts the record of some work, if any context wants it.
-    pub(super) fn record(&self, kind: ActivityKind, work: impl FnOnce() -> Work) -> Option<PendingRecord> {
+    /// Starts the record of some work, if any context wants it. It takes the place of `spare`, if there is one.
+    #[inline]
+    pub(super) fn record(
+        &self,
+        kind: ActivityKind,
+        spare: &mut Option<Box<PendingRecord>>,
+        work: impl FnOnce() -> Work,
+    ) -> Option<Box<PendingRecord>> {
         let contexts = Some(self.contexts(kind)).filter(|contexts| !contexts.is_empty())?;
-        let (id, work) = (thread::with(thread::Local::new_id), work());
-        thread::with(|local| local.hip.note(&self.cause, &work));
-        let activity = Activity {
-            id,
-            parent: self.call,
-            external: 0,
-            thread: self.thread,
-            hip_call: self.cause.call,
-            stream: self.cause.stream_of(kind),
-            times: None,
-            work,
-        };
-        Some(PendingRecord { activity, contexts, externals: self.externals.clone() })
+        Some(self.record_in(spare.take(), kind, contexts, work))
+    }
+
+    #[inline]
+    fn record_in(
+        &self,
+        spare: Option<Box<PendingRecord>>,
+        kind: ActivityKind,
+        contexts: ContextSet,
+        work: impl FnOnce() -> Work,
+    ) -> Box<PendingRecord> {
+        thread::with(|local| {
+            let activity = Activity {
+                id: local.new_id(),
+                parent: self.call,
+                external: 0,
+                thread: self.thread,
+                hip_call: self.cause.call,
+                stream: self.cause.stream_of(kind),
+                times: None,
+                work: work(),
+            };
+            let mut record = match spare {
+                Some(mut record) => {
+                    (record.activity, record.contexts) = (activity, contexts);
+                    record
+                }
+                None => Box::new(PendingRecord { activity, contexts, externals: [0; _] }),
+            };
+            contexts.for_each(|context| record.externals[context] = self.externals[context]);
+            local.hip.note(&self.cause, &record.activity.work);
+            record
+        })
     }
 }
 
-/// A record that lacks only its times.
+/// A record that lacks only its times. It is boxed, so that the job which holds it is cheap to move.
 #[derive(Debug)]
 pub(super) struct PendingRecord {
     activity: Activity,
@@ -102,17 +163,21 @@ pub(super) struct PendingRecord {
 
 impl PendingRecord {
     /// Tells the contexts that the work is submitted.
-    pub(super) fn announce(&self, session: &Session) {
+    #[inline]
+    pub(super) fn announce(&mut self, session: &Session) {
         for context in self.contexts {
             if let Some(callback) = &session.services()[context].submission {
-                callback.run(&self.seen_by(context, None));
+                callback.run(self.seen_by(context));
             }
         }
     }
 
-    pub(super) fn complete(self, times: Option<Times>, session: &Session) {
+    /// Hands each context the record. Its box can then be used again.
+    #[inline]
+    pub(super) fn complete(&mut self, times: Option<Times>, session: &Session) {
+        self.activity.times = times;
         for context in self.contexts {
-            session.add_activity(context, self.seen_by(context, times));
+            session.add_activity(context, self.seen_by(context));
         }
     }
 
@@ -120,10 +185,10 @@ impl PendingRecord {
         matches!(self.activity.work, Work::Copy(copy) if copy.direction == Direction::HostToHost)
     }
 
-    fn seen_by(&self, context: usize, times: Option<Times>) -> Activity {
-        let mut externals = self.externals.first.iter().chain(&self.externals.others);
-        let external = externals.find(|(owner, _)| *owner == context).map_or(0, |&(_, id)| id);
-        Activity { external, times, ..self.activity.clone() }
+    #[inline]
+    fn seen_by(&mut self, context: usize) -> &Activity {
+        self.activity.external = self.externals[context];
+        &self.activity
     }
 }
 
@@ -154,10 +219,10 @@ mod tests {
 
     #[test]
     fn a_submission_callback_runs_as_the_tool_and_never_again_after_a_panic() {
-        let mut origin = Origin::here(&[]);
-        origin.contexts[ActivityKind::MemoryAllocation as usize].insert(0);
         let work = || Work::Allocate(Block { agent: None, address: 4096, bytes: 1 });
-        let activity = origin.record(ActivityKind::MemoryAllocation, work).unwrap().seen_by(0, None);
+        let activity = Origin::here(&[])
+            .record_in(None, ActivityKind::MemoryAllocation, ContextSet::EMPTY, work)
+            .activity;
         let in_tool = || thread::with(|local| local.in_tool.get());
         let (tell, told) = mpsc::channel();
         let callback = SubmissionCallback::new(move |activity| {

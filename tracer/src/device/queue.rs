@@ -1,15 +1,16 @@
 //! Intercept queues: which call submitted each packet, and putting proxies into packets.
 
-use std::cell::Cell;
-use std::collections::{HashMap, VecDeque};
 use std::ffi::c_void;
 use std::ops::Range;
+use std::slice;
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, Once};
-use std::{ptr, slice};
 
+use rustc_hash::FxHashMap;
+
+use super::claims::Claims;
 use super::in_flight::{Job, StreamId};
-use super::origin::{Origin, PendingRecord};
+use super::origin::{self, Origin, PendingRecord};
 use super::signals::{Engine, Notice};
 use super::untraced::UntracedQueues;
 use super::{SUCCESS, copy};
@@ -19,7 +20,7 @@ use crate::abi::sys::*;
 use crate::failure::{contain, lock, report};
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
-use crate::{ActivityKind, Barrier, BarrierKind, Dispatch, NodeId, QueueSlot, Work, hip};
+use crate::{ActivityKind, Barrier, BarrierKind, Dispatch, NodeId, QueueSlot, Work, hip, thread};
 
 /// The functions that ring a doorbell.
 pub(super) const DOORBELL_STORES: &[Operation] = &[
@@ -41,17 +42,14 @@ pub(super) const FUNCTIONS: &[Operation] = &[
 
 const FILTER_BITS: u32 = 12;
 
-thread_local! {
-    /// Whether this thread is inside a store to a doorbell.
-    static RINGING: Cell<bool> = const { Cell::new(false) };
-}
+/// How many doorbells hash to each entry. It spares stores to other signals all further work.
+static FILTER: [AtomicU32; 1 << FILTER_BITS] = [const { AtomicU32::new(0) }; _];
 
 /// The intercepted queues.
+#[derive(Default)]
 pub(super) struct Queues {
-    by_doorbell: Mutex<HashMap<hsa_signal_t, Arc<Queue>>>,
+    by_doorbell: Mutex<FxHashMap<hsa_signal_t, Arc<Queue>>>,
     untraced: UntracedQueues,
-    /// How many doorbells hash to each entry. It spares stores to other signals the lock.
-    filter: Box<[AtomicU32]>,
 }
 
 pub(super) struct Queue {
@@ -61,30 +59,16 @@ pub(super) struct Queue {
     size: u32,
     agent: hsa_agent_t,
     node: NodeId,
-    claims: Mutex<Claims>,
+    submission: Mutex<Submission>,
+    /// Where a batch of packets is changed.
     rewritten: Mutex<Vec<Packet>>,
 }
 
-/// Which doorbell store first saw each packet. When the device's ring is full, the runtime shows us a packet
-/// later, under another store or on its own thread.
 #[derive(Default)]
-struct Claims {
-    /// Each origin and the indices of its packets, in order.
-    origins: VecDeque<(Range<u64>, Origin)>,
-    /// The first packet that nobody has claimed.
-    end: u64,
-    /// The latest store to the doorbell.
-    latest: Option<Origin>,
-}
-
-impl Default for Queues {
-    fn default() -> Self {
-        Self {
-            by_doorbell: Mutex::default(),
-            untraced: UntracedQueues::default(),
-            filter: (0..1 << FILTER_BITS).map(|_| AtomicU32::new(0)).collect(),
-        }
-    }
+struct Submission {
+    claims: Claims,
+    /// For the next packet's record. It is fetched with the last packet's proxy, under the same lock.
+    spare: Option<Box<PendingRecord>>,
 }
 
 impl Queues {
@@ -105,8 +89,9 @@ impl Queues {
         let Some((node, _)) = session.devices.agent(agent) else { return false };
         // SAFETY: the caller's promise.
         let hsa_queue_t { id, size, doorbell_signal, .. } = unsafe { *queue };
-        let (claims, rewritten) = Default::default();
-        let traced = Arc::new(Queue { address: queue as usize, id, size, agent, node, claims, rewritten });
+        let (submission, rewritten) = Default::default();
+        let traced =
+            Arc::new(Queue { address: queue as usize, id, size, agent, node, submission, rewritten });
         // SAFETY: the handler's data is kept until the queue is destroyed.
         let intercepted = unsafe {
             let data = Arc::as_ptr(&traced).cast_mut().cast();
@@ -114,7 +99,7 @@ impl Queues {
                 && DIRECT.hsa_amd_queue_intercept_register(queue, Some(intercept), data) == SUCCESS
         };
         if intercepted {
-            self.filter_entry(doorbell_signal).fetch_add(1, Ordering::Relaxed);
+            filter_entry(doorbell_signal).fetch_add(1, Ordering::Relaxed);
             lock(&self.by_doorbell).insert(doorbell_signal, traced);
         }
         intercepted
@@ -131,7 +116,7 @@ impl Queues {
         });
         // SAFETY: the queue is removed before it is destroyed.
         let doorbell = unsafe { self.untraced.add(queue) };
-        self.filter_entry(doorbell).fetch_add(1, Ordering::Relaxed);
+        filter_entry(doorbell).fetch_add(1, Ordering::Relaxed);
     }
 
     /// Stops tracing a queue, around the call that destroys it.
@@ -142,14 +127,14 @@ impl Queues {
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
         if let Some(doorbell) = self.untraced.remove(queue) {
-            self.filter_entry(doorbell).fetch_sub(1, Ordering::Relaxed);
+            filter_entry(doorbell).fetch_sub(1, Ordering::Relaxed);
         }
         // Taken out first, since another thread's new queue may get the same doorbell at once.
         let removed = lock(&self.by_doorbell).extract_if(|_, traced| traced.address == queue as usize).next();
         let status = forward();
         match removed {
             Some((doorbell, traced)) if status == SUCCESS => {
-                self.filter_entry(doorbell).fetch_sub(1, Ordering::Relaxed);
+                filter_entry(doorbell).fetch_sub(1, Ordering::Relaxed);
                 session.devices.completions.close_stream(traced.stream(), session);
             }
             kept => lock(&self.by_doorbell).extend(kept),
@@ -165,30 +150,34 @@ impl Queues {
     pub(super) fn forget(&self) {
         lock(&self.by_doorbell).clear();
         self.untraced.forget();
-        self.filter.iter().for_each(|entry| entry.store(0, Ordering::Relaxed));
+        FILTER.iter().for_each(|entry| entry.store(0, Ordering::Relaxed));
+    }
+
+    /// Whether a store to a signal must go through [`ring`](Self::ring).
+    #[inline(always)]
+    pub(super) fn may_be_doorbell(signal: hsa_signal_t) -> bool {
+        filter_entry(signal).load(Ordering::Relaxed) != 0
     }
 
     /// Makes a store to any signal through `forward`.
     #[inline]
-    pub(super) fn store(&self, signal: hsa_signal_t, session: &Session, forward: impl FnOnce()) {
-        if self.filter_entry(signal).load(Ordering::Relaxed) == 0 {
-            return forward();
-        }
+    pub(super) fn ring(&self, signal: hsa_signal_t, session: &Session, forward: impl FnOnce()) {
         let queue = lock(&self.by_doorbell).get(&signal).cloned();
         match queue {
             Some(queue) => queue.claim_published(session),
             None => self.untraced.count_lost(signal, session),
         }
-        let was_ringing = RINGING.replace(true);
-        forward();
-        RINGING.set(was_ringing);
+        thread::with(|local| {
+            let was_ringing = local.ringing.replace(true);
+            forward();
+            local.ringing.set(was_ringing);
+        });
     }
+}
 
-    #[inline]
-    fn filter_entry(&self, signal: hsa_signal_t) -> &AtomicU32 {
-        &self.filter
-            [(signal.handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - FILTER_BITS)) as usize]
-    }
+#[inline(always)]
+fn filter_entry(signal: hsa_signal_t) -> &'static AtomicU32 {
+    &FILTER[((signal.handle as u32).wrapping_mul(0x9e37_79b9) >> (u32::BITS - FILTER_BITS)) as usize]
 }
 
 impl Queue {
@@ -196,58 +185,66 @@ impl Queue {
         StreamId::Queue(self.id)
     }
 
-    /// The last packet of the published run with which `indices` begins.
-    fn last_published(&self, indices: Range<u64>) -> Option<u64> {
+    /// The end of the published run with which `indices` begins.
+    #[inline]
+    fn end_of_published(&self, indices: Range<u64>) -> u64 {
         // SAFETY: this is asked only while the queue's doorbell is rung or its handler runs, so it is live.
         let ring = unsafe { (*(self.address as *const hsa_queue_t)).base_address.cast::<Packet>() };
-        let is_published = |index: &u64| {
-            let slot = (index % u64::from(self.size)) as usize;
+        let is_published = |index: u64| {
+            // A queue's size is a power of two.
+            let slot = (index & u64::from(self.size - 1)) as usize;
             // SAFETY: the slot lies in the ring, and producers write its header atomically.
             let header = unsafe { AtomicU16::from_ptr(ring.add(slot).cast()) };
             Header(header.load(Ordering::Acquire)).is_valid()
         };
-        indices.take(self.size as usize).take_while(is_published).last()
+        let (mut end, limit) = (indices.start, indices.end.min(indices.start + u64::from(self.size)));
+        while end < limit && is_published(end) {
+            end += 1;
+        }
+        end
     }
 
     /// Credits the calling doorbell store with the packets that it is about to submit.
     fn claim_published(&self, session: &Session) {
-        let origin = Origin::here(DOORBELL_STORES);
-        session.wait_for_room(origin.packet_contexts());
+        session.wait_for_room(origin::packet_contexts());
         // SAFETY: the application is ringing the queue's doorbell, so the queue is live.
         let read = unsafe { DIRECT.hsa_queue_load_read_index_scacquire(self.address as *const _) };
-        let mut claims = lock(&self.claims);
-        let first = claims.end.max(read);
-        if let Some(last) = self.last_published(first..read + u64::from(self.size)) {
-            claims.end = last + 1;
-            claims.origins.push_back((first..last + 1, origin.clone()));
-        }
-        claims.latest = Some(origin);
+        let claims = &mut lock(&self.submission).claims;
+        let first = claims.end().max(read);
+        let end = self.end_of_published(first..read + u64::from(self.size));
+        claims.add(first..end, read);
     }
 
     /// Puts proxies into packets, and says whether the watcher must look again.
     fn rewrite(&self, packets: &mut [Packet], first_index: u64, session: &Session) -> bool {
-        let mut claims = lock(&self.claims);
+        let Submission { claims, spare } = &mut *lock(&self.submission);
         let mut alert = false;
         claims.forget_before(first_index);
         // Another tool may have added packets. They must not take indices that the application has yet to use.
-        let last =
-            self.last_published(first_index + 1..first_index + packets.len() as u64).unwrap_or(first_index);
+        let last = self.end_of_published(first_index + 1..first_index + packets.len() as u64) - 1;
         for (packet, index) in packets.iter_mut().zip((first_index..).map(|index| index.min(last))) {
-            let (batch, origin) = claims.of(index);
-            let batch_ordinal = index.saturating_sub(batch.start) as u32;
+            let (batch_start, origin) = claims.of(index);
+            let batch_ordinal = index.saturating_sub(batch_start) as u32;
             let slot =
                 QueueSlot { agent: self.node, queue: self.id, queue_size: self.size, index, batch_ordinal };
-            let record = Self::record(packet, slot, origin, session);
-            record.iter().for_each(|record| record.announce(session));
-            alert |= self.track(packet, record, session);
+            let mut record = Self::record(packet, slot, origin, spare, session);
+            record.iter_mut().for_each(|record| record.announce(session));
+            alert |= self.track(packet, record, spare, session);
         }
         alert
     }
 
-    fn record(packet: &Packet, slot: QueueSlot, origin: &Origin, session: &Session) -> Option<PendingRecord> {
-        let barrier = |kind| origin.record(ActivityKind::Barrier, || Work::Barrier(Barrier { slot, kind }));
+    fn record(
+        packet: &Packet,
+        slot: QueueSlot,
+        origin: &Origin,
+        spare: &mut Option<Box<PendingRecord>>,
+        session: &Session,
+    ) -> Option<Box<PendingRecord>> {
+        let mut barrier =
+            |kind| origin.record(ActivityKind::Barrier, spare, || Work::Barrier(Barrier { slot, kind }));
         match packet.body() {
-            Body::Dispatch(packet) => origin.record(ActivityKind::KernelDispatch, || {
+            Body::Dispatch(packet) => origin.record(ActivityKind::KernelDispatch, spare, || {
                 let kernel = session.devices.kernels.find(packet.kernel_object);
                 // SAFETY: the packet is being submitted.
                 let operands = kernel
@@ -272,7 +269,13 @@ impl Queue {
     }
 
     /// Gives a packet a proxy if it is recorded, or if its signal could otherwise overtake one that has.
-    fn track(&self, packet: &mut Packet, record: Option<PendingRecord>, session: &Session) -> bool {
+    fn track(
+        &self,
+        packet: &mut Packet,
+        record: Option<Box<PendingRecord>>,
+        spare: &mut Option<Box<PendingRecord>>,
+        session: &Session,
+    ) -> bool {
         let has_signal = !matches!(packet.body(), Body::Invalid | Body::Vendor(_) | Body::Unknown(_));
         let application = Some(packet.completion_signal()).filter(|signal| has_signal && signal.handle != 0);
         if record.is_none() && application.is_none() {
@@ -280,6 +283,9 @@ impl Queue {
         }
         let (stream, notice) = (self.stream(), application.map_or(Notice::Polling, |_| Notice::Interrupt));
         let mut state = session.devices.completions.state();
+        if spare.is_none() {
+            *spare = state.spare_records.pop();
+        }
         let needs_proxy = record.is_some() || state.in_flight.holds_signals(stream);
         let Some(proxy) = needs_proxy.then(|| state.proxy(notice, session)).flatten() else {
             application.inspect(|&signal| state.forget_times(signal));
@@ -289,28 +295,6 @@ impl Queue {
         packet.set_completion_signal(proxy);
         let (engine, fenced) = (Engine::PacketProcessor(self.agent), packet.header().has_barrier());
         state.in_flight.add(Job { stream, proxy, application, notice, engine, fenced, record })
-    }
-}
-
-impl Claims {
-    fn forget_before(&mut self, index: u64) {
-        while self.origins.pop_front_if(|(batch, _)| batch.end <= index).is_some() {}
-    }
-
-    fn of(&mut self, index: u64) -> &(Range<u64>, Origin) {
-        let position = self.origins.partition_point(|(batch, _)| batch.end <= index);
-        // Published after the store in progress looked, or submitted by a device.
-        if position == self.origins.len() {
-            self.end = index + 1;
-            let here = Origin::here(DOORBELL_STORES);
-            let origin = match &self.latest {
-                // The runtime's own thread is carrying on with what that store began.
-                Some(latest) if !RINGING.get() => here.under(latest),
-                _ => here,
-            };
-            self.origins.push_back((index..self.end, origin));
-        }
-        &self.origins[position]
     }
 }
 
@@ -329,13 +313,19 @@ unsafe extern "C" fn intercept(
     // SAFETY: the runtime passes `count` packets, and the data that was registered with this handler.
     let (queue, packets) =
         unsafe { (&*queue.cast::<Queue>(), slice::from_raw_parts(packets.cast::<Packet>(), count as usize)) };
-    let mut rewritten = lock(&queue.rewritten);
-    rewritten.clear();
-    rewritten.extend_from_slice(packets);
-    let alert =
-        contain("the tracer panicked on a packet", || queue.rewrite(&mut rewritten, first_index, session));
+    let (mut lone, mut batch);
+    let rewritten = if let [packet] = packets {
+        lone = [*packet];
+        &mut lone[..]
+    } else {
+        batch = lock(&queue.rewritten);
+        batch.clear();
+        batch.extend_from_slice(packets);
+        &mut batch[..]
+    };
+    let alert = contain("the tracer panicked on a packet", || queue.rewrite(rewritten, first_index, session));
     // SAFETY: there are `count` packets. ROCr 5.2 allows only one write for each call of a handler.
-    unsafe { write(ptr::from_ref(&rewritten[..]).cast(), count) };
+    unsafe { write(rewritten.as_ptr().cast(), count) };
     if alert != Some(false) {
         session.devices.completions.alert();
     }

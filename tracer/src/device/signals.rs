@@ -72,16 +72,19 @@ impl Signals for RuntimeSignals {
         unsafe { DIRECT.hsa_signal_destroy(signal) };
     }
 
+    #[inline]
     fn store(&self, signal: hsa_signal_t, value: i64) {
         // SAFETY: the signal is live.
         unsafe { DIRECT.hsa_signal_store_screlease(signal, value) }
     }
 
+    #[inline]
     fn has_fallen(&self, signal: hsa_signal_t) -> bool {
         // SAFETY: the signal is live.
         unsafe { DIRECT.hsa_signal_load_scacquire(signal) < 1 }
     }
 
+    #[inline]
     fn ticks(&self, proxy: hsa_signal_t, engine: Engine) -> Option<Ticks> {
         // Not asked directly: a library below may have put a proxy of its own in place of ours.
         match engine {

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use super::origin::Origin;
-use super::queue::DOORBELL_STORES;
+use super::origin;
 use crate::abi::sys::{hsa_queue_t, hsa_signal_t};
 use crate::failure::lock;
 use crate::session::Session;
@@ -51,7 +50,7 @@ impl UntracedQueues {
         let Some(queue) = queues.get_mut(&signal) else { return };
         // SAFETY: the queue is live while it is listed.
         let written = unsafe { DIRECT.hsa_queue_load_write_index_scacquire(queue.address as *const _) };
-        let contexts = Origin::here(DOORBELL_STORES).packet_contexts();
+        let contexts = origin::packet_contexts();
         (queue.counted..written).for_each(|_| session.lose_activity(contexts));
         queue.counted = written;
     }

@@ -1,9 +1,8 @@
 //! Writes records to a trace file, each after the definitions that it needs.
 
-use std::collections::HashSet;
-
 use hsalab_formats::trace::{self, Record};
 use hsalab_formats::{KernelId, Nanos, WriteError};
+use rustc_hash::FxHashSet;
 
 use super::details::Noted;
 use super::records;
@@ -25,7 +24,7 @@ enum Definition {
 pub(super) struct TraceFile {
     /// `None` after the end.
     writer: Option<trace::Writer>,
-    defined: HashSet<Definition>,
+    defined: FxHashSet<Definition>,
     /// The last time in any record. At exit the runtime may be past asking.
     latest: Timestamp,
     has_complained: bool,
@@ -35,7 +34,7 @@ impl TraceFile {
     pub(super) fn new(writer: trace::Writer) -> Self {
         let mut file = Self {
             writer: Some(writer),
-            defined: HashSet::new(),
+            defined: FxHashSet::default(),
             latest: Timestamp(0),
             has_complained: false,
         };
@@ -124,7 +123,7 @@ impl TraceFile {
             self.defined.clear();
         }
         if let Some(slot) = activity.work.slot()
-            && self.defined.insert(Definition::Queue(slot.queue))
+            && self.is_new(Definition::Queue(slot.queue))
         {
             self.write(records::queue(slot));
         }
@@ -134,9 +133,15 @@ impl TraceFile {
     }
 
     fn define_kernel(&mut self, kernel: Option<&Kernel>) {
-        if self.defined.insert(Definition::Kernel(records::kernel_id(kernel))) {
+        if self.is_new(Definition::Kernel(records::kernel_id(kernel))) {
             self.write(records::kernel(kernel));
         }
+    }
+
+    /// Notes a definition. Nearly all are known, and a look-up is cheaper than an insertion.
+    #[inline]
+    fn is_new(&mut self, definition: Definition) -> bool {
+        !self.defined.contains(&definition) && self.defined.insert(definition)
     }
 
     pub(super) fn write(&mut self, record: impl Into<Record>) {

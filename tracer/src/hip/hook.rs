@@ -3,12 +3,13 @@
 //! HIP has room for one tracer. So each library built on this crate exports a [`Listener`], and the last to take
 //! the hook tells them all. Only HIP's reports of calls are turned on, not those of device work.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(super) use self::per_function::Lent;
 use super::release::{Release, export};
 use super::{Hip, stack};
 use crate::failure::contain;
@@ -98,7 +99,7 @@ pub(super) fn install(hip: &Hip) {
         // SAFETY: the callback has the release's signature, and this library stays loaded.
         Registration::Tracer(register) => unsafe { register(tracer::offer as *const c_void) },
         Registration::PerFunction { callback, activity } => {
-            assert!(hip.layout.size <= size_of::<per_function::Data>());
+            assert!(hip.layout.size <= size_of::<Lent>());
             for (id, _) in hip.layout.functions() {
                 // SAFETY: as above. HIP starts reporting at the second, and only passes its argument back.
                 unsafe {
@@ -157,16 +158,14 @@ mod per_function {
     const ENTER: u32 = 0;
 
     #[repr(C)]
-    pub(super) struct Data {
+    pub(in crate::hip) struct Lent {
         correlation_id: u64,
         phase: u32,
         arguments: [u64; 102],
     }
 
-    thread_local! {
-        /// Listeners copy the arguments at entry, so nested calls can share it.
-        static DATA: UnsafeCell<Data> =
-            const { UnsafeCell::new(Data { correlation_id: 0, phase: ENTER, arguments: [0; 102] }) };
+    impl Lent {
+        pub(in crate::hip) const BLANK: Self = Self { correlation_id: 0, phase: ENTER, arguments: [0; 102] };
     }
 
     /// Called with no `argument` before a call, which is reported if this gives a structure, and with one after.
@@ -175,17 +174,17 @@ mod per_function {
         _: *mut c_void,
         _: *const c_void,
         argument: *mut c_void,
-    ) -> *mut Data {
+    ) -> *mut Lent {
         if !argument.is_null() || IS_TELLING.get() {
             return ptr::null_mut();
         }
-        let data = DATA.with(UnsafeCell::get);
+        let data = crate::thread::with(|local| local.hip.lend());
         // SAFETY: it is this thread's, and no reference to it exists.
         unsafe { (*data).phase = ENTER };
         data
     }
 
-    pub(super) unsafe extern "C" fn phase(_domain: u32, id: u32, data: *mut Data, _argument: *mut c_void) {
+    pub(super) unsafe extern "C" fn phase(_domain: u32, id: u32, data: *mut Lent, _argument: *mut c_void) {
         // SAFETY: HIP passes what it was lent, filled.
         unsafe {
             if (*data).phase == ENTER { tell_entry(id, data.cast()) } else { tell_exit(id, data.cast()) }

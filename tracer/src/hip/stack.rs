@@ -5,16 +5,18 @@
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
+use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::function::Role;
+use super::hook::Lent;
 use super::{Hip, HipCall, Stream};
-use crate::call::{self, RawCall};
+use crate::call;
 use crate::route::{MAX_CONTEXTS, Route};
 use crate::scope::{Scope, ScopeKind};
 use crate::session::Session;
 use crate::thread::{self, Local};
-use crate::{ActivityKind, Arguments, CallInfo, Context, CorrelationId, Operation, Work, clock};
+use crate::{ActivityKind, Arguments, CallInfo, CorrelationId, Operation, Work, clock};
 
 /// `hipSuccess`.
 const SUCCESS: u32 = 0;
@@ -34,6 +36,8 @@ pub(crate) struct Stack {
     cause: Cell<Cause>,
     /// The stream of the latest `hipConfigureCall`.
     configured: Cell<Option<Stream>>,
+    /// Null, or an owned box with the structure that HIP 5.2 borrows.
+    lent: Cell<*mut Lent>,
 }
 
 /// What the HIP calls in progress mean for work that is submitted now.
@@ -47,8 +51,9 @@ pub(crate) struct Cause {
 }
 
 impl Cause {
-    const NONE: Self = Self { call: None, named: None, implied: None };
+    pub(crate) const NONE: Self = Self { call: None, named: None, implied: None };
 
+    #[inline]
     pub(crate) fn stream_of(&self, kind: ActivityKind) -> Option<Stream> {
         match kind {
             ActivityKind::KernelDispatch | ActivityKind::MemoryCopy => self.implied,
@@ -82,9 +87,11 @@ impl Stack {
             ignored: Cell::new(0),
             cause: Cell::new(Cause::NONE),
             configured: Cell::new(None),
+            lent: Cell::new(ptr::null_mut()),
         }
     }
 
+    #[inline]
     pub(crate) fn cause(&self) -> Cause {
         self.cause.get()
     }
@@ -94,6 +101,7 @@ impl Stack {
     }
 
     /// Tells the innermost call of some work, if that is its cause.
+    #[inline]
     pub(crate) fn note(&self, cause: &Cause, work: &Work) {
         if cause.call.is_some() && cause.call == self.cause().call {
             self.with_calls(|calls| calls.last_mut().map(|open| open.call.note(work)));
@@ -103,6 +111,20 @@ impl Stack {
     /// Frees its memory, at the thread's end.
     pub(crate) fn free(&self) {
         self.with_calls(std::mem::take);
+        let lent = self.lent.replace(ptr::null_mut());
+        if !lent.is_null() {
+            // SAFETY: the pointer came from a box, and the thread has left HIP.
+            drop(unsafe { Box::from_raw(lent) });
+        }
+    }
+
+    /// The thread's structure for HIP to fill. Listeners copy the arguments at entry, so nested calls can share it.
+    pub(super) fn lend(&self) -> *mut Lent {
+        if self.lent.get().is_null() {
+            thread::free_at_thread_exit();
+            self.lent.set(Box::into_raw(Box::new(Lent::BLANK)));
+        }
+        self.lent.get()
     }
 
     fn with_calls<T>(&self, use_them: impl FnOnce(&mut Vec<Open>) -> T) -> T {
@@ -205,7 +227,7 @@ impl Traced {
         let mut traced = Self { session, route, scope, start: 0, user_data: [0; MAX_CONTEXTS] };
         let mut user_data = traced.user_data;
         call::run_callbacks(local, session, route.listeners(), |index, callback| {
-            callback.enter(&traced.info(call, index, None, local), &mut user_data[index]);
+            callback.enter(&traced.info(call, index, None), &mut user_data[index]);
         });
         (traced.user_data, traced.start) = (user_data, traced.read_clock());
         Some(traced)
@@ -214,9 +236,9 @@ impl Traced {
     fn end(self, call: &HipCall, end: u64, result: u64, local: &Local) {
         let Scope { id, parent, .. } = self.scope;
         let operation = Operation::Hip(call.signature.function);
-        let record = RawCall { id, parent, external: 0, start: self.start, end, result, operation };
+        let record = call::raw(id, parent, operation, [self.start, end], result);
         call::conclude(local, self.session, self.route, record, |index, callback| {
-            callback.exit(&self.info(call, index, Some(result), local), result, self.user_data[index]);
+            callback.exit(&self.info(call, index, Some(result)), result, self.user_data[index]);
         });
         self.scope.close(local);
     }
@@ -225,13 +247,11 @@ impl Traced {
         if self.route.recorders().is_empty() { 0 } else { clock::read() }
     }
 
-    fn info<'a>(&self, call: &'a HipCall, index: usize, result: Option<u64>, local: &Local) -> CallInfo<'a> {
+    fn info<'a>(&self, call: &'a HipCall, index: usize, result: Option<u64>) -> CallInfo<'a> {
         CallInfo {
-            context: Context { session: self.session, index },
+            context: self.session.context(index),
             id: self.scope.id,
             parent: self.scope.parent,
-            external: local.external(index),
-            thread: local.thread(),
             operation: call.signature.function.into(),
             arguments: &Arguments::Hip,
             hip: Some(call),

@@ -178,7 +178,11 @@ pub(crate) fn note_time() {
 /// Records every open range as left open. Each stays its thread's scope, in case the process lives on.
 pub(crate) fn close_open_ranges() {
     let Some((_, mut pages)) = lock_unless_stuck() else { return };
-    let end = Stamp::Reading(pages.latest.max(crate::clock::read_counter().unwrap_or(0)));
+    let end = Stamp::Reading(pages.latest.max(if crate::clock::reads_counter() {
+        crate::clock::counter()
+    } else {
+        0
+    }));
     let cut = |OpenRange { draft, .. }: &mut OpenRange| Draft {
         marker: Marker { left_open: true, ..draft.marker.clone() },
         start: draft.start,

@@ -1,38 +1,78 @@
 //! The memory that a ring's two ends share.
 
+use std::arch::asm;
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::slice;
+use std::sync::Arc;
 pub(super) use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-/// Places for values, addressed by positions that wrap around. The length is a power of two.
-pub(super) struct Slots<T>(Box<[UnsafeCell<MaybeUninit<T>>]>);
+/// How many bytes ahead of the writer its cache lines are fetched. The reader's core had them last.
+const LOOKAHEAD: usize = 512;
+
+/// A handle to places for values, addressed by positions that wrap around.
+#[derive(Clone)]
+pub(super) struct Slots<T> {
+    slots: Arc<[UnsafeCell<MaybeUninit<T>>]>,
+    /// Where they start, which spares a write the sum.
+    first: *mut T,
+    /// One less than their number, which is a power of two.
+    mask: usize,
+}
 
 impl<T: Copy> Slots<T> {
     /// Makes enough slots that `capacity` positions in a row never share one.
     pub(super) fn new(capacity: usize) -> Self {
+        let count = capacity.next_power_of_two();
         // SAFETY: a cell of `MaybeUninit` needs no initialisation, so pages stay untouched until they are used.
-        Self(unsafe { Box::new_uninit_slice(capacity.next_power_of_two()).assume_init() })
+        let slots: Arc<[UnsafeCell<_>]> = unsafe { Arc::new_uninit_slice(count).assume_init() };
+        Self { first: slots.as_ptr().cast_mut().cast(), slots, mask: count - 1 }
     }
 
     /// # Safety
     /// No other thread may be using the slot.
     #[inline(always)]
     pub(super) unsafe fn write(&self, position: usize, value: T) {
-        // SAFETY: the caller's promise.
-        unsafe { self.slot(position).write(MaybeUninit::new(value)) }
+        let index = position & self.mask;
+        prefetch_ahead_of(self.first.cast(), index * size_of::<T>());
+        // SAFETY: the caller's promise, and the index is below the length.
+        unsafe { self.first.add(index).write(value) }
     }
 
+    /// Appends the values at some positions, of which there are no more than slots.
+    ///
     /// # Safety
-    /// The slot must have been written, and no other thread may be writing it.
-    #[inline(always)]
-    pub(super) unsafe fn read(&self, position: usize) -> T {
-        // SAFETY: the caller's promise.
-        unsafe { self.slot(position).read().assume_init() }
+    /// The slots must have been written, and no other thread may be writing them.
+    pub(super) unsafe fn read(&self, positions: Range<usize>, output: &mut Vec<T>) {
+        let (wrapped, straight) = self.slots.split_at(positions.start & self.mask);
+        let count = positions.len().min(straight.len());
+        for slots in [&straight[..count], &wrapped[..positions.len() - count]] {
+            // SAFETY: the caller's promise, and a slot is laid out as its value.
+            output.extend_from_slice(unsafe { slice::from_raw_parts(slots.as_ptr().cast(), slots.len()) });
+        }
     }
+}
 
-    #[inline(always)]
-    fn slot(&self, position: usize) -> *mut MaybeUninit<T> {
-        // SAFETY: the length is a power of two, so the masked position is below it.
-        unsafe { self.0.get_unchecked(position & (self.0.len() - 1)) }.get()
+/// Takes the place in two parts, which the instruction adds by itself.
+#[inline(always)]
+fn prefetch_ahead_of(base: *const u8, offset: usize) {
+    // SAFETY: a prefetch is only a hint, and never faults.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!(
+            "prefetchw [{} + {} + {}]",
+            in(reg) base,
+            in(reg) offset,
+            const LOOKAHEAD,
+            options(nostack, readonly, preserves_flags),
+        );
+        #[cfg(target_arch = "aarch64")]
+        asm!(
+            "prfm pstl1keep, [{}, {}]",
+            in(reg) base,
+            in(reg) offset + LOOKAHEAD,
+            options(nostack, readonly, preserves_flags),
+        );
     }
 }

@@ -14,7 +14,7 @@ mod tests {
 
     fn take_all(reader: &mut Reader<u32>) -> Vec<u32> {
         let mut values = Vec::new();
-        reader.take(usize::MAX, &mut values, |value| value);
+        reader.take(usize::MAX, &mut values);
         values
     }
 

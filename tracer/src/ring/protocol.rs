@@ -13,8 +13,7 @@ struct Cursor(AtomicUsize);
 
 /// Invariant: `read <= written <= read + capacity`. The slots from `read` to `written` hold values and belong
 /// to the reader. The others belong to the writer.
-struct Shared<T> {
-    slots: Slots<T>,
+struct Shared {
     capacity: usize,
     written: Cursor,
     read: Cursor,
@@ -22,18 +21,24 @@ struct Shared<T> {
 }
 
 // SAFETY: the cursors give each slot to one side at a time, and hand it over with release and acquire.
-unsafe impl<T: Send> Sync for Shared<T> {}
+unsafe impl<T: Send> Send for Writer<T> {}
+// SAFETY: as above.
+unsafe impl<T: Send> Send for Reader<T> {}
 
 /// Makes a ring with room for `capacity` values. The writer starts with no quota.
 pub(crate) fn ring<T: Copy>(capacity: usize) -> (Writer<T>, Reader<T>) {
     let slots = Slots::new(capacity);
     let (written, read, closed) = Default::default();
-    let shared = Arc::new(Shared { slots, capacity, written, read, closed });
-    (Writer { shared: shared.clone(), position: 0, limit: 0 }, Reader { shared, position: 0 })
+    let shared = Arc::new(Shared { capacity, written, read, closed });
+    (
+        Writer { slots: slots.clone(), shared: shared.clone(), position: 0, limit: 0 },
+        Reader { slots, shared, position: 0 },
+    )
 }
 
 pub(crate) struct Writer<T> {
-    shared: Arc<Shared<T>>,
+    slots: Slots<T>,
+    shared: Arc<Shared>,
     position: usize,
     /// Invariant: `position <= limit <= read + capacity`.
     limit: usize,
@@ -48,7 +53,7 @@ impl<T: Copy> Writer<T> {
             return false;
         }
         // SAFETY: a slot below the limit and past `written` belongs to the writer.
-        unsafe { self.shared.slots.write(position, value) };
+        unsafe { self.slots.write(position, value) };
         self.position = position + 1;
         self.shared.written.0.store(position + 1, Ordering::Release);
         true
@@ -68,7 +73,8 @@ impl<T> Drop for Writer<T> {
 }
 
 pub(crate) struct Reader<T> {
-    shared: Arc<Shared<T>>,
+    slots: Slots<T>,
+    shared: Arc<Shared>,
     position: usize,
 }
 
@@ -79,11 +85,10 @@ impl<T: Copy> Reader<T> {
     }
 
     /// Moves up to `most` values into `output`, and gives their room back to the writer.
-    pub(crate) fn take<U>(&mut self, most: usize, output: &mut Vec<U>, mut convert: impl FnMut(T) -> U) {
+    pub(crate) fn take(&mut self, most: usize, output: &mut Vec<T>) {
         let end = self.position + self.len().min(most);
         // SAFETY: the slots from `read` to `written` hold values and belong to the reader.
-        let value = |position| unsafe { self.shared.slots.read(position) };
-        output.extend((self.position..end).map(|position| convert(value(position))));
+        unsafe { self.slots.read(self.position..end, output) };
         self.position = end;
         self.shared.read.0.store(end, Ordering::Release);
     }

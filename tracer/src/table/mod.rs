@@ -14,7 +14,6 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use links::Links;
 pub(crate) use links::{BELOW, DIRECT, NEXT};
 use siblings::Siblings;
-pub(crate) use wrappers::Returned;
 
 use crate::abi::{ApiTable, Operation};
 use crate::{OperationSet, device};

@@ -3,16 +3,17 @@
 //! They are `C-unwind` because ROCr lets an exception that an application's callback throws pass through.
 
 use std::ffi::*;
-use std::mem::MaybeUninit;
+use std::hint::unreachable_unchecked;
 
 use super::NEXT;
+use crate::Arguments;
 use crate::abi::Operation;
 use crate::abi::sys::*;
+use crate::call::{self, Recording, Wrapped};
 use crate::route::Route;
-use crate::{Arguments, call};
 
 /// A return type, which records keep as 64 bits.
-pub(crate) trait Returned {
+trait Returned {
     fn to_bits(&self) -> u64;
     fn from_bits(bits: u64) -> Self;
 }
@@ -48,28 +49,43 @@ macro_rules! wrappers {
         $(
             #[allow(clippy::too_many_arguments, clippy::unused_unit, reason = "the signatures are HSA's")]
             unsafe extern "C-unwind" fn $name($($arg: $ty),*) -> $ret {
-                // Apart, so that a stopped operation is a check and a jump, with no stack frame.
+                // The parts are kept apart, so that none pays for another's stack frame, and a stopped operation
+                // is a check and a jump. Each takes the wrapper's arguments and a route that is not empty.
                 #[inline(never)]
-                unsafe extern "C-unwind" fn traced($($arg: $ty,)* route: Route) -> $ret {
-                    if !route.listeners().is_empty() {
-                        let arguments = Arguments::$name { $($arg),* };
-                        // SAFETY: these are the wrapper's arguments.
-                        let bits = unsafe { call::with_callbacks(Operation::$name, route, &arguments) };
-                        return Returned::from_bits(bits);
-                    }
-                    let mut frame = MaybeUninit::uninit();
-                    let entered = call::begin(&mut frame, Operation::$name, route.recorders());
+                unsafe extern "C-unwind" fn recorded($($arg: $ty,)* route: Route) -> $ret {
                     // SAFETY: as below.
-                    let result = unsafe { NEXT.$name($($arg),*) };
-                    if let Some(entered) = entered {
-                        entered.end(result.to_bits());
+                    unsafe {
+                        let Some(call) = Recording::prepare(Operation::$name, route) else { return described($($arg,)* route) };
+                        Returned::from_bits(call.make(Operation::$name, || NEXT.$name($($arg),*).to_bits()))
                     }
-                    result
+                }
+
+                #[inline(never)]
+                unsafe extern "C-unwind" fn described($($arg: $ty,)* route: Route) -> $ret {
+                    static WRAPPED: Wrapped = Wrapped { function: Operation::$name, forward };
+                    // SAFETY: as below.
+                    Returned::from_bits(unsafe { call::make(&Arguments::$name { $($arg),* }, route, &WRAPPED) })
+                }
+
+                unsafe fn forward(arguments: &Arguments) -> u64 {
+                    // SAFETY: these are the arguments that `described` was given.
+                    unsafe {
+                        let Arguments::$name { $($arg),* } = *arguments else { unreachable_unchecked() };
+                        NEXT.$name($($arg),*).to_bits()
+                    }
                 }
 
                 let route = Route::of(crate::Operation::Hsa(Operation::$name));
                 // SAFETY: the link was set before the wrapper went in, and the arguments are the caller's.
-                unsafe { if route.is_empty() { NEXT.$name($($arg),*) } else { traced($($arg,)* route) } }
+                unsafe {
+                    if !route.listeners().is_empty() {
+                        described($($arg,)* route)
+                    } else if !route.is_empty() {
+                        recorded($($arg,)* route)
+                    } else {
+                        NEXT.$name($($arg),*)
+                    }
+                }
             }
         )*
 

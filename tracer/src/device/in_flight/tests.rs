@@ -50,7 +50,7 @@ fn runtime(ends: &'static [(u64, u64)]) -> MockSignals {
 fn take(in_flight: &mut InFlight, signals: &MockSignals) -> Vec<Job> {
     let mut finished = Vec::new();
     in_flight.take_finished(signals, &mut finished);
-    finished.into_iter().map(|(job, _)| job).collect()
+    finished.into_iter().map(|each| each.job).collect()
 }
 
 fn proxies(jobs: &[Job]) -> Vec<u64> {
@@ -68,6 +68,12 @@ fn overlapping_jobs_finish_in_the_order_of_their_ends_across_streams() {
     let mut jobs = in_flight([job(QUEUE, 1), job(QUEUE, 2), job(QUEUE, 3), job(StreamId::Copies, 4)]);
     assert_eq!(proxies(&take(&mut jobs, &runtime(&[(1, 30), (3, 10), (4, 20)]))), [3, 4, 1]);
     assert_eq!(watched(&jobs), [2]);
+}
+
+#[test]
+fn jobs_that_end_together_keep_their_order() {
+    let mut jobs = in_flight([1, 2, 3, 4].map(|proxy| job(QUEUE, proxy)));
+    assert_eq!(proxies(&take(&mut jobs, &runtime(&[(1, 20), (2, 10), (3, 20), (4, 10)]))), [2, 4, 1, 3]);
 }
 
 #[test]

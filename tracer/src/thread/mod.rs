@@ -1,18 +1,23 @@
 //! Each thread's own state: its ids, its call in progress, and its part of each context.
 //!
-//! The state is one thread-local with a constant initialiser and no destructor. In a library that was opened
-//! at run time every access costs a call to `__tls_get_addr`, so a traced call makes only one. A pthread key
-//! frees the rest, which also works for calls made by other thread-local destructors.
+//! The state is one thread-local with a constant initialiser and no destructor, which is found through a [`word`].
+//! A pthread key frees what it keeps on the heap, which also works for calls made by other thread-local
+//! destructors.
+
+mod share;
+mod word;
 
 use std::cell::Cell;
 use std::ffi::c_void;
+use std::hint::cold_path;
 use std::num::NonZeroU64;
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::call::{Frame, RawCall};
-use crate::delivery::LaneWriter;
+pub(crate) use share::Share;
+
+use crate::call::{Frame, RawCall, Shortcuts};
 use crate::route::MAX_CONTEXTS;
 use crate::scope::Scopes;
 use crate::session::Session;
@@ -28,11 +33,13 @@ thread_local! {
         Local {
             frame: Cell::new(ptr::null()),
             scopes: Scopes::new(),
- hip: hip::Stack::new(),
+            hip: hip::Stack::new(),
+            shortcuts: Shortcuts::new(),
             in_tool: Cell::new(false),
+            ringing: Cell::new(false),
             next_id: Cell::new(0),
             thread: Cell::new(0),
-            shares: [const { Cell::new(None) }; MAX_CONTEXTS],
+            shares: Cell::new(None),
         }
     };
 }
@@ -42,29 +49,38 @@ pub(crate) struct Local {
     pub(crate) frame: Cell<*const Frame>,
     pub(crate) scopes: Scopes,
     pub(crate) hip: hip::Stack,
+    pub(crate) shortcuts: Shortcuts,
     /// Whether the thread is running the tool's code, whose HSA calls are not traced.
     pub(crate) in_tool: Cell<bool>,
+    /// Whether the thread is inside a store to a doorbell.
+    pub(crate) ringing: Cell<bool>,
     /// A multiple of [`ID_BLOCK`] when the block is used up.
     next_id: Cell<u64>,
     /// 0 until it is first asked for.
     thread: Cell<u32>,
-    /// Owned boxes. No method runs a tool's code, so none is entered while another has one borrowed.
-    shares: [Cell<Option<NonNull<Share>>>; MAX_CONTEXTS],
+    /// An owned box, from the first use of a share to the thread's end.
+    shares: Cell<Option<NonNull<[Share; MAX_CONTEXTS]>>>,
 }
 
-/// A thread's share of one context.
-#[derive(Default)]
-struct Share {
-    external: u64,
-    covered_externals: Vec<u64>,
-    lane: Option<LaneWriter>,
+/// The calling thread's state, if [`with`] has run on it. It lives as long as the thread.
+#[inline(always)]
+pub(crate) fn known() -> Option<NonNull<Local>> {
+    NonNull::new(word::get().cast::<Local>().cast_mut())
 }
 
 /// Gives `use_it` the calling thread's state.
 #[inline(always)]
 pub(crate) fn with<T>(use_it: impl FnOnce(&Local) -> T) -> T {
+    #[cold]
+    #[inline(never)]
+    fn find() -> NonNull<Local> {
+        let local = LOCAL.with(|local| NonNull::from(local));
+        word::set(local.as_ptr().cast());
+        local
+    }
+
     // SAFETY: the state has no destructor, so it lives as long as this thread.
-    use_it(unsafe { &*LOCAL.with(ptr::from_ref) })
+    use_it(unsafe { known().unwrap_or_else(find).as_ref() })
 }
 
 /// Runs a tool's code, so that its HSA calls are not traced.
@@ -78,21 +94,33 @@ pub(crate) fn as_tool<T>(code: impl FnOnce() -> T) -> T {
 impl Local {
     #[inline(always)]
     pub(crate) fn new_id(&self) -> CorrelationId {
-        let id = match self.next_id.get() {
-            used_up if used_up.is_multiple_of(ID_BLOCK) => first_id_of_new_block(),
-            id => id,
-        };
+        self.id_at_hand().unwrap_or_else(|| self.first_id_of_new_block())
+    }
+
+    /// A new id, unless the thread's block is used up.
+    #[inline(always)]
+    pub(crate) fn id_at_hand(&self) -> Option<CorrelationId> {
+        let id = Some(self.next_id.get()).filter(|id| !id.is_multiple_of(ID_BLOCK))?;
         self.next_id.set(id + 1);
         // SAFETY: the id is not a multiple of the block's size, so it is not 0.
-        CorrelationId(unsafe { NonZeroU64::new_unchecked(id) })
+        Some(CorrelationId(unsafe { NonZeroU64::new_unchecked(id) }))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn first_id_of_new_block(&self) -> CorrelationId {
+        let id = NonZeroU64::MIN.saturating_add(NEXT_BLOCK.fetch_add(ID_BLOCK, Ordering::Relaxed));
+        self.next_id.set(id.get() + 1);
+        CorrelationId(id)
     }
 
     /// The parent of whatever begins now: the innermost traced call or [scope](crate::scope).
     #[inline(always)]
     pub(crate) fn parent(&self) -> Option<CorrelationId> {
         // SAFETY: the innermost frame lies further up this thread's stack.
-        let frame = unsafe { self.frame.get().as_ref() };
-        frame.map(|frame| frame.id).max(self.scopes.innermost())
+        let Some(frame) = (unsafe { self.frame.get().as_ref() }) else { return self.scopes.innermost() };
+        cold_path();
+        Some(self.scopes.innermost().map_or(frame.id, |scope| scope.max(frame.id)))
     }
 
     #[inline]
@@ -106,54 +134,38 @@ impl Local {
 
     #[inline]
     pub(crate) fn external(&self, context: usize) -> u64 {
-        // SAFETY: the box is live and not borrowed.
-        self.shares[context].get().map_or(0, |share| unsafe { share.as_ref() }.external)
+        // SAFETY: the box is live, and the share is not borrowed.
+        self.shares.get().map_or(0, |shares| unsafe { (*shares.as_ptr())[context].external() })
     }
 
     pub(crate) fn push_external(&self, context: usize, id: u64) {
-        self.with_share(context, |share| {
-            share.covered_externals.push(std::mem::replace(&mut share.external, id));
-        });
+        self.with_share(context, |share| share.push_external(id));
     }
 
     pub(crate) fn pop_external(&self, context: usize) -> Option<u64> {
-        self.with_share(context, |share| {
-            share.covered_externals.pop().map(|covered| std::mem::replace(&mut share.external, covered))
-        })
+        self.with_share(context, Share::pop_external)
     }
 
-    /// Adds a call to the thread's lane of a context, if that takes no more than writing it.
-    #[inline(always)]
-    pub(crate) fn try_record(&self, context: usize, call: RawCall) -> bool {
-        // SAFETY: the box is live and not borrowed.
-        let share = self.shares[context].get().map(|mut share| unsafe { share.as_mut() });
-        match share {
-            Some(Share { lane: Some(lane), external, .. }) => {
-                lane.try_push(RawCall { external: *external, ..call })
-            }
-            _ => false,
+    /// Adds a call to the thread's lane of a context, which may mean waiting for room.
+    #[inline]
+    pub(crate) fn record(&self, context: usize, call: RawCall) {
+        if !self.with_share(context, |share| share.try_record(call)) {
+            self.record_slowly(context, call);
         }
     }
 
-    /// Adds a call that [`try_record`](Self::try_record) would not take.
     #[cold]
-    pub(crate) fn record(&self, context: usize, call: RawCall) {
+    #[inline(never)]
+    fn record_slowly(&self, context: usize, call: RawCall) {
         let Some(session) = Session::current() else { return };
-        self.with_share(context, |share| {
-            if share.lane.is_none() {
-                share.lane = session.open_lane(context, self.thread());
-            }
-            if let Some(lane) = &mut share.lane {
-                lane.push(RawCall { external: share.external, ..call });
-            }
-        });
+        self.with_share(context, |share| share.record(call, session, self.thread()));
         session.flush_if_detached();
     }
 
     /// Ends the thread's lanes. What they hold is still delivered.
     pub(crate) fn close_lanes(&self) {
-        for context in (0..MAX_CONTEXTS).filter(|&context| self.shares[context].get().is_some()) {
-            self.with_share(context, |share| share.lane = None);
+        if self.shares.get().is_some() {
+            (0..MAX_CONTEXTS).for_each(|context| self.with_share(context, Share::close_lane));
         }
     }
 
@@ -161,32 +173,41 @@ impl Local {
     pub(crate) fn forget_parent(&self) {
         self.thread.set(0);
         self.scopes.forget();
-        self.shares.iter().for_each(|share| share.set(None));
+        self.shortcuts.forget();
+        self.shares.set(None);
     }
 
+    /// The thread's share of a context, which stays in its place until the thread ends.
+    #[inline]
+    pub(crate) fn share(&self, context: usize) -> NonNull<Share> {
+        let shares = self.shares.get().unwrap_or_else(|| self.make_shares());
+        // SAFETY: the box is live, so its elements are not at null.
+        unsafe { NonNull::new_unchecked(&raw mut (*shares.as_ptr())[context]) }
+    }
+
+    #[inline]
     fn with_share<T>(&self, context: usize, use_it: impl FnOnce(&mut Share) -> T) -> T {
-        let mut share = self.shares[context].get().unwrap_or_else(|| {
-            free_at_thread_exit();
-            NonNull::from(Box::leak(Box::default()))
-        });
-        self.shares[context].set(Some(share));
-        // SAFETY: the box is live and not borrowed.
-        use_it(unsafe { share.as_mut() })
+        // SAFETY: the share is live and not borrowed.
+        use_it(unsafe { self.share(context).as_mut() })
     }
-}
 
-#[cold]
-fn first_id_of_new_block() -> u64 {
-    NEXT_BLOCK.fetch_add(ID_BLOCK, Ordering::Relaxed) + 1
+    #[cold]
+    fn make_shares(&self) -> NonNull<[Share; MAX_CONTEXTS]> {
+        free_at_thread_exit();
+        let shares = NonNull::from(Box::leak(Box::new(std::array::from_fn(Share::new))));
+        self.shares.set(Some(shares));
+        shares
+    }
 }
 
 pub(crate) fn free_at_thread_exit() {
     extern "C" fn free_shares(_: *mut c_void) {
         with(|local| {
             local.hip.free();
-            for share in local.shares.iter().filter_map(Cell::take) {
-                // SAFETY: the pointer came from a box, and has just left its only cell.
-                drop(unsafe { Box::from_raw(share.as_ptr()) });
+            local.shortcuts.forget();
+            if let Some(shares) = local.shares.take() {
+                // SAFETY: the pointer came from a box, and nothing leads there any longer.
+                drop(unsafe { Box::from_raw(shares.as_ptr()) });
             }
         });
     }
