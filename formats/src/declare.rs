@@ -101,7 +101,7 @@ macro_rules! records {
         #[non_exhaustive]
         pub enum Record {
             $(#[doc = concat!("See [`", stringify!($packed), "`].")] $packed($packed),)?
-            $(#[doc = concat!("See [`", stringify!($variant), "`].")] $variant($variant),)*
+            $(#[doc = concat!("See [`struct@", stringify!($variant), "`].")] $variant($variant),)*
         }
 
         $(records!(@from $packed);)?

@@ -31,14 +31,14 @@ pub use check::check;
 pub use child::Cancel;
 pub use error::Error;
 pub use hsalab_abi::sys::hsa_status_t;
-pub use hsalab_abi::{Operation, Release};
+pub use hsalab_abi::{Operation, Release, UnknownRelease};
 pub use hsalab_formats::Folder;
 pub use hsalab_formats::export::Detail;
 pub use hsalab_mock_runtime::{
     Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels, Machine,
     Misuse, Response, When,
 };
-pub use hsalab_tracer::file::Selection;
+pub use hsalab_tracer::file::{InvalidSelection, Pattern, Selection};
 pub use launch::Launch;
 pub use libraries::Libraries;
 pub use player::{Outcome, PlayError, Player, Trace, Truth};

@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueHint};
-use hsalab::{Clock, Config, Gpu, GpuCount, Kernels, Launch, Machine, Release, Selection};
-use hsalab_tracer::file::Pattern;
+use hsalab::{Clock, Config, Gpu, GpuCount, Kernels, Launch, Machine, Pattern, Release, Selection};
 
 use super::Failure;
 use super::choice::Choice;

@@ -25,4 +25,5 @@ pub use hsalab_driver::report;
 pub use hsalab_driver::scenario::*;
 
 pub use self::demo::demo;
+// With these, `use hsalab::scenario::*` is enough to play one.
 pub use crate::{Outcome, PlayError, Player};
