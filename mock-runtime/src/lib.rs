@@ -17,6 +17,7 @@ mod api;
 mod audit;
 mod boundary;
 mod config;
+mod id_map;
 mod message;
 mod misuse;
 mod os;

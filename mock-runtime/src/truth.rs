@@ -148,12 +148,14 @@ pub(crate) fn optional_signal(signal: hsa_signal_t) -> Option<Handle> {
 }
 
 /// Two true times, as the clock shows them.
+#[inline]
 pub(crate) fn span(start: Nanos, end: Nanos) -> Span {
     Span { start: start.into(), end: end.into() }
 }
 
 /// The ground truth has its times as the clock shows them.
 impl From<Nanos> for hsalab_formats::Nanos {
+    #[inline]
     fn from(time: Nanos) -> Self {
         Self(dial::shown(time).0)
     }

@@ -32,7 +32,7 @@ pub(super) static TABLE: hsa_ven_amd_loader_1_03_pfn_t = hsa_ven_amd_loader_1_03
 /// Runs a function once the runtime is known to be up, and keeps its panics out of C.
 fn serve(function: impl FnOnce() -> Result) -> Status {
     let result = catch_unwind(AssertUnwindSafe(|| {
-        lock().map(drop).and_then(|()| Site::Loader(caller::origin()).during(function))
+        lock().map(drop).and_then(|()| caller::serve_as(Site::Loader(caller::origin()), function))
     }));
     result.unwrap_or(Err(Status::HSA_STATUS_ERROR_FATAL)).err().unwrap_or(Status::HSA_STATUS_SUCCESS)
 }

@@ -202,10 +202,11 @@ pub(crate) unsafe fn get_info(
 fn require(call: &Call, queue: *const hsa_queue_t) -> &'static QueueBlock {
     queue_block::find(queue).unwrap_or_else(|| {
         let _ = queues::object(queue).refuse();
-        signal::stop_at(call, queue as u64)
+        signal::stop_at(call.operation, queue as u64)
     })
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn load_read_index(call: &Call, queue: *const hsa_queue_t) -> Result<u64> {
     let index = require(call, queue).read_index();
     Ok(call.poll(index.as_ptr() as u64, || index.load(SeqCst)))
@@ -216,6 +217,7 @@ pub(crate) fn store_read_index(call: &Call, queue: *const hsa_queue_t, value: u6
     Ok(())
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn load_write_index(call: &Call, queue: *const hsa_queue_t) -> Result<u64> {
     let index = require(call, queue).write_index();
     Ok(call.poll(index.as_ptr() as u64, || index.load(SeqCst)))
@@ -226,6 +228,7 @@ pub(crate) fn store_write_index(call: &Call, queue: *const hsa_queue_t, value: u
     Ok(())
 }
 
+#[inline]
 pub(crate) fn add_write_index(call: &Call, queue: *const hsa_queue_t, value: u64) -> Result<u64> {
     Ok(require(call, queue).write_index().fetch_add(value, SeqCst))
 }

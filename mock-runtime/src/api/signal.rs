@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::SeqCst;
 
+use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, array, output};
@@ -18,25 +19,26 @@ use crate::{message, misuse};
 /// Looks a signal up for a function that returns a status.
 #[inline]
 pub(super) fn find(signal: hsa_signal_t) -> Result<SignalId> {
-    signal_block::find(signal).map_err(|why| {
-        let status = Kind::Signal.object(signal.handle).refuse();
-        if why == NotASignal::Null { INVALID_ARGUMENT } else { status }
-    })
+    signal_block::find(signal).map_err(|why| refuse(signal, why))
+}
+
+#[cold]
+fn refuse(signal: hsa_signal_t, why: NotASignal) -> Status {
+    let status = Kind::Signal.object(signal.handle).refuse();
+    if why == NotASignal::Null { INVALID_ARGUMENT } else { status }
 }
 
 /// Looks a signal up for a function that has no way to refuse it.
 #[inline]
 pub(super) fn require(call: &Call, signal: hsa_signal_t) -> SignalId {
-    find(signal).unwrap_or_else(|_| stop_at(call, signal.handle))
+    find(signal).unwrap_or_else(|_| stop_at(call.operation, signal.handle))
 }
 
 /// Ends a program that gave a bad handle to a function without a status. ROCr would follow it.
-pub(super) fn stop_at(call: &Call, handle: u64) -> ! {
+#[cold]
+pub(super) fn stop_at(operation: Operation, handle: u64) -> ! {
     misuse::end_if_failed();
-    message::stop(format_args!(
-        "{} was given {handle:#x}, a bad handle that it cannot refuse",
-        call.operation
-    ))
+    message::stop(format_args!("{operation} was given {handle:#x}, a bad handle that it cannot refuse"))
 }
 
 pub(crate) unsafe fn create(
@@ -118,7 +120,7 @@ pub(crate) unsafe fn value_pointer(_: &Call, signal: hsa_signal_t, pointer: *mut
     Ok(())
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn load(call: &Call, signal: hsa_signal_t) -> Result<i64> {
     let block = block(require(call, signal));
     Ok(call.poll(signal.handle, || block.load() as u64) as i64)
@@ -154,7 +156,7 @@ fn change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) 
     let runtime = call.lock();
     let Ok(id) = find(signal) else {
         drop(runtime);
-        stop_at(call, signal.handle)
+        stop_at(call.operation, signal.handle)
     };
     let previous = operation(block(id).value());
     let Ok(mut runtime) = runtime else { return previous };

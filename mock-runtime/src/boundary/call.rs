@@ -5,13 +5,13 @@ use std::cell::Cell;
 use hsalab_abi::Operation;
 use hsalab_formats::truth::CallRef;
 
-use super::caller::{CALLER, Caller, Origin, Role, Scope};
+use super::caller::{Caller, Origin, Role, Scope};
 use super::entry::Entry;
 use super::streak::Streak;
 use crate::api::Result;
-use crate::misuse::Site;
-use crate::runtime::{self, Locked, clock, dial};
-use crate::truth;
+use crate::misuse::{self, Site};
+use crate::runtime::{self, Locked, clock, dial, outlook};
+use crate::sim::Nanos;
 
 /// How many readings of the time in a row are free, for the application and for a tool. A tool may well
 /// take thousands to compare clocks.
@@ -23,9 +23,15 @@ pub(crate) struct Call<'a> {
     caller: &'a Caller,
     /// Absent for a tool's call.
     pub(super) entry: Option<&'a Entry<'a>>,
-    /// The thread's streak up to this call, which ends it unless it polls or reads the time.
-    streak: Cell<Streak>,
     has_locked: Cell<bool>,
+}
+
+/// What a call puts back, and finishes, as it ends.
+pub(super) struct Outer {
+    scope: Scope,
+    site: Site,
+    /// When the application's call reached the mock. A tool's second try has none, and costs nothing.
+    start: Option<Nanos>,
 }
 
 /// Moves the clock by what one of the application's calls costs.
@@ -38,61 +44,105 @@ pub(super) fn charge(operation: Operation, role: Role) {
 
 /// Reading the time must not change it. And no tool can read it once the runtime has shut down, so that
 /// call ends when it starts.
+#[inline]
 fn is_free(operation: Operation) -> bool {
     matches!(operation, Operation::hsa_system_get_info | Operation::hsa_shut_down)
 }
 
+#[inline(never)]
 fn spend(calls: u64) {
     // Without a runtime there is no time to spend.
-    let _ = runtime::lock().and_then(|mut runtime| runtime.spend(calls));
+    let _ =
+        runtime::lock::try_briefly(|runtime| runtime.spend_quietly(calls), |runtime| runtime.spend(calls));
 }
 
-impl Call<'_> {
-    /// Works out whose call has reached the mock, and serves it with `function`.
-    pub(super) fn serve(operation: Operation, arguments: &[u64], function: &mut dyn FnMut(&Call)) {
-        CALLER.with(|caller| {
-            let scope = caller.scope.get();
-            // SAFETY: an entry is in the scope only while its export is on this thread's stack.
-            let entry = unsafe { scope.entry.as_ref() }.filter(|entry| entry.is(operation, arguments));
-            let call = Call {
-                operation,
-                caller,
-                entry,
-                streak: Cell::new(Streak::NONE),
-                has_locked: Cell::new(false),
-            };
-            call.streak.swap(call.thread_streak());
-            match entry {
-                Some(entry) => call.serve_application(entry, function),
-                None => caller.within(Scope { origin: Origin::Tool, ..scope }, || {
-                    Site::Tool(operation).during(|| function(&call))
-                }),
+/// Runs the next event for a thread that polls, as far as its role allows.
+#[inline(never)]
+fn relieve_spin(role: Role) {
+    // The only error is a shutdown, after which there is nothing to run.
+    let _ = runtime::lock().and_then(|mut runtime| match role {
+        Role::Passive => runtime.stand_in().map(drop),
+        Role::Active | Role::Handlers => runtime.jump().map(drop),
+    });
+}
+
+impl<'a> Call<'a> {
+    /// Works out whose call has reached the mock. The call must not outlive the table's function.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn begin(operation: Operation, arguments: &[u64]) -> (Self, Outer) {
+        let caller = Caller::current();
+        let mut outer = Outer { scope: caller.scope.get(), site: caller.site.get(), start: None };
+        // SAFETY: an entry is in the scope only while its export is on this thread's stack.
+        let entry = unsafe { outer.scope.entry.as_ref() }.filter(|entry| entry.is(operation, arguments));
+        let call = Call { operation, caller, entry, has_locked: Cell::new(false) };
+        call.streak().begin_call();
+        match entry {
+            Some(entry) if entry.refused.get().is_some() => {}
+            Some(entry) => {
+                outer.start = Some(clock::now());
+                call.begin_applications(entry);
+                let enclosing = Some(entry.reference.ordinal);
+                caller.scope.set(Scope { origin: Origin::Application, enclosing, entry: std::ptr::null() });
             }
-        });
+            None => {
+                caller.scope.set(Scope { origin: Origin::Tool, ..outer.scope });
+                caller.site.set(Site::Tool(operation));
+            }
+        }
+        (call, outer)
     }
 
-    fn serve_application(&self, entry: &Entry, function: &mut dyn FnMut(&Call)) {
-        if entry.refused.get().is_some() {
-            // A tool's second try costs nothing.
-            return function(self);
-        }
-        self.caller.streaks[Origin::Tool as usize].set(Streak::NONE);
-        let start = clock::now();
-        charge(self.operation, self.caller.role.get());
-        let enclosing = Some(entry.reference.ordinal);
-        let callbacks = Scope { origin: Origin::Application, enclosing, entry: std::ptr::null() };
-        let site = Site::application(entry.operation, entry.reference);
-        self.caller.within(callbacks, || site.during(|| function(self)));
-        if self.has_locked.get() && self.moves_clock() && !is_free(self.operation) {
-            // Handlers that the call has made ready take their turn now.
+    /// Serves the application's call without what only tools and the ground truth need: its scope and its times.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn serve_unobserved<T>(
+        caller: &'a Caller,
+        entry: &'a Entry,
+        function: impl FnOnce(&Self) -> T,
+    ) -> T {
+        let call =
+            Call { operation: entry.operation, caller, entry: Some(entry), has_locked: Cell::new(false) };
+        let outer = caller.site.get();
+        call.streak().begin_call();
+        call.begin_applications(entry);
+        let result = function(&call);
+        misuse::end_if_failed();
+        caller.site.set(outer);
+        call.settle();
+        result
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn begin_applications(&self, &Entry { operation, reference, .. }: &Entry) {
+        let caller = self.caller;
+        caller.streaks[Origin::Tool as usize].begin_call();
+        charge(self.operation, caller.role.get());
+        caller.site.set(Site::Application { operation, reference, thread: caller.number() });
+    }
+
+    /// Lets handlers that the application's call has made ready take their turn.
+    #[inline]
+    fn settle(&self) {
+        if self.has_locked.get() && outlook::is_unsettled() && self.moves_clock() && !is_free(self.operation)
+        {
             spend(0);
         }
+    }
+
+    /// Ends the call, and the program too if the call has failed a check.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn end(&self, outer: Outer) {
+        misuse::end_if_failed();
+        self.caller.site.set(outer.site);
+        self.caller.scope.set(outer.scope);
+        let Some((entry, start)) = self.entry.zip(outer.start) else { return };
+        self.settle();
         // Work may complete during a shutdown, after the last time that a tool could read.
         let end = if self.operation == Operation::hsa_shut_down { start } else { clock::now() };
-        entry.served.set(Some(truth::span(start, end)));
+        entry.served.set(Some((start, end)));
     }
 
     /// Locks the runtime. Drop the guard before calling back into the program.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn lock(&self) -> Result<Locked> {
         self.has_locked.set(true);
         let mut runtime = runtime::lock()?;
@@ -100,6 +150,7 @@ impl Call<'_> {
         Ok(runtime)
     }
 
+    #[inline]
     pub(crate) fn origin(&self) -> Origin {
         if self.entry.is_some() { Origin::Application } else { Origin::Tool }
     }
@@ -118,7 +169,7 @@ impl Call<'_> {
     /// Reads the clock for `HSA_SYSTEM_INFO_TIMESTAMP`, in nanoseconds. Call it without the lock.
     #[inline]
     pub(crate) fn timestamp(&self) -> u64 {
-        let readings = self.extend_streak(Streak::read_time);
+        let readings = self.streak().read_time();
         match readings.saturating_sub(FREE_READINGS[self.origin() as usize]) {
             0 => {}
             _ if clock::follows_host() => {}
@@ -133,33 +184,26 @@ impl Call<'_> {
     }
 
     /// Reads a value that programs spin on. If this thread does, the clock jumps to the next event.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn poll(&self, handle: u64, read: impl Fn() -> u64) -> u64 {
         let value = read();
-        let may_stand_in = self.entry.is_some() && !clock::follows_host();
-        if !(self.moves_clock() || may_stand_in) || !self.extend_streak(|streak| streak.poll(handle, value)) {
+        let may_move_clock = self.entry.is_some() || self.caller.role.get() != Role::Passive;
+        if !may_move_clock || clock::follows_host() || !self.streak().poll(handle, value) {
             return value;
         }
-        // The only error is a shutdown, after which there is nothing to run.
-        let _ = runtime::lock().and_then(|mut runtime| {
-            if self.moves_clock() { runtime.jump().map(drop) } else { runtime.stand_in().map(drop) }
-        });
+        if self.moves_clock() || outlook::has_event() {
+            relieve_spin(self.caller.role.get());
+        }
         read()
     }
 
+    #[inline]
     fn moves_clock(&self) -> bool {
         self.caller.role.get() != Role::Passive && !clock::follows_host()
     }
 
-    fn thread_streak(&self) -> &Cell<Streak> {
+    #[inline]
+    fn streak(&self) -> &Streak {
         &self.caller.streaks[self.origin() as usize]
-    }
-
-    fn extend_streak<T>(&self, extend: impl FnOnce(&mut Streak) -> T) -> T {
-        let mut streak = self.streak.get();
-        let result = extend(&mut streak);
-        self.streak.set(streak);
-        self.thread_streak().set(streak);
-        result
     }
 }

@@ -3,9 +3,11 @@
 //! Nothing here has a destructor, so calls from exit handlers and thread destructors work.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::entry::Entry;
 use super::streak::Streak;
+use crate::misuse::{self, Site};
 use crate::os::task::ThreadId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,12 +39,16 @@ pub(super) struct Scope {
 
 pub(super) struct Caller {
     thread: Cell<Option<ThreadId>>,
+    /// Its place among the threads that have made a call, from 1.
+    number: Cell<u32>,
     pub(super) role: Cell<Role>,
+    /// The innermost call that it is being served.
+    pub(super) site: Cell<Site>,
     pub(super) scope: Cell<Scope>,
     /// How many calls the application has made on this thread.
     pub(super) calls: Cell<u64>,
     /// For each [`Origin`], so that a tool's calls do not hide the application's loop.
-    pub(super) streaks: [Cell<Streak>; 2],
+    pub(super) streaks: [Streak; 2],
     /// Whether the application has yielded since its last call.
     pub(super) yielded: Cell<bool>,
     /// Whether the runtime is calling its own exports.
@@ -53,10 +59,12 @@ thread_local! {
     pub(super) static CALLER: Caller = const {
         Caller {
             thread: Cell::new(None),
+            number: Cell::new(0),
             role: Cell::new(Role::Passive),
+            site: Cell::new(Site::Runtime),
             scope: Cell::new(Scope { origin: Origin::Application, enclosing: None, entry: std::ptr::null() }),
             calls: Cell::new(0),
-            streaks: [const { Cell::new(Streak::NONE) }; 2],
+            streaks: [const { Streak::new() }; 2],
             yielded: Cell::new(false),
             is_runtime: Cell::new(false),
         }
@@ -64,11 +72,29 @@ thread_local! {
 }
 
 impl Caller {
+    /// The calling thread's. In a shared library each look-up is a call, so a call's path makes few.
+    #[inline]
+    pub(super) fn current() -> &'static Self {
+        // SAFETY: it has no destructor, so it lasts as long as its thread, which a reference to cells cannot leave.
+        unsafe { &*CALLER.with(std::ptr::from_ref) }
+    }
+
     #[inline]
     pub(super) fn thread(&self) -> ThreadId {
-        let thread = self.thread.get().unwrap_or_else(ThreadId::current);
-        self.thread.set(Some(thread));
-        thread
+        self.thread.get().unwrap_or_else(|| {
+            let thread = ThreadId::current();
+            self.thread.set(Some(thread));
+            thread
+        })
+    }
+
+    #[inline]
+    pub(super) fn number(&self) -> u32 {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        if self.number.get() == 0 {
+            self.number.set(NEXT.fetch_add(1, Ordering::Relaxed));
+        }
+        self.number.get()
     }
 
     /// Runs code in another scope.
@@ -81,6 +107,7 @@ impl Caller {
     }
 }
 
+#[inline]
 pub(crate) fn thread() -> ThreadId {
     CALLER.with(Caller::thread)
 }
@@ -90,6 +117,7 @@ pub(super) fn forget_thread() {
     CALLER.with(|caller| caller.thread.set(None));
 }
 
+#[inline]
 pub(crate) fn role() -> Role {
     CALLER.with(|caller| caller.role.get())
 }
@@ -98,8 +126,34 @@ pub(crate) fn set_role(role: Role) {
     CALLER.with(|caller| caller.role.set(role));
 }
 
+/// Gives the calling thread the role [`Role::Active`] and names it, unless it runs the handlers.
+#[inline]
+pub(crate) fn activate() -> Option<ThreadId> {
+    let caller = Caller::current();
+    (caller.role.get() != Role::Handlers).then(|| {
+        caller.role.set(Role::Active);
+        caller.thread()
+    })
+}
+
 pub(crate) fn origin() -> Origin {
     CALLER.with(|caller| caller.scope.get().origin)
+}
+
+/// The innermost call that this thread is being served.
+#[inline]
+pub(crate) fn site() -> Site {
+    Caller::current().site.get()
+}
+
+/// Makes a call that does not come through the API table the current one while `body` runs, and ends the
+/// program if that fails a check.
+pub(crate) fn serve_as<T>(site: Site, body: impl FnOnce() -> T) -> T {
+    let outer = Caller::current().site.replace(site);
+    let result = body();
+    misuse::end_if_failed();
+    Caller::current().site.set(outer);
+    result
 }
 
 /// Runs a callback whose calls are `origin`'s.

@@ -3,17 +3,18 @@
 use std::cell::Cell;
 
 use hsalab_abi::Operation;
+use hsalab_formats::ThreadId;
 use hsalab_formats::truth::{self as record, CallRef};
-use hsalab_formats::{Span, ThreadId};
 
 use super::call::charge;
-use super::caller::{CALLER, Origin, Scope};
+use super::caller::{Caller, Origin, Scope};
 use super::refusal::Failure;
 use super::stores::Store;
 use super::table;
 use super::tools;
 use crate::api::Status;
-use crate::runtime::{census, clock};
+use crate::runtime::{census, clock, injection};
+use crate::sim::Nanos;
 use crate::truth;
 
 /// A call that came in by an export, outside any tool.
@@ -22,8 +23,8 @@ pub(super) struct Entry<'a> {
     /// As the application gave them, whatever a tool forwards.
     pub(super) arguments: &'a [u64],
     pub(super) reference: CallRef,
-    /// When the mock served it.
-    pub(super) served: Cell<Option<Span>>,
+    /// From when until when the mock served it.
+    pub(super) served: Cell<Option<(Nanos, Nanos)>>,
     /// False for a call that the runtime makes for itself.
     pub(super) counts_toward_faults: bool,
     pub(super) failure: Option<Failure>,
@@ -31,7 +32,41 @@ pub(super) struct Entry<'a> {
     pub(super) refused: Cell<Option<Status>>,
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn new(caller: &Caller, operation: Operation, arguments: &'a [u64]) -> Self {
+        let ordinal = caller.calls.replace(caller.calls.get() + 1);
+        let reference = CallRef::default().thread(ThreadId(caller.thread().0)).ordinal(ordinal);
+        let counts_toward_faults = !caller.is_runtime.get();
+        caller.yielded.set(false);
+        let (served, failure, refused) = Default::default();
+        Self { operation, arguments, reference, served, counts_toward_faults, failure, refused }
+    }
+
+    /// Counts the call for the ground truth's census, and among the stores in progress.
+    #[inline(never)]
+    fn count(&self, tools_loaded: bool) -> Option<Store> {
+        if tools_loaded && table::tables().is_swapped(self.operation) {
+            census::count_call(self.operation);
+        }
+        Store::begin(self.operation, self.arguments)
+    }
+
+    #[inline(never)]
+    fn record(&self, tools_loaded: bool, enclosing: Option<u64>, start: Nanos, result: u64) {
+        truth::record(|| {
+            record::Call::default()
+                .thread(self.reference.thread)
+                .ordinal(self.reference.ordinal)
+                .enclosing(enclosing)
+                .operation(truth::operation_id(self.operation))
+                .result(result)
+                .outer(truth::span(start, clock::now()))
+                .inner(self.served.get().map(|(start, end)| truth::span(start, end)))
+                .tools_loaded(tools_loaded)
+        });
+    }
+
     /// Whether a call that reaches the mock is this one, forwarded. A wrapper may call the same function
     /// for itself, as one that reads the time does, and may swap later arguments such as a copy's signal.
     /// The first two name the object and tell the cases apart.
@@ -48,7 +83,8 @@ impl Entry<'_> {
         };
         (self.operation == operation || is_twin)
             && (self.served.get().is_none() || self.refused.get().is_some())
-            && self.arguments.iter().zip(arguments).take(naming).all(|(given, forwarded)| given == forwarded)
+            && (0..naming.min(arguments.len()))
+                .all(|index| self.arguments.get(index) == Some(&arguments[index]))
     }
 }
 
@@ -68,54 +104,29 @@ pub(super) fn bits<T>(value: &T) -> u64 {
 }
 
 /// Makes a call through the table, and logs it if it is the application's.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn enter<R>(operation: Operation, arguments: &[u64], through_table: impl FnOnce() -> R) -> R {
-    let mut through_table = Some(through_table);
-    let mut result = None;
-    // Through `dyn`, so that there is one copy of the bookkeeping and not one for each function.
-    attribute(operation, arguments, &mut || {
-        result = through_table.take().map(|call| call());
-        result.as_ref().map_or(0, bits)
-    });
-    result.expect("the call was made")
-}
-
-fn attribute(operation: Operation, arguments: &[u64], through_table: &mut dyn FnMut() -> u64) {
-    CALLER.with(|caller| {
-        let scope = caller.scope.get();
-        if scope.origin == Origin::Tool {
-            through_table();
-            return;
-        }
-        let ordinal = caller.calls.replace(caller.calls.get() + 1);
-        let reference = CallRef::default().thread(ThreadId(caller.thread().0)).ordinal(ordinal);
-        let counts_toward_faults = !caller.is_runtime.get();
-        let failure = counts_toward_faults.then(|| Failure::choose(operation)).flatten();
-        let (served, refused) = Default::default();
-        let entry = Entry { operation, arguments, reference, served, counts_toward_faults, failure, refused };
-        caller.yielded.set(false);
-        let _store = Store::begin(operation, arguments);
-
-        let tools_loaded = tools::are_loaded() && !table::bypasses_table(operation);
-        if tools_loaded && truth::is_kept() && table::tables().is_swapped(operation) {
-            census::count_call(operation);
-        }
-        let start = clock::now();
-        let wrappers = Scope { origin: Origin::Tool, entry: std::ptr::from_ref(&entry).cast(), ..scope };
-        let result = caller.within(wrappers, through_table);
-        truth::record(|| {
-            record::Call::default()
-                .thread(reference.thread)
-                .ordinal(ordinal)
-                .enclosing(scope.enclosing)
-                .operation(truth::operation_id(operation))
-                .result(result)
-                .outer(truth::span(start, clock::now()))
-                .inner(entry.served.get())
-                .tools_loaded(tools_loaded)
-        });
-        if entry.served.get().is_none() {
-            charge(operation, caller.role.get());
-        }
-    });
+    let caller = Caller::current();
+    let scope = caller.scope.get();
+    if scope.origin == Origin::Tool {
+        return through_table();
+    }
+    let mut entry = Entry::new(caller, operation, arguments);
+    if entry.counts_toward_faults && !injection::configured().is_empty() {
+        entry.failure = Failure::choose(operation);
+    }
+    let tools_loaded = tools::are_loaded() && !table::bypasses_table(operation);
+    // A forked child's `hsa_init` opens the ground truth, so the question is asked again afterwards.
+    let _store = if truth::is_kept() { entry.count(tools_loaded) } else { None };
+    let start = clock::now();
+    caller.scope.set(Scope { origin: Origin::Tool, entry: std::ptr::from_ref(&entry).cast(), ..scope });
+    let result = through_table();
+    caller.scope.set(scope);
+    if truth::is_kept() {
+        entry.record(tools_loaded, scope.enclosing, start, bits(&result));
+    }
+    if entry.served.get().is_none() {
+        charge(operation, caller.role.get());
+    }
+    result
 }

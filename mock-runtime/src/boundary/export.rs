@@ -6,7 +6,9 @@ use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
 
 use super::entry::{bits, enter};
+use super::serve::serve_directly;
 use super::table::tables;
+use crate::api::registry::route;
 
 macro_rules! entry_points {
     ($($id:literal $table:ident $since:ident $linkage:ident
@@ -17,14 +19,22 @@ macro_rules! entry_points {
         /// As in the HSA specification.
         #[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
         pub unsafe fn $name($($arg: $ty),*) -> $ret {
-            type Function = unsafe extern "C" fn($($ty),*) -> $ret;
-            let tables = tables();
-            enter(Operation::$name, &[$(bits(&$arg)),*], || {
-                let address = tables.function(Operation::$name);
-                // SAFETY: a slot holds a function with its operation's signature, and the caller keeps
-                // the contract.
-                unsafe { std::mem::transmute::<*mut c_void, Function>(address)($($arg),*) }
-            })
+            #[inline(never)]
+            unsafe fn through_table($($arg: $ty),*) -> $ret {
+                type Function = unsafe extern "C" fn($($ty),*) -> $ret;
+                let tables = tables();
+                enter(Operation::$name, &[$(bits(&$arg)),*], || {
+                    let address = tables.function(Operation::$name);
+                    // SAFETY: a slot holds a function with its operation's signature, and the caller keeps
+                    // the contract.
+                    unsafe { std::mem::transmute::<*mut c_void, Function>(address)($($arg),*) }
+                })
+            }
+            // SAFETY: the caller keeps the contract.
+            unsafe {
+                serve_directly(Operation::$name, &[$(bits(&$arg)),*], |call| route!($name, call $(, $arg)*))
+                    .unwrap_or_else(|| through_table($($arg),*))
+            }
         }
     )*};
 }

@@ -12,7 +12,7 @@ use hsalab_formats::truth::EndReason;
 use super::{caller, finale, tools};
 use crate::os::exit::{self, Exit};
 use crate::runtime::lock::{self, State};
-use crate::runtime::{census, cost_patterns, injection};
+use crate::runtime::{census, clock, cost_patterns, injection};
 use crate::truth::{self, Log};
 use crate::{InvalidSetting, Machine, message, misuse};
 
@@ -22,7 +22,7 @@ pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
     let machine = MACHINE.get_or_init(|| {
         // SAFETY: the handlers take no arguments, and the library is never unloaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
-        Machine::from_env()
+        Machine::from_env().inspect(|machine| clock::choose(machine.clock))
     });
     machine.as_ref()
 }

@@ -22,7 +22,7 @@ pub(super) struct Failure {
 
 impl Failure {
     /// Counts one of the application's calls as it enters its export, where no tool has had a say yet.
-    #[inline]
+    #[cold]
     pub(super) fn choose(operation: Operation) -> Option<Self> {
         let hits = injection::configured().iter().filter_map(|injection| match *injection.fault {
             Fault::FailCall { call, status, when } if call == operation && injection.hits(when) => {

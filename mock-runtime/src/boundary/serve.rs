@@ -7,17 +7,19 @@ use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
 
 use super::call::Call;
-use super::entry::bits;
+use super::caller::{Caller, Origin};
+use super::entry::{Entry, bits};
+use super::table::tables;
 use super::{finale, refusal};
 use crate::api::registry::route;
 use crate::api::{Result, Status};
-use crate::message;
 use crate::runtime::{self, injection};
+use crate::{message, truth};
 
 /// A C return type.
-trait Answer: Sized {
+pub(super) trait Answer: Sized {
     /// What the API function returns on success.
-    type Value;
+    type Value: Default;
 
     /// As in ROCr, only a function with a status checks that the runtime is initialised.
     const IS_STATUS: bool = false;
@@ -30,6 +32,7 @@ impl Answer for Status {
 
     const IS_STATUS: bool = true;
 
+    #[inline]
     fn new(_: Operation, result: Result) -> Self {
         result.err().unwrap_or(Self::HSA_STATUS_SUCCESS)
     }
@@ -40,6 +43,7 @@ macro_rules! answers_without_status {
         impl Answer for $ty {
             type Value = Self;
 
+            #[inline]
             fn new(operation: Operation, result: Result<Self>) -> Self {
                 result.unwrap_or_else(|status| {
                     message::stop(format_args!("{operation} failed with {status}, which it cannot return"))
@@ -59,36 +63,57 @@ fn serve<A: Answer>(
 ) -> A {
     let needs_runtime =
         A::IS_STATUS && !matches!(operation, Operation::hsa_init | Operation::hsa_status_string);
-    let mut result = Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED);
     let served = catch_unwind(AssertUnwindSafe(|| {
         let has_faults = !injection::configured().is_empty();
         if has_faults {
             finale::step();
         }
-        Call::serve(operation, arguments, &mut |call| {
-            if needs_runtime && !runtime::is_initialised() {
-                return;
-            }
-            let mut attempt = || {
-                result = function(call);
-                result.as_ref().map(drop).map_err(|&status| status)
-            };
-            let outcome = if has_faults && A::IS_STATUS {
-                // SAFETY: each table function gives its own operation, arguments and route.
-                unsafe { refusal::serve_or_refuse(operation, arguments, call.entry, &mut attempt) }
-            } else {
-                attempt()
-            };
-            if let Err(status) = outcome {
-                result = Err(status);
-            }
-        });
+        let (call, outer) = Call::begin(operation, arguments);
+        let result = if needs_runtime && !runtime::is_initialised() {
+            Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED)
+        } else if has_faults && A::IS_STATUS {
+            let mut attempt = || function(&call).map(drop);
+            // SAFETY: each table function gives its own operation, arguments and route.
+            let outcome = unsafe { refusal::serve_or_refuse(operation, arguments, call.entry, &mut attempt) };
+            outcome.map(|()| Default::default())
+        } else {
+            function(&call)
+        };
+        call.end(outer);
+        result
     }));
-    if served.is_err() {
-        // The runtime's state may be half changed, so going on could only give wrong answers.
-        message::stop(format_args!("{operation} hit a bug in the mock runtime; please report it"));
+    A::new(operation, served.unwrap_or_else(|_| stop_at_bug(operation)))
+}
+
+/// Serves the application's call at its export, if nothing could tell that from a way through the table: no
+/// tool wraps it, no fault is set and no ground truth is kept. This is for the functions of signals' values and
+/// queues' indices, which are most of a program's calls, and the ones that have no status.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn serve_directly<A: Answer>(
+    operation: Operation,
+    arguments: &[u64],
+    function: impl FnOnce(&Call) -> Result<A::Value>,
+) -> Option<A> {
+    if A::IS_STATUS
+        || tables().is_swapped(operation)
+        || truth::is_kept()
+        || !injection::configured().is_empty()
+    {
+        return None;
     }
-    A::new(operation, result)
+    let caller = Caller::current();
+    if caller.scope.get().origin == Origin::Tool {
+        return None;
+    }
+    let entry = Entry::new(caller, operation, arguments);
+    let served = catch_unwind(AssertUnwindSafe(|| Call::serve_unobserved(caller, &entry, function)));
+    Some(A::new(operation, served.unwrap_or_else(|_| stop_at_bug(operation))))
+}
+
+/// The runtime's state may be half changed, so going on could only give wrong answers.
+#[cold]
+fn stop_at_bug(operation: Operation) -> ! {
+    message::stop(format_args!("{operation} hit a bug in the mock runtime; please report it"))
 }
 
 macro_rules! table_functions {
@@ -105,6 +130,7 @@ macro_rules! table_functions {
         )*
 
         /// The mock's own function for an operation.
+        #[inline]
         pub(super) fn address(operation: Operation) -> *mut c_void {
             match operation {
                 $(Operation::$name => $name as *mut c_void,)*

@@ -1,5 +1,7 @@
 //! Noticing that a thread does nothing but poll.
 
+use std::cell::Cell;
+
 /// How often a poll must find its earlier value again before the thread counts as spinning.
 const REPEATS: u32 = 2;
 
@@ -7,39 +9,71 @@ const REPEATS: u32 = 2;
 const LOOP_LENGTH: u32 = 64;
 
 /// A thread's polls and readings of the time since its last call of another kind.
-#[derive(Clone, Copy)]
 pub(super) struct Streak {
+    /// The calls that have begun since the last one that extended it. Any but the present one has ended it.
+    calls_since: Cell<u64>,
     /// The handle and the value of the poll that later ones are held against.
-    anchor: Option<(u64, u64)>,
-    repeats: u32,
+    anchor: Cell<Option<(u64, u64)>>,
+    repeats: Cell<u32>,
     /// Polls of other things since the anchor was last seen.
-    others: u32,
-    time_readings: u64,
+    others: Cell<u32>,
+    time_readings: Cell<u64>,
 }
 
 impl Streak {
-    pub(super) const NONE: Self = Self { anchor: None, repeats: 0, others: 0, time_readings: 0 };
+    pub(super) const fn new() -> Self {
+        Self {
+            calls_since: Cell::new(0),
+            anchor: Cell::new(None),
+            repeats: Cell::new(0),
+            others: Cell::new(0),
+            time_readings: Cell::new(0),
+        }
+    }
+
+    /// Counts a call, which ends the streak unless it goes on to poll or to read the time.
+    #[inline]
+    pub(super) fn begin_call(&self) {
+        self.calls_since.update(|calls| calls + 1);
+    }
 
     /// Counts a poll, and tells whether the thread spins. A look at each of many things is no spin.
     #[inline]
-    pub(super) fn poll(&mut self, handle: u64, value: u64) -> bool {
-        self.time_readings = 0;
-        match self.anchor {
+    pub(super) fn poll(&self, handle: u64, value: u64) -> bool {
+        self.extend();
+        self.time_readings.set(0);
+        match self.anchor.get() {
             Some(anchor) if anchor == (handle, value) => {
-                (self.repeats, self.others) = (self.repeats.saturating_add(1), 0);
-                return self.repeats >= REPEATS;
+                self.repeats.update(|repeats| repeats.saturating_add(1));
+                self.others.set(0);
+                return self.repeats.get() >= REPEATS;
             }
-            Some((anchor, _)) if anchor != handle && self.others < LOOP_LENGTH => self.others += 1,
-            _ => *self = Self { anchor: Some((handle, value)), ..Self::NONE },
+            Some((anchor, _)) if anchor != handle && self.others.get() < LOOP_LENGTH => {
+                self.others.update(|others| others + 1)
+            }
+            _ => {
+                self.anchor.set(Some((handle, value)));
+                self.repeats.set(0);
+                self.others.set(0);
+            }
         }
         false
     }
 
     /// Counts a reading of the time, and gives the number in a row.
     #[inline]
-    pub(super) fn read_time(&mut self) -> u64 {
-        self.time_readings += 1;
-        self.time_readings
+    pub(super) fn read_time(&self) -> u64 {
+        self.extend();
+        self.time_readings.update(|readings| readings + 1);
+        self.time_readings.get()
+    }
+
+    #[inline]
+    fn extend(&self) {
+        if self.calls_since.replace(0) > 1 {
+            self.anchor.set(None);
+            self.time_readings.set(0);
+        }
     }
 }
 
@@ -48,8 +82,20 @@ mod tests {
     use super::*;
 
     fn spins(polls: impl IntoIterator<Item = (u64, u64)>) -> Vec<bool> {
-        let mut streak = Streak::NONE;
-        polls.into_iter().map(|(handle, value)| streak.poll(handle, value)).collect()
+        let streak = Streak::new();
+        let polls = polls.into_iter().inspect(|_| streak.begin_call());
+        polls.map(|(handle, value)| streak.poll(handle, value)).collect()
+    }
+
+    #[test]
+    fn a_call_of_another_kind_starts_the_counts_again() {
+        let streak = Streak::new();
+        for _ in 0..2 {
+            let calls = || (0..3).inspect(|_| streak.begin_call());
+            assert_eq!(Vec::from_iter(calls().map(|_| streak.poll(1, 5))), [false, false, true]);
+            assert_eq!(Vec::from_iter(calls().map(|_| streak.read_time())), [1, 2, 3]);
+            streak.begin_call();
+        }
     }
 
     #[test]

@@ -19,11 +19,12 @@ const HEADER_WORDS: usize = HEADER_SIZE / SLOT_SIZE;
 pub(crate) struct Tables {
     root: &'static [Word],
     /// Each operation's slot, by id. One that the release lacks has a slot outside the tables.
-    slots: Vec<&'static Word>,
+    slots: [&'static Word; Operation::COUNT],
     pub(super) guards: Vec<Guard>,
 }
 
 /// The tables, made at the first call into the library.
+#[inline]
 pub(crate) fn tables() -> &'static Tables {
     static TABLES: OnceLock<Tables> = OnceLock::new();
     TABLES.get_or_init(|| {
@@ -38,7 +39,7 @@ impl Tables {
         let layout = Layout::of(release);
         let mut guards = Vec::new();
         let root = allocate("root".to_owned(), layout.root_version(), &mut guards);
-        let mut slots = vec![None; Operation::COUNT];
+        let mut slots = [None; Operation::COUNT];
         for (table, pointer) in layout.tables().zip(&root[HEADER_WORDS..]) {
             let words =
                 allocate(format!("{table:?}"), layout.version(table).unwrap_or_default(), &mut guards);
@@ -53,7 +54,7 @@ impl Tables {
                 slots[operation.index()] = Some(slot);
             }
         }
-        let slots = slots.into_iter().map(|slot| slot.unwrap_or_else(|| Box::leak(Box::default()))).collect();
+        let slots = slots.map(|slot| slot.unwrap_or_else(|| Box::leak(Box::default())));
         let tables = Self { root, slots, guards };
         tables.reset();
         tables
@@ -74,6 +75,7 @@ impl Tables {
     }
 
     /// Whether an operation's export calls a tool's function.
+    #[inline]
     pub(super) fn is_swapped(&self, operation: Operation) -> bool {
         self.function(operation) != serve::address(operation)
     }

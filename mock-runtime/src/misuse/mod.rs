@@ -11,7 +11,7 @@ mod site;
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use hsalab_formats::truth::{self as record, EndReason};
 pub(crate) use ledger::Object;
@@ -26,6 +26,9 @@ use crate::{Misuse, Response, message, truth};
 const SHOWN: u64 = 10;
 
 static COUNTS: [AtomicU64; Misuse::ALL.len()] = [const { AtomicU64::new(0) }; Misuse::ALL.len()];
+
+/// Whether any thread has failed a check. Every call asks, and this is quicker to read than a thread's own flag.
+static ANY_HAS_FAILED: AtomicBool = AtomicBool::new(false);
 
 thread_local!(static HAS_FAILED: Cell<bool> = const { Cell::new(false) });
 
@@ -48,6 +51,7 @@ fn report_all(check: Misuse, site: Site, mistakes: impl IntoIterator<Item = impl
     let found = mistakes.into_iter().map(|what| note(level, check, site, what)).count();
     if found > 0 && response == Response::Fail {
         HAS_FAILED.set(true);
+        ANY_HAS_FAILED.store(true, Ordering::Relaxed);
     }
 }
 
@@ -55,6 +59,13 @@ fn report_all(check: Misuse, site: Site, mistakes: impl IntoIterator<Item = impl
 /// latest until the call returns, because a tracer makes calls to save its records.
 #[inline]
 pub(crate) fn end_if_failed() {
+    if ANY_HAS_FAILED.load(Ordering::Relaxed) {
+        end_if_this_thread_failed();
+    }
+}
+
+#[cold]
+fn end_if_this_thread_failed() {
     if HAS_FAILED.get()
         && let Ok(machine) = process::machine()
     {

@@ -1,13 +1,11 @@
 //! Which call did something, by numbers that are the same in a replay.
 
-use std::cell::Cell;
 use std::fmt;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use hsalab_abi::Operation;
 use hsalab_formats::truth::CallRef;
 
-use crate::boundary::caller::Origin;
+use crate::boundary::caller::{self, Origin};
 
 /// A call, as reports name it.
 #[derive(Clone, Copy, Debug)]
@@ -25,40 +23,11 @@ pub(crate) enum Site {
     Runtime,
 }
 
-thread_local! {
-    static CURRENT: Cell<Site> = const { Cell::new(Site::Runtime) };
-    static THREAD: Cell<u32> = const { Cell::new(0) };
-}
-
-#[inline]
-fn thread_number() -> u32 {
-    static NEXT: AtomicU32 = AtomicU32::new(1);
-    if THREAD.get() == 0 {
-        THREAD.set(NEXT.fetch_add(1, Ordering::Relaxed));
-    }
-    THREAD.get()
-}
-
 impl Site {
-    /// The application's call on this thread.
-    #[inline]
-    pub(crate) fn application(operation: Operation, reference: CallRef) -> Self {
-        Self::Application { operation, reference, thread: thread_number() }
-    }
-
     /// The innermost call that this thread is being served.
-    pub(crate) fn current() -> Self {
-        CURRENT.get()
-    }
-
-    /// Makes this the current call while `body` runs, and ends the program if that fails a check.
     #[inline]
-    pub(crate) fn during<T>(self, body: impl FnOnce() -> T) -> T {
-        let outer = CURRENT.replace(self);
-        let result = body();
-        super::end_if_failed();
-        CURRENT.set(outer);
-        result
+    pub(crate) fn current() -> Self {
+        caller::site()
     }
 
     pub(super) fn reference(self) -> Option<CallRef> {

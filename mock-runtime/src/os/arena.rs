@@ -29,32 +29,29 @@ pub(crate) fn addresses<T>(object: &T) -> Range<usize> {
 
 /// An array that is never unmapped. So a handle is checked by arithmetic alone, with no lock, and a stale
 /// one still points at a block.
-pub(super) struct Arena<T> {
+pub(super) struct Arena<T, const CAPACITY: u32> {
     start: OnceLock<usize>,
-    capacity: u32,
     blocks: PhantomData<T>,
 }
 
-impl<T: Sync + 'static> Arena<T> {
+impl<T: Sync + 'static, const CAPACITY: u32> Arena<T, CAPACITY> {
     /// # Safety
     /// All zeros must be a valid `T`, and a page must be aligned enough for it.
-    pub(super) const unsafe fn new(capacity: u32) -> Self {
-        Self { start: OnceLock::new(), capacity, blocks: PhantomData }
+    pub(super) const unsafe fn new() -> Self {
+        Self { start: OnceLock::new(), blocks: PhantomData }
     }
 
     #[inline]
     pub(super) fn blocks(&self) -> &'static [T] {
         let start = *self.start.get_or_init(|| {
-            let bytes = self.capacity as usize * size_of::<T>();
+            let bytes = CAPACITY as usize * size_of::<T>();
             let start = map_zeroed(bytes).unwrap_or_else(|error| {
                 message::stop(format_args!("cannot reserve {bytes} bytes of address space: {error}"))
             });
             start.as_ptr().expose_provenance()
         });
         // SAFETY: the mapping is this large and stays for ever, and `new`'s caller vouched for its zeros.
-        unsafe {
-            std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start), self.capacity as usize)
-        }
+        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start), CAPACITY as usize) }
     }
 
     /// Gives the system back each page of a block that holds nothing but `unused` blocks. They read as zeros.
@@ -76,7 +73,7 @@ impl<T: Sync + 'static> Arena<T> {
     /// The index of the block in which an address lies.
     pub(super) fn index_around(&self, address: usize) -> Option<u32> {
         let index = address.checked_sub(*self.start.get()?)? / size_of::<T>();
-        u32::try_from(index).ok().filter(|&index| index < self.capacity)
+        u32::try_from(index).ok().filter(|&index| index < CAPACITY)
     }
 
     /// The index of the block that starts at an address.
@@ -84,8 +81,7 @@ impl<T: Sync + 'static> Arena<T> {
     pub(super) fn index_of(&self, address: u64) -> Option<u32> {
         let offset = address.checked_sub(*self.start.get()? as u64)?;
         let size = size_of::<T>() as u64;
-        (offset.is_multiple_of(size) && offset / size < self.capacity.into())
-            .then_some((offset / size) as u32)
+        (offset.is_multiple_of(size) && offset / size < CAPACITY.into()).then_some((offset / size) as u32)
     }
 }
 
@@ -96,7 +92,7 @@ mod tests {
     #[test]
     fn only_the_start_of_a_block_is_a_handle() {
         // SAFETY: zero is a `u64`.
-        let arena = unsafe { Arena::<u64>::new(4) };
+        let arena = unsafe { Arena::<u64, 4>::new() };
         assert_eq!(arena.index_of(0), None);
         let start = arena.blocks().as_ptr() as u64;
         let indices =

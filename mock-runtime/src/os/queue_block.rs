@@ -14,7 +14,7 @@ use super::arena::{Arena, addresses};
 const CAPACITY: u32 = 1 << 14;
 
 // SAFETY: a block is made of integers, raw pointers and a flag.
-static BLOCKS: Arena<QueueBlock> = unsafe { Arena::new(CAPACITY) };
+static BLOCKS: Arena<QueueBlock, CAPACITY> = unsafe { Arena::new() };
 
 const PROFILING: u32 = amd_queue_properties_t::AMD_QUEUE_PROPERTIES_ENABLE_PROFILING.0 as u32;
 

@@ -17,7 +17,7 @@ pub(crate) struct Ring {
 unsafe impl Send for Ring {}
 
 impl Ring {
-    /// A ring of empty slots.
+    /// A ring of empty slots. Their number is a power of two.
     pub(crate) fn new(size: u32) -> std::io::Result<Self> {
         let ring = Self { start: map_zeroed(size as usize * PACKET_SIZE)?.cast(), size };
         (0..size.into()).for_each(|index| ring.header(index).store(Header::INVALID.0, Ordering::Relaxed));
@@ -33,6 +33,7 @@ impl Ring {
     }
 
     /// Takes the packet with an index out of its slot, if its producer has published it.
+    #[inline]
     pub(crate) fn take(&self, index: u64) -> Option<Packet> {
         self.peek(index).inspect(|_| self.set_header(index, Header::INVALID))
     }
@@ -51,7 +52,7 @@ impl Ring {
 
     fn slot(&self, index: u64) -> NonNull<Packet> {
         // SAFETY: the remainder lies within the mapping.
-        unsafe { self.start.add((index % u64::from(self.size)) as usize) }
+        unsafe { self.start.add((index & u64::from(self.size - 1)) as usize) }
     }
 
     fn header(&self, index: u64) -> &AtomicU16 {

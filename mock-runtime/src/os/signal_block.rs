@@ -15,7 +15,7 @@ use crate::sim::{Nanos, SignalId, SignalValues};
 pub(crate) const CAPACITY: u32 = 1 << 22;
 
 // SAFETY: a block is made of integers.
-static BLOCKS: Arena<SignalBlock> = unsafe { Arena::new(CAPACITY) };
+static BLOCKS: Arena<SignalBlock, CAPACITY> = unsafe { Arena::new() };
 
 const USER: i64 = amd_signal_kind_t::AMD_SIGNAL_KIND_USER.0 as i64;
 const DOORBELL: i64 = amd_signal_kind_t::AMD_SIGNAL_KIND_DOORBELL.0 as i64;
@@ -81,8 +81,10 @@ impl fmt::Display for NotASignal {
 /// The signal that a handle stands for.
 #[inline]
 pub(crate) fn find(handle: hsa_signal_t) -> Result<SignalId, NotASignal> {
-    let outside = if handle.handle == 0 { NotASignal::Null } else { NotASignal::Unknown };
-    let id = SignalId(BLOCKS.index_of(handle.handle).ok_or(outside)?);
+    if handle.handle == 0 {
+        return Err(NotASignal::Null);
+    }
+    let id = SignalId(BLOCKS.index_of(handle.handle).ok_or(NotASignal::Unknown)?);
     match block(id).life.load(Acquire) {
         LIVE => Ok(id),
         DESTROYED => Err(NotASignal::Destroyed),

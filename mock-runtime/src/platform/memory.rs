@@ -1,5 +1,6 @@
 //! The memory that the runtime knows: allocations from pools, loaded code and locked host memory.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 
@@ -95,6 +96,8 @@ pub(crate) struct Memory {
     /// The host and agent address of each locked block. Host ranges may overlap.
     locks: BTreeSet<(usize, usize)>,
     used: BTreeMap<Budget, usize>,
+    /// The last answer of [`object_at`](Self::object_at) and where its block ends, until a block is removed.
+    recent: Cell<Option<(Object, usize)>>,
 }
 
 /// What an allocation counts against: a GPU's memory, or (`None`) that of all CPUs.
@@ -146,6 +149,7 @@ impl Memory {
 
     /// Forgets the block that starts at `address`. Its pages last until the result is dropped.
     pub(crate) fn free(&mut self, address: usize, origin: Origin) -> Result<Block> {
+        self.recent.set(None);
         let mut found = self.blocks.extract_if(address..=address, |_, block| block.origin == origin);
         let (_, block) =
             found.next().ok_or_else(|| Kind::Allocation.object(address as u64).refuse_to_destroy())?;
@@ -222,6 +226,7 @@ impl Memory {
             return None;
         }
         self.locks.remove(&(host, address));
+        self.recent.set(None);
         self.blocks.remove(&address)?.object().inspect(|range| range.destroyed())
     }
 
@@ -270,6 +275,16 @@ impl Memory {
             .next_back()
             .map(|(_, block)| block)
             .filter(|block| address < block.end())
+    }
+
+    /// What reports call the [reachable](Self::reachable) block. Dispatches ask for the same one again and again.
+    #[inline]
+    pub(crate) fn object_at(&self, address: usize) -> Option<Object> {
+        let covers = |&(object, end): &(Object, usize)| (object.handle as usize..end).contains(&address);
+        if !self.recent.get().as_ref().is_some_and(covers) {
+            self.recent.set(self.reachable(address).and_then(|block| Some((block.object()?, block.end()))));
+        }
+        self.recent.get().map(|(object, _)| object)
     }
 
     pub(super) fn host_address(&self, address: usize, size: usize) -> Option<usize> {

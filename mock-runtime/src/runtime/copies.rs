@@ -159,6 +159,7 @@ impl Locked {
             by_tool: request.is_none(),
             ticket,
         };
+        let job = Box::new(job);
         let dependencies =
             signals.after.iter().map(|&signal| Dependency { signal, condition: Condition::ZERO }).collect();
         self.sim.submit(

@@ -41,7 +41,8 @@ impl Runtime {
         let given = signals.after.iter().chain([&signals.completion]).map(|&signal| block(signal).handle());
         // A tool that swaps the completion signal completes the original later.
         let original = request.map(|it| it.completion).filter(|&signal| signal_block::find(signal).is_ok());
-        let mut objects = Vec::from_iter(given.chain(original).map(|it| Kind::Signal.object(it.handle)));
+        let mut objects = self.in_flight.new_list();
+        objects.extend(given.chain(original).map(|it| Kind::Signal.object(it.handle)));
         for access in [
             Access::read(source.address, source.extent(shape)),
             Access::write(destination.address, destination.extent(shape)),

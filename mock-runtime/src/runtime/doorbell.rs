@@ -21,15 +21,30 @@ use crate::sim::Draw;
 /// How long a thread sleeps before it checks that a queue which it waits for still exists.
 const NAP: Duration = Duration::from_millis(10);
 
+/// Numbers go on across a shutdown. The caller holds the lock.
 fn next_batch() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.store(LAST.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+    LAST.load(Ordering::Relaxed)
 }
 
 impl Locked {
     /// Submits a queue's published packets, up to the first slot that is not. The doorbell's value plays no
     /// part, so producers may ring out of order. `call` is the application's, unless a tool rings.
+    #[inline]
     pub(crate) fn ring(&mut self, queue: u64, call: Option<CallRef>) -> Result {
+        let runtime = &mut **self;
+        let Some(processor) = runtime.queues.active(queue) else { return Ok(()) };
+        if !processor.interceptors.is_empty() {
+            return self.ring_interceptors(queue, call);
+        }
+        processor.last_call = call;
+        runtime.submit_published(queue);
+        self.wake(Cause::Application);
+        Ok(())
+    }
+
+    fn ring_interceptors(&mut self, queue: u64, call: Option<CallRef>) -> Result {
         let me = caller::thread();
         while let Some(ringer) = self.queues.active(queue).and_then(|processor| processor.ringer) {
             if ringer == me {
@@ -40,20 +55,14 @@ impl Locked {
             self.sleep(Bell::Turns, NAP)?;
         }
         let Some(processor) = self.queues.active(queue) else { return Ok(()) };
-        processor.last_call = call;
-        let interceptors = processor.interceptors.clone();
-        if interceptors.is_empty() {
-            self.submit_published(queue);
-        } else {
-            processor.ringer = Some(me);
-            let batch = next_batch();
-            while let packets @ [_, ..] = &self.take_for_interceptors(queue, batch, call)[..] {
-                let dropped = self.unlocked(|| intercept::offer(&interceptors, packets))?;
-                packets[packets.len() - dropped..].iter().for_each(|packet| self.skip_slot(packet));
-            }
-            self.queues.active(queue).into_iter().for_each(|processor| processor.ringer = None);
-            Bell::Turns.ring();
+        (processor.last_call, processor.ringer) = (call, Some(me));
+        let (interceptors, batch) = (processor.interceptors.clone(), next_batch());
+        while let packets @ [_, ..] = &self.take_for_interceptors(queue, batch, call)[..] {
+            let dropped = self.unlocked(|| intercept::offer(&interceptors, packets))?;
+            packets[packets.len() - dropped..].iter().for_each(|packet| self.skip_slot(packet));
         }
+        self.queues.active(queue).into_iter().for_each(|processor| processor.ringer = None);
+        Bell::Turns.ring();
         self.wake(Cause::Application);
         Ok(())
     }
@@ -68,7 +77,7 @@ impl Runtime {
                     && block(processor.doorbell).load() >= processor.next_packet as i64
             })
         });
-        for queue in Vec::from_iter(rung.map(|(&id, _)| id)) {
+        for queue in Vec::from_iter(rung.map(|(id, _)| id)) {
             self.submit_published(queue);
         }
         // No call may be about to return.
@@ -106,13 +115,14 @@ impl Runtime {
     }
 
     fn show_header(&self, submission: &Submission, header: Header) {
-        if let Some(queue) = self.queues.by_id.get(&submission.block.id()) {
+        if let Some(queue) = self.queues.by_id.get(submission.block.id()) {
             queue.ring.set_header(submission.index, header);
         }
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn take_packet(&mut self, id: u64, batch: u64) -> Option<Submission> {
-        let queue = self.queues.by_id.get_mut(&id)?;
+        let queue = self.queues.by_id.get_mut(id)?;
         let processor = queue.processor.as_mut().filter(|processor| processor.active)?;
         let index = processor.next_packet;
         let packet = queue.ring.take(index)?;

@@ -21,7 +21,7 @@ use crate::boundary::caller::Origin;
 use crate::boundary::tools;
 use crate::platform::Agent;
 use crate::platform::profile::limits::{GROUP_SEGMENT_SIZE, WORKGROUP_SIZE};
-use crate::sim::{Draw, Lane, Need, Order, Work};
+use crate::sim::{Lane, Need, Order, Work};
 use crate::{Fault, message, truth};
 
 /// The most scratch memory that a work-item can have.
@@ -49,6 +49,11 @@ enum FaultKind {
 }
 
 impl PacketFault {
+    /// The job that stands for it at a packet.
+    pub(super) fn at(self, queue: u64, index: u64) -> Job {
+        Job::Fault { queue, index, fault: Box::new(self) }
+    }
+
     fn refused(status: Status, problem: impl Display) -> Self {
         Self { kind: FaultKind::Refused(status), problem: problem.to_string(), injected: None }
     }
@@ -77,25 +82,24 @@ impl Runtime {
     pub(super) fn afflict(
         &mut self,
         submission: &Submission,
-        draw: Option<Draw>,
-        work: Work<Job>,
-    ) -> Result<Work<Job>, PacketFault> {
-        let Some(fault) = draw.and_then(|_| self.choose_fault(submission)) else { return Ok(work) };
+        work: &mut Work<Job>,
+    ) -> Result<(), PacketFault> {
+        let Some(fault) = self.choose_fault(submission) else { return Ok(()) };
         let FaultKind::Endless = fault.kind else { return Err(fault) };
         // This step logs the fault if, and when, the queue comes to the kernel.
         let (queue, index) = (submission.block.id(), submission.index);
         let order = Order { before_later: true, ..work.order };
-        self.sim.submit(Lane::Queue(queue), instant(Job::Fault { queue, index, fault }, index, order));
+        self.sim.submit(Lane::Queue(queue), instant(fault.at(queue, index), index, order));
         // Of no dependencies, none is ever met.
-        Ok(Work { dependencies: Vec::new(), need: Need::Any, ..work })
+        (work.dependencies, work.need) = (Vec::new(), Need::Any);
+        Ok(())
     }
 
     fn choose_fault(&mut self, submission: &Submission) -> Option<PacketFault> {
-        let injections = Some(injection::configured()).filter(|all| !all.is_empty())?;
         let Body::Dispatch(dispatch) = submission.packet.body() else { return None };
         let call = self.queues.active(submission.block.id())?.last_call;
         let symbol = self.kernel_name(&dispatch);
-        let hits = injections.iter().filter_map(|injection| {
+        let hits = injection::configured().iter().filter_map(|injection| {
             let (kernels, when, kind) = match injection.fault {
                 Fault::EndlessKernel { kernel, when } => (kernel, when, FaultKind::Endless),
                 Fault::QueueError { kernel, status, when } => (kernel, when, FaultKind::Refused(*status)),
@@ -112,6 +116,7 @@ impl Runtime {
     }
 
     /// Makes the checks of a GPU's packet processor.
+    #[inline]
     pub(super) fn check_packet(&self, body: &Body) -> Result<(), PacketFault> {
         match body {
             Body::Dispatch(dispatch) => self.check_dispatch(dispatch),
@@ -185,7 +190,7 @@ impl Locked {
         let Some(on_error) = on_error else { return };
         self.add_handler(Handler::once(on_error.origin, move || {
             // An earlier handler may have destroyed the queue.
-            let block = super::lock().ok().and_then(|runtime| Some(runtime.queues.by_id.get(&queue)?.block));
+            let block = super::lock().ok().and_then(|runtime| Some(runtime.queues.by_id.get(queue)?.block));
             block.into_iter().for_each(|block| on_error.call(status, block));
         }));
     }

@@ -1,15 +1,21 @@
 //! What pending work still needs, so that destroying it is noticed without a search.
+//!
+//! Most work ends before the program next destroys anything. So needs are only listed when work is submitted,
+//! and are counted, once, when something is destroyed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fmt;
+
+use slab::Slab;
 
 use crate::Misuse;
 use crate::misuse::{self, Object, Site};
 
-/// A piece of pending work. Those of one queue sort together.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A piece of pending work.
+#[derive(Clone, Copy)]
 pub(super) struct Ticket {
-    queue: Option<u64>,
+    key: usize,
     serial: u64,
 }
 
@@ -34,59 +40,118 @@ pub(super) enum Work {
     Copy(u64),
 }
 
+impl Work {
+    fn queue(self) -> Option<u64> {
+        match self {
+            Self::Packet { queue, .. } | Self::ToolsPacket { queue, .. } => Some(queue),
+            Self::Copy(_) => None,
+        }
+    }
+}
+
+struct Hold {
+    /// Tells it from others that have had its key, and orders them all by age.
+    serial: u64,
+    submitted: Submitted,
+    objects: Vec<Object>,
+    /// Its position in [`InFlight::uncounted`], while it is there.
+    uncounted_at: Option<usize>,
+}
+
 #[derive(Default)]
 pub(crate) struct InFlight {
-    pending: BTreeMap<Ticket, (Submitted, Vec<Object>)>,
-    needs: BTreeSet<(Object, Ticket)>,
+    pending: Slab<Hold>,
+    /// The keys of the holds that are not in `counts`.
+    uncounted: Vec<usize>,
+    /// How often the other holds name each object. No count is zero.
+    counts: BTreeMap<Object, usize>,
+    /// Empty lists, kept for their memory.
+    spare_lists: Vec<Vec<Object>>,
     issued: u64,
 }
 
-impl Ticket {
-    const FIRST: Self = Self { queue: None, serial: 0 };
-    const LAST: Self = Self { queue: Some(u64::MAX), serial: u64::MAX };
-}
-
 impl InFlight {
-    /// Notes that work needs some objects until it is released.
-    pub(super) fn hold(&mut self, submitted: Submitted, objects: Vec<Object>) -> Ticket {
-        let queue = match submitted.work {
-            Work::Packet { queue, .. } | Work::ToolsPacket { queue, .. } => Some(queue),
-            Work::Copy(_) => None,
-        };
-        self.issued += 1;
-        let ticket = Ticket { queue, serial: self.issued };
-        self.needs.extend(objects.iter().map(|&object| (object, ticket)));
-        self.pending.insert(ticket, (submitted, objects));
-        ticket
+    /// An empty list to give to [`hold`](Self::hold).
+    #[inline]
+    pub(super) fn new_list(&mut self) -> Vec<Object> {
+        self.spare_lists.pop().unwrap_or_default()
     }
 
-    pub(super) fn release(&mut self, ticket: Ticket) {
-        for object in self.pending.remove(&ticket).into_iter().flat_map(|(_, objects)| objects) {
-            self.needs.remove(&(object, ticket));
+    /// Notes that work needs some objects until it is released.
+    #[inline]
+    pub(super) fn hold(&mut self, submitted: Submitted, objects: Vec<Object>) -> Ticket {
+        self.issued += 1;
+        let (serial, uncounted_at) = (self.issued, Some(self.uncounted.len()));
+        let key = self.pending.insert(Hold { serial, submitted, objects, uncounted_at });
+        self.uncounted.push(key);
+        Ticket { key, serial }
+    }
+
+    #[inline]
+    pub(super) fn release(&mut self, Ticket { key, serial }: Ticket) {
+        if self.pending.get(key).is_none_or(|hold| hold.serial != serial) {
+            return;
+        }
+        let Hold { mut objects, uncounted_at, .. } = self.pending.remove(key);
+        if let Some(position) = uncounted_at {
+            self.uncounted.swap_remove(position);
+            if let Some(&moved) = self.uncounted.get(position) {
+                self.pending[moved].uncounted_at = Some(position);
+            }
+        } else {
+            objects.iter().for_each(|&object| self.count_down(object));
+        }
+        objects.clear();
+        self.spare_lists.push(objects);
+    }
+
+    fn count_down(&mut self, object: Object) {
+        if let Entry::Occupied(count) = self.counts.entry(object).and_modify(|count| *count -= 1)
+            && *count.get() == 0
+        {
+            count.remove();
         }
     }
 
     /// Releases the work that a stopped queue abandons.
     pub(super) fn release_queue(&mut self, id: u64) {
-        let [first, last] = [0, u64::MAX].map(|serial| Ticket { queue: Some(id), serial });
-        while let Some((&ticket, _)) = self.pending.range(first..=last).next() {
+        // A slab is searched to its greatest size ever, unless the search knows when to stop.
+        let pending = self.pending.iter().take(self.pending.len());
+        let abandoned = pending.filter(|(_, hold)| hold.submitted.work.queue() == Some(id));
+        for ticket in Vec::from_iter(abandoned.map(|(key, hold)| Ticket { key, serial: hold.serial })) {
             self.release(ticket);
         }
     }
 
+    /// The work that needs an object, oldest first. The needs go with the object, whose handle may be given
+    /// out again.
+    fn take_users(&mut self, object: Object) -> Vec<Submitted> {
+        for key in self.uncounted.drain(..) {
+            let hold = &mut self.pending[key];
+            hold.uncounted_at = None;
+            hold.objects.iter().for_each(|&object| *self.counts.entry(object).or_default() += 1);
+        }
+        if self.counts.remove(&object).is_none() {
+            return Vec::new();
+        }
+        let mut users = BTreeMap::new();
+        for (_, hold) in self.pending.iter_mut().filter(|(_, hold)| hold.objects.contains(&object)) {
+            hold.objects.retain(|&other| other != object);
+            users.insert(hold.serial, hold.submitted);
+        }
+        users.into_values().collect()
+    }
+
     /// Reports the current call, which frees or destroys an object, if pending work needs that.
     pub(crate) fn check_unused(&mut self, object: Object) {
-        // The needs go with the object, whose handle may be given out again.
-        let needs = self.needs.extract_if((object, Ticket::FIRST)..=(object, Ticket::LAST), |_| true);
-        let tickets = Vec::from_iter(needs.map(|(_, ticket)| ticket));
-        let Some(oldest) = tickets.iter().min_by_key(|ticket| ticket.serial) else { return };
-        let (site, (user, _)) = (Site::current(), &self.pending[oldest]);
+        let users = self.take_users(object);
+        let (site, Some(user)) = (Site::current(), users.first()) else { return };
         let (check, verb) = if object.kind.is_memory() {
             (Misuse::FreeInFlight, "frees")
         } else {
             (Misuse::DestroyInFlight, "destroys")
         };
-        let others = match tickets.len() - 1 {
+        let others = match users.len() - 1 {
             0 => String::new(),
             more => format!(", and for {more} more"),
         };
@@ -105,5 +170,45 @@ impl fmt::Display for Submitted {
             Work::Copy(id) => write!(f, "copy {id}"),
         }?;
         write!(f, ", submitted by {}", self.by)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::platform::handle::Kind;
+
+    fn hold(in_flight: &mut InFlight, queue: u64, index: u64, signals: &[u64]) -> Ticket {
+        let objects = signals.iter().map(|&signal| Kind::Signal.object(signal)).collect();
+        in_flight.hold(Submitted { work: Work::Packet { queue, index }, by: Site::Runtime }, objects)
+    }
+
+    fn users(in_flight: &mut InFlight, signal: u64) -> Vec<u64> {
+        let index = |user: Submitted| match user.work {
+            Work::Packet { index, .. } | Work::ToolsPacket { index, .. } | Work::Copy(index) => index,
+        };
+        in_flight.take_users(Kind::Signal.object(signal)).into_iter().map(index).collect()
+    }
+
+    #[test]
+    fn an_objects_users_are_named_once_and_oldest_first_whenever_they_were_counted() {
+        let mut in_flight = InFlight::default();
+        let [first, second, _] = [0, 1, 2].map(|index| hold(&mut in_flight, 1, index, &[7, 7, 8]));
+        in_flight.release(first);
+        assert_eq!(users(&mut in_flight, 9), []);
+        in_flight.release(second);
+        hold(&mut in_flight, 1, 3, &[7]);
+        assert_eq!([7, 7, 8].map(|signal| users(&mut in_flight, signal)), [vec![2, 3], vec![], vec![2]]);
+    }
+
+    #[test]
+    fn a_stopped_queue_needs_nothing_and_its_tickets_release_nothing_else() {
+        let mut in_flight = InFlight::default();
+        let abandoned = hold(&mut in_flight, 1, 0, &[7]);
+        hold(&mut in_flight, 2, 1, &[7]);
+        in_flight.release_queue(1);
+        hold(&mut in_flight, 2, 2, &[7]);
+        in_flight.release(abandoned);
+        assert_eq!(users(&mut in_flight, 7), [1, 2]);
     }
 }

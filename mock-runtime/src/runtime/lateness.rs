@@ -18,7 +18,14 @@ impl Late {
     }
 
     /// Logs the fault, if there is one, the first time that it has an effect.
+    #[inline]
     pub(super) fn record(self) {
+        if !injection::configured().is_empty() {
+            self.record_if_configured();
+        }
+    }
+
+    fn record_if_configured(self) {
         let Some((injection, Nanos(delay))) = self.fault() else { return };
         match self {
             Self::Handlers => injection.record_once(format_args!("handlers run {delay} ns late")),

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use hsalab_formats::departure;
 
-use super::Runtime;
 use super::watchdog::BUDGET;
+use super::{Runtime, outlook};
 use crate::api::{Result, Status};
 use crate::boundary::caller;
 use crate::message;
@@ -71,12 +71,25 @@ fn lies_in<T>(address: usize, object: &T) -> bool {
     address.wrapping_sub(std::ptr::from_ref(object).addr()) < size_of::<T>()
 }
 
+#[inline]
 pub(crate) fn state() -> MutexGuard<'static, State> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+#[inline]
 pub(crate) fn lock() -> Result<Locked> {
     Locked::new(state())
+}
+
+/// Locks the runtime for `quick`, and goes on to `thorough` if that says that it could not do the job. `quick`
+/// must not change the [outlook].
+#[inline]
+pub(crate) fn try_briefly(
+    quick: impl FnOnce(&mut Runtime) -> bool,
+    thorough: impl FnOnce(&mut Locked) -> Result,
+) -> Result {
+    let mut state = state();
+    if state.runtime.as_mut().is_some_and(quick) { Ok(()) } else { thorough(&mut Locked::new(state)?) }
 }
 
 /// Locks the runtime if there is one and nobody, this thread included, holds the lock.
@@ -129,18 +142,20 @@ pub(crate) struct Locked {
 }
 
 impl Locked {
+    #[inline]
     fn new(guard: MutexGuard<'static, State>) -> Result<Self> {
         let locked = Self { life: guard.life, guard: Some(guard) };
         locked.check_alive().map(|()| locked)
     }
 
+    #[inline]
     pub(super) fn state(&self) -> &State {
         self.guard.as_ref().expect("the lock is held")
     }
 
     /// Sleeps until a bell rings or time is up. It may also return early for no reason.
     pub(super) fn sleep(&mut self, bell: Bell, limit: Duration) -> Result {
-        let guard = self.guard.take().expect("the lock is held");
+        let guard = self.leave().expect("the lock is held");
         SLEEPERS[bell as usize].fetch_add(1, Ordering::Relaxed);
         let (guard, _) =
             BELLS[bell as usize].wait_timeout(guard, limit).unwrap_or_else(PoisonError::into_inner);
@@ -151,7 +166,7 @@ impl Locked {
 
     /// Runs a callback without the lock.
     pub(super) fn unlocked<T>(&mut self, callback: impl FnOnce() -> T) -> Result<T> {
-        self.guard = None;
+        drop(self.leave());
         let result = callback();
         self.guard = Some(state());
         self.check_alive().map(|()| result)
@@ -173,6 +188,13 @@ impl Locked {
         }
     }
 
+    /// Gives up the guard for a while.
+    #[inline]
+    fn leave(&mut self) -> Option<MutexGuard<'static, State>> {
+        self.guard.take().inspect(|state| state.runtime.iter().for_each(outlook::publish))
+    }
+
+    #[inline]
     fn check_alive(&self) -> Result {
         let state = self.state();
         let alive = state.life == self.life && state.runtime.is_some();
@@ -183,15 +205,26 @@ impl Locked {
 /// Handlers are C code, which expects glibc's default stack and not Rust's smaller one.
 const STACK: usize = 8 << 20;
 
+impl Drop for Locked {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(runtime) = self.guard.as_ref().and_then(|state| state.runtime.as_ref()) {
+            outlook::publish(runtime);
+        }
+    }
+}
+
 impl Deref for Locked {
     type Target = Runtime;
 
+    #[inline]
     fn deref(&self) -> &Runtime {
         self.state().runtime.as_ref().expect("a `Locked` holds a runtime")
     }
 }
 
 impl DerefMut for Locked {
+    #[inline]
     fn deref_mut(&mut self) -> &mut Runtime {
         self.guard.as_mut().and_then(|state| state.runtime.as_mut()).expect("a `Locked` holds a runtime")
     }

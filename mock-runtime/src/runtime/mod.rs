@@ -22,6 +22,7 @@ pub(crate) mod intercept;
 mod kernels;
 mod lateness;
 pub(crate) mod lock;
+pub(crate) mod outlook;
 mod pacer;
 mod packet_checks;
 mod packets;
@@ -47,10 +48,10 @@ use crate::os::signal_block::Blocks;
 use crate::platform::Platform;
 use crate::sim::{Costs, Simulator};
 
-/// What is left to do when a piece of work ends.
+/// What is left to do when a piece of work ends. Packets are the most frequent, so nothing larger is held inline.
 enum Job {
     Packet(packets::PacketJob),
-    Copy(copies::CopyJob),
+    Copy(Box<copies::CopyJob>),
     /// Comes before a dispatch that uses scratch memory.
     Scratch {
         queue: &'static QueueBlock,
@@ -60,7 +61,7 @@ enum Job {
     Fault {
         queue: u64,
         index: u64,
-        fault: faults::PacketFault,
+        fault: Box<faults::PacketFault>,
     },
     /// Stands in for a packet that an interceptor dropped, so that its slot is freed in turn.
     Nothing,
@@ -78,6 +79,8 @@ pub(crate) struct Runtime {
     pub(crate) quotas: quotas::Quotas,
     pub(crate) in_flight: in_flight::InFlight,
     pub(crate) executor: kernels::Executor,
+    /// The executor has said that it skips kernels, and has no more part in events.
+    is_skipping: bool,
     scratch_limits: scratch::Limits,
     costs: Costs,
     sim: Simulator<Job, Blocks>,
@@ -106,6 +109,7 @@ impl Runtime {
             quotas: Default::default(),
             in_flight: Default::default(),
             executor: kernels::Executor::new(instruction_limit),
+            is_skipping: false,
             scratch_limits: Default::default(),
             costs: Costs::new(machine.seed, machine.config.clone()),
             sim: Simulator::new(clock::now(), Blocks).with_slot_delay(lateness::Late::ReadIndex.delay()),

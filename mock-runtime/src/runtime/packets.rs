@@ -11,15 +11,16 @@ use hsalab_formats::{Handle, QueueId, Span};
 use super::deadlock::WorkId;
 use super::faults::PacketFault;
 use super::in_flight::Ticket;
-use super::injection::Injection;
+use super::injection::{self, Injection};
 use super::{Job, Locked, Runtime, digest, distortion};
 use crate::boundary::stores;
 use crate::os::queue_block::QueueBlock;
 use crate::os::signal_block::{self, Stamps, block};
+use crate::platform::Agent;
 use crate::sim::{
     Comparison, Condition, Dependency, Draw, Lane, Nanos, Need, Order, SignalId, Times, Timing, Work,
 };
-use crate::{message, truth};
+use crate::{Kernels, message, truth};
 
 /// A packet as its producer wrote it.
 pub(super) struct Submission {
@@ -92,7 +93,7 @@ impl From<hsa_signal_condition_t> for Comparison {
 }
 
 /// The signals that a packet waits for.
-pub(super) fn awaited(body: &Body) -> impl Iterator<Item = (hsa_signal_t, Condition)> {
+pub(super) fn awaited(body: &Body) -> impl Iterator<Item = (hsa_signal_t, Condition)> + use<> {
     let mut handles = [hsa_signal_t::default(); 5];
     let mut condition = Condition::ZERO;
     match body {
@@ -106,6 +107,12 @@ pub(super) fn awaited(body: &Body) -> impl Iterator<Item = (hsa_signal_t, Condit
         _ => {}
     }
     handles.into_iter().filter(|handle| handle.handle != 0).map(move |handle| (handle, condition))
+}
+
+#[inline]
+fn dependencies(body: &Body) -> Result<Vec<Dependency>, PacketFault> {
+    let dependency = |(handle, condition)| Ok(Dependency { signal: signal(handle)?, condition });
+    if let Body::Dispatch(_) = body { Ok(Vec::new()) } else { awaited(body).map(dependency).collect() }
 }
 
 pub(super) fn grid(dispatch: &hsa_kernel_dispatch_packet_t) -> [u32; 3] {
@@ -147,72 +154,75 @@ impl Runtime {
     fn launch(&mut self, submission: &Submission, packet: Packet, draw: Option<Draw>, slot: u64) {
         let (queue, index) = (submission.block.id(), submission.index);
         let Some(processor) = self.queues.active(queue) else { return };
-        let (agent, arrival) = (processor.agent, processor.written);
+        let (agent, arrival, by) = (processor.agent, processor.written, processor.rung_by);
         processor.written += 1;
-        let lane = Lane::Queue(queue);
         let ticket = if slot > index {
-            self.hold_for_packet(submission, &packet)
+            self.hold_for_packet(submission, &packet, by)
         } else {
-            self.hold_for_added_packet(submission, &packet)
+            self.hold_for_added_packet(submission, &packet, by)
         };
-        let work = self.work_for(submission, packet, draw, slot, arrival, ticket);
-        let work = match work.and_then(|work| self.afflict(submission, draw, work)) {
-            Ok(work) => work,
-            Err(fault) => {
-                self.report_packet(submission, &packet);
-                // Earlier packets complete, and the read index stays on this one.
-                let work = instant(Job::Fault { queue, index, fault }, index, Order::ALONE);
-                let timing = draw.map(|draw| self.costs.barrier(draw)).unwrap_or_default();
-                return self.sim.submit(lane, Work { timing, ..work });
-            }
-        };
-        if let Body::Dispatch(dispatch) = packet.body()
-            && let Some(demand) = self.scratch_demand(agent, index, &dispatch)
-        {
-            let order = Order { before_later: true, ..work.order };
-            self.sim.submit(lane, instant(Job::Scratch { queue: submission.block, demand }, index, order));
-        }
-        self.sim.submit(lane, work);
-    }
-
-    fn work_for(
-        &self,
-        submission: &Submission,
-        packet: Packet,
-        draw: Option<Draw>,
-        slot: u64,
-        arrival: u64,
-        ticket: Ticket,
-    ) -> Result<Work<Job>, PacketFault> {
-        let body = packet.body();
-        self.check_packet(&body)?;
-        let completion = Some(packet.completion_signal()).filter(|handle| handle.handle != 0);
         let job = PacketJob {
             block: submission.block,
             packet,
             submitted_with: draw.map_or(packet, |_| submission.packet).completion_signal(),
-            index: draw.map(|_| submission.index),
-            position: submission.index,
+            index: draw.map(|_| index),
+            position: index,
             arrival,
-            completion: completion.map(signal).transpose()?,
+            completion: None,
             ticket,
-            distortion: match &body {
-                Body::Dispatch(dispatch) if draw.is_some() => distortion::choose(self.kernel_name(dispatch)),
-                _ => None,
-            },
+            distortion: None,
         };
-        let dependency = |(handle, condition)| Ok(Dependency { signal: signal(handle)?, condition });
-        Ok(Work {
-            job: Job::Packet(job),
+        if let Err(fault) = self.start_job(submission, job, agent, draw, slot) {
+            self.report_packet(submission, &packet, by);
+            // Earlier packets complete, and the read index stays on this one.
+            let work = instant(fault.at(queue, index), index, Order::ALONE);
+            let timing = draw.map(|draw| self.costs.barrier(draw)).unwrap_or_default();
+            self.sim.submit(Lane::Queue(queue), Work { timing, ..work });
+        }
+    }
+
+    /// Makes work of a packet, unless the device refuses it.
+    #[inline]
+    fn start_job(
+        &mut self,
+        submission: &Submission,
+        mut job: PacketJob,
+        agent: Agent,
+        draw: Option<Draw>,
+        slot: u64,
+    ) -> Result<(), PacketFault> {
+        let (lane, packet, body) = (Lane::Queue(job.block.id()), job.packet, job.packet.body());
+        let may_be_hit = draw.is_some() && !injection::configured().is_empty();
+        self.check_packet(&body)?;
+        if packet.completion_signal().handle != 0 {
+            job.completion = Some(signal(packet.completion_signal())?);
+        }
+        if may_be_hit && let Body::Dispatch(dispatch) = &body {
+            job.distortion = distortion::choose(self.kernel_name(dispatch));
+        }
+        let order = Order {
+            after_earlier: packet.header().has_barrier(),
+            before_later: !matches!(body, Body::Dispatch(_)),
+        };
+        let mut work = Work {
             slot,
-            order: Order {
-                after_earlier: packet.header().has_barrier(),
-                before_later: !matches!(body, Body::Dispatch(_)),
-            },
-            dependencies: awaited(&body).map(dependency).collect::<Result<_, _>>()?,
+            order,
+            dependencies: dependencies(&body)?,
             need: if matches!(body, Body::BarrierOr(_)) { Need::Any } else { Need::All },
             timing: draw.map(|draw| self.timing(&body, draw)).unwrap_or_default(),
-        })
+            job: Job::Packet(job),
+        };
+        if may_be_hit {
+            self.afflict(submission, &mut work)?;
+        }
+        if let Body::Dispatch(dispatch) = &body
+            && let Some(demand) = self.scratch_demand(agent, submission.index, dispatch)
+        {
+            let job = Job::Scratch { queue: submission.block, demand };
+            self.sim.submit(lane, instant(job, submission.index, Order { before_later: true, ..order }));
+        }
+        self.sim.submit(lane, work);
+        Ok(())
     }
 
     /// Empty for a kernel that is not loaded.
@@ -220,18 +230,21 @@ impl Runtime {
         self.platform.kernel(dispatch.kernel_object).map_or(&[], |kernel| &kernel.name)
     }
 
+    #[inline]
     fn timing(&self, body: &Body, draw: Draw) -> Timing {
         match body {
             Body::Dispatch(dispatch) => {
                 let sizes = grid(dispatch).map(|size| u64::from(size.max(1)));
-                let symbol = self.kernel_name(dispatch);
-                super::cost_patterns::note_dispatch(symbol);
+                let symbol = self.costs.depend_on_names().then(|| self.kernel_name(dispatch));
+                let symbol =
+                    symbol.inspect(|symbol| super::cost_patterns::note_dispatch(symbol)).unwrap_or_default();
                 self.costs.kernel(draw, symbol, sizes.into_iter().fold(1, u64::saturating_mul))
             }
             _ => self.costs.barrier(draw),
         }
     }
 
+    #[inline]
     pub(super) fn record_submission(&self, submission: &Submission, batch: u64, call: CallRef) {
         truth::record(|| {
             let (packet, body) = (submission.packet, submission.packet.body());
@@ -269,28 +282,49 @@ fn note_vendor_packet(format: impl Display) {
 }
 
 impl Locked {
+    #[inline]
     pub(super) fn finish_packet(&mut self, job: &PacketJob, times: Times) {
-        self.in_flight.release(job.ticket);
         match job.packet.body() {
-            Body::Dispatch(_) => self.wake_kernels(),
+            Body::Dispatch(_) => self.finish_dispatch(job),
             Body::Vendor(format) => note_vendor_packet(format),
             _ => {}
         }
+        self.complete_packet(job, times);
+    }
+
+    #[inline]
+    fn finish_dispatch(&mut self, job: &PacketJob) {
+        let runtime = &mut **self;
+        runtime.is_skipping = runtime.machine.kernels == Kernels::Skip;
+        if runtime.executor.any_is_suspended() {
+            self.wake_kernels();
+        }
+        self.release_scratch(job.block, |index| index == job.position);
+    }
+}
+
+impl Runtime {
+    #[inline]
+    fn complete_packet(&mut self, job: &PacketJob, times: Times) {
+        self.in_flight.release(job.ticket);
+        if truth::is_kept() || job.block.is_profiled() || !injection::configured().is_empty() {
+            self.report_times(job, times);
+        }
+        self.note_completed(job.id(), job.submitted_with);
+        job.completion.into_iter().for_each(|signal| self.complete(signal));
+    }
+
+    fn report_times(&mut self, job: &PacketJob, times: Times) {
         let mut span = truth::span(times.launched, times.ended);
-        if let (Body::Dispatch(_), Some(index)) = (job.packet.body(), job.index) {
+        if let (Body::Dispatch(_), Some(index)) = (job.packet.body(), job.index)
+            && !injection::configured().is_empty()
+        {
             span = self.predecessors.report(job.block.id(), index, span, job.distortion);
         }
         truth::record(|| job.record().span(span));
-        if matches!(job.packet.body(), Body::Dispatch(_)) {
-            self.release_scratch(job.block, |index| index == job.position);
-        }
-        self.note_completed(job.id(), job.submitted_with);
-        if let Some(signal) = job.completion {
-            if job.block.is_profiled() {
-                block(signal).stamp(Stamps::Public, Nanos(span.start.0), Nanos(span.end.0));
-                self.signals[signal].has_zero_times = span == Span::default();
-            }
-            self.complete(signal);
+        if let Some(signal) = job.completion.filter(|_| job.block.is_profiled()) {
+            block(signal).stamp(Stamps::Public, Nanos(span.start.0), Nanos(span.end.0));
+            self.signals[signal].has_zero_times = span == Span::default();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Queues, from creation to destruction.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -13,6 +13,7 @@ use super::scratch::Scratch;
 use super::{Locked, Runtime, signals};
 use crate::api::{Result, Status};
 use crate::boundary::callback::{QueueErrorCallback, QueueNotifier};
+use crate::id_map::IdMap;
 use crate::misuse::{Object, Site};
 use crate::os::queue_block::{self, QueueBlock};
 use crate::os::ring::Ring;
@@ -79,7 +80,7 @@ pub(crate) struct Processor {
 
 #[derive(Default)]
 pub(crate) struct Queues {
-    pub(super) by_id: BTreeMap<u64, Queue>,
+    pub(super) by_id: IdMap<Queue>,
     /// How many queues the application has used.
     pub(super) used: u64,
     /// Who has asked to hear of the runtime's own queues.
@@ -96,7 +97,7 @@ pub(crate) fn object(queue: *const hsa_queue_t) -> Object {
 impl Queues {
     /// The queue that a handle stands for.
     pub(crate) fn get(&mut self, handle: *const hsa_queue_t) -> Result<&mut Queue> {
-        let queue = queue_block::find(handle).and_then(|block| self.by_id.get_mut(&block.id()));
+        let queue = queue_block::find(handle).and_then(|block| self.by_id.get_mut(block.id()));
         queue.ok_or_else(|| object(handle).refuse())
     }
 
@@ -106,13 +107,17 @@ impl Queues {
     }
 
     /// The processor of the queue with an id, while it takes packets.
+    #[inline]
     pub(super) fn active(&mut self, id: u64) -> Option<&mut Processor> {
-        self.by_id.get_mut(&id)?.processor.as_mut().filter(|processor| processor.active)
+        self.by_id.get_mut(id)?.processor.as_mut().filter(|processor| processor.active)
     }
 
+    #[inline]
     pub(super) fn free_slots_before(&self, id: u64, index: u64) {
-        if let Some(queue) = self.by_id.get(&id) {
-            queue.block.read_index().fetch_max(index, Ordering::Release);
+        if let Some(queue) = self.by_id.get(id) {
+            // Only the device writes it, under the lock.
+            let read_index = queue.block.read_index();
+            read_index.store(read_index.load(Ordering::Relaxed).max(index), Ordering::Release);
         }
     }
 
@@ -123,7 +128,7 @@ impl Queues {
         let (block, ring) = room.ok_or(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
         block.create(hsa_queue_t { id, base_address: ring.base_address(), ..public }, compute_units);
         object(block.handle()).created_as(id);
-        Ok(self.by_id.entry(id).or_insert(Queue { block, ring, processor: None }))
+        Ok(self.by_id.get_or_insert_with(id, || Queue { block, ring, processor: None }))
     }
 }
 
@@ -216,7 +221,7 @@ impl Runtime {
         object(handle).destroyed();
         let id = block.id();
         block.destroy();
-        if let Some(processor) = self.queues.by_id.remove(&id).and_then(|queue| queue.processor) {
+        if let Some(processor) = self.queues.by_id.remove(id).and_then(|queue| queue.processor) {
             self.destroy_signal(processor.doorbell);
         }
         Ok(())

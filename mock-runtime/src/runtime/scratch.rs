@@ -63,6 +63,7 @@ impl Scratch {
 
 impl Runtime {
     /// The needs of a dispatch that has passed its checks, if it uses scratch.
+    #[inline]
     pub(super) fn scratch_demand(
         &self,
         agent: Agent,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::turns::Taker;
 use super::{Locked, Runtime, clock, lock};
 use crate::api::Result;
-use crate::boundary::caller::{self, Role};
+use crate::boundary::caller;
 use crate::os::task::{self, State, ThreadId};
 use crate::sim::Nanos;
 
@@ -20,6 +20,8 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 pub(super) struct Threads {
     /// The application's threads that move the clock.
     active: BTreeSet<ThreadId>,
+    /// The one of them that was last made so. Each doorbell does that again.
+    latest: Option<ThreadId>,
     last_yields: BTreeMap<ThreadId, Instant>,
     /// The virtual time at which the last sleep ends, and the host's.
     rest: Option<(Nanos, Instant)>,
@@ -58,12 +60,13 @@ fn all_others(test: impl Fn(ThreadId) -> bool) -> bool {
 
 impl Runtime {
     /// Makes the calling thread one that moves the clock.
+    #[inline]
     pub(crate) fn activate_caller(&mut self) {
-        if caller::role() != Role::Handlers {
-            caller::set_role(Role::Active);
-            self.threads.active.insert(caller::thread());
-            self.turns.end(Taker::Thread(caller::thread()));
+        let Some(thread) = caller::activate() else { return };
+        if self.threads.latest.replace(thread) != Some(thread) {
+            self.threads.active.insert(thread);
         }
+        self.turns.end(Taker::Thread(thread));
     }
 
     /// Notes that the calling thread has given up the processor.

@@ -38,12 +38,18 @@ impl Taker {
 pub(super) struct Turns(BTreeMap<Taker, Instant>);
 
 impl Turns {
+    #[inline]
+    pub(super) fn any(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     pub(super) fn begin(&mut self, taker: Taker) {
         self.0.entry(taker).or_insert_with(Instant::now);
     }
 
+    #[inline]
     pub(super) fn end(&mut self, taker: Taker) {
-        if self.0.remove(&taker).is_some() {
+        if self.any() && self.0.remove(&taker).is_some() {
             Bell::Turns.ring();
         }
     }
@@ -58,7 +64,12 @@ impl Locked {
     /// Waits until every other thread whose turn it is has finished or blocked.
     #[inline]
     pub(crate) fn settle(&mut self) -> Result {
-        while !self.turns.0.is_empty() && self.another_has_its_turn() {
+        if self.turns.any() { self.await_turns() } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn await_turns(&mut self) -> Result {
+        while self.another_has_its_turn() {
             self.sleep(Bell::Turns, GLANCE)?;
         }
         Ok(())

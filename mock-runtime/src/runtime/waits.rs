@@ -65,6 +65,7 @@ impl Waits {
             .insert(caller::thread(), LastWait::TimedOut { signals, in_a_row, cpu: task::own_cpu_time() });
     }
 
+    #[inline]
     pub(super) fn announce(&mut self, next_event: Option<Nanos>) {
         let is_news = std::mem::replace(&mut self.announced, next_event) != next_event;
         if is_news && next_event.is_some() && self.idle_movers > 0 {

@@ -3,6 +3,8 @@
 //! Each figure is a base cost times a hash of the seed and the work's identity. There is no random stream,
 //! so adding work in one place changes no duration in another.
 
+use std::cell::Cell;
+
 use super::Nanos;
 use crate::Config;
 use crate::config::CostSettings;
@@ -45,25 +47,83 @@ const SHORTEST_HANDLER_DELAY: Nanos = Nanos(500);
 const COPIES: u64 = u64::MAX;
 const HANDLERS: u64 = u64::MAX - 1;
 
+/// A base cost, give or take the jitter's share of it.
+#[derive(Clone, Copy)]
+struct Spread {
+    base: Nanos,
+    least: Nanos,
+    /// How many costs there are to pick from, or 0 for 2⁶⁴ and more.
+    choices: u64,
+    /// `u64::MAX / choices`. Three divisions would be a tenth of what a packet costs the host.
+    reciprocal: u64,
+}
+
+impl Spread {
+    fn new(base: Nanos, jitter: f64) -> Self {
+        const WHOLE: u128 = 1 << 32;
+        let share = u128::from(base.0) * (jitter * WHOLE as f64) as u128;
+        let choices = u64::try_from(2 * share / WHOLE + 1).unwrap_or(0);
+        let reciprocal = u64::MAX.checked_div(choices).unwrap_or(0);
+        Self { base, least: base - Nanos::saturating(share / WHOLE), choices, reciprocal }
+    }
+
+    /// The least cost, plus the remainder of the hash by the number of choices.
+    #[inline]
+    fn pick(self, hash: u64) -> Nanos {
+        // This is the quotient, or one less.
+        let quotient = ((u128::from(hash) * u128::from(self.reciprocal)) >> 64) as u64;
+        let rest = hash - quotient * self.choices;
+        self.least + Nanos(rest.checked_sub(self.choices).unwrap_or(rest))
+    }
+}
+
 /// The cost model for one seed.
 pub(crate) struct Costs {
     seed: u64,
+    mixed_seed: u64,
     config: Config,
+    call: Nanos,
+    kernel: Nanos,
+    latency: Spread,
+    gap: Spread,
+    /// Of the last duration that was asked for.
+    duration: Cell<Spread>,
 }
 
 impl Costs {
     pub(crate) fn new(seed: u64, config: Config) -> Self {
-        Self { seed, config }
+        let settings = config.costs();
+        // Unless it is set, the seed picks its scale, so that seeds differ in who wins a race.
+        let latency = settings.latency.map_or(SHORTEST_LATENCY * (1 << (mix(seed) % 6)), Nanos::from);
+        let (call, kernel) = (settings.call.into(), settings.kernel.into());
+        let [latency, gap, duration] =
+            [latency, settings.gap.into(), kernel].map(|base| Spread::new(base, settings.jitter));
+        Self {
+            seed,
+            mixed_seed: mix(seed),
+            config,
+            call,
+            kernel,
+            latency,
+            gap,
+            duration: Cell::new(duration),
+        }
     }
 
     /// What one of the application's calls costs.
     pub(crate) fn call(&self) -> Nanos {
-        self.settings().call.into()
+        self.call
     }
 
+    /// Whether a kernel's symbol can change its duration.
+    pub(crate) fn depend_on_names(&self) -> bool {
+        !self.settings().kernels.is_empty()
+    }
+
+    #[inline]
     pub(crate) fn kernel(&self, draw: Draw, symbol: &[u8], work_items: u64) -> Timing {
         let named = self.settings().kernels.iter().find(|(pattern, _)| pattern.contains(symbol));
-        let by_size = Nanos::from(self.settings().kernel) + Nanos(work_items / WORK_ITEMS_PER_NANOSECOND);
+        let by_size = self.kernel + Nanos(work_items / WORK_ITEMS_PER_NANOSECOND);
         self.timing(draw, named.map_or(by_size, |&(_, duration)| duration.into()))
     }
 
@@ -94,7 +154,7 @@ impl Costs {
     }
 
     fn identity(&self, stream: u64, index: u64) -> u64 {
-        mix(mix(mix(self.seed) ^ stream) ^ index)
+        mix(mix(self.mixed_seed ^ stream) ^ index)
     }
 
     fn timing(&self, draw: Draw, duration: Nanos) -> Timing {
@@ -103,23 +163,18 @@ impl Costs {
             Draw::Copy(index) => self.identity(COPIES, index),
         };
         Timing {
-            latency: self.vary(self.latency(), mix(identity ^ 1)),
-            gap: self.vary(self.settings().gap.into(), mix(identity ^ 2)),
+            latency: self.latency.pick(mix(identity ^ 1)),
+            gap: self.gap.pick(mix(identity ^ 2)),
             duration: self.vary(duration, identity),
         }
     }
 
-    /// Unless it is set, the seed picks its scale, so that seeds differ in who wins a race.
-    fn latency(&self) -> Nanos {
-        self.settings().latency.map_or(SHORTEST_LATENCY * (1 << (mix(self.seed) % 6)), Nanos::from)
-    }
-
-    /// `base`, give or take the jitter's share of it.
+    #[inline]
     fn vary(&self, base: Nanos, hash: u64) -> Nanos {
-        const WHOLE: u128 = 1 << 32;
-        let (base, jitter) = (u128::from(base.0), (self.settings().jitter * WHOLE as f64) as u128);
-        let (below, width) = (base * jitter / WHOLE, 2 * base * jitter / WHOLE);
-        Nanos::saturating(base - below + u128::from(hash) % (width + 1))
+        if self.duration.get().base != base {
+            self.duration.set(Spread::new(base, self.settings().jitter));
+        }
+        self.duration.get().pick(hash)
     }
 }
 
@@ -163,7 +218,7 @@ mod tests {
 
     #[test]
     fn seeds_vary_the_scale_of_latencies() {
-        let latencies = BTreeSet::from_iter((0..100).map(|seed| usual(seed).latency().0));
+        let latencies = BTreeSet::from_iter((0..100).map(|seed| usual(seed).latency.base.0));
         assert_eq!(Vec::from_iter(latencies), [250, 500, 1_000, 2_000, 4_000, 8_000]);
     }
 
@@ -202,6 +257,18 @@ mod tests {
         let costs = configured("jitter = 0\n[costs.kernels]\n'gemm_small' = '1us'\n'gemm*' = '2ms'");
         let duration = |symbol: &str| costs.kernel(FIRST, symbol.as_bytes(), 5_000).duration.0;
         assert_eq!(["gemm_small", "gemm_large", "relu"].map(duration), [1_000, 2_000_000, 5_100]);
+    }
+
+    #[test]
+    fn a_spread_picks_by_the_exact_remainder() {
+        for (base, quarters) in (0..64).flat_map(|bits| (0..=4).map(move |q| (mix(bits) >> bits, q))) {
+            let spread = Spread::new(Nanos(base), quarters as f64 / 4.0);
+            let (base, share) = (u128::from(base), u128::from(base) * quarters);
+            for hash in (0..50).map(mix).chain([0, spread.choices, u64::MAX]) {
+                let exact = base - share / 4 + u128::from(hash) % (share / 2 + 1);
+                assert_eq!(spread.pick(hash), Nanos::saturating(exact));
+            }
+        }
     }
 
     #[test]

@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::{Dependency, Nanos, Need, RunId, Timing};
+use slab::Slab;
+
+use super::{Dependency, GateId, Nanos, Need, RunId, Timing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Lane {
@@ -14,6 +16,25 @@ pub(crate) enum Lane {
     Blit { node: u32 },
     /// The thread that ROCr starts for one copy between CPUs, by the copy's id.
     Thread(u64),
+}
+
+impl Lane {
+    /// A number that sorts as lanes do.
+    #[inline]
+    pub(super) fn id(self) -> u64 {
+        if let Self::Queue(id) = self { id } else { self.id_by_kind() }
+    }
+
+    #[inline(never)]
+    fn id_by_kind(self) -> u64 {
+        let (kind, number) = match self {
+            Self::Queue(id) => (0, id),
+            Self::Engine { node, index } => (1, u64::from(node) << 32 | u64::from(index)),
+            Self::Blit { node } => (2, node.into()),
+            Self::Thread(id) => (3, id),
+        };
+        kind << 62 | number
+    }
 }
 
 /// How work is ordered against its neighbours in a lane.
@@ -43,9 +64,50 @@ pub(crate) struct Work<J> {
     pub(crate) timing: Timing,
 }
 
-pub(super) struct LaneState<J> {
-    /// Each with the time at which the device sees it.
-    waiting: VecDeque<(Nanos, Work<J>)>,
+/// Work from its submission to its end. It is large, so it stays in one place all that time.
+pub(super) struct Task<J> {
+    pub(super) lane: Lane,
+    pub(super) work: Work<J>,
+    pub(super) progress: Progress,
+}
+
+pub(super) enum Progress {
+    /// `visible` is when the device sees it, and `next` is the key of the task behind it.
+    Queued {
+        visible: Nanos,
+        next: Option<usize>,
+    },
+    Launched(Run),
+}
+
+pub(super) struct Run {
+    pub(super) serial: u64,
+    pub(super) launched: Nanos,
+    /// Known once its gate has opened.
+    pub(super) started: Nanos,
+    pub(super) gate: Option<GateId>,
+}
+
+impl<J> Task<J> {
+    pub(super) fn run(&self) -> Option<&Run> {
+        match &self.progress {
+            Progress::Launched(run) => Some(run),
+            Progress::Queued { .. } => None,
+        }
+    }
+
+    fn next(&self) -> Option<usize> {
+        match self.progress {
+            Progress::Queued { next, .. } => next,
+            Progress::Launched(_) => None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct LaneState {
+    /// The keys of the first and the last queued task. Those between are linked, so an idle lane holds no memory.
+    queued: Option<(usize, usize)>,
     running: usize,
     /// The slots of launched work that are not free yet, oldest first.
     kept: VecDeque<(RunId, u64)>,
@@ -55,41 +117,46 @@ pub(super) struct LaneState<J> {
     held: bool,
 }
 
-impl<J> Default for LaneState<J> {
-    fn default() -> Self {
-        Self { waiting: VecDeque::new(), running: 0, kept: VecDeque::new(), launching: false, held: false }
-    }
-}
-
-impl<J> LaneState<J> {
+impl LaneState {
     pub(super) fn is_empty(&self) -> bool {
-        self.waiting.is_empty() && self.running == 0
+        self.queued.is_none() && self.running == 0
     }
 
-    pub(super) fn queued(&self) -> impl Iterator<Item = &Work<J>> {
-        self.waiting.iter().map(|(_, work)| work)
+    pub(super) fn queued<'a, J>(&self, tasks: &'a Slab<Task<J>>) -> impl Iterator<Item = &'a Task<J>> {
+        let first = self.queued.map(|(first, _)| &tasks[first]);
+        std::iter::successors(first, |task| task.next().map(|key| &tasks[key]))
     }
 
-    pub(super) fn push(&mut self, now: Nanos, work: Work<J>) {
-        self.waiting.push_back((now + work.timing.latency, work));
+    /// Puts a new task at the back.
+    #[inline]
+    pub(super) fn push<J>(&mut self, key: usize, tasks: &mut Slab<Task<J>>) {
+        let Some((_, last)) = &mut self.queued else { return self.queued = Some((key, key)) };
+        if let Progress::Queued { next, .. } = &mut tasks[std::mem::replace(last, key)].progress {
+            *next = Some(key);
+        }
     }
 
     /// The time of the next launch, if the first work has just become free to go.
-    pub(super) fn plan_launch(&mut self, now: Nanos) -> Option<Nanos> {
-        let (visible, work) = self.waiting.front()?;
-        if self.launching || self.held || (work.order.after_earlier && self.running > 0) {
+    #[inline]
+    pub(super) fn plan_launch<J>(&mut self, now: Nanos, tasks: &Slab<Task<J>>) -> Option<Nanos> {
+        let (first, _) = self.queued.filter(|_| !self.launching && !self.held)?;
+        let Task { work, progress: Progress::Queued { visible, .. }, .. } = &tasks[first] else {
             return None;
-        }
-        self.launching = true;
-        Some((now + work.timing.gap).max(*visible))
+        };
+        self.launching = !work.order.after_earlier || self.running == 0;
+        self.launching.then(|| (now + work.timing.gap).max(*visible))
     }
 
-    pub(super) fn launch(&mut self) -> Option<Work<J>> {
-        let (_, work) = self.waiting.pop_front()?;
+    /// Lets the first task go, and gives its key.
+    #[inline]
+    pub(super) fn launch<J>(&mut self, tasks: &Slab<Task<J>>) -> Option<usize> {
+        let (first, last) = self.queued?;
+        let task = &tasks[first];
+        self.queued = task.next().map(|next| (next, last));
         self.launching = false;
         self.running += 1;
-        self.held = work.order.before_later;
-        Some(work)
+        self.held = task.work.order.before_later;
+        Some(first)
     }
 
     pub(super) fn keep_slot(&mut self, run: RunId, slot: u64) {

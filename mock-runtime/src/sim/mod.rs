@@ -16,16 +16,19 @@ mod pending;
 mod tests;
 mod time;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 pub(crate) use cost::{Costs, Draw, Route, Timing, mix};
 pub(crate) use gate::{Comparison, Condition, Dependency, GateId, Need, Seen, SignalId, SignalValues};
 use gate::{Gates, Opened};
-use lane::LaneState;
 pub(crate) use lane::{Lane, Order, Work};
+use lane::{LaneState, Progress, Run, Task};
 pub(crate) use pending::Stage;
+use slab::Slab;
 use time::Agenda;
 pub(crate) use time::Nanos;
+
+use crate::id_map::IdMap;
 
 /// What an event did.
 #[derive(Debug, PartialEq, Eq)]
@@ -49,8 +52,12 @@ pub(crate) struct Times {
 }
 
 /// Work that has been launched.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct RunId(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RunId {
+    /// Counts launches. Unlike the key, it is never used again.
+    serial: u64,
+    key: usize,
+}
 
 enum Event {
     Launch(Lane),
@@ -64,25 +71,13 @@ enum Owner {
     Host,
 }
 
-/// Work between its launch and its end.
-struct Running<J> {
-    lane: Lane,
-    job: J,
-    order: Order,
-    duration: Nanos,
-    launched: Nanos,
-    /// Known once its gate has opened.
-    started: Nanos,
-    gate: Option<GateId>,
-}
-
 /// The clock, and all work in flight. `J` is what the caller wants back when a piece of work ends.
 pub(crate) struct Simulator<J, S> {
     signals: S,
     agenda: Agenda<Event>,
-    /// Only lanes with work in them, so that an idle queue costs nothing.
-    lanes: BTreeMap<Lane, LaneState<J>>,
-    running: BTreeMap<RunId, Running<J>>,
+    /// By [`Lane::id`].
+    lanes: IdMap<LaneState>,
+    tasks: Slab<Task<J>>,
     launches: u64,
     /// How long a queue keeps a slot after its work has ended. Without it, a slot is free at launch.
     slot_delay: Option<Nanos>,
@@ -95,8 +90,8 @@ impl<J, S: SignalValues> Simulator<J, S> {
         Self {
             signals,
             agenda: Agenda::new(start),
-            lanes: BTreeMap::new(),
-            running: BTreeMap::new(),
+            lanes: IdMap::default(),
+            tasks: Slab::new(),
             launches: 0,
             slot_delay: None,
             gates: Gates::default(),
@@ -124,10 +119,13 @@ impl<J, S: SignalValues> Simulator<J, S> {
     }
 
     /// Puts work at the back of a lane. Nothing happens to it until the next [`step`](Self::step).
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn submit(&mut self, lane: Lane, work: Work<J>) {
-        let now = self.now();
-        self.lanes.entry(lane).or_default().push(now, work);
-        self.plan_launch(lane);
+        let progress = Progress::Queued { visible: self.now() + work.timing.latency, next: None };
+        let key = self.tasks.insert(Task { lane, work, progress });
+        let state = self.lanes.get_or_insert_with(lane.id(), LaneState::default);
+        state.push(key, &mut self.tasks);
+        plan_launch(lane, state, &self.tasks, &mut self.agenda);
     }
 
     /// Asks for an [`Effect::Alarm`].
@@ -137,13 +135,16 @@ impl<J, S: SignalValues> Simulator<J, S> {
 
     /// Abandons the work of a lane that will not be used again.
     pub(crate) fn close(&mut self, lane: Lane) {
-        self.lanes.remove(&lane);
-        for (_, running) in self.running.extract_if(.., |_, running| running.lane == lane) {
-            running.gate.into_iter().for_each(|gate| self.gates.remove(gate));
+        if self.lanes.remove(lane.id()).is_none_or(|state| state.is_empty()) {
+            return;
         }
+        let closed = || self.tasks.iter().filter(|(_, task)| task.lane == lane);
+        closed().filter_map(|(_, task)| task.run()?.gate).for_each(|gate| self.gates.remove(gate));
+        self.tasks.retain(|_, task| task.lane != lane);
     }
 
     /// Jumps to the next event and runs it. An event of abandoned work has no effect.
+    #[inline]
     pub(crate) fn step(&mut self) -> Option<Effect<J>> {
         match self.agenda.pop()? {
             Event::Launch(lane) => self.launch(lane),
@@ -156,7 +157,7 @@ impl<J, S: SignalValues> Simulator<J, S> {
     /// The work that the next event would end.
     pub(crate) fn next_to_end(&self) -> Option<(RunId, &J)> {
         let &Event::Finish(id) = self.agenda.peek()? else { return None };
-        Some((id, &self.running.get(&id)?.job))
+        Some((id, &running(&self.tasks, id)?.work.job))
     }
 
     /// Takes the place of a step. The work that is [next to end](Self::next_to_end) goes on instead, until
@@ -188,6 +189,10 @@ impl<J, S: SignalValues> Simulator<J, S> {
         self.gates.on(signal).to_vec()
     }
 
+    pub(crate) fn has_woken(&self) -> bool {
+        !self.woken.is_empty()
+    }
+
     /// The oldest watch that has been satisfied.
     pub(crate) fn take_woken(&mut self) -> Option<(GateId, Seen)> {
         self.woken.pop_front()
@@ -205,43 +210,47 @@ impl<J, S: SignalValues> Simulator<J, S> {
         self.pass_open_gates();
     }
 
-    fn plan_launch(&mut self, lane: Lane) {
-        let Some(state) = self.lanes.get_mut(&lane) else { return };
-        if let Some(time) = state.plan_launch(self.agenda.now()) {
-            self.agenda.schedule(time, Event::Launch(lane));
-        } else if state.is_empty() {
-            self.lanes.remove(&lane);
-        }
-    }
-
+    #[inline]
     fn launch(&mut self, lane: Lane) -> Option<Effect<J>> {
-        let Work { job, slot, order, dependencies, need, timing } = self.lanes.get_mut(&lane)?.launch()?;
-        let id = RunId(self.launches);
+        let key = self.lanes.get_mut(lane.id())?.launch(&self.tasks)?;
+        let (id, now) = (RunId { serial: self.launches, key }, self.now());
         self.launches += 1;
-        let gate = self.gates.add(Owner::Work(id), dependencies, need, &self.signals);
-        let (duration, now) = (timing.duration, self.now());
-        let running = Running { lane, job, order, duration, launched: now, started: now, gate: Some(gate) };
-        self.running.insert(id, running);
-        self.pass_open_gates();
-        self.plan_launch(lane);
+        let Task { work, progress, .. } = &mut self.tasks[key];
+        let gate = (!work.dependencies.is_empty() || work.need == Need::Any).then(|| {
+            self.gates.add(Owner::Work(id), std::mem::take(&mut work.dependencies), work.need, &self.signals)
+        });
+        *progress = Progress::Launched(Run { serial: id.serial, launched: now, started: now, gate });
+        let slot = work.slot;
+        match gate {
+            Some(_) => self.pass_open_gates(),
+            None => self.agenda.schedule(now + work.timing.duration, Event::Finish(id)),
+        }
+        let state = self.lanes.get_mut(lane.id())?;
+        plan_launch(lane, state, &self.tasks, &mut self.agenda);
         if self.slot_delay.is_some() && matches!(lane, Lane::Queue(_)) {
-            self.lanes.get_mut(&lane)?.keep_slot(id, slot);
+            state.keep_slot(id, slot);
             return None;
         }
         Some(Effect::Freed { lane, slot })
     }
 
+    #[inline]
     fn finish(&mut self, id: RunId) -> Option<Effect<J>> {
-        let Running { lane, job, order, launched, started, .. } = self.running.remove(&id)?;
-        let ended = self.now();
-        let state = self.lanes.get_mut(&lane)?;
-        state.finish(order);
-        if let Some((slot, delay)) =
-            state.release_slots(|run| !self.running.contains_key(&run)).zip(self.slot_delay)
+        let task = running(&self.tasks, id)?;
+        let (lane, &Run { launched, started, .. }, ended) = (task.lane, task.run()?, self.now());
+        let state = self.lanes.get_mut(lane.id())?;
+        state.finish(task.work.order);
+        if let Some(delay) = self.slot_delay
+            && let Some(slot) = state.release_slots(|run| run == id || running(&self.tasks, run).is_none())
         {
             self.agenda.schedule(ended + delay, Event::Free(lane, slot));
         }
-        self.plan_launch(lane);
+        plan_launch(lane, state, &self.tasks, &mut self.agenda);
+        // Only a queue's lane is ever closed.
+        if !matches!(lane, Lane::Queue(_)) && state.is_empty() {
+            self.lanes.remove(lane.id());
+        }
+        let job = self.tasks.remove(id.key).work.job;
         Some(Effect::Finished { job, times: Times { launched, started, ended } })
     }
 
@@ -249,12 +258,29 @@ impl<J, S: SignalValues> Simulator<J, S> {
         while let Some(Opened { id, owner, seen }) = self.gates.take_opened() {
             match owner {
                 Owner::Host => self.woken.push_back((id, seen)),
-                Owner::Work(run) => {
-                    let Some(running) = self.running.get_mut(&run) else { continue };
-                    (running.gate, running.started) = (None, self.agenda.now());
-                    self.agenda.schedule(self.agenda.now() + running.duration, Event::Finish(run));
-                }
+                Owner::Work(run) => self.start(run),
             }
         }
+    }
+
+    /// Starts work whose gate has opened.
+    fn start(&mut self, id: RunId) {
+        if let Some(Task { work, progress: Progress::Launched(run), .. }) = self.tasks.get_mut(id.key) {
+            (run.gate, run.started) = (None, self.agenda.now());
+            self.agenda.schedule(run.started + work.timing.duration, Event::Finish(id));
+        }
+    }
+}
+
+/// The task of a run, unless that has ended or was abandoned.
+#[inline]
+fn running<J>(tasks: &Slab<Task<J>>, id: RunId) -> Option<&Task<J>> {
+    tasks.get(id.key).filter(|task| task.run().is_some_and(|run| run.serial == id.serial))
+}
+
+#[inline]
+fn plan_launch<J>(lane: Lane, state: &mut LaneState, tasks: &Slab<Task<J>>, agenda: &mut Agenda<Event>) {
+    if let Some(time) = state.plan_launch(agenda.now(), tasks) {
+        agenda.schedule(time, Event::Launch(lane));
     }
 }

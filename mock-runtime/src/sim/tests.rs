@@ -56,7 +56,7 @@ fn work_overlaps_unless_it_has_the_barrier_bit() {
     model.submit(QUEUE, work('c', BARRIER_BIT, 5));
     model.submit(QUEUE, work('d', Order::FREE, 1));
     assert_eq!(drain(&mut model), [('b', 0, 3), ('a', 0, 10), ('d', 10, 11), ('c', 10, 15)]);
-    assert!(model.lanes.is_empty());
+    assert!(model.tasks.is_empty() && model.lanes.values().all(LaneState::is_empty));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Virtual time, and the events that lie ahead in it.
 
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
 use std::ops::{Add, Mul, Sub};
 use std::time::Duration;
 
@@ -51,17 +52,48 @@ impl Sub for Nanos {
     }
 }
 
+/// An event, which is the greater the sooner it runs.
+struct Planned<E> {
+    time: Nanos,
+    serial: u64,
+    event: E,
+}
+
+impl<E> Ord for Planned<E> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        (other.time, other.serial).cmp(&(self.time, self.serial))
+    }
+}
+
+impl<E> PartialOrd for Planned<E> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<E> PartialEq for Planned<E> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl<E> Eq for Planned<E> {}
+
 /// The clock and its future events. Events at one time run in the order in which they were scheduled.
 pub(super) struct Agenda<E> {
     /// Never later than an event.
     now: Nanos,
-    events: BTreeMap<(Nanos, u64), E>,
+    /// The next event. Every call looks at it, and it is often the only one.
+    first: Option<Planned<E>>,
+    later: BinaryHeap<Planned<E>>,
     scheduled: u64,
 }
 
 impl<E> Agenda<E> {
     pub(super) fn new(now: Nanos) -> Self {
-        Self { now, events: BTreeMap::new(), scheduled: 0 }
+        Self { now, first: None, later: BinaryHeap::new(), scheduled: 0 }
     }
 
     pub(super) fn now(&self) -> Nanos {
@@ -69,20 +101,30 @@ impl<E> Agenda<E> {
     }
 
     pub(super) fn next(&self) -> Option<Nanos> {
-        self.events.first_key_value().map(|(&(time, _), _)| time)
+        self.first.as_ref().map(|planned| planned.time)
     }
 
     pub(super) fn peek(&self) -> Option<&E> {
-        self.events.first_key_value().map(|(_, event)| event)
+        self.first.as_ref().map(|planned| &planned.event)
     }
 
+    #[inline]
     pub(super) fn schedule(&mut self, time: Nanos, event: E) {
-        self.events.insert((time.max(self.now), self.scheduled), event);
+        let planned = Planned { time: time.max(self.now), serial: self.scheduled, event };
         self.scheduled += 1;
+        match &mut self.first {
+            None => self.first = Some(planned),
+            Some(first) if planned.time < first.time => self.later.push(std::mem::replace(first, planned)),
+            Some(_) => self.later.push(planned),
+        }
     }
 
+    #[inline]
     pub(super) fn pop(&mut self) -> Option<E> {
-        let ((time, _), event) = self.events.pop_first()?;
+        let Planned { time, event, .. } = self.first.take()?;
+        if !self.later.is_empty() {
+            self.first = self.later.pop();
+        }
         self.now = time;
         Some(event)
     }

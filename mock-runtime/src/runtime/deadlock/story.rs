@@ -47,18 +47,21 @@ impl Runtime {
     }
 
     /// Notes the completion signal that work was submitted with, whatever a tool puts in its place.
+    #[inline]
     pub(in crate::runtime) fn note_submitted(&mut self, work: WorkId, completion: hsa_signal_t) {
         if let Some(story) = self.story(completion) {
             (story.given_to, story.has_completed) = (Some(work), false);
         }
     }
 
+    #[inline]
     pub(in crate::runtime) fn note_completed(&mut self, work: WorkId, completion: hsa_signal_t) {
         if let Some(story) = self.story(completion) {
             story.has_completed |= story.given_to == Some(work);
         }
     }
 
+    #[inline]
     fn story(&mut self, signal: hsa_signal_t) -> Option<&mut Story> {
         signal_block::find(signal).ok().map(|id| &mut self.signals[id].story)
     }

@@ -58,7 +58,7 @@ impl Runtime {
     pub(super) fn fate(&self, work: WorkId) -> String {
         match work {
             WorkId::Copy(_) => "was abandoned at a fault".to_owned(),
-            WorkId::Packet { queue, .. } => match self.queues.by_id.get(&queue).map(stoppage) {
+            WorkId::Packet { queue, .. } => match self.queues.by_id.get(queue).map(stoppage) {
                 None => "was abandoned when its queue was destroyed".to_owned(),
                 Some(Some(stoppage)) => stoppage,
                 Some(None) => "was not passed on by a tool that intercepts the queue".to_owned(),
