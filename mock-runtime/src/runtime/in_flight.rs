@@ -195,7 +195,7 @@ mod tests {
         let mut in_flight = InFlight::default();
         let [first, second, _] = [0, 1, 2].map(|index| hold(&mut in_flight, 1, index, &[7, 7, 8]));
         in_flight.release(first);
-        assert_eq!(users(&mut in_flight, 9), []);
+        assert!(users(&mut in_flight, 9).is_empty());
         in_flight.release(second);
         hold(&mut in_flight, 1, 3, &[7]);
         assert_eq!([7, 7, 8].map(|signal| users(&mut in_flight, signal)), [vec![2, 3], vec![], vec![2]]);
