@@ -64,6 +64,8 @@ pub mod shell;
 #[cfg(feature = "convert")]
 #[doc(hidden)]
 pub mod sort;
+#[doc(hidden)]
+pub mod spelling;
 
 #[cfg(feature = "demangle")]
 pub use demangle::demangle;

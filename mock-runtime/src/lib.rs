@@ -18,15 +18,18 @@ mod audit;
 mod boundary;
 mod config;
 mod id_map;
+mod machine;
 mod message;
 mod misuse;
 mod os;
+mod platform;
 mod runtime;
 mod sim;
 mod truth;
 
 pub use api::Support;
 pub use config::{Config, Fault, InvalidConfig, KernelPattern, Misuse, Response, When};
+pub use machine::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Machine};
 
 /// What [`export_runtime!`] expands to. It is no part of the public interface.
 #[doc(hidden)]
@@ -45,8 +48,3 @@ pub mod __private {
         pub use crate::boundary::rocminfo::*;
     }
 }
-
-mod machine;
-mod platform;
-
-pub use machine::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Machine};

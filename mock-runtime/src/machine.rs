@@ -5,9 +5,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use hsalab_abi::Release;
-use hsalab_formats::shell;
+use hsalab_formats::{shell, spelling};
 
 use crate::Config;
+use crate::config::table::fold;
 
 const GPU: &str = "HSALAB_GPU";
 const GPUS: &str = "HSALAB_GPUS";
@@ -75,7 +76,11 @@ impl Machine {
     }
 
     /// The shell command that runs a program on this machine, under these tools.
-    pub fn replay_command(&self, tools: &[impl AsRef<OsStr>], program: &[impl AsRef<OsStr>]) -> String {
+    pub(crate) fn replay_command(
+        &self,
+        tools: &[impl AsRef<OsStr>],
+        program: &[impl AsRef<OsStr>],
+    ) -> String {
         // A flag is needed where a default would not do, or where this shell's variable would take its place.
         let (defaults, inherited) =
             (Self::default().with_config(self.config.clone()).variables(), |name| std::env::var_os(name));
@@ -213,11 +218,11 @@ choices! {
 }
 
 fn choose(what: &str, text: &str, names: &[&str]) -> Result<usize, InvalidSetting> {
-    let wanted = text.trim().replace([' ', '-', '_'], "").to_lowercase();
+    let wanted = fold(text);
     names.iter().position(|name| *name == wanted).ok_or_else(|| {
-        let by_distance = names.iter().map(|name| (strsim::damerau_levenshtein(name, &wanted), name));
-        let nearest = by_distance.min().filter(|&(distance, name)| distance <= name.len() / 3);
-        let hint = nearest.map(|(_, name)| format!(" (did you mean {name}?)")).unwrap_or_default();
+        let nearest = spelling::nearest(&wanted, names.iter().copied(), fold);
+        let nearest = nearest.filter(|name| spelling::slips(&wanted, name) <= name.len() / 3);
+        let hint = nearest.map(|name| format!(" (did you mean {name}?)")).unwrap_or_default();
         InvalidSetting(format!("unknown {what} {text:?}{hint}; choose from {}", names.join(", ")))
     })
 }

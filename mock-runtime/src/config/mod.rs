@@ -8,7 +8,7 @@ mod kernels;
 mod misuse;
 mod quantity;
 mod source;
-mod table;
+pub(crate) mod table;
 #[cfg(test)]
 mod tests;
 mod topology;
@@ -84,6 +84,7 @@ impl Config {
     }
 
     /// Reads the value of `--config` or `HSALAB_CONFIG`: a file's path, or TOML text of several lines.
+    #[doc(hidden)]
     pub fn from_setting(value: &OsStr) -> Result<Self, InvalidConfig> {
         match value.to_str() {
             Some(text) if text.trim_end().contains('\n') => text.parse(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use hsalab_formats::spelling;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -28,7 +29,7 @@ impl From<toml::de::Error> for Problem {
 }
 
 /// A name without its letter case, spaces, hyphens and underscores.
-pub(super) fn fold(name: &str) -> String {
+pub(crate) fn fold(name: &str) -> String {
     name.trim().replace([' ', '-', '_'], "").to_lowercase()
 }
 
@@ -44,10 +45,8 @@ pub(super) fn choose<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> 
         return Ok(choice);
     }
     let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
-    let distance =
-        |name: &&&str| (!fold(name).contains(&wanted), strsim::damerau_levenshtein(&fold(name), &wanted));
-    let nearest =
-        names.iter().min_by_key(distance).map(|name| format!("; the nearest is {name}")).unwrap_or_default();
+    let nearest = spelling::nearest(&wanted, names.iter().copied(), fold);
+    let nearest = nearest.map(|name| format!("; the nearest is {name}")).unwrap_or_default();
     let all = if (2..=8).contains(&names.len()) {
         format!(" (choose from {})", names.join(", "))
     } else {
@@ -155,11 +154,7 @@ impl<'a> Table<'a> {
         parse: impl FnOnce(&str) -> Result<T, String>,
     ) -> Result<T, Problem> {
         self.optional(key, parse)?.ok_or_else(|| {
-            match self
-                .unread
-                .iter()
-                .find(|entry| strsim::damerau_levenshtein(&fold(entry.key), &fold(key)) <= 2)
-            {
+            match self.unread.iter().find(|entry| spelling::slips(&fold(entry.key), &fold(key)) <= 2) {
                 Some(misspelt) => misspelt.problem(format_args!("unknown key; the nearest is {key}")),
                 None => self.problem(format!("this table needs the key {key}")),
             }

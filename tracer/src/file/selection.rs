@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::str::FromStr;
 
+use hsalab_formats::spelling;
 use wildmatch::WildMatch;
 
 use crate::{ActivityKind, Operation, OperationSet};
@@ -146,12 +147,8 @@ impl FromStr for Pattern {
             return Ok(pattern);
         }
         let plain = pattern.0.replace(['*', '?'], "");
-        // A name that holds the text is nearer than any that is only spelt alike.
-        let distance = |name: &&str| {
-            let name = name.to_ascii_lowercase();
-            (!name.contains(&plain), strsim::damerau_levenshtein(&plain, &name))
-        };
-        let nearest = Operation::all().map(Operation::name).min_by_key(distance).unwrap_or_default();
+        let names = Operation::all().map(Operation::name);
+        let nearest = spelling::nearest(&plain, names, str::to_ascii_lowercase).unwrap_or_default();
         Err(InvalidSelection::NoMatch { pattern: text.to_owned(), nearest })
     }
 }
