@@ -1,31 +1,21 @@
-//! What tracing adds to a call and to a dispatch. Compare each row with `untraced` from the same run.
+//! What tracing adds to a call and to a dispatch, with no need of ROCm. Compare each row with `untraced` and
+//! `floor` from the same run.
 
-use std::time::Duration;
+mod sampling;
 
-use criterion::{Criterion, SamplingMode};
-use hsalab_benches::{Tracing, calls, dispatches};
+use hsalab_benches::scenarios::{self, Tracing::*};
+use sampling::Sampler;
 
 fn main() {
-    use Tracing::*;
-
-    // Each sample starts a process, so a few long ones serve best.
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_secs(1))
-        .measurement_time(Duration::from_secs(2))
-        .configure_from_args();
-    compare(&mut criterion, "call", calls, &[Untraced, Stopped, Callback, Buffered, File]);
-    compare(&mut criterion, "dispatch", dispatches, &[Untraced, Stopped, Buffered, File]);
-    criterion.final_summary();
-}
-
-fn compare(criterion: &mut Criterion, name: &str, workload: fn(Tracing, u64) -> Duration, ways: &[Tracing]) {
-    let mut group = criterion.benchmark_group(name);
-    group.sampling_mode(SamplingMode::Flat);
-    for &tracing in ways {
-        group.bench_function(format!("{tracing:?}").to_lowercase(), |bencher| {
-            bencher.iter_custom(|count| workload(tracing, count));
-        });
+    let mut sampler = Sampler::from_arguments();
+    let name = |tracing| format!("{tracing:?}").to_lowercase();
+    for tracing in [Untraced, Floor, Unswapped, Stopped, Callback, Buffered, File] {
+        sampler.bench("call", &name(tracing), 1, |count| scenarios::calls(tracing, 1, count));
     }
-    group.finish();
+    for tracing in [Floor, File] {
+        sampler.bench("call-on-two-threads", &name(tracing), 2, |count| scenarios::calls(tracing, 2, count));
+    }
+    for tracing in [Untraced, Stopped, Buffered, File] {
+        sampler.bench("dispatch", &name(tracing), 1, |count| scenarios::dispatches(tracing, count));
+    }
 }

@@ -1,0 +1,233 @@
+//! Runs `workloads` and `speed` as a user would, and makes sure that each run was what it is called.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+use hsalab_formats::Folder;
+use hsalab_formats::trace::{Reader, Record};
+
+use crate::Fallible;
+use crate::callgrind::{self, Counts};
+use crate::process::{self, Finished};
+use crate::programs::{self, MOCK_TARGET};
+use crate::rocr::Rocr;
+
+/// What a program does a number of times.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Workload {
+    /// Each thread calls `hsa_signal_load_relaxed`. The program times the calls.
+    Calls {
+        /// How many threads do so at once.
+        threads: u64,
+    },
+    /// Dispatches on one queue. The whole process is timed.
+    Many,
+    /// Dispatches on queues that take turns. The program times the dispatches.
+    Crowded {
+        /// How many take turns.
+        queues: u64,
+        /// How many are alive meanwhile.
+        signals: u64,
+    },
+    /// A short program, timed from the command's start to its end.
+    Basic,
+}
+
+/// Where it runs, and who watches.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Setting {
+    /// On the real ROCr alone.
+    Untraced,
+    /// On the real ROCr, under the floor.
+    Floor,
+    /// On the real ROCr, under the tool whose callbacks do nothing, with this as its `IDLE_TOOL`.
+    Idle(&'static str),
+    /// On the real ROCr, under `hsalab trace` with these options.
+    Traced(&'static [&'static str]),
+    /// Under `hsalab run` with these options.
+    Mock(&'static [&'static str]),
+}
+
+/// A way to run `workloads`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Run(pub Workload, pub Setting);
+
+/// One process's figures.
+pub(crate) struct Sample {
+    pub(crate) finished: Finished,
+    /// The size of its trace, if it wrote one.
+    pub(crate) bytes: u64,
+}
+
+/// A real ROCr, and the programs that were built for it.
+pub struct Rig {
+    rocr: Rocr,
+    workloads: PathBuf,
+}
+
+impl Rig {
+    /// Fails on a machine that has no real ROCr.
+    pub fn new() -> Fallible<Self> {
+        let rocr = Rocr::find()?;
+        Ok(Self { workloads: programs::workloads([&rocr.target, MOCK_TARGET])?, rocr })
+    }
+
+    /// Which real ROCr it is.
+    pub fn runtime(&self) -> &str {
+        &self.rocr.description
+    }
+
+    /// The time that `count` calls of each thread, dispatches or runs take.
+    pub fn time(&self, run: Run, count: u64) -> Fallible<Duration> {
+        let reported = |label| {
+            let [each] = self.sample(run, count, &[])?.finished.numbers_after(label)?;
+            Ok(Duration::from_secs_f64(each * count as f64 / 1e9))
+        };
+        match run.0 {
+            Workload::Calls { .. } => reported("ns_per_call"),
+            Workload::Crowded { .. } => reported("ns_per_dispatch"),
+            Workload::Many => Ok(self.sample(run, count, &[])?.finished.wall_time),
+            Workload::Basic => (0..count).map(|_| Ok(self.sample(run, 1, &[])?.finished.wall_time)).sum(),
+        }
+    }
+
+    /// The times of one of `speed`'s kernels on the mock, and of its host loop.
+    pub fn race(&self, kernel: &str) -> Fallible<[Duration; 2]> {
+        let mut command = clean(&programs::command()?);
+        let finished = process::measure(command.args(["run", "--"]).arg(programs::speed()?).arg(kernel))?;
+        let [device, host, _] = finished.numbers_after(kernel)?;
+        Ok([device, host].map(|milliseconds| Duration::from_secs_f64(milliseconds / 1e3)))
+    }
+
+    /// Runs under callgrind. Of [`Workload::Calls`], only the calling threads' loops are counted.
+    pub(crate) fn count(&self, run: Run, count: u64) -> Fallible<Counts> {
+        process::output_of(Command::new("valgrind").arg("--version"))?;
+        let profile = tempfile::NamedTempFile::new()?;
+        let mut out = OsString::from("--callgrind-out-file=");
+        out.push(profile.path());
+        let mut words = Vec::from_iter(["valgrind"].into_iter().chain(callgrind::FLAGS).map(OsString::from));
+        words.extend(matches!(run.0, Workload::Calls { .. }).then(|| "--toggle-collect=make_calls".into()));
+        words.push(out);
+        self.sample(run, count, &words)?;
+        Counts::parse(&String::from_utf8_lossy(&fs::read(profile.path())?))
+    }
+
+    /// Runs one process, with `wrapper` before the program's name.
+    pub(crate) fn sample(
+        &self,
+        Run(workload, setting): Run,
+        count: u64,
+        wrapper: &[OsString],
+    ) -> Fallible<Sample> {
+        let output = tempfile::tempdir_in(programs::folder()?)?;
+        let mut words = setting.launcher(output.path())?;
+        words.extend(wrapper.iter().cloned().chain([self.workloads.clone().into()]));
+        let mut command = clean(words[0].as_ref());
+        command.args(&words[1..]).args(workload.arguments(count).split(' '));
+        if !matches!(setting, Setting::Mock(_)) {
+            command.envs(self.rocr.variables.iter().cloned());
+        }
+        let proof = setting.attach_tool(&mut command)?;
+        let finished = process::measure(&mut command)?;
+        if !finished.output.contains(proof) {
+            return Err(format!("the tool did not attach: {}", finished.output.trim()).into());
+        }
+        let bytes =
+            if let Setting::Traced(_) = setting { verify(output.path(), workload, count)? } else { 0 };
+        Ok(Sample { finished, bytes })
+    }
+}
+
+impl Workload {
+    fn arguments(self, count: u64) -> String {
+        match self {
+            Self::Calls { threads } => format!("calls {count} {threads}"),
+            Self::Many => format!("many {count}"),
+            Self::Crowded { queues, signals } => format!("crowded {count} {queues} {signals}"),
+            Self::Basic => "basic".to_owned(),
+        }
+    }
+}
+
+impl Setting {
+    /// The words before the program's.
+    fn launcher(self, output: &Path) -> Fallible<Vec<OsString>> {
+        let (subcommand, options): (&[&Path], _) = match self {
+            Self::Traced(options) => (&["trace".as_ref(), "-o".as_ref(), output], options),
+            Self::Mock(options) => (&["run".as_ref()], options),
+            Self::Untraced | Self::Floor | Self::Idle(_) => return Ok(Vec::new()),
+        };
+        let words =
+            subcommand.iter().map(OsString::from).chain(options.iter().chain(&["--"]).map(OsString::from));
+        Ok([programs::command()?.into()].into_iter().chain(words).collect())
+    }
+
+    /// Names the tool, if there is one, and gives what it prints to show that it was at work.
+    fn attach_tool(self, command: &mut Command) -> Fallible<&'static str> {
+        let (tool, variable, proof) = match self {
+            Self::Floor => (programs::floor()?, ("FLOOR_REPORT", "1"), "threads wrote records"),
+            Self::Idle(mode) => (programs::idle_tool()?, ("IDLE_TOOL", mode), "idle tool attached"),
+            Self::Untraced | Self::Traced(_) | Self::Mock(_) => return Ok(""),
+        };
+        command.envs(hsalab::Launch::new().tool(tool).variables()?).envs([variable]);
+        Ok(proof)
+    }
+}
+
+/// A command that none of the user's settings and tools reach.
+fn clean(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    let names = env::vars_os().map(|(name, _)| name);
+    for name in
+        names.filter(|name| name.as_encoded_bytes().starts_with(b"HSALAB_") || name == "HSA_TOOLS_LIB")
+    {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// Makes sure that a trace has a record of each call or dispatch, and gives its size.
+fn verify(output: &Path, workload: Workload, count: u64) -> Fallible<u64> {
+    let (mut load, mut loads, mut dispatches, mut bytes) = (None, 0, 0, 0);
+    for path in Folder::open(output)?.trace_files()? {
+        bytes += fs::metadata(path)?.len();
+        for record in Reader::open(path)? {
+            match record? {
+                Record::Operation(it) if it.name == "hsa_signal_load_relaxed" => load = Some(it.id),
+                Record::Call(call) if Some(call.operation) == load => loads += 1,
+                Record::Dispatch(_) => dispatches += 1,
+                Record::Loss(loss) => return Err(format!("the trace has lost records: {loss:?}").into()),
+                _ => {}
+            }
+        }
+    }
+    let (found, expected) = match workload {
+        Workload::Calls { threads } => (loads, threads * count),
+        Workload::Many | Workload::Crowded { .. } => (dispatches, count),
+        Workload::Basic => (dispatches, 3),
+    };
+    if found == expected {
+        Ok(bytes)
+    } else {
+        Err(format!("the trace has {found} of {expected} records").into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::synthetic::{self, Shape};
+
+    #[test]
+    fn a_trace_that_lacks_a_record_gives_no_figure() {
+        let output = tempfile::tempdir().unwrap();
+        synthetic::write(output.path(), Shape::Kernels, 10).unwrap();
+        assert!(verify(output.path(), Workload::Many, 10).unwrap() > 0);
+        let failure = |workload| verify(output.path(), workload, 11).unwrap_err().to_string();
+        assert_eq!(failure(Workload::Many), "the trace has 10 of 11 records");
+        assert_eq!(failure(Workload::Calls { threads: 2 }), "the trace has 0 of 22 records");
+    }
+}

@@ -1,0 +1,289 @@
+//! The speed targets, and how each is measured.
+
+use std::time::Duration;
+
+use crate::Fallible;
+use crate::callgrind::Counts;
+use crate::rig::{Rig, Run, Setting, Workload};
+use crate::table::{Limit, Reading};
+
+/// One row of the table.
+pub struct Target {
+    /// What filters match. It starts with the number of its group.
+    pub name: &'static str,
+    /// What is measured, in words.
+    pub what: &'static str,
+    /// What it may come to.
+    pub limit: Limit,
+    /// How it is measured.
+    pub method: Method,
+}
+
+/// How a target is measured.
+#[derive(Clone, Copy)]
+pub enum Method {
+    /// The first's time for each call, dispatch or run, over the second's.
+    Time(Run, Run),
+    /// The time of one of `speed`'s kernels, over that of its host loop.
+    Kernel(&'static str),
+    /// The calling thread's instructions for each call, with the program's loop and the runtime's function.
+    Instructions(Setting),
+    /// The same, less those of an untraced call.
+    ExtraInstructions(Setting),
+    /// The size of the trace, for each call.
+    Bytes,
+    /// The tracer's instructions for each dispatch, on every thread.
+    DispatchInstructions,
+    /// The tracer's allocations for each dispatch, on every thread.
+    DispatchAllocations,
+    /// The peak resident memory of a run's largest process.
+    Megabytes(Run),
+}
+
+const CALLS: Workload = Workload::Calls { threads: 1 };
+const TWO_THREADS: Workload = Workload::Calls { threads: 2 };
+const TRACED: Setting = Setting::Traced(&[]);
+const SKIPPING: Setting = Setting::Mock(&["--kernels", "skip"]);
+const FLOOR: Run = Run(CALLS, Setting::Floor);
+const BASIC: Run = Run(Workload::Basic, Setting::Mock(&[]));
+/// Dispatches, and nothing else, traced to a file.
+pub const TRACED_DISPATCHES: Run = Run(Workload::Many, Setting::Traced(&["--kernel-trace"]));
+
+const fn crowded(queues: u64, signals: u64) -> Run {
+    Run(Workload::Crowded { queues, signals }, SKIPPING)
+}
+
+/// "No dearer", with room for the noise between two runs.
+const NO_DEARER: Limit = Limit::Times(1.1);
+
+/// Every target, in the order of the table.
+pub const ALL: &[Target] = &[
+    Target {
+        name: "1-time",
+        what: "`hsalab trace`: a call, over the floor's",
+        limit: Limit::Times(1.5),
+        method: Method::Time(Run(CALLS, TRACED), FLOOR),
+    },
+    Target {
+        name: "1-threads",
+        what: "The same with two threads on two cores",
+        limit: Limit::Times(2.2),
+        method: Method::Time(Run(TWO_THREADS, TRACED), Run(TWO_THREADS, Setting::Floor)),
+    },
+    Target {
+        name: "1-instructions",
+        what: "`hsalab trace`: the calling thread's instructions for a call",
+        limit: Limit::AtMost(120.0),
+        method: Method::Instructions(TRACED),
+    },
+    Target {
+        name: "1-bytes",
+        what: "`hsalab trace`: bytes on disk for a call",
+        limit: Limit::AtMost(12.0),
+        method: Method::Bytes,
+    },
+    Target {
+        name: "2-callbacks",
+        what: "Instructions for a call with callbacks that do nothing",
+        limit: Limit::AtMost(130.0),
+        method: Method::Instructions(Setting::Idle("started")),
+    },
+    Target {
+        name: "2-stopped",
+        what: "Extra instructions for a call that is configured but stopped",
+        limit: Limit::AtMost(15.0),
+        method: Method::ExtraInstructions(Setting::Idle("stopped")),
+    },
+    Target {
+        name: "2-unswapped",
+        what: "Extra instructions for a call whose slot is not swapped",
+        limit: Limit::AtMost(0.0),
+        method: Method::ExtraInstructions(Setting::Idle("elsewhere")),
+    },
+    Target {
+        name: "3-instructions",
+        what: "The tracer's instructions for a dispatch, on all threads",
+        limit: Limit::AtMost(1500.0),
+        method: Method::DispatchInstructions,
+    },
+    Target {
+        name: "3-allocations",
+        what: "The tracer's allocations for a dispatch, on all threads",
+        limit: Limit::AtMost(0.0),
+        method: Method::DispatchAllocations,
+    },
+    Target {
+        name: "4-load",
+        what: "The mock: a signal load, over the real ROCr's",
+        limit: Limit::Times(10.0),
+        method: Method::Time(Run(CALLS, Setting::Mock(&[])), Run(CALLS, Setting::Untraced)),
+    },
+    Target {
+        name: "4-dispatch",
+        what: "The mock: a dispatch with `--kernels skip`, over the floor's call",
+        limit: Limit::Times(30.0),
+        method: Method::Time(Run(Workload::Many, SKIPPING), FLOOR),
+    },
+    Target {
+        name: "4-queues",
+        what: "The mock: a dispatch on 1,000 queues in turn, over one on a single queue",
+        limit: NO_DEARER,
+        method: Method::Time(crowded(1000, 1), crowded(1, 1)),
+    },
+    Target {
+        name: "4-signals",
+        what: "The mock: a dispatch among 100,000 live signals, over one among few",
+        limit: NO_DEARER,
+        method: Method::Time(crowded(1, 100_000), crowded(1, 1)),
+    },
+    Target {
+        name: "4-basic",
+        what: "`hsalab run -- workloads basic`, over the program on the real ROCr",
+        limit: Limit::Times(1.0),
+        method: Method::Time(BASIC, Run(Workload::Basic, Setting::Untraced)),
+    },
+    Target {
+        name: "4-memory",
+        what: "`hsalab run -- workloads basic`: peak resident MB",
+        limit: Limit::AtMost(30.0),
+        method: Method::Megabytes(BASIC),
+    },
+    Target {
+        name: "5-matmul",
+        what: "A matmul kernel, over the scalar host loop",
+        limit: Limit::Times(4.0),
+        method: Method::Kernel("matmul"),
+    },
+    Target {
+        name: "5-saxpy",
+        what: "A saxpy kernel, over the scalar host loop",
+        limit: Limit::Times(10.0),
+        method: Method::Kernel("saxpy"),
+    },
+    Target {
+        name: "5-reduction",
+        what: "A reduction kernel, over the scalar host loop",
+        limit: Limit::Times(25.0),
+        method: Method::Kernel("reduction"),
+    },
+];
+
+/// How long to measure for.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// How often each side of a ratio runs. The sides take turns, and the best of each counts.
+    pub rounds: usize,
+    /// What the usual numbers of calls and dispatches are divided by.
+    shrink: u64,
+}
+
+impl Effort {
+    /// For figures worth quoting.
+    pub const FULL: Self = Self { rounds: 9, shrink: 1 };
+    /// For seeing that everything runs.
+    pub const QUICK: Self = Self { rounds: 1, shrink: 32 };
+
+    fn timed(self, workload: Workload) -> u64 {
+        match workload {
+            Workload::Calls { .. } => 4_000_000 / self.shrink,
+            Workload::Many | Workload::Crowded { .. } => 1_024_000 / self.shrink,
+            Workload::Basic => 5,
+        }
+    }
+
+    fn counted(self, workload: Workload) -> u64 {
+        if let Workload::Calls { .. } = workload { 400_000 / self.shrink } else { 8192 / self.shrink }
+    }
+}
+
+impl Method {
+    /// Takes the measurement.
+    pub fn measure(self, rig: &Rig, effort: Effort) -> Fallible<Reading> {
+        let each = |run, pick: fn(Counts) -> u64| slope(rig, run, effort, pick);
+        let per_call = |setting| each(Run(CALLS, setting), |counts| counts.instructions);
+        match self {
+            Self::Time(subject, base) => best_of(effort.rounds, || {
+                let [subject, base] = [subject, base].map(|run| {
+                    let count = effort.timed(run.0);
+                    rig.time(run, count).map(|time| nanoseconds(time) / count as f64)
+                });
+                Ok([subject?, base?])
+            }),
+            Self::Kernel(name) => best_of(effort.rounds, || Ok(rig.race(name)?.map(nanoseconds))),
+            Self::Instructions(setting) => {
+                let (untraced, floor) = (per_call(Setting::Untraced)?, per_call(Setting::Floor)?);
+                Ok(Reading::new(per_call(setting)?, format!("untraced {untraced:.0}, the floor {floor:.0}")))
+            }
+            Self::ExtraInstructions(setting) => {
+                let (total, untraced) = (per_call(setting)?, per_call(Setting::Untraced)?);
+                Ok(Reading::new(total - untraced, format!("{total:.0} against {untraced:.0}")))
+            }
+            Self::Bytes => {
+                let calls = effort.timed(CALLS);
+                let bytes = rig.sample(Run(CALLS, TRACED), calls, &[])?.bytes;
+                Ok(Reading::new(bytes as f64 / calls as f64, format!("{bytes} bytes for {calls} calls")))
+            }
+            Self::DispatchInstructions => Ok(Reading::new(each(TRACED_DISPATCHES, |it| it.in_tracer)?, "")),
+            Self::DispatchAllocations => {
+                Ok(Reading::new(each(TRACED_DISPATCHES, |it| it.tracers_allocations)?, ""))
+            }
+            Self::Megabytes(run) => Ok(Reading::new(rig.sample(run, 1, &[])?.finished.peak_megabytes, "")),
+        }
+    }
+}
+
+fn nanoseconds(time: Duration) -> f64 {
+    time.as_nanos() as f64
+}
+
+/// What one more call or dispatch adds. The difference between two runs leaves out the start and the end.
+fn slope(rig: &Rig, run: Run, effort: Effort, pick: fn(Counts) -> u64) -> Fallible<f64> {
+    let count = effort.counted(run.0);
+    let (few, many) = (pick(rig.count(run, count)?), pick(rig.count(run, 3 * count)?));
+    Ok((many as f64 - few as f64) / (2 * count) as f64)
+}
+
+/// The ratio of the two sides' best times, in nanoseconds. A busy machine only ever adds to a time.
+fn best_of(rounds: usize, mut round: impl FnMut() -> Fallible<[f64; 2]>) -> Fallible<Reading> {
+    let (mut subject, mut base) = (f64::INFINITY, f64::INFINITY);
+    for _ in 0..rounds {
+        let times = round()?;
+        (subject, base) = (subject.min(times[0]), base.min(times[1]));
+    }
+    let show = |time: f64| if time < 1e5 { format!("{time:.1} ns") } else { format!("{:.1} ms", time / 1e6) };
+    Ok(Reading::new(subject / base, format!("{} against {}", show(subject), show(base))))
+}
+
+/// The targets whose names start with one of the filters, or all if there is none.
+pub fn select(filters: &[String]) -> Fallible<Vec<&'static Target>> {
+    if let Some(filter) = filters.iter().find(|&filter| !ALL.iter().any(|it| it.name.starts_with(filter))) {
+        let names = Vec::from_iter(ALL.iter().map(|target| target.name)).join(", ");
+        return Err(format!("no row starts with {filter:?}; the rows are {names}").into());
+    }
+    let is_chosen =
+        |it: &&Target| filters.is_empty() || filters.iter().any(|filter| it.name.starts_with(filter));
+    Ok(ALL.iter().filter(is_chosen).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ratio_is_of_each_sides_best_round() {
+        let mut rounds = [[90.0, 20.0], [30.0, 50.0], [40.0, 25.0]].into_iter();
+        let reading = best_of(3, || Ok(rounds.next().unwrap())).unwrap();
+        assert_eq!(reading, Reading::new(1.5, "30.0 ns against 20.0 ns"));
+    }
+
+    #[test]
+    fn filters_pick_rows_and_one_that_picks_none_is_refused() {
+        let chosen = select(&["4-b".into(), "3".into()]).unwrap();
+        assert_eq!(
+            Vec::from_iter(chosen.iter().map(|it| it.name)),
+            ["3-instructions", "3-allocations", "4-basic"]
+        );
+        assert_eq!(select(&[]).unwrap().len(), ALL.len());
+        assert!(select(&["3".into(), "6".into()]).is_err());
+    }
+}
