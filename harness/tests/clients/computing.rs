@@ -19,9 +19,25 @@ const LANGUAGE: Program = ("language.hip", 18);
 const CONSTRUCTS: Program = ("constructs.c", 6);
 
 #[track_caller]
-fn assert_right((source, cases): Program, toolchain: Toolchain, (gpu, target): Target, flag: &str) {
+fn assert_right(program: Program, toolchain: Toolchain, target: Target, flag: &str) {
+    assert_right_with("auto", program, toolchain, target, flag);
+}
+
+#[track_caller]
+fn assert_right_with(
+    simd: &str,
+    (source, cases): Program,
+    toolchain: Toolchain,
+    (gpu, target): Target,
+    flag: &str,
+) {
     let program = toolchain.build_with(source, &[target, flag]);
-    let ran = Ran::of(Sandbox::new().command("timeout").args(["300", HSALAB, "run", "--gpu", gpu, &program]));
+    let ran = Ran::of(
+        Sandbox::new()
+            .command("timeout")
+            .env("HSALAB_SIMD", simd)
+            .args(["300", HSALAB, "run", "--gpu", gpu, &program]),
+    );
     let is_right = ran.stdout.ends_with(&format!("\n{cases} of {cases} right\n"));
     assert!(is_right && ran.code == Some(0) && ran.stderr.is_empty(), "{ran}");
 }
@@ -34,6 +50,11 @@ fn arithmetic_is_right_on_edge_values_on_gfx90a() {
 #[test]
 fn arithmetic_is_right_on_edge_values_on_gfx942() {
     assert_right(ARITHMETIC, Hip6, GFX942, "-O2");
+}
+
+#[test]
+fn arithmetic_is_right_without_the_hosts_vector_instructions() {
+    assert_right_with("portable", ARITHMETIC, Hip6, GFX942, "-O2");
 }
 
 #[test]

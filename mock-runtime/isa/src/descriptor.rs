@@ -92,10 +92,6 @@ impl KernelDescriptor {
         both.saturating_sub(self.vector_registers()).min(256)
     }
 
-    pub(crate) fn uses_scratch(&self) -> bool {
-        self.resource(2, 0, 1) == 1
-    }
-
     pub(crate) fn wants_workgroup_id(&self, axis: usize) -> bool {
         self.resource(2, 7 + axis as u32, 1) == 1
     }

@@ -26,6 +26,8 @@ mod execute;
 mod instruction;
 mod metadata;
 mod relocation;
+#[allow(unsafe_code, reason = "vector instructions are chosen at run time")]
+mod simd;
 mod symbol;
 mod target;
 
@@ -34,6 +36,7 @@ pub use descriptor::KernelDescriptor;
 pub use error::Error;
 pub use execute::{Access, Cause, Device, Dispatch, Fault, Launch, Program, Progress, Region};
 pub use metadata::{Argument, KernelMetadata};
+pub use simd::Simd;
 pub use symbol::{DataSymbol, Symbol, SymbolKind, Variable};
 pub use target::Target;
 

@@ -64,11 +64,11 @@ pub(crate) fn shut_down(call: &Call) -> Result {
 fn start(call: &Call) -> Result<Tools> {
     attach::announce(attach::Library::Mock);
     let machine = process::machine().map_err(refuse)?;
-    let instruction_limit = machine.config.instruction_limit().map_err(refuse)?;
+    let interpreter = machine.config.interpreter().map_err(refuse)?;
     // A forked child has no file yet.
     truth::open(machine);
     heap::find_gauge();
-    let mut runtime = Runtime::new(machine, instruction_limit);
+    let mut runtime = Runtime::new(machine, interpreter);
     fit_to_process(&mut runtime.platform.topology)?;
     runtime.platform.agents().iter().for_each(truth::record_agent);
     lock::install(runtime);

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 pub(crate) use costs::CostSettings;
 pub use fault::{Fault, KernelPattern, When};
-pub(crate) use kernels::INSTRUCTION_LIMIT;
+pub(crate) use kernels::{INSTRUCTION_LIMIT, Interpreter};
 pub use misuse::{Misuse, Response};
 use table::{Problem, Table};
 pub(crate) use topology::TopologySettings;
@@ -119,9 +119,9 @@ impl Config {
         &self.settings.costs
     }
 
-    /// How many instructions a workgroup may run. The environment has the last word.
-    pub(crate) fn instruction_limit(&self) -> Result<u64, String> {
-        self.settings.kernels.instruction_limit()
+    /// How kernels are run. The environment has the last word.
+    pub(crate) fn interpreter(&self) -> Result<Interpreter, String> {
+        self.settings.kernels.interpreter()
     }
 
     /// The value from which [`from_setting`](Self::from_setting) gives this configuration, or none for the default.

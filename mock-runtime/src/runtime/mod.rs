@@ -95,7 +95,7 @@ pub(crate) struct Runtime {
 }
 
 impl Runtime {
-    pub(crate) fn new(machine: &Machine, instruction_limit: u64) -> Self {
+    pub(crate) fn new(machine: &Machine, interpreter: crate::config::Interpreter) -> Self {
         dial::record_faults();
         cost_patterns::watch(machine);
         Self {
@@ -108,8 +108,8 @@ impl Runtime {
             log: Default::default(),
             quotas: Default::default(),
             in_flight: Default::default(),
-            executor: kernels::Executor::new(instruction_limit),
             is_skipping: false,
+            executor: kernels::Executor::new(interpreter),
             scratch_limits: Default::default(),
             costs: Costs::new(machine.seed, machine.config.clone()),
             sim: Simulator::new(clock::now(), Blocks).with_slot_delay(lateness::Late::ReadIndex.delay()),

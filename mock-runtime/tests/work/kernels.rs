@@ -89,3 +89,15 @@ fn a_limit_that_is_no_count_is_refused_at_the_start() {
     });
     assert_eq!(ended.passed(), "hsalab: HSALAB_INSTRUCTION_LIMIT: \"0\" is too small; the least is 1\n");
 }
+
+#[test]
+fn vector_instructions_that_the_host_lacks_are_refused_with_those_that_it_has() {
+    let ended = in_child(&[("HSALAB_SIMD", "mmx")], || {
+        assert_eq!(unsafe { hsa_init() }, hsa_status_t::HSA_STATUS_ERROR);
+    });
+    let said = ended.passed();
+    assert!(
+        said.starts_with("hsalab: HSALAB_SIMD: \"mmx\" cannot run kernels") && said.ends_with("portable\n"),
+        "{said}"
+    );
+}

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use super::clock::Clock;
 use super::launch::Start;
 use super::memory::Global;
-use super::wave::Wave;
+use super::program::Code;
 use super::workgroup::{Surroundings, Workgroup};
 use super::{Device, Fault, Launch, Program, Shared};
 
@@ -33,6 +33,7 @@ pub enum Progress {
 
 impl Progress {
     /// The progress of two things together, neither of which is done.
+    #[inline(always)]
     pub(super) fn or(self, other: Self) -> Self {
         match (self, other) {
             (Self::Stuck, Self::Stuck) => Self::Stuck,
@@ -45,13 +46,14 @@ impl Progress {
 /// A kernel on its way through a grid.
 pub struct Dispatch {
     start: Start,
-    shared: Shared,
+    shared: Box<Shared>,
     /// The next workgroup to start.
     next: Option<[u32; 3]>,
     /// Oldest first.
-    resident: VecDeque<Workgroup>,
+    resident: VecDeque<Box<Workgroup>>,
     resident_waves: usize,
-    spare: Vec<Wave>,
+    /// How many workgroups there are in each dimension.
+    workgroups: [u32; 3],
     round: Round,
 }
 
@@ -70,12 +72,15 @@ impl Round {
 
 impl Dispatch {
     /// Reads the kernel's descriptor. Nothing runs yet.
-    pub fn new(launch: Launch, program: &mut Program, device: &mut dyn Device) -> Result<Self, Fault> {
-        let shared = Shared { clock: Clock::new(launch.clock_mhz, launch.real_time_hz), ..Shared::default() };
+    pub fn new(launch: Launch, device: &mut dyn Device) -> Result<Self, Fault> {
+        let shared = Box::new(Shared {
+            clock: Clock::new(launch.clock_mhz, launch.real_time_hz),
+            ..Shared::default()
+        });
         let next = (!launch.grid.contains(&0)).then_some([0; 3]);
-        let start = Start::new(launch, program.generation, &mut Global::new(device))?;
-        let (resident, spare) = Default::default();
-        Ok(Self { start, shared, next, resident, resident_waves: 0, spare, round: Round::NEW })
+        let start = Start::new(launch, &mut Global::new(device))?;
+        let (resident, workgroups) = (VecDeque::new(), start.workgroups());
+        Ok(Self { start, shared, next, resident, resident_waves: 0, workgroups, round: Round::NEW })
     }
 
     /// Runs until the kernel ends or waits, or for about a million instructions. The kernel's clocks go on
@@ -86,31 +91,37 @@ impl Dispatch {
         device: &mut dyn Device,
         now: u64,
     ) -> Result<Progress, Fault> {
-        let (mut global, mut executed) = (Global::new(device), 0);
+        let (Program { code, spare }, global, mut executed) = (program, &mut Global::new(device), 0);
+        self.shared.simd = code.simd;
         self.shared.clock.catch_up(now);
         while executed < SLICE {
-            if self.round.position == self.resident.len() && !self.admit() {
+            if self.round.position == self.resident.len() && !self.admit(spare) {
                 match std::mem::replace(&mut self.round, Round::NEW).progress {
-                    _ if self.resident.is_empty() => return Ok(Progress::Done),
+                    _ if self.resident.is_empty() => {
+                        spare.iter_mut().for_each(|workgroup| workgroup.shrink());
+                        return Ok(Progress::Done);
+                    }
                     Progress::Busy => continue,
                     idle => return Ok(idle),
                 }
             }
-            executed += self.pass(program, &mut global)?;
+            executed += self.pass(code, global, spare)?;
         }
         Ok(Progress::Busy)
     }
 
     /// Starts the next workgroup, if there is one and it fits.
-    fn admit(&mut self) -> bool {
+    fn admit(&mut self, spare: &mut Option<Box<Workgroup>>) -> bool {
         let Some(id) = self.next else { return false };
         let waves = self.resident_waves + self.start.shape(id).waves();
         if !self.resident.is_empty() && waves > self.start.launch.resident_waves as usize {
             return false;
         }
-        self.resident.push_back(Workgroup::new(id, &self.start, &mut self.spare));
+        let mut workgroup = spare.take().unwrap_or_default();
+        workgroup.restart(id, &self.start);
+        self.resident.push_back(workgroup);
         self.resident_waves = waves;
-        let ([x, y, z], [width, height, depth]) = (id, self.start.workgroups());
+        let ([x, y, z], [width, height, depth]) = (id, self.workgroups);
         self.next = [[x + 1, y, z], [0, y + 1, z], [0, 0, z + 1]]
             .into_iter()
             .find(|&[x, y, z]| x < width && y < height && z < depth);
@@ -118,11 +129,16 @@ impl Dispatch {
     }
 
     /// Gives a pass to the workgroup whose turn it is, and tells how many instructions that took.
-    fn pass(&mut self, program: &mut Program, global: &mut Global<'_>) -> Result<u64, Fault> {
+    fn pass(
+        &mut self,
+        code: &mut Code,
+        global: &mut Global<'_>,
+        spare: &mut Option<Box<Workgroup>>,
+    ) -> Result<u64, Fault> {
         let Self { start, shared, resident, round, .. } = self;
         let workgroup = &mut resident[round.position];
         let before = workgroup.executed;
-        let progress = workgroup.pass(&mut Surroundings { start, program, global, shared })?;
+        let progress = workgroup.pass(&mut Surroundings { start, code, global, shared })?;
         let executed = workgroup.executed - before;
         round.used += executed;
         round.progress = round.progress.or(progress);
@@ -131,8 +147,7 @@ impl Dispatch {
             Progress::Busy if round.used < turn => return Ok(executed),
             Progress::Done => {
                 self.resident_waves -= workgroup.waves();
-                self.spare
-                    .extend(resident.remove(round.position).into_iter().flat_map(Workgroup::into_waves));
+                *spare = resident.remove(round.position);
             }
             _ => round.position += 1,
         }

@@ -1,11 +1,11 @@
 //! What a dispatch is given, and the registers with which its wavefronts start.
 
-use super::memory::Global;
-use super::wave::{EXEC, LANES, Mode, Vgpr, Wave};
+use super::memory::{Global, Hint};
+use super::wave::{Aligned, EXEC, LANES, Lanes, Mode, Scalars, Vgpr, Wave};
 use super::{Access, Cause};
 use crate::KernelDescriptor;
 use crate::descriptor::Preset;
-use crate::instruction::{Generation, SCRATCH_BUFFER};
+use crate::instruction::SCRATCH_BUFFER;
 
 /// The hardware allocates LDS and each work-item's scratch memory in multiples of these.
 const LDS_GRANULE: u32 = 512;
@@ -57,17 +57,19 @@ pub(super) struct Start {
     pub(super) lds_size: usize,
     scratch_size: usize,
     entry: u64,
-    user_registers: Vec<u32>,
-    generation: Generation,
+    /// The scalar registers, but for those that tell workgroups and wavefronts apart.
+    scalars: Scalars,
+    /// The register that takes the workgroup's id in each dimension.
+    id_registers: [Option<u8>; 3],
+    info_register: Option<u8>,
+    /// The packed work-item ids of each wavefront in a workgroup of full size.
+    work_item_ids: Vec<Aligned<Lanes>>,
 }
 
 impl Start {
-    pub(super) fn new(
-        launch: Launch,
-        generation: Generation,
-        global: &mut Global<'_>,
-    ) -> Result<Self, Cause> {
-        let place = global.place(launch.descriptor, KernelDescriptor::SIZE as u32, Access::Read)?;
+    pub(super) fn new(launch: Launch, global: &mut Global<'_>) -> Result<Self, Cause> {
+        let place =
+            global.place(launch.descriptor, KernelDescriptor::SIZE as u32, Access::Read, &Hint::default())?;
         let descriptor = KernelDescriptor::from(place.read(0));
         let lds = launch.group_segment_size;
         let scratch = launch.private_segment_size.max(descriptor.private_segment_size());
@@ -92,7 +94,30 @@ impl Start {
         user_registers.resize(descriptor.user_registers(), 0);
         let lds_size = lds.next_multiple_of(LDS_GRANULE) as usize;
         let scratch_size = scratch.next_multiple_of(SCRATCH_GRANULE) as usize;
-        Ok(Self { launch, descriptor, lds_size, scratch_size, entry, user_registers, generation })
+
+        let mut scalars: Scalars = [0; _];
+        for (register, value) in scalars.as_chunks_mut().0.iter_mut().zip(&user_registers) {
+            *register = value.to_le_bytes();
+        }
+        // After these may come the offset of the wavefront's scratch memory. Each has its own, so that stays 0.
+        let mut free = user_registers.len() as u8..;
+        let mut next_if = |is_wanted: bool| is_wanted.then(|| free.next()).flatten();
+        let id_registers = [0, 1, 2].map(|axis| next_if(descriptor.wants_workgroup_id(axis)));
+        let info_register = next_if(descriptor.wants_workgroup_info());
+        let full = Shape(launch.workgroup.map(u32::from));
+        let work_item_ids =
+            (0..full.waves()).map(|index| Aligned(full.packed_ids(index, &descriptor))).collect();
+        Ok(Self {
+            launch,
+            descriptor,
+            lds_size,
+            scratch_size,
+            entry,
+            scalars,
+            id_registers,
+            info_register,
+            work_item_ids,
+        })
     }
 
     pub(super) fn workgroups(&self) -> [u32; 3] {
@@ -107,27 +132,23 @@ impl Start {
         }))
     }
 
-    /// Sets up the wavefront with this index in a workgroup.
-    pub(super) fn prepare(&self, wave: &mut Wave, workgroup: [u32; 3], index: usize) {
-        let (descriptor, shape) = (&self.descriptor, self.shape(workgroup));
-        (wave.pc, wave.mode) = (self.entry, Mode(descriptor.mode()));
+    /// Sets up the wavefront with this index in a workgroup of this shape.
+    #[inline(always)]
+    pub(super) fn prepare(&self, wave: &mut Wave, workgroup: [u32; 3], shape: Shape, index: usize) {
+        wave.restart(self.entry, Mode(self.descriptor.mode()), &self.scalars);
         wave.scratch.resize(self.scratch_size * LANES, 0);
-
-        let ids = (0..3).filter(|&axis| descriptor.wants_workgroup_id(axis)).map(|axis| workgroup[axis]);
-        let info =
-            descriptor.wants_workgroup_info().then(|| u32::from(index == 0) << 31 | shape.waves() as u32);
-        // Each wavefront has scratch memory of its own, so its offset is 0.
-        let offset = (self.generation == Generation::Gfx90a && descriptor.uses_scratch()).then_some(0);
-        let values = self.user_registers.iter().copied().chain(ids).chain(info).chain(offset);
-        (0..).zip(values).for_each(|(number, value)| wave.set_scalar(number, value));
-
+        for (register, id) in self.id_registers.iter().zip(workgroup) {
+            register.iter().for_each(|&register| wave.set_scalar(register, id));
+        }
+        if let Some(register) = self.info_register {
+            wave.set_scalar(register, u32::from(index == 0) << 31 | shape.waves() as u32);
+        }
         let lanes = (shape.work_items() - index * LANES).min(LANES);
         wave.set_pair(EXEC, u64::MAX >> (LANES - lanes));
-        let wanted = (1_u64 << (10 * descriptor.work_item_dimensions())) - 1;
-        let mut id = shape.work_item(index * LANES);
-        for packed in &mut wave.vector_mut(Vgpr::new(0))[..lanes] {
-            *packed = (id[0] | id[1] << 10 | id[2] << 20) & wanted as u32;
-            shape.step(&mut id);
+        if shape.0 == self.launch.workgroup.map(u32::from) {
+            *wave.vector_mut(Vgpr::new(0)) = self.work_item_ids[index].0;
+        } else {
+            *wave.vector_mut(Vgpr::new(0)) = shape.packed_ids(index, &self.descriptor);
         }
     }
 }
@@ -163,6 +184,17 @@ impl Shape {
     pub(super) fn work_item(self, count: usize) -> [u32; 3] {
         let ([width, height, _], count) = (self.0, count as u32);
         [count % width, count / width % height, count / width / height]
+    }
+
+    /// What `v0` starts with in the wavefront with this index.
+    fn packed_ids(self, index: usize, descriptor: &KernelDescriptor) -> Lanes {
+        let wanted = (1_u64 << (10 * descriptor.work_item_dimensions())) - 1;
+        let mut id = self.work_item(index * LANES);
+        std::array::from_fn(|_| {
+            let packed = (id[0] | id[1] << 10 | id[2] << 20) & wanted as u32;
+            self.step(&mut id);
+            packed
+        })
     }
 
     fn step(self, id: &mut [u32; 3]) {

@@ -9,6 +9,8 @@ mod launch;
 #[allow(unsafe_code, reason = "kernels work on the host's own memory")]
 pub(crate) mod memory;
 mod program;
+#[allow(unsafe_code, reason = "registers are aligned by hand")]
+mod registers;
 pub(crate) mod wave;
 mod workgroup;
 
@@ -34,7 +36,9 @@ pub(crate) struct Context<'a, 'b> {
 pub(crate) struct Shared {
     pub(crate) clock: Clock,
     pub(crate) grid_barrier: GridBarrier,
-    pub(crate) workspace: Box<crate::instruction::Workspace>,
+    pub(crate) simd: crate::Simd,
+    /// Room for the offsets of an access.
+    pub(crate) offsets: wave::Aligned<wave::Lanes>,
 }
 
 /// The barrier of the global wave sync unit, with which cooperative groups wait for a whole grid.

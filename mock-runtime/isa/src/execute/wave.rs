@@ -3,7 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::clock::Readings;
+pub(crate) use super::registers::{VectorFile, Vgpr};
 use crate::KernelDescriptor;
+use crate::instruction::Flow;
 
 pub(crate) const LANES: usize = 64;
 
@@ -14,40 +16,36 @@ pub(crate) type Lanes = [u32; LANES];
 pub(crate) const VCC: u8 = 106;
 pub(crate) const M0: u8 = 124;
 pub(crate) const EXEC: u8 = 126;
+/// A pair that no instruction can name.
+pub(crate) const SPARE: u8 = 128;
 
 /// The high halves of the flat addresses that stand for LDS and for scratch memory.
 pub(crate) const LDS_APERTURE: u32 = 0x1_0000;
 pub(crate) const SCRATCH_APERTURE: u32 = 0x2_0000;
 
-/// A vector register's number. Accumulation registers follow the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Vgpr(u16);
+/// A value that starts on a cache line.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+pub(crate) struct Aligned<T>(pub(crate) T);
 
-impl Vgpr {
-    const COUNT: usize = 512;
-
-    pub(crate) fn new(number: u32) -> Self {
-        Self(number as u16 & 0xff)
-    }
-
-    /// The accumulation register with the same number.
-    pub(crate) fn accumulator(self) -> Self {
-        self.after(256)
-    }
-
-    #[inline(always)]
-    pub(crate) fn after(self, count: u32) -> Self {
-        Self(self.0.wrapping_add(count as u16))
+impl Default for Aligned<Lanes> {
+    fn default() -> Self {
+        Self([0; LANES])
     }
 }
 
+/// The bytes of the scalar registers that instructions can name.
+pub(super) type Scalars = [u8; 4 * SPARE as usize];
+
 /// The MODE register.
-#[derive(Clone, Copy, Debug, Default, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Mode(pub(crate) u32);
 
 impl Mode {
     /// While it is set, M0 is added to the numbers of vector registers.
     pub(crate) const INDEXING: u32 = 1 << 27;
+    /// The bits on which the decoding of an instruction depends.
+    pub(crate) const DECODING: u32 = Self::INDEXING | 0x30;
     const ROUNDING: u32 = 0xf;
     const OTHER_DENORMALS: u32 = 0xc0;
     const IEEE: u32 = 1 << 9;
@@ -86,15 +84,14 @@ pub(crate) struct Activity {
     pub(crate) polls: u32,
 }
 
-impl Activity {
-    pub(crate) fn note_write(&mut self) {
-        *self = Self { has_written: true, polls: 0 };
-    }
-}
+/// A wavefront that has polled this often without changing anything gives way at the end of its block.
+const PATIENCE: u32 = 32;
 
 pub(crate) struct Wave {
-    /// While an instruction runs, the address of the next.
+    /// While a block runs, the address after it. Only its last instruction looks.
     pub(crate) pc: u64,
+    /// What its steps have asked for after the block.
+    pub(crate) flow: Flow,
     pub(crate) scc: bool,
     pub(crate) mode: Mode,
     pub(crate) activity: Activity,
@@ -103,58 +100,68 @@ pub(crate) struct Wave {
     pub(crate) grid_round: Option<u64>,
     /// Each lane's scratch memory, one after another.
     pub(crate) scratch: Vec<u8>,
-    scalars: [u32; 128],
-    vectors: Box<[Lanes; Vgpr::COUNT]>,
+    pub(crate) vectors: VectorFile,
+    /// Bytes, so that a pair is one access. There is room for the widest access at any number.
+    scalars: [u8; 4 * (256 + 16)],
 }
 
 impl Default for Wave {
     fn default() -> Self {
-        // Zeroed pages cost nothing until a register in them is used.
-        let words = vec![[0; LANES]; Vgpr::COUNT].into_boxed_slice();
-        Self::with(words.try_into().expect("the length is the array's"), Vec::new())
+        let (mode, activity, clock_readings, scratch, vectors) = Default::default();
+        let (pc, flow, scc, grid_round, scalars) = (0, Flow::Next, false, None, [0; _]);
+        Self { pc, flow, scc, mode, activity, clock_readings, grid_round, scratch, vectors, scalars }
     }
 }
 
 impl Wave {
-    fn with(vectors: Box<[Lanes; Vgpr::COUNT]>, scratch: Vec<u8>) -> Self {
-        let (mode, activity, clock_readings) = Default::default();
-        Self {
-            pc: 0,
-            scc: false,
-            mode,
-            activity,
-            clock_readings,
-            grid_round: None,
-            scratch,
-            scalars: [0; _],
-            vectors,
+    /// Makes it a new wavefront. As on hardware, that finds the old values in its vector registers.
+    #[inline(always)]
+    pub(super) fn restart(&mut self, pc: u64, mode: Mode, scalars: &Scalars) {
+        (self.pc, self.mode) = (pc, mode);
+        self.scalars[..scalars.len()].copy_from_slice(scalars);
+        (self.scc, self.clock_readings, self.grid_round) = Default::default();
+    }
+
+    #[inline(always)]
+    pub(crate) fn note_write(&mut self) {
+        self.activity = Activity { has_written: true, polls: 0 };
+    }
+
+    pub(crate) fn note_poll(&mut self) {
+        self.activity.polls += 1;
+        if self.activity.polls >= PATIENCE {
+            self.flow = Flow::Sleep;
         }
     }
 
-    /// A new wavefront in this one's place. As on hardware, it finds the old values in its vector registers.
-    pub(super) fn recycled(self) -> Self {
-        Self::with(self.vectors, self.scratch)
+    #[inline(always)]
+    fn scalar_bytes<const N: usize>(&self, number: u8) -> [u8; N] {
+        *self.scalars[4 * usize::from(number)..].first_chunk().expect("there is room at any number")
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_scalar_bytes<const N: usize>(&mut self, number: u8, bytes: [u8; N]) {
+        self.scalars[4 * usize::from(number)..][..N].copy_from_slice(&bytes);
     }
 
     #[inline(always)]
     pub(crate) fn scalar(&self, number: u8) -> u32 {
-        self.scalars[usize::from(number) % 128]
+        u32::from_le_bytes(self.scalar_bytes(number))
     }
 
     #[inline(always)]
     pub(crate) fn set_scalar(&mut self, number: u8, value: u32) {
-        self.scalars[usize::from(number) % 128] = value;
+        self.set_scalar_bytes(number, value.to_le_bytes());
     }
 
     #[inline(always)]
     pub(crate) fn pair(&self, number: u8) -> u64 {
-        join(self.scalar(number), self.scalar(number.wrapping_add(1)))
+        u64::from_le_bytes(self.scalar_bytes(number))
     }
 
     #[inline(always)]
     pub(crate) fn set_pair(&mut self, number: u8, value: u64) {
-        self.set_scalar(number, value as u32);
-        self.set_scalar(number.wrapping_add(1), (value >> 32) as u32);
+        self.set_scalar_bytes(number, value.to_le_bytes());
     }
 
     #[inline(always)]
@@ -164,21 +171,22 @@ impl Wave {
 
     #[inline(always)]
     pub(crate) fn vector(&self, register: Vgpr) -> &Lanes {
-        &self.vectors[usize::from(register.0) % Vgpr::COUNT]
+        self.vectors.get(register)
     }
 
     #[inline(always)]
     pub(crate) fn vector_mut(&mut self, register: Vgpr) -> &mut Lanes {
-        &mut self.vectors[usize::from(register.0) % Vgpr::COUNT]
+        self.vectors.get_mut(register)
     }
 
     /// Equal values mean that the wavefront is where it was, with its registers and its stack as they were.
     pub(super) fn fingerprint(&self, descriptor: &KernelDescriptor) -> u64 {
         let mut hasher = DefaultHasher::new();
-        let (vectors, accumulators) = self.vectors.split_at(Vgpr::COUNT / 2);
-        vectors[..descriptor.vector_registers()].hash(&mut hasher);
-        accumulators[..descriptor.accumulation_registers()].hash(&mut hasher);
-        (self.pc, self.scc, &self.scalars, &self.scratch).hash(&mut hasher);
+        let vectors = (0..descriptor.vector_registers() as u32).map(Vgpr::new);
+        let accumulators =
+            (0..descriptor.accumulation_registers() as u32).map(Vgpr::new).map(Vgpr::accumulator);
+        vectors.chain(accumulators).for_each(|register| self.vector(register).hash(&mut hasher));
+        (self.pc, self.scc, &self.scalars[..size_of::<Scalars>()], &self.scratch).hash(&mut hasher);
         hasher.finish()
     }
 }

@@ -1,6 +1,7 @@
 //! Decoding and running single instructions.
 //!
 //! An instruction is a row of a table: its opcode, its name and what it does. Each family has a file of rows.
+//! Decoding turns it into steps, each a function and what that works on, so that running it decides as little as can be.
 
 mod access;
 mod bits;
@@ -8,11 +9,12 @@ mod scalar;
 mod vector;
 
 pub(crate) use access::SCRATCH_BUFFER;
-pub(crate) use vector::Workspace;
+pub(crate) use scalar::exit::Exit;
 
 use crate::Target;
-use crate::execute::wave::Wave;
-use crate::execute::{Context, Stop};
+use crate::execute::Stop;
+use crate::execute::wave::Mode;
+use crate::simd::Routine;
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +43,7 @@ pub(crate) enum Flow {
     End,
 }
 
-type Executed = Result<Flow, Box<Stop>>;
+pub(crate) type Executed = Result<(), Box<Stop>>;
 
 /// What an instruction is or has that cannot be run.
 type Undecodable = String;
@@ -71,6 +73,7 @@ impl<T> Row<T> {
 struct Words {
     bits: u64,
     generation: Generation,
+    mode: Mode,
 }
 
 impl Words {
@@ -109,21 +112,51 @@ pub(crate) struct Instruction {
     pub(crate) name: &'static str,
     /// In bytes.
     pub(crate) size: u8,
-    operation: Operation,
+    pub(crate) steps: Vec<Step>,
+    /// It ends its block if it can do other than go on to the next instruction, changes the mode, or looks at its own
+    /// address.
+    pub(crate) exit: Option<Exit>,
 }
 
-enum Operation {
+pub(crate) struct Step {
+    pub(crate) routine: Routine,
+    pub(crate) operation: Operation,
+}
+
+impl Step {
+    fn new(routine: Routine, operation: Operation) -> Self {
+        Self { routine, operation }
+    }
+}
+
+/// What a step's routine works on. Each routine knows which of these it has.
+#[allow(private_interfaces, reason = "others only hand it to its routine")]
+#[repr(u8)]
+pub(crate) enum Operation {
     Scalar(scalar::Operation),
     ScalarMemory(scalar::memory::Operation),
-    Vector(vector::Operation),
+    Row(vector::Registers),
+    Broadcast(vector::Broadcast),
+    /// One operation, or the two halves of a packed one.
+    Lanewise(Box<[vector::Lanewise]>),
+    CrossLane(vector::CrossLane),
     Flat(access::flat::Operation),
     Buffer(access::buffer::Operation),
     Lds(access::lds::Operation),
+    Exchange(access::lds::Exchange),
 }
 
 impl Instruction {
-    pub(crate) fn decode([first, second]: [u32; 2], generation: Generation) -> Result<Self, Undecodable> {
-        let words = Words { bits: crate::execute::wave::join(first, second), generation };
+    fn new(name: &'static str, size: u8, steps: impl Into<Vec<Step>>) -> Self {
+        Self { name, size, steps: steps.into(), exit: None }
+    }
+
+    pub(crate) fn decode(
+        [first, second]: [u32; 2],
+        generation: Generation,
+        mode: Mode,
+    ) -> Result<Self, Undecodable> {
+        let words = Words { bits: crate::execute::wave::join(first, second), generation, mode };
         match first >> 26 {
             0x00..=0x1f => vector::decode_short(words),
             0x20..=0x2f => scalar::decode(words),
@@ -136,27 +169,5 @@ impl Instruction {
             0x3c => Err("an image instruction".into()),
             _ => Err("an instruction of no known encoding".into()),
         }
-    }
-
-    /// Whether it can do other than go on to the next instruction.
-    pub(crate) fn may_jump(&self) -> bool {
-        match &self.operation {
-            Operation::Scalar(operation) => operation.may_jump(),
-            Operation::Lds(operation) => operation.may_wait(),
-            _ => false,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn execute(&self, wave: &mut Wave, context: &mut Context<'_, '_>) -> Executed {
-        match &self.operation {
-            Operation::Scalar(operation) => return operation.execute(wave),
-            Operation::Lds(operation) => return operation.execute(wave, context),
-            Operation::Vector(operation) => operation.execute(wave, &mut context.shared.workspace),
-            Operation::ScalarMemory(operation) => operation.execute(wave, context)?,
-            Operation::Flat(operation) => operation.execute(wave, context)?,
-            Operation::Buffer(operation) => operation.execute(wave, context)?,
-        }
-        Ok(Flow::Next)
     }
 }

@@ -136,6 +136,23 @@ fn the_extremes_of_a_signalling_nan_and_itself_are_quiet() {
 }
 
 #[test]
+fn a_nan_result_is_the_first_nan_operand_made_quiet_or_else_the_negative_one() {
+    const ONE: u32 = 0x3f80_0000;
+    const INFINITY: u32 = 0x7f80_0000;
+    crate::gpu::assert_results! {
+        "v_add_f32 v0, v0, v1", [0x7f80_0001, 0xffc0_0002] => 0x7fc0_0001;
+        "v_add_f32 v0, v1, v0", [0x7f80_0001, 0xffc0_0002] => 0xffc0_0002;
+        "v_fma_f32 v0, v0, v1, v2", [ONE, 0x7fc0_0001, 0x7fc0_0002] => 0x7fc0_0001;
+        "v_fma_f32 v0, v0, v1, v2", [INFINITY, 0, 0x7fc0_0002] => 0x7fc0_0002;
+        "v_mul_f32 v0, -v0, v1", [0x7fc0_0001, ONE] => 0xffc0_0001;
+        "v_sub_f32 v0, v0, v0", [INFINITY] => 0xffc0_0000;
+        "v_add_f64 v[0:1], v[2:3], v[0:1]", [5, 0x7ff0_0000, 0, 0x7ff0_0000] => 5;
+        "v_cvt_f32_f64 v0, v[0:1]", [0x2000_0000, 0xfff0_0000] => 0xffc0_0001;
+        "v_add_f16 v0, v0, v1", [0x7c01, 0xfe02] => 0x7e01;
+    }
+}
+
+#[test]
 fn conversions_round_to_nearest_or_saturate() {
     let whole = |value: f64, least: i128, most: i128| (value as i128).clamp(least, most);
     assert_lanes! {

@@ -1,6 +1,6 @@
 //! A GPU whose memory is one vector.
 
-use hsalab_isa::{Access, Device, Dispatch, Fault, Launch, Program, Progress, Region, Target};
+use hsalab_isa::{Access, Device, Dispatch, Fault, Launch, Program, Progress, Region, Simd, Target};
 
 use crate::assembler::assemble;
 
@@ -18,6 +18,7 @@ const GUARD: [u32; 16] = [0x5afe_5afe; 16];
 const KEEP_DENORMALS: u32 = 0xf0;
 pub const FLUSH_SINGLES: u32 = 0xc0;
 
+#[derive(Clone)]
 pub struct Memory {
     image: Vec<u32>,
     guarded: Vec<u32>,
@@ -47,6 +48,7 @@ impl Memory {
 pub struct Gpu {
     pub launch: Launch,
     pub memory: Memory,
+    target: Target,
     program: Program,
     dispatch: Option<Dispatch>,
 }
@@ -81,7 +83,7 @@ impl Gpu {
         };
         let memory = Memory { image: [&descriptor, code].concat(), guarded: [&GUARD, data, &GUARD].concat() };
         let target = Target::from_name(&format!("amdgcn-amd-amdhsa--{processor}")).unwrap();
-        Self { launch, memory, program: Program::new(target).unwrap(), dispatch: None }
+        Self { launch, memory, target, program: Program::new(target).unwrap(), dispatch: None }
     }
 
     pub fn grid(mut self, grid: [u32; 3], workgroup: [u16; 3]) -> Self {
@@ -91,10 +93,10 @@ impl Gpu {
 
     /// Starts the dispatch or goes on with it, until it ends or waits.
     pub fn run(&mut self) -> Result<Progress, Fault> {
-        let Self { launch, memory, program, dispatch } = self;
+        let Self { launch, memory, program, dispatch, .. } = self;
         let dispatch = match dispatch {
             Some(dispatch) => dispatch,
-            None => dispatch.insert(Dispatch::new(launch.clone(), program, memory)?),
+            None => dispatch.insert(Dispatch::new(launch.clone(), memory)?),
         };
         loop {
             let progress = dispatch.run(program, memory, 0);
@@ -110,10 +112,28 @@ impl Gpu {
         std::iter::repeat_with(|| self.run()).find(|progress| *progress != Ok(Progress::Waiting)).unwrap()
     }
 
+    /// How the kernel settles and what the data is then, which must not depend on the host's instructions.
     #[track_caller]
-    pub fn finish(mut self) -> Vec<u32> {
-        assert_eq!(self.settle(), Ok(Progress::Done));
-        self.memory.data().to_vec()
+    pub fn outcome(mut self) -> (Result<Progress, Fault>, Vec<u32>) {
+        let mut outcomes = Vec::new();
+        for simd in Simd::available().skip(1).filter(|_| self.dispatch.is_none()) {
+            let program = Program::new(self.target).unwrap().with_simd(simd);
+            let (launch, memory) = (self.launch.clone(), self.memory.clone());
+            let mut twin = Self { launch, memory, target: self.target, program, dispatch: None };
+            outcomes.push((simd, (twin.settle(), twin.memory.data().to_vec())));
+        }
+        let outcome = (self.settle(), self.memory.data().to_vec());
+        for (simd, other) in outcomes {
+            assert_eq!(other, outcome, "{simd} differs from {}", Simd::default());
+        }
+        outcome
+    }
+
+    #[track_caller]
+    pub fn finish(self) -> Vec<u32> {
+        let (end, data) = self.outcome();
+        assert_eq!(end, Ok(Progress::Done));
+        data
     }
 }
 

@@ -11,6 +11,7 @@ mod gpu;
 mod integer;
 mod memory;
 mod modifiers;
+mod patterns;
 mod random_code;
 mod scalar;
 mod scheduler;

@@ -64,6 +64,15 @@ fn lds_pairs_count_their_offsets_in_elements() {
 }
 
 #[test]
+fn a_pair_of_loads_may_overwrite_its_own_address() {
+    let fill = "v_mov_b32 v8, 0; ds_write_b128 v8, v[4:7]; v_mov_b32 v0, 4; v_mov_b32 v1, 4";
+    assert_results! {
+        &format!("{fill}; ds_read2_b32 v[0:1], v0 offset1:2; v_lshl_or_b32 v0, v1, 8, v0"), WORDS => 17 << 8 | 15;
+        &format!("{fill}; ds_read2_b32 v[0:1], v1 offset1:2; v_lshl_or_b32 v0, v1, 8, v0"), WORDS => 17 << 8 | 15;
+    }
+}
+
+#[test]
 fn each_lane_has_one_stack_however_it_is_addressed() {
     let stores = [
         ("gfx90a", "s_movk_i32 s9, 0x200; buffer_store_dword v30, off, s[0:3], s9 offset:4"),

@@ -1,4 +1,5 @@
-//! Whatever words a kernel is made of, it ends or faults, and stays inside its device.
+//! Whatever words a kernel is made of, it ends or faults, stays inside its device, and does the same with any of the
+//! host's vector instructions.
 
 use std::collections::BTreeSet;
 
@@ -31,27 +32,30 @@ const ENCODINGS: [(u32, u32); 13] = [
 const PROLOGUE: &str = "v_lshlrev_b32 v8, 5, v0; global_load_dwordx4 v[0:3], v8, s[4:5]
                         global_load_dwordx4 v[4:7], v8, s[4:5] offset:16; s_mov_b64 s[0:1], s[4:5]";
 
+const EPILOGUE: &str = "s_mov_b64 exec, -1; v_mov_b32 v7, vcc_lo; global_store_dwordx4 v8, v[0:3], s[4:5]
+                        global_store_dwordx4 v8, v[4:7], s[4:5] offset:16; s_endpgm";
+
 /// Half the time, the operand fields are made to name the registers that the prologue has filled.
 fn random_words(rng: &mut TestRng) -> [u32; 2] {
     let (top, bits) = ENCODINGS[rng.next_u32() as usize % ENCODINGS.len()];
     let [first, second] = [top << (32 - bits) | rng.next_u32() >> bits, rng.next_u32()];
     match (rng.next_u32() % 2, top) {
-        (0, 0 | 0x3e | 0x3f) => [first & !0xf8 | 0x100, second],
-        (0, 0x34) => [first, second & 0xf81c_0e07 | 0x0402_0100],
+        (0, 0 | 0x3e | 0x3f) => [first & !0xf8 & if top == 0x3e { !0 } else { !0x01f0_0000 } | 0x100, second],
+        (0, 0x34) => [first & !0xf8, second & 0xf81c_0e07 | 0x0402_0100],
         (0, 0x30..) => [first & !0x1f00, second & 0x0700_0708],
         _ => [first, second],
     }
 }
 
 #[test]
-fn random_instructions_never_panic_hang_or_leave_the_device() {
+fn random_instructions_never_panic_hang_leave_the_device_or_depend_on_the_host() {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
     let edges = [U64::edges(), F64::edges(), F32::edges()].concat();
     let mut names = BTreeSet::new();
     for processor in PROCESSORS {
         let program =
             Program::new(Target::from_name(&format!("amdgcn-amd-amdhsa--{processor}")).unwrap()).unwrap();
-        let (prologue, end) = (assemble(processor, PROLOGUE), assemble(processor, "s_endpgm"));
+        let (prologue, end) = (assemble(processor, PROLOGUE), assemble(processor, EPILOGUE));
         let values = (0..256).map(|_| edges[rng.next_u32() as usize % edges.len()]);
         let data: Vec<_> = values.flat_map(|value| [value as u32, (value >> 32) as u32]).collect();
         for _ in 0..3000 {
@@ -66,7 +70,7 @@ fn random_instructions_never_panic_hang_or_leave_the_device() {
             let mut gpu = Gpu::with_code(processor, &[code, end.clone()].concat(), &data);
             gpu.launch.instruction_limit = 100;
             // Any outcome will do. The GPU checks the words around its memory.
-            let _ = gpu.settle();
+            let _ = gpu.outcome();
         }
     }
     assert!(names.len() > 900, "only {} instructions were tried", names.len());

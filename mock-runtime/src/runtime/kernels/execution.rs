@@ -127,14 +127,16 @@ impl Runtime {
 
     /// Tells whether the slice changed a signal.
     fn run_slice(&mut self, execution: &mut Execution) -> Result<bool, Fault> {
-        let launch = execution.launch(self.executor.instruction_limit);
-        let Execution { agent, packet, dispatch, progress, .. } = execution;
+        let (agent, arguments) = (execution.agent, execution.fields().kernarg_address.addr());
         let program = self.executor.program.as_mut();
         let program = program.ok_or_else(|| Cause::Unsupported(format!("the target {}", agent.name())))?;
-        let mut reach = Reach::new(&self.platform.memory, agent.handle, packet, launch.arguments as usize);
-        let dispatch = match dispatch {
+        let mut reach = Reach::new(&self.platform.memory, agent.handle, &execution.packet, arguments);
+        let dispatch = match &mut execution.dispatch {
             Some(dispatch) => dispatch,
-            None => dispatch.insert(Dispatch::new(launch, program, &mut reach)?),
+            None => {
+                let launch = execution.launch(self.executor.interpreter.instruction_limit);
+                execution.dispatch.insert(Dispatch::new(launch, &mut reach)?)
+            }
         };
         let result = dispatch.run(program, &mut reach, dial::shown(self.sim.now()).0);
         let changed = reach.changed_signals();
@@ -144,7 +146,7 @@ impl Runtime {
             }
             self.sim.signal_changed(signal);
         }
-        *progress = result?;
+        execution.progress = result?;
         Ok(!changed.is_empty())
     }
 }

@@ -20,6 +20,7 @@ use self::execution::{Allowance, Execution, Stint};
 pub(super) use self::resumption::RETRY_EVERY;
 use super::packets::PacketJob;
 use super::{Job, Locked, Runtime};
+use crate::config::Interpreter;
 use crate::sim::SignalId;
 use crate::{Kernels, message};
 
@@ -27,7 +28,7 @@ use crate::{Kernels, message};
 type Key = (u64, u64);
 
 pub(crate) struct Executor {
-    instruction_limit: u64,
+    interpreter: Interpreter,
     /// All GPUs are of one model and load code at different addresses, so they share it.
     program: Option<Program>,
     /// Kernels that have begun, and have no event on the agenda.
@@ -41,9 +42,9 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    pub(super) fn new(instruction_limit: u64) -> Self {
+    pub(super) fn new(interpreter: Interpreter) -> Self {
         let (suspended, resumed) = Default::default();
-        Self { instruction_limit, program: None, suspended, resumed, unheard: None, advances: 0 }
+        Self { interpreter, program: None, suspended, resumed, unheard: None, advances: 0 }
     }
 
     /// Forgets decoded code, because some has been unloaded.
@@ -91,7 +92,8 @@ impl Runtime {
             return skip("as --kernels skip asks");
         }
         if self.executor.program.is_none() {
-            self.executor.program = Program::new(agent.gpu()?.target);
+            let simd = self.executor.interpreter.simd;
+            self.executor.program = Program::new(agent.gpu()?.target).map(|program| program.with_simd(simd));
         }
         if self.executor.program.is_none() && self.machine.kernels == Kernels::Auto {
             return skip(&format!("since {} has no interpreter; --kernels skip accepts this", agent.name()));

@@ -1,10 +1,11 @@
 //! Untyped buffers, the encoding MUBUF. On gfx90a the stack is one.
 
-use super::{Movement, Space, data_register, transfers};
+use super::{Addressing, Encoding, Movement, Space, data_register, transfers};
 use crate::execute::wave::{LANES, Vgpr, Wave, lanes_of};
 use crate::execute::{Context, Stop};
 use crate::instruction::scalar::operand::{Reading, Uniform};
-use crate::instruction::{self, Generation, Instruction, Row, Undecodable, Words};
+use crate::instruction::{self, Executed, Generation, Instruction, Row, Step, Undecodable, Words};
+use crate::simd::Routine;
 
 /// Bits of a buffer's description, in its second and its fourth word.
 const SWIZZLED: u32 = 1 << 31;
@@ -22,9 +23,7 @@ static CACHE_CONTROL: &[Row<()>] = &[
     Row::new(63, "buffer_wbinvl1_vol", ()),
 ];
 
-pub(in crate::instruction) struct Operation(Option<Access>);
-
-struct Access {
+pub(in crate::instruction) struct Operation {
     movement: Movement,
     /// The first of the four registers that describe the buffer.
     description: u8,
@@ -35,12 +34,9 @@ struct Access {
 }
 
 pub(in crate::instruction) fn decode(words: Words) -> Result<Instruction, Undecodable> {
-    let instruction = |name, access| {
-        Ok(Instruction { name, size: 8, operation: instruction::Operation::Buffer(Operation(access)) })
-    };
     let opcode = words.field(18, 7);
     if let Ok(row) = words.find("MUBUF", &[CACHE_CONTROL], opcode) {
-        return instruction(row.name, None);
+        return Ok(Instruction::new(row.name, 8, []));
     }
     let row = words.find("MUBUF", &[transfers::BUFFER], opcode)?;
     if row.name.ends_with("bf16") {
@@ -51,7 +47,7 @@ pub(in crate::instruction) fn decode(words: Words) -> Result<Instruction, Undeco
     }
     let (data, address) = (data_register(words, 40, 55), Vgpr::new(words.field(32, 8)));
     let (has_offset, has_index) = (words.flag(12), words.flag(13));
-    let access = Access {
+    let operation = Operation {
         movement: Movement::adjacent(row.does, data, data, words.flag(14)),
         description: 4 * words.field(48, 5) as u8,
         index: has_index.then_some(address),
@@ -59,26 +55,43 @@ pub(in crate::instruction) fn decode(words: Words) -> Result<Instruction, Undeco
         scalar_offset: Uniform::decode(words.field(56, 8), Reading::Word, None)?,
         immediate: words.field(0, 12),
     };
-    instruction(row.name, Some(access))
+    Ok(Instruction::new(
+        row.name,
+        8,
+        [Step::new(Routine::plain(execute), instruction::Operation::Buffer(operation))],
+    ))
 }
 
-impl Operation {
-    pub(in crate::instruction) fn execute(
-        &self,
-        wave: &mut Wave,
-        context: &mut Context<'_, '_>,
-    ) -> Result<(), Box<Stop>> {
-        let Some(access) = &self.0 else { return Ok(()) };
-        let [_, layout, _, flags] = access.description(wave);
-        match (layout & SWIZZLED != 0, flags & PER_LANE != 0) {
-            (true, true) => access.on_stack(wave, context),
-            (false, false) => access.in_buffer(wave, context),
-            _ => Err(Stop::unsupported("a swizzled buffer other than the stack")),
-        }
+fn execute(operation: &instruction::Operation, wave: &mut Wave, context: &mut Context<'_, '_>) -> Executed {
+    let instruction::Operation::Buffer(buffer) = operation else { unreachable!() };
+    let [_, layout, _, flags] = buffer.description(wave);
+    match (layout & SWIZZLED != 0, flags & PER_LANE != 0) {
+        (true, true) => buffer
+            .movement
+            .transfer
+            .routine::<Stack>()
+            .choose(context.shared.simd)
+            .call(operation, wave, context),
+        (false, false) => buffer.in_buffer(wave, context),
+        _ => Err(Stop::unsupported("a swizzled buffer other than the stack")),
     }
 }
 
-impl Access {
+enum Stack {}
+
+impl Encoding for Stack {
+    /// The base and the scalar offset count the bytes of all lanes together.
+    #[inline(always)]
+    fn locate<'a>(operation: &'a instruction::Operation, wave: &Wave) -> (&'a Movement, Addressing) {
+        let instruction::Operation::Buffer(buffer) = operation else { unreachable!() };
+        let frame =
+            wave.scalar(buffer.description).wrapping_add(buffer.scalar_offset.word(wave)) / LANES as u32;
+        let base = frame.wrapping_add(buffer.immediate).into();
+        (&buffer.movement, Addressing { space: Space::Scratch, base, low: buffer.offset, high: None })
+    }
+}
+
+impl Operation {
     fn description(&self, wave: &Wave) -> [u32; 4] {
         [0, 1, 2, 3].map(|word| wave.scalar(self.description + word))
     }
@@ -89,21 +102,13 @@ impl Access {
             .map(|offset| offset.wrapping_add(self.immediate))
     }
 
-    /// The base and the scalar offset count the bytes of all lanes together.
-    fn on_stack(&self, wave: &mut Wave, context: &mut Context<'_, '_>) -> Result<(), Box<Stop>> {
-        let frame =
-            wave.scalar(self.description).wrapping_add(self.scalar_offset.read(wave) as u32) / LANES as u32;
-        let addresses = self.offsets(wave).map(|offset| frame.wrapping_add(offset).into());
-        self.movement.execute((Space::Scratch, &addresses, wave.exec()), wave, context)
-    }
-
     /// What lies past the buffer's end reads as zero and takes no store, which libraries rely on.
     fn in_buffer(&self, wave: &mut Wave, context: &mut Context<'_, '_>) -> Result<(), Box<Stop>> {
         let [_, layout, records, _] = self.description(wave).map(u64::from);
-        let (stride, scalar) = (layout >> 16 & 0x3fff, u64::from(self.scalar_offset.read(wave) as u32));
+        let (stride, scalar) = (layout >> 16 & 0x3fff, u64::from(self.scalar_offset.word(wave)));
         let base = (wave.pair(self.description) & ((1 << 48) - 1)) + scalar;
         let (offsets, indices) = (self.offsets(wave), self.index.map_or([0; LANES], |at| *wave.vector(at)));
-        let bytes = u64::from(self.movement.transfer.bytes());
+        let bytes = u64::from(self.movement.bytes);
         let (mut addresses, mut inside) = ([0; LANES], 0);
         for lane in lanes_of(wave.exec()) {
             let (offset, index) = (u64::from(offsets[lane]), u64::from(indices[lane]));
@@ -118,7 +123,7 @@ impl Access {
             addresses[lane] = base + index * stride + offset;
             inside |= u64::from(room >= bytes) << lane;
         }
-        self.movement.execute((Space::Global, &addresses, inside), wave, context)?;
+        self.movement.execute_by_lane((Space::Global, &addresses, inside), wave, context)?;
         self.movement.zero(wave.exec() & !inside, wave);
         Ok(())
     }

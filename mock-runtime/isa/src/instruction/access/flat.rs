@@ -1,9 +1,8 @@
 //! The addresses of flat, global and scratch instructions.
 
-use super::{Movement, Space, Transfer, data_register, transfers};
-use crate::execute::wave::{LANES, Vgpr, Wave, join};
-use crate::execute::{Context, Stop};
-use crate::instruction::{self, Generation, Instruction, Undecodable, Words};
+use super::{Addressing, Encoding, Movement, Space, Transfer, data_register, transfers};
+use crate::execute::wave::{Vgpr, Wave};
+use crate::instruction::{self, Generation, Instruction, Step, Undecodable, Words};
 
 const NO_SCALAR: u32 = 0x7f;
 
@@ -12,8 +11,8 @@ const SHORT_REAL_ADDS: [u16; 2] = [77, 78];
 
 pub(in crate::instruction) struct Operation {
     movement: Movement,
-    space: Space,
-    vector: Option<Vgpr>,
+    low: Option<Vgpr>,
+    high: Option<Vgpr>,
     scalar: Option<u8>,
     offset: i32,
 }
@@ -43,6 +42,8 @@ pub(in crate::instruction) fn decode(words: Words) -> Result<Instruction, Undeco
         _ => true,
     };
     let is_fresh = words.flag(16) || (words.flag(25) && !is_atomic);
+    let low = has_vector.then(|| Vgpr::new(words.field(32, 8)));
+    let is_wide = scalar.is_none() && space != Space::Scratch;
     let operation = Operation {
         movement: Movement::adjacent(
             row.does,
@@ -50,26 +51,31 @@ pub(in crate::instruction) fn decode(words: Words) -> Result<Instruction, Undeco
             data_register(words, 56, 55),
             is_fresh,
         ),
-        space,
-        vector: has_vector.then(|| Vgpr::new(words.field(32, 8))),
+        low,
+        high: low.filter(|_| is_wide).map(|low| low.after(1)),
         scalar: scalar.map(|code| code as u8),
         offset: if space == Space::Flat { words.field(0, 12) as i32 } else { words.signed(0, 13) },
     };
-    Ok(Instruction { name: row.name, size: 8, operation: instruction::Operation::Flat(operation) })
+    let routine = match space {
+        Space::Global => row.does.routine::<In<{ Space::Global as u8 }>>(),
+        Space::Scratch => row.does.routine::<In<{ Space::Scratch as u8 }>>(),
+        _ => row.does.routine::<In<{ Space::Flat as u8 }>>(),
+    };
+    Ok(Instruction::new(row.name, 8, [Step::new(routine, instruction::Operation::Flat(operation))]))
 }
 
-impl Operation {
-    pub(in crate::instruction) fn execute(
-        &self,
-        wave: &mut Wave,
-        context: &mut Context<'_, '_>,
-    ) -> Result<(), Box<Stop>> {
-        // A scratch address is the low half of this sum.
-        let base = self.scalar.map_or(0, |number| wave.pair(number)).wrapping_add_signed(self.offset.into());
-        let low = self.vector.map_or(&[0; LANES], |register| wave.vector(register));
-        let high = self.vector.filter(|_| self.scalar.is_none());
-        let high = high.map_or(&[0; LANES], |register| wave.vector(register.after(1)));
-        let addresses = std::array::from_fn(|lane| base.wrapping_add(join(low[lane], high[lane])));
-        self.movement.execute((self.space, &addresses, wave.exec()), wave, context)
+/// Each space has code of its own.
+enum In<const SPACE: u8> {}
+
+impl<const SPACE: u8> Encoding for In<SPACE> {
+    #[inline(always)]
+    fn locate<'a>(operation: &'a instruction::Operation, wave: &Wave) -> (&'a Movement, Addressing) {
+        let instruction::Operation::Flat(Operation { movement, low, high, scalar, offset }) = operation
+        else {
+            unreachable!()
+        };
+        let base = scalar.map_or(0, |number| wave.pair(number)).wrapping_add_signed((*offset).into());
+        let space = [Space::Global, Space::Lds, Space::Scratch, Space::Flat][usize::from(SPACE)];
+        (movement, Addressing { space, base, low: *low, high: *high })
     }
 }

@@ -5,10 +5,11 @@ use super::Narrow::{I8, I16, U8, U16};
 use super::Part::{High, Low, Whole};
 use super::Transfer::{self, Atomic, Load, LoadNarrow, Store, StoreNarrow};
 use super::atomic::{self, *};
-use super::{Movement, Space, data_register};
+use super::{Addressing, Encoding, Movement, Space, data_register};
 use crate::execute::Context;
 use crate::execute::wave::{LANES, Lanes, Vgpr, Wave, lanes_of};
-use crate::instruction::{self, Executed, Flow, Generation, Instruction, Row, Undecodable, Words};
+use crate::instruction::{self, Exit, Flow, Generation, Instruction, Row, Step, Undecodable, Words};
+use crate::simd::Routine;
 
 #[derive(Clone, Copy)]
 enum Effect {
@@ -113,10 +114,18 @@ static ROWS: &[Row<Effect>] = rows! {
     255 ds_read_b128 = One(Load(4));
 };
 
+/// An access to memory.
 pub(in crate::instruction) struct Operation {
+    movement: Movement,
+    address: Vgpr,
+    offset: u32,
+}
+
+/// An instruction that touches no memory.
+pub(in crate::instruction) struct Exchange {
     effect: Effect,
     address: Vgpr,
-    data: [Vgpr; 2],
+    data: Vgpr,
     destination: Vgpr,
     offset: u32,
 }
@@ -130,45 +139,58 @@ pub(in crate::instruction) fn decode(words: Words) -> Result<Instruction, Undeco
     if matches!(row.does, Swizzle) && offset >= 0xe000 {
         return Err("a swizzle for Fourier transforms".into());
     }
-    let operation = Operation {
-        effect: row.does,
-        address: Vgpr::new(words.field(32, 8)),
-        data: [40, 48].map(|first| data_register(words, first, 25)),
-        destination: data_register(words, 56, 25),
-        offset,
+    let (address, destination) = (Vgpr::new(words.field(32, 8)), data_register(words, 56, 25));
+    let data = [40, 48].map(|first| data_register(words, first, 25));
+    let access = |movement: Movement, offset| {
+        let routine = movement.transfer.routine::<Operation>();
+        Step::new(routine, instruction::Operation::Lds(Operation { movement, address, offset }))
     };
-    Ok(Instruction { name: row.name, size: 8, operation: instruction::Operation::Lds(operation) })
+    let steps = match row.does {
+        One(one) => vec![access(Movement::new(one, data, destination, false), offset)],
+        Returning(atomic) => vec![access(Movement::new(Atomic(atomic), data, destination, true), offset)],
+        Two(each, elements) => {
+            let (step, size) = (each.bytes() * elements, each.bytes() / 4);
+            let first = access(Movement::new(each, data, destination, false), (offset & 0xff) * step);
+            let second = access(
+                Movement::new(each, [data[1]; 2], destination.after(size), false),
+                (offset >> 8) * step,
+            );
+            // The load that overwrites the address comes last.
+            let overwrites = matches!(each, Load(_)) && address.is_among(destination, size);
+            if overwrites { vec![second, first] } else { vec![first, second] }
+        }
+        effect => vec![Exchange { effect, address, data: data[0], destination, offset }.into_step()],
+    };
+    Ok(Instruction {
+        exit: matches!(row.does, GridBarrier).then_some(Exit::ONWARD),
+        ..Instruction::new(row.name, 8, steps)
+    })
 }
 
-impl Operation {
-    pub(in crate::instruction) fn may_wait(&self) -> bool {
-        matches!(self.effect, GridBarrier)
+impl Encoding for Operation {
+    #[inline(always)]
+    fn locate<'a>(operation: &'a instruction::Operation, _: &Wave) -> (&'a Movement, Addressing) {
+        let instruction::Operation::Lds(Self { movement, address, offset }) = operation else {
+            unreachable!()
+        };
+        (movement, Addressing { space: Space::Lds, base: (*offset).into(), low: Some(*address), high: None })
+    }
+}
+
+impl Exchange {
+    fn into_step(self) -> Step {
+        let routine = Routine::plain(|operation, wave, context| {
+            let instruction::Operation::Exchange(exchange) = operation else { unreachable!() };
+            exchange.execute(wave, context);
+            Ok(())
+        });
+        Step::new(routine, instruction::Operation::Exchange(self))
     }
 
-    pub(in crate::instruction) fn execute(&self, wave: &mut Wave, context: &mut Context<'_, '_>) -> Executed {
-        // A copy, since the first of two loads may overwrite it.
-        let (addresses, [data, other], destination) =
-            (*wave.vector(self.address), self.data, self.destination);
-        let mut transfer = |movement: Movement, offset: u32, wave: &mut Wave| {
-            let addresses = addresses.map(|address| address.wrapping_add(offset).into());
-            movement.execute((Space::Lds, &addresses, wave.exec()), wave, context)
-        };
-        let plain = |transfer| Movement { transfer, data, other, destination, is_fresh: false };
+    fn execute(&self, wave: &mut Wave, context: &mut Context<'_, '_>) {
+        let (addresses, data) = (*wave.vector(self.address), self.data);
         let named_lane = |lane: usize| addresses[lane].wrapping_add(self.offset) as usize / 4 % LANES;
         match self.effect {
-            One(one) => transfer(plain(one), self.offset, wave)?,
-            Returning(atomic) => {
-                transfer(Movement { is_fresh: true, ..plain(Atomic(atomic)) }, self.offset, wave)?
-            }
-            Two(each, elements) => {
-                let (step, destination) = (each.bytes() * elements, destination.after(each.bytes() / 4));
-                transfer(plain(each), (self.offset & 0xff) * step, wave)?;
-                transfer(
-                    Movement { data: other, destination, ..plain(each) },
-                    (self.offset >> 8) * step,
-                    wave,
-                )?;
-            }
             Swizzle => self.pull(&addresses, |lane| swizzled(self.offset as usize, lane), wave),
             Pull => self.pull(&wave.vector(data).clone(), named_lane, wave),
             Push => {
@@ -176,10 +198,9 @@ impl Operation {
                 lanes_of(wave.exec()).for_each(|lane| received[named_lane(lane)] = wave.vector(data)[lane]);
                 self.pull(&received, |lane| lane, wave);
             }
-            GridBarrier => return Ok(wait_for_grid(&addresses, wave, context)),
-            Nothing => {}
+            GridBarrier => wave.flow = wait_for_grid(&addresses, wave, context),
+            One(_) | Two(..) | Returning(_) | Nothing => {}
         }
-        Ok(Flow::Next)
     }
 
     /// Gives each active lane another's value, or 0 if that lane is not active.
@@ -211,7 +232,7 @@ fn wait_for_grid(others: &Lanes, wave: &mut Wave, context: &mut Context<'_, '_>)
     let barrier = &mut context.shared.grid_barrier;
     if wave.grid_round.is_none() {
         wave.grid_round = Some(barrier.round);
-        wave.activity.note_write();
+        wave.note_write();
         barrier.arrived += 1;
         if barrier.arrived > others[wave.exec().trailing_zeros() as usize % LANES] {
             (barrier.arrived, barrier.round) = (0, barrier.round + 1);

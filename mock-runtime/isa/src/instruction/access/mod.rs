@@ -1,16 +1,20 @@
 //! Vector memory: moving each lane's data, once an encoding has worked out the addresses.
+//!
+//! This module does it lane by lane, which serves every case. [`whole`] is tried first.
 
 mod atomic;
 pub(super) mod buffer;
 pub(super) mod flat;
 pub(super) mod lds;
 mod transfers;
+mod whole;
 
 pub(crate) use buffer::SCRATCH_BUFFER;
 
 use self::atomic::Atomic;
-use crate::execute::memory::Place;
-use crate::execute::wave::{LANES, LDS_APERTURE, SCRATCH_APERTURE, Vgpr, Wave, join, lanes_of};
+use self::whole::{Addressing, Encoding};
+use crate::execute::memory::{Hint, Place};
+use crate::execute::wave::{LANES, LDS_APERTURE, SCRATCH_APERTURE, VectorFile, Vgpr, Wave, join, lanes_of};
 use crate::execute::{Access, Cause, Context, Stop};
 
 type Addresses = [u64; LANES];
@@ -72,9 +76,11 @@ impl Transfer {
 }
 
 /// A transfer and its registers.
-#[derive(Clone, Copy)]
 struct Movement {
     transfer: Transfer,
+    bytes: u32,
+    access: Access,
+    hint: Hint,
     data: Vgpr,
     /// An atomic operation's second operand.
     other: Vgpr,
@@ -84,83 +90,94 @@ struct Movement {
 }
 
 impl Movement {
-    /// As the flat and buffer encodings have it: a second operand follows the first.
-    fn adjacent(transfer: Transfer, data: Vgpr, destination: Vgpr, is_fresh: bool) -> Self {
-        Self { transfer, data, other: data.after(transfer.bytes() / 4), destination, is_fresh }
+    fn new(transfer: Transfer, [data, other]: [Vgpr; 2], destination: Vgpr, is_fresh: bool) -> Self {
+        let (bytes, access, hint) = (transfer.bytes(), transfer.access(), Hint::default());
+        Self { transfer, bytes, access, hint, data, other, destination, is_fresh }
     }
 
-    fn execute(
+    /// As the flat and buffer encodings have it: a second operand follows the first.
+    fn adjacent(transfer: Transfer, data: Vgpr, destination: Vgpr, is_fresh: bool) -> Self {
+        Self::new(transfer, [data, data.after(transfer.bytes() / 4)], destination, is_fresh)
+    }
+
+    fn execute_by_lane(
         &self,
         (space, addresses, lanes): (Space, &Addresses, u64),
         wave: &mut Wave,
         context: &mut Context<'_, '_>,
     ) -> Result<(), Box<Stop>> {
-        // The registers and the scratch memory are borrowed at once.
-        let mut scratch = std::mem::take(&mut wave.scratch);
-        let access = self.transfer.access();
-        let mut visit =
-            Visit { space, addresses, lanes, bytes: self.transfer.bytes(), access, scratch: &mut scratch };
-        let result = self.transfer(&mut visit, wave, context);
-        wave.scratch = scratch;
-        result
-    }
-
-    fn transfer(
-        &self,
-        visit: &mut Visit<'_>,
-        wave: &mut Wave,
-        context: &mut Context<'_, '_>,
-    ) -> Result<(), Box<Stop>> {
-        let mut has_changed = visit.access == Access::Write;
-        let is_shared = match self.transfer {
-            Transfer::Load(1) => visit.each(context, |lane, place| self.load(1, lane, place, wave)),
-            Transfer::Load(words) => visit.each(context, |lane, place| self.load(words, lane, place, wave)),
-            Transfer::Store(1) => visit.each(context, |lane, place| self.store(1, lane, place, wave)),
-            Transfer::Store(words) => visit.each(context, |lane, place| self.store(words, lane, place, wave)),
-            Transfer::LoadNarrow(narrow, part) => visit.each(context, |lane, place| {
-                part.put(&mut wave.vector_mut(self.destination)[lane], narrow.read(&place));
-                Some(())
-            }),
-            Transfer::StoreNarrow(narrow, part) => visit.each(context, |lane, place| {
-                narrow.write(&place, part.get(wave.vector(self.data)[lane]));
-                Some(())
-            }),
-            Transfer::Atomic(atomic) => visit.each(context, |lane, place| {
-                has_changed |= self.update(atomic, lane, place, wave)?;
-                Some(())
-            }),
-        }?;
-        if is_shared && has_changed {
-            wave.activity.note_write();
-        } else if is_shared && self.is_fresh {
-            wave.activity.polls += 1;
+        let (vectors, mut has_changed) = (&mut wave.vectors, false);
+        let mut visit = Visit { space, addresses, lanes, movement: self, scratch: &mut wave.scratch };
+        let is_shared = visit.each(context, |lane, place| {
+            match self.transfer {
+                Transfer::Load(words) => self.load(words, lane, place, vectors),
+                Transfer::Store(words) => self.store(words, lane, place, vectors),
+                Transfer::LoadNarrow(narrow, part) => self.load_narrow(narrow, part, lane, place, vectors),
+                Transfer::StoreNarrow(narrow, part) => self.store_narrow(narrow, part, lane, place, vectors),
+                Transfer::Atomic(atomic) => has_changed |= self.update(atomic, lane, place, vectors)?,
+            }
+            Some(())
+        })?;
+        if is_shared {
+            self.note(has_changed, wave);
         }
         Ok(())
     }
 
+    /// Notes an access to memory that other wavefronts can see. A store always counts as a change.
     #[inline(always)]
-    fn load(&self, words: u32, lane: usize, place: Place<'_>, wave: &mut Wave) -> Option<()> {
-        (0..words).for_each(|index| wave.vector_mut(self.destination.after(index))[lane] = place.word(index));
-        Some(())
+    fn note(&self, has_changed: bool, wave: &mut Wave) {
+        if has_changed || self.access == Access::Write {
+            wave.note_write();
+        } else if self.is_fresh {
+            wave.note_poll();
+        }
     }
 
     #[inline(always)]
-    fn store(&self, words: u32, lane: usize, place: Place<'_>, wave: &Wave) -> Option<()> {
+    fn load(&self, words: u32, lane: usize, place: Place<'_>, vectors: &mut VectorFile) {
+        (0..words).for_each(|index| vectors.get_mut(self.destination.after(index))[lane] = place.word(index));
+    }
+
+    #[inline(always)]
+    fn store(&self, words: u32, lane: usize, place: Place<'_>, vectors: &VectorFile) {
         for index in 0..words {
-            place.write(4 * index, wave.vector(self.data.after(index))[lane].to_le_bytes());
+            place.write(4 * index, vectors.get(self.data.after(index))[lane].to_le_bytes());
         }
-        Some(())
+    }
+
+    #[inline(always)]
+    fn load_narrow(
+        &self,
+        narrow: Narrow,
+        part: Part,
+        lane: usize,
+        place: Place<'_>,
+        vectors: &mut VectorFile,
+    ) {
+        part.put(&mut vectors.get_mut(self.destination)[lane], narrow.read(&place));
+    }
+
+    #[inline(always)]
+    fn store_narrow(&self, narrow: Narrow, part: Part, lane: usize, place: Place<'_>, vectors: &VectorFile) {
+        narrow.write(&place, part.get(vectors.get(self.data)[lane]));
     }
 
     /// Tells whether memory changed, or gives `None` if the place is misaligned.
-    fn update(&self, atomic: Atomic, lane: usize, place: Place<'_>, wave: &mut Wave) -> Option<bool> {
+    fn update(
+        &self,
+        atomic: Atomic,
+        lane: usize,
+        place: Place<'_>,
+        vectors: &mut VectorFile,
+    ) -> Option<bool> {
         let used = u64::MAX >> (64 - 32 * atomic.words);
         let [data, other] = [self.data, self.other]
-            .map(|at| join(wave.vector(at)[lane], wave.vector(at.after(1))[lane]) & used);
+            .map(|at| join(vectors.get(at)[lane], vectors.get(at.after(1))[lane]) & used);
         let change = |old| (atomic.combine)(old, data, other) & used;
         let old = place.update(change)?;
         for index in (0..atomic.words).filter(|_| self.is_fresh) {
-            wave.vector_mut(self.destination.after(index))[lane] = (old >> (32 * index)) as u32;
+            vectors.get_mut(self.destination.after(index))[lane] = (old >> (32 * index)) as u32;
         }
         Some(change(old) != old)
     }
@@ -185,8 +202,7 @@ struct Visit<'a> {
     space: Space,
     addresses: &'a Addresses,
     lanes: u64,
-    bytes: u32,
-    access: Access,
+    movement: &'a Movement,
     scratch: &'a mut [u8],
 }
 
@@ -199,7 +215,7 @@ impl Visit<'_> {
         context: &mut Context<'_, '_>,
         mut act: impl FnMut(usize, Place<'_>) -> Option<()>,
     ) -> Result<bool, Box<Stop>> {
-        let (bytes, access, mut is_shared) = (self.bytes, self.access, false);
+        let (bytes, access, mut is_shared) = (self.movement.bytes, self.movement.access, false);
         for lane in lanes_of(self.lanes) {
             let address = self.addresses[lane];
             let (space, offset) = (self.space.of(address), address as u32);
@@ -218,9 +234,11 @@ impl Visit<'_> {
                     Place::within(&mut self.scratch[lane * size..][..size], offset, bytes)
                         .ok_or(Cause::Scratch { offset, bytes, access, size: size as u32 })
                 }
-                _ => context.global.place(address, bytes, access),
+                _ => context.global.place(address, bytes, access, &self.movement.hint),
             };
             let place = place.map_err(|cause| Stop::in_lane(lane, cause))?;
+            let address =
+                if matches!(self.space, Space::Lds | Space::Scratch) { offset.into() } else { address };
             act(lane, place).ok_or_else(|| Stop::in_lane(lane, Cause::Misaligned { address, bytes }))?;
             is_shared |= space != Space::Scratch;
         }

@@ -1,6 +1,6 @@
 //! Scalar arithmetic, logic and comparisons, and changes to EXEC.
 
-use super::{Operand, Outcome, Relative, Row, Semantics, Table};
+use super::{Operand, Outcome, Relative, Routine, Row, Semantics, Table};
 use crate::execute::wave::{EXEC, Wave, lanes_of};
 use crate::instruction::bits::{first_set, leading_sign, leading_zeros};
 
@@ -106,7 +106,6 @@ pub(super) static SOP1: Table = rows! { wave;
     25 s_bitset0_b64(bit: u32, old: u64) = old & !1_u64.wrapping_shl(bit);
     26 s_bitset1_b32(bit: u32, old: u32) = old | 1_u32.wrapping_shl(bit);
     27 s_bitset1_b64(bit: u32, old: u64) = old | 1_u64.wrapping_shl(bit);
-    28 s_getpc_b64() = wave.pc;
     32 s_and_saveexec_b64(a: u64) = save_exec(wave, |exec| a & exec);
     33 s_or_saveexec_b64(a: u64) = save_exec(wave, |exec| a | exec);
     34 s_xor_saveexec_b64(a: u64) = save_exec(wave, |exec| a ^ exec);

@@ -1,9 +1,10 @@
-//! Branches, calls, barriers, traps and the hardware's own registers.
+//! Calls, traps and the hardware's own registers.
 
-use super::{Number, Operand, Outcome, Row, Semantics, Table};
-use crate::execute::wave::{LDS_APERTURE, M0, Mode, SCRATCH_APERTURE, VCC, Wave};
+use super::exit::jump;
+use super::{Number, Operand, Outcome, Routine, Row, Semantics, Table};
+use crate::execute::wave::{LDS_APERTURE, M0, Mode, SCRATCH_APERTURE, Wave};
 use crate::execute::{Cause, Stop};
-use crate::instruction::{Executed, Flow};
+use crate::instruction::Executed;
 
 /// They concern timing, caches and profiling. Every instruction here is complete before the next begins.
 pub(super) static HINTS: Table = rows! { wave;
@@ -18,16 +19,6 @@ pub(super) static HINTS: Table = rows! { wave;
 };
 
 pub(super) static SOPP: Table = rows! { wave;
-    1 s_endpgm() = Flow::End;
-    2 s_branch(words: i32) = branch(true, words, wave);
-    4 s_cbranch_scc0(words: i32) = branch(!wave.scc, words, wave);
-    5 s_cbranch_scc1(words: i32) = branch(wave.scc, words, wave);
-    6 s_cbranch_vccz(words: i32) = branch(wave.pair(VCC) == 0, words, wave);
-    7 s_cbranch_vccnz(words: i32) = branch(wave.pair(VCC) != 0, words, wave);
-    8 s_cbranch_execz(words: i32) = branch(wave.exec() == 0, words, wave);
-    9 s_cbranch_execnz(words: i32) = branch(wave.exec() != 0, words, wave);
-    10 s_barrier() = Flow::Barrier;
-    14 s_sleep() = Flow::Sleep;
     16 s_sendmsg(message: u16) = send(message);
     18 s_trap(id: u16) = trap(id);
     // No debugger is attached.
@@ -40,6 +31,7 @@ pub(super) static SOPP: Table = rows! { wave;
 };
 
 pub(super) static SOP1: Table = rows! { wave;
+    28 s_getpc_b64() = wave.pc;
     29 s_setpc_b64(address: u64) = wave.pc = address;
     30 s_swappc_b64(address: u64) = std::mem::replace(&mut wave.pc, address);
     50 s_set_gpr_idx_idx(offset: u32) = index(offset, wave.scalar(M0) >> 12, wave);
@@ -58,29 +50,23 @@ pub(super) static SOPK: Table = rows! { wave;
     20 s_setreg_imm32_b32(field: u16, value: u32) = Field::from(field).set(value, wave);
     21 s_call_b64(words: i32) = {
         let next = wave.pc;
-        branch(true, words, wave);
+        jump(4 * words, wave);
         next
     };
 };
-
-fn branch(is_taken: bool, words: i32, wave: &mut Wave) {
-    if is_taken {
-        wave.pc = wave.pc.wrapping_add_signed(4 * i64::from(words));
-    }
-}
 
 /// An interrupt follows a change to a signal, which the caller finds in memory.
 fn send(message: u16) -> Executed {
     const INTERRUPT: u16 = 1;
     match message & 0xf {
-        INTERRUPT => Ok(Flow::Next),
+        INTERRUPT => Ok(()),
         other => Err(Stop::unsupported(format_args!("message {other}"))),
     }
 }
 
 fn trap(id: u16) -> Executed {
     const FOR_A_DEBUGGER: u16 = 3;
-    if id & 0xff == FOR_A_DEBUGGER { Ok(Flow::Next) } else { Err(Cause::Trap.into()) }
+    if id & 0xff == FOR_A_DEBUGGER { Ok(()) } else { Err(Cause::Trap.into()) }
 }
 
 /// M0 holds the offset that is added to register numbers, and a bit for each operand that gets it.

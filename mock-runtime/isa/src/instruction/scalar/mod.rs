@@ -8,47 +8,38 @@ macro_rules! rows {
     ($wave:ident; $($opcode:literal $name:ident($($operand:ident: $type:ty),*) = $result:expr;)*) => {
         &[$(Row::new($opcode, stringify!($name), Semantics {
             readings: &[$(<$type as Operand>::READING),*],
-            run: |$wave, operation| {
-                let [$($operand,)* ..] = operation.sources;
+            routine: Routine::plain(|operation, $wave, _| {
+                let crate::instruction::Operation::Scalar(operation) = operation else { unreachable!() };
+                let [$($operand,)* ..] = &operation.sources;
                 $(let $operand = <$type as Operand>::read($operand, $wave);)*
                 Outcome::settle($result, $wave, operation.destination)
-            },
+            }),
         })),*]
     };
 }
 
 mod arithmetic;
 mod control;
+pub(super) mod exit;
 pub(super) mod memory;
 pub(super) mod operand;
 
+use self::exit::Exit;
 use self::operand::{LITERAL, Reading, Uniform};
-use super::{Executed, Flow, Instruction, Row, Undecodable, Words};
-use crate::execute::wave::Wave;
+use super::{Executed, Instruction, Row, Step, Undecodable, Words};
+use crate::execute::wave::{SPARE, Wave};
+use crate::simd::Routine;
 
 type Table = &'static [Row<Semantics>];
 
 struct Semantics {
     readings: &'static [Reading],
-    run: fn(&mut Wave, &Operation) -> Executed,
+    routine: Routine,
 }
 
 pub(super) struct Operation {
-    run: fn(&mut Wave, &Operation) -> Executed,
     sources: [Uniform; 2],
     destination: u8,
-    may_jump: bool,
-}
-
-impl Operation {
-    pub(super) fn may_jump(&self) -> bool {
-        self.may_jump
-    }
-
-    #[inline(always)]
-    pub(super) fn execute(&self, wave: &mut Wave) -> Executed {
-        (self.run)(wave, self)
-    }
 }
 
 /// Where an operand comes from.
@@ -60,6 +51,11 @@ enum Field {
 
 pub(super) fn decode(words: Words) -> Result<Instruction, Undecodable> {
     use Field::{Code, Immediate};
+    if words.field(23, 7) == 0x7f
+        && let Some((name, exit)) = Exit::decode(words)
+    {
+        return Ok(Instruction { exit: Some(exit), ..Instruction::new(name, 4, []) });
+    }
     let (first, second, destination) = (words.field(0, 8), words.field(8, 8), words.field(16, 7));
     let (encoding, tables, opcode, fields) = match words.field(23, 7) {
         0x7f => ("SOPP", [control::HINTS, control::SOPP], destination, [Immediate; 2]),
@@ -82,20 +78,23 @@ pub(super) fn decode(words: Words) -> Result<Instruction, Undecodable> {
             size = 8;
         }
     }
-    let may_jump = tables[1].iter().any(|control| std::ptr::eq(control, row));
-    let operation = Operation { run: row.does.run, sources, destination: destination as u8, may_jump };
-    Ok(Instruction { name: row.name, size, operation: super::Operation::Scalar(operation) })
+    let is_in = |table: Table| table.as_ptr_range().contains(&std::ptr::from_ref(row));
+    let operation = super::Operation::Scalar(Operation { sources, destination: destination as u8 });
+    let steps = if is_in(control::HINTS) { Vec::new() } else { vec![Step::new(row.does.routine, operation)] };
+    Ok(Instruction {
+        exit: is_in(tables[1]).then_some(Exit::ONWARD),
+        ..Instruction::new(row.name, size, steps)
+    })
 }
 
 /// A type that a row can give an operand.
 trait Operand {
     const READING: Reading;
 
-    fn read(source: Uniform, wave: &Wave) -> Self;
+    fn read(source: &Uniform, wave: &Wave) -> Self;
 }
 
-/// What a row can give: an integer for the destination, a `bool` for SCC, a pair of the two, `()`, or how to
-/// go on.
+/// What a row can give: an integer for the destination, a `bool` for SCC, a pair of the two, `()`, or a fault.
 trait Outcome {
     fn settle(self, wave: &mut Wave, destination: u8) -> Executed;
 }
@@ -106,8 +105,8 @@ macro_rules! integers {
             const READING: Reading = Reading::$reading;
 
             #[inline(always)]
-            fn read(source: Uniform, wave: &Wave) -> Self {
-                source.read(wave) as Self
+            fn read(source: &Uniform, wave: &Wave) -> Self {
+                if Self::BITS == 64 { source.read(wave) as Self } else { source.word(wave) as Self }
             }
         }
 
@@ -115,7 +114,7 @@ macro_rules! integers {
             #[inline(always)]
             fn settle(self, wave: &mut Wave, destination: u8) -> Executed {
                 wave.$set(destination, self as _);
-                Ok(Flow::Next)
+                Ok(())
             }
         }
     )*};
@@ -135,9 +134,9 @@ struct Relative(u8);
 impl Operand for Relative {
     const READING: Reading = Reading::Word;
 
-    fn read(source: Uniform, wave: &Wave) -> Self {
-        let base = if let Uniform::Register(number) = source { number } else { 0 };
-        Self(base.wrapping_add(wave.scalar(crate::execute::wave::M0) as u8))
+    fn read(source: &Uniform, wave: &Wave) -> Self {
+        let base = if let Uniform::Register(number) = *source { number } else { 0 };
+        Self(base.wrapping_add(wave.scalar(crate::execute::wave::M0) as u8) % SPARE)
     }
 }
 
@@ -147,8 +146,8 @@ struct Number(u32);
 impl Operand for Number {
     const READING: Reading = Reading::Word;
 
-    fn read(source: Uniform, _: &Wave) -> Self {
-        Self(if let Uniform::Register(number) = source { number.into() } else { 0 })
+    fn read(source: &Uniform, _: &Wave) -> Self {
+        Self(if let Uniform::Register(number) = *source { number.into() } else { 0 })
     }
 }
 
@@ -156,7 +155,7 @@ impl Outcome for bool {
     #[inline(always)]
     fn settle(self, wave: &mut Wave, _: u8) -> Executed {
         wave.scc = self;
-        Ok(Flow::Next)
+        Ok(())
     }
 }
 
@@ -171,14 +170,7 @@ impl<T: Outcome> Outcome for (T, bool) {
 impl Outcome for () {
     #[inline(always)]
     fn settle(self, _: &mut Wave, _: u8) -> Executed {
-        Ok(Flow::Next)
-    }
-}
-
-impl Outcome for Flow {
-    #[inline(always)]
-    fn settle(self, _: &mut Wave, _: u8) -> Executed {
-        Ok(self)
+        Ok(())
     }
 }
 

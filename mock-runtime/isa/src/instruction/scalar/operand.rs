@@ -22,6 +22,12 @@ pub(in crate::instruction) enum Reading {
 pub(in crate::instruction) enum Uniform {
     Register(u8),
     Constant(u64),
+    /// 1 if it holds, and else 0.
+    Condition(Condition),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::instruction) enum Condition {
     VccIsZero,
     ExecIsZero,
     Scc,
@@ -44,9 +50,9 @@ impl Uniform {
             (237, _) => aperture(SCRATCH_APERTURE, 0),
             (238, _) => aperture(SCRATCH_APERTURE, u32::MAX),
             (240..=248, _) => Self::Constant(real_constant(code, reading)),
-            (251, _) => Self::VccIsZero,
-            (252, _) => Self::ExecIsZero,
-            (253, _) => Self::Scc,
+            (251, _) => Self::Condition(Condition::VccIsZero),
+            (252, _) => Self::Condition(Condition::ExecIsZero),
+            (253, _) => Self::Condition(Condition::Scc),
             (LITERAL, Some(literal)) => Self::Constant(match reading {
                 Reading::Double => u64::from(literal) << 32,
                 Reading::Signed64 => literal as i32 as u64,
@@ -56,15 +62,42 @@ impl Uniform {
         })
     }
 
-    /// A 32-bit operand is the low half.
+    /// As a 64-bit operand.
     #[inline(always)]
-    pub(in crate::instruction) fn read(self, wave: &Wave) -> u64 {
-        match self {
+    pub(in crate::instruction) fn read(&self, wave: &Wave) -> u64 {
+        match *self {
             Self::Register(number) => wave.pair(number),
             Self::Constant(value) => value,
-            Self::VccIsZero => (wave.pair(VCC) == 0).into(),
-            Self::ExecIsZero => (wave.pair(EXEC) == 0).into(),
-            Self::Scc => wave.scc.into(),
+            Self::Condition(condition) => {
+                std::hint::cold_path();
+                condition.holds(wave).into()
+            }
+        }
+    }
+
+    /// The low half of that.
+    #[inline(always)]
+    pub(in crate::instruction) fn word(&self, wave: &Wave) -> u32 {
+        if let Self::Register(number) = *self { wave.scalar(number) } else { self.read(wave) as u32 }
+    }
+
+    /// The operand whose low half is this one's high half.
+    pub(in crate::instruction) fn high_half(self) -> Self {
+        match self {
+            Self::Register(number) => Self::Register(number.wrapping_add(1)),
+            Self::Constant(value) => Self::Constant(value >> 32),
+            Self::Condition(_) => Self::Constant(0),
+        }
+    }
+}
+
+impl Condition {
+    #[inline(always)]
+    pub(super) fn holds(self, wave: &Wave) -> bool {
+        match self {
+            Self::VccIsZero => wave.pair(VCC) == 0,
+            Self::ExecIsZero => wave.pair(EXEC) == 0,
+            Self::Scc => wave.scc,
         }
     }
 }

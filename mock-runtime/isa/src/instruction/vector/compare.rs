@@ -15,24 +15,32 @@ struct Group {
     to_twin: u16,
     suffix: &'static str,
     conditions: &'static [&'static str],
-    semantics: Semantics,
+    /// One for all conditions, or one for each.
+    semantics: &'static [Semantics],
+}
+
+/// Indices are compared so often that each of their conditions has code of its own.
+macro_rules! comparisons {
+    ($kind:ty) => { &[semantics!((a: $kind, b: $kind, opcode: Opcode) -> Bit = holds(a, b, opcode))] };
+    ($kind:ty, each) => { comparisons!($kind, 0 1 2 3 4 5 6 7) };
+    ($kind:ty, $($condition:literal)*) => { &[$(semantics!((a: $kind, b: $kind) -> Bit = holds(a, b, $condition))),*] };
 }
 
 macro_rules! groups {
-    ($($first:literal $suffix:ident $conditions:ident $kind:ty;)* @classes $($class:literal $name:ident $bits:ty, $fields:expr;)*) => {[
+    ($($first:literal $suffix:ident $conditions:ident $kind:ty $(, $each:ident)?;)* @classes $($class:literal $name:ident $bits:ty, $fields:expr;)*) => {[
         $(Group {
             first: $first,
             to_twin: 16,
             suffix: stringify!($suffix),
             conditions: $conditions,
-            semantics: semantics!((a: $kind, b: $kind, opcode: Opcode) -> Bit = holds(a, b, opcode)),
+            semantics: comparisons!($kind $(, $each)?),
         },)*
         $(Group {
             first: $class,
             to_twin: 1,
             suffix: stringify!($name),
             conditions: &["class"],
-            semantics: semantics!((a: $bits, classes: U32) -> Bit = is_in_class(a.word(), $fields, classes)),
+            semantics: &[semantics!((a: $bits, classes: U32) -> Bit = is_in_class(a.word(), $fields, classes))],
         },)*
     ]};
 }
@@ -43,8 +51,8 @@ static GROUPS: [Group; 12] = groups! {
     0x60 f64 REAL F64;
     0xa0 i16 INTEGER Int16;
     0xa8 u16 INTEGER Nat16;
-    0xc0 i32 INTEGER I32;
-    0xc8 u32 INTEGER U32;
+    0xc0 i32 INTEGER I32, each;
+    0xc8 u32 INTEGER U32, each;
     0xe0 i64 INTEGER I64;
     0xe8 u64 INTEGER U64;
     @classes
@@ -56,7 +64,7 @@ static GROUPS: [Group; 12] = groups! {
 pub(super) static ROWS: LazyLock<Vec<Row<Semantics>>> = LazyLock::new(|| {
     let mut rows = Vec::new();
     for Group { first, to_twin, suffix, conditions, semantics } in &GROUPS {
-        for (opcode, condition) in (*first..).zip(*conditions) {
+        for ((opcode, condition), semantics) in (*first..).zip(*conditions).zip(semantics.iter().cycle()) {
             let name = |verb: &str| &*format!("v_{verb}_{condition}_{suffix}").leak();
             rows.push(Row::new(opcode, name("cmp"), *semantics));
             rows.push(Row::new(opcode + to_twin, name("cmpx"), semantics.with(Form::SetsExec)));

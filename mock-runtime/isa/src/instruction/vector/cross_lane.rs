@@ -3,7 +3,8 @@
 use super::lanewise::Origin;
 use super::{VOP1, VOP3};
 use crate::execute::wave::{LANES, Vgpr, Wave, lanes_of};
-use crate::instruction::Row;
+use crate::instruction::{Operation, Row, Step};
+use crate::simd::Routine;
 
 type Run = fn(&CrossLane, &mut Wave);
 
@@ -40,8 +41,13 @@ pub(in crate::instruction) struct CrossLane {
 }
 
 impl CrossLane {
-    pub(super) fn execute(&self, wave: &mut Wave) {
-        (self.run)(self, wave);
+    pub(super) fn into_step(self) -> Step {
+        let routine = Routine::plain(|operation, wave, _| {
+            let Operation::CrossLane(operation) = operation else { unreachable!() };
+            (operation.run)(operation, wave);
+            Ok(())
+        });
+        Step::new(routine, Operation::CrossLane(self))
     }
 
     fn source(&self, position: usize, lane: u32, wave: &Wave) -> u32 {

@@ -1,14 +1,17 @@
 //! Turns each vector encoding's fields into one description of operands and result.
 
+use std::sync::LazyLock;
+
 use super::cross_lane::{self, CrossLane};
 use super::dpp::Dpp;
 use super::kind::Type;
 use super::lanewise::{Destination, Lanewise, Origin, Part, Rest, Source};
-use super::{Form, Operation, Semantics, VOP1, VOP2, VOP3P};
+use super::{Form, Semantics, Table, VOP1, VOP2, VOP3P};
 use super::{compare, convert, division, float, half, integer, packed, small_float};
 use crate::execute::wave::{VCC, Vgpr};
 use crate::instruction::scalar::operand::{LITERAL, Uniform};
-use crate::instruction::{self, Instruction, Row, Undecodable, Words};
+use crate::instruction::{Instruction, Operation, Row, Step, Undecodable, Words};
+use crate::simd::Routine;
 
 /// Operand codes: the first vector register, and those that announce a second word.
 const VECTOR: u32 = 256;
@@ -62,7 +65,7 @@ pub(in crate::instruction) fn decode_short(words: Words) -> Result<Instruction, 
         _ => {}
     }
     let has_constant = matches!(row.does.form, Form::LiteralFactor | Form::LiteralAddend);
-    Ok(finish(row.name, if has_constant { 8 } else { size }, Operation::Single(Box::new(operation))))
+    Ok(finish(row.name, if has_constant { 8 } else { size }, vec![operation], words))
 }
 
 /// VOP3 and VOP3P.
@@ -82,25 +85,30 @@ pub(in crate::instruction) fn decode_long(words: Words) -> Result<Instruction, U
     let row = fields.row(words)?;
     let mut operation = fields.lanewise(row)?;
     operation.destination.clamps = words.flag(15);
-    let operation = if is_packed {
-        add_vop3p(operation, words)?
+    let operations = if is_packed {
+        add_vop3p(operation, &fields, words)?
     } else {
         add_vop3(&mut operation, words);
-        Operation::Single(Box::new(operation))
+        vec![operation]
     };
-    Ok(finish(row.name, 8, operation))
+    Ok(finish(row.name, 8, operations, words))
 }
 
-fn finish(name: &'static str, size: u8, operation: Operation) -> Instruction {
-    Instruction { name, size, operation: instruction::Operation::Vector(operation) }
+/// `operations` are one, or the two halves of a packed instruction.
+fn finish(name: &'static str, size: u8, operations: Vec<Lanewise>, words: Words) -> Instruction {
+    let direct = Lanewise::direct_steps(&operations, words.mode);
+    let general =
+        || vec![Step::new(Routine::vectorised::<Lanewise>(), Operation::Lanewise(operations.into()))];
+    Instruction::new(name, size, direct.unwrap_or_else(general))
 }
 
 impl Fields {
     fn row(&self, words: Words) -> Result<&'static Row<Semantics>, Undecodable> {
-        let families = [integer::ROWS, float::ROWS, half::ROWS, convert::ROWS].into_iter().flatten().copied();
-        let others = [division::ROWS, packed::ROWS, small_float::ROWS, &compare::ROWS[..]];
-        let tables: Vec<_> = families.chain(others).collect();
-        words.find(self.encoding, &tables, self.opcode).map_err(|_| {
+        static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
+            let others = [division::ROWS, packed::ROWS, small_float::ROWS, &compare::ROWS[..]];
+            [integer::ROWS, float::ROWS, half::ROWS, convert::ROWS, &others].concat()
+        });
+        words.find(self.encoding, &TABLES, self.opcode).map_err(|_| {
             match self.opcode.checked_sub(VOP3P.into()) {
                 Some(0x3e..) => "a matrix instruction".into(),
                 _ => format!("the {} instruction with VOP3 opcode {}", self.encoding, self.opcode),
@@ -120,7 +128,7 @@ impl Fields {
         let sources =
             [self.origin(self.codes[0], Type::Integer32)?, self.origin(self.codes[1], Type::Integer32)?];
         let operation = CrossLane { run: row.does, sources, destination: self.destination };
-        Ok(Some(finish(row.name, size, Operation::CrossLane(operation))))
+        Ok(Some(Instruction::new(row.name, size, [operation.into_step()])))
     }
 
     /// The operation without modifiers.
@@ -229,24 +237,18 @@ fn add_vop3(operation: &mut Lanewise, words: Words) {
     }
 }
 
-fn add_vop3p(mut operation: Lanewise, words: Words) -> Result<Operation, Undecodable> {
+fn add_vop3p(mut operation: Lanewise, fields: &Fields, words: Words) -> Result<Vec<Lanewise>, Undecodable> {
     // For each half of the result: which half of each operand it takes, and whether that is negated.
     let selects = [[11, 12, 13], [59, 60, 14]].map(|bits| bits.map(|bit| words.flag(bit)));
     let negates = [61, 8].map(|first| [0, 1, 2].map(|position| words.flag(first + position)));
     match operation.semantics.form {
         Form::Packed | Form::PackedMove => {
-            return Ok(Operation::Pair(Box::new(
-                [0, 1].map(|half| packed_half(operation, half, selects, negates[half])),
-            )));
+            return Ok([0, 1].map(|half| packed_half(operation, half, selects, negates[half])).into());
         }
         form @ (Form::Mixed | Form::MixedHigh) => {
             for position in 0..3 {
                 let read_as = if selects[1][position] { Type::Half } else { Type::Single };
-                let code = words.field(32 + 9 * position as u32, 9);
-                let origin = match code {
-                    VECTOR.. => Origin::Vector(Vgpr::new(code)),
-                    _ => Origin::Uniform(Uniform::decode(code, read_as.reading(), None)?),
-                };
+                let origin = fields.origin(fields.codes[position], read_as)?;
                 let is_widened = read_as == Type::Half;
                 let part = if is_widened { Part::half(selects[0][position]) } else { Part::WHOLE };
                 operation.sources[position] =
@@ -273,7 +275,7 @@ fn add_vop3p(mut operation: Lanewise, words: Words) -> Result<Operation, Undecod
         }
         _ => {}
     }
-    Ok(Operation::Single(Box::new(operation)))
+    Ok(vec![operation])
 }
 
 fn packed_half(
@@ -290,9 +292,7 @@ fn packed_half(
             _ if source.read_as.bits() == 16 => source.part = Part::half(is_high),
             _ if !is_high => {}
             Origin::Vector(register) => *register = register.after(1),
-            Origin::Uniform(Uniform::Register(number)) => *number += 1,
-            Origin::Uniform(Uniform::Constant(value)) => *value >>= 32,
-            Origin::Uniform(other) => *other = Uniform::Constant(0),
+            Origin::Uniform(uniform) => *uniform = uniform.high_half(),
         }
     }
     if is_move {

@@ -32,12 +32,12 @@ static TWO_OPERANDS: Table = rows! { VOP2;
     19 v_and_b32(a: U32, b: U32) -> U32 = a & b;
     20 v_or_b32(a: U32, b: U32) -> U32 = a | b;
     21 v_xor_b32(a: U32, b: U32) -> U32 = a ^ b;
-    25 v_add_co_u32(a: Nat32, b: Nat32) -> (Nat32, Bit) = carried(a + b);
-    26 v_sub_co_u32(a: Nat32, b: Nat32) -> (Nat32, Bit) = carried(a - b);
-    27 v_subrev_co_u32(a: Nat32, b: Nat32) -> (Nat32, Bit) = carried(b - a);
-    28 v_addc_co_u32(a: Nat32, b: Nat32, carry: Bit) -> (Nat32, Bit) = carried(a + b + i64::from(carry));
-    29 v_subb_co_u32(a: Nat32, b: Nat32, borrow: Bit) -> (Nat32, Bit) = carried(a - b - i64::from(borrow));
-    30 v_subbrev_co_u32(a: Nat32, b: Nat32, borrow: Bit) -> (Nat32, Bit) = carried(b - a - i64::from(borrow));
+    25 v_add_co_u32(a: U32, b: U32, clamps: Clamp) -> (U32, Bit) = add(a, b, false, clamps);
+    26 v_sub_co_u32(a: U32, b: U32, clamps: Clamp) -> (U32, Bit) = subtract(a, b, false, clamps);
+    27 v_subrev_co_u32(a: U32, b: U32, clamps: Clamp) -> (U32, Bit) = subtract(b, a, false, clamps);
+    28 v_addc_co_u32(a: U32, b: U32, carry: Bit, clamps: Clamp) -> (U32, Bit) = add(a, b, carry, clamps);
+    29 v_subb_co_u32(a: U32, b: U32, borrow: Bit, clamps: Clamp) -> (U32, Bit) = subtract(a, b, borrow, clamps);
+    30 v_subbrev_co_u32(a: U32, b: U32, borrow: Bit, clamps: Clamp) -> (U32, Bit) = subtract(b, a, borrow, clamps);
     52 v_add_u32(a: Nat32, b: Nat32) -> Nat32 = a + b;
     53 v_sub_u32(a: Nat32, b: Nat32) -> Nat32 = a - b;
     54 v_subrev_u32(a: Nat32, b: Nat32) -> Nat32 = b - a;
@@ -78,7 +78,7 @@ static LONG: Table = rows! { VOP3;
     512 v_lshl_or_b32(a: U32, shift: U32, c: U32) -> U32 = a.wrapping_shl(shift) | c;
     513 v_and_or_b32(a: U32, b: U32, c: U32) -> U32 = a & b | c;
     514 v_or3_b32(a: U32, b: U32, c: U32) -> U32 = a | b | c;
-    520 v_lshl_add_u64 Gfx942(a: U64, shift: U32, c: U64) -> U64 = (a << (shift % 8)).wrapping_add(c);
+    520 v_lshl_add_u64 Gfx942(a: Words, shift: U32, c: Words) -> Words = add_words(shift_words(a, shift % 8), c);
     645 v_mul_lo_u32(a: U32, b: U32) -> U32 = a.wrapping_mul(b);
     646 v_mul_hi_u32(a: U32, b: U32) -> U32 = ((u64::from(a) * u64::from(b)) >> 32) as u32;
     647 v_mul_hi_i32(a: Int32, b: Int32) -> Int32 = (a * b) >> 32;
@@ -86,7 +86,7 @@ static LONG: Table = rows! { VOP3;
     652 v_mbcnt_lo_u32_b32(mask: U32, b: U32, lane: Lane) -> U32 = (mask & below(lane) as u32).count_ones().wrapping_add(b);
     653 v_mbcnt_hi_u32_b32(mask: U32, b: U32, lane: Lane) -> U32 =
         (mask & (below(lane) >> 32) as u32).count_ones().wrapping_add(b);
-    655 v_lshlrev_b64(shift: U32, a: U64) -> U64 = a.wrapping_shl(shift);
+    655 v_lshlrev_b64(shift: U32, a: Words) -> Words = shift_words(a, shift % 64);
     656 v_lshrrev_b64(shift: U32, a: U64) -> U64 = a.wrapping_shr(shift);
     657 v_ashrrev_i64(shift: U32, a: I64) -> I64 = a.wrapping_shr(shift);
     659 v_bfm_b32(width: U32, first: U32) -> U32 = low_mask(width).wrapping_shl(first);
@@ -96,8 +96,33 @@ static LONG: Table = rows! { VOP3;
     985 v_accvgpr_write_b32[ToAccumulator](a: U32) -> U32 = a;
 };
 
-fn carried(exact: i64) -> (i64, bool) {
-    (exact, exact >> 32 != 0)
+/// The sum, and whether it carries. That is found in the top bits, since AVX2 cannot compare unsigned words.
+#[inline(always)]
+fn add(a: u32, b: u32, carry: bool, clamps: bool) -> (u32, bool) {
+    let sum = a.wrapping_add(b).wrapping_add(carry.into());
+    let carries = ((a & b | (a | b) & !sum) as i32) < 0;
+    (if carries && clamps { u32::MAX } else { sum }, carries)
+}
+
+/// The difference, and whether it borrows.
+#[inline(always)]
+fn subtract(a: u32, b: u32, borrow: bool, clamps: bool) -> (u32, bool) {
+    let difference = a.wrapping_sub(b).wrapping_sub(borrow.into());
+    let borrows = ((!a & b | (!a | b) & difference) as i32) < 0;
+    (if borrows && clamps { 0 } else { difference }, borrows)
+}
+
+#[inline(always)]
+fn add_words(a: (u32, u32), b: (u32, u32)) -> (u32, u32) {
+    let (low, carry) = add(a.0, b.0, false, false);
+    (low, add(a.1, b.1, carry, false).0)
+}
+
+/// To the left, by less than 64.
+#[inline(always)]
+fn shift_words((low, high): (u32, u32), shift: u32) -> (u32, u32) {
+    let crossing = low.unbounded_shr(32_u32.wrapping_sub(shift)) | low.unbounded_shl(shift.wrapping_sub(32));
+    (low.unbounded_shl(shift), high.unbounded_shl(shift) | crossing)
 }
 
 fn signed24(value: i32) -> i64 {

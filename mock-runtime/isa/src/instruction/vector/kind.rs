@@ -37,6 +37,10 @@ impl Type {
         }
     }
 
+    pub(super) const fn has_halves(self) -> bool {
+        matches!(self, Self::Half | Self::Halves)
+    }
+
     pub(super) fn reading(self) -> Reading {
         match self {
             Self::Half | Self::Halves => Reading::Half,
@@ -49,34 +53,20 @@ impl Type {
 }
 
 /// The low and the high word of a value in each lane.
-#[derive(Debug)]
-#[repr(align(64))]
-pub(super) struct Wide(pub(super) [Lanes; 2]);
-
-impl Default for Wide {
-    fn default() -> Self {
-        Self([[0; LANES]; 2])
-    }
-}
+pub(super) type Operand = [Lanes; 2];
 
 pub(super) struct Inputs<'a> {
-    pub(super) operands: [[&'a Lanes; 2]; 3],
+    pub(super) operands: [&'a Operand; 3],
     pub(super) mask: u64,
     pub(super) opcode: u16,
-}
-
-#[derive(Debug)]
-pub(super) struct Outputs {
-    pub(super) value: Wide,
-    /// 0 or 1.
-    pub(super) flags: [u8; LANES],
+    /// Whether an integer result that does not fit becomes the nearest that does.
     pub(super) saturates: bool,
 }
 
-impl Default for Outputs {
-    fn default() -> Self {
-        Self { value: Wide::default(), flags: [0; LANES], saturates: false }
-    }
+pub(super) struct Outputs {
+    pub(super) value: Operand,
+    /// Each lane's flag is the sign of its word.
+    pub(super) flags: Lanes,
 }
 
 pub(super) trait Input {
@@ -91,7 +81,7 @@ pub(super) trait Output {
     const HAS_FLAG: bool = false;
     type Value;
 
-    fn put(value: Self::Value, outputs: &mut Outputs, lane: usize);
+    fn put(value: Self::Value, saturates: bool, outputs: &mut Outputs, lane: usize);
 }
 
 macro_rules! kinds {
@@ -115,12 +105,11 @@ macro_rules! kinds {
             type Value = $value;
 
             #[inline(always)]
-            fn put($result: $value, outputs: &mut Outputs, lane: usize) {
-                let $saturates = outputs.saturates;
+            fn put($result: $value, $saturates: bool, outputs: &mut Outputs, lane: usize) {
                 let bits: u64 = $put;
-                outputs.value.0[0][lane] = bits as u32;
+                outputs.value[0][lane] = bits as u32;
                 if Type::$type.bits() == 64 {
-                    outputs.value.0[1][lane] = (bits >> 32) as u32;
+                    outputs.value[1][lane] = (bits >> 32) as u32;
                 }
             }
         }
@@ -188,8 +177,8 @@ impl Output for Bit {
     type Value = bool;
 
     #[inline(always)]
-    fn put(value: bool, outputs: &mut Outputs, lane: usize) {
-        outputs.flags[lane] = value.into();
+    fn put(value: bool, _: bool, outputs: &mut Outputs, lane: usize) {
+        outputs.flags[lane] = u32::from(value).wrapping_neg();
     }
 }
 
@@ -199,9 +188,47 @@ impl<T: Output> Output for (T, Bit) {
     type Value = (T::Value, bool);
 
     #[inline(always)]
-    fn put((value, flag): Self::Value, outputs: &mut Outputs, lane: usize) {
-        T::put(value, outputs, lane);
-        Bit::put(flag, outputs, lane);
+    fn put((value, flag): Self::Value, saturates: bool, outputs: &mut Outputs, lane: usize) {
+        T::put(value, saturates, outputs, lane);
+        Bit::put(flag, saturates, outputs, lane);
+    }
+}
+
+/// A 64-bit integer as its low and its high word. Registers hold it so, and working on the words spares the host's
+/// vector unit from joining and parting them.
+pub(super) enum Words {}
+
+impl Input for Words {
+    const TYPE: Type = Type::Unsigned64;
+    type Value = (u32, u32);
+
+    #[inline(always)]
+    fn get(inputs: &Inputs<'_>, position: usize, lane: usize) -> (u32, u32) {
+        let [low, high] = inputs.operands[position];
+        (low[lane], high[lane])
+    }
+}
+
+impl Output for Words {
+    const TYPE: Type = Type::Unsigned64;
+    type Value = (u32, u32);
+
+    #[inline(always)]
+    fn put(words: (u32, u32), _: bool, outputs: &mut Outputs, lane: usize) {
+        (outputs.value[0][lane], outputs.value[1][lane]) = words;
+    }
+}
+
+/// Whether the instruction has the clamp bit, for rows that saturate by themselves.
+pub(super) enum Clamp {}
+
+impl Input for Clamp {
+    const TYPE: Type = Type::Absent;
+    type Value = bool;
+
+    #[inline(always)]
+    fn get(inputs: &Inputs<'_>, _: usize, _: usize) -> bool {
+        inputs.saturates
     }
 }
 

@@ -1,11 +1,17 @@
-//! What surrounds a row's computation: fetching operands, modifiers, and writing the active lanes.
+//! What surrounds a row in an instruction with modifiers. Operands are changed on their way into spare registers, and
+//! results on their way out of them.
 
 use super::dpp::Dpp;
-use super::kind::{Inputs, Outputs, Type, Wide, from_half, to_half};
+use super::kind::{Operand, Type, from_half, to_half};
 use super::real::Real;
-use super::{Semantics, Workspace};
-use crate::execute::wave::{EXEC, LANES, Lanes, M0, Mode, Vgpr, Wave, join, lanes_of};
+use super::row::{Registers, Slot};
+use super::{Form, Semantics};
+use crate::Simd;
+use crate::execute::Context;
+use crate::execute::wave::{EXEC, Lanes, M0, Mode, SPARE, Vgpr, Wave, join};
 use crate::instruction::scalar::operand::Uniform;
+use crate::instruction::{Executed, Operation};
+use crate::simd::{Task, Vectors};
 
 #[derive(Clone, Copy)]
 pub(in crate::instruction) struct Lanewise {
@@ -80,26 +86,49 @@ pub(super) struct Destination {
     pub(super) clamps: bool,
 }
 
-impl Lanewise {
-    pub(super) fn execute<const N: usize>(
-        operations: &[Self; N],
+impl Task for Lanewise {
+    /// Both halves of a packed instruction read before either writes.
+    #[inline(always)]
+    fn run<V: Vectors>(
+        simd: V,
+        operation: &Operation,
         wave: &mut Wave,
-        workspace: &mut Workspace,
-    ) {
-        let indexed;
+        context: &mut Context<'_, '_>,
+    ) -> Executed {
+        let Operation::Lanewise(operations) = operation else { unreachable!() };
+        let indexed: Vec<_>;
         let operations = if wave.mode.0 & Mode::INDEXING == 0 {
-            operations
+            &**operations
         } else {
-            indexed = operations.map(|operation| operation.indexed(wave.scalar(M0)));
+            indexed = operations.iter().map(|operation| operation.indexed(wave.scalar(M0))).collect();
             &indexed
         };
-        let mut active = 0;
-        for (operation, outputs) in operations.iter().zip(&mut workspace.outputs) {
-            active = operation.compute(wave, &mut workspace.operands, outputs);
+        let (results, mut active) = ([Vgpr::spare(3), Vgpr::spare(4)], wave.exec());
+        for (operation, result) in operations.iter().zip(results) {
+            let mut registers = operation.registers(result, SPARE);
+            let mut dpp = operation.dpp.as_ref();
+            for ((position, slot), source) in (0..).zip(&mut registers.operands).zip(&operation.sources) {
+                let Some(source) = source else { break };
+                *slot = Slot::Register(source.fetch(wave, Vgpr::spare(position), dpp.take(), &mut active));
+            }
+            let form = if registers.saturates { Simd::PORTABLE } else { context.shared.simd };
+            operation.semantics.routine.choose(form).call(&Operation::Row(registers), wave, context)?;
         }
-        for (operation, outputs) in operations.iter().zip(&mut workspace.outputs) {
-            operation.write(outputs, active, wave);
+        for (operation, result) in operations.iter().zip(results) {
+            operation.write(simd, result, active, wave);
         }
+        Ok(())
+    }
+}
+
+impl Lanewise {
+    /// All but the operands.
+    #[inline(always)]
+    pub(super) fn registers(&self, destination: Vgpr, flags: u8) -> Registers {
+        let is_integer = !matches!(self.semantics.result, Type::Half | Type::Single | Type::Double);
+        let saturates = self.destination.clamps && is_integer;
+        let operands = [Slot::Register(destination); 3];
+        Registers { operands, mask: self.mask, destination, flags, opcode: self.opcode, saturates }
     }
 
     #[cold]
@@ -114,32 +143,18 @@ impl Lanewise {
         self
     }
 
-    /// Gives the lanes that take part.
-    fn compute(&self, wave: &Wave, rooms: &mut [Wide; 3], outputs: &mut Outputs) -> u64 {
-        let (mut active, mut dpp) = (wave.exec(), self.dpp.as_ref());
-        let mut operands = [[&[0; LANES]; 2]; 3];
-        for ((operand, source), room) in operands.iter_mut().zip(&self.sources).zip(rooms) {
-            let Some(source) = source else { break };
-            *operand = source.fetch(wave, room, dpp.take(), &mut active);
-        }
-        outputs.saturates = self.destination.clamps;
-        (self.semantics.compute)(
-            &Inputs { operands, mask: self.mask.read(wave), opcode: self.opcode },
-            outputs,
-        );
-        active
-    }
-
-    fn write(&self, outputs: &mut Outputs, active: u64, wave: &mut Wave) {
+    #[inline(always)]
+    fn write<V: Vectors>(&self, simd: V, from: Vgpr, active: u64, wave: &mut Wave) {
         let Semantics { result, has_flag, form, .. } = *self.semantics;
         if result != Type::Absent {
-            self.destination.modify(result, wave.mode, &mut outputs.value);
-            self.destination.write(result, &mut outputs.value, active, wave);
+            let mut value = *wave.vectors.pair(from);
+            self.destination.modify(result, wave.mode, &mut value);
+            self.destination.write(simd, result, &mut value, active, wave);
         }
         if has_flag {
-            let flags = gather(&outputs.flags) & active;
+            let flags = wave.pair(SPARE) & active;
             wave.set_pair(self.flags, flags);
-            if form == super::Form::SetsExec {
+            if form == Form::SetsExec {
                 wave.set_pair(EXEC, flags);
             }
         }
@@ -148,45 +163,43 @@ impl Lanewise {
 
 impl Source {
     #[inline(always)]
-    fn fetch<'a>(
-        &self,
-        wave: &'a Wave,
-        room: &'a mut Wide,
-        dpp: Option<&Dpp>,
-        active: &mut u64,
-    ) -> [&'a Lanes; 2] {
-        let flushes = self.read_as == Type::Single && wave.mode.flushes_single_inputs();
-        let is_modified = self.part != Part::WHOLE
+    fn flushes(&self, mode: Mode) -> bool {
+        self.read_as == Type::Single && mode.flushes_single_inputs()
+    }
+
+    #[inline(always)]
+    pub(super) fn is_modified(&self, mode: Mode) -> bool {
+        self.part != Part::WHOLE
             || self.clear | self.flip != 0
             || self.is_widened
             || self.halves.is_some()
-            || flushes;
-        let words = if self.read_as.bits() == 64 { 2 } else { 1 };
-        match (self.origin, dpp) {
-            (Origin::Vector(register), None) if !is_modified => {
-                return [wave.vector(register), wave.vector(register.after(1))];
-            }
-            (Origin::Vector(register), _) => {
-                for (word, copy) in (0..words).zip(&mut room.0) {
-                    match dpp {
-                        Some(dpp) => {
-                            *active &= dpp.exchange(wave.vector(register.after(word)), wave.exec(), copy)
-                        }
-                        None => *copy = *wave.vector(register.after(word)),
-                    }
-                }
-            }
-            (Origin::Uniform(uniform), _) => {
-                let value = uniform.read(wave);
-                (0..words).zip(&mut room.0).for_each(|(word, copy)| copy.fill((value >> (32 * word)) as u32));
-            }
-        }
-        if is_modified {
-            self.modify(&mut room.0[words as usize - 1], flushes);
-        }
-        room.0.each_ref()
+            || self.flushes(mode)
     }
 
+    /// Gives the register that holds the operand as the row wants it: its own, or `spare`. DPP may leave fewer lanes active.
+    #[inline(always)]
+    fn fetch(&self, wave: &mut Wave, spare: Vgpr, dpp: Option<&Dpp>, active: &mut u64) -> Vgpr {
+        let (is_modified, words) = (self.is_modified(wave.mode), self.read_as.bits().div_ceil(32));
+        if let (Origin::Vector(register), None, false) = (self.origin, dpp, is_modified) {
+            return register;
+        }
+        for word in 0..words {
+            let mut lanes = match self.origin {
+                Origin::Vector(register) => *wave.vector(register.after(word)),
+                Origin::Uniform(uniform) => [(uniform.read(wave) >> (32 * word)) as u32; _],
+            };
+            if let Some(dpp) = dpp {
+                *active &= dpp.exchange(&{ lanes }, wave.exec(), &mut lanes);
+            }
+            if is_modified && word + 1 == words {
+                self.modify(&mut lanes, self.flushes(wave.mode));
+            }
+            *wave.vector_mut(spare.after(word)) = lanes;
+        }
+        spare
+    }
+
+    #[inline(always)]
     fn modify(&self, words: &mut Lanes, flushes: bool) {
         if let Some([low, high]) = self.halves {
             change(words, |word| word >> low.first & 0xffff | word >> high.first << 16);
@@ -206,7 +219,8 @@ impl Source {
 }
 
 impl Destination {
-    fn modify(&self, result: Type, mode: Mode, Wide([low, high]): &mut Wide) {
+    #[inline(always)]
+    fn modify(&self, result: Type, mode: Mode, [low, high]: &mut Operand) {
         if self.scale.is_some() || self.clamps {
             // Only single precision can flush its results, so only it is ever scaled.
             let scale = self.scale.filter(|_| mode.scales_single_results()).unwrap_or(1.0);
@@ -238,7 +252,15 @@ impl Destination {
         }
     }
 
-    fn write(&self, result: Type, Wide([low, high]): &mut Wide, active: u64, wave: &mut Wave) {
+    #[inline(always)]
+    fn write<V: Vectors>(
+        &self,
+        simd: V,
+        result: Type,
+        [low, high]: &mut Operand,
+        active: u64,
+        wave: &mut Wave,
+    ) {
         if self.part != Part::WHOLE {
             let (Part { first, bits }, mask) = (self.part, self.part.mask());
             for (new, &old) in low.iter_mut().zip(wave.vector(self.register)) {
@@ -249,33 +271,20 @@ impl Destination {
                 };
             }
         }
-        merge(wave.vector_mut(self.register), low, active);
+        simd.merge(wave.vector_mut(self.register), low, active);
         if result.bits() == 64 {
-            merge(wave.vector_mut(self.register.after(1)), high, active);
+            simd.merge(wave.vector_mut(self.register.after(1)), high, active);
         }
     }
 }
 
 #[inline(always)]
 fn change(words: &mut Lanes, change: impl Fn(u32) -> u32) {
-    words.iter_mut().for_each(|word| *word = change(*word));
+    for word in words {
+        *word = change(*word);
+    }
 }
 
 fn flush(word: u32) -> u32 {
     f32::from_bits(word).flushed().to_bits()
-}
-
-#[inline(always)]
-fn merge(register: &mut Lanes, new: &Lanes, active: u64) {
-    if active == u64::MAX {
-        *register = *new;
-    } else {
-        lanes_of(active).for_each(|lane| register[lane] = new[lane]);
-    }
-}
-
-/// Makes a bit of each byte. The product adds up eight of them in its top byte.
-fn gather(flags: &[u8; LANES]) -> u64 {
-    let eight = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rev().fold(0, |mask, bytes| mask << 8 | eight(bytes))
 }

@@ -1,7 +1,7 @@
 //! The vector unit: the encodings VOP1, VOP2, VOPC, VOP3 and VOP3P, with SDWA and DPP.
 //!
-//! A row says only what one lane computes. Fetching operands, modifiers and masking are the same for all rows,
-//! and happen in [`lanewise`]. Rows have their VOP3 opcode, from which the short encodings differ by a constant.
+//! A row says only what one lane computes. Masking is the same for all rows and happens in [`row`], and so are modifiers,
+//! in [`lanewise`]. Rows have their VOP3 opcode, from which the short encodings differ by a constant.
 
 /// Rows of the form `OPCODE NAME [FORM] GENERATION (a: KIND, ...) -> KIND = RESULT;`, where the [`Form`] and the
 /// one generation that has it are optional. The [kinds](kind) say how registers are read and written.
@@ -16,35 +16,49 @@ macro_rules! rows {
 }
 
 macro_rules! semantics {
-    (($($operand:tt: $kind:ty),*) -> $result:ty = $value:expr) => {
-        Semantics {
-            form: Form::Plain,
-            operands: &[$(<$kind as Input>::TYPE),*],
-            result: <$result as Output>::TYPE,
-            has_flag: <$result as Output>::HAS_FLAG,
-            compute: |inputs, outputs| {
+    (($($operand:tt: $kind:ty),*) -> $result:ty = $value:expr) => {{
+        enum This {}
+        impl Rule for This {
+            const OPERANDS: &[Type] = &[$(<$kind as Input>::TYPE),*];
+            const RESULT: Type = <$result as Output>::TYPE;
+            const HAS_FLAG: bool = <$result as Output>::HAS_FLAG;
+
+            #[inline(always)]
+            fn apply(inputs: &Inputs<'_>, outputs: &mut Outputs) {
                 let [$($operand,)* ..] = [0, 1, 2, 3];
                 for lane in 0..LANES {
                     $(let $operand = <$kind as Input>::get(inputs, $operand, lane);)*
-                    <$result as Output>::put($value, outputs, lane);
+                    <$result as Output>::put($value, inputs.saturates, outputs, lane);
                 }
-            },
+            }
         }
-    };
+        // Half precision is converted lane by lane, so wider instructions would only lengthen the build.
+        const HAS_HALVES: bool = This::RESULT.has_halves() $(|| <$kind as Input>::TYPE.has_halves())*;
+        Semantics {
+            form: Form::Plain,
+            operands: This::OPERANDS,
+            result: This::RESULT,
+            has_flag: This::HAS_FLAG,
+            routine: if HAS_HALVES { Routine::portable::<Run<This>>() } else { Routine::vectorised::<Run<This>>() },
+        }
+    }};
 }
 
 /// What a file of rows needs.
 mod prelude {
     pub(super) use super::kind::*;
+    pub(super) use super::row::{Rule, Run};
     pub(super) use super::{Form, Semantics, Table, VOP1, VOP2, VOP3};
     pub(super) use crate::execute::wave::{LANES, join};
     pub(super) use crate::instruction::{Generation, Row};
+    pub(super) use crate::simd::Routine;
 }
 
 mod compare;
 mod convert;
 mod cross_lane;
 mod decode;
+mod direct;
 mod division;
 mod dpp;
 mod float;
@@ -52,17 +66,21 @@ mod half;
 mod integer;
 mod kind;
 mod lanewise;
+mod nan;
 mod packed;
 pub(super) mod real;
+mod row;
 mod small_float;
 
+pub(super) use cross_lane::CrossLane;
 pub(super) use decode::{decode_long, decode_short};
+pub(super) use direct::Broadcast;
+pub(super) use lanewise::Lanewise;
+pub(super) use row::Registers;
 
-use self::cross_lane::CrossLane;
-use self::kind::{Inputs, Outputs, Type};
-use self::lanewise::Lanewise;
+use self::kind::Type;
 use super::Row;
-use crate::execute::wave::Wave;
+use crate::simd::Routine;
 
 /// Where each encoding's opcodes start among VOP3's.
 const VOP2: u16 = 0x100;
@@ -79,7 +97,7 @@ struct Semantics {
     result: Type,
     /// Whether each lane gives a bit for a scalar register.
     has_flag: bool,
-    compute: fn(&Inputs<'_>, &mut Outputs),
+    routine: Routine,
 }
 
 impl Semantics {
@@ -116,29 +134,4 @@ enum Form {
     BetweenAccumulators,
     /// A 16-bit result goes to the half that the instruction selects, and the other half stays.
     IntoHalf,
-}
-
-pub(super) enum Operation {
-    Single(Box<Lanewise>),
-    /// The two halves of a packed operation. Both read before either writes.
-    Pair(Box<[Lanewise; 2]>),
-    CrossLane(CrossLane),
-}
-
-impl Operation {
-    #[inline]
-    pub(super) fn execute(&self, wave: &mut Wave, workspace: &mut Workspace) {
-        match self {
-            Self::Single(operation) => Lanewise::execute(std::array::from_ref(&**operation), wave, workspace),
-            Self::Pair(halves) => Lanewise::execute(halves, wave, workspace),
-            Self::CrossLane(operation) => operation.execute(wave),
-        }
-    }
-}
-
-/// Room for operands and results, kept so that no instruction has to clear it.
-#[derive(Debug, Default)]
-pub(crate) struct Workspace {
-    operands: [kind::Wide; 3],
-    outputs: [Outputs; 2],
 }

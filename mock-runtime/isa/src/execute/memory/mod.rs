@@ -1,10 +1,14 @@
-//! The memory that a kernel reaches. No other module of this crate is unsafe.
+//! The memory that a kernel reaches.
 
+mod spread;
+
+use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+pub(crate) use self::spread::{Spread, Window};
 use super::Cause;
 
 /// What is done to memory.
@@ -53,48 +57,78 @@ impl Region {
     }
 
     #[inline(always)]
-    fn find(&self, address: u64, bytes: u32) -> Option<*mut u8> {
+    fn holds(&self, address: u64, bytes: u32) -> bool {
         let offset = address.wrapping_sub(self.start);
-        (offset < self.size && u64::from(bytes) <= self.size - offset)
-            .then(|| self.host.wrapping_add(offset as usize))
+        offset < self.size && u64::from(bytes) <= self.size - offset
     }
 }
 
 /// The device's memory during one call of a [`Dispatch`](super::Dispatch).
 pub(crate) struct Global<'a> {
     device: &'a mut dyn Device,
-    /// For each kind of access, the regions last used, newest first.
-    recent: [[Region; 8]; 3],
+    /// For each kind of access, the regions last asked for.
+    recent: [[Region; RECENT]; 3],
+    /// How many have been asked for, which tells the next to be replaced.
+    asked: [usize; 3],
 }
+
+const RECENT: usize = 16;
+
+/// Where among the recent regions an instruction last found its own. Most find it there again.
+#[derive(Default)]
+pub(crate) struct Hint(Cell<u8>);
 
 impl<'a> Global<'a> {
     pub(crate) fn new(device: &'a mut dyn Device) -> Self {
-        Self { device, recent: [[Region::EMPTY; _]; _] }
+        Self { device, recent: [[Region::EMPTY; _]; _], asked: [0; _] }
     }
 
     #[inline(always)]
-    pub(crate) fn place(&mut self, address: u64, bytes: u32, access: Access) -> Result<Place<'_>, Cause> {
-        let newest = self.recent[access as usize][0].find(address, bytes);
-        match newest.or_else(|| self.look_up(address, bytes, access)) {
-            Some(start) => Ok(Place { start, bytes, access, borrow: PhantomData }),
+    pub(crate) fn place(
+        &mut self,
+        address: u64,
+        bytes: u32,
+        access: Access,
+        hint: &Hint,
+    ) -> Result<Place<'_>, Cause> {
+        match self.find(address, bytes, access, hint) {
+            Some((region, offset)) => Ok(Place {
+                start: region.host.wrapping_add(offset as usize),
+                bytes,
+                access,
+                borrow: PhantomData,
+            }),
             None => Err(Cause::Memory { address, bytes, access }),
         }
     }
 
-    #[inline(never)]
-    fn look_up(&mut self, address: u64, bytes: u32, access: Access) -> Option<*mut u8> {
-        let recent = &mut self.recent[access as usize];
-        let known = recent.iter().position(|region| region.find(address, bytes).is_some());
-        let position = known.unwrap_or(recent.len() - 1);
-        if known.is_none() {
-            recent[position] = self.device.region(address, access)?;
+    /// The region that holds all the bytes, and their offset in it.
+    #[inline(always)]
+    fn find(&mut self, address: u64, bytes: u32, access: Access, hint: &Hint) -> Option<(Region, u64)> {
+        let mut region = self.recent[access as usize][usize::from(hint.0.get()) % RECENT];
+        if !region.holds(address, bytes) {
+            let position = self.look_up(address, bytes, access)?;
+            hint.0.set(position as u8);
+            region = self.recent[access as usize][position % RECENT];
         }
-        recent[..=position].rotate_right(1);
-        recent[0].find(address, bytes)
+        Some((region, address.wrapping_sub(region.start)))
+    }
+
+    /// Where the region that holds all the bytes is among the recent ones.
+    #[inline(never)]
+    fn look_up(&mut self, address: u64, bytes: u32, access: Access) -> Option<usize> {
+        let (recent, asked) = (&mut self.recent[access as usize], &mut self.asked[access as usize]);
+        recent.iter().position(|region| region.holds(address, bytes)).or_else(|| {
+            let position = *asked % RECENT;
+            recent[position] =
+                self.device.region(address, access).filter(|region| region.holds(address, bytes))?;
+            *asked += 1;
+            Some(position)
+        })
     }
 
     pub(crate) fn read_words(&mut self, address: u64, words: &mut [u32]) -> Result<(), Cause> {
-        let place = self.place(address, size_of_val(words) as u32, Access::Read)?;
+        let place = self.place(address, size_of_val(words) as u32, Access::Read, &Hint::default())?;
         (0..).zip(words).for_each(|(index, word)| *word = place.word(index));
         Ok(())
     }

@@ -1,0 +1,225 @@
+//! The places of all lanes at once, when they lie in one piece of memory. Checking them together is what makes
+//! loads and stores quick. Whatever does not fit here goes lane by lane, where a fault finds its lane.
+
+use std::marker::PhantomData;
+
+use super::{Access, Global, Hint, Place};
+use crate::execute::wave::{Aligned, LANES, Lanes, lanes_of};
+use crate::simd::Vectors;
+
+/// Each lane's offset in an array of words.
+static CONSECUTIVE: Aligned<Lanes> = {
+    let (mut offsets, mut lane) = ([0; LANES], 0);
+    while lane < LANES {
+        offsets[lane] = 4 * lane as u32;
+        lane += 1;
+    }
+    Aligned(offsets)
+};
+
+/// A piece of memory, and the values of an address register that point into it.
+pub(crate) struct Window<'a> {
+    start: *mut u8,
+    /// The value that points at the start.
+    origin: u32,
+    /// The greatest offset at which `bytes` still fit.
+    last: u32,
+    /// How far each lane's own window is from the one before, or 0 if they share one.
+    stride: u32,
+    bytes: u32,
+    access: Access,
+    borrow: PhantomData<&'a mut [u8]>,
+}
+
+impl Global<'_> {
+    /// The window around an address, for which the register has this value.
+    #[inline(always)]
+    pub(crate) fn window(
+        &mut self,
+        (address, value): (u64, u32),
+        bytes: u32,
+        access: Access,
+        hint: &Hint,
+    ) -> Option<Window<'_>> {
+        let (region, offset) = self.find(address, bytes, access, hint)?;
+        // The window ends where the register's value would wrap.
+        let below = offset.min(value.into()) as u32;
+        let above = (region.size - offset - u64::from(bytes)).min((u32::MAX - value).into()) as u32;
+        let (start, origin, last) =
+            (region.host.wrapping_add(offset as usize - below as usize), value - below, below + above);
+        Some(Window { start, origin, last, stride: 0, bytes, access, borrow: PhantomData })
+    }
+}
+
+impl<'a> Window<'a> {
+    /// All of `memory`, where an offset is the register's value plus `base`.
+    #[inline(always)]
+    pub(crate) fn shared(memory: &'a mut [u8], base: u32, bytes: u32) -> Option<Self> {
+        let last = u32::try_from(memory.len()).ok()?.checked_sub(bytes)?;
+        let (start, origin) = (memory.as_mut_ptr(), base.wrapping_neg());
+        Some(Self { start, origin, last, stride: 0, bytes, access: Access::Write, borrow: PhantomData })
+    }
+
+    /// As [`shared`](Self::shared), with an equal part of `memory` for each lane.
+    #[inline(always)]
+    pub(crate) fn private(memory: &'a mut [u8], base: u32, bytes: u32) -> Option<Self> {
+        let stride = (memory.len() / LANES) as u32;
+        Some(Self { last: stride.checked_sub(bytes)?, stride, ..Self::shared(memory, base, bytes)? })
+    }
+
+    /// `None` unless the `active` lanes have words in the window, each where an array of a word a lane would.
+    #[inline(always)]
+    pub(crate) fn array<V: Vectors>(&self, simd: V, register: &Lanes, active: u64) -> Option<Array<'_>> {
+        let (first, last) = (active.trailing_zeros() % 64, active.checked_ilog2()?);
+        let value = register[first as usize];
+        let offset = value.wrapping_sub(self.origin);
+        let fits = u64::from(offset) + u64::from(4 * (last - first)) <= self.last.into();
+        if self.bytes != 4 || self.stride != 0 || !fits {
+            return None;
+        }
+        let origin = simd.splat(value.wrapping_sub(4 * first));
+        let strays = simd.exceeds(
+            #[inline(always)]
+            |at| simd.subtract(simd.subtract(simd.load(register, at), simd.load(&CONSECUTIVE.0, at)), origin),
+            0,
+            active,
+        );
+        let start = self.start.wrapping_add(offset as usize).wrapping_sub(4 * first as usize);
+        (!strays).then_some(Array { start, active, access: self.access, borrow: PhantomData })
+    }
+
+    /// `None` unless the places of all `active` lanes lie in the window.
+    #[inline(always)]
+    pub(crate) fn spread<V: Vectors>(
+        self,
+        simd: V,
+        register: &Lanes,
+        active: u64,
+        offsets: &'a mut Lanes,
+    ) -> Option<Spread<'a>> {
+        if !simd.all_within(register, self.origin, self.last, active) {
+            return None;
+        }
+        for first in simd.parts() {
+            simd.store(offsets, first, simd.subtract(simd.load(register, first), simd.splat(self.origin)));
+        }
+        if self.stride != 0 {
+            (0..)
+                .zip(&mut *offsets)
+                .for_each(|(lane, offset)| *offset = offset.wrapping_add(lane * self.stride));
+        }
+        Some(Spread { start: self.start, offsets, active, bytes: self.bytes, access: self.access })
+    }
+}
+
+/// For each active lane, `bytes` at its offset allow the access.
+pub(crate) struct Spread<'a> {
+    start: *mut u8,
+    offsets: &'a Lanes,
+    active: u64,
+    bytes: u32,
+    access: Access,
+}
+
+impl Spread<'_> {
+    /// Hands each active lane its place, lowest lane first.
+    #[inline(always)]
+    pub(crate) fn each(&self, mut act: impl FnMut(usize, Place<'_>)) {
+        lanes_of(self.active).for_each(|lane| act(lane, self.place(lane)));
+    }
+
+    #[inline(always)]
+    fn place(&self, lane: usize) -> Place<'_> {
+        let start = self.start.wrapping_add(self.offsets[lane] as usize);
+        Place { start, bytes: self.bytes, access: self.access, borrow: PhantomData }
+    }
+
+    /// Gives each active lane the word at its place.
+    #[inline(always)]
+    pub(crate) fn load<V: Vectors>(&self, simd: V, register: &mut Lanes) {
+        assert!(self.bytes == 4);
+        if self.active != u64::MAX {
+            return self.each(|lane, place| register[lane] = place.word(0));
+        }
+        // In a workgroup of two dimensions, the lanes of a row mostly read one word or adjacent ones.
+        for first in simd.parts() {
+            let (place, offsets) = (self.place(first), simd.load(self.offsets, first));
+            let distances = simd.subtract(offsets, simd.splat(self.offsets[first]));
+            let is_zero = |words| !simd.any_above(words, simd.splat(0));
+            if is_zero(distances) {
+                simd.store(register, first, simd.splat(place.word(0)));
+            } else if is_zero(simd.subtract(distances, simd.load(&CONSECUTIVE.0, 0)))
+                && self.is_ascending::<V>(first)
+            {
+                // SAFETY: the words are the places of this part's lanes.
+                simd.store(register, first, unsafe { simd.read_where(u64::MAX, place.start, offsets) });
+            } else {
+                (first..first + V::WIDTH).for_each(|lane| register[lane] = self.place(lane).word(0));
+            }
+        }
+    }
+
+    /// Whether consecutive words from this lane's fill a part before their offsets wrap.
+    #[inline(always)]
+    fn is_ascending<V: Vectors>(&self, lane: usize) -> bool {
+        self.offsets[lane].checked_add(4 * V::WIDTH as u32).is_some()
+    }
+
+    /// Puts each active lane's word in its place.
+    #[inline(always)]
+    pub(crate) fn store(&self, register: &Lanes) {
+        let write = |lane: usize, place: Place<'_>| place.write(0, register[lane].to_le_bytes());
+        if self.active == u64::MAX {
+            (0..LANES).for_each(|lane| write(lane, self.place(lane)));
+        } else {
+            self.each(write);
+        }
+    }
+}
+
+/// A word for each lane, one after another. Those of the active lanes allow the access.
+pub(crate) struct Array<'a> {
+    start: *mut u8,
+    active: u64,
+    access: Access,
+    borrow: PhantomData<&'a mut [u8]>,
+}
+
+impl Array<'_> {
+    /// Asks for the words that a later wavefront will probably want. The host's own prefetching stops at each page.
+    #[inline(always)]
+    pub(crate) fn look_ahead<V: Vectors>(&self, simd: V) {
+        const AHEAD: usize = 8 * size_of::<Lanes>();
+        for line in 0..size_of::<Lanes>() / 64 {
+            simd.prefetch(self.start.wrapping_add(AHEAD + 64 * line));
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn load<V: Vectors>(&self, simd: V, register: &mut Lanes) {
+        if self.active == u64::MAX {
+            // SAFETY: all lanes' words can be read.
+            return *register = unsafe { self.start.cast::<Lanes>().read_unaligned() };
+        }
+        for first in simd.parts() {
+            let (bits, from) = (self.active >> first, self.start.wrapping_add(4 * first));
+            // SAFETY: the active lanes' words can be read.
+            let words = unsafe { simd.read_where(bits, from, simd.load(register, first)) };
+            simd.store(register, first, words);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn store<V: Vectors>(&self, simd: V, register: &Lanes) {
+        assert!(self.access != Access::Read);
+        if self.active == u64::MAX {
+            // SAFETY: all lanes' words can be written.
+            return unsafe { self.start.cast::<Lanes>().write_unaligned(*register) };
+        }
+        for first in simd.parts() {
+            let (bits, to) = (self.active >> first, self.start.wrapping_add(4 * first));
+            // SAFETY: the active lanes' words can be written.
+            unsafe { simd.write_where(bits, to, simd.load(register, first)) }
+        }
+    }
+}
