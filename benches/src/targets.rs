@@ -126,9 +126,10 @@ pub const ALL: &[Target] = &[
     },
     Target {
         name: "4-queues",
-        what: "The mock: a dispatch on 1,000 queues in turn, over one on a single queue",
+        what: "The mock: a dispatch on 1,000 queues in turn, over one on 4",
         limit: NO_DEARER,
-        method: Method::Time(crowded(1000, 1), crowded(1, 1)),
+        // Four bursts are pending at a time, so both sides have as much work overlap.
+        method: Method::Time(crowded(1000, 1), crowded(4, 1)),
     },
     Target {
         name: "4-signals",
