@@ -76,11 +76,8 @@ impl Machine {
     }
 
     /// The shell command that runs a program on this machine, under these tools.
-    pub(crate) fn replay_command(
-        &self,
-        tools: &[impl AsRef<OsStr>],
-        program: &[impl AsRef<OsStr>],
-    ) -> String {
+    #[doc(hidden)]
+    pub fn replay_command(&self, tools: &[impl AsRef<OsStr>], program: &[impl AsRef<OsStr>]) -> String {
         // A flag is needed where a default would not do, or where this shell's variable would take its place.
         let (defaults, inherited) =
             (Self::default().with_config(self.config.clone()).variables(), |name| std::env::var_os(name));
