@@ -33,7 +33,8 @@ impl<'a> Event<'a> {
         if let Some((start, end)) = args.optional("measured start")?.zip(args.optional("measured end")?) {
             return Ok(Span::new(start, end));
         }
-        let length = if self.get("dur").is_some() { self.nanos("dur")? } else { 0 };
+        let has_length = self.get("dur").is_some();
+        let length = if has_length { self.nanos("dur")? } else { 0 };
         let start = match self.nanos("ts")? + i128::from(self.base) {
             // To a trace, time 0 means that none was taken.
             0 if length > 0 => 1,
@@ -41,6 +42,8 @@ impl<'a> Event<'a> {
         };
         let [start, end] = [start, start + length].map(|time| u64::try_from(time.max(0)));
         match start.ok().zip(end.ok()) {
+            // An instant needs no length. A slice without one had not ended, so its end is unknown.
+            Some((start, _)) if !has_length && *self.text("ph") == *b"X" => Ok(Span::new(start, 0)),
             Some((start, end)) => Ok(Span::new(start, end)),
             None => Err(self.require("ts")?.refuse("ts", "puts the event beyond 2^64 ns")),
         }

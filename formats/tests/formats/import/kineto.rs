@@ -61,6 +61,12 @@ fn a_bare_array_may_be_left_open_and_may_begin_at_zero() {
 }
 
 #[test]
+fn a_slice_without_a_duration_has_no_end_and_is_not_taken_for_an_instant() {
+    let process = read(r#"[{"ph": "X", "cat": "kernel", "name": "k", "ts": 5}]"#);
+    assert_eq!(all!(process, Dispatch)[0].work.span, Span::new(5_000, 0));
+}
+
+#[test]
 fn names_stay_intact() {
     let long = "x".repeat(2_000);
     let names: [(&[u8], &[u8]); 5] = [

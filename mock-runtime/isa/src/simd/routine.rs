@@ -1,6 +1,6 @@
 //! Functions that are compiled for each set of the host's instructions, and the choice among them.
 
-use super::{Choice, Portable, Simd, Vectors};
+use super::{Portable, Simd, Vectors};
 use crate::execute::Context;
 use crate::execute::wave::Wave;
 use crate::instruction::{Executed, Operation};
@@ -53,9 +53,9 @@ impl Routine {
     pub(crate) fn choose(&self, simd: Simd) -> Handler {
         Handler(match (simd.0, self.wide) {
             #[cfg(target_arch = "x86_64")]
-            (Choice::Avx2, Some([avx2, _])) => avx2,
+            (super::Choice::Avx2, Some([avx2, _])) => avx2,
             #[cfg(target_arch = "x86_64")]
-            (Choice::Avx512, Some([_, avx512])) => avx512,
+            (super::Choice::Avx512, Some([_, avx512])) => avx512,
             _ => self.portable,
         })
     }
