@@ -4,18 +4,23 @@
 mod sampling;
 
 use hsalab_benches::scenarios::{self, Tracing::*};
+use hsalab_benches::{CALLS, DISPATCHES};
 use sampling::Sampler;
 
 fn main() {
     let mut sampler = Sampler::from_arguments();
     let name = |tracing| format!("{tracing:?}").to_lowercase();
     for tracing in [Untraced, Floor, Unswapped, Stopped, Callback, Buffered, File] {
-        sampler.bench("call", &name(tracing), 1, |count| scenarios::calls(tracing, 1, count));
+        sampler.bench("call", &name(tracing), CALLS, |count| scenarios::calls(tracing, 1, count * CALLS));
     }
     for tracing in [Floor, File] {
-        sampler.bench("call-on-two-threads", &name(tracing), 2, |count| scenarios::calls(tracing, 2, count));
+        sampler.bench("call-on-two-threads", &name(tracing), 2 * CALLS, |count| {
+            scenarios::calls(tracing, 2, count * CALLS)
+        });
     }
     for tracing in [Untraced, Stopped, Buffered, File] {
-        sampler.bench("dispatch", &name(tracing), 1, |count| scenarios::dispatches(tracing, count));
+        sampler.bench("dispatch", &name(tracing), DISPATCHES, |count| {
+            scenarios::dispatches(tracing, count * DISPATCHES)
+        });
     }
 }

@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use hsalab::scenario::Kernel;
-use hsalab_benches::scenarios;
+use hsalab_benches::{DISPATCHES, scenarios};
 use sampling::Sampler;
 
 const ELEMENTS: usize = 1 << 20;
@@ -18,8 +18,9 @@ fn main() {
     let mut sampler = Sampler::from_arguments();
     // A scenario has at most 128 queues and 20,000 signals.
     for (name, queues, signals) in [("alone", 0, 0), ("100-queues", 100, 0), ("10000-signals", 0, 10_000)] {
-        sampler
-            .bench("mock-dispatch", name, 1, |count| scenarios::crowded_dispatches(queues, signals, count));
+        sampler.bench("mock-dispatch", name, DISPATCHES, |count| {
+            scenarios::crowded_dispatches(queues, signals, count * DISPATCHES)
+        });
     }
     sampler.bench("mock-run", "demo", 1, scenarios::demos);
 

@@ -4,7 +4,7 @@ mod sampling;
 
 use hsalab_benches::rig::{Rig, Run, Setting, Workload};
 use hsalab_benches::targets::{self, Method, Target};
-use hsalab_benches::{Fallible, programs};
+use hsalab_benches::{CALLS, DISPATCHES, Fallible, programs};
 use sampling::Sampler;
 
 fn main() -> Fallible<()> {
@@ -36,7 +36,12 @@ fn bench(sampler: &mut Sampler, rig: &Rig, &Target { name, method, .. }: &Target
         }
     }
     for run in timed_runs(method).into_iter().flatten() {
-        sampler.bench(name, &label(run), 1, |count| rig.time(run, count));
+        let batch = match run.0 {
+            Workload::Calls { .. } => CALLS,
+            Workload::Many | Workload::Crowded { .. } => DISPATCHES,
+            Workload::Basic => 1,
+        };
+        sampler.bench(name, &label(run), batch, |count| rig.time(run, count * batch));
     }
 }
 

@@ -14,5 +14,11 @@ pub mod synthetic;
 pub mod table;
 pub mod targets;
 
+/// How many calls make one of criterion's iterations, so that its milliseconds read as nanoseconds for each.
+/// Criterion sizes its samples by the wall clock, which for single calls would show only a process's start.
+pub const CALLS: u64 = 1_000_000;
+/// The same for dispatches, for which a millisecond is 10 ns each.
+pub const DISPATCHES: u64 = 100_000;
+
 /// A failure is only ever shown.
 pub type Fallible<T> = Result<T, Box<dyn std::error::Error>>;

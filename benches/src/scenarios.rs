@@ -78,7 +78,8 @@ pub fn kernels(kernel: Kernel, elements: usize, count: u64) -> Fallible<Duration
 /// The time that the demo takes `count` times on the mock, each from its process's start to its end.
 pub fn demos(count: u64) -> Fallible<Duration> {
     let (start, demo) = (Instant::now(), hsalab::scenario::demo());
-    (0..count).try_for_each(|_| play(&mock(Kernels::Run), &demo).map(drop))?;
+    let player = mock(Kernels::Run).gpus(demo.gpus() as u32);
+    (0..count).try_for_each(|_| play(&player, &demo).map(drop))?;
     Ok(start.elapsed())
 }
 
