@@ -8,7 +8,7 @@ use std::mem;
 use super::{Call, Writer};
 use crate::container::Storage;
 use crate::wire::{self, Field, Malformed, Window, delta, put_varint_at, take_delta};
-use crate::{CorrelationId, ExternalId, OperationId, Span, ThreadId, WriteError};
+use crate::{CorrelationId, ExternalId, Nanos, OperationId, Span, ThreadId, WriteError};
 
 pub(super) const CODE: u8 = 1;
 
@@ -128,10 +128,20 @@ impl Previous {
             if !is_plain || (call.thread, call.operation, call.result) != (thread, operation, result) {
                 break Some(call);
             }
-            // The result's step is 0. Where there is no result, the times overwrite it.
-            out[..2].copy_from_slice(&[flags, 0]);
-            used += usize::from(put_times(out, times_at, end, call.span));
-            (id, end) = (call.id.0, call.span.end.0);
+            let Span { start: Nanos(start), end: Nanos(next_end) } = call.span;
+            let (gap, length) = (start.wrapping_sub(end), next_end.wrapping_sub(start));
+            // After the flags comes the result's step, which is 0, or else the times at once.
+            used += if gap | length < 0x40 {
+                // A step forwards folds to its double, and these take a byte each.
+                let times = ((gap | length << 8) * 2) as u32;
+                out[..4].copy_from_slice(&(u32::from(flags) | times << (times_at * 8)).to_le_bytes());
+                usize::from(times_at) + 2
+            } else {
+                out[..2].copy_from_slice(&[flags, 0]);
+                let at = put_varint_at(out, times_at, delta(end, start));
+                put_varint_at(out, at, delta(start, next_end)).into()
+            };
+            (id, end) = (call.id.0, next_end);
         };
         (block.used, block.calls) = (used, block.calls + id.wrapping_sub(self.id));
         (self.id, self.end) = (id, end);
@@ -171,19 +181,6 @@ impl Previous {
 #[inline(always)]
 fn advance(last: &mut u64, value: u64) -> u64 {
     delta(std::mem::replace(last, value), value)
-}
-
-/// Writes the steps from `end` to a span's start and on to its end, and returns the position after them.
-#[inline(always)]
-fn put_times(out: &mut Window, at: u8, end: u64, Span { start, end: next_end }: Span) -> u8 {
-    let (gap, length) = (start.0.wrapping_sub(end), next_end.0.wrapping_sub(start.0));
-    if gap | length < 0x40 {
-        // A step forwards folds to its double, and these fit in a byte each.
-        (out[usize::from(at)], out[usize::from(at) + 1]) = (gap as u8 * 2, length as u8 * 2);
-        return at + 2;
-    }
-    let at = put_varint_at(out, at, delta(end, start.0));
-    put_varint_at(out, at, delta(start.0, next_end.0))
 }
 
 /// Appends one run of calls, stopping once `out` has `full_at` bytes, and returns their number.

@@ -28,6 +28,23 @@ proptest! {
     }
 
     #[test]
+    fn polling_reads_back_whatever_interrupts_it(
+        polls in prop::collection::vec((generate::call(), 0..3u64, 0..300u64, -2..70i64, -2..70i64), 0..8),
+    ) {
+        let (mut id, mut time, mut calls) = (0, 1_000_000u64, Vec::new());
+        for (other, result, repeats, gap, length) in polls {
+            for _ in 0..repeats {
+                let start = time.wrapping_add_signed(gap);
+                (id, time) = (id + 1, start.wrapping_add_signed(length));
+                calls.push(sample::call(id, Span::new(start, time)).result(result));
+            }
+            calls.extend((repeats % 2 == 0).then_some(other));
+        }
+        let expected: Vec<_> = calls.iter().copied().map(Record::Call).collect();
+        prop_assert_eq!(decode(&pack(calls)).unwrap().0, expected);
+    }
+
+    #[test]
     fn ground_truth_reads_back(kernel in generate::name(), number in generate::number()) {
         let call = truth::Call::default().ordinal(number).inner(Some(Span::new(number, 1)));
         let packet = truth::PacketSubmitted::default().kernel(kernel).dependencies(vec![Handle(number)]);
