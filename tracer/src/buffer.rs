@@ -72,7 +72,7 @@ impl Default for BufferOptions {
 
 /// Records on their way to a sink.
 ///
-/// The calls of one thread and context arrive in the order in which they returned, so a nested call comes
+/// A batch may be of any size. The calls of one thread and context arrive in the order in which they returned, so a nested call comes
 /// before its parent. Device work arrives as it is seen to complete, before or after the call that
 /// submitted it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -95,6 +95,24 @@ pub struct Batch<'a> {
 ///
 /// A sink that panics is reported and never called again. That batch and all later ones count as
 /// [lost](Flushed::lost), and the total is said on stderr at exit.
+///
+/// ```
+/// use std::io::{BufWriter, Stderr, Write};
+///
+/// use hsalab_tracer::{Batch, Sink};
+///
+/// struct Names(BufWriter<Stderr>);
+///
+/// impl Sink for Names {
+///     fn deliver(&mut self, batch: &Batch<'_>) {
+///         batch.calls.iter().for_each(|call| _ = writeln!(self.0, "{}", call.operation));
+///     }
+///
+///     fn flush(&mut self) {
+///         _ = self.0.flush();
+///     }
+/// }
+/// ```
 pub trait Sink: Send + 'static {
     /// Takes a batch, which is never empty.
     fn deliver(&mut self, batch: &Batch<'_>);
@@ -174,7 +192,8 @@ impl Store {
     pub(crate) fn add(&self, activity: &Activity) -> bool {
         let mut activities = lock(&self.activities);
         if activities.capacity() == 0 {
-            activities.reserve(self.options.size.min(RESERVED_ACTIVITIES));
+            // Work that is in flight when the buffer fills is still added.
+            activities.reserve((2 * self.options.size).min(RESERVED_ACTIVITIES));
         }
         let at_watermark = self.append(&mut activities, || activity.clone());
         if self.options.policy == Policy::Lossless && activities.len() >= self.options.size {
@@ -223,6 +242,7 @@ impl Store {
     pub(crate) fn take_activities(&self, empty: &mut Vec<Activity>) {
         let mut activities = lock(&self.activities);
         if !activities.is_empty() {
+            empty.reserve_exact(activities.capacity());
             std::mem::swap(&mut *activities, empty);
             self.holds_up_submissions.store(false, Ordering::Relaxed);
         }

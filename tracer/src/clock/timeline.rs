@@ -69,7 +69,9 @@ impl Timeline {
     pub(crate) fn calibrated(mut clock: Box<dyn Clock>) -> Self {
         let start = clock.sample();
         let current = Segment { start, nanos_per_tick: 0 };
-        Self { clock: Some(clock), past: Vec::new(), current, settled: start.ticks }
+        // Its pages are touched only as it fills, and a correction never allocates.
+        let past = Vec::with_capacity(MAX_SEGMENTS + 2);
+        Self { clock: Some(clock), past, current, settled: start.ticks }
     }
 
     /// Extends the mapping to the present. Readings taken before this call can then be converted.

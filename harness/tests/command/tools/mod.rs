@@ -2,6 +2,7 @@
 //!
 //! The `outside` suite compiles the same modules with real ROCr releases as its `runtimes`.
 
+mod allocations;
 mod arguments;
 mod interception;
 mod loading;
