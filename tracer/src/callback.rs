@@ -8,7 +8,7 @@ use crate::{
     arguments, hip, thread,
 };
 
-/// A call in progress.
+/// A call in progress. It cannot leave the calling thread.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct CallInfo<'a> {
@@ -87,6 +87,24 @@ impl CallInfo<'_> {
 /// Every `enter` gets its `exit`, even if the context stops in between. Contexts are entered in the order of
 /// their creation and left in reverse. A callback may call HSA, flush, and start or stop contexts. One that
 /// panics is reported and never called again.
+///
+/// ```
+/// use hsalab_tracer::{CallInfo, Callback, now};
+///
+/// struct SlowCalls;
+///
+/// impl Callback for SlowCalls {
+///     fn enter(&self, _call: &CallInfo<'_>, start: &mut u64) {
+///         *start = now().0;
+///     }
+///
+///     fn exit(&self, call: &CallInfo<'_>, _result: u64, start: u64) {
+///         if now().0 - start > 1_000_000 {
+///             eprintln!("{} took over a millisecond on {:?}", call.operation, call.thread());
+///         }
+///     }
+/// }
+/// ```
 pub trait Callback: Send + Sync + 'static {
     /// Runs before the call. `user_data` starts at 0 and is handed on to [`exit`](Self::exit).
     fn enter(&self, _call: &CallInfo<'_>, _user_data: &mut u64) {}

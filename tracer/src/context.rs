@@ -9,6 +9,16 @@ use crate::session::Session;
 use crate::{Buffer, Callback, Domain, Operation, OperationSet, SetupError, thread};
 
 /// What a context does while it is started. It has at most one service of each kind.
+///
+/// ```
+/// use hsalab_tracer::{ActivityKind, Buffer, Domain, OperationSet, Services};
+///
+/// fn calls_and_kernels(buffer: Buffer) -> Services {
+///     Services::new()
+///         .buffered(OperationSet::of(Domain::Hsa), buffer)
+///         .activity(OperationSet::from_iter([ActivityKind::KernelDispatch]), buffer)
+/// }
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct Services {
@@ -157,6 +167,17 @@ pub(crate) fn route(operation: Operation, services: &[Services], switches: &[Swi
 ///
 /// A context begins stopped, with all its operations enabled. In a forked child, the parent's handles do
 /// nothing.
+///
+/// ```
+/// /// Traces one step of a program, and tags its records with the step's number.
+/// fn trace_step(context: hsalab_tracer::Context, number: u64, step: impl FnOnce()) {
+///     context.start();
+///     context.push_external(number);
+///     step();
+///     context.pop_external();
+///     context.stop();
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Context(&'static Place);
 

@@ -5,7 +5,7 @@
 //! exit of calls, *buffered* records of calls, and *activity* records of what devices did. Records reach a
 //! [`Buffer`]'s [`Sink`] on one delivery thread.
 //!
-//! ```
+//! ```standalone_crate
 //! use hsalab_tracer::{Batch, BufferOptions, Domain, OperationSet, Services, Setup, SetupError, Tool};
 //!
 //! struct KernelTimes;

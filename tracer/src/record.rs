@@ -9,10 +9,11 @@ use crate::{ActivityKind, NodeId, Operation, Stream};
 ///
 /// Threads take ids in blocks, so only the ids of one thread rise with time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CorrelationId(pub NonZeroU64);
+pub struct CorrelationId(pub(crate) NonZeroU64);
 
 impl CorrelationId {
     /// The id as a number.
+    #[inline]
     pub const fn get(self) -> u64 {
         self.0.get()
     }

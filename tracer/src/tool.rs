@@ -54,6 +54,15 @@ pub trait Tool: Sized + Send + Sync + 'static {
 }
 
 /// Collects a tool's buffers and contexts in [`Tool::configure`].
+///
+/// ```
+/// use hsalab_tracer::{Batch, BufferOptions, Context, Domain, OperationSet, Services, Setup, SetupError};
+///
+/// fn count_calls(setup: &mut Setup) -> Result<Context, SetupError> {
+///     let buffer = setup.buffer(BufferOptions::default(), |batch: &Batch<'_>| eprintln!("{}", batch.calls.len()))?;
+///     setup.context(Services::new().buffered(OperationSet::of(Domain::Hsa), buffer))
+/// }
+/// ```
 pub struct Setup {
     pub(crate) session: &'static Session,
     pub(crate) services: Vec<Services>,
@@ -112,15 +121,18 @@ pub enum SetupError {
     #[error("a tool can have at most {MAX_CONTEXTS} contexts")]
     TooManyContexts,
     #[error("a context has two {service} services; give each its own context")]
+    #[non_exhaustive]
     RepeatedService { service: &'static str },
     #[error("a buffer is from an earlier configuration or a parent process; create it in this one")]
     ForeignBuffer,
     #[error("the {service} service cannot trace {operation}")]
+    #[non_exhaustive]
     WrongDomain { service: &'static str, operation: Operation },
     #[error(
         "a buffer has size {size} and watermark {watermark}; it needs 1 <= watermark <= size <= {}",
         BufferOptions::MAX_SIZE
     )]
+    #[non_exhaustive]
     BufferSize { size: usize, watermark: usize },
 }
 
@@ -174,6 +186,20 @@ guarded!(attached(runtime: &Runtime), hip_attached(hip: &Hip), detached(), finis
 /// Exports a [`Tool`] as `OnLoad` and `OnUnload`, so that `HSA_TOOLS_LIB` can name the library.
 ///
 /// Use it once, in a `cdylib` crate. The library keeps itself loaded until the process ends.
+///
+/// ```standalone_crate
+/// struct Idle;
+///
+/// impl hsalab_tracer::Tool for Idle {
+///     type Error = std::convert::Infallible;
+///
+///     fn configure(_: &mut hsalab_tracer::Setup) -> Result<Self, Self::Error> {
+///         Ok(Self)
+///     }
+/// }
+///
+/// hsalab_tracer::export_tool!(Idle);
+/// ```
 #[macro_export]
 macro_rules! export_tool {
     ($tool:ty) => {

@@ -41,6 +41,9 @@ impl Details {
     }
 
     /// Those of `selected` that have details. The others stay on the path without callbacks.
+    ///
+    /// Without arguments these are HIP's calls and the memory functions. Each of those enters the driver or moves
+    /// memory, beside which a callback is cheap, while room for their details would make every record larger.
     pub(super) fn operations(&self, selected: &OperationSet) -> OperationSet {
         let detailed =
             if self.has_arguments { OperationSet::of(Domain::Hsa) } else { MemoryRequest::operations() };

@@ -39,7 +39,7 @@ pub struct Selection {
     pub hsa_trace: bool,
     /// Trace kernel dispatches and barriers.
     pub kernel_trace: bool,
-    /// Trace asynchronous copies.
+    /// Trace asynchronous copies, and those that HIP makes with kernels.
     pub memory_copy_trace: bool,
     /// Trace HIP calls.
     pub hip_trace: bool,
@@ -165,12 +165,15 @@ impl fmt::Display for Pattern {
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum InvalidSelection {
     #[error("{pattern:?} matches no function or activity; the nearest is {nearest}")]
+    #[non_exhaustive]
     NoMatch { pattern: String, nearest: &'static str },
     #[error("a pattern is longer than {MAX_PATTERN} bytes")]
     TooLong,
     #[error("{value:?} is neither 1 nor 0")]
+    #[non_exhaustive]
     Switch { value: String },
     #[error("{variable}: {error}")]
+    #[non_exhaustive]
     Variable { variable: &'static str, error: Box<InvalidSelection> },
 }
 

@@ -49,7 +49,7 @@ impl Marker {
 /// [`Domain::Marker`](crate::Domain::Marker) get [`Marker`]s. Each call also goes on to the program's own ROCTx
 /// library, whose result it returns.
 ///
-/// ```
+/// ```standalone_crate
 /// use hsalab_tracer::{Batch, BufferOptions, Domain, OperationSet, Services, Setup, SetupError, Tool};
 ///
 /// struct Phases;
