@@ -32,7 +32,8 @@ impl Domain {
 pub enum ActivityKind {
     /// A kernel dispatch packet.
     KernelDispatch,
-    /// An asynchronous copy: plain, on an engine, or of a rectangle.
+    /// An asynchronous copy: plain, on an engine, or of a rectangle. It also selects each dispatch with which HIP
+    /// copies, whose [`transfer`](crate::Dispatch::transfer) has the copy.
     MemoryCopy,
     /// A barrier-AND, barrier-OR or barrier-value packet.
     Barrier,

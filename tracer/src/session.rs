@@ -119,6 +119,11 @@ impl Session {
     /// Starts to trace HIP if it has been loaded, which may be long after the runtime was.
     pub(crate) fn look_for_hip(&self) {
         hip::find();
+        if hip::known().is_some()
+            && let Some(swaps) = &mut *lock(&self.swaps)
+        {
+            swaps.hook(&self.devices.take_hooks_for_hip());
+        }
         if self.traces_hip()
             && let Some(hip) = hip::listen()
             && !self.has_told_of_hip.swap(true, Ordering::Relaxed)

@@ -71,6 +71,12 @@ impl Timeline {
         }
     }
 
+    /// The switch that covers a copy which a kernel makes. Either does, and that of dispatches obliges.
+    pub(super) fn cover_of_kernel_copies(&self) -> Activity {
+        let has_dispatches = self.states.iter().any(|state| state.has(Switch::Activity(Activity::Dispatch)));
+        if has_dispatches { Activity::Dispatch } else { Activity::Copy }
+    }
+
     /// Whether the switch was on from the first moment to the last.
     pub(super) fn is_always_on(&self, switch: Switch) -> bool {
         self.states.iter().all(|state| state.has(switch))

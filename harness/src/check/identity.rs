@@ -150,10 +150,11 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
         if lineage.parent.is_none() && !file.is_imported {
             note(Rule::WrongParent, "names no call that submitted it");
         }
-        // A fill or a copy that a kernel makes is traced when dispatches are.
-        let is_kernel =
-            matches!(record, Record::Memset(_) | Record::Copy(_)) && file::packet(record).is_some();
-        let activity = if is_kernel { Activity::Dispatch } else { activity };
+        let activity = match record {
+            Record::Memset(_) => Activity::Dispatch,
+            Record::Copy(copy) if copy.packet.is_some() => file.timeline.cover_of_kernel_copies(),
+            _ => activity,
+        };
         // Enablement is read at submission, which may have been at any earlier time.
         let so_far = Span { start: Nanos(0), end: Nanos(lineage.span.end.0.saturating_add(file.slack())) };
         if has_telling_times(lineage, file)

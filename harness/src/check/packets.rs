@@ -132,7 +132,10 @@ fn compare(comparison: &mut Comparison<'_>, packet: &PacketSubmitted, ran: Optio
     if !is_same_kind {
         comparison.note(Rule::WrongName, format!("was really {}", describe(packet)));
     }
-    if let Some(fact) = fact(packet, ran) {
+    if let Some(mut fact) = fact(packet, ran) {
+        if transfer(packet) == Some(Activity::Copy) {
+            fact.activity = file.timeline.cover_of_kernel_copies();
+        }
         comparison.with(&fact);
     }
     if let Record::Dispatch(Dispatch { grid, workgroup, lds_size, scratch_size, .. }) = record {

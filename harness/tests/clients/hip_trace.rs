@@ -251,12 +251,24 @@ fn an_unknown_release_gets_one_warning_and_no_hook() {
 }
 
 #[test]
-fn tracing_copies_without_kernels_says_that_some_of_hips_are_missing() {
-    let warnings = |options| {
-        Traced::case(STACKS[0], options, "transfers").ran.stderr.matches("add --kernel-trace").count()
-    };
-    assert_eq!(
-        [warnings(&["--memory-copy-trace"]), warnings(&["--memory-copy-trace", "--kernel-trace"])],
-        [1, 0]
-    );
+fn tracing_copies_alone_has_those_that_hip_makes_with_kernels_and_no_other_kernel() {
+    for stack in STACKS {
+        let moved = |options| {
+            let Traced { records, .. } = Traced::case(stack, options, "transfers");
+            let mut moved =
+                Vec::from_iter(records.iter().filter(|record| record.work().is_some()).map(|record| {
+                    match record {
+                        Record::Copy(copy) => Some((copy.direction, copy.bytes, copy.packet.is_some())),
+                        _ => None,
+                    }
+                }));
+            moved.sort_unstable();
+            moved
+        };
+        let (alone, mut expected) =
+            (moved(&["--memory-copy-trace"]), moved(&["--memory-copy-trace", "--kernel-trace"]));
+        expected.retain(Option::is_some);
+        assert_eq!(alone, expected, "{stack:?}");
+        assert!(alone.iter().flatten().any(|&(_, _, by_kernel)| by_kernel), "{stack:?}");
+    }
 }

@@ -38,6 +38,7 @@ impl Claims {
         if !indices.is_empty() {
             self.end = indices.end;
         }
+        #[allow(clippy::unnecessary_lazy_evaluations, reason = "the value is large, and rarely needed")]
         let latest = self.latest.get_or_insert_with(|| (0..0, Origin::BLANK));
         latest.0 = indices;
         latest.1.move_here(DOORBELL_STORES);

@@ -52,6 +52,8 @@ pub(crate) struct Devices {
     /// Held across `hsa_init` and `hsa_shut_down`, so that `references` follows the runtime's own count.
     starting_or_stopping: Mutex<()>,
     attached: AtomicBool,
+    /// What else to hook if HIP is found, which makes some copies with kernels.
+    hooks_for_hip: Mutex<OperationSet>,
 }
 
 impl Devices {
@@ -70,6 +72,7 @@ impl Devices {
                 .is_none()
         });
         let hooked: OperationSet = traceable.flat_map(hooks::needed_for).collect();
+        *lock(&self.hooks_for_hip) = OperationSet::new();
         if hooked.is_empty() {
             return hooked;
         }
@@ -82,7 +85,17 @@ impl Devices {
         *lock(&self.agents) = agents.to_vec();
         self.references.store(1, Ordering::Relaxed);
         self.attached.store(true, Ordering::Release);
+        let dispatch = ActivityKind::KernelDispatch;
+        if configured.contains(ActivityKind::MemoryCopy) && hooks::missing_function(dispatch).is_none() {
+            lock(&self.hooks_for_hip)
+                .extend(hooks::needed_for(dispatch).into_iter().filter(|&each| !hooked.contains(each)));
+        }
         hooked
+    }
+
+    /// The functions that must also be hooked, now that HIP has been found. It gives them only once.
+    pub(crate) fn take_hooks_for_hip(&self) -> OperationSet {
+        std::mem::take(&mut lock(&self.hooks_for_hip))
     }
 
     /// Forgets the runtime's handles.

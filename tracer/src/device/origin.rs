@@ -31,11 +31,11 @@ fn wanting(kind: ActivityKind, local: &Local) -> ContextSet {
     if local.in_tool.get() { ContextSet::EMPTY } else { Route::of(kind.into()).recorders() }
 }
 
-/// The contexts that want some kind of packet, if this thread submits it now.
-#[inline]
-pub(super) fn packet_contexts() -> ContextSet {
+/// The contexts that want any of these kinds.
+#[inline(always)]
+pub(super) fn wanting_any(kinds: impl IntoIterator<Item = ActivityKind>) -> ContextSet {
     thread::with(|local| {
-        wanting(ActivityKind::KernelDispatch, local).union(wanting(ActivityKind::Barrier, local))
+        kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(wanting(kind, local)))
     })
 }
 
@@ -116,18 +116,21 @@ impl Origin {
         spare: &mut Option<Box<PendingRecord>>,
         work: impl FnOnce() -> Work,
     ) -> Option<Box<PendingRecord>> {
-        let contexts = Some(self.contexts(kind)).filter(|contexts| !contexts.is_empty())?;
-        Some(self.record_in(spare.take(), kind, contexts, work))
+        self.record_for(self.contexts(kind), kind, spare, work)
     }
 
+    /// As [`record`](Self::record), for any of the contexts that want some kind of work.
     #[inline]
-    fn record_in(
+    pub(super) fn record_for(
         &self,
-        spare: Option<Box<PendingRecord>>,
-        kind: ActivityKind,
         contexts: ContextSet,
+        kind: ActivityKind,
+        spare: &mut Option<Box<PendingRecord>>,
         work: impl FnOnce() -> Work,
-    ) -> Box<PendingRecord> {
+    ) -> Option<Box<PendingRecord>> {
+        if contexts.is_empty() {
+            return None;
+        }
         thread::with(|local| {
             let activity = Activity {
                 id: local.new_id(),
@@ -139,7 +142,7 @@ impl Origin {
                 times: None,
                 work: work(),
             };
-            let mut record = match spare {
+            let mut record = match spare.take() {
                 Some(mut record) => {
                     (record.activity, record.contexts) = (activity, contexts);
                     record
@@ -148,7 +151,7 @@ impl Origin {
             };
             contexts.for_each(|context| record.externals[context] = self.externals[context]);
             local.hip.note(&self.cause, &record.activity.work);
-            record
+            Some(record)
         })
     }
 }
@@ -218,11 +221,34 @@ mod tests {
     use crate::Block;
 
     #[test]
+    fn a_record_with_several_external_ids_takes_no_memory_but_its_spare() {
+        const KIND: ActivityKind = ActivityKind::CodeObject;
+        let mut contexts = ContextSet::EMPTY;
+        [0, 5, 31].into_iter().for_each(|context| contexts.insert(context));
+        // No other test submits this kind.
+        Route::new(contexts, ContextSet::EMPTY).publish(KIND.into());
+        let mut spare = None;
+        let mut submit = |first: u64| {
+            thread::with(|local| {
+                contexts.for_each(|context| local.push_external(context, first + context as u64))
+            });
+            let work = || Work::Allocate(Block { agent: None, address: 4096, bytes: 1 });
+            let mut record = Origin::here(&[]).record(KIND, &mut spare, work).unwrap();
+            thread::with(|local| contexts.for_each(|context| _ = local.pop_external(context)));
+            let externals = [0, 5, 31].map(|context| record.seen_by(context).external);
+            spare = Some(record);
+            externals
+        };
+        assert!(allocation_counter::measure(|| assert_eq!(submit(100), [100, 105, 131])).count_total > 0);
+        assert_eq!(allocation_counter::measure(|| assert_eq!(submit(200), [200, 205, 231])).count_total, 0);
+    }
+
+    #[test]
     fn a_submission_callback_runs_as_the_tool_and_never_again_after_a_panic() {
         let work = || Work::Allocate(Block { agent: None, address: 4096, bytes: 1 });
-        let activity = Origin::here(&[])
-            .record_in(None, ActivityKind::MemoryAllocation, ContextSet::EMPTY, work)
-            .activity;
+        let mut origin = Origin::here(&[]);
+        origin.contexts[ActivityKind::MemoryAllocation as usize].insert(0);
+        let activity = origin.record(ActivityKind::MemoryAllocation, &mut None, work).unwrap().activity;
         let in_tool = || thread::with(|local| local.in_tool.get());
         let (tell, told) = mpsc::channel();
         let callback = SubmissionCallback::new(move |activity| {

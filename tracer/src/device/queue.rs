@@ -20,7 +20,7 @@ use crate::abi::sys::*;
 use crate::failure::{contain, lock, report};
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
-use crate::{ActivityKind, Barrier, BarrierKind, Dispatch, NodeId, QueueSlot, Work, hip, thread};
+use crate::{ActivityKind, Barrier, BarrierKind, Dispatch, NodeId, QueueSlot, Transfer, Work, hip, thread};
 
 /// The functions that ring a doorbell.
 pub(super) const DOORBELL_STORES: &[Operation] = &[
@@ -206,7 +206,8 @@ impl Queue {
 
     /// Credits the calling doorbell store with the packets that it is about to submit.
     fn claim_published(&self, session: &Session) {
-        session.wait_for_room(origin::packet_contexts());
+        let kinds = [ActivityKind::KernelDispatch, ActivityKind::Barrier, ActivityKind::MemoryCopy];
+        session.wait_for_room(origin::wanting_any(kinds));
         // SAFETY: the application is ringing the queue's doorbell, so the queue is live.
         let read = unsafe { DIRECT.hsa_queue_load_read_index_scacquire(self.address as *const _) };
         let claims = &mut lock(&self.submission).claims;
@@ -244,28 +245,46 @@ impl Queue {
         let mut barrier =
             |kind| origin.record(ActivityKind::Barrier, spare, || Work::Barrier(Barrier { slot, kind }));
         match packet.body() {
-            Body::Dispatch(packet) => origin.record(ActivityKind::KernelDispatch, spare, || {
-                let kernel = session.devices.kernels.find(packet.kernel_object);
-                // SAFETY: the packet is being submitted.
-                let operands = kernel
-                    .as_ref()
-                    .and_then(|kernel| unsafe { hip::operands(kernel, packet.kernarg_address) });
-                Work::Dispatch(Dispatch {
-                    slot,
-                    kernel,
-                    transfer: operands.and_then(|operands| copy::by_kernel(&session.devices, operands)),
-                    kernel_object: packet.kernel_object,
-                    grid: [packet.grid_size_x, packet.grid_size_y, packet.grid_size_z],
-                    workgroup: [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z],
-                    group_segment_size: packet.group_segment_size,
-                    private_segment_size: packet.private_segment_size,
-                })
-            }),
+            Body::Dispatch(packet) => Self::record_dispatch(&packet, slot, origin, spare, session),
             Body::BarrierAnd(_) => barrier(BarrierKind::And),
             Body::BarrierOr(_) => barrier(BarrierKind::Or),
             Body::BarrierValue(_) => barrier(BarrierKind::Value),
             _ => None,
         }
+    }
+
+    /// Those who want copies also get the dispatches that make one.
+    fn record_dispatch(
+        packet: &hsa_kernel_dispatch_packet_t,
+        slot: QueueSlot,
+        origin: &Origin,
+        spare: &mut Option<Box<PendingRecord>>,
+        session: &Session,
+    ) -> Option<Box<PendingRecord>> {
+        let of_dispatches = origin.contexts(ActivityKind::KernelDispatch);
+        let of_either = of_dispatches.union(origin.contexts(ActivityKind::MemoryCopy));
+        if of_either.is_empty() {
+            return None;
+        }
+        let kernel = session.devices.kernels.find(packet.kernel_object);
+        // SAFETY: the packet is being submitted.
+        let operands =
+            kernel.as_ref().and_then(|kernel| unsafe { hip::operands(kernel, packet.kernarg_address) });
+        let transfer = operands.and_then(|operands| copy::by_kernel(&session.devices, operands));
+        let is_copy = matches!(transfer, Some(Transfer::Copy(_)));
+        let contexts = if is_copy { of_either } else { of_dispatches };
+        origin.record_for(contexts, ActivityKind::KernelDispatch, spare, || {
+            Work::Dispatch(Dispatch {
+                slot,
+                kernel,
+                transfer,
+                kernel_object: packet.kernel_object,
+                grid: [packet.grid_size_x, packet.grid_size_y, packet.grid_size_z],
+                workgroup: [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z],
+                group_segment_size: packet.group_segment_size,
+                private_segment_size: packet.private_segment_size,
+            })
+        })
     }
 
     /// Gives a packet a proxy if it is recorded, or if its signal could otherwise overtake one that has.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use super::origin;
+use crate::ActivityKind;
 use crate::abi::sys::{hsa_queue_t, hsa_signal_t};
 use crate::failure::lock;
 use crate::session::Session;
@@ -50,7 +51,7 @@ impl UntracedQueues {
         let Some(queue) = queues.get_mut(&signal) else { return };
         // SAFETY: the queue is live while it is listed.
         let written = unsafe { DIRECT.hsa_queue_load_write_index_scacquire(queue.address as *const _) };
-        let contexts = origin::packet_contexts();
+        let contexts = origin::wanting_any([ActivityKind::KernelDispatch, ActivityKind::Barrier]);
         (queue.counted..written).for_each(|_| session.lose_activity(contexts));
         queue.counted = written;
     }

@@ -17,15 +17,12 @@ pub use selection::{InvalidSelection, Pattern, Selection};
 use self::details::Details;
 use self::trace_file::TraceFile;
 use crate::failure::{lock, report};
-use crate::{
-    ActivityKind, Batch, BufferOptions, Context, Domain, Hip, OperationSet, Runtime, Services, Setup, Sink,
-    Tool,
-};
+use crate::{Batch, BufferOptions, Context, Domain, Hip, OperationSet, Runtime, Services, Setup, Sink, Tool};
 
 /// Traces what [`Selection::from_env`] selects into the folder that `HSALAB_OUTPUT` names, or else into a new
 /// one in the working directory.
 ///
-/// ```
+/// ```standalone_crate
 /// hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer);
 /// ```
 #[derive(Debug)]
@@ -77,15 +74,6 @@ impl Tool for FileTracer {
     }
 
     fn finished(&self) {
-        let has = |kind: ActivityKind| self.selected.contains(kind);
-        if has(ActivityKind::MemoryCopy)
-            && !has(ActivityKind::KernelDispatch)
-            && crate::hip::known().is_some()
-        {
-            report(
-                "HIP makes some copies with kernels, and those are missing; add --kernel-trace to have them",
-            );
-        }
         lock(&self.file.0).end();
     }
 }
