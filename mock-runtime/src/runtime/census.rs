@@ -48,13 +48,14 @@ pub(crate) fn take_at_exit() {
     }
     // A signal handler may call `exit` while its thread holds the lock.
     match lock::lock_unless_held() {
-        Some(runtime) => runtime.take_census(Occasion::Exit),
+        Some(mut runtime) => runtime.take_census(Occasion::Exit),
         None => truth::record(|| of_process(Occasion::Exit)),
     }
 }
 
 impl Runtime {
-    pub(crate) fn take_census(&self, occasion: Occasion) {
+    pub(crate) fn take_census(&mut self, occasion: Occasion) {
+        self.record_rescue();
         truth::record(|| {
             of_process(occasion)
                 .signals(ledger::held_by_tools(Kind::Signal))

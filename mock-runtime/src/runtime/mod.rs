@@ -37,6 +37,7 @@ mod turns;
 mod waits;
 mod watchdog;
 
+use hsalab_formats::truth::Rescue;
 pub(crate) use lock::{Locked, is_initialised, lock};
 pub(crate) use signals::Cause;
 
@@ -92,6 +93,8 @@ pub(crate) struct Runtime {
     threads: threads::Threads,
     neglect: stand_in::Neglect,
     watchdog: watchdog::Watchdog,
+    /// One that has begun, and has not been logged.
+    rescue: Option<Rescue>,
 }
 
 impl Runtime {
@@ -121,6 +124,7 @@ impl Runtime {
             threads: Default::default(),
             neglect: Default::default(),
             watchdog: Default::default(),
+            rescue: None,
         }
     }
 
@@ -131,5 +135,6 @@ impl Runtime {
         self.turns = Default::default();
         self.threads = Default::default();
         self.watchdog = Default::default();
+        self.rescue = None;
     }
 }

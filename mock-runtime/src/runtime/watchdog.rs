@@ -11,7 +11,7 @@ use hsalab_formats::truth::Rescue;
 use super::deadlock::Detector;
 use super::kernels::RETRY_EVERY;
 use super::lock::Bell;
-use super::{Locked, clock};
+use super::{Locked, Runtime, clock};
 use crate::api::Result;
 use crate::os::task;
 use crate::sim::Nanos;
@@ -104,15 +104,24 @@ impl Locked {
 
     fn rescue(&mut self) -> Result {
         let time = self.sim.now();
-        let mut events = 0;
+        self.rescue = Some(Rescue::default().time(time.into()));
         while self.sim.next_event().is_some() {
-            events += self.jump()?;
+            let events = self.jump()?;
+            self.rescue.iter_mut().for_each(|rescue| rescue.events += events);
         }
         if CLOCK_IS_AWAITED.swap(false, Ordering::Relaxed) {
             self.advance_to(time + Nanos(BUDGET.as_nanos() as u64))?;
         }
-        truth::record(|| Rescue::default().time(time.into()).events(events));
+        self.record_rescue();
         Ok(())
+    }
+}
+
+impl Runtime {
+    /// Logs the rescue in progress, with the events counted so far. A rescue lets go of the lock while another
+    /// thread has its turn, so the program that it has freed may reach its end first.
+    pub(super) fn record_rescue(&mut self) {
+        self.rescue.take().into_iter().for_each(|rescue| truth::record(|| rescue));
     }
 }
 
