@@ -180,6 +180,9 @@ pub(crate) struct Store {
     wanted: AtomicBool,
 }
 
+/// How many stores hold up submissions. A forked child also counts its parent's.
+static HOLDING_UP: AtomicU64 = AtomicU64::new(0);
+
 impl Store {
     pub(crate) fn new(options: BufferOptions) -> Self {
         let (activities, holds_up_submissions, markers, dropped, lost, forfeited, wanted) =
@@ -189,15 +192,19 @@ impl Store {
 
     /// Adds a record, and says whether it reached the watermark. This never waits, since the application's
     /// signals depend on the caller. A lossless buffer grows instead, and holds up the next submission.
-    pub(crate) fn add(&self, activity: &Activity) -> bool {
+    #[inline(always)]
+    pub(crate) fn add(&self, activity: impl FnOnce() -> Activity) -> bool {
         let mut activities = lock(&self.activities);
         if activities.capacity() == 0 {
             // Work that is in flight when the buffer fills is still added.
             activities.reserve((2 * self.options.size).min(RESERVED_ACTIVITIES));
         }
-        let at_watermark = self.append(&mut activities, || activity.clone());
-        if self.options.policy == Policy::Lossless && activities.len() >= self.options.size {
-            self.holds_up_submissions.store(true, Ordering::Relaxed);
+        let at_watermark = self.append(&mut activities, activity);
+        if self.options.policy == Policy::Lossless
+            && activities.len() >= self.options.size
+            && !self.holds_up_submissions.swap(true, Ordering::Relaxed)
+        {
+            HOLDING_UP.fetch_add(1, Ordering::Relaxed);
         }
         at_watermark
     }
@@ -213,7 +220,8 @@ impl Store {
             self.count_drop();
             return false;
         }
-        records.push(record());
+        // Unlike a push, this makes room first, so that the record is made in its place.
+        records.extend(std::iter::once_with(record));
         records.len() == self.options.watermark
     }
 
@@ -230,6 +238,12 @@ impl Store {
         self.holds_up_submissions.load(Ordering::Relaxed)
     }
 
+    /// False if no buffer holds up submissions, as is usual.
+    #[inline]
+    pub(crate) fn may_any_hold_up() -> bool {
+        HOLDING_UP.load(Ordering::Relaxed) != 0
+    }
+
     pub(crate) fn count_drop(&self) {
         self.count_drops(1);
     }
@@ -244,7 +258,9 @@ impl Store {
         if !activities.is_empty() {
             empty.reserve_exact(activities.capacity());
             std::mem::swap(&mut *activities, empty);
-            self.holds_up_submissions.store(false, Ordering::Relaxed);
+            if self.holds_up_submissions.swap(false, Ordering::Relaxed) {
+                HOLDING_UP.fetch_sub(1, Ordering::Relaxed);
+            }
         }
     }
 

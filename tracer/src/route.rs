@@ -1,5 +1,6 @@
 //! Which contexts want each operation now: the one word that a wrapper checks.
 
+use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::Operation;
@@ -42,9 +43,9 @@ impl Iterator for ContextSet {
 
     #[inline]
     fn next(&mut self) -> Option<usize> {
-        let first = (self.0 != 0).then(|| self.0.trailing_zeros())?;
+        let first = NonZeroU32::new(self.0)?.trailing_zeros();
         self.0 &= self.0 - 1;
-        Some(first as usize)
+        Some(first as usize % MAX_CONTEXTS)
     }
 }
 

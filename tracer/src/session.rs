@@ -259,8 +259,8 @@ impl Session {
     }
 
     /// Hands a context the record of some device work.
-    #[inline]
-    pub(crate) fn add_activity(&self, context: usize, activity: &Activity) {
+    #[inline(always)]
+    pub(crate) fn add_activity(&self, context: usize, activity: impl FnOnce() -> Activity) {
         if let Some((buffer, store)) = self.activity_store(context)
             && store.add(activity)
         {
@@ -307,7 +307,8 @@ impl Session {
 
     #[inline]
     fn activity_store(&self, context: usize) -> Option<(usize, &Store)> {
-        let buffer = self.services().get(context)?.activity.as_ref()?.buffer.index;
-        Some((buffer, &self.stores()[buffer]))
+        let configuration = self.configuration.get()?;
+        let buffer = configuration.services.get(context)?.activity.as_ref()?.buffer.index;
+        Some((buffer, &configuration.stores[buffer]))
     }
 }

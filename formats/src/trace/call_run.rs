@@ -5,6 +5,7 @@
 
 use std::mem;
 
+use super::run::{advance, put_frame};
 use super::{Call, Writer};
 use crate::container::Storage;
 use crate::wire::{self, Field, Malformed, Window, delta, put_varint_at, take_delta};
@@ -24,8 +25,6 @@ const RESERVED: u8 = 1 << 7;
 
 /// A block's last call starts within this many bytes.
 const BLOCK: usize = 1536;
-/// A run's length is known last, so it is padded to a fixed width. This one holds 2 MiB.
-const LENGTH_WIDTH: usize = 3;
 
 /// Calls are packed on the stack, a block at a time, which spares a capacity check per byte.
 struct Block {
@@ -43,7 +42,7 @@ fn window(bytes: &mut [u8], used: usize) -> Option<&mut Window> {
 
 /// The values that the next call is relative to. A run starts from zeros.
 #[derive(Debug, Default)]
-pub struct Previous {
+pub(super) struct Previous {
     thread: ThreadId,
     operation: OperationId,
     id: u64,
@@ -178,15 +177,10 @@ impl Previous {
     }
 }
 
-#[inline(always)]
-fn advance(last: &mut u64, value: u64) -> u64 {
-    delta(std::mem::replace(last, value), value)
-}
-
 /// Appends one run of calls, stopping once `out` has `full_at` bytes, and returns their number.
 fn put_run(first: Call, rest: &mut impl Iterator<Item = Call>, out: &mut Vec<u8>, full_at: usize) -> u64 {
     let (mut previous, mut block) = (Previous::default(), Block { bytes: [0; _], used: 0, calls: 0 });
-    put_frame(out, |out| {
+    put_frame(CODE, out, |out| {
         let mut next = Some(first);
         while let Some(first) = next {
             previous.put_calls(first, rest, &mut block);
@@ -197,20 +191,11 @@ fn put_run(first: Call, rest: &mut impl Iterator<Item = Call>, out: &mut Vec<u8>
     block.calls
 }
 
-fn put_frame(out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {
-    out.extend_from_slice(&[CODE, 0, 0, 0]);
-    let body_at = out.len();
-    body(out);
-    let length = out.len() - body_at;
-    let padded = [length as u8 | 0x80, (length >> 7) as u8 | 0x80, (length >> 14) as u8];
-    out[body_at - LENGTH_WIDTH..body_at].copy_from_slice(&padded);
-}
-
 impl Call {
     pub(super) fn put_framed(&self, out: &mut Vec<u8>) {
         let mut window = [0; _];
         let size = Previous::default().put_call(self, &mut window);
-        put_frame(out, |out| out.extend_from_slice(&window[..size]));
+        put_frame(CODE, out, |out| out.extend_from_slice(&window[..size]));
     }
 }
 
@@ -218,14 +203,6 @@ impl<S: Storage> Writer<S> {
     /// Adds calls, packed to a few bytes each and without allocating. They pack best when they
     /// are one thread's. All of them are consumed, even if a write fails on the way.
     pub fn write_calls(&mut self, calls: impl IntoIterator<Item = Call>) -> Result<(), WriteError> {
-        let mut calls = calls.into_iter().fuse();
-        let mut failure: Option<WriteError> = None;
-        while let Some(first) = calls.next() {
-            if let Err(error) = self.write_packed(|out, full_at| put_run(first, &mut calls, out, full_at)) {
-                let lost = error.lost + failure.map_or(0, |earlier| earlier.lost);
-                failure = Some(WriteError { lost, ..error });
-            }
-        }
-        failure.map_or(Ok(()), Err)
+        self.write_runs(calls.into_iter().fuse(), put_run)
     }
 }

@@ -9,9 +9,11 @@ mod call_run;
 mod catalogue;
 mod definition;
 mod device;
+mod dispatch_run;
 mod gaps;
 mod lifecycle;
 mod memory;
+mod run;
 
 use std::fs::File;
 use std::mem;
@@ -57,6 +59,7 @@ records! {
         17 => Loss,
         18 => Unfinished,
         19 => End,
+        // 20 is a run of dispatches.
     }
 }
 
@@ -103,7 +106,7 @@ impl Record {
 impl Schema for Record {
     const CONTENT: Content = Content::Trace;
     type Catalogue = Catalogue;
-    type Unpacker = call_run::Previous;
+    type Unpacker = run::Unpacker;
 
     fn encode(&self, out: &mut Vec<u8>) {
         self.put_framed(out);
@@ -111,10 +114,11 @@ impl Schema for Record {
 
     #[inline]
     fn decode(code: u64, body: &mut &[u8], previous: &mut Self::Unpacker) -> Result<Option<Self>, Malformed> {
-        if code == u64::from(call_run::CODE) {
-            return Ok(Some(previous.take_call(body)?.into()));
+        match u8::try_from(code) {
+            Ok(call_run::CODE) => Ok(Some(previous.calls.take_call(body)?.into())),
+            Ok(dispatch_run::CODE) => Ok(Some(previous.dispatches.take(body)?.into())),
+            _ => Self::from_fields(code, mem::take(body)),
         }
-        Self::from_fields(code, mem::take(body))
     }
 
     fn define(&self, catalogue: &mut Catalogue) {

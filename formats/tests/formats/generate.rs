@@ -30,6 +30,22 @@ pub fn call() -> impl Strategy<Value = Call> {
     )
 }
 
+pub fn dispatch() -> impl Strategy<Value = Dispatch> {
+    let wide = (prop::array::uniform6(number()), prop::array::uniform3(prop::option::of(number())));
+    (wide, any::<[u32; 5]>(), any::<[[u32; 3]; 2]>()).prop_map(|(wide, narrow, [grid, workgroup])| {
+        let ([id, start, end, queue, index, kernel], [parent, external, stream]) = wide;
+        let [thread, agent, ordinal, lds, scratch] = narrow;
+        let work =
+            Work::default().id(CorrelationId(id)).parent(parent.map(CorrelationId)).thread(ThreadId(thread));
+        let work =
+            work.external(external.map(ExternalId)).span(Span::new(start, end)).stream(stream.map(Handle));
+        let packet =
+            Packet::default().agent(AgentId(agent)).queue(QueueId(queue)).index(index).batch_ordinal(ordinal);
+        let dispatch = Dispatch::default().work(work).packet(packet).kernel(KernelId(kernel));
+        dispatch.grid(grid).workgroup(workgroup).lds_size(lds).scratch_size(scratch)
+    })
+}
+
 pub fn records() -> impl Strategy<Value = Vec<Record>> {
     collection::vec(record(), 0..24)
 }

@@ -38,6 +38,20 @@ fn the_ground_truth_pairs_with_it_and_opens_whole_with_every_kind_of_record() {
     assert_eq!(HashSet::<_>::from_iter(records.iter().map(mem::discriminant)).len(), 17);
 }
 
+#[test]
+fn a_run_of_dispatches_opens_whole() {
+    let Some(&trace::Record::Dispatch(first)) =
+        trace_records().iter().find(|record| record.packet().is_some())
+    else {
+        panic!("the first packet is a dispatch")
+    };
+    let work = first.work.id(CorrelationId(15)).parent(None).span(Span::new(1600, 2500));
+    let expected = [first, first.work(work).packet(first.packet.index(21).batch_ordinal(1))];
+    let path = format!("{FOLDER}-runs.hsatrace");
+    let records: Result<Vec<_>, _> = trace::Reader::open(Path::new(&path)).unwrap().collect();
+    assert_eq!(records.unwrap(), expected.map(trace::Record::Dispatch));
+}
+
 fn header() -> Header {
     let header = Header::default().producer("hsalab 0.1.0".into()).run("first".into()).host("node".into());
     let header = header.pid(4242).image(77).created(1_700_000_000_000_000_000).rank(Some(1));

@@ -75,7 +75,7 @@ impl State {
 }
 
 /// Records a finished job, and keeps the record's box among the `spare`.
-#[inline]
+#[inline(always)]
 fn complete(
     record: Option<Box<PendingRecord>>,
     ticks: Option<Ticks>,

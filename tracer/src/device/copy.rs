@@ -146,7 +146,7 @@ pub(super) fn submit(
     }
     match (proxy, status) {
         (Some(proxy), SUCCESS) => {
-            let (stream, engine) = (StreamId::Copies, copy_profiling.engine());
+            let (stream, engine) = (StreamId::COPIES, copy_profiling.engine());
             let (application, record) = (Some(application), Some(record));
             completions.state().in_flight.add(Job {
                 stream,

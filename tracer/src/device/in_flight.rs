@@ -10,10 +10,15 @@ use crate::abi::sys::hsa_signal_t;
 
 /// Work whose order is known: one queue's packets, or all copies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum StreamId {
-    /// By the queue's id.
-    Queue(u64),
-    Copies,
+pub(super) struct StreamId(u64);
+
+impl StreamId {
+    /// No runtime counts this many queues.
+    pub(super) const COPIES: Self = Self(u64::MAX);
+
+    pub(super) const fn queue(id: u64) -> Self {
+        Self(id)
+    }
 }
 
 /// A piece of work with a proxy in place of its completion signal.
@@ -77,11 +82,17 @@ impl InFlight {
     }
 
     /// Is done with a job that was taken out, whose signal has been forwarded and whose proxy has been reset.
-    #[inline]
+    #[inline(always)]
     pub(super) fn retire(&mut self, job: &Job) {
         self.recycle(job.proxy, job.notice);
-        let Some(signal) = job.application else { return };
-        self.streams.entry(job.stream).and_modify(|stream| stream.signalled -= 1);
+        if let Some(signal) = job.application {
+            self.forget_use(signal, job.stream);
+        }
+    }
+
+    #[inline(never)]
+    fn forget_use(&mut self, signal: hsa_signal_t, stream: StreamId) {
+        self.streams.entry(stream).and_modify(|stream| stream.signalled -= 1);
         if *self.users.entry(signal).and_modify(|users| *users -= 1).or_default() == 0 {
             self.users.remove(&signal);
         }
@@ -104,7 +115,7 @@ impl InFlight {
     }
 
     /// Adds a job, and says whether that changes the proxies to [`watch`](Self::watch).
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, job: Job) -> bool {
         if let Some(signal) = job.application {
             *self.users.entry(signal).or_default() += 1;

@@ -1,7 +1,8 @@
 //! The kernel behind each kernel object, for as long as its executable lives.
 
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
@@ -19,7 +20,19 @@ pub(super) const FUNCTIONS: &[Operation] =
     &[Operation::hsa_executable_iterate_agent_symbols, Operation::hsa_executable_symbol_get_info];
 
 #[derive(Default)]
-pub(super) struct Kernels(Mutex<Loaded>);
+pub(super) struct Kernels {
+    loaded: Mutex<Loaded>,
+    /// How often they have been changed.
+    edition: AtomicU64,
+}
+
+/// The answer that a queue last got. Most launch one kernel many times in a row, and so need no lock that all share.
+#[derive(Default)]
+pub(super) struct LastKernel {
+    /// The kernel object, and the edition then. None has had a kernel in the first.
+    question: (u64, u64),
+    kernel: Option<Arc<Kernel>>,
+}
 
 #[derive(Default)]
 struct Loaded {
@@ -28,16 +41,32 @@ struct Loaded {
 }
 
 impl Kernels {
-    #[inline]
+    #[inline(never)]
     pub(super) fn find(&self, object: u64) -> Option<Arc<Kernel>> {
-        lock(&self.0).by_object.get(&object).map(|(_, kernel)| kernel.clone())
+        lock(&self.loaded).by_object.get(&object).map(|(_, kernel)| kernel.clone())
+    }
+
+    /// As [`find`](Self::find), but at once if nothing has changed since `last`.
+    #[inline]
+    pub(super) fn find_again(&self, object: u64, last: &mut LastKernel) -> Option<Arc<Kernel>> {
+        let question = (object, self.edition.load(Ordering::Acquire));
+        if last.question != question {
+            *last = LastKernel { question, kernel: self.find(object) };
+        }
+        last.kernel.clone()
+    }
+
+    fn edit(&self) -> MutexGuard<'_, Loaded> {
+        let loaded = lock(&self.loaded);
+        self.edition.fetch_add(1, Ordering::Release);
+        loaded
     }
 
     /// Learns the kernels of an executable that has just been frozen.
     pub(super) fn add(&self, executable: hsa_executable_t, agents: &[Agent], code: &[CodeObject]) {
         for agent in agents.iter().filter(|agent| agent.kind != AgentKind::Cpu) {
             let kernels = kernels_of(executable, agent);
-            let mut loaded = lock(&self.0);
+            let mut loaded = self.edit();
             for (object, kernel) in kernels {
                 loaded.last_id += 1;
                 let holder = code.iter().find(|code| object.wrapping_sub(code.address) < code.bytes);
@@ -55,17 +84,16 @@ impl Kernels {
         destroy: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
         // Taken out first, since another thread may load other kernels at the same addresses at once.
-        let removed =
-            Vec::from_iter(lock(&self.0).by_object.extract_if(|_, (owner, _)| *owner == executable));
+        let removed = Vec::from_iter(self.edit().by_object.extract_if(|_, (owner, _)| *owner == executable));
         let status = destroy();
         if status != SUCCESS {
-            lock(&self.0).by_object.extend(removed);
+            self.edit().by_object.extend(removed);
         }
         status
     }
 
     pub(super) fn forget(&self) {
-        lock(&self.0).by_object.clear();
+        self.edit().by_object.clear();
     }
 }
 

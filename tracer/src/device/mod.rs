@@ -28,6 +28,7 @@ pub(crate) use origin::SubmissionCallback;
 
 use self::completion::Completions;
 use self::kernels::Kernels;
+pub(crate) use self::queue::LastDoorbell;
 use self::queue::Queues;
 use crate::abi::sys::{hsa_agent_t, hsa_status_t};
 use crate::failure::{lock, report};

@@ -1,14 +1,14 @@
 //! Who submitted a piece of work, and who wants its record.
 
+use std::mem;
 use std::num::NonZeroU64;
 
 use crate::failure::Fuse;
 use crate::hip::Cause;
 use crate::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::session::Session;
-use crate::thread::Local;
 use crate::{
-    Activity, ActivityKind, CorrelationId, Direction, ThreadId, Times, Work, abi, call, clock, thread,
+    Activity, ActivityKind, Block, CorrelationId, Direction, ThreadId, Times, Work, abi, call, clock, thread,
 };
 
 /// A submitting call, with the contexts and external ids of that moment.
@@ -25,18 +25,13 @@ pub(super) struct Origin {
 /// Each context's external id. Only those of the contexts that want the work are current.
 type Externals = [u64; MAX_CONTEXTS];
 
-/// The contexts that want a kind of work, if this thread submits it now.
-#[inline(always)]
-fn wanting(kind: ActivityKind, local: &Local) -> ContextSet {
-    if local.in_tool.get() { ContextSet::EMPTY } else { Route::of(kind.into()).recorders() }
-}
-
-/// The contexts that want any of these kinds.
+/// The contexts that want any of these kinds, if this thread submits them now.
 #[inline(always)]
 pub(super) fn wanting_any(kinds: impl IntoIterator<Item = ActivityKind>) -> ContextSet {
-    thread::with(|local| {
-        kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(wanting(kind, local)))
-    })
+    if thread::with(|local| local.in_tool.get()) {
+        return ContextSet::EMPTY;
+    }
+    kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(Route::of(kind.into()).recorders()))
 }
 
 impl Origin {
@@ -64,8 +59,12 @@ impl Origin {
             |local| {
                 let mut all = ContextSet::EMPTY;
                 for (&kind, contexts) in ActivityKind::ALL.iter().zip(&mut self.contexts) {
-                    *contexts = wanting(kind, local);
+                    *contexts = Route::of(kind.into()).recorders();
                     all = all.union(*contexts);
+                }
+                if local.in_tool.get() {
+                    std::hint::cold_path();
+                    (self.contexts, all) = ([ContextSet::EMPTY; _], ContextSet::EMPTY);
                 }
                 all.for_each(|context| self.externals[context] = local.external(context));
                 self.call = call::submitting_id(local, submitters);
@@ -131,30 +130,24 @@ impl Origin {
         if contexts.is_empty() {
             return None;
         }
+        let mut record = spare.take().unwrap_or_else(PendingRecord::blank);
+        // With nothing left to drop, the new value can be made in its place.
+        record.activity.work = SPENT;
         thread::with(|local| {
-            let activity = Activity {
-                id: local.new_id(),
-                parent: self.call,
-                external: 0,
-                thread: self.thread,
-                hip_call: self.cause.call,
-                stream: self.cause.stream_of(kind),
-                times: None,
-                work: work(),
-            };
-            let mut record = match spare.take() {
-                Some(mut record) => {
-                    (record.activity, record.contexts) = (activity, contexts);
-                    record
-                }
-                None => Box::new(PendingRecord { activity, contexts, externals: [0; _] }),
-            };
+            let (id, stream) = (local.new_id(), self.cause.stream_of(kind));
+            let Self { call: parent, thread, cause: Cause { call: hip_call, .. }, .. } = *self;
+            record.activity =
+                Activity { id, parent, external: 0, thread, hip_call, stream, times: None, work: work() };
+            record.contexts = contexts;
             contexts.for_each(|context| record.externals[context] = self.externals[context]);
             local.hip.note(&self.cause, &record.activity.work);
-            Some(record)
-        })
+        });
+        Some(record)
     }
 }
+
+/// What a record holds between two pieces of work.
+const SPENT: Work = Work::Free(Block { agent: None, address: 0, bytes: 0 });
 
 /// A record that lacks only its times. It is boxed, so that the job which holds it is cheap to move.
 #[derive(Debug)]
@@ -165,8 +158,16 @@ pub(super) struct PendingRecord {
 }
 
 impl PendingRecord {
+    #[cold]
+    fn blank() -> Box<Self> {
+        let (Origin { call: id, thread, externals, .. }, (hip_call, stream, times)) =
+            (Origin::BLANK, Default::default());
+        let activity = Activity { id, parent: id, external: 0, thread, hip_call, stream, times, work: SPENT };
+        Box::new(Self { activity, contexts: ContextSet::EMPTY, externals })
+    }
+
     /// Tells the contexts that the work is submitted.
-    #[inline]
+    #[inline(always)]
     pub(super) fn announce(&mut self, session: &Session) {
         for context in self.contexts {
             if let Some(callback) = &session.services()[context].submission {
@@ -176,11 +177,22 @@ impl PendingRecord {
     }
 
     /// Hands each context the record. Its box can then be used again.
-    #[inline]
+    #[inline(always)]
     pub(super) fn complete(&mut self, times: Option<Times>, session: &Session) {
         self.activity.times = times;
+        if let Some(context) = self.contexts.only() {
+            // Moving the work out spares the kernel's reference count, which another core has.
+            let (activity, external) = (&mut self.activity, self.externals[context]);
+            let take = || Activity { external, work: mem::replace(&mut activity.work, SPENT), ..*activity };
+            return session.add_activity(context, take);
+        }
+        self.complete_for_several(session);
+    }
+
+    #[inline(never)]
+    fn complete_for_several(&mut self, session: &Session) {
         for context in self.contexts {
-            session.add_activity(context, self.seen_by(context));
+            session.add_activity(context, || self.seen_by(context).clone());
         }
     }
 
@@ -206,6 +218,7 @@ impl SubmissionCallback {
         Self { callback: Box::new(callback), fuse: Fuse::default() }
     }
 
+    #[inline(never)]
     fn run(&self, activity: &Activity) {
         let was_in_tool = thread::with(|local| local.in_tool.replace(true));
         self.fuse.run("a submission callback panicked and is disabled", || (self.callback)(activity));
@@ -218,7 +231,6 @@ mod tests {
     use std::sync::mpsc;
 
     use super::*;
-    use crate::Block;
 
     #[test]
     fn a_record_with_several_external_ids_takes_no_memory_but_its_spare() {

@@ -2,14 +2,15 @@
 
 use std::ffi::c_void;
 use std::ops::Range;
-use std::slice;
-use std::sync::atomic::{AtomicU16, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, Once};
+use std::{ptr, slice};
 
 use rustc_hash::FxHashMap;
 
 use super::claims::Claims;
 use super::in_flight::{Job, StreamId};
+use super::kernels::LastKernel;
 use super::origin::{self, Origin, PendingRecord};
 use super::signals::{Engine, Notice};
 use super::untraced::UntracedQueues;
@@ -17,6 +18,7 @@ use super::{SUCCESS, copy};
 use crate::abi::Operation;
 use crate::abi::aql::{Body, Header, Packet};
 use crate::abi::sys::*;
+use crate::buffer::Store;
 use crate::failure::{contain, lock, report};
 use crate::session::Session;
 use crate::table::{BELOW, DIRECT};
@@ -45,6 +47,21 @@ const FILTER_BITS: u32 = 12;
 /// How many doorbells hash to each entry. It spares stores to other signals all further work.
 static FILTER: [AtomicU32; 1 << FILTER_BITS] = [const { AtomicU32::new(0) }; _];
 
+/// How often the intercepted queues have been changed.
+static EDITION: AtomicU64 = AtomicU64::new(0);
+
+/// The queue that a thread last rang. With it, threads that submit to queues of their own share no lock here.
+#[derive(Clone, Copy)]
+pub(crate) struct LastDoorbell {
+    /// The signal, and the edition then. None has been a doorbell in the first.
+    question: (hsa_signal_t, u64),
+    queue: *const Queue,
+}
+
+impl LastDoorbell {
+    pub(crate) const NONE: Self = Self { question: (hsa_signal_t { handle: 0 }, 0), queue: ptr::null() };
+}
+
 /// The intercepted queues.
 #[derive(Default)]
 pub(super) struct Queues {
@@ -69,6 +86,7 @@ struct Submission {
     claims: Claims,
     /// For the next packet's record. It is fetched with the last packet's proxy, under the same lock.
     spare: Option<Box<PendingRecord>>,
+    last_kernel: LastKernel,
 }
 
 impl Queues {
@@ -100,7 +118,7 @@ impl Queues {
         };
         if intercepted {
             filter_entry(doorbell_signal).fetch_add(1, Ordering::Relaxed);
-            lock(&self.by_doorbell).insert(doorbell_signal, traced);
+            self.edit().insert(doorbell_signal, traced);
         }
         intercepted
     }
@@ -130,14 +148,14 @@ impl Queues {
             filter_entry(doorbell).fetch_sub(1, Ordering::Relaxed);
         }
         // Taken out first, since another thread's new queue may get the same doorbell at once.
-        let removed = lock(&self.by_doorbell).extract_if(|_, traced| traced.address == queue as usize).next();
+        let removed = self.edit().extract_if(|_, traced| traced.address == queue as usize).next();
         let status = forward();
         match removed {
             Some((doorbell, traced)) if status == SUCCESS => {
                 filter_entry(doorbell).fetch_sub(1, Ordering::Relaxed);
                 session.devices.completions.close_stream(traced.stream(), session);
             }
-            kept => lock(&self.by_doorbell).extend(kept),
+            kept => self.edit().extend(kept),
         }
         status
     }
@@ -148,7 +166,7 @@ impl Queues {
 
     /// Forgets the queues that the application left open in an earlier runtime.
     pub(super) fn forget(&self) {
-        lock(&self.by_doorbell).clear();
+        self.edit().clear();
         self.untraced.forget();
         FILTER.iter().for_each(|entry| entry.store(0, Ordering::Relaxed));
     }
@@ -159,15 +177,30 @@ impl Queues {
         filter_entry(signal).load(Ordering::Relaxed) != 0
     }
 
+    #[inline(never)]
+    fn find(&self, doorbell: hsa_signal_t) -> *const Queue {
+        lock(&self.by_doorbell).get(&doorbell).map_or(ptr::null(), Arc::as_ptr)
+    }
+
+    fn edit(&self) -> MutexGuard<'_, FxHashMap<hsa_signal_t, Arc<Queue>>> {
+        let queues = lock(&self.by_doorbell);
+        EDITION.fetch_add(1, Ordering::Release);
+        queues
+    }
+
     /// Makes a store to any signal through `forward`.
     #[inline]
     pub(super) fn ring(&self, signal: hsa_signal_t, session: &Session, forward: impl FnOnce()) {
-        let queue = lock(&self.by_doorbell).get(&signal).cloned();
-        match queue {
-            Some(queue) => queue.claim_published(session),
-            None => self.untraced.count_lost(signal, session),
-        }
         thread::with(|local| {
+            let question = (signal, EDITION.load(Ordering::Acquire));
+            if local.last_doorbell.get().question != question {
+                local.last_doorbell.set(LastDoorbell { question, queue: self.find(signal) });
+            }
+            // SAFETY: no queue has been removed since this was found, and nobody may destroy one while it is rung.
+            match unsafe { local.last_doorbell.get().queue.as_ref() } {
+                Some(queue) => queue.claim_published(session),
+                None => self.untraced.count_lost(signal, session),
+            }
             let was_ringing = local.ringing.replace(true);
             forward();
             local.ringing.set(was_ringing);
@@ -182,7 +215,7 @@ fn filter_entry(signal: hsa_signal_t) -> &'static AtomicU32 {
 
 impl Queue {
     fn stream(&self) -> StreamId {
-        StreamId::Queue(self.id)
+        StreamId::queue(self.id)
     }
 
     /// The end of the published run with which `indices` begins.
@@ -205,9 +238,12 @@ impl Queue {
     }
 
     /// Credits the calling doorbell store with the packets that it is about to submit.
+    #[inline]
     fn claim_published(&self, session: &Session) {
         let kinds = [ActivityKind::KernelDispatch, ActivityKind::Barrier, ActivityKind::MemoryCopy];
-        session.wait_for_room(origin::wanting_any(kinds));
+        if Store::may_any_hold_up() {
+            session.wait_for_room(origin::wanting_any(kinds));
+        }
         // SAFETY: the application is ringing the queue's doorbell, so the queue is live.
         let read = unsafe { DIRECT.hsa_queue_load_read_index_scacquire(self.address as *const _) };
         let claims = &mut lock(&self.submission).claims;
@@ -218,7 +254,7 @@ impl Queue {
 
     /// Puts proxies into packets, and says whether the watcher must look again.
     fn rewrite(&self, packets: &mut [Packet], first_index: u64, session: &Session) -> bool {
-        let Submission { claims, spare } = &mut *lock(&self.submission);
+        let Submission { claims, spare, last_kernel } = &mut *lock(&self.submission);
         let mut alert = false;
         claims.forget_before(first_index);
         // Another tool may have added packets. They must not take indices that the application has yet to use.
@@ -228,7 +264,7 @@ impl Queue {
             let batch_ordinal = index.saturating_sub(batch_start) as u32;
             let slot =
                 QueueSlot { agent: self.node, queue: self.id, queue_size: self.size, index, batch_ordinal };
-            let mut record = Self::record(packet, slot, origin, spare, session);
+            let mut record = Self::record(packet, slot, origin, spare, last_kernel, session);
             record.iter_mut().for_each(|record| record.announce(session));
             alert |= self.track(packet, record, spare, session);
         }
@@ -240,12 +276,15 @@ impl Queue {
         slot: QueueSlot,
         origin: &Origin,
         spare: &mut Option<Box<PendingRecord>>,
+        last_kernel: &mut LastKernel,
         session: &Session,
     ) -> Option<Box<PendingRecord>> {
         let mut barrier =
             |kind| origin.record(ActivityKind::Barrier, spare, || Work::Barrier(Barrier { slot, kind }));
         match packet.body() {
-            Body::Dispatch(packet) => Self::record_dispatch(&packet, slot, origin, spare, session),
+            Body::Dispatch(packet) => {
+                Self::record_dispatch(&packet, slot, origin, spare, last_kernel, session)
+            }
             Body::BarrierAnd(_) => barrier(BarrierKind::And),
             Body::BarrierOr(_) => barrier(BarrierKind::Or),
             Body::BarrierValue(_) => barrier(BarrierKind::Value),
@@ -259,6 +298,7 @@ impl Queue {
         slot: QueueSlot,
         origin: &Origin,
         spare: &mut Option<Box<PendingRecord>>,
+        last_kernel: &mut LastKernel,
         session: &Session,
     ) -> Option<Box<PendingRecord>> {
         let of_dispatches = origin.contexts(ActivityKind::KernelDispatch);
@@ -266,7 +306,7 @@ impl Queue {
         if of_either.is_empty() {
             return None;
         }
-        let kernel = session.devices.kernels.find(packet.kernel_object);
+        let kernel = session.devices.kernels.find_again(packet.kernel_object, last_kernel);
         // SAFETY: the packet is being submitted.
         let operands =
             kernel.as_ref().and_then(|kernel| unsafe { hip::operands(kernel, packet.kernarg_address) });

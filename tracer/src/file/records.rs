@@ -127,6 +127,7 @@ pub(super) fn queue(slot: &QueueSlot) -> trace::Queue {
     trace::Queue::default().id(QueueId(slot.queue)).agent(AgentId(slot.agent.0)).size(slot.queue_size)
 }
 
+#[inline]
 pub(super) fn kernel_id(kernel: Option<&Kernel>) -> KernelId {
     kernel.map_or(UNKNOWN_KERNEL, |kernel| KernelId(kernel.id))
 }
@@ -174,13 +175,26 @@ pub(super) fn marker(marker: &Marker) -> trace::Marker {
         .left_open(marker.left_open)
 }
 
-pub(super) fn activity(activity: &Activity) -> Record {
-    let work = trace::Work::default()
+/// All but its times.
+#[inline(always)]
+fn work(activity: &Activity) -> trace::Work {
+    trace::Work::default()
         .id(formats::CorrelationId(activity.id.get()))
         .parent(Some(formats::CorrelationId(activity.parent.get())))
         .external(external(activity.external))
         .thread(formats::ThreadId(activity.thread.0))
-        .stream(activity.stream.map(|stream| formats::Handle(stream.0)));
+        .stream(activity.stream.map(|stream| formats::Handle(stream.0)))
+}
+
+/// What [`activity`] gives, if that is a dispatch.
+#[inline(always)]
+pub(super) fn as_dispatch(activity: &Activity) -> Option<trace::Dispatch> {
+    let Work::Dispatch(details @ Dispatch { transfer: None, .. }) = &activity.work else { return None };
+    Some(dispatch(details).work(work(activity).span(span(activity.times?))))
+}
+
+pub(super) fn activity(activity: &Activity) -> Record {
+    let work = work(activity);
     let Some(times) = activity.times else { return unfinished(activity, work).into() };
     let work = work.span(span(times));
     match &activity.work {
@@ -217,6 +231,7 @@ fn unfinished(activity: &Activity, work: trace::Work) -> trace::Unfinished {
     }
 }
 
+#[inline(always)]
 fn dispatch(dispatch: &Dispatch) -> trace::Dispatch {
     trace::Dispatch::default()
         .packet(packet(&dispatch.slot))
@@ -265,6 +280,7 @@ fn code_object(object: &CodeObject, work: &trace::Work) -> trace::CodeObject {
         .bytes(object.bytes)
 }
 
+#[inline(always)]
 fn packet(slot: &QueueSlot) -> trace::Packet {
     trace::Packet::default()
         .agent(AgentId(slot.agent.0))

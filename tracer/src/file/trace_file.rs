@@ -8,7 +8,8 @@ use super::details::Noted;
 use super::records;
 use crate::failure::report;
 use crate::{
-    Activity, Batch, Domain, Ending, Hip, Kernel, Operation, OperationSet, Runtime, Timestamp, Work,
+    Activity, Batch, Dispatch, Domain, Ending, Hip, Kernel, Operation, OperationSet, QueueSlot, Runtime,
+    Timestamp, Work,
 };
 
 /// How many definitions are remembered. One that has been forgotten is simply written again.
@@ -78,11 +79,7 @@ impl TraceFile {
             self.latest = self.latest.max(last.times.end);
             self.attempt(|writer| writer.write_calls(batch.calls.iter().map(records::call)));
         }
-        for activity in batch.activities {
-            self.latest = self.latest.max(activity.times.unwrap_or_default().end);
-            self.define(activity);
-            self.write(records::activity(activity));
-        }
+        self.add_activities(batch.activities);
         for marker in batch.markers {
             self.latest = self.latest.max(marker.times.end);
             self.write(records::marker(marker));
@@ -118,17 +115,42 @@ impl TraceFile {
         self.attempt(|writer| writer.end_during(&end.into(), proceed));
     }
 
-    fn define(&mut self, activity: &Activity) {
+    fn add_activities(&mut self, activities: &[Activity]) {
+        let mut defined = None;
+        for activity in activities {
+            self.latest = self.latest.max(activity.times.unwrap_or_default().end);
+            match &activity.work {
+                // Most need what the one before did.
+                Work::Dispatch(Dispatch { slot, kernel, .. }) => {
+                    let needed = Some((slot.queue, records::kernel_id(kernel.as_deref())));
+                    if needed != defined {
+                        defined = needed;
+                        self.define_queue(slot);
+                        self.define_kernel(kernel.as_deref());
+                    }
+                }
+                other => other.slot().into_iter().for_each(|slot| self.define_queue(slot)),
+            }
+        }
+        let mut rest = activities.iter();
+        while rest.len() > 0 && self.writer.is_some() {
+            let mut other = None;
+            let dispatches = rest.by_ref().map_while(|activity| {
+                let dispatch = records::as_dispatch(activity);
+                other = dispatch.is_none().then_some(activity);
+                dispatch
+            });
+            self.attempt(|writer| writer.write_dispatches(dispatches));
+            other.into_iter().for_each(|activity| self.write(records::activity(activity)));
+        }
+    }
+
+    fn define_queue(&mut self, slot: &QueueSlot) {
         if self.defined.len() > MAX_DEFINED {
             self.defined.clear();
         }
-        if let Some(slot) = activity.work.slot()
-            && self.is_new(Definition::Queue(slot.queue))
-        {
+        if self.is_new(Definition::Queue(slot.queue)) {
             self.write(records::queue(slot));
-        }
-        if let Work::Dispatch(dispatch) = &activity.work {
-            self.define_kernel(dispatch.kernel.as_deref());
         }
     }
 

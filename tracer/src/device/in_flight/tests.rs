@@ -4,7 +4,7 @@ use mockall::predicate::{always, eq};
 use super::*;
 use crate::device::signals::MockSignals;
 
-const QUEUE: StreamId = StreamId::Queue(0);
+const QUEUE: StreamId = StreamId::queue(0);
 
 fn signal(handle: u64) -> hsa_signal_t {
     hsa_signal_t { handle }
@@ -65,7 +65,7 @@ fn watched(in_flight: &InFlight) -> Vec<u64> {
 
 #[test]
 fn overlapping_jobs_finish_in_the_order_of_their_ends_across_streams() {
-    let mut jobs = in_flight([job(QUEUE, 1), job(QUEUE, 2), job(QUEUE, 3), job(StreamId::Copies, 4)]);
+    let mut jobs = in_flight([job(QUEUE, 1), job(QUEUE, 2), job(QUEUE, 3), job(StreamId::COPIES, 4)]);
     assert_eq!(proxies(&take(&mut jobs, &runtime(&[(1, 30), (3, 10), (4, 20)]))), [3, 4, 1]);
     assert_eq!(watched(&jobs), [2]);
 }
