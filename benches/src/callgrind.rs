@@ -2,8 +2,9 @@
 
 use crate::Fallible;
 
-/// Makes valgrind write what [`Counts::parse`] reads.
-pub(crate) const FLAGS: [&str; 4] = ["-q", "--tool=callgrind", "--compress-strings=no", "--compress-pos=no"];
+/// Makes valgrind write what [`Counts::parse`] reads. Without fair scheduling, a thread that spins holds up the rest for minutes.
+pub(crate) const FLAGS: [&str; 5] =
+    ["-q", "--tool=callgrind", "--fair-sched=yes", "--compress-strings=no", "--compress-pos=no"];
 
 const TRACER: &str = "libhsalab_tracer";
 const RUNTIME: &str = "libhsa-runtime64";
