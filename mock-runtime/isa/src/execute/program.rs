@@ -128,7 +128,7 @@ impl Code {
 
     /// A block stops short of an instruction that cannot be decoded, which is a fault only once it is reached.
     fn decode_block(&self, start: (u64, Mode), global: &mut Global<'_>) -> Result<Block, Cause> {
-        let ((mut address, mode), mut all, mut instructions) = (start, Vec::new(), 0);
+        let ((mut address, mode), mut all, mut instructions) = (start, Vec::<Step>::new(), 0);
         let mut end = None;
         while instructions < LONGEST_BLOCK && end.is_none() {
             let Instruction { name, size, steps, exit } = match decode(address, self.generation, mode, global)
@@ -137,12 +137,18 @@ impl Code {
                 Err(cause) if instructions == 0 => return Err(cause),
                 Err(_) => break,
             };
-            all.extend(steps.into_iter().map(|step| Step {
-                handler: step.routine.choose(self.simd),
-                operation: step.operation,
-                name,
-                address,
-            }));
+            for mut step in steps {
+                if let Some(joined) = all.last().and_then(|last| step.joined_to(&last.operation)) {
+                    all.pop();
+                    step = joined;
+                }
+                all.push(Step {
+                    handler: step.routine.choose(self.simd),
+                    operation: step.operation,
+                    name,
+                    address,
+                });
+            }
             (instructions, address) = (instructions + 1, address + u64::from(size));
             end = exit;
         }

@@ -136,6 +136,7 @@ pub(crate) enum Operation {
     Scalar(scalar::Operation),
     ScalarMemory(scalar::memory::Operation),
     Row(vector::Registers),
+    Sum(vector::Sum),
     Broadcast(vector::Broadcast),
     /// One operation, or the two halves of a packed one.
     Lanewise(Box<[vector::Lanewise]>),

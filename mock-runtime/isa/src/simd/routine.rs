@@ -37,7 +37,11 @@ impl Routine {
     }
 
     pub(crate) const fn portable<T: Task>() -> Self {
-        Self::plain(|operation, wave, context| T::run(Portable, operation, wave, context))
+        #[inline(never)]
+        fn run<T: Task>(operation: &Operation, wave: &mut Wave, context: &mut Context<'_, '_>) -> Executed {
+            T::run(Portable, operation, wave, context)
+        }
+        Self::plain(run::<T>)
     }
 
     pub(crate) const fn vectorised<T: Task>() -> Self {
@@ -50,6 +54,7 @@ impl Routine {
         Self::portable::<T>()
     }
 
+    #[inline]
     pub(crate) fn choose(&self, simd: Simd) -> Handler {
         Handler(match (simd.0, self.wide) {
             #[cfg(target_arch = "x86_64")]

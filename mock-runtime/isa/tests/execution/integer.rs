@@ -168,3 +168,28 @@ fn comparisons_know_width_and_sign() {
     compares::<I64>("i64");
     compares::<U64>("u64");
 }
+
+/// Adjacent ones are joined into one step, and `v_nop` keeps them apart.
+#[test]
+fn an_addition_and_the_one_that_takes_its_carry_give_the_same_together_and_apart() {
+    let edges = [0, 1, 0x8000_0000, u32::MAX];
+    let lanes: Vec<_> =
+        (0..256).map(|case| std::array::from_fn(|at| edges[case >> (2 * (at % 4)) & 3])).collect();
+    for (low, high) in [
+        ("v_add_co_u32 v0, vcc, v0, v2", "v_addc_co_u32 v1, vcc, v1, v3, vcc"),
+        ("v_add_co_u32 v5, vcc, -1, v2", "v_addc_co_u32 v2, vcc, 0, v3, vcc"),
+        ("v_add_co_u32 v0, vcc, v0, v2", "v_addc_co_u32 v0, vcc, v1, v3, vcc"),
+        ("v_add_co_u32 v0, vcc, v0, v2", "v_addc_co_u32 v1, vcc, v0, v3, vcc"),
+        ("v_add_co_u32 v0, vcc, v0, v2", "v_addc_co_u32 v1, s[10:11], v1, v3, vcc"),
+        ("v_add_co_u32 v0, s[10:11], v0, v2", "v_addc_co_u32 v1, vcc, v1, v3, vcc"),
+    ] {
+        for exec in ["s_nop 0", "s_mov_b32 exec_lo, 0x1234"] {
+            let [together, apart] = ["s_nop 0", "v_nop"].map(|between| {
+                let body =
+                    format!("{exec}; {low}; {between}; {high}; v_mov_b32 v6, vcc_lo; v_mov_b32 v7, s10");
+                crate::gpu::on_lanes("gfx90a", &body, &lanes)
+            });
+            assert_eq!(together, apart, "{low}; {high}");
+        }
+    }
+}

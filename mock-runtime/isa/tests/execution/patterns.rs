@@ -20,7 +20,7 @@ const EPILOGUE: &str = "s_mov_b64 exec, -1; global_store_dword v8, v2, s[4:5] of
 const LDS_BACK: &str = "s_mov_b64 exec, -1; ds_read_b128 v[4:7], v9 offset:3072; global_store_dwordx4 v9, v[4:7], s[4:5] offset:528";
 
 fn offsets(rng: &mut TestRng) -> [u32; 64] {
-    let start = [0, 1, 4, 256, 764, 768, 769, 772][rng.next_u32() as usize % 8];
+    let start = [0, 1, 4, 256, 764, 768, 769, 772, 960, 964][rng.next_u32() as usize % 10];
     let pattern: fn(u32, u32) -> u32 = match rng.next_u32() % 7 {
         0 | 1 => |lane, _| 4 * lane,
         2 => |_, _| 0,
@@ -77,7 +77,7 @@ fn check(access: &str, is_store: bool) {
             "{offsets:?} {exec:#x}"
         );
     }
-    assert!((10..cases / 2).contains(&faults), "{faults} cases were faults");
+    assert!((10..cases * 2 / 3).contains(&faults), "{faults} cases were faults");
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn random_instructions_never_panic_hang_leave_the_device_or_depend_on_the_host()
         let (prologue, end) = (assemble(processor, PROLOGUE), assemble(processor, EPILOGUE));
         let values = (0..256).map(|_| edges[rng.next_u32() as usize % edges.len()]);
         let data: Vec<_> = values.flat_map(|value| [value as u32, (value >> 32) as u32]).collect();
-        for _ in 0..3000 {
+        for case in 0..3000 {
             let mut code = prologue.clone();
             while code.len() < prologue.len() + 8 {
                 let words = random_words(&mut rng);
@@ -70,7 +70,8 @@ fn random_instructions_never_panic_hang_leave_the_device_or_depend_on_the_host()
             let mut gpu = Gpu::with_code(processor, &[code, end.clone()].concat(), &data);
             gpu.launch.instruction_limit = 100;
             // Any outcome will do. The GPU checks the words around its memory.
-            let _ = gpu.outcome();
+            // Without optimisation the host's instructions hardly differ, and comparing them is slow.
+            let _ = if cfg!(debug_assertions) && case % 8 != 0 { gpu.settle() } else { gpu.outcome().0 };
         }
     }
     assert!(names.len() > 900, "only {} instructions were tried", names.len());

@@ -17,6 +17,9 @@ static CONSECUTIVE: Aligned<Lanes> = {
     Aligned(offsets)
 };
 
+/// How many lanes make a row.
+const ROW: usize = 16;
+
 /// A piece of memory, and the values of an address register that point into it.
 pub(crate) struct Window<'a> {
     start: *mut u8,
@@ -74,7 +77,9 @@ impl<'a> Window<'a> {
         let value = register[first as usize];
         let offset = value.wrapping_sub(self.origin);
         let fits = u64::from(offset) + u64::from(4 * (last - first)) <= self.last.into();
-        if self.bytes != 4 || self.stride != 0 || !fits {
+        // A look at the last lane turns most other patterns away at once.
+        let may_be = register[last as usize].wrapping_sub(value) == 4 * (last - first);
+        if self.bytes != 4 || self.stride != 0 || !fits || !may_be {
             return None;
         }
         let origin = simd.splat(value.wrapping_sub(4 * first));
@@ -86,6 +91,40 @@ impl<'a> Window<'a> {
         );
         let start = self.start.wrapping_add(offset as usize).wrapping_sub(4 * first as usize);
         (!strays).then_some(Array { start, active, access: self.access, borrow: PhantomData })
+    }
+
+    /// `None` unless all lanes have words in the window, and those of each row are the same one or consecutive ones. In a
+    /// workgroup of two dimensions they mostly are.
+    #[inline(always)]
+    pub(crate) fn rows<V: Vectors>(&self, simd: V, register: &Lanes) -> Option<Rows<'_>> {
+        // The first row tells which of the two all must be.
+        if register[0] == register[1] {
+            self.rows_of::<V, false>(simd, register)
+        } else {
+            self.rows_of::<V, true>(simd, register)
+        }
+    }
+
+    #[inline(always)]
+    fn rows_of<V: Vectors, const IS_CONSECUTIVE: bool>(&self, simd: V, register: &Lanes) -> Option<Rows<'_>> {
+        let reach = if IS_CONSECUTIVE { 4 * (ROW as u32 - 1) } else { 0 };
+        let last = self.last.checked_sub(reach).filter(|_| self.bytes == 4 && self.stride == 0)?;
+        let (mut strays, mut starts) = (simd.splat(0), [self.start; LANES / ROW]);
+        for (row, start) in starts.iter_mut().enumerate() {
+            let offset =
+                Some(register[row * ROW].wrapping_sub(self.origin)).filter(|&offset| offset <= last)?;
+            *start = start.wrapping_add(offset as usize);
+            for at in (0..ROW / V::WIDTH).map(|part| part * V::WIDTH) {
+                let mut distances =
+                    simd.subtract(simd.load(register, row * ROW + at), simd.splat(register[row * ROW]));
+                if IS_CONSECUTIVE {
+                    distances = simd.subtract(distances, simd.load(&CONSECUTIVE.0, at));
+                }
+                strays = simd.greater(strays, distances);
+            }
+        }
+        let rows = Rows { starts, is_consecutive: IS_CONSECUTIVE, borrow: PhantomData };
+        (!simd.any_above(strays, simd.splat(0))).then_some(rows)
     }
 
     /// `None` unless the places of all `active` lanes lie in the window.
@@ -136,43 +175,23 @@ impl Spread<'_> {
 
     /// Gives each active lane the word at its place.
     #[inline(always)]
-    pub(crate) fn load<V: Vectors>(&self, simd: V, register: &mut Lanes) {
-        assert!(self.bytes == 4);
-        if self.active != u64::MAX {
-            return self.each(|lane, place| register[lane] = place.word(0));
-        }
-        // In a workgroup of two dimensions, the lanes of a row mostly read one word or adjacent ones.
-        for first in simd.parts() {
-            let (place, offsets) = (self.place(first), simd.load(self.offsets, first));
-            let distances = simd.subtract(offsets, simd.splat(self.offsets[first]));
-            let is_zero = |words| !simd.any_above(words, simd.splat(0));
-            if is_zero(distances) {
-                simd.store(register, first, simd.splat(place.word(0)));
-            } else if is_zero(simd.subtract(distances, simd.load(&CONSECUTIVE.0, 0)))
-                && self.is_ascending::<V>(first)
-            {
-                // SAFETY: the words are the places of this part's lanes.
-                simd.store(register, first, unsafe { simd.read_where(u64::MAX, place.start, offsets) });
-            } else {
-                (first..first + V::WIDTH).for_each(|lane| register[lane] = self.place(lane).word(0));
-            }
-        }
-    }
-
-    /// Whether consecutive words from this lane's fill a part before their offsets wrap.
-    #[inline(always)]
-    fn is_ascending<V: Vectors>(&self, lane: usize) -> bool {
-        self.offsets[lane].checked_add(4 * V::WIDTH as u32).is_some()
+    pub(crate) fn load(&self, register: &mut Lanes) {
+        self.each_unrolled(|lane, place| register[lane] = place.word(0));
     }
 
     /// Puts each active lane's word in its place.
     #[inline(always)]
     pub(crate) fn store(&self, register: &Lanes) {
-        let write = |lane: usize, place: Place<'_>| place.write(0, register[lane].to_le_bytes());
+        self.each_unrolled(|lane, place| place.write(0, register[lane].to_le_bytes()));
+    }
+
+    /// As [`each`](Self::each), in more code that is quicker for a full wavefront.
+    #[inline(always)]
+    fn each_unrolled(&self, mut act: impl FnMut(usize, Place<'_>)) {
         if self.active == u64::MAX {
-            (0..LANES).for_each(|lane| write(lane, self.place(lane)));
+            (0..LANES).for_each(|lane| act(lane, self.place(lane)));
         } else {
-            self.each(write);
+            self.each(act);
         }
     }
 }
@@ -220,6 +239,31 @@ impl Array<'_> {
             let (bits, to) = (self.active >> first, self.start.wrapping_add(4 * first));
             // SAFETY: the active lanes' words can be written.
             unsafe { simd.write_where(bits, to, simd.load(register, first)) }
+        }
+    }
+}
+
+/// For each row of lanes, one word that can be read, or one for each of its lanes.
+pub(crate) struct Rows<'a> {
+    starts: [*mut u8; LANES / ROW],
+    is_consecutive: bool,
+    borrow: PhantomData<&'a [u8]>,
+}
+
+impl Rows<'_> {
+    #[inline(always)]
+    pub(crate) fn load(&self, register: &mut Lanes) {
+        let rows: &mut [[u32; ROW]] = register.as_chunks_mut().0;
+        if self.is_consecutive {
+            for (index, row) in rows.iter_mut().enumerate() {
+                // SAFETY: the row has a word for each lane.
+                *row = unsafe { self.starts[index].cast::<[u32; ROW]>().read_unaligned() };
+            }
+        } else {
+            for (index, row) in rows.iter_mut().enumerate() {
+                // SAFETY: the row has one word.
+                *row = [unsafe { self.starts[index].cast::<u32>().read_unaligned() }; ROW];
+            }
         }
     }
 }

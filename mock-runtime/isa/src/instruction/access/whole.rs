@@ -117,10 +117,16 @@ impl<E, const KIND: u8> Whole<E, KIND> {
         match array {
             Some(array) if KIND == LOAD_WORD => array.load(simd, vectors.get_mut(movement.destination)),
             Some(array) => array.store(simd, vectors.get(movement.data)),
+            None if KIND == LOAD_WORD
+                && active == u64::MAX
+                && let Some(rows) = window.rows(simd, low) =>
+            {
+                rows.load(vectors.get_mut(movement.destination));
+            }
             None => {
                 let spread = window.spread(simd, low, active, &mut context.shared.offsets.0)?;
                 match KIND {
-                    LOAD_WORD => spread.load(simd, vectors.get_mut(movement.destination)),
+                    LOAD_WORD => spread.load(vectors.get_mut(movement.destination)),
                     STORE_WORD => spread.store(vectors.get(movement.data)),
                     _ => movement.move_each(&spread, vectors)?,
                 }

@@ -98,7 +98,7 @@ static LONG: Table = rows! { VOP3;
 
 /// The sum, and whether it carries. That is found in the top bits, since AVX2 cannot compare unsigned words.
 #[inline(always)]
-fn add(a: u32, b: u32, carry: bool, clamps: bool) -> (u32, bool) {
+pub(super) fn add(a: u32, b: u32, carry: bool, clamps: bool) -> (u32, bool) {
     let sum = a.wrapping_add(b).wrapping_add(carry.into());
     let carries = ((a & b | (a | b) & !sum) as i32) < 0;
     (if carries && clamps { u32::MAX } else { sum }, carries)

@@ -71,12 +71,14 @@ mod packed;
 pub(super) mod real;
 mod row;
 mod small_float;
+mod sum;
 
 pub(super) use cross_lane::CrossLane;
 pub(super) use decode::{decode_long, decode_short};
 pub(super) use direct::Broadcast;
 pub(super) use lanewise::Lanewise;
 pub(super) use row::Registers;
+pub(super) use sum::Sum;
 
 use self::kind::Type;
 use super::Row;

@@ -67,16 +67,17 @@ pub(super) fn is_suspected<V: Vectors>(simd: V, kind: Type, result: &Operand, ac
     simd.any_exceeds_in(magnitude, top, limit, active)
 }
 
-/// The result with the right NaNs.
+/// Gives a result the right NaNs.
 #[cold]
 #[inline(never)]
-pub(super) fn settled(kinds: &[Type], operands: &[&Operand; 3], kind: Type, result: &Operand) -> Operand {
-    let (Some(format), mut settled) = (Format::of(kind), *result) else { return *result };
-    for lane in (0..LANES).filter(|&lane| format.read(result, lane).is_some()) {
-        let mut operands = kinds.iter().zip(operands);
-        let first = operands.find_map(|(&kind, operand)| Format::of(kind)?.read(operand, lane));
-        let bits = format.quiet(first.unwrap_or(Nan::OF_INVALID_OPERATION));
-        (settled[0][lane], settled[1][lane]) = (bits as u32, (bits >> 32) as u32);
+pub(super) fn settle(kinds: &[Type], operands: &[&Operand; 3], kind: Type, result: &mut Operand) {
+    let Some(format) = Format::of(kind) else { return };
+    for lane in 0..LANES {
+        if format.read(result, lane).is_some() {
+            let first =
+                kinds.iter().zip(operands).find_map(|(&kind, operand)| Format::of(kind)?.read(operand, lane));
+            let bits = format.quiet(first.unwrap_or(Nan::OF_INVALID_OPERATION));
+            (result[0][lane], result[1][lane]) = (bits as u32, (bits >> 32) as u32);
+        }
     }
-    settled
 }

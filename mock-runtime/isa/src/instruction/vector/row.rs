@@ -9,7 +9,7 @@ use crate::execute::Context;
 use crate::execute::wave::{Aligned, LANES, Vgpr, Wave};
 use crate::instruction::scalar::operand::Uniform;
 use crate::instruction::{Executed, Operation};
-use crate::simd::{Task, Vectors};
+use crate::simd::{Routine, Simd, Task, Vectors};
 
 /// What a row computes, as a plain loop over the lanes that the compiler can vectorise.
 pub(super) trait Rule {
@@ -58,7 +58,7 @@ impl Slot {
     }
 
     #[inline(always)]
-    fn lanes<'a>(&self, wave: &'a Wave) -> &'a Operand {
+    pub(super) fn lanes<'a>(&self, wave: &'a Wave) -> &'a Operand {
         match *self {
             Self::Register(register) => wave.vectors.pair(register),
             Self::Constant(lanes) => lanes,
@@ -70,7 +70,12 @@ pub(super) struct Run<R>(PhantomData<R>);
 
 impl<R: Rule> Task for Run<R> {
     #[inline(always)]
-    fn run<V: Vectors>(simd: V, operation: &Operation, wave: &mut Wave, _: &mut Context<'_, '_>) -> Executed {
+    fn run<V: Vectors>(
+        simd: V,
+        operation: &Operation,
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+    ) -> Executed {
         let Operation::Row(registers) = operation else { unreachable!() };
         let [a, b, c] = &registers.operands;
         let inputs = Inputs {
@@ -82,8 +87,12 @@ impl<R: Rule> Task for Run<R> {
         let (active, mut outputs) = (wave.exec(), Outputs { value: [[0; LANES]; 2], flags: [0; LANES] });
         R::apply(&inputs, &mut outputs);
         if nan::is_suspected(simd, R::RESULT, &outputs.value, active) {
-            // A copy, so that the usual path need not keep the value in memory.
-            outputs.value = nan::settled(R::OPERANDS, &{ inputs.operands }, R::RESULT, &{ outputs.value });
+            // The portable form starts anew, so that the others never need their values in memory.
+            if !V::IS_PORTABLE {
+                std::hint::cold_path();
+                return Routine::portable::<Self>().choose(Simd::PORTABLE).call(operation, wave, context);
+            }
+            nan::settle(R::OPERANDS, &inputs.operands, R::RESULT, &mut outputs.value);
         }
         if R::RESULT.bits() > 0 {
             simd.merge(wave.vector_mut(registers.destination), &outputs.value[0], active);
