@@ -32,7 +32,7 @@ fn print_table() -> Fallible<bool> {
 
     println!("{}. The real runtime is {}.", table::hardware(), rig.runtime());
     println!(
-        "Times are the best of {} interleaved rounds. Instructions and allocations are callgrind's, as the \
+        "Each ratio is the median of {} interleaved rounds. Instructions and allocations are callgrind's, as the \
          difference between two runs. Every trace was read back, and had all its records.",
         effort.rounds
     );

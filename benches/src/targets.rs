@@ -172,7 +172,7 @@ pub const ALL: &[Target] = &[
 /// How long to measure for.
 #[derive(Clone, Copy)]
 pub struct Effort {
-    /// How often each side of a ratio runs. The sides take turns, and the best of each counts.
+    /// How often each side of a ratio runs. The sides take turns.
     pub rounds: usize,
     /// What the usual numbers of calls and dispatches are divided by.
     shrink: u64,
@@ -180,7 +180,7 @@ pub struct Effort {
 
 impl Effort {
     /// For figures worth quoting.
-    pub const FULL: Self = Self { rounds: 9, shrink: 1 };
+    pub const FULL: Self = Self { rounds: 15, shrink: 1 };
     /// For seeing that everything runs.
     pub const QUICK: Self = Self { rounds: 1, shrink: 32 };
 
@@ -203,14 +203,14 @@ impl Method {
         let each = |run, pick: fn(Counts) -> u64| slope(rig, run, effort, pick);
         let per_call = |setting| each(Run(CALLS, setting), |counts| counts.instructions);
         match self {
-            Self::Time(subject, base) => best_of(effort.rounds, || {
+            Self::Time(subject, base) => median_of(effort.rounds, || {
                 let [subject, base] = [subject, base].map(|run| {
                     let count = effort.timed(run.0);
                     rig.time(run, count).map(|time| nanoseconds(time) / count as f64)
                 });
                 Ok([subject?, base?])
             }),
-            Self::Kernel(name) => best_of(effort.rounds, || Ok(rig.race(name)?.map(nanoseconds))),
+            Self::Kernel(name) => median_of(effort.rounds, || Ok(rig.race(name)?.map(nanoseconds))),
             Self::Instructions(setting) => {
                 let (untraced, floor) = (per_call(Setting::Untraced)?, per_call(Setting::Floor)?);
                 Ok(Reading::new(per_call(setting)?, format!("untraced {untraced:.0}, the floor {floor:.0}")))
@@ -244,15 +244,19 @@ fn slope(rig: &Rig, run: Run, effort: Effort, pick: fn(Counts) -> u64) -> Fallib
     Ok((many as f64 - few as f64) / (2 * count) as f64)
 }
 
-/// The ratio of the two sides' best times, in nanoseconds. A busy machine only ever adds to a time.
-fn best_of(rounds: usize, mut round: impl FnMut() -> Fallible<[f64; 2]>) -> Fallible<Reading> {
-    let (mut subject, mut base) = (f64::INFINITY, f64::INFINITY);
-    for _ in 0..rounds {
-        let times = round()?;
-        (subject, base) = (subject.min(times[0]), base.min(times[1]));
-    }
+/// The round with the median ratio of its two times, in nanoseconds. A shared machine's speed changes from second to
+/// second, so only times that were taken together are compared.
+fn median_of(rounds: usize, mut round: impl FnMut() -> Fallible<[f64; 2]>) -> Fallible<Reading> {
+    let mut rounds = (0..rounds).map(|_| round()).collect::<Fallible<Vec<_>>>()?;
+    let ratio = |[subject, base]: [f64; 2]| subject / base;
+    rounds.sort_by(|a, b| ratio(*a).total_cmp(&ratio(*b)));
+    let ([subject, base], [least, most]) =
+        (rounds[rounds.len() / 2], [rounds[0], rounds[rounds.len() - 1]].map(ratio));
     let show = |time: f64| if time < 1e5 { format!("{time:.1} ns") } else { format!("{:.1} ms", time / 1e6) };
-    Ok(Reading::new(subject / base, format!("{} against {}", show(subject), show(base))))
+    Ok(Reading::new(
+        subject / base,
+        format!("{} against {}; rounds from {least:.2}x to {most:.2}x", show(subject), show(base)),
+    ))
 }
 
 /// The targets whose names start with one of the filters, or all if there is none.
@@ -271,10 +275,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_ratio_is_of_each_sides_best_round() {
+    fn a_ratio_is_the_median_rounds() {
         let mut rounds = [[90.0, 20.0], [30.0, 50.0], [40.0, 25.0]].into_iter();
-        let reading = best_of(3, || Ok(rounds.next().unwrap())).unwrap();
-        assert_eq!(reading, Reading::new(1.5, "30.0 ns against 20.0 ns"));
+        let reading = median_of(3, || Ok(rounds.next().unwrap())).unwrap();
+        assert_eq!(reading, Reading::new(1.6, "40.0 ns against 25.0 ns; rounds from 0.60x to 4.50x"));
     }
 
     #[test]

@@ -51,7 +51,10 @@ pub struct Machine {
 impl Machine {
     /// Reads the `HSALAB_*` variables. One that is unset or blank keeps its default.
     pub fn from_env() -> Result<Self, InvalidSetting> {
-        Self::from_variables(std::env::var_os)
+        let machine = Self::from_variables(std::env::var_os)?;
+        // The interpreter's variables are no part of a machine, but are best refused before a program starts.
+        machine.config.interpreter().map_err(InvalidSetting)?;
+        Ok(machine)
     }
 
     /// Takes a configuration, and with it the model and number of GPUs if it gives them.

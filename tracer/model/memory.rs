@@ -67,9 +67,9 @@ impl<T: Copy> Slots<T> {
         self.0[position % self.0.len()].with_mut(|slot| unsafe { *slot = Some(value) });
     }
 
-    pub(crate) unsafe fn read(&self, positions: Range<usize>, output: &mut Vec<T>) {
+    pub(crate) unsafe fn read(&self, positions: Range<usize>, mut visit: impl FnMut(&[T])) {
         // SAFETY: as above.
         let read = |position: usize| self.0[position % self.0.len()].with(|slot| unsafe { *slot });
-        output.extend(positions.map(|position| read(position).expect("the slot was never written")));
+        positions.for_each(|position| visit(&[read(position).expect("the slot was never written")]));
     }
 }

@@ -24,12 +24,12 @@ fn hand_over(capacity: usize, count: u32, batch: usize) {
         });
         let mut taken = Vec::new();
         let retired = (0..2).any(|_| {
-            reader.take(batch, &mut taken);
+            reader.take(batch, |values| taken.extend_from_slice(values));
             reader.is_finished()
         });
         let accepted = writing.join().unwrap();
         if !retired {
-            reader.take(usize::MAX, &mut taken);
+            reader.take(usize::MAX, |values| taken.extend_from_slice(values));
         }
         assert!(reader.is_finished());
         assert!(accepted.len() >= capacity, "a value was refused while there was room");

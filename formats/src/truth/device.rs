@@ -52,6 +52,16 @@ structures! {
         pub kernel_object: Option<Handle>,
     }
 
+    /// Another thread rang a submitted packet's doorbell while the tools' interceptors had the packet. That counts as
+    /// [`PacketSubmitted::raced`] does.
+    #[derive(Copy)]
+    pub struct PacketRaced {
+        /// The queue.
+        pub queue: QueueId,
+        /// The packet's index.
+        pub index: u64,
+    }
+
     /// A device finished a packet. The fields from `kind` on describe it as it left the tools.
     #[derive(Copy)]
     pub struct PacketExecuted {

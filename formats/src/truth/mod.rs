@@ -14,7 +14,9 @@ use std::fs::File;
 use std::mem;
 
 pub use call::{Call, CallRef, Operation};
-pub use device::{CopyExecuted, CopyId, CopySubmitted, Digest, PacketExecuted, PacketKind, PacketSubmitted};
+pub use device::{
+    CopyExecuted, CopyId, CopySubmitted, Digest, PacketExecuted, PacketKind, PacketRaced, PacketSubmitted,
+};
 pub use incident::{End, EndReason, Fault, KernelError, Loss, Misuse, Rescue};
 pub use machine::{Agent, AgentKind, Catalogue, Machine, Queue};
 pub use tool::{Census, Occasion, Overrun, Tool, ToolOutcome};
@@ -48,6 +50,7 @@ records! {
         16 => Overrun,
         17 => Census,
         18 => KernelError,
+        19 => PacketRaced,
     }
 }
 

@@ -85,7 +85,7 @@ macro_rules! true_values {
     )*};
 }
 
-true_values!(Call, PacketSubmitted, PacketExecuted, CopySubmitted);
+true_values!(Call, PacketSubmitted, PacketRaced, PacketExecuted, CopySubmitted);
 
 impl<K: Key, V: Value> Value for (K, V) {
     fn put(&self, out: &mut Vec<u8>) {

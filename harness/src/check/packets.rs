@@ -1,7 +1,7 @@
 //! A queue's packets start in order, and their records match what was submitted and executed.
 
 use hsalab_formats::trace::{Activity, BarrierKind, Dispatch, Packet, Record};
-use hsalab_formats::truth::{PacketExecuted, PacketKind, PacketSubmitted};
+use hsalab_formats::truth::{PacketExecuted, PacketKind, PacketRaced, PacketSubmitted};
 use hsalab_formats::{Error, QueueId, Span};
 
 use super::causes::Causes;
@@ -17,6 +17,7 @@ type Place = (QueueId, u64);
 pub(super) struct Packets {
     traced: Sorter<Place, Record>,
     submitted: Sorter<Place, PacketSubmitted>,
+    raced: Sorter<Place, PacketRaced>,
     executed: Sorter<Place, PacketExecuted>,
 }
 
@@ -25,10 +26,12 @@ impl Packets {
         self.traced.push((packet.queue, packet.index), record)
     }
 
-    pub(super) fn submitted(&mut self, mut packet: PacketSubmitted) -> Result<(), Error> {
-        // Of two stores that race, either may be named, so only the invariants can judge the parent.
-        packet.call = packet.call.filter(|_| !packet.raced);
+    pub(super) fn submitted(&mut self, packet: PacketSubmitted) -> Result<(), Error> {
         self.submitted.push((packet.queue, packet.index), &packet)
+    }
+
+    pub(super) fn raced(&mut self, packet: PacketRaced) -> Result<(), Error> {
+        self.raced.push((packet.queue, packet.index), &packet)
     }
 
     pub(super) fn executed(&mut self, packet: PacketExecuted) -> Result<(), Error> {
@@ -43,10 +46,18 @@ impl Packets {
     ) -> Result<(), Error> {
         let (mut traced, mut submitted, mut executed) =
             (self.traced.sorted()?, self.submitted.sorted()?, self.executed.sorted()?);
-        let mut previous = None;
-        while let Some(place) = [traced.key(), submitted.key(), executed.key()].into_iter().flatten().min() {
-            let (record, packet, ran) =
+        let (mut raced, mut previous) = (self.raced.sorted()?, None);
+        while let Some(place) =
+            [traced.key(), submitted.key(), raced.key(), executed.key()].into_iter().flatten().min()
+        {
+            let (record, mut packet, ran) =
                 (traced.next_at(place)?, submitted.next_at(place)?, executed.next_at(place)?);
+            let raced_later = raced.next_at(place)?.is_some();
+            // Of two stores that race, either may be named, so only the invariants can judge the parent.
+            packet
+                .iter_mut()
+                .filter(|packet| packet.raced || raced_later)
+                .for_each(|packet| packet.call = None);
             let ran = ran.map(|executed| executed.span);
             if let Some(record) = &record {
                 while let Some(other) = traced.next_at(place)? {

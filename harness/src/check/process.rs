@@ -63,6 +63,7 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
                 joins.calls.expect_parent(packet.call);
                 joins.packets.submitted(packet)?;
             }
+            truth::Record::PacketRaced(packet) => joins.packets.raced(packet)?,
             truth::Record::PacketExecuted(packet) => joins.packets.executed(packet)?,
             truth::Record::CopySubmitted(copy) => {
                 joins.calls.expect_parent(copy.call);

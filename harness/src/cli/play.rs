@@ -34,7 +34,7 @@ const PASSED_ON: [&str; 5] =
     after_help = "Example:\n  hsalab play --seed 7 --trace -o out scenario.json"
 )]
 pub(super) struct Play {
-    /// A scenario in JSON, or a file that holds one
+    /// A scenario in JSON, or a file that holds one, as a failed Rust test prints it
     #[arg(group = "what", value_hint = ValueHint::FilePath)]
     scenario: Option<OsString>,
     /// A program and its arguments

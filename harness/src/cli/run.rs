@@ -12,7 +12,7 @@ use super::program::Program;
 
 /// Run a program on the mock runtime
 #[derive(Args)]
-#[command(after_help = "Example:\n  hsalab run --gpu mi300x --gpus 4 -- ./app")]
+#[command(after_help = "Example:\n  hsalab run --gpus 4 --seed 7 -- ./app")]
 pub(super) struct Run {
     /// Keep the ground truth in this folder
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, env = OUTPUT_VARIABLE)]

@@ -203,7 +203,10 @@ impl Player {
         if self.cancel.is_cancelled() {
             return Err(PlayError::Cancelled);
         }
-        Ok(tempfile::Builder::new().prefix("hsalab-run-").tempdir()?)
+        let advise = |error: io::Error| {
+            io::Error::new(error.kind(), format!("{error}; set TMPDIR to a writable folder"))
+        };
+        Ok(tempfile::Builder::new().prefix("hsalab-run-").tempdir().map_err(advise)?)
     }
 
     fn execute(

@@ -58,6 +58,11 @@ fn arithmetic_is_right_without_the_hosts_vector_instructions() {
 }
 
 #[test]
+fn a_kernel_neither_feels_nor_changes_the_hosts_rounding_flushing_and_traps() {
+    assert_right(("host_modes.hip", 3), Hip6, GFX90A, "-O2");
+}
+
+#[test]
 fn algorithms_are_right_with_fast_math() {
     assert_right(ALGORITHMS, Hip6, GFX90A, "-ffast-math");
 }

@@ -50,6 +50,6 @@ fn simd(name: &str) -> Result<Simd, String> {
     }
     Simd::available().find(|simd| simd.to_string().eq_ignore_ascii_case(name)).ok_or_else(|| {
         let names: Vec<_> = Simd::available().map(|simd| simd.to_string()).collect();
-        format!("{} cannot run kernels on this processor; use auto, {}", quoted(name), names.join(", "))
+        format!("{} is not among this processor's choices: auto, {}", quoted(name), names.join(", "))
     })
 }

@@ -27,7 +27,7 @@ pub(crate) fn report_unused() {
     let patterns = PATTERNS.get().filter(|_| injection::is_first_process()).into_iter().flatten();
     for (pattern, _) in patterns.filter(|(_, is_used)| !is_used.load(Ordering::Relaxed)) {
         message::say(format_args!(
-            "[costs.kernels] {:?} was the first match of no dispatched kernel; C++ symbols are mangled",
+            "[costs.kernels] {:?} matched no dispatched kernel that an earlier pattern did not; C++ symbols are mangled",
             pattern.to_string()
         ));
     }

@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use hsalab_abi::aql::Header;
-use hsalab_formats::truth::CallRef;
+use hsalab_formats::QueueId;
+use hsalab_formats::truth::{CallRef, PacketRaced};
 
 use super::deadlock::WorkId;
 use super::lock::Bell;
@@ -13,10 +14,10 @@ use super::queues::Kind;
 use super::{Cause, Locked, Runtime, injection, intercept};
 use crate::Fault;
 use crate::api::Result;
-use crate::boundary::caller;
-use crate::misuse;
+use crate::boundary::{caller, stores};
 use crate::os::signal_block::block;
 use crate::sim::Draw;
+use crate::{misuse, truth};
 
 /// How long a thread sleeps before it checks that a queue which it waits for still exists.
 const NAP: Duration = Duration::from_millis(10);
@@ -26,6 +27,16 @@ fn next_batch() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
     LAST.store(LAST.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
     LAST.load(Ordering::Relaxed)
+}
+
+/// An interceptor may credit a store that began after the packet was taken. Such a store is still in progress, since it
+/// waits for its turn to ring.
+fn record_race(submission: &Submission) {
+    if stores::are_racing(submission.block.doorbell().handle) {
+        truth::record(|| {
+            PacketRaced::default().queue(QueueId(submission.block.id())).index(submission.index)
+        });
+    }
 }
 
 impl Locked {
@@ -59,6 +70,7 @@ impl Locked {
         let (interceptors, batch) = (processor.interceptors.clone(), next_batch());
         while let packets @ [_, ..] = &self.take_for_interceptors(queue, batch, call)[..] {
             let dropped = self.unlocked(|| intercept::offer(&interceptors, packets))?;
+            packets.iter().filter(|_| call.is_some()).for_each(record_race);
             packets[packets.len() - dropped..].iter().for_each(|packet| self.skip_slot(packet));
         }
         self.queues.active(queue).into_iter().for_each(|processor| processor.ringer = None);

@@ -97,7 +97,7 @@ fn vector_instructions_that_the_host_lacks_are_refused_with_those_that_it_has() 
     });
     let said = ended.passed();
     assert!(
-        said.starts_with("hsalab: HSALAB_SIMD: \"mmx\" cannot run kernels") && said.ends_with("portable\n"),
+        said.starts_with("hsalab: HSALAB_SIMD: \"mmx\" is not among") && said.ends_with("portable\n"),
         "{said}"
     );
 }

@@ -98,18 +98,19 @@ impl Timeline {
         }
     }
 
-    /// Converts pairs of readings in place, and ends none before its start. Neighbours mostly share a segment.
+    /// Converts pairs of readings, and ends none before its start. Neighbours mostly share a segment.
     #[inline(always)]
-    pub(crate) fn convert_all<'a>(&self, all: impl Iterator<Item = &'a mut Times>) {
+    pub(crate) fn converter(&self) -> impl FnMut(Times) -> Times {
         let (mut segment, mut length) = (self.current, 0);
-        for times in all {
+        move |mut times| {
             let [start, end] =
                 [times.start, times.end].map(|ticks| ticks.0.wrapping_sub(segment.start.ticks));
             if start <= end && end < length {
-                *times = Times { start: Timestamp(segment.after(start)), end: Timestamp(segment.after(end)) };
+                times = Times { start: Timestamp(segment.after(start)), end: Timestamp(segment.after(end)) };
             } else {
-                (segment, length) = self.convert_anew(times);
+                (segment, length) = self.convert_anew(&mut times);
             }
+            times
         }
     }
 
@@ -168,37 +169,38 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+            #![proptest_config(ProptestConfig {
+                rng_seed: RngSeed::Fixed(1),
+                failure_persistence: None,
+                ..ProptestConfig::default()
+            })]
 
-        #[test]
-        fn times_keep_their_order_and_are_never_revised(
-            steps in prop::collection::vec((1..100_000u64, 0..100_000u64), 2..30),
-        ) {
-            let samples: Vec<_> = steps.iter().scan((0, 0), |sum, step| {
-                *sum = (sum.0 + step.0, sum.1 + step.1);
-                Some(*sum)
-            }).collect();
-            let mut timeline = timeline(samples.clone());
-            let mut converted = Vec::new();
-            for pair in samples.windows(2) {
-                timeline.calibrate();
-                let readings = [pair[0].0 + 1, pair[0].0.midpoint(pair[1].0 + 1), pair[1].0];
-                converted.extend(readings.map(|ticks| (ticks, timeline.convert(ticks))));
-                prop_assert!(timeline.convert(pair[1].0).0.abs_diff(pair[1].1) <= TOLERANCE_NANOS);
+            #[test]
+            fn times_keep_their_order_and_are_never_revised(
+                steps in prop::collection::vec((1..100_000u64, 0..100_000u64), 2..30),
+            ) {
+                let samples: Vec<_> = steps.iter().scan((0, 0), |sum, step| {
+                    *sum = (sum.0 + step.0, sum.1 + step.1);
+                    Some(*sum)
+                }).collect();
+                let mut timeline = timeline(samples.clone());
+                let mut converted = Vec::new();
+                for pair in samples.windows(2) {
+                    timeline.calibrate();
+                    let readings = [pair[0].0 + 1, pair[0].0.midpoint(pair[1].0 + 1), pair[1].0];
+                    converted.extend(readings.map(|ticks| (ticks, timeline.convert(ticks))));
+                    prop_assert!(timeline.convert(pair[1].0).0.abs_diff(pair[1].1) <= TOLERANCE_NANOS);
+                }
+                // From each reading to itself, to the next and, which is inverted, back.
+                let pairs = converted.windows(2).flat_map(|pair| [[0, 0], [0, 1], [1, 0]].map(|at| at.map(|at| pair[at])));
+                let (mut raw, expected): (Vec<_>, Vec<_>) = pairs.map(|[(first, start), (second, end)]| {
+                    (Times { start: Timestamp(first), end: Timestamp(second) }, Times { start, end: end.max(start) })
+                }).unzip();
+                let mut convert = timeline.converter();
+    raw.iter_mut().for_each(|times| *times = convert(*times));
+                prop_assert_eq!(raw, expected);
+                prop_assert!(converted.is_sorted_by_key(|(_, time)| *time));
+                prop_assert!(converted.iter().all(|&(ticks, time)| timeline.convert(ticks) == time));
             }
-            // From each reading to itself, to the next and, which is inverted, back.
-            let pairs = converted.windows(2).flat_map(|pair| [[0, 0], [0, 1], [1, 0]].map(|at| at.map(|at| pair[at])));
-            let (mut raw, expected): (Vec<_>, Vec<_>) = pairs.map(|[(first, start), (second, end)]| {
-                (Times { start: Timestamp(first), end: Timestamp(second) }, Times { start, end: end.max(start) })
-            }).unzip();
-            timeline.convert_all(raw.iter_mut());
-            prop_assert_eq!(raw, expected);
-            prop_assert!(converted.is_sorted_by_key(|(_, time)| *time));
-            prop_assert!(converted.iter().all(|&(ticks, time)| timeline.convert(ticks) == time));
         }
-    }
 }

@@ -151,8 +151,7 @@ impl Outlet {
             }
             while left > 0 {
                 calls.clear();
-                waiting.take(left.min(BATCH_CALLS), calls);
-                finish(calls, *thread, timeline);
+                waiting.take(left.min(BATCH_CALLS), |raw| finish(raw, *thread, timeline, calls));
                 left -= calls.len();
                 self.sink.deliver(&Batch { calls, ..Batch::default() }, &self.store);
             }
@@ -180,11 +179,9 @@ impl Outlet {
     }
 }
 
-/// Gives raw calls their thread and times. Apart, so that the loop has the registers to itself.
+/// Appends raw calls with their thread and times. The wait for another core's cache lines hides the arithmetic.
 #[inline(never)]
-fn finish(calls: &mut [RawCall], thread: ThreadId, timeline: &Timeline) {
-    timeline.convert_all(calls.iter_mut().map(|call| {
-        call.thread = thread;
-        &mut call.times
-    }));
+fn finish(raw: &[RawCall], thread: ThreadId, timeline: &Timeline, calls: &mut Vec<Call>) {
+    let mut convert = timeline.converter();
+    calls.extend(raw.iter().map(move |call| Call { thread, times: convert(call.times), ..*call }));
 }

@@ -40,16 +40,16 @@ impl<T: Copy> Slots<T> {
         unsafe { self.first.add(index).write(value) }
     }
 
-    /// Appends the values at some positions, of which there are no more than slots.
+    /// Shows `visit` the values at some positions, of which there are no more than slots.
     ///
     /// # Safety
     /// The slots must have been written, and no other thread may be writing them.
-    pub(super) unsafe fn read(&self, positions: Range<usize>, output: &mut Vec<T>) {
+    pub(super) unsafe fn read(&self, positions: Range<usize>, mut visit: impl FnMut(&[T])) {
         let (wrapped, straight) = self.slots.split_at(positions.start & self.mask);
         let count = positions.len().min(straight.len());
         for slots in [&straight[..count], &wrapped[..positions.len() - count]] {
             // SAFETY: the caller's promise, and a slot is laid out as its value.
-            output.extend_from_slice(unsafe { slice::from_raw_parts(slots.as_ptr().cast(), slots.len()) });
+            visit(unsafe { slice::from_raw_parts(slots.as_ptr().cast(), slots.len()) });
         }
     }
 }

@@ -14,7 +14,7 @@ mod tests {
 
     fn take_all(reader: &mut Reader<u32>) -> Vec<u32> {
         let mut values = Vec::new();
-        reader.take(usize::MAX, &mut values);
+        reader.take(usize::MAX, |taken| values.extend_from_slice(taken));
         values
     }
 

@@ -84,11 +84,11 @@ impl<T: Copy> Reader<T> {
         self.shared.written.0.load(Ordering::Acquire) - self.position
     }
 
-    /// Moves up to `most` values into `output`, and gives their room back to the writer.
-    pub(crate) fn take(&mut self, most: usize, output: &mut Vec<T>) {
+    /// Shows `visit` up to `most` values, in order, and gives their room back to the writer.
+    pub(crate) fn take(&mut self, most: usize, visit: impl FnMut(&[T])) {
         let end = self.position + self.len().min(most);
         // SAFETY: the slots from `read` to `written` hold values and belong to the reader.
-        unsafe { self.slots.read(self.position..end, output) };
+        unsafe { self.slots.read(self.position..end, visit) };
         self.position = end;
         self.shared.read.0.store(end, Ordering::Release);
     }

@@ -38,7 +38,7 @@ thread_local! {
             shortcuts: Shortcuts::new(),
             in_tool: Cell::new(false),
             ringing: Cell::new(false),
-last_doorbell: Cell::new(LastDoorbell::NONE),
+            last_doorbell: Cell::new(LastDoorbell::NONE),
             next_id: Cell::new(0),
             thread: Cell::new(0),
             shares: Cell::new(None),

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::arithmetic::in_default_environment;
 use super::clock::Clock;
 use super::launch::Start;
 use super::memory::Global;
@@ -91,6 +92,10 @@ impl Dispatch {
         device: &mut dyn Device,
         now: u64,
     ) -> Result<Progress, Fault> {
+        in_default_environment(|| self.slice(program, device, now))
+    }
+
+    fn slice(&mut self, program: &mut Program, device: &mut dyn Device, now: u64) -> Result<Progress, Fault> {
         let (Program { code, spare }, global, mut executed) = (program, &mut Global::new(device), 0);
         self.shared.simd = code.simd;
         self.shared.clock.catch_up(now);

@@ -2,6 +2,8 @@
 //!
 //! What one instruction does belongs in [`crate::instruction`].
 
+#[allow(unsafe_code, reason = "only assembly reaches the control registers")]
+mod arithmetic;
 mod clock;
 mod dispatch;
 mod fault;
