@@ -75,10 +75,15 @@ impl<'a> Entry<'a> {
         // A tracer forwards `hsa_queue_create` as its twin that intercepts.
         let is_twin = (self.operation, operation)
             == (Operation::hsa_queue_create, Operation::hsa_amd_queue_intercept_create);
-        // A tracer keeps profiling on, whatever the application asks for.
         let naming = match operation {
+            // A tracer keeps profiling on, whatever the application asks for.
             Operation::hsa_amd_profiling_async_copy_enable => 0,
             Operation::hsa_amd_profiling_set_profiler_enabled => 1,
+            // One that wraps the write index rings for the packets that it has passed on.
+            Operation::hsa_signal_store_relaxed
+            | Operation::hsa_signal_store_screlease
+            | Operation::hsa_signal_silent_store_relaxed
+            | Operation::hsa_signal_silent_store_screlease => 1,
             _ => 2,
         };
         (self.operation == operation || is_twin)
@@ -125,7 +130,9 @@ pub(super) fn enter<R>(operation: Operation, arguments: &[u64], through_table: i
     if truth::is_kept() {
         entry.record(tools_loaded, scope.enclosing, start, bits(&result));
     }
+    // A tool has answered it alone, and the program must run as if the mock had.
     if entry.served.get().is_none() {
+        caller.streaks.iter().for_each(|streak| streak.begin_call());
         charge(operation, caller.role.get());
     }
     result

@@ -40,8 +40,9 @@ fn record_race(submission: &Submission) {
 }
 
 impl Locked {
-    /// Submits a queue's published packets, up to the first slot that is not. The doorbell's value plays no
-    /// part, so producers may ring out of order. `call` is the application's, unless a tool rings.
+    /// Submits a queue's published packets, up to the write index or the first slot that is not published. The
+    /// doorbell's value plays no part, so producers may ring out of order. `call` is the application's, unless a
+    /// tool rings.
     #[inline]
     pub(crate) fn ring(&mut self, queue: u64, call: Option<CallRef>) -> Result {
         let runtime = &mut **self;
@@ -137,6 +138,9 @@ impl Runtime {
         let queue = self.queues.by_id.get_mut(id)?;
         let processor = queue.processor.as_mut().filter(|processor| processor.active)?;
         let index = processor.next_packet;
+        if index >= queue.block.write_index().load(Ordering::Acquire) {
+            return None;
+        }
         let packet = queue.ring.take(index)?;
         processor.next_packet += 1;
         let call = processor.last_call;
