@@ -4,7 +4,7 @@ use hsalab::Folder;
 use hsalab_formats::truth::{self, EndReason, Record};
 
 use crate::sandbox::{HSALAB, Ran, Sandbox};
-use crate::toolchain::Toolchain::{self, Hip5, Hip6, OpenMp};
+use crate::toolchain::Toolchain::{self, Hip5, Hip6, Hip7, OpenMp};
 
 const HIP_MACHINES: [(Toolchain, &str); 3] = [(Hip5, "mi210"), (Hip6, "mi210"), (Hip6, "mi300x")];
 
@@ -41,6 +41,15 @@ fn the_runtime_program_is_right_on_two_gpus() {
     for (toolchain, gpu) in HIP_MACHINES {
         all_right(13, RUN, &["--gpu", gpu, "--gpus", "2", &toolchain.build("runtime.hip")]);
     }
+}
+
+#[test]
+fn hip_7_runs_on_the_mock_and_on_its_own_rocr() {
+    all_right(13, RUN, &["--gpu", "mi300x", "--gpus", "2", &Hip7.build("runtime.hip")]);
+    let on_rocr = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-in/on-rocr");
+    let program = [on_rocr, "7.2.4", &Hip7.build("traced.hip"), "launches"];
+    let streams = Ran::of(Sandbox::new().command("timeout").arg("60").args(program)).success();
+    assert_eq!(streams.lines().count(), 2, "{streams}");
 }
 
 #[test]

@@ -13,6 +13,8 @@ pub(crate) enum Toolchain {
     Hip5,
     /// HIP 6.3.3, for gfx90a and gfx942.
     Hip6,
+    /// HIP 7.2.4, for gfx90a and gfx942. Its programs run on the mock, and under `on-rocr 7.2.4`.
+    Hip7,
     /// LLVM 19's OpenMP offload, for gfx90a.
     OpenMp,
 }
@@ -30,6 +32,7 @@ impl Toolchain {
         let name = match self {
             Self::Hip5 => "hip5",
             Self::Hip6 => "hip6",
+            Self::Hip7 => "hip7",
             Self::OpenMp => "omp",
         };
         let suite = Path::new(SUITE);
