@@ -74,6 +74,9 @@ pub enum Body {
     Invalid,
     /// Runs a kernel.
     Dispatch(hsa_kernel_dispatch_packet_t),
+    /// AMD's packet that waits until one dependency is 0, and then runs a kernel whose grid is given in
+    /// clusters of workgroups. GPUs have it from ROCm 10 on. Before that, its format was one of AI engines.
+    ExtendedDispatch(hsa_amd_ext_kernel_dispatch_packet_t),
     /// Waits until every dependency is 0.
     BarrierAnd(hsa_barrier_and_packet_t),
     /// Waits until any dependency is 0.
@@ -125,6 +128,7 @@ impl Packet {
     #[inline]
     pub fn body(&self) -> Body {
         const BARRIER_VALUE: u8 = hsa_amd_packet_type_t::HSA_AMD_PACKET_TYPE_BARRIER_VALUE.0 as u8;
+        const DISPATCH: u8 = hsa_amd_packet_type_t::HSA_AMD_PACKET_TYPE_EXT_KERNEL_DISPATCH.0 as u8;
         match self.header().packet_type() {
             hsa_packet_type_t::HSA_PACKET_TYPE_INVALID => Body::Invalid,
             hsa_packet_type_t::HSA_PACKET_TYPE_KERNEL_DISPATCH => Body::Dispatch((*self).into()),
@@ -133,10 +137,47 @@ impl Packet {
             hsa_packet_type_t::HSA_PACKET_TYPE_AGENT_DISPATCH => Body::AgentDispatch((*self).into()),
             hsa_packet_type_t::HSA_PACKET_TYPE_VENDOR_SPECIFIC => match self.setup() as u8 {
                 BARRIER_VALUE => Body::BarrierValue((*self).into()),
+                DISPATCH => Body::ExtendedDispatch((*self).into()),
                 format => Body::Vendor(format),
             },
             other => Body::Unknown(other),
         }
+    }
+}
+
+impl hsa_amd_ext_kernel_dispatch_packet_t {
+    /// The grid along x, y and z, in work-items: clusters times cluster size times workgroup size.
+    pub fn grid_size(&self) -> [u64; 3] {
+        let along = |clusters: u32, workgroups: u8, work_items: u16| {
+            u64::from(clusters) * u64::from(workgroups) * u64::from(work_items)
+        };
+        [
+            along(self.cluster_count_x, self.cluster_size_x, self.workgroup_size_x),
+            along(self.cluster_count_y.into(), self.cluster_size_y, self.workgroup_size_y),
+            along(self.cluster_count_z.into(), self.cluster_size_z, self.workgroup_size_z),
+        ]
+    }
+
+    /// The plain packet that runs the same kernel over the same grid, with the same barrier bit, fences and
+    /// completion signal. It has no dependency. `None` if a side of the grid needs more than 32 bits.
+    pub fn to_plain(&self) -> Option<hsa_kernel_dispatch_packet_t> {
+        let [x, y, z] = self.grid_size().map(|side| u32::try_from(side).ok());
+        let plain = hsa_kernel_dispatch_packet_t {
+            workgroup_size_x: self.workgroup_size_x,
+            workgroup_size_y: self.workgroup_size_y,
+            workgroup_size_z: self.workgroup_size_z,
+            grid_size_x: x?,
+            grid_size_y: y?,
+            grid_size_z: z?,
+            private_segment_size: self.private_segment_size,
+            group_segment_size: self.group_segment_size,
+            kernel_object: self.kernel_object,
+            kernarg_address: self.kernarg_address,
+            completion_signal: self.completion_signal,
+            ..Default::default()
+        };
+        let header = self.header & 0xff00 | Header::new(hsa_packet_type_t::HSA_PACKET_TYPE_KERNEL_DISPATCH).0;
+        Some(Packet::from(plain).with_header(Header(header)).with_setup(self.setup.into()).into())
     }
 }
 
@@ -162,6 +203,7 @@ macro_rules! packet_conversions {
 
 packet_conversions!(
     hsa_kernel_dispatch_packet_t,
+    hsa_amd_ext_kernel_dispatch_packet_t,
     hsa_barrier_and_packet_t,
     hsa_barrier_or_packet_t,
     hsa_amd_barrier_value_packet_t,

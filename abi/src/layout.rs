@@ -68,6 +68,7 @@ impl Layout {
             (Table::Amd, Release::V6_4) => 5,
             (Table::Amd, Release::V7_0) => 7,
             (Table::Amd, Release::V7_2) => 8,
+            (Table::Amd, Release::V10_0) => 18,
             (Table::Image, release) if release >= Release::V6_4 => 1,
             _ => 0,
         };

@@ -1,12 +1,13 @@
 //! The HSA runtime's C ABI: types, AQL packets, the API list and each ROCm release's table layout.
 //!
-//! - [`sys`] is bindgen's output for ROCm 7.2's headers. It is committed, so building needs neither ROCm
-//!   nor libclang. It declares no function, so nothing links a runtime by accident.
+//! - [`sys`] is bindgen's output for ROCm 10.0's headers. It is committed, so building needs neither ROCm
+//!   nor libclang. It declares no function, so nothing links a runtime by accident. The pointer information,
+//!   the second sampler descriptor and the program counter samples keep their fields of ROCm 7.2.
 //! - [`for_each_function!`] is the one list of the API. [`Operation`] and [`Functions`] expand from it, as
 //!   do the mock's exports and the tracer's wrappers: a new ROCm function is one new row.
 //! - [`layout`] says where each function lies in each release's tables, and [`ApiTable`] reads and swaps
 //!   the slots of a live one.
-//! - [`aql`] reads and builds queue packets.
+//! - [`aql`] reads and builds queue packets, and [`batch_copy`] reads the operations of a batch copy.
 //!
 //! ```
 //! use hsalab_abi::{Operation, Release, layout::Layout};
@@ -19,6 +20,7 @@
 
 mod api_table;
 pub mod aql;
+pub mod batch_copy;
 mod functions;
 pub mod layout;
 mod list;

@@ -457,6 +457,44 @@ macro_rules! for_each_function {
             200 Amd V7_2 exported fn hsa_amd_ais_file_read(handle: hsa_amd_ais_file_handle_t,
                 devicePtr: *mut c_void, size: u64, file_offset: i64, size_copied: *mut u64,
                 status: *mut i32) -> hsa_status_t;
+            228 Amd V10_0 exported fn hsa_amd_counted_queue_acquire(agent: hsa_agent_t,
+                type_: hsa_queue_type_t, priority: hsa_amd_queue_priority_t,
+                callback: Option<unsafe extern "C" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void)>,
+                data: *mut c_void, flags: u64, queue: *mut *mut hsa_queue_t) -> hsa_status_t;
+            229 Amd V10_0 exported fn hsa_amd_counted_queue_release(queue: *mut hsa_queue_t) -> hsa_status_t;
+            230 Amd V10_0 exported fn hsa_amd_memory_async_batch_copy(
+                copy_ops: *const hsa_amd_memory_copy_op_t, num_copy_ops: u32, num_dep_signals: u32,
+                dep_signals: *const hsa_signal_t) -> hsa_status_t;
+            231 Amd V10_0 exported fn hsa_amd_agent_preload(agent: hsa_agent_t, flags: u64) -> hsa_status_t;
+            232 Amd V10_0 exported fn hsa_amd_svm_discard_batch_async(ptrs: *mut *mut c_void,
+                sizes: *mut usize, count: u32, num_dep_signals: u32, dep_signals: *const hsa_signal_t,
+                completion_signal: hsa_signal_t) -> hsa_status_t;
+            233 Amd V10_0 exported fn hsa_amd_signal_get_event_id(signal: hsa_signal_t,
+                event_id: *mut u32) -> hsa_status_t;
+            234 Amd V10_0 exported fn hsa_amd_external_semaphore_handle_open(agent: hsa_agent_t,
+                desc: *const hsa_amd_external_semaphore_handle_descriptor_t,
+                out_sem: *mut hsa_amd_external_semaphore_t) -> hsa_status_t;
+            235 Amd V10_0 exported fn hsa_amd_external_semaphore_handle_close(
+                sem: hsa_amd_external_semaphore_t) -> hsa_status_t;
+            236 Amd V10_0 exported fn hsa_amd_vmem_export_fabric_handle(
+                fabric_handle: *mut hsa_fabric_handle_t, handle: hsa_amd_vmem_alloc_handle_t,
+                flags: u64) -> hsa_status_t;
+            237 Amd V10_0 exported fn hsa_amd_vmem_import_fabric_handle(fabric_handle: hsa_fabric_handle_t,
+                handle: *mut hsa_amd_vmem_alloc_handle_t) -> hsa_status_t;
+            238 Amd V10_0 exported fn hsa_amd_queue_create(agent: hsa_agent_t,
+                descs: *mut hsa_amd_queue_create_desc_t, num_descs: u32) -> hsa_status_t;
+            239 Amd V10_0 exported fn hsa_amd_queue_signal_external_semaphore(queue: *mut hsa_queue_t,
+                sem: hsa_amd_external_semaphore_t, value: u64) -> hsa_status_t;
+            240 Amd V10_0 exported fn hsa_amd_queue_wait_external_semaphore(queue: *mut hsa_queue_t,
+                sem: hsa_amd_external_semaphore_t, value: u64) -> hsa_status_t;
+            241 Amd V10_0 exported fn hsa_amd_image_create_v2(agent: hsa_agent_t,
+                image_descriptor: *const hsa_ext_image_descriptor_v2_t,
+                image_layout: *const hsa_amd_image_descriptor_t, image_data: *const c_void,
+                access_permission: hsa_access_permission_t, image: *mut hsa_ext_image_t) -> hsa_status_t;
+            242 Amd V10_0 exported fn hsa_amd_interop_map_buffer_with_size(num_agents: u32,
+                agents: *mut hsa_agent_t, interop_handle: hsa_handle_t, flags: u32, size_hint: usize,
+                size: *mut usize, ptr: *mut *mut c_void, metadata_size: *mut usize,
+                metadata: *mut *const c_void) -> hsa_status_t;
 
             201 Finalizer V5_2 exported fn hsa_ext_program_create(machine_model: hsa_machine_model_t,
                 profile: hsa_profile_t, default_float_rounding_mode: hsa_default_float_rounding_mode_t,

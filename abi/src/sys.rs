@@ -515,10 +515,17 @@ impl<const N: usize> __BindgenBitfieldUnit<[u8; N]> {
     }
 }
 pub const HSA_VERSION_1_0: u32 = 1;
+pub const HSA_INTEROP_MAP_FLAG_NONE: u32 = 0;
+pub const HSA_INTEROP_MAP_FLAG_KMT_HANDLE: u32 = 1;
 pub const HSA_AMD_INTERFACE_VERSION_MAJOR: u32 = 1;
-pub const HSA_AMD_INTERFACE_VERSION_MINOR: u32 = 15;
+pub const HSA_AMD_INTERFACE_VERSION_MINOR: u32 = 31;
+pub const HSA_AMD_MEMORY_COPY_OP_VERSION: u32 = 1;
+pub const HSA_AMD_SDMA_ENGINE_ID_ANY: u32 = 4294967295;
+pub const HSA_AMD_QUEUE_CREATE_DESC_VERSION: u32 = 1;
+pub const HSA_AMD_PRIVATE_SEGMENT_SIZE_DEFAULT: u32 = 4294967295;
 pub const AMD_HSA_ABI_VERSION: &[u8; 43] = b"AMD GPU Architecture v0.35 (June 25, 2015)\0";
 pub const AMD_QUEUE_ALIGN_BYTES: u32 = 64;
+pub const AMD_QUEUE_HAS_V2: u32 = 1;
 pub const MAX_NUM_XCC: u32 = 128;
 pub const AMD_SIGNAL_ALIGN_BYTES: u32 = 64;
 pub const hsa_ven_amd_loader: u32 = 515;
@@ -619,6 +626,8 @@ impl hsa_system_info_t {
     pub const HSA_AMD_SYSTEM_INFO_XNACK_ENABLED: hsa_system_info_t = hsa_system_info_t(518);
     pub const HSA_AMD_SYSTEM_INFO_EXT_VERSION_MAJOR: hsa_system_info_t = hsa_system_info_t(519);
     pub const HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR: hsa_system_info_t = hsa_system_info_t(520);
+    pub const HSA_AMD_SYSTEM_INFO_FABRIC_HANDLES_SUPPORTED: hsa_system_info_t = hsa_system_info_t(521);
+    pub const HSA_AMD_SYSTEM_INFO_HOST_ALLOC_DMA_BUF_SUPPORTED: hsa_system_info_t = hsa_system_info_t(522);
 }
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
@@ -1230,6 +1239,14 @@ impl hsa_code_symbol_info_t {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct hsa_code_symbol_info_t(pub c_uint);
 pub type hsa_handle_t = c_int;
+pub type hsa_interop_map_flag_t = u32;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_luid_s {
+    pub low: u32,
+    pub high: u32,
+}
+pub type hsa_luid_t = hsa_luid_s;
 pub const HSA_EXT_STATUS_ERROR_IMAGE_FORMAT_UNSUPPORTED: _bindgen_ty_1 = _bindgen_ty_1(12288);
 pub const HSA_EXT_STATUS_ERROR_IMAGE_SIZE_UNSUPPORTED: _bindgen_ty_1 = _bindgen_ty_1(12289);
 pub const HSA_EXT_STATUS_ERROR_IMAGE_PITCH_UNSUPPORTED: _bindgen_ty_1 = _bindgen_ty_1(12290);
@@ -1250,6 +1267,7 @@ pub const HSA_EXT_AGENT_INFO_MAX_IMAGE_RD_HANDLES: _bindgen_ty_2 = _bindgen_ty_2
 pub const HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES: _bindgen_ty_2 = _bindgen_ty_2(12298);
 pub const HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS: _bindgen_ty_2 = _bindgen_ty_2(12299);
 pub const HSA_EXT_AGENT_INFO_IMAGE_LINEAR_ROW_PITCH_ALIGNMENT: _bindgen_ty_2 = _bindgen_ty_2(12300);
+pub const HSA_EXT_AGENT_INFO_IMAGE_SUPPORT: _bindgen_ty_2 = _bindgen_ty_2(12301);
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct _bindgen_ty_2(pub c_uint);
@@ -1381,6 +1399,27 @@ impl Default for hsa_ext_image_descriptor_s {
     }
 }
 pub type hsa_ext_image_descriptor_t = hsa_ext_image_descriptor_s;
+#[repr(C)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_ext_image_descriptor_v2_s {
+    pub geometry: hsa_ext_image_geometry_t,
+    pub width: usize,
+    pub height: usize,
+    pub depth: usize,
+    pub array_size: usize,
+    pub format: hsa_ext_image_format_t,
+    pub mipmap_levels: usize,
+}
+impl Default for hsa_ext_image_descriptor_v2_s {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hsa_ext_image_descriptor_v2_t = hsa_ext_image_descriptor_v2_s;
 impl hsa_ext_image_capability_t {
     pub const HSA_EXT_IMAGE_CAPABILITY_NOT_SUPPORTED: hsa_ext_image_capability_t =
         hsa_ext_image_capability_t(0);
@@ -1453,6 +1492,8 @@ impl hsa_ext_sampler_filter_mode_t {
         hsa_ext_sampler_filter_mode_t(0);
     pub const HSA_EXT_SAMPLER_FILTER_MODE_LINEAR: hsa_ext_sampler_filter_mode_t =
         hsa_ext_sampler_filter_mode_t(1);
+    pub const HSA_EXT_SAMPLER_FILTER_MODE_NONE: hsa_ext_sampler_filter_mode_t =
+        hsa_ext_sampler_filter_mode_t(2);
 }
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
@@ -2062,10 +2103,883 @@ pub struct hsa_ven_amd_pc_sampling_1_00_pfn_t {
     pub hsa_ven_amd_pcs_stop: Option<unsafe extern "C" fn(pc_sampling: hsa_ven_amd_pcs_t) -> hsa_status_t>,
     pub hsa_ven_amd_pcs_flush: Option<unsafe extern "C" fn(pc_sampling: hsa_ven_amd_pcs_t) -> hsa_status_t>,
 }
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct amd_data_prefetch_s {
+    pub __bindgen_anon_1: amd_data_prefetch_s__bindgen_ty_1,
+    pub __bindgen_anon_2: amd_data_prefetch_s__bindgen_ty_2,
+    pub __bindgen_anon_3: amd_data_prefetch_s__bindgen_ty_3,
+    pub __bindgen_anon_4: amd_data_prefetch_s__bindgen_ty_4,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union amd_data_prefetch_s__bindgen_ty_1 {
+    pub __bindgen_anon_1: amd_data_prefetch_s__bindgen_ty_1__bindgen_ty_1,
+    pub dw0: u32,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct amd_data_prefetch_s__bindgen_ty_1__bindgen_ty_1 {
+    pub _bindgen_align: [u32; 0],
+    pub _bitfield_1: __BindgenBitfieldUnit<[u8; 4usize]>,
+}
+impl amd_data_prefetch_s__bindgen_ty_1__bindgen_ty_1 {
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn cooperative(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<0usize, 1u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_cooperative(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<0usize, 1u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn cooperative_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<0usize, 1u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_cooperative_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<0usize, 1u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn temporal(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<1usize, 2u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_temporal(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<1usize, 2u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn temporal_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<1usize, 2u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_temporal_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<1usize, 2u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn scope(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<3usize, 2u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_scope(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<3usize, 2u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn scope_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<3usize, 2u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_scope_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<3usize, 2u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn burst_size(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<5usize, 11u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_burst_size(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<5usize, 11u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn burst_size_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<5usize, 11u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_burst_size_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<5usize, 11u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn num_burst(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<16usize, 16u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_num_burst(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<16usize, 16u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn num_burst_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<16usize, 16u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_num_burst_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<16usize, 16u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn new_bitfield_1(
+        cooperative: u32,
+        temporal: u32,
+        scope: u32,
+        burst_size: u32,
+        num_burst: u32,
+    ) -> __BindgenBitfieldUnit<[u8; 4usize]> {
+        let mut __bindgen_bitfield_unit: __BindgenBitfieldUnit<[u8; 4usize]> = Default::default();
+        __bindgen_bitfield_unit.set_const::<0usize, 1u8>({
+            let cooperative: u32 = unsafe { ::core::mem::transmute(cooperative) };
+            cooperative as u64
+        });
+        __bindgen_bitfield_unit.set_const::<1usize, 2u8>({
+            let temporal: u32 = unsafe { ::core::mem::transmute(temporal) };
+            temporal as u64
+        });
+        __bindgen_bitfield_unit.set_const::<3usize, 2u8>({
+            let scope: u32 = unsafe { ::core::mem::transmute(scope) };
+            scope as u64
+        });
+        __bindgen_bitfield_unit.set_const::<5usize, 11u8>({
+            let burst_size: u32 = unsafe { ::core::mem::transmute(burst_size) };
+            burst_size as u64
+        });
+        __bindgen_bitfield_unit.set_const::<16usize, 16u8>({
+            let num_burst: u32 = unsafe { ::core::mem::transmute(num_burst) };
+            num_burst as u64
+        });
+        __bindgen_bitfield_unit
+    }
+}
+impl Default for amd_data_prefetch_s__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union amd_data_prefetch_s__bindgen_ty_2 {
+    pub __bindgen_anon_1: amd_data_prefetch_s__bindgen_ty_2__bindgen_ty_1,
+    pub dw1: u32,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct amd_data_prefetch_s__bindgen_ty_2__bindgen_ty_1 {
+    pub _bindgen_align: [u32; 0],
+    pub _bitfield_1: __BindgenBitfieldUnit<[u8; 4usize]>,
+}
+impl amd_data_prefetch_s__bindgen_ty_2__bindgen_ty_1 {
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn chunk_size(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<0usize, 4u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_chunk_size(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<0usize, 4u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn chunk_size_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<0usize, 4u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_chunk_size_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<0usize, 4u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn translation_permissions(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<4usize, 2u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_translation_permissions(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<4usize, 2u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn translation_permissions_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<4usize, 2u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_translation_permissions_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<4usize, 2u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn reserved1(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<6usize, 2u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_reserved1(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<6usize, 2u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn reserved1_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<6usize, 2u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_reserved1_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<6usize, 2u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn addr_lo(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<8usize, 24u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_addr_lo(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<8usize, 24u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn addr_lo_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<8usize, 24u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_addr_lo_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<8usize, 24u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn new_bitfield_1(
+        chunk_size: u32,
+        translation_permissions: u32,
+        reserved1: u32,
+        addr_lo: u32,
+    ) -> __BindgenBitfieldUnit<[u8; 4usize]> {
+        let mut __bindgen_bitfield_unit: __BindgenBitfieldUnit<[u8; 4usize]> = Default::default();
+        __bindgen_bitfield_unit.set_const::<0usize, 4u8>({
+            let chunk_size: u32 = unsafe { ::core::mem::transmute(chunk_size) };
+            chunk_size as u64
+        });
+        __bindgen_bitfield_unit.set_const::<4usize, 2u8>({
+            let translation_permissions: u32 = unsafe { ::core::mem::transmute(translation_permissions) };
+            translation_permissions as u64
+        });
+        __bindgen_bitfield_unit.set_const::<6usize, 2u8>({
+            let reserved1: u32 = unsafe { ::core::mem::transmute(reserved1) };
+            reserved1 as u64
+        });
+        __bindgen_bitfield_unit.set_const::<8usize, 24u8>({
+            let addr_lo: u32 = unsafe { ::core::mem::transmute(addr_lo) };
+            addr_lo as u64
+        });
+        __bindgen_bitfield_unit
+    }
+}
+impl Default for amd_data_prefetch_s__bindgen_ty_2 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union amd_data_prefetch_s__bindgen_ty_3 {
+    pub __bindgen_anon_1: amd_data_prefetch_s__bindgen_ty_3__bindgen_ty_1,
+    pub dw2: u32,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct amd_data_prefetch_s__bindgen_ty_3__bindgen_ty_1 {
+    pub _bindgen_align: [u32; 0],
+    pub _bitfield_1: __BindgenBitfieldUnit<[u8; 4usize]>,
+}
+impl amd_data_prefetch_s__bindgen_ty_3__bindgen_ty_1 {
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn addr_hi(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<0usize, 25u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_addr_hi(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<0usize, 25u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn addr_hi_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<0usize, 25u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_addr_hi_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<0usize, 25u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn reserved2(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<25usize, 7u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_reserved2(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<25usize, 7u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn reserved2_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<25usize, 7u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_reserved2_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<25usize, 7u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn new_bitfield_1(addr_hi: u32, reserved2: u32) -> __BindgenBitfieldUnit<[u8; 4usize]> {
+        let mut __bindgen_bitfield_unit: __BindgenBitfieldUnit<[u8; 4usize]> = Default::default();
+        __bindgen_bitfield_unit.set_const::<0usize, 25u8>({
+            let addr_hi: u32 = unsafe { ::core::mem::transmute(addr_hi) };
+            addr_hi as u64
+        });
+        __bindgen_bitfield_unit.set_const::<25usize, 7u8>({
+            let reserved2: u32 = unsafe { ::core::mem::transmute(reserved2) };
+            reserved2 as u64
+        });
+        __bindgen_bitfield_unit
+    }
+}
+impl Default for amd_data_prefetch_s__bindgen_ty_3 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union amd_data_prefetch_s__bindgen_ty_4 {
+    pub __bindgen_anon_1: amd_data_prefetch_s__bindgen_ty_4__bindgen_ty_1,
+    pub dw3: u32,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct amd_data_prefetch_s__bindgen_ty_4__bindgen_ty_1 {
+    pub _bindgen_align: [u32; 0],
+    pub _bitfield_1: __BindgenBitfieldUnit<[u8; 4usize]>,
+}
+impl amd_data_prefetch_s__bindgen_ty_4__bindgen_ty_1 {
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn stride(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<0usize, 24u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_stride(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<0usize, 24u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn stride_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<0usize, 24u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_stride_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<0usize, 24u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn reserved3(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<24usize, 6u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_reserved3(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<24usize, 6u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn reserved3_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<24usize, 6u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_reserved3_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<24usize, 6u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn mode(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<30usize, 2u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_mode(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<30usize, 2u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn mode_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<30usize, 2u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_mode_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<30usize, 2u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn new_bitfield_1(stride: u32, reserved3: u32, mode: u32) -> __BindgenBitfieldUnit<[u8; 4usize]> {
+        let mut __bindgen_bitfield_unit: __BindgenBitfieldUnit<[u8; 4usize]> = Default::default();
+        __bindgen_bitfield_unit.set_const::<0usize, 24u8>({
+            let stride: u32 = unsafe { ::core::mem::transmute(stride) };
+            stride as u64
+        });
+        __bindgen_bitfield_unit.set_const::<24usize, 6u8>({
+            let reserved3: u32 = unsafe { ::core::mem::transmute(reserved3) };
+            reserved3 as u64
+        });
+        __bindgen_bitfield_unit.set_const::<30usize, 2u8>({
+            let mode: u32 = unsafe { ::core::mem::transmute(mode) };
+            mode as u64
+        });
+        __bindgen_bitfield_unit
+    }
+}
+impl Default for amd_data_prefetch_s__bindgen_ty_4 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for amd_data_prefetch_s {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type amd_data_prefetch_t = amd_data_prefetch_s;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct amd_launch_descriptor_s {
+    pub version: u8,
+    pub priority: u8,
+    pub pm_hint: u8,
+    pub reserved0: u8,
+    pub __bindgen_anon_1: amd_launch_descriptor_s__bindgen_ty_1,
+    pub dispatch_granularity_limiter: u16,
+    pub reserved1: u16,
+    pub reserved2: u8,
+    pub reserved3: u8,
+    pub tg_chunk_size: u16,
+    pub reserved4: u32,
+    pub prefetch: [amd_data_prefetch_t; 2usize],
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union amd_launch_descriptor_s__bindgen_ty_1 {
+    pub __bindgen_anon_1: amd_launch_descriptor_s__bindgen_ty_1__bindgen_ty_1,
+    pub cu_enable: u32,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct amd_launch_descriptor_s__bindgen_ty_1__bindgen_ty_1 {
+    pub _bindgen_align: [u32; 0],
+    pub _bitfield_1: __BindgenBitfieldUnit<[u8; 4usize]>,
+}
+impl amd_launch_descriptor_s__bindgen_ty_1__bindgen_ty_1 {
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn cu_start(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<0usize, 4u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_cu_start(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<0usize, 4u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn cu_start_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<0usize, 4u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_cu_start_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<0usize, 4u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn cu_count(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<4usize, 4u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_cu_count(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<4usize, 4u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn cu_count_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<4usize, 4u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_cu_count_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<4usize, 4u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn se_en(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<8usize, 2u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_se_en(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<8usize, 2u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn se_en_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<8usize, 2u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_se_en_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<8usize, 2u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn reserved_cu(&self) -> u32 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<10usize, 22u8>() as u32) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_reserved_cu(&mut self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<10usize, 22u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn reserved_cu_raw(this: *const Self) -> u32 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 4usize]>>::raw_get_const::<10usize, 22u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u32)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_reserved_cu_raw(this: *mut Self, val: u32) {
+        unsafe {
+            let val: u32 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 4usize]>>::raw_set_const::<10usize, 22u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn new_bitfield_1(
+        cu_start: u32,
+        cu_count: u32,
+        se_en: u32,
+        reserved_cu: u32,
+    ) -> __BindgenBitfieldUnit<[u8; 4usize]> {
+        let mut __bindgen_bitfield_unit: __BindgenBitfieldUnit<[u8; 4usize]> = Default::default();
+        __bindgen_bitfield_unit.set_const::<0usize, 4u8>({
+            let cu_start: u32 = unsafe { ::core::mem::transmute(cu_start) };
+            cu_start as u64
+        });
+        __bindgen_bitfield_unit.set_const::<4usize, 4u8>({
+            let cu_count: u32 = unsafe { ::core::mem::transmute(cu_count) };
+            cu_count as u64
+        });
+        __bindgen_bitfield_unit.set_const::<8usize, 2u8>({
+            let se_en: u32 = unsafe { ::core::mem::transmute(se_en) };
+            se_en as u64
+        });
+        __bindgen_bitfield_unit.set_const::<10usize, 22u8>({
+            let reserved_cu: u32 = unsafe { ::core::mem::transmute(reserved_cu) };
+            reserved_cu as u64
+        });
+        __bindgen_bitfield_unit
+    }
+}
+impl Default for amd_launch_descriptor_s__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for amd_launch_descriptor_s {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type amd_launch_descriptor_t = amd_launch_descriptor_s;
 pub type hsa_signal_condition32_t = u32;
 impl hsa_amd_packet_type_t {
     pub const HSA_AMD_PACKET_TYPE_BARRIER_VALUE: hsa_amd_packet_type_t = hsa_amd_packet_type_t(2);
+    pub const HSA_AMD_PACKET_TYPE_EXT_KERNEL_DISPATCH: hsa_amd_packet_type_t = hsa_amd_packet_type_t(3);
     pub const HSA_AMD_PACKET_TYPE_AIE_ERT: hsa_amd_packet_type_t = hsa_amd_packet_type_t(3);
+    pub const HSA_AMD_PACKET_TYPE_RESERVED200: hsa_amd_packet_type_t = hsa_amd_packet_type_t(200);
 }
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
@@ -2094,6 +3008,355 @@ pub struct hsa_amd_barrier_value_packet_s {
     pub completion_signal: hsa_signal_t,
 }
 pub type hsa_amd_barrier_value_packet_t = hsa_amd_barrier_value_packet_s;
+impl hsa_amd_ext_perf_hint_subfield_t {
+    pub const HSA_AMD_EXT_PERF_HINT_GROUP_MEM_CARVEOUT: hsa_amd_ext_perf_hint_subfield_t =
+        hsa_amd_ext_perf_hint_subfield_t(0);
+    pub const HSA_AMD_EXT_PERF_HINT_REVERSE_DISPATCH_ORDER: hsa_amd_ext_perf_hint_subfield_t =
+        hsa_amd_ext_perf_hint_subfield_t(7);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_ext_perf_hint_subfield_t(pub c_uint);
+impl hsa_amd_ext_perf_hint_subfield_width_t {
+    pub const HSA_AMD_EXT_PERF_HINT_WIDTH_GROUP_MEM_CARVEOUT: hsa_amd_ext_perf_hint_subfield_width_t =
+        hsa_amd_ext_perf_hint_subfield_width_t(7);
+    pub const HSA_AMD_EXT_PERF_HINT_WIDTH_REVERSE_DISPATCH_ORDER: hsa_amd_ext_perf_hint_subfield_width_t =
+        hsa_amd_ext_perf_hint_subfield_width_t(1);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_ext_perf_hint_subfield_width_t(pub c_uint);
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hsa_amd_ext_perf_hint_t {
+    pub __bindgen_anon_1: hsa_amd_ext_perf_hint_t__bindgen_ty_1,
+    pub hint_val: u8,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_ext_perf_hint_t__bindgen_ty_1 {
+    pub _bitfield_1: __BindgenBitfieldUnit<[u8; 1usize]>,
+}
+impl hsa_amd_ext_perf_hint_t__bindgen_ty_1 {
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn group_mem_carveout(&self) -> u8 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<0usize, 7u8>() as u8) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_group_mem_carveout(&mut self, val: u8) {
+        unsafe {
+            let val: u8 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<0usize, 7u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn group_mem_carveout_raw(this: *const Self) -> u8 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 1usize]>>::raw_get_const::<0usize, 7u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u8)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_group_mem_carveout_raw(this: *mut Self, val: u8) {
+        unsafe {
+            let val: u8 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 1usize]>>::raw_set_const::<0usize, 7u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn reverse_dispatch_order(&self) -> u8 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<7usize, 1u8>() as u8) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_reverse_dispatch_order(&mut self, val: u8) {
+        unsafe {
+            let val: u8 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<7usize, 1u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn reverse_dispatch_order_raw(this: *const Self) -> u8 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 1usize]>>::raw_get_const::<7usize, 1u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u8)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_reverse_dispatch_order_raw(this: *mut Self, val: u8) {
+        unsafe {
+            let val: u8 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 1usize]>>::raw_set_const::<7usize, 1u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn new_bitfield_1(
+        group_mem_carveout: u8,
+        reverse_dispatch_order: u8,
+    ) -> __BindgenBitfieldUnit<[u8; 1usize]> {
+        let mut __bindgen_bitfield_unit: __BindgenBitfieldUnit<[u8; 1usize]> = Default::default();
+        __bindgen_bitfield_unit.set_const::<0usize, 7u8>({
+            let group_mem_carveout: u8 = unsafe { ::core::mem::transmute(group_mem_carveout) };
+            group_mem_carveout as u64
+        });
+        __bindgen_bitfield_unit.set_const::<7usize, 1u8>({
+            let reverse_dispatch_order: u8 = unsafe { ::core::mem::transmute(reverse_dispatch_order) };
+            reverse_dispatch_order as u64
+        });
+        __bindgen_bitfield_unit
+    }
+}
+impl Default for hsa_amd_ext_perf_hint_t {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hsa_amd_ext_kernel_dispatch_packet_s {
+    pub header: u16,
+    pub amd_format: hsa_amd_packet_type8_t,
+    pub setup: u8,
+    pub workgroup_size_x: u16,
+    pub workgroup_size_y: u16,
+    pub workgroup_size_z: u16,
+    pub reserved0: u16,
+    pub cluster_count_x: u32,
+    pub cluster_count_y: u16,
+    pub cluster_count_z: u16,
+    pub cluster_size_x: u8,
+    pub cluster_size_y: u8,
+    pub cluster_size_z: u8,
+    pub perf_hint: hsa_amd_ext_perf_hint_t,
+    pub private_segment_size: u32,
+    pub group_segment_size: u32,
+    pub kernel_object: u64,
+    pub kernarg_address: *mut c_void,
+    pub dep_signal: hsa_signal_t,
+    pub completion_signal: hsa_signal_t,
+}
+impl Default for hsa_amd_ext_kernel_dispatch_packet_s {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hsa_amd_ext_kernel_dispatch_packet_t = hsa_amd_ext_kernel_dispatch_packet_s;
+impl hsa_amd_metadata_packet_header_t {
+    pub const HSA_AMD_METADATA_PACKET_HEADER_TYPE: hsa_amd_metadata_packet_header_t =
+        hsa_amd_metadata_packet_header_t(0);
+    pub const HSA_AMD_METADATA_PACKET_HEADER_RESERVED: hsa_amd_metadata_packet_header_t =
+        hsa_amd_metadata_packet_header_t(8);
+    pub const HSA_AMD_METADATA_PACKET_HEADER_VERSION_MAJOR: hsa_amd_metadata_packet_header_t =
+        hsa_amd_metadata_packet_header_t(24);
+    pub const HSA_AMD_METADATA_PACKET_HEADER_VERSION_MINOR: hsa_amd_metadata_packet_header_t =
+        hsa_amd_metadata_packet_header_t(27);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_metadata_packet_header_t(pub c_uint);
+impl hsa_amd_metadata_packet_header_width_s {
+    pub const HSA_AMD_METADATA_PACKET_HEADER_WIDTH_TYPE: hsa_amd_metadata_packet_header_width_s =
+        hsa_amd_metadata_packet_header_width_s(8);
+    pub const HSA_AMD_METADATA_PACKET_HEADER_WIDTH_RESERVED: hsa_amd_metadata_packet_header_width_s =
+        hsa_amd_metadata_packet_header_width_s(16);
+    pub const HSA_AMD_METADATA_PACKET_HEADER_WIDTH_VERSION_MAJOR: hsa_amd_metadata_packet_header_width_s =
+        hsa_amd_metadata_packet_header_width_s(3);
+    pub const HSA_AMD_METADATA_PACKET_HEADER_WIDTH_VERSION_MINOR: hsa_amd_metadata_packet_header_width_s =
+        hsa_amd_metadata_packet_header_width_s(5);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_metadata_packet_header_width_s(pub c_uint);
+pub use self::hsa_amd_metadata_packet_header_width_s as hsa_amd_metadata_packet_header_width_t;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_metadata_preload_s {
+    pub _bindgen_align: [u16; 0],
+    pub _bitfield_1: __BindgenBitfieldUnit<[u8; 2usize]>,
+}
+impl hsa_amd_metadata_preload_s {
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn length(&self) -> u16 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<0usize, 7u8>() as u16) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_length(&mut self, val: u16) {
+        unsafe {
+            let val: u16 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<0usize, 7u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn length_raw(this: *const Self) -> u16 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 2usize]>>::raw_get_const::<0usize, 7u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u16)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_length_raw(this: *mut Self, val: u16) {
+        unsafe {
+            let val: u16 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 2usize]>>::raw_set_const::<0usize, 7u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn offset(&self) -> u16 {
+        unsafe { ::core::mem::transmute(self._bitfield_1.get_const::<7usize, 9u8>() as u16) }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn set_offset(&mut self, val: u16) {
+        unsafe {
+            let val: u16 = ::core::mem::transmute(val);
+            self._bitfield_1.set_const::<7usize, 9u8>(val as u64)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn offset_raw(this: *const Self) -> u16 {
+        unsafe {
+            ::core::mem::transmute(<__BindgenBitfieldUnit<[u8; 2usize]>>::raw_get_const::<7usize, 9u8>(
+                ::core::ptr::addr_of!((*this)._bitfield_1),
+            ) as u16)
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub unsafe fn set_offset_raw(this: *mut Self, val: u16) {
+        unsafe {
+            let val: u16 = ::core::mem::transmute(val);
+            <__BindgenBitfieldUnit<[u8; 2usize]>>::raw_set_const::<7usize, 9u8>(
+                ::core::ptr::addr_of_mut!((*this)._bitfield_1),
+                val as u64,
+            )
+        }
+    }
+    #[inline]
+    #[allow(unnecessary_transmutes)]
+    pub fn new_bitfield_1(length: u16, offset: u16) -> __BindgenBitfieldUnit<[u8; 2usize]> {
+        let mut __bindgen_bitfield_unit: __BindgenBitfieldUnit<[u8; 2usize]> = Default::default();
+        __bindgen_bitfield_unit.set_const::<0usize, 7u8>({
+            let length: u16 = unsafe { ::core::mem::transmute(length) };
+            length as u64
+        });
+        __bindgen_bitfield_unit.set_const::<7usize, 9u8>({
+            let offset: u16 = unsafe { ::core::mem::transmute(offset) };
+            offset as u64
+        });
+        __bindgen_bitfield_unit
+    }
+}
+pub type hsa_amd_metadata_preload_t = hsa_amd_metadata_preload_s;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_metadata_kernel_descriptor_s {
+    pub kernel_code_entry_byte_offset: i64,
+    pub reserved1: [u8; 20usize],
+    pub compute_pgm_rsrc3: u32,
+    pub compute_pgm_rsrc1: u32,
+    pub compute_pgm_rsrc2: u32,
+    pub kernel_code_properties: u16,
+    pub kernarg_preload: hsa_amd_metadata_preload_t,
+    pub reserved2: [u8; 4usize],
+}
+pub type hsa_amd_metadata_kernel_descriptor_t = hsa_amd_metadata_kernel_descriptor_s;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hsa_amd_metadata_kernel_dispatch_packet_s {
+    pub header0: u32,
+    pub event_id: u32,
+    pub kernel_descriptor: hsa_amd_metadata_kernel_descriptor_t,
+    pub reserved0: [u8; 8usize],
+    pub header1: u32,
+    pub kernarg_preload_0_14: [u32; 15usize],
+    pub header2: u32,
+    pub kernarg_preload_15_29: [u32; 15usize],
+    pub header3: u32,
+    pub kernarg_preload_30_31: [u32; 2usize],
+    pub __bindgen_anon_1: hsa_amd_metadata_kernel_dispatch_packet_s__bindgen_ty_1,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hsa_amd_metadata_kernel_dispatch_packet_s__bindgen_ty_1 {
+    pub reserved1: [u8; 52usize],
+    pub launch_descriptor: amd_launch_descriptor_t,
+}
+impl Default for hsa_amd_metadata_kernel_dispatch_packet_s__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hsa_amd_metadata_kernel_dispatch_packet_s {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hsa_amd_metadata_kernel_dispatch_packet_t = hsa_amd_metadata_kernel_dispatch_packet_s;
+#[repr(C)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_metadata_barrier_packet_s {
+    pub header0: u32,
+    pub event_id: u32,
+    pub reserved0: [u8; 56usize],
+    pub header1: u32,
+    pub reserved1: [u8; 60usize],
+    pub header2: u32,
+    pub reserved2: [u8; 60usize],
+    pub header3: u32,
+    pub reserved3: [u8; 60usize],
+}
+impl Default for hsa_amd_metadata_barrier_packet_s {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hsa_amd_metadata_barrier_packet_t = hsa_amd_metadata_barrier_packet_s;
 pub const HSA_STATUS_ERROR_INVALID_MEMORY_POOL: _bindgen_ty_3 = _bindgen_ty_3(40);
 pub const HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION: _bindgen_ty_3 = _bindgen_ty_3(41);
 pub const HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION: _bindgen_ty_3 = _bindgen_ty_3(42);
@@ -2102,9 +3365,20 @@ pub const HSA_STATUS_CU_MASK_REDUCED: _bindgen_ty_3 = _bindgen_ty_3(44);
 pub const HSA_STATUS_ERROR_OUT_OF_REGISTERS: _bindgen_ty_3 = _bindgen_ty_3(45);
 pub const HSA_STATUS_ERROR_RESOURCE_BUSY: _bindgen_ty_3 = _bindgen_ty_3(46);
 pub const HSA_STATUS_ERROR_NOT_SUPPORTED: _bindgen_ty_3 = _bindgen_ty_3(47);
+pub const HSA_STATUS_ERROR_XNACK_DISABLED: _bindgen_ty_3 = _bindgen_ty_3(48);
+pub const HSA_STATUS_ERROR_INVALID_DISPATCH_PARAMETERS: _bindgen_ty_3 = _bindgen_ty_3(49);
+pub const HSA_STATUS_ERROR_RESOURCE_NOT_READY: _bindgen_ty_3 = _bindgen_ty_3(50);
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct _bindgen_ty_3(pub c_uint);
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_dim3_s {
+    pub x: u64,
+    pub y: u64,
+    pub z: u64,
+}
+pub type hsa_amd_dim3_t = hsa_amd_dim3_s;
 impl hsa_amd_iommu_version_t {
     pub const HSA_IOMMU_SUPPORT_NONE: hsa_amd_iommu_version_t = hsa_amd_iommu_version_t(0);
     pub const HSA_IOMMU_SUPPORT_V2: hsa_amd_iommu_version_t = hsa_amd_iommu_version_t(1);
@@ -2160,6 +3434,20 @@ impl hsa_amd_agent_info_s {
     pub const HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_MAX: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41238);
     pub const HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_CURRENT: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41239);
     pub const HSA_AMD_AGENT_INFO_CLOCK_COUNTERS: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41240);
+    pub const HSA_AMD_AGENT_INFO_PM4_EMULATION: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41241);
+    pub const HSA_AMD_AGENT_INFO_LUID: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41242);
+    pub const HSA_AMD_AGENT_INFO_HAS_EXPERT_SCHED_MODE: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41243);
+    pub const HSA_AMD_AGENT_INFO_CUID: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41244);
+    pub const HSA_AMD_AGENT_INFO_KERNEL_WG_MAX_SIZE: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41245);
+    pub const HSA_AMD_AGENT_INFO_KERNEL_CLUSTER_MAX_DIM: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41246);
+    pub const HSA_AMD_AGENT_INFO_KERNEL_CLUSTER_MAX_SIZE: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41247);
+    pub const HSA_AMD_AGENT_INFO_CLUSTER_MAX_DIM: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41248);
+    pub const HSA_AMD_AGENT_INFO_CLUSTER_MAX_SIZE: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41249);
+    pub const HSA_AMD_AGENT_INFO_KERNEL_WG_MAX_DIM: hsa_amd_agent_info_s = hsa_amd_agent_info_s(41250);
+    pub const HSA_AMD_AGENT_INFO_MAX_DATA_PREFETCH_REGIONS: hsa_amd_agent_info_s =
+        hsa_amd_agent_info_s(41251);
+    pub const HSA_AMD_AGENT_INFO_HOST_ALLOC_DMABUF_SUPPORTED: hsa_amd_agent_info_s =
+        hsa_amd_agent_info_s(41252);
 }
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
@@ -2173,6 +3461,14 @@ impl hsa_amd_agent_memory_properties_s {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct hsa_amd_agent_memory_properties_s(pub c_uint);
 pub use self::hsa_amd_agent_memory_properties_s as hsa_amd_agent_memory_properties_t;
+impl hsa_amd_agent_aql_properties_s {
+    pub const HSA_AMD_AQL_PROPERTY_EXT_DISPATCH: hsa_amd_agent_aql_properties_s =
+        hsa_amd_agent_aql_properties_s(1);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_agent_aql_properties_s(pub c_uint);
+pub use self::hsa_amd_agent_aql_properties_s as hsa_amd_agent_aql_properties_t;
 impl hsa_amd_sdma_engine_id {
     pub const HSA_AMD_SDMA_ENGINE_0: hsa_amd_sdma_engine_id = hsa_amd_sdma_engine_id(1);
     pub const HSA_AMD_SDMA_ENGINE_1: hsa_amd_sdma_engine_id = hsa_amd_sdma_engine_id(2);
@@ -2253,6 +3549,16 @@ pub struct hsa_amd_profiling_async_copy_time_s {
     pub end: u64,
 }
 pub type hsa_amd_profiling_async_copy_time_t = hsa_amd_profiling_async_copy_time_s;
+impl hsa_amd_agent_preload_flag_s {
+    pub const HSA_AMD_AGENT_PRELOAD_SKIP_CLOCK_SYNC: hsa_amd_agent_preload_flag_s =
+        hsa_amd_agent_preload_flag_s(1);
+    pub const HSA_AMD_AGENT_PRELOAD_SKIP_BLITS: hsa_amd_agent_preload_flag_s =
+        hsa_amd_agent_preload_flag_s(2);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_agent_preload_flag_s(pub c_uint);
+pub use self::hsa_amd_agent_preload_flag_s as hsa_amd_agent_preload_flag_t;
 impl hsa_amd_signal_attribute_t {
     pub const HSA_AMD_SIGNAL_AMD_GPU_ONLY: hsa_amd_signal_attribute_t = hsa_amd_signal_attribute_t(1);
     pub const HSA_AMD_SIGNAL_IPC: hsa_amd_signal_attribute_t = hsa_amd_signal_attribute_t(2);
@@ -2342,6 +3648,221 @@ impl hsa_amd_memory_pool_flag_s {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct hsa_amd_memory_pool_flag_s(pub c_uint);
 pub use self::hsa_amd_memory_pool_flag_s as hsa_amd_memory_pool_flag_t;
+impl hsa_amd_memory_copy_op_type_t {
+    pub const HSA_AMD_MEMORY_COPY_OP_LINEAR: hsa_amd_memory_copy_op_type_t = hsa_amd_memory_copy_op_type_t(0);
+    pub const HSA_AMD_MEMORY_COPY_OP_LINEAR_BROADCAST: hsa_amd_memory_copy_op_type_t =
+        hsa_amd_memory_copy_op_type_t(1);
+    pub const HSA_AMD_MEMORY_COPY_OP_LINEAR_SWAP: hsa_amd_memory_copy_op_type_t =
+        hsa_amd_memory_copy_op_type_t(2);
+    pub const HSA_AMD_MEMORY_COPY_OP_LINEAR_INDIRECT_SRC: hsa_amd_memory_copy_op_type_t =
+        hsa_amd_memory_copy_op_type_t(3);
+    pub const HSA_AMD_MEMORY_COPY_OP_LINEAR_INDIRECT_DST: hsa_amd_memory_copy_op_type_t =
+        hsa_amd_memory_copy_op_type_t(4);
+    pub const HSA_AMD_MEMORY_COPY_OP_LINEAR_INDIRECT_SRCDST: hsa_amd_memory_copy_op_type_t =
+        hsa_amd_memory_copy_op_type_t(5);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_memory_copy_op_type_t(pub c_uint);
+impl hsa_amd_memory_copy_wait_function_t {
+    pub const HSA_AMD_MEMORY_COPY_WAIT_ALWAYS: hsa_amd_memory_copy_wait_function_t =
+        hsa_amd_memory_copy_wait_function_t(0);
+    pub const HSA_AMD_MEMORY_COPY_WAIT_LT: hsa_amd_memory_copy_wait_function_t =
+        hsa_amd_memory_copy_wait_function_t(1);
+    pub const HSA_AMD_MEMORY_COPY_WAIT_LE: hsa_amd_memory_copy_wait_function_t =
+        hsa_amd_memory_copy_wait_function_t(2);
+    pub const HSA_AMD_MEMORY_COPY_WAIT_EQ: hsa_amd_memory_copy_wait_function_t =
+        hsa_amd_memory_copy_wait_function_t(3);
+    pub const HSA_AMD_MEMORY_COPY_WAIT_NE: hsa_amd_memory_copy_wait_function_t =
+        hsa_amd_memory_copy_wait_function_t(4);
+    pub const HSA_AMD_MEMORY_COPY_WAIT_GE: hsa_amd_memory_copy_wait_function_t =
+        hsa_amd_memory_copy_wait_function_t(5);
+    pub const HSA_AMD_MEMORY_COPY_WAIT_GT: hsa_amd_memory_copy_wait_function_t =
+        hsa_amd_memory_copy_wait_function_t(6);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_memory_copy_wait_function_t(pub c_uint);
+impl hsa_amd_memory_copy_signal_op_t {
+    pub const HSA_AMD_MEMORY_COPY_SIGNAL_NONE: hsa_amd_memory_copy_signal_op_t =
+        hsa_amd_memory_copy_signal_op_t(0);
+    pub const HSA_AMD_MEMORY_COPY_SIGNAL_WRITE: hsa_amd_memory_copy_signal_op_t =
+        hsa_amd_memory_copy_signal_op_t(1);
+    pub const HSA_AMD_MEMORY_COPY_SIGNAL_ADD: hsa_amd_memory_copy_signal_op_t =
+        hsa_amd_memory_copy_signal_op_t(2);
+    pub const HSA_AMD_MEMORY_COPY_SIGNAL_SUB: hsa_amd_memory_copy_signal_op_t =
+        hsa_amd_memory_copy_signal_op_t(3);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_memory_copy_signal_op_t(pub c_uint);
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hsa_amd_memory_copy_op_s {
+    pub version: u16,
+    pub type_: u16,
+    pub num_entries: u16,
+    pub traffic_class: u16,
+    pub completion_signal: hsa_signal_t,
+    pub __bindgen_anon_1: hsa_amd_memory_copy_op_s__bindgen_ty_1,
+    pub __bindgen_anon_2: hsa_amd_memory_copy_op_s__bindgen_ty_2,
+    pub __bindgen_anon_3: hsa_amd_memory_copy_op_s__bindgen_ty_3,
+    pub __bindgen_anon_4: hsa_amd_memory_copy_op_s__bindgen_ty_4,
+    pub __bindgen_anon_5: hsa_amd_memory_copy_op_s__bindgen_ty_5,
+    pub wait: hsa_amd_memory_copy_op_s__bindgen_ty_6,
+    pub signal: hsa_amd_memory_copy_op_s__bindgen_ty_7,
+    pub reserved1: [u64; 1usize],
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hsa_amd_memory_copy_op_s__bindgen_ty_1 {
+    pub src: *mut c_void,
+    pub src_list: *mut *mut c_void,
+}
+impl Default for hsa_amd_memory_copy_op_s__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hsa_amd_memory_copy_op_s__bindgen_ty_2 {
+    pub src_agent: hsa_agent_t,
+    pub src_agent_list: *mut hsa_agent_t,
+}
+impl Default for hsa_amd_memory_copy_op_s__bindgen_ty_2 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hsa_amd_memory_copy_op_s__bindgen_ty_3 {
+    pub dst_agent: hsa_agent_t,
+    pub dst_agent_list: *mut hsa_agent_t,
+}
+impl Default for hsa_amd_memory_copy_op_s__bindgen_ty_3 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hsa_amd_memory_copy_op_s__bindgen_ty_4 {
+    pub dst: *mut c_void,
+    pub dst_list: *mut *mut c_void,
+}
+impl Default for hsa_amd_memory_copy_op_s__bindgen_ty_4 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hsa_amd_memory_copy_op_s__bindgen_ty_5 {
+    pub __bindgen_anon_1: hsa_amd_memory_copy_op_s__bindgen_ty_5__bindgen_ty_1,
+    pub __bindgen_anon_2: hsa_amd_memory_copy_op_s__bindgen_ty_5__bindgen_ty_2,
+    pub __bindgen_anon_3: hsa_amd_memory_copy_op_s__bindgen_ty_5__bindgen_ty_3,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_memory_copy_op_s__bindgen_ty_5__bindgen_ty_1 {
+    pub size: usize,
+    pub unused_size: usize,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_memory_copy_op_s__bindgen_ty_5__bindgen_ty_2 {
+    pub src_size: usize,
+    pub dst_size: usize,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_memory_copy_op_s__bindgen_ty_5__bindgen_ty_3 {
+    pub size_list: *mut usize,
+    pub reserved0: usize,
+}
+impl Default for hsa_amd_memory_copy_op_s__bindgen_ty_5__bindgen_ty_3 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hsa_amd_memory_copy_op_s__bindgen_ty_5 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_memory_copy_op_s__bindgen_ty_6 {
+    pub function: u16,
+    pub scope: u16,
+    pub reserved: u32,
+    pub addr: *mut c_void,
+    pub value: u64,
+    pub mask: u64,
+}
+impl Default for hsa_amd_memory_copy_op_s__bindgen_ty_6 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_memory_copy_op_s__bindgen_ty_7 {
+    pub operation: u16,
+    pub scope: u16,
+    pub reserved: u32,
+    pub addr: *mut c_void,
+    pub data: u64,
+}
+impl Default for hsa_amd_memory_copy_op_s__bindgen_ty_7 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hsa_amd_memory_copy_op_s {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hsa_amd_memory_copy_op_t = hsa_amd_memory_copy_op_s;
 #[repr(C)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct hsa_pitched_ptr_s {
@@ -2435,6 +3956,26 @@ impl hsa_amd_pointer_type_t {
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct hsa_amd_pointer_type_t(pub c_uint);
+impl hsa_amd_pointer_info_alloc_flag_s {
+    pub const HSA_AMD_POINTER_INFO_ALLOC_FLAG_EXECUTABLE: hsa_amd_pointer_info_alloc_flag_s =
+        hsa_amd_pointer_info_alloc_flag_s(1);
+    pub const HSA_AMD_POINTER_INFO_ALLOC_FLAG_CONTIGUOUS: hsa_amd_pointer_info_alloc_flag_s =
+        hsa_amd_pointer_info_alloc_flag_s(2);
+    pub const HSA_AMD_POINTER_INFO_ALLOC_FLAG_NONPAGED: hsa_amd_pointer_info_alloc_flag_s =
+        hsa_amd_pointer_info_alloc_flag_s(4);
+    pub const HSA_AMD_POINTER_INFO_ALLOC_FLAG_READONLY: hsa_amd_pointer_info_alloc_flag_s =
+        hsa_amd_pointer_info_alloc_flag_s(8);
+    pub const HSA_AMD_POINTER_INFO_ALLOC_FLAG_HOST_ACCESS: hsa_amd_pointer_info_alloc_flag_s =
+        hsa_amd_pointer_info_alloc_flag_s(16);
+    pub const HSA_AMD_POINTER_INFO_ALLOC_FLAG_ATOMIC_FULL: hsa_amd_pointer_info_alloc_flag_s =
+        hsa_amd_pointer_info_alloc_flag_s(32);
+    pub const HSA_AMD_POINTER_INFO_ALLOC_FLAG_ATOMIC_PARTIAL: hsa_amd_pointer_info_alloc_flag_s =
+        hsa_amd_pointer_info_alloc_flag_s(64);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_pointer_info_alloc_flag_s(pub c_uint);
+pub use self::hsa_amd_pointer_info_alloc_flag_s as hsa_amd_pointer_info_alloc_flag_t;
 #[repr(C)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct hsa_amd_pointer_info_s {
@@ -2464,6 +4005,53 @@ pub struct hsa_amd_ipc_memory_s {
     pub handle: [u32; 8usize],
 }
 pub type hsa_amd_ipc_memory_t = hsa_amd_ipc_memory_s;
+impl hsa_amd_external_semaphore_handle_type_t {
+    pub const HSA_AMD_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32: hsa_amd_external_semaphore_handle_type_t =
+        hsa_amd_external_semaphore_handle_type_t(0);
+    pub const HSA_AMD_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32_KMT:
+        hsa_amd_external_semaphore_handle_type_t = hsa_amd_external_semaphore_handle_type_t(1);
+    pub const HSA_AMD_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD: hsa_amd_external_semaphore_handle_type_t =
+        hsa_amd_external_semaphore_handle_type_t(2);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_external_semaphore_handle_type_t(pub c_uint);
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_external_semaphore_s {
+    pub handle: u64,
+}
+pub type hsa_amd_external_semaphore_t = hsa_amd_external_semaphore_s;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hsa_amd_external_semaphore_handle_descriptor_t {
+    pub type_: hsa_amd_external_semaphore_handle_type_t,
+    pub handle: hsa_amd_external_semaphore_handle_descriptor_t__bindgen_ty_1,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hsa_amd_external_semaphore_handle_descriptor_t__bindgen_ty_1 {
+    pub win32_handle: *mut c_void,
+    pub fd: c_int,
+}
+impl Default for hsa_amd_external_semaphore_handle_descriptor_t__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hsa_amd_external_semaphore_handle_descriptor_t {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 pub type hsa_amd_ipc_signal_t = hsa_amd_ipc_memory_t;
 impl hsa_amd_event_type_s {
     pub const HSA_AMD_GPU_MEMORY_FAULT_EVENT: hsa_amd_event_type_s = hsa_amd_event_type_s(0);
@@ -2602,6 +4190,90 @@ impl hsa_amd_queue_create_flag_t {
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct hsa_amd_queue_create_flag_t(pub c_uint);
+impl hsa_amd_queue_engine_t {
+    pub const HSA_AMD_QUEUE_ENGINE_COMPUTE: hsa_amd_queue_engine_t = hsa_amd_queue_engine_t(0);
+    pub const HSA_AMD_QUEUE_ENGINE_SDMA: hsa_amd_queue_engine_t = hsa_amd_queue_engine_t(1);
+    pub const HSA_AMD_QUEUE_ENGINE_AIE: hsa_amd_queue_engine_t = hsa_amd_queue_engine_t(2);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_queue_engine_t(pub c_uint);
+#[repr(C)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_compute_queue_params_s {
+    pub cu_mask: *const u32,
+    pub type_: hsa_queue_type32_t,
+    pub private_segment_size: u32,
+    pub cu_mask_count: u32,
+    pub reserved: [u32; 3usize],
+}
+impl Default for hsa_amd_compute_queue_params_s {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hsa_amd_compute_queue_params_t = hsa_amd_compute_queue_params_s;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_sdma_queue_params_s {
+    pub sdma_engine_id: u32,
+    pub reserved: [u32; 7usize],
+}
+pub type hsa_amd_sdma_queue_params_t = hsa_amd_sdma_queue_params_s;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_amd_aie_queue_params_s {
+    pub reserved: [u32; 8usize],
+}
+pub type hsa_amd_aie_queue_params_t = hsa_amd_aie_queue_params_s;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hsa_amd_queue_create_desc_s {
+    pub version: u16,
+    pub flags: u16,
+    pub engine_type: u8,
+    pub reserved_header: [u8; 3usize],
+    pub queue_size_bytes: u32,
+    pub priority: hsa_amd_queue_priority_t,
+    pub callback:
+        Option<unsafe extern "C" fn(status: hsa_status_t, source: *mut hsa_queue_t, data: *mut c_void)>,
+    pub callback_data: *mut c_void,
+    pub queue: *mut hsa_queue_t,
+    pub engine: hsa_amd_queue_create_desc_s__bindgen_ty_1,
+    pub traffic_class: u32,
+    pub reserved: [u8; 20usize],
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hsa_amd_queue_create_desc_s__bindgen_ty_1 {
+    pub compute: hsa_amd_compute_queue_params_t,
+    pub sdma: hsa_amd_sdma_queue_params_t,
+    pub aie: hsa_amd_aie_queue_params_t,
+    pub reserved: [u8; 32usize],
+}
+impl Default for hsa_amd_queue_create_desc_s__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hsa_amd_queue_create_desc_s {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hsa_amd_queue_create_desc_t = hsa_amd_queue_create_desc_s;
 pub type hsa_amd_deallocation_callback_t =
     Option<unsafe extern "C" fn(ptr: *mut c_void, user_data: *mut c_void)>;
 impl hsa_amd_svm_model_s {
@@ -2676,9 +4348,36 @@ impl Default for hsa_amd_memory_access_desc_s {
     }
 }
 pub type hsa_amd_memory_access_desc_t = hsa_amd_memory_access_desc_s;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct hsa_fabric_handle_s {
+    pub handle: [u8; 16usize],
+}
+pub type hsa_fabric_handle_t = hsa_fabric_handle_s;
 impl hsa_queue_info_attribute_t {
     pub const HSA_AMD_QUEUE_INFO_AGENT: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(0);
     pub const HSA_AMD_QUEUE_INFO_DOORBELL_ID: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(1);
+    pub const HSA_QUEUE_INFO_USE_COUNT: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(2);
+    pub const HSA_QUEUE_INFO_HW_ID: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(3);
+    pub const HSA_AMD_QUEUE_INFO_PREFETCH_METADATA_DISPATCH_PKT_VERSION_MAJOR: hsa_queue_info_attribute_t =
+        hsa_queue_info_attribute_t(4);
+    pub const HSA_AMD_QUEUE_INFO_PREFETCH_METADATA_DISPATCH_PKT_VERSION_MINOR: hsa_queue_info_attribute_t =
+        hsa_queue_info_attribute_t(5);
+    pub const HSA_AMD_QUEUE_INFO_PREFETCH_METADATA_BARRIER_PKT_VERSION_MAJOR: hsa_queue_info_attribute_t =
+        hsa_queue_info_attribute_t(6);
+    pub const HSA_AMD_QUEUE_INFO_PREFETCH_METADATA_BARRIER_PKT_VERSION_MINOR: hsa_queue_info_attribute_t =
+        hsa_queue_info_attribute_t(7);
+    pub const HSA_AMD_QUEUE_INFO_PREFETCH_METADATA_RING_BUFFER: hsa_queue_info_attribute_t =
+        hsa_queue_info_attribute_t(8);
+    pub const HSA_AMD_QUEUE_INFO_PROPERTIES: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(9);
+    pub const HSA_AMD_QUEUE_INFO_VM_FAULT_STATUS: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(10);
+    pub const HSA_AMD_QUEUE_INFO_VM_FAULT_ADDRESS: hsa_queue_info_attribute_t =
+        hsa_queue_info_attribute_t(11);
+    pub const HSA_AMD_QUEUE_INFO_VM_FAULT_REASON: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(12);
+    pub const HSA_AMD_QUEUE_INFO_ENGINE_TYPE: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(13);
+    pub const HSA_AMD_QUEUE_INFO_SDMA_ENGINE_ID: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(14);
+    pub const HSA_AMD_QUEUE_INFO_READ_POINTER: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(15);
+    pub const HSA_AMD_QUEUE_INFO_WRITE_POINTER: hsa_queue_info_attribute_t = hsa_queue_info_attribute_t(16);
 }
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]

@@ -145,7 +145,7 @@ fn a_newer_table_keeps_its_known_slots_and_counts_the_rest() {
     let mut tables = Tables::of(Layout::of(Release::NEWEST));
     tables.resize_amd_table(93);
     let table = tables.live();
-    assert_eq!(table.unknown_slots(Table::Amd), 93 - 76);
+    assert_eq!(table.unknown_slots(Table::Amd), 93 - 91);
     assert_eq!(table.release(), None);
     assert!(Table::Amd.operations().all(|operation| table.slot(operation).is_some()));
 }

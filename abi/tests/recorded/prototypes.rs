@@ -575,6 +575,12 @@ unsafe extern "C" {
         image_data_slice_pitch: usize,
         image_data_info: *mut hsa_ext_image_data_info_t,
     ) -> hsa_status_t;
+    pub fn hsa_ext_image_data_get_info_v2(
+        agent: hsa_agent_t,
+        image_descriptor: *const hsa_ext_image_descriptor_v2_t,
+        access_permission: hsa_access_permission_t,
+        image_data_info: *mut hsa_ext_image_data_info_t,
+    ) -> hsa_status_t;
     pub fn hsa_ext_image_create(
         agent: hsa_agent_t,
         image_descriptor: *const hsa_ext_image_descriptor_t,
@@ -593,6 +599,21 @@ unsafe extern "C" {
         image: *mut hsa_ext_image_t,
     ) -> hsa_status_t;
     pub fn hsa_ext_image_destroy(agent: hsa_agent_t, image: hsa_ext_image_t) -> hsa_status_t;
+    pub fn hsa_ext_image_create_v2(
+        agent: hsa_agent_t,
+        image_descriptor: *const hsa_ext_image_descriptor_v2_t,
+        image_data: *const c_void,
+        access_permission: hsa_access_permission_t,
+        image: *mut hsa_ext_image_t,
+    ) -> hsa_status_t;
+    pub fn hsa_ext_image_destroy_v2(agent: hsa_agent_t, image: hsa_ext_image_t) -> hsa_status_t;
+    pub fn hsa_ext_image_mipmap_array_get_level(
+        agent: hsa_agent_t,
+        mipmapped_array: *const hsa_ext_image_t,
+        mip_level: u32,
+        image_descriptor: *const hsa_ext_image_descriptor_v2_t,
+        level_image_out: *mut hsa_ext_image_t,
+    ) -> hsa_status_t;
     pub fn hsa_ext_image_copy(
         agent: hsa_agent_t,
         src_image: hsa_ext_image_t,
@@ -673,6 +694,7 @@ unsafe extern "C" {
     pub fn hsa_amd_coherency_set_type(agent: hsa_agent_t, type_: hsa_amd_coherency_type_t) -> hsa_status_t;
     pub fn hsa_amd_profiling_set_profiler_enabled(queue: *mut hsa_queue_t, enable: c_int) -> hsa_status_t;
     pub fn hsa_amd_profiling_async_copy_enable(enable: bool) -> hsa_status_t;
+    pub fn hsa_amd_agent_preload(agent: hsa_agent_t, flags: u64) -> hsa_status_t;
     pub fn hsa_amd_profiling_get_dispatch_time(
         agent: hsa_agent_t,
         signal: hsa_signal_t,
@@ -723,6 +745,7 @@ unsafe extern "C" {
         wait_hint: hsa_wait_state_t,
         satisfying_value: *mut hsa_signal_value_t,
     ) -> u32;
+    pub fn hsa_amd_signal_get_event_id(signal: hsa_signal_t, event_id: *mut u32) -> hsa_status_t;
     pub fn hsa_amd_async_function(
         callback: Option<unsafe extern "C" fn(arg: *mut c_void)>,
         arg: *mut c_void,
@@ -730,6 +753,14 @@ unsafe extern "C" {
     pub fn hsa_amd_image_create(
         agent: hsa_agent_t,
         image_descriptor: *const hsa_ext_image_descriptor_t,
+        image_layout: *const hsa_amd_image_descriptor_t,
+        image_data: *const c_void,
+        access_permission: hsa_access_permission_t,
+        image: *mut hsa_ext_image_t,
+    ) -> hsa_status_t;
+    pub fn hsa_amd_image_create_v2(
+        agent: hsa_agent_t,
+        image_descriptor: *const hsa_ext_image_descriptor_v2_t,
         image_layout: *const hsa_amd_image_descriptor_t,
         image_data: *const c_void,
         access_permission: hsa_access_permission_t,
@@ -790,6 +821,12 @@ unsafe extern "C" {
         completion_signal: hsa_signal_t,
         engine_id: hsa_amd_sdma_engine_id_t,
         force_copy_on_sdma: bool,
+    ) -> hsa_status_t;
+    pub fn hsa_amd_memory_async_batch_copy(
+        copy_ops: *const hsa_amd_memory_copy_op_t,
+        num_copy_ops: u32,
+        num_dep_signals: u32,
+        dep_signals: *const hsa_signal_t,
     ) -> hsa_status_t;
     pub fn hsa_amd_memory_copy_engine_status(
         dst_agent: hsa_agent_t,
@@ -863,6 +900,17 @@ unsafe extern "C" {
         metadata_size: *mut usize,
         metadata: *mut *const c_void,
     ) -> hsa_status_t;
+    pub fn hsa_amd_interop_map_buffer_with_size(
+        num_agents: u32,
+        agents: *mut hsa_agent_t,
+        interop_handle: hsa_handle_t,
+        flags: u32,
+        size_hint: usize,
+        size: *mut usize,
+        ptr: *mut *mut c_void,
+        metadata_size: *mut usize,
+        metadata: *mut *const c_void,
+    ) -> hsa_status_t;
     pub fn hsa_amd_interop_unmap_buffer(ptr: *mut c_void) -> hsa_status_t;
     pub fn hsa_amd_pointer_info(
         ptr: *const c_void,
@@ -885,6 +933,22 @@ unsafe extern "C" {
         mapped_ptr: *mut *mut c_void,
     ) -> hsa_status_t;
     pub fn hsa_amd_ipc_memory_detach(mapped_ptr: *mut c_void) -> hsa_status_t;
+    pub fn hsa_amd_external_semaphore_handle_open(
+        agent: hsa_agent_t,
+        desc: *const hsa_amd_external_semaphore_handle_descriptor_t,
+        out_sem: *mut hsa_amd_external_semaphore_t,
+    ) -> hsa_status_t;
+    pub fn hsa_amd_external_semaphore_handle_close(sem: hsa_amd_external_semaphore_t) -> hsa_status_t;
+    pub fn hsa_amd_queue_signal_external_semaphore(
+        queue: *mut hsa_queue_t,
+        sem: hsa_amd_external_semaphore_t,
+        value: u64,
+    ) -> hsa_status_t;
+    pub fn hsa_amd_queue_wait_external_semaphore(
+        queue: *mut hsa_queue_t,
+        sem: hsa_amd_external_semaphore_t,
+        value: u64,
+    ) -> hsa_status_t;
     pub fn hsa_amd_ipc_signal_create(signal: hsa_signal_t, handle: *mut hsa_amd_ipc_signal_t)
     -> hsa_status_t;
     pub fn hsa_amd_ipc_signal_attach(
@@ -898,6 +962,11 @@ unsafe extern "C" {
     pub fn hsa_amd_queue_set_priority(
         queue: *mut hsa_queue_t,
         priority: hsa_amd_queue_priority_t,
+    ) -> hsa_status_t;
+    pub fn hsa_amd_queue_create(
+        agent: hsa_agent_t,
+        descs: *mut hsa_amd_queue_create_desc_t,
+        num_descs: u32,
     ) -> hsa_status_t;
     pub fn hsa_amd_register_deallocation_callback(
         ptr: *mut c_void,
@@ -924,6 +993,14 @@ unsafe extern "C" {
         ptr: *mut c_void,
         size: usize,
         agent: hsa_agent_t,
+        num_dep_signals: u32,
+        dep_signals: *const hsa_signal_t,
+        completion_signal: hsa_signal_t,
+    ) -> hsa_status_t;
+    pub fn hsa_amd_svm_discard_batch_async(
+        ptrs: *mut *mut c_void,
+        sizes: *mut usize,
+        count: u32,
         num_dep_signals: u32,
         dep_signals: *const hsa_signal_t,
         completion_signal: hsa_signal_t,
@@ -1011,6 +1088,15 @@ unsafe extern "C" {
         pool: *mut hsa_amd_memory_pool_t,
         type_: *mut hsa_amd_memory_type_t,
     ) -> hsa_status_t;
+    pub fn hsa_amd_vmem_export_fabric_handle(
+        fabric_handle: *mut hsa_fabric_handle_t,
+        handle: hsa_amd_vmem_alloc_handle_t,
+        flags: u64,
+    ) -> hsa_status_t;
+    pub fn hsa_amd_vmem_import_fabric_handle(
+        fabric_handle: hsa_fabric_handle_t,
+        handle: *mut hsa_amd_vmem_alloc_handle_t,
+    ) -> hsa_status_t;
     pub fn hsa_amd_agent_set_async_scratch_limit(agent: hsa_agent_t, threshold: usize) -> hsa_status_t;
     pub fn hsa_amd_queue_get_info(
         queue: *mut hsa_queue_t,
@@ -1033,6 +1119,18 @@ unsafe extern "C" {
         size_copied: *mut u64,
         status: *mut i32,
     ) -> hsa_status_t;
+    pub fn hsa_amd_counted_queue_acquire(
+        agent: hsa_agent_t,
+        type_: hsa_queue_type_t,
+        priority: hsa_amd_queue_priority_t,
+        callback: Option<
+            unsafe extern "C" fn(status: hsa_status_t, source: *mut hsa_queue_t, data: *mut c_void),
+        >,
+        data: *mut c_void,
+        flags: u64,
+        queue: *mut *mut hsa_queue_t,
+    ) -> hsa_status_t;
+    pub fn hsa_amd_counted_queue_release(queue: *mut hsa_queue_t) -> hsa_status_t;
     pub fn hsa_amd_enable_logging(flags: *mut u8, file: *mut c_void) -> hsa_status_t;
     pub fn hsa_ext_program_create(
         machine_model: hsa_machine_model_t,

@@ -20,9 +20,11 @@ layouts! {
     hsa_code_object_s: 8 { handle: 0 }
     hsa_callback_data_s: 8 { handle: 0 }
     hsa_code_symbol_s: 8 { handle: 0 }
+    hsa_luid_s: 8 { low: 0 high: 4 }
     hsa_ext_image_s: 8 { handle: 0 }
     hsa_ext_image_format_s: 8 { channel_type: 0 channel_order: 4 }
     hsa_ext_image_descriptor_s: 48 { geometry: 0 width: 8 height: 16 depth: 24 array_size: 32 format: 40 }
+    hsa_ext_image_descriptor_v2_s: 56 { geometry: 0 width: 8 height: 16 depth: 24 array_size: 32 format: 40 mipmap_levels: 48 }
     hsa_ext_image_data_info_s: 16 { size: 0 alignment: 8 }
     hsa_ext_image_region_s: 24 { offset: 0 range: 12 }
     hsa_ext_sampler_s: 8 { handle: 0 }
@@ -35,25 +37,42 @@ layouts! {
     hsa_ven_amd_pcs_t: 8 { handle: 0 }
     hsa_ven_amd_pcs_configuration_t: 32 { method: 0 units: 4 min_interval: 8 max_interval: 16 flags: 24 }
     hsa_ven_amd_pc_sampling_1_00_pfn_t: 56 { hsa_ven_amd_pcs_iterate_configuration: 0 hsa_ven_amd_pcs_create: 8 hsa_ven_amd_pcs_create_from_id: 16 hsa_ven_amd_pcs_destroy: 24 hsa_ven_amd_pcs_start: 32 hsa_ven_amd_pcs_stop: 40 hsa_ven_amd_pcs_flush: 48 }
+    amd_data_prefetch_s: 16 { }
+    amd_launch_descriptor_s: 52 { version: 0 priority: 1 pm_hint: 2 reserved0: 3 dispatch_granularity_limiter: 8 reserved1: 10 reserved2: 12 reserved3: 13 tg_chunk_size: 14 reserved4: 16 prefetch: 20 }
     hsa_amd_packet_header_s: 4 { header: 0 AmdFormat: 2 reserved: 3 }
     hsa_amd_barrier_value_packet_s: 64 { header: 0 reserved0: 4 signal: 8 value: 16 mask: 24 cond: 32 reserved1: 36 reserved2: 40 reserved3: 48 completion_signal: 56 }
+    hsa_amd_ext_perf_hint_t: 1 { hint_val: 0 }
+    hsa_amd_ext_kernel_dispatch_packet_s: 64 { header: 0 amd_format: 2 setup: 3 workgroup_size_x: 4 workgroup_size_y: 6 workgroup_size_z: 8 reserved0: 10 cluster_count_x: 12 cluster_count_y: 16 cluster_count_z: 18 cluster_size_x: 20 cluster_size_y: 21 cluster_size_z: 22 perf_hint: 23 private_segment_size: 24 group_segment_size: 28 kernel_object: 32 kernarg_address: 40 dep_signal: 48 completion_signal: 56 }
+    hsa_amd_metadata_preload_s: 2 { }
+    hsa_amd_metadata_kernel_descriptor_s: 48 { kernel_code_entry_byte_offset: 0 reserved1: 8 compute_pgm_rsrc3: 28 compute_pgm_rsrc1: 32 compute_pgm_rsrc2: 36 kernel_code_properties: 40 kernarg_preload: 42 reserved2: 44 }
+    hsa_amd_metadata_kernel_dispatch_packet_s: 256 { header0: 0 event_id: 4 kernel_descriptor: 8 reserved0: 56 header1: 64 kernarg_preload_0_14: 68 header2: 128 kernarg_preload_15_29: 132 header3: 192 kernarg_preload_30_31: 196 }
+    hsa_amd_metadata_barrier_packet_s: 256 { header0: 0 event_id: 4 reserved0: 8 header1: 64 reserved1: 68 header2: 128 reserved2: 132 header3: 192 reserved3: 196 }
+    hsa_amd_dim3_s: 24 { x: 0 y: 8 z: 16 }
     hsa_amd_clock_counters_s: 32 { gpu_clock_counter: 0 cpu_clock_counter: 8 system_clock_counter: 16 system_clock_frequency: 24 }
     hsa_amd_hdp_flush_s: 16 { HDP_MEM_FLUSH_CNTL: 0 HDP_REG_FLUSH_CNTL: 8 }
     hsa_amd_profiling_dispatch_time_s: 16 { start: 0 end: 8 }
     hsa_amd_profiling_async_copy_time_s: 16 { start: 0 end: 8 }
     hsa_amd_image_descriptor_s: 12 { version: 0 deviceID: 4 data: 8 }
     hsa_amd_memory_pool_s: 8 { handle: 0 }
+    hsa_amd_memory_copy_op_s: 128 { version: 0 type_: 2 num_entries: 4 traffic_class: 6 completion_signal: 8 wait: 64 signal: 96 reserved1: 120 }
     hsa_pitched_ptr_s: 24 { base: 0 pitch: 8 slice: 16 }
     hsa_amd_memory_pool_link_info_s: 28 { min_latency: 0 max_latency: 4 min_bandwidth: 8 max_bandwidth: 12 atomic_support_32bit: 16 atomic_support_64bit: 17 coherent_support: 18 link_type: 20 numa_distance: 24 }
     hsa_amd_pointer_info_s: 56 { size: 0 type_: 4 agentBaseAddress: 8 hostBaseAddress: 16 sizeInBytes: 24 userData: 32 agentOwner: 40 global_flags: 48 registered: 52 }
     hsa_amd_ipc_memory_s: 32 { handle: 0 }
+    hsa_amd_external_semaphore_s: 8 { handle: 0 }
+    hsa_amd_external_semaphore_handle_descriptor_t: 16 { type_: 0 handle: 8 }
     hsa_amd_gpu_memory_fault_info_s: 24 { agent: 0 virtual_address: 8 fault_reason_mask: 16 }
     hsa_amd_gpu_memory_error_info_s: 24 { agent: 0 virtual_address: 8 error_reason_mask: 16 }
     hsa_amd_gpu_hw_exception_info_s: 16 { agent: 0 reset_type: 8 reset_cause: 12 }
     hsa_amd_event_s: 32 { event_type: 0 }
+    hsa_amd_compute_queue_params_s: 32 { cu_mask: 0 type_: 8 private_segment_size: 12 cu_mask_count: 16 reserved: 20 }
+    hsa_amd_sdma_queue_params_s: 32 { sdma_engine_id: 0 reserved: 4 }
+    hsa_amd_aie_queue_params_s: 32 { reserved: 0 }
+    hsa_amd_queue_create_desc_s: 96 { version: 0 flags: 2 engine_type: 4 reserved_header: 5 queue_size_bytes: 8 priority: 12 callback: 16 callback_data: 24 queue: 32 engine: 40 traffic_class: 72 reserved: 76 }
     hsa_amd_svm_attribute_pair_s: 16 { attribute: 0 value: 8 }
     hsa_amd_vmem_alloc_handle_s: 8 { handle: 0 }
     hsa_amd_memory_access_desc_s: 16 { permissions: 0 agent_handle: 8 }
+    hsa_fabric_handle_s: 16 { handle: 0 }
     hsa_amd_ais_file_handle_s: 8 { }
     hsa_ext_program_s: 8 { handle: 0 }
     hsa_ext_control_directives_s: 144 { control_directives_mask: 0 break_exceptions_mask: 8 detect_exceptions_mask: 10 max_dynamic_group_size: 12 max_flat_grid_size: 16 max_flat_workgroup_size: 24 reserved1: 28 required_grid_size: 32 required_workgroup_size: 56 required_dim: 68 reserved2: 69 }

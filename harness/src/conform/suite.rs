@@ -66,7 +66,7 @@ impl Suite {
     const TIME_LIMIT: Duration = Duration::from_secs(10);
     /// More than a tool needs to keep its records in memory.
     const HEAP_PER_ROUND: u64 = 2048;
-    const RELEASES: &[Release] = &[Release::NEWEST, Release::V5_2];
+    const RELEASES: &[Release] = &[Release::V7_2, Release::V5_2];
 
     /// The whole catalogue under three seeds, on ROCm 5.2 and the newest release, with both deliveries.
     pub fn new() -> Self {

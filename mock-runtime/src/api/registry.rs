@@ -236,7 +236,7 @@ registry! {
                 hsa_ext_image_copy hsa_ext_image_clear hsa_ext_image_destroy hsa_ext_sampler_create
                 hsa_ext_sampler_destroy hsa_ext_image_get_capability_with_layout
                 hsa_ext_image_data_get_info_with_layout hsa_ext_image_create_with_layout
-                hsa_ext_sampler_create_v2;
+                hsa_ext_sampler_create_v2 hsa_amd_image_create_v2;
         }
         "the mock does not sample program counters" {
             HSA_STATUS_ERROR_NOT_INITIALIZED: hsa_ven_amd_pcs_iterate_configuration hsa_ven_amd_pcs_create
@@ -250,7 +250,10 @@ registry! {
         }
         "the mock shares nothing with graphics APIs or other drivers" {
             HSA_STATUS_ERROR: hsa_amd_interop_map_buffer hsa_amd_portable_export_dmabuf
-                hsa_amd_portable_export_dmabuf_v2;
+                hsa_amd_portable_export_dmabuf_v2 hsa_amd_interop_map_buffer_with_size;
+            HSA_STATUS_ERROR_NOT_SUPPORTED: hsa_amd_external_semaphore_handle_open
+                hsa_amd_external_semaphore_handle_close hsa_amd_queue_signal_external_semaphore
+                hsa_amd_queue_wait_external_semaphore;
             HSA_STATUS_ERROR_INVALID_ARGUMENT: hsa_amd_interop_unmap_buffer;
             HSA_STATUS_ERROR_RESOURCE_FREE: hsa_amd_portable_close_dmabuf;
         }
@@ -261,6 +264,7 @@ registry! {
         "the mock has no shared virtual memory" {
             HSA_STATUS_ERROR: hsa_amd_svm_attributes_set hsa_amd_svm_attributes_get
                 hsa_amd_svm_prefetch_async;
+            HSA_STATUS_ERROR_XNACK_DISABLED: hsa_amd_svm_discard_batch_async;
         }
         "the mock has no virtual memory management" {
             HSA_STATUS_ERROR_INVALID_ARGUMENT: hsa_amd_vmem_address_reserve hsa_amd_vmem_address_reserve_align
@@ -268,8 +272,13 @@ registry! {
             HSA_STATUS_ERROR_INVALID_ALLOCATION: hsa_amd_vmem_address_free hsa_amd_vmem_handle_release
                 hsa_amd_vmem_unmap hsa_amd_vmem_set_access hsa_amd_vmem_get_access
                 hsa_amd_vmem_export_shareable_handle hsa_amd_vmem_retain_alloc_handle
-                hsa_amd_vmem_get_alloc_properties_from_handle;
+                hsa_amd_vmem_get_alloc_properties_from_handle hsa_amd_vmem_export_fabric_handle
+                hsa_amd_vmem_import_fabric_handle;
             HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS: hsa_amd_vmem_import_shareable_handle;
+        }
+        "the mock does not model it" {
+            HSA_STATUS_ERROR: hsa_amd_queue_create hsa_amd_counted_queue_acquire hsa_amd_counted_queue_release
+                hsa_amd_memory_async_batch_copy hsa_amd_agent_preload hsa_amd_signal_get_event_id;
         }
         "the mock has no direct storage" {
             HSA_STATUS_ERROR: hsa_amd_ais_file_write hsa_amd_ais_file_read;

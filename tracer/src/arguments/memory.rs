@@ -63,7 +63,7 @@ memory_calls! {
     | hsa_amd_memory_pool_allocate | hsa_amd_memory_lock | hsa_amd_memory_lock_to_pool] { size, .. } =>
         sized(Some(size as u64)),
     [hsa_amd_memory_fill] { count, .. } => sized((count as u64).checked_mul(size_of::<u32>() as u64)),
-    [hsa_amd_interop_map_buffer] { size, .. } =>
+    [hsa_amd_interop_map_buffer | hsa_amd_interop_map_buffer_with_size] { size, .. } =>
         sized(succeeded.then(|| peek(size)).flatten().map(|size| size as u64)),
     [hsa_amd_memory_async_copy | hsa_amd_memory_async_copy_on_engine] { size, src_agent, dst_agent, .. } =>
         copy(Some(size as u64), Some((Endpoint::Agent(src_agent), Endpoint::Agent(dst_agent)))),

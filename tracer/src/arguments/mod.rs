@@ -87,7 +87,7 @@ pub(crate) fn visit<'a, B>(
 
 /// Parameters that are not what their type suggests: arrays that look like outputs, and strings that the
 /// runtime ignores.
-const NOT_FOLLOWED: &[&str] = &["cu_mask", "options"];
+const NOT_FOLLOWED: &[&str] = &["cu_mask", "options", "ptrs", "sizes"];
 
 /// One argument of a call. `Display` gives `name=value`.
 #[derive(Clone, Copy)]

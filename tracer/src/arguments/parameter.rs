@@ -49,6 +49,7 @@ plain! {
     i32 => |it| Value::Signed(it.into());
     i64 => |it| Value::Signed(it);
     hsa_status_t => |it| it.name().map_or(Value::Unsigned(it.0.into()), Value::Named);
+    hsa_amd_external_semaphore_t,
     hsa_agent_t, hsa_amd_memory_pool_t, hsa_amd_vmem_alloc_handle_t, hsa_cache_t, hsa_callback_data_t,
     hsa_code_object_reader_t, hsa_code_object_t, hsa_code_symbol_t, hsa_executable_symbol_t, hsa_executable_t,
     hsa_ext_image_t, hsa_ext_program_t, hsa_ext_sampler_t, hsa_isa_t, hsa_loaded_code_object_t, hsa_region_t,
@@ -58,6 +59,12 @@ plain! {
     hsa_ext_image_region_t => |it| fields!(it: offset range);
     hsa_ext_image_format_t => |it| fields!(it: channel_type channel_order);
     hsa_ext_image_descriptor_t => |it| fields!(it: geometry width height depth array_size format);
+    hsa_ext_image_descriptor_v2_t
+        => |it| fields!(it: geometry width height depth array_size format mipmap_levels);
+    hsa_fabric_handle_t => |it| {
+        let bits = u128::from_le_bytes(it.handle);
+        Value::Fields(vec![("low", Value::Address(bits as u64)), ("high", Value::Address((bits >> 64) as u64))])
+    };
     hsa_ext_image_data_info_t => |it| fields!(it: size alignment);
     hsa_ext_sampler_descriptor_t => |it| fields!(it: coordinate_mode filter_mode address_mode);
     hsa_ext_control_directives_t => |it| fields!(it: control_directives_mask);
@@ -106,7 +113,7 @@ unsafe impl<T> AnyBits for *const T {}
 pointers! {
     *const c_char => input |it| peek::text(it);
     *const hsa_dim3_t, *const hsa_pitched_ptr_t, *const hsa_ext_image_region_t, *const hsa_ext_image_format_t,
-    *const hsa_ext_image_descriptor_t, *const hsa_ext_sampler_descriptor_t
+    *const hsa_ext_image_descriptor_t, *const hsa_ext_image_descriptor_v2_t, *const hsa_ext_sampler_descriptor_t
         => input |it| peek(it).map(|value| value.passed());
 
     *mut bool => output |it| peek(it.cast::<u8>()).map(|byte| Value::Bool(byte != 0));
@@ -119,7 +126,7 @@ pointers! {
     *mut hsa_code_symbol_t, *mut hsa_executable_symbol_t, *mut hsa_executable_t,
     *mut hsa_ext_image_data_info_t, *mut hsa_ext_image_t, *mut hsa_ext_program_t, *mut hsa_ext_sampler_t,
     *mut hsa_isa_t, *mut hsa_loaded_code_object_t, *mut hsa_round_method_t, *mut hsa_signal_group_t,
-    *mut hsa_signal_t, *mut hsa_ven_amd_pcs_t
+    *mut hsa_signal_t, *mut hsa_ven_amd_pcs_t, *mut hsa_amd_external_semaphore_t, *mut hsa_fabric_handle_t
         => output |it| peek(it).map(|value| value.passed());
 
     // Arrays, large structures, and objects whose address is their identity.
@@ -127,7 +134,9 @@ pointers! {
     *const hsa_queue_t, *mut hsa_queue_t, *const hsa_signal_t, *const hsa_signal_condition_t,
     *mut hsa_signal_condition_t, *const hsa_amd_image_descriptor_t, *const hsa_amd_ipc_memory_t,
     *mut hsa_amd_ipc_memory_t, *const hsa_amd_memory_access_desc_t, *mut hsa_amd_pointer_info_t,
-    *mut hsa_amd_svm_attribute_pair_t, *const hsa_ext_sampler_descriptor_v2_t, hsa_ext_module_t;
+    *mut hsa_amd_svm_attribute_pair_t, *const hsa_ext_sampler_descriptor_v2_t, hsa_ext_module_t,
+    *const hsa_amd_memory_copy_op_t, *mut hsa_amd_queue_create_desc_t,
+    *const hsa_amd_external_semaphore_handle_descriptor_t;
 }
 
 macro_rules! callbacks {
