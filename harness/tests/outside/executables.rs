@@ -10,7 +10,7 @@ const UNKNOWN_TO_5_2: &str = "kernels.gfx942";
 
 #[test]
 fn every_case_agrees_with_real_rocr_and_none_crashes_the_mock() {
-    for release in ["5.2.3", "6.3.3"] {
+    for release in ["5.2.3", "6.3.3", "6.4.3", "7.2.4"] {
         let (sandbox, program) = (Sandbox::new(), built("executables"));
         let real = Ran::of(sandbox.command(ON_ROCR).args([release, &program, FIXTURES])).success();
         let mock = sandbox.hsalab(&["run", "--rocm", release, &program, FIXTURES]).success();

@@ -23,7 +23,7 @@ mod workloads;
 use std::path::{Path, PathBuf};
 
 const ON_ROCR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-in/on-rocr");
-const REAL_RELEASES: [&str; 3] = ["5.2.3", "6.0.2", "6.3.3"];
+const REAL_RELEASES: [&str; 5] = ["5.2.3", "6.0.2", "6.3.3", "6.4.3", "7.2.4"];
 
 /// A program that the set-up script built.
 fn built(name: &str) -> String {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::built;
 use crate::sandbox::Sandbox;
+use crate::{REAL_RELEASES, built};
 
 /// These depend on the topology, on chance, or on the host's clock.
 const NOT_COMPARED: [&str; 3] = ["topo.", "racy.", "system.timestamp_is_boottime"];
@@ -25,7 +25,7 @@ fn real_answers(version: &str) -> BTreeMap<&'static str, &'static str> {
 #[test]
 fn every_case_agrees_with_the_release_that_is_presented() {
     let mut differences = Vec::new();
-    for version in ["5.2.3", "6.0.2", "6.3.3", "7.2.4"] {
+    for version in REAL_RELEASES {
         let output = Sandbox::new().hsalab(&["run", "--rocm", version, &built("probe")]).success();
         let answers = answers(output.lines());
         for (case, real) in real_answers(version) {

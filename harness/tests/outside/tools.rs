@@ -30,7 +30,7 @@ fn runtimes() -> impl Iterator<Item = Runtime> {
 #[test]
 fn the_mock_exports_every_symbol_that_a_real_release_does() {
     let mock = workshop::exports(&hsalab::Libraries::unpack().unwrap().runtime());
-    for (version, count) in [("5.2.3", 225), ("6.0.2", 244), ("6.3.3", 255)] {
+    for (version, count) in [("5.2.3", 225), ("6.0.2", 244), ("6.3.3", 255), ("6.4.3", 257), ("7.2.4", 261)] {
         let mut real = workshop::exports(&prefix(version).join("lib/libhsa-runtime64.so.1"));
         assert_eq!(real.len(), count, "{version}");
         real.retain(|name| !mock.contains(name));
@@ -41,10 +41,12 @@ fn the_mock_exports_every_symbol_that_a_real_release_does() {
 #[test]
 fn a_tool_built_against_a_releases_headers_counts_what_each_workload_submits() {
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/count_work.cpp");
-    let hosts: [(_, &[_]); 3] = [
+    let hosts: [(_, &[_]); 5] = [
         ("5.2.3", &[Release::V5_2]),
         ("6.0.2", &[Release::V6_0]),
         ("6.3.3", &[Release::V6_3, Release::default()]),
+        ("6.4.3", &[Release::V6_4]),
+        ("7.2.4", &[Release::V7_2]),
     ];
     for (version, releases) in hosts {
         let sandbox = Sandbox::new();

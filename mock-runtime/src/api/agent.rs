@@ -47,7 +47,7 @@ fn clock_counters(now: u64) -> Value {
 }
 
 fn info(platform: &Platform, agent: &Agent, attribute: Core) -> Result<Value> {
-    core_info(agent, attribute)
+    core_info(platform, agent, attribute)
         .or_else(|| amd_info(agent, Amd(attribute.0)))
         .or_else(|| gpu_info(platform, agent, agent.gpu()?, Amd(attribute.0)))
         .or_else(|| image_info(agent, attribute.0))
@@ -72,7 +72,7 @@ fn of_gpu<T: Default + Into<Value>>(agent: &Agent, number: impl FnOnce(&GpuDevic
     agent.gpu().map(number).unwrap_or_default().into()
 }
 
-fn core_info(agent: &Agent, attribute: Core) -> Option<Value> {
+fn core_info(platform: &Platform, agent: &Agent, attribute: Core) -> Option<Value> {
     // ROCr leaves the last byte of a GPU's names alone.
     let name = |text| Value::field(text, if agent.is_gpu() { 63 } else { 64 });
     Some(match attribute {
@@ -93,7 +93,7 @@ fn core_info(agent: &Agent, attribute: Core) -> Option<Value> {
         Core::HSA_AGENT_INFO_WAVEFRONT_SIZE => of_gpu(agent, |gpu| gpu.target.wavefront_size()),
         Core::HSA_AGENT_INFO_WORKGROUP_MAX_DIM => of_gpu(agent, |_| [limits::WORKGROUP_SIZE; 3]),
         Core::HSA_AGENT_INFO_WORKGROUP_MAX_SIZE => of_gpu(agent, |_| u32::from(limits::WORKGROUP_SIZE)),
-        Core::HSA_AGENT_INFO_GRID_MAX_DIM => of_gpu(agent, |_| [u32::MAX; 3]),
+        Core::HSA_AGENT_INFO_GRID_MAX_DIM => of_gpu(agent, |_| history::largest_grid(platform.release)),
         Core::HSA_AGENT_INFO_GRID_MAX_SIZE => of_gpu(agent, |_| u32::MAX),
         Core::HSA_AGENT_INFO_FBARRIER_MAX_SIZE => of_gpu(agent, |_| limits::FBARRIERS),
         Core::HSA_AGENT_INFO_QUEUES_MAX => of_gpu(agent, |_| limits::QUEUES),

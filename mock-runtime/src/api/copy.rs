@@ -4,6 +4,7 @@
 
 use std::ffi::c_void;
 
+use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, array, output, require};
@@ -141,7 +142,7 @@ pub(crate) unsafe fn engine_status(
 ) -> Result {
     let runtime = call.lock()?;
     let (destination, source) = (*runtime.platform.agent(destination)?, *runtime.platform.agent(source)?);
-    if destination.node == source.node {
+    if destination.node == source.node && runtime.platform.release < Release::V7_2 {
         return Err(Status::HSA_STATUS_ERROR_INVALID_AGENT);
     }
     let engines = engines(copying_gpu(source, destination)?, source, destination);

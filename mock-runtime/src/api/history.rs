@@ -29,9 +29,8 @@ pub(super) fn agent_attribute(attribute: hsa_amd_agent_info_t, device: hsa_devic
         A::HSA_AMD_AGENT_INFO_DRIVER_UID | A::HSA_AMD_AGENT_INFO_NUM_XCC => V5_7,
         A::HSA_AMD_AGENT_INFO_NEAREST_CPU => V6_0,
         A::HSA_AMD_AGENT_INFO_AQL_EXTENSIONS | A::HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES => V6_1,
-        A::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_MAX
-        | A::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_CURRENT
-        | A::HSA_AMD_AGENT_INFO_CLOCK_COUNTERS => V6_4,
+        A::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_MAX | A::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_CURRENT => V6_4,
+        A::HSA_AMD_AGENT_INFO_CLOCK_COUNTERS => V7_0,
         _ => V5_2,
     }
 }
@@ -69,4 +68,9 @@ pub(super) fn isa(target: Target) -> Release {
         name if name.ends_with("-generic") => V6_4,
         _ => V5_2,
     }
+}
+
+/// The largest grid that a release reports, along each axis.
+pub(super) fn largest_grid(release: Release) -> [u32; 3] {
+    if release >= V7_2 { [i32::MAX as u32, u16::MAX.into(), u16::MAX.into()] } else { [u32::MAX; 3] }
 }

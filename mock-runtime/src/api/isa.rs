@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
+use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 use hsalab_isa::Target;
 
@@ -49,13 +50,14 @@ pub(crate) unsafe fn iterate(
 }
 
 pub(crate) unsafe fn get_info(
-    _: &Call,
+    call: &Call,
     isa: hsa_isa_t,
     attribute: hsa_isa_info_t,
     value: *mut c_void,
 ) -> Result {
+    let release = call.lock()?.platform.release;
     // SAFETY: the caller's buffer has room for the attribute.
-    unsafe { answer(value, || info(target(isa)?, attribute)) }
+    unsafe { answer(value, || info(release, target(isa)?, attribute)) }
 }
 
 pub(crate) unsafe fn get_indexed_info(
@@ -73,7 +75,7 @@ pub(crate) unsafe fn get_indexed_info(
     unsafe { get_info(call, isa, attribute, value) }
 }
 
-fn info(target: Target, attribute: hsa_isa_info_t) -> Result<Value> {
+fn info(release: Release, target: Target, attribute: hsa_isa_info_t) -> Result<Value> {
     use hsa_isa_info_t as A;
     Ok(match attribute {
         A::HSA_ISA_INFO_NAME_LENGTH => Value::length(target.to_string().len() + 1),
@@ -89,7 +91,7 @@ fn info(target: Target, attribute: hsa_isa_info_t) -> Result<Value> {
         A::HSA_ISA_INFO_FAST_F16_OPERATION => (!target.processor().starts_with("gfx7")).into(),
         A::HSA_ISA_INFO_WORKGROUP_MAX_DIM => [limits::WORKGROUP_SIZE; 3].into(),
         A::HSA_ISA_INFO_WORKGROUP_MAX_SIZE => u32::from(limits::WORKGROUP_SIZE).into(),
-        A::HSA_ISA_INFO_GRID_MAX_DIM => [u32::MAX; 3].into(),
+        A::HSA_ISA_INFO_GRID_MAX_DIM => history::largest_grid(release).into(),
         A::HSA_ISA_INFO_GRID_MAX_SIZE => u64::MAX.into(),
         A::HSA_ISA_INFO_FBARRIER_MAX_SIZE => limits::FBARRIERS.into(),
         _ => return Err(UNKNOWN),
@@ -122,8 +124,10 @@ pub(crate) unsafe fn get_round_method(
 }
 
 pub(crate) unsafe fn compatible(_: &Call, code: hsa_isa_t, agent: hsa_isa_t, out: *mut bool) -> Result {
+    // ROCr wants a generic ISA to come with its code object's version, which this function cannot give.
+    let is_compatible = |code: Target, agent| !code.processor().ends_with("-generic") && code.runs_on(agent);
     // SAFETY: the caller has room for a flag.
-    unsafe { give(out, || Ok(target(code)?.runs_on(target(agent)?))) }
+    unsafe { give(out, || Ok(is_compatible(target(code)?, target(agent)?))) }
 }
 
 pub(crate) unsafe fn iterate_wavefronts(

@@ -151,7 +151,8 @@ pub(crate) unsafe fn lock_to_pool(
     flags: u32,
     out: *mut *mut c_void,
 ) -> Result {
-    require(size != 0 && !host.is_null() && flags == 0)?;
+    let takes_flags = call.lock()?.platform.release >= Release::V7_2;
+    require(size != 0 && !host.is_null() && (flags == 0 || takes_flags))?;
     // SAFETY: the caller has room for a pointer.
     unsafe { give(out, || Ok(std::ptr::null_mut())) }?;
     let agents = match (agents.is_null(), count) {

@@ -40,9 +40,9 @@ pub(crate) unsafe fn iterate_regions(
     data: *mut c_void,
 ) -> Result {
     let list = || {
-        let topology = &call.lock()?.platform.topology;
+        let Platform { topology, release, .. } = &call.lock()?.platform;
         Ok(topology
-            .regions_of(topology.agent(agent)?)
+            .regions_of(topology.agent(agent)?, *release)
             .map(|pool| hsa_region_t { handle: pool.handle })
             .collect())
     };

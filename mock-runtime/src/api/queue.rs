@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 
+use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, array, output, required};
@@ -84,7 +85,11 @@ pub(crate) unsafe fn create_soft(
     let region = pool::region(&runtime.platform, region)?;
     signal::find(doorbell_signal)?;
     if region.max_allocation == 0 {
-        return Err(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+        return Err(if runtime.platform.release >= Release::V7_2 {
+            Status::HSA_STATUS_ERROR_INVALID_ALLOCATION
+        } else {
+            Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES
+        });
     }
     let public = hsa_queue_t { type_, features, doorbell_signal, size, ..Default::default() };
     queue.write(runtime.queues.add(public, 0)?.block.handle());

@@ -111,11 +111,22 @@ pub(crate) unsafe fn any(
     // SAFETY: the caller gives arrays of this length, and a place for the value or null.
     unsafe {
         let met = several(call, array(signals, count)?, conditions, values, Need::Any, timeout)?;
-        let Some(&(position, value)) = met.as_ref().and_then(|met| met.first()) else { return Ok(NO_SIGNAL) };
-        if !satisfying_value.is_null() {
+        let first = met.and_then(|met| met.first().copied());
+        if let Some(value) = reported_value(array(signals, count)?, first)
+            && !satisfying_value.is_null()
+        {
             satisfying_value.write(value);
         }
-        Ok(position as u32)
+        Ok(first.map_or(NO_SIGNAL, |(position, _)| position as u32))
+    }
+}
+
+/// ROCr 6.4 to 7.2 report the value only if their first signal is the one that was met, and otherwise 0.
+fn reported_value(signals: &[hsa_signal_t], met: Option<(usize, i64)>) -> Option<i64> {
+    let loses_values = process::machine().is_ok_and(|it| (Release::V6_4..=Release::V7_2).contains(&it.rocm));
+    match signals.iter().position(|signal| signal.handle != 0) {
+        Some(first) if loses_values && met.is_none_or(|(position, _)| position != first) => Some(0),
+        _ => met.map(|(_, value)| value),
     }
 }
 

@@ -252,14 +252,16 @@ impl Topology {
         self.coarse_pool(&self.agents[0])
     }
 
-    /// What the core API calls an agent's regions: system memory, after the first GPU's own pools.
-    pub(crate) fn regions_of(&self, agent: &Agent) -> impl Iterator<Item = &Pool> {
+    /// What the core API calls an agent's regions: system memory, after a GPU's own pools. Before 7.0 only the
+    /// first GPU lists its own.
+    pub(crate) fn regions_of(&self, agent: &Agent, release: Release) -> impl Iterator<Item = &Pool> {
         let is_first_gpu =
             self.agents.iter().find(|agent| agent.is_gpu()).is_some_and(|gpu| gpu.node == agent.node);
+        let lists_its_own = is_first_gpu || (agent.is_gpu() && release >= Release::V7_0);
         let system = self.pools.iter().filter(|pool| pool.is_system());
         let (fine, others): (Vec<_>, Vec<_>) =
             system.partition(|pool| matches!(pool.kind, PoolKind::Fine | PoolKind::Kernarg));
-        self.pools_of(agent).filter(move |_| is_first_gpu).chain(fine).chain(others)
+        self.pools_of(agent).filter(move |_| lists_its_own).chain(fine).chain(others)
     }
 }
 

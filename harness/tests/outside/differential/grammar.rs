@@ -15,9 +15,13 @@ pub(super) struct Grammar {
 
 impl Grammar {
     pub(super) fn of(release: Release) -> Self {
-        let available = |text: &'static str| match text.split_once("+ ") {
-            Some((since, rest)) => (since.parse::<Release>().unwrap() <= release).then_some(rest),
-            None => Some(text),
+        let is_since = |name: &str| name.parse::<Release>().unwrap() <= release;
+        let available = |text: &'static str| match (text.strip_prefix('<'), text.split_once("+ ")) {
+            (Some(text), _) => {
+                text.split_once(' ').and_then(|(name, rest)| (!is_since(name)).then_some(rest))
+            }
+            (None, Some((name, rest))) => is_since(name).then_some(rest),
+            (None, None) => Some(text),
         };
         let mut grammar = Self::default();
         let mut section = "";
@@ -43,6 +47,8 @@ impl Grammar {
     /// One call from any of these sections.
     pub(super) fn call(&self, sections: &[&str]) -> BoxedStrategy<String> {
         self.one_of(sections.iter().flat_map(|&section| &self.sections[section]))
+            .prop_map(|calls| calls.replace("; ", "\n"))
+            .boxed()
     }
 
     fn one_of<'a>(&self, templates: impl IntoIterator<Item = &'a &'static str>) -> BoxedStrategy<String> {
