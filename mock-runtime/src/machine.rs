@@ -18,7 +18,7 @@ const KERNELS: &str = "HSALAB_KERNELS";
 const CLOCK: &str = "HSALAB_CLOCK";
 const CONFIG: &str = "HSALAB_CONFIG";
 
-/// What the mock simulates. The default is one MI210 under the newest ROCm, with seed 0.
+/// What the mock simulates. The default is one MI210 under ROCm 7.2, with seed 0.
 ///
 /// ```
 /// use hsalab_mock_runtime::{Gpu, Machine};

@@ -18,6 +18,7 @@ mod programs;
 mod records;
 mod replaying;
 mod reporting;
+mod rocm10;
 mod sandbox;
 #[path = "../snapshot/mod.rs"]
 mod snapshot;

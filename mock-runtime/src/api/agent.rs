@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use hsalab_abi::Release;
 use hsalab_abi::sys::{hsa_agent_info_t as Core, hsa_amd_agent_info_t as Amd, *};
 
 use super::attribute::{UNKNOWN, Value, answer};
@@ -94,6 +95,9 @@ fn core_info(platform: &Platform, agent: &Agent, attribute: Core) -> Option<Valu
         Core::HSA_AGENT_INFO_WORKGROUP_MAX_DIM => of_gpu(agent, |_| [limits::WORKGROUP_SIZE; 3]),
         Core::HSA_AGENT_INFO_WORKGROUP_MAX_SIZE => of_gpu(agent, |_| u32::from(limits::WORKGROUP_SIZE)),
         Core::HSA_AGENT_INFO_GRID_MAX_DIM => of_gpu(agent, |_| history::largest_grid(platform.release)),
+        Core::HSA_AGENT_INFO_GRID_MAX_SIZE if platform.release >= Release::V10_0 => {
+            of_gpu(agent, |_| i32::MAX as u32)
+        }
         Core::HSA_AGENT_INFO_GRID_MAX_SIZE => of_gpu(agent, |_| u32::MAX),
         Core::HSA_AGENT_INFO_FBARRIER_MAX_SIZE => of_gpu(agent, |_| limits::FBARRIERS),
         Core::HSA_AGENT_INFO_QUEUES_MAX => of_gpu(agent, |_| limits::QUEUES),
@@ -154,6 +158,8 @@ fn amd_info(agent: &Agent, attribute: Amd) -> Option<Value> {
             of_gpu(agent, |gpu| u64::from(gpu.profile.compute_dies) * SCRATCH_PER_DIE)
         }
         Amd::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_CURRENT => 0_u64.into(),
+        Amd::HSA_AMD_AGENT_INFO_MAX_DATA_PREFETCH_REGIONS => 0_u32.into(),
+        Amd::HSA_AMD_AGENT_INFO_HOST_ALLOC_DMABUF_SUPPORTED => false.into(),
         _ => return None,
     })
 }
@@ -168,6 +174,17 @@ fn gpu_info(platform: &Platform, agent: &Agent, gpu: &GpuDevice, attribute: Amd)
         Amd::HSA_AMD_AGENT_INFO_MEMORY_AVAIL => {
             platform.memory.available(platform.topology.coarse_pool(agent)).into()
         }
+        Amd::HSA_AMD_AGENT_INFO_PM4_EMULATION | Amd::HSA_AMD_AGENT_INFO_HAS_EXPERT_SCHED_MODE => false.into(),
+        Amd::HSA_AMD_AGENT_INFO_LUID => Value::zeros(size_of::<hsa_luid_t>()),
+        Amd::HSA_AMD_AGENT_INFO_CUID => Value::zeros(16),
+        Amd::HSA_AMD_AGENT_INFO_KERNEL_WG_MAX_DIM | Amd::HSA_AMD_AGENT_INFO_KERNEL_CLUSTER_MAX_DIM => {
+            history::largest_grid(platform.release).map(u64::from).into()
+        }
+        Amd::HSA_AMD_AGENT_INFO_KERNEL_WG_MAX_SIZE | Amd::HSA_AMD_AGENT_INFO_KERNEL_CLUSTER_MAX_SIZE => {
+            history::largest_grid(platform.release).into_iter().map(u64::from).product::<u64>().into()
+        }
+        Amd::HSA_AMD_AGENT_INFO_CLUSTER_MAX_DIM => [1_u64; 3].into(),
+        Amd::HSA_AMD_AGENT_INFO_CLUSTER_MAX_SIZE => 1_u64.into(),
         _ => return None,
     })
 }
@@ -190,8 +207,12 @@ fn image_info(agent: &Agent, attribute: u32) -> Option<Value> {
         (HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES, &[64]),
         (HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS, &[16]),
     ];
-    let (_, limits) = table.into_iter().find(|(name, _)| name.0 == attribute)?;
     let has_images = agent.gpu().is_some_and(|gpu| gpu.profile.has_images());
+    if attribute == HSA_EXT_AGENT_INFO_IMAGE_SUPPORT.0 {
+        // ROCr writes a word for a GPU, and a byte for a CPU.
+        return Some(if agent.is_gpu() { u32::from(has_images).into() } else { false.into() });
+    }
+    let (_, limits) = table.into_iter().find(|(name, _)| name.0 == attribute)?;
     Some(Value::join(limits.iter().map(|&limit| if has_images { limit } else { 0 }.into())))
 }
 
@@ -230,6 +251,15 @@ pub(crate) fn set_coherency(call: &Call, agent: hsa_agent_t, coherency: hsa_amd_
     require_gpu(&agent)?;
     platform.coherency.insert(agent.handle, coherency);
     Ok(())
+}
+
+/// Of what ROCr would prepare early, only its own queue shows.
+pub(crate) fn preload(call: &Call, agent: hsa_agent_t, flags: u64) -> Result {
+    const SKIP_QUEUE: u32 = hsa_amd_agent_preload_flag_t::HSA_AMD_AGENT_PRELOAD_SKIP_BLITS.0;
+    let mut runtime = call.lock()?;
+    let agent = *runtime.platform.agent(agent)?;
+    require_gpu(&agent)?;
+    if flags & u64::from(SKIP_QUEUE) == 0 { runtime.use_own_queue(agent) } else { Ok(()) }
 }
 
 fn require_gpu(agent: &Agent) -> Result {

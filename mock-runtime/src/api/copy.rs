@@ -12,7 +12,8 @@ use super::{Call, Result, Status, signal};
 use crate::platform::Agent;
 use crate::platform::profile::Interconnect;
 use crate::runtime::Locked;
-use crate::runtime::copies::{Carrier, Ordered, Request, Side, Transfer};
+use crate::runtime::copies::{Carrier, Motion, Ordered, Part, Request, Side, Transfer};
+use crate::sim::SignalId;
 
 pub(crate) unsafe fn linear(
     call: &Call,
@@ -162,7 +163,7 @@ pub(crate) unsafe fn preferred_engine(
     unsafe { engine_status(call, destination, source, mask).map(|()| mask.write(0)) }
 }
 
-fn row(
+pub(super) fn row(
     runtime: &Locked,
     source: (*const c_void, hsa_agent_t),
     destination: (*const c_void, hsa_agent_t),
@@ -200,7 +201,7 @@ fn fits(area: &hsa_pitched_ptr_t, offset: &hsa_dim3_t, range: &hsa_dim3_t) -> bo
 }
 
 /// ROCr checks this before it looks at the agents.
-fn require_list(count: u32, dependencies: *const hsa_signal_t) -> Result {
+pub(super) fn require_list(count: u32, dependencies: *const hsa_signal_t) -> Result {
     require((count == 0) == dependencies.is_null())
 }
 
@@ -212,11 +213,15 @@ unsafe fn signals(
     completion: hsa_signal_t,
 ) -> Result<Ordered> {
     // SAFETY: the caller vouches for the length.
-    let after = unsafe { array(dependencies, count) }?
-        .iter()
-        .map(|&handle| signal::find(handle))
-        .collect::<Result<_>>()?;
+    let after = unsafe { self::dependencies(count, dependencies) }?;
     Ok(Ordered { after, completion: signal::find(completion)? })
+}
+
+/// # Safety
+/// `list` must be null or hold `count` signals.
+pub(super) unsafe fn dependencies(count: u32, list: *const hsa_signal_t) -> Result<Vec<SignalId>> {
+    // SAFETY: the caller vouches for the length.
+    unsafe { array(list, count) }?.iter().map(|&handle| signal::find(handle)).collect()
 }
 
 /// Schedules a copy. As in ROCr, an empty one succeeds unchecked and never changes its signal.
@@ -239,7 +244,7 @@ unsafe fn submit(
         runtime.activate_caller();
     }
     // SAFETY: the caller vouches for the memory.
-    unsafe { runtime.submit_copy(transfer, carrier, signals, request.as_ref()) };
+    unsafe { runtime.submit_copy(&[Part { transfer, request }], Motion::Copy, carrier, signals) };
     Ok(())
 }
 
@@ -250,15 +255,19 @@ fn request<'a>(call: &'a Call, mut transfer: Transfer) -> Option<Request<'a>> {
     if let Some(size) = argument("size") {
         (transfer.source.address, transfer.shape[0]) = (argument("src")? as usize, size as usize);
     }
-    let list = std::ptr::with_exposed_provenance(argument("dep_signals")? as usize);
-    // SAFETY: the application gave this many signals, and its call has not returned.
-    let after = unsafe { array(list, argument("num_dep_signals")? as u32) }.unwrap_or_default();
     let completion = hsa_signal_t { handle: argument("completion_signal")? };
-    Some(Request { call: call.reference()?, transfer, after, completion })
+    Some(Request { call: call.reference()?, transfer, after: original_dependencies(call)?, completion })
+}
+
+/// The signals that the application asked a copy to wait for, if the call is its own.
+pub(super) fn original_dependencies<'a>(call: &'a Call) -> Option<&'a [hsa_signal_t]> {
+    let list = std::ptr::with_exposed_provenance(call.original_argument("dep_signals")? as usize);
+    // SAFETY: the application gave this many signals, and its call has not returned.
+    Some(unsafe { array(list, call.original_argument("num_dep_signals")? as u32) }.unwrap_or_default())
 }
 
 /// The GPU that does a copy: the source if it is one. CPUs have no engines.
-fn copying_gpu(source: Agent, destination: Agent) -> Result<Agent> {
+pub(super) fn copying_gpu(source: Agent, destination: Agent) -> Result<Agent> {
     [source, destination].into_iter().find(Agent::is_gpu).ok_or(Status::HSA_STATUS_ERROR)
 }
 
@@ -279,6 +288,6 @@ fn engines(gpu: Agent, source: Agent, destination: Agent) -> u32 {
 }
 
 /// The engine that ROCr picks by itself: the first for copies to a GPU, and another for those from it.
-fn usual_engine(gpu: Agent, source: Agent, destination: Agent) -> u32 {
+pub(super) fn usual_engine(gpu: Agent, source: Agent, destination: Agent) -> u32 {
     if source.is_gpu() { (engines(gpu, source, destination) & !1).trailing_zeros() } else { 0 }
 }

@@ -10,6 +10,8 @@ pub(super) fn system_attribute(attribute: hsa_system_info_t) -> Release {
         A::HSA_AMD_SYSTEM_INFO_MWAITX_ENABLED | A::HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED => V5_6,
         A::HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED | A::HSA_AMD_SYSTEM_INFO_XNACK_ENABLED => V6_0,
         A::HSA_AMD_SYSTEM_INFO_EXT_VERSION_MAJOR | A::HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR => V6_1,
+        A::HSA_AMD_SYSTEM_INFO_FABRIC_HANDLES_SUPPORTED
+        | A::HSA_AMD_SYSTEM_INFO_HOST_ALLOC_DMA_BUF_SUPPORTED => V10_0,
         _ => V5_2,
     }
 }
@@ -31,6 +33,8 @@ pub(super) fn agent_attribute(attribute: hsa_amd_agent_info_t, device: hsa_devic
         A::HSA_AMD_AGENT_INFO_AQL_EXTENSIONS | A::HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES => V6_1,
         A::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_MAX | A::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_CURRENT => V6_4,
         A::HSA_AMD_AGENT_INFO_CLOCK_COUNTERS => V7_0,
+        _ if attribute.0 >= A::HSA_AMD_AGENT_INFO_PM4_EMULATION.0 => V10_0,
+        _ if attribute.0 == HSA_EXT_AGENT_INFO_IMAGE_SUPPORT.0 => V10_0,
         _ => V5_2,
     }
 }
@@ -43,15 +47,23 @@ pub(super) fn pool_attribute(attribute: hsa_amd_memory_pool_info_t) -> Release {
     }
 }
 
+pub(super) fn queue_attribute(attribute: hsa_queue_info_attribute_t) -> Release {
+    if attribute.0 > hsa_queue_info_attribute_t::HSA_AMD_QUEUE_INFO_DOORBELL_ID.0 { V10_0 } else { V5_2 }
+}
+
 pub(super) fn extension(extension: hsa_extension_t) -> Release {
     if extension == hsa_extension_t::HSA_EXTENSION_AMD_PC_SAMPLING { V6_2 } else { V5_2 }
 }
 
-/// Whether `hsa_status_string` has a text for a status of the headers. Two have never had one.
+/// Whether `hsa_status_string` has a text for a status of the headers. Some have never had one.
 pub(super) fn describes(release: Release, status: hsa_status_t) -> bool {
     match status {
         hsa_status_t::HSA_STATUS_ERROR_OUT_OF_REGISTERS => release >= V5_6,
-        hsa_status_t::HSA_STATUS_ERROR_RESOURCE_BUSY | hsa_status_t::HSA_STATUS_ERROR_NOT_SUPPORTED => false,
+        hsa_status_t::HSA_STATUS_ERROR_INVALID_DISPATCH_PARAMETERS => release >= V10_0,
+        hsa_status_t::HSA_STATUS_ERROR_XNACK_DISABLED
+        | hsa_status_t::HSA_STATUS_ERROR_RESOURCE_NOT_READY
+        | hsa_status_t::HSA_STATUS_ERROR_RESOURCE_BUSY
+        | hsa_status_t::HSA_STATUS_ERROR_NOT_SUPPORTED => false,
         _ => true,
     }
 }

@@ -2,11 +2,13 @@
 
 use std::ffi::c_int;
 
+use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 
 use super::caller::output;
 use super::{Call, Result, Status, signal};
 use crate::os::signal_block::{Stamps, block};
+use crate::sim::Nanos;
 
 pub(crate) fn enable_for_queue(call: &Call, queue: *const hsa_queue_t, enable: c_int) -> Result {
     call.lock()?.queues.get(queue)?.block.set_profiled(enable != 0);
@@ -27,6 +29,16 @@ fn system_time(tick: u64) -> u64 {
     tick.max(1)
 }
 
+/// Converts the times of a piece of work. ROCm 10 gives two zeros if either was never stamped.
+fn system_times(release: Release, (start, end): (Nanos, Nanos)) -> (u64, u64) {
+    let is_unstamped = start.0 == 0 || end.0 == 0;
+    if is_unstamped && release >= Release::V10_0 {
+        (0, 0)
+    } else {
+        (system_time(start.0), system_time(end.0))
+    }
+}
+
 pub(crate) unsafe fn dispatch_time(
     call: &Call,
     agent: hsa_agent_t,
@@ -38,9 +50,13 @@ pub(crate) unsafe fn dispatch_time(
     require_gpu(call, agent)?;
     let runtime = call.lock()?;
     let signal = signal::find(signal)?;
-    let (start, end) = block(signal).times(Stamps::Public);
-    let convert = |tick| if runtime.signals[signal].has_zero_times { tick } else { system_time(tick) };
-    time.write(hsa_amd_profiling_dispatch_time_t { start: convert(start.0), end: convert(end.0) });
+    let times = block(signal).times(Stamps::Public);
+    let (start, end) = if runtime.signals[signal].has_zero_times {
+        (times.0.0, times.1.0)
+    } else {
+        system_times(runtime.machine.rocm, times)
+    };
+    time.write(hsa_amd_profiling_dispatch_time_t { start, end });
     Ok(())
 }
 
@@ -58,8 +74,9 @@ pub(crate) unsafe fn copy_time(
     }
     // An engine's times hide those in the `amd_signal_t`.
     let engine = block(signal).times(Stamps::Engine);
-    let (start, end) = if engine.1.0 == 0 { block(signal).times(Stamps::Public) } else { engine };
-    time.write(hsa_amd_profiling_async_copy_time_t { start: system_time(start.0), end: system_time(end.0) });
+    let times = if engine.1.0 == 0 { block(signal).times(Stamps::Public) } else { engine };
+    let (start, end) = system_times(runtime.machine.rocm, times);
+    time.write(hsa_amd_profiling_async_copy_time_t { start, end });
     Ok(())
 }
 

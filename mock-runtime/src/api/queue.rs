@@ -6,18 +6,19 @@ use std::sync::atomic::Ordering::SeqCst;
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 
-use super::caller::{INVALID_ARGUMENT, array, output, required};
+use super::caller::{self, INVALID_ARGUMENT, array, output, required};
 use super::{Call, Result, Status, pool, signal};
 use crate::boundary::callback::{Callback, QueueErrorFunction};
 use crate::boundary::hooks::ScratchEvent;
 use crate::os::queue_block::{self, QueueBlock};
-use crate::os::signal_block::block;
+use crate::platform::Agent;
 use crate::platform::profile::limits::{QUEUE_MAX_SIZE, QUEUE_MIN_SIZE};
+use crate::runtime::Locked;
 use crate::runtime::faults::MAX_PRIVATE_SEGMENT;
 use crate::runtime::intercept::Interceptor;
 use crate::runtime::queues::{self, Kind, Request};
 
-const COOPERATIVE: u32 = hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
+pub(super) const COOPERATIVE: u32 = hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
 
 /// Serves `hsa_queue_create` and `hsa_amd_queue_intercept_create`.
 #[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
@@ -39,8 +40,23 @@ pub(crate) unsafe fn create(
     }
     let mut runtime = call.lock()?;
     let agent = *runtime.platform.agent(agent)?;
+    let kind =
+        if call.operation == hsalab_abi::Operation::hsa_queue_create { Kind::Plain } else { Kind::Intercept };
+    // SAFETY: the caller gives this callback with this data, for the life of the queue.
+    let on_error = on_error.map(|function| unsafe { Callback::new(function, data, call.origin()) });
+    let request = Request { size, type_, kind, private_segment_size, on_error };
+    queue.write(on_gpu(&mut runtime, agent, request)?.handle());
+    Ok(())
+}
+
+/// Gives the queue that a GPU has for a request, if that is within its limits.
+pub(super) fn on_gpu(runtime: &mut Locked, agent: Agent, request: Request) -> Result<&'static QueueBlock> {
+    let Request { size, type_, kind, private_segment_size, .. } = request;
     if !agent.is_gpu() {
         return Err(Status::HSA_STATUS_ERROR);
+    }
+    if (type_, kind) == (COOPERATIVE, Kind::Plain) {
+        return runtime.join_cooperative_queue(agent);
     }
     // ROCr accepts any size for a cooperative queue.
     let size = if type_ == COOPERATIVE { size.clamp(QUEUE_MIN_SIZE, QUEUE_MAX_SIZE) } else { size };
@@ -50,16 +66,10 @@ pub(crate) unsafe fn create(
     if size > QUEUE_MAX_SIZE || (MAX_PRIVATE_SEGMENT + 1..u32::MAX).contains(&private_segment_size) {
         return Err(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES);
     }
-    let kind =
-        if call.operation == hsalab_abi::Operation::hsa_queue_create { Kind::Plain } else { Kind::Intercept };
     // ROCr makes a queue for many producers whichever was asked for.
     let type_ = if type_ == COOPERATIVE { type_ } else { hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.0 };
-    // SAFETY: the caller gives this callback with this data, for the life of the queue.
-    let on_error = on_error.map(|function| unsafe { Callback::new(function, data, call.origin()) });
     runtime.use_own_queue(agent)?;
-    let request = Request { size, type_, kind, private_segment_size, on_error };
-    queue.write(runtime.create_queue(agent, request)?.handle());
-    Ok(())
+    runtime.create_queue(agent, Request { size, type_, ..request })
 }
 
 pub(crate) unsafe fn create_soft(
@@ -97,7 +107,7 @@ pub(crate) unsafe fn create_soft(
 }
 
 pub(crate) fn destroy(call: &Call, queue: *const hsa_queue_t) -> Result {
-    call.lock()?.destroy_queue(required(queue)?.as_ptr())
+    call.lock()?.give_up_queue(required(queue)?.as_ptr())
 }
 
 pub(crate) fn inactivate(call: &Call, queue: *const hsa_queue_t) -> Result {
@@ -127,11 +137,19 @@ pub(crate) fn set_priority(
     priority: hsa_amd_queue_priority_t,
 ) -> Result {
     let mut runtime = call.lock()?;
-    runtime.queues.get(required(queue)?.as_ptr())?;
-    if priority.0 > hsa_amd_queue_priority_t::HSA_AMD_QUEUE_PRIORITY_HIGH.0 {
-        return Err(INVALID_ARGUMENT);
-    }
+    require_uncounted(&mut runtime, required(queue)?.as_ptr())?;
+    require_priority(priority)?;
     runtime.queues.processor(queue).map(drop)
+}
+
+pub(super) fn require_priority(priority: hsa_amd_queue_priority_t) -> Result {
+    caller::require(priority.0 <= hsa_amd_queue_priority_t::HSA_AMD_QUEUE_PRIORITY_HIGH.0)
+}
+
+/// No user of a counted queue may change it for the others.
+fn require_uncounted(runtime: &mut Locked, queue: *const hsa_queue_t) -> Result {
+    let block = runtime.queues.get(queue)?.block;
+    runtime.shared_queues.use_count(block).map_or(Ok(()), |_| Err(Status::HSA_STATUS_ERROR_INVALID_QUEUE))
 }
 
 pub(crate) fn set_scratch_limit(call: &Call, agent: hsa_agent_t, limit: usize) -> Result {
@@ -146,7 +164,7 @@ pub(crate) fn set_scratch_limit(call: &Call, agent: hsa_agent_t, limit: usize) -
     Ok(())
 }
 
-fn mask_words(bits: u32) -> Result<u32> {
+pub(super) fn mask_words(bits: u32) -> Result<u32> {
     if bits.is_multiple_of(32) { Ok(bits / 32) } else { Err(INVALID_ARGUMENT) }
 }
 
@@ -157,7 +175,7 @@ pub(crate) unsafe fn set_compute_units(
     mask: *const u32,
 ) -> Result {
     let mut runtime = call.lock()?;
-    runtime.queues.get(queue)?;
+    require_uncounted(&mut runtime, queue)?;
     // SAFETY: the caller gives a mask of this many bits.
     let mask = unsafe { array(mask, mask_words(bits)?) }?;
     runtime.queues.processor(queue)?.set_compute_units(mask);
@@ -179,26 +197,6 @@ pub(crate) unsafe fn get_compute_units(
         // SAFETY: the caller gives room for this many bits.
         unsafe { mask.add(index).write(processor.compute_units.get(index).copied().unwrap_or(0)) };
     }
-    Ok(())
-}
-
-pub(crate) unsafe fn get_info(
-    call: &Call,
-    queue: *const hsa_queue_t,
-    attribute: hsa_queue_info_attribute_t,
-    value: *mut c_void,
-) -> Result {
-    let mut runtime = call.lock()?;
-    let processor = runtime.queues.processor(queue)?;
-    let answer = match attribute {
-        hsa_queue_info_attribute_t::HSA_AMD_QUEUE_INFO_AGENT => processor.agent.handle.handle,
-        hsa_queue_info_attribute_t::HSA_AMD_QUEUE_INFO_DOORBELL_ID => {
-            block(processor.doorbell).value().as_ptr() as u64
-        }
-        _ => return Err(INVALID_ARGUMENT),
-    };
-    // SAFETY: the caller gives a place for the answer, and each is one word.
-    unsafe { output(value.cast()) }?.write(answer);
     Ok(())
 }
 

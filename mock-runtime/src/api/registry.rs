@@ -35,10 +35,15 @@ pub enum Support {
 /// Answers a function that is not modelled.
 pub(crate) fn refuse<T>(call: &Call, reason: &str, status: Status) -> Result<T> {
     static SAID: [AtomicBool; Operation::COUNT] = [const { AtomicBool::new(false) }; Operation::COUNT];
-    if !SAID[call.operation.index()].swap(true, Ordering::Relaxed) {
-        message::say(format_args!("{} is not supported and returns an error: {reason}", call.operation));
-    }
+    say_unsupported(&SAID[call.operation.index()], call.operation.name(), reason);
     Err(status)
+}
+
+/// Says why a function fails, unless that has been `said`.
+pub(crate) fn say_unsupported(said: &AtomicBool, function: &str, reason: &str) {
+    if !said.swap(true, Ordering::Relaxed) {
+        message::say(format_args!("{function} is not supported and returns an error: {reason}"));
+    }
 }
 
 /// Defines `Support::of`, and `route!(name, call, arguments...)`, which calls the function behind a name.
@@ -86,6 +91,7 @@ registry! {
         signal::create_with_attributes: hsa_amd_signal_create;
         signal::destroy: hsa_signal_destroy;
         signal::value_pointer: hsa_amd_signal_value_pointer;
+        signal::event_id: hsa_amd_signal_get_event_id;
         signal::load: hsa_signal_load_relaxed hsa_signal_load_scacquire;
         signal::store: hsa_signal_store_relaxed hsa_signal_store_screlease hsa_signal_silent_store_relaxed
             hsa_signal_silent_store_screlease;
@@ -123,7 +129,10 @@ registry! {
         queue::set_compute_units: hsa_amd_queue_cu_set_mask;
         queue::get_compute_units: hsa_amd_queue_cu_get_mask;
         queue::set_scratch_limit: hsa_amd_agent_set_async_scratch_limit;
-        queue::get_info: hsa_amd_queue_get_info;
+        queue_info::get: hsa_amd_queue_get_info;
+        described_queue::create: hsa_amd_queue_create;
+        counted_queue::acquire: hsa_amd_counted_queue_acquire;
+        counted_queue::release: hsa_amd_counted_queue_release;
         queue::load_read_index: hsa_queue_load_read_index_scacquire hsa_queue_load_read_index_relaxed;
         queue::store_read_index: hsa_queue_store_read_index_relaxed hsa_queue_store_read_index_screlease;
         queue::load_write_index: hsa_queue_load_write_index_scacquire hsa_queue_load_write_index_relaxed;
@@ -135,6 +144,7 @@ registry! {
         copy::linear: hsa_amd_memory_async_copy;
         copy::on_engine: hsa_amd_memory_async_copy_on_engine;
         copy::rectangle: hsa_amd_memory_async_copy_rect;
+        batch_copy::submit: hsa_amd_memory_async_batch_copy;
         copy::engine_status: hsa_amd_memory_copy_engine_status;
         copy::preferred_engine: hsa_amd_memory_get_preferred_copy_engine;
         profiling::enable_for_queue: hsa_amd_profiling_set_profiler_enabled;
@@ -158,6 +168,7 @@ registry! {
         agent::get_exception_policies: hsa_agent_get_exception_policies;
         agent::get_coherency: hsa_amd_coherency_get_type;
         agent::set_coherency: hsa_amd_coherency_set_type;
+        agent::preload: hsa_amd_agent_preload;
         cache::iterate: hsa_agent_iterate_caches;
         cache::get_info: hsa_cache_get_info;
         isa::from_name: hsa_isa_from_name;
@@ -275,10 +286,6 @@ registry! {
                 hsa_amd_vmem_get_alloc_properties_from_handle hsa_amd_vmem_export_fabric_handle
                 hsa_amd_vmem_import_fabric_handle;
             HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS: hsa_amd_vmem_import_shareable_handle;
-        }
-        "the mock does not model it" {
-            HSA_STATUS_ERROR: hsa_amd_queue_create hsa_amd_counted_queue_acquire hsa_amd_counted_queue_release
-                hsa_amd_memory_async_batch_copy hsa_amd_agent_preload hsa_amd_signal_get_event_id;
         }
         "the mock has no direct storage" {
             HSA_STATUS_ERROR: hsa_amd_ais_file_write hsa_amd_ais_file_read;

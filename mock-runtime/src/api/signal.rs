@@ -84,9 +84,15 @@ pub(crate) unsafe fn create_with_attributes(
     }
     let block = block(id);
     if interrupts {
-        block.attach_mailbox();
+        block.attach_mailbox(id.0 + 1);
     }
     signal.write(block.handle());
+    Ok(())
+}
+
+pub(crate) unsafe fn event_id(_: &Call, signal: hsa_signal_t, id: *mut u32) -> Result {
+    // SAFETY: the caller gives a place for the id.
+    unsafe { output(id) }?.write(block(find(signal)?).event_id());
     Ok(())
 }
 

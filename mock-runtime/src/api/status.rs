@@ -69,6 +69,7 @@ descriptions! {
     HSA_STATUS_ERROR_MEMORY_FAULT "An agent touched memory that it may not reach."
     HSA_STATUS_CU_MASK_REDUCED "The mask was set, without the compute units that the process may not use."
     HSA_STATUS_ERROR_OUT_OF_REGISTERS "A kernel needs more registers than the GPU has."
+    HSA_STATUS_ERROR_INVALID_DISPATCH_PARAMETERS "A dispatch asks for more than the GPU can give."
     HSA_EXT_STATUS_ERROR_IMAGE_FORMAT_UNSUPPORTED "The agent has no images of this format."
     HSA_EXT_STATUS_ERROR_IMAGE_SIZE_UNSUPPORTED "The agent has no images of this size."
     HSA_EXT_STATUS_ERROR_IMAGE_PITCH_UNSUPPORTED "The agent has no images of this pitch."
@@ -89,7 +90,7 @@ mod tests {
     #[test]
     fn every_status_that_rocr_describes_and_no_other_has_a_text_that_begins_with_its_name() {
         for &(status, name) in
-            Status::ALL.iter().filter(|(status, _)| history::describes(Default::default(), *status))
+            Status::ALL.iter().filter(|(status, _)| history::describes(hsalab_abi::Release::NEWEST, *status))
         {
             assert!(describe(status).unwrap().to_str().unwrap().starts_with(&format!("{name}: ")));
         }

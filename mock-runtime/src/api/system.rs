@@ -48,6 +48,8 @@ fn info(attribute: hsa_system_info_t, release: Release) -> Result<Value> {
         | A::HSA_AMD_SYSTEM_INFO_MWAITX_ENABLED
         | A::HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED
         | A::HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED
+        | A::HSA_AMD_SYSTEM_INFO_FABRIC_HANDLES_SUPPORTED
+        | A::HSA_AMD_SYSTEM_INFO_HOST_ALLOC_DMA_BUF_SUPPORTED
         | A::HSA_AMD_SYSTEM_INFO_XNACK_ENABLED => false.into(),
         A::HSA_AMD_SYSTEM_INFO_EXT_VERSION_MAJOR => 1_u16.into(),
         A::HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR => amd_interface_minor(release).into(),
@@ -58,6 +60,6 @@ fn info(attribute: hsa_system_info_t, release: Release) -> Result<Value> {
 /// Clients test this version before they use a newer AMD function.
 fn amd_interface_minor(release: Release) -> u16 {
     use Release::*;
-    let raised = [(V7_2, 15), (V7_0, 9), (V6_4, 7), (V6_2, 6), (V6_1, 4)];
+    let raised = [(V10_0, 31), (V7_2, 15), (V7_0, 9), (V6_4, 7), (V6_2, 6), (V6_1, 4)];
     raised.into_iter().find(|&(since, _)| since <= release).map_or(0, |(_, minor)| minor)
 }

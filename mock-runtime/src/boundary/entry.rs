@@ -79,6 +79,9 @@ impl<'a> Entry<'a> {
             // A tracer keeps profiling on, whatever the application asks for.
             Operation::hsa_amd_profiling_async_copy_enable => 0,
             Operation::hsa_amd_profiling_set_profiler_enabled => 1,
+            // It forwards copies of these arrays, to change them. A batch's operations are told apart later.
+            Operation::hsa_amd_memory_async_batch_copy => 0,
+            Operation::hsa_amd_queue_create => 1,
             // One that wraps the write index rings for the packets that it has passed on.
             Operation::hsa_signal_store_relaxed
             | Operation::hsa_signal_store_screlease

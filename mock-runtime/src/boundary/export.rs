@@ -1,6 +1,7 @@
 //! The library's entry points. [`export_runtime!`](crate::export_runtime) gives them their C names.
 
 use std::ffi::*;
+use std::sync::atomic::AtomicBool;
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
@@ -8,7 +9,7 @@ use hsalab_abi::sys::*;
 use super::entry::{bits, enter};
 use super::serve::serve_directly;
 use super::table::tables;
-use crate::api::registry::route;
+use crate::api::registry::{route, say_unsupported};
 
 macro_rules! entry_points {
     ($($id:literal $table:ident $since:ident $linkage:ident
@@ -54,6 +55,23 @@ pub unsafe fn image_get_info_max_dim(
     unsafe { super::serve::hsa_agent_get_info(agent, attribute, value) }
 }
 
+/// Defines the functions of images that ROCm 10 exports without a slot in the table. They fail as those with one do.
+macro_rules! image_functions {
+    ($(fn $name:ident($($arg:ident: $ty:ty),*);)*) => {$(
+        /// Fails, since the mock has no images.
+        ///
+        /// # Safety
+        /// As in AMD's headers.
+        pub unsafe fn $name($(_: $ty),*) -> hsa_status_t {
+            static SAID: AtomicBool = AtomicBool::new(false);
+            say_unsupported(&SAID, stringify!($name), "the mock has no images or samplers");
+            hsa_status_t::HSA_STATUS_ERROR_NOT_INITIALIZED
+        }
+    )*};
+}
+
+crate::__for_each_image_function!(image_functions);
+
 /// The `r_debug` through which a debugger finds loaded code objects. The mock lists none.
 #[repr(C)]
 pub struct DebugRendezvous {
@@ -77,10 +95,11 @@ macro_rules! export_runtime {
 
             use $crate::__private::abi::sys::*;
             use $crate::__private::timespec;
-            use $crate::{__export_aliases, __export_functions};
+            use $crate::{__export_aliases, __export_functions, __export_image_functions};
 
             $crate::__private::abi::for_each_function!(__export_functions);
             $crate::__private::abi::for_each_alias!(__export_aliases);
+            $crate::__for_each_image_function!(__export_image_functions);
             $crate::__export!(exported hsa_amd_image_get_info_max_dim(
                 agent: hsa_agent_t, attribute: hsa_agent_info_t, value: *mut c_void
             ) -> hsa_status_t = image_get_info_max_dim);
@@ -130,6 +149,30 @@ macro_rules! __export_functions {
     ($($id:literal $table:ident $since:ident $linkage:ident
         fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {
         $($crate::__export!($linkage $name($($arg: $ty),*) -> $ret = $name);)*
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __for_each_image_function {
+    ($callback:ident) => {
+        $callback! {
+            fn hsa_ext_image_data_get_info_v2(agent: hsa_agent_t, descriptor: *const hsa_ext_image_descriptor_v2_t,
+                access: hsa_access_permission_t, info: *mut hsa_ext_image_data_info_t);
+            fn hsa_ext_image_create_v2(agent: hsa_agent_t, descriptor: *const hsa_ext_image_descriptor_v2_t,
+                data: *const c_void, access: hsa_access_permission_t, image: *mut hsa_ext_image_t);
+            fn hsa_ext_image_destroy_v2(agent: hsa_agent_t, image: hsa_ext_image_t);
+            fn hsa_ext_image_mipmap_array_get_level(agent: hsa_agent_t, array: *const hsa_ext_image_t, level: u32,
+                descriptor: *const hsa_ext_image_descriptor_v2_t, image: *mut hsa_ext_image_t);
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export_image_functions {
+    ($(fn $name:ident($($arg:ident: $ty:ty),*);)*) => {
+        $($crate::__export!(exported $name($($arg: $ty),*) -> hsa_status_t = $name);)*
     };
 }
 

@@ -4,8 +4,10 @@ use std::fmt::Display;
 use std::ptr::with_exposed_provenance;
 
 use hsalab_abi::Operation;
+use hsalab_abi::sys::hsa_queue_t;
 use hsalab_formats::attach;
 
+use super::call::Call;
 use super::entry::Entry;
 use crate::Fault;
 use crate::api::{Result, Status};
@@ -56,10 +58,11 @@ fn change(operation: Operation, arguments: &[u64]) -> Option<(Resource, Change)>
         hsa_memory_free | hsa_amd_memory_pool_free => (Resource::Memory, release()),
         hsa_signal_create | hsa_amd_signal_create => (Resource::Signals, take(1)),
         hsa_signal_destroy => (Resource::Signals, release()),
-        hsa_queue_create | hsa_amd_queue_intercept_create | hsa_soft_queue_create => {
-            (Resource::Queues, take(1))
-        }
-        hsa_queue_destroy => (Resource::Queues, release()),
+        hsa_queue_create
+        | hsa_amd_queue_intercept_create
+        | hsa_soft_queue_create
+        | hsa_amd_counted_queue_acquire => (Resource::Queues, take(1)),
+        hsa_queue_destroy | hsa_amd_counted_queue_release => (Resource::Queues, release()),
         _ => return None,
     })
 }
@@ -100,6 +103,22 @@ pub(super) unsafe fn serve_or_refuse(
             result
         }
         _ => function(),
+    }
+}
+
+impl Call<'_> {
+    /// Makes one of several queues of a call, unless a fault limits the application to fewer. Call it without the lock.
+    pub(crate) fn within_queue_limit(
+        &self,
+        create: impl FnOnce() -> Result<*mut hsa_queue_t>,
+    ) -> Result<*mut hsa_queue_t> {
+        let is_limited =
+            |entry: &&Entry| entry.counts_toward_faults && Resource::Queues.limits().next().is_some();
+        let Some(entry) = self.entry.filter(is_limited) else { return create() };
+        reserve(entry, Resource::Queues, 1)?;
+        let queue = create();
+        runtime::lock()?.quotas.settle(Resource::Queues, 1, queue.ok().map(|queue| queue.addr() as u64));
+        queue
     }
 }
 

@@ -4,7 +4,7 @@ use std::cell::UnsafeCell;
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 use hsalab_abi::sys::{amd_queue_properties_t, amd_queue_v2_t, hsa_queue_t, hsa_signal_t};
 
@@ -23,16 +23,25 @@ pub(crate) struct QueueBlock {
     descriptor: UnsafeCell<amd_queue_v2_t>,
     id: AtomicU64,
     live: AtomicBool,
+    /// If this is only a further handle on a queue, that queue's block. Otherwise null.
+    alias_of: AtomicPtr<Self>,
 }
 
 // SAFETY: the descriptor is written whole only while no queue owns it, and otherwise through atomics.
 unsafe impl Sync for QueueBlock {}
 
-/// The block of a live queue.
+/// The block of a live queue, given its own handle or an alias.
 #[inline]
 pub(crate) fn find(queue: *const hsa_queue_t) -> Option<&'static QueueBlock> {
     let index = BLOCKS.index_of(queue as u64)?;
-    Some(&BLOCKS.blocks()[index as usize]).filter(|block| block.live.load(Acquire))
+    let block = Some(&BLOCKS.blocks()[index as usize]).filter(|block| block.live.load(Acquire))?;
+    // SAFETY: it is null or points into the arena, which is never unmapped.
+    Some(unsafe { block.alias_of.load(Relaxed).as_ref() }.unwrap_or(block))
+}
+
+/// A free block for the alias with this ordinal, far from those that the next queues will take.
+pub(crate) fn vacant_for_alias(ordinal: u64) -> Option<&'static QueueBlock> {
+    vacant(u64::from(CAPACITY / 2) + ordinal)
 }
 
 /// The live queue's descriptor in which an address lies.
@@ -50,18 +59,9 @@ pub(crate) fn vacant(id: u64) -> Option<&'static QueueBlock> {
 impl QueueBlock {
     /// Fills in a vacant block. The caller holds the runtime's lock from [`vacant`] until here.
     pub(crate) fn create(&self, public: hsa_queue_t, compute_units: u32) {
-        let descriptor = amd_queue_v2_t {
-            hsa_queue: public,
-            group_segment_aperture_base_hi: 0x1_0000,
-            private_segment_aperture_base_hi: 0x2_0000,
-            max_cu_id: compute_units.saturating_sub(1),
-            max_wave_id: 31,
-            read_dispatch_id_field_base_byte_offset: offset_of!(amd_queue_v2_t, read_dispatch_id) as u32,
-            queue_properties: amd_queue_properties_t::AMD_QUEUE_PROPERTIES_IS_PTR64.0 as u32,
-            ..amd_queue_v2_t::default()
-        };
         // SAFETY: nobody else uses a vacant block.
-        unsafe { self.descriptor.get().write(descriptor) };
+        unsafe { self.descriptor.get().write(descriptor(public, compute_units.saturating_sub(1))) };
+        self.alias_of.store(std::ptr::null_mut(), Relaxed);
         self.id.store(public.id, Relaxed);
         self.live.store(true, Release);
     }
@@ -74,6 +74,20 @@ impl QueueBlock {
             // SAFETY: blocks are filled in only under the lock, and a vacant one holds nothing of use.
             unsafe { BLOCKS.release(index, |block| !block.live.load(Acquire)) };
         }
+    }
+
+    /// Makes a vacant block a further handle on a queue. As in ROCr, its descriptor is a copy that nothing updates.
+    pub(crate) fn create_alias(&self, queue: &'static Self) {
+        // SAFETY: nobody else uses a vacant block, and only the queue's indices and properties ever change.
+        unsafe {
+            let (copy, public) = (self.descriptor.get(), queue.handle().read());
+            copy.write(descriptor(public, (*queue.descriptor.get()).max_cu_id));
+            (*copy).write_dispatch_id = queue.write_index().load(Relaxed);
+            (*copy).read_dispatch_id = queue.read_index().load(Relaxed);
+            (*copy).queue_properties = queue.properties().load(Relaxed);
+        }
+        self.alias_of.store(std::ptr::from_ref(queue).cast_mut(), Relaxed);
+        self.live.store(true, Release);
     }
 
     pub(crate) fn handle(&self) -> *mut hsa_queue_t {
@@ -114,5 +128,18 @@ impl QueueBlock {
     fn properties(&self) -> &AtomicU32 {
         // SAFETY: the field is aligned, and the runtime accesses it only here.
         unsafe { AtomicU32::from_ptr(&raw mut (*self.descriptor.get()).queue_properties) }
+    }
+}
+
+fn descriptor(public: hsa_queue_t, max_cu_id: u32) -> amd_queue_v2_t {
+    amd_queue_v2_t {
+        hsa_queue: public,
+        group_segment_aperture_base_hi: 0x1_0000,
+        private_segment_aperture_base_hi: 0x2_0000,
+        max_cu_id,
+        max_wave_id: 31,
+        read_dispatch_id_field_base_byte_offset: offset_of!(amd_queue_v2_t, read_dispatch_id) as u32,
+        queue_properties: amd_queue_properties_t::AMD_QUEUE_PROPERTIES_IS_PTR64.0 as u32,
+        ..amd_queue_v2_t::default()
     }
 }

@@ -117,7 +117,7 @@ impl SignalBlock {
     }
 
     pub(crate) fn create(&self, value: i64) {
-        for field in [&self.event_mailbox, &self.start, &self.end, &self.queue] {
+        for field in [&self.event_mailbox, &self.event_id, &self.start, &self.end, &self.queue] {
             field.store(0, Relaxed);
         }
         self.stamp(Stamps::Engine, Nanos(0), Nanos(0));
@@ -127,8 +127,14 @@ impl SignalBlock {
     }
 
     /// Marks a signal whose changes raise an interrupt on real hardware.
-    pub(crate) fn attach_mailbox(&self) {
+    pub(crate) fn attach_mailbox(&self, event_id: u32) {
         self.event_mailbox.store(self.mailbox.as_ptr() as u64, Relaxed);
+        self.event_id.store(event_id.into(), Relaxed);
+    }
+
+    /// The number of its interrupt, or 0 if it raises none.
+    pub(crate) fn event_id(&self) -> u32 {
+        self.event_id.load(Relaxed) as u32
     }
 
     /// The fields that a kernel writes to send the signal.

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use hsalab_abi::aql::{Body, Packet};
 
+use super::extended_dispatch::Decode;
 use super::packets::Submission;
 
 /// The packets of one call of the interceptors, which are expected on the device in their order.
@@ -58,7 +59,7 @@ impl<'a> Batch<'a> {
         if later.is_none() && settled.iter().any(|it| is_unmistakably(written, &it.packet)) {
             return None;
         }
-        later.or_else(|| match (written.body(), next.body()) {
+        later.or_else(|| match (written.decode(), next.decode()) {
             (Body::Dispatch(new), Body::Dispatch(old)) => {
                 let is_related = new.kernel_object == old.kernel_object
                     || (new.kernarg_address == old.kernarg_address && !old.kernarg_address.is_null())
@@ -81,5 +82,5 @@ fn has_same_signal(written: &Packet, submitted: &Packet) -> bool {
 /// Tools add barriers that look like any other, so a barrier needs its signal to be known out of turn.
 fn is_unmistakably(written: &Packet, submitted: &Packet) -> bool {
     has_same_body(written, submitted)
-        && (matches!(submitted.body(), Body::Dispatch(_)) || has_same_signal(written, submitted))
+        && (matches!(submitted.decode(), Body::Dispatch(_)) || has_same_signal(written, submitted))
 }

@@ -157,6 +157,7 @@ impl Locked {
         match job {
             Job::Packet(packet) => self.finish_packet(&packet, times),
             Job::Copy(copy) => self.finish_copy(&copy, times),
+            Job::Dependency(_) => {}
             Job::Scratch { queue, demand } => self.provide_scratch(queue, demand),
             Job::Fault { queue, index, fault } => self.reach_fault(queue, index, *fault),
             Job::Nothing => {}

@@ -38,8 +38,16 @@ pub(crate) struct Side {
 pub(crate) struct Transfer {
     pub(crate) source: Side,
     pub(crate) destination: Side,
-    /// Bytes in a row, rows in a slice, and slices. None is zero.
+    /// Bytes in a row, rows in a slice, and slices. Only a broadcast can have rows of no bytes.
     pub(crate) shape: [usize; 3],
+}
+
+/// What happens to the two sides of a transfer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Motion {
+    Copy,
+    /// They exchange their bytes.
+    Swap,
 }
 
 /// What carries a copy out.
@@ -67,17 +75,37 @@ pub(crate) struct Request<'a> {
     pub(crate) completion: hsa_signal_t,
 }
 
+/// One transfer of a piece of work. Only an operation of a batch has several, and each is a copy in the ground truth.
+pub(crate) struct Part<'a> {
+    pub(crate) transfer: Transfer,
+    /// Absent for a tool's own.
+    pub(crate) request: Option<Request<'a>>,
+}
+
+struct PendingPart {
+    id: u64,
+    transfer: Transfer,
+    by_tool: bool,
+    ticket: Ticket,
+}
+
 pub(super) struct CopyJob {
+    /// That of its first part.
     pub(super) id: u64,
-    pub(super) transfer: Transfer,
+    parts: Vec<PendingPart>,
+    motion: Motion,
     carrier: Carrier,
     pub(super) completion: SignalId,
     /// The completion signal that the application gave, which a tool may have swapped.
     pub(super) submitted_with: hsa_signal_t,
     /// Where its times go, if it is profiled.
     stamps: Option<Stamps>,
-    by_tool: bool,
-    ticket: Ticket,
+}
+
+impl CopyJob {
+    pub(super) fn bytes(&self) -> u64 {
+        self.parts.iter().map(|part| part.transfer.bytes()).fold(0, u64::saturating_add)
+    }
 }
 
 /// A side of a copy that does not lie within its memory.
@@ -87,7 +115,7 @@ struct Overrun {
 }
 
 impl Transfer {
-    pub(super) fn bytes(&self) -> u64 {
+    pub(crate) fn bytes(&self) -> u64 {
         self.shape.iter().fold(1, |bytes, &size| bytes.saturating_mul(size as u64))
     }
 
@@ -114,22 +142,26 @@ impl Side {
 }
 
 impl Locked {
-    /// Schedules a copy. One with no `request` is a tool's, and takes no time.
+    /// Schedules at least one transfer, as one piece of work. A tool's own takes no time.
     ///
     /// # Safety
     /// Memory on either side that the runtime does not manage must stay valid until the copy completes.
     pub(crate) unsafe fn submit_copy(
         &mut self,
-        transfer: Transfer,
+        parts: &[Part],
+        motion: Motion,
         carrier: Carrier,
         signals: Ordered,
-        request: Option<&Request>,
     ) {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        self.record_copy(id, &transfer, &signals, request);
-        let ticket = self.hold_for_copy(id, &transfer, carrier, &signals, request);
-        self.log_copy(&transfer, carrier);
+        let pending = Vec::from_iter(parts.iter().map(|Part { transfer, request }| {
+            let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+            self.record_copy(id, transfer, &signals, request.as_ref());
+            let ticket = self.hold_for_copy(id, transfer, carrier, &signals, request.as_ref());
+            self.log_copy(transfer, carrier);
+            PendingPart { id, transfer: *transfer, by_tool: request.is_none(), ticket }
+        }));
+        let (id, request) = (pending[0].id, parts[0].request.as_ref());
 
         let (lane, stamps) = match carrier {
             Carrier::Host => (Lane::Thread(id), Stamps::Public),
@@ -145,19 +177,22 @@ impl Locked {
 
         let timing = request.map_or(Timing::default(), |_| {
             self.copies.submitted += 1;
-            self.costs.copy(Draw::Copy(self.copies.submitted), transfer.route(), transfer.bytes())
+            let directions = if motion == Motion::Swap { 2 } else { 1 };
+            let load = |Part { transfer, .. }: &Part| {
+                (transfer.route(), transfer.bytes().saturating_mul(directions))
+            };
+            self.costs.copy(Draw::Copy(self.copies.submitted), parts.iter().map(load))
         });
         let submitted_with = request.map_or(block(signals.completion).handle(), |it| it.completion);
         self.note_submitted(WorkId::Copy(id), submitted_with);
         let job = CopyJob {
             id,
-            transfer,
+            parts: pending,
+            motion,
             carrier,
             completion: signals.completion,
             submitted_with,
             stamps,
-            by_tool: request.is_none(),
-            ticket,
         };
         let job = Box::new(job);
         let dependencies =
@@ -170,8 +205,9 @@ impl Locked {
     }
 
     pub(super) fn finish_copy(&mut self, job: &CopyJob, times: Times) {
-        self.in_flight.release(job.ticket);
-        if let Err(Overrun { address, extent }) = self.move_bytes(&job.transfer) {
+        job.parts.iter().for_each(|part| self.in_flight.release(part.ticket));
+        let moved = job.parts.iter().try_for_each(|part| self.move_bytes(&part.transfer, job.motion));
+        if let Err(Overrun { address, extent }) = moved {
             let cause = format!(
                 "an async copy of {extent} bytes at {address:#x} overruns its memory, or that was freed"
             );
@@ -183,14 +219,16 @@ impl Locked {
             };
         }
         let span = truth::span(times.started, times.ended);
-        truth::record(|| {
-            CopyExecuted::default()
-                .id(CopyId(job.id))
-                .span(span)
-                .by_tool(job.by_tool)
-                .bytes(job.transfer.bytes())
-                .digest(digest::of_copy(&job.transfer))
-        });
+        for part in &job.parts {
+            truth::record(|| {
+                CopyExecuted::default()
+                    .id(CopyId(part.id))
+                    .span(span)
+                    .by_tool(part.by_tool)
+                    .bytes(part.transfer.bytes())
+                    .digest(digest::of_copy(&part.transfer))
+            });
+        }
         if let Some(stamps) = job.stamps {
             block(job.completion).stamp(stamps, dial::shown(times.started), dial::shown(times.ended));
         }
@@ -215,7 +253,11 @@ impl Runtime {
         );
     }
 
-    fn move_bytes(&self, Transfer { source, destination, shape }: &Transfer) -> Result<(), Overrun> {
+    fn move_bytes(
+        &self,
+        Transfer { source, destination, shape }: &Transfer,
+        motion: Motion,
+    ) -> Result<(), Overrun> {
         let &[width, rows, slices] = shape;
         let host_address = |side: &Side| {
             let extent = side.extent(shape);
@@ -224,8 +266,15 @@ impl Runtime {
         let (from, to) = (host_address(source)?, host_address(destination)?);
         for (slice, row) in (0..slices).flat_map(|slice| (0..rows).map(move |row| (slice, row))) {
             let (from, to) = (from + source.offset(row, slice), to + destination.offset(row, slice));
+            let (from, to) = (from as *mut u8, to as *mut u8);
             // SAFETY: the runtime's own memory was checked above, and the submitter vouched for any other.
-            unsafe { std::ptr::copy(from as *const u8, to as *mut u8, width) };
+            unsafe {
+                match motion {
+                    Motion::Copy => std::ptr::copy(from, to, width),
+                    // The sides may overlap.
+                    Motion::Swap => (0..width).for_each(|byte| from.add(byte).swap(to.add(byte))),
+                }
+            }
         }
         Ok(())
     }

@@ -23,8 +23,10 @@ pub(super) fn of_packet(packet: &Packet) -> Digest {
             [dispatch.private_segment_size, dispatch.group_segment_size],
             [dispatch.kernel_object, dispatch.kernarg_address.addr() as u64],
         )),
+        // All of the first word but its header.
+        Body::ExtendedDispatch(_) => digest((kind, packet.0[0] >> 16, &packet.0[1..7])),
         Body::BarrierAnd(_) | Body::BarrierOr(_) => {
-            let mut signals = Vec::from_iter(awaited(&body).map(|(signal, _)| signal.handle));
+            let mut signals = Vec::from_iter(awaited(packet).map(|(signal, _)| signal.handle));
             signals.sort_unstable();
             digest((kind, signals))
         }

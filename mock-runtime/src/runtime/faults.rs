@@ -11,6 +11,7 @@ use hsalab_abi::sys::*;
 use hsalab_formats::truth::CallRef;
 use hsalab_formats::{Name, departure};
 
+use super::extended_dispatch::Decode;
 use super::handlers::Handler;
 use super::injection::{self, Injection};
 use super::packets::{Submission, instant};
@@ -96,7 +97,7 @@ impl Runtime {
     }
 
     fn choose_fault(&mut self, submission: &Submission) -> Option<PacketFault> {
-        let Body::Dispatch(dispatch) = submission.packet.body() else { return None };
+        let Body::Dispatch(dispatch) = submission.packet.decode() else { return None };
         let call = self.queues.active(submission.block.id())?.last_call;
         let symbol = self.kernel_name(&dispatch);
         let hits = injection::configured().iter().filter_map(|injection| {
@@ -120,6 +121,14 @@ impl Runtime {
     pub(super) fn check_packet(&self, body: &Body) -> Result<(), PacketFault> {
         match body {
             Body::Dispatch(dispatch) => self.check_dispatch(dispatch),
+            Body::ExtendedDispatch(dispatch) => Err(PacketFault::refused(
+                Status::HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS,
+                format_args!(
+                    "has a grid of {:?} work-items, and no side may exceed {}",
+                    dispatch.grid_size(),
+                    u32::MAX
+                ),
+            )),
             Body::BarrierAnd(_) | Body::BarrierOr(_) | Body::BarrierValue(_) | Body::Vendor(1..) => Ok(()),
             _ => Err(PacketFault::refused(
                 Status::HSA_STATUS_ERROR_INVALID_PACKET_FORMAT,
@@ -167,12 +176,16 @@ impl Locked {
         match fault.kind {
             FaultKind::Endless => {}
             FaultKind::Refused(status) => self.fail_queue(queue, status, cause),
-            FaultKind::Unmapped(address) => {
-                let Some(agent) = self.queues.active(queue).map(|processor| processor.agent) else { return };
-                self.halt_queue(queue);
-                self.report_memory_fault(MemoryFault::unmapped(agent, address), cause);
-            }
+            FaultKind::Unmapped(address) => self.fail_queue_at_address(queue, address, cause),
         }
+    }
+
+    /// Stops a queue whose work has touched an address where nothing is, and reports the memory fault.
+    pub(super) fn fail_queue_at_address(&mut self, queue: u64, address: u64, cause: impl Display) {
+        let Some(processor) = self.queues.active(queue) else { return };
+        let fault = *processor.memory_fault.insert(MemoryFault::unmapped(processor.agent, address));
+        self.halt_queue(queue);
+        self.report_memory_fault(fault, cause);
     }
 
     /// Stops a queue for good, and calls its error callback.

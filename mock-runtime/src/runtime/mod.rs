@@ -14,6 +14,7 @@ pub(crate) mod dial;
 mod digest;
 mod distortion;
 mod doorbell;
+mod extended_dispatch;
 pub(crate) mod faults;
 pub(crate) mod handlers;
 mod in_flight;
@@ -29,6 +30,7 @@ mod packets;
 pub(crate) mod queues;
 pub(crate) mod quotas;
 mod scratch;
+mod shared_queues;
 pub(crate) mod signals;
 mod stand_in;
 pub(crate) mod startup;
@@ -53,6 +55,8 @@ use crate::sim::{Costs, Simulator};
 enum Job {
     Packet(packets::PacketJob),
     Copy(Box<copies::CopyJob>),
+    /// Comes before an extended dispatch, and waits for its dependency.
+    Dependency(deadlock::WorkId),
     /// Comes before a dispatch that uses scratch memory.
     Scratch {
         queue: &'static QueueBlock,
@@ -74,6 +78,7 @@ pub(crate) struct Runtime {
     pub(crate) platform: Platform,
     pub(crate) signals: signals::Signals,
     pub(crate) queues: queues::Queues,
+    pub(crate) shared_queues: shared_queues::SharedQueues,
     pub(crate) copies: copies::Copies,
     pub(crate) system_event_handlers: Vec<SystemEventHandler>,
     pub(crate) log: Log,
@@ -106,6 +111,7 @@ impl Runtime {
             platform: Platform::new(machine),
             signals: signals::Signals::new(),
             queues: Default::default(),
+            shared_queues: shared_queues::SharedQueues::new(),
             copies: Default::default(),
             system_event_handlers: Vec::new(),
             log: Default::default(),

@@ -6,6 +6,7 @@ use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::{hsa_kernel_dispatch_packet_t, hsa_signal_t};
 
 use super::Runtime;
+use super::extended_dispatch::{self, Decode};
 use super::in_flight::{Submitted, Ticket, Work};
 use super::packets::{Submission, awaited};
 use crate::Misuse;
@@ -17,7 +18,7 @@ use crate::platform::handle::Kind;
 /// Every signal that a packet waits for or completes.
 fn signals(packet: &Packet) -> impl Iterator<Item = hsa_signal_t> {
     let completion = Some(packet.completion_signal()).filter(|signal| signal.handle != 0);
-    awaited(&packet.body()).map(|(signal, _)| signal).chain(completion)
+    awaited(packet).map(|(signal, _)| signal).chain(completion)
 }
 
 /// What reports call a signal, if it is one.
@@ -91,9 +92,10 @@ impl Runtime {
     fn needs_of(&mut self, packet: &Packet, submitted: Submitted) -> Vec<Object> {
         let mut objects = self.in_flight.new_list();
         let mut need = |object: Option<Object>| object.into_iter().for_each(|object| objects.push(object));
-        if let Body::Dispatch(dispatch) = packet.body() {
+        if let Body::Dispatch(dispatch) = packet.decode() {
             let kernel = self.platform.kernel(dispatch.kernel_object);
             need(live(dispatch.completion_signal));
+            need(extended_dispatch::dependency(packet).and_then(live));
             need(kernel.map(|kernel| Kind::Executable.object(kernel.executable)));
             need(self.arguments_of(&dispatch, submitted));
         } else {
@@ -120,12 +122,12 @@ impl Runtime {
     /// Reports a packet that the device cannot process. It is a tool's mistake if the submitted one was sound.
     pub(super) fn report_packet(&self, submission: &Submission, packet: &Packet, by: Site) {
         let original = &submission.packet;
-        let submitted = if self.check_packet(&original.body()).is_ok() && dead_signal(original).is_none() {
+        let submitted = if self.check_packet(&original.decode()).is_ok() && dead_signal(original).is_none() {
             submitted(submission, by, |queue, index| Work::ToolsPacket { queue, index })
         } else {
             submitted(submission, by, |queue, index| Work::Packet { queue, index })
         };
-        if let Body::Dispatch(dispatch) = packet.body()
+        if let Body::Dispatch(dispatch) = packet.decode()
             && let Some(kernel) = self.platform.loader.destroyed_kernel(dispatch.kernel_object)
         {
             let (name, executable) = (kernel.name.escape_ascii(), Kind::Executable.object(kernel.executable));
@@ -133,7 +135,7 @@ impl Runtime {
             let what =
                 format_args!("{submitted}, dispatches {name} of {executable} and destroyed{destroyer}");
             misuse::report(Misuse::DestroyedKernel, submitted.by, what);
-        } else if let Err(fault) = self.check_packet(&packet.body()) {
+        } else if let Err(fault) = self.check_packet(&packet.decode()) {
             let what = format_args!("{submitted}, {}", fault.problem);
             misuse::report(Misuse::MalformedPacket, submitted.by, what);
         } else if let Some(signal) = dead_signal(packet) {

@@ -9,6 +9,7 @@ use hsalab_formats::truth::{CallRef, PacketExecuted, PacketKind, PacketSubmitted
 use hsalab_formats::{Handle, QueueId, Span};
 
 use super::deadlock::WorkId;
+use super::extended_dispatch::{self, Decode};
 use super::faults::PacketFault;
 use super::in_flight::Ticket;
 use super::injection::{self, Injection};
@@ -54,7 +55,7 @@ impl PacketJob {
     }
 
     fn record(&self) -> PacketExecuted {
-        let body = self.packet.body();
+        let body = self.packet.decode();
         let record = PacketExecuted::default()
             .queue(QueueId(self.block.id()))
             .index(self.index)
@@ -68,7 +69,7 @@ impl PacketJob {
 }
 
 /// A GPU would fault on a handle that is no signal's address.
-fn signal(handle: hsa_signal_t) -> Result<SignalId, PacketFault> {
+pub(super) fn signal(handle: hsa_signal_t) -> Result<SignalId, PacketFault> {
     signal_block::find(handle).map_err(|why| {
         PacketFault::unmapped(handle.handle, format_args!("names {:#x}, {why}", handle.handle))
     })
@@ -93,10 +94,11 @@ impl From<hsa_signal_condition_t> for Comparison {
 }
 
 /// The signals that a packet waits for.
-pub(super) fn awaited(body: &Body) -> impl Iterator<Item = (hsa_signal_t, Condition)> + use<> {
+pub(super) fn awaited(packet: &Packet) -> impl Iterator<Item = (hsa_signal_t, Condition)> + use<> {
     let mut handles = [hsa_signal_t::default(); 5];
     let mut condition = Condition::ZERO;
-    match body {
+    match packet.body() {
+        Body::ExtendedDispatch(_) => handles[0] = extended_dispatch::dependency(packet).unwrap_or_default(),
         Body::BarrierAnd(barrier) => handles = barrier.dep_signal,
         Body::BarrierOr(barrier) => handles = barrier.dep_signal,
         Body::BarrierValue(barrier) => {
@@ -110,9 +112,9 @@ pub(super) fn awaited(body: &Body) -> impl Iterator<Item = (hsa_signal_t, Condit
 }
 
 #[inline]
-fn dependencies(body: &Body) -> Result<Vec<Dependency>, PacketFault> {
+fn dependencies(packet: &Packet, body: &Body) -> Result<Vec<Dependency>, PacketFault> {
     let dependency = |(handle, condition)| Ok(Dependency { signal: signal(handle)?, condition });
-    if let Body::Dispatch(_) = body { Ok(Vec::new()) } else { awaited(body).map(dependency).collect() }
+    if let Body::Dispatch(_) = body { Ok(Vec::new()) } else { awaited(packet).map(dependency).collect() }
 }
 
 pub(super) fn grid(dispatch: &hsa_kernel_dispatch_packet_t) -> [u32; 3] {
@@ -191,7 +193,7 @@ impl Runtime {
         draw: Option<Draw>,
         slot: u64,
     ) -> Result<(), PacketFault> {
-        let (lane, packet, body) = (Lane::Queue(job.block.id()), job.packet, job.packet.body());
+        let (lane, packet, body) = (Lane::Queue(job.block.id()), job.packet, job.packet.decode());
         let may_be_hit = draw.is_some() && !injection::configured().is_empty();
         self.check_packet(&body)?;
         if packet.completion_signal().handle != 0 {
@@ -207,11 +209,15 @@ impl Runtime {
         let mut work = Work {
             slot,
             order,
-            dependencies: dependencies(&body)?,
+            dependencies: dependencies(&packet, &body)?,
             need: if matches!(body, Body::BarrierOr(_)) { Need::Any } else { Need::All },
             timing: draw.map(|draw| self.timing(&body, draw)).unwrap_or_default(),
             job: Job::Packet(job),
         };
+        if let Some(signal) = extended_dispatch::dependency(&packet) {
+            let id = WorkId::Packet { queue: submission.block.id(), index: submission.index };
+            self.await_dependency(lane, id, signal, &work)?;
+        }
         if may_be_hit {
             self.afflict(submission, &mut work)?;
         }
@@ -247,7 +253,7 @@ impl Runtime {
     #[inline]
     pub(super) fn record_submission(&self, submission: &Submission, batch: u64, call: CallRef) {
         truth::record(|| {
-            let (packet, body) = (submission.packet, submission.packet.body());
+            let (packet, body) = (submission.packet, submission.packet.decode());
             let record = PacketSubmitted::default()
                 .queue(QueueId(submission.block.id()))
                 .index(submission.index)
@@ -256,7 +262,7 @@ impl Runtime {
                 .call(Some(call))
                 .raced(stores::are_racing(submission.block.doorbell().handle))
                 .completion(truth::optional_signal(packet.completion_signal()))
-                .dependencies(awaited(&body).map(|(signal, _)| Handle(signal.handle)).collect())
+                .dependencies(awaited(&packet).map(|(signal, _)| Handle(signal.handle)).collect())
                 .barrier_bit(packet.header().has_barrier())
                 .kind(kind(&body))
                 .digest(digest::of_packet(&packet));
@@ -284,7 +290,7 @@ fn note_vendor_packet(format: impl Display) {
 impl Locked {
     #[inline]
     pub(super) fn finish_packet(&mut self, job: &PacketJob, times: Times) {
-        match job.packet.body() {
+        match job.packet.decode() {
             Body::Dispatch(_) => self.finish_dispatch(job),
             Body::Vendor(format) => note_vendor_packet(format),
             _ => {}
@@ -316,7 +322,7 @@ impl Runtime {
 
     fn report_times(&mut self, job: &PacketJob, times: Times) {
         let mut span = truth::span(times.launched, times.ended);
-        if let (Body::Dispatch(_), Some(index)) = (job.packet.body(), job.index)
+        if let (Body::Dispatch(_), Some(index)) = (job.packet.decode(), job.index)
             && !injection::configured().is_empty()
         {
             span = self.predecessors.report(job.block.id(), index, span, job.distortion);

@@ -8,6 +8,7 @@ use hsalab_abi::sys::{hsa_queue_feature_t, hsa_queue_t, hsa_queue_type_t, hsa_si
 use hsalab_formats::truth::{self as record, CallRef};
 use hsalab_formats::{NodeId, QueueId};
 
+use super::faults::MemoryFault;
 use super::intercept::Interceptor;
 use super::scratch::Scratch;
 use super::{Locked, Runtime, signals};
@@ -64,6 +65,8 @@ pub(crate) struct Processor {
     pub(super) active: bool,
     /// The error that stopped it.
     pub(super) error: Option<Status>,
+    /// The memory fault that stopped it.
+    pub(crate) memory_fault: Option<MemoryFault>,
     /// The index of the next packet to take from the ring.
     pub(super) next_packet: u64,
     /// How many packets have reached the device.
@@ -177,6 +180,7 @@ impl Runtime {
             compute_units: Vec::new(),
             on_error,
             scratch: Scratch::reserved(agent, private_segment_size),
+            memory_fault: None,
             active: true,
             error: None,
             next_packet: 0,
@@ -239,7 +243,9 @@ impl Locked {
     /// puts no work on that queue, so it makes one only for a notifier to be shown.
     pub(crate) fn use_own_queue(&mut self, agent: Agent) -> Result {
         let is_first = agent.is_gpu() && self.queues.nodes_with_own_queue.insert(agent.node);
-        let Some(notifier) = self.queues.notifier.filter(|_| is_first) else { return Ok(()) };
+        if !is_first || self.queues.notifier.is_none() {
+            return Ok(());
+        }
         let request = Request {
             size: QUEUE_MIN_SIZE,
             type_: hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.0,
@@ -249,6 +255,12 @@ impl Locked {
         };
         let queue = self.create_queue(agent, request)?;
         object(queue.handle()).make_internal();
+        self.announce_queue(queue, agent)
+    }
+
+    /// Shows a queue to whoever has asked to hear of the runtime's own.
+    pub(crate) fn announce_queue(&mut self, queue: &'static QueueBlock, agent: Agent) -> Result {
+        let Some(notifier) = self.queues.notifier else { return Ok(()) };
         self.unlocked(|| notifier.call(queue, agent.handle))
     }
 }

@@ -43,8 +43,8 @@ pub(crate) struct Exhausted {
 pub(crate) struct Quotas {
     /// It includes what calls in progress have reserved, so that threads cannot pass a limit together.
     held: [u64; 3],
-    /// What each of the application's objects takes, by its handle.
-    shares: BTreeMap<(Resource, u64), u64>,
+    /// What each of the application's objects takes, by its handle, and once for each time that it was given out.
+    shares: BTreeMap<(Resource, u64), Vec<u64>>,
 }
 
 impl Quotas {
@@ -63,13 +63,18 @@ impl Quotas {
     /// Gives a reserved amount to an object, or back if no object lives to take it.
     pub(crate) fn settle(&mut self, resource: Resource, amount: u64, object: Option<u64>) {
         match object {
-            Some(handle) => _ = self.shares.insert((resource, handle), amount),
+            Some(handle) => self.shares.entry((resource, handle)).or_default().push(amount),
             None => self.held[resource as usize] = self.held[resource as usize].saturating_sub(amount),
         }
     }
 
     /// Turns an object's share into a reservation again, unless the object is not the application's.
     pub(crate) fn withdraw(&mut self, resource: Resource, handle: u64) -> Option<u64> {
-        self.shares.remove(&(resource, handle))
+        let mut shares = self.shares.remove(&(resource, handle))?;
+        let amount = shares.pop();
+        if !shares.is_empty() {
+            self.shares.insert((resource, handle), shares);
+        }
+        amount
     }
 }

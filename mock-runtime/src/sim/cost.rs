@@ -131,15 +131,19 @@ impl Costs {
         self.timing(draw, self.settings().barrier.into())
     }
 
-    pub(crate) fn copy(&self, draw: Draw, route: Route, bytes: u64) -> Timing {
+    /// Of transfers that follow each other in one piece of work, given the route and the bytes of each.
+    pub(crate) fn copy(&self, draw: Draw, transfers: impl IntoIterator<Item = (Route, u64)>) -> Timing {
         let rates = &self.settings().bandwidth;
-        let bytes_per_second = match route {
-            Route::WithinHost => rates.within_host,
-            Route::HostAndDevice => rates.host_and_device,
-            Route::BetweenDevices => rates.between_devices,
-            Route::WithinDevice => rates.within_device,
+        let duration = |(route, bytes): (Route, u64)| {
+            let bytes_per_second = match route {
+                Route::WithinHost => rates.within_host,
+                Route::HostAndDevice => rates.host_and_device,
+                Route::BetweenDevices => rates.between_devices,
+                Route::WithinDevice => rates.within_device,
+            };
+            u128::from(bytes) * 1_000_000_000 / u128::from(bytes_per_second)
         };
-        let transfer = Nanos::saturating(u128::from(bytes) * 1_000_000_000 / u128::from(bytes_per_second));
+        let transfer = Nanos::saturating(transfers.into_iter().map(duration).sum());
         self.timing(draw, Nanos::from(self.settings().copy) + transfer)
     }
 
@@ -244,7 +248,7 @@ mod tests {
         use Route::*;
         let durations = |costs: Costs| {
             [WithinHost, HostAndDevice, BetweenDevices, WithinDevice]
-                .map(|route| costs.copy(Draw::Copy(0), route, 7_000).duration.0)
+                .map(|route| costs.copy(Draw::Copy(0), [(route, 7_000)]).duration.0)
         };
         assert_eq!(durations(configured("jitter = 0")), [1_700, 1_280, 1_140, 1_010]);
         let settings = "jitter = 0\ncopy = '1ns'\n[costs.bandwidth]\nwithin-host = '1 GB/s'\n\
@@ -275,7 +279,7 @@ mod tests {
     fn the_largest_costs_saturate() {
         let costs = configured("jitter = 1\ncopy = '168h'\n[costs.bandwidth]\nwithin-host = '1 KB/s'");
         let longest =
-            (0..20).map(|index| costs.copy(Draw::Copy(index), Route::WithinHost, u64::MAX).duration);
+            (0..20).map(|index| costs.copy(Draw::Copy(index), [(Route::WithinHost, u64::MAX)]).duration);
         assert!(longest.max() > Some(Nanos(u64::MAX / 2)));
     }
 }

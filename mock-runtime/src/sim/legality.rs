@@ -180,9 +180,10 @@ mod run {
         let (order, timing) = match command.kind {
             Kind::Dispatch => (packet(false), costs.kernel(draw, b"", command.size)),
             Kind::BarrierAnd | Kind::BarrierOr => (packet(true), costs.barrier(draw)),
-            Kind::Copy => {
-                (Order::ALONE, costs.copy(Draw::Copy(position as u64), Route::HostAndDevice, command.size))
-            }
+            Kind::Copy => (
+                Order::ALONE,
+                costs.copy(Draw::Copy(position as u64), [(Route::HostAndDevice, command.size)]),
+            ),
         };
         let dependency = |&other| Dependency { signal: SignalId(other as u32), condition: Condition::ZERO };
         let dependencies = command.after.iter().map(dependency).collect();

@@ -14,8 +14,12 @@ const HANDLES: &str = "hsa_agent_t hsa_signal_t hsa_signal_group_t hsa_region_t 
     hsa_code_object_reader_t *consthsa_queue_t *muthsa_queue_t";
 
 /// The functions that refuse another of the arguments given here before they look at the handle.
-const REFUSED_EARLIER: [&str; 3] =
-    ["hsa_isa_get_info", "hsa_amd_memory_migrate", "hsa_amd_memory_lock_to_pool"];
+const REFUSED_EARLIER: [&str; 4] = [
+    "hsa_amd_counted_queue_acquire",
+    "hsa_isa_get_info",
+    "hsa_amd_memory_migrate",
+    "hsa_amd_memory_lock_to_pool",
+];
 
 fn is_handle(type_: &str) -> bool {
     HANDLES.split(' ').any(|handle| handle == type_.replace(' ', ""))

@@ -7,6 +7,7 @@
 
 mod child;
 mod code;
+mod cooperative_queues;
 mod copies;
 mod faults;
 mod hooks;
@@ -16,5 +17,6 @@ mod messages;
 mod misuse;
 mod program;
 mod queues;
+mod rocm10;
 mod threads;
 mod timing;

@@ -20,8 +20,19 @@ fn runtimes() -> impl Iterator<Item = Runtime> {
 }
 
 #[test]
-fn the_mock_exports_as_many_symbols_as_rocr_7_2() {
-    assert_eq!(workshop::exports(&hsalab::Libraries::unpack().unwrap().runtime()).len(), 261);
+fn the_mock_exports_the_261_symbols_of_rocr_7_2_and_those_that_rocr_10_adds() {
+    let amd = "agent_preload counted_queue_acquire counted_queue_release external_semaphore_handle_close \
+        external_semaphore_handle_open image_create_v2 interop_map_buffer_with_size memory_async_batch_copy \
+        queue_create queue_signal_external_semaphore queue_wait_external_semaphore signal_get_event_id \
+        svm_discard_batch_async vmem_export_fabric_handle vmem_import_fabric_handle";
+    let image = "create_v2 data_get_info_v2 destroy_v2 mipmap_array_get_level";
+    let mut exports = workshop::exports(&hsalab::Libraries::unpack().unwrap().runtime());
+    for (prefix, names) in [("hsa_amd_", amd), ("hsa_ext_image_", image)] {
+        for name in names.split(' ').map(|name| format!("{prefix}{name}")) {
+            assert_eq!(exports.extract_if(.., |export| *export == name).count(), 1, "{name}");
+        }
+    }
+    assert_eq!(exports.len(), 261);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use hsalab_formats::Name;
 
 use super::WorkId;
 use crate::os::signal_block::{self, block};
+use crate::runtime::extended_dispatch::Decode;
 use crate::runtime::queues::Queue;
 use crate::runtime::{Job, Runtime};
 use crate::sim::{Dependency, Need, SignalId, Stage};
@@ -73,8 +74,9 @@ impl Runtime {
                 let name = if job.index.is_some() { name } else { format!("a tool's packet at {name}") };
                 Some((name, [job.packet.completion_signal(), job.submitted_with]))
             }
+            Job::Dependency(id) => Some((format!("the launch of {id}"), Default::default())),
             Job::Copy(job) => {
-                let name = format!("{} ({} bytes)", WorkId::Copy(job.id), job.transfer.bytes());
+                let name = format!("{} ({} bytes)", WorkId::Copy(job.id), job.bytes());
                 Some((name, [block(job.completion).handle(), job.submitted_with]))
             }
             _ => None,
@@ -82,7 +84,7 @@ impl Runtime {
     }
 
     fn packet_name(&self, id: WorkId, packet: &Packet) -> String {
-        match packet.body() {
+        match packet.decode() {
             Body::Dispatch(dispatch) => {
                 let symbol = self.kernel_name(&dispatch);
                 match Name::from(symbol.strip_suffix(b".kd").unwrap_or(symbol)) {

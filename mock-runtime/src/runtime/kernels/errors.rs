@@ -11,7 +11,6 @@ use crate::misuse::handles;
 use crate::os::{exit, signal_block};
 use crate::platform::Agent;
 use crate::platform::memory::Block;
-use crate::runtime::faults::MemoryFault;
 use crate::runtime::{Locked, Runtime};
 use crate::truth;
 
@@ -62,10 +61,7 @@ impl Locked {
         exit::flush_stdout();
         match delivery {
             Delivery::QueueError(status) => self.fail_queue(queue, status, message),
-            Delivery::MemoryFault(address) => {
-                self.halt_queue(queue);
-                self.report_memory_fault(MemoryFault::unmapped(execution.agent, address), message);
-            }
+            Delivery::MemoryFault(address) => self.fail_queue_at_address(queue, address, message),
         }
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Execution {
     pub(super) queue: &'static QueueBlock,
     /// The index of the packet that it stands for or beside.
     pub(super) index: u64,
-    /// The copy that the kernel reads, since the ring's slot is free from the launch on.
+    /// The copy that the kernel reads, since the ring's slot is free from the launch on. It is always a plain dispatch.
     pub(super) packet: Box<Packet>,
     /// How its last stint ended.
     pub(super) progress: Progress,
@@ -53,14 +53,19 @@ pub(super) enum Stint {
 }
 
 impl Execution {
-    pub(super) fn new(run: RunId, job: &PacketJob, agent: Agent) -> Self {
+    pub(super) fn new(
+        run: RunId,
+        job: &PacketJob,
+        dispatch: hsa_kernel_dispatch_packet_t,
+        agent: Agent,
+    ) -> Self {
         Self {
             key: super::key(job),
             run,
             agent,
             queue: job.block,
             index: job.position,
-            packet: Box::new(job.packet),
+            packet: Box::new(dispatch.into()),
             progress: Progress::Busy,
             dispatch: None,
         }

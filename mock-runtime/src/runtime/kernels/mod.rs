@@ -18,6 +18,7 @@ use hsalab_isa::{Program, Progress};
 
 use self::execution::{Allowance, Execution, Stint};
 pub(super) use self::resumption::RETRY_EVERY;
+use super::extended_dispatch::Decode;
 use super::packets::PacketJob;
 use super::{Job, Locked, Runtime};
 use crate::config::Interpreter;
@@ -83,7 +84,7 @@ impl Runtime {
     /// The kernel that the next event would end, if it is to be executed.
     fn due_kernel(&mut self) -> Option<Execution> {
         let (run, Job::Packet(job)) = self.sim.next_to_end()? else { return None };
-        let Body::Dispatch(_) = job.packet.body() else { return None };
+        let Body::Dispatch(dispatch) = job.packet.decode() else { return None };
         if let Some(execution) = self.executor.resumed.remove(&key(job)) {
             return Some(execution);
         }
@@ -98,7 +99,7 @@ impl Runtime {
         if self.executor.program.is_none() && self.machine.kernels == Kernels::Auto {
             return skip(&format!("since {} has no interpreter; --kernels skip accepts this", agent.name()));
         }
-        Some(Execution::new(run, job, agent))
+        Some(Execution::new(run, job, dispatch, agent))
     }
 }
 

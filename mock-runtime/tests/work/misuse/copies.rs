@@ -1,4 +1,5 @@
 use super::*;
+use crate::rocm10::batch_copies::{batch, listed};
 
 #[test]
 fn a_copy_past_the_size_that_was_asked_for_is_out_of_bounds_even_where_it_works() {
@@ -34,4 +35,24 @@ fn a_gpu_copies_only_memory_that_it_was_given() {
         assert_eq!(settled(copy(&program, shared, private, 8)), 0);
         assert_eq!((settled(copy(&program, (&raw mut own).cast(), shared, 8)), own), (0, 7));
     });
+}
+
+#[test]
+fn each_entry_of_a_batch_is_checked_and_needs_its_memory() {
+    let run = run("", || {
+        let program = Program::start();
+        accept_faults();
+        let [to, from, small, freed] = [64, 64, 8, 64].map(|size| memory(&program, size));
+        let entries =
+            [(to, from, 64), (small, from, 9), (to, private_memory(&program, 64), 64), (freed, from, 64)];
+        let operation = listed(&program, &entries);
+        ok(batch(&[operation]));
+        ok(unsafe { hsa_amd_memory_pool_free(freed) });
+        assert_eq!(settled(operation.completion_signal), 1);
+    });
+    let checks = Vec::from_iter(run.misuses.iter().map(|misuse| misuse.check.to_string()));
+    assert_eq!(checks[..3], ["copy-out-of-bounds", "copy-without-access", "free-in-flight"]);
+    let said = run.ended.passed();
+    assert!(said.contains("for copy 4, submitted by hsa_amd_memory_async_batch_copy"), "{said}");
+    assert!(said.contains("memory access fault by GPU node 1"), "{said}");
 }
