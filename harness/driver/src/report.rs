@@ -146,6 +146,8 @@ pub enum Observation {
     Value(SignalId, i64),
     /// A buffer held the pattern that it should.
     Data(BufferId, Pattern),
+    /// A queue's write index was this many slots short of those that the program had just reserved.
+    WriteIndexLag(QueueId, u64),
 }
 
 /// Where a buffer stood when a flush returned.

@@ -193,3 +193,15 @@ fn an_unknown_name_in_json_is_refused() {
     let error = serde_json::from_str::<Scenario>(r#"{"contexts": [{"buffered": ["hsa_int"]}]}"#).unwrap_err();
     assert!(error.to_string().starts_with(r#""hsa_int" is not an HSA function"#), "{error}");
 }
+
+#[test]
+fn only_the_main_thread_submits_to_a_queue_that_is_reserved_by_load_and_store() {
+    let stored = |mut scenario: Scenario| {
+        scenario.queues[Q0.0].producer = Producer::Stores;
+        scenario.validate().map_err(|invalid| invalid.reason().clone())
+    };
+    assert_eq!(stored(scenario(|steps| steps.submit(Q0, [kernel().then(A)]).wait(A))), Ok(()));
+    let threaded =
+        scenario(|steps| steps.threads(1, |_, steps| _ = steps.submit(Q0, [kernel().then(A)])).wait(A));
+    assert_eq!(stored(threaded), Err(Reason::LoneProducer(Q0)));
+}

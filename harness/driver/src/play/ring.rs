@@ -9,12 +9,13 @@ use hsalab_abi::sys::*;
 use super::agents::Agent;
 use crate::failure::Failure;
 use crate::journal;
-use crate::report::Fact;
+use crate::report::{Fact, Observation};
 use crate::runtime::{Runtime, call, checked};
-use crate::scenario::{self, QueueId};
+use crate::scenario::{self, Producer, Queue, QueueId, QueueType};
 
 pub(super) struct Ring {
     id: QueueId,
+    producer: Producer,
     queue: *mut hsa_queue_t,
     /// A copy of the queue's fields, which never change.
     fields: hsa_queue_t,
@@ -24,15 +25,25 @@ pub(super) struct Ring {
 unsafe impl Sync for Ring {}
 
 impl Ring {
-    pub(super) fn create(runtime: &Runtime, id: QueueId, gpu: Agent, slots: u32) -> Result<Self, Failure> {
-        let (kind, any, mut queue) = (hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.0, u32::MAX, null_mut());
+    pub(super) fn create(
+        runtime: &Runtime,
+        id: QueueId,
+        gpu: Agent,
+        declared: &Queue,
+    ) -> Result<Self, Failure> {
+        let &Queue { slots, queue_type, producer, .. } = declared;
+        let kind = match queue_type {
+            QueueType::Multi => hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.0,
+            QueueType::Cooperative => hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0,
+        };
+        let (any, mut queue) = (u32::MAX, null_mut());
         // SAFETY: the agent is live and the error callback is optional. Success gives a readable queue.
         unsafe {
             checked!(
                 runtime,
                 hsa_queue_create(gpu.handle, slots, kind, None, null_mut(), any, any, &mut queue)
             )?;
-            Ok(Self { id, queue, fields: queue.read() })
+            Ok(Self { id, producer, queue, fields: queue.read() })
         }
     }
 
@@ -41,7 +52,7 @@ impl Ring {
         unsafe { checked!(runtime, hsa_amd_profiling_set_profiler_enabled(self.queue, 1)) }
     }
 
-    /// Publishes packets and rings the doorbell once.
+    /// Publishes packets and rings the doorbell.
     ///
     /// # Safety
     /// The encoded packets must be valid, and there must be at least one and no more than the ring holds.
@@ -58,23 +69,59 @@ impl Ring {
             first: indices.start,
             packets: packets.into(),
         });
+        let slots =
+            packets.iter().enumerate().map(|(at, packet)| (indices.start + at as u64, encode(packet)));
+        let doorbell = self.fields.doorbell_signal;
         // SAFETY: these slots are ours and free, and the doorbell lives as long as its queue.
         unsafe {
-            indices.clone().zip(packets).for_each(|(index, packet)| self.publish(index, encode(packet)));
-            call!(runtime, hsa_signal_store_screlease(self.fields.doorbell_signal, indices.end as i64 - 1));
+            if self.producer == Producer::Reverses {
+                for (index, packet) in slots.rev() {
+                    self.publish(index, packet);
+                    call!(runtime, hsa_signal_store_screlease(doorbell, index as i64));
+                }
+            } else {
+                slots.for_each(|(index, packet)| self.publish(index, packet));
+                call!(runtime, hsa_signal_store_screlease(doorbell, indices.end as i64 - 1));
+            }
         }
         Ok(())
     }
 
     fn reserve(&self, runtime: &Runtime, count: u64) -> Result<std::ops::Range<u64>, Failure> {
+        let first = self.move_write_index(runtime, count)?;
         // SAFETY: the queue is live.
         unsafe {
-            let first = call!(runtime, hsa_queue_add_write_index_scacq_screl(self.queue, count));
+            if self.producer == Producer::ReadsBack {
+                let seen = call!(runtime, hsa_queue_load_write_index_scacquire(self.queue));
+                journal::observe(Observation::WriteIndexLag(self.id, (first + count).saturating_sub(seen)));
+            }
             let size = u64::from(self.fields.size);
             while first + count > call!(runtime, hsa_queue_load_read_index_scacquire(self.queue)) + size {
                 std::thread::yield_now();
             }
             Ok(first..first + count)
+        }
+    }
+
+    /// Gives the index of the first of `count` slots.
+    fn move_write_index(&self, runtime: &Runtime, count: u64) -> Result<u64, Failure> {
+        // SAFETY: the queue is live, and validation has shown that one whose index is stored has one producer.
+        unsafe {
+            if !matches!(self.producer, Producer::Swaps | Producer::Stores) {
+                return Ok(call!(runtime, hsa_queue_add_write_index_scacq_screl(self.queue, count)));
+            }
+            let mut first = call!(runtime, hsa_queue_load_write_index_relaxed(self.queue));
+            if self.producer == Producer::Stores {
+                call!(runtime, hsa_queue_store_write_index_screlease(self.queue, first + count));
+                return Ok(first);
+            }
+            loop {
+                let seen =
+                    call!(runtime, hsa_queue_cas_write_index_scacq_screl(self.queue, first, first + count));
+                if std::mem::replace(&mut first, seen) == seen {
+                    return Ok(first);
+                }
+            }
         }
     }
 

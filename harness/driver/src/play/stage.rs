@@ -100,7 +100,7 @@ impl<'a> Stage<'a> {
             stage.signals.push(Signal::create(runtime, value)?);
         }
         for (index, queue) in scenario.queues.iter().enumerate() {
-            stage.rings.push(Ring::create(runtime, QueueId(index), stage.gpu(queue.gpu), queue.slots)?);
+            stage.rings.push(Ring::create(runtime, QueueId(index), stage.gpu(queue.gpu), queue)?);
         }
         needs.profiled_queues.iter().try_for_each(|queue| stage.rings[queue.0].profile(runtime))?;
         if needs.profiled_copies {

@@ -10,7 +10,7 @@ use crate::failure::Failure;
 use crate::journal;
 use crate::report::{Fact, Observation};
 use crate::runtime::checked;
-use crate::scenario::{BufferId, Command, Gpu, Kernel, Order, Packet, Pattern, QueueId, SignalId};
+use crate::scenario::{BufferId, Command, Gpu, Kernel, Order, Packet, Pattern, Queue, QueueId, SignalId};
 
 impl Stage<'_> {
     pub(super) fn submit(&self, queue: QueueId, packets: &[Packet]) -> Result<(), Failure> {
@@ -20,8 +20,9 @@ impl Stage<'_> {
     }
 
     pub(super) fn use_new_queue(&self) -> Result<(), Failure> {
-        const SLOTS: u32 = 64;
-        let ring = Ring::create(self.runtime, QueueId(self.rings.len()), self.gpu(Gpu(0)), SLOTS)?;
+        let (queue_type, producer) = Default::default();
+        let queue = Queue { gpu: Gpu(0), slots: 64, queue_type, producer };
+        let ring = Ring::create(self.runtime, QueueId(self.rings.len()), self.gpu(queue.gpu), &queue)?;
         let done = Signal::create(self.runtime, 1)?;
         let encode = |packet: &Packet| {
             let mut encoded = self.encode(Gpu(0), packet);

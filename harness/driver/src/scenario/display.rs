@@ -6,8 +6,8 @@ use super::*;
 
 impl Display for Scenario {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for (index, Queue { gpu, slots }) in self.queues.iter().enumerate() {
-            writeln!(f, "{}: {slots} slots on {gpu}", QueueId(index))?;
+        for (index, queue) in self.queues.iter().enumerate() {
+            writeln!(f, "{}: {queue}", QueueId(index))?;
         }
         for (index, Buffer { place, bytes }) in self.buffers.iter().enumerate() {
             writeln!(f, "{}: {bytes} bytes on {place}", BufferId(index))?;
@@ -85,6 +85,22 @@ impl Display for Step {
             Self::Fork(Child::Execs) => f.write_str("fork a child that execs"),
             Self::Timed(_) => f.write_str("timed"),
         }
+    }
+}
+
+impl Display for Queue {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} slots on {}", self.slots, self.gpu)?;
+        if self.queue_type == QueueType::Cooperative {
+            f.write_str(", cooperative")?;
+        }
+        f.write_str(match self.producer {
+            Producer::Adds => "",
+            Producer::Swaps => ", reserved by compare-and-swap",
+            Producer::Stores => ", reserved by load and store",
+            Producer::ReadsBack => ", with its write index read back",
+            Producer::Reverses => ", published in reverse",
+        })
     }
 }
 

@@ -36,6 +36,8 @@ pub enum Reason {
     NoCallbacks(ContextId, Subject),
     #[error("only the main thread may start threads, fork or time steps")]
     MainThreadOnly,
+    #[error("{0} is reserved by load and store, so only the main thread may submit to it")]
+    LoneProducer(QueueId),
     #[error("the wait would never end, because {0} stops at {1}")]
     Deadlock(SignalId, u32),
     #[error("{0} would be full of packets that cannot run yet")]

@@ -80,8 +80,12 @@ impl<'a> Scope<'a> {
 
     fn check_step(self, step: &Step) -> Result<(), Reason> {
         match step {
-            Step::Submit { queue, packets } => {
-                let queue = self.queue(*queue)?;
+            Step::Submit { queue: id, packets } => {
+                let queue = self.queue(*id)?;
+                require(
+                    queue.producer != Producer::Stores || self.thread.is_none(),
+                    Reason::LoneProducer(*id),
+                )?;
                 within("the size of a batch", packets.len(), 1..=queue.slots as usize)?;
                 packets.iter().try_for_each(|packet| self.check_packet(packet, queue.gpu))
             }

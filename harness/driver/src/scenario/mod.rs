@@ -23,6 +23,7 @@ mod history;
 mod invalid;
 mod limits;
 mod packet;
+mod producer;
 mod reaction;
 mod rehearsal;
 mod step;
@@ -35,6 +36,7 @@ pub use self::builder::Steps;
 pub use self::context::{Context, Control, Subject};
 pub use self::invalid::{Invalid, Reason};
 pub use self::packet::{Command, Order, Packet};
+pub use self::producer::{Producer, QueueType};
 pub use self::reaction::{Capacity, Hook, Reaction};
 pub use self::step::{Call, Child, Pattern, Step};
 pub use crate::kernel::Kernel;
@@ -85,7 +87,7 @@ pub struct Scenario {
     pub ending: Ending,
 }
 
-/// A multi-producer AQL queue.
+/// An AQL queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -94,6 +96,12 @@ pub struct Queue {
     pub gpu: Gpu,
     /// The size of its ring.
     pub slots: u32,
+    /// What it is created as.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub queue_type: QueueType,
+    /// How packets are put into it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub producer: Producer,
 }
 
 /// An allocation from a memory pool.
@@ -164,7 +172,8 @@ impl Scenario {
 
     /// Declares a queue whose ring has `slots` slots, a power of two.
     pub fn queue_with_slots(&mut self, gpu: Gpu, slots: u32) -> QueueId {
-        QueueId(append(&mut self.queues, Queue { gpu, slots }))
+        let (queue_type, producer) = Default::default();
+        QueueId(append(&mut self.queues, Queue { gpu, slots, queue_type, producer }))
     }
 
     /// Declares a buffer on a [`Gpu`] or in [`Place::Host`].
@@ -204,6 +213,10 @@ impl Place {
             Self::Device(gpu) => Some(gpu),
         }
     }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 fn append<T>(list: &mut Vec<T>, item: T) -> usize {

@@ -3,11 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
-use super::moves::{Doorbells, Move, Pick, Switch};
+use super::moves::{Doorbells, LONG_QUEUE, LONG_SLOTS, Move, Pick, SLOTS, Switch};
 use crate::scenario::*;
-
-/// Slots that are left free for the packets that drain a queue or reuse a signal, and for the runtime's own.
-const SPARE_SLOTS: u32 = 4;
 
 pub(super) fn compose(
     gpus: NonZeroUsize,
@@ -20,8 +17,6 @@ pub(super) fn compose(
         scenario: Scenario::new(),
         queues: BTreeMap::new(),
         undrained: BTreeSet::new(),
-        pending: BTreeMap::new(),
-        is_threaded: false,
         issued: Vec::new(),
         checks: Vec::new(),
     };
@@ -42,10 +37,6 @@ struct Composer {
     queues: BTreeMap<Pick, QueueId>,
     /// Queues with packets that no issued signal vouches for.
     undrained: BTreeSet<QueueId>,
-    /// The most packets that each queue may still hold.
-    pending: BTreeMap<QueueId, u32>,
-    /// Whether the moves are those of a thread other than the main one.
-    is_threaded: bool,
     /// Signals of submitted work that the current thread may depend on. None is ever reset.
     issued: Vec<SignalId>,
     /// What buffers must hold at the end.
@@ -73,6 +64,9 @@ impl Composer {
                     Some(done),
                 );
             }
+            Move::Flood { queue, length, doorbells } => {
+                self.dispatch(queue, &vec![(Kernel::Scale, Order::Ordered); length], doorbells, None);
+            }
             Move::Barrier { queue, ref after, any } => self.barrier(queue, after, any),
             Move::RoundTrip { ref via, bytes, after } => self.round_trip(via, bytes, after),
             Move::Share { ref queues, copies } => self.share(queues, copies),
@@ -95,9 +89,10 @@ impl Composer {
                 let (signal, done) = (self.earlier(pick), self.issue(1));
                 self.scenario.steps.handle(signal, done);
             }
-            Move::Gate { queue, meanwhile } => {
+            Move::Gate { queue, held, meanwhile } => {
                 let gate = self.scenario.signal(1);
-                self.submit(queue, vec![Packet::after_all([gate]), Packet::dispatch(Kernel::VectorAdd)]);
+                let held = std::iter::repeat_n(Packet::dispatch(Kernel::VectorAdd), held);
+                self.submit(queue, [Packet::after_all([gate])].into_iter().chain(held).collect());
                 self.scenario.steps.call(meanwhile).release(gate);
             }
             Move::Switch { context, switch } => self.switch(context, switch),
@@ -135,7 +130,7 @@ impl Composer {
         }
         let batch = match bells {
             Doorbells::Each => 1,
-            Doorbells::One => packets.len(),
+            Doorbells::One => slots(queue) as usize,
         };
         for packets in packets.chunks(batch) {
             self.submit(queue, packets.to_vec());
@@ -195,14 +190,12 @@ impl Composer {
     /// No thread sees another's signals, and none can vouch for another's packets.
     fn threads(&mut self, threads: &[Vec<Move>]) {
         let (shared, mut all) = (self.issued.len(), Vec::new());
-        self.is_threaded = true;
         let bodies = threads.iter().map(|moves| {
             let steps = self.apart(moves);
             all.extend(self.issued.drain(shared..));
             steps
         });
         let step = Step::Threads(bodies.collect());
-        self.is_threaded = false;
         self.push(step);
         self.issued.extend(all);
         self.undrained.extend(self.queues.values());
@@ -232,7 +225,6 @@ impl Composer {
 
     fn submit(&mut self, queue: Pick, packets: Vec<Packet>) -> QueueId {
         let queue = self.queue(queue);
-        self.make_room(queue, packets.len() as u32);
         if packets.last().is_some_and(|last| last.order == Order::Ordered && last.done.is_some()) {
             self.undrained.remove(&queue);
         } else {
@@ -240,20 +232,6 @@ impl Composer {
         }
         self.push(Step::Submit { queue, packets });
         queue
-    }
-
-    /// Keeps a ring from filling. Behind a full one, ROCr's intercept queues abort or lose packets under any tool.
-    fn make_room(&mut self, queue: QueueId, packets: u32) {
-        let mut pending = self.pending.get(&queue).copied().unwrap_or(0);
-        // No thread can vouch for another's packets, so there the ring grows instead.
-        if !self.is_threaded && pending + packets + SPARE_SLOTS > self.scenario.queues[queue.0].slots {
-            let drained = self.scenario.signal(1);
-            self.scenario.steps.submit(queue, [Packet::after_all([]).then(drained)]).wait(drained);
-            pending = 0;
-        }
-        self.pending.insert(queue, pending + packets);
-        let slots = &mut self.scenario.queues[queue.0].slots;
-        *slots = (pending + packets + SPARE_SLOTS).next_power_of_two().max(*slots);
     }
 
     fn upload(&mut self, gpu: Pick, done: SignalId) {
@@ -266,7 +244,10 @@ impl Composer {
     }
 
     fn queue(&mut self, pick: Pick) -> QueueId {
-        *self.queues.entry(pick).or_insert_with(|| self.scenario.queue(Gpu(pick % self.gpus)))
+        *self
+            .queues
+            .entry(pick)
+            .or_insert_with(|| self.scenario.queue_with_slots(Gpu(pick % self.gpus), slots(pick)))
     }
 
     fn context(&self, pick: Pick) -> Option<ContextId> {
@@ -283,6 +264,10 @@ impl Composer {
     fn earlier(&mut self, pick: Pick) -> SignalId {
         choose(&self.issued, pick).unwrap_or_else(|| self.scenario.signal(0))
     }
+}
+
+fn slots(queue: Pick) -> u32 {
+    if queue == LONG_QUEUE { LONG_SLOTS } else { SLOTS }
 }
 
 /// Counts from the end, where the work that is still running is.

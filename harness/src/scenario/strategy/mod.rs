@@ -95,6 +95,8 @@ fn calls() -> impl Strategy<Value = Vec<Operation>> {
 
 #[cfg(test)]
 mod tests {
+    use std::ops::Range;
+
     use proptest::strategy::ValueTree;
     use proptest::test_runner::{TestError, TestRunner};
 
@@ -154,19 +156,33 @@ mod tests {
         assert_found(2, |step| matches!(step, Step::Control { control: Control::Enable(_), .. }));
     }
 
-    #[test]
-    fn some_programs_cross_the_end_of_a_ring() {
+    /// Whether any of 200 programs has such a batch. `is_wanted` gets the ring's size, the indices of the batch, and the
+    /// index of the first packet since the main thread last waited.
+    fn some_batch(is_wanted: impl Fn(usize, Range<usize>, usize) -> bool) -> bool {
         let (mut runner, programs) = (TestRunner::new(config(1)), programs(2));
-        let wraps = |scenario: Scenario| {
-            let mut submitted = vec![0; scenario.queues.len()];
-            for step in scenario.steps.walk() {
-                if let Step::Submit { queue, packets } = step {
-                    submitted[queue.0] += packets.len() as u32;
+        (0..200).any(|_| {
+            let scenario = programs.new_tree(&mut runner).unwrap().current();
+            let (mut next, mut unawaited) = (vec![0; scenario.queues.len()], vec![0; scenario.queues.len()]);
+            scenario.steps.walk().any(|step| match step {
+                Step::Submit { queue, packets } => {
+                    let batch = next[queue.0]..next[queue.0] + packets.len();
+                    next[queue.0] = batch.end;
+                    is_wanted(scenario.queues[queue.0].slots as usize, batch, unawaited[queue.0])
                 }
-            }
-            scenario.queues.iter().zip(submitted).any(|(queue, packets)| packets > queue.slots)
-        };
-        assert!((0..200).any(|_| wraps(programs.new_tree(&mut runner).unwrap().current())));
+                Step::Wait { .. } => {
+                    unawaited.clone_from(&next);
+                    false
+                }
+                _ => false,
+            })
+        })
+    }
+
+    #[test]
+    fn some_programs_overfill_a_ring_and_some_submit_a_long_batch_across_its_end() {
+        assert!(some_batch(|slots, batch, unawaited| batch.len() == 1 && batch.end - unawaited > slots));
+        assert!(some_batch(|slots, batch, _| batch.len() == slots));
+        assert!(some_batch(|slots, batch, _| batch.len() > 256 && batch.start % slots + batch.len() > slots));
     }
 
     #[test]

@@ -9,8 +9,12 @@ use crate::scenario::{Call, Kernel, Order};
 /// Chooses among whatever exists when the move is made, modulo their number.
 pub(super) type Pick = usize;
 
-/// How many queues a scenario may use.
+/// How many queues with the smallest ring a scenario may use.
 const QUEUES: usize = 4;
+pub(super) const SLOTS: u32 = 64;
+/// One more queue is for batches of more than 256 packets, which ROCr 7.2 cannot take across an intercept queue's end.
+pub(super) const LONG_QUEUE: Pick = QUEUES;
+pub(super) const LONG_SLOTS: u32 = 512;
 
 #[derive(Clone, Debug)]
 pub(super) enum Move {
@@ -28,6 +32,12 @@ pub(super) enum Move {
     Graph {
         queue: Pick,
         length: usize,
+    },
+    /// More kernels than the ring holds, with no wait between them.
+    Flood {
+        queue: Pick,
+        length: usize,
+        doorbells: Doorbells,
     },
     /// A barrier on earlier work.
     Barrier {
@@ -62,9 +72,10 @@ pub(super) enum Move {
     },
     Wait(Pick),
     Handle(Pick),
-    /// A dispatch that is held behind a barrier until the host has made a call.
+    /// Dispatches that are held behind a barrier until the host has made a call. They may fill the ring.
     Gate {
         queue: Pick,
+        held: usize,
         meanwhile: Call,
     },
     Switch {
@@ -90,6 +101,7 @@ pub(super) enum Move {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Doorbells {
     Each,
+    /// One for all, or for each ring of them.
     One,
 }
 
@@ -106,7 +118,9 @@ pub(super) enum Switch {
 pub(super) fn on_main_thread() -> impl Strategy<Value = Move> {
     prop_oneof![
         12 => on_any_thread(),
-        1 => (0..QUEUES, call()).prop_map(|(queue, meanwhile)| Move::Gate { queue, meanwhile }),
+        1 => (0..QUEUES, select(&[1, SLOTS as usize - 1][..]), call())
+            .prop_map(|(queue, held, meanwhile)| Move::Gate { queue, held, meanwhile }),
+        1 => prop_oneof![2 => flood(), 1 => long_graphs()],
         4 => (pick(), switch()).prop_map(|(context, switch)| Move::Switch { context, switch }),
         2 => dissolving((pick(), proptest::option::of(pick()), vec(simple(), 0..4))
             .prop_map(|(context, subject, moves)| Move::Pause { context, subject, moves })),
@@ -148,13 +162,33 @@ fn simple() -> impl Strategy<Value = Move> {
         1 => (0..QUEUES, 1..5u64).prop_map(|(queue, rounds)| Move::Reuse { queue, rounds }),
         1 => (0..QUEUES).prop_map(|queue| Move::ProfileDispatch { queue }),
         1 => pick().prop_map(|gpu| Move::ProfileCopy { gpu }),
-        1 => (0..QUEUES, 1..=60usize).prop_map(|(queue, length)| Move::Graph { queue, length }),
+        1 => (0..QUEUES, 1..=SLOTS as usize).prop_map(|(queue, length)| Move::Graph { queue, length }),
     ]
+}
+
+/// One or two producers overfill a ring.
+fn flood() -> impl Strategy<Value = Move> {
+    let lengths = SLOTS as usize + 1..=2 * SLOTS as usize;
+    (0..QUEUES, lengths, doorbells(), any::<bool>()).prop_map(|(queue, length, doorbells, is_shared)| {
+        let flood = Move::Flood { queue, length, doorbells };
+        if is_shared { Move::Threads(vec![vec![flood]; 2]) } else { flood }
+    })
+}
+
+/// Two batches of more than half a ring, of which one must cross its end.
+fn long_graphs() -> impl Strategy<Value = Move> {
+    let half = LONG_SLOTS as usize / 2;
+    (half + 1..half + 40)
+        .prop_map(|length| Move::Sequence(vec![Move::Graph { queue: LONG_QUEUE, length }; 2]))
+}
+
+fn doorbells() -> impl Strategy<Value = Doorbells> {
+    select(&[Doorbells::Each, Doorbells::One][..])
 }
 
 fn dispatch() -> impl Strategy<Value = Move> {
     let kernel = (select(Kernel::ALL), select(&[Order::Ordered, Order::Unordered][..]));
-    (0..QUEUES, vec(kernel, 1..5), select(&[Doorbells::Each, Doorbells::One][..]), any::<bool>()).prop_map(
+    (0..QUEUES, vec(kernel, 1..5), doorbells(), any::<bool>()).prop_map(
         |(queue, kernels, doorbells, signalled)| Move::Dispatch { queue, kernels, doorbells, signalled },
     )
 }
