@@ -52,8 +52,8 @@ structures! {
         pub kernel_object: Option<Handle>,
     }
 
-    /// Another thread rang a submitted packet's doorbell while the tools' interceptors had the packet. That counts as
-    /// [`PacketSubmitted::raced`] does.
+    /// Another thread rang a submitted packet's doorbell while the tools had the packet, or another call passed it on.
+    /// That counts as [`PacketSubmitted::raced`] does.
     #[derive(Copy)]
     pub struct PacketRaced {
         /// The queue.

@@ -25,7 +25,7 @@ structures! {
         pub events: u64,
     }
 
-    /// The program broke one of HSA's rules.
+    /// The program broke one of HSA's rules, or set off a defect of ROCr.
     pub struct Misuse {
         /// When.
         pub time: Nanos,

@@ -50,7 +50,7 @@ structures! {
         pub handlers: u64,
         /// Bytes in use on the whole process's heap, if the C library tells.
         pub heap_bytes: Option<u64>,
-        /// Packets that were offered to intercept handlers.
+        /// Packets that were offered to intercept handlers, or that a tool held back or rewrote at a doorbell.
         pub packets: u64,
         /// The offers in which they came. Fewer than `packets` means that some came together.
         pub batches: u64,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::builder::{BoolishValueParser, OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueHint, value_parser};
 use hsalab::check::Kind;
 use hsalab::conform::{Check, Delivery, Suite};
@@ -44,6 +44,9 @@ pub(super) struct Conform {
     /// Accept failures in this scenario or of this check, and require one; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     expect_fail: Vec<String>,
+    /// Fail the tools for each known defect of ROCr that they set off, instead of showing them as exposed
+    #[arg(long, env = "HSALAB_DENY_DEFECTS", value_parser = BoolishValueParser::new())]
+    deny_defects: bool,
     /// Also judge the CSV (kind, name, start, end) that this shell command prints in each run's folder
     #[arg(long, value_name = "COMMAND")]
     records: Option<OsString>,
@@ -126,6 +129,9 @@ impl Conform {
         if self.preload {
             suite = suite.preload();
         }
+        if self.deny_defects {
+            suite = suite.deny_defects();
+        }
         if let Some(command) = &self.records {
             suite = suite.records(command, &self.kinds);
         }
@@ -148,8 +154,10 @@ impl Runs {
 fn list(suite: &Suite) -> Result<(), Failure> {
     let row = |name: &str, words: &str| format!("  {name:24}{words}\n");
     let scenarios: String = suite.entries().map(|entry| row(entry.name(), entry.purpose())).collect();
-    let checks: String = Check::ALL.iter().map(|check| row(check.name(), check.meaning())).collect();
-    print(format_args!("Scenarios:\n{scenarios}\nChecks:\n{checks}"))
+    let (defects, checks): (Vec<Check>, _) = Check::ALL.iter().partition(|check| check.defect().is_some());
+    let [checks, defects] = [checks, defects]
+        .map(|all| String::from_iter(all.iter().map(|check| row(check.name(), check.meaning()))));
+    print(format_args!("Scenarios:\n{scenarios}\nChecks:\n{checks}\nDefects of ROCr:\n{defects}"))
 }
 
 fn write_junit(path: &Path, xml: &str) -> Result<(), Failure> {

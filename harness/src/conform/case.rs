@@ -7,7 +7,7 @@ use std::str::FromStr;
 use super::{Entry, SuiteError};
 use crate::Release;
 
-/// How intercept handlers get the packets of one doorbell. ROCr's releases and builds differ in this.
+/// How intercept handlers get the packets of one doorbell. ROCr batches them from 7.2 on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Delivery {
@@ -18,6 +18,11 @@ pub enum Delivery {
 }
 
 impl Delivery {
+    /// What a release does by itself.
+    pub(super) fn of(release: Release) -> Self {
+        if release >= Release::V7_2 { Self::Batched } else { Self::Single }
+    }
+
     /// Every way.
     pub const ALL: &[Self] = &[Self::Single, Self::Batched];
 

@@ -14,6 +14,8 @@ pub struct Entry {
     pub(super) program: Program,
     /// What the mock makes go wrong meanwhile.
     pub(super) fault: Option<Fault>,
+    /// A tool may leave its queue alone, since an intercept queue cannot serve it.
+    may_go_untraced: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -44,12 +46,17 @@ impl Entry {
         matches!(self.fault, Some(Fault::CompleteAtExit {}))
     }
 
+    /// Whether a tool must have recorded all of the program's work.
+    pub(super) fn owes_records(&self) -> bool {
+        !self.abandons_work() && !self.may_go_untraced
+    }
+
     const fn new(name: &'static str, program: fn() -> Scenario, purpose: &'static str) -> Self {
-        Self { name, purpose, program: Program::Fixed(program), fault: None }
+        Self { name, purpose, program: Program::Fixed(program), fault: None, may_go_untraced: false }
     }
 
     const fn rounds(name: &'static str, program: fn(u64) -> Scenario, purpose: &'static str) -> Self {
-        Self { name, purpose, program: Program::Rounds(program), fault: None }
+        Self { name, purpose, program: Program::Rounds(program), fault: None, may_go_untraced: false }
     }
 
     const fn faulty(
@@ -58,7 +65,7 @@ impl Entry {
         fault: Fault,
         purpose: &'static str,
     ) -> Self {
-        Self { name, purpose, program: Program::Fixed(program), fault: Some(fault) }
+        Self { name, purpose, program: Program::Fixed(program), fault: Some(fault), may_go_untraced: false }
     }
 }
 
@@ -78,6 +85,8 @@ static CATALOGUE: &[Entry] = &[
         Fault::LateReadIndex { delay: LATE },
         "Batches that fill the ring, so that whatever a tool adds exceeds it",
     ),
+    Entry::new("run-ahead", programs::run_ahead, "Two rings of dispatches behind a held barrier"),
+    Entry::new("reverse-waits", programs::reverse_waits, "Eight queues whose work ends in reverse order"),
     Entry::new("shared-signal", programs::shared_by_copies, "Three copies count one signal down"),
     Entry::new("shared-dispatch-signal", programs::shared_by_dispatches, "Three dispatches do the same"),
     Entry::new("own-times", programs::own_times, "The program reads a copy's and its dispatches' times"),
@@ -88,6 +97,18 @@ static CATALOGUE: &[Entry] = &[
         "The program has a handler, and all handlers run late",
     ),
     Entry::new("producers", programs::producers, "Four threads submit to one queue"),
+    Entry::new("crowded-ring", programs::crowded_ring, "Four threads keep one ring full"),
+    Entry::new("swapped-index", programs::swapped_index, "Threads reserve slots by compare-and-swap"),
+    Entry::new("stored-index", programs::stored_index, "A lone producer loads and stores the write index"),
+    Entry::new("read-back-index", programs::read_back_index, "The program reads its write index back"),
+    Entry::new("out-of-order", programs::out_of_order, "Packets are published and rung for last to first"),
+    Entry {
+        name: "cooperative",
+        purpose: "Dispatches on a cooperative queue, whose times the program reads",
+        program: Program::Fixed(programs::cooperative),
+        fault: None,
+        may_go_untraced: true,
+    },
     Entry::new("many-queues", programs::many_queues, "Twelve queues on four GPUs"),
     Entry::rounds("many-dispatches", programs::many_dispatches, "A dispatch and a copy, many times over"),
     Entry::rounds(

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Misuse;
+
 macro_rules! checks {
     ($($variant:ident $name:literal $meaning:literal)*) => {
         /// One of the things that must hold under a tool. It displays as its stable name.
@@ -44,9 +46,24 @@ checks! {
     Leak "leak" "What the tool holds grows with the amount of work"
     TableOverrun "table-overrun" "The tool reached past the end of an API table"
     Records "records" "The tool's records disagree with what happened"
+    WaitAnyOverrun "wait-any-overrun" "A wait for any signal is met by another than the first"
+    WaitAnyTimeout "wait-any-timeout" "A wait for any signal times out"
+    StagingBufferOverrun "staging-buffer-overrun" "More than 256 packets cross an intercept queue's end at once"
+    FullRingAbort "full-ring-abort" "One doorbell overfills the ring behind an intercept queue"
+    FullRingHang "full-ring-hang" "A write does not fit in that ring before it has gone round once"
+    FullRingSecondWrite "full-ring-second-write" "An intercept handler writes again when that ring is full"
+    OversizedWrite "oversized-write" "An intercept handler writes a whole ring of packets at once"
+    StrandedOverflow "stranded-overflow" "That ring is full while the device's read index lags"
 }
 
 impl Check {
+    /// The defect of ROCr that it stands for, if it is one that only a suite that
+    /// [denies defects](super::Suite::deny_defects) fails a tool for.
+    pub fn defect(self) -> Option<Misuse> {
+        let mut defects = Misuse::ALL.iter().copied().filter(|misuse| misuse.defective_releases().is_some());
+        defects.find(|defect| defect.name() == self.name())
+    }
+
     pub(super) fn failed(self, message: impl Into<String>) -> Finding {
         Finding { check: self, message: message.into() }
     }
@@ -64,4 +81,18 @@ pub(super) struct Finding {
     pub(super) check: Check,
     /// A line, which details may follow.
     pub(super) message: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_defect_that_the_mock_knows_has_its_check_and_no_other_misuse_has_one() {
+        let defects = Misuse::ALL.iter().copied().filter(|misuse| misuse.defective_releases().is_some());
+        assert_eq!(
+            Vec::from_iter(Check::ALL.iter().filter_map(|check| check.defect())),
+            Vec::from_iter(defects)
+        );
+    }
 }

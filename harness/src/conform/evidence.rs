@@ -6,6 +6,7 @@ use std::fmt;
 use hsalab_formats::truth::{self, CallRef, Census, EndReason, Overrun, Record, ToolOutcome};
 use hsalab_formats::{Name, Nanos, ThreadId};
 
+use super::check::{Check, Finding};
 use super::work::{Ledger, Work};
 use crate::Outcome;
 use crate::{Error, Folder};
@@ -29,6 +30,8 @@ pub(super) struct Evidence {
     pub(super) wakings: BTreeMap<ThreadId, Vec<Nanos>>,
     /// The program destroyed something that pending work needed.
     pub(super) cut_work_short: bool,
+    /// The first report of each defect of ROCr.
+    pub(super) exposures: Vec<Finding>,
     /// The mock diagnosed a deadlock.
     pub(super) stalled: bool,
 }
@@ -92,9 +95,18 @@ impl Evidence {
             Record::PacketExecuted(packet) => ledger.packet_executed(packet),
             Record::CopySubmitted(copy) => ledger.copy_submitted(copy),
             Record::CopyExecuted(copy) => ledger.copy_executed(copy),
-            Record::Misuse(misuse) => self.cut_work_short |= misuse.check.as_bytes().ends_with(b"-in-flight"),
+            Record::Misuse(misuse) => self.add_misuse(&misuse),
             Record::End(end) => self.stalled = end.reason == EndReason::Stall,
             _ => {}
+        }
+    }
+
+    fn add_misuse(&mut self, misuse: &truth::Misuse) {
+        self.cut_work_short |= misuse.check.as_bytes().ends_with(b"-in-flight");
+        let defect = Check::ALL.iter().find(|check| check.defect().is_some() && misuse.check == check.name());
+        if let Some(&check) = defect.filter(|&&check| self.exposures.iter().all(|known| known.check != check))
+        {
+            self.exposures.push(check.failed(misuse.message.to_string()));
         }
     }
 }

@@ -4,7 +4,9 @@
 //! for all runs on its release. Only the main thread starts copies, so their order names them. The host
 //! releases no signal of a barrier-OR, so the ground truth shows what let one pass.
 
-use crate::scenario::{Call, Child, Ending, Gpu, Kernel, Packet, Pattern, Place, Scenario, SignalId};
+use crate::scenario::{
+    Call, Child, Ending, Gpu, Kernel, Packet, Pattern, Place, Producer, QueueType, Scenario, SignalId,
+};
 
 /// Enough for a kernel or a copy to outlast any work that fails to wait for it.
 const SLOW_BYTES: usize = 1 << 20;
@@ -120,6 +122,32 @@ pub(super) fn full_ring() -> Scenario {
     scenario
 }
 
+/// Another queue holds a barrier while the program submits two rings of dispatches, one for each doorbell. An intercept
+/// queue lets it run ahead, and then takes the second ring in one run.
+pub(super) fn run_ahead() -> Scenario {
+    let mut scenario = Scenario::new();
+    let [slow, queue] = [(); 2].map(|()| scenario.queue_with_slots(Gpu(0), 512));
+    let [gate, done] = [1; 2].map(|value| scenario.signal(value));
+    (scenario.steps.submit(queue, kernels(32)).submit(slow, graph(250, gate)))
+        .submit(queue, [Packet::after_all([gate])])
+        .submit_each(queue, graph(1024, done))
+        .wait(done);
+    scenario
+}
+
+/// A tool that waits for any of its signals finds that the last one falls first.
+pub(super) fn reverse_waits() -> Scenario {
+    let mut scenario = Scenario::new();
+    let streams = [(); 8].map(|()| (scenario.queue(Gpu(0)), scenario.signal(1), scenario.signal(1)));
+    for (queue, gate, done) in streams {
+        scenario.steps.submit(queue, [Packet::after_all([gate])].into_iter().chain(graph(1, done)));
+    }
+    for (_, gate, done) in streams.into_iter().rev() {
+        scenario.steps.release(gate).wait(done);
+    }
+    scenario
+}
+
 /// Lets three pieces of work go one at a time, and looks at the signal that they share after each.
 fn shared_signal(mut submit: impl FnMut(&mut Scenario, SignalId, SignalId)) -> Scenario {
     let mut scenario = Scenario::new();
@@ -172,18 +200,69 @@ pub(super) fn handlers() -> Scenario {
     scenario
 }
 
-pub(super) fn producers() -> Scenario {
+/// Four threads submit batches to one queue, each of `smallest` packets and one more than the thread before.
+fn threads(producer: Producer, rounds: u32, smallest: usize) -> Scenario {
     const THREADS: usize = 4;
-    const ROUNDS: usize = 8;
     let mut scenario = Scenario::new();
     let queue = scenario.queue(Gpu(0));
-    let signals = [ROUNDS as u32; THREADS].map(|value| scenario.signal(value));
+    scenario.queues[queue.0].producer = producer;
+    let signals = [rounds; THREADS].map(|value| scenario.signal(value));
     scenario.steps.threads(THREADS, |thread, steps| {
-        for _ in 0..ROUNDS {
-            steps.submit(queue, graph(1 + thread, signals[thread]));
+        for _ in 0..rounds {
+            steps.submit(queue, graph(smallest + thread, signals[thread]));
         }
         steps.wait(signals[thread]);
     });
+    scenario
+}
+
+pub(super) fn producers() -> Scenario {
+    threads(Producer::Adds, 8, 1)
+}
+
+pub(super) fn crowded_ring() -> Scenario {
+    threads(Producer::Adds, 3, 24)
+}
+
+pub(super) fn swapped_index() -> Scenario {
+    threads(Producer::Swaps, 4, 1)
+}
+
+/// Two small batches, and then two that overfill the ring.
+fn lone(producer: Producer) -> Scenario {
+    let mut scenario = Scenario::new();
+    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(4));
+    scenario.queues[queue.0].producer = producer;
+    for (first, second, left) in [(1, 3, 2), (50, 20, 0)] {
+        scenario
+            .steps
+            .submit(queue, graph(first, done))
+            .submit(queue, graph(second, done))
+            .wait_until(done, left);
+    }
+    scenario
+}
+
+pub(super) fn stored_index() -> Scenario {
+    lone(Producer::Stores)
+}
+
+pub(super) fn read_back_index() -> Scenario {
+    lone(Producer::ReadsBack)
+}
+
+pub(super) fn out_of_order() -> Scenario {
+    lone(Producer::Reverses)
+}
+
+pub(super) fn cooperative() -> Scenario {
+    let mut scenario = Scenario::new();
+    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(1));
+    scenario.queues[queue.0].queue_type = QueueType::Cooperative;
+    for size in [1, 3] {
+        scenario.steps.submit(queue, graph(size, done)).wait(done);
+        scenario.steps.read_dispatch_times(queue, done).reset(done, 1);
+    }
     scenario
 }
 

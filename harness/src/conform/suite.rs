@@ -21,6 +21,7 @@ pub struct Suite {
     pub(super) tools: Vec<PathBuf>,
     pub(super) has_tracer: bool,
     pub(super) is_preloaded: bool,
+    pub(super) denies_defects: bool,
     pub(super) env: Vec<(OsString, OsString)>,
     pub(super) gpu: Gpu,
     pub(super) clock: Clock,
@@ -44,6 +45,7 @@ impl Default for Suite {
             tools: Vec::new(),
             has_tracer: false,
             is_preloaded: false,
+            denies_defects: false,
             env: Vec::new(),
             gpu,
             clock,
@@ -87,6 +89,11 @@ impl Suite {
     /// Names the libraries in `LD_PRELOAD` as well as in `HSA_TOOLS_LIB`.
     pub fn preload(self) -> Self {
         Self { is_preloaded: true, ..self }
+    }
+
+    /// Fails the tools for each defect of ROCr that they set off, instead of only showing them as exposed.
+    pub fn deny_defects(self) -> Self {
+        Self { denies_defects: true, ..self }
     }
 
     /// Sets a variable for the tools and the records' adapter.
@@ -235,6 +242,7 @@ impl Suite {
         words.extend(paths.map(|path| shell::display(path.as_os_str())));
         words.extend(self.has_tracer.then(|| "--tracer".to_owned()));
         words.extend(self.is_preloaded.then(|| "--preload".to_owned()));
+        words.extend(self.denies_defects.then(|| "--deny-defects".to_owned()));
         let mut option =
             |flag: &str, value: &OsStr| words.push(format!("--{flag} {}", shell::display(value)));
         for (name, value) in &self.env {

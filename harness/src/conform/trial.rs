@@ -8,7 +8,7 @@ use hsalab_formats::truth::{Census, ToolOutcome};
 use super::adapter::Review;
 use super::case::Case;
 use super::catalogue::Program;
-use super::check::Finding;
+use super::check::{Check, Finding};
 use super::evidence::{Evidence, Loading};
 use super::judge::{Growth, Hearing, ROUNDS, leak};
 use super::{Delivery, Suite, SuiteError};
@@ -37,6 +37,8 @@ pub(super) struct Trial {
     /// It counts what went through the tools, unless the process died first.
     pub(super) census: Option<Census>,
     pub(super) findings: Vec<Finding>,
+    /// The defects of ROCr that the tools set off.
+    pub(super) exposures: Vec<Finding>,
     /// The kinds of record that passed, each with how it was timed.
     pub(super) timings: Vec<String>,
     /// The end of what the process wrote.
@@ -63,7 +65,12 @@ impl Bench<'_> {
                 let account = [outcome.summary()].into_iter().chain(last_words(&outcome)).collect::<Vec<_>>();
                 return Err(SuiteError::Standard { scenario: entry.name(), account: account.join("; ") });
             }
-            let census = Evidence::of(&outcome)?.census.unwrap_or_default();
+            let Evidence { census, exposures, .. } = Evidence::of(&outcome)?;
+            // So whatever defect a run shows is the tools' doing.
+            if let Some(Finding { message, .. }) = exposures.into_iter().next() {
+                return Err(SuiteError::Standard { scenario: entry.name(), account: message });
+            }
+            let census = census.unwrap_or_default();
             Ok(Reference { scenario, report: outcome.report().clone(), census })
         };
         scenarios.into_iter().map(refer).collect::<Result<_, _>>().map(Standard)
@@ -98,7 +105,7 @@ impl Bench<'_> {
         let mut review = Review::default();
         if let Some(adapter) = &self.suite.adapter
             && outcome.is_success()
-            && !abandons_work
+            && case.entry.owes_records()
             && (!evidence.work.is_empty() || adapter.wants_calls())
             && evidence.tools.iter().all(|tool| tool.outcome == ToolOutcome::Loaded)
         {
@@ -109,6 +116,7 @@ impl Bench<'_> {
             tools: evidence.tools,
             census: evidence.census,
             findings,
+            exposures: evidence.exposures,
             timings: review.timings,
             last_words: last_words(&outcome),
             timed_out: outcome.status().is_none(),
@@ -136,8 +144,9 @@ impl Bench<'_> {
 
     fn play(&self, case: &Case, scenario: &Scenario, folder: Option<&Path>) -> Result<Outcome, SuiteError> {
         let mut player = self.player(case, scenario).seed(case.seed).time_limit(self.suite.time_limit);
-        if case.delivery == Delivery::Batched {
-            player = player.fault(Fault::BatchedInterception { packets: LARGEST_BATCH });
+        if case.delivery != Delivery::of(case.rocm) {
+            let packets = if case.delivery == Delivery::Batched { LARGEST_BATCH } else { 1 };
+            player = player.fault(Fault::BatchedInterception { packets });
         }
         player = self.suite.env.iter().fold(player, |player, (name, value)| player.env(name, value));
         let tracer = self.suite.has_tracer.then_some(Libraries::unpack()?.tracer());
@@ -167,10 +176,15 @@ impl Bench<'_> {
 }
 
 /// Some of the mock's remarks are left out: its replay command names the run's temporary files, and it was the suite
-/// that asked for skipped kernels and for a fault that never fired, not the user.
+/// that asked for skipped kernels and for a fault that never fired, not the user. Defects are shown apart.
 fn last_words(outcome: &Outcome) -> Vec<String> {
+    let names_defect = |line: &str| {
+        let mut defects = Check::ALL.iter().filter_map(|check| check.defect());
+        line.starts_with("hsalab: ") && defects.any(|defect| line.contains(defect.name()))
+    };
     let is_noise = |line: &str| {
-        line.trim_start().starts_with("replay: hsalab ")
+        names_defect(line)
+            || line.trim_start().starts_with("replay: hsalab ")
             || (line.starts_with("hsalab: ") && line.contains("--kernels skip"))
             || (line.starts_with("hsalab: fault ") && line.contains(" never fired "))
     };

@@ -3,6 +3,8 @@
 
 #[path = "../command/tools/arguments.rs"]
 mod arguments;
+#[path = "intercept_queues.rs"]
+mod intercept_queues;
 #[path = "../command/tools/interception.rs"]
 mod interception;
 #[path = "../command/tools/loading.rs"]

@@ -173,7 +173,7 @@ fn change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) 
             }
             runtime.check_doorbell(queue);
             // A shutdown during an interceptor abandons the packets, as it does all work.
-            let _ = runtime.ring(queue, call.reference());
+            let _ = runtime.ring(queue);
         }
         (None, Origin::Application) => runtime.signal_changed(id, Cause::Application),
         (None, Origin::Tool) => runtime.signal_changed(id, Cause::Device),

@@ -8,10 +8,11 @@ use hsalab_abi::sys::*;
 use super::caller::{INVALID_ARGUMENT, array, output};
 use super::{Call, Result, signal};
 use crate::boundary::process;
-use crate::misuse;
+use crate::misuse::{self, Site, defects};
 use crate::os::signal_block::block;
 use crate::platform::handle::Kind;
 use crate::sim::{Comparison, Condition, Dependency, Nanos, Need, Seen};
+use crate::{Misuse, runtime};
 
 /// A timeout of more than a century is none. Programs spell that `UINT64_MAX`, and also `INT64_MAX`.
 const FOR_EVER: u64 = 1 << 62;
@@ -91,10 +92,35 @@ unsafe fn several(
     let unknown = dependencies.iter().position(|it| it.condition.comparison == Comparison::Never);
     dependencies.truncate(unknown.map_or(usize::MAX, |index| index + 1));
     let timeout = if dependencies.is_empty() || unknown.is_some() { 0 } else { timeout };
+    let seen = wait_for(call, &dependencies, need, timeout);
+    if need == Need::Any && !positions.is_empty() && runtime::is_initialised() {
+        report_defects_of_any(seen.as_ref());
+    }
     let met = |seen: Seen| {
         positions.into_iter().zip(seen).filter_map(|(position, value)| Some((position, value?))).collect()
     };
-    Ok(wait_for(call, &dependencies, need, timeout).map(met))
+    Ok(seen.map(met))
+}
+
+/// Reports what the outcome of a wait for any of some live signals would do to ROCr.
+fn report_defects_of_any(seen: Option<&Seen>) {
+    let site = Site::current();
+    match seen.and_then(|seen| seen.iter().position(Option::is_some)) {
+        Some(0) => {}
+        Some(position) => {
+            let what = format_args!(
+                "{site} is met by its signal at position {position}; ROCr stores the value at that position of a \
+                 heap block with room for one"
+            );
+            defects::report(Misuse::WaitAnyOverrun, site, what);
+        }
+        None => {
+            let what = format_args!(
+                "{site} ends with no signal met; ROCr looks up position {NO_SIGNAL} in its list of signals, and crashes"
+            );
+            defects::report(Misuse::WaitAnyTimeout, site, what);
+        }
+    }
 }
 
 #[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]

@@ -10,8 +10,7 @@ use super::call::charge;
 use super::caller::{Caller, Origin, Scope};
 use super::refusal::Failure;
 use super::stores::Store;
-use super::table;
-use super::tools;
+use super::{producer, table, tools};
 use crate::api::Status;
 use crate::runtime::{census, clock, injection};
 use crate::sim::Nanos;
@@ -127,9 +126,15 @@ pub(super) fn enter<R>(operation: Operation, arguments: &[u64], through_table: i
     // A forked child's `hsa_init` opens the ground truth, so the question is asked again afterwards.
     let _store = if truth::is_kept() { entry.count(tools_loaded) } else { None };
     let start = clock::now();
+    if tools_loaded {
+        producer::enter(caller, &entry);
+    }
     caller.scope.set(Scope { origin: Origin::Tool, entry: std::ptr::from_ref(&entry).cast(), ..scope });
     let result = through_table();
     caller.scope.set(scope);
+    if tools_loaded {
+        producer::leave(&entry, bits(&result));
+    }
     if truth::is_kept() {
         entry.record(tools_loaded, scope.enclosing, start, bits(&result));
     }

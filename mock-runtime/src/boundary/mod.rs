@@ -12,6 +12,7 @@ pub(crate) mod interpose;
 pub(crate) mod leak;
 mod overrun;
 pub(crate) mod process;
+mod producer;
 mod refusal;
 pub(crate) mod rocminfo;
 mod serve;

@@ -14,6 +14,19 @@ fn counter(signal: u64) -> &'static AtomicU32 {
     &COUNTERS[(signal.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - COUNTERS.len().ilog2())) as usize]
 }
 
+/// Whether a function stores to a signal, and so may ring a doorbell.
+#[inline]
+pub(super) fn is_store(operation: Operation) -> bool {
+    use Operation::*;
+    matches!(
+        operation,
+        hsa_signal_store_relaxed
+            | hsa_signal_store_screlease
+            | hsa_signal_silent_store_relaxed
+            | hsa_signal_silent_store_screlease
+    )
+}
+
 /// A store in progress.
 pub(super) struct Store(&'static AtomicU32);
 
@@ -21,14 +34,9 @@ impl Store {
     /// Counts the call until the result is dropped, if it is a store to a signal.
     #[inline]
     pub(super) fn begin(operation: Operation, arguments: &[u64]) -> Option<Self> {
-        use Operation::*;
-        let (hsa_signal_store_relaxed
-        | hsa_signal_store_screlease
-        | hsa_signal_silent_store_relaxed
-        | hsa_signal_silent_store_screlease) = operation
-        else {
+        if !is_store(operation) {
             return None;
-        };
+        }
         let counter = counter(*arguments.first()?);
         counter.fetch_add(1, Ordering::SeqCst);
         Some(Self(counter))

@@ -166,7 +166,7 @@ faults! {
         /// How long after.
         delay: Duration = required(quantity::duration),
     }
-    /// Intercept handlers get several packets in one call, and not one at a time.
+    /// Intercept handlers get up to this many packets in one call, whatever the release does.
     BatchedInterception = "batched-interception" {
         /// The most in one call. In a file the default is 64.
         packets: u32 = or(|text| quantity::count(text, 1..=131_072), 64),

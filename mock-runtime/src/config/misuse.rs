@@ -1,13 +1,16 @@
-//! `[misuse]`: what to do when a program breaks one of HSA's rules.
+//! `[misuse]`: what to do when a program breaks one of HSA's rules, or sets off a defect of ROCr.
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::RangeInclusive;
+
+use hsalab_abi::Release;
 
 use super::table::{Problem, Table, choose};
 
 macro_rules! misuses {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal, $default:ident;)*) => {
-        /// A mistake that the mock looks for.
+    ($($(#[$doc:meta])* $variant:ident = $name:literal, $default:ident $(, $first:ident..=$last:ident)?;)*) => {
+        /// A mistake that the mock looks for, or a defect of ROCr that a correct program or tool can set off.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum Misuse {
@@ -22,6 +25,14 @@ macro_rules! misuses {
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
+                }
+            }
+
+            /// The releases that have the defect, if the check is for a defect of ROCr.
+            pub const fn defective_releases(self) -> Option<RangeInclusive<Release>> {
+                match self {
+                    $($(Self::$variant => Some(Release::$first..=Release::$last),)?)*
+                    _ => None,
                 }
             }
 
@@ -57,6 +68,22 @@ misuses! {
     DestroyedKernel = "destroyed-kernel", Warn;
     /// Objects that are still alive at the last `hsa_shut_down`.
     Leak = "leak", Allow;
+    /// A wait for any of several signals is met by another than the first, and ROCr writes past a heap block.
+    WaitAnyOverrun = "wait-any-overrun", Warn, V6_4..=V7_2;
+    /// A wait for any of several signals times out, and ROCr reads far past a heap block.
+    WaitAnyTimeout = "wait-any-timeout", Warn, V7_0..=V7_2;
+    /// More than 256 packets cross the end of an intercept queue's ring, and overrun ROCr's staging buffer.
+    StagingBufferOverrun = "staging-buffer-overrun", Warn, V7_2..=V7_2;
+    /// A doorbell has more packets than the ring behind an intercept queue has room for, and ROCr aborts.
+    FullRingAbort = "full-ring-abort", Warn, V5_2..=V5_7;
+    /// A write does not fit in that ring before it has gone round once, and ROCr hangs.
+    FullRingHang = "full-ring-hang", Warn, V5_2..=V5_7;
+    /// An intercept handler writes again after a write that did not fit, and ROCr aborts or reorders them.
+    FullRingSecondWrite = "full-ring-second-write", Warn, V6_0..=NEWEST;
+    /// An intercept handler writes a whole ring's worth at once, and ROCr hangs.
+    OversizedWrite = "oversized-write", Warn, V5_2..=V5_7;
+    /// A late read index makes ROCr take a finished retry for pending, and leave packets waiting.
+    StrandedOverflow = "stranded-overflow", Warn, V5_2..=V7_2;
 }
 
 impl fmt::Display for Misuse {

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+pub(crate) mod defects;
 pub(crate) mod handles;
 pub(crate) mod ledger;
 mod site;

@@ -30,7 +30,9 @@ impl Site {
         caller::site()
     }
 
-    pub(super) fn reference(self) -> Option<CallRef> {
+    /// How the ground truth refers to it, if it is the application's.
+    #[inline]
+    pub(crate) fn reference(self) -> Option<CallRef> {
         match self {
             Self::Application { reference, .. } => Some(reference),
             _ => None,

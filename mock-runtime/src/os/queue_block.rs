@@ -1,6 +1,7 @@
 //! A queue's descriptor. Clients read and write it directly, so it is a real `amd_queue_t`.
 
 use std::cell::UnsafeCell;
+use std::ffi::c_void;
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -56,6 +57,11 @@ pub(crate) fn vacant(id: u64) -> Option<&'static QueueBlock> {
     after.iter().chain(before).find(|block| !block.live.load(Acquire))
 }
 
+/// A free block for a queue that the program never sees, out of the way of those that it does.
+pub(crate) fn last_vacant() -> Option<&'static QueueBlock> {
+    BLOCKS.blocks().iter().rfind(|block| !block.live.load(Acquire))
+}
+
 impl QueueBlock {
     /// Fills in a vacant block. The caller holds the runtime's lock from [`vacant`] until here.
     pub(crate) fn create(&self, public: hsa_queue_t, compute_units: u32) {
@@ -64,6 +70,18 @@ impl QueueBlock {
         self.alias_of.store(std::ptr::null_mut(), Relaxed);
         self.id.store(public.id, Relaxed);
         self.live.store(true, Release);
+    }
+
+    /// Fills in a block that nobody has been shown as a copy of a new queue's, with another ring and no doorbell.
+    pub(crate) fn mirror(&self, queue: &Self, base_address: *mut c_void) {
+        // SAFETY: nobody else uses either block yet.
+        unsafe {
+            let mut descriptor = queue.descriptor.get().read();
+            descriptor.hsa_queue.base_address = base_address;
+            descriptor.hsa_queue.doorbell_signal = hsa_signal_t::default();
+            self.descriptor.get().write(descriptor);
+        }
+        self.id.store(queue.id(), Relaxed);
     }
 
     /// Vacates the block, which may then read as zeros. The caller holds the runtime's lock.

@@ -13,6 +13,22 @@ pub(crate) struct Ring {
     size: u32,
 }
 
+/// Packets that follow each other in memory.
+pub(crate) enum Contiguous {
+    InRing(NonNull<Packet>),
+    /// They cross the ring's end.
+    Staged(Vec<Packet>),
+}
+
+impl Contiguous {
+    pub(crate) fn as_ptr(&self) -> *const Packet {
+        match self {
+            Self::InRing(first) => first.as_ptr(),
+            Self::Staged(packets) => packets.as_ptr(),
+        }
+    }
+}
+
 // SAFETY: the ring owns its mapping, which belongs to no thread.
 unsafe impl Send for Ring {}
 
@@ -43,6 +59,22 @@ impl Ring {
         let is_published = Header(self.header(index).load(Ordering::Acquire)).is_valid();
         // SAFETY: a valid header hands the whole slot over to the packet processor.
         is_published.then(|| unsafe { self.slot(index).read() })
+    }
+
+    /// Published packets from an index on, which stay in their slots.
+    pub(crate) fn run(&self, first: u64, count: usize) -> Contiguous {
+        if first % u64::from(self.size) + count as u64 <= self.size.into() {
+            return Contiguous::InRing(self.slot(first));
+        }
+        // SAFETY: the slots lie in the mapping, and their producers have handed them over.
+        Contiguous::Staged((first..).take(count).map(|index| unsafe { self.slot(index).read() }).collect())
+    }
+
+    /// Publishes a packet in a ring that only the runtime writes.
+    pub(crate) fn put(&self, index: u64, packet: Packet) {
+        // SAFETY: the slot lies in the mapping, and its header keeps readers away from the rest.
+        unsafe { self.slot(index).write(packet.with_header(Header::INVALID)) };
+        self.set_header(index, packet.header());
     }
 
     /// Changes the header in a slot that the read index has not passed.

@@ -1,26 +1,18 @@
-//! Telling which of the application's packets an intercept handler's packet stands for.
+//! Telling which of the application's packets a packet that comes from a tool stands for.
 
 use std::cell::Cell;
 
 use hsalab_abi::aql::{Body, Packet};
 
 use super::extended_dispatch::Decode;
-use super::packets::Submission;
+use super::packets::{Arrival, Submission};
 
-/// The packets of one call of the interceptors, which are expected on the device in their order.
+/// Packets that went to a tool together, and are expected back in their order.
 pub(super) struct Batch<'a> {
-    /// Never empty.
+    /// Not empty, if a packet is to be identified.
     submissions: &'a [Submission],
     /// How many have arrived or been passed over.
     settled: Cell<usize>,
-}
-
-/// What a written packet is.
-pub(super) enum Written<'a> {
-    /// It stands for `submission`, and the interceptors have dropped those that should have come first.
-    Submitted { submission: &'a Submission, dropped: &'a [Submission] },
-    /// A tool added it beside this one.
-    Added(&'a Submission),
 }
 
 impl<'a> Batch<'a> {
@@ -33,17 +25,17 @@ impl<'a> Batch<'a> {
     }
 
     /// Those for which nothing has been written yet.
-    pub(super) fn awaited(&self) -> &'a [Submission] {
+    fn awaited(&self) -> &'a [Submission] {
         &self.submissions[self.settled.get()..]
     }
 
-    pub(super) fn identify(&self, packet: &Packet) -> Written<'a> {
-        let awaited = self.awaited();
-        let Some(position) = self.position(packet) else {
-            return Written::Added(&self.submissions[self.settled.get().saturating_sub(1)]);
-        };
-        self.settled.set(self.settled.get() + position + 1);
-        Written::Submitted { submission: &awaited[position], dropped: &awaited[..position] }
+    /// Finds the submission that a packet stands for, or else the one beside which a tool has added it. The tool has
+    /// dropped any that should have come first.
+    pub(super) fn identify(&self, packet: Packet) -> Arrival {
+        let position = self.position(&packet);
+        self.settled.set(self.settled.get() + position.map_or(0, |position| position + 1));
+        let submission = self.submissions[self.settled.get().saturating_sub(1)];
+        Arrival { submission, packet, is_added: position.is_none() }
     }
 
     /// A tool may change any packet's completion signal and header bits, and everything about a dispatch.

@@ -16,7 +16,7 @@ static BATCHES: AtomicU64 = AtomicU64::new(0);
 static CALLS: AtomicU64 = AtomicU64::new(0);
 static COPIES: AtomicU64 = AtomicU64::new(0);
 
-/// Counts one offer of packets to intercept handlers.
+/// Counts packets that go through a tool together: in a call of intercept handlers, or at a wrapped doorbell.
 pub(super) fn count_batch(packets: usize) {
     PACKETS.fetch_add(packets as u64, Relaxed);
     BATCHES.fetch_add(1, Relaxed);

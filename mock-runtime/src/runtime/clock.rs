@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
+use super::intercept_queue::Deferral;
 use super::lateness::Late;
 use super::watchdog::Watchdog;
 use super::{Cause, Job, Locked, Runtime};
@@ -143,7 +144,9 @@ impl Locked {
         match effect {
             Some(Effect::Freed { lane: Lane::Queue(queue), slot }) => {
                 Late::ReadIndex.record();
-                runtime.queues.free_slots_before(queue, slot)
+                if runtime.queues.free_slots_before(queue, slot) {
+                    self.ring_later(queue, Deferral::Other);
+                }
             }
             Some(Effect::Alarm) => self.release_delayed_handler(),
             Some(Effect::Finished { job, times }) => self.finish(job, times),
@@ -160,7 +163,7 @@ impl Locked {
             Job::Dependency(_) => {}
             Job::Scratch { queue, demand } => self.provide_scratch(queue, demand),
             Job::Fault { queue, index, fault } => self.reach_fault(queue, index, *fault),
-            Job::Nothing => {}
+            Job::Retry { queue } => self.ring_later(queue, Deferral::RetryBarrier),
         }
     }
 

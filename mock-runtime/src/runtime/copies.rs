@@ -103,6 +103,10 @@ pub(super) struct CopyJob {
 }
 
 impl CopyJob {
+    pub(super) fn is_a_tools(&self) -> bool {
+        self.parts.iter().all(|part| part.by_tool)
+    }
+
     pub(super) fn bytes(&self) -> u64 {
         self.parts.iter().map(|part| part.transfer.bytes()).fold(0, u64::saturating_add)
     }

@@ -90,7 +90,7 @@ impl Runtime {
         // This step logs the fault if, and when, the queue comes to the kernel.
         let (queue, index) = (submission.block.id(), submission.index);
         let order = Order { before_later: true, ..work.order };
-        self.sim.submit(Lane::Queue(queue), instant(fault.at(queue, index), index, order));
+        self.sim.submit(Lane::Queue(queue), instant(fault.at(queue, index), work.slot - 1, order));
         // Of no dependencies, none is ever met.
         (work.dependencies, work.need) = (Vec::new(), Need::Any);
         Ok(())
@@ -98,7 +98,7 @@ impl Runtime {
 
     fn choose_fault(&mut self, submission: &Submission) -> Option<PacketFault> {
         let Body::Dispatch(dispatch) = submission.packet.decode() else { return None };
-        let call = self.queues.active(submission.block.id())?.last_call;
+        let call = submission.by.reference();
         let symbol = self.kernel_name(&dispatch);
         let hits = injection::configured().iter().filter_map(|injection| {
             let (kernels, when, kind) = match injection.fault {

@@ -10,6 +10,7 @@ pub(crate) mod copies;
 pub(crate) mod copy_checks;
 pub(crate) mod cost_patterns;
 mod deadlock;
+mod device_ring;
 pub(crate) mod dial;
 mod digest;
 mod distortion;
@@ -20,9 +21,11 @@ pub(crate) mod handlers;
 mod in_flight;
 pub(crate) mod injection;
 pub(crate) mod intercept;
+mod intercept_queue;
 mod kernels;
 mod lateness;
 pub(crate) mod lock;
+pub(crate) mod originals;
 pub(crate) mod outlook;
 mod pacer;
 mod packet_checks;
@@ -68,8 +71,10 @@ enum Job {
         index: u64,
         fault: Box<faults::PacketFault>,
     },
-    /// Stands in for a packet that an interceptor dropped, so that its slot is freed in turn.
-    Nothing,
+    /// The barrier after which an intercept queue tries again to write to its device's ring.
+    Retry {
+        queue: u64,
+    },
 }
 
 /// Everything that lives from the first `hsa_init` to the last `hsa_shut_down`.

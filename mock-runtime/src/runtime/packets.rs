@@ -15,6 +15,7 @@ use super::in_flight::Ticket;
 use super::injection::{self, Injection};
 use super::{Job, Locked, Runtime, digest, distortion};
 use crate::boundary::stores;
+use crate::misuse::Site;
 use crate::os::queue_block::QueueBlock;
 use crate::os::signal_block::{self, Stamps, block};
 use crate::platform::Agent;
@@ -24,12 +25,24 @@ use crate::sim::{
 use crate::{Kernels, message, truth};
 
 /// A packet as its producer wrote it.
+#[derive(Clone, Copy)]
 pub(super) struct Submission {
     pub(super) block: &'static QueueBlock,
     pub(super) index: u64,
     pub(super) packet: Packet,
     /// Only the application's packets have one.
     pub(super) draw: Option<Draw>,
+    /// The call that rang for it.
+    pub(super) by: Site,
+}
+
+/// A packet as it reaches the device.
+pub(super) struct Arrival {
+    /// What it stands for, or beside.
+    pub(super) submission: Submission,
+    pub(super) packet: Packet,
+    /// A tool has added it, so it takes no time.
+    pub(super) is_added: bool,
 }
 
 pub(super) struct PacketJob {
@@ -136,32 +149,17 @@ fn kind(body: &Body) -> PacketKind {
 }
 
 impl Runtime {
-    /// Gives the device the submitted packet, or what a tool made of it.
-    pub(super) fn launch_as(&mut self, submission: &Submission, packet: Packet) {
-        self.launch(submission, packet, submission.draw, submission.index + 1);
-    }
-
-    /// Gives the device a packet that a tool added. It takes no time and frees no slot.
-    pub(super) fn launch_beside(&mut self, submission: &Submission, packet: Packet) {
-        self.launch(submission, packet, None, submission.index);
-    }
-
-    /// Frees the slot of a packet that no interceptor passed on, after those before it.
-    pub(super) fn skip_slot(&mut self, submission: &Submission) {
-        self.vacate(submission);
-        let work = instant(Job::Nothing, submission.index + 1, Order::FREE);
-        self.sim.submit(Lane::Queue(submission.block.id()), work);
-    }
-
-    fn launch(&mut self, submission: &Submission, packet: Packet, draw: Option<Draw>, slot: u64) {
+    /// Gives the device a packet, which takes the next slot of the device's ring.
+    pub(super) fn launch(&mut self, &Arrival { ref submission, packet, is_added }: &Arrival) {
+        let (draw, by) = (submission.draw.filter(|_| !is_added), submission.by);
         let (queue, index) = (submission.block.id(), submission.index);
         let Some(processor) = self.queues.active(queue) else { return };
-        let (agent, arrival, by) = (processor.agent, processor.written, processor.rung_by);
+        let (agent, arrival) = (processor.agent, processor.written);
         processor.written += 1;
-        let ticket = if slot > index {
-            self.hold_for_packet(submission, &packet, by)
-        } else {
+        let ticket = if is_added {
             self.hold_for_added_packet(submission, &packet, by)
+        } else {
+            self.hold_for_packet(submission, &packet, by)
         };
         let job = PacketJob {
             block: submission.block,
@@ -174,10 +172,10 @@ impl Runtime {
             ticket,
             distortion: None,
         };
-        if let Err(fault) = self.start_job(submission, job, agent, draw, slot) {
+        if let Err(fault) = self.start_job(submission, job, agent, draw) {
             self.report_packet(submission, &packet, by);
             // Earlier packets complete, and the read index stays on this one.
-            let work = instant(fault.at(queue, index), index, Order::ALONE);
+            let work = instant(fault.at(queue, index), arrival, Order::ALONE);
             let timing = draw.map(|draw| self.costs.barrier(draw)).unwrap_or_default();
             self.sim.submit(Lane::Queue(queue), Work { timing, ..work });
         }
@@ -191,7 +189,6 @@ impl Runtime {
         mut job: PacketJob,
         agent: Agent,
         draw: Option<Draw>,
-        slot: u64,
     ) -> Result<(), PacketFault> {
         let (lane, packet, body) = (Lane::Queue(job.block.id()), job.packet, job.packet.decode());
         let may_be_hit = draw.is_some() && !injection::configured().is_empty();
@@ -206,8 +203,9 @@ impl Runtime {
             after_earlier: packet.header().has_barrier(),
             before_later: !matches!(body, Body::Dispatch(_)),
         };
+        let arrival = job.arrival;
         let mut work = Work {
-            slot,
+            slot: arrival + 1,
             order,
             dependencies: dependencies(&packet, &body)?,
             need: if matches!(body, Body::BarrierOr(_)) { Need::Any } else { Need::All },
@@ -225,7 +223,7 @@ impl Runtime {
             && let Some(demand) = self.scratch_demand(agent, submission.index, dispatch)
         {
             let job = Job::Scratch { queue: submission.block, demand };
-            self.sim.submit(lane, instant(job, submission.index, Order { before_later: true, ..order }));
+            self.sim.submit(lane, instant(job, arrival, Order { before_later: true, ..order }));
         }
         self.sim.submit(lane, work);
         Ok(())

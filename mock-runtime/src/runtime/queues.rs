@@ -5,11 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hsalab_abi::sys::{hsa_queue_feature_t, hsa_queue_t, hsa_queue_type_t, hsa_signal_t};
-use hsalab_formats::truth::{self as record, CallRef};
+use hsalab_formats::truth as record;
 use hsalab_formats::{NodeId, QueueId};
 
+use super::device_ring::DeviceRing;
 use super::faults::MemoryFault;
 use super::intercept::Interceptor;
+use super::intercept_queue::Interception;
+use super::originals::Originals;
 use super::scratch::Scratch;
 use super::{Locked, Runtime, signals};
 use crate::api::{Result, Status};
@@ -19,7 +22,6 @@ use crate::misuse::{Object, Site};
 use crate::os::queue_block::{self, QueueBlock};
 use crate::os::ring::Ring;
 use crate::os::signal_block::block;
-use crate::os::task::ThreadId;
 use crate::platform::profile::limits::QUEUE_MIN_SIZE;
 use crate::platform::{Agent, handle};
 use crate::sim::{Lane, SignalId};
@@ -71,10 +73,9 @@ pub(crate) struct Processor {
     pub(super) next_packet: u64,
     /// How many packets have reached the device.
     pub(super) written: u64,
-    /// The thread that is in the interceptors.
-    pub(super) ringer: Option<ThreadId>,
-    /// The application's call that rang last, unless a tool did.
-    pub(super) last_call: Option<CallRef>,
+    /// Only an intercept queue has it.
+    pub(super) interception: Option<Box<Interception>>,
+    pub(super) originals: Originals,
     /// The call that rang last, whoever made it.
     pub(super) rung_by: Site,
     /// Its place among the queues that the application has used. Unlike the id, no tool can shift it.
@@ -115,13 +116,17 @@ impl Queues {
         self.by_id.get_mut(id)?.processor.as_mut().filter(|processor| processor.active)
     }
 
+    /// Moves the device's read index, and tells whether an intercept queue's doorbell must now ring again.
     #[inline]
-    pub(super) fn free_slots_before(&self, id: u64, index: u64) {
-        if let Some(queue) = self.by_id.get(id) {
-            // Only the device writes it, under the lock.
-            let read_index = queue.block.read_index();
-            read_index.store(read_index.load(Ordering::Relaxed).max(index), Ordering::Release);
+    pub(super) fn free_slots_before(&mut self, id: u64, index: u64) -> bool {
+        let Some(queue) = self.by_id.get_mut(id) else { return false };
+        if let Some(interception) = queue.processor.as_mut().and_then(|it| it.interception.as_mut()) {
+            return interception.device.free_slots_before(index);
         }
+        // Only the device writes it, under the lock.
+        let read_index = queue.block.read_index();
+        read_index.store(read_index.load(Ordering::Relaxed).max(index), Ordering::Release);
+        false
     }
 
     /// Adds a queue with no processor. The ring and the id are filled into `public`.
@@ -142,6 +147,11 @@ impl Drop for Queues {
 }
 
 impl Processor {
+    /// The index of the oldest packet whose slot has not been emptied.
+    pub(super) fn oldest_in_ring(&self) -> u64 {
+        self.interception.as_ref().map_or(self.next_packet, |interception| interception.oldest)
+    }
+
     /// Lets the queue use the compute units in a mask, or all of them if the mask is empty.
     pub(crate) fn set_compute_units(&mut self, mask: &[u32]) {
         let count = compute_unit_count(&self.agent);
@@ -161,6 +171,7 @@ impl Runtime {
     /// Creates a queue on a GPU.
     pub(crate) fn create_queue(&mut self, agent: Agent, request: Request) -> Result<&'static QueueBlock> {
         let Request { size, type_, kind, private_segment_size, on_error } = request;
+        let device = (kind == Kind::Intercept).then(|| DeviceRing::new(size)).transpose()?;
         let doorbell = self.signals.create(-1)?;
         let doorbell_signal: hsa_signal_t = block(doorbell).handle();
         let features = hsa_queue_feature_t::HSA_QUEUE_FEATURE_KERNEL_DISPATCH.0;
@@ -172,6 +183,7 @@ impl Runtime {
                 return Err(status);
             }
         };
+        let interception = device.map(|device| Interception::new(device.of(queue.block)));
         let processor = queue.processor.insert(Processor {
             agent,
             kind,
@@ -185,8 +197,8 @@ impl Runtime {
             error: None,
             next_packet: 0,
             written: 0,
-            ringer: None,
-            last_call: None,
+            interception,
+            originals: Originals::default(),
             rung_by: Site::Runtime,
             ordinal: None,
         });
@@ -219,7 +231,12 @@ impl Runtime {
     }
 
     pub(crate) fn destroy_queue(&mut self, handle: *const hsa_queue_t) -> Result {
-        let block = queue_block::find(handle).ok_or_else(|| object(handle).refuse_to_destroy())?;
+        // The device's queue behind an intercept queue has the same id.
+        let is_listed = |block: &&QueueBlock| {
+            self.queues.by_id.get(block.id()).is_some_and(|it| std::ptr::eq(it.block, *block))
+        };
+        let block =
+            queue_block::find(handle).filter(is_listed).ok_or_else(|| object(handle).refuse_to_destroy())?;
         self.in_flight.check_unused(object(handle));
         self.halt_queue(block.id());
         object(handle).destroyed();

@@ -50,6 +50,7 @@ impl Order {
     /// Overlaps with nothing.
     pub(crate) const ALONE: Self = Self { after_earlier: true, before_later: true };
     /// Waits for nothing and holds nothing up.
+    #[cfg(test)]
     pub(crate) const FREE: Self = Self { after_earlier: false, before_later: false };
 }
 

@@ -70,8 +70,18 @@ fn interceptors_chain_newest_first_and_may_write_more_than_the_ring_holds() {
     ok(unsafe { hsa_amd_queue_intercept_register(queue.0, Some(multiply), null_mut()) });
     queue.submit(barrier(done));
     queue.submit(barrier(done));
+    // The second waits for the handler thread, since the first has filled the device's ring.
+    assert_eq!(seen, [(0, 70)]);
+    unsafe {
+        hsa_signal_wait_scacquire(
+            done,
+            hsa_signal_condition_t::HSA_SIGNAL_CONDITION_EQ,
+            0,
+            u64::MAX,
+            hsa_wait_state_t(0),
+        )
+    };
     assert_eq!(seen, [(0, 70), (1, 70)]);
-    assert_eq!(settled(done), 0);
 }
 
 #[test]

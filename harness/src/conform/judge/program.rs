@@ -111,6 +111,8 @@ fn difference(seen: &Observation, expected: &Observation) -> Finding {
             let [seen, expected] = [*seen, *expected].map(hsa_status_t);
             check.failed(format!("{function} returned {seen}, and without the tool {expected}"))
         }
+        (Observation::WriteIndexLag(queue, lag), Observation::WriteIndexLag(..)) => Check::Data
+            .failed(format!("the program read a write index from {queue} that lacks {lag} of the slots that it had reserved")),
         _ => Check::Data.failed(format!("the program saw {seen:?}, and without the tool {expected:?}")),
     }
 }

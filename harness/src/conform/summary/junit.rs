@@ -11,13 +11,19 @@ struct TestCase {
 
 enum State {
     Passed,
+    /// It passes, with these details.
+    Exposed(String),
     Skipped(String),
-    Failed { kind: &'static str, message: String, details: String },
+    Failed {
+        kind: &'static str,
+        message: String,
+        details: String,
+    },
 }
 
 impl Summary {
     /// The summary as JUnit XML, with a test case for each scenario. One that was not exercised, was not run or
-    /// failed as expected is skipped. It holds a failure unless the summary [is a success](Self::is_success).
+    /// failed as expected is skipped, and one that is exposed passes, with its defects as its output. It holds a failure unless the summary [is a success](Self::is_success).
     pub fn junit(&self) -> impl Display {
         let mut cases = Vec::from_iter(self.rows.iter().map(TestCase::of));
         for name in self.unmet_expectations() {
@@ -58,6 +64,9 @@ impl TestCase {
                 details: row.unexpected().map(account).collect(),
             },
             (None, Standing::Passed) => State::Passed,
+            (None, Standing::Exposed) => {
+                State::Exposed(row.exposures.iter().map(|it| format!("exposed to {}", account(it))).collect())
+            }
             (None, _) => State::Skipped(row.result()),
         };
         Self { name: row.entry.name().to_owned(), state }
@@ -77,6 +86,7 @@ impl Display for TestCase {
         write!(f, r#"<testcase classname="hsalab.conform" name="{}""#, self.name)?;
         match &self.state {
             State::Passed => f.write_str("/>"),
+            State::Exposed(details) => write!(f, "><system-out>{}</system-out></testcase>", escaped(details)),
             State::Skipped(why) => write!(f, r#"><skipped message="{why}"/></testcase>"#),
             State::Failed { kind, message, details } => {
                 let (message, details) = (escaped(message), escaped(details));

@@ -33,6 +33,7 @@ pub struct Summary {
     /// In how many runs each kind of record passed with each way of timing, if records are judged.
     timings: Option<BTreeMap<String, u64>>,
     expected: Vec<&'static str>,
+    denies_defects: bool,
     timeouts: usize,
     is_interrupted: bool,
 }
@@ -46,6 +47,8 @@ struct Row {
     traffic: Option<Traffic>,
     /// The first expected failure of each check, and the unexpected ones of the first run that had any.
     failures: Vec<Failure>,
+    /// The first run to set off each defect of ROCr. Denied ones are failures too, but cut no scenario short.
+    exposures: Vec<Failure>,
     /// It has failed in a way that takes seconds each time.
     is_stuck: bool,
 }
@@ -61,14 +64,23 @@ struct Traffic {
 struct Failure {
     case: Case,
     finding: Finding,
-    is_expected: bool,
+    gravity: Gravity,
     last_words: Vec<String>,
     replay: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Gravity {
+    Unexpected,
+    Expected,
+    /// A defect of ROCr, in a suite that does not deny them.
+    Tolerated,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Standing {
     Passed,
+    Exposed,
     Failed,
     FailedAsExpected,
     NotExercised,
@@ -87,8 +99,21 @@ impl Summary {
         unexpected.map(|failure| (failure.case.entry.name(), failure.finding.check))
     }
 
+    /// The name of the scenario and the check for each defect of ROCr that the tools set off, denied or not.
+    pub fn exposures(&self) -> impl Iterator<Item = (&'static str, Check)> {
+        let all = self.rows.iter().flat_map(|row| &row.exposures);
+        all.map(|exposure| (exposure.case.entry.name(), exposure.finding.check))
+    }
+
     pub(super) fn new(suite: &Suite) -> Self {
-        let row = |entry| Row { entry, runs: 0, traffic: None, failures: Vec::new(), is_stuck: false };
+        let row = |entry| Row {
+            entry,
+            runs: 0,
+            traffic: None,
+            failures: Vec::new(),
+            exposures: Vec::new(),
+            is_stuck: false,
+        };
         let is_in_play = |name: &&str| {
             Check::ALL.iter().any(|check| check.name() == *name)
                 || suite.entries().any(|entry| entry.name() == *name)
@@ -99,6 +124,7 @@ impl Summary {
             releases: BTreeSet::new(),
             rows: suite.entries().map(row).collect(),
             expected: suite.expected.iter().copied().filter(is_in_play).collect(),
+            denies_defects: suite.denies_defects,
             timings: suite.adapter.is_some().then(BTreeMap::new),
             timeouts: 0,
             is_interrupted: false,
@@ -107,8 +133,8 @@ impl Summary {
 
     /// Whether the case could tell anything new.
     pub(super) fn needs(&self, case: &Case) -> bool {
-        let is_settled =
-            |row: &Row| row.is_stuck || row.unexpected().any(|failure| failure.case.number < case.number);
+        let settles = |failure: &Failure| failure.is_unexpected() && failure.case.number < case.number;
+        let is_settled = |row: &Row| row.is_stuck || row.failures.iter().any(settles);
         !self.has_given_up()
             && !self.left_out.contains_key(&case.rocm)
             && !self.rows.iter().any(|row| row.is_of(case) && is_settled(row))
@@ -144,17 +170,22 @@ impl Summary {
                 *most = count.max(*most);
             }
         }
+        let failure = |finding: Finding, last_words| {
+            let names = [case.entry.name(), finding.check.name()];
+            let gravity = match names.iter().any(|name| self.expected.contains(name)) {
+                _ if finding.check.defect().is_some() && !self.denies_defects => Gravity::Tolerated,
+                true => Gravity::Expected,
+                false => Gravity::Unexpected,
+            };
+            Failure { case: *case, finding, gravity, last_words, replay: replay() }
+        };
         for finding in trial.findings {
-            let is_expected =
-                [case.entry.name(), finding.check.name()].iter().any(|name| self.expected.contains(name));
-            self.timeouts += usize::from(trial.timed_out && !is_expected);
-            row.add(Failure {
-                case: *case,
-                finding,
-                is_expected,
-                last_words: trial.last_words.clone(),
-                replay: replay(),
-            });
+            let failure = failure(finding, trial.last_words.clone());
+            self.timeouts += usize::from(trial.timed_out && failure.is_unexpected());
+            keep_first(&mut row.failures, failure, |a, b| a.is_unexpected() && b.is_unexpected());
+        }
+        for finding in trial.exposures {
+            keep_first(&mut row.exposures, failure(finding, Vec::new()), |_, _| false);
         }
     }
 
@@ -169,7 +200,8 @@ impl Summary {
     /// The oldest of several releases, if every unexpected failure is on it. It is tried last by default.
     fn only_failing_release(&self) -> Option<Release> {
         let oldest = *self.releases.first().filter(|_| self.releases.len() > 1)?;
-        let mut failures = self.rows.iter().flat_map(Row::unexpected).peekable();
+        let failures = self.rows.iter().flat_map(|row| &row.failures);
+        let mut failures = failures.filter(|failure| failure.is_unexpected()).peekable();
         (failures.peek().is_some() && failures.all(|failure| failure.case.rocm == oldest)).then_some(oldest)
     }
 
@@ -180,8 +212,10 @@ impl Summary {
     /// The names of the expected failures that did not occur, although every run had its chance.
     fn unmet_expectations(&self) -> impl Iterator<Item = &'static str> {
         let is_met = |name: &str| {
-            let mut failures = self.rows.iter().flat_map(|row| &row.failures);
-            failures.any(|failure| [failure.case.entry.name(), failure.finding.check.name()].contains(&name))
+            self.rows.iter().flat_map(Row::findings).any(|found| {
+                found.finding.check.name() == name
+                    || (found.case.entry.name() == name && found.gravity != Gravity::Tolerated)
+            })
         };
         let is_complete = !self.is_interrupted && !self.has_given_up();
         self.expected.iter().copied().filter(move |name| is_complete && !is_met(name))
@@ -189,13 +223,14 @@ impl Summary {
 
     /// Why it is no success.
     fn objection(&self) -> Option<&'static str> {
-        let touched = self.count(Standing::Passed) + self.count(Standing::FailedAsExpected);
+        let touched =
+            [Standing::Passed, Standing::Exposed, Standing::FailedAsExpected].map(|it| self.count(it));
         if self.failures() > 0 || self.unmet_expectations().next().is_some() {
             Some("conform failed")
         } else if self.is_interrupted {
             Some("conform was interrupted")
         } else {
-            (touched == 0)
+            (touched == [0; 3])
                 .then_some("conform judged nothing, because no call or packet went through the tool")
         }
     }
@@ -206,29 +241,26 @@ impl Row {
         std::ptr::eq(self.entry, case.entry)
     }
 
-    fn unexpected(&self) -> impl Iterator<Item = &Failure> {
-        self.failures.iter().filter(|failure| !failure.is_expected)
+    fn findings(&self) -> impl Iterator<Item = &Failure> {
+        self.failures.iter().chain(&self.exposures)
     }
 
-    /// Keeps the same failures in whatever order parallel runs end.
-    fn add(&mut self, new: Failure) {
-        let supersedes = |first: &Failure, later: &Failure| {
-            let are_rivals =
-                first.finding.check == later.finding.check || !(first.is_expected || later.is_expected);
-            are_rivals && first.case.number < later.case.number
-        };
-        if !self.failures.iter().any(|old| supersedes(old, &new)) {
-            self.failures.retain(|old| !supersedes(&new, old));
-            self.failures.push(new);
-            self.failures.sort_by_key(|failure| failure.finding.check);
-        }
+    fn with(&self, gravity: Gravity) -> impl Iterator<Item = &Failure> {
+        self.findings().filter(move |found| found.gravity == gravity)
+    }
+
+    fn unexpected(&self) -> impl Iterator<Item = &Failure> {
+        self.with(Gravity::Unexpected)
     }
 
     /// The standing, and the checks that it is due to.
     fn result(&self) -> String {
         let standing = self.standing();
-        let relevant =
-            self.failures.iter().filter(|failure| failure.is_expected == (standing != Standing::Failed));
+        let relevant = self.with(match standing {
+            Standing::Failed => Gravity::Unexpected,
+            Standing::FailedAsExpected => Gravity::Expected,
+            _ => Gravity::Tolerated,
+        });
         match Vec::from_iter(relevant.map(|failure| failure.finding.check.name())).join(", ") {
             checks if checks.is_empty() => standing.name().to_owned(),
             checks => format!("{}: {checks}", standing.name()),
@@ -238,7 +270,8 @@ impl Row {
     fn standing(&self) -> Standing {
         match self {
             _ if self.unexpected().next().is_some() => Standing::Failed,
-            _ if !self.failures.is_empty() => Standing::FailedAsExpected,
+            _ if self.with(Gravity::Expected).next().is_some() => Standing::FailedAsExpected,
+            _ if !self.exposures.is_empty() => Standing::Exposed,
             Self { runs: 0, .. } => Standing::NotRun,
             _ if self.traffic == Some(Traffic::default()) => Standing::NotExercised,
             _ => Standing::Passed,
@@ -247,17 +280,37 @@ impl Row {
 }
 
 impl Standing {
-    const ALL: [Self; 5] =
-        [Self::Passed, Self::Failed, Self::FailedAsExpected, Self::NotExercised, Self::NotRun];
+    const ALL: [Self; 6] =
+        [Self::Passed, Self::Exposed, Self::Failed, Self::FailedAsExpected, Self::NotExercised, Self::NotRun];
 
     fn name(self) -> &'static str {
         match self {
             Self::Passed => "passed",
+            Self::Exposed => "exposed",
             Self::Failed => "failed",
             Self::FailedAsExpected => "failed as expected",
             Self::NotExercised => "not exercised",
             Self::NotRun => "not run",
         }
+    }
+}
+
+impl Failure {
+    fn is_unexpected(&self) -> bool {
+        self.gravity == Gravity::Unexpected
+    }
+}
+
+/// Of those of one check, and of `rivals`, keeps what the earliest run found, in whatever order parallel runs end.
+fn keep_first(kept: &mut Vec<Failure>, new: Failure, rivals: fn(&Failure, &Failure) -> bool) {
+    let supersedes = |first: &Failure, later: &Failure| {
+        (first.finding.check == later.finding.check || rivals(first, later))
+            && first.case.number < later.case.number
+    };
+    if !kept.iter().any(|old| supersedes(old, &new)) {
+        kept.retain(|old| !supersedes(&new, old));
+        kept.push(new);
+        kept.sort_by_key(|failure| failure.finding.check);
     }
 }
 

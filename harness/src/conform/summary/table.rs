@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Row, Standing, Summary, Traffic};
+use super::{Check, Gravity, Standing, Summary, Traffic};
 
 /// The most swapped slots that are named, of a tool that swaps whole tables.
 const SHOWN_SLOTS: usize = 24;
@@ -15,6 +15,7 @@ impl Display for Summary {
         self.write_tools(f)?;
         self.write_rows(f)?;
         self.write_records(f)?;
+        self.write_exposures(f)?;
         self.write_failures(f)?;
         self.write_conclusion(f)
     }
@@ -66,9 +67,33 @@ impl Summary {
         })
     }
 
+    /// A tool that sets off a defect does so in many scenarios, so each defect is told of once.
+    fn write_exposures(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (gravity, standing) = match self.denies_defects {
+            true => (Gravity::Unexpected, Standing::Failed),
+            false => (Gravity::Tolerated, Standing::Exposed),
+        };
+        let style = style(f, standing);
+        let all = Vec::from_iter(
+            self.rows.iter().flat_map(|row| &row.exposures).filter(|it| it.gravity == gravity),
+        );
+        for &check in Check::ALL {
+            let Some(first) = all.iter().find(|exposure| exposure.finding.check == check) else { continue };
+            let (scenario, case) = (first.case.entry.name(), &first.case);
+            write!(f, "\n{style}exposed to {check}{style:#} in {scenario} ({case})\n{first}")?;
+        }
+        if !all.is_empty() && !self.denies_defects {
+            writeln!(
+                f,
+                "\nThese defects are ROCr's, and the tool sets them off. --deny-defects fails it for them."
+            )?;
+        }
+        Ok(())
+    }
+
     fn write_failures(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let bad = style(f, Standing::Failed);
-        for failure in self.rows.iter().flat_map(Row::unexpected) {
+        for failure in self.rows.iter().flat_map(|row| &row.failures).filter(|it| it.is_unexpected()) {
             let (check, case) = (failure.finding.check, &failure.case);
             write!(f, "\n{bad}{check}{bad:#} in {} ({case})\n{failure}", case.entry.name())?;
         }

@@ -40,15 +40,19 @@ fn assert_says(ran: &Ran, code: i32, phrases: &[&str]) {
 }
 
 #[test]
-fn our_tracer_passes_every_scenario() {
-    let ran = conform(&Sandbox::new(), &format!("--tracer {ONCE}"), PATIENT);
-    assert_says(&ran, 0, &["conform passed: 20 passed (ROCm 7.2)\n"]);
+fn our_tracer_passes_every_scenario_and_sets_off_no_defect() {
+    let ran = conform(&Sandbox::new(), &format!("--tracer --deny-defects {ONCE}"), PATIENT);
+    assert_says(&ran, 0, &["conform passed: 28 passed (ROCm 7.2)\n"]);
 }
 
 #[test]
 fn a_tool_may_add_barriers_keep_a_pool_and_start_a_thread() {
     let ran = conform(&courteous(), &format!("tool.so {ONCE}"), PATIENT);
-    assert_says(&ran, 0, &["tool.so swapped 1 slot:\n  hsa_queue_create\n", "17 passed, 3 not exercised"]);
+    assert_says(
+        &ran,
+        0,
+        &["tool.so swapped 1 slot:\n  hsa_queue_create\n", "22 passed, 3 exposed, 3 not exercised"],
+    );
 }
 
 #[test]
@@ -183,9 +187,9 @@ fn an_expected_failure_is_accepted_and_required() {
 fn a_tool_that_always_hangs_is_given_up_and_its_words_stay_text() {
     let sandbox = courteous();
     let ran = conform(&sandbox, "tool.so --env STUCK=1 --timeout 500ms --jobs 1 --junit out/r.xml", &[]);
-    assert_says(&ran, 1, &["failed: hang", "conform failed: 3 failed, 17 not run"]);
+    assert_says(&ran, 1, &["failed: hang", "conform failed: 3 failed, 25 not run"]);
     let xml = fs::read_to_string(sandbox.path("out/r.xml")).unwrap();
-    assert!(xml.contains(r#"tests="20" failures="3" errors="0" skipped="17""#), "{xml}");
+    assert!(xml.contains(r#"tests="28" failures="3" errors="0" skipped="25""#), "{xml}");
     assert!(xml.contains(r#"name="calls"><failure type="hang""#), "{xml}");
     assert!(xml.contains("&lt;stuck&gt; &amp; &quot;waiting&quot;"), "{xml}");
     assert!(!xml.contains('\x1b') && !ran.stdout.contains('\x1b'), "{xml}{ran}");
@@ -203,5 +207,5 @@ fn a_signal_ends_the_runs_and_is_no_verdict() {
     Ran::of(sandbox.command("sh").args(["-c", &format!("kill {}", child.id())])).success();
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(143));
-    assert!(String::from_utf8_lossy(&output.stdout).contains("conform was interrupted: 20 not run"));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("conform was interrupted: 28 not run"));
 }

@@ -72,6 +72,32 @@ fn a_diagnosis_follows_the_chain_to_its_cause_and_sees_through_the_tracer() {
 }
 
 #[test]
+fn a_diagnosis_and_a_misuse_report_name_the_programs_signals_under_a_tool_that_wraps_the_write_index() {
+    let sandbox = sandbox();
+    let parts = ["skeleton.c", "wrapper/wrapper.c"].map(|part| format!("{SOURCES}/../conform/broken/{part}"));
+    Ran::of(sandbox.command("cc").args(parts).args(["-shared", "-fPIC", "-pthread", "-o", "tool"])).success();
+    for case in ["gate", "unrung", "too-few", "destroyed"] {
+        let lines = ["", "--tool tool"].map(|tool| format!("hsalab run {tool} ./stalls {case}"));
+        let [plain, wrapped] = run(&sandbox, lines).map(|ran| {
+            diagnosis(&ran);
+            ran.stderr.split("replay: ").next().unwrap().to_owned()
+        });
+        assert_eq!(wrapped, plain);
+        assert_eq!(plain.contains("warning[destroy-in-flight]"), case == "destroyed", "{plain}");
+    }
+}
+
+#[test]
+fn a_diagnosis_leads_through_packets_that_wait_for_room_behind_an_intercept_queue() {
+    let sandbox = sandbox();
+    let tool = format!("{SOURCES}/../conform/broken/skeleton.c");
+    Ran::of(sandbox.command("cc").args([&tool, "-shared", "-fPIC", "-pthread", "-o", "tool"])).success();
+    let [ran] = run(&sandbox, ["hsalab run --tool tool ./stalls overflow"]);
+    let link = "packet 100 of queue 1 (barrier-AND) is behind packet 0 of queue 1 (barrier-AND)";
+    assert!(diagnosis(&ran).contains(link) && !ran.stderr.contains("other work"), "{ran}");
+}
+
+#[test]
 fn a_deadlock_leaves_a_whole_trace_and_a_ground_truth_that_ends_in_a_stall() {
     let sandbox = sandbox();
     let [ran] = run(&sandbox, ["hsalab trace --mock -o out ./stalls gate"]);

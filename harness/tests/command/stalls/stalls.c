@@ -94,6 +94,19 @@ static void cycle(void) {
   wait_behind_gate(NULL);
 }
 
+static void destroy_in_flight(void) {
+  handle early = new_signal();
+  submit(queue, gate, early);
+  CHECK(hsa_signal_destroy(early));
+  wait_behind_gate(NULL);
+}
+
+// Only an intercept queue lets a program get this far ahead of its device.
+static void overflow(void) {
+  for (int i = 0; i <= 100; i++) submit(queue, i == 0 ? gate : 0, i == 100 ? done : 0);
+  wait_until_done();
+}
+
 static void ignore_error(int status, struct queue *queue, void *data) {}
 
 static void queue_error(void) {
@@ -241,6 +254,8 @@ int main(int count, char **words) {
   CASE("queue-error") queue_error();
   CASE("handler") finish_in_handler(finish, gate), wait_until_done();
   CASE("too-few") hsa_signal_store_screlease(done, 2), submit(queue, 0, done), wait_until_done();
+  CASE("destroyed") destroy_in_flight();
+  CASE("overflow") overflow();
   CASE("sleeper") start(sleep_then_open), wait_behind_gate(NULL);
   CASE("reader") start(read_then_open), wait_behind_gate(NULL);
   CASE("parent") start(reap_then_open), wait_behind_gate(NULL);

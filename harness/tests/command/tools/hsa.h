@@ -35,7 +35,7 @@ struct table {
 
 enum { CORE, AMD };
 enum { QUEUE_CREATE = 7, SIGNAL_CREATE = 37, SIGNAL_DESTROY = 38, SIGNAL_WAIT = 44, EXECUTABLE_FREEZE = 86 };
-enum { BARRIER_AND = 3 | 1 << 8, LESS_THAN = 2, AGENT_DEVICE = 17, GPU = 1, SYSTEM_VERSION_MAJOR = 0 };
+enum { INVALID = 1, BARRIER_AND = 3 | 1 << 8, LESS_THAN = 2, AGENT_DEVICE = 17, GPU = 1, SYSTEM_VERSION_MAJOR = 0 };
 
 typedef int create_queue(handle agent, uint32_t size, uint32_t type, void *on_error, void *data,
                          uint32_t private_size, uint32_t group_size, struct queue **queue);
@@ -53,6 +53,10 @@ int64_t hsa_signal_wait_scacquire(handle signal, int condition, int64_t value, u
 create_queue hsa_queue_create;
 int hsa_queue_destroy(struct queue *queue);
 uint64_t hsa_queue_add_write_index_relaxed(struct queue *queue, uint64_t count);
+uint64_t hsa_queue_load_read_index_scacquire(const struct queue *queue);
+uint64_t hsa_queue_load_write_index_scacquire(const struct queue *queue);
+uint32_t hsa_amd_signal_wait_any(uint32_t count, handle *signals, int *conditions, int64_t *values, uint64_t timeout,
+                                 int state, int64_t *value);
 int hsa_code_object_reader_create_from_file(int file, handle *reader);
 int hsa_executable_create_alt(int profile, int rounding, const char *options, handle *executable);
 int hsa_executable_load_agent_code_object(handle executable, handle agent, handle reader, const char *options,

@@ -1,6 +1,6 @@
 // A tool that puts two intercept handlers on each queue. The outer one adds packets for the inner one to
-// see: a barrier and, with MARKERS, a marker on either side of the program's packet. With WRITES_TWICE
-// it writes the barrier once more.
+// see: a barrier and, with MARKERS, a marker on either side of each of the program's. With WRITES_TWICE
+// it writes the last barrier once more.
 #include <pthread.h>
 
 #include "hsa.h"
@@ -44,12 +44,16 @@ static struct packet marker(uint64_t data) {
 
 static void outer(const struct packet *packets, uint64_t count, uint64_t index, void *name, writer *write) {
   show(name, packets, count, index);
-  struct packet added = {.header = BARRIER_AND, .number = packets->number + 1};
+  struct packet all[4 * count], *next = all, added;
+  for (uint64_t i = 0; i < count; i++) {
+    *next++ = added = (struct packet){.header = BARRIER_AND, .number = packets[i].number + 1};
 #ifdef MARKERS
-  write((struct packet[]){added, marker(1), *packets, marker(2)}, 4);
+    *next++ = marker(1), *next++ = packets[i], *next++ = marker(2);
 #else
-  write((struct packet[]){added, *packets}, 2);
+    *next++ = packets[i];
 #endif
+  }
+  write(all, next - all);
 #ifdef WRITES_TWICE
   write(&added, 1);
 #endif

@@ -4,6 +4,7 @@
 
 mod allocations;
 mod arguments;
+mod defects;
 mod interception;
 mod loading;
 mod tables;

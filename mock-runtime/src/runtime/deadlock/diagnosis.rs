@@ -71,6 +71,7 @@ struct Chain<'a> {
     runtime: &'a Runtime,
     stuck: &'a [Stuck],
     changers: BTreeMap<SignalId, Vec<usize>>,
+    followers: BTreeSet<usize>,
     /// The work that leads to the present point. Meeting any of it again closes a cycle.
     path: Vec<usize>,
     explained: BTreeSet<usize>,
@@ -84,8 +85,20 @@ impl<'a> Chain<'a> {
         for (position, work) in stuck.iter().enumerate() {
             work.changes.iter().for_each(|&signal| changers.entry(signal).or_default().push(position));
         }
+        // A tool's work that only follows the program's, to pass on or to note its end, explains nothing.
+        let is_programs = |work: &usize| !stuck[*work].is_a_tools;
+        let follows = |work: &Stuck| match &work.hold {
+            Hold::Signals(unmet, _) if work.is_a_tools => {
+                unmet.iter().all(|it| changers.get(&it.signal).is_some_and(|all| all.iter().any(is_programs)))
+            }
+            _ => false,
+        };
+        let followers = BTreeSet::from_iter((0..stuck.len()).filter(|&work| follows(&stuck[work])));
+        for all in changers.values_mut().filter(|all| all.iter().any(is_programs)) {
+            all.retain(is_programs);
+        }
         let (path, explained, dead_ends, lines) = Default::default();
-        Self { runtime, stuck, changers, path, explained, dead_ends, lines }
+        Self { runtime, stuck, changers, followers, path, explained, dead_ends, lines }
     }
 
     fn follow_signal(&mut self, signal: SignalId) {
@@ -134,6 +147,7 @@ impl<'a> Chain<'a> {
     /// A handler may stand between a thread and the work that it really waits for, and no chain leads there.
     fn follow_the_rest(&mut self) {
         let heads = (0..self.stuck.len()).filter(|&work| !matches!(self.stuck[work].hold, Hold::Behind(_)));
+        let heads = heads.filter(|work| !self.followers.contains(work));
         let unexplained = Vec::from_iter(heads.filter(|work| !self.explained.contains(work)));
         unexplained.iter().take(MOST_FOLLOWED).for_each(|&work| self.follow_work(work));
         match unexplained.iter().filter(|work| !self.explained.contains(work)).count() {

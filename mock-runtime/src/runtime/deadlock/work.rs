@@ -9,15 +9,17 @@ use hsalab_formats::Name;
 use super::WorkId;
 use crate::os::signal_block::{self, block};
 use crate::runtime::extended_dispatch::Decode;
+use crate::runtime::packets::Submission;
 use crate::runtime::queues::Queue;
 use crate::runtime::{Job, Runtime};
-use crate::sim::{Dependency, Need, SignalId, Stage};
+use crate::sim::{Dependency, Lane, Need, SignalId, Stage};
 
 pub(super) struct Stuck {
     pub(super) name: String,
     /// Its completion signal, and the one that it was submitted with if a tool has swapped that.
     pub(super) changes: Vec<SignalId>,
     pub(super) hold: Hold,
+    pub(super) is_a_tools: bool,
 }
 
 pub(super) enum Hold {
@@ -49,9 +51,12 @@ impl Runtime {
                 }
                 _ => Hold::Because("never ends".to_owned()),
             };
-            stuck.push(Stuck { name, changes: live(&signals), hold });
+            stuck.push(Stuck { name, changes: live(&signals), hold, is_a_tools: is_a_tools(work.job) });
         }
-        stuck.extend(self.queues.by_id.values().flat_map(|queue| self.left_in_ring(queue)));
+        for (id, queue) in self.queues.by_id.iter() {
+            stuck.extend(self.held_back(queue, holders.get(&Lane::Queue(id)).copied()));
+            stuck.extend(self.left_in_ring(queue));
+        }
         stuck
     }
 
@@ -99,12 +104,34 @@ impl Runtime {
         }
     }
 
-    /// The packets that were written to a ring, and that the device has not taken.
-    fn left_in_ring(&self, queue: &Queue) -> Vec<Stuck> {
-        let Some(next) = queue.processor.as_ref().map(|processor| processor.next_packet) else {
-            return Vec::new();
+    /// The packets that were rung for, and that a full ring or a tool keeps from the device. `holder` holds the device.
+    fn held_back(&self, queue: &Queue, holder: Option<usize>) -> Vec<Stuck> {
+        let Some(processor) = &queue.processor else { return Vec::new() };
+        let stuck = |submission: &Submission, holder: Option<usize>, reason: &str| {
+            let id = WorkId::Packet { queue: queue.block.id(), index: submission.index };
+            let because = || Hold::Because(stoppage(queue).unwrap_or_else(|| reason.to_owned()));
+            Stuck {
+                name: self.packet_name(id, &submission.packet),
+                changes: live(&[submission.packet.completion_signal()]),
+                hold: holder.map_or_else(because, Hold::Behind),
+                is_a_tools: submission.draw.is_none(),
+            }
         };
-        let slots = next..next + u64::from(queue.ring.size());
+        let intercepted = processor.interception.iter().flat_map(|interception| {
+            let written = interception.device.waiting().filter(|arrival| !arrival.is_added);
+            written.map(|arrival| &arrival.submission).chain(&interception.rung)
+        });
+        let unfetched = processor.originals.unfetched.iter();
+        (intercepted.map(|it| stuck(it, holder, "waits for the handler thread to pass it on")))
+            .chain(unfetched.map(|it| stuck(it, None, "was rung for, but a tool has not passed it on")))
+            .collect()
+    }
+
+    /// The packets that were written to a ring, and that no doorbell has submitted.
+    fn left_in_ring(&self, queue: &Queue) -> Vec<Stuck> {
+        let Some(processor) = &queue.processor else { return Vec::new() };
+        let next = processor.originals.unfetched.back().map_or(processor.next_packet, |last| last.index + 1);
+        let slots = next..processor.oldest_in_ring() + u64::from(queue.ring.size());
         let gap = slots.clone().find(|&index| queue.ring.peek(index).is_none());
         let left = |index| {
             let packet = queue.ring.peek(index)?;
@@ -116,9 +143,18 @@ impl Runtime {
                 name: self.packet_name(WorkId::Packet { queue: queue.block.id(), index }, &packet),
                 changes: live(&[packet.completion_signal()]),
                 hold: Hold::Because(reason),
+                is_a_tools: false,
             })
         };
         slots.filter_map(left).collect()
+    }
+}
+
+fn is_a_tools(job: &Job) -> bool {
+    match job {
+        Job::Packet(job) => job.index.is_none(),
+        Job::Copy(job) => job.is_a_tools(),
+        _ => false,
     }
 }
 

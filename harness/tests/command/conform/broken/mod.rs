@@ -2,19 +2,31 @@
 //!
 //! A tool is `skeleton.c` and one more file. To stay quick, each plays only a scenario that exposes it.
 
+mod exposed;
+mod wrapper;
+
 use std::path::Path;
 
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/conform/broken");
 
-/// Builds the skeleton with the given files, and judges it under one seed.
-fn judge(faults: &[&str], options: &[&str]) -> Ran {
+/// A sandbox that holds `tool.so`, which is the skeleton with the given files.
+fn build(faults: &[&str]) -> Sandbox {
     let sandbox = Sandbox::new();
     let sources = ["skeleton"].iter().chain(faults).map(|name| Path::new(SOURCES).join(format!("{name}.c")));
     // Like most tracers it stays mapped, since its wrappers and exit handlers outlast the runtime.
     let flags = ["-shared", "-fPIC", "-pthread", "-Wl,-z,nodelete", "-o", "tool.so"];
     Ran::of(sandbox.command("cc").args(sources).args(flags)).success();
+    sandbox
+}
+
+/// Builds the skeleton with the given files, and judges it under one seed.
+fn judge(faults: &[&str], options: &[&str]) -> Ran {
+    judge_in(&build(faults), options)
+}
+
+fn judge_in(sandbox: &Sandbox, options: &[&str]) -> Ran {
     let mut command = sandbox.command(HSALAB);
     command.args(["conform", "./tool.so", "--seeds", "1"]).args(options);
     // A busy machine must not pass for a hang.

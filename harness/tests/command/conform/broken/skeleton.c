@@ -1,8 +1,6 @@
 // Gives each packet and copy a signal of its own, and completes the program's from a handler.
 #include "skeleton.h"
 
-#define PART __attribute__((weak))
-
 enum { GET_COPY_TIME = 5, ASYNC_COPY = 15 };
 
 typedef void handler(const struct packet *packets, uint64_t count, uint64_t index, void *queue, writer *write);
@@ -64,7 +62,7 @@ static handle watch(enum work work, handle own) {
   return proxy;
 }
 
-static void intercept(const struct packet *given, uint64_t count, uint64_t index, void *queue, writer *write) {
+void intercept(const struct packet *given, uint64_t count, uint64_t index, void *queue, writer *write) {
   struct packet *packets = malloc(count * sizeof *packets);
   CHECK(!packets);
   memcpy(packets, locate(given, queue, index), count * sizeof *packets);
@@ -93,17 +91,15 @@ static int copy_time(handle own, struct times *times) {
   return 0;
 }
 
-static void *swap(void **slot, void *function) {
-  void *old = *slot;
-  *slot = function;
-  return old;
+PART void hook_queues(struct table *root) {
+  intercept_create = *slot(root, AMD, intercept_create_slot(root));
+  intercept_register = *slot(root, AMD, intercept_create_slot(root) + 1);
+  *slot(root, CORE, QUEUE_CREATE) = create;
 }
 
 bool OnLoad(struct table *root, uint64_t version, uint64_t failures, const char *const *failed) {
   start(root);
-  intercept_create = *slot(root, AMD, intercept_create_slot(root));
-  intercept_register = *slot(root, AMD, intercept_create_slot(root) + 1);
-  *slot(root, CORE, QUEUE_CREATE) = create;
+  hook_queues(root);
   real_copy = swap(slot(root, AMD, ASYNC_COPY), copy);
   real_copy_time = swap(slot(root, AMD, GET_COPY_TIME), copy_time);
   return true;

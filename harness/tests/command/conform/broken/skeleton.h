@@ -2,6 +2,8 @@
 #pragma once
 #include "../../tools/hsa.h"
 
+#define PART __attribute__((weak))
+
 typedef void writer(const struct packet *packets, uint64_t count);
 
 struct copy {
@@ -23,6 +25,12 @@ enum { BARRIER_BIT = 1 << 8 };
 
 static inline bool is_dispatch(const struct packet *packet) { return (packet->header & 0xff) == 2; }
 
+static inline void *swap(void **slot, void *function) {
+  void *old = *slot;
+  *slot = function;
+  return old;
+}
+
 void hsa_signal_subtract_screlease(handle signal, int64_t value);
 int64_t hsa_signal_load_relaxed(handle signal);
 
@@ -30,6 +38,9 @@ int64_t hsa_signal_load_relaxed(handle signal);
 
 // Runs first in OnLoad.
 void start(struct table *root);
+// Has each queue's packets go through `intercept`.
+void hook_queues(struct table *root);
+void intercept(const struct packet *given, uint64_t count, uint64_t index, void *queue, writer *write);
 // Finds the packets that an intercept handler was called for.
 const struct packet *locate(const struct packet *given, const struct queue *queue, uint64_t index);
 // Hands packets, which now have the tracer's signals, to the device.
