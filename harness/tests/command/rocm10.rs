@@ -20,12 +20,12 @@ fn sandbox() -> Sandbox {
     sandbox
 }
 
-/// Runs a case untraced, and gives its output and its ground truth. The mock must have nothing to say.
-fn run(sandbox: &Sandbox, case: &str, seed: u64) -> (String, Vec<Record>) {
+/// Runs a case with these tools, and gives its output and its ground truth. The mock must have nothing to say.
+fn run(sandbox: &Sandbox, case: &str, seed: u64, tools: &str) -> (String, Vec<Record>) {
     let folder = tempfile::tempdir().unwrap();
     let mut command = sandbox.command(HSALAB);
     command.args(["run", "--rocm", "10", "--seed", &seed.to_string(), "--", "./rocm10", case, CODE_OBJECT]);
-    let ran = Ran::of(command.env("HSALAB_OUTPUT", folder.path()));
+    let ran = Ran::of(command.env("HSALAB_OUTPUT", folder.path()).env("HSA_TOOLS_LIB", tools));
     assert!(ran.stderr.is_empty(), "{ran}");
     let file = folder.path().read_dir().unwrap().next().unwrap().unwrap();
     (ran.success(), Reader::open(file.path()).unwrap().map(Result::unwrap).collect())
@@ -37,7 +37,7 @@ fn each_case_passes_untraced_and_the_ground_truth_has_its_work() {
     for ((case, dispatches, copies), seed) in
         CASES.into_iter().flat_map(|case| (0..4).map(move |seed| (case, seed)))
     {
-        let (output, truth) = run(&sandbox, case, seed);
+        let (output, truth) = run(&sandbox, case, seed, "");
         assert_eq!(output, format!("ok dispatches={dispatches} copies={copies}\n"), "{case}");
         let count =
             |is_counted: fn(&Record) -> bool| truth.iter().filter(|record| is_counted(record)).count();
@@ -55,7 +55,7 @@ fn each_case_passes_untraced_and_the_ground_truth_has_its_work() {
 
 #[test]
 fn each_entry_of_a_batch_is_a_copy_with_the_call_of_its_batch_and_the_times_of_its_operation() {
-    let (_, truth) = run(&sandbox(), "batch-copy", 0);
+    let (_, truth) = run(&sandbox(), "batch-copy", 0, "");
     let copies = Vec::from_iter(truth.iter().filter_map(|record| match record {
         Record::CopySubmitted(copy) => Some(copy),
         _ => None,
@@ -76,4 +76,17 @@ fn each_entry_of_a_batch_is_a_copy_with_the_call_of_its_batch_and_the_times_of_i
     assert_eq!(runs(&|a, b| a.call == b.call), [2, 2, 3]);
     assert_eq!(runs(&|a, b| a.completion == b.completion), [2, 2, 2, 1]);
     assert_eq!(runs(&|a, b| span(a) == span(b)), [1, 1, 2, 2, 1]);
+}
+
+#[test]
+fn operations_that_a_tool_adds_to_a_batch_are_its_own_and_the_rest_stay_the_programs() {
+    let sandbox = sandbox();
+    let tool = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/tools/rebatch.c");
+    Ran::of(sandbox.command("cc").args([tool, "-shared", "-fPIC", "-o", "rebatch"])).success();
+    let (_, truth) = run(&sandbox, "batch-copy", 0, "./rebatch");
+    let owners = String::from_iter(truth.iter().filter_map(|record| match record {
+        Record::CopySubmitted(copy) => Some(if copy.call.is_some() { 'p' } else { 't' }),
+        _ => None,
+    }));
+    assert_eq!(owners, ["ppt", "pptt", "ppptt"].concat());
 }

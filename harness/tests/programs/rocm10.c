@@ -143,8 +143,8 @@ static struct dispatch increment(float *sums) {
     uint32_t count;
   } *arguments = allocate(cpu);
   arguments->input = filled(1), arguments->output = sums, arguments->count = COUNT;
-  return (struct dispatch){
-      .header = DISPATCH, .workgroup = {WORKGROUP, 1, 1}, .grid = {COUNT, 1, 1}, .kernel = vector_add, .arguments = arguments};
+  return (struct dispatch){.header = DISPATCH, .workgroup = {WORKGROUP, 1, 1}, .grid = {COUNT, 1, 1},
+                           .kernel = vector_add, .arguments = arguments};
 }
 
 static void launch(struct queue *queue, struct dispatch packet, handle dependency, handle completion) {
@@ -245,7 +245,8 @@ static void batch_copy(void) {
                                      {1, LINEAR, 0, 0, uploaded, twos, cpu, gpu, device[0] + HALF, BYTES / 2}};
   batch(uploads, 3, gate);
   handle gpus[] = {gpu, gpu}, cpus[] = {cpu, cpu};
-  batch(&(struct copy_operation){1, BROADCAST, 2, 0, spread, device[0], gpu, (handle)gpus, device + 1, BYTES}, 1, uploaded);
+  struct copy_operation broadcast = {1, BROADCAST, 2, 0, spread, device[0], gpu, (handle)gpus, device + 1, BYTES};
+  batch(&broadcast, 1, uploaded);
   // Each has a signal of its own, as in HIP.
   size_t sizes[] = {BYTES, BYTES / 2};
   struct copy_operation downloads[] = {{1, LINEAR, 2, 0, listed, device, gpu, (handle)cpus, results, (size_t)sizes},
@@ -303,7 +304,8 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } cases[] = {{"queue-create", queue_create}, {"counted", counted}, {"batch-copy", batch_copy}, {"extended", extended}};
+  } cases[] = {
+      {"queue-create", queue_create}, {"counted", counted}, {"batch-copy", batch_copy}, {"extended", extended}};
   for (size_t i = 0; argc == 3 && i < sizeof cases / sizeof *cases; i++) {
     if (strcmp(argv[1], cases[i].name)) continue;
     setenv("GPU_MAX_HW_QUEUES", "1", 1);

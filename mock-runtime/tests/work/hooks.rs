@@ -100,20 +100,42 @@ fn lowering_the_limit_reclaims_scratch_where_the_firmware_can() {
     });
 }
 
-#[test]
-fn the_notifier_is_shown_the_runtimes_own_queue_once_at_its_first_need() {
+/// Has the sizes of the runtime's own queues heard.
+fn listen_for_queues(table: ApiTable) -> Status {
     type Register = unsafe extern "C" fn(hsa_amd_runtime_queue_notifier, *mut c_void) -> Status;
     unsafe extern "C" fn note(queue: *const hsa_queue_t, _: hsa_agent_t, _: *mut c_void) {
         HEARD.lock().unwrap().push(format!("size={}", unsafe { (*queue).size }));
     }
+    let slot = table.slot(Operation::hsa_amd_runtime_queue_create_register).unwrap();
+    unsafe { (*slot.as_ptr().cast::<Register>())(Some(note), null_mut()) }
+}
+
+#[test]
+fn the_notifier_is_shown_the_runtimes_own_queue_once_at_its_first_need() {
     as_tool("mi210", |program, table| {
-        let slot = table.slot(Operation::hsa_amd_runtime_queue_create_register).unwrap();
-        let register = unsafe { *slot.as_ptr().cast::<Register>() };
-        ok(unsafe { register(Some(note), null_mut()) });
-        assert_eq!(unsafe { register(Some(note), null_mut()) }, Status::HSA_STATUS_ERROR);
+        ok(listen_for_queues(table));
+        assert_eq!(listen_for_queues(table), Status::HSA_STATUS_ERROR);
         dispatch(&program, GFX90A);
         assert_eq!(heard(), ["size=64"]);
         program.queue();
         assert_eq!(heard(), [""; 0]);
+    });
+}
+
+#[test]
+fn the_notifier_is_shown_a_preloaded_queue_a_new_cooperative_one_and_each_described_one() {
+    as_tool("mi210", |program, table| unsafe {
+        ok(listen_for_queues(table));
+        ok(hsa_amd_agent_preload(program.gpu, 2));
+        assert_eq!(heard(), [""; 0]);
+        ok(hsa_amd_agent_preload(program.gpu, 0));
+        assert_eq!(heard(), ["size=64"]);
+        for _ in 0..2 {
+            ok(hsa_queue_create(program.gpu, 64, 2, None, null_mut(), 0, 0, &mut null_mut()));
+        }
+        let mut descriptor =
+            hsa_amd_queue_create_desc_t { version: 1, queue_size_bytes: 8192, ..Default::default() };
+        ok(hsa_amd_queue_create(program.gpu, &mut descriptor, 1));
+        assert_eq!(heard(), ["size=16384", "size=128"]);
     });
 }
