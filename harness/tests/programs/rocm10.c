@@ -75,7 +75,6 @@ int hsa_amd_agents_allow_access(uint32_t count, const handle *agents, const uint
 int hsa_executable_get_symbol_by_name(handle executable, const char *name, const handle *agent, handle *symbol);
 int hsa_executable_symbol_get_info(handle symbol, int attribute, void *value);
 int hsa_executable_destroy(handle executable);
-uint64_t hsa_queue_load_read_index_scacquire(struct queue *queue);
 
 static handle cpu, gpu, executable, vector_add;
 static int dispatches, copies;
