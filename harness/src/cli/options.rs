@@ -23,7 +23,7 @@ pub(super) struct MachineOptions {
     /// Picks the durations of simulated work; the same seed replays a run [default: 0] [env: HSALAB_SEED]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     seed: Option<u64>,
-    /// The ROCm release to present, 5.2 to 7.0 or 7.2 [default: 7.2] [env: HSALAB_ROCM]
+    /// The ROCm release to present, 5.2 to 7.0, 7.2 or 10 [default: 7.2] [env: HSALAB_ROCM]
     #[arg(long, value_name = "RELEASE", value_parser = Choice::among(Release::ALL, Release::name), hide_possible_values = true)]
     rocm: Option<Release>,
     /// run, skip (only take time) or auto (run where supported, and say so where not) [default: auto]
