@@ -143,7 +143,7 @@ mod tests {
             6,
             submits(|command| matches!(command, Command::BarrierAnd(after) if !after.is_empty())),
         );
-        assert_found(4, |step| matches!(step, Step::Submit { packets, .. } if packets.len() > 8));
+        assert_found(5, |step| matches!(step, Step::Submit { packets, .. } if packets.len() > 8));
         assert_found(6, |step| matches!(step, Step::Copy { after, .. } if !after.is_empty()));
         assert_found(2, |step| matches!(step, Step::Handle { .. }));
     }

@@ -1,5 +1,7 @@
 //! Moves: the pieces that generated scenarios are made of. Each is valid after any others.
 
+use std::ops::Range;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -120,11 +122,11 @@ pub(super) fn on_main_thread() -> impl Strategy<Value = Move> {
         12 => on_any_thread(),
         1 => (0..QUEUES, select(&[1, SLOTS as usize - 1][..]), call())
             .prop_map(|(queue, held, meanwhile)| Move::Gate { queue, held, meanwhile }),
-        1 => prop_oneof![2 => flood(), 1 => long_graphs()],
+        1 => prop_oneof![2 => flood(0..QUEUES), 1 => long_graphs()],
         4 => (pick(), switch()).prop_map(|(context, switch)| Move::Switch { context, switch }),
         2 => dissolving((pick(), proptest::option::of(pick()), vec(simple(), 0..4))
             .prop_map(|(context, subject, moves)| Move::Pause { context, subject, moves })),
-        2 => dissolving(vec(vec(on_any_thread(), 1..4), 1..4).prop_map(Move::Threads)),
+        2 => dissolving(vec(vec(prop_oneof![6 => on_any_thread(), 1 => flood(0..1)], 1..4), 1..4).prop_map(Move::Threads)),
     ]
 }
 
@@ -166,12 +168,13 @@ fn simple() -> impl Strategy<Value = Move> {
     ]
 }
 
-/// One or two producers overfill a ring.
-fn flood() -> impl Strategy<Value = Move> {
+/// Threads that flood the first queue are its producers together.
+fn flood(queues: Range<Pick>) -> impl Strategy<Value = Move> {
     let lengths = SLOTS as usize + 1..=2 * SLOTS as usize;
-    (0..QUEUES, lengths, doorbells(), any::<bool>()).prop_map(|(queue, length, doorbells, is_shared)| {
-        let flood = Move::Flood { queue, length, doorbells };
-        if is_shared { Move::Threads(vec![vec![flood]; 2]) } else { flood }
+    (queues, lengths, doorbells()).prop_map(|(queue, length, doorbells)| Move::Flood {
+        queue,
+        length,
+        doorbells,
     })
 }
 
