@@ -82,7 +82,9 @@ fn assert_one_row_each<'a>(page: &str, names: impl Iterator<Item = &'a str>) {
 
 #[test]
 fn every_scenario_check_and_fault_has_a_row_of_its_own() {
-    let checks = Check::ALL.iter().map(|check| check.name());
+    let (defects, checks): (Vec<Check>, _) = Check::ALL.iter().partition(|check| check.defect().is_some());
+    let checks = checks.into_iter().map(Check::name);
+    assert_one_row_each("docs/reference/misuse.md", defects.into_iter().map(Check::name));
     assert_one_row_each("docs/reference/conform.md", Entry::all().iter().map(Entry::name).chain(checks));
     assert_one_row_each("docs/reference/configuration.md", Fault::NAMES.iter().copied());
 }
