@@ -145,6 +145,49 @@ impl Operation {
         self as usize
     }
 
+    /// Whether the function runs a callback of its caller's before it returns.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn calls_back(self) -> bool {
+        use Operation::*;
+        matches!(
+            self,
+            hsa_iterate_agents
+                | hsa_agent_iterate_caches
+                | hsa_agent_iterate_isas
+                | hsa_agent_iterate_regions
+                | hsa_isa_iterate_wavefronts
+                | hsa_code_object_serialize
+                | hsa_code_object_iterate_symbols
+                | hsa_executable_iterate_symbols
+                | hsa_executable_iterate_agent_symbols
+                | hsa_executable_iterate_program_symbols
+                | hsa_memory_free
+                | hsa_amd_agent_iterate_memory_pools
+                | hsa_amd_memory_pool_free
+                | hsa_amd_pointer_info
+                | hsa_ext_program_iterate_modules
+                | hsa_ven_amd_pcs_iterate_configuration
+        )
+    }
+
+    /// Whether programs leave the function by `longjmp`: from its callback, or from a signal handler while it waits.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn may_be_left(self) -> bool {
+        use Operation::*;
+        self.calls_back()
+            || matches!(
+                self,
+                hsa_signal_wait_relaxed
+                    | hsa_signal_wait_scacquire
+                    | hsa_signal_group_wait_any_relaxed
+                    | hsa_signal_group_wait_any_scacquire
+                    | hsa_amd_signal_wait_any
+                    | hsa_amd_signal_wait_all
+            )
+    }
+
     /// The operation of the C function with this name.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|operation| operation.name() == name)

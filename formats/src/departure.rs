@@ -57,12 +57,38 @@ pub unsafe fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut li
     unsafe { std::mem::transmute::<*mut c_void, Sigaction>(SIGACTION.address())(signal, new, old) }
 }
 
-/// The handler that the kernel has for a signal.
-pub fn handler(signal: c_int) -> libc::sighandler_t {
+/// A signal's action, as [`SIGACTION`] gives it. If that fails, its handler is `SIG_ERR`.
+pub fn action(signal: c_int) -> libc::sigaction {
     // SAFETY: zeros are a valid action, and it is writable.
     unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        if sigaction(signal, ptr::null(), &mut action) == 0 { action.sa_sigaction } else { libc::SIG_ERR }
+        let mut action = libc::sigaction { sa_sigaction: libc::SIG_ERR, ..std::mem::zeroed() };
+        sigaction(signal, ptr::null(), &mut action);
+        action
+    }
+}
+
+/// The handler of a signal's [`action`].
+pub fn handler(signal: c_int) -> libc::sighandler_t {
+    action(signal).sa_sigaction
+}
+
+/// Has a signal with this value sent to the calling thread in less than a second, and gives the kernel's timer. The
+/// C library's `timer_create` may allocate.
+pub fn interrupt_after(delay: std::time::Duration, signal: c_int, value: *mut c_void) -> Option<c_int> {
+    // SAFETY: zeros are valid for both structures, and every pointer that is followed is to a local.
+    unsafe {
+        let mut event: libc::sigevent = std::mem::zeroed();
+        event.sigev_notify = libc::SIGEV_THREAD_ID;
+        event.sigev_signo = signal;
+        event.sigev_value.sival_ptr = value;
+        event.sigev_notify_thread_id = libc::syscall(libc::SYS_gettid) as c_int;
+        let mut setting: libc::itimerspec = std::mem::zeroed();
+        setting.it_value.tv_nsec = delay.subsec_nanos().into();
+        let mut timer: c_int = 0;
+        (libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &raw mut event, &raw mut timer) == 0
+            && libc::syscall(libc::SYS_timer_settime, timer, 0, &raw const setting, ptr::null::<c_void>())
+                == 0)
+            .then_some(timer)
     }
 }
 

@@ -56,11 +56,15 @@ mod wire;
 pub mod attach;
 #[doc(hidden)]
 pub mod departure;
+#[doc(hidden)]
+pub mod long_jump;
 #[cfg(feature = "convert")]
 #[doc(hidden)]
 pub mod sheet;
 #[doc(hidden)]
 pub mod shell;
+#[doc(hidden)]
+pub mod signal_gate;
 #[cfg(feature = "convert")]
 #[doc(hidden)]
 pub mod sort;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use crate::failure::lock;
 use crate::marker::RawMarker;
 use crate::session::Session;
-use crate::{Activity, Call, Marker, SetupError};
+use crate::{AbandonedCall, Activity, Call, Marker, SetupError};
 
 /// What happens to a record that finds its buffer full.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -80,6 +80,8 @@ impl Default for BufferOptions {
 pub struct Batch<'a> {
     /// Calls that have returned.
     pub calls: &'a [Call],
+    /// Calls that never will. In a lossless buffer each comes in its place among its thread's calls.
+    pub abandoned: &'a [AbandonedCall],
     /// Device work that has completed, or never will.
     pub activities: &'a [Activity],
     /// Marks, and ranges that have ended. They may come before or after the calls that they hold.

@@ -71,6 +71,12 @@ impl CallInfo<'_> {
         arguments::returned(function, bits)
     }
 
+    /// In [`Callback::exit`], whether the thread is leaving the call by `longjmp`, an exception or `pthread_exit`.
+    /// The result that the callback gets is then `HSA_STATUS_ERROR`.
+    pub fn is_abandoned(&self) -> bool {
+        self.result.is_none()
+    }
+
     /// The status that the call returned. `None` at its entry, and if the function returns no `hsa_status_t`.
     pub fn status(&self) -> Option<hsa_status_t> {
         let Operation::Hsa(function) = self.operation else { return None };
@@ -84,7 +90,8 @@ impl CallInfo<'_> {
 
 /// Runs on the calling thread, around each enabled call.
 ///
-/// Every `enter` gets its `exit`, even if the context stops in between. Contexts are entered in the order of
+/// Every `enter` gets its `exit`, even if the context stops in between or the call is
+/// [abandoned](CallInfo::is_abandoned), unless the process ends first. Contexts are entered in the order of
 /// their creation and left in reverse. A callback may call HSA, flush, and start or stop contexts. One that
 /// panics is reported and never called again.
 ///

@@ -77,8 +77,9 @@ pub use hip::{Hip, HipCall, HipFunction, Stream};
 pub use marker::Marker;
 pub use operation::{ActivityKind, Domain, MarkerKind, Operation, OperationSet};
 pub use record::{
-    Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId, Direction, Dispatch, Kernel,
-    MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Transfer, Work,
+    AbandonedCall, Abandonment, Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId,
+    Direction, Dispatch, Kernel, MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Transfer,
+    Work,
 };
 pub use runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
 pub use tool::{Setup, SetupError, Tool};
@@ -86,7 +87,7 @@ pub use tool::{Setup, SetupError, Tool};
 /// What [`export_tool!`] expands to. Not part of the API.
 #[doc(hidden)]
 pub mod __export {
-    pub use hsalab_formats::export_departures;
+    pub use hsalab_formats::{export_departures, export_signal_functions};
 
     pub use crate::ending::on_departure;
     pub use crate::ending::signals::{sigaction, signal};

@@ -5,6 +5,7 @@ use std::ptr::{self, NonNull};
 use std::sync::Once;
 
 use crate::abi::{ApiTable, HsaApiTable};
+use crate::ending::ExitStep;
 use crate::failure::{contain, report};
 use crate::library::Library;
 use crate::session::{Configure, Session};
@@ -52,14 +53,16 @@ fn load(table: ApiTable<'static>, configure: Configure) -> Result<(), String> {
 
 /// The body of `OnUnload`.
 pub fn on_unload() {
-    with_session(Session::detach);
+    if let Some(session) = Session::current() {
+        thread::as_tool(|| contain("the tool panicked while stopping", || session.detach()));
+    }
 }
 
 /// The library's destructor. Other libraries' destructors may still call HSA after it, so it leaves the end of
 /// the trace to an exit handler. One that is registered this late runs after all of them.
 pub extern "C" fn on_library_end() {
     extern "C" fn finish(_: *mut c_void) {
-        with_session(Session::finish);
+        ExitStep::Finish.take();
         contain("the tool panicked while stopping", marker::report_at_exit);
     }
 
@@ -71,11 +74,8 @@ pub extern "C" fn on_library_end() {
 }
 
 fn watch_process() {
-    /// Saves what there is before the program's own teardown, which may crash or call `_exit`.
     extern "C" fn exit_begins() {
-        with_session(Session::flush_all);
-        with_session(Session::await_work);
-        with_session(Session::flush_all);
+        ExitStep::Begin.take();
     }
 
     extern "C" fn forked() {
@@ -89,11 +89,5 @@ fn watch_process() {
     unsafe {
         libc::atexit(exit_begins);
         libc::pthread_atfork(None, None, Some(forked));
-    }
-}
-
-fn with_session(step: fn(&'static Session)) {
-    if let Some(session) = Session::current() {
-        thread::as_tool(|| contain("the tool panicked while stopping", || step(session)));
     }
 }

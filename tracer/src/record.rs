@@ -56,6 +56,26 @@ pub struct Call {
     pub result: u64,
 }
 
+/// A call that never returned. It is still the parent of what happened in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AbandonedCall {
+    /// The call, up to the moment at which it was abandoned. Its result is 0.
+    pub call: Call,
+    /// Why it never returned.
+    pub cause: Abandonment,
+}
+
+/// Why a call never returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Abandonment {
+    /// Its thread left it by `longjmp`, an exception or `pthread_exit`.
+    Unwound,
+    /// It was in progress when the process ended. It has no external id.
+    ProcessEnded,
+}
+
 /// Work that was submitted to a device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

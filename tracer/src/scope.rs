@@ -84,11 +84,11 @@ mod tests {
             assert_eq!((outer.parent, hip.parent), (None, Some(outer.id)));
             assert_eq!(call::submitting_id(local, &[]), hip.id);
 
-            let frame = call::Frame { id: local.new_id(), function: abi::Operation::hsa_iterate_agents };
-            let entered = frame.enter(local);
+            let frame = call::Frame::new(local, local.new_id(), abi::Operation::hsa_iterate_agents);
+            frame.enter(local);
             let straddling = Scope::open(local, ScopeKind::Range);
             assert!(straddling.parent > Some(hip.id));
-            drop(entered);
+            frame.leave(local);
             hip.close(local);
             assert_eq!(local.parent(), Some(straddling.id));
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::abi::ApiTable;
 use crate::buffer::Store;
+use crate::call::RawCall;
 use crate::context::{self, Switches};
 use crate::delivery::{Courier, LaneWriter, Mailbox, Message};
 use crate::device::Devices;
@@ -14,11 +15,12 @@ use crate::failure::{lock, report};
 use crate::marker::{self, RawMarker};
 use crate::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::table::Swaps;
+use crate::thread::Registry;
 use crate::tool::Lifecycle;
 use crate::worker::Worker;
 use crate::{
-    Activity, Context, Domain, Flushed, Operation, OperationSet, Runtime, Services, Setup, ThreadId, abi,
-    clock, ending, hip, runtime, thread,
+    Activity, Context, Domain, Flushed, Operation, OperationSet, Policy, Runtime, Services, Setup, ThreadId,
+    abi, clock, ending, hip, runtime, thread,
 };
 
 /// Null, or a leaked session that is configured.
@@ -29,6 +31,12 @@ const EXIT_WAIT: Duration = Duration::from_secs(2);
 
 pub(crate) type Configure = fn(&mut Setup) -> Result<Box<dyn Lifecycle>, String>;
 
+/// Yields a few times. Most work needs only microseconds more.
+pub(crate) fn let_work_run() {
+    const YIELDS: usize = 64;
+    (0..YIELDS).for_each(|_| std::thread::yield_now());
+}
+
 pub(crate) struct Session {
     /// The process that made it. A forked child has neither its threads nor a right to its locks.
     process: u32,
@@ -38,6 +46,7 @@ pub(crate) struct Session {
     /// `Some` between `OnLoad` and `OnUnload`.
     swaps: Mutex<Option<Swaps>>,
     pub(crate) devices: Devices,
+    pub(crate) threads: Registry,
     /// Since the last `OnLoad`.
     has_told_of_hip: AtomicBool,
 }
@@ -65,6 +74,7 @@ impl Session {
             mailbox: Arc::new(Mailbox::new()),
             swaps: Mutex::default(),
             devices: Devices::default(),
+            threads: Registry::default(),
             has_told_of_hip: AtomicBool::new(false),
         }));
         let timeline = clock::choose();
@@ -153,12 +163,10 @@ impl Session {
 
     /// Gives work in flight a bounded time to finish.
     pub(crate) fn await_work(&'static self) {
-        const YIELDS: usize = 64;
         let start = Instant::now();
         self.devices.collect(self);
         while self.devices.pending(|_| true) > 0 && start.elapsed() < EXIT_WAIT {
-            // Most work needs only microseconds more.
-            (0..YIELDS).for_each(|_| std::thread::yield_now());
+            let_work_run();
             hsalab_formats::departure::pause(Duration::from_micros(100));
             self.devices.collect(self);
         }
@@ -172,8 +180,23 @@ impl Session {
         self.flush_all();
     }
 
-    pub(crate) fn finish(&'static self) {
+    /// Stops tracing and saves, with the calls in progress on every thread as abandoned.
+    pub(crate) fn save_for_good(&'static self) {
+        let routes = Vec::from_iter(Operation::all().map(|operation| (operation, Route::of(operation))));
+        // No call begins after this, so those in progress can be listed.
+        Operation::all().for_each(|operation| Route::EMPTY.publish(operation));
         self.save();
+        for context in 0..self.services().len() {
+            let Some((buffer, _)) = self.call_store(context) else { continue };
+            let recorded = routes.iter().filter(|(_, route)| route.recorders().any(|each| each == context));
+            let recorded: OperationSet = recorded.map(|&(operation, _)| operation).collect();
+            let list = move || self.threads.calls_in_progress(&recorded);
+            self.mailbox.request(Message::EndCalls(buffer, Box::new(list)));
+        }
+    }
+
+    pub(crate) fn finish(&'static self) {
+        self.save_for_good();
         self.tell_tool(|tool| tool.finished());
         self.report_losses_to_panics();
         // Threads that outlive this point must not wait for a sink that the tool has closed.
@@ -234,7 +257,19 @@ impl Session {
         LaneWriter::open(buffer, self.stores()[buffer].clone(), self.mailbox.clone(), thread)
     }
 
+    /// Hands a context a call that its thread has left without returning.
+    pub(crate) fn add_unwound(&self, context: usize, call: RawCall) {
+        let Some((buffer, store)) = self.call_store(context) else { return };
+        if store.options.policy == Policy::Lossless {
+            // Waiting keeps it between the thread's earlier and later calls.
+            self.mailbox.request(Message::Unwound(buffer, call));
+        } else if !self.mailbox.try_post(Message::Unwound(buffer, call)) {
+            store.count_drop();
+        }
+    }
+
     pub(crate) fn flush(&self, buffer: usize) -> Flushed {
+        let _closed = thread::gate().close();
         if self.process != std::process::id() || self.stores().is_empty() {
             return Flushed::default();
         }

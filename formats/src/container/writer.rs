@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{io, mem, process};
 
 use super::framing::{self, CHUNK_HEAD, ChunkHead, PREAMBLE};
-use super::{MAX_CHUNK, MAX_RECORD, Schema, Storage};
+use super::{MAX_CHUNK, MAX_RECORD, PrivateFile, Schema, Storage};
 use crate::wire::Field;
 use crate::{Error, Header, WriteError, folder};
 
@@ -47,14 +47,36 @@ impl<R: Schema> Writer<R> {
 
     /// Starts a file in `folder` for the process that `header` describes. Overwrites nothing.
     pub fn create_for(folder: &Path, header: &Header) -> Result<Self, Error> {
-        let (path, file) = folder::create_file(folder, header, R::CONTENT)?;
-        let mut writer = Self::new(file, header).map_err(|error| Error::at(&path, error))?;
-        writer.path = Some(path);
-        Ok(writer)
+        Self::create_as(folder, header, |_, file| Ok(file))
+    }
+}
+
+impl<R: Schema> Writer<R, PrivateFile> {
+    /// As [`create`](Writer::create), for a library that lives in somebody else's program.
+    #[doc(hidden)]
+    pub fn create_private(folder: &Path) -> Result<Self, Error> {
+        Self::create_as(folder, &Header::of_this_process(), PrivateFile::new)
+    }
+
+    #[doc(hidden)]
+    pub fn file(&mut self) -> &mut PrivateFile {
+        &mut self.storage
     }
 }
 
 impl<R: Schema, S: Storage> Writer<R, S> {
+    fn create_as(
+        folder: &Path,
+        header: &Header,
+        storage: fn(&Path, File) -> io::Result<S>,
+    ) -> Result<Self, Error> {
+        let (path, file) = folder::create_file(folder, header, R::CONTENT)?;
+        let storage = storage(&path, file).map_err(|error| Error::at(&path, error))?;
+        let mut writer = Self::new(storage, header).map_err(|error| Error::at(&path, error))?;
+        writer.path = Some(path);
+        Ok(writer)
+    }
+
     /// Writes `header` to empty `storage`.
     pub fn new(mut storage: S, header: &Header) -> Result<Self, Error> {
         let mut payload = Vec::new();
@@ -135,13 +157,18 @@ impl<R: Schema, S: Storage> Writer<R, S> {
         self.flush_for_good()
     }
 
-    /// Flushes, and has `last` at the end of the file while `leave` runs. It is taken off again if `leave`
+    /// Flushes, and has `last` at the end of the file while `leave` runs. They are taken off again if `leave`
     /// returns, as a failed `exec` does.
     #[doc(hidden)]
-    pub fn end_during(&mut self, last: &R, leave: impl FnOnce()) -> Result<(), WriteError> {
+    pub fn end_during(
+        &mut self,
+        last: impl IntoIterator<Item = R>,
+        leave: impl FnOnce(),
+    ) -> Result<(), WriteError> {
         let flushed = self.flush_for_good();
         let before = (self.length, self.sequence);
-        let ended = self.write(last).and(self.flush_for_good());
+        let written = last.into_iter().map(|record| self.write(&record)).fold(Ok(()), Result::and);
+        let ended = written.and(self.flush_for_good());
         leave();
         (self.length, self.sequence) = before;
         self.has_failed |= self.storage.truncate(self.length).is_err();

@@ -157,7 +157,9 @@ impl Line<'_> {
         if let Some(details) = self.details.get(&call.id).copied() {
             self.call_details(details);
         }
+        let abandoned = self.details.get(&call.id).and_then(|details| details.abandoned);
         match self.catalogue.operation(call.operation).map(|operation| operation.returns) {
+            _ if abandoned.is_some() => self.optional("abandoned", abandoned),
             Some(Returns::Nothing) => &mut *self,
             Some(Returns::Status) => self.optional("status", self.catalogue.status(call)),
             Some(Returns::Opaque) => self.opaque("result", Some(call.result)),

@@ -40,6 +40,8 @@ structures! {
         pub stream: Option<Handle>,
         /// The kernel that it launches.
         pub kernel: Option<KernelId>,
+        /// Why it never returned, if so. Its result then means nothing.
+        pub abandoned: Option<Abandonment>,
     }
 
     /// One argument of a call.
@@ -80,6 +82,14 @@ kinds! {
         Plain = 1 as "plain",
         /// A pointer or handle, which the text export replaces with an ordinal.
         Opaque = 2 as "opaque",
+    }
+
+    /// Why a call never returned.
+    pub enum Abandonment {
+        /// Its thread left it by `longjmp`, an exception or `pthread_exit`. It ends there.
+        Unwound = 1 as "unwound",
+        /// It was in progress when the process ended. It ends with the file.
+        ProcessEnded = 2 as "process-ended",
     }
 
     /// How a [`Marker`] was made.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Catalogue, LossCause, Record, Runtime, Unfinished};
+use super::{Abandonment, CallDetails, Catalogue, LossCause, Record, Runtime, Unfinished};
 use crate::container::Condition;
 use crate::{Flaw, Name};
 
@@ -20,6 +20,7 @@ pub struct Gaps {
     unnamed: u64,
     reported: Vec<Name>,
     open_ranges: u64,
+    abandoned: BTreeMap<Abandonment, u64>,
     newer_runtime: Option<Runtime>,
 }
 
@@ -37,6 +38,9 @@ impl Gaps {
             Record::Unfinished(work) if self.unfinished.len() < NAMED => self.unfinished.push(*work),
             Record::Unfinished(_) => self.unnamed += 1,
             Record::Marker(marker) if marker.left_open => self.open_ranges += 1,
+            Record::CallDetails(CallDetails { abandoned: Some(cause), .. }) => {
+                *self.abandoned.entry(*cause).or_default() += 1
+            }
             Record::Runtime(runtime) if runtime.newer_than_known => {
                 self.newer_runtime = Some(runtime.clone())
             }
@@ -73,6 +77,13 @@ impl Gaps {
         if self.open_ranges > 0 {
             lines.push(format!("{} {LEFT_OPEN}", counted(self.open_ranges, "range")));
         }
+        lines.extend(self.abandoned.iter().map(|(cause, &calls)| {
+            let how = match cause {
+                Abandonment::ProcessEnded => "in progress when the process ended",
+                _ => "left by longjmp, an exception or pthread_exit",
+            };
+            format!("never returned: {} {how}", counted(calls, "call"))
+        }));
         if let Some(Runtime { unknown_functions, .. }) = self.newer_runtime {
             let functions = counted(unknown_functions.into(), "function");
             lines.push(format!("the runtime is newer than the tracer, which could not trace {functions}"));

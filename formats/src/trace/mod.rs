@@ -18,7 +18,7 @@ mod run;
 use std::fs::File;
 use std::mem;
 
-pub use call::{Argument, ArgumentKind, Call, CallDetails, Marker, MarkerKind};
+pub use call::{Abandonment, Argument, ArgumentKind, Call, CallDetails, Marker, MarkerKind};
 pub use catalogue::Catalogue;
 pub use definition::{Agent, AgentKind, Domain, Kernel, Operation, Queue, Returns, StatusName};
 pub use device::{Barrier, BarrierKind, Copy, Direction, Dispatch, Memset, Packet, Work};

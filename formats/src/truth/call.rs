@@ -1,5 +1,6 @@
 //! The application's calls.
 
+use crate::trace::Abandonment;
 use crate::{Name, OperationId, Span, ThreadId};
 
 structures! {
@@ -41,6 +42,8 @@ structures! {
         /// Whether tools were loaded at entry, and the export calls through the API table.
         /// If not, no tracer could have seen the call.
         pub tools_loaded: bool,
+        /// Why it never returned, if so. Its result then means nothing.
+        pub abandoned: Option<Abandonment>,
     }
 }
 

@@ -67,6 +67,8 @@ structures! {
         pub time: Nanos,
         /// Why.
         pub reason: EndReason,
+        /// The thread that ended the process. The others may have run on.
+        pub thread: Option<crate::ThreadId>,
     }
 }
 

@@ -6,9 +6,9 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use hsalab_abi::Operation;
-use hsalab_formats::trace::{Call, Catalogue, Domain, Record};
+use hsalab_formats::trace::{Abandonment, Call, CallDetails, Catalogue, Domain, Record};
 use hsalab_formats::truth::{self, CallRef};
-use hsalab_formats::{Error, Name, OperationId, Span, ThreadId};
+use hsalab_formats::{CorrelationId, Error, Name, OperationId, Span, ThreadId};
 
 use super::causes::Causes;
 use super::enablement::{Expectation, Switch};
@@ -24,6 +24,8 @@ pub(super) struct Calls {
     made: Sorter<ThreadId, (bool, truth::Call)>,
     /// Calls that have caused something and have not returned yet.
     parents: HashSet<CallRef>,
+    /// The recorded calls that never returned.
+    abandoned: HashMap<CorrelationId, Abandonment>,
 }
 
 impl Calls {
@@ -35,6 +37,10 @@ impl Calls {
         self.expect_parent(enclosing(&call));
         let is_parent = self.parents.remove(&call.reference());
         if call.tools_loaded { self.made.push(call.thread, &(is_parent, call)) } else { Ok(()) }
+    }
+
+    pub(super) fn detailed(&mut self, details: &CallDetails) {
+        self.abandoned.extend(details.abandoned.map(|cause| (details.call, cause)));
     }
 
     pub(super) fn traced(&mut self, call: &Call, catalogue: &Catalogue) -> Result<(), Error> {
@@ -54,7 +60,15 @@ impl Calls {
     ) -> Result<(), Error> {
         let (mut traced, mut made) = (self.traced.sorted()?, self.made.sorted()?);
         let operations = file.catalogue.operations().map(|operation| (operation.name.clone(), operation.id));
-        let mut matcher = Matcher { file, truth, ids: operations.collect(), causes, identity, verdict };
+        let mut matcher = Matcher {
+            file,
+            truth,
+            ids: operations.collect(),
+            abandoned: self.abandoned,
+            causes,
+            identity,
+            verdict,
+        };
         while let Some(thread) = [traced.key(), made.key()].into_iter().flatten().min() {
             matcher.walk(thread, &mut traced, &mut made)?;
         }
@@ -64,6 +78,18 @@ impl Calls {
 
 fn enclosing(call: &truth::Call) -> Option<CallRef> {
     call.enclosing.map(|ordinal| call.reference().ordinal(ordinal))
+}
+
+/// A call in the trace.
+#[derive(Clone, Copy)]
+struct Traced {
+    call: Call,
+    abandoned: Option<Abandonment>,
+}
+
+/// The two files do not end at the same moment, so a call that one ends in may return in the other.
+fn is_cut_off(abandoned: Option<Abandonment>) -> bool {
+    abandoned == Some(Abandonment::ProcessEnded)
 }
 
 /// A true call that the trace may or must have.
@@ -79,17 +105,23 @@ struct Made {
 }
 
 impl Made {
-    fn has_times_of(&self, call: &Call) -> bool {
-        call.span.duration().is_some()
-            && widen(self.call.outer, self.slack).contains(call.span)
-            && self.call.inner.is_none_or(|inner| widen(call.span, self.slack).contains(inner))
+    fn has_times_of(&self, traced: &Traced) -> bool {
+        let (mut outer, mut span) = (widen(self.call.outer, self.slack), traced.call.span);
+        if is_cut_off(self.call.abandoned) {
+            outer.end = outer.end.max(span.end);
+        } else if is_cut_off(traced.abandoned) {
+            span.end = outer.end;
+        }
+        span.duration().is_some()
+            && outer.contains(span)
+            && self.call.inner.is_none_or(|inner| widen(span, self.slack).contains(inner))
     }
 
-    fn has_name_of(&self, call: &Call) -> bool {
-        self.operation == Some(call.operation)
+    fn has_name_of(&self, traced: &Traced) -> bool {
+        self.operation == Some(traced.call.operation)
     }
 
-    fn is(&self, call: &Call) -> bool {
+    fn is(&self, call: &Traced) -> bool {
         self.has_name_of(call) && self.has_times_of(call)
     }
 }
@@ -102,7 +134,7 @@ enum Step {
     Invented,
 }
 
-fn step(traced: &VecDeque<Call>, made: &VecDeque<Made>) -> Option<Step> {
+fn step(traced: &VecDeque<Traced>, made: &VecDeque<Made>) -> Option<Step> {
     let (Some(call), Some(fact)) = (traced.front(), made.front()) else {
         return made.front().map(|_| Step::Unrecorded).or(traced.front().map(|_| Step::Invented));
     };
@@ -118,7 +150,7 @@ fn step(traced: &VecDeque<Call>, made: &VecDeque<Made>) -> Option<Step> {
         Step::Unrecorded
     } else if next_call.is_some_and(|next| fact.is(next)) {
         Step::Invented
-    } else if fact.call.outer.end <= call.span.end {
+    } else if fact.call.outer.end <= call.call.span.end || is_cut_off(call.abandoned) {
         Step::Unrecorded
     } else {
         Step::Invented
@@ -129,6 +161,7 @@ struct Matcher<'a> {
     file: &'a TraceFile,
     truth: &'a TruthFile,
     ids: HashMap<Name, OperationId>,
+    abandoned: HashMap<CorrelationId, Abandonment>,
     causes: &'a mut Causes,
     identity: &'a mut Identity,
     verdict: &'a mut Verdict,
@@ -149,7 +182,7 @@ impl Matcher<'_> {
             {
                 // A repeated record is reported with the ids.
                 if latest_id.replace(call.id) != Some(call.id) {
-                    traced.push_back(call);
+                    traced.push_back(Traced { call, abandoned: self.abandoned.get(&call.id).copied() });
                 }
             }
             while made.len() < 2
@@ -163,12 +196,14 @@ impl Matcher<'_> {
                 (Some(call), Some(fact)) => self.compare(call, &fact)?,
                 // The tracer records a call just before the mock does.
                 (Some(_), None) if self.file.cut.is_some() && made.is_empty() && traced.is_empty() => {}
-                (Some(call), None)
-                    if made.is_empty()
+                (Some(Traced { call, .. }), None)
+                    if made.iter().all(|fact| is_cut_off(fact.call.abandoned))
                         && self.truth.may_end_before(thread, widen(call.span, self.file.slack()).end) => {}
-                (Some(call), None) if self.truth.is_whole => self.verdict.note(Rule::Unexpected, || {
-                    format!("{} is no call that the program made", self.file.describe(&call.into()))
-                }),
+                (Some(Traced { call, .. }), None) if self.truth.is_whole => {
+                    self.verdict.note(Rule::Unexpected, || {
+                        format!("{} is no call that the program made", self.file.describe(&call.into()))
+                    })
+                }
                 (None, Some(Made { call, name, is_required: true, .. })) => {
                     self.verdict.note(Rule::Missing, || {
                         format!("call {name} (thread {thread}, {}) has no record", times(call.outer))
@@ -191,7 +226,9 @@ impl Matcher<'_> {
         // No enablement can name a function that the trace does not define.
         let switch = Switch::Operation(operation.unwrap_or(OperationId(u32::MAX)));
         let expectation = self.file.timeline.expectation(switch, entry);
-        let is_required = expectation == Expectation::Required && !self.file.is_past_cut(call.outer.end);
+        let is_required = expectation == Expectation::Required
+            && !self.file.is_past_cut(call.outer.end)
+            && !self.truth.races_the_end(call.reference());
         (expectation != Expectation::Forbidden).then_some(Made {
             call,
             name,
@@ -202,25 +239,32 @@ impl Matcher<'_> {
         })
     }
 
-    fn compare(&mut self, call: Call, fact: &Made) -> Result<(), Error> {
-        let record = Record::Call(call);
+    fn compare(&mut self, traced: Traced, fact: &Made) -> Result<(), Error> {
+        let (call, record) = (traced.call, Record::Call(traced.call));
         let mut note = |rule, fault: String| {
             self.verdict.note(rule, || format!("{} {fault}", self.file.describe(&record)))
         };
-        if !fact.has_name_of(&call) {
+        if !fact.has_name_of(&traced) {
             note(Rule::WrongName, format!("was really {}", fact.name));
         }
-        if !fact.has_times_of(&call) {
+        if !fact.has_times_of(&traced) {
             note(
                 Rule::WrongTime,
                 format!("really took {}", times(fact.call.inner.unwrap_or(fact.call.outer))),
             );
         }
-        if call.result != fact.call.result {
-            note(
+        match (traced.abandoned, fact.call.abandoned) {
+            (None, None) if call.result != fact.call.result => note(
                 Rule::WrongDetail,
                 format!("has the result {:#x}, but returned {:#x}", call.result, fact.call.result),
-            );
+            ),
+            (None, Some(Abandonment::Unwound)) => {
+                note(Rule::WrongDetail, "has a result, but never returned".into())
+            }
+            (Some(Abandonment::Unwound), None) => {
+                note(Rule::WrongDetail, "is said to be unwound, but returned".into())
+            }
+            _ => {}
         }
         if let Some(parent) = call.parent.filter(|_| fact.call.enclosing.is_none()) {
             self.identity.expect_scope(parent, &record)?;

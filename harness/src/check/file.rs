@@ -1,6 +1,7 @@
 //! What is known of a trace file once it has been read, and how its records are described.
 
 use hsalab_formats::trace::{Activity, Catalogue, Packet, Record};
+use hsalab_formats::truth::CallRef;
 use hsalab_formats::{CorrelationId, Nanos, Span, ThreadId, truth};
 
 use super::enablement::Timeline;
@@ -40,14 +41,22 @@ pub(super) struct TruthFile {
     pub(super) shutdowns: Vec<Span>,
     /// When the mock wrote its last record.
     pub(super) ended: Option<Nanos>,
-    pub(super) main_thread: ThreadId,
+    /// The calls that were in progress then.
+    pub(super) open_calls: Vec<CallRef>,
+    /// The thread that ended the process, or else the main one.
+    pub(super) ending_thread: ThreadId,
 }
 
 impl TruthFile {
+    /// Whether another thread ended the process during this call, which may not have reached the tracer by then.
+    pub(super) fn races_the_end(&self, call: CallRef) -> bool {
+        call.thread != self.ending_thread && self.open_calls.contains(&call)
+    }
+
     /// Whether a call may have returned after this file ended. Other threads run on while a process exits, and
     /// the trace ends later.
     pub(super) fn may_end_before(&self, thread: ThreadId, returned: Nanos) -> bool {
-        thread != self.main_thread && self.ended.is_some_and(|ended| returned >= ended)
+        thread != self.ending_thread && self.ended.is_some_and(|ended| returned >= ended)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hsalab_formats::container::Condition;
-use hsalab_formats::trace::{self, Loss, LossCause, Record};
+use hsalab_formats::trace::{self, Abandonment, Loss, LossCause, Record};
 use hsalab_formats::{Error, Span, ThreadId, truth};
 
 use super::calls::Calls;
@@ -48,14 +48,17 @@ pub(super) fn check(trace: &Path, truth: Option<&Path>, verdict: &mut Verdict) -
 fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<TruthFile, Error> {
     let mut reader = truth::Reader::open(path)?;
     let (mut lost, mut has_early_ends) = (0_u64, false);
-    let mut shutdowns = Vec::new();
-    let mut ended = None;
+    let (mut shutdowns, mut open_calls) = (Vec::new(), Vec::new());
+    let (mut ended, mut ending_thread) = (None, None);
     while let Some(record) = reader.next() {
         match record? {
             truth::Record::Call(call) => {
                 let name = || reader.catalogue().operation_name(call.operation);
                 if call.inner.is_some_and(|inner| inner.end < call.outer.end) && name() == "hsa_shut_down" {
                     shutdowns.push(call.outer);
+                }
+                if call.abandoned == Some(Abandonment::ProcessEnded) {
+                    open_calls.push(call.reference());
                 }
                 joins.calls.made(call)?;
             }
@@ -73,16 +76,25 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
             truth::Record::Fault(fault) => {
                 has_early_ends |= EARLY_ENDS.iter().any(|&name| fault.name == name)
             }
-            truth::Record::End(end) => ended = Some(end.time),
+            truth::Record::End(end) => (ended, ending_thread) = (Some(end.time), end.thread),
             truth::Record::Loss(loss) => lost = lost.saturating_add(loss.records),
             _ => {}
         }
     }
     let is_whole = is_whole_truth(lost, reader.condition(), verdict);
-    let main_thread = ThreadId(reader.header().pid);
+    let ending_thread = ending_thread.unwrap_or(ThreadId(reader.header().pid));
     let catalogue = reader.into_catalogue();
     let on_host_clock = follows_host_clock(&catalogue);
-    Ok(TruthFile { catalogue, is_whole, on_host_clock, has_early_ends, shutdowns, ended, main_thread })
+    Ok(TruthFile {
+        catalogue,
+        is_whole,
+        on_host_clock,
+        has_early_ends,
+        shutdowns,
+        ended,
+        open_calls,
+        ending_thread,
+    })
 }
 
 /// Reports what a ground truth lacks, if it lacks anything.
@@ -119,6 +131,7 @@ fn read_trace(
                 lossless = false;
                 note_loss(loss, verdict);
             }
+            Record::CallDetails(details) => joins.calls.detailed(details),
             Record::Call(call) => threads.check(call, reader.catalogue(), verdict),
             _ => {}
         }

@@ -31,7 +31,12 @@ impl Fact {
 
     /// Reports that the trace has no record of this work, unless it need not have one.
     pub(super) fn unrecorded(&self, file: &TraceFile, verdict: &mut Verdict, describe: impl Fn() -> String) {
-        if self.expectation(file) == Expectation::Required && !file.is_past_cut(self.submitted) {
+        let races_the_end =
+            file.truth.as_ref().zip(self.call).is_some_and(|(truth, call)| truth.races_the_end(call));
+        if self.expectation(file) == Expectation::Required
+            && !file.is_past_cut(self.submitted)
+            && !races_the_end
+        {
             verdict.note(Rule::Missing, || match self.ran {
                 Some(span) => format!("{} ran {}, and has no record", describe(), times(span)),
                 None => format!("{} never finished, and the trace does not name it", describe()),
@@ -54,9 +59,17 @@ impl Comparison<'_> {
 
     /// Reports that the ground truth has nothing like the record.
     pub(super) fn invented(&mut self) {
-        if self.file.truth_is_whole() {
+        if self.file.truth_is_whole() && !self.may_outlast_truth() {
             self.note(Rule::Unexpected, "is nothing that the program submitted".into());
         }
+    }
+
+    /// Whether the work is another thread's, which ran on between the ends of the ground truth and of the trace.
+    fn may_outlast_truth(&self) -> bool {
+        let Some((work, truth)) = Lineage::of(self.record).zip(self.file.truth.as_ref()) else {
+            return false;
+        };
+        truth.may_end_before(work.thread, self.record.work().map_or(Nanos(u64::MAX), |work| work.span.end))
     }
 
     pub(super) fn with(&mut self, fact: &Fact) {
@@ -67,7 +80,7 @@ impl Comparison<'_> {
             (Some(work), Some(ran)) if work.span != ran && !is_untimed_host_copy(self.record) => {
                 self.note(Rule::WrongTime, format!("really ran {}", times(ran)))
             }
-            (Some(_), None) if self.file.truth_is_whole() => {
+            (Some(_), None) if self.file.truth_is_whole() && !self.may_outlast_truth() => {
                 self.note(Rule::Unexpected, "never finished".into())
             }
             (None, Some(ran)) if self.file.outlasted(ran) => {

@@ -4,6 +4,8 @@
 mod bench;
 #[path = "../command/endings/cases.rs"]
 mod cases;
+#[path = "../command/endings/unruly.rs"]
+mod unruly;
 
 use crate::sandbox::HSALAB;
 use crate::{ON_ROCR, REAL_RELEASES};
@@ -28,4 +30,11 @@ fn four_ranks_share_one_folder_with_mpirun_inside_or_outside() {
             bench.assert_holds(&ran, &[cases::EXITED; 4]);
         }
     }
+}
+
+#[test]
+fn an_exception_from_a_callback_reaches_the_programs_catch_and_is_recorded() {
+    let program = unruly::Unruly::built_with(&["c++", "-xc++"]);
+    let launchers = [tracers(), vec![vec![HSALAB, "trace", "--mock"], vec![HSALAB, "run"]]].concat();
+    program.expect_callbacks_to_be_left(&launchers, &unruly::CALLBACKS);
 }

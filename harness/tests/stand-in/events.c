@@ -1,17 +1,39 @@
 // Events, which wake threads that wait for signals.
 #include "stand-in.h"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
 #define LONGEST_SLEEP_MS 100
 
 struct event events[MAX_EVENTS];
-pthread_cond_t event_changed = PTHREAD_COND_INITIALIZER;
+
+// A signal handler may jump out of a wait in the real driver, which a condition variable would not survive.
+static u32 changes, sleepers;
+
+void announce_event_change(void) {
+  changes++;
+  if (sleepers) syscall(SYS_futex, &changes, FUTEX_WAKE_PRIVATE, INT32_MAX);
+}
+
+// Lets go of the lock meanwhile. Gives whether the deadline has passed.
+static int await_change(const struct timespec *deadline) {
+  u32 seen = changes;
+  sleepers++;
+  pthread_mutex_unlock(&lock);
+  int failed = syscall(SYS_futex, &changes, FUTEX_WAIT_BITSET_PRIVATE, seen, deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+  int late = failed && errno == ETIMEDOUT;
+  pthread_mutex_lock(&lock);
+  sleepers--;
+  return late;
+}
 
 void set_event(u32 id) {
   pthread_mutex_lock(&lock);
   if (id < MAX_EVENTS && events[id].used) {
     events[id].signaled = !events[id].autoreset || !events[id].waiters;
     events[id].age++;
-    pthread_cond_broadcast(&event_changed);
+    announce_event_change();
   }
   pthread_mutex_unlock(&lock);
 }
@@ -40,7 +62,7 @@ int wait_events(struct kfd_ioctl_wait_events_args *args) {
     age[i] = EVENT.age;
     EVENT.waiters++;
   }
-  for (int late = 0;; late = pthread_cond_clockwait(&event_changed, &lock, CLOCK_MONOTONIC, &deadline)) {
+  for (int late = 0;; late = await_change(&deadline)) {
     hit = 0;
     for (u32 i = 0; i < n; i++) hit += fired[i] |= age[i] != EVENT.age;
     if ((hit = args->wait_for_all ? hit == n : hit > 0) || late || !args->timeout) break;

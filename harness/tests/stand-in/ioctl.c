@@ -63,7 +63,7 @@ static int handle_ioctl(int nr, void *raw) {
     struct kfd_ioctl_destroy_event_args *args = raw;
     events[args->event_id % MAX_EVENTS].used = 0;
     events[args->event_id % MAX_EVENTS].age++;
-    pthread_cond_broadcast(&event_changed);
+    announce_event_change();
     return 0;
   }
   case _IOC_NR(AMDKFD_IOC_SET_EVENT): {
@@ -196,7 +196,6 @@ static void unlock_driver(void) { pthread_mutex_unlock(&lock); }
 
 // A forked child has none of the threads that were waiting.
 static void reset_in_child(void) {
-  event_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
   unlock_driver();
 }
 

@@ -72,7 +72,7 @@ int open_device(void);
 
 // events.c
 extern struct event events[MAX_EVENTS];
-extern pthread_cond_t event_changed;
+void announce_event_change(void);
 void set_event(u32 id);
 int wait_events(struct kfd_ioctl_wait_events_args *args);
 

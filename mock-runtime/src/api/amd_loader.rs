@@ -14,27 +14,42 @@ use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::{INVALID_ARGUMENT, Visitor, give, require, required, visit};
 use super::code_object::{add_reader, read_file};
 use super::{Result, Status};
+use crate::boundary::callback::ProgramFunction;
 use crate::boundary::caller;
 use crate::misuse::Site;
 use crate::platform::loader::LoadedCode;
 use crate::runtime::lock;
 
+/// The entry of a function that lets its callback's exception pass.
+macro_rules! may_unwind {
+    ($function:ident $parameters:tt) => {
+        // SAFETY: the two types differ only in whether Rust expects unwinding, and C calls the entry.
+        Some(unsafe {
+            std::mem::transmute::<unsafe extern "C-unwind" fn $parameters -> Status, unsafe extern "C" fn $parameters -> Status>($function)
+        })
+    };
+}
+
 pub(super) static TABLE: hsa_ven_amd_loader_1_03_pfn_t = hsa_ven_amd_loader_1_03_pfn_t {
     hsa_ven_amd_loader_query_host_address: Some(query_host_address),
     hsa_ven_amd_loader_query_segment_descriptors: Some(query_segments),
     hsa_ven_amd_loader_query_executable: Some(query_executable),
-    hsa_ven_amd_loader_executable_iterate_loaded_code_objects: Some(iterate_code),
+    hsa_ven_amd_loader_executable_iterate_loaded_code_objects: may_unwind!(iterate_code(_, _, _)),
     hsa_ven_amd_loader_loaded_code_object_get_info: Some(get_info),
     hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size: Some(reader_from_file_part),
-    hsa_ven_amd_loader_iterate_executables: Some(iterate_executables),
+    hsa_ven_amd_loader_iterate_executables: may_unwind!(iterate_executables(_, _)),
 };
 
 /// Runs a function once the runtime is known to be up, and keeps its panics out of C.
 fn serve(function: impl FnOnce() -> Result) -> Status {
-    let result = catch_unwind(AssertUnwindSafe(|| {
-        lock().map(drop).and_then(|()| caller::serve_as(Site::Loader(caller::origin()), function))
-    }));
-    result.unwrap_or(Err(Status::HSA_STATUS_ERROR_FATAL)).err().unwrap_or(Status::HSA_STATUS_SUCCESS)
+    catch_unwind(AssertUnwindSafe(|| serve_calling_back(function))).unwrap_or(Status::HSA_STATUS_ERROR_FATAL)
+}
+
+/// The same for a function whose callback may throw, which `catch_unwind` would not let pass.
+fn serve_calling_back(function: impl FnOnce() -> Result) -> Status {
+    let result =
+        caller::serve_as(Site::Loader(caller::origin()), || lock().map(drop).and_then(|()| function()));
+    result.err().unwrap_or(Status::HSA_STATUS_SUCCESS)
 }
 
 fn with_code_at<T>(address: *const c_void, read: impl FnOnce(&LoadedCode) -> T) -> Result<T> {
@@ -89,21 +104,24 @@ fn segment(code: &LoadedCode) -> hsa_ven_amd_loader_segment_descriptor_t {
     }
 }
 
-unsafe extern "C" fn iterate_code(
+unsafe extern "C-unwind" fn iterate_code(
     executable: hsa_executable_t,
     callback: Option<unsafe extern "C" fn(hsa_executable_t, hsa_loaded_code_object_t, *mut c_void) -> Status>,
     data: *mut c_void,
 ) -> Status {
-    serve(|| {
+    serve_calling_back(|| {
         let callback = callback.ok_or(INVALID_ARGUMENT)?;
         let handles = lock()?.platform.loader.executables.get(executable.handle)?.loaded.clone();
         let mut loaded = handles.into_iter().map(|handle| hsa_loaded_code_object_t { handle });
         // SAFETY: the caller gave us the callback for this.
-        loaded.try_for_each(|code| unsafe { callback(executable, code, data) }.result())
+        loaded.try_for_each(|code| unsafe { callback.call_back((executable, code, data)) }.result())
     })
 }
 
-unsafe extern "C" fn iterate_executables(callback: Visitor<hsa_executable_t>, data: *mut c_void) -> Status {
+unsafe extern "C-unwind" fn iterate_executables(
+    callback: Visitor<hsa_executable_t>,
+    data: *mut c_void,
+) -> Status {
     let list = || {
         Ok(lock()?
             .platform
@@ -114,7 +132,7 @@ unsafe extern "C" fn iterate_executables(callback: Visitor<hsa_executable_t>, da
             .collect())
     };
     // SAFETY: the caller gave us the callback for this.
-    serve(|| unsafe { visit(callback, data, list) })
+    serve_calling_back(|| unsafe { visit(callback, data, list) })
 }
 
 unsafe extern "C" fn get_info(code: hsa_loaded_code_object_t, attribute: A, value: *mut c_void) -> Status {

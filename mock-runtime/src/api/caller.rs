@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use super::{Result, Status};
+use crate::boundary::callback::ProgramFunction;
 
 pub(super) const INVALID_ARGUMENT: Status = Status::HSA_STATUS_ERROR_INVALID_ARGUMENT;
 
@@ -72,5 +73,5 @@ pub(super) unsafe fn visit<T>(
 ) -> Result {
     let callback = callback.ok_or(INVALID_ARGUMENT)?;
     // SAFETY: the caller gave us the callback for this.
-    list()?.into_iter().try_for_each(|object| unsafe { callback(object, data) }.result())
+    list()?.into_iter().try_for_each(|object| unsafe { callback.call_back((object, data)) }.result())
 }

@@ -13,6 +13,7 @@ use super::caller::{INVALID_ARGUMENT, give, required, text};
 use super::executable::refusal;
 use super::symbol::qualified_name;
 use super::{Call, Result, Status};
+use crate::boundary::callback::ProgramFunction;
 use crate::platform::loader::Outline;
 
 type Allocator = unsafe extern "C" fn(usize, hsa_callback_data_t, *mut *mut c_void) -> Status;
@@ -36,7 +37,7 @@ pub(crate) unsafe fn serialize(
     let Outline { source, size, .. } = outline(call, object)?;
     // SAFETY: the caller has room for both results, and its callback gives room for `size` bytes or fails.
     unsafe {
-        allocate(size, data, out).result()?;
+        allocate.call_back((size, data, out)).result()?;
         let copy = required(out.read()).map_err(|_| Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
         copy.cast::<u8>().as_ptr().copy_from_nonoverlapping(source.bytes[..size].as_ptr(), size);
         give(out_size, || Ok(size))
@@ -102,9 +103,9 @@ pub(crate) unsafe fn iterate(
     let callback = callback.ok_or(INVALID_ARGUMENT)?;
     let handles = outline(call, object)?.symbols;
     // SAFETY: the caller gave us the callback for this.
-    handles
-        .iter()
-        .try_for_each(|&handle| unsafe { callback(object, hsa_code_symbol_t { handle }, data) }.result())
+    handles.iter().try_for_each(|&handle| {
+        unsafe { callback.call_back((object, hsa_code_symbol_t { handle }, data)) }.result()
+    })
 }
 
 pub(crate) unsafe fn get_info(

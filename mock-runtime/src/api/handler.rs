@@ -6,7 +6,7 @@ use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, required};
 use super::{Call, Result, Status, signal};
-use crate::boundary::callback::Callback;
+use crate::boundary::callback::{Callback, ProgramFunction};
 use crate::os::log::Log;
 use crate::os::signal_block::block;
 use crate::runtime::handlers::Handler;
@@ -28,7 +28,7 @@ pub(crate) unsafe fn on_signal(
     }
     let argument = argument as usize;
     // SAFETY: the caller registered this handler with this argument.
-    let callback = Box::new(move |value| unsafe { handler(value, argument as *mut c_void) });
+    let callback = Box::new(move |value| unsafe { handler.call_back((value, argument as *mut c_void)) });
     let trigger = Some(Dependency { signal, condition: Condition::new(condition.into(), value) });
     runtime.add_handler(Handler { callback, origin: call.origin(), trigger });
     Ok(())
@@ -42,7 +42,7 @@ pub(crate) unsafe fn soon(
     let function = function.ok_or(INVALID_ARGUMENT)?;
     let argument = argument as usize;
     // SAFETY: the caller asked for this function to be called with this argument.
-    let callback = move || unsafe { function(argument as *mut c_void) };
+    let callback = move || unsafe { function.call_back((argument as *mut c_void,)) };
     call.lock()?.add_handler(Handler::once(call.origin(), callback));
     Ok(())
 }

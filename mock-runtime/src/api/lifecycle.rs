@@ -116,5 +116,6 @@ fn stop(call: &Call, tools: Tools) -> Result {
     drop(runtime);
     lock::uninstall();
     truth::flush();
+    truth::let_go_at_thread_exit();
     Ok(())
 }

@@ -8,6 +8,7 @@ use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, give, require, required};
 use super::{Call, Result, Status, pool};
+use crate::boundary::callback::ProgramFunction;
 use crate::platform::Platform;
 use crate::platform::handle::Kind;
 use crate::platform::memory::{GRANULE, Origin, Watcher};
@@ -72,7 +73,7 @@ pub(crate) unsafe fn free(call: &Call, memory: *mut c_void) -> Result {
     drop(runtime);
     for watcher in &block.watchers {
         // SAFETY: the program registered this callback, with these arguments, for this moment.
-        unsafe { (watcher.callback)(pointer(watcher.address), pointer(watcher.data)) };
+        unsafe { watcher.callback.call_back((pointer(watcher.address), pointer(watcher.data))) };
     }
     Ok(())
 }

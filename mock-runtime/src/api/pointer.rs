@@ -7,6 +7,7 @@ use hsalab_abi::sys::*;
 
 use super::caller::{INVALID_ARGUMENT, require};
 use super::{Call, Result, Status, pool};
+use crate::boundary::callback::ProgramFunction;
 use crate::platform::memory::Block;
 use crate::platform::topology::PoolKind;
 
@@ -39,7 +40,7 @@ pub(crate) unsafe fn get_info(
     };
     // SAFETY: the caller's allocator gives null or room for the list, and the caller has room for both results.
     unsafe {
-        let list = allocate(size_of_val(gpus.as_slice())).cast::<hsa_agent_t>();
+        let list = allocate.call_back((size_of_val(gpus.as_slice()),)).cast::<hsa_agent_t>();
         gpu_list.write(list);
         if list.is_null() {
             return Err(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES);

@@ -9,6 +9,7 @@ use hsalab_isa::{KernelDescriptor, SymbolKind, Variable};
 use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::{INVALID_ARGUMENT, give, require, text};
 use super::{Call, Result, Status};
+use crate::boundary::callback::ProgramFunction;
 use crate::platform::loader::{Scope, Symbol};
 
 /// ROCr answers this attribute of code symbols for an executable's too, and HIP relies on it.
@@ -91,7 +92,7 @@ unsafe fn visit(
     let callback = callback.ok_or(INVALID_ARGUMENT)?;
     let mut symbols = list(call, executable, is_wanted)?.into_iter();
     // SAFETY: the caller gave us the callback for this.
-    symbols.try_for_each(|symbol| unsafe { callback(executable, symbol, data) }.result())
+    symbols.try_for_each(|symbol| unsafe { callback.call_back((executable, symbol, data)) }.result())
 }
 
 pub(crate) unsafe fn iterate(
@@ -125,7 +126,7 @@ pub(crate) unsafe fn iterate_for_agent(
     call.lock()?.platform.agent(agent)?;
     let mut symbols = list(call, executable, |scope| scope == Some(agent))?.into_iter();
     // SAFETY: the caller gave us the callback for this.
-    symbols.try_for_each(|symbol| unsafe { callback(executable, agent, symbol, data) }.result())
+    symbols.try_for_each(|symbol| unsafe { callback.call_back((executable, agent, symbol, data)) }.result())
 }
 
 pub(crate) unsafe fn get_info(

@@ -27,6 +27,7 @@ pub(crate) struct Call<'a> {
 }
 
 /// What a call puts back, and finishes, as it ends.
+#[derive(Clone, Copy)]
 pub(super) struct Outer {
     scope: Scope,
     site: Site,

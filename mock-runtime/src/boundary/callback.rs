@@ -5,7 +5,7 @@ use std::ffi::c_void;
 
 use hsalab_abi::sys::*;
 
-use super::caller::{Origin, act_as};
+use super::caller::{Origin, act_as, gate};
 use crate::api::{Result, Status};
 use crate::os::queue_block::QueueBlock;
 
@@ -70,4 +70,32 @@ impl SystemEventHandler {
         let call = |handler: &Self| handler.enter(|function, data| unsafe { function(&raw, data) }).result();
         handlers.iter().map(call).fold(Err(Status::HSA_STATUS_ERROR), Result::or)
     }
+}
+
+/// A function of the program's that may throw an exception, call `longjmp`, or run for long.
+pub(crate) trait ProgramFunction<Arguments, R> {
+    /// Calls it, and lets signal handlers run meanwhile.
+    ///
+    /// # Safety
+    /// The function may be called with these arguments.
+    unsafe fn call_back(self, arguments: Arguments) -> R;
+}
+
+macro_rules! program_functions {
+    ($(($($name:ident: $type:ident),*);)*) => {$(
+        impl<$($type,)* R> ProgramFunction<($($type,)*), R> for unsafe extern "C" fn($($type),*) -> R {
+            unsafe fn call_back(self, ($($name,)*): ($($type,)*)) -> R {
+                let _open = gate().open();
+                // SAFETY: the two types differ only in whether Rust expects unwinding. The rest is the caller's promise.
+                unsafe { std::mem::transmute::<Self, unsafe extern "C-unwind" fn($($type),*) -> R>(self)($($name),*) }
+            }
+        }
+    )*};
+}
+
+program_functions! {
+    (a: A);
+    (a: A, b: B);
+    (a: A, b: B, c: C);
+    (a: A, b: B, c: C, d: D);
 }

@@ -5,6 +5,9 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use hsalab_formats::long_jump;
+use hsalab_formats::signal_gate::Gate;
+
 use super::entry::Entry;
 use super::streak::Streak;
 use crate::misuse::{self, Site};
@@ -53,6 +56,8 @@ pub(super) struct Caller {
     pub(super) yielded: Cell<bool>,
     /// Whether the runtime is calling its own exports.
     pub(super) is_runtime: Cell<bool>,
+    /// Closed in the runtime's code, except while that sleeps or calls back.
+    pub(super) gate: Gate,
 }
 
 thread_local! {
@@ -67,6 +72,7 @@ thread_local! {
             streaks: [const { Streak::new() }; 2],
             yielded: Cell::new(false),
             is_runtime: Cell::new(false),
+            gate: Gate::new(),
         }
     };
 }
@@ -112,6 +118,17 @@ pub(crate) fn thread() -> ThreadId {
     CALLER.with(Caller::thread)
 }
 
+/// The calling thread's gate for signal handlers.
+#[inline]
+pub(crate) fn gate() -> &'static Gate {
+    &Caller::current().gate
+}
+
+/// Whether one of the application's calls is in a tool's wrappers. A signal handler's calls would pass for the tool's.
+pub(crate) fn is_in_wrapper() -> bool {
+    !Caller::current().scope.get().entry.is_null()
+}
+
 /// Forgets the thread's id, which a fork changes.
 pub(super) fn forget_thread() {
     CALLER.with(|caller| caller.thread.set(None));
@@ -149,10 +166,11 @@ pub(crate) fn site() -> Site {
 /// Makes a call that does not come through the API table the current one while `body` runs, and ends the
 /// program if that fails a check.
 pub(crate) fn serve_as<T>(site: Site, body: impl FnOnce() -> T) -> T {
-    let outer = Caller::current().site.replace(site);
-    let result = body();
+    let (caller, _closed) = (Caller::current(), gate().close());
+    let outer = caller.site.replace(site);
+    let result = long_jump::watch(|| caller.site.set(outer), body);
     misuse::end_if_failed();
-    Caller::current().site.set(outer);
+    caller.site.set(outer);
     result
 }
 

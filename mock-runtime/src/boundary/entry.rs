@@ -3,11 +3,12 @@
 use std::cell::Cell;
 
 use hsalab_abi::Operation;
-use hsalab_formats::ThreadId;
+use hsalab_formats::trace::Abandonment;
 use hsalab_formats::truth::{self as record, CallRef};
+use hsalab_formats::{ThreadId, long_jump};
 
 use super::call::charge;
-use super::caller::{Caller, Origin, Scope};
+use super::caller::{self, Caller, Origin, Scope};
 use super::refusal::Failure;
 use super::stores::Store;
 use super::{producer, table, tools};
@@ -51,19 +52,17 @@ impl<'a> Entry<'a> {
         Store::begin(self.operation, self.arguments)
     }
 
+    /// The call's record, as it stands.
     #[inline(never)]
-    fn record(&self, tools_loaded: bool, enclosing: Option<u64>, start: Nanos, result: u64) {
-        truth::record(|| {
-            record::Call::default()
-                .thread(self.reference.thread)
-                .ordinal(self.reference.ordinal)
-                .enclosing(enclosing)
-                .operation(truth::operation_id(self.operation))
-                .result(result)
-                .outer(truth::span(start, clock::now()))
-                .inner(self.served.get().map(|(start, end)| truth::span(start, end)))
-                .tools_loaded(tools_loaded)
-        });
+    fn describe(&self, tools_loaded: bool, enclosing: Option<u64>, start: Nanos) -> record::Call {
+        record::Call::default()
+            .thread(self.reference.thread)
+            .ordinal(self.reference.ordinal)
+            .enclosing(enclosing)
+            .operation(truth::operation_id(self.operation))
+            .outer(truth::span(start, clock::now()))
+            .inner(self.served.get().map(|(start, end)| truth::span(start, end)))
+            .tools_loaded(tools_loaded)
     }
 
     /// Whether a call that reaches the mock is this one, forwarded. A wrapper may call the same function
@@ -110,6 +109,19 @@ pub(super) fn bits<T>(value: &T) -> u64 {
     u64::from_le_bytes(bytes)
 }
 
+/// Runs a part of a call, and `on_leave` if the program leaves that by `longjmp` or an exception.
+#[inline]
+pub(super) fn watch<T>(operation: Operation, on_leave: impl FnOnce(), body: impl FnOnce() -> T) -> T {
+    let on_leave = || {
+        let _closed = caller::gate().close();
+        // A panic may have left the runtime locked, and ends the process.
+        if !std::thread::panicking() {
+            on_leave();
+        }
+    };
+    if operation.may_be_left() { long_jump::watch(on_leave, body) } else { body() }
+}
+
 /// Makes a call through the table, and logs it if it is the application's.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn enter<R>(operation: Operation, arguments: &[u64], through_table: impl FnOnce() -> R) -> R {
@@ -118,6 +130,7 @@ pub(super) fn enter<R>(operation: Operation, arguments: &[u64], through_table: i
     if scope.origin == Origin::Tool {
         return through_table();
     }
+    let _closed = caller.gate.close();
     let mut entry = Entry::new(caller, operation, arguments);
     if entry.counts_toward_faults && !injection::configured().is_empty() {
         entry.failure = Failure::choose(operation);
@@ -130,13 +143,21 @@ pub(super) fn enter<R>(operation: Operation, arguments: &[u64], through_table: i
         producer::enter(caller, &entry);
     }
     caller.scope.set(Scope { origin: Origin::Tool, entry: std::ptr::from_ref(&entry).cast(), ..scope });
-    let result = through_table();
+    let describe = || entry.describe(tools_loaded, scope.enclosing, start);
+    if truth::is_kept() {
+        truth::begin_call(describe());
+    }
+    let on_leave = || {
+        caller.scope.set(scope);
+        truth::end_call(describe().abandoned(Some(Abandonment::Unwound)));
+    };
+    let result = watch(operation, on_leave, through_table);
     caller.scope.set(scope);
     if tools_loaded {
         producer::leave(&entry, bits(&result));
     }
     if truth::is_kept() {
-        entry.record(tools_loaded, scope.enclosing, start, bits(&result));
+        truth::end_call(describe().result(bits(&result)));
     }
     // A tool has answered it alone, and the program must run as if the mock had.
     if entry.served.get().is_none() {

@@ -22,7 +22,7 @@ macro_rules! entry_points {
         pub unsafe fn $name($($arg: $ty),*) -> $ret {
             #[inline(never)]
             unsafe fn through_table($($arg: $ty),*) -> $ret {
-                type Function = unsafe extern "C" fn($($ty),*) -> $ret;
+                type Function = unsafe extern "C-unwind" fn($($ty),*) -> $ret;
                 let tables = tables();
                 enter(Operation::$name, &[$(bits(&$arg)),*], || {
                     let address = tables.function(Operation::$name);
@@ -138,6 +138,7 @@ macro_rules! export_runtime {
             static AT_EXIT: extern "C" fn() = $crate::__private::at_exit;
 
             $crate::__private::export_departures!($crate::__private::on_departure);
+            $crate::__private::export_signal_functions!($crate::__private::signal_gate);
             $crate::__export_rocminfo_answers!();
         }
     };
@@ -190,7 +191,7 @@ macro_rules! __export {
     (table_only $($row:tt)*) => {};
     (exported $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty = $target:ident) => {
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($arg: $ty),*) -> $ret {
+        unsafe extern "C-unwind" fn $name($($arg: $ty),*) -> $ret {
             // SAFETY: the caller keeps the function's contract in the HSA specification.
             unsafe { $crate::__private::$target($($arg),*) }
         }

@@ -11,6 +11,7 @@ use crate::runtime::startup;
 /// Yields the processor. HIP waits for its handlers by yielding in a loop with no HSA call, so a second
 /// yield in a row runs an event.
 pub fn sched_yield() -> c_int {
+    let closed = caller::gate().close();
     // A yield may come from anywhere, even from an allocator that was called under the lock.
     if lock::is_initialised()
         && let Some(mut runtime) = lock::try_lock()
@@ -26,6 +27,7 @@ pub fn sched_yield() -> c_int {
             };
         }
     }
+    drop(closed);
     // SAFETY: the system call takes no arguments.
     unsafe { libc::syscall(libc::SYS_sched_yield) as c_int }
 }

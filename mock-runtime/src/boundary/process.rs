@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 use std::sync::{MutexGuard, OnceLock};
 
 use hsalab_formats::departure::{self, Departure};
+use hsalab_formats::signal_gate::{self, Library};
 use hsalab_formats::truth::EndReason;
 
 use super::{caller, finale, tools};
@@ -22,6 +23,7 @@ pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
     let machine = MACHINE.get_or_init(|| {
         // SAFETY: the handlers take no arguments, and the library is never unloaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
+        signal_gate::enable(Library { gate: caller::gate, on_handler_left: || {} });
         Machine::from_env().inspect(|machine| clock::choose(machine.clock))
     });
     machine.as_ref()
@@ -29,11 +31,16 @@ pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
 
 /// Runs after every `atexit` handler and static destructor, since those still make calls.
 pub extern "C" fn at_exit() {
-    finale::last_step();
-    injection::report_unfired();
-    cost_patterns::report_unused();
-    misuse::summarise();
-    census::take_at_exit();
+    // A handler that could not be delayed has interrupted the runtime, which may hold any lock.
+    let is_interrupted = caller::gate().is_closed() && caller::gate().may_be_in_handler();
+    let _closed = caller::gate().close();
+    if !is_interrupted {
+        finale::last_step();
+        injection::report_unfired();
+        cost_patterns::report_unused();
+        misuse::summarise();
+        census::take_at_exit();
+    }
     truth::close(EndReason::Exit);
 }
 

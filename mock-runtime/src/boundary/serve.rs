@@ -5,10 +5,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
+use hsalab_formats::long_jump;
 
 use super::call::Call;
-use super::caller::{Caller, Origin};
-use super::entry::{Entry, bits};
+use super::caller::{self, Caller, Origin};
+use super::entry::{Entry, bits, watch};
 use super::table::tables;
 use super::{finale, refusal};
 use crate::api::registry::route;
@@ -63,26 +64,48 @@ fn serve<A: Answer>(
 ) -> A {
     let needs_runtime =
         A::IS_STATUS && !matches!(operation, Operation::hsa_init | Operation::hsa_status_string);
-    let served = catch_unwind(AssertUnwindSafe(|| {
+    let _closed = caller::gate().close();
+    let served = stopping_at_bug(operation, || {
         let has_faults = !injection::configured().is_empty();
         if has_faults {
             finale::step();
         }
         let (call, outer) = Call::begin(operation, arguments);
-        let result = if needs_runtime && !runtime::is_initialised() {
-            Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED)
-        } else if has_faults && A::IS_STATUS {
-            let mut attempt = || function(&call).map(drop);
-            // SAFETY: each table function gives its own operation, arguments and route.
-            let outcome = unsafe { refusal::serve_or_refuse(operation, arguments, call.entry, &mut attempt) };
-            outcome.map(|()| Default::default())
-        } else {
-            function(&call)
+        let answer = || {
+            if needs_runtime && !runtime::is_initialised() {
+                Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED)
+            } else if has_faults && A::IS_STATUS {
+                let mut attempt = || function(&call).map(drop);
+                // SAFETY: each table function gives its own operation, arguments and route.
+                let outcome =
+                    unsafe { refusal::serve_or_refuse(operation, arguments, call.entry, &mut attempt) };
+                outcome.map(|()| Default::default())
+            } else {
+                function(&call)
+            }
         };
+        let result = watch(operation, || call.end(outer), answer);
         call.end(outer);
         result
-    }));
-    A::new(operation, served.unwrap_or_else(|_| stop_at_bug(operation)))
+    });
+    A::new(operation, served)
+}
+
+/// Keeps a panic out of C, and lets a callback's exception through, at which `catch_unwind` would abort.
+#[inline]
+fn stopping_at_bug<T>(operation: Operation, body: impl FnOnce() -> T) -> T {
+    if operation.calls_back() {
+        long_jump::watch_unwinding(
+            || {
+                if std::thread::panicking() {
+                    stop_at_bug(operation)
+                }
+            },
+            body,
+        )
+    } else {
+        catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| stop_at_bug(operation))
+    }
 }
 
 /// Serves the application's call at its export, if nothing could tell that from a way through the table: no
@@ -105,6 +128,7 @@ pub(super) fn serve_directly<A: Answer>(
     if caller.scope.get().origin == Origin::Tool {
         return None;
     }
+    let _closed = caller.gate.close();
     let entry = Entry::new(caller, operation, arguments);
     let served = catch_unwind(AssertUnwindSafe(|| Call::serve_unobserved(caller, &entry, function)));
     Some(A::new(operation, served.unwrap_or_else(|_| stop_at_bug(operation))))
@@ -121,7 +145,7 @@ macro_rules! table_functions {
         fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {
         $(
             #[allow(unused_unsafe, reason = "only the functions that follow pointers are unsafe")]
-            pub(super) unsafe extern "C" fn $name($($arg: $ty),*) -> $ret {
+            pub(super) unsafe extern "C-unwind" fn $name($($arg: $ty),*) -> $ret {
                 serve(Operation::$name, &[$(bits(&$arg)),*], |call| {
                     // SAFETY: the caller keeps the function's contract in the HSA specification.
                     unsafe { route!($name, call $(, $arg)*) }

@@ -111,6 +111,7 @@ fn let_pass(span: impl FnOnce() -> Option<Duration>) {
         return;
     }
     departure::keeping_errno(|| {
+        let _closed = caller::gate().close();
         let Some(span) = span() else { return };
         // The only error is a shutdown, after which there is nothing to run.
         let rest = || lock::lock_unless_held().map(|mut runtime| runtime.rest(span));

@@ -1,6 +1,7 @@
 //! The process's threads, as `/proc` shows them.
 
 use std::fs;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 /// A thread's id in the kernel.
@@ -57,10 +58,14 @@ pub(crate) enum State {
     Gone,
 }
 
-/// Every thread in the order of creation, if `/proc` can tell.
+/// The thread that writes the ground truth's file, or 0. It only ever works while another waits for it.
+pub(crate) static FILE_THREAD: AtomicU32 = AtomicU32::new(0);
+
+/// Every thread but the [`FILE_THREAD`] in the order of creation, if `/proc` can tell.
 pub(crate) fn all() -> Option<Vec<ThreadId>> {
     let entries = fs::read_dir("/proc/self/task").ok()?;
-    Some(entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok().map(ThreadId)).collect())
+    let threads = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    Some(threads.filter(|&thread| thread != FILE_THREAD.load(Ordering::Relaxed)).map(ThreadId).collect())
 }
 
 /// The processor time that the process has used.

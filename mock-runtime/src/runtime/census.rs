@@ -6,6 +6,7 @@ use hsalab_abi::Operation;
 use hsalab_formats::truth::{Census, Occasion};
 
 use super::{Runtime, clock, lock};
+use crate::boundary::caller;
 use crate::misuse::ledger;
 use crate::os::heap;
 use crate::platform::handle::Kind;
@@ -68,10 +69,12 @@ impl Runtime {
 
 /// The part of a census that outlasts a runtime.
 fn of_process(occasion: Occasion) -> Census {
+    // A handler that calls `exit` may have interrupted `malloc`, whose locks the gauge takes.
+    let is_in_handler = occasion == Occasion::Exit && caller::gate().may_be_in_handler();
     Census::default()
         .time(clock::now().into())
         .occasion(occasion)
-        .heap_bytes(heap::bytes_in_use())
+        .heap_bytes(if is_in_handler { None } else { heap::bytes_in_use() })
         .packets(PACKETS.load(Relaxed))
         .batches(BATCHES.load(Relaxed))
         .calls(CALLS.load(Relaxed))

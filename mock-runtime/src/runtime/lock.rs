@@ -7,6 +7,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use hsalab_formats::departure;
+use hsalab_formats::signal_gate::Gate;
 
 use super::watchdog::BUDGET;
 use super::{Runtime, outlook};
@@ -57,9 +58,9 @@ impl Bell {
     }
 }
 
-/// Whether a thread that waits on this futex wants the lock, or the ground truth's.
+/// Whether a thread that waits on this futex wants the lock, or the ground truth's, or its file.
 pub(super) fn is_lock(futex: usize) -> bool {
-    lies_in(futex, &STATE) || lies_in(futex, &crate::truth::LOG)
+    lies_in(futex, &STATE) || lies_in(futex, &crate::truth::LOG) || crate::truth::is_awaiting_file(futex)
 }
 
 /// Whether a thread that waits on this futex sleeps on a [`Bell`].
@@ -155,10 +156,17 @@ impl Locked {
 
     /// Sleeps until a bell rings or time is up. It may also return early for no reason.
     pub(super) fn sleep(&mut self, bell: Bell, limit: Duration) -> Result {
+        // The program's signal handlers run here: one may be what the thread waits for.
+        let gate = (!caller::is_in_wrapper()).then(caller::gate);
+        if let Some(gate) = gate.filter(|gate| gate.is_awaited()) {
+            return self.unlocked(|| drop(gate.open()));
+        }
         let guard = self.leave().expect("the lock is held");
         SLEEPERS[bell as usize].fetch_add(1, Ordering::Relaxed);
+        let open = gate.map(Gate::open_for_sleep);
         let (guard, _) =
             BELLS[bell as usize].wait_timeout(guard, limit).unwrap_or_else(PoisonError::into_inner);
+        drop(open);
         SLEEPERS[bell as usize].fetch_sub(1, Ordering::Relaxed);
         self.guard = Some(guard);
         self.check_alive()
@@ -176,6 +184,7 @@ impl Locked {
     pub(super) fn spawn(&self, name: &str, body: fn(Locked) -> Result) {
         let life = self.life;
         let run = move || {
+            let _closed = caller::gate().close();
             let mut state = state();
             state.tool_threads.insert(caller::thread());
             let locked = Self { guard: Some(state), life };

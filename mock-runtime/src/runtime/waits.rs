@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use hsalab_formats::long_jump;
+
 use super::kernels::RETRY_EVERY;
-use super::lock::Bell;
+use super::lock::{self, Bell};
 use super::turns::Taker;
 use super::{Cause, Locked, Runtime, clock};
 use crate::api::Result;
@@ -23,8 +25,8 @@ pub(super) struct Waits {
     by_gate: BTreeMap<GateId, Wait>,
     /// Kept for tools' threads, and for others while their waits keep running out.
     last: BTreeMap<ThreadId, LastWait>,
-    /// How many sleeping waiters would run an event if there were one.
-    idle_movers: usize,
+    /// The sleeping waiters that would run an event if there were one.
+    idle_movers: Vec<GateId>,
     /// The event that they were last told of. Telling them twice would have them wake each other for ever.
     announced: Option<Nanos>,
 }
@@ -44,7 +46,7 @@ impl Waits {
     }
 
     pub(super) fn has_idle_movers(&self) -> bool {
-        self.idle_movers > 0
+        !self.idle_movers.is_empty()
     }
 
     fn begin(&mut self, gate: GateId, dependencies: &[Dependency], deadline: Option<Deadline>) {
@@ -68,7 +70,7 @@ impl Waits {
     #[inline]
     pub(super) fn announce(&mut self, next_event: Option<Nanos>) {
         let is_news = std::mem::replace(&mut self.announced, next_event) != next_event;
-        if is_news && next_event.is_some() && self.idle_movers > 0 {
+        if is_news && next_event.is_some() && self.has_idle_movers() {
             Bell::Waiters.ring();
         }
     }
@@ -121,6 +123,17 @@ impl Runtime {
     }
 }
 
+/// Forgets a wait that its thread has left by a jump out of a signal handler.
+fn abandon(gate: GateId) {
+    let _closed = caller::gate().close();
+    if let Some(mut runtime) = lock::lock_unless_held()
+        && runtime.waits.by_gate.remove(&gate).is_some()
+    {
+        runtime.sim.unwatch(gate);
+        runtime.waits.idle_movers.retain(|&other| other != gate);
+    }
+}
+
 impl Locked {
     /// Waits for signals, and gives the values that met the conditions, or `None` if time ran out.
     pub(crate) fn wait(
@@ -136,11 +149,16 @@ impl Locked {
         let gate = self.sim.watch(dependencies.to_vec(), need);
         self.waits.begin(gate, dependencies, deadline);
         self.wake(Cause::Application);
-        if caller::role() == Role::Passive || clock::follows_host() {
-            self.wait_passively(gate, dependencies, deadline)?;
-        } else {
-            self.wait_actively(gate, deadline)?;
-        }
+        long_jump::watch(
+            || abandon(gate),
+            || {
+                if caller::role() == Role::Passive || clock::follows_host() {
+                    self.wait_passively(gate, dependencies, deadline)
+                } else {
+                    self.wait_actively(gate, deadline)
+                }
+            },
+        )?;
         self.sim.unwatch(gate);
         let seen = self.waits.by_gate.remove(&gate).and_then(|wait| wait.seen);
         if seen.is_none() {
@@ -174,9 +192,9 @@ impl Locked {
             {
                 return self.advance_to(deadline.simulated);
             } else if !self.find_unannounced_changes() {
-                self.waits.idle_movers += 1;
+                self.waits.idle_movers.push(gate);
                 self.nap(gate, deadline)?;
-                self.waits.idle_movers -= 1;
+                self.waits.idle_movers.retain(|&other| other != gate);
             }
         }
     }

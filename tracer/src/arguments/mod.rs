@@ -3,7 +3,7 @@
 mod enumerators;
 mod memory;
 mod parameter;
-mod peek;
+pub(crate) mod peek;
 #[cfg(test)]
 mod tests;
 mod value;

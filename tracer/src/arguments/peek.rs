@@ -24,6 +24,13 @@ pub(super) fn peek<T: AnyBits>(pointer: *const T) -> Option<T> {
     unsafe { copy(pointer.addr(), value.as_mut_ptr().cast(), size_of::<T>()).then(|| value.assume_init()) }
 }
 
+/// Some words, or `None` if they cannot be read.
+pub(crate) fn words<const N: usize>(pointer: *const [u64; N]) -> Option<[u64; N]> {
+    let mut words = [0; N];
+    // SAFETY: the array has this size.
+    unsafe { copy(pointer.addr(), words.as_mut_ptr().cast(), size_of_val(&words)) }.then_some(words)
+}
+
 /// A C string, or `None` if it cannot be read to its end or to the limit.
 pub(super) fn text(pointer: *const c_char) -> Option<Value> {
     let mut bytes = Vec::new();

@@ -1,35 +1,47 @@
 //! The way through a call for any set of contexts, on any clock.
 
 use super::{Frame, RawCall, Wrapped, quick, raw};
+use crate::abi::sys::hsa_status_t;
 use crate::route::{MAX_CONTEXTS, Route};
 use crate::session::Session;
 use crate::thread::{self, Local};
 use crate::{Arguments, CallInfo, Callback, clock};
 
+/// The result that exit callbacks get for a call that has none.
+pub(crate) const ABANDONED: u64 = hsa_status_t::HSA_STATUS_ERROR.0 as u64;
+
 /// Makes a call, and gives its result's bits.
 ///
 /// # Safety
-/// As for [`make`](super::make).
+/// `route` must not be empty, and `arguments` must be those that the function's wrapper was given.
 #[inline(never)]
-pub(super) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped) -> u64 {
+pub(crate) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped) -> u64 {
     // SAFETY: the caller's promise.
     let forward = || unsafe { (wrapped.forward)(arguments) };
     thread::with(|local| {
         let Some(session) = Session::current().filter(|_| !local.in_tool.get()) else { return forward() };
+        let _closed = local.gate.close();
+        local.register(session);
         quick::learn(local, session, route);
-        let (parent, id, operation) = (local.parent(), local.new_id(), wrapped.function.into());
-        let frame = Frame { id, function: wrapped.function };
-        let _entered = frame.enter(local);
-        let timed = || {
-            let read_clock = || if route.recorders().is_empty() { 0 } else { clock::read() };
-            let (start, result) = (read_clock(), forward());
+        let frame = Frame::new(local, local.new_id(), wrapped.function);
+        let (id, parent, operation) = (frame.id, frame.parent, wrapped.function.into());
+        frame.enter(local);
+        let timed = |on_leave: &dyn Fn()| {
+            let read_clock = || if route.recorders().is_empty() { Frame::UNTIMED } else { clock::read() };
+            let start = read_clock();
+            frame.start.set(start);
+            let result = Frame::watch(wrapped.function, on_leave, || {
+                let _open = local.gate.open();
+                forward()
+            });
             raw(id, parent, operation, [start, read_clock()], result)
         };
         if route.listeners().is_empty() {
-            let made = timed();
+            let made = timed(&|| frame.abandon(local));
             for context in route.recorders() {
                 local.record(context, RawCall { external: local.external(context), ..made });
             }
+            frame.leave(local);
             return made.result;
         }
 
@@ -41,10 +53,17 @@ pub(super) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped
         run_callbacks(local, session, route.listeners(), |index, callback| {
             callback.enter(&info(index, None), &mut user_data[index]);
         });
-        let made = timed();
+        let made = timed(&|| {
+            let _closed = local.gate.close();
+            run_callbacks(local, session, route.listeners().rev(), |index, callback| {
+                callback.exit(&info(index, None), ABANDONED, user_data[index]);
+            });
+            frame.abandon(local);
+        });
         conclude(local, session, route, made, |index, callback| {
             callback.exit(&info(index, Some(made.result)), made.result, user_data[index]);
         });
+        frame.leave(local);
         made.result
     })
 }

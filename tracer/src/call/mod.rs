@@ -3,10 +3,12 @@
 //! A call that one service of one context wants goes a [`quick`] way, and any other the [`general`] one. Only
 //! a [`Recording`] is inlined into each wrapper; the rest is there once.
 
+mod frame;
 mod general;
 mod quick;
 
-pub(crate) use general::{conclude, run_callbacks};
+pub(crate) use frame::{Frame, abandon_interrupted};
+pub(crate) use general::{ABANDONED, conclude, make as make_watched, run_callbacks};
 pub(crate) use quick::{Recording, Shortcuts};
 
 use crate::route::Route;
@@ -30,34 +32,6 @@ pub(crate) fn raw(
     RawCall { id, parent, external: 0, thread: ThreadId(0), operation, times, result }
 }
 
-/// A traced call in progress.
-#[derive(Clone, Copy)]
-pub(crate) struct Frame {
-    pub(crate) id: CorrelationId,
-    pub(crate) function: abi::Operation,
-}
-
-/// A frame that is its thread's innermost. Dropping it restores the one before, also when a C++ exception that an
-/// application's callback threw passes through.
-pub(crate) struct Entered<'a> {
-    local: &'a Local,
-    enclosing: *const Frame,
-}
-
-impl Frame {
-    #[inline(always)]
-    pub(crate) fn enter<'a>(&'a self, local: &'a Local) -> Entered<'a> {
-        Entered { local, enclosing: local.frame.replace(self) }
-    }
-}
-
-impl Drop for Entered<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.local.frame.set(self.enclosing);
-    }
-}
-
 /// A wrapped function.
 pub(crate) struct Wrapped {
     pub(crate) function: abi::Operation,
@@ -68,7 +42,8 @@ pub(crate) struct Wrapped {
 /// Makes a call that is no [`Recording`], and gives its result's bits.
 ///
 /// # Safety
-/// `route` must not be empty, and `arguments` must be those that the function's wrapper was given.
+/// `route` must not be empty, and `arguments` must be those that the function's wrapper was given. A function that
+/// programs jump out of needs [`make_watched`].
 #[inline(never)]
 pub(crate) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped) -> u64 {
     // SAFETY: the caller's promise.
@@ -82,7 +57,7 @@ pub(crate) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped
 #[inline]
 pub(crate) fn submitting_id(local: &Local, submitters: &[abi::Operation]) -> CorrelationId {
     // SAFETY: the innermost frame lies further up this thread's stack.
-    let frame = unsafe { local.frame.get().as_ref() };
+    let frame = unsafe { local.frame().as_ref() };
     let traced = frame.filter(|frame| submitters.contains(&frame.function)).map(|frame| frame.id);
     traced.or(local.scopes.innermost()).unwrap_or_else(|| local.new_id())
 }

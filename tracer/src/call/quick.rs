@@ -7,6 +7,8 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
+use hsalab_formats::long_jump;
+
 use super::{Frame, RawCall, Wrapped, raw};
 use crate::context::CallbackService;
 use crate::route::Route;
@@ -78,13 +80,10 @@ pub(super) fn learn(local: &Local, session: &'static Session, route: Route) {
 /// A call that one context records, and none has a callback for.
 ///
 /// While it is made, the thread points into it, so it is kept in memory and not in registers that would have to
-/// be saved. Dropping it makes the enclosing call the innermost again.
+/// be saved.
 pub(crate) struct Recording<'a> {
     frame: Frame,
     local: &'a Local,
-    enclosing: *const Frame,
-    parent: Option<CorrelationId>,
-    start: u64,
     share: NonNull<Share>,
 }
 
@@ -99,19 +98,23 @@ impl Recording<'_> {
         let local = unsafe { thread::known()?.as_ref() };
         // SAFETY: the caller's promise.
         let (id, share) = unsafe { local.shortcuts.recording.take(route, local) }?;
-        let (enclosing, parent) = (local.frame.get(), local.parent());
-        Some(Self { frame: Frame { id, function }, local, enclosing, parent, start: clock::counter(), share })
+        let frame = Frame::new(local, id, function);
+        frame.start.set(clock::counter());
+        Some(Self { frame, local, share })
     }
 
     /// Makes the call through `forward`, records it, and gives its result's bits.
     #[inline(always)]
     pub(crate) fn make(mut self, function: abi::Operation, forward: impl FnOnce() -> u64) -> u64 {
-        self.local.frame.set(&self.frame);
-        let (result, end) = (forward(), clock::counter());
+        self.frame.enter(self.local);
+        let result = Frame::watch(function, || self.frame.abandon(self.local), forward);
+        let end = clock::counter();
         // SAFETY: shares live as long as their thread, and this one is not borrowed.
         let share = unsafe { self.share.as_mut() };
-        let call = raw(self.frame.id, self.parent, function.into(), [self.start, end], result);
+        let call =
+            raw(self.frame.id, self.frame.parent, function.into(), [self.frame.start.get(), end], result);
         if share.try_record(RawCall { external: share.external(), ..call }) {
+            self.frame.leave(self.local);
             result
         } else {
             self.record(result, end)
@@ -122,45 +125,42 @@ impl Recording<'_> {
     #[cold]
     #[inline(never)]
     fn record(&self, result: u64, end: u64) -> u64 {
+        let (frame, _closed) = (&self.frame, self.local.gate.close());
         // SAFETY: as above.
         let context = unsafe { self.share.as_ref() }.context();
-        let call = raw(self.frame.id, self.parent, self.frame.function.into(), [self.start, end], result);
+        let call = raw(frame.id, frame.parent, frame.function.into(), [frame.start.get(), end], result);
         self.local.record(context, RawCall { external: self.local.external(context), ..call });
+        frame.leave(self.local);
         std::hint::black_box(result)
-    }
-}
-
-impl Drop for Recording<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.local.frame.set(self.enclosing);
     }
 }
 
 /// Makes a call that one context has a callback for and none records, unless it must go the general way.
 ///
 /// # Safety
-/// As for [`make`](super::make).
+/// As for [`make`](super::make), and the function must not be one that programs jump out of.
 #[inline(always)]
 pub(super) unsafe fn listened(arguments: &Arguments, route: Route, wrapped: &Wrapped) -> Option<u64> {
     // SAFETY: the state is used only during this call.
     let local = unsafe { thread::known()?.as_ref() };
     // SAFETY: the caller's promise.
     let (id, (context, service)) = unsafe { local.shortcuts.listening.take(route, local) }?;
-    let (parent, frame) = (local.parent(), Frame { id, function: wrapped.function });
-    let operation = frame.function.into();
+    let frame = Frame::new(local, id, wrapped.function);
+    let (parent, operation) = (frame.parent, frame.function.into());
     let mut info = CallInfo { context, id, parent, operation, arguments, hip: None, result: None };
-    let _entered = frame.enter(local);
+    frame.enter(local);
     let mut user_data = 0;
 
     local.in_tool.set(true);
     service.run(|callback| callback.enter(&info, &mut user_data));
     local.in_tool.set(false);
     // SAFETY: the caller's promise. Reading the reference anew is cheaper than saving a register for it.
-    let result = unsafe { (wrapped.forward)((&raw const info.arguments).read_volatile()) };
+    let forward = || unsafe { (wrapped.forward)((&raw const info.arguments).read_volatile()) };
+    let result = long_jump::watch_unwinding(|| frame.leave(local), forward);
     info.result = Some(result);
     local.in_tool.set(true);
     service.run(|callback| callback.exit(&info, result, user_data));
     local.in_tool.set(false);
+    frame.leave(local);
     Some(result)
 }

@@ -9,7 +9,9 @@ use crate::buffer::Store;
 use crate::call::RawCall;
 use crate::clock::Timeline;
 use crate::failure::contain;
-use crate::{Activity, Batch, Call, Sink, ThreadId};
+use crate::{
+    AbandonedCall, Abandonment, Activity, Batch, Call, CorrelationId, Sink, ThreadId, Times, Timestamp,
+};
 
 /// How often records below the watermark are delivered.
 const PERIOD: Duration = Duration::from_millis(250);
@@ -32,6 +34,10 @@ struct Outlet {
     /// Empty between deliveries. It takes turns with the store's vector.
     activities: Vec<Activity>,
     due: Due,
+    /// The latest end of a call or a marker. Once the runtime has shut down, nobody can ask it for the time.
+    latest: Timestamp,
+    /// The calls that were in progress when the process began to end. They may still return.
+    ended: Vec<CorrelationId>,
 }
 
 /// A sink, until it panics.
@@ -41,7 +47,9 @@ impl GuardedSink {
     fn deliver(&mut self, batch: &Batch<'_>, store: &Store) {
         self.run(|sink| sink.deliver(batch));
         if self.0.is_none() {
-            store.forfeit(batch.calls.len() + batch.activities.len() + batch.markers.len());
+            store.forfeit(
+                batch.calls.len() + batch.abandoned.len() + batch.activities.len() + batch.markers.len(),
+            );
         }
     }
 
@@ -72,6 +80,8 @@ impl Courier {
             lanes: Vec::new(),
             activities: Vec::new(),
             due: Due::Nothing,
+            latest: Timestamp(0),
+            ended: Vec::new(),
         };
         Self { outlets: buffers.map(outlet).collect(), timeline, calls: Vec::with_capacity(BATCH_CALLS) }
     }
@@ -112,6 +122,13 @@ impl Courier {
         let (buffer, due) = match message {
             Message::Deliver(buffer) => (buffer, Due::Delivery),
             Message::Flush(buffer) => (buffer, Due::Flush),
+            Message::Unwound(buffer, call) => {
+                return self.outlets[buffer].deliver_unwound(call, &mut self.timeline, &mut self.calls);
+            }
+            Message::EndCalls(buffer, list) => {
+                self.outlets[buffer].deliver_ended(list(), &mut self.timeline, &mut self.calls);
+                (buffer, Due::Flush)
+            }
             Message::Opened(lane) => {
                 // As threads come and go, each new lane retires the old ones, which keeps memory flat.
                 let (buffer, Outlet { lanes, store, .. }) = (lane.buffer, &mut self.outlets[lane.buffer]);
@@ -142,8 +159,43 @@ impl Courier {
 }
 
 impl Outlet {
+    /// Delivers a call that its thread has left, after the thread's earlier ones.
+    fn deliver_unwound(&mut self, call: RawCall, timeline: &mut Timeline, calls: &mut Vec<Call>) {
+        self.deliver_calls(timeline, calls);
+        if !self.ended.contains(&call.id) {
+            self.lanes
+                .iter_mut()
+                .filter(|lane| lane.thread == call.thread)
+                .for_each(|lane| lane.last = Some(call.id));
+            timeline.calibrate();
+            let call = Call { times: timeline.converter()(call.times), ..call };
+            self.deliver_abandoned(&[AbandonedCall { call, cause: Abandonment::Unwound }]);
+        }
+    }
+
+    /// Delivers the calls that are in progress as the process ends, after all that have returned.
+    fn deliver_ended(&mut self, mut open: Vec<RawCall>, timeline: &mut Timeline, calls: &mut Vec<Call>) {
+        open.retain(|call| self.lanes.iter().all(|lane| lane.last != Some(call.id)));
+        self.ended.extend(open.iter().map(|call| call.id));
+        self.deliver_calls(timeline, calls);
+        timeline.calibrate();
+        let (mut convert, latest) = (timeline.converter(), self.latest);
+        let finish = |call: RawCall| {
+            let Times { start, end } = convert(call.times);
+            let times = Times { start, end: end.max(start).max(latest) };
+            AbandonedCall { call: Call { times, ..call }, cause: Abandonment::ProcessEnded }
+        };
+        self.deliver_abandoned(&Vec::from_iter(open.into_iter().map(finish)));
+    }
+
+    fn deliver_abandoned(&mut self, abandoned: &[AbandonedCall]) {
+        if !abandoned.is_empty() {
+            self.sink.deliver(&Batch { abandoned, ..Batch::default() }, &self.store);
+        }
+    }
+
     fn deliver_calls(&mut self, timeline: &mut Timeline, calls: &mut Vec<Call>) {
-        for Lane { calls: waiting, thread, .. } in &mut self.lanes {
+        for Lane { calls: waiting, thread, last, .. } in &mut self.lanes {
             // Counted first, so that the calibration covers every reading.
             let mut left = waiting.len();
             if left > 0 {
@@ -153,6 +205,11 @@ impl Outlet {
                 calls.clear();
                 waiting.take(left.min(BATCH_CALLS), |raw| finish(raw, *thread, timeline, calls));
                 left -= calls.len();
+                if !self.ended.is_empty() {
+                    calls.retain(|call| !self.ended.contains(&call.id));
+                }
+                let Some(call) = calls.last() else { continue };
+                (*last, self.latest) = (Some(call.id), self.latest.max(call.times.end));
                 self.sink.deliver(&Batch { calls, ..Batch::default() }, &self.store);
             }
         }
@@ -164,6 +221,7 @@ impl Outlet {
         if !raw.is_empty() {
             timeline.calibrate();
             let markers = Vec::from_iter(raw.into_iter().map(|marker| marker.convert(timeline)));
+            self.latest = markers.iter().map(|marker| marker.times.end).fold(self.latest, Ord::max);
             self.sink.deliver(&Batch { markers: &markers, ..Batch::default() }, &self.store);
         }
     }

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::{Mailbox, Message};
 use crate::buffer::Store;
 use crate::call::RawCall;
-use crate::{Policy, ThreadId, ring};
+use crate::{CorrelationId, Policy, ThreadId, ring};
 
 /// The delivery thread's end.
 pub(crate) struct Lane {
     pub(super) calls: ring::Reader<RawCall>,
     pub(super) buffer: usize,
     pub(super) thread: ThreadId,
+    /// The last call that was delivered. Its thread may not have left it yet.
+    pub(super) last: Option<CorrelationId>,
 }
 
 /// The calling thread's end.
@@ -34,7 +36,7 @@ impl LaneWriter {
     ) -> Option<Self> {
         let (mut calls, reader) = ring::ring(store.options.size);
         calls.grant(store.options.watermark - 1);
-        let opened = Message::Opened(Lane { calls: reader, buffer, thread });
+        let opened = Message::Opened(Lane { calls: reader, buffer, thread, last: None });
         if store.options.policy == Policy::Lossless {
             mailbox.post(opened);
         } else if !mailbox.try_post(opened) {

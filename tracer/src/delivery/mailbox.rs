@@ -7,6 +7,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 
 use super::lane::Lane;
+use crate::call::RawCall;
 use crate::failure::lock;
 
 /// Bounds the lanes of short-lived threads that can wait for a slow sink.
@@ -23,6 +24,10 @@ pub(crate) enum Message {
     Deliver(usize),
     /// Deliver what waits for this buffer, and flush its sink.
     Flush(usize),
+    /// Deliver what waits for this buffer, and then a call that its thread has left without returning.
+    Unwound(usize, RawCall),
+    /// The same for the calls in progress, which the function lists. The process is ending.
+    EndCalls(usize, Box<dyn FnOnce() -> Vec<RawCall> + Send>),
 }
 
 #[derive(Default)]
@@ -58,7 +63,7 @@ impl Mailbox {
     }
 
     /// Sends a message if there is room, and says whether there was.
-    pub(super) fn try_post(&self, message: Message) -> bool {
+    pub(crate) fn try_post(&self, message: Message) -> bool {
         self.sender.try_send(message).map(|()| self.announce()).is_ok()
     }
 

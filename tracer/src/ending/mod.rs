@@ -1,7 +1,7 @@
 //! Ends that run no exit handler: a fatal signal, `exec` and `_exit`.
 //!
 //! Each may come in a signal handler, on a thread that holds any lock. So that thread only asks, and waits for a
-//! bounded time. The thread `hsalab-ending` does the work.
+//! bounded time. The thread `hsalab-ending` does the work, also for an `exit` in a signal handler.
 
 pub(crate) mod signals;
 
@@ -13,10 +13,10 @@ use std::time::{Duration, Instant};
 
 use hsalab_formats::departure::Departure;
 
-use crate::Timestamp;
 use crate::failure::contain;
-use crate::session::Session;
+use crate::session::{self, Session};
 use crate::worker::Worker;
+use crate::{Timestamp, thread};
 
 /// The longest that saving the records may put off the end.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -41,6 +41,8 @@ const IDLE: i32 = 0;
 const EXEC: i32 = -1;
 const EXIT: i32 = -2;
 const WITHDRAWN: i32 = -3;
+const BEGIN_EXIT: i32 = -4;
+const FINISH_EXIT: i32 = -5;
 
 static REQUEST: AtomicI32 = AtomicI32::new(IDLE);
 /// Whether the records are safe, so that the thread that asked may go ahead.
@@ -78,6 +80,11 @@ fn serve(session: &'static Session, handler: &mut Handler) {
         EXEC => Ending::Exec,
         EXIT => Ending::Exit,
         WITHDRAWN => return REQUEST.store(IDLE, SeqCst),
+        request @ (BEGIN_EXIT | FINISH_EXIT) => {
+            let step = if request == BEGIN_EXIT { ExitStep::Begin } else { ExitStep::Finish };
+            step.run(session);
+            return REQUEST.store(IDLE, SeqCst);
+        }
         signal => Ending::Signal(signal),
     };
     let mut proceed = || {
@@ -90,13 +97,66 @@ fn serve(session: &'static Session, handler: &mut Handler) {
     contain("the tool panicked while stopping", || {
         let began = session.is_attached().then(crate::now);
         crate::marker::note_time();
-        session.save();
+        // An `exec` may fail, and the calls in progress then still return.
+        if ending == Ending::Exec {
+            session.save();
+        } else {
+            session.save_for_good();
+        }
         handler(ending, began, &mut proceed);
     });
     // In case the handler has not.
     proceed();
     SAVED.store(false, SeqCst);
     REQUEST.store(IDLE, SeqCst);
+}
+
+/// What the tracer does at `exit`.
+#[derive(Clone, Copy)]
+pub(crate) enum ExitStep {
+    /// Saves what there is before the program's own teardown, which may crash or call `_exit`.
+    Begin,
+    Finish,
+}
+
+impl ExitStep {
+    /// Takes the step. A signal handler's thread may hold a lock of the runtime's or of `malloc`, so it only asks.
+    pub(crate) fn take(self) {
+        let Some(session) = Session::current() else { return };
+        if !is_watched() || !thread::gate().may_be_in_handler() {
+            return thread::as_tool(|| self.run(session));
+        }
+        let request = match self {
+            Self::Begin => BEGIN_EXIT,
+            Self::Finish => FINISH_EXIT,
+        };
+        let is_done = || {
+            session::let_work_run();
+            REQUEST.load(SeqCst) != request
+        };
+        // An earlier step that is still stuck has had its time.
+        let is_asked = REQUEST.load(SeqCst) != BEGIN_EXIT && wait_until(PATIENCE, || ask(request));
+        if is_asked && !wait_until(PATIENCE, is_done) {
+            report_plainly("hsalab: exit interrupted code that holds a lock, so the trace may have no end\n");
+        }
+    }
+
+    fn run(self, session: &'static Session) {
+        contain("the tool panicked while stopping", || match self {
+            Self::Begin => {
+                session.flush_all();
+                session.await_work();
+                session.flush_all();
+            }
+            Self::Finish => session.finish(),
+        });
+    }
+}
+
+/// Writes to stderr with no lock and no allocation.
+fn report_plainly(line: &str) {
+    // SAFETY: the line has this length.
+    unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
 }
 
 /// The hook of the stand-ins for `exec`, `_exit` and `raise`.
@@ -146,26 +206,11 @@ fn wait_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
 /// Exports stand-ins for `exec`, `_exit`, `raise`, `signal` and `sigaction` from a tool's library.
 ///
 /// With the library in `LD_PRELOAD`, they show [`Setup::on_ending`](crate::Setup::on_ending) every [`Ending`],
-/// and hide its signal handlers from the program. They only forward in a process that has not loaded the tool.
+/// hide its signal handlers from the program, and keep the program's from interrupting the tool. They only forward in a process that has not loaded the tool.
 #[macro_export]
 macro_rules! export_endings {
     () => {
         $crate::__export::export_departures!($crate::__export::on_departure);
-
-        const _: () = {
-            use ::core::ffi::{c_int, c_void};
-
-            #[unsafe(no_mangle)]
-            unsafe extern "C" fn sigaction(signal: c_int, new: *const c_void, old: *mut c_void) -> c_int {
-                // SAFETY: the caller keeps the function's contract.
-                unsafe { $crate::__export::sigaction(signal, new.cast(), old.cast()) }
-            }
-
-            #[unsafe(no_mangle)]
-            unsafe extern "C" fn signal(signal: c_int, handler: usize) -> usize {
-                // SAFETY: the caller keeps the function's contract.
-                unsafe { $crate::__export::signal(signal, handler) }
-            }
-        };
+        $crate::__export::export_signal_functions!($crate::__export);
     };
 }

@@ -1,16 +1,18 @@
 //! Stands in for the default action of the signals that ask a program to stop.
 //!
-//! A signal that the program handles or ignores is never touched.
+//! A signal that the program handles or ignores keeps its handler, which [`signal_gate`] may delay.
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 use std::{mem, ptr};
 
-use hsalab_formats::departure::{self, Next};
+use hsalab_formats::departure;
+use hsalab_formats::signal_gate::{self, Library};
 use libc::{SIG_DFL, sighandler_t};
 
 use super::{PATIENCE, SAVED, ask, is_watched, wait_until};
+use crate::{call, thread};
 
 const STOPPING: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 
@@ -28,7 +30,6 @@ static STEPPING: AtomicI32 = AtomicI32::new(0);
 static DYING: AtomicBool = AtomicBool::new(false);
 /// The `raise` that the program would call, so that other preloaded libraries learn of the end too.
 static RAISE: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
-static SIGNAL: Next = Next::new(c"signal");
 
 fn ours() -> sighandler_t {
     on_signal as *const () as sighandler_t
@@ -38,7 +39,7 @@ pub(super) fn take_over() {
     HELD_MILLIS.store(0, SeqCst);
     STEPPING.store(0, SeqCst);
     DYING.store(false, SeqCst);
-    SIGNAL.address();
+    signal_gate::enable(Library { gate: thread::gate, on_handler_left: call::abandon_interrupted });
     departure::SIGACTION.address();
     // SAFETY: the name is a C string.
     RAISE.store(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"raise".as_ptr()) }, SeqCst);
@@ -131,27 +132,11 @@ unsafe fn was_asleep(context: *const libc::ucontext_t) -> bool {
 fn allow_step(step: Duration, signal: c_int) -> bool {
     STEPPING.fetch_add(1, SeqCst);
     let is_dying = DYING.load(SeqCst);
-    let is_arranged = !is_dying && interrupt_after(step, signal);
+    let is_arranged = !is_dying && departure::interrupt_after(step, signal, ptr::null_mut()).is_some();
     if !is_arranged {
         STEPPING.fetch_sub(1, SeqCst);
     }
     is_dying || is_arranged
-}
-
-/// Has the signal sent to this thread again after one step. The C library's `timer_create` may allocate.
-fn interrupt_after(step: Duration, signal: c_int) -> bool {
-    // SAFETY: zeros are valid for both structures, and every pointer is to a local.
-    unsafe {
-        let mut event: libc::sigevent = mem::zeroed();
-        event.sigev_notify = libc::SIGEV_THREAD_ID;
-        event.sigev_signo = signal;
-        event.sigev_notify_thread_id = libc::syscall(libc::SYS_gettid) as c_int;
-        let mut delay: libc::itimerspec = mem::zeroed();
-        delay.it_value.tv_nsec = step.subsec_nanos().into();
-        let mut timer: c_int = 0;
-        libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &raw mut event, &raw mut timer) == 0
-            && libc::syscall(libc::SYS_timer_settime, timer, 0, &raw const delay, ptr::null::<c_void>()) == 0
-    }
 }
 
 /// The program's `sigaction`, to which our handler is the default action.
@@ -161,7 +146,7 @@ fn interrupt_after(step: Duration, signal: c_int) -> bool {
 pub unsafe fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
     // SAFETY: the caller's promise. A call that succeeds has written `old`.
     unsafe {
-        let result = departure::sigaction(signal, new, old);
+        let result = signal_gate::sigaction(signal, new, old);
         if result == 0 && !old.is_null() && (*old).sa_sigaction == ours() {
             old.write(mem::zeroed());
         }
@@ -177,9 +162,8 @@ pub unsafe fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut li
 /// # Safety
 /// As for the C library's.
 pub unsafe fn signal(signal: c_int, handler: sighandler_t) -> sighandler_t {
-    type Signal = unsafe extern "C" fn(c_int, sighandler_t) -> sighandler_t;
-    // SAFETY: the C library has the function, with this type. The rest is the caller's promise.
-    let old = unsafe { mem::transmute::<*mut c_void, Signal>(SIGNAL.address())(signal, handler) };
+    // SAFETY: the caller's promise.
+    let old = unsafe { signal_gate::signal(signal, handler) };
     guard(signal);
     if old == ours() { SIG_DFL } else { old }
 }

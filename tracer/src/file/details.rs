@@ -9,7 +9,8 @@ use hsalab_formats::{AgentId, CorrelationId, Handle, KernelId};
 use super::Selection;
 use crate::failure::lock;
 use crate::{
-    Agent, Argument, CallInfo, Callback, Domain, Endpoint, HipCall, Kernel, MemoryRequest, OperationSet,
+    AbandonedCall, Abandonment, Agent, Argument, CallInfo, Callback, Domain, Endpoint, HipCall, Kernel,
+    MemoryRequest, OperationSet,
 };
 
 /// Keeps details from a call's exit until the next delivery, so that no application thread writes the file.
@@ -26,6 +27,8 @@ pub(super) struct Details {
 struct Shared {
     agents: Vec<Agent>,
     waiting: Vec<Noted>,
+    /// Those of unwound calls, which are completed when the call is delivered.
+    unwound: Vec<Noted>,
 }
 
 /// A call's details, and the kernel that they name.
@@ -57,6 +60,19 @@ impl Details {
     pub(super) fn take(&self) -> Vec<Noted> {
         std::mem::take(&mut lock(&self.shared).waiting)
     }
+
+    /// The details that say why a call never returned, with whatever else was noted about it.
+    pub(super) fn of_abandoned(&self, &AbandonedCall { call, cause }: &AbandonedCall) -> Noted {
+        let id = CorrelationId(call.id.get());
+        let noted = lock(&self.shared).unwound.extract_if(.., |noted| noted.details.call == id).next();
+        let mut noted =
+            noted.unwrap_or_else(|| Noted { details: CallDetails::default().call(id), kernel: None });
+        noted.details.abandoned = Some(match cause {
+            Abandonment::Unwound => trace::Abandonment::Unwound,
+            Abandonment::ProcessEnded => trace::Abandonment::ProcessEnded,
+        });
+        noted
+    }
 }
 
 impl Callback for Details {
@@ -80,7 +96,9 @@ impl Callback for Details {
         }
         if memory.is_some() || details != blank {
             let kernel = call.hip.and_then(HipCall::kernel).cloned();
-            lock(&self.shared).waiting.push(Noted { details, kernel });
+            let shared = &mut *lock(&self.shared);
+            let list = if call.is_abandoned() { &mut shared.unwound } else { &mut shared.waiting };
+            list.push(Noted { details, kernel });
         }
     }
 }

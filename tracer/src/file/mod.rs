@@ -39,6 +39,7 @@ impl Sink for SharedFile {
     fn deliver(&mut self, batch: &Batch<'_>) {
         let mut file = lock(&self.0);
         self.1.take().into_iter().for_each(|noted| file.add_details(noted));
+        batch.abandoned.iter().for_each(|call| file.add_details(self.1.of_abandoned(call)));
         file.add(batch);
     }
 
@@ -85,7 +86,7 @@ impl FileTracer {
         if selected.is_empty() {
             report("the options select nothing to trace");
         }
-        let writer = trace::Writer::create(&output_folder()?)?;
+        let writer = trace::Writer::create_private(&output_folder()?)?;
         let file = SharedFile(Arc::new(Mutex::new(TraceFile::new(writer))), details.clone());
         let calls = setup.buffer(BufferOptions::default(), file.clone())?;
         // Records of work are several times larger than those of calls, and come far more slowly.

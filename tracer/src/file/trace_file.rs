@@ -1,5 +1,6 @@
 //! Writes records to a trace file, each after the definitions that it needs.
 
+use hsalab_formats::container::PrivateFile;
 use hsalab_formats::trace::{self, Record};
 use hsalab_formats::{KernelId, Nanos, WriteError};
 use rustc_hash::FxHashSet;
@@ -8,9 +9,11 @@ use super::details::Noted;
 use super::records;
 use crate::failure::report;
 use crate::{
-    Activity, Batch, Dispatch, Domain, Ending, Hip, Kernel, Operation, OperationSet, QueueSlot, Runtime,
-    Timestamp, Work,
+    AbandonedCall, Activity, Batch, Dispatch, Domain, Ending, Hip, Kernel, Operation, OperationSet,
+    QueueSlot, Runtime, Timestamp, Work,
 };
+
+type Writer = trace::Writer<PrivateFile>;
 
 /// How many definitions are remembered. One that has been forgotten is simply written again.
 const MAX_DEFINED: usize = 4096;
@@ -24,7 +27,7 @@ enum Definition {
 #[derive(Debug)]
 pub(super) struct TraceFile {
     /// `None` after the end.
-    writer: Option<trace::Writer>,
+    writer: Option<Writer>,
     defined: FxHashSet<Definition>,
     /// The last time in any record. At exit the runtime may be past asking.
     latest: Timestamp,
@@ -32,7 +35,7 @@ pub(super) struct TraceFile {
 }
 
 impl TraceFile {
-    pub(super) fn new(writer: trace::Writer) -> Self {
+    pub(super) fn new(writer: Writer) -> Self {
         let mut file = Self {
             writer: Some(writer),
             defined: FxHashSet::default(),
@@ -79,6 +82,10 @@ impl TraceFile {
             self.latest = self.latest.max(last.times.end);
             self.attempt(|writer| writer.write_calls(batch.calls.iter().map(records::call)));
         }
+        for AbandonedCall { call, .. } in batch.abandoned {
+            self.latest = self.latest.max(call.times.end);
+            self.write(records::call(call));
+        }
         self.add_activities(batch.activities);
         for marker in batch.markers {
             self.latest = self.latest.max(marker.times.end);
@@ -91,7 +98,7 @@ impl TraceFile {
     }
 
     pub(super) fn flush(&mut self) {
-        self.attempt(trace::Writer::flush);
+        self.attempt(Writer::flush);
     }
 
     pub(super) fn end(&mut self) {
@@ -112,7 +119,7 @@ impl TraceFile {
             Ending::Exec => end.reason(trace::EndReason::Exec),
             Ending::Exit => end.reason(trace::EndReason::Exit),
         };
-        self.attempt(|writer| writer.end_during(&end.into(), proceed));
+        self.attempt(|writer| writer.end_during([end.into()], proceed));
     }
 
     fn add_activities(&mut self, activities: &[Activity]) {
@@ -171,7 +178,7 @@ impl TraceFile {
     }
 
     /// The writer counts what a failure loses, so all that is left is to tell the user, once.
-    fn attempt(&mut self, write: impl FnOnce(&mut trace::Writer) -> Result<(), WriteError>) {
+    fn attempt(&mut self, write: impl FnOnce(&mut Writer) -> Result<(), WriteError>) {
         if let Some(Err(error)) = self.writer.as_mut().map(write)
             && !std::mem::replace(&mut self.has_complained, true)
         {

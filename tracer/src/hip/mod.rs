@@ -21,7 +21,7 @@ pub use call::{HipCall, Stream};
 pub use function::HipFunction;
 pub use hook::{Listener, listener};
 pub use release::Hip;
-pub(crate) use stack::{Cause, Stack};
+pub(crate) use stack::{Cause, Stack, abandon_calls_after};
 
 use crate::failure::report;
 use crate::library::Library;

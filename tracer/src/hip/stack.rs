@@ -11,7 +11,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::function::Role;
 use super::hook::Lent;
 use super::{Hip, HipCall, Stream};
-use crate::call;
+use crate::call::{self, RawCall};
+use crate::failure::lock;
 use crate::route::{MAX_CONTEXTS, Route};
 use crate::scope::{Scope, ScopeKind};
 use crate::session::Session;
@@ -139,7 +140,7 @@ impl Stack {
 /// `data` must be the structure that HIP has filled for the function with this id.
 pub(super) unsafe fn enter(id: u32, data: *const u8) {
     thread::with(|local| {
-        let stack = &local.hip;
+        let (stack, _closed) = (&local.hip, local.gate.close());
         let is_the_programs = !local.in_tool.get() && stack.ignored.get() == 0;
         let hip = super::known().filter(|_| is_the_programs);
         let Some((hip, signature)) = hip.and_then(|hip| Some((hip, hip.layout.signature(id)?))) else {
@@ -169,7 +170,7 @@ pub(super) unsafe fn enter(id: u32, data: *const u8) {
 
 pub(super) fn exit() {
     thread::with(|local| {
-        let stack = &local.hip;
+        let (stack, _closed) = (&local.hip, local.gate.close());
         if let Some(fewer) = stack.ignored.get().checked_sub(1) {
             return stack.ignored.set(fewer);
         }
@@ -185,6 +186,16 @@ pub(super) fn exit() {
             }
         }
     });
+}
+
+/// Ends the HIP calls that began after the call `outer`, which a jump out of a signal handler passes over.
+pub(crate) fn abandon_calls_after(outer: Option<CorrelationId>, local: &Local) {
+    let (stack, _closed) = (&local.hip, local.gate.close());
+    let is_inner = |open: &mut Open| outer.is_none() || open.cause().call > outer;
+    while let Some(open) = stack.with_calls(|calls| calls.pop_if(is_inner)) {
+        stack.cause.set(open.covered);
+        open.traced.into_iter().for_each(|traced| traced.abandon(&open.call, local));
+    }
 }
 
 impl Open {
@@ -230,17 +241,37 @@ impl Traced {
             callback.enter(&traced.info(call, index, None), &mut user_data[index]);
         });
         (traced.user_data, traced.start) = (user_data, traced.read_clock());
+        if let Some(registered) = local.register(session) {
+            lock(&registered.hip_calls).push(traced.record(call, traced.start, 0));
+        }
         Some(traced)
     }
 
     fn end(self, call: &HipCall, end: u64, result: u64, local: &Local) {
-        let Scope { id, parent, .. } = self.scope;
-        let operation = Operation::Hip(call.signature.function);
-        let record = call::raw(id, parent, operation, [self.start, end], result);
-        call::conclude(local, self.session, self.route, record, |index, callback| {
+        call::conclude(local, self.session, self.route, self.record(call, end, result), |index, callback| {
             callback.exit(&self.info(call, index, Some(result)), result, self.user_data[index]);
         });
+        self.close(local);
+    }
+
+    fn abandon(self, call: &HipCall, local: &Local) {
+        call::run_callbacks(local, self.session, self.route.listeners().rev(), |index, callback| {
+            callback.exit(&self.info(call, index, None), call::ABANDONED, self.user_data[index]);
+        });
+        local.record_unwound(self.route, self.record(call, self.read_clock(), 0));
+        self.close(local);
+    }
+
+    fn close(self, local: &Local) {
+        if let Some(registered) = local.register(self.session) {
+            lock(&registered.hip_calls).pop();
+        }
         self.scope.close(local);
+    }
+
+    fn record(&self, call: &HipCall, end: u64, result: u64) -> RawCall {
+        let operation = Operation::Hip(call.signature.function);
+        call::raw(self.scope.id, self.scope.parent, operation, [self.start, end], result)
     }
 
     fn read_clock(&self) -> u64 {

@@ -26,6 +26,7 @@ thread_local! {
 
 pub(super) fn mark(book: &Book, text: &[u8]) {
     if is_traced(book, MarkerKind::Mark) {
+        let _closed = thread::gate().close();
         let mut pages = book.lock();
         let OpenRange { draft, .. } =
             thread::with(|local| begin(book, &mut pages, MarkerKind::Mark, text, local));
@@ -101,6 +102,7 @@ fn begin(book: &Book, pages: &mut Pages, kind: MarkerKind, text: &[u8], local: &
 }
 
 fn open(book: &Book, key: RangeKey, kind: MarkerKind, text: &[u8]) {
+    let _closed = thread::gate().close();
     let mut pages = book.lock();
     if pages.open.len() >= MAX_HELD {
         if kind == MarkerKind::ProcessRange {
@@ -118,6 +120,7 @@ fn open(book: &Book, key: RangeKey, kind: MarkerKind, text: &[u8]) {
 
 /// Ends a range, and says whether it was open.
 fn close(book: &Book, key: RangeKey) -> bool {
+    let _closed = thread::gate().close();
     let mut pages = book.lock();
     let Some(OpenRange { mut draft, scope }) = pages.open.remove(&key) else { return false };
     draft.end = book.stamp(&mut pages);

@@ -63,8 +63,9 @@ macro_rules! wrappers {
                 #[inline(never)]
                 unsafe extern "C-unwind" fn described($($arg: $ty,)* route: Route) -> $ret {
                     static WRAPPED: Wrapped = Wrapped { function: Operation::$name, forward };
+                    let make = if const { Operation::$name.may_be_left() } { call::make_watched } else { call::make };
                     // SAFETY: as below.
-                    Returned::from_bits(unsafe { call::make(&Arguments::$name { $($arg),* }, route, &WRAPPED) })
+                    Returned::from_bits(unsafe { make(&Arguments::$name { $($arg),* }, route, &WRAPPED) })
                 }
 
                 unsafe fn forward(arguments: &Arguments) -> u64 {

@@ -4,6 +4,7 @@
 //! A pthread key frees what it keeps on the heap, which also works for calls made by other thread-local
 //! destructors.
 
+mod registry;
 mod share;
 mod word;
 
@@ -13,13 +14,16 @@ use std::hint::cold_path;
 use std::num::NonZeroU64;
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
+use hsalab_formats::signal_gate::Gate;
+use registry::Registered;
+pub(crate) use registry::Registry;
 pub(crate) use share::Share;
 
 use crate::call::{Frame, RawCall, Shortcuts};
 use crate::device::LastDoorbell;
-use crate::route::MAX_CONTEXTS;
+use crate::route::{MAX_CONTEXTS, Route};
 use crate::scope::Scopes;
 use crate::session::Session;
 use crate::{CorrelationId, ThreadId, hip};
@@ -32,7 +36,10 @@ static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
 thread_local! {
     static LOCAL: Local = const {
         Local {
-            frame: Cell::new(ptr::null()),
+            frame: AtomicPtr::new(ptr::null_mut()),
+            gate: Gate::new(),
+            registered: Cell::new(None),
+            is_ending: Cell::new(false),
             scopes: Scopes::new(),
             hip: hip::Stack::new(),
             shortcuts: Shortcuts::new(),
@@ -48,7 +55,13 @@ thread_local! {
 
 pub(crate) struct Local {
     /// The innermost traced call in progress, or null.
-    pub(crate) frame: Cell<*const Frame>,
+    frame: AtomicPtr<Frame>,
+    /// Closed while a signal handler of the program's would find a lock held or a record half made.
+    pub(crate) gate: Gate,
+    /// Its entry in the session's [`Registry`].
+    registered: Cell<Option<NonNull<Registered>>>,
+    /// Whether its destructor has run. Nothing would take it out of the registry again.
+    is_ending: Cell<bool>,
     pub(crate) scopes: Scopes,
     pub(crate) hip: hip::Stack,
     pub(crate) shortcuts: Shortcuts,
@@ -86,8 +99,16 @@ pub(crate) fn with<T>(use_it: impl FnOnce(&Local) -> T) -> T {
     use_it(unsafe { known().unwrap_or_else(find).as_ref() })
 }
 
+/// The calling thread's gate for signal handlers.
+#[inline(always)]
+pub(crate) fn gate() -> &'static Gate {
+    // SAFETY: the state lives as long as this thread, which a reference to a gate cannot leave.
+    with(|local| unsafe { &*ptr::from_ref(&local.gate) })
+}
+
 /// Runs a tool's code, so that its HSA calls are not traced.
 pub(crate) fn as_tool<T>(code: impl FnOnce() -> T) -> T {
+    let _closed = gate().close();
     let before = with(|local| local.in_tool.replace(true));
     let result = code();
     with(|local| local.in_tool.set(before));
@@ -95,6 +116,27 @@ pub(crate) fn as_tool<T>(code: impl FnOnce() -> T) -> T {
 }
 
 impl Local {
+    #[inline(always)]
+    pub(crate) fn frame(&self) -> *const Frame {
+        self.frame.load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_frame(&self, frame: *const Frame) {
+        self.frame.store(frame.cast_mut(), Ordering::Release);
+    }
+
+    /// Lets other threads see this one's calls in progress, and gives the place for those of HIP.
+    #[inline]
+    pub(crate) fn register(&self, session: &Session) -> Option<&Registered> {
+        if self.registered.get().is_none() && !self.is_ending.get() {
+            free_at_thread_exit();
+            self.registered.set(Some(session.threads.add(self.thread(), &self.frame)));
+        }
+        // SAFETY: only this thread removes its entry.
+        self.registered.get().map(|entry| unsafe { entry.as_ref() })
+    }
+
     #[inline(always)]
     pub(crate) fn new_id(&self) -> CorrelationId {
         self.id_at_hand().unwrap_or_else(|| self.first_id_of_new_block())
@@ -121,7 +163,7 @@ impl Local {
     #[inline(always)]
     pub(crate) fn parent(&self) -> Option<CorrelationId> {
         // SAFETY: the innermost frame lies further up this thread's stack.
-        let Some(frame) = (unsafe { self.frame.get().as_ref() }) else { return self.scopes.innermost() };
+        let Some(frame) = (unsafe { self.frame().as_ref() }) else { return self.scopes.innermost() };
         cold_path();
         Some(self.scopes.innermost().map_or(frame.id, |scope| scope.max(frame.id)))
     }
@@ -165,6 +207,17 @@ impl Local {
         session.flush_if_detached();
     }
 
+    /// Hands the route's contexts a call that this thread is leaving without a return.
+    pub(crate) fn record_unwound(&self, route: Route, call: RawCall) {
+        let Some(session) = Session::current() else { return };
+        for context in route.recorders() {
+            session.add_unwound(
+                context,
+                RawCall { thread: self.thread(), external: self.external(context), ..call },
+            );
+        }
+    }
+
     /// Ends the thread's lanes. What they hold is still delivered.
     pub(crate) fn close_lanes(&self) {
         if self.shares.get().is_some() {
@@ -175,6 +228,7 @@ impl Local {
     /// Forgets what a forked child inherited. Its lanes lead to a delivery thread that is not there.
     pub(crate) fn forget_parent(&self) {
         self.thread.set(0);
+        self.registered.set(None);
         self.scopes.forget();
         self.shortcuts.forget();
         self.shares.set(None);
@@ -206,6 +260,11 @@ impl Local {
 pub(crate) fn free_at_thread_exit() {
     extern "C" fn free_shares(_: *mut c_void) {
         with(|local| {
+            let _closed = local.gate.close();
+            local.is_ending.set(true);
+            if let Some((entry, session)) = local.registered.take().zip(Session::current()) {
+                session.threads.remove(entry);
+            }
             local.hip.free();
             local.shortcuts.forget();
             if let Some(shares) = local.shares.take() {

@@ -113,6 +113,8 @@ impl<'a> Describer<'a> {
         if let Some(details) = details {
             let kernel = details.kernel.map(|id| Value::Text(self.kernel_name(id)));
             self.slice.known("size", details.bytes).hip_stream(details.stream).optional("kernel", kernel);
+            self.slice
+                .optional("abandoned", details.abandoned.map(|cause| Value::Text(cause.to_string().into())));
             for argument in &details.arguments {
                 self.slice.arg(format!("arg {}", argument.name), Value::Text(argument.value.clone()));
             }
