@@ -102,6 +102,9 @@ struct Pairing<'a> {
 
 impl Pairing<'_> {
     fn settle(&mut self, records: &mut Vec<Record>, copies: &mut Vec<TrueCopy>) -> Result<(), Error> {
+        // Copies that lack times may end in any order, but both sides know the order of their submission.
+        records.sort_by_key(|record| Lineage::of(record).map(|lineage| (lineage.thread, lineage.id)));
+        copies.sort_by_key(|(_, copy)| (copy.call.map(|call| call.thread), copy.id));
         for record in records.drain(..) {
             match copies.iter().position(|(_, copy)| Some(copy.bytes) == bytes(&record)) {
                 Some(position) => self.compare(&record, &copies.remove(position))?,
