@@ -53,6 +53,8 @@ mod wire;
 
 // What hsalab's crates share among themselves. It is no part of the API.
 #[doc(hidden)]
+pub mod affinity;
+#[doc(hidden)]
 pub mod attach;
 #[doc(hidden)]
 pub mod departure;

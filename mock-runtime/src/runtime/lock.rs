@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::ops::{Deref, DerefMut};
+use std::os::unix::thread::JoinHandleExt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use hsalab_formats::departure;
 use hsalab_formats::signal_gate::Gate;
+use hsalab_formats::{affinity, departure};
 
 use super::watchdog::BUDGET;
 use super::{Runtime, outlook};
@@ -192,8 +193,10 @@ impl Locked {
             let _ = locked.check_alive().and_then(|()| body(locked));
             self::state().tool_threads.remove(&caller::thread());
         };
-        if let Err(error) = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK).spawn(run) {
-            message::stop(format_args!("cannot start the thread {name}: {error}"));
+        match std::thread::Builder::new().name(name.to_owned()).stack_size(STACK).spawn(run) {
+            // SAFETY: the handle keeps the thread joinable. ROCr's own threads may use every core too.
+            Ok(thread) => unsafe { affinity::allow_every_core(thread.as_pthread_t()) },
+            Err(error) => message::stop(format_args!("cannot start the thread {name}: {error}")),
         }
     }
 
