@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use crate::failure::lock;
 use crate::marker::RawMarker;
 use crate::session::Session;
-use crate::{AbandonedCall, Activity, Call, Marker, SetupError};
+use crate::{AbandonedCall, Activity, BlindSpot, Call, Marker, SetupError};
 
 /// What happens to a record that finds its buffer full.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,8 +86,11 @@ pub struct Batch<'a> {
     pub activities: &'a [Activity],
     /// Marks, and ranges that have ended. They may come before or after the calls that they hold.
     pub markers: &'a [Marker],
-    /// How many records were lost since the last batch: discarded, or of work that could not be timed.
+    /// How many records were lost since the last batch: discarded, or of work that could not be timed. Each
+    /// meeting with a blind spot counts as one.
     pub dropped: u64,
+    /// What the tracer could not follow since the last batch, and how often it met each.
+    pub blind_spots: &'a [(BlindSpot, u64)],
 }
 
 /// Receives a buffer's records, always on the thread named `hsalab-delivery`.
@@ -175,6 +178,7 @@ pub(crate) struct Store {
     markers: Mutex<Vec<RawMarker>>,
     /// Since the last batch.
     dropped: AtomicU64,
+    blind_spots: Mutex<Vec<(BlindSpot, u64)>>,
     /// Ever. It includes `forfeited`.
     lost: AtomicU64,
     forfeited: AtomicU64,
@@ -187,13 +191,23 @@ static HOLDING_UP: AtomicU64 = AtomicU64::new(0);
 
 impl Store {
     pub(crate) fn new(options: BufferOptions) -> Self {
-        let (activities, holds_up_submissions, markers, dropped, lost, forfeited, wanted) =
+        let (activities, holds_up_submissions, markers, dropped, blind_spots, lost, forfeited, wanted) =
             Default::default();
-        Self { options, activities, holds_up_submissions, markers, dropped, lost, forfeited, wanted }
+        Self {
+            options,
+            activities,
+            holds_up_submissions,
+            markers,
+            dropped,
+            blind_spots,
+            lost,
+            forfeited,
+            wanted,
+        }
     }
 
-    /// Adds a record, and says whether it reached the watermark. This never waits, since the application's
-    /// signals depend on the caller. A lossless buffer grows instead, and holds up the next submission.
+    /// Adds a record, and says whether it reached the watermark. This never waits, since the caller
+    /// holds a lock that a flush needs. A lossless buffer grows instead, and holds up the next submission.
     #[inline(always)]
     pub(crate) fn add(&self, activity: impl FnOnce() -> Activity) -> bool {
         let mut activities = lock(&self.activities);
@@ -254,6 +268,14 @@ impl Store {
         self.dropped.fetch_add(records, Ordering::Relaxed);
     }
 
+    pub(crate) fn add_blind_spot(&self, spot: BlindSpot, times: u64) {
+        let mut spots = lock(&self.blind_spots);
+        match spots.iter_mut().find(|(known, _)| *known == spot) {
+            Some((_, total)) => *total += times,
+            None => spots.push((spot, times)),
+        }
+    }
+
     /// Trades the waiting records for an empty vector, whose memory is used again.
     pub(crate) fn take_activities(&self, empty: &mut Vec<Activity>) {
         let mut activities = lock(&self.activities);
@@ -266,10 +288,13 @@ impl Store {
         }
     }
 
-    pub(crate) fn take_dropped(&self) -> u64 {
-        let dropped = self.dropped.swap(0, Ordering::Relaxed);
+    /// What a [`Batch`] has as `dropped` and as `blind_spots`.
+    pub(crate) fn take_losses(&self) -> (u64, Vec<(BlindSpot, u64)>) {
+        let spots = std::mem::take(&mut *lock(&self.blind_spots));
+        let dropped =
+            self.dropped.swap(0, Ordering::Relaxed) + spots.iter().map(|(_, times)| times).sum::<u64>();
         self.lost.fetch_add(dropped, Ordering::Relaxed);
-        dropped
+        (dropped, spots)
     }
 
     /// Counts records that a sink has missed by panicking.

@@ -39,6 +39,7 @@
 //! - Work on cooperative queues is counted as lost: the runtime shares one such queue among all its users.
 
 mod arguments;
+mod blind_spot;
 mod buffer;
 mod call;
 mod callback;
@@ -68,6 +69,7 @@ mod worker;
 pub use hsalab_abi as abi;
 
 pub use arguments::{Argument, Arguments, Endpoint, MemoryRequest, Value};
+pub use blind_spot::BlindSpot;
 pub use buffer::{Batch, Buffer, BufferOptions, Flushed, Policy, Sink};
 pub use callback::{CallInfo, Callback};
 pub use clock::now;

@@ -83,6 +83,8 @@ pub struct Runtime {
     pub swapped: OperationSet,
     /// How many functions the runtime has that hsalab does not know. Work can pass through them unseen.
     pub unknown_functions: usize,
+    /// How many of those are in tables that submit no work: those of images, the finalizer, tools' events and sampling.
+    pub harmless_functions: usize,
 }
 
 /// The functions without which nothing can be traced.
@@ -91,7 +93,10 @@ pub(crate) const ESSENTIAL: &[Operation] =
 
 impl Runtime {
     pub(crate) fn new(table: ApiTable<'_>, agents: Vec<Agent>, swapped: OperationSet) -> Self {
-        let unknown_functions = Table::ALL.iter().map(|&sub_table| table.unknown_slots(sub_table)).sum();
+        let unknown_in =
+            |tables: &[Table]| tables.iter().map(|&each| table.unknown_slots(each)).sum::<usize>();
+        let unknown_functions = unknown_in(Table::ALL);
+        let harmless_functions = unknown_functions - unknown_in(&[Table::Core, Table::Amd]);
         let library = table.table(Table::Core).and_then(|core| Library::holding(core.as_ptr().cast()));
         Self {
             library: library.map(|library| library.path()),
@@ -99,6 +104,7 @@ impl Runtime {
             agents,
             swapped,
             unknown_functions,
+            harmless_functions,
         }
     }
 }

@@ -19,8 +19,8 @@ use crate::thread::Registry;
 use crate::tool::Lifecycle;
 use crate::worker::Worker;
 use crate::{
-    Activity, Context, Domain, Flushed, Operation, OperationSet, Policy, Runtime, Services, Setup, ThreadId,
-    abi, clock, ending, hip, runtime, thread,
+    Activity, ActivityKind, BlindSpot, Context, Domain, Flushed, Operation, OperationSet, Policy, Runtime,
+    Services, Setup, ThreadId, abi, clock, ending, hip, runtime, thread,
 };
 
 /// Null, or a leaked session that is configured.
@@ -85,7 +85,7 @@ impl Session {
         let stores = buffers.iter().map(|(store, _)| store.clone()).collect();
         if !buffers.is_empty() {
             let courier = Courier::new(buffers.into_iter(), timeline);
-            let collect = || session.devices.collect_unsignalled(session);
+            let collect = || session.devices.patrol(session);
             let name = c"hsalab-delivery";
             // The session is not current yet, so the worker cannot find the tool.
             tool.announce(name, || Worker::spawn(name, move || courier.run(&session.mailbox, collect)))
@@ -306,6 +306,28 @@ impl Session {
     /// Tells contexts that a piece of work could not be timed.
     pub(crate) fn lose_activity(&self, contexts: ContextSet) {
         contexts.filter_map(|context| self.activity_store(context)).for_each(|(_, store)| store.count_drop());
+    }
+
+    /// Tells contexts that something which cannot be followed has been met so many times.
+    #[cold]
+    pub(crate) fn note_blind_spot(&self, contexts: ContextSet, spot: BlindSpot, times: u64) {
+        contexts
+            .filter_map(|context| self.activity_store(context))
+            .for_each(|(_, store)| store.add_blind_spot(spot, times));
+    }
+
+    /// The contexts that record any of these kinds while they are started and have them enabled.
+    pub(crate) fn configured_for<const N: usize>(&self, kinds: [ActivityKind; N]) -> ContextSet {
+        let mut contexts = ContextSet::EMPTY;
+        let wants = |services: &Services| {
+            services.operations().any(|each| kinds.iter().any(|&kind| each == kind.into()))
+        };
+        self.services()
+            .iter()
+            .enumerate()
+            .filter(|(_, services)| wants(services))
+            .for_each(|(index, _)| contexts.insert(index));
+        contexts
     }
 
     /// Holds up a submission while a lossless buffer of these contexts is full.

@@ -14,11 +14,12 @@ use crate::thread;
 
 type Job = (&'static CStr, Box<dyn FnOnce() + Send>);
 
-/// A running thread. Dropping the handle leaves it running.
-pub(crate) struct Worker(libc::pthread_t);
+/// A thread that runs for as long as the process does.
+pub(crate) struct Worker;
 
 impl Worker {
-    /// Starts a thread whose HSA calls are not traced and which takes none of the program's signals.
+    /// Starts a thread whose HSA calls are not traced, which takes none of the program's signals, and which may run
+    /// on any core.
     pub(crate) fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Self> {
         match Session::current().and_then(Session::tool) {
             Some(tool) => tool.announce(name, || Self::create(name, body)),
@@ -40,13 +41,9 @@ impl Worker {
                 drop(Box::from_raw(job));
                 return Err(io::Error::from_raw_os_error(error));
             }
+            hsalab_formats::affinity::allow_every_core(thread);
         }
-        Ok(Self(thread))
-    }
-
-    pub(crate) fn join(self) {
-        // SAFETY: the thread is joinable, and this handle is its only one.
-        unsafe { libc::pthread_join(self.0, ptr::null_mut()) };
+        Ok(Self)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Abandonment, CallDetails, Catalogue, LossCause, Record, Runtime, Unfinished};
+use super::{Abandonment, Activity, CallDetails, Catalogue, Loss, LossCause, Record, Runtime, Unfinished};
 use crate::container::Condition;
 use crate::{Flaw, Name};
 
@@ -14,6 +14,9 @@ pub(crate) const LEFT_OPEN: &str = "left open by the program, and ended with it"
 /// Gathers a file's losses and flaws as its records go by, so every consumer says the same of them.
 #[derive(Debug, Clone, Default)]
 pub struct Gaps {
+    /// How often each was met, in the order of the first meetings.
+    blind_spots: Vec<(Name, u64)>,
+    unnamed_blind_spots: u64,
     lost: BTreeMap<LossCause, u64>,
     flawed: BTreeMap<Flaw, u64>,
     unfinished: Vec<Unfinished>,
@@ -22,6 +25,8 @@ pub struct Gaps {
     open_ranges: u64,
     abandoned: BTreeMap<Abandonment, u64>,
     newer_runtime: Option<Runtime>,
+    /// Whether anything was enabled that a runtime's functions submit.
+    records_work: bool,
 }
 
 impl Gaps {
@@ -31,12 +36,17 @@ impl Gaps {
             Record::Loss(loss) if loss.cause == LossCause::Reported && self.reported.len() < 4 * NAMED => {
                 self.reported.push(loss.detail.clone())
             }
+            Record::Loss(loss) if loss.cause == LossCause::BlindSpot => self.add_blind_spot(loss),
             Record::Loss(loss) => {
                 let total = self.lost.entry(loss.cause).or_default();
                 *total = total.saturating_add(loss.records);
             }
             Record::Unfinished(work) if self.unfinished.len() < NAMED => self.unfinished.push(*work),
             Record::Unfinished(_) => self.unnamed += 1,
+            Record::Enablement(enablement) => {
+                self.records_work |=
+                    enablement.activities.iter().any(|&activity| activity != Activity::Marker)
+            }
             Record::Marker(marker) if marker.left_open => self.open_ranges += 1,
             Record::CallDetails(CallDetails { abandoned: Some(cause), .. }) => {
                 *self.abandoned.entry(*cause).or_default() += 1
@@ -52,6 +62,32 @@ impl Gaps {
         }
     }
 
+    fn add_blind_spot(&mut self, Loss { detail, records, .. }: &Loss) {
+        let known = self.blind_spots.iter().position(|(known, _)| known == detail);
+        match known {
+            Some(index) => self.blind_spots[index].1 = self.blind_spots[index].1.saturating_add(*records),
+            None if self.blind_spots.len() < NAMED => self.blind_spots.push((detail.clone(), *records)),
+            None => self.unnamed_blind_spots = self.unnamed_blind_spots.saturating_add(*records),
+        }
+    }
+
+    /// One line for each thing that the tracer could not follow, and through which work may be missing.
+    pub fn blind_spots(&self) -> Vec<String> {
+        let newer = self.newer_runtime.iter().filter(|runtime| self.records_work && runtime.may_hide_work());
+        let spots = self.blind_spots.iter().map(|(what, times)| match times {
+            1 => format!("the tracer could not follow {what}"),
+            _ => format!("the tracer could not follow {what}, {times} times"),
+        });
+        let more = (self.unnamed_blind_spots > 0)
+            .then(|| format!("the tracer could not follow {} more", self.unnamed_blind_spots));
+        newer
+            .map(describe_newer)
+            .chain(spots)
+            .chain(more)
+            .map(|line| format!("work may be missing: {line}"))
+            .collect()
+    }
+
     /// One printable line for each gap, the gravest first; none if the file is whole.
     pub fn describe(&self, condition: Condition, catalogue: &Catalogue) -> Vec<String> {
         [self.missing(condition, catalogue), self.flaws()].concat()
@@ -59,7 +95,7 @@ impl Gaps {
 
     /// The lines about records that are not there.
     pub(crate) fn missing(&self, condition: Condition, catalogue: &Catalogue) -> Vec<String> {
-        let mut lines = Vec::new();
+        let mut lines = self.blind_spots();
         if let Some(bytes) = condition.truncated {
             lines.push(format!("incomplete: the file is truncated, {} into a chunk", counted(bytes, "byte")));
         } else if !condition.ended {
@@ -84,10 +120,9 @@ impl Gaps {
             };
             format!("never returned: {} {how}", counted(calls, "call"))
         }));
-        if let Some(Runtime { unknown_functions, .. }) = self.newer_runtime {
-            let functions = counted(unknown_functions.into(), "function");
-            lines.push(format!("the runtime is newer than the tracer, which could not trace {functions}"));
-        }
+        let newer =
+            self.newer_runtime.iter().filter(|runtime| !(self.records_work && runtime.may_hide_work()));
+        lines.extend(newer.map(describe_newer));
         if condition.unknown_records > 0 {
             lines.push(format!(
                 "{} from a newer hsalab skipped",
@@ -103,6 +138,11 @@ impl Gaps {
             |(flaw, &count)| format!("{} with {flaw} times and so no duration", counted(count, "record"));
         self.flawed.iter().map(line).collect()
     }
+}
+
+fn describe_newer(runtime: &Runtime) -> String {
+    let functions = counted(runtime.unknown_functions.into(), "function");
+    format!("the runtime is newer than the tracer, which could not trace {functions}")
 }
 
 fn describe_unfinished(work: &Unfinished, catalogue: &Catalogue) -> String {

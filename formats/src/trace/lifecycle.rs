@@ -16,6 +16,8 @@ structures! {
         pub newer_than_known: bool,
         /// How many of its functions the tracer does not know.
         pub unknown_functions: u32,
+        /// How many of those are in tables that submit no work.
+        pub harmless_functions: u32,
     }
 
     /// All that is recorded from now until the next such record.
@@ -67,6 +69,13 @@ structures! {
     }
 }
 
+impl Runtime {
+    /// Whether work could have reached a device through a function that the tracer does not know.
+    pub fn may_hide_work(&self) -> bool {
+        self.unknown_functions > self.harmless_functions
+    }
+}
+
 kinds! {
     /// Something other than calls that can be recorded.
     pub enum Activity {
@@ -98,6 +107,9 @@ kinds! {
         SourceTruncated = 4 as "source truncated",
         /// The file that the trace was imported from tells of a gap, in the words of the detail.
         Reported = 5 as "reported by source",
+        /// The tracer met something that it cannot follow, which the detail names. `records` says how often; nobody
+        /// knows how much work that hides.
+        BlindSpot = 6 as "not followed",
     }
 
     /// The reason for an [`End`].

@@ -217,8 +217,9 @@ impl Matcher<'_> {
     fn expected(&self, mut call: truth::Call, is_parent: bool) -> Option<Made> {
         let name = self.truth.catalogue.operation_name(call.operation);
         let operation = self.ids.get(&name).copied();
-        if self.truth.on_host_clock && name == Operation::hsa_shut_down.name() {
-            // The clock runs on after the last moment at which a tool can ask the runtime for the time.
+        let is_late = call.inner.is_some_and(|inner| inner.start > call.outer.start);
+        if (self.truth.on_host_clock || is_late) && name == Operation::hsa_shut_down.name() {
+            // The clock may have run on after the last moment at which a tool could ask the runtime for the time.
             call.inner = None;
         }
         let entry =

@@ -62,6 +62,8 @@ rules! {
     WrongDetail = "wrong-detail",
     /// Times contradict the order in which things must have happened.
     OutOfOrder = "out-of-order",
+    /// The tracer met something that it cannot follow, so work may be missing.
+    BlindSpot = "blind-spot",
 }
 
 impl fmt::Display for Rule {

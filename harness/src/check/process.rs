@@ -118,8 +118,12 @@ fn read_trace(
     let mut reader = trace::Reader::open(path)?;
     let (mut timeline, mut threads) = (Timeline::default(), Threads::default());
     let (mut ended, mut cut, mut lossless) = (None, None, true);
+    let mut gaps = trace::Gaps::default();
     while let Some(record) = reader.next().transpose()? {
         count(&record, verdict);
+        if matches!(record, Record::Runtime(_) | Record::Enablement(_) | Record::Loss(_)) {
+            gaps.observe(&record);
+        }
         match &record {
             Record::Runtime(_) => timeline.attach(),
             Record::Enablement(change) => timeline.change(change.clone()),
@@ -146,6 +150,7 @@ fn read_trace(
             _ => {}
         }
     }
+    gaps.blind_spots().into_iter().for_each(|line| verdict.note(Rule::BlindSpot, || line));
     let is_whole = is_complete("the trace", reader.condition(), verdict) && lossless;
     let origin = reader.header().origin;
     verdict.tally.origin = verdict.tally.origin.or(origin);
@@ -163,6 +168,8 @@ fn note_loss(Loss { cause, records, detail, .. }: &Loss, verdict: &mut Verdict) 
     match cause {
         LossCause::SourceTruncated => verdict.note(Rule::Incomplete, || "the file is truncated".into()),
         LossCause::Reported => verdict.note(Rule::Incomplete, || format!("the file says: {detail}")),
+        // These are added up first.
+        LossCause::BlindSpot => {}
         _ => verdict.note(Rule::Lost, || format!("{records} records were lost: {cause}")),
     }
 }

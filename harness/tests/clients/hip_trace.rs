@@ -16,7 +16,9 @@ const NULL_STREAM: Option<Handle> = Some(Handle(0));
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Runtime {
+    /// Kernels only take time.
     Mock,
+    MockWithKernels,
     Rocr(&'static str),
 }
 
@@ -45,6 +47,7 @@ impl Traced {
         let on_rocr = format!("{TESTS}/stand-in/on-rocr");
         let tracing: &[&str] = match runtime {
             Runtime::Mock => &[HSALAB, "trace", "--mock", "--kernels", "skip"],
+            Runtime::MockWithKernels => &[HSALAB, "trace", "--mock"],
             Runtime::Rocr(version) => &[&on_rocr, version, HSALAB, "trace"],
         };
         let ran =
@@ -68,6 +71,10 @@ impl Traced {
 
     pub(crate) fn name(&self, call: &Call) -> String {
         self.catalogue.operation_name(call.operation).to_string()
+    }
+
+    pub(crate) fn kernel_name(&self, dispatch: &hsalab_formats::trace::Dispatch) -> String {
+        self.catalogue.kernel_name(dispatch.kernel).to_string()
     }
 
     fn is_hip(&self, call: &Call) -> bool {

@@ -7,6 +7,7 @@ mod hip_trace;
 #[path = "../manual/mod.rs"]
 mod manual;
 mod markers;
+mod pressure;
 mod running;
 #[path = "../command/sandbox.rs"]
 mod sandbox;

@@ -1,6 +1,7 @@
 //! The `hsalab` command, as a user meets it.
 
 mod bad_input;
+mod blind_spots;
 mod completions;
 mod conform;
 mod demo;

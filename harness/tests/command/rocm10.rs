@@ -90,3 +90,19 @@ fn operations_that_a_tool_adds_to_a_batch_are_its_own_and_the_rest_stay_the_prog
     }));
     assert_eq!(owners, ["ppt", "pptt", "ppptt"].concat());
 }
+
+#[test]
+fn the_trace_of_each_case_holds_its_work_and_agrees_with_the_ground_truth() {
+    let sandbox = sandbox();
+    for ((case, dispatches, copies), seed) in CASES.into_iter().flat_map(|case| [(case, "0"), (case, "1")]) {
+        let out = format!("{case}-{seed}");
+        let trace =
+            ["trace", "--mock", "--rocm", "10", "--seed", seed, "-o", &out, "./rocm10", case, CODE_OBJECT];
+        sandbox.hsalab(&trace).success();
+        let verdict = sandbox.hsalab(&["check", &out]).success();
+        assert!(
+            verdict.contains(&format!(" {dispatches} dispatches, {copies} copies ")),
+            "{case}: {verdict}"
+        );
+    }
+}

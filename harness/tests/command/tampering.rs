@@ -259,6 +259,10 @@ fn breach(rule: Rule, records: &mut Vec<Record>, first: usize) {
         Rule::WrongParent => dispatch.work.parent = None,
         Rule::WrongDetail => dispatch.grid[0] += 1,
         Rule::OutOfOrder => dispatch.work.span.start.0 -= 500_000_000,
+        Rule::BlindSpot => records.insert(
+            first,
+            Loss::default().cause(LossCause::BlindSpot).records(2).detail("a packet".into()).into(),
+        ),
         _ => panic!("say here how to break {rule}"),
     }
 }

@@ -29,7 +29,8 @@ enum Runtime {
 }
 
 const OLD: [Runtime; 2] = [Runtime::Mock("5.2"), Runtime::Real("5.2.3")];
-const NEW: [Runtime; 3] = [Runtime::Mock("6.3"), Runtime::Mock("7.2"), Runtime::Real("6.3.3")];
+const NEW: [Runtime; 4] =
+    [Runtime::Mock("6.3"), Runtime::Mock("7.2"), Runtime::Real("6.3.3"), Runtime::Real("7.2.4")];
 
 fn runtimes() -> impl Iterator<Item = Runtime> {
     OLD.into_iter().chain(NEW)
@@ -144,23 +145,19 @@ fn a_tool_beneath_the_tracer_shares_its_intercept_queue() {
     for runtime in runtimes() {
         let traced =
             bench.run(runtime, &[], &["--tool", "watcher.so", "./activity", "out-of-order"]).checked();
-        assert_eq!(traced.lines, ["queue", "packet 0", "packet 1"]);
+        // The two packets share a signal, so the tool also sees a relay queue and its two barriers.
+        assert_eq!(traced.lines, ["queue", "queue", "packet 0", "packet 1", "packet 0", "packet 1"]);
         assert_eq!(all!(traced, Dispatch).len(), 2);
     }
 }
 
 #[test]
-fn a_tool_beneath_the_tracer_whose_plain_queue_must_be_replaced_is_named() {
+fn a_tool_beneath_the_tracer_sees_the_programs_own_queue_being_made() {
     let bench = Bench::new().compile("cc", "queue_watcher.c", "-o watcher.so -shared -fPIC");
-    let words = ["--tool", "watcher.so", "./activity", "out-of-order"];
     for runtime in runtimes() {
-        assert_eq!(all!(bench.run(runtime, &[], &words).checked(), Dispatch).len(), 2);
+        let traced = bench.run(runtime, &[], &["--tool", "watcher.so", "./activity", "each-gpu"]).checked();
+        assert_eq!(traced.lines.iter().filter(|&line| line == "queue").count(), all!(traced, Dispatch).len());
     }
-    let warnings = |words: &[&str]| {
-        let ran = Ran::of(bench.0.command(HSALAB).args(["trace", "--mock"]).args(words));
-        ran.stderr.matches("sees each queue destroyed").count()
-    };
-    assert_eq!([warnings(&words[2..]), warnings(&words)], [0, 1]);
 }
 
 // ROCm/rocm-systems/pull/5219
@@ -264,17 +261,5 @@ fn each_side_of_a_rectangular_copy_is_its_memorys_owner() {
         let sides = Vec::from_iter(copies.iter().map(|it| (it.source, it.destination)));
         assert_eq!(sides, [(cpu, gpu), (gpu, peer), (gpu, cpu)]);
         assert!(copies.iter().all(|it| (it.rectangle, it.bytes) == (Some([16, 3, 2]), 96)), "{copies:?}");
-    }
-}
-
-// The driver stand-in has no global wave sync, without which real ROCr makes no cooperative queue.
-#[test]
-fn each_packet_of_a_cooperative_queue_counts_as_lost() {
-    let bench = Bench::new();
-    for runtime in runtimes().filter(|runtime| matches!(runtime, Runtime::Mock(_))) {
-        let traced = bench.run(runtime, &[], &["./activity", "cooperative"]);
-        let lost: u64 = all!(traced, Loss).iter().map(|it| it.records).sum();
-        assert_eq!((lost, all!(traced, Dispatch).len()), (5, 1));
-        assert!(traced.check.code == Some(1) && traced.check.stdout.contains("lost"), "{}", traced.check);
     }
 }

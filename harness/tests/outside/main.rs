@@ -1,6 +1,8 @@
 //! Suites with real ROCr releases and other outside programs. `tests/stand-in/setup` installs them.
 
 mod activity;
+#[path = "../command/blind_spots.rs"]
+mod blind_spots;
 mod conform;
 mod cpp_tool;
 mod differential;
@@ -10,6 +12,7 @@ mod executables;
 mod explore;
 #[path = "../manual/mod.rs"]
 mod manual;
+mod pressure;
 mod probe;
 mod rocminfo;
 #[path = "../command/sandbox.rs"]

@@ -23,7 +23,7 @@ const WORKLOADS: [&str; 10] = [
 
 /// Holds the trace in `out` against what the workload says that it submitted.
 #[track_caller]
-fn assert_traced(sandbox: &Sandbox, ran: Ran) {
+pub(crate) fn assert_traced(sandbox: &Sandbox, ran: Ran) {
     let (mut dispatches, mut copies) = (0, 0);
     let context = ran.to_string();
     let output = ran.success();

@@ -152,19 +152,6 @@ static void boxes(void) {
   stop();
 }
 
-// Five kernels on the cooperative queue, and one on a plain queue.
-static void cooperative(void) {
-  start();
-  struct stream plain = new_stream(64), shared = plain;
-  CHECK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_COOPERATIVE, NULL, NULL, UINT32_MAX, UINT32_MAX,
-                         &shared.queue));
-  dispatch_and_wait(shared, add_one, 5);
-  dispatch_and_wait(plain, add_one, 1);
-  CHECK(hsa_queue_destroy(shared.queue));
-  destroy_stream(plain);
-  stop();
-}
-
 int main(int argc, char **argv) {
   static const struct workload workloads[] = {
       {"each-gpu", each_gpu},
@@ -175,7 +162,6 @@ int main(int argc, char **argv) {
       {"host-copies", host_copies},
       {"on-engine", on_engine},
       {"boxes", boxes},
-      {"cooperative", cooperative},
   };
   return run_workload(workloads, COUNT(workloads), argc, argv);
 }

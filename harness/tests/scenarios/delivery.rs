@@ -141,8 +141,7 @@ fn announce_threads() -> Result<(), String> {
     });
     let announced: Vec<_> = announced.collect();
     let traced = threads(&outcome);
-    let has_both = announced.contains(&"hsalab-delivery") && announced.contains(&"hsalab-signals");
-    (has_both && traced == untraced + announced.len() as u64)
+    (announced == ["hsalab-delivery"] && traced == untraced + announced.len() as u64)
         .then_some(())
         .ok_or(format!("{untraced} threads became {traced}, with {announced:?} announced"))
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use hsalab::scenario::*;
 use hsalab::{Fault, Kernels, Machine, Selection};
 
+use crate::interceptor::Interceptor;
 use crate::snapshot::assert_snapshot;
 
 /// The keys that make a fault strike [`program`] once.
@@ -44,7 +45,11 @@ fn each_fault_gives_its_known_messages() {
     for kind in Fault::NAMES {
         let player =
             Player::mock(machine.clone()).config(&format!("[[fault]]\nkind = '{kind}'\n{}", keys(kind)));
-        let outcome = player.trace(Selection::default()).play(&program()).unwrap();
+        let player = match *kind {
+            "batched-interception" => Interceptor::Announced.beneath_tracer(player),
+            _ => player.trace(Selection::default()),
+        };
+        let outcome = player.play(&program()).unwrap();
         let truth = outcome.truth().unwrap();
         let first = truth.faults().next().unwrap_or_else(|| panic!("{kind} never struck: {outcome}"));
         writeln!(text, "{kind}: {}", first.message).unwrap();

@@ -7,6 +7,7 @@ use hsalab_formats::trace::{Reader, Record};
 use hsalab_formats::truth;
 
 use crate::field_faults::batches;
+use crate::interceptor::Interceptor;
 
 const EXHAUSTED: hsa_status_t = hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 
@@ -24,7 +25,12 @@ struct Traced {
 impl Traced {
     #[track_caller]
     fn new(machine: Machine, scenario: &Scenario) -> Self {
-        let outcome = Player::mock(machine).trace(Selection::default()).play(scenario).unwrap();
+        Self::by(Player::mock(machine).trace(Selection::default()), scenario)
+    }
+
+    #[track_caller]
+    fn by(player: Player, scenario: &Scenario) -> Self {
+        let outcome = player.play(scenario).unwrap();
         let folder = outcome.folder().unwrap();
         let verdict = hsalab::check(&folder).unwrap();
         assert!(verdict.is_clean() && verdict.used_truth(), "{verdict}\n{outcome}");
@@ -119,9 +125,12 @@ fn a_limit_that_the_program_keeps_to_never_refuses_the_tracer() {
 // ROCm/legacy-rocm-build/issues/6102, ROCm/rocm-systems/pull/6215, sunway513/rocm-trace-lite/issues/67
 #[test]
 fn batches_that_reach_the_tracer_in_one_call_are_whole_also_across_the_end_of_the_ring() {
-    for (slots, sizes) in [(64, &[64; 8][..]), (64, &[60, 10]), (1024, &[900, 300])] {
-        let traced =
-            Traced::new(machine(&Fault::BatchedInterception { packets: 1024 }), &batches(slots, sizes));
+    let shapes = [(64, &[64; 8][..]), (64, &[60, 10]), (1024, &[900, 300])];
+    for (interceptor, (slots, sizes)) in
+        Interceptor::ALL.into_iter().flat_map(|it| shapes.map(|shape| (it, shape)))
+    {
+        let player = Player::mock(machine(&Fault::BatchedInterception { packets: 1024 }));
+        let traced = Traced::by(interceptor.beneath_tracer(player), &batches(slots, sizes));
         assert_eq!(injected(&traced.outcome).len(), sizes.len());
         let mut places = Vec::from_iter(traced.records.iter().filter_map(|record| match record {
             Record::Dispatch(dispatch) => Some((dispatch.packet.index, dispatch.packet.batch_ordinal)),

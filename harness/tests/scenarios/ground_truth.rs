@@ -8,6 +8,7 @@ use hsalab::{Fault, Release, Selection};
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::interceptor::Interceptor;
 use crate::{catalogue, host, witness};
 
 #[test]
@@ -40,14 +41,24 @@ proptest! {
     #![proptest_config(strategy::config(16))]
 
     #[test]
-    fn the_trace_is_complete_on_any_release_and_however_packets_are_batched(
+    fn the_trace_is_complete_on_any_release(
+        scenario in strategy::programs(2),
+        seed in host::seeds(),
+        release in select(Release::ALL),
+    ) {
+        host::succeed(&host::mock(seed).rocm(release).trace(Selection::default()), &scenario).assert_consistent();
+    }
+
+    #[test]
+    fn the_trace_is_complete_however_another_tools_intercept_queue_batches_packets(
         scenario in strategy::programs(2),
         seed in host::seeds(),
         release in select(Release::ALL),
         packets in 1..=64u32,
+        interceptor in select(&Interceptor::ALL[..]),
     ) {
         let player = host::mock(seed).rocm(release).fault(Fault::BatchedInterception { packets });
-        host::succeed(&player.trace(Selection::default()), &scenario).assert_consistent();
+        host::succeed(&interceptor.beneath_tracer(player), &scenario).assert_consistent();
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod faults;
 mod field_faults;
 mod ground_truth;
 mod host;
+mod interceptor;
 mod memory;
 mod ordering;
 mod playing;

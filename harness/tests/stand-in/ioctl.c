@@ -154,6 +154,11 @@ static int handle_ioctl(int nr, void *raw) {
     return 0;
   case _IOC_NR(AMDKFD_IOC_SET_CU_MASK):
     return 0;
+  case _IOC_NR(AMDKFD_IOC_ALLOC_QUEUE_GWS): { // makes a queue cooperative
+    struct kfd_ioctl_alloc_queue_gws_args *args = raw;
+    args->first_gws = 0;
+    return 0;
+  }
   case _IOC_NR(AMDKFD_IOC_GET_TILE_CONFIG): {
     struct kfd_ioctl_get_tile_config_args *args = raw;
     args->num_tile_configs = args->num_macro_tile_configs = 0;

@@ -229,9 +229,12 @@ impl Outlet {
     fn deliver_rest(&mut self) {
         let activities = &mut self.activities;
         self.store.take_activities(activities);
-        let dropped = self.store.take_dropped();
+        let (dropped, blind_spots) = self.store.take_losses();
         if !activities.is_empty() || dropped > 0 {
-            self.sink.deliver(&Batch { activities, dropped, ..Batch::default() }, &self.store);
+            self.sink.deliver(
+                &Batch { activities, dropped, blind_spots: &blind_spots, ..Batch::default() },
+                &self.store,
+            );
         }
         activities.clear();
     }

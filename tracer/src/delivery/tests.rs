@@ -125,5 +125,5 @@ fn a_discarding_buffer_holds_up_no_new_thread_while_its_sink_is_stuck() {
     assert!(open(2).is_some(), "one lane's watermarks filled the mailbox");
     let refused = (3..200).filter(|&thread| open(thread).is_none()).count();
     assert!(refused > 0);
-    assert_eq!(store.take_dropped(), refused as u64);
+    assert_eq!(store.take_losses().0, refused as u64);
 }

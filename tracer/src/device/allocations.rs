@@ -9,7 +9,7 @@ use super::origin::Origin;
 use super::{Devices, SUCCESS};
 use crate::abi::Operation;
 use crate::abi::sys::*;
-use crate::failure::lock;
+use crate::device::locking::lock;
 use crate::session::Session;
 use crate::table::DIRECT;
 use crate::{ActivityKind, AgentKind, Block, NodeId, Work};

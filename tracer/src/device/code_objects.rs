@@ -8,7 +8,7 @@ use super::loader::Loader;
 use super::origin::Origin;
 use crate::abi::Operation;
 use crate::abi::sys::{hsa_executable_t, hsa_status_t};
-use crate::failure::lock;
+use crate::device::locking::lock;
 use crate::session::Session;
 use crate::{ActivityKind, CodeObject, Work};
 

@@ -2,22 +2,25 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::in_flight::{Job, StreamId};
-use super::origin::Origin;
-use super::signals::{Engine, Notice};
+use super::completion::relay::Lane;
+use super::completion::{Plan, Signalled, StreamId};
+use super::origin::{Origin, PendingRecord};
+use super::signals::Engine;
 use super::{Devices, SUCCESS, allocations};
 use crate::abi::Operation;
+use crate::abi::batch_copy::{CopyOp, Kind};
 use crate::abi::sys::*;
 use crate::hip::Operands;
 use crate::session::Session;
-use crate::table::{BELOW, DIRECT};
-use crate::{ActivityKind, AgentKind, Direction, MemoryCopy, NodeId, Transfer, Work};
+use crate::table::BELOW;
+use crate::{ActivityKind, AgentKind, BlindSpot, Direction, MemoryCopy, NodeId, Transfer, Work, clock};
 
 /// The functions that submit a copy.
 pub(super) const SUBMITTERS: &[Operation] = &[
     Operation::hsa_amd_memory_async_copy,
     Operation::hsa_amd_memory_async_copy_on_engine,
     Operation::hsa_amd_memory_async_copy_rect,
+    Operation::hsa_amd_memory_async_batch_copy,
 ];
 
 /// The functions that this module calls.
@@ -39,7 +42,7 @@ impl Profiling {
     }
 
     fn engine(&self) -> Engine {
-        Engine::Copier { profiled: self.application.load(Ordering::Relaxed) }
+        Engine::Copier { profiled: self.application.load(Ordering::Relaxed), submitted: clock::now() }
     }
 
     pub(super) fn forget(&self) {
@@ -117,62 +120,120 @@ fn between(
     MemoryCopy { direction, source, destination, bytes, engine: None, rectangle: None }
 }
 
-/// Submits a copy through `forward`, which takes the completion signal to use.
+/// Work of a copy engine that is on its way to the runtime.
+struct Submission {
+    work: Signalled,
+    plan: Plan,
+    /// A copy of its record for the contexts that hear of submissions. The record itself may be delivered at any time.
+    announcement: Option<Box<PendingRecord>>,
+}
+
+impl Submission {
+    /// Starts to follow `copies`, which are not empty and end by counting `signal` down once.
+    fn begin(
+        copies: &[MemoryCopy],
+        signal: hsa_signal_t,
+        lane: Lane,
+        origin: &Origin,
+        session: &Session,
+    ) -> Self {
+        let Devices { completions, copy_profiling, .. } = &session.devices;
+        let contexts = origin.contexts(ActivityKind::MemoryCopy);
+        let mut spare = None;
+        if !contexts.is_empty() {
+            session.wait_for_room(contexts);
+            copy_profiling.require();
+            spare = completions.state().spare_records.pop();
+        }
+        let mut records = copies
+            .iter()
+            .map_while(|&copy| origin.record(ActivityKind::MemoryCopy, &mut spare, || Work::Copy(copy)));
+        let mut record = records.next();
+        record.iter_mut().for_each(|first| first.companions.extend(records.by_ref().map(|each| *each)));
+        let announcement = record.as_ref().filter(|record| record.has_listeners(session)).cloned();
+
+        let gpu = session.devices.gpu_among([copies[0].source, copies[0].destination]);
+        let engine = copy_profiling.engine();
+        let work = Signalled { signal, stream: StreamId::COPIES, engine, lane, is_ordered: false, gpu };
+        Self { plan: completions.state().plan(&work, record, session), work, announcement }
+    }
+
+    fn signal(&self) -> hsa_signal_t {
+        self.plan.signal(&self.work)
+    }
+
+    fn end(self, status: hsa_status_t, session: &Session) {
+        let completions = &session.devices.completions;
+        if status != SUCCESS {
+            return completions.state().cancel(&self.work, self.plan);
+        }
+        if let Some(mut record) = self.announcement {
+            record.announce(session);
+            record.companions.iter_mut().for_each(|companion| companion.announce(session));
+        }
+        completions.state().confirm(&self.work, self.plan, session);
+    }
+}
+
+/// Submits a copy that has `dependencies` through `forward`, which takes the completion signal to use.
 pub(super) fn submit(
     copy: Option<MemoryCopy>,
-    application: hsa_signal_t,
+    dependencies: u32,
+    signal: hsa_signal_t,
     session: &Session,
     forward: impl FnOnce(hsa_signal_t) -> hsa_status_t,
 ) -> hsa_status_t {
-    let Devices { completions, copy_profiling, .. } = &session.devices;
     // A copy of nothing succeeds without ever touching its signal.
-    let Some(copy) = copy.filter(|copy| copy.bytes > 0) else { return forward(application) };
+    let Some(copy) = copy.filter(|copy| copy.bytes > 0) else { return forward(signal) };
     let origin = Origin::here(SUBMITTERS);
-    let is_wanted = !origin.contexts(ActivityKind::MemoryCopy).is_empty();
-    let mut spare = is_wanted.then(|| completions.state().spare_records.pop()).flatten();
-    let record = origin.record(ActivityKind::MemoryCopy, &mut spare, || Work::Copy(copy));
-    let Some(mut record) = record.filter(|_| is_signal(application)) else {
-        completions.state().forget_times(application);
-        return forward(application);
+    let lane = match copy {
+        // Each has a thread of its own, so one that waits holds up no other.
+        MemoryCopy { direction: Direction::HostToHost, .. } if dependencies > 0 => Lane::Call(origin.call()),
+        MemoryCopy { source, destination, engine, .. } => Lane::Engine { source, destination, engine },
     };
-    session.wait_for_room(record.contexts);
-    copy_profiling.require();
-
-    let notice = if record.is_host_copy() { Notice::HostInterrupt } else { Notice::Interrupt };
-    let proxy = completions.state().proxy(notice, session);
-    let status = forward(proxy.unwrap_or(application));
-    if status == SUCCESS {
-        record.announce(session);
-    }
-    match (proxy, status) {
-        (Some(proxy), SUCCESS) => {
-            let (stream, engine) = (StreamId::COPIES, copy_profiling.engine());
-            let (application, record) = (Some(application), Some(record));
-            completions.state().in_flight.add(Job {
-                stream,
-                proxy,
-                application,
-                notice,
-                engine,
-                fenced: false,
-                record,
-            });
-            completions.alert();
-        }
-        (Some(proxy), _) => completions.state().in_flight.recycle(proxy, notice),
-        (None, SUCCESS) => {
-            completions.state().forget_times(application);
-            session.lose_activity(record.contexts);
-        }
-        (None, _) => {}
-    }
+    let submission = Submission::begin(&[copy], signal, lane, &origin, session);
+    let status = forward(submission.signal());
+    submission.end(status, session);
     status
 }
 
-/// Whether the runtime would accept a completion signal. A proxy must not hide a bad one from it.
-fn is_signal(signal: hsa_signal_t) -> bool {
-    let mut time = hsa_amd_profiling_async_copy_time_t::default();
-    // SAFETY: `time` is writable, and the call checks the handle just as the copy would.
-    let mut ask = || unsafe { DIRECT.hsa_amd_profiling_get_async_copy_time(signal, &mut time) };
-    signal.handle != 0 && matches!(ask(), SUCCESS | hsa_status_t::HSA_STATUS_ERROR)
+/// Submits a batch through `forward`, which takes the operations to use. A device times each operation as a whole, so
+/// all its entries get the same times.
+///
+/// # Safety
+/// The operations' lists must be as `hsa_amd_memory_async_batch_copy` requires.
+pub(super) unsafe fn submit_batch(
+    operations: &[hsa_amd_memory_copy_op_t],
+    session: &Session,
+    forward: impl FnOnce(&[hsa_amd_memory_copy_op_t]) -> hsa_status_t,
+) -> hsa_status_t {
+    let copies_of = |operation| {
+        // SAFETY: the caller's promise.
+        let operation = unsafe { CopyOp::new(operation) }.ok()?;
+        // As with a plain copy, one of nothing never touches its signal.
+        let entries = operation.entries().filter(|entry| entry.bytes > 0 || operation.kind() != Kind::Linear);
+        let copies =
+            entries.map(|it| linear(&session.devices, it.source_agent, it.destination_agent, it.bytes));
+        copies.collect::<Option<Vec<_>>>()
+    };
+    let origin = Origin::here(SUBMITTERS);
+    let Some(copies) = operations.iter().map(copies_of).collect::<Option<Vec<_>>>() else {
+        // The runtimes that we know refuse such a batch.
+        let status = forward(operations);
+        if status == SUCCESS {
+            let contexts = origin.contexts(ActivityKind::MemoryCopy);
+            session.note_blind_spot(contexts, BlindSpot::UnknownCopy, operations.len() as u64);
+        }
+        return status;
+    };
+    let (mut operations, mut submissions) = (operations.to_vec(), Vec::new());
+    for (operation, copies) in operations.iter_mut().zip(copies).filter(|(_, copies)| !copies.is_empty()) {
+        let lane = Lane::Call(origin.call());
+        let submission = Submission::begin(&copies, operation.completion_signal, lane, &origin, session);
+        operation.completion_signal = submission.signal();
+        submissions.push(submission);
+    }
+    let status = forward(&operations);
+    submissions.into_iter().for_each(|submission| submission.end(status, session));
+    status
 }

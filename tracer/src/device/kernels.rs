@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
@@ -11,7 +11,7 @@ use super::{SUCCESS, registers};
 use crate::abi::Operation;
 use crate::abi::sys::hsa_executable_symbol_info_t as Info;
 use crate::abi::sys::*;
-use crate::failure::lock;
+use crate::device::locking::{Guard, lock};
 use crate::table::DIRECT;
 use crate::{Agent, AgentKind, CodeObject, Kernel};
 
@@ -56,7 +56,7 @@ impl Kernels {
         last.kernel.clone()
     }
 
-    fn edit(&self) -> MutexGuard<'_, Loaded> {
+    fn edit(&self) -> Guard<'_, Loaded> {
         let loaded = lock(&self.loaded);
         self.edition.fetch_add(1, Ordering::Release);
         loaded

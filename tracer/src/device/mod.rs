@@ -1,24 +1,22 @@
 //! The activity service: timing dispatches, barriers and copies without the application noticing.
 //!
-//! Each piece of work gets a proxy in place of its completion signal. When the proxy falls, the times are read
-//! from it and the application's signal is decremented. No packet is added, so work overlaps as it would
-//! untraced. A thread of our own watches the proxies: on the runtime's handler thread, an application's handler
-//! that waits for a dispatch would wait for ever.
+//! [`queue`] and [`copy`] see the work as it is submitted, and [`completion`] learns when it ran. Neither adds a packet
+//! to the program's queues, and no work waits for a thread of ours.
 
 mod allocations;
-mod claims;
 mod code_objects;
 mod completion;
 mod copy;
+mod filter;
 mod hooks;
-mod in_flight;
 mod kernels;
 mod loader;
+mod locking;
 mod origin;
 mod queue;
 mod registers;
+mod ring;
 mod signals;
-mod untraced;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -28,13 +26,13 @@ pub(crate) use origin::SubmissionCallback;
 
 use self::completion::Completions;
 use self::kernels::Kernels;
-pub(crate) use self::queue::LastDoorbell;
+use self::locking::{lock, try_lock};
 use self::queue::Queues;
 use crate::abi::sys::{hsa_agent_t, hsa_status_t};
-use crate::failure::{lock, report};
+use crate::failure::report;
 use crate::route::ContextSet;
 use crate::session::Session;
-use crate::{ActivityKind, Agent, AgentKind, NodeId, OperationSet};
+use crate::{ActivityKind, Agent, AgentKind, BlindSpot, NodeId, OperationSet, clock};
 
 const SUCCESS: hsa_status_t = hsa_status_t::HSA_STATUS_SUCCESS;
 
@@ -47,6 +45,8 @@ pub(crate) struct Devices {
     code_objects: code_objects::CodeObjects,
     kernels: Kernels,
     queues: Queues,
+    /// Whether the queues may be looked at unasked. It is held during each look, which a shutdown must wait for.
+    queues_are_live: Mutex<bool>,
     copy_profiling: copy::Profiling,
     /// How many `hsa_shut_down`s it takes to stop the runtime, which must not happen before we have drained.
     references: AtomicUsize,
@@ -68,21 +68,24 @@ impl Devices {
         let kinds = ActivityKind::ALL.iter().copied().filter(|&kind| configured.contains(kind));
         let traceable = kinds.filter(|&kind| {
             let missing = hooks::missing_function(kind);
-            missing
-                .inspect(|function| report(format!("cannot trace {kind}: the runtime lacks {function}")))
-                .is_none()
+            if let Some(function) = missing {
+                report(format!("cannot trace {kind}: the runtime lacks {function}"));
+                session.note_blind_spot(
+                    session.configured_for([kind]),
+                    BlindSpot::MissingFunction { kind, function },
+                    1,
+                );
+            }
+            missing.is_none()
         });
         let hooked: OperationSet = traceable.flat_map(hooks::needed_for).collect();
         *lock(&self.hooks_for_hip) = OperationSet::new();
         if hooked.is_empty() {
             return hooked;
         }
-        if let Err(error) = self.completions.start(session) {
-            report(format!("cannot trace device work: {error}"));
-            return OperationSet::new();
-        }
         // Not in `detach`: until a runtime is gone, it may still run the handler of a queue left open.
         self.queues.forget();
+        self.start();
         *lock(&self.agents) = agents.to_vec();
         self.references.store(1, Ordering::Relaxed);
         self.attached.store(true, Ordering::Release);
@@ -102,7 +105,7 @@ impl Devices {
     /// Forgets the runtime's handles.
     pub(crate) fn detach(&self, session: &Session) {
         if self.attached.swap(false, Ordering::AcqRel) {
-            self.completions.stop(session);
+            self.stop(session);
             self.completions.forget();
             self.allocations.forget();
             self.code_objects.forget();
@@ -116,14 +119,33 @@ impl Devices {
         self.completions.collect(session);
     }
 
-    /// Records completed work that nobody waits for, and which therefore wakes no thread.
-    pub(crate) fn collect_unsignalled(&self, session: &Session) {
-        self.completions.collect_unsignalled(session);
+    /// Does what is needed a few times a second: records completed work, and looks after the queues.
+    pub(crate) fn patrol(&self, session: &Session) {
+        if let Some(_live) = Some(lock(&self.queues_are_live)).filter(|live| **live) {
+            self.queues.patrol(session);
+        }
+        self.completions.collect(session);
     }
 
     /// Records all work, finished or not.
     pub(crate) fn give_up(&self, session: &Session) {
+        // Whoever holds the lock is counting too.
+        if let Some(_live) = try_lock(&self.queues_are_live).filter(|live| **live) {
+            self.queues.count_bypassed(session);
+        }
         self.completions.give_up(session);
+    }
+
+    fn start(&self) {
+        self.completions.start();
+        *lock(&self.queues_are_live) = true;
+    }
+
+    fn stop(&self, session: &Session) {
+        if std::mem::take(&mut *lock(&self.queues_are_live)) {
+            self.queues.count_bypassed(session);
+        }
+        self.completions.stop(session);
     }
 
     /// How many pieces of work are in flight for contexts that `wanted` accepts.
@@ -138,6 +160,14 @@ impl Devices {
 
     fn agent(&self, handle: hsa_agent_t) -> Option<(NodeId, AgentKind)> {
         self.find_agent(|agent| agent.handle == handle)
+    }
+
+    /// The first GPU among these agents, or else any GPU.
+    fn gpu_among(&self, nodes: [NodeId; 2]) -> Option<hsa_agent_t> {
+        let agents = lock(&self.agents);
+        let gpus = || agents.iter().filter(|agent| agent.kind == AgentKind::Gpu);
+        let named = nodes.into_iter().find_map(|node| gpus().find(|gpu| gpu.node == node));
+        named.or_else(|| gpus().next()).map(|gpu| gpu.handle)
     }
 
     fn init(&self, forward: impl FnOnce() -> hsa_status_t) -> hsa_status_t {
@@ -158,13 +188,13 @@ impl Devices {
             self.references.fetch_sub((status == SUCCESS).into(), Ordering::Relaxed);
             return status;
         }
-        self.completions.stop(session);
+        self.stop(session);
+        // Time may have passed meanwhile, and from ROCm 7.2 this is the last chance to read it for the call's end.
+        clock::now();
         let status = forward();
         // An `hsa_init` that raced with the first one was past the table before the hook went in.
-        if self.attached.load(Ordering::Acquire)
-            && let Err(error) = self.completions.start(session)
-        {
-            report(format!("cannot trace device work any longer: {error}"));
+        if self.attached.load(Ordering::Acquire) {
+            self.start();
         }
         status
     }

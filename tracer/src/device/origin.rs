@@ -31,6 +31,12 @@ pub(super) fn wanting_any(kinds: impl IntoIterator<Item = ActivityKind>) -> Cont
     if thread::with(|local| local.in_tool.get()) {
         return ContextSet::EMPTY;
     }
+    recording_any(kinds)
+}
+
+/// The contexts that want any of these kinds of the program's work now.
+#[inline(always)]
+pub(super) fn recording_any(kinds: impl IntoIterator<Item = ActivityKind>) -> ContextSet {
     kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(Route::of(kind.into()).recorders()))
 }
 
@@ -71,6 +77,10 @@ impl Origin {
                 (self.thread, self.cause) = (local.thread(), local.hip.cause());
             },
         );
+    }
+
+    pub(super) fn call(&self) -> CorrelationId {
+        self.call
     }
 
     #[inline]
@@ -150,20 +160,22 @@ impl Origin {
 const SPENT: Work = Work::Free(Block { agent: None, address: 0, bytes: 0 });
 
 /// A record that lacks only its times. It is boxed, so that the job which holds it is cheap to move.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct PendingRecord {
     activity: Activity,
     pub(super) contexts: ContextSet,
     externals: Externals,
+    /// Other work that has the same signal and times: the further entries of a batch's copy.
+    pub(super) companions: Vec<PendingRecord>,
 }
 
 impl PendingRecord {
     #[cold]
-    fn blank() -> Box<Self> {
+    pub(super) fn blank() -> Box<Self> {
         let (Origin { call: id, thread, externals, .. }, (hip_call, stream, times)) =
             (Origin::BLANK, Default::default());
         let activity = Activity { id, parent: id, external: 0, thread, hip_call, stream, times, work: SPENT };
-        Box::new(Self { activity, contexts: ContextSet::EMPTY, externals })
+        Box::new(Self { activity, contexts: ContextSet::EMPTY, externals, companions: Vec::new() })
     }
 
     /// Tells the contexts that the work is submitted.
@@ -176,11 +188,28 @@ impl PendingRecord {
         }
     }
 
+    /// Whether any context would hear of the submission.
+    pub(super) fn has_listeners(&self, session: &Session) -> bool {
+        self.contexts.into_iter().any(|context| session.services()[context].submission.is_some())
+    }
+
+    /// How many records this stands for.
+    pub(super) fn count(&self) -> usize {
+        1 + self.companions.len()
+    }
+
+    /// Tells the contexts that the work could not be timed.
+    #[cold]
+    pub(super) fn lose(&mut self, session: &Session) {
+        (0..self.count()).for_each(|_| session.lose_activity(self.contexts));
+        self.companions.clear();
+    }
+
     /// Hands each context the record. Its box can then be used again.
     #[inline(always)]
     pub(super) fn complete(&mut self, times: Option<Times>, session: &Session) {
         self.activity.times = times;
-        if let Some(context) = self.contexts.only() {
+        if let Some(context) = self.contexts.only().filter(|_| self.companions.is_empty()) {
             // Moving the work out spares the kernel's reference count, which another core has.
             let (activity, external) = (&mut self.activity, self.externals[context]);
             let take = || Activity { external, work: mem::replace(&mut activity.work, SPENT), ..*activity };
@@ -194,6 +223,8 @@ impl PendingRecord {
         for context in self.contexts {
             session.add_activity(context, || self.seen_by(context).clone());
         }
+        let times = self.activity.times;
+        self.companions.drain(..).for_each(|mut companion| companion.complete(times, session));
     }
 
     pub(super) fn is_host_copy(&self) -> bool {

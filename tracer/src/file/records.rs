@@ -73,6 +73,7 @@ pub(super) fn runtime(runtime: &Runtime, time: Timestamp) -> trace::Runtime {
         .release(runtime.release.map(|release| release.name().into()).unwrap_or_default())
         .newer_than_known(runtime.unknown_functions > 0)
         .unknown_functions(runtime.unknown_functions as u32)
+        .harmless_functions(runtime.harmless_functions as u32)
 }
 
 pub(super) fn agent(agent: &Agent) -> trace::Agent {

@@ -91,9 +91,15 @@ impl TraceFile {
             self.latest = self.latest.max(marker.times.end);
             self.write(records::marker(marker));
         }
+        let mut untimed = batch.dropped;
+        for &(spot, times) in batch.blind_spots {
+            untimed -= times;
+            let loss = trace::Loss::default().cause(trace::LossCause::BlindSpot).records(times);
+            self.write(loss.detail(spot.to_string().into()));
+        }
         // The buffer is lossless, so these were not discarded.
-        if batch.dropped > 0 {
-            self.write(trace::Loss::default().cause(trace::LossCause::Untraceable).records(batch.dropped));
+        if untimed > 0 {
+            self.write(trace::Loss::default().cause(trace::LossCause::Untraceable).records(untimed));
         }
     }
 

@@ -22,7 +22,6 @@ pub(crate) use registry::Registry;
 pub(crate) use share::Share;
 
 use crate::call::{Frame, RawCall, Shortcuts};
-use crate::device::LastDoorbell;
 use crate::route::{MAX_CONTEXTS, Route};
 use crate::scope::Scopes;
 use crate::session::Session;
@@ -45,7 +44,6 @@ thread_local! {
             shortcuts: Shortcuts::new(),
             in_tool: Cell::new(false),
             ringing: Cell::new(false),
-            last_doorbell: Cell::new(LastDoorbell::NONE),
             next_id: Cell::new(0),
             thread: Cell::new(0),
             shares: Cell::new(None),
@@ -69,7 +67,6 @@ pub(crate) struct Local {
     pub(crate) in_tool: Cell<bool>,
     /// Whether the thread is inside a store to a doorbell.
     pub(crate) ringing: Cell<bool>,
-    pub(crate) last_doorbell: Cell<LastDoorbell>,
     /// A multiple of [`ID_BLOCK`] when the block is used up.
     next_id: Cell<u64>,
     /// 0 until it is first asked for.

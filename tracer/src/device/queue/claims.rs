@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use std::mem;
 use std::ops::Range;
 
-use super::origin::Origin;
-use super::queue::DOORBELL_STORES;
+use super::DOORBELL_STORES;
+use crate::device::origin::Origin;
 use crate::thread;
 
 /// An origin and the indices of its packets.

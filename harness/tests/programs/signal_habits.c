@@ -1,0 +1,180 @@
+// The ways in which programs share and reuse completion signals. See workload.h for the conventions.
+#include "workload.h"
+#include <hsa/amd_hsa_signal.h>
+
+static struct stream stream;
+static struct buffers buffers;
+
+static void begin(uint32_t slots) {
+  start();
+  stream = new_stream(slots);
+  buffers = new_buffers();
+}
+
+static void end(void) {
+  free_buffers(buffers);
+  destroy_stream(stream);
+  stop();
+}
+
+// A dispatch, a copy to the device or a copy within the host, by turns.
+static void submit_any(int turn, hsa_signal_t done) {
+  if (turn % 3 == 0) dispatch(stream, add_one, done);
+  if (turn % 3 == 1) copy_in(buffers, done);
+  if (turn % 3 == 2) copy(buffers.result, cpu, buffers.source, cpu, NO_SIGNAL, done);
+}
+
+// The signal counts the work in flight: it is raised before each piece. Each kind of work comes first once.
+static void counter(void) {
+  begin(64);
+  hsa_signal_t pending = new_signal(0);
+  for (int round = 0; round < 9; round++) {
+    for (int i = 0; i < 7; i++) {
+      hsa_signal_add_screlease(pending, 1);
+      submit_any(round + i * (round / 3), pending);
+    }
+    wait_for(pending, 0);
+  }
+  CHECK(hsa_signal_destroy(pending));
+  end();
+}
+
+// The signal starts at the number of all work, and the program waits for each piece before the next.
+static void countdown(void) {
+  begin(64);
+  hsa_signal_t left = new_signal(30);
+  for (int i = 30; i--;) {
+    submit_any(i / 2, left);
+    wait_for(left, i);
+  }
+  CHECK(hsa_signal_destroy(left));
+  end();
+}
+
+// The signal is never raised, so it falls below 0.
+static void negative(void) {
+  begin(64);
+  hsa_signal_t done = new_signal(1);
+  for (int i = 0; i < 12; i++) submit_any(i / 2, done);
+  wait_for(done, -11);
+  CHECK(hsa_signal_destroy(done));
+  end();
+}
+
+// Each way to set a signal back to 1, after a dispatch and after a copy. The last does without the API.
+static void resets(void) {
+  begin(64);
+  hsa_signal_t done = new_signal(1);
+  for (int way = 0; way < 9; way++)
+    for (int kind = 0; kind < 2; kind++) {
+      submit_any(kind, done);
+      wait_for(done, 0);
+      if (way == 0) hsa_signal_store_relaxed(done, 1);
+      if (way == 1) hsa_signal_silent_store_screlease(done, 1);
+      if (way == 2) hsa_signal_add_relaxed(done, 1);
+      if (way == 3) hsa_signal_subtract_scacq_screl(done, -1);
+      if (way == 4) hsa_signal_exchange_screlease(done, 1);
+      if (way == 5) hsa_signal_cas_scacquire(done, 0, 1);
+      if (way == 6) hsa_signal_or_relaxed(done, 1);
+      if (way == 7) hsa_signal_xor_screlease(done, 1);
+      if (way == 8) __atomic_store_n(&((amd_signal_t *)done.handle)->value, 1, __ATOMIC_RELEASE);
+    }
+  CHECK(hsa_signal_destroy(done));
+  end();
+}
+
+// The program gives the signal its value only after it has submitted the work, which a gate holds.
+static void set_late(void) {
+  begin(64);
+  hsa_signal_t gate = new_signal(1), computed = new_signal(0), copied = new_signal(0);
+  barrier(stream, gate, NO_SIGNAL);
+  dispatch(stream, add_one, computed);
+  copy(buffers.device, gpu, buffers.source, cpu, gate, copied);
+  hsa_signal_store_screlease(computed, 1);
+  hsa_signal_store_screlease(copied, 1);
+  hsa_signal_store_screlease(gate, 0);
+  wait_and_destroy(computed);
+  wait_and_destroy(copied);
+  CHECK(hsa_signal_destroy(gate));
+  end();
+}
+
+// Once a later packet of the queue has ended, the earlier ones' shared signal is 0 without a wait.
+static void implied(void) {
+  begin(64);
+  for (int round = 0; round < 100; round++) {
+    hsa_signal_t shared = new_signal(3), last = new_signal(1);
+    for (int i = 0; i < 3; i++) dispatch(stream, add_one, shared);
+    dispatch(stream, add_one, last);
+    while (hsa_signal_load_scacquire(last)) sched_yield();
+    REQUIRE(!hsa_signal_load_scacquire(shared), "a later packet's signal fell first");
+    CHECK(hsa_signal_destroy(shared));
+    CHECK(hsa_signal_destroy(last));
+  }
+  end();
+}
+
+// Work on several engines shares a signal, and is let go in the reverse of its order.
+static void reversed(void) {
+  begin(64);
+  struct buffers other = new_buffers();
+  hsa_signal_t left = new_signal(5), gates[5];
+  for (int i = 0; i < 5; i++) gates[i] = new_signal(1);
+  copy(buffers.device, gpu, buffers.source, cpu, gates[0], left);
+  copy(other.result, cpu, other.device, gpu, gates[1], left);
+  copy(buffers.result, cpu, buffers.source, cpu, gates[2], left);
+  copy(other.source, cpu, buffers.source, cpu, gates[3], left);
+  barrier(stream, gates[4], NO_SIGNAL);
+  dispatch(stream, add_one, left);
+  for (int i = 5; i--;) {
+    hsa_signal_store_screlease(gates[i], 0);
+    wait_for(left, i);
+  }
+  for (int i = 0; i < 5; i++) CHECK(hsa_signal_destroy(gates[i]));
+  CHECK(hsa_signal_destroy(left));
+  free_buffers(other);
+  end();
+}
+
+// 3,000 dispatches wait behind a gate with one signal, twice.
+static void crowd(void) {
+  begin(4096);
+  for (int round = 0; round < 2; round++) {
+    hsa_signal_t gate = new_signal(1), left = new_signal(3000), last = new_signal(1);
+    barrier(stream, gate, NO_SIGNAL);
+    for (int i = 0; i < 3000; i++) dispatch(stream, add_one, left);
+    dispatch(stream, add_one, last);
+    hsa_signal_store_screlease(gate, 0);
+    wait_and_destroy(last);
+    REQUIRE(!hsa_signal_load_scacquire(left), "a later packet's signal fell first");
+    CHECK(hsa_signal_destroy(left));
+    CHECK(hsa_signal_destroy(gate));
+  }
+  end();
+}
+
+// A signal that packets share has the times of the last of them, and then those of the next to use it.
+static void shared_times(void) {
+  begin(64);
+  CHECK(hsa_amd_profiling_set_profiler_enabled(stream.queue, 1));
+  hsa_signal_t done = new_signal(0);
+  hsa_amd_profiling_dispatch_time_t times;
+  for (int count = 3; count > 0; count--) {
+    hsa_signal_store_screlease(done, count);
+    for (int i = 0; i < count; i++) dispatch(stream, add_one, done);
+    wait_for(done, 0);
+    CHECK(hsa_amd_profiling_get_dispatch_time(gpu, done, &times));
+    printf("%lu %lu\n", times.start, times.end);
+  }
+  CHECK(hsa_signal_destroy(done));
+  end();
+}
+
+int main(int argc, char **argv) {
+  static const struct workload workloads[] = {
+      {"counter", counter}, {"countdown", countdown}, {"negative", negative},
+      {"resets", resets},   {"set-late", set_late},   {"implied", implied},
+      {"reversed", reversed}, {"crowd", crowd},       {"shared-times", shared_times},
+  };
+  return run_workload(workloads, COUNT(workloads), argc, argv);
+}
