@@ -36,7 +36,7 @@ structures! {
         pub result: u64,
         /// From entering the export to leaving it. A traced call lies within this.
         pub outer: Span,
-        /// While the mock's own function served it, unless a tool never forwarded it.
+        /// While the mock's own function served it, unless a tool never forwarded it or it never returned.
         /// A traced call covers this.
         pub inner: Option<Span>,
         /// Whether tools were loaded at entry, and the export calls through the API table.

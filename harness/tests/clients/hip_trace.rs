@@ -35,7 +35,7 @@ pub(crate) struct Traced {
     pub(crate) ran: Ran,
     pub(crate) records: Vec<Record>,
     catalogue: Catalogue,
-    calls: BTreeMap<CorrelationId, Call>,
+    pub(crate) calls: BTreeMap<CorrelationId, Call>,
 }
 
 impl Traced {

@@ -4,6 +4,7 @@ mod computing;
 mod examples;
 mod faults;
 mod hip_trace;
+mod interruptions;
 #[path = "../manual/mod.rs"]
 mod manual;
 mod markers;

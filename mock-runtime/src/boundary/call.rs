@@ -142,6 +142,12 @@ impl<'a> Call<'a> {
         entry.served.set(Some((start, end)));
     }
 
+    /// Ends a call that the program has jumped out of. No time passes, since a tracer may have seen the jump already.
+    pub(super) fn abandon(&self, outer: Outer) {
+        self.caller.site.set(outer.site);
+        self.caller.scope.set(outer.scope);
+    }
+
     /// Locks the runtime. Drop the guard before calling back into the program.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn lock(&self) -> Result<Locked> {

@@ -84,7 +84,7 @@ fn serve<A: Answer>(
                 function(&call)
             }
         };
-        let result = watch(operation, || call.end(outer), answer);
+        let result = watch(operation, || call.abandon(outer), answer);
         call.end(outer);
         result
     });

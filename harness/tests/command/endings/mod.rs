@@ -4,14 +4,36 @@ mod bench;
 mod cases;
 mod unruly;
 
+use hsalab::Folder;
 use hsalab_formats::trace::Abandonment::Unwound;
+use hsalab_formats::trace::{Reader, Record};
 
 use self::unruly::{Calls, ITERATE, Unruly};
 use crate::sandbox::HSALAB;
+use crate::tampering::check_rewritten;
 
 /// For each runtime, the words that come before `-o DIR PROGRAM`.
 fn tracers() -> Vec<Vec<&'static str>> {
     vec![vec![HSALAB, "trace", "--mock"]]
+}
+
+#[test]
+fn an_unwound_call_is_shown_as_such_and_check_knows_it_from_one_that_returned() {
+    let unruly = Unruly::new();
+    unruly.expect_of(&tracers(), "leave agents", &Calls::new(&[ITERATE], &[ITERATE], Unwound));
+    let report = unruly.0.hsalab(&["report", "out"]).success();
+    assert!(report.contains("never returned: 1 call left by longjmp"), "{report}");
+    unruly.0.hsalab(&["export", "out", "-f", "text", "-o", "text"]).success();
+    let text = std::fs::read_to_string(unruly.0.path("text")).unwrap();
+    assert!(text.contains("hsa_iterate_agents abandoned=unwound time="), "{text}");
+
+    let out = unruly.0.path("out");
+    let mut reader = Reader::open(Folder::open(&out).unwrap().trace_files().unwrap()[0]).unwrap();
+    let records =
+        reader.by_ref().map(Result::unwrap).filter(|record| !matches!(record, Record::CallDetails(_)));
+    let records = Vec::from_iter(records);
+    let verdict = check_rewritten(reader.header(), &records, Some(&out)).to_string();
+    assert!(verdict.contains("has a result, but never returned"), "{verdict}");
 }
 
 // ROCr itself aborts or hangs in these.

@@ -49,7 +49,7 @@ impl Calls {
 }
 
 /// A sandbox that holds `./unruly`.
-pub(super) struct Unruly(Sandbox);
+pub(super) struct Unruly(pub(super) Sandbox);
 
 impl Unruly {
     pub(super) fn new() -> Self {
