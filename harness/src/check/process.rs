@@ -54,7 +54,7 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
         match record? {
             truth::Record::Call(call) => {
                 let name = || reader.catalogue().operation_name(call.operation);
-                if call.inner.is_some_and(|inner| inner.end < call.outer.end) && name() == "hsa_shut_down" {
+                if call.outer.start < call.outer.end && name() == "hsa_shut_down" {
                     shutdowns.push(call.outer);
                 }
                 if call.abandoned == Some(Abandonment::ProcessEnded) {

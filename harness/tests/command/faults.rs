@@ -66,3 +66,15 @@ fn the_trace_is_true_when_work_completes_while_the_tracer_unloads() {
         assert_eq!(survive(&sandbox, "complete-at-exit", "", &flags, &["hurry"]), "");
     }
 }
+
+#[test]
+fn the_trace_is_true_when_time_passes_between_the_tracers_last_look_and_the_shutdown() {
+    let (sandbox, tool) = (sandbox(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/dawdler.c"));
+    Ran::of(sandbox.command("cc").args([tool, "-shared", "-fPIC", "-Wl,-z,nodelete", "-o", "dawdler.so"]))
+        .success();
+    for release in ["6.3", "7.2"] {
+        let trace = ["trace", "--mock", "--rocm", release, "--tool", "dawdler.so", "-o", release];
+        sandbox.hsalab(&[&trace[..], &["./survivor", CODE, "hurry"]].concat()).success();
+        sandbox.hsalab(&["check", release]).success();
+    }
+}
