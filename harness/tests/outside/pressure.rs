@@ -18,8 +18,8 @@ const PRESSURE: [&str; 9] = [
     "thread-pool",
 ];
 
-const SIGNAL_HABITS: [&str; 8] =
-    ["counter", "countdown", "negative", "resets", "set-late", "implied", "reversed", "crowd"];
+const SIGNAL_HABITS: [&str; 9] =
+    ["counter", "countdown", "negative", "resets", "set-late", "implied", "reversed", "crowd", "unprofiled"];
 
 /// The words that start `hsalab trace` on some runtime.
 type Launcher = Vec<&'static str>;
@@ -53,6 +53,11 @@ fn trace(launcher: &Launcher, program: &str, workload: &str) -> (Sandbox, String
     let output = ran.stdout.clone();
     assert_traced(&sandbox, ran);
     (sandbox, output)
+}
+
+fn records(sandbox: &Sandbox) -> Vec<Record> {
+    let folder = hsalab::Folder::open(sandbox.path("out")).unwrap();
+    Reader::open(folder.trace_files().unwrap()[0]).unwrap().map(Result::unwrap).collect()
 }
 
 fn trace_all(launchers: impl Iterator<Item = Launcher>) {
@@ -104,15 +109,38 @@ fn the_tracers_threads_are_not_confined_to_the_programs_core() {
 fn a_shared_signal_gives_the_program_the_recorded_times_of_its_last_packet() {
     for launcher in mocks().chain(real_runtimes()) {
         let (sandbox, output) = trace(&launcher, "signal_habits", "shared-times");
-        let folder = hsalab::Folder::open(sandbox.path("out")).unwrap();
-        let records = Reader::open(folder.trace_files().unwrap()[0]).unwrap().map(Result::unwrap);
-        let lasts = records.filter_map(|record| match record {
+        let lasts = records(&sandbox).into_iter().filter_map(|record| match record {
             Record::Dispatch(it) if [2, 4, 5].contains(&it.packet.index) => {
                 Some(format!("{} {}", it.work.span.start, it.work.span.end))
             }
             _ => None,
         });
         assert_eq!(Vec::from_iter(lasts), Vec::from_iter(output.lines().take(3)));
+    }
+}
+
+#[test]
+fn work_beyond_the_last_relay_queue_runs_and_is_counted_as_lost() {
+    let (sandbox, ran) =
+        run(&mocks().next().unwrap(), &["--only", "kernel_dispatch"], "signal_habits", "many-queues");
+    ran.success();
+    let (mut recorded, mut lost) = (0, 0);
+    for record in records(&sandbox) {
+        recorded += u64::from(matches!(record, Record::Dispatch(_)));
+        lost += if let Record::Loss(loss) = record { loss.records } else { 0 };
+    }
+    // The first dispatch keeps the signal, and loses its times to those that must keep it too.
+    assert_eq!((recorded, lost), (64, 6));
+}
+
+#[test]
+fn a_queue_is_destroyed_with_relayed_work_while_a_handler_calls_hsa() {
+    for launcher in real_runtimes() {
+        let (sandbox, ran) = run(&launcher, &[], "signal_habits", "abandoned");
+        ran.success();
+        let verdict = sandbox.hsalab(&["check", "out"]).success();
+        let unfinished = records(&sandbox).iter().filter(|it| matches!(it, Record::Unfinished(_))).count();
+        assert!(unfinished == 4 && verdict.contains(" 2 dispatches"), "{unfinished} unfinished; {verdict}");
     }
 }
 

@@ -170,11 +170,74 @@ static void shared_times(void) {
   end();
 }
 
+// A program that has not asked for copies' times gets none.
+static void unprofiled(void) {
+  begin(64);
+  hsa_signal_t done = new_signal(1);
+  hsa_amd_profiling_async_copy_time_t times;
+  copy_in(buffers, done);
+  wait_for(done, 0);
+  REQUIRE(hsa_amd_profiling_get_async_copy_time(done, &times) == HSA_STATUS_ERROR, "the copy has times");
+  CHECK(hsa_signal_destroy(done));
+  end();
+}
+
+// Each of 70 queues holds a dispatch, and all have one signal.
+static void many_queues(void) {
+  enum { QUEUES = 70 };
+  start();
+  struct stream streams[QUEUES];
+  hsa_signal_t gate = new_signal(1), left = new_signal(QUEUES);
+  for (int i = 0; i < QUEUES; i++) {
+    barrier(streams[i] = new_stream(64), gate, NO_SIGNAL);
+    dispatch(streams[i], add_one, left);
+  }
+  hsa_signal_store_screlease(gate, 0);
+  wait_and_destroy(left);
+  CHECK(hsa_signal_destroy(gate));
+  for (int i = 0; i < QUEUES; i++) destroy_stream(streams[i]);
+  stop();
+}
+
+// Keeps the handler thread in HSA calls, but for a moment now and then, until `gate` is open.
+static bool keep_busy(hsa_signal_value_t value, void *gate) {
+  usleep(2000);
+  CHECK(hsa_signal_destroy(new_signal(1)));
+  if (hsa_signal_load_scacquire(*(hsa_signal_t *)gate)) return true;
+  hsa_signal_store_screlease(*(hsa_signal_t *)gate, -1);
+  return false;
+}
+
+// Destroys a queue whose three dispatches share a signal and will never run, while a handler is at work.
+static void abandoned(void) {
+  begin(64);
+  struct stream doomed = new_stream(64);
+  hsa_signal_t gate = new_signal(1), left = new_signal(3), always = new_signal(0);
+  barrier(doomed, gate, NO_SIGNAL);
+  for (int i = 0; i < 3; i++) dispatch(doomed, add_one, left);
+  CHECK(hsa_amd_signal_async_handler(always, HSA_SIGNAL_CONDITION_EQ, 0, keep_busy, &gate));
+  destroy_stream(doomed);
+  hsa_signal_store_screlease(gate, 0);
+  wait_for(gate, -1);
+  dispatch_and_wait(stream, add_one, 2);
+  REQUIRE(hsa_signal_load_scacquire(left) == 3, "work that never ran has counted its signal down");
+  end();
+}
+
 int main(int argc, char **argv) {
   static const struct workload workloads[] = {
-      {"counter", counter}, {"countdown", countdown}, {"negative", negative},
-      {"resets", resets},   {"set-late", set_late},   {"implied", implied},
-      {"reversed", reversed}, {"crowd", crowd},       {"shared-times", shared_times},
+      {"counter", counter},
+      {"countdown", countdown},
+      {"negative", negative},
+      {"resets", resets},
+      {"set-late", set_late},
+      {"implied", implied},
+      {"reversed", reversed},
+      {"crowd", crowd},
+      {"shared-times", shared_times},
+      {"unprofiled", unprofiled},
+      {"many-queues", many_queues},
+      {"abandoned", abandoned},
   };
   return run_workload(workloads, COUNT(workloads), argc, argv);
 }

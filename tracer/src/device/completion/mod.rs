@@ -285,8 +285,10 @@ impl Completions {
             state.sweep_after_relays(session);
             state.give_up(session);
             state.running = false;
-            state.relays.destroy_idle();
             state.in_flight.destroy_idle_proxies(SIGNALS);
+            let retired = state.relays.retire_idle();
+            drop(state);
+            retired.destroy();
         }
     }
 
@@ -306,11 +308,14 @@ impl Completions {
 
     /// Settles the work of a queue that no longer exists.
     pub(super) fn close_stream(&self, stream: StreamId, session: &Session) {
-        let state = &mut *self.state();
+        let mut guard = self.state();
+        let state = &mut *guard;
         if state.running {
             state.sweep_after_relays(session);
-            state.relays.abandon(Lane::Queue(stream));
+            let retired = state.relays.abandon(Lane::Queue(stream));
             state.in_flight.close_stream(stream, SIGNALS, &mut recorder(&mut state.spare_records, session));
+            drop(guard);
+            retired.destroy();
         }
     }
 

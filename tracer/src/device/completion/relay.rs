@@ -96,6 +96,18 @@ impl Milestone {
     }
 }
 
+/// Relay queues that are no longer in use.
+#[must_use]
+pub(super) struct Retired(Vec<NonNull<hsa_queue_t>>);
+
+impl Retired {
+    /// No lock may be held: ROCr waits for its handler thread here, on which the program may be calling us.
+    pub(super) fn destroy(self) {
+        // SAFETY: the queues are ours, and are not used again.
+        self.0.into_iter().for_each(|queue| _ = unsafe { DIRECT.hsa_queue_destroy(queue.as_ptr()) });
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Relays {
     /// `None` in the place of one that has been destroyed.
@@ -158,30 +170,30 @@ impl Relays {
         relay.end
     }
 
-    /// Destroys the queues that are left waiting for a lane whose work will never finish.
-    pub(super) fn abandon(&mut self, lane: Lane) {
-        self.destroy(|relay| relay.lane == lane && !relay.is_idle());
+    /// Stops the queues that are left waiting for a lane whose work will never finish.
+    pub(super) fn abandon(&mut self, lane: Lane) -> Retired {
+        let retired = self.retire(|relay| relay.lane == lane && !relay.is_idle());
+        // SAFETY: the queues are live.
+        retired.0.iter().for_each(|queue| _ = unsafe { DIRECT.hsa_queue_inactivate(queue.as_ptr()) });
+        retired
     }
 
-    /// Destroys the queues that have nothing to do. No job may name their signals.
-    pub(super) fn destroy_idle(&mut self) {
-        self.destroy(Relay::is_idle);
+    /// Lets go of the queues that have nothing to do. No job may name their signals.
+    pub(super) fn retire_idle(&mut self) -> Retired {
+        let retired = self.retire(Relay::is_idle);
         if self.queues.iter().all(Option::is_none) {
             self.leftovers.drain(..).for_each(|signal| RuntimeSignals.destroy(signal));
         }
+        retired
     }
 
-    fn destroy(&mut self, wanted: impl Fn(&Relay) -> bool) {
-        for relay in self.queues.iter_mut().filter_map(|relay| relay.take_if(|relay| wanted(relay))) {
-            // SAFETY: the queue is ours, and is not used again.
-            unsafe {
-                if !relay.is_idle() {
-                    DIRECT.hsa_queue_inactivate(relay.queue.as_ptr());
-                }
-                DIRECT.hsa_queue_destroy(relay.queue.as_ptr());
-            }
+    fn retire(&mut self, wanted: impl Fn(&Relay) -> bool) -> Retired {
+        let relays = self.queues.iter_mut().filter_map(|relay| relay.take_if(|relay| wanted(relay)));
+        let queues = relays.map(|relay| {
             self.leftovers.extend(relay.handover.into_iter().chain([relay.end.progress]));
-        }
+            relay.queue
+        });
+        Retired(queues.collect())
     }
 
     /// Gives a lane an idle or a new queue, which goes on where a `full` one ends.

@@ -19,15 +19,19 @@ hooks! {
     ) -> hsa_status_t = |session, forward| {
         // The runtime answers with a plain error for a good signal that no timed copy has used.
         let status = forward();
-        if matches!(status, SUCCESS | hsa_status_t::HSA_STATUS_ERROR)
-            && let Some((engine, [start, end])) = session.devices.completions.times(signal, session)
-            && matches!(engine, Engine::Copier { profiled: true, .. })
-        {
-            // SAFETY: the runtime has checked the pointer.
-            unsafe { time.write(hsa_amd_profiling_async_copy_time_t { start, end }) };
-            return SUCCESS;
+        if !matches!(status, SUCCESS | hsa_status_t::HSA_STATUS_ERROR) {
+            return status;
         }
-        status
+        match session.devices.completions.times(signal, session) {
+            Some((Engine::Copier { profiled: true, .. }, [start, end])) => {
+                // SAFETY: the runtime has checked the pointer.
+                unsafe { time.write(hsa_amd_profiling_async_copy_time_t { start, end }) };
+                SUCCESS
+            }
+            // Only we had asked for the copy's times.
+            Some((Engine::Copier { .. }, _)) => hsa_status_t::HSA_STATUS_ERROR,
+            _ => status,
+        }
     };
 
     fn hsa_amd_memory_async_copy(
