@@ -183,8 +183,9 @@ impl Session {
     /// Stops tracing and saves, with the calls in progress on every thread as abandoned.
     pub(crate) fn save_for_good(&'static self) {
         let routes = Vec::from_iter(Operation::all().map(|operation| (operation, Route::of(operation))));
-        // No call begins after this, so those in progress can be listed.
-        Operation::all().for_each(|operation| Route::EMPTY.publish(operation));
+        // No call begins after this, so those in progress can be listed. Work stops first, since it names its call.
+        let work = Operation::all().filter(|operation| operation.domain() == Domain::Activity);
+        work.chain(Operation::all()).for_each(|operation| Route::EMPTY.publish(operation));
         self.save();
         for context in 0..self.services().len() {
             let Some((buffer, _)) = self.call_store(context) else { continue };

@@ -14,6 +14,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::{io, ptr};
 
 use super::Storage;
+use crate::affinity;
 
 /// See the module's text.
 #[derive(Debug)]
@@ -170,13 +171,11 @@ fn spawn(start: Box<Start>) -> bool {
 extern "C" fn keep(start: *mut c_void) -> *mut c_void {
     // SAFETY: `spawn` passed this box.
     let (place, handoff) = *unsafe { Box::from_raw(start.cast::<Start>()) };
-    // SAFETY: the calls concern this thread alone. The name is a C string, and the mask has the size that is given.
+    // SAFETY: the calls concern this thread alone, and the name is a C string.
     let (thread, has_own_table) = unsafe {
         libc::pthread_detach(libc::pthread_self());
         libc::pthread_setname_np(libc::pthread_self(), c"hsalab-file".as_ptr());
-        // The program may have bound its own thread to one core, and spin there.
-        let any_core = [u64::MAX; 16];
-        libc::sched_setaffinity(0, size_of_val(&any_core), any_core.as_ptr().cast());
+        affinity::allow_every_core(libc::pthread_self());
         let unshared = libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE);
         (libc::syscall(libc::SYS_gettid) as u32, unshared == 0)
     };
