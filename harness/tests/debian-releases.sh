@@ -48,7 +48,8 @@ unpack_rocm_release() (
   # The release's packages win in whichever suite they are. Unlike `*`, a pattern may be pinned to a version.
   printf 'Package: /./\nPin: version %s*\nPin-Priority: 990\n' "$version" >"$top/apt/preferences"
 
-  plan=$(apt-get "${apt_options[@]}" install --print-uris -y --no-install-recommends "$@") ||
+  # Packages take a shell for granted, and hipcc starts the compiler through it.
+  plan=$(apt-get "${apt_options[@]}" install --print-uris -y --no-install-recommends dash "$@") ||
     fail "apt cannot install $* $version: $plan"
   # Each quoted line of the plan is: 'address' NAME_VERSION_ARCHITECTURE.deb size hash.
   files=$(awk "/^'/ { print \$2 }" <<<"$plan")

@@ -105,7 +105,7 @@ static int leave(handle object, void *data) { probe(); LEAVE; }
 static int leave_symbol(handle executable, handle symbol, void *data) { return leave(symbol, data); }
 static void leave_freed(void *memory, void *data) { leave(0, data); }
 static void *leave_allocating(size_t size) { return leave(0, NULL), (void *)NULL; }
-static int leave_both(handle agent, void *data) { return hsa_amd_agent_iterate_memory_pools(agent, leave, data); }
+static int leave_both(handle agent, void *data) { return hsa_amd_agent_iterate_memory_pools(find_gpu(), leave, data); }
 static int first(handle object, void *found) { return *(handle *)found = object, 1; }
 
 static int leave_inner(handle agent, void *data) {
