@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::SeqCst, co
 use std::time::{Duration, Instant};
 use std::{mem, ptr};
 
-use libc::{SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sighandler_t, siginfo_t};
+use libc::{SA_NODEFER, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sighandler_t, siginfo_t};
 
 use crate::departure::{self, Next};
 use crate::long_jump;
@@ -30,7 +30,7 @@ const SHORTEST_RETRY: Duration = Duration::from_micros(50);
 const LONGEST_DELAY: Duration = Duration::from_secs(1);
 
 /// The flags that [`dispatch`] changes.
-const EMULATED: c_int = SA_SIGINFO | SA_RESETHAND;
+const EMULATED: c_int = SA_SIGINFO | SA_RESETHAND | SA_NODEFER;
 
 static LIBRARY: OnceLock<(Library, Range<usize>)> = OnceLock::new();
 static SLOTS: [Slot; 32] = [const { Slot::new() }; _];
@@ -101,7 +101,8 @@ impl Gate {
         self.is_closed.get()
     }
 
-    /// Whether the thread may be in a signal handler. The kernel blocks a signal while its handler runs.
+    /// Whether a thread that has called `exit` may be in a signal handler. The kernel blocks a signal while its handler
+    /// runs, and the program's code runs behind a closed gate only if a handler has interrupted the library.
     pub fn may_be_in_handler(&self) -> bool {
         // SAFETY: zeros are an empty set, and it is writable.
         let blocks_any = unsafe {
@@ -109,7 +110,7 @@ impl Gate {
             libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut blocked);
             (1..=libc::SIGRTMAX()).any(|signal| libc::sigismember(&blocked, signal) == 1)
         };
-        self.is_in_handler.get() || blocks_any
+        self.is_in_handler.get() || self.is_closed() || blocks_any
     }
 
     #[inline(always)]
@@ -325,9 +326,8 @@ unsafe extern "C-unwind" fn dispatch(signal: c_int, info: *mut siginfo_t, contex
         // SAFETY: the kernel passes the signal's details and the interrupted thread's context.
         let (info, instruction) = unsafe { (&*info, next_instruction(context.cast())) };
         admitted = slot.admit(signal, info, gate, !gate.is_closed() && !code.contains(&instruction));
-        if admitted.is_some() && slot.flags.load(SeqCst) & SA_RESETHAND != 0 {
-            // SAFETY: zeros are the default action.
-            unsafe { departure::sigaction(signal, &mem::zeroed(), ptr::null_mut()) };
+        if admitted.is_some() {
+            emulate_flags(signal, slot.flags.load(SeqCst));
         }
     });
     let Some(mut info) = admitted else { return };
@@ -339,6 +339,21 @@ unsafe extern "C-unwind" fn dispatch(signal: c_int, info: *mut siginfo_t, contex
     };
     long_jump::watch(on_leave, || run(&mut info));
     gate.is_in_handler.set(was_in_handler);
+}
+
+/// Does what the kernel would have done before it ran the handler.
+fn emulate_flags(signal: c_int, flags: c_int) {
+    // SAFETY: zeros are an empty set, and the default action.
+    unsafe {
+        if flags & SA_NODEFER != 0 && libc::sigismember(&departure::action(signal).sa_mask, signal) == 0 {
+            let mut own = mem::zeroed();
+            libc::sigaddset(&mut own, signal);
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &own, ptr::null_mut());
+        }
+        if flags & SA_RESETHAND != 0 {
+            departure::sigaction(signal, &mem::zeroed(), ptr::null_mut());
+        }
+    }
 }
 
 unsafe fn next_instruction(context: *const libc::ucontext_t) -> usize {
@@ -383,7 +398,25 @@ pub unsafe fn signal(signal: c_int, handler: sighandler_t) -> sighandler_t {
     old
 }
 
-/// Exports `sigaction` and `signal`, which call the functions of those names in a module.
+/// The `signal` of a program that is compiled as strict ISO C, in terms of the library's `sigaction`.
+///
+/// # Safety
+/// As for the C library's.
+pub unsafe fn sysv_signal(
+    sigaction: unsafe fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int,
+    signal: c_int,
+    handler: sighandler_t,
+) -> sighandler_t {
+    // SAFETY: zeros are a valid action. The rest is the caller's promise.
+    unsafe {
+        let new =
+            libc::sigaction { sa_sigaction: handler, sa_flags: SA_RESETHAND | SA_NODEFER, ..mem::zeroed() };
+        let mut old = mem::zeroed();
+        if sigaction(signal, &new, &mut old) == 0 { old.sa_sigaction } else { libc::SIG_ERR }
+    }
+}
+
+/// Exports `sigaction` and both kinds of `signal`, which call the functions of those names in a module.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_signal_functions {
@@ -401,6 +434,12 @@ macro_rules! export_signal_functions {
             unsafe extern "C" fn signal(signal: c_int, handler: usize) -> usize {
                 // SAFETY: the caller keeps the function's contract.
                 unsafe { $($module)*::signal(signal, handler) }
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn __sysv_signal(signal: c_int, handler: usize) -> usize {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { $crate::signal_gate::sysv_signal($($module)*::sigaction, signal, handler) }
             }
         };
     };

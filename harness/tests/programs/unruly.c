@@ -210,6 +210,12 @@ static void *iterate_and_stay(void *unused) { return hsa_iterate_agents(stay_in_
 static volatile sig_atomic_t handled;
 static void count_signal(int number, siginfo_t *info, void *context) { handled = handled + (info->si_value.sival_int == 7); }
 
+static void check_unblocked(int number) {
+  sigset_t blocked;
+  CHECK(sigprocmask(SIG_BLOCK, NULL, &blocked) || sigismember(&blocked, number));
+  handled = handled + 1;
+}
+
 // A handler that is delayed keeps its details and its flags, and the program reads back what it set.
 static void check_handlers(void) {
   struct sigaction action, found;
@@ -230,6 +236,9 @@ static void check_handlers(void) {
   }
   CHECK(signal(SIGUSR2, exit_on_signal) != SIG_DFL || signal(SIGUSR2, SIG_DFL) != exit_on_signal);
   CHECK(handled != 50);
+  // Strict ISO C's signal leaves the signal unblocked in its handler, and is good for one.
+  CHECK(__sysv_signal(SIGUSR2, check_unblocked) != SIG_DFL || raise(SIGUSR2));
+  CHECK(handled != 51 || signal(SIGUSR2, SIG_DFL) != SIG_DFL);
 }
 
 #define STEP(name) else if (!strcmp(*step, name))
@@ -258,6 +267,7 @@ int main(int count, char **words) {
     STEP("jump_from_wait") { if (!sigsetjmp(after_alarm, 1)) await_handler(jump_on_signal); }
     STEP("exit_in") alarm_in(NUMBER, exit_on_signal);
     STEP("end_wait") await_handler(end_wait_on_signal);
+    STEP("exit_the_iso_way_in") __sysv_signal(SIGALRM, exit_on_signal), ualarm(NUMBER, 0);
     STEP("probe_at_exit") atexit(probe);
     STEP("make_signal_at_exit") atexit(make_signal);
     STEP("make_signals") for (;;) make_signal();

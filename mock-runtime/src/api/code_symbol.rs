@@ -102,8 +102,8 @@ pub(crate) unsafe fn iterate(
 ) -> Result {
     let callback = callback.ok_or(INVALID_ARGUMENT)?;
     let handles = outline(call, object)?.symbols;
-    // SAFETY: the caller gave us the callback for this.
     handles.iter().try_for_each(|&handle| {
+        // SAFETY: the caller gave us the callback for this.
         unsafe { callback.call_back((object, hsa_code_symbol_t { handle }, data)) }.result()
     })
 }

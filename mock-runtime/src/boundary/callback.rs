@@ -37,6 +37,7 @@ impl<F: Copy> Callback<F> {
     }
 
     fn enter<T>(&self, call: impl FnOnce(F, *mut c_void) -> T) -> T {
+        let _open = gate().open();
         act_as(self.origin, || call(self.function, std::ptr::with_exposed_provenance_mut(self.data)))
     }
 }

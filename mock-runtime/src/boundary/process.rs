@@ -32,9 +32,7 @@ pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
 /// Runs after every `atexit` handler and static destructor, since those still make calls.
 pub extern "C" fn at_exit() {
     // A handler that could not be delayed has interrupted the runtime, which may hold any lock.
-    let is_interrupted = caller::gate().is_closed() && caller::gate().may_be_in_handler();
-    let _closed = caller::gate().close();
-    if !is_interrupted {
+    if !caller::gate().is_closed() {
         finale::last_step();
         injection::report_unfired();
         cost_patterns::report_unused();

@@ -45,8 +45,12 @@ fn a_thread_may_end_in_a_callback() {
 
 #[test]
 fn exit_handlers_may_call_the_runtime_that_a_signal_has_interrupted() {
-    let steps = |delay| format!("make_signal_at_exit exit_in {delay} make_signals");
-    Unruly::new().expect_whole_records_at_any_moment(steps);
+    let unruly = Unruly::new();
+    for exit in ["exit_in", "exit_the_iso_way_in"] {
+        unruly.expect_whole_records_at_any_moment(|delay| {
+            format!("make_signal_at_exit {exit} {delay} make_signals")
+        });
+    }
 }
 
 #[test]
