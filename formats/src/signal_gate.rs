@@ -2,10 +2,10 @@
 //!
 //! A handler may call `exit`, HSA or `siglongjmp`. If it has interrupted one of the injected libraries, that may hold
 //! a lock or have a record half written. Blocking signals would cost two system calls each time. So a library's
-//! `sigaction` and `signal` put [`dispatch`] in front of each handler, and the library closes its thread's [`Gate`].
+//! `sigaction` and `signal` put a handler in front of the program's, and the library closes its thread's [`Gate`].
 //!
 //! A signal waits while the gate is closed, or the interrupted instruction is the library's own. It comes again when
-//! the gate opens, and by a timer. After [`LONGEST_DELAY`] its handler runs wherever the thread is.
+//! the gate opens, and by a timer. After a second its handler runs wherever the thread is.
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{c_int, c_void};
