@@ -2,6 +2,7 @@
 //!
 //! Use it through the `Reader` and `Writer` of [`trace`](crate::trace) and [`truth`](crate::truth).
 
+mod bare_file;
 mod framing;
 mod private_file;
 mod reader;

@@ -14,6 +14,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::{io, ptr};
 
 use super::Storage;
+use super::bare_file::BareFile;
 use crate::affinity;
 
 /// See the module's text.
@@ -67,7 +68,7 @@ enum State {
 
 /// Its owner waits until it has run.
 #[derive(Debug)]
-struct Job(*mut (dyn FnMut(&mut File) + Send));
+struct Job(*mut (dyn FnMut(&mut dyn Storage) + Send));
 
 // SAFETY: it points to something that may be sent, and that nobody else uses meanwhile.
 unsafe impl Send for Job {}
@@ -119,12 +120,12 @@ impl PrivateFile {
         self.keeper.take().into_iter().for_each(|(_, handoff)| handoff.announce(State::Stopped));
     }
 
-    fn with_file(&self, act: impl Fn(&mut File) -> io::Result<()> + Sync) -> io::Result<()> {
+    fn with_file(&self, act: impl Fn(&mut dyn Storage) -> io::Result<()> + Sync) -> io::Result<()> {
         let Some((_, handoff)) = &self.keeper else { return act(&mut self.place.open()?) };
         let mut outcome = Ok(());
-        let job: &mut (dyn FnMut(&mut File) + Send) = &mut |file| outcome = act(file);
+        let job: &mut (dyn FnMut(&mut dyn Storage) + Send) = &mut |file| outcome = act(file);
         // SAFETY: only the lifetime changes, and this thread waits until the job has run.
-        let job = unsafe { mem::transmute::<&mut (dyn FnMut(&mut File) + Send), *mut _>(job) };
+        let job = unsafe { mem::transmute::<&mut (dyn FnMut(&mut dyn Storage) + Send), *mut _>(job) };
         handoff.announce(State::Asked(Job(job)));
         drop(handoff.wait_while(|state| matches!(state, State::Asked(_))));
         outcome
@@ -172,14 +173,14 @@ extern "C" fn keep(start: *mut c_void) -> *mut c_void {
     // SAFETY: `spawn` passed this box.
     let (place, handoff) = *unsafe { Box::from_raw(start.cast::<Start>()) };
     // SAFETY: the calls concern this thread alone, and the name is a C string.
-    let (thread, has_own_table) = unsafe {
+    let thread = unsafe {
         libc::pthread_detach(libc::pthread_self());
         libc::pthread_setname_np(libc::pthread_self(), c"hsalab-file".as_ptr());
         affinity::allow_every_core(libc::pthread_self());
-        let unshared = libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE);
-        (libc::syscall(libc::SYS_gettid) as u32, unshared == 0)
+        libc::syscall(libc::SYS_gettid) as u32
     };
-    let Some(mut file) = has_own_table.then(|| open_above_standard_streams(&place)).flatten() else {
+    let is_ours = |file: &BareFile| file.identity().is_ok_and(|found| found == place.identity);
+    let Some(mut file) = BareFile::open_privately(&place.path).ok().filter(is_ours) else {
         handoff.announce(State::Stopped);
         return ptr::null_mut();
     };
@@ -191,9 +192,4 @@ extern "C" fn keep(start: *mut c_void) -> *mut c_void {
         // SAFETY: the job's owner waits.
         unsafe { (*job)(&mut file) };
     }
-}
-
-/// In an empty table the file would get number 0. A copy gets 3, where nothing that prints a message looks.
-fn open_above_standard_streams(place: &Place) -> Option<File> {
-    place.open().ok()?.try_clone().ok()
 }
