@@ -6,7 +6,8 @@
 /// Defines hooks, and `hook` to find them. A body gets the session, and a closure that makes the call unchanged.
 macro_rules! hooks {
     ($(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)? = |$session:ident, $forward:pat_param| $body:expr;)*) => {
-        $(unsafe extern "C" fn $name($($arg: $ty),*) $(-> $ret)? {
+        // They may unwind, since a deallocation callback may throw.
+        $(unsafe extern "C-unwind" fn $name($($arg: $ty),*) $(-> $ret)? {
             // SAFETY: the link is set, and the arguments are the caller's.
             let forward = || unsafe { crate::table::BELOW.$name($($arg),*) };
             let Some($session) = crate::session::Session::current() else { return forward() };
@@ -18,7 +19,12 @@ macro_rules! hooks {
             // Going by `Functions` holds each signature against the API list.
             static HOOKS: crate::abi::Functions = {
                 let mut hooks = crate::abi::Functions::NONE;
-                $(hooks.$name = Some($name);)*
+                $(
+                    // SAFETY: the two types differ only in whether Rust expects unwinding.
+                    hooks.$name = Some(unsafe {
+                        std::mem::transmute::<unsafe extern "C-unwind" fn($($ty),*) $(-> $ret)?, unsafe extern "C" fn($($ty),*) $(-> $ret)?>($name)
+                    });
+                )*
                 hooks
             };
             Some(HOOKS.address(operation)).filter(|address| !address.is_null())
