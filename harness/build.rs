@@ -14,10 +14,11 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The crates whose code is embedded, each with its place in this repository.
-const LIBRARIES: [(&str, &str); 6] = [
+const LIBRARIES: [(&str, &str); 7] = [
     ("abi", "../abi"),
     ("formats", "../formats"),
     ("isa", "../mock-runtime/isa"),
+    ("mock-config", "../mock-runtime/config"),
     ("mock-runtime", "../mock-runtime"),
     ("tracer", "../tracer"),
     ("driver", "driver"),
@@ -199,7 +200,16 @@ fn place(library: &str) -> Result<PathBuf> {
         return Ok(place.into());
     }
     let variable = format!("DEP_HSALAB_{}_FOLDER", library.replace('-', "_").to_uppercase());
-    Ok(env::var_os(&variable).ok_or(format!("{variable} is not set"))?.into())
+    env::var_os(variable).map_or_else(|| unpacked_beside_config(library), |folder| Ok(folder.into()))
+}
+
+/// The mock's crates are downloaded for `hsalab-mock-sources` but not compiled, so they send no metadata. A registry
+/// unpacks them beside the mock's settings with their version in the name, and `cargo vendor` does so without.
+fn unpacked_beside_config(library: &str) -> Result<PathBuf> {
+    let config = PathBuf::from(env::var("DEP_HSALAB_MOCK_CONFIG_FOLDER")?);
+    let names = [format!("hsalab-{library}-{}", env!("CARGO_PKG_VERSION")), format!("hsalab-{library}")];
+    let folder = names.map(|name| config.with_file_name(name)).into_iter().find(|folder| folder.is_dir());
+    Ok(folder.ok_or(format!("the package hsalab-{library} is not beside {}", config.display()))?)
 }
 
 /// Cargo reruns a script at every build if it watches a path that is missing.

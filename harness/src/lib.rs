@@ -34,7 +34,7 @@ pub use hsalab_abi::sys::hsa_status_t;
 pub use hsalab_abi::{Operation, Release, UnknownRelease};
 pub use hsalab_formats::Folder;
 pub use hsalab_formats::export::Detail;
-pub use hsalab_mock_runtime::{
+pub use hsalab_mock_config::{
     Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels, Machine,
     Misuse, Response, When,
 };

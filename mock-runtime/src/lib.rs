@@ -16,9 +16,7 @@
 mod api;
 mod audit;
 mod boundary;
-mod config;
 mod id_map;
-mod machine;
 mod message;
 mod misuse;
 mod os;
@@ -28,8 +26,10 @@ mod sim;
 mod truth;
 
 pub use api::Support;
-pub use config::{Config, Fault, InvalidConfig, KernelPattern, Misuse, Response, When};
-pub use machine::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Machine};
+pub use hsalab_mock_config::{
+    Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels, Machine,
+    Misuse, Response, When,
+};
 
 /// What [`export_runtime!`] expands to. It is no part of the public interface.
 #[doc(hidden)]

@@ -46,8 +46,8 @@ fn report_all(check: Misuse, site: Site, mistakes: impl IntoIterator<Item = impl
     let response = if HAS_FAILED.get() { Response::Allow } else { machine.config.response(check) };
     let level = match response {
         Response::Allow => return,
-        Response::Warn => "warning",
         Response::Fail => "error",
+        _ => "warning",
     };
     let found = mistakes.into_iter().map(|what| note(level, check, site, what)).count();
     if found > 0 && response == Response::Fail {

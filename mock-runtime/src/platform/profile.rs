@@ -156,13 +156,14 @@ const RX7900XTX: GpuProfile = GpuProfile {
     sdma_firmware: 19,
 };
 
-impl Gpu {
-    pub(crate) const fn profile(self) -> &'static GpuProfile {
-        match self {
-            Self::Mi210 => &MI210,
-            Self::Mi250 => &MI250,
-            Self::Mi300x => &MI300X,
-            Self::Rx7900xtx => &RX7900XTX,
+impl GpuProfile {
+    pub(crate) fn of(gpu: Gpu) -> &'static Self {
+        match gpu {
+            Gpu::Mi210 => &MI210,
+            Gpu::Mi250 => &MI250,
+            Gpu::Mi300x => &MI300X,
+            Gpu::Rx7900xtx => &RX7900XTX,
+            _ => unreachable!("{gpu} has no profile; the topology's tests try every model"),
         }
     }
 }

@@ -172,7 +172,7 @@ pub(crate) struct Topology {
 
 impl Topology {
     pub(super) fn of(machine: &Machine) -> Self {
-        let profile = machine.gpu.profile();
+        let profile = GpuProfile::of(machine.gpu);
         let settings = machine.config.topology();
         let memory = |given: Option<u64>, default| given.map_or(default, |bytes| bytes as usize);
         let cpu = (&profile::CPU, memory(settings.cpu_memory, profile::CPU.memory));
@@ -291,7 +291,7 @@ mod tests {
     use crate::Gpu;
 
     fn two_sockets(gpu: Gpu, release: Release) -> Topology {
-        Topology::new(&[(&profile::CPU, 100), (&profile::CPU, 200)], &[(gpu.profile(), 50); 4], release)
+        Topology::new(&[(&profile::CPU, 100), (&profile::CPU, 200)], &[(GpuProfile::of(gpu), 50); 4], release)
     }
 
     #[test]

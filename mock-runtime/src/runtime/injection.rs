@@ -71,11 +71,7 @@ impl Injection {
     /// Counts one more of the application's calls or kernels, and tells whether the fault hits it.
     pub(crate) fn hits(&self, when: When) -> bool {
         let ordinal = self.candidates.fetch_add(1, Ordering::Relaxed) + 1;
-        match when {
-            When::Always => true,
-            When::Nth(nth) => ordinal == u64::from(nth),
-            When::Probability(probability) => fraction(self.draw(ordinal)) < probability,
-        }
+        when.includes(ordinal, fraction(self.draw(ordinal)))
     }
 
     /// The fault's own random number with this ordinal.

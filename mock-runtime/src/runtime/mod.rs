@@ -108,7 +108,7 @@ pub(crate) struct Runtime {
 }
 
 impl Runtime {
-    pub(crate) fn new(machine: &Machine, interpreter: crate::config::Interpreter) -> Self {
+    pub(crate) fn new(machine: &Machine, interpreter: hsalab_mock_config::settings::Interpreter) -> Self {
         dial::record_faults();
         cost_patterns::watch(machine);
         Self {

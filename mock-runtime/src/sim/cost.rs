@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use super::Nanos;
 use crate::Config;
-use crate::config::CostSettings;
+use hsalab_mock_config::settings::CostSettings;
 
 /// The delays of one piece of work. A tool's work has the default, which is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -13,8 +13,16 @@ use crate::manual::{Page, in_checkout};
 
 const PREFIX: &str = "HSALAB_";
 const INTERNAL: &str = "HSALAB_INTERNAL_";
-const SOURCES: [&str; 7] =
-    ["abi", "formats", "harness", "harness/driver", "mock-runtime", "mock-runtime/isa", "tracer"];
+const SOURCES: [&str; 8] = [
+    "abi",
+    "formats",
+    "harness",
+    "harness/driver",
+    "mock-runtime",
+    "mock-runtime/config",
+    "mock-runtime/isa",
+    "tracer",
+];
 
 /// The names of hsalab's variables in a text that directly follow `before`.
 fn variables_in(text: &str, before: &str) -> BTreeSet<String> {

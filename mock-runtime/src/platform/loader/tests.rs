@@ -11,8 +11,11 @@ struct Bench {
 
 impl Bench {
     fn new(gpu: Gpu) -> Self {
-        let mut platform =
-            Platform::new(&Machine { gpu, gpus: GpuCount::new(2).unwrap(), ..Machine::default() });
+        let mut platform = {
+            let mut machine = Machine::default();
+            (machine.gpu, machine.gpus) = (gpu, GpuCount::new(2).unwrap());
+            Platform::new(&machine)
+        };
         let rounding = hsa_default_float_rounding_mode_t::HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR;
         let executable = platform.loader.create(hsa_profile_t::HSA_PROFILE_FULL, rounding);
         Self { platform, executable }

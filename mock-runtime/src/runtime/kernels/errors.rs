@@ -6,13 +6,13 @@ use hsalab_isa::{Cause, Fault};
 
 use super::execution::Execution;
 use crate::api::Status;
-use crate::config::INSTRUCTION_LIMIT;
 use crate::misuse::handles;
 use crate::os::{exit, signal_block};
 use crate::platform::Agent;
 use crate::platform::memory::Block;
 use crate::runtime::{Locked, Runtime};
 use crate::truth;
+use hsalab_mock_config::settings::INSTRUCTION_LIMIT;
 
 /// An address this close to a block, or to null, is taken to have been derived from it.
 const NEAR: usize = 64 << 10;

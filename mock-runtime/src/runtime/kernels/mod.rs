@@ -21,9 +21,10 @@ pub(super) use self::resumption::RETRY_EVERY;
 use super::extended_dispatch::Decode;
 use super::packets::PacketJob;
 use super::{Job, Locked, Runtime};
-use crate::config::Interpreter;
 use crate::sim::SignalId;
 use crate::{Kernels, message};
+use hsalab_isa::Simd;
+use hsalab_mock_config::settings::Interpreter;
 
 /// A dispatch's queue, and how many packets reached that before it.
 type Key = (u64, u64);
@@ -93,7 +94,8 @@ impl Runtime {
             return skip("as --kernels skip asks");
         }
         if self.executor.program.is_none() {
-            let simd = self.executor.interpreter.simd;
+            let chosen = self.executor.interpreter.simd;
+            let simd = Simd::available().find(|simd| simd.to_string() == chosen).unwrap_or_default();
             self.executor.program = Program::new(agent.gpu()?.target).map(|program| program.with_simd(simd));
         }
         if self.executor.program.is_none() && self.machine.kernels == Kernels::Auto {
@@ -143,5 +145,14 @@ impl Locked {
     fn schedule(&mut self, execution: Execution) {
         self.sim.end_now(execution.run);
         self.executor.resumed.insert(execution.key, execution);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_settings_offer_the_vector_instructions_that_the_interpreter_has() {
+        let names = Vec::from_iter(super::Simd::available().map(|simd| simd.to_string()));
+        assert_eq!(hsalab_mock_config::settings::available_simd(), names);
     }
 }

@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::{KernelPattern, When};
 
 const CLEAN: &str = r#"# A small machine
 [topology]

@@ -12,9 +12,9 @@ const MAX_QUOTED: usize = 80;
 
 /// What is wrong, and at which byte.
 #[derive(Debug)]
-pub(super) struct Problem {
-    pub(super) offset: usize,
-    pub(super) message: String,
+pub(crate) struct Problem {
+    pub(crate) offset: usize,
+    pub(crate) message: String,
 }
 
 impl From<toml::de::Error> for Problem {
@@ -34,12 +34,12 @@ pub(crate) fn fold(name: &str) -> String {
 }
 
 /// The user's text for a message.
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     format!("{:?}", text.chars().take(MAX_QUOTED).collect::<String>())
 }
 
 /// The choice that `text` names, or a message that gives the nearest.
-pub(super) fn choose<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> Result<T, String> {
+pub(crate) fn choose<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let wanted: String = fold(text).chars().take(2 * MAX_QUOTED).collect();
     if let Some(&(_, choice)) = choices.iter().find(|(name, _)| fold(name) == wanted) {
         return Ok(choice);
@@ -90,7 +90,7 @@ impl Entry<'_> {
 }
 
 /// The keys of a table that have not been read yet.
-pub(super) struct Table<'a> {
+pub(crate) struct Table<'a> {
     offset: usize,
     /// In the order of the file.
     unread: Vec<Entry<'a>>,
@@ -98,7 +98,7 @@ pub(super) struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn root(table: &'a DeTable<'a>) -> Self {
+    pub(crate) fn root(table: &'a DeTable<'a>) -> Self {
         Self::new(table, 0)
     }
 
@@ -127,7 +127,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub(super) fn optional<T>(
+    pub(crate) fn optional<T>(
         &mut self,
         key: &'static str,
         parse: impl FnOnce(&str) -> Result<T, String>,
@@ -136,7 +136,7 @@ impl<'a> Table<'a> {
     }
 
     /// Replaces a default, if the key is there.
-    pub(super) fn update<T>(
+    pub(crate) fn update<T>(
         &mut self,
         key: &'static str,
         value: &mut T,
@@ -148,7 +148,7 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    pub(super) fn required<T>(
+    pub(crate) fn required<T>(
         &mut self,
         key: &'static str,
         parse: impl FnOnce(&str) -> Result<T, String>,
@@ -162,7 +162,7 @@ impl<'a> Table<'a> {
     }
 
     /// Reads a table that may be absent.
-    pub(super) fn section<T: Default>(
+    pub(crate) fn section<T: Default>(
         &mut self,
         key: &'static str,
         read: impl Fn(&mut Table<'a>) -> Result<T, Problem>,
@@ -171,7 +171,7 @@ impl<'a> Table<'a> {
     }
 
     /// Reads an array of tables, or a single one.
-    pub(super) fn sections<T>(
+    pub(crate) fn sections<T>(
         &mut self,
         key: &'static str,
         read: impl Fn(&mut Table<'a>) -> Result<T, Problem>,
@@ -214,19 +214,19 @@ impl<'a> Table<'a> {
     }
 
     /// Reads every entry of a table whose keys are the user's own.
-    pub(super) fn entries<T>(
+    pub(crate) fn entries<T>(
         &mut self,
         parse: impl Fn(&str, &str) -> Result<T, String>,
     ) -> Result<Vec<T>, Problem> {
         self.unread.drain(..).map(|entry| entry.parse(|value| parse(entry.key, value))).collect()
     }
 
-    pub(super) fn problem(&self, message: impl Into<String>) -> Problem {
+    pub(crate) fn problem(&self, message: impl Into<String>) -> Problem {
         Problem { offset: self.offset, message: message.into() }
     }
 
     /// Refuses the first key that nobody asked for.
-    pub(super) fn finish(self) -> Result<(), Problem> {
+    pub(crate) fn finish(self) -> Result<(), Problem> {
         let Some(entry) = self.unread.first() else { return Ok(()) };
         let known: Vec<_> = self.asked.iter().map(|&key| (key, ())).collect();
         choose("key", entry.key, &known).map_err(|message| Problem { offset: entry.offset, message })

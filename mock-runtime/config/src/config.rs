@@ -1,17 +1,7 @@
 //! The configuration file: topology, costs, limits, faults, and what to do about misuse.
 
-#![forbid(unsafe_code)]
-
-mod costs;
-mod fault;
-mod kernels;
-mod misuse;
-mod quantity;
-mod source;
-pub(crate) mod table;
 #[cfg(test)]
 mod tests;
-mod topology;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
@@ -19,24 +9,23 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use costs::CostSettings;
-pub use fault::{Fault, KernelPattern, When};
-pub(crate) use kernels::{INSTRUCTION_LIMIT, Interpreter};
-pub use misuse::{Misuse, Response};
-use table::{Problem, Table};
-pub(crate) use topology::TopologySettings;
+use crate::costs::CostSettings;
+use crate::kernels::{self, Interpreter};
+use crate::table::{Problem, Table};
+use crate::topology::TopologySettings;
+use crate::{Fault, Misuse, Response, misuse, source};
 
 /// Everything about a simulated machine that has no flag of its own.
 ///
 /// ```
 /// use std::time::Duration;
-/// use hsalab_mock_runtime::{Config, Fault, Machine};
+/// use hsalab_mock_config::{Config, Fault, Machine};
 ///
 /// let config: Config = "[costs.kernels]\n'gemm*' = '5 ms'".parse()?;
 /// let config = config.with_fault(&Fault::LateHandlers { delay: Duration::from_micros(50) })?;
 /// let machine = Machine::default().with_config(config);
 /// assert_eq!(machine.config.faults().len(), 1);
-/// # Ok::<(), hsalab_mock_runtime::InvalidConfig>(())
+/// # Ok::<(), hsalab_mock_config::InvalidConfig>(())
 /// ```
 #[derive(Clone, Default)]
 pub struct Config {
@@ -107,20 +96,24 @@ impl Config {
         self.settings.responses.to(misuse)
     }
 
-    pub(crate) fn text(&self) -> &str {
+    #[doc(hidden)]
+    pub fn text(&self) -> &str {
         &self.text
     }
 
-    pub(crate) fn topology(&self) -> &TopologySettings {
+    #[doc(hidden)]
+    pub fn topology(&self) -> &TopologySettings {
         &self.settings.topology
     }
 
-    pub(crate) fn costs(&self) -> &CostSettings {
+    #[doc(hidden)]
+    pub fn costs(&self) -> &CostSettings {
         &self.settings.costs
     }
 
     /// How kernels are run. The environment has the last word.
-    pub(crate) fn interpreter(&self) -> Result<Interpreter, String> {
+    #[doc(hidden)]
+    pub fn interpreter(&self) -> Result<Interpreter, String> {
         self.settings.kernels.interpreter()
     }
 

@@ -8,7 +8,7 @@ use hsalab_abi::Release;
 use hsalab_formats::{shell, spelling};
 
 use crate::Config;
-use crate::config::table::fold;
+use crate::table::fold;
 
 const GPU: &str = "HSALAB_GPU";
 const GPUS: &str = "HSALAB_GPUS";
@@ -21,13 +21,13 @@ const CONFIG: &str = "HSALAB_CONFIG";
 /// What the mock simulates. The default is one MI210 under ROCm 7.2, with seed 0.
 ///
 /// ```
-/// use hsalab_mock_runtime::{Gpu, Machine};
+/// use hsalab_mock_config::{Gpu, Machine};
 ///
 /// let mut machine = Machine::default();
 /// machine.gpu = Gpu::Mi300x;
 /// machine.gpus = "4".parse()?;
 /// assert!(machine.variables().contains(&("HSALAB_GPUS", "4".into())));
-/// # Ok::<(), hsalab_mock_runtime::InvalidSetting>(())
+/// # Ok::<(), hsalab_mock_config::InvalidSetting>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::table::{choose, quoted};
+use crate::table::{choose, quoted};
 
 /// Sums of durations stay far inside the 584 years that the clock can count.
 const MAX_DURATION: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -74,7 +74,7 @@ fn within(
     }
 }
 
-pub(super) fn count(text: &str, range: RangeInclusive<u32>) -> Result<u32, String> {
+pub(crate) fn count(text: &str, range: RangeInclusive<u32>) -> Result<u32, String> {
     let (least, most) = range.into_inner();
     match split(text)? {
         (number, "") if number.fract() == 0.0 => {
@@ -86,7 +86,7 @@ pub(super) fn count(text: &str, range: RangeInclusive<u32>) -> Result<u32, Strin
 }
 
 /// A count from 1 to 10¹⁸.
-pub(super) fn large_count(text: &str) -> Result<u64, String> {
+pub(crate) fn large_count(text: &str) -> Result<u64, String> {
     match split(text)? {
         (number, "") if number.fract() == 0.0 => Ok(within(text, number, 1.0..=1e18, ["1", "1e18"])? as u64),
         _ => Err(format!("{} is not a whole number, such as 5000 or 2e9", quoted(text))),
@@ -99,18 +99,18 @@ fn bytes(text: &str) -> Result<f64, String> {
 }
 
 /// A size of up to 16 TiB, in bytes.
-pub(super) fn size(text: &str) -> Result<u64, String> {
+pub(crate) fn size(text: &str) -> Result<u64, String> {
     Ok(within(text, bytes(text)?, 0.0..=16.0 * KI.powi(4), ["0", "16 TiB"])?.round() as u64)
 }
 
 /// The size of a device's memory, in whole pages.
-pub(super) fn memory(text: &str) -> Result<u64, String> {
+pub(crate) fn memory(text: &str) -> Result<u64, String> {
     let size = within(text, bytes(text)?, KI * KI..=16.0 * KI.powi(4), ["1 MiB", "16 TiB"])?;
     Ok(size as u64 & !0xfff)
 }
 
 /// A bandwidth such as `25 GB/s`, in bytes per second.
-pub(super) fn bandwidth(text: &str) -> Result<u64, String> {
+pub(crate) fn bandwidth(text: &str) -> Result<u64, String> {
     // By convention a small b is a bit, which is eight times less.
     if ["bps", "bit/s", "Gb/s", "Mb/s"].iter().any(|unit| text.ends_with(unit)) {
         return Err(format!("{} reads as bits; give bytes, as in \"25 GB/s\"", quoted(text)));
@@ -138,24 +138,24 @@ fn nanoseconds(text: &str) -> Result<f64, String> {
     Ok(number * length.map_or_else(|| choose("unit of time", unit, &units), Ok)?)
 }
 
-pub(super) fn duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     let length = within(text, nanoseconds(text)?, 0.0..=MAX_DURATION.as_nanos() as f64, ["0", "168 h"])?;
     Ok(Duration::from_nanos(length.round() as u64))
 }
 
 /// A duration of at least a nanosecond, for what must move the clock.
-pub(super) fn positive_duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn positive_duration(text: &str) -> Result<Duration, String> {
     within(text, nanoseconds(text)?, 1.0..=f64::MAX, ["1 ns", ""]).and_then(|_| duration(text))
 }
 
 /// A duration that may be negative, in nanoseconds. The clock starts at one second.
-pub(super) fn offset(text: &str) -> Result<i64, String> {
+pub(crate) fn offset(text: &str) -> Result<i64, String> {
     Ok(within(text, nanoseconds(text)?, -999e6..=MAX_DURATION.as_nanos() as f64, ["-999 ms", "168 h"])?
         .round() as i64)
 }
 
 /// A share written as `0.25`, `25%` or `250000 ppm`, from `least` to 1.
-pub(super) fn share(text: &str, least: f64) -> Result<f64, String> {
+pub(crate) fn share(text: &str, least: f64) -> Result<f64, String> {
     let (number, unit) = split(text)?;
     let whole = choose("unit", unit, &[("%", 100.0), ("ppm", 1e6), ("percent", 100.0), ("", 1.0)])?;
     within(text, number / whole, least..=1.0, [&least.to_string(), "1, which is \"100%\""])

@@ -7,8 +7,8 @@ use hsalab_abi::Operation;
 use hsalab_abi::sys::hsa_status_t;
 use wildmatch::WildMatch;
 
-use super::quantity;
-use super::table::{Problem, Table, choose, fold, quoted};
+use crate::quantity;
+use crate::table::{Problem, Table, choose, fold, quoted};
 
 /// The longest kernel pattern, in bytes.
 const MAX_PATTERN: usize = 4096;
@@ -26,6 +26,18 @@ pub enum When {
     Probability(f64),
 }
 
+impl When {
+    /// Whether the candidate with this number, counting from 1, is hit. `chance` is its seeded draw from 0 up to 1.
+    #[doc(hidden)]
+    pub fn includes(self, ordinal: u64, chance: f64) -> bool {
+        match self {
+            Self::Always => true,
+            Self::Nth(nth) => ordinal == u64::from(nth),
+            Self::Probability(probability) => chance < probability,
+        }
+    }
+}
+
 /// The kernels whose symbol matches a glob with `*` and `?`, in any letter case. The default is all.
 #[derive(Clone, Debug, PartialEq)]
 pub struct KernelPattern {
@@ -40,11 +52,12 @@ impl KernelPattern {
         Self { pattern: pattern.to_owned(), glob }
     }
 
-    pub(crate) fn contains(&self, symbol: &[u8]) -> bool {
+    #[doc(hidden)]
+    pub fn contains(&self, symbol: &[u8]) -> bool {
         self.glob.matches(&String::from_utf8_lossy(symbol))
     }
 
-    pub(super) fn read(pattern: &str) -> Result<Self, String> {
+    pub(crate) fn read(pattern: &str) -> Result<Self, String> {
         match pattern.len() {
             1..=MAX_PATTERN => Ok(Self::matching(pattern.trim())),
             _ => Err(format!("a pattern has 1 to {MAX_PATTERN} bytes; \"*\" matches every kernel")),
@@ -87,7 +100,7 @@ macro_rules! faults {
                 }
             }
 
-            pub(super) fn read(table: &mut Table) -> Result<Self, Problem> {
+            pub(crate) fn read(table: &mut Table) -> Result<Self, Problem> {
                 type Read = fn(&mut Table) -> Result<Fault, Problem>;
                 let kinds: &[(&str, Read)] = &[$(
                     ($name, |_table| Ok(Self::$variant { $($field: $read(_table, stringify!($field))?,)* })),

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use hsalab_abi::Release;
 
-use super::table::{Problem, Table, choose};
+use crate::table::{Problem, Table, choose};
 
 macro_rules! misuses {
     ($($(#[$doc:meta])* $variant:ident = $name:literal, $default:ident $(, $first:ident..=$last:ident)?;)*) => {
@@ -105,13 +105,13 @@ pub enum Response {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Responses {
+pub(crate) struct Responses {
     all: Option<Response>,
     each: BTreeMap<Misuse, Response>,
 }
 
 impl Responses {
-    pub(super) fn read(table: &mut Table) -> Result<Self, Problem> {
+    pub(crate) fn read(table: &mut Table) -> Result<Self, Problem> {
         let choices = [("allow", Response::Allow), ("warn", Response::Warn), ("fail", Response::Fail)];
         let mut response = |key| table.optional(key, |text| choose("response", text, &choices));
         let mut responses = Self { all: response("all")?, each: BTreeMap::new() };
@@ -121,7 +121,7 @@ impl Responses {
         Ok(responses)
     }
 
-    pub(super) fn to(&self, misuse: Misuse) -> Response {
+    pub(crate) fn to(&self, misuse: Misuse) -> Response {
         self.each.get(&misuse).copied().or(self.all).unwrap_or(misuse.default_response())
     }
 }

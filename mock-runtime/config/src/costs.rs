@@ -2,39 +2,46 @@
 
 use std::time::Duration;
 
-use super::fault::KernelPattern;
-use super::quantity::{self, duration};
-use super::table::{Problem, Table};
+use crate::fault::KernelPattern;
+use crate::quantity::{self, duration};
+use crate::table::{Problem, Table};
 
+/// The `[costs]` section.
 #[derive(Debug, PartialEq)]
-pub(crate) struct CostSettings {
+pub struct CostSettings {
     /// One of the application's calls.
-    pub(crate) call: Duration,
+    pub call: Duration,
     /// From submission until a device sees the work. If absent, the seed picks it.
-    pub(crate) latency: Option<Duration>,
+    pub latency: Option<Duration>,
     /// Between two packets of a queue.
-    pub(crate) gap: Duration,
+    pub gap: Duration,
     /// A kernel that no pattern names, before its work-items are counted.
-    pub(crate) kernel: Duration,
-    pub(crate) barrier: Duration,
+    pub kernel: Duration,
+    /// A barrier packet, once its signals are met.
+    pub barrier: Duration,
     /// A copy, before its bytes are counted.
-    pub(crate) copy: Duration,
+    pub copy: Duration,
     /// From a signal's change until its handler runs. If absent, the seed picks it.
-    pub(crate) handler: Option<Duration>,
+    pub handler: Option<Duration>,
     /// How far each cost strays from its base, as a share of it.
-    pub(crate) jitter: f64,
-    pub(crate) bandwidth: Bandwidths,
+    pub jitter: f64,
+    /// How fast copies move their bytes.
+    pub bandwidth: Bandwidths,
     /// Whole durations by name. The first match counts.
-    pub(crate) kernels: Vec<(KernelPattern, Duration)>,
+    pub kernels: Vec<(KernelPattern, Duration)>,
 }
 
 /// In bytes per second.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Bandwidths {
-    pub(crate) within_host: u64,
-    pub(crate) host_and_device: u64,
-    pub(crate) between_devices: u64,
-    pub(crate) within_device: u64,
+pub struct Bandwidths {
+    /// From one CPU's memory to any CPU's.
+    pub within_host: u64,
+    /// Between a CPU and a GPU, in either direction.
+    pub host_and_device: u64,
+    /// From one GPU to another.
+    pub between_devices: u64,
+    /// Within one GPU's memory.
+    pub within_device: u64,
 }
 
 impl Default for CostSettings {
@@ -67,7 +74,7 @@ impl Default for Bandwidths {
 }
 
 impl CostSettings {
-    pub(super) fn read(table: &mut Table) -> Result<Self, Problem> {
+    pub(crate) fn read(table: &mut Table) -> Result<Self, Problem> {
         let mut costs = Self {
             latency: table.optional("latency", duration)?,
             handler: table.optional("handler", duration)?,

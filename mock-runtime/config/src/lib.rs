@@ -1,0 +1,31 @@
+//! The settings of hsalab's simulated machine.
+//!
+//! A [`Machine`] says what the mock simulates, and travels to a program in `HSALAB_*` variables. Its [`Config`] is
+//! read from TOML, and holds the topology, the costs, each [`Fault`] to inject and the response to each [`Misuse`].
+//! The harness needs nothing else of the mock, so this crate depends on neither the simulator nor the interpreter.
+
+#![forbid(unsafe_code)]
+
+mod config;
+mod costs;
+mod fault;
+mod kernels;
+mod machine;
+mod misuse;
+mod quantity;
+mod source;
+mod table;
+mod topology;
+
+pub use config::{Config, InvalidConfig};
+pub use fault::{Fault, KernelPattern, When};
+pub use machine::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Machine};
+pub use misuse::{Misuse, Response};
+
+/// The sections of a [`Config`], as the mock reads them. Any release may change them.
+#[doc(hidden)]
+pub mod settings {
+    pub use crate::costs::{Bandwidths, CostSettings};
+    pub use crate::kernels::{INSTRUCTION_LIMIT, Interpreter, available_simd};
+    pub use crate::topology::TopologySettings;
+}
