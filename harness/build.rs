@@ -14,8 +14,9 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The crates whose code is embedded, each with its place in this repository.
-const LIBRARIES: [(&str, &str); 7] = [
+const LIBRARIES: [(&str, &str); 8] = [
     ("abi", "../abi"),
+    ("os", "../os"),
     ("formats", "../formats"),
     ("isa", "../mock-runtime/isa"),
     ("mock-config", "../mock-runtime/config"),

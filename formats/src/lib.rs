@@ -52,21 +52,9 @@ pub mod truth;
 mod wire;
 
 // What hsalab's crates share among themselves. It is no part of the API.
-#[doc(hidden)]
-pub mod affinity;
-#[doc(hidden)]
-pub mod attach;
-#[doc(hidden)]
-pub mod departure;
-#[doc(hidden)]
-pub mod long_jump;
 #[cfg(feature = "convert")]
 #[doc(hidden)]
 pub mod sheet;
-#[doc(hidden)]
-pub mod shell;
-#[doc(hidden)]
-pub mod signal_gate;
 #[cfg(feature = "convert")]
 #[doc(hidden)]
 pub mod sort;

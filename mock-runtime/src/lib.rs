@@ -35,7 +35,7 @@ pub use hsalab_mock_config::{
 #[doc(hidden)]
 pub mod __private {
     pub use hsalab_abi as abi;
-    pub use hsalab_formats::{export_departures, export_signal_functions, signal_gate};
+    pub use hsalab_os::{export_exit_hooks, export_signal_functions, signal_gate};
 
     pub use crate::boundary::export::*;
     pub use crate::boundary::interpose::{ThreadBody, pthread_create, sched_yield};

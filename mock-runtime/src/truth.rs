@@ -10,10 +10,11 @@ use std::time::Duration;
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::hsa_signal_t;
-use hsalab_formats::container::PrivateFile;
 use hsalab_formats::trace::Abandonment;
 use hsalab_formats::truth::{self, AgentKind, End, EndReason, Record};
-use hsalab_formats::{Handle, Name, NodeId, OperationId, Span, ThreadId, WriteError, departure, folder};
+use hsalab_formats::{Handle, Name, NodeId, OperationId, Span, ThreadId, WriteError, folder};
+use hsalab_os::file::PrivateFile;
+use hsalab_os::time;
 
 use crate::boundary::caller::{self, Origin};
 use crate::os::task;
@@ -67,13 +68,13 @@ pub(crate) fn open(machine: &Machine) {
     let mut log = lock();
     // A tool's thread would register itself under the runtime's lock, which must not be taken inside this one.
     caller::act_as(Origin::Application, || match &mut log.writer {
-        Some(writer) => writer.file().start_keeper(),
+        Some(writer) => writer.file().start_thread(),
         None => create(&mut log, machine),
     });
-    if let Some(keeper) = log.writer.as_mut().and_then(|writer| writer.file().keeper()) {
-        task::FILE_THREAD.store(keeper.thread, Ordering::Relaxed);
-        FILE_FUTEXES[0].store(keeper.futexes.start, Ordering::Relaxed);
-        FILE_FUTEXES[1].store(keeper.futexes.end, Ordering::Relaxed);
+    if let Some(thread) = log.writer.as_mut().and_then(|writer| writer.file().thread()) {
+        task::FILE_THREAD.store(thread.id, Ordering::Relaxed);
+        FILE_FUTEXES[0].store(thread.futexes.start, Ordering::Relaxed);
+        FILE_FUTEXES[1].store(thread.futexes.end, Ordering::Relaxed);
     }
 }
 
@@ -89,7 +90,7 @@ pub(crate) fn let_go_at_thread_exit() {
     extern "C" fn let_go(_: *mut c_void) {
         let _closed = caller::gate().close();
         if let Some(writer) = lock().writer.as_mut().filter(|_| !runtime::is_initialised()) {
-            writer.file().stop_keeper();
+            writer.file().stop_thread();
         }
     }
 
@@ -197,7 +198,7 @@ pub(crate) fn end_during(reason: EndReason, leave: &mut dyn FnMut()) {
 /// The end may come in a signal handler whose thread holds the lock, so this waits only about 3 s.
 fn lock_for_the_end() -> Option<MutexGuard<'static, Log>> {
     const TRIES: u32 = 3000;
-    let try_lock = |_| LOG.try_lock().inspect_err(|_| departure::pause(Duration::from_millis(1))).ok();
+    let try_lock = |_| LOG.try_lock().inspect_err(|_| time::pause(Duration::from_millis(1))).ok();
     let is_ours = IS_OPEN.load(Ordering::Relaxed) && OWNER.load(Ordering::Relaxed) == process::id();
     is_ours.then(|| (0..TRIES).find_map(try_lock)).flatten()
 }

@@ -51,7 +51,6 @@ mod ending;
 mod failure;
 pub mod file;
 mod hip;
-mod library;
 mod marker;
 mod operation;
 mod process;
@@ -89,7 +88,7 @@ pub use tool::{Setup, SetupError, Tool};
 /// What [`export_tool!`] expands to. Not part of the API.
 #[doc(hidden)]
 pub mod __export {
-    pub use hsalab_formats::{export_departures, export_signal_functions};
+    pub use hsalab_os::{export_exit_hooks, export_signal_functions};
 
     pub use crate::ending::on_departure;
     pub use crate::ending::signals::{sigaction, signal};

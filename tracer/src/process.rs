@@ -1,25 +1,18 @@
 //! The events of the process that hosts a tool: load, unload, fork and exit.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::Once;
+
+use hsalab_os::loader::LoadedLibrary;
+use hsalab_os::process;
 
 use crate::abi::{ApiTable, HsaApiTable};
 use crate::ending::ExitStep;
 use crate::failure::{contain, report};
-use crate::library::Library;
 use crate::session::{Configure, Session};
 use crate::tool::Guarded;
 use crate::{Tool, clock, ending, marker, runtime, table, thread};
-
-unsafe extern "C" {
-    /// With a null `library`, the handler belongs to the process, and only `exit` itself runs it.
-    fn __cxa_atexit(
-        handler: extern "C" fn(*mut c_void),
-        argument: *mut c_void,
-        library: *mut c_void,
-    ) -> c_int;
-}
 
 /// The body of `OnLoad`.
 ///
@@ -67,8 +60,7 @@ pub extern "C" fn on_library_end() {
     }
 
     // SAFETY: a library with a session stays loaded.
-    if Session::current().is_none() || unsafe { __cxa_atexit(finish, ptr::null_mut(), ptr::null_mut()) } != 0
-    {
+    if Session::current().is_none() || !unsafe { process::at_process_exit(finish) } {
         finish(ptr::null_mut());
     }
 }
@@ -84,10 +76,7 @@ fn watch_process() {
         thread::with(thread::Local::forget_parent);
     }
 
-    Library::holding(watch_process as *const c_void).inspect(Library::keep_loaded);
-    // SAFETY: the handlers stay mapped, as the library does.
-    unsafe {
-        libc::atexit(exit_begins);
-        libc::pthread_atfork(None, None, Some(forked));
-    }
+    LoadedLibrary::holding(watch_process as *const c_void).inspect(LoadedLibrary::keep_loaded);
+    process::at_exit(exit_begins);
+    process::in_forked_child(forked);
 }

@@ -3,10 +3,11 @@
 use std::ffi::c_void;
 use std::path::PathBuf;
 
+use hsalab_os::loader::LoadedLibrary;
+
 use crate::OperationSet;
 use crate::abi::sys::*;
 use crate::abi::{ApiTable, Operation, Release, Table};
-use crate::library::Library;
 use crate::table::DIRECT;
 
 /// The driver's number for an agent. CPUs count too, so it is not a device index.
@@ -97,7 +98,7 @@ impl Runtime {
             |tables: &[Table]| tables.iter().map(|&each| table.unknown_slots(each)).sum::<usize>();
         let unknown_functions = unknown_in(Table::ALL);
         let harmless_functions = unknown_functions - unknown_in(&[Table::Core, Table::Amd]);
-        let library = table.table(Table::Core).and_then(|core| Library::holding(core.as_ptr().cast()));
+        let library = table.table(Table::Core).and_then(|core| LoadedLibrary::holding(core.as_ptr().cast()));
         Self {
             library: library.map(|library| library.path()),
             release: table.release(),

@@ -167,7 +167,7 @@ impl Session {
         self.devices.collect(self);
         while self.devices.pending(|_| true) > 0 && start.elapsed() < EXIT_WAIT {
             let_work_run();
-            hsalab_formats::departure::pause(Duration::from_micros(100));
+            hsalab_os::time::pause(Duration::from_micros(100));
             self.devices.collect(self);
         }
         marker::note_time();

@@ -2,9 +2,7 @@
 //!
 //! Use it through the `Reader` and `Writer` of [`trace`](crate::trace) and [`truth`](crate::truth).
 
-mod bare_file;
 mod framing;
-mod private_file;
 mod reader;
 mod storage;
 mod writer;
@@ -13,8 +11,6 @@ use std::fmt;
 
 #[cfg(feature = "convert")]
 pub(crate) use framing::MAGIC;
-#[doc(hidden)]
-pub use private_file::{Keeper, PrivateFile};
 pub use reader::{Condition, Reader};
 pub use storage::Storage;
 pub use writer::Writer;

@@ -2,7 +2,8 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
+
+use hsalab_os::file::{self, PrivateFile};
 
 /// A file, or something that stands for one. It starts empty.
 pub trait Storage {
@@ -15,11 +16,7 @@ pub trait Storage {
 
 impl Storage for File {
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        // The kernel would answer with SIGXFSZ, which kills the program that is being recorded.
-        if offset + bytes.len() as u64 > size_limit() {
-            return Err(io::Error::from_raw_os_error(libc::EFBIG));
-        }
-        self.write_all_at(bytes, offset)
+        file::write_within_limit(self, offset, bytes)
     }
 
     fn truncate(&mut self, length: u64) -> io::Result<()> {
@@ -27,12 +24,14 @@ impl Storage for File {
     }
 }
 
-/// The most bytes that this process may have in a file.
-fn size_limit() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: `limit` is writable.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
+impl Storage for PrivateFile {
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        PrivateFile::write_at(self, offset, bytes)
+    }
+
+    fn truncate(&mut self, length: u64) -> io::Result<()> {
+        PrivateFile::truncate(self, length)
+    }
 }
 
 impl Storage for &mut Vec<u8> {

@@ -5,8 +5,10 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::{io, mem, process};
 
+use hsalab_os::file::PrivateFile;
+
 use super::framing::{self, CHUNK_HEAD, ChunkHead, PREAMBLE};
-use super::{MAX_CHUNK, MAX_RECORD, PrivateFile, Schema, Storage};
+use super::{MAX_CHUNK, MAX_RECORD, Schema, Storage};
 use crate::wire::Field;
 use crate::{Error, Header, WriteError, folder};
 

@@ -58,8 +58,7 @@ pub(crate) fn muted<T>(body: impl FnOnce() -> T) -> T {
 #[inline(never)]
 fn write(fact: Fact) {
     let Some(mut file) = FILE.get() else { return };
-    // SAFETY: `gettid` has no preconditions.
-    let event = Event { actor: ACTOR.get(), thread: unsafe { libc::gettid() }.cast_unsigned(), fact };
+    let event = Event { actor: ACTOR.get(), thread: hsalab_os::thread::id(), fact };
     // One appending write for each line keeps the lines of different threads whole.
     let written = serde_json::to_string(&event)
         .map_err(io::Error::from)

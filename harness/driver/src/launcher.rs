@@ -7,14 +7,16 @@ use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::process::ExitCode;
+use std::ptr::NonNull;
+
+use hsalab_os::loader::{Binding, Library};
 
 use crate::failure::Failure;
-use crate::library::Library;
 use crate::report::{Actor, Fact};
 use crate::{journal, play};
 
 /// The name under which [`export_driver!`](crate::export_driver) exports [`entry`].
-const ENTRY: &str = "hsalab_driver_main";
+const ENTRY: &CStr = c"hsalab_driver_main";
 
 type Entry = unsafe extern "C" fn(*const c_char, *const c_char) -> u8;
 
@@ -33,9 +35,10 @@ fn launch() -> Result<u8, String> {
     let [driver, scenario, report] = &arguments.collect::<Vec<_>>()[..] else {
         return Err("the launcher takes three arguments: DRIVER.so SCENARIO.json REPORT".to_owned());
     };
-    let address = Library::open(as_path(driver), libc::RTLD_NOW)?.symbol(ENTRY);
+    // SAFETY: the driver's constructors are meant to run here.
+    let address = unsafe { Library::load_for_good(as_path(driver), Binding::Now) }?.symbol(ENTRY);
     // SAFETY: `export_driver!` gives the symbol this type, and null is `None`.
-    let entry = unsafe { std::mem::transmute::<*mut c_void, Option<Entry>>(address) }
+    let entry = unsafe { std::mem::transmute::<Option<NonNull<c_void>>, Option<Entry>>(address) }
         .ok_or_else(|| format!("{} is not the scenario driver", as_path(driver).display()))?;
     // SAFETY: both are C strings.
     Ok(unsafe { entry(scenario.as_ptr(), report.as_ptr()) })

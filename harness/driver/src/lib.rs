@@ -13,7 +13,6 @@ mod journal;
 mod kernel;
 #[doc(hidden)]
 pub mod launcher;
-mod library;
 mod play;
 pub mod report;
 mod runtime;

@@ -1,13 +1,15 @@
 //! Finds the HSA runtime at run time, and calls its exports as an application does.
 
+use std::ffi::CString;
 use std::path::{Path, PathBuf};
+use std::ptr;
 
 use hsalab_abi::sys::hsa_status_t;
 use hsalab_abi::{Functions, Operation};
+use hsalab_os::loader::{self, Binding, Library, LoadedLibrary};
 
 use crate::failure::Failure;
 use crate::journal;
-use crate::library::{self, Library};
 use crate::report::Observation;
 
 const SONAME: &str = "libhsa-runtime64.so.1";
@@ -23,7 +25,8 @@ impl Runtime {
         let installed = rocm_folders().map(|folder| folder.join("lib").join(SONAME));
         let mut errors = Vec::new();
         for path in std::iter::once(SONAME.into()).chain(installed) {
-            match Library::open(&path, libc::RTLD_NOW | libc::RTLD_GLOBAL) {
+            // SAFETY: the runtime's constructors are meant to run here.
+            match unsafe { Library::load_for_good(&path, Binding::NowGlobal) } {
                 Ok(library) => return Self::bind(&library),
                 Err(error) => errors.push(error),
             }
@@ -32,9 +35,13 @@ impl Runtime {
     }
 
     fn bind(library: &Library) -> Result<Self, Failure> {
-        let file = library::file_of(library.symbol("hsa_init")).ok_or(Failure::Lacks("hsa_init"))?;
+        let holder = library.symbol(c"hsa_init").and_then(|init| LoadedLibrary::holding(init.as_ptr()));
+        let file = holder.ok_or(Failure::Lacks("hsa_init"))?.path();
+        let address = |op: Operation| {
+            CString::new(op.name()).map_or(ptr::null_mut(), |name| loader::global_symbol(&name))
+        };
         // SAFETY: a symbol with the name of an HSA function has that function's signature.
-        let functions = unsafe { Functions::from_addresses(|op| library::global_symbol(op.name())) };
+        let functions = unsafe { Functions::from_addresses(address) };
         Ok(Self { functions, file })
     }
 }

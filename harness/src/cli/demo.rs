@@ -7,7 +7,7 @@ use std::{env, fs};
 use clap::{Args, ValueHint};
 use hsalab::{Kernels, Machine, Player, Selection, scenario};
 use hsalab_formats::folder::{self, OUTPUT_VARIABLE};
-use hsalab_formats::shell;
+use hsalab_os::shell;
 
 use super::export::Format;
 use super::{Failure, check, print, report, trace};

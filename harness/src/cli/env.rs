@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
-use hsalab_formats::shell;
+use hsalab_os::shell;
 
 use super::Failure;
 use super::options::MachineOptions;

@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 
 use clap::{Args, ValueHint};
 use hsalab::{Launch, Libraries};
-use hsalab_formats::attach::{self, Library};
+use hsalab_os::attach_log::{self, Library};
 use tempfile::TempPath;
 
 use super::{Failure, supervise};
@@ -37,7 +37,7 @@ impl Program {
 
     pub(super) fn command(&self, launch: &Launch, attach_log: &AttachLog) -> Result<Command, Failure> {
         let mut command = launch.command(self.name())?;
-        command.args(self.words.iter().skip(1)).env(attach::VARIABLE, &attach_log.0);
+        command.args(self.words.iter().skip(1)).env(attach_log::VARIABLE, &attach_log.0);
         Ok(command)
     }
 
@@ -80,7 +80,7 @@ impl AttachLog {
     }
 
     pub(super) fn has(&self, library: Library) -> bool {
-        attach::count(&self.0, library).is_ok_and(|count| count > 0)
+        attach_log::count(&self.0, library).is_ok_and(|count| count > 0)
     }
 }
 
@@ -92,7 +92,7 @@ impl Ended {
 
     /// The ids of the processes on this host that the tracer attached to.
     pub(super) fn traced(&self) -> Vec<u32> {
-        attach::processes(&self.attach_log.0, Library::Tracer).unwrap_or_default()
+        attach_log::processes(&self.attach_log.0, Library::Tracer).unwrap_or_default()
     }
 
     /// Says so if no process initialised the mock.

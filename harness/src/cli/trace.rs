@@ -7,9 +7,10 @@ use std::process::ExitCode;
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueHint};
-use hsalab_formats::attach::Library;
 use hsalab_formats::folder::{self, OUTPUT_VARIABLE};
-use hsalab_formats::{Folder, Header, shell};
+use hsalab_formats::{Folder, Header};
+use hsalab_os::attach_log::Library;
+use hsalab_os::shell;
 
 use super::Failure;
 use super::export::Format;

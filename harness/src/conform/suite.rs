@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hsalab_formats::shell;
+use hsalab_os::shell;
 use wildmatch::WildMatch;
 
 use super::adapter::Adapter;

@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 use std::{fmt, thread};
 
 use hsalab_formats::export::{self, Detail};
-use hsalab_formats::shell;
+use hsalab_os::shell;
 use tempfile::TempDir;
 
 use super::replay::Replay;

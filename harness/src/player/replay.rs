@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, iter};
 
-use hsalab_formats::shell;
+use hsalab_os::shell;
 
 use super::{Player, TIME_LIMIT};
 use crate::{Launch, Machine, Selection};

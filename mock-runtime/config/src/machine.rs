@@ -5,7 +5,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use hsalab_abi::Release;
-use hsalab_formats::{shell, spelling};
+use hsalab_formats::spelling;
+use hsalab_os::shell;
 
 use crate::Config;
 use crate::table::fold;

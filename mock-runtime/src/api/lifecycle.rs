@@ -5,8 +5,8 @@ use std::fmt::Display;
 use std::sync::{Mutex, PoisonError};
 
 use hsalab_abi::Release;
-use hsalab_formats::attach;
 use hsalab_formats::truth::Occasion;
+use hsalab_os::attach_log;
 
 use super::{Call, Result, Status};
 use crate::boundary::tools::{self, Tools};
@@ -62,7 +62,7 @@ pub(crate) fn shut_down(call: &Call) -> Result {
 }
 
 fn start(call: &Call) -> Result<Tools> {
-    attach::announce(attach::Library::Mock);
+    attach_log::announce(attach_log::Library::Mock);
     let machine = process::machine().map_err(refuse)?;
     let interpreter = machine.config.interpreter().map_err(refuse)?;
     // A forked child has no file yet.

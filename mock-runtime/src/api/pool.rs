@@ -3,11 +3,11 @@
 use std::ffi::c_void;
 
 use hsalab_abi::sys::*;
+use hsalab_os::loader::Library;
 
 use super::attribute::{UNKNOWN, Value, answer};
 use super::caller::{Visitor, give, require, visit};
 use super::{Call, Result, Status, history};
-use crate::os::library::Library;
 use crate::platform::memory::GRANULE;
 use crate::platform::topology::{Link, Pool, PoolKind};
 use crate::platform::{Agent, Platform};

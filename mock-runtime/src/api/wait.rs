@@ -40,7 +40,7 @@ fn wait_for(call: &Call, dependencies: &[Dependency], need: Need, timeout: u64) 
     call.lock().and_then(|mut runtime| runtime.wait(dependencies, need, timeout)).unwrap_or_else(|_| {
         // The runtime was shut down under this thread. HSA lets a wait end early, and the pause keeps the
         // caller's loop from spinning.
-        hsalab_formats::departure::pause(Duration::from_millis(1));
+        hsalab_os::time::pause(Duration::from_millis(1));
         None
     })
 }

@@ -5,8 +5,8 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use hsalab_formats::long_jump;
-use hsalab_formats::signal_gate::Gate;
+use hsalab_os::long_jump;
+use hsalab_os::signal_gate::Gate;
 
 use super::entry::Entry;
 use super::streak::Streak;

@@ -3,9 +3,10 @@
 use std::cell::Cell;
 
 use hsalab_abi::Operation;
+use hsalab_formats::ThreadId;
 use hsalab_formats::trace::Abandonment;
 use hsalab_formats::truth::{self as record, CallRef};
-use hsalab_formats::{ThreadId, long_jump};
+use hsalab_os::long_jump;
 
 use super::call::charge;
 use super::caller::{self, Caller, Origin, Scope};

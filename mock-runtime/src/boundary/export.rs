@@ -137,7 +137,7 @@ macro_rules! export_runtime {
             #[unsafe(link_section = ".fini_array")]
             static AT_EXIT: extern "C" fn() = $crate::__private::at_exit;
 
-            $crate::__private::export_departures!($crate::__private::on_departure);
+            $crate::__private::export_exit_hooks!($crate::__private::on_departure);
             $crate::__private::export_signal_functions!($crate::__private::signal_gate);
             $crate::__export_rocminfo_answers!();
         }

@@ -42,8 +42,7 @@ pub(crate) fn watch_for_exit() {
     if configured().is_none() {
         return;
     }
-    // SAFETY: the library is never unloaded.
-    REGISTERED.call_once(|| _ = unsafe { libc::atexit(on_exit) });
+    REGISTERED.call_once(|| hsalab_os::process::at_exit(on_exit));
     // `exit` runs its thread's destructors first, even before the handlers that the program registers later.
     if super::caller::thread().0 == std::process::id() {
         let _ = MAIN_THREAD.try_with(|_| {});

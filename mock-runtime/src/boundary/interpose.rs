@@ -1,10 +1,11 @@
 //! The two C library functions through which the runtime learns what threads are for.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::Ordering;
+
+use hsalab_os::loader::Next;
 
 use super::caller::{self, CALLER, Origin, Role};
-use crate::os::library;
 use crate::runtime::lock;
 use crate::runtime::startup;
 
@@ -77,7 +78,7 @@ unsafe extern "C-unwind" fn run_tool_thread(start: *mut c_void) -> *mut c_void {
 }
 
 fn next_create() -> Create {
-    static ADDRESS: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    static NEXT: Next = Next::new(c"pthread_create");
     // SAFETY: this is the function's signature.
-    unsafe { std::mem::transmute::<*mut c_void, Create>(library::next(c"pthread_create", &ADDRESS)) }
+    unsafe { std::mem::transmute::<*mut c_void, Create>(NEXT.address()) }
 }

@@ -6,12 +6,13 @@ use std::fmt::Display;
 use std::mem::ManuallyDrop;
 use std::sync::{MutexGuard, OnceLock};
 
-use hsalab_formats::departure::{self, Departure};
-use hsalab_formats::signal_gate::{self, Library};
 use hsalab_formats::truth::EndReason;
+use hsalab_os::exit_hooks::ExitCall;
+use hsalab_os::process::{self, Exit};
+use hsalab_os::signal;
+use hsalab_os::signal_gate::{self, Library};
 
 use super::{caller, finale, tools};
-use crate::os::exit::{self, Exit};
 use crate::runtime::lock::{self, State};
 use crate::runtime::{census, clock, cost_patterns, injection};
 use crate::truth::{self, Log};
@@ -21,8 +22,7 @@ use crate::{InvalidSetting, Machine, message, misuse};
 pub(crate) fn machine() -> Result<&'static Machine, &'static InvalidSetting> {
     static MACHINE: OnceLock<Result<Machine, InvalidSetting>> = OnceLock::new();
     let machine = MACHINE.get_or_init(|| {
-        // SAFETY: the handlers take no arguments, and the library is never unloaded.
-        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
+        process::around_fork(before_fork, in_parent, in_child);
         signal_gate::enable(Library { gate: caller::gate, on_handler_left: || {} });
         Machine::from_env().inspect(|machine| clock::choose(machine.clock))
     });
@@ -50,7 +50,7 @@ pub(crate) fn replay_command(machine: &Machine) -> String {
 /// Ends a run that cannot go on. No exit handler runs, since a call is unfinished or work never will be. Call it
 /// without the runtime's lock, because a tracer makes calls while it saves its records.
 pub(crate) fn give_up(last_words: impl Display, reason: EndReason, exit: &Exit, status: c_int) -> ! {
-    exit::flush_stdout();
+    process::flush_stdout();
     misuse::summarise();
     message::say(last_words);
     truth::close(reason);
@@ -58,16 +58,16 @@ pub(crate) fn give_up(last_words: impl Display, reason: EndReason, exit: &Exit, 
 }
 
 /// Ends the ground truth before `exec`, `_exit`, or a `raise` that asks the program to stop and is not handled.
-pub fn on_departure(departure: Departure, depart: &mut dyn FnMut()) {
+pub fn on_departure(departure: ExitCall, depart: &mut dyn FnMut()) {
     let reason = match departure {
-        Departure::Exit => EndReason::Exit,
-        Departure::Exec => EndReason::Exec,
-        Departure::Raise(signal @ (libc::SIGHUP | libc::SIGINT | libc::SIGTERM))
-            if departure::handler(signal) == libc::SIG_DFL =>
+        ExitCall::Exit => EndReason::Exit,
+        ExitCall::Exec => EndReason::Exec,
+        ExitCall::Raise(signal @ (libc::SIGHUP | libc::SIGINT | libc::SIGTERM))
+            if signal::handler(signal) == libc::SIG_DFL =>
         {
             EndReason::Signal
         }
-        Departure::Raise(_) => return depart(),
+        ExitCall::Raise(_) => return depart(),
     };
     truth::end_during(reason, depart);
 }

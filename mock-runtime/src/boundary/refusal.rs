@@ -5,7 +5,7 @@ use std::ptr::with_exposed_provenance;
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::hsa_queue_t;
-use hsalab_formats::attach;
+use hsalab_os::attach_log;
 
 use super::call::Call;
 use super::entry::Entry;
@@ -134,7 +134,7 @@ fn reserve(entry: &Entry, resource: Resource, amount: u64) -> Result {
 fn refuse(entry: &Entry, injection: &Injection, status: Status, why: impl Display) -> Result {
     if entry.operation == Operation::hsa_init {
         // Or the command would say that the program never reached the mock.
-        attach::announce(attach::Library::Mock);
+        attach_log::announce(attach_log::Library::Mock);
     }
     injection.record(format_args!("{} returns {status}{why}", entry.operation), Some(entry.reference));
     entry.refused.set(Some(status));

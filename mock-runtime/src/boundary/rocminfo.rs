@@ -5,7 +5,8 @@
 //! next library. The functions may unwind, because a thread can be cancelled inside them.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::atomic::AtomicPtr;
+
+use hsalab_os::loader::Next;
 
 use libc::{FILE, mode_t};
 
@@ -15,8 +16,8 @@ type OpenStream = unsafe extern "C-unwind" fn(*const c_char, *const c_char) -> *
 /// The function of a name in the libraries after this one.
 macro_rules! next {
     ($name:literal as $type:ty) => {{
-        static ADDRESS: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
-        std::mem::transmute::<*mut c_void, $type>(crate::os::library::next($name, &ADDRESS))
+        static NEXT: Next = Next::new($name);
+        std::mem::transmute::<*mut c_void, $type>(NEXT.address())
     }};
 }
 

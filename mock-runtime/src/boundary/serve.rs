@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
-use hsalab_formats::long_jump;
+use hsalab_os::long_jump;
 
 use super::call::Call;
 use super::caller::{self, Caller, Origin};

@@ -5,15 +5,14 @@
 
 use std::ffi::{c_int, c_uint, c_void};
 use std::panic::catch_unwind;
-use std::sync::atomic::AtomicPtr;
 use std::time::Duration;
 
-use hsalab_formats::departure;
+use hsalab_os::errno;
+use hsalab_os::loader::Next;
 pub use libc::timespec;
 
 use super::caller::{self, Origin, Role};
 use crate::message;
-use crate::os::library;
 use crate::runtime::lock;
 
 const CANCEL_DISABLE: c_int = 1;
@@ -25,9 +24,9 @@ unsafe extern "C" {
 /// Calls the C library's function of this name.
 macro_rules! forward {
     ($name:literal($($argument:ident: $type:ty),*) -> $result:ty) => {{
-        static ADDRESS: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+        static NEXT: Next = Next::new($name);
         type Function = unsafe extern "C-unwind" fn($($type),*) -> $result;
-        std::mem::transmute::<*mut c_void, Function>(library::next($name, &ADDRESS))($($argument),*)
+        std::mem::transmute::<*mut c_void, Function>(NEXT.address())($($argument),*)
     }};
 }
 
@@ -110,7 +109,7 @@ fn let_pass(span: impl FnOnce() -> Option<Duration>) {
     if !lock::is_initialised() || caller::role() == Role::Passive || caller::origin() == Origin::Tool {
         return;
     }
-    departure::keeping_errno(|| {
+    errno::preserve(|| {
         let _closed = caller::gate().close();
         let Some(span) = span() else { return };
         // The only error is a shutdown, after which there is nothing to run.

@@ -9,11 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hsalab_abi::layout::Layout;
 use hsalab_abi::{HsaApiTable, Operation, Release};
 use hsalab_formats::truth::{Tool, ToolOutcome};
+use hsalab_os::loader::{self, Binding, Library, LoadedLibrary};
 
 use super::caller::{self, Origin};
 use super::overrun;
 use super::table::tables;
-use crate::os::library::{self, Library};
 use crate::{message, truth};
 
 /// The variables that list tools, in load order.
@@ -147,14 +147,14 @@ fn report(name: &CStr, tool: Tool, outcome: ToolOutcome, reason: &str) -> ToolOu
 
 fn open(name: &CStr) -> Option<Library> {
     // SAFETY: the user asked for this library to be run.
-    let opened = unsafe { Library::load(name) };
+    let opened = unsafe { Library::load(name, Binding::Lazy) };
     opened.map_err(|reason| report(name, about(name), ToolOutcome::CannotLoad, &reason)).ok()
 }
 
 /// A symbol that the library itself defines. A plain look-up also finds those of its dependencies.
 fn own_symbol(library: &Library, name: &CStr) -> Option<NonNull<c_void>> {
     let symbol = library.symbol(name)?;
-    (Library::loaded(&library::owner(symbol)?)? == *library).then_some(symbol)
+    (LoadedLibrary::holding(symbol.as_ptr())?.open()? == *library).then_some(symbol)
 }
 
 /// The loaded libraries that export `HSA_AMD_TOOL_PRIORITY`, lowest value first.
@@ -165,7 +165,7 @@ fn volunteers() -> Vec<(CString, Library)> {
         // SAFETY: tools define the symbol as a `uint32_t`.
         Some((unsafe { symbol.cast::<u32>().read() }, name, library))
     };
-    let mut volunteers = Vec::from_iter(library::loaded_names().into_iter().filter_map(volunteer));
+    let mut volunteers = Vec::from_iter(loader::loaded_names().into_iter().filter_map(volunteer));
     volunteers.sort_by_key(|&(priority, ..)| priority);
     volunteers.into_iter().map(|(_, name, library)| (name, library)).collect()
 }

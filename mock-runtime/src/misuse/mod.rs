@@ -15,11 +15,11 @@ use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use hsalab_formats::truth::{self as record, EndReason};
+use hsalab_os::process::Exit;
 pub(crate) use ledger::Object;
 pub(crate) use site::Site;
 
 use crate::boundary::process;
-use crate::os::exit::Exit;
 use crate::runtime::clock;
 use crate::{Misuse, Response, message, truth};
 

@@ -9,11 +9,9 @@ static MALLINFO2: OnceLock<Option<Mallinfo2>> = OnceLock::new();
 
 /// Prepares for [`bytes_in_use`]. It takes the dynamic loader's lock, so call it without the runtime's.
 pub(crate) fn find_gauge() {
-    // SAFETY: the name is a C string, the function has this type, and null is `None`.
-    let function = unsafe {
-        let address = libc::dlsym(libc::RTLD_DEFAULT, c"mallinfo2".as_ptr());
-        std::mem::transmute::<*mut c_void, Option<Mallinfo2>>(address)
-    };
+    let address = hsalab_os::loader::global_symbol(c"mallinfo2");
+    // SAFETY: the function has this type, and null is `None`.
+    let function = unsafe { std::mem::transmute::<*mut c_void, Option<Mallinfo2>>(address) };
     MALLINFO2.get_or_init(|| function);
 }
 

@@ -1,10 +1,8 @@
-//! What the runtime needs from Linux: memory that clients read directly, libraries, and a view of threads.
+//! What the runtime needs from Linux: memory that clients read directly, and a view of threads.
 
 pub(crate) mod arena;
-pub(crate) mod exit;
 pub(crate) mod heap;
 pub(crate) mod host_clock;
-pub(crate) mod library;
 pub(crate) mod log;
 pub(crate) mod outside;
 pub(crate) mod queue_block;

@@ -10,8 +10,7 @@ pub(crate) struct ThreadId(pub(crate) u32);
 
 impl ThreadId {
     pub(crate) fn current() -> Self {
-        // SAFETY: `gettid` takes no arguments and cannot fail.
-        Self(unsafe { libc::syscall(libc::SYS_gettid) } as u32)
+        Self(hsalab_os::thread::id())
     }
 
     /// Empty if `/proc` cannot tell.

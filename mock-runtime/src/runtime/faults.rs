@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::*;
+use hsalab_formats::Name;
 use hsalab_formats::truth::CallRef;
-use hsalab_formats::{Name, departure};
+use hsalab_os::time;
 
 use super::extended_dispatch::Decode;
 use super::handlers::Handler;
@@ -245,7 +246,7 @@ impl Locked {
 fn abort_when_traced_so_far() {
     const GRACE: Duration = Duration::from_millis(750);
     if tools::are_loaded() {
-        departure::pause(GRACE);
+        time::pause(GRACE);
     }
     truth::flush();
     std::process::abort()

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use hsalab_formats::signal_gate::Gate;
-use hsalab_formats::{affinity, departure};
+use hsalab_os::signal_gate::Gate;
+use hsalab_os::time;
 
 use super::watchdog::BUDGET;
 use super::{Runtime, outlook};
@@ -105,7 +105,7 @@ pub(crate) fn lock_unless_held() -> Option<Locked> {
     let start = Instant::now();
     while is_initialised() && start.elapsed() < BUDGET {
         match try_lock() {
-            None => departure::pause(Duration::from_micros(20)),
+            None => time::pause(Duration::from_micros(20)),
             locked => return locked,
         }
     }
@@ -195,7 +195,7 @@ impl Locked {
         };
         match std::thread::Builder::new().name(name.to_owned()).stack_size(STACK).spawn(run) {
             // SAFETY: the handle keeps the thread joinable. ROCr's own threads may use every core too.
-            Ok(thread) => unsafe { affinity::allow_every_core(thread.as_pthread_t()) },
+            Ok(thread) => unsafe { hsalab_os::thread::allow_every_core(thread.as_pthread_t()) },
             Err(error) => message::stop(format_args!("cannot start the thread {name}: {error}")),
         }
     }

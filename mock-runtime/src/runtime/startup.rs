@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use hsalab_formats::departure::pause;
+use hsalab_os::time::pause;
 
 use super::lock;
 use super::threads::{Activity, activity};

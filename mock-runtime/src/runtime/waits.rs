@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use hsalab_formats::long_jump;
+use hsalab_os::long_jump;
 
 use super::kernels::RETRY_EVERY;
 use super::lock::{self, Bell};

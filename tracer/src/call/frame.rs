@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::num::NonZeroU64;
 
-use hsalab_formats::long_jump;
+use hsalab_os::long_jump;
 
 use super::{RawCall, raw};
 use crate::arguments::peek;

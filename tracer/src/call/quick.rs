@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
-use hsalab_formats::long_jump;
+use hsalab_os::long_jump;
 
 use super::{Frame, RawCall, Wrapped, raw};
 use crate::context::CallbackService;

@@ -1,6 +1,5 @@
 //! The host's cycle counter and boot clock.
 
-use super::NANOS_PER_SECOND;
 use super::timeline::{Clock, Sample};
 
 #[cfg(target_arch = "x86_64")]
@@ -31,10 +30,7 @@ pub(super) fn counter_is_stable() -> bool {
 }
 
 pub(super) fn boot_time() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
-    time.tv_sec as u64 * NANOS_PER_SECOND + time.tv_nsec as u64
+    hsalab_os::time::boot_nanos()
 }
 
 /// The cycle counter, against the boot clock.

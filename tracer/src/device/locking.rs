@@ -6,7 +6,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard};
 
-use hsalab_formats::signal_gate::Restore;
+use hsalab_os::signal_gate::Restore;
 
 use crate::{failure, thread};
 

@@ -11,7 +11,7 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use hsalab_formats::departure::Departure;
+use hsalab_os::exit_hooks::ExitCall;
 
 use crate::failure::contain;
 use crate::session::{self, Session};
@@ -160,12 +160,12 @@ fn report_plainly(line: &str) {
 }
 
 /// The hook of the stand-ins for `exec`, `_exit` and `raise`.
-pub fn on_departure(departure: Departure, depart: &mut dyn FnMut()) {
+pub fn on_departure(departure: ExitCall, depart: &mut dyn FnMut()) {
     let request = match departure {
         _ if !is_watched() => return depart(),
-        Departure::Exec => EXEC,
-        Departure::Exit => EXIT,
-        Departure::Raise(signal) => {
+        ExitCall::Exec => EXEC,
+        ExitCall::Exit => EXIT,
+        ExitCall::Raise(signal) => {
             // `SA_RESETHAND` restores the default behind the C library's back.
             signals::guard(signal);
             return depart();
@@ -198,7 +198,7 @@ fn wait_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
         if start.elapsed() > limit {
             return false;
         }
-        hsalab_formats::departure::pause(Duration::from_micros(200));
+        hsalab_os::time::pause(Duration::from_micros(200));
     }
     true
 }
@@ -210,7 +210,7 @@ fn wait_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
 #[macro_export]
 macro_rules! export_endings {
     () => {
-        $crate::__export::export_departures!($crate::__export::on_departure);
+        $crate::__export::export_exit_hooks!($crate::__export::on_departure);
         $crate::__export::export_signal_functions!($crate::__export);
     };
 }

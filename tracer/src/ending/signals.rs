@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, Ordering::S
 use std::time::Duration;
 use std::{mem, ptr};
 
-use hsalab_formats::departure;
-use hsalab_formats::signal_gate::{self, Library};
+use hsalab_os::signal_gate::{self, Library};
+use hsalab_os::{errno, loader, signal};
 use libc::{SIG_DFL, sighandler_t};
 
 use super::{PATIENCE, SAVED, ask, is_watched, wait_until};
@@ -40,16 +40,15 @@ pub(super) fn take_over() {
     STEPPING.store(0, SeqCst);
     DYING.store(false, SeqCst);
     signal_gate::enable(Library { gate: thread::gate, on_handler_left: call::abandon_interrupted });
-    departure::SIGACTION.address();
-    // SAFETY: the name is a C string.
-    RAISE.store(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"raise".as_ptr()) }, SeqCst);
+    signal::prepare();
+    RAISE.store(loader::global_symbol(c"raise"), SeqCst);
     STOPPING.into_iter().for_each(guard);
 }
 
 /// Gives a forked child the default actions back.
 pub(crate) fn release() {
     if !RAISE.load(SeqCst).is_null() {
-        let taken = STOPPING.into_iter().filter(|&signal| departure::handler(signal) == ours());
+        let taken = STOPPING.into_iter().filter(|&signal| signal::handler(signal) == ours());
         taken.for_each(|signal| install(signal, SIG_DFL));
     }
 }
@@ -57,7 +56,7 @@ pub(crate) fn release() {
 /// Takes the signal over if it would kill the process, which it never does to a container's first.
 pub(super) fn guard(signal: c_int) {
     let may_kill = STOPPING.contains(&signal) && std::process::id() != 1;
-    if may_kill && is_watched() && !DYING.load(SeqCst) && departure::handler(signal) == SIG_DFL {
+    if may_kill && is_watched() && !DYING.load(SeqCst) && signal::handler(signal) == SIG_DFL {
         install(signal, ours());
     }
 }
@@ -71,7 +70,7 @@ fn install(signal: c_int, handler: sighandler_t) {
             action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigfillset(&mut action.sa_mask);
         }
-        departure::sigaction(signal, &action, ptr::null_mut());
+        signal::next_sigaction(signal, &action, ptr::null_mut());
     }
 }
 
@@ -92,9 +91,9 @@ pub(super) fn die(signal: c_int) {
 
 /// Holds the interrupted thread, so that the program gets no further, until the ending thread kills the process.
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    departure::keeping_errno(|| {
+    errno::preserve(|| {
         // The program's handler has called the one that it replaced, which it would not do for the default.
-        if ![ours(), SIG_DFL].contains(&departure::handler(signal)) {
+        if ![ours(), SIG_DFL].contains(&signal::handler(signal)) {
             return;
         }
         if !is_watched() {
@@ -132,7 +131,7 @@ unsafe fn was_asleep(context: *const libc::ucontext_t) -> bool {
 fn allow_step(step: Duration, signal: c_int) -> bool {
     STEPPING.fetch_add(1, SeqCst);
     let is_dying = DYING.load(SeqCst);
-    let is_arranged = !is_dying && departure::interrupt_after(step, signal, ptr::null_mut()).is_some();
+    let is_arranged = !is_dying && signal::interrupt_after(step, signal, ptr::null_mut()).is_some();
     if !is_arranged {
         STEPPING.fetch_sub(1, SeqCst);
     }

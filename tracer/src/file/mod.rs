@@ -10,8 +10,8 @@ mod trace_file;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use hsalab_formats::attach::{self, Library};
 use hsalab_formats::{folder, trace};
+use hsalab_os::attach_log::{self, Library};
 pub use selection::{InvalidSelection, Pattern, Selection};
 
 use self::details::Details;
@@ -97,7 +97,7 @@ impl FileTracer {
         let ending_file = file.clone();
         setup
             .on_ending(move |ending, began, proceed| lock(&ending_file.0).end_during(ending, began, proceed));
-        attach::announce(Library::Tracer);
+        attach_log::announce(Library::Tracer);
         Ok(Self { file, context, selected })
     }
 }

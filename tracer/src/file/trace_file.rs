@@ -1,8 +1,8 @@
 //! Writes records to a trace file, each after the definitions that it needs.
 
-use hsalab_formats::container::PrivateFile;
 use hsalab_formats::trace::{self, Record};
 use hsalab_formats::{KernelId, Nanos, WriteError};
+use hsalab_os::file::PrivateFile;
 use rustc_hash::FxHashSet;
 
 use super::details::Noted;

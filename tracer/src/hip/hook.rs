@@ -9,11 +9,12 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use hsalab_os::loader::LoadedLibrary;
+
 pub(super) use self::per_function::Lent;
 use super::release::{Release, export};
 use super::{Hip, stack};
 use crate::failure::contain;
-use crate::library::Library;
 
 /// `ACTIVITY_DOMAIN_HIP_API`.
 const API_DOMAIN: u32 = 3;
@@ -78,7 +79,7 @@ pub(super) enum Registration {
 }
 
 impl Registration {
-    pub(super) fn of(release: Release, library: &Library) -> Option<Self> {
+    pub(super) fn of(release: Release, library: &LoadedLibrary) -> Option<Self> {
         // SAFETY: these are the release's signatures.
         unsafe {
             Some(match release {
@@ -114,9 +115,9 @@ pub(super) fn install(hip: &Hip) {
 fn all_listeners() -> Vec<&'static Listener> {
     type Export = extern "C" fn() -> Option<&'static Listener>;
     // SAFETY: `export_tool!` gives it this signature, and a library that listens stays loaded.
-    let of = |library: &Library| unsafe { export::<Export>(library, c"hsalab_tool_hip_v1") }?();
+    let of = |library: &LoadedLibrary| unsafe { export::<Export>(library, c"hsalab_tool_hip_v1") }?();
     let mut all = Vec::<&Listener>::new();
-    for listener in Library::all().iter().filter_map(of).chain(listener()) {
+    for listener in LoadedLibrary::all().iter().filter_map(of).chain(listener()) {
         if !all.iter().any(|&other| ptr::eq(other, listener)) {
             all.push(listener);
         }

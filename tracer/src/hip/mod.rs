@@ -16,6 +16,8 @@ pub(crate) mod stream_callbacks;
 
 use std::sync::{Once, OnceLock};
 
+use hsalab_os::loader::LoadedLibrary;
+
 pub(crate) use built_in::{Operands, operands};
 pub use call::{HipCall, Stream};
 pub use function::HipFunction;
@@ -24,7 +26,6 @@ pub use release::Hip;
 pub(crate) use stack::{Cause, Stack, abandon_calls_after};
 
 use crate::failure::report;
-use crate::library::Library;
 
 /// The process's HIP library, once one has been seen: `Err` says which it is, if its release is not known.
 static FOUND: OnceLock<Result<Hip, String>> = OnceLock::new();
@@ -37,7 +38,7 @@ pub(crate) fn known() -> Option<&'static Hip> {
 /// Looks for HIP among the loaded libraries.
 pub(crate) fn find() {
     if FOUND.get().is_none()
-        && let Some(library) = Library::all().into_iter().find(is_hip)
+        && let Some(library) = LoadedLibrary::all().into_iter().find(is_hip)
     {
         library.keep_loaded();
         let path = || library.path().canonicalize().unwrap_or_else(|_| library.path());
@@ -45,7 +46,7 @@ pub(crate) fn find() {
     }
 }
 
-fn is_hip(library: &Library) -> bool {
+fn is_hip(library: &LoadedLibrary) -> bool {
     library.path().file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"libamdhip64"))
 }
 

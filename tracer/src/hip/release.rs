@@ -7,12 +7,13 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
 
+use hsalab_os::loader::LoadedLibrary;
+
 use super::function::Role;
 use super::hook::Registration;
 use super::parameter::{Field, MAX_PARAMETERS};
 use super::{HipFunction, stream_callbacks};
 use crate::OperationSet;
-use crate::library::Library;
 
 /// More than any release's highest function id.
 const ID_LIMIT: u32 = 1024;
@@ -116,7 +117,7 @@ type NameOf = unsafe extern "C" fn(u32) -> *const c_char;
 
 impl Hip {
     /// `library` must stay loaded.
-    pub(super) fn recognise(library: &Library) -> Option<Self> {
+    pub(super) fn recognise(library: &LoadedLibrary) -> Option<Self> {
         // SAFETY: every HIP has these signatures. The two that give names do not initialise it.
         let (function_name, error_name, peek_at_last_error) = unsafe {
             (
@@ -174,7 +175,7 @@ impl fmt::Debug for Hip {
 
 /// # Safety
 /// `F` must be the type of the function, if the library has it.
-pub(super) unsafe fn export<F: Copy>(library: &Library, name: &CStr) -> Option<F> {
+pub(super) unsafe fn export<F: Copy>(library: &LoadedLibrary, name: &CStr) -> Option<F> {
     let address = library.symbol(name);
     // SAFETY: the caller's promise.
     (!address.is_null()).then(|| unsafe { std::mem::transmute_copy::<*mut c_void, F>(&address) })

@@ -107,8 +107,7 @@ impl Book {
 
         static IS_WATCHING: AtomicBool = AtomicBool::new(false);
         if !IS_WATCHING.swap(true, Ordering::Relaxed) {
-            // SAFETY: the library is preloaded or keeps itself loaded, so the handler stays mapped.
-            unsafe { libc::pthread_atfork(None, None, Some(forked)) };
+            hsalab_os::process::in_forked_child(forked);
         }
         let book: &Self = Box::leak(Box::new(Self {
             early: early(),

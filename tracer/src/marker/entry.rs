@@ -8,7 +8,7 @@ use std::mem::transmute;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hsalab_formats::departure::keeping_errno;
+use hsalab_os::errno;
 
 use super::book::{Book, RangeKey};
 use super::events;
@@ -133,7 +133,7 @@ fn forward<R>(row: usize, function: Function, call: impl FnOnce(*mut c_void) -> 
 fn observe<T: Tool, R>(event: impl FnOnce(&'static Book) -> R) -> Option<R> {
     let mut result = None;
     if !IS_FORWARDING.get() {
-        keeping_errno(|| {
+        errno::preserve(|| {
             result = contain("a marker was lost to a panic", || event(Book::open(T::early_markers).used()))
         });
     }

@@ -205,7 +205,7 @@ fn lock_unless_stuck() -> Option<(&'static Book, MutexGuard<'static, Pages>)> {
         if let Ok(pages) = book.pages.try_lock() {
             return Some((book, pages));
         }
-        hsalab_formats::departure::pause(Duration::from_micros(200));
+        hsalab_os::time::pause(Duration::from_micros(200));
     }
     report("the program was stopped inside a ROCTx call, so its open ranges may be missing");
     None

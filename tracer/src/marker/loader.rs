@@ -7,18 +7,14 @@ use std::path::PathBuf;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
-use crate::library::Library;
+use hsalab_os::loader::LoadedLibrary;
+pub(super) use hsalab_os::loader::{Dlsym, next_dlsym};
 
 /// The row of the functions that programs reach by linking. The others are for libraries asked by `dlsym`.
 pub const LINKED: usize = 0;
 
 /// A process can hold several ROCTx libraries, each with its own levels and range ids.
 pub(super) const ROWS: usize = 5;
-
-/// The version of `dlsym` that every glibc for this machine has.
-const FIRST_GLIBC: &CStr = if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
-
-pub(super) type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
 
 #[derive(Clone, Copy)]
 pub(super) enum Function {
@@ -82,7 +78,7 @@ impl Row {
     }
 
     /// Gives `library` a row that has `function` at `address`, unless all rows are taken.
-    pub(super) fn claim(library: &Library, function: Function, address: *mut c_void) -> Option<usize> {
+    pub(super) fn claim(library: &LoadedLibrary, function: Function, address: *mut c_void) -> Option<usize> {
         let index = (LINKED + 1..ROWS).find(|&index| {
             let owner = &LIBRARIES[index].library;
             let taken =
@@ -107,7 +103,9 @@ impl Row {
     /// Takes what the program would have been bound to: the next definition, or else that of a library which
     /// came in with a plugin or a Python module, and so is in no global scope.
     fn link(&self) {
-        let private = Vec::from_iter(loaded_roctx_libraries().iter().filter_map(|library| library.open(0)));
+        let private = Vec::from_iter(
+            loaded_roctx_libraries().iter().filter_map(|library| Some(library.open()?.into_raw())),
+        );
         for function in Function::ALL {
             let find = |handle| {
                 // SAFETY: the handle is open or a pseudo-handle, and the name is a C string.
@@ -131,25 +129,9 @@ impl Row {
 }
 
 /// The library that holds an address, unless that is this one.
-pub(super) fn foreign_library(address: *mut c_void) -> Option<Library> {
-    let own = Library::holding(foreign_library as *const c_void)?;
-    Library::holding(address).filter(|library| library.base() != own.base())
-}
-
-/// The `dlsym` that follows this library's.
-pub(super) fn next_dlsym() -> Dlsym {
-    static NEXT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
-    // SAFETY: glibc has `dlsym` in this version, and every definition of it has this type.
-    unsafe {
-        if NEXT.load(Ordering::Relaxed).is_null() {
-            // Asking by version passes over other stand-ins, so the C library's is then asked for the next one.
-            let original = libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), FIRST_GLIBC.as_ptr());
-            let next =
-                std::mem::transmute::<*mut c_void, Dlsym>(original)(libc::RTLD_NEXT, c"dlsym".as_ptr());
-            NEXT.store(next, Ordering::Relaxed);
-        }
-        std::mem::transmute::<*mut c_void, Dlsym>(NEXT.load(Ordering::Relaxed))
-    }
+pub(super) fn foreign_library(address: *mut c_void) -> Option<LoadedLibrary> {
+    let own = LoadedLibrary::holding(foreign_library as *const c_void)?;
+    LoadedLibrary::holding(address).filter(|library| library.base() != own.base())
 }
 
 /// A loaded ROCTx library whose callers do not come through this library's stand-ins.
@@ -162,11 +144,14 @@ pub(super) fn unwatched_library() -> Option<PathBuf> {
 }
 
 /// In the order of loading. Python wheels add a hash to the names.
-fn loaded_roctx_libraries() -> Vec<Library> {
+fn loaded_roctx_libraries() -> Vec<LoadedLibrary> {
     let is_roctx = |name: &OsStr| {
         [&b"libroctx64"[..], b"librocprofiler-sdk-roctx"]
             .iter()
             .any(|stem| name.as_encoded_bytes().starts_with(stem))
     };
-    Library::all().into_iter().filter(|library| library.path().file_name().is_some_and(is_roctx)).collect()
+    LoadedLibrary::all()
+        .into_iter()
+        .filter(|library| library.path().file_name().is_some_and(is_roctx))
+        .collect()
 }

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use hsalab_os::loader::LoadedLibrary;
+
 use crate::abi::Operation;
-use crate::library::Library;
 
 /// The export behind which each such library has [`link_below`](super::link_below).
 const EXPORT: &CStr = c"hsalab_tool_link_v1";
@@ -30,7 +31,7 @@ impl Siblings {
     }
 
     fn owner(&mut self, function: *mut c_void) -> Option<LinkBelow> {
-        let library = Library::holding(function)?;
+        let library = LoadedLibrary::holding(function)?;
         // SAFETY: the export has this signature, and null is `None`.
         let export =
             || unsafe { std::mem::transmute::<*mut c_void, Option<LinkBelow>>(library.symbol(EXPORT)) };

@@ -16,7 +16,7 @@ use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
-use hsalab_formats::signal_gate::Gate;
+use hsalab_os::signal_gate::Gate;
 use registry::Registered;
 pub(crate) use registry::Registry;
 pub(crate) use share::Share;

@@ -47,7 +47,7 @@ impl Registry {
     pub(crate) fn calls_in_progress(&self, functions: &OperationSet) -> Vec<RawCall> {
         let mut calls = Vec::new();
         for entry in lock(&self.0).iter() {
-            let pause = || hsalab_formats::departure::pause(Duration::from_micros(100));
+            let pause = || hsalab_os::time::pause(Duration::from_micros(100));
             let own = (0..ATTEMPTS).find_map(|_| entry.try_list().ok_or_else(pause).ok()).unwrap_or_default();
             calls.extend(own.into_iter().map(|call| RawCall { thread: entry.thread, ..call }));
         }

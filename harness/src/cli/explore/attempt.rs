@@ -2,7 +2,7 @@
 
 use hsalab::Machine;
 use hsalab::child::{Cancel, Capture, Child, End};
-use hsalab_formats::attach::Library;
+use hsalab_os::attach_log::Library;
 
 use super::Explore;
 use crate::cli::Failure;

@@ -13,12 +13,12 @@ use std::ffi::c_int;
 use std::time::Instant;
 
 use hsalab_formats::truth::EndReason;
+use hsalab_os::process::Exit;
 
 use super::Locked;
 use crate::api::Result;
 use crate::boundary::process;
 use crate::message;
-use crate::os::exit::Exit;
 use standstill::Standstill;
 pub(super) use story::{Story, WorkId};
 

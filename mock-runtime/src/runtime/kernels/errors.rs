@@ -7,7 +7,7 @@ use hsalab_isa::{Cause, Fault};
 use super::execution::Execution;
 use crate::api::Status;
 use crate::misuse::handles;
-use crate::os::{exit, signal_block};
+use crate::os::signal_block;
 use crate::platform::Agent;
 use crate::platform::memory::Block;
 use crate::runtime::{Locked, Runtime};
@@ -58,7 +58,7 @@ impl Locked {
         });
         // The program is likely to abort, which would lose these and what the kernel has printed.
         truth::flush();
-        exit::flush_stdout();
+        hsalab_os::process::flush_stdout();
         match delivery {
             Delivery::QueueError(status) => self.fail_queue(queue, status, message),
             Delivery::MemoryFault(address) => self.fail_queue_at_address(queue, address, message),

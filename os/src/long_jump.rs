@@ -1,4 +1,4 @@
-//! Notices that a program leaves a function without returning from it. No part of the public interface.
+//! Notices that a program leaves a function without returning from it.
 //!
 //! A C++ exception and `pthread_exit` run destructors, and `longjmp` does not. But glibc's runs the thread's cleanup
 //! handlers of the older kind for each frame that it passes over, while those frames are still intact.

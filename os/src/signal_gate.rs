@@ -1,4 +1,4 @@
-//! Delays a program's signal handlers until their thread is at a safe point. No part of the public interface.
+//! Delays a program's signal handlers until their thread is at a safe point.
 //!
 //! A handler may call `exit`, HSA or `siglongjmp`. If it has interrupted one of the injected libraries, that may hold
 //! a lock or have a record half written. Blocking signals would cost two system calls each time. So a library's
@@ -17,8 +17,9 @@ use std::{mem, ptr};
 
 use libc::{SA_NODEFER, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sighandler_t, siginfo_t};
 
-use crate::departure::{self, Next};
-use crate::long_jump;
+use crate::loader::{self, Next};
+use crate::signal::{self, Sigaction};
+use crate::{errno, long_jump};
 
 /// The signals that programs end on. Faults cannot wait, and profilers and language runtimes use the others.
 const DELAYED: [c_int; 9] = {
@@ -225,7 +226,7 @@ impl Slot {
     }
 
     fn retry_after(&self, signal: c_int, delay: Duration) -> bool {
-        let timer = departure::interrupt_after(delay, signal, self.cookie());
+        let timer = signal::interrupt_after(delay, signal, self.cookie());
         timer.inspect(|&timer| self.timer.store(timer, SeqCst)).is_some()
     }
 
@@ -250,42 +251,15 @@ unsafe extern "C-unwind" {
 
 /// Starts to delay signals, if the program's `sigaction` leads to this library's.
 pub fn enable(library: Library) {
-    type Sigaction = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
     IS_REACHED.store(false, SeqCst);
+    let address = loader::global_symbol(c"sigaction");
     // SAFETY: the C library has the function, with this type, and with null pointers it does nothing.
-    unsafe {
-        let address = libc::dlsym(libc::RTLD_DEFAULT, c"sigaction".as_ptr());
-        mem::transmute::<*mut c_void, Sigaction>(address)(libc::SIGHUP, ptr::null(), ptr::null_mut());
-    }
+    unsafe { mem::transmute::<*mut c_void, Sigaction>(address)(libc::SIGHUP, ptr::null(), ptr::null_mut()) };
+    let own_code = || loader::segment_holding(ours()).unwrap_or_default();
     if IS_REACHED.load(SeqCst) && LIBRARY.set((library, own_code())).is_ok() {
         SIGNAL.address();
         DELAYED.into_iter().for_each(adopt);
     }
-}
-
-/// The addresses of this library's instructions.
-fn own_code() -> Range<usize> {
-    unsafe extern "C" fn search(library: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a library with that many headers, and the range below.
-        unsafe {
-            let mut segments = std::slice::from_raw_parts((*library).dlpi_phdr, (*library).dlpi_phnum.into())
-                .iter()
-                .map(|it| {
-                    let start = (*library).dlpi_addr.wrapping_add(it.p_vaddr) as usize;
-                    start..start + it.p_memsz as usize
-                });
-            segments
-                .find(|it| it.contains(&ours()))
-                .map(|it| found.cast::<Range<usize>>().write(it))
-                .is_some()
-        }
-        .into()
-    }
-
-    let mut code = 0..0;
-    // SAFETY: the callback expects a range.
-    unsafe { libc::dl_iterate_phdr(Some(search), (&raw mut code).cast()) };
-    code
 }
 
 fn ours() -> sighandler_t {
@@ -297,7 +271,7 @@ fn adopt(signal: c_int) {
     if LIBRARY.get().is_none() || !DELAYED.contains(&signal) {
         return;
     }
-    let mut action = departure::action(signal);
+    let mut action = signal::action(signal);
     if [SIG_DFL, SIG_IGN, libc::SIG_ERR].contains(&action.sa_sigaction) {
         return;
     }
@@ -307,7 +281,7 @@ fn adopt(signal: c_int) {
     }
     (action.sa_sigaction, action.sa_flags) = (ours(), action.sa_flags & !EMULATED | SA_SIGINFO);
     // SAFETY: the action is valid, and its handler takes three arguments.
-    unsafe { departure::sigaction(signal, &action, ptr::null_mut()) };
+    unsafe { signal::next_sigaction(signal, &action, ptr::null_mut()) };
 }
 
 unsafe extern "C-unwind" fn dispatch(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
@@ -316,13 +290,13 @@ unsafe extern "C-unwind" fn dispatch(signal: c_int, info: *mut siginfo_t, contex
     // SAFETY: the slot holds the program's handler. One that takes fewer arguments ignores the others.
     let run =
         |info| unsafe { mem::transmute::<usize, Handler>(slot.handler.load(SeqCst))(signal, info, context) };
-    if departure::handler(signal) != ours() && departure::handler(signal) != SIG_DFL {
+    if signal::handler(signal) != ours() && signal::handler(signal) != SIG_DFL {
         // A later handler calls the one that it replaced, and need not pass more than the number.
         return run(info);
     }
 
     let (gate, mut admitted) = ((library.gate)(), None);
-    departure::keeping_errno(|| {
+    errno::preserve(|| {
         // SAFETY: the kernel passes the signal's details and the interrupted thread's context.
         let (info, instruction) = unsafe { (&*info, next_instruction(context.cast())) };
         admitted = slot.admit(signal, info, gate, !gate.is_closed() && !code.contains(&instruction));
@@ -345,13 +319,13 @@ unsafe extern "C-unwind" fn dispatch(signal: c_int, info: *mut siginfo_t, contex
 fn emulate_flags(signal: c_int, flags: c_int) {
     // SAFETY: zeros are an empty set, and the default action.
     unsafe {
-        if flags & SA_NODEFER != 0 && libc::sigismember(&departure::action(signal).sa_mask, signal) == 0 {
+        if flags & SA_NODEFER != 0 && libc::sigismember(&signal::action(signal).sa_mask, signal) == 0 {
             let mut own = mem::zeroed();
             libc::sigaddset(&mut own, signal);
             libc::pthread_sigmask(libc::SIG_UNBLOCK, &own, ptr::null_mut());
         }
         if flags & SA_RESETHAND != 0 {
-            departure::sigaction(signal, &mem::zeroed(), ptr::null_mut());
+            signal::next_sigaction(signal, &mem::zeroed(), ptr::null_mut());
         }
     }
 }
@@ -373,7 +347,7 @@ pub unsafe fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut li
     IS_REACHED.store(true, SeqCst);
     // SAFETY: the caller's promise. A call that succeeds has written `old`.
     unsafe {
-        let result = departure::sigaction(signal, new, old);
+        let result = signal::next_sigaction(signal, new, old);
         if let Some(old) = old.as_mut().filter(|old| result == 0 && old.sa_sigaction == ours()) {
             old.sa_sigaction = SLOTS[signal as usize].handler.load(SeqCst);
             old.sa_flags = old.sa_flags & !EMULATED | SLOTS[signal as usize].flags.load(SeqCst);
@@ -417,7 +391,6 @@ pub unsafe fn sysv_signal(
 }
 
 /// Exports `sigaction` and both kinds of `signal`, which call the functions of those names in a module.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! export_signal_functions {
     ($($module:tt)*) => {

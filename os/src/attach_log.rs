@@ -1,16 +1,6 @@
-//! Lets the command know that its libraries really started working in the program.
+//! Tells the command which of its libraries started working in the program, and in which processes.
 //!
 //! The command names a file in [`VARIABLE`]; each library appends a line to it.
-//!
-//! ```
-//! use hsalab_formats::attach::{self, Library};
-//!
-//! let log = tempfile::NamedTempFile::new()?;
-//! attach::announce_to(log.path(), Library::Mock)?;
-//! assert_eq!(attach::count(log.path(), Library::Mock)?, 1);
-//! assert_eq!(attach::count(log.path(), Library::Tracer)?, 0);
-//! # Ok::<(), std::io::Error>(())
-//! ```
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
@@ -31,7 +21,7 @@ pub enum Library {
 }
 
 impl Library {
-    fn word(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::Mock => "mock",
             Self::Tracer => "tracer",
@@ -50,7 +40,7 @@ pub fn announce(library: Library) {
 /// Appends `library`'s line to `log`.
 pub fn announce_to(log: &Path, library: Library) -> io::Result<()> {
     // One write, so that the lines of several processes do not interleave.
-    let line = format!("{} {}\n", library.word(), process::id());
+    let line = format!("{} {}\n", library.name(), process::id());
     OpenOptions::new().append(true).create(true).open(log)?.write_all(line.as_bytes())
 }
 
@@ -65,5 +55,19 @@ pub fn processes(log: &Path, library: Library) -> io::Result<Vec<u32>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         text => text?,
     };
-    Ok(text.lines().filter_map(|line| line.strip_prefix(library.word())?.trim().parse().ok()).collect())
+    Ok(text.lines().filter_map(|line| line.strip_prefix(library.name())?.trim().parse().ok()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_library_is_counted_by_its_own_lines() {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        announce_to(log.path(), Library::Mock).unwrap();
+        assert_eq!(count(log.path(), Library::Mock).unwrap(), 1);
+        assert_eq!(count(log.path(), Library::Tracer).unwrap(), 0);
+        assert_eq!(processes(log.path(), Library::Mock).unwrap(), [process::id()]);
+    }
 }

@@ -1,4 +1,4 @@
-//! A file that is written by bare system calls, on a thread with a descriptor table of its own.
+//! A file that is written by raw system calls, on a thread with a descriptor table of its own.
 //!
 //! A preloaded library's `open` or `pwrite` would take its number for one of the program's. It may also call `dlsym`,
 //! whose lock the waiting thread holds if it is in a library's constructor.
@@ -8,16 +8,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{io, mem};
 
-use super::Storage;
-
 /// It is closed with its thread's table. The thread must block SIGXFSZ.
-pub(super) struct BareFile(c_long);
+pub(super) struct RawFile(c_long);
 
 fn checked(result: c_long) -> io::Result<c_long> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-impl BareFile {
+impl RawFile {
     /// Gives the calling thread an empty table of its own, and opens the file there.
     pub(super) fn open_privately(path: &Path) -> io::Result<Self> {
         let path = CString::new(path.as_os_str().as_bytes())?;
@@ -37,10 +35,8 @@ impl BareFile {
             Ok((status.st_dev, status.st_ino))
         }
     }
-}
 
-impl Storage for BareFile {
-    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    pub(super) fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         let mut done = 0;
         while done < bytes.len() {
             let (rest, offset) = (&bytes[done..], offset + done as u64);
@@ -57,7 +53,7 @@ impl Storage for BareFile {
         Ok(())
     }
 
-    fn truncate(&mut self, length: u64) -> io::Result<()> {
+    pub(super) fn truncate(&self, length: u64) -> io::Result<()> {
         // SAFETY: the call takes no pointer.
         checked(unsafe { libc::syscall(libc::SYS_ftruncate, self.0, length) }).map(drop)
     }

@@ -1,0 +1,127 @@
+//! Questions about the libraries that are loaded already.
+
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::ptr::{self, NonNull};
+use std::slice;
+
+use super::library::Library;
+
+/// A library that was loaded when it was asked for. Unlike a [`Library`], this does not keep it loaded.
+#[derive(Debug)]
+pub struct LoadedLibrary {
+    base: *mut c_void,
+    name: CString,
+}
+
+impl LoadedLibrary {
+    /// The library that an address lies in.
+    #[allow(clippy::not_unsafe_ptr_arg_deref, reason = "`dladdr` only compares the address")]
+    pub fn holding(address: *const c_void) -> Option<Self> {
+        let mut info = MaybeUninit::uninit();
+        // SAFETY: `dladdr` takes any address. When it succeeds it fills `info`, with a C string or null as the name.
+        unsafe {
+            let info = (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| info.assume_init())?;
+            (!info.dli_fname.is_null())
+                .then(|| Self { base: info.dli_fbase, name: CStr::from_ptr(info.dli_fname).to_owned() })
+        }
+    }
+
+    /// The program and every library, in load order.
+    pub fn all() -> Vec<Self> {
+        let mut headers = Vec::new();
+        for_each_object(&mut |object| headers.push(object.dlpi_phdr.cast()));
+        headers.into_iter().filter_map(Self::holding).collect()
+    }
+
+    /// The address at which it is mapped, which tells it from other libraries.
+    pub fn base(&self) -> *mut c_void {
+        self.base
+    }
+
+    /// The file that it was loaded from.
+    pub fn path(&self) -> PathBuf {
+        OsStr::from_bytes(self.name.to_bytes()).into()
+    }
+
+    /// The address of an export, or null. It leaves no error for the program's `dlerror` to find.
+    pub fn symbol(&self, name: &CStr) -> *mut c_void {
+        // Closing the handle clears the error of a failed look-up.
+        self.open().and_then(|library| library.symbol(name)).map_or(ptr::null_mut(), NonNull::as_ptr)
+    }
+
+    /// Does what `-z nodelete` does, for a library that was linked without it.
+    pub fn keep_loaded(&self) {
+        Library::reopen(&self.name, libc::RTLD_NODELETE).map(Library::into_raw);
+    }
+
+    /// A handle, which keeps the library loaded until it is dropped.
+    pub fn open(&self) -> Option<Library> {
+        Library::loaded(&self.name)
+    }
+}
+
+/// The names of the loaded libraries, in load order. The program itself has no name, and is left out.
+pub fn loaded_names() -> Vec<CString> {
+    let mut names = Vec::new();
+    // SAFETY: the loader gives each object's name as a C string.
+    for_each_object(&mut |object| names.push(unsafe { CStr::from_ptr(object.dlpi_name) }.to_owned()));
+    names.retain(|name| !name.is_empty());
+    names
+}
+
+/// The addresses of the first ELF segment that holds `address`.
+pub fn segment_holding(address: usize) -> Option<Range<usize>> {
+    let mut found = None;
+    for_each_object(&mut |object| {
+        // SAFETY: the loader passes an object with that many program headers.
+        for header in unsafe { slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) } {
+            let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            let segment = start..start + header.p_memsz as usize;
+            if segment.contains(&address) {
+                found.get_or_insert(segment);
+            }
+        }
+    });
+    found
+}
+
+type Visitor<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info);
+
+/// `visit` runs under the loader's lock, and must not call the loader.
+fn for_each_object(mut visit: Visitor<'_>) {
+    unsafe extern "C" fn call(object: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid entry, and the pointer that it was given below.
+        unsafe { (*visit.cast::<Visitor<'_>>())(&*object) };
+        0
+    }
+    // SAFETY: `call` expects a visitor, and that outlives the iteration.
+    unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::loader::global_symbol;
+
+    #[test]
+    fn the_c_library_is_found_by_address_and_in_both_lists() {
+        let function = global_symbol(c"getppid");
+        let libc = LoadedLibrary::holding(function).unwrap();
+        assert_eq!(libc.path().file_name().unwrap(), "libc.so.6");
+        assert_eq!(libc.symbol(c"getppid"), function);
+        assert!(LoadedLibrary::all().iter().any(|library| library.base() == libc.base()));
+        assert!(loaded_names().contains(&libc.name));
+        assert!(segment_holding(function.addr()).unwrap().start >= libc.base().addr());
+    }
+
+    #[test]
+    fn the_stack_lies_in_no_library() {
+        let local = 0_u8;
+        assert!(LoadedLibrary::holding((&raw const local).cast()).is_none());
+        assert_eq!(segment_holding((&raw const local).addr()), None);
+    }
+}
