@@ -6,20 +6,34 @@ use crate::sandbox::{HSALAB, Ran, Sandbox};
 use crate::workloads::assert_traced;
 use crate::{ON_ROCR, REAL_RELEASES, blind_spots, built};
 
-const PRESSURE: [&str; 9] = [
+const PRESSURE: [&str; 11] = [
     "many-waits",
     "long-batch",
     "long-batch 3",
     "run-ahead",
     "other-reservations",
     "late-packet",
+    "late-index",
+    "rearmed-slots",
     "cooperative",
     "chain",
     "thread-pool",
 ];
 
-const SIGNAL_HABITS: [&str; 9] =
-    ["counter", "countdown", "negative", "resets", "set-late", "implied", "reversed", "crowd", "unprofiled"];
+const SIGNAL_HABITS: [&str; 12] = [
+    "counter",
+    "countdown",
+    "negative",
+    "resets",
+    "set-late",
+    "implied",
+    "implied-copies",
+    "overtaken",
+    "host-crowd",
+    "reversed",
+    "crowd",
+    "unprofiled",
+];
 
 /// The words that start `hsalab trace` on some runtime.
 type Launcher = Vec<&'static str>;

@@ -120,6 +120,41 @@ static void late_packet(void) {
   stop();
 }
 
+// Rings before it moves the write index.
+static void late_index(void) {
+  start();
+  struct stream stream = new_stream(64);
+  hsa_signal_t done = new_signal(1);
+  write_dispatch(stream, 0, add_one, done);
+  ring_doorbell(stream, 0);
+  hsa_queue_store_write_index_screlease(stream.queue, 1);
+  wait_and_destroy(done);
+  destroy_stream(stream);
+  stop();
+}
+
+// Writes its packets on the first lap, and only their headers on three more. Every other packet has a shared signal.
+static void rearmed_slots(void) {
+  start();
+  struct stream stream = new_stream(64);
+  hsa_signal_t left = new_signal(0);
+  uint32_t header = HSA_PACKET_TYPE_KERNEL_DISPATCH | 1 << HSA_PACKET_HEADER_BARRIER | 1 << 16;
+  for (int lap = 0; lap < 4; lap++) {
+    hsa_signal_store_screlease(left, 32);
+    for (int slot = 0; slot < 64; slot++) {
+      uint64_t index = reserve(stream, 1);
+      if (lap == 0) write_dispatch(stream, index, add_one, slot % 2 ? left : NO_SIGNAL);
+      else __atomic_store_n((uint32_t *)stream.queue->base_address + 16 * slot, header, __ATOMIC_RELEASE);
+      dispatch_count += lap > 0;
+      ring_doorbell(stream, index);
+    }
+    wait_for(left, 0);
+  }
+  CHECK(hsa_signal_destroy(left));
+  destroy_stream(stream);
+  stop();
+}
+
 // One signal serves an ordinary queue and then two users of the cooperative one. Each dispatch has its own times.
 static void cooperative(void) {
   start();
@@ -229,6 +264,8 @@ int main(int argc, char **argv) {
       {"run-ahead", run_ahead},
       {"other-reservations", other_reservations},
       {"late-packet", late_packet},
+      {"late-index", late_index},
+      {"rearmed-slots", rearmed_slots},
       {"cooperative", cooperative},
       {"pinned", pinned},
       {"held-threads", held_threads},

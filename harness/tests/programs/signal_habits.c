@@ -114,6 +114,56 @@ static void implied(void) {
   end();
 }
 
+// The same holds for copies that one engine does.
+static void implied_copies(void) {
+  begin(64);
+  for (int round = 0; round < 50; round++) {
+    hsa_signal_t shared = new_signal(2), last = new_signal(1);
+    for (int i = 0; i < 3; i++) copy_in(buffers, i < 2 ? shared : last);
+    while (hsa_signal_load_scacquire(last)) sched_yield();
+    REQUIRE(!hsa_signal_load_scacquire(shared), "a later copy's signal fell first");
+    CHECK(hsa_signal_destroy(shared));
+    CHECK(hsa_signal_destroy(last));
+  }
+  end();
+}
+
+// A held dispatch shares its signal with a profiled copy that ends first, and then a held copy with a dispatch.
+static void overtaken(void) {
+  begin(64);
+  CHECK(hsa_amd_profiling_async_copy_enable(true));
+  hsa_signal_t gate = new_signal(1), left = new_signal(2), other = new_signal(1);
+  barrier(stream, gate, NO_SIGNAL);
+  dispatch(stream, add_one, left);
+  copy(buffers.result, cpu, buffers.source, cpu, NO_SIGNAL, left);
+  wait_for(left, 1);
+  hsa_signal_add_relaxed(left, 0); // a tracer looks at the signal here
+  hsa_signal_store_screlease(gate, 0);
+  wait_and_destroy(left);
+
+  hsa_signal_store_screlease(gate, 1);
+  copy(buffers.device, gpu, buffers.source, cpu, gate, other);
+  dispatch(stream, add_one, other);
+  wait_for(other, 0);
+  hsa_signal_add_relaxed(other, 0);
+  hsa_signal_store_screlease(gate, 0);
+  wait_for(other, -1);
+  CHECK(hsa_signal_destroy(other));
+  CHECK(hsa_signal_destroy(gate));
+  end();
+}
+
+// 80 copies within the host wait for one gate, and share a signal.
+static void host_crowd(void) {
+  begin(64);
+  hsa_signal_t gate = new_signal(1), left = new_signal(80);
+  for (int i = 0; i < 80; i++) copy(buffers.result, cpu, buffers.source, cpu, gate, left);
+  hsa_signal_store_screlease(gate, 0);
+  wait_and_destroy(left);
+  CHECK(hsa_signal_destroy(gate));
+  end();
+}
+
 // Work on several engines shares a signal, and is let go in the reverse of its order.
 static void reversed(void) {
   begin(64);
@@ -232,6 +282,9 @@ int main(int argc, char **argv) {
       {"resets", resets},
       {"set-late", set_late},
       {"implied", implied},
+      {"implied-copies", implied_copies},
+      {"overtaken", overtaken},
+      {"host-crowd", host_crowd},
       {"reversed", reversed},
       {"crowd", crowd},
       {"shared-times", shared_times},

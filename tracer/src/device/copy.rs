@@ -32,6 +32,8 @@ pub(super) const FUNCTIONS: &[Operation] =
 pub(super) struct Profiling {
     application: AtomicBool,
     tracer: AtomicBool,
+    /// Whether the functions that submit copies are hooked.
+    sees_copies: AtomicBool,
 }
 
 impl Profiling {
@@ -41,8 +43,21 @@ impl Profiling {
         enabled || self.tracer.load(Ordering::Acquire)
     }
 
-    fn engine(&self) -> Engine {
-        Engine::Copier { profiled: self.application.load(Ordering::Relaxed), submitted: clock::now() }
+    pub(super) fn set_sees_copies(&self, sees_copies: bool) {
+        self.sees_copies.store(sees_copies, Ordering::Relaxed);
+    }
+
+    /// Whether a copy that we never see may write its times where a packet has its own.
+    pub(super) fn has_unseen_stamps(&self) -> bool {
+        self.application.load(Ordering::Relaxed) && !self.sees_copies.load(Ordering::Relaxed)
+    }
+
+    fn engine(&self, copy: &MemoryCopy) -> Engine {
+        Engine::Copier {
+            profiled: self.application.load(Ordering::Relaxed),
+            submitted: clock::now(),
+            is_within_host: copy.direction == Direction::HostToHost,
+        }
     }
 
     pub(super) fn forget(&self) {
@@ -153,8 +168,11 @@ impl Submission {
         let announcement = record.as_ref().filter(|record| record.has_listeners(session)).cloned();
 
         let gpu = session.devices.gpu_among([copies[0].source, copies[0].destination]);
-        let engine = copy_profiling.engine();
-        let work = Signalled { signal, stream: StreamId::COPIES, engine, lane, is_ordered: false, gpu };
+        let engine = copy_profiling.engine(&copies[0]);
+        // HSA promises no order, but one engine does the copies between two agents, and programs come to rely on it.
+        let is_ordered = matches!(lane, Lane::Engine { source, destination, .. } if source != destination)
+            && copies[0].direction != Direction::HostToHost;
+        let work = Signalled { signal, stream: StreamId::COPIES, engine, lane, is_ordered, gpu };
         Self { plan: completions.state().plan(&work, record, session), work, announcement }
     }
 
@@ -178,7 +196,7 @@ impl Submission {
 /// Submits a copy that has `dependencies` through `forward`, which takes the completion signal to use.
 pub(super) fn submit(
     copy: Option<MemoryCopy>,
-    dependencies: u32,
+    dependencies: &[hsa_signal_t],
     signal: hsa_signal_t,
     session: &Session,
     forward: impl FnOnce(hsa_signal_t) -> hsa_status_t,
@@ -186,10 +204,12 @@ pub(super) fn submit(
     // A copy of nothing succeeds without ever touching its signal.
     let Some(copy) = copy.filter(|copy| copy.bytes > 0) else { return forward(signal) };
     let origin = Origin::here(SUBMITTERS);
-    let lane = match copy {
-        // Each has a thread of its own, so one that waits holds up no other.
-        MemoryCopy { direction: Direction::HostToHost, .. } if dependencies > 0 => Lane::Call(origin.call()),
-        MemoryCopy { source, destination, engine, .. } => Lane::Engine { source, destination, engine },
+    let MemoryCopy { direction, source, destination, engine, rectangle, .. } = copy;
+    let lane = match (direction, dependencies) {
+        // Each of these has a thread of its own, so one that waits holds up no other.
+        (Direction::HostToHost, &[signal]) => Lane::After(signal),
+        (Direction::HostToHost, [_, ..]) => Lane::Call(origin.call()),
+        _ => Lane::Engine { source, destination, engine, is_rectangular: rectangle.is_some() },
     };
     let submission = Submission::begin(&[copy], signal, lane, &origin, session);
     let status = forward(submission.signal());

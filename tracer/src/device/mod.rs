@@ -85,6 +85,8 @@ impl Devices {
         }
         // Not in `detach`: until a runtime is gone, it may still run the handler of a queue left open.
         self.queues.forget();
+        self.copy_profiling
+            .set_sees_copies(hooked.contains(crate::abi::Operation::hsa_amd_memory_async_copy));
         self.start();
         *lock(&self.agents) = agents.to_vec();
         self.references.store(1, Ordering::Relaxed);

@@ -25,6 +25,7 @@ pub(super) enum Engine {
     Copier {
         profiled: bool,
         submitted: Timestamp,
+        is_within_host: bool,
     },
 }
 

@@ -40,12 +40,21 @@ impl Loan {
     #[inline]
     pub(super) fn has_finished(&self, signal: hsa_signal_t, signals: &impl Signals) -> bool {
         // Above 0, the signal may have work that we never saw.
-        signals.value(signal) <= self.last_value.min(0)
-            || match self.engine {
-                Engine::PacketProcessor(_) => signals.stamps(signal)[1] != 0,
-                // Only the runtime can read a copy's times, and some builds complain of a look that comes too soon.
-                Engine::Copier { .. } => self.is_disturbed && has_new_times(signal, self.engine, signals),
+        let has_fallen = signals.value(signal) <= self.last_value.min(0);
+        let end = || signals.ticks(signal, self.engine).map(|[_, end]| end);
+        match self.engine {
+            Engine::PacketProcessor(_) => has_fallen || signals.stamps(signal)[1] != 0,
+            // ROCr 5.2 does not time these.
+            Engine::Copier { is_within_host: true, .. } if has_fallen => true,
+            // Even so, work that we never saw may have taken the signal to 0, and be followed by this copy.
+            Engine::Copier { .. } if has_fallen => {
+                end().is_none_or(|end| is_since(end, SKEW, self.engine, signals))
             }
+            // Only the runtime can read a copy's times, and some builds complain of a look that comes too soon.
+            Engine::Copier { .. } => {
+                self.is_disturbed && end().is_some_and(|end| ends_after_submission(end, self.engine, signals))
+            }
+        }
     }
 }
 
@@ -57,16 +66,18 @@ pub(in crate::device) enum Change {
     Other,
 }
 
-fn has_new_times(signal: hsa_signal_t, engine: Engine, signals: &impl Signals) -> bool {
-    signals.ticks(signal, engine).is_some_and(|[_, end]| ends_after_submission(end, engine, signals))
-}
+/// How far a device's times may be from the host's after conversion, in nanoseconds.
+const SKEW: u64 = 1_000_000;
 
 /// Whether an end can be that of a copy itself, and not one that was left in its signal or never written.
 pub(super) fn ends_after_submission(end: u64, engine: Engine, signals: &impl Signals) -> bool {
-    /// How far ahead of the host's clock a device's may be after conversion, in nanoseconds.
-    const SKEW: u64 = 1_000_000;
-    let end = clock::from_runtime_ticks(end);
-    matches!(engine, Engine::Copier { submitted, .. } if submitted < end && end.0 <= signals.now().0.saturating_add(SKEW))
+    is_since(end, 0, engine, signals)
+}
+
+fn is_since(end: u64, slack: u64, engine: Engine, signals: &impl Signals) -> bool {
+    let Engine::Copier { submitted, .. } = engine else { return false };
+    let end = clock::from_runtime_ticks(end).0;
+    submitted.0 < end.saturating_add(slack) && end <= signals.now().0.saturating_add(SKEW)
 }
 
 #[cfg(test)]
@@ -77,17 +88,18 @@ mod tests {
     use crate::device::signals::MockSignals;
 
     const PACKET: Engine = Engine::PacketProcessor(hsa_agent_t { handle: 1 });
-    const COPY: Engine = Engine::Copier { profiled: false, submitted: Timestamp(500) };
+    const COPY: Engine =
+        Engine::Copier { profiled: false, submitted: Timestamp(5_000_000), is_within_host: false };
 
     const SIGNAL: hsa_signal_t = hsa_signal_t { handle: 64 };
 
-    /// A runtime in which the signal has this value and this end, at the time 1000.
+    /// A runtime in which the signal has this value and this end, 10 ms into the run.
     fn runtime(value: i64, end: u64) -> MockSignals {
         let mut signals = MockSignals::new();
         signals.expect_value().return_const(value);
         signals.expect_stamps().return_const([1, end]);
         signals.expect_ticks().return_const(Some([1, end]));
-        signals.expect_now().return_const(Timestamp(1000));
+        signals.expect_now().return_const(Timestamp(10_000_000));
         signals
     }
 
@@ -119,14 +131,23 @@ mod tests {
     fn a_signal_of_one_that_two_copies_share_must_fall_twice() {
         let mut loan = begin(COPY, 1);
         loan.disturb(Change::By(-1));
-        assert_eq!([is_over(&loan, 0, 1), is_over(&loan, -1, 1)], [false, true]);
+        assert_eq!([is_over(&loan, 0, 1), is_over(&loan, -1, 9_000_000)], [false, true]);
+    }
+
+    #[test]
+    fn a_copy_whose_signal_falls_before_it_has_times_is_still_running() {
+        let loan = begin(COPY, 1);
+        assert_eq!([4, 4_999_000, 9_000_000].map(|end| is_over(&loan, 0, end)), [false, true, true]);
     }
 
     #[test]
     fn a_copy_whose_signal_was_set_is_judged_by_its_times_alone() {
         let mut loan = begin(COPY, 1);
         loan.disturb(Change::Other);
-        assert_eq!([0, 500, 900, u64::MAX].map(|end| is_over(&loan, 0, end)), [false, false, true, false]);
+        assert_eq!(
+            [0, 5_000_000, 9_000_000, u64::MAX].map(|end| is_over(&loan, 0, end)),
+            [false, false, true, false]
+        );
     }
 
     #[test]

@@ -16,7 +16,7 @@ mod in_flight;
 mod loan;
 pub(super) mod relay;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 pub(super) use self::in_flight::StreamId;
 use self::in_flight::{Done, InFlight, Outcome, Relayed};
@@ -29,7 +29,7 @@ use crate::abi::sys::{hsa_agent_t, hsa_signal_t};
 use crate::device::locking::{Guard, lock};
 use crate::route::ContextSet;
 use crate::session::Session;
-use crate::{Times, clock};
+use crate::{Times, clock, failure};
 
 const SIGNALS: &RuntimeSignals = &RuntimeSignals;
 
@@ -148,7 +148,8 @@ impl State {
         // Work that we do not see may hold the rest of a higher value. Only a packet's stamp tells its end from theirs.
         let is_alone = SIGNALS.value(signal) == 1
             || (matches!(work.engine, Engine::PacketProcessor(_))
-                && !self.in_flight.history().has_unwatched_work(signal));
+                && !self.in_flight.history().has_unwatched_work(signal)
+                && !session.devices.copy_profiling.has_unseen_stamps());
         if !is_alone || self.in_flight.is_relayed(signal) {
             return self.plan_relay(work, record, session);
         }
@@ -274,6 +275,12 @@ impl Completions {
         lock(&self.0)
     }
 
+    /// As [`state`](Self::state), for a thread whose signal handlers already wait.
+    #[inline]
+    pub(super) fn state_under_queue_lock(&self) -> MutexGuard<'_, State> {
+        failure::lock(&self.0)
+    }
+
     pub(super) fn start(&self) {
         self.state().running = true;
     }
@@ -345,6 +352,11 @@ impl Completions {
             _ => state.settle_fully(signal, session),
         }
         state.in_flight.disturb(signal, change);
+        // The signal is about to get more work, which may be a copy that writes its times over a packet's.
+        if matches!(change, Change::By(1..)) && session.devices.copy_profiling.has_unseen_stamps() {
+            let State { in_flight, spare_records, .. } = &mut *state;
+            in_flight.forfeit_loan(signal, Outcome::Untimed, &mut recorder(spare_records, session));
+        }
     }
 
     /// Lets go of a signal that the program is about to destroy.

@@ -60,7 +60,10 @@ pub(in crate::device) enum Lane {
         source: NodeId,
         destination: NodeId,
         engine: Option<u32>,
+        is_rectangular: bool,
     },
+    /// The copies within the host that wait for this signal alone.
+    After(hsa_signal_t),
     /// The copies of one call, which become ready together.
     Call(CorrelationId),
 }

@@ -8,6 +8,13 @@ use crate::device::signals::Engine;
 use crate::device::{SUCCESS, copy};
 use crate::table::BELOW;
 
+/// # Safety
+/// `signals` must be null, which the runtime refuses unless `count` is 0, or have that many.
+unsafe fn dependencies<'a>(count: u32, signals: *const hsa_signal_t) -> &'a [hsa_signal_t] {
+    // SAFETY: the caller's promise.
+    if signals.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(signals, count as usize) } }
+}
+
 hooks! {
     fn hsa_amd_profiling_async_copy_enable(enable: bool) -> hsa_status_t = |session, _| {
         // SAFETY: the link is set.
@@ -39,8 +46,10 @@ hooks! {
         count: u32, after: *const hsa_signal_t, done: hsa_signal_t
     ) -> hsa_status_t = |session, _| {
         let copy = copy::linear(&session.devices, from_agent, to_agent, size);
+        // SAFETY: the caller gives this many signals.
+        let dependencies = unsafe { dependencies(count, after) };
         // SAFETY: only the signal differs from the caller's arguments.
-        copy::submit(copy, count, done, session, |done| unsafe {
+        copy::submit(copy, dependencies, done, session, |done| unsafe {
             BELOW.hsa_amd_memory_async_copy(to, to_agent, from, from_agent, size, count, after, done)
         })
     };
@@ -51,8 +60,10 @@ hooks! {
     ) -> hsa_status_t = |session, _| {
         let copy = copy::linear(&session.devices, from_agent, to_agent, size);
         let copy = copy.map(|copy| MemoryCopy { engine: Some(engine.0), ..copy });
+        // SAFETY: the caller gives this many signals.
+        let dependencies = unsafe { dependencies(count, after) };
         // SAFETY: only the signal differs from the caller's arguments.
-        copy::submit(copy, count, done, session, |done| unsafe {
+        copy::submit(copy, dependencies, done, session, |done| unsafe {
             BELOW.hsa_amd_memory_async_copy_on_engine(
                 to, to_agent, from, from_agent, size, count, after, done, engine, force,
             )
@@ -69,8 +80,10 @@ hooks! {
         let copy = shape.and_then(|(range, (from, to))| {
             copy::rectangular(&session.devices, agent, direction, range, [from, to])
         });
+        // SAFETY: the caller gives this many signals.
+        let dependencies = unsafe { dependencies(count, after) };
         // SAFETY: only the signal differs from the caller's arguments.
-        copy::submit(copy, count, done, session, |done| unsafe {
+        copy::submit(copy, dependencies, done, session, |done| unsafe {
             BELOW.hsa_amd_memory_async_copy_rect(
                 to, to_offset, from, from_offset, range, agent, direction, count, after, done,
             )

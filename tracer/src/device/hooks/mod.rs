@@ -58,7 +58,10 @@ pub(super) fn needed_for(kind: ActivityKind) -> Vec<Operation> {
         let is_hooked = |&operation: &Operation| groups.iter().any(|hook| hook(operation).is_some());
         Vec::from_iter(Operation::ALL.iter().copied().filter(is_hooked))
     };
-    let for_packets = || of(&[queues::hook, write_index::hook, signal_changes::hook]);
+    // A copy that is profiled may write into a signal that it shares with a packet.
+    let profiling = vec![Operation::hsa_amd_profiling_async_copy_enable];
+    let for_packets =
+        || [of(&[queues::hook, write_index::hook, signal_changes::hook]), profiling.clone()].concat();
     let own = match kind {
         ActivityKind::KernelDispatch => [&for_packets(), code_objects::SUBMITTERS].concat(),
         ActivityKind::Barrier => for_packets(),

@@ -30,6 +30,7 @@ impl Packets {
     }
 
     /// Follows a packet that is about to be submitted. Gives the signal to put in place of its own, if any.
+    /// The caller holds its queue's lock.
     #[inline(always)]
     pub(super) fn follow(
         &mut self,
@@ -61,7 +62,7 @@ impl Packets {
         if packet.completion_signal().handle != 0 {
             return self.follow_signalled(packet, record, session);
         }
-        let (record, mut state) = (record?, session.devices.completions.state());
+        let (record, mut state) = (record?, session.devices.completions.state_under_queue_lock());
         if self.spare.is_none() {
             self.spare = state.spare_records.pop();
         }

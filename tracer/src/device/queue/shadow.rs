@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering, fence};
 use super::packets::Packets;
 use super::{DOORBELL_STORES, PACKET_KINDS};
 use crate::BlindSpot;
-use crate::abi::sys::{amd_queue_t, hsa_queue_t};
+use crate::abi::sys::{amd_queue_t, hsa_queue_t, hsa_signal_t};
 use crate::device::locking::{lock, try_lock};
 use crate::device::origin::{self, Origin};
 use crate::device::ring::Ring;
@@ -34,6 +34,9 @@ struct Submission {
     /// The program's handles of the queue, of which there is at least one.
     handles: Vec<Handle>,
     packets: Packets,
+    /// For each slot, the last proxy that we put there, and the signal that it replaced. A program may write a
+    /// packet's body once, and only its header on later laps.
+    swaps: Box<[[hsa_signal_t; 2]]>,
     /// The latest store to the doorbell.
     origin: Origin,
     /// The device's read index, when we last looked.
@@ -72,6 +75,7 @@ impl Shadow {
         let submission = Submission {
             handles: vec![Handle(queue)],
             packets,
+            swaps: vec![Default::default(); public.size as usize].into(),
             origin: Origin::BLANK,
             read: 0,
             late: None,
@@ -120,14 +124,13 @@ impl Shadow {
             Nesting::Outermost => Some(lock(&self.submission)),
             Nesting::InSubmissionCallback => try_lock(&self.submission),
         };
-        let reserved = self.reserved.load(Ordering::Acquire);
         let Some(mut submission) = submission else {
             // Whoever holds the lock may be this thread. It will come to the packet, or else a patrol will.
-            self.rung.fetch_max(end.min(reserved), Ordering::Relaxed);
+            self.rung.fetch_max(end, Ordering::Relaxed);
             return None;
         };
-        if end.min(reserved) > self.rung.load(Ordering::Relaxed) {
-            self.rung.store(end.min(reserved), Ordering::Relaxed);
+        if end > self.rung.load(Ordering::Relaxed) {
+            self.rung.store(end, Ordering::Relaxed);
         }
         submission.origin.move_here(DOORBELL_STORES);
         let before = self.passed.load(Ordering::Relaxed);
@@ -146,7 +149,8 @@ impl Shadow {
         let Some(mut submission) = try_lock(&self.submission) else { return false };
         self.catch_up_with_device(&mut submission, session);
         let next = self.passed.load(Ordering::Relaxed);
-        let is_late = next < self.rung.load(Ordering::Relaxed) && self.is_ready(next, &mut submission);
+        let end = self.rung.load(Ordering::Relaxed).min(self.reserved.load(Ordering::Acquire));
+        let is_late = next < end && self.is_ready(next, &mut submission);
         std::mem::replace(&mut submission.late, is_late.then_some(next)) == Some(next) && is_late
     }
 
@@ -208,12 +212,17 @@ impl Shadow {
         let first = self.passed.load(Ordering::Relaxed);
         let mut index = first;
         while index < self.reserved.load(Ordering::Acquire) && self.is_ready(index, submission) {
-            let Submission { packets, origin, .. } = submission;
+            let Submission { packets, swaps, origin, .. } = submission;
+            let swap = &mut swaps[index as usize & (swaps.len() - 1)];
             // SAFETY: the packet is published, and lies beyond the device's write index.
             unsafe {
-                if let Some(proxy) =
-                    packets.follow(&self.ring.read(index), index, (index - first) as u32, origin, session)
-                {
+                let mut packet = self.ring.read(index);
+                if packet.completion_signal().handle != 0 && packet.completion_signal() == swap[0] {
+                    packet.set_completion_signal(swap[1]);
+                    self.ring.set_completion_signal(index, swap[1]);
+                }
+                if let Some(proxy) = packets.follow(&packet, index, (index - first) as u32, origin, session) {
+                    *swap = [proxy, packet.completion_signal()];
                     self.ring.set_completion_signal(index, proxy);
                 }
             }
