@@ -140,14 +140,15 @@ pub(super) fn enter<R>(operation: Operation, arguments: &[u64], through_table: i
     // A forked child's `hsa_init` opens the ground truth, so the question is asked again afterwards.
     let _store = if truth::is_kept() { entry.count(tools_loaded) } else { None };
     let start = clock::now();
+    let describe = || entry.describe(tools_loaded, scope.enclosing, start);
+    // Before the call's packets are logged, since another thread may end the process at any moment.
+    if truth::is_kept() {
+        truth::begin_call(describe());
+    }
     if tools_loaded {
         producer::enter(caller, &entry);
     }
     caller.scope.set(Scope { origin: Origin::Tool, entry: std::ptr::from_ref(&entry).cast(), ..scope });
-    let describe = || entry.describe(tools_loaded, scope.enclosing, start);
-    if truth::is_kept() {
-        truth::begin_call(describe());
-    }
     let on_leave = || {
         caller.scope.set(scope);
         truth::end_call(describe().abandoned(Some(Abandonment::Unwound)));
