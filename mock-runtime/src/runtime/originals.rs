@@ -25,6 +25,8 @@ pub(super) struct Originals {
     end: u64,
     /// Set once a tool has answered a reservation.
     wrapping: Option<Wrapping>,
+    /// The program's last doorbell call through a tool's wrapper. The tool may pass its packets on with any other.
+    rung_by: Option<Site>,
 }
 
 struct Wrapping {
@@ -32,8 +34,6 @@ struct Wrapping {
     reserved: Vec<Range<u64>>,
     /// The write index as the program knows it.
     write_index: u64,
-    /// The program's last doorbell call. The tool may pass its packets on with any other.
-    rung_by: Site,
 }
 
 /// A call's change to a write index.
@@ -65,7 +65,7 @@ impl Runtime {
         let Originals { wrapping, end, .. } = &mut processor.originals;
         if answerer == Answerer::Tool && wrapping.is_none() {
             let write_index = processor.next_packet.max(*end);
-            *wrapping = Some(Wrapping { reserved: Vec::new(), write_index, rung_by: processor.rung_by });
+            *wrapping = Some(Wrapping { reserved: Vec::new(), write_index });
         }
         let Some(Wrapping { reserved, write_index, .. }) = wrapping else { return };
         let slots = match reservation {
@@ -84,8 +84,9 @@ impl Runtime {
         let Some(queue) = self.queues.by_id.get_mut(id) else { return };
         let Some(processor) = &mut queue.processor else { return };
         let mut end = queue.block.write_index().load(Acquire);
-        if let Some(wrapping) = &mut processor.originals.wrapping {
-            (wrapping.rung_by, end) = (site, end.max(wrapping.write_index));
+        processor.originals.rung_by = Some(site);
+        if let Some(wrapping) = &processor.originals.wrapping {
+            end = end.max(wrapping.write_index);
         }
         self.copy_originals(id, end, site);
     }
@@ -132,7 +133,8 @@ impl Runtime {
             block.write_index().load(Acquire).min(processor.oldest_in_ring() + u64::from(queue.ring.size()));
         let packets = Vec::from_iter((first..limit).map_while(|index| queue.ring.peek(index)));
         let end = first + packets.len() as u64;
-        let by = processor.originals.wrapping.as_ref().map_or(processor.rung_by, |wrapping| wrapping.rung_by);
+        let Originals { wrapping, rung_by, .. } = &processor.originals;
+        let by = rung_by.filter(|_| wrapping.is_some()).unwrap_or(processor.rung_by);
         self.copy_originals(id, end, by);
 
         let queue = self.queues.by_id.get_mut(id)?;
