@@ -18,6 +18,7 @@ use source::Crate;
 const ACYCLIC: &[&str] = &[
     // One a line, so that additions merge.
     "abi",
+    "mock-runtime/isa",
     "os",
 ];
 

@@ -3,6 +3,7 @@
 //! [`CodeObject::parse`] checks a whole file at once, so that nothing done with the result can go out of
 //! bounds. It reads linked code objects of versions 3 to 6, and refuses anything else with an [`Error`].
 //! A [`Dispatch`] runs a gfx90a or gfx942 kernel, a whole wavefront at a time, on the memory of a [`Device`].
+//! An [`Observer`] can watch its instructions and accesses, and [`decode`] reads instructions without running them.
 //! This crate knows nothing of HSA calls.
 //!
 //! ```
@@ -20,23 +21,25 @@
 #![deny(unsafe_code)]
 
 mod code_object;
+pub mod decode;
 mod descriptor;
 mod error;
-mod execute;
-mod instruction;
+mod exec;
+mod lanes;
 mod metadata;
 mod relocation;
-#[allow(unsafe_code, reason = "vector instructions are chosen at run time")]
-mod simd;
 mod symbol;
 mod target;
 
 pub use code_object::{CodeObject, MAX_IMAGE_SIZE};
 pub use descriptor::KernelDescriptor;
 pub use error::Error;
-pub use execute::{Access, Cause, Device, Dispatch, Fault, Launch, Program, Progress, Region};
+pub use exec::{
+    Access, AddressSpace, Cause, Device, Dispatch, Fault, Launch, MemoryAccess, Observer, Program, Progress,
+    Region, Simd, Site, WaveId,
+};
+pub use lanes::{LANES, LaneMask};
 pub use metadata::{Argument, KernelMetadata};
-pub use simd::Simd;
 pub use symbol::{DataSymbol, Symbol, SymbolKind, Variable};
 pub use target::Target;
 

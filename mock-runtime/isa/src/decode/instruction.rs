@@ -1,0 +1,84 @@
+//! An instruction of any family, and the choice of the decoder for its encoding.
+
+use super::encoding::{Decoded, Words};
+use super::error::DecodeError;
+use super::instruction_set::InstructionSet;
+use super::memory::{self, BufferAccess, FlatAccess, Lds, ScalarMemory};
+use super::scalar::{self, Control, ScalarAlu};
+use super::vector::{self, CrossLane, Vector, VectorAlu};
+
+/// A decoded instruction.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Instruction {
+    /// As LLVM spells it, without a suffix for the encoding such as `_e64`.
+    pub mnemonic: &'static str,
+    /// In bytes, with any literal.
+    pub size: u32,
+    /// What it does, and to which operands.
+    pub operation: Operation,
+}
+
+/// An instruction's opcode, operands and modifiers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Operation {
+    /// A branch, a barrier, a wait or the end of the program.
+    Control(Control),
+    /// Any other instruction of SOP1, SOP2, SOPK, SOPC and SOPP.
+    Scalar(ScalarAlu),
+    /// SMEM.
+    ScalarMemory(ScalarMemory),
+    /// A computation in each lane: most of VOP1, VOP2, VOPC, VOP3 and VOP3P.
+    Vector(VectorAlu),
+    /// A `v_pk_*` instruction, as its low and its high half. Both read their sources before either writes.
+    Packed([VectorAlu; 2]),
+    /// A vector instruction that does not work lane by lane.
+    CrossLane(CrossLane),
+    /// FLAT, GLOBAL and SCRATCH.
+    Flat(FlatAccess),
+    /// An access of MUBUF.
+    Buffer(BufferAccess),
+    /// DS.
+    Lds(Lds),
+    /// An instruction of SMEM or MUBUF that writes back, invalidates or probes a cache.
+    CacheControl,
+}
+
+impl Instruction {
+    /// Decodes the instruction that starts with these words. One of four bytes ignores the second.
+    #[inline(never)]
+    pub fn decode(words: [u32; 2], set: InstructionSet) -> Result<Self, DecodeError> {
+        use Operation::*;
+        let words = Words::new(words, set);
+        Ok(match words.field(26, 6) {
+            0x00..=0x1f => Self::new(vector::decode_short(words)?, Operation::of_vector),
+            0x20..=0x2f => match scalar::decode_control(words) {
+                Some(control) => Self::new(control, Control),
+                None => Self::new(scalar::decode_alu(words)?, Scalar),
+            },
+            0x30 => Self::new(memory::decode_scalar(words)?, |it| it.map_or(CacheControl, ScalarMemory)),
+            0x34 => Self::new(vector::decode_long(words)?, Operation::of_vector),
+            0x36 => Self::new(memory::decode_lds(words)?, Lds),
+            0x37 => Self::new(memory::decode_flat(words)?, Flat),
+            0x38 => Self::new(memory::decode_buffer(words)?, |it| it.map_or(CacheControl, Buffer)),
+            0x3a => return Err(DecodeError::Unsupported("a typed buffer instruction")),
+            0x3c => return Err(DecodeError::Unsupported("an image instruction")),
+            _ => return Err(DecodeError::Unsupported("an instruction of no known encoding")),
+        })
+    }
+
+    fn new<T>(decoded: Decoded<T>, wrap: impl FnOnce(T) -> Operation) -> Self {
+        Self { mnemonic: decoded.mnemonic, size: decoded.size, operation: wrap(decoded.operation) }
+    }
+}
+
+impl Operation {
+    fn of_vector(vector: Vector) -> Self {
+        match vector {
+            Vector::Alu(operation) => Self::Vector(operation),
+            Vector::Packed(halves) => Self::Packed(halves),
+            Vector::CrossLane(operation) => Self::CrossLane(operation),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The encodings FLAT, GLOBAL and SCRATCH.
+
+use super::opcodes::{FLAT, GLOBAL, SCRATCH};
+use super::transfer::{Transfer, TransferKind, data_register};
+use crate::decode::encoding::{Decoded, Words};
+use crate::decode::error::DecodeError;
+use crate::decode::instruction_set::InstructionSet;
+use crate::decode::operand::{Sgpr, Vgpr};
+
+/// The scalar base that assembly writes as `off`.
+const NO_SCALAR: u32 = 0x7f;
+
+/// Atomic additions in single and half precision, which gfx90a has for global addresses alone.
+const SHORT_FLOAT_ADDS: [u16; 2] = [77, 78];
+
+/// An access whose address is the sum of scalar registers, vector registers and an offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FlatAccess {
+    /// The memory that the address refers to.
+    pub segment: Segment,
+    /// What is moved.
+    pub transfer: Transfer,
+    /// The low word of each lane's part of the address.
+    pub low: Option<Vgpr>,
+    /// Its high word, if there is no scalar base and the segment is not scratch.
+    pub high: Option<Vgpr>,
+    /// A pair of registers, or one for scratch.
+    pub base: Option<Sgpr>,
+    /// In bytes.
+    pub offset: i32,
+}
+
+/// The first word of the mnemonic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Segment {
+    /// LDS or scratch memory if the address lies in an aperture, and otherwise global memory.
+    Flat,
+    /// Global memory.
+    Global,
+    /// Each work-item's own memory.
+    Scratch,
+}
+
+pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<FlatAccess>, DecodeError> {
+    let (segment, encoding, table) = match words.field(14, 2) {
+        0 => (Segment::Flat, "FLAT", FLAT),
+        1 => (Segment::Scratch, "SCRATCH", SCRATCH),
+        2 => (Segment::Global, "GLOBAL", GLOBAL),
+        _ => return Err(DecodeError::Unsupported("an instruction of no known segment")),
+    };
+    let row = words.require(encoding, table, words.field(18, 7))?;
+    let is_atomic = matches!(row.details, TransferKind::Atomic(..));
+    if is_atomic && segment == Segment::Scratch {
+        return Err(DecodeError::Unsupported("an atomic scratch instruction"));
+    }
+    if (segment, words.set) == (Segment::Flat, InstructionSet::Gfx90a)
+        && SHORT_FLOAT_ADDS.contains(&row.opcode)
+    {
+        return Err(DecodeError::NeedsGfx942(row.mnemonic));
+    }
+    let base = Some(words.field(48, 7)).filter(|&code| code != NO_SCALAR && segment != Segment::Flat);
+    // One bit means "into LDS" on gfx90a, and "has a vector address" on gfx942.
+    let has_vector = match (words.set, segment) {
+        (InstructionSet::Gfx942, Segment::Scratch) => words.flag(13),
+        _ if words.flag(13) => return Err(DecodeError::Unsupported("a load straight into LDS")),
+        (_, Segment::Scratch) => base.is_none(),
+        _ => true,
+    };
+    // Bit 25 is gfx942's `sc1`, which also takes a load past the first cache.
+    let glc = words.flag(16) || (words.flag(25) && !is_atomic);
+    let low = has_vector.then(|| Vgpr::new(words.field(32, 8)));
+    let is_wide = base.is_none() && segment != Segment::Scratch;
+    let operation = FlatAccess {
+        segment,
+        transfer: row.details.with_adjacent(data_register(words, 40, 55), data_register(words, 56, 55), glc),
+        low,
+        high: low.filter(|_| is_wide).map(|low| low.after(1)),
+        base: base.map(Sgpr::new),
+        offset: if segment == Segment::Flat { words.field(0, 12) as i32 } else { words.signed(0, 13) },
+    };
+    Ok(Decoded { mnemonic: row.mnemonic, size: 8, operation })
+}

@@ -1,0 +1,15 @@
+//! The vector unit: the encodings VOP1, VOP2, VOPC, VOP3 and VOP3P, with SDWA and DPP.
+
+mod alu;
+mod comparisons;
+mod cross_lane;
+mod dpp;
+mod encodings;
+mod modifiers;
+mod opcodes;
+
+pub use alu::{BitField, Destination, Relations, Source, UnusedBits, VectorAlu};
+pub use cross_lane::CrossLane;
+pub use dpp::{Dpp, DppControl};
+pub(super) use encodings::{Vector, decode_long, decode_short};
+pub use opcodes::VectorOpcode;

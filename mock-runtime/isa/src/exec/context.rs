@@ -1,0 +1,40 @@
+//! What a step can reach outside its own wavefront.
+
+use super::clock::Clock;
+use super::memory::GlobalMemory;
+use super::observer::Observer;
+use super::registers::Aligned;
+use crate::lanes::{LANES, Lanes};
+
+pub(crate) struct Context<'a, 'b> {
+    pub(crate) global: &'a mut GlobalMemory<'b>,
+    pub(crate) lds: &'a mut [u8],
+    pub(crate) dispatch: &'a mut DispatchState,
+    pub(crate) observer: &'a mut (dyn Observer + 'b),
+    /// The id of the wavefront's workgroup.
+    pub(crate) workgroup: &'a [u32; 3],
+}
+
+/// What the wavefronts of a dispatch have in common besides memory.
+#[derive(Debug)]
+pub(crate) struct DispatchState {
+    pub(crate) clock: Clock,
+    pub(crate) grid_barrier: GridBarrier,
+    /// Working space for the offsets of one access.
+    pub(crate) offsets: Aligned<Lanes>,
+}
+
+impl DispatchState {
+    pub(super) fn new(shader_mhz: u32, real_time_hz: u64) -> Self {
+        let clock = Clock::new(shader_mhz, real_time_hz);
+        Self { clock, grid_barrier: GridBarrier::default(), offsets: Aligned([0; LANES]) }
+    }
+}
+
+/// The barrier of the global wave sync unit, with which cooperative groups wait for a whole grid.
+#[derive(Debug, Default)]
+pub(crate) struct GridBarrier {
+    pub(crate) arrived: u32,
+    /// How many times it has opened.
+    pub(crate) round: u64,
+}

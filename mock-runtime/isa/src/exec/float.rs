@@ -1,0 +1,168 @@
+//! Floating-point operations that are the same at every precision.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use half::f16;
+
+pub(super) trait Float:
+    Copy
+    + PartialOrd
+    + Into<f64>
+    + Neg<Output = Self>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+{
+    /// How many bits its fraction and its exponent have.
+    const FRACTION: u32;
+    const EXPONENT: u32;
+    const BIAS: i32 = (1 << (Self::EXPONENT - 1)) - 1;
+
+    fn bits(self) -> u64;
+    fn with_bits(bits: u64) -> Self;
+    fn rounded(value: f64) -> Self;
+
+    fn wide(self) -> f64 {
+        self.into()
+    }
+
+    /// The exponent's field.
+    fn exponent(self) -> i32 {
+        (self.bits() >> Self::FRACTION) as i32 & ((1 << Self::EXPONENT) - 1)
+    }
+
+    /// Zero in place of a denormal.
+    fn flushed(self) -> Self {
+        if self.exponent() == 0 {
+            Self::with_bits(self.bits() >> Self::FRACTION << Self::FRACTION)
+        } else {
+            self
+        }
+    }
+}
+
+macro_rules! floats {
+    ($($type:ty: $fraction:literal, $exponent:literal;)*) => {$(
+        impl Float for $type {
+            const FRACTION: u32 = $fraction;
+            const EXPONENT: u32 = $exponent;
+
+            fn bits(self) -> u64 {
+                self.to_bits() as _
+            }
+
+            fn with_bits(bits: u64) -> Self {
+                Self::from_bits(bits as _)
+            }
+
+            fn rounded(value: f64) -> Self {
+                value as _
+            }
+        }
+    )*};
+}
+
+floats! {
+    f32: 23, 8;
+    f64: 52, 11;
+}
+
+/// The half-precision value in the low 16 bits.
+#[inline(never)]
+pub(super) fn from_half(bits: u32) -> f32 {
+    f16::from_bits(bits as u16).to_f32()
+}
+
+#[inline(never)]
+pub(super) fn to_half(value: f32) -> u32 {
+    f16::from_f32(value).to_bits().into()
+}
+
+/// The lesser, with -0 below +0. A NaN loses to a number.
+pub(super) fn minimum<T: Float>(a: T, b: T) -> T {
+    match a.partial_cmp(&b) {
+        Some(std::cmp::Ordering::Equal) => T::with_bits(a.bits() | b.bits()),
+        // Compilers make a NaN quiet by taking the greater of it and itself.
+        None if a.wide().is_nan() && b.wide().is_nan() => T::with_bits(a.bits() | 1 << (T::FRACTION - 1)),
+        _ if b < a || a.wide().is_nan() => b,
+        _ => a,
+    }
+}
+
+pub(super) fn maximum<T: Float>(a: T, b: T) -> T {
+    -minimum(-a, -b)
+}
+
+/// With a NaN among them, the least.
+pub(super) fn median(a: f32, b: f32, c: f32) -> f32 {
+    let (low, high) = (minimum(a, b), maximum(a, b));
+    if a.is_nan() || b.is_nan() || c.is_nan() { minimum(low, c) } else { maximum(low, minimum(high, c)) }
+}
+
+pub(super) fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + f64::BIAS) as u64) << f64::FRACTION)
+}
+
+/// A value as a fraction from 0.5 up to 1 and a power of two. Zero, infinity and NaN have the exponent 0.
+pub(super) fn split(value: f64) -> (f64, i32) {
+    if value == 0.0 || !value.is_finite() {
+        return (value, 0);
+    }
+    let lift = if value.is_subnormal() { 64 } else { 0 };
+    let normal = value * power_of_two(lift);
+    let fraction = f64::from_bits(normal.to_bits() & !(0x7ff << f64::FRACTION) | 0.5_f64.to_bits());
+    (fraction, normal.exponent() - (f64::BIAS - 1) - lift)
+}
+
+/// `value` times 2 to the `exponent`, rounded once.
+pub(super) fn scaled(value: f64, exponent: i32) -> f64 {
+    let (fraction, own) = split(value);
+    let total = own.saturating_add(exponent).clamp(-1100, 1100);
+    fraction * power_of_two(total / 2) * power_of_two(total - total / 2)
+}
+
+/// What is left above the floor, which stays below 1 in a format with this many bits of fraction.
+pub(super) fn fraction(value: f64, bits: i32) -> f64 {
+    let (left, most) = (value - value.floor(), 1.0 - power_of_two(-bits - 1));
+    if left > most { most } else { left }
+}
+
+/// The sine of a number of whole turns, exact at the quarters.
+pub(super) fn sine_of_turns(turns: f64) -> f64 {
+    let near = turns - turns.round();
+    let folded = if near.abs() > 0.25 { 0.5_f64.copysign(near) - near } else { near };
+    if turns == 0.0 { turns } else { (folded * std::f64::consts::TAU).sin() }
+}
+
+pub(super) fn cosine_of_turns(turns: f64) -> f64 {
+    sine_of_turns(0.25 - (turns - turns.round()).abs())
+}
+
+/// `a * b + c`, kept odd if it is inexact, so that rounding it to half precision rounds it once.
+pub(super) fn fused_for_half(a: f32, b: f32, c: f32) -> f32 {
+    let exact = a.wide().mul_add(b.into(), c.into());
+    let near = exact as f32;
+    if !near.is_finite() || near.wide() == exact {
+        return near;
+    }
+    let toward_zero = near.to_bits() - u32::from(near.wide().abs() > exact.abs());
+    f32::from_bits(toward_zero | 1)
+}
+
+/// Whether a number with fields of these widths is in one of the classes whose bits are set.
+#[inline(always)]
+pub(super) fn is_in_class(bits: u64, (exponent_bits, fraction_bits): (u32, u32), classes: u32) -> bool {
+    let (top, fraction) = ((1 << exponent_bits) - 1, bits & ((1 << fraction_bits) - 1));
+    let is_negative = bits >> (exponent_bits + fraction_bits) & 1 == 1;
+    // After the two NaNs, the classes run from negative to positive infinity.
+    let signed = |from_zero: u64| if is_negative { 5 - from_zero } else { 6 + from_zero };
+    let class = match (bits >> fraction_bits & top, fraction) {
+        (0, 0) => signed(0),
+        (0, _) => signed(1),
+        (exponent, _) if exponent < top => signed(2),
+        (_, 0) => signed(3),
+        _ => fraction >> (fraction_bits - 1),
+    };
+    classes >> class & 1 == 1
+}

@@ -1,0 +1,13 @@
+//! The memory that a kernel reaches, and the checks of its bounds.
+
+mod checked_bytes;
+mod device;
+mod global;
+mod layout;
+mod window;
+
+pub(super) use checked_bytes::CheckedBytes;
+pub use device::{Device, Region};
+pub(super) use global::{GlobalMemory, RegionHint};
+pub(super) use layout::{LDS_APERTURE, PER_LANE, SCRATCH_APERTURE, SCRATCH_BUFFER, SWIZZLED};
+pub(super) use window::{Scattered, Window};

@@ -1,0 +1,50 @@
+//! Runs a dispatch.
+//!
+//! [`dispatch`] decides which workgroup runs, and [`workgroup`] which of its wavefronts. A wavefront runs a block of
+//! instructions at a time from the [`block_cache`]. There each instruction has been decoded once and turned by
+//! [`lower`] into [steps](step): functions with their operands, chosen so that little is left to decide while they run.
+//! The steps themselves are in [`scalar`], [`vector`] and [`vector_memory`].
+
+mod access;
+mod bits;
+mod block_cache;
+mod clock;
+mod context;
+mod dispatch;
+mod exit;
+mod fault;
+mod float;
+#[allow(unsafe_code, reason = "only assembly reaches the control registers")]
+mod float_environment;
+mod launch;
+mod lower;
+#[allow(unsafe_code, reason = "kernels work on the host's own memory")]
+mod memory;
+mod mode;
+mod observer;
+mod program;
+mod progress;
+#[allow(unsafe_code, reason = "registers are aligned by hand")]
+mod registers;
+mod scalar;
+mod scalar_input;
+#[allow(unsafe_code, reason = "vector instructions are chosen at run time")]
+mod simd;
+#[allow(unsafe_code, reason = "a step hides its operands' type, and may need the host's vector instructions")]
+mod step;
+mod step_list;
+mod table;
+mod vector;
+mod vector_memory;
+mod wave;
+mod workgroup;
+
+pub use access::{Access, AddressSpace};
+pub use dispatch::Dispatch;
+pub use fault::{Cause, Fault};
+pub use launch::Launch;
+pub use memory::{Device, Region};
+pub use observer::{MemoryAccess, Observer, Site, WaveId};
+pub use program::Program;
+pub use progress::Progress;
+pub use simd::Simd;

@@ -1,0 +1,90 @@
+//! A wavefront's vector registers, and their numbers.
+
+use std::ptr::NonNull;
+
+use crate::decode::Vgpr;
+use crate::lanes::{LANES, Lanes};
+
+/// A value that starts on a cache line.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+pub(crate) struct Aligned<T>(pub(crate) T);
+
+/// A place in a [`VectorFile`]: a register that instructions can name, or one of the interpreter's temporaries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Register(
+    /// Less than [`Self::COUNT`].
+    u16,
+);
+
+impl Register {
+    const FIRST_TEMPORARY: u16 = 2 * Vgpr::BANK;
+    /// There are temporaries for three operands and two results of 64 bits.
+    const COUNT: u16 = Self::FIRST_TEMPORARY + 10;
+
+    pub(crate) const V0: Self = Self(0);
+
+    /// One of five pairs of registers that no kernel uses.
+    #[inline(always)]
+    pub(crate) fn temporary(pair: u32) -> Self {
+        Self(Self::FIRST_TEMPORARY).after(2 * pair)
+    }
+
+    /// The register `count` places further on, or the last one if there are not so many.
+    #[inline(always)]
+    pub(crate) fn after(self, count: u32) -> Self {
+        Self(u32::from(self.0).wrapping_add(count).min(u32::from(Self::COUNT) - 1) as u16)
+    }
+}
+
+impl From<Vgpr> for Register {
+    fn from(register: Vgpr) -> Self {
+        Self::V0.after(register.index().into())
+    }
+}
+
+/// One more than a [`Register`] can be, so that each is the low half of a pair.
+const REGISTERS: usize = Register::COUNT as usize + 1;
+
+const CACHE_LINE: usize = 64;
+const SLACK: usize = CACHE_LINE / size_of::<u32>();
+
+/// Registers that start on a cache line, or each vector access would touch two.
+///
+/// Zeroed pages cost nothing until they are used, but the allocator gives them only without such an alignment.
+pub(crate) struct VectorFile {
+    /// The first register. All lie in `_words`, which is touched in no other way.
+    first: NonNull<Lanes>,
+    _words: Vec<u32>,
+}
+
+// SAFETY: it owns what it points to.
+unsafe impl Send for VectorFile {}
+
+impl Default for VectorFile {
+    fn default() -> Self {
+        let mut words = vec![0; REGISTERS * LANES + SLACK];
+        let skipped = words.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<u32>();
+        Self { first: NonNull::from(&mut words[skipped..]).cast(), _words: words }
+    }
+}
+
+impl VectorFile {
+    /// A register and the next.
+    #[inline(always)]
+    pub(crate) fn pair(&self, register: Register) -> &[Lanes; 2] {
+        // SAFETY: the file has every register, and one more.
+        unsafe { self.first.add(register.0.into()).cast().as_ref() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, register: Register) -> &Lanes {
+        &self.pair(register)[0]
+    }
+
+    #[inline(always)]
+    pub(crate) fn get_mut(&mut self, register: Register) -> &mut Lanes {
+        // SAFETY: the file has every register, and is borrowed exclusively.
+        unsafe { self.first.add(register.0.into()).as_mut() }
+    }
+}

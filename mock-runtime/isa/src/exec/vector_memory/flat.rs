@@ -1,0 +1,26 @@
+//! Flat, global and scratch instructions.
+
+use super::address::{Address, Space};
+use super::{all_lanes, report};
+use crate::decode::{FlatAccess, Segment};
+use crate::exec::access::AddressSpace;
+use crate::exec::registers::Register;
+use crate::exec::step_list::StepList;
+use crate::exec::wave::hidden;
+
+#[inline(never)]
+pub(in crate::exec) fn lower(access: &FlatAccess, steps: &mut StepList<'_>) {
+    let address = Address {
+        space: match access.segment {
+            Segment::Flat => Space::Flat,
+            Segment::Global => Space::Fixed(AddressSpace::Global),
+            Segment::Scratch => Space::Fixed(AddressSpace::Scratch),
+        },
+        base: access.base.unwrap_or(hidden::ZERO),
+        offset: access.offset.into(),
+        low: access.low.map(Register::from),
+        high: access.high.map(Register::from),
+    };
+    report::push(access.transfer, address, steps);
+    steps.push_step(all_lanes::step(access.transfer, address, steps));
+}

@@ -1,0 +1,44 @@
+//! DS instructions.
+
+use super::address::{Address, Space};
+use super::{all_lanes, grid_barrier, lane_exchange, report};
+use crate::decode::{Lds, LdsAccess, Transfer};
+use crate::exec::access::AddressSpace;
+use crate::exec::exit::Exit;
+use crate::exec::step_list::StepList;
+use crate::exec::wave::hidden;
+
+#[inline(never)]
+pub(in crate::exec) fn lower(operation: &Lds, steps: &mut StepList<'_>) -> Option<Exit> {
+    match *operation {
+        Lds::Access(access) => lower_access(&access, steps),
+        Lds::TwoAccesses([first, second]) => {
+            // A load that overwrites the address must come last.
+            let order = if overwrites_address(&first) { [&second, &first] } else { [&first, &second] };
+            order.into_iter().for_each(|access| lower_access(access, steps));
+        }
+        Lds::Exchange { pattern, data, destination } => {
+            lane_exchange::lower(pattern, data, destination, steps)
+        }
+        Lds::GridBarrier { others } => {
+            steps.push_plain(others.into(), grid_barrier::wait);
+            return Some(Exit::Continue);
+        }
+        // Each dispatch has a grid barrier of its own, which is told the count at every arrival.
+        Lds::GridBarrierInit | Lds::Nop => {}
+    }
+    None
+}
+
+fn overwrites_address(access: &LdsAccess) -> bool {
+    let Transfer::Load { destination, width, .. } = access.transfer else { return false };
+    u32::from(access.address.index().wrapping_sub(destination.index())) < width.bytes() / 4
+}
+
+#[inline(never)]
+fn lower_access(access: &LdsAccess, steps: &mut StepList<'_>) {
+    let (space, low) = (Space::Fixed(AddressSpace::Lds), Some(access.address.into()));
+    let address = Address { space, base: hidden::ZERO, offset: access.offset.into(), low, high: None };
+    report::push(access.transfer, address, steps);
+    steps.push_step(all_lanes::step(access.transfer, address, steps));
+}

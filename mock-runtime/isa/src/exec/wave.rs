@@ -1,0 +1,204 @@
+//! A wavefront's state.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::clock::ClockReadings;
+use super::mode::Mode;
+use super::registers::{Register, VectorFile};
+use crate::decode::{Condition, Sgpr, Vgpr};
+use crate::descriptor::KernelDescriptor;
+use crate::lanes::{ALL_LANES, LANES, LaneMask, Lanes};
+
+/// How many scalar registers instructions can name.
+pub(crate) const NAMED_SCALARS: u8 = 128;
+
+/// The bytes of those registers.
+pub(super) type Scalars = [u8; 4 * NAMED_SCALARS as usize];
+
+/// The interpreter's own pairs of scalar registers, beyond those that any instruction reaches.
+pub(crate) mod hidden {
+    use crate::decode::{Condition, Sgpr};
+
+    /// Takes results that are thrown away, or that still need masking.
+    pub(crate) const TEMPORARY: Sgpr = Sgpr::new(244);
+    /// The offset in each lane's stack that a buffer instruction starts from.
+    pub(crate) const STACK_FRAME: Sgpr = Sgpr::new(246);
+    /// Is never written.
+    pub(crate) const ZERO: Sgpr = Sgpr::new(254);
+
+    /// Takes the value of a condition that is used as an operand.
+    pub(crate) fn condition(condition: Condition) -> Sgpr {
+        Sgpr::new(248 + 2 * condition as u32)
+    }
+}
+
+/// What a wavefront does after a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Next,
+    /// Lets others run.
+    Sleep,
+    Barrier,
+    End,
+}
+
+/// What a wavefront has done to memory that others can see, which tells waiting from working.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Activity {
+    pub(crate) has_written: bool,
+    /// Atomic operations and uncached loads since it last changed anything.
+    pub(crate) polls: u32,
+}
+
+/// A wavefront that has polled this often without changing anything gives way at the end of its block.
+const POLLS_BEFORE_YIELD: u32 = 32;
+
+pub(crate) struct Wave {
+    /// Its place among its workgroup's wavefronts.
+    pub(crate) index: u32,
+    /// While a block runs, the address after it. Only a block's last instruction reads it.
+    pub(crate) pc: u64,
+    /// What its steps have asked for after the block.
+    pub(crate) flow: Flow,
+    pub(crate) scc: bool,
+    pub(crate) mode: Mode,
+    pub(crate) activity: Activity,
+    pub(crate) clock_readings: ClockReadings,
+    /// The round of the grid's barrier that it has joined.
+    pub(crate) grid_round: Option<u64>,
+    /// Each lane's scratch memory, one after another.
+    pub(crate) scratch: Vec<u8>,
+    pub(crate) vectors: VectorFile,
+    /// Bytes, so that a pair is one access. There is room for the widest access at any number.
+    scalars: [u8; 4 * (256 + 16)],
+}
+
+impl Default for Wave {
+    fn default() -> Self {
+        let (mode, activity, clock_readings, scratch, vectors) = Default::default();
+        let (pc, flow, scc, grid_round, scalars) = (0, Flow::Next, false, None, [0; _]);
+        Self {
+            index: 0,
+            pc,
+            flow,
+            scc,
+            mode,
+            activity,
+            clock_readings,
+            grid_round,
+            scratch,
+            vectors,
+            scalars,
+        }
+    }
+}
+
+impl Wave {
+    /// Makes it a new wavefront. As on hardware, its vector registers keep their old values.
+    #[inline(always)]
+    pub(super) fn restart(&mut self, pc: u64, mode: Mode, scalars: &Scalars) {
+        (self.pc, self.mode) = (pc, mode);
+        self.scalars[..scalars.len()].copy_from_slice(scalars);
+        (self.scc, self.clock_readings, self.grid_round) = Default::default();
+    }
+
+    #[inline(always)]
+    pub(crate) fn note_write(&mut self) {
+        self.activity = Activity { has_written: true, polls: 0 };
+    }
+
+    pub(crate) fn note_poll(&mut self) {
+        self.activity.polls += 1;
+        if self.activity.polls >= POLLS_BEFORE_YIELD {
+            self.flow = Flow::Sleep;
+        }
+    }
+
+    #[inline(always)]
+    fn scalar_bytes<const N: usize>(&self, register: Sgpr) -> [u8; N] {
+        *self.scalars[4 * usize::from(register.number())..]
+            .first_chunk()
+            .expect("there is room at any number")
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_scalar_bytes<const N: usize>(&mut self, register: Sgpr, bytes: [u8; N]) {
+        self.scalars[4 * usize::from(register.number())..][..N].copy_from_slice(&bytes);
+    }
+
+    #[inline(always)]
+    pub(crate) fn scalar(&self, register: Sgpr) -> u32 {
+        u32::from_le_bytes(self.scalar_bytes(register))
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_scalar(&mut self, register: Sgpr, value: u32) {
+        self.set_scalar_bytes(register, value.to_le_bytes());
+    }
+
+    #[inline(always)]
+    pub(crate) fn pair(&self, register: Sgpr) -> u64 {
+        u64::from_le_bytes(self.scalar_bytes(register))
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_pair(&mut self, register: Sgpr, value: u64) {
+        self.set_scalar_bytes(register, value.to_le_bytes());
+    }
+
+    /// A bit for each lane, from as many registers as that takes.
+    #[inline(always)]
+    pub(crate) fn lane_mask(&self, register: Sgpr) -> LaneMask {
+        self.pair(register) & ALL_LANES
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_lane_mask(&mut self, register: Sgpr, mask: LaneMask) {
+        let bytes: [u8; LANES / 8] =
+            *mask.to_le_bytes().first_chunk().expect("a mask has a bit for each lane");
+        self.set_scalar_bytes(register, bytes);
+    }
+
+    #[inline(always)]
+    pub(crate) fn exec(&self) -> LaneMask {
+        self.lane_mask(Sgpr::EXEC)
+    }
+
+    #[inline(always)]
+    pub(crate) fn holds(&self, condition: Condition) -> bool {
+        match condition {
+            Condition::VccIsZero => self.lane_mask(Sgpr::VCC) == 0,
+            Condition::ExecIsZero => self.exec() == 0,
+            Condition::Scc => self.scc,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn jump(&mut self, bytes: i32) {
+        self.pc = self.pc.wrapping_add_signed(bytes.into());
+    }
+
+    #[inline(always)]
+    pub(crate) fn vector(&self, register: Register) -> &Lanes {
+        self.vectors.get(register)
+    }
+
+    #[inline(always)]
+    pub(crate) fn vector_mut(&mut self, register: Register) -> &mut Lanes {
+        self.vectors.get_mut(register)
+    }
+
+    /// Equal values mean that the wavefront is where it was, with its registers and its stack as they were.
+    pub(super) fn fingerprint(&self, descriptor: &KernelDescriptor) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        let first_accumulator = Vgpr::new(0).accumulator().into();
+        for (first, count) in [
+            (Register::V0, descriptor.vector_registers()),
+            (first_accumulator, descriptor.accumulation_registers()),
+        ] {
+            (0..count as u32).for_each(|number| self.vector(first.after(number)).hash(&mut hasher));
+        }
+        (self.pc, self.scc, &self.scalars[..size_of::<Scalars>()], &self.scratch).hash(&mut hasher);
+        hasher.finish()
+    }
+}
