@@ -17,6 +17,13 @@ static KNOWN: LazyLock<Mutex<BTreeMap<String, String>>> = LazyLock::new(|| {
     Mutex::new(entries.map(|(key, words)| (key.into(), words.into())).collect())
 });
 
+/// Every instruction in the list: its processor, its text and its words.
+pub fn listed() -> Vec<(String, String, Vec<u32>)> {
+    let keys: Vec<_> = KNOWN.lock().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect();
+    let lines = keys.iter().map(|key| key.split_once(' ').unwrap());
+    lines.map(|(processor, text)| (processor.into(), text.into(), words(processor, text))).collect()
+}
+
 /// Statements end at a semicolon or a line's end. `name:` is a label, and a branch may end in `@name`.
 pub fn assemble(processor: &str, source: &str) -> Vec<u32> {
     let (mut code, mut labels, mut branches) = (Vec::new(), HashMap::new(), Vec::new());

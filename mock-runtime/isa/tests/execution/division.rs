@@ -3,8 +3,8 @@
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
+use crate::edge_values::*;
 use crate::gpu::on_lanes;
-use crate::kinds::*;
 
 const SINGLE: &str = "
     v_div_scale_f32 v8, s[10:11], v4, v4, v2; v_rcp_f32 v9, v8; v_div_scale_f32 v10, vcc, v2, v4, v2

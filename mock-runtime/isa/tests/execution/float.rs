@@ -3,8 +3,8 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::f64::consts::TAU;
 
+use crate::edge_values::*;
 use crate::gpu::{assert_results, result_on};
-use crate::kinds::*;
 
 /// The numbers among the values, in order, with -0 below +0. With none, a NaN.
 fn sorted<const N: usize>(values: [impl Into<f64>; N]) -> Vec<f64> {

@@ -1,6 +1,8 @@
 //! A GPU whose memory is one vector.
 
-use hsalab_isa::{Access, Device, Dispatch, Fault, Launch, Program, Progress, Region, Simd, Target};
+use hsalab_isa::{
+    Access, Device, Dispatch, Fault, Launch, Observer, Program, Progress, Region, Simd, Target,
+};
 
 use crate::assembler::assemble;
 
@@ -93,13 +95,20 @@ impl Gpu {
 
     /// Starts the dispatch or goes on with it, until it ends or waits.
     pub fn run(&mut self) -> Result<Progress, Fault> {
+        self.run_with(None)
+    }
+
+    pub fn run_with(&mut self, mut observer: Option<&mut dyn Observer>) -> Result<Progress, Fault> {
         let Self { launch, memory, program, dispatch, .. } = self;
         let dispatch = match dispatch {
             Some(dispatch) => dispatch,
             None => dispatch.insert(Dispatch::new(launch.clone(), memory)?),
         };
         loop {
-            let progress = dispatch.run(program, memory, 0);
+            let progress = match &mut observer {
+                Some(observer) => dispatch.run_observed(program, memory, *observer, 0),
+                None => dispatch.run(program, memory, 0),
+            };
             assert!(memory.guarded.starts_with(&GUARD) && memory.guarded.ends_with(&GUARD));
             if progress != Ok(Progress::Busy) {
                 return progress;

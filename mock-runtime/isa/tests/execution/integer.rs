@@ -1,6 +1,6 @@
 //! Vector integer instructions.
 
-use crate::kinds::*;
+use crate::edge_values::*;
 
 fn middle(mut values: [i128; 3]) -> i128 {
     values.sort_unstable();

@@ -1,17 +1,19 @@
 //! Kernels written in assembly, run through the public interface and compared with the host's arithmetic.
 
 #[macro_use]
-mod kinds;
+mod edge_values;
 
+mod access_patterns;
 mod assembler;
 mod cross_lane;
+mod decoding;
 mod division;
 mod float;
 mod gpu;
 mod integer;
 mod memory;
 mod modifiers;
-mod patterns;
+mod observer;
 mod random_code;
 mod scalar;
 mod scheduler;

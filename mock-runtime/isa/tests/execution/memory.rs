@@ -2,8 +2,8 @@
 
 use hsalab_isa::{Access, Cause};
 
+use crate::edge_values::*;
 use crate::gpu::{CODE, DATA, Gpu, PROCESSORS, assert_results, on_lanes, result_on};
-use crate::kinds::*;
 
 /// Puts the address of the data in `v[10:11]`.
 const POINTER: &str = "v_mov_b32 v10, s4; v_mov_b32 v11, s5";

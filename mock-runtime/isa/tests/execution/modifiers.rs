@@ -2,8 +2,8 @@
 
 use hsalab_isa::Cause;
 
+use crate::edge_values::*;
 use crate::gpu::{FLUSH_SINGLES, Gpu, assert_results, on_lanes};
-use crate::kinds::*;
 
 #[test]
 fn constants_take_the_precision_of_their_operand() {

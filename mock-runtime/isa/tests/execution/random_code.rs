@@ -1,15 +1,16 @@
 //! Whatever words a kernel is made of, it ends or faults, stays inside its device, and does the same with any of the
-//! host's vector instructions.
+//! host's vector instructions, and with an observer.
 
 use std::collections::BTreeSet;
 
-use hsalab_isa::{Program, Target};
+use hsalab_isa::{Program, Progress, Target};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::assembler::assemble;
+use crate::edge_values::{F32, F64, Kind, U64};
 use crate::gpu::{Gpu, PROCESSORS};
-use crate::kinds::{F32, F64, Kind, U64};
+use crate::observer::Recorder;
 
 /// The top bits of each encoding, and how many they are.
 const ENCODINGS: [(u32, u32); 13] = [
@@ -67,11 +68,22 @@ fn random_instructions_never_panic_hang_leave_the_device_or_depend_on_the_host()
                     code.extend(&words[..size as usize / 4]);
                 }
             }
-            let mut gpu = Gpu::with_code(processor, &[code, end.clone()].concat(), &data);
-            gpu.launch.instruction_limit = 100;
+            let new_gpu = || {
+                let mut gpu = Gpu::with_code(processor, &[&code[..], &end].concat(), &data);
+                gpu.launch.instruction_limit = 100;
+                gpu
+            };
             // Any outcome will do. The GPU checks the words around its memory.
             // Without optimisation the host's instructions hardly differ, and comparing them is slow.
-            let _ = if cfg!(debug_assertions) && case % 8 != 0 { gpu.settle() } else { gpu.outcome().0 };
+            if cfg!(debug_assertions) && case % 8 != 0 {
+                let _ = new_gpu().settle();
+                continue;
+            }
+            let mut observed = new_gpu();
+            let end = std::iter::repeat_with(|| observed.run_with(Some(&mut Recorder::default())))
+                .find(|progress| *progress != Ok(Progress::Waiting))
+                .unwrap();
+            assert_eq!((end, observed.memory.data().to_vec()), new_gpu().outcome());
         }
     }
     assert!(names.len() > 900, "only {} instructions were tried", names.len());

@@ -1,7 +1,7 @@
 //! The scalar unit: results, SCC, branches and calls.
 
+use crate::edge_values::*;
 use crate::gpu::{CODE, Gpu, assert_results};
-use crate::kinds::*;
 
 /// Runs `body` on each case, which has its operands and SCC, and gives the first pair and SCC after it.
 fn run(body: &str, cases: &[Vec<u64>]) -> Vec<(u64, bool)> {
