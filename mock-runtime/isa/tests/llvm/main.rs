@@ -1,4 +1,4 @@
-//! `llvm-objdump-19` judges the decoder, and tells what `docs/reference/instructions.md` lists as missing.
+//! `llvm-objdump-19` judges the decoder, and gives `docs/reference/instruction-coverage.md` its figures.
 
 mod disassembly;
 mod encodings;
@@ -120,7 +120,7 @@ fn shares(title: &str, counts: impl Fn(&Opcode) -> bool) -> String {
 
 fn coverage() -> String {
     let mut table = format!("\n| Encoding | {} |\n|---|---|---|\n", PROCESSORS.join(" | "));
-    let mut lists = String::from("\n### Missing opcodes\n\n");
+    let mut lists = String::from("\n## Missing opcodes\n\n");
     for name in ENCODINGS.iter().map(|encoding| encoding.name) {
         table += &shares(name, |opcode| opcode.encoding == name);
         let missing = OPCODES.iter().filter(|opcode| opcode.encoding == name && opcode.our_name().is_none());
@@ -134,7 +134,7 @@ fn coverage() -> String {
 
 #[test]
 fn the_page_gives_the_share_of_each_encoding_that_is_implemented() {
-    let path = Path::new(ROOT).join("docs/reference/instructions.md");
+    let path = Path::new(ROOT).join("docs/reference/instruction-coverage.md");
     let page = fs::read_to_string(&path).unwrap();
     let current = format!("{}{MARK}{}", page.split_once(MARK).unwrap().0, coverage());
     if env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always") {
@@ -142,6 +142,6 @@ fn the_page_gives_the_share_of_each_encoding_that_is_implemented() {
     }
     assert!(
         fs::read_to_string(&path).unwrap() == current,
-        "docs/reference/instructions.md is out of date. {MARK}"
+        "docs/reference/instruction-coverage.md is out of date. {MARK}"
     );
 }
