@@ -27,11 +27,16 @@ macro_rules! functions {
             /// # Safety
             /// `address` must give null, or a function with the operation's signature.
             pub unsafe fn from_addresses(mut address: impl FnMut(Operation) -> *mut c_void) -> Self {
+                // A loop, so that the compiler does not make a copy of `address` for each function.
+                let mut addresses = [std::ptr::null_mut(); Operation::COUNT];
+                for &operation in Operation::ALL {
+                    addresses[operation.index()] = address(operation);
+                }
                 Self {
                     // SAFETY: the caller vouches for the signature, and null is `None`.
                     $($name: unsafe {
                         std::mem::transmute::<*mut c_void, Option<unsafe extern "C" fn($($ty),*) -> $ret>>(
-                            address(Operation::$name),
+                            addresses[Operation::$name.index()],
                         )
                     },)*
                 }

@@ -55,6 +55,8 @@ mod wire;
 #[cfg(feature = "convert")]
 #[doc(hidden)]
 pub mod sheet;
+#[doc(hidden)]
+pub mod short_sort;
 #[cfg(feature = "convert")]
 #[doc(hidden)]
 pub mod sort;

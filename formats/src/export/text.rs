@@ -23,7 +23,11 @@ pub enum Detail {
 /// Writes one line per record, sorted, with ordinals in place of ids, pointers and handles.
 ///
 /// This is the one export that holds a process's records in memory.
-pub fn text(folder: &Folder, detail: Detail, out: impl Write) -> Result<Exported, Error> {
+pub fn text(folder: &Folder, detail: Detail, mut out: impl Write) -> Result<Exported, Error> {
+    export(folder, detail, &mut out)
+}
+
+fn export(folder: &Folder, detail: Detail, out: &mut dyn Write) -> Result<Exported, Error> {
     let (mut out, mut exported) = (BufWriter::new(out), Exported::new(folder));
     for (index, file) in folder.trace_files()?.into_iter().enumerate() {
         let mut records = Vec::new();

@@ -34,7 +34,7 @@ pub(crate) use create::plain_host;
 pub use job::run_id;
 
 use crate::container::Content;
-use crate::{Error, ErrorKind, Header, Name, trace, truth};
+use crate::{Error, ErrorKind, Header, Name, short_sort, trace, truth};
 
 /// Names the folder that the mock and the tracer write to.
 #[doc(hidden)]
@@ -247,7 +247,7 @@ fn is_ours(file: &Path) -> bool {
 
 /// Joins each ground-truth file to the oldest trace file of its process that has none.
 fn pair(mut files: Vec<Process>) -> Vec<Process> {
-    files.sort_by_key(|file| (file.trace.is_none(), file.header.created));
+    short_sort::by_key(&mut files, |file| (file.trace.is_none(), file.header.created));
     let mut groups = BTreeMap::<_, Vec<Process>>::new();
     for file in files.into_iter().filter(|file| file.trace.is_some() || file.truth.is_some()) {
         let group = groups.entry(file.identity()).or_default();
@@ -257,6 +257,6 @@ fn pair(mut files: Vec<Process>) -> Vec<Process> {
         }
     }
     let mut processes: Vec<_> = groups.into_values().flatten().collect();
-    processes.sort_by_key(|process| (process.header.rank, process.header.created));
+    short_sort::by_key(&mut processes, |process| (process.header.rank, process.header.created));
     processes
 }

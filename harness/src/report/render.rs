@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 
 use anstyle::{AnsiColor, Style};
 use hsalab_formats::Name;
+use hsalab_formats::short_sort;
 
 use super::statistics::{Durations, costliest_first};
 use super::table::{HEADING, Table};
@@ -120,7 +121,7 @@ impl Report {
         let mut rows =
             Vec::from_iter(rows.filter(|(_, device)| self.processes.len() == 1 || device.is_used()));
         if !self.top(&rows).1.is_empty() {
-            rows.sort_by_key(|(_, device)| Reverse(device.busy));
+            short_sort::by_key(&mut rows, |(_, device)| Reverse(device.busy));
         }
         let (shown, rest) = self.top(&rows);
         for (process, device) in shown {

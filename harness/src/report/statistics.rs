@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use hsalab_formats::short_sort;
 use hsalab_formats::{Name, Span};
 
 /// The count, total and spread of a stream of spans, in nanoseconds.
@@ -65,7 +66,7 @@ pub(super) fn measured(span: Span) -> Option<u64> {
 /// The rows by falling total, and then by name.
 pub(super) fn costliest_first(rows: &BTreeMap<Name, Durations>) -> Vec<(&Name, &Durations)> {
     let mut rows = Vec::from_iter(rows);
-    rows.sort_by_key(|(_, row)| Reverse(row.total));
+    short_sort::by_key(&mut rows, |(_, row)| Reverse(row.total));
     rows
 }
 

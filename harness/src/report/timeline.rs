@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt;
 
+use hsalab_formats::short_sort;
+
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
@@ -69,10 +71,10 @@ impl Report {
 /// Keeps the `limit` busiest rows in their order, and says how many went.
 fn keep_busiest(rows: &mut Vec<Row<'_>>, limit: usize) -> usize {
     let mut ranked = Vec::from_iter(rows.drain(..).enumerate());
-    ranked.sort_by_key(|(_, row)| Reverse(row.busy));
+    short_sort::by_key(&mut ranked, |(_, row)| Reverse(row.busy));
     let hidden = ranked.len().saturating_sub(limit);
     ranked.truncate(limit);
-    ranked.sort_by_key(|&(place, _)| place);
+    short_sort::by_key(&mut ranked, |&(place, _)| place);
     rows.extend(ranked.into_iter().map(|(_, row)| row));
     hidden
 }

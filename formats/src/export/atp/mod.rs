@@ -31,7 +31,11 @@ use crate::{Error, Folder, Header};
 /// assert!(file.starts_with(b"TraceFileVersion=3.2\n"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn atp(folder: &Folder, out: impl Write) -> Result<Exported, Error> {
+pub fn atp(folder: &Folder, mut out: impl Write) -> Result<Exported, Error> {
+    export(folder, &mut out)
+}
+
+fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     let mut exported = Exported::new(folder);
     let files = folder.trace_files()?;
     let scans = files.iter().map(|file| exported.scan(folder, file, drop)).collect::<Result<Vec<_>, _>>()?;

@@ -19,7 +19,11 @@ use crate::{Error, Folder, Name};
 /// Memory is bounded: a large trace is sorted in a temporary file. A corrupt one is refused
 /// before anything is written. HolisticTraceAnalysis wants a file for each rank: export a
 /// [`Folder`] that was opened on one process's file.
-pub fn chrome(folder: &Folder, out: impl Write) -> Result<Exported, Error> {
+pub fn chrome(folder: &Folder, mut out: impl Write) -> Result<Exported, Error> {
+    export(folder, &mut out)
+}
+
+fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     let timeline = Timeline::scan(folder, Memory::Omitted)?;
     let base = timeline.sources.first().map(|first| timeline.base(first));
     let mut top = preface(&timeline.sources);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::table::Table;
 use crate::sheet::cell::quoted;
 use crate::trace::{Agent, AgentKind, Catalogue};
-use crate::{AgentId, Error, Name};
+use crate::{AgentId, Error, Name, short_sort};
 
 const COLUMNS: &str = "Node_Id Logical_Node_Id Agent_Type Cpu_Cores_Count Simd_Count Cpu_Core_Id_Base \
     Simd_Id_Base Max_Waves_Per_Simd Lds_Size_In_Kb Gds_Size_In_Kb Num_Gws Wave_Front_Size Num_Xcc Cu_Count \
@@ -36,7 +36,7 @@ pub(super) fn write(prefix: &Path, catalogue: &Catalogue) -> Result<Option<PathB
     let mut table = Table::new(prefix, "agent_info", COLUMNS);
     let mut agents: Vec<_> = catalogue.agents().collect();
     // The order of the rows is all that tells a GPU's device number.
-    agents.sort_by_key(|agent| (agent.kind, agent.index));
+    short_sort::by_key(&mut agents, |agent| (agent.kind, agent.index));
     let numbers = Numbers::new(catalogue);
     for agent in agents {
         let cells: Vec<_> = COLUMNS.split(' ').map(|column| cell(agent, column, &numbers)).collect();

@@ -29,7 +29,11 @@ use crate::{Error, Folder};
 /// assert!(export::perfetto(&Folder::open(output.path())?, file)?.warnings.is_empty());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn perfetto(folder: &Folder, out: impl Write) -> Result<Exported, Error> {
+pub fn perfetto(folder: &Folder, mut out: impl Write) -> Result<Exported, Error> {
+    export(folder, &mut out)
+}
+
+fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     let timeline = Timeline::scan(folder, Memory::Shown)?;
     let mut packets = Packets::new(BufWriter::with_capacity(64 << 10, out))?;
     timeline.draw(&mut packets)?;

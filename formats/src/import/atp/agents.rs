@@ -6,7 +6,7 @@ use super::line::{number, split_once, unwrapped};
 use crate::import::builder::Definitions;
 use crate::rcp::entities;
 use crate::trace::{Agent, AgentKind};
-use crate::{AgentId, Error, NodeId};
+use crate::{AgentId, Error, NodeId, short_sort};
 
 /// The key of the host of a rectangular copy, in a file that names no CPU.
 const UNNAMED_HOST: u64 = u64::MAX;
@@ -61,7 +61,7 @@ impl Agents {
         let (numbered, mut others): (Vec<_>, Vec<_>) =
             definitions.agents().iter_mut().partition(|agent| self.numbered.contains(&agent.id));
         let taken: HashSet<_> = numbered.iter().map(|agent| (agent.kind, agent.index)).collect();
-        others.sort_by_key(|agent| (agent.kind, agent.node));
+        short_sort::by_key(&mut others, |agent| (agent.kind, agent.node));
         self.host = others.iter().find(|agent| agent.kind == AgentKind::Cpu).map(|agent| agent.id);
         for alike in others.chunk_by_mut(|left, right| left.kind == right.kind) {
             let kind = alike[0].kind;

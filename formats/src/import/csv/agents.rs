@@ -7,7 +7,7 @@ use super::table::Cells;
 use crate::import::builder::Definitions;
 use crate::import::refusal;
 use crate::trace::{Agent, AgentKind};
-use crate::{AgentId, Error, NodeId};
+use crate::{AgentId, Error, NodeId, short_sort};
 
 const MAX_LISTED: usize = 1024;
 const MAX_NAME: usize = 4096;
@@ -94,7 +94,7 @@ impl Listed {
         }
         let mut others: Vec<_> =
             definitions.agents().iter_mut().filter(|agent| !known.contains(&agent.id)).collect();
-        others.sort_by_key(|agent| agent.index);
+        short_sort::by_key(&mut others, |agent| agent.index);
         for agent in others {
             let count = counts.entry(agent.kind).or_default();
             agent.index = *count;

@@ -17,7 +17,7 @@ use table::Table;
 use super::builder::ProcessId;
 use super::{Builder, Source, refusal};
 use crate::sheet::Sheet;
-use crate::{Error, Header, Name};
+use crate::{Error, Header, Name, short_sort};
 
 /// What follows the prefix in the names of rocprofv3's files.
 const FILE_NAMES: [&str; 10] = [
@@ -64,7 +64,7 @@ pub(super) fn read(sources: &[Source], builder: &mut Builder) -> Result<(), Erro
     for ((folder, prefix), mut tables) in groups {
         // rocprofv3 gives each host a folder.
         let host = folder.filter(|_| folders.len() > 1).and_then(Path::file_name).unwrap_or_default();
-        tables.sort_by_key(|&(kind, _)| kind);
+        short_sort::by_key(&mut tables, |&(kind, _)| kind);
         Group::new(host, &prefix).read(&tables, builder)?;
     }
     Ok(())

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hsalab_formats::Name;
+use hsalab_formats::short_sort;
 
 use super::claim::Claim;
 use super::fact::{Fact, Place};
@@ -36,7 +37,7 @@ impl<'a> Labels<'a> {
     pub(super) fn check(self, blamed: &mut BTreeSet<u64>, verdict: &mut Verdict) {
         let (column, real) = self.words;
         let mut uses = Vec::from_iter(self.uses);
-        uses.sort_by_key(|(_, rows)| (Reverse(rows.len()), rows[0].0.line));
+        short_sort::by_key(&mut uses, |(_, rows)| (Reverse(rows.len()), rows[0].0.line));
         let (mut labels, mut places) = (BTreeMap::new(), BTreeMap::new());
         for ((place, label), rows) in uses {
             let conflict = match (labels.get(&place), places.get(&(place.scope, label))) {
