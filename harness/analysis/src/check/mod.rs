@@ -3,11 +3,6 @@
 //! Each file is read once. What must be joined is sorted on the way, on disk if it is large, so memory
 //! does not grow with the trace.
 //!
-//! With ground truth the trace comes from the mock, and times must be exact. Without it they may come from
-//! hardware, where device times tie, overlap and stray a little from the host's.
-//!
-//! An imported trace is held only to what its format can show, and the verdict says what that leaves out.
-//!
 //! [`records`](records()) judges what another tool recorded, given as a CSV.
 
 mod calls;
@@ -26,27 +21,12 @@ mod threads;
 mod work;
 
 use hsalab_formats::folder::Process;
-use hsalab_formats::{Folder, Name};
+use hsalab_formats::{Error, Folder, Name};
 
-use crate::Error;
 pub use finding::{Finding, Rule, Verdict};
-pub use records::{Kind, UnknownKind, records};
+pub use records::{Kind, RecordsError, UnknownKind, records};
 
 /// Checks every process of a trace, against its ground truth where the folder has one.
-///
-/// ```
-/// use hsalab::Folder;
-/// use hsalab::check::Rule;
-/// use hsalab_formats::trace::Writer;
-///
-/// // A trace whose process was killed before it could write its last record.
-/// let folder = tempfile::tempdir()?;
-/// Writer::create(folder.path())?.finish()?;
-///
-/// let verdict = hsalab::check(&Folder::open(folder.path())?)?;
-/// assert_eq!(verdict.count(Rule::Incomplete), 1);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 pub fn check(folder: &Folder) -> Result<Verdict, Error> {
     folder.trace_files()?;
     let has_truth = folder.processes().iter().any(|process| process.truth.is_some());

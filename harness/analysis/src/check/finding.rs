@@ -115,7 +115,8 @@ pub(super) struct Tally {
 
 impl Verdict {
     /// For another tool's records: the kinds that had rows to judge, each with how those were timed.
-    pub(crate) fn timings(&self) -> &[String] {
+    #[doc(hidden)]
+    pub fn timings(&self) -> &[String] {
         self.records.as_ref().map_or(&[], |summary| &summary.timings)
     }
 

@@ -16,11 +16,10 @@ mod summary;
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use hsalab_formats::{Folder, Name};
+use hsalab_formats::{Error, Folder, Name};
 
 use super::finding::counted;
 use super::{Rule, Verdict};
-use crate::Error;
 use claim::Claim;
 use clock::Timing;
 use fact::{Fact, History};
@@ -29,33 +28,21 @@ use labels::Labels;
 use pairing::{Fate, Pair, Pairing, Sides};
 pub(super) use summary::Summary;
 
-/// Checks another tool's records of a run on the mock against that run's ground truth.
-///
-/// `input` is a CSV with the columns `kind`, `name`, `start` and `end`, and perhaps `gpu` and `queue`: in
-/// that order, or in any under a header. Only `kinds` are judged. If it is empty, those that the rows have
-/// are judged, or kernels if there are no rows.
-///
-/// A run may have no work of those kinds. The verdict is then clean, and [`Verdict::is_vacuous`].
-///
-/// ```
-/// use hsalab::Folder;
-/// use hsalab::check::{self, Kind, Rule};
-/// use hsalab_formats::truth::{End, Writer};
-///
-/// // The ground truth of a process that ran no kernel.
-/// let folder = tempfile::tempdir()?;
-/// let mut truth = Writer::create(folder.path())?;
-/// truth.write(&End::default().into())?;
-/// truth.finish()?;
-///
-/// let csv = "kernel,relu,1000,2500\n";
-/// let verdict = check::records(csv.as_bytes(), &Folder::open(folder.path())?, &[Kind::Kernel])?;
-/// assert_eq!(verdict.count(Rule::Unexpected), 1);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub fn records(input: impl Read, truth: &Folder, kinds: &[Kind]) -> Result<Verdict, Error> {
+/// Why [`records`] has no verdict.
+#[derive(Debug, thiserror::Error)]
+pub enum RecordsError {
+    /// The tool's CSV cannot be read.
+    #[error(transparent)]
+    Input(Error),
+    /// The ground truth cannot be read.
+    #[error(transparent)]
+    Truth(#[from] Error),
+}
+
+/// Checks another tool's records, as a CSV, against ground truth. `hsalab::check::records` describes the arguments.
+pub fn records(input: &mut dyn Read, truth: &Folder, kinds: &[Kind]) -> Result<Verdict, RecordsError> {
     truth.truth_files()?;
-    let claims = claim::read(input).map_err(Error::Records)?;
+    let claims = claim::read(input).map_err(RecordsError::Input)?;
     let kinds = chosen(kinds, &claims);
     let mut verdict = Verdict::default();
     let history = read_history(truth, &kinds, &mut verdict)?;

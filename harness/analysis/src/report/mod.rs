@@ -31,20 +31,6 @@ const SORT_BUDGET: usize = 16 << 20;
 ///
 /// `Display` gives styled text; print it through `anstream` to have colour only on a terminal.
 /// Flawed times are counted, and left out of every other figure.
-///
-/// ```
-/// use hsalab::report::Report;
-/// use hsalab_formats::{Folder, trace};
-///
-/// let output = tempfile::tempdir()?;
-/// trace::Writer::create(output.path())?.finish()?;
-///
-/// let report = Report::of(&Folder::open(output.path())?)?;
-/// assert!(report.warnings()[0].contains("incomplete"));
-/// assert!(report.to_string().contains("0 calls, 0 kernels, 0 copies"));
-/// assert!(report.to_json().contains(r#""kernels": []"#));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 #[derive(Debug, Clone, Default)]
 pub struct Report {
     path: PathBuf,
