@@ -28,6 +28,17 @@ const LIBRARIES: [(&str, &str); 8] = [
 /// What executes kernels. It is optimised in every build, or programs under `cargo test` would crawl.
 const INTERPRETER: [&str; 2] = ["hsalab-isa", "half"];
 
+/// What no call or dispatch of a program runs through. It is optimised for size, which takes about half as long.
+const COLD: [&str; 7] = [
+    "cpp_demangle",
+    "hsalab-driver",
+    "hsalab-mock-config",
+    "serde_core",
+    "serde_json",
+    "toml",
+    "toml_parser",
+];
+
 struct Stub {
     name: &'static str,
     library: &'static str,
@@ -142,9 +153,12 @@ impl Stub {
 }
 
 fn workspace_manifest() -> Result<String> {
-    let profile = match env::var("PROFILE")?.as_str() {
-        "release" => "lto = 'thin'\ncodegen-units = 4",
-        _ => "opt-level = 0\nlto = 'off'\nincremental = true\ndebug-assertions = true",
+    let is_release = env::var("PROFILE")? == "release";
+    let profile = if is_release {
+        // Each library's hot path lies within one crate. LTO saves it no instruction, and takes 80% longer to build.
+        "codegen-units = 1"
+    } else {
+        "opt-level = 0\nlto = 'off'\nincremental = true\ndebug-assertions = true"
     };
     let members = STUBS.map(|stub| stub.name);
     let mut manifest =
@@ -153,6 +167,9 @@ fn workspace_manifest() -> Result<String> {
         // Only within one unit are a row's small functions inlined, and its lanes done together.
         let settings = "opt-level = 3\ndebug-assertions = false\ncodegen-units = 1\nincremental = false";
         writeln!(manifest, "[profile.release.package.{package}]\n{settings}")?;
+    }
+    for package in COLD.iter().filter(|_| is_release) {
+        writeln!(manifest, "[profile.release.package.{package}]\nopt-level = 's'")?;
     }
     manifest.push_str("[patch.crates-io]\n");
     // Published crates name each other by version. The patches make those the very copies in use here.
