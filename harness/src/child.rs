@@ -16,12 +16,13 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::{self, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
-use std::{fmt, ptr, thread};
+use std::{fmt, ptr};
 
 /// A flag by which any thread ends the children that are awaited under it, or under a clone of it.
 #[derive(Clone, Debug, Default)]
@@ -91,16 +92,14 @@ impl Child {
     /// Time that the process spends waiting for a core does not count, so a busy machine makes no hang of a
     /// slow run. That stretches the limit fivefold at most.
     pub fn wait(mut self, limit: Duration, cancel: &Cancel) -> io::Result<Option<End>> {
-        let (start, mut allowed) = (Instant::now(), limit);
-        while !self.has_exited()? && !cancel.is_cancelled() {
-            if start.elapsed() >= allowed {
-                allowed = limit.saturating_add(self.time_kept_waiting()).min(limit.saturating_mul(5));
-                if start.elapsed() >= allowed {
-                    break;
-                }
-            }
-            // Short runs are noticed at once, and long ones, such as benchmarks, are hardly disturbed.
-            thread::sleep((start.elapsed() / 8).clamp(Duration::from_micros(500), Duration::from_millis(20)));
+        let (start, mut time_limit) = (Instant::now(), TimeLimit::new(limit));
+        let exit = ExitWatch::of(&self.process);
+        while !self.has_exited()?
+            && !cancel.is_cancelled()
+            && !time_limit.is_over(start.elapsed(), || self.time_kept_waiting())
+        {
+            // Long runs, such as benchmarks, are hardly disturbed.
+            exit.wait((start.elapsed() / 8).clamp(Duration::from_micros(500), Duration::from_millis(20)));
         }
         let has_exited = self.has_exited()?;
         // SAFETY: the child leads the group and has not been reaped, so the group is the one started here.
@@ -136,6 +135,50 @@ impl Child {
                 _ => Err(io::Error::last_os_error()),
             }
         }
+    }
+}
+
+/// Decides when a run has taken too long. It reads no clock.
+struct TimeLimit {
+    limit: Duration,
+    /// The limit, stretched by the time that the process had waited for a core when that was last asked.
+    allowed: Duration,
+}
+
+impl TimeLimit {
+    fn new(limit: Duration) -> Self {
+        Self { limit, allowed: limit }
+    }
+
+    /// `kept_waiting` reads files in `/proc`, so it is asked only when the run would otherwise be over.
+    fn is_over(&mut self, elapsed: Duration, kept_waiting: impl FnOnce() -> Duration) -> bool {
+        if elapsed >= self.allowed {
+            self.allowed = self.limit.saturating_add(kept_waiting()).min(self.limit.saturating_mul(5));
+        }
+        elapsed >= self.allowed
+    }
+}
+
+/// A process's pidfd, if the kernel has those.
+struct ExitWatch(Option<OwnedFd>);
+
+impl ExitWatch {
+    fn of(process: &process::Child) -> Self {
+        // SAFETY: the call takes no pointer, and a descriptor that it gives is a new one.
+        unsafe {
+            let descriptor = libc::syscall(libc::SYS_pidfd_open, process.id(), 0);
+            Self((descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor as RawFd)))
+        }
+    }
+
+    /// Sleeps for `most`, which is under a second, or until the process exits.
+    fn wait(&self, most: Duration) {
+        // A negative descriptor is ignored, which leaves a plain sleep.
+        let fd = self.0.as_ref().map_or(-1, AsRawFd::as_raw_fd);
+        let mut watched = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
+        let timeout = libc::timespec { tv_sec: 0, tv_nsec: most.subsec_nanos().into() };
+        // SAFETY: both pointers are to locals, and a null mask is allowed.
+        unsafe { libc::ppoll(&mut watched, 1, &timeout, ptr::null()) };
     }
 }
 
@@ -183,6 +226,18 @@ mod tests {
     use super::*;
 
     const LONG: Duration = Duration::from_secs(600);
+
+    /// The second at which a limit of 10 s ends a run that has waited for a core for this share of its time.
+    fn last_second(share_kept_waiting: f64) -> u64 {
+        let mut limit = TimeLimit::new(Duration::from_secs(10));
+        let mut clock = (0..).map(Duration::from_secs);
+        clock.find(|&now| limit.is_over(now, || now.mul_f64(share_kept_waiting))).unwrap().as_secs()
+    }
+
+    #[test]
+    fn time_spent_waiting_for_a_core_stretches_the_limit_up_to_fivefold() {
+        assert_eq!([0.0, 0.5, 0.75, 1.0].map(last_second), [10, 20, 40, 50]);
+    }
 
     #[test]
     fn nothing_of_the_group_outlives_the_wait() {
