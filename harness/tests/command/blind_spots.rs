@@ -14,14 +14,9 @@ struct Traced {
 
 /// Traces a case. `launcher` goes before the options of `hsalab trace`.
 fn trace(launcher: &[&str], tool_flags: &[&str], options: &[&str], case: &str) -> Traced {
-    let (sandbox, libraries) = (Sandbox::new(), hsalab::Libraries::unpack().unwrap());
-    let mut program = sandbox.command("cc");
-    program.args([SOURCE, "-o", "program", "-ldl", "-lhsa-runtime64", "-L"]).arg(libraries.runtime_folder());
-    Ran::of(&mut program).success();
-    Ran::of(
-        sandbox.command("cc").args([SOURCE, "-DTOOL", "-shared", "-fPIC", "-o", "tool.so"]).args(tool_flags),
-    )
-    .success();
+    let sandbox = Sandbox::new();
+    sandbox.compile_program("program", &[SOURCE, "-ldl"]);
+    sandbox.compile("tool.so", &[&[SOURCE, "-DTOOL", "-shared", "-fPIC"], tool_flags].concat());
 
     let mut command = sandbox.command(launcher[0]);
     command.args(&launcher[1..]).args(options).args(["--tool", "tool.so", "-o", "out", "./program", case]);

@@ -9,10 +9,8 @@ const CODE: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/../mock-runtime/isa/tests/fixtures/kernels.gfx90a.v4.co");
 
 fn sandbox() -> Sandbox {
-    let (sandbox, libraries) = (Sandbox::new(), hsalab::Libraries::unpack().unwrap());
-    let mut compiler = sandbox.command("cc");
-    compiler.args([SOURCE, "-o", "survivor", "-lhsa-runtime64", "-L"]).arg(libraries.runtime_folder());
-    Ran::of(&mut compiler).success();
+    let sandbox = Sandbox::new();
+    sandbox.compile_program("survivor", &[SOURCE]);
     sandbox
 }
 
@@ -70,8 +68,7 @@ fn the_trace_is_true_when_work_completes_while_the_tracer_unloads() {
 #[test]
 fn the_trace_is_true_when_time_passes_between_the_tracers_last_look_and_the_shutdown() {
     let (sandbox, tool) = (sandbox(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/dawdler.c"));
-    Ran::of(sandbox.command("cc").args([tool, "-shared", "-fPIC", "-Wl,-z,nodelete", "-o", "dawdler.so"]))
-        .success();
+    sandbox.compile("dawdler.so", &[tool, "-shared", "-fPIC", "-Wl,-z,nodelete"]);
     for release in ["6.3", "7.2"] {
         let trace = ["trace", "--mock", "--rocm", release, "--tool", "dawdler.so", "-o", release];
         sandbox.hsalab(&[&trace[..], &["./survivor", CODE, "hurry"]].concat()).success();

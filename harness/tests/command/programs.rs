@@ -9,8 +9,7 @@ use crate::sandbox::{HSALAB, Ran, Sandbox};
 pub(crate) fn with_program() -> Sandbox {
     let sandbox = Sandbox::new();
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/count_agents.c");
-    let folder = hsalab::Libraries::unpack().unwrap().runtime_folder();
-    Ran::of(sandbox.command("cc").args([source, "-o", "app", "-lhsa-runtime64", "-L"]).arg(folder)).success();
+    sandbox.compile_program("app", &[source]);
     sandbox
 }
 

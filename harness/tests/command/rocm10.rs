@@ -14,9 +14,7 @@ const CASES: [(&str, usize, usize); 4] =
 /// A sandbox that holds `./rocm10`.
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
-    let folder = hsalab::Libraries::unpack().unwrap().runtime_folder();
-    Ran::of(sandbox.command("cc").args([SOURCE, "-o", "rocm10", "-lhsa-runtime64", "-L"]).arg(folder))
-        .success();
+    sandbox.compile_program("rocm10", &[SOURCE]);
     sandbox
 }
 
@@ -82,7 +80,7 @@ fn each_entry_of_a_batch_is_a_copy_with_the_call_of_its_batch_and_the_times_of_i
 fn operations_that_a_tool_adds_to_a_batch_are_its_own_and_the_rest_stay_the_programs() {
     let sandbox = sandbox();
     let tool = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/tools/rebatch.c");
-    Ran::of(sandbox.command("cc").args([tool, "-shared", "-fPIC", "-o", "rebatch"])).success();
+    sandbox.compile("rebatch", &[tool, "-shared", "-fPIC"]);
     let (_, truth) = run(&sandbox, "batch-copy", 0, "./rebatch");
     let owners = String::from_iter(truth.iter().filter_map(|record| match record {
         Record::CopySubmitted(copy) => Some(if copy.call.is_some() { 'p' } else { 't' }),

@@ -7,6 +7,9 @@ use std::process::{Command, Output};
 
 use tempfile::TempDir;
 
+#[path = "build_cache.rs"]
+mod build_cache;
+
 pub(crate) const HSALAB: &str = env!("CARGO_BIN_EXE_hsalab");
 
 pub(crate) struct Sandbox(TempDir);
@@ -30,6 +33,35 @@ impl Sandbox {
         }
         command.current_dir(self.0.path()).env("NO_COLOR", "1").env_remove("COLUMNS");
         command
+    }
+
+    /// Puts `output` into the sandbox, as `cc` builds it from these sources and flags.
+    ///
+    /// Each distinct command line runs once in a suite, and later sandboxes get a hard link to its result. So a file
+    /// that the line names by a relative path must be the same in every sandbox.
+    #[track_caller]
+    pub(crate) fn compile(&self, output: &str, arguments: &[&str]) {
+        self.compile_with("cc", output, arguments);
+    }
+
+    /// As [`compile`](Self::compile), for a program that is linked against `libhsa-runtime64.so.1`.
+    #[track_caller]
+    pub(crate) fn compile_program(&self, output: &str, arguments: &[&str]) {
+        self.compile_program_with("cc", output, arguments);
+    }
+
+    #[track_caller]
+    pub(crate) fn compile_program_with(&self, compiler: &str, output: &str, arguments: &[&str]) {
+        let folder = format!("-L{}", hsalab::Libraries::unpack().unwrap().runtime_folder().display());
+        self.compile_with(compiler, output, &[arguments, &["-lhsa-runtime64", &folder]].concat());
+    }
+
+    #[track_caller]
+    fn compile_with(&self, compiler: &str, output: &str, arguments: &[&str]) {
+        let line = [&[compiler, "-o", output], arguments].concat();
+        build_cache::provide(&line, &self.path(output), || {
+            _ = Ran::of(self.command(compiler).args(&line[1..])).success()
+        });
     }
 
     pub(crate) fn hsalab(&self, arguments: &[&str]) -> Ran {

@@ -17,9 +17,9 @@ const RECORDS: &str = "RECORDS=kernel,vector_add,10,20\nkernel,relu_forward,30,4
 /// A sandbox that holds `tool.so`.
 fn with_tool(source: &str, flags: &[&str]) -> Sandbox {
     let sandbox = Sandbox::new();
-    let mut compiler = sandbox.command("cc");
-    compiler.args(["-shared", "-fPIC", "-pthread", "-Wl,-z,nodelete", "-DNAME=\"tool\"", "-o", "tool.so"]);
-    Ran::of(compiler.arg(Path::new(SOURCES).join(source)).args(flags)).success();
+    let source = format!("{SOURCES}/{source}");
+    let common = [&source, "-shared", "-fPIC", "-pthread", "-Wl,-z,nodelete", "-DNAME=\"tool\""];
+    sandbox.compile("tool.so", &[&common, flags].concat());
     sandbox
 }
 

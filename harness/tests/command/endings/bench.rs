@@ -25,12 +25,8 @@ pub(super) struct Bench(pub(super) Sandbox);
 impl Bench {
     pub(super) fn new() -> Self {
         let sandbox = Sandbox::new();
-        let folder = hsalab::Libraries::unpack().unwrap().runtime_folder();
-        for flags in [&["-o", "endings"][..], &["-o", "library", "-DLIBRARY", "-shared", "-fPIC"]] {
-            let mut compiler = sandbox.command("cc");
-            compiler.args([SOURCE, "-pthread", "-ldl", "-lhsa-runtime64", "-L"]).arg(&folder).args(flags);
-            Ran::of(&mut compiler).success();
-        }
+        sandbox.compile_program("endings", &[SOURCE, "-pthread", "-ldl"]);
+        sandbox.compile_program("library", &[SOURCE, "-pthread", "-ldl", "-DLIBRARY", "-shared", "-fPIC"]);
         Self(sandbox)
     }
 

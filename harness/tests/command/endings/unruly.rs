@@ -57,9 +57,12 @@ impl Unruly {
     }
 
     pub(super) fn built_with(compiler: &[&str]) -> Self {
-        let (sandbox, folder) = (Sandbox::new(), hsalab::Libraries::unpack().unwrap().runtime_folder());
-        let flags = [SOURCE, "-w", "-o", "unruly", "-pthread", "-lhsa-runtime64", "-L"];
-        Ran::of(sandbox.command(compiler[0]).args(&compiler[1..]).args(flags).arg(folder)).success();
+        let sandbox = Sandbox::new();
+        sandbox.compile_program_with(
+            compiler[0],
+            "unruly",
+            &[&compiler[1..], &[SOURCE, "-w", "-pthread"]].concat(),
+        );
         Self(sandbox)
     }
 

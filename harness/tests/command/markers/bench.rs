@@ -28,18 +28,12 @@ impl Bench {
     }
 
     pub(super) fn compile_steps(&self, output: &str, flags: &[&str]) {
-        let runtime = format!("-L{}", hsalab::Libraries::unpack().unwrap().runtime_folder().display());
-        self.compile(
-            "steps.c",
-            output,
-            &[flags, &["-pthread", "-ldl", "-lhsa-runtime64", &runtime]].concat(),
-        );
+        let source = format!("{SOURCES}/steps.c");
+        self.0.compile_program(output, &[&[&source, "-fPIC"], flags, &["-pthread", "-ldl"]].concat());
     }
 
     fn compile(&self, source: &str, output: &str, flags: &[&str]) {
-        let mut compiler = self.0.command("cc");
-        Ran::of(compiler.arg(format!("{SOURCES}/{source}")).args(["-fPIC", "-o", output]).args(flags))
-            .success();
+        self.0.compile(output, &[&[&format!("{SOURCES}/{source}"), "-fPIC"], flags].concat());
     }
 
     pub(super) fn trace(&self, options: &[&str], steps: &str) -> Traced {

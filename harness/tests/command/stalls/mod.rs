@@ -1,7 +1,5 @@
 //! Programs that wait: those that can go on do, and the others get a diagnosis.
 
-use std::path::Path;
-use std::process::Command;
 use std::thread;
 
 use hsalab::Folder;
@@ -15,19 +13,12 @@ const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/stalls
 /// A sandbox that holds `./stalls`.
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
-    let folder = hsalab::Libraries::unpack().unwrap().runtime_folder();
-    Ran::of(compiler(&sandbox, "stalls").args(["-lrt", "-lhsa-runtime64", "-L"]).arg(folder)).success();
+    sandbox.compile_program("stalls", &[&format!("{SOURCES}/stalls.c"), "-pthread", "-lrt"]);
     sandbox
 }
 
-fn compiler(sandbox: &Sandbox, name: &str) -> Command {
-    let mut command = sandbox.command("cc");
-    command.arg(Path::new(SOURCES).join(format!("{name}.c"))).args(["-pthread", "-o", name]);
-    command
-}
-
 fn add_worker(sandbox: &Sandbox) {
-    Ran::of(compiler(sandbox, "worker").args(["-shared", "-fPIC"])).success();
+    sandbox.compile("worker", &[&format!("{SOURCES}/worker.c"), "-pthread", "-shared", "-fPIC"]);
 }
 
 /// Runs command lines side by side, since each mostly waits. A hang ends as a failure.
@@ -75,7 +66,7 @@ fn a_diagnosis_follows_the_chain_to_its_cause_and_sees_through_the_tracer() {
 fn a_diagnosis_and_a_misuse_report_name_the_programs_signals_under_a_tool_that_wraps_the_write_index() {
     let sandbox = sandbox();
     let parts = ["skeleton.c", "wrapper/wrapper.c"].map(|part| format!("{SOURCES}/../conform/broken/{part}"));
-    Ran::of(sandbox.command("cc").args(parts).args(["-shared", "-fPIC", "-pthread", "-o", "tool"])).success();
+    sandbox.compile("tool", &[&parts[0], &parts[1], "-shared", "-fPIC", "-pthread"]);
     for case in ["gate", "unrung", "too-few", "destroyed"] {
         let lines = ["", "--tool tool"].map(|tool| format!("hsalab run {tool} ./stalls {case}"));
         let [plain, wrapped] = run(&sandbox, lines).map(|ran| {
@@ -91,7 +82,7 @@ fn a_diagnosis_and_a_misuse_report_name_the_programs_signals_under_a_tool_that_w
 fn a_diagnosis_leads_through_packets_that_wait_for_room_behind_an_intercept_queue() {
     let sandbox = sandbox();
     let tool = format!("{SOURCES}/../conform/broken/skeleton.c");
-    Ran::of(sandbox.command("cc").args([&tool, "-shared", "-fPIC", "-pthread", "-o", "tool"])).success();
+    sandbox.compile("tool", &[&tool, "-shared", "-fPIC", "-pthread"]);
     let [ran] = run(&sandbox, ["hsalab run --tool tool ./stalls overflow"]);
     let link = "packet 100 of queue 1 (barrier-AND) is behind packet 0 of queue 1 (barrier-AND)";
     assert!(diagnosis(&ran).contains(link) && !ran.stderr.contains("other work"), "{ran}");

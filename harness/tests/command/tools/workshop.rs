@@ -40,16 +40,14 @@ impl Workshop {
 
     pub(super) fn with_host(source: &str) -> Self {
         let workshop = Self(Sandbox::new());
-        let folder = hsalab::Libraries::unpack().unwrap().runtime_folder();
-        Ran::of(workshop.compiler(source, "host").args(["-ldl", "-lhsa-runtime64", "-L"]).arg(folder))
-            .success();
+        workshop.0.compile_program("host", &[&format!("{SOURCES}/{source}"), "-pthread", "-ldl"]);
         workshop
     }
 
     /// Adds the tool `./NAME`.
     pub(super) fn tool(self, name: &str, source: &str, flags: &[&str]) -> Self {
-        let mut compiler = self.compiler(source, name);
-        Ran::of(compiler.args(["-shared", "-fPIC", &format!("-DNAME={name:?}")]).args(flags)).success();
+        let (source, define) = (format!("{SOURCES}/{source}"), format!("-DNAME={name:?}"));
+        self.0.compile(name, &[&[&source, "-pthread", "-shared", "-fPIC", &define], flags].concat());
         self
     }
 
@@ -74,12 +72,6 @@ impl Workshop {
         let lines = Vec::from_iter(output.lines());
         let unexpected = Vec::from_iter(lines.iter().filter(|line| !expected.contains(line)));
         assert_eq!(lines, expected, "{context}unexpected: {unexpected:#?}");
-    }
-
-    fn compiler(&self, source: &str, output: &str) -> Command {
-        let mut command = self.0.command("cc");
-        command.arg(Path::new(SOURCES).join(source)).args(["-pthread", "-o", output]);
-        command
     }
 }
 

@@ -5,8 +5,6 @@
 mod exposed;
 mod wrapper;
 
-use std::path::Path;
-
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/conform/broken");
@@ -14,10 +12,10 @@ const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/confor
 /// A sandbox that holds `tool.so`, which is the skeleton with the given files.
 fn build(faults: &[&str]) -> Sandbox {
     let sandbox = Sandbox::new();
-    let sources = ["skeleton"].iter().chain(faults).map(|name| Path::new(SOURCES).join(format!("{name}.c")));
+    let sources = Vec::from_iter(["skeleton"].iter().chain(faults).map(|name| format!("{SOURCES}/{name}.c")));
     // Like most tracers it stays mapped, since its wrappers and exit handlers outlast the runtime.
-    let flags = ["-shared", "-fPIC", "-pthread", "-Wl,-z,nodelete", "-o", "tool.so"];
-    Ran::of(sandbox.command("cc").args(sources).args(flags)).success();
+    let flags = ["-shared", "-fPIC", "-pthread", "-Wl,-z,nodelete"];
+    sandbox.compile("tool.so", &Vec::from_iter(sources.iter().map(String::as_str).chain(flags)));
     sandbox
 }
 
