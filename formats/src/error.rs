@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use crate::Name;
-use crate::container::{Content, VERSION};
+use crate::content::{Content, VERSION};
 
 /// A file or folder could not be opened, read or converted. Displays as one line.
 #[derive(Debug)]

@@ -1,10 +1,9 @@
 //! Which process wrote a file.
 
-use std::time::SystemTime;
 use std::{env, fs, process};
 
 use crate::Name;
-use crate::folder::job;
+use crate::job;
 
 /// How much of a command line is kept, in bytes.
 const MAX_COMMAND: usize = 64 << 10;
@@ -53,14 +52,14 @@ impl Header {
     /// Describes the calling process.
     pub fn of_this_process() -> Self {
         let host = fs::read("/proc/sys/kernel/hostname").unwrap_or_default();
-        let place = job::place();
+        let place = job::rank();
         Self {
             producer: concat!("hsalab ", env!("CARGO_PKG_VERSION")).into(),
             run: job::inherited_run().unwrap_or_default().as_os_str().into(),
             host: host.trim_ascii().into(),
             pid: process::id(),
             image: image(),
-            created: now(),
+            created: job::now(),
             command: shorten(env::args_os().map(|word| word.as_os_str().into())),
             rank: place.map(|place| place.rank),
             world_size: place.and_then(|place| place.size),
@@ -78,11 +77,6 @@ impl Header {
             None => format!("{program} (pid {})", self.pid),
         }
     }
-}
-
-/// The wall clock, in nanoseconds since 1970.
-pub(crate) fn now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64)
 }
 
 /// As much of a command line as a header holds.

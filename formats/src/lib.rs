@@ -31,18 +31,21 @@
 //! ```
 
 #[macro_use]
-mod declare;
+mod macros;
 
 pub mod container;
+mod content;
 #[cfg(feature = "demangle")]
 mod demangle;
 mod error;
 #[cfg(feature = "convert")]
 pub mod export;
+mod file_names;
 pub mod folder;
 mod header;
 #[cfg(feature = "convert")]
 pub mod import;
+mod job;
 mod name;
 #[cfg(feature = "convert")]
 mod rcp;

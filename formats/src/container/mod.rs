@@ -7,49 +7,18 @@ mod reader;
 mod storage;
 mod writer;
 
-use std::fmt;
-
 #[cfg(feature = "convert")]
 pub(crate) use framing::MAGIC;
 pub use reader::{Condition, Reader};
 pub use storage::Storage;
 pub use writer::Writer;
 
-/// The format version that is written and read.
-pub const VERSION: u16 = 1;
+pub use crate::content::{Content, VERSION};
+
 /// The most bytes in one record.
 pub const MAX_RECORD: usize = 1 << 20;
 /// The most bytes in one chunk.
 pub const MAX_CHUNK: usize = 16 << 20;
-
-/// Which family of records a file holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Content {
-    /// What a tracer saw.
-    Trace = 1,
-    /// What the mock did.
-    Truth = 2,
-}
-
-impl Content {
-    /// The extension of such files.
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::Trace => "hsatrace",
-            Self::Truth => "hsatruth",
-        }
-    }
-}
-
-impl fmt::Display for Content {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Trace => "trace",
-            Self::Truth => "ground-truth",
-        })
-    }
-}
 
 pub(crate) use schema::Schema;
 

@@ -10,7 +10,7 @@ use hsalab_os::file::PrivateFile;
 use super::framing::{self, CHUNK_HEAD, ChunkHead, PREAMBLE};
 use super::{MAX_CHUNK, MAX_RECORD, Schema, Storage};
 use crate::wire::Field;
-use crate::{Error, Header, WriteError, folder};
+use crate::{Error, Header, WriteError, file_names};
 
 /// A chunk is written once it has gained this many bytes.
 const CHUNK_TARGET: usize = 64 << 10;
@@ -36,7 +36,7 @@ pub struct Writer<R: Schema, S: Storage = File> {
     /// How many other records `chunk` holds.
     expendable: u64,
     unwritten: u64,
-    /// The last write failed, and so may have the tidying after it.
+    /// The last write failed, and the truncation that removes its partial chunk may have failed too.
     has_failed: bool,
     records: PhantomData<fn(R)>,
 }
@@ -72,7 +72,7 @@ impl<R: Schema, S: Storage> Writer<R, S> {
         header: &Header,
         storage: fn(&Path, File) -> io::Result<S>,
     ) -> Result<Self, Error> {
-        let (path, file) = folder::create_file(folder, header, R::CONTENT)?;
+        let (path, file) = file_names::create_file(folder, header, R::CONTENT)?;
         let storage = storage(&path, file).map_err(|error| Error::at(&path, error))?;
         let mut writer = Self::new(storage, header).map_err(|error| Error::at(&path, error))?;
         writer.path = Some(path);

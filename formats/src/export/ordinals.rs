@@ -1,4 +1,4 @@
-//! Stand-ins for the values that differ between two runs of one program.
+//! Replaces the values that differ between two runs of one program, such as addresses, with their order of appearance.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -17,7 +17,7 @@ impl<T: Hash + Eq> Ordinals<T> {
     }
 }
 
-/// The stand-ins of one process.
+/// The replacements for one process's values.
 #[derive(Debug, Default)]
 pub(super) struct Labels {
     pub(super) threads: Ordinals<ThreadId>,

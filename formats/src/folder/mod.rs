@@ -15,23 +15,18 @@
 
 #[cfg(feature = "convert")]
 mod converted;
-mod create;
-pub(crate) mod job;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, io, mem};
 
+#[doc(hidden)]
+pub use crate::file_names::create_fresh;
+#[doc(hidden)]
+pub use crate::job::{RUN_VARIABLE, run_id};
 #[cfg(feature = "convert")]
 pub(crate) use converted::Converted;
-pub(crate) use create::create_file;
-#[doc(hidden)]
-pub use create::create_fresh;
-#[cfg(feature = "convert")]
-pub(crate) use create::plain_host;
-#[doc(hidden)]
-pub use job::run_id;
 
 use crate::container::Content;
 use crate::{Error, ErrorKind, Header, Name, short_sort, trace, truth};
@@ -39,9 +34,6 @@ use crate::{Error, ErrorKind, Header, Name, short_sort, trace, truth};
 /// Names the folder that the mock and the tracer write to.
 #[doc(hidden)]
 pub const OUTPUT_VARIABLE: &str = "HSALAB_OUTPUT";
-/// Holds the run's id, which goes into each file's header.
-#[doc(hidden)]
-pub const RUN_VARIABLE: &str = "HSALAB_RUN";
 
 /// The folder that [`OUTPUT_VARIABLE`] names.
 #[doc(hidden)]

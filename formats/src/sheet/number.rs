@@ -5,7 +5,7 @@ const GROUP_MARKS: [char; 8] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '\u{2
 const DECIMAL_MARKS: [char; 2] = ['.', ','];
 
 /// Why a cell gives no whole number.
-pub(super) enum Flaw {
+pub(super) enum NumberError {
     NotANumber,
     Fraction,
     Rounded,
@@ -13,7 +13,7 @@ pub(super) enum Flaw {
     TooLarge,
 }
 
-impl Flaw {
+impl NumberError {
     pub(super) fn reason(&self) -> &'static str {
         match self {
             Self::NotANumber => "is not a number",
@@ -28,14 +28,14 @@ impl Flaw {
     }
 }
 
-pub(super) fn integer(text: &str, delimiter: u8) -> Result<i128, Flaw> {
+pub(super) fn integer(text: &str, delimiter: u8) -> Result<i128, NumberError> {
     match text.strip_prefix(['-', '\u{2212}']) {
         Some(rest) => magnitude(rest, delimiter).map(|value| -i128::from(value)),
         None => magnitude(text.strip_prefix('+').unwrap_or(text), delimiter).map(i128::from),
     }
 }
 
-fn magnitude(text: &str, delimiter: u8) -> Result<u64, Flaw> {
+fn magnitude(text: &str, delimiter: u8) -> Result<u64, NumberError> {
     if is_digits(text) {
         return value(text);
     }
@@ -45,20 +45,20 @@ fn magnitude(text: &str, delimiter: u8) -> Result<u64, Flaw> {
     if let Some(digits) = ungrouped(text) {
         // Where commas divide cells, they are not the decimal mark.
         let marks = if delimiter == b',' { &DECIMAL_MARKS[..1] } else { &DECIMAL_MARKS };
-        return if text.matches(marks).count() == 1 { Err(Flaw::Ambiguous) } else { value(&digits) };
+        return if text.matches(marks).count() == 1 { Err(NumberError::Ambiguous) } else { value(&digits) };
     }
-    let (whole, fraction) = text.rsplit_once(DECIMAL_MARKS).ok_or(Flaw::NotANumber)?;
+    let (whole, fraction) = text.rsplit_once(DECIMAL_MARKS).ok_or(NumberError::NotANumber)?;
     let digits = if is_digits(whole) { Some(whole.to_owned()) } else { ungrouped(whole) };
-    exactly(&digits.filter(|_| is_digits(fraction)).ok_or(Flaw::NotANumber)?, fraction)
+    exactly(&digits.filter(|_| is_digits(fraction)).ok_or(NumberError::NotANumber)?, fraction)
 }
 
 /// Accepts `1.25E+2`, which has all its digits, and not `1.25E+3`.
-fn scientific(mantissa: &str, exponent: &str) -> Result<u64, Flaw> {
+fn scientific(mantissa: &str, exponent: &str) -> Result<u64, NumberError> {
     let (whole, fraction) = mantissa.split_once(DECIMAL_MARKS).unwrap_or((mantissa, ""));
     let is_number = is_digits(whole) && (fraction.is_empty() || is_digits(fraction));
-    let exponent = exponent.parse::<i32>().ok().filter(|_| is_number).ok_or(Flaw::NotANumber)?;
-    let places = usize::try_from(exponent).map_err(|_| Flaw::Fraction)?;
-    let (moved, fraction) = fraction.split_at_checked(places).ok_or(Flaw::Rounded)?;
+    let exponent = exponent.parse::<i32>().ok().filter(|_| is_number).ok_or(NumberError::NotANumber)?;
+    let places = usize::try_from(exponent).map_err(|_| NumberError::Fraction)?;
+    let (moved, fraction) = fraction.split_at_checked(places).ok_or(NumberError::Rounded)?;
     exactly(&format!("{whole}{moved}"), fraction)
 }
 
@@ -71,12 +71,12 @@ fn ungrouped(text: &str) -> Option<String> {
         .then(|| text.replace(mark, ""))
 }
 
-fn exactly(digits: &str, fraction: &str) -> Result<u64, Flaw> {
-    if fraction.bytes().all(|digit| digit == b'0') { value(digits) } else { Err(Flaw::Fraction) }
+fn exactly(digits: &str, fraction: &str) -> Result<u64, NumberError> {
+    if fraction.bytes().all(|digit| digit == b'0') { value(digits) } else { Err(NumberError::Fraction) }
 }
 
-fn value(digits: &str) -> Result<u64, Flaw> {
-    digits.parse().map_err(|_| Flaw::TooLarge)
+fn value(digits: &str) -> Result<u64, NumberError> {
+    digits.parse().map_err(|_| NumberError::TooLarge)
 }
 
 fn is_digits(text: &str) -> bool {

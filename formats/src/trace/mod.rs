@@ -5,15 +5,16 @@
 //! the call that submitted it.
 
 mod call;
-mod call_run;
 mod catalogue;
 mod definition;
 mod device;
-mod dispatch_run;
 mod gaps;
 mod lifecycle;
 mod memory;
-mod run;
+mod packed;
+mod packed_calls;
+mod packed_dispatches;
+mod unpacker;
 
 use std::fs::File;
 use std::mem;
@@ -106,7 +107,7 @@ impl Record {
 impl Schema for Record {
     const CONTENT: Content = Content::Trace;
     type Catalogue = Catalogue;
-    type Unpacker = run::Unpacker;
+    type Unpacker = unpacker::Unpacker;
 
     fn encode(&self, out: &mut Vec<u8>) {
         self.put_framed(out);
@@ -115,8 +116,8 @@ impl Schema for Record {
     #[inline]
     fn decode(code: u64, body: &mut &[u8], previous: &mut Self::Unpacker) -> Result<Option<Self>, Malformed> {
         match u8::try_from(code) {
-            Ok(call_run::CODE) => Ok(Some(previous.calls.take_call(body)?.into())),
-            Ok(dispatch_run::CODE) => Ok(Some(previous.dispatches.take(body)?.into())),
+            Ok(packed_calls::CODE) => Ok(Some(previous.calls.take_call(body)?.into())),
+            Ok(packed_dispatches::CODE) => Ok(Some(previous.dispatches.take(body)?.into())),
             _ => Self::from_fields(code, mem::take(body)),
         }
     }

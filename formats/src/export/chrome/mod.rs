@@ -26,7 +26,7 @@ pub fn chrome(folder: &Folder, mut out: impl Write) -> Result<Exported, Error> {
 fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     let timeline = Timeline::scan(folder, Memory::Omitted)?;
     let base = timeline.sources.first().map(|first| timeline.base(first));
-    let mut top = preface(&timeline.sources);
+    let mut top = metadata(&timeline.sources);
     top.name("traceName", &folder.path().into()).optional("baseTimeNanoseconds", base);
     top.raw("warnings", array(timeline.exported.warnings.iter().map(|warning| Quoted(warning))));
 
@@ -38,7 +38,7 @@ fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     Ok(timeline.exported)
 }
 
-fn preface(sources: &[Source]) -> Object {
+fn metadata(sources: &[Source]) -> Object {
     let agents = sources.iter().rev().flat_map(|source| source.scanned.catalogue.agents());
     let gpus: BTreeMap<_, _> =
         agents.filter(|agent| agent.kind == AgentKind::Gpu).map(|gpu| (gpu.index, gpu)).collect();

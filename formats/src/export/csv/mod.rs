@@ -13,7 +13,7 @@ use rows::Rows;
 
 use super::Exported;
 use super::omissions::Omissions;
-use crate::folder::plain_host;
+use crate::file_names::plain_host;
 use crate::trace::Reader;
 use crate::{Error, Folder, Header, Name};
 

@@ -37,7 +37,7 @@ fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     let timeline = Timeline::scan(folder, Memory::Shown)?;
     let mut packets = Packets::new(BufWriter::with_capacity(64 << 10, out))?;
     timeline.draw(&mut packets)?;
-    packets.write_held()?;
+    packets.write_pending()?;
     packets.out.flush()?;
     Ok(timeline.exported)
 }
@@ -51,7 +51,7 @@ enum Track {
 }
 
 /// A slice that waits for its flows, which go in the event that begins it.
-struct Held {
+struct PendingSlice {
     begin: TrackEvent,
     start: u64,
     length: u64,
@@ -63,13 +63,13 @@ struct Packets<W> {
     interner: Interner,
     /// Tracks are numbered from 1, since every event carries that number.
     uuids: HashMap<(u64, Track), u64>,
-    held: Option<Held>,
+    pending: Option<PendingSlice>,
 }
 
 impl<W: Write> Packets<W> {
     fn new(out: W) -> io::Result<Self> {
-        let (encoded, interner, uuids, held) = Default::default();
-        let mut packets = Self { out, encoded, interner, uuids, held };
+        let (encoded, interner, uuids, pending) = Default::default();
+        let mut packets = Self { out, encoded, interner, uuids, pending };
         packets.forget_texts()?;
         Ok(packets)
     }
@@ -100,7 +100,7 @@ impl<W: Write> Packets<W> {
 
     /// Starts an event with a name.
     fn named(&mut self, kind: EventType, uuid: u64, category: &str, name: &str) -> io::Result<TrackEvent> {
-        self.write_held()?;
+        self.write_pending()?;
         if self.interner.is_full() {
             self.forget_texts()?;
         }
@@ -136,8 +136,8 @@ impl<W: Write> Packets<W> {
 
     /// Perfetto sorts events by time and keeps ties in order, so an end can follow its begin at
     /// once, ahead of the slices that lie inside.
-    fn write_held(&mut self) -> io::Result<()> {
-        let Some(Held { begin, start, length }) = self.held.take() else { return Ok(()) };
+    fn write_pending(&mut self) -> io::Result<()> {
+        let Some(PendingSlice { begin, start, length }) = self.pending.take() else { return Ok(()) };
         let end = event(EventType::SliceEnd, begin.track_uuid);
         self.write_event(start, begin)?;
         self.write_event(start.saturating_add(length), end)
@@ -150,14 +150,14 @@ fn event(kind: EventType, track_uuid: u64) -> TrackEvent {
 
 impl<W: Write> Painter for Packets<W> {
     fn group(&mut self, pid: u64, name: &str, label: &str) -> io::Result<()> {
-        self.write_held()?;
+        self.write_pending()?;
         let process =
             ProcessDescriptor { pid, process_name: name.into(), process_labels: vec![label.into()] };
         self.declare(pid, Track::Group, TrackDescriptor { process: Some(process), ..Default::default() })
     }
 
     fn row(&mut self, Row { pid, tid }: Row, name: &str) -> io::Result<()> {
-        self.write_held()?;
+        self.write_pending()?;
         let descriptor = if tid <= MAX_PID {
             let thread = ThreadDescriptor { pid, tid, thread_name: name.into() };
             TrackDescriptor { thread: Some(thread), ..Default::default() }
@@ -176,12 +176,12 @@ impl<W: Write> Painter for Packets<W> {
         let uuid = self.uuids[&(pid, Track::Row { tid })];
         let mut begin = self.named(EventType::SliceBegin, uuid, slice.category, &slice.name.to_text())?;
         begin.debug_annotations = slice.args.iter().map(|(key, value)| self.annotation(key, value)).collect();
-        self.held = Some(Held { begin, start, length });
+        self.pending = Some(PendingSlice { begin, start, length });
         Ok(())
     }
 
     fn flow(&mut self, _: Row, _: u64, flow: Flow) -> io::Result<()> {
-        if let Some(Held { begin, .. }) = &mut self.held {
+        if let Some(PendingSlice { begin, .. }) = &mut self.pending {
             let ids = if flow.is_start { &mut begin.flow_ids } else { &mut begin.terminating_flow_ids };
             ids.push(flow.id);
         }
@@ -189,7 +189,7 @@ impl<W: Write> Painter for Packets<W> {
     }
 
     fn memory_in_use(&mut self, pid: u64, time: u64, bytes: u64) -> io::Result<()> {
-        self.write_held()?;
+        self.write_pending()?;
         if !self.uuids.contains_key(&(pid, Track::Memory)) {
             let counter = Some(CounterDescriptor { unit: UNIT_SIZE_BYTES });
             self.declare(

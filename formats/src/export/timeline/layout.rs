@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use super::lanes::{Lanes, Nesting};
 use super::order::{self, Entry, Role, Track};
+use super::overlap::{Nesting, SubRows};
 use super::slice::Describer;
 use super::{MAX_PID, Memory, Painter, Row, Source};
 use crate::trace::{AllocationKind, Record};
@@ -31,8 +31,8 @@ struct Groups {
 struct Canvas {
     track: Track,
     stream: u64,
-    lanes: Lanes,
-    /// The tid of each lane that has been used.
+    sub_rows: SubRows,
+    /// The tid of each sub-row that has been used.
     tids: Vec<u64>,
     /// The row of the latest slice.
     row: Row,
@@ -58,7 +58,7 @@ impl<'a, P: Painter> Layout<'a, P> {
             // A file that is still being written may have gained an earlier record since the base was found.
             let start = span.start.0.saturating_sub(base.0);
             match (role, record) {
-                (Role::Submitted, _) => canvas.lanes.anchor(span.start),
+                (Role::Submitted, _) => canvas.sub_rows.anchor(span.start),
                 (_, Record::CallDetails(found)) => details = Some(found),
                 (_, Record::Allocation(change)) => {
                     canvas.bytes_in_use = match change.kind {
@@ -71,8 +71,8 @@ impl<'a, P: Painter> Layout<'a, P> {
                 (_, record) => {
                     let slice = describer.describe(&record, details.take().as_ref(), canvas.stream);
                     let Some(slice) = slice else { continue };
-                    let lane = canvas.lanes.place(span);
-                    self.move_to(canvas, lane)?;
+                    let sub_row = canvas.sub_rows.place(span);
+                    self.move_to(canvas, sub_row)?;
                     self.painter.slice(canvas.row, start, span.duration().unwrap_or(0), slice)?;
                 }
             }
@@ -92,23 +92,23 @@ impl<'a, P: Painter> Layout<'a, P> {
                 (self.device(groups, source, agent)?, Nesting::Never)
             }
         };
-        let (lanes, row) = (Lanes::new(nesting), Row { pid, tid: 0 });
-        Ok(Canvas { track, stream: groups.last_stream, lanes, tids: Vec::new(), row, bytes_in_use: 0 })
+        let (sub_rows, row) = (SubRows::new(nesting), Row { pid, tid: 0 });
+        Ok(Canvas { track, stream: groups.last_stream, sub_rows, tids: Vec::new(), row, bytes_in_use: 0 })
     }
 
-    /// Makes a lane's row the current one. Lanes come into use in order.
-    fn move_to(&mut self, canvas: &mut Canvas, lane: usize) -> io::Result<()> {
-        if let Some(&tid) = canvas.tids.get(lane) {
+    /// Makes a sub-row's row the current one. Sub-rows come into use in order.
+    fn move_to(&mut self, canvas: &mut Canvas, sub_row: usize) -> io::Result<()> {
+        if let Some(&tid) = canvas.tids.get(sub_row) {
             canvas.row.tid = tid;
             return Ok(());
         }
         canvas.row.tid = match canvas.track {
             // To viewers, thread 0 is the kernel's idle task, whatever its process.
-            Track::Thread(thread) if lane == 0 && thread.0 != 0 => thread.0.into(),
+            Track::Thread(thread) if sub_row == 0 && thread.0 != 0 => thread.0.into(),
             _ => self.invent(),
         };
         canvas.tids.push(canvas.row.tid);
-        let overlap = if lane > 0 { format!(" (overlap {lane})") } else { String::new() };
+        let overlap = if sub_row > 0 { format!(" (overlap {sub_row})") } else { String::new() };
         self.painter.row(canvas.row, &format!("{}{overlap}", canvas.track))
     }
 

@@ -3,9 +3,9 @@
 //! This module decides what goes where: rows, slices, their arguments and flows. A [`Painter`]
 //! only spells that out in its format.
 
-mod lanes;
 mod layout;
 mod order;
+mod overlap;
 mod slice;
 
 use std::collections::HashMap;

@@ -11,7 +11,7 @@ use crate::trace::{
 };
 use crate::{AgentId, CorrelationId, Error, Nanos, QueueId, Span, ThreadId};
 
-/// A track of the timeline, before it is spread over lanes.
+/// A track of the timeline, before it is spread over sub-rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Track {
     Thread(ThreadId),

@@ -90,7 +90,7 @@ impl Reader<'_> {
 
     fn packet(&mut self, activity: &Activity) -> Result<Packet, Error> {
         let agent = self.agent(activity.process, AgentKind::Gpu, activity.device)?;
-        let stated = |key| if self.preface.is_ours { activity.args.optional(key) } else { Ok(None) };
+        let stated = |key| if self.metadata.is_ours { activity.args.optional(key) } else { Ok(None) };
         let (queue, index) = (stated("queue")?, stated("packet")?.unwrap_or(UNNUMBERED));
         let queue = queue.map_or_else(|| self.queue(activity.process, agent, activity.stream), QueueId);
         Ok(Packet { agent, queue, index, batch_ordinal: 0 })

@@ -34,7 +34,7 @@ impl Reader<'_> {
             self.builder.push(process, details.call(id))?;
         }
         match dimensions(&args, "grid")?.zip(dimensions(&args, "block")?) {
-            Some((grid, workgroup)) if !self.preface.is_ours => {
+            Some((grid, workgroup)) if !self.metadata.is_ours => {
                 let grid =
                     if LAUNCHES_BY_WORK_ITEM.contains(&&*name) { grid } else { work_items(grid, workgroup) };
                 let (work, lds_size) = (Work::default().parent(Some(id)), args.number("shared memory")?);
@@ -100,11 +100,11 @@ impl Reader<'_> {
 
     /// An id that only an export has; in another file the key may mean anything.
     pub(super) fn stated(&self, args: &Object, key: &str) -> Result<Option<CorrelationId>, Error> {
-        Ok(if self.preface.is_ours { args.optional(key)?.map(CorrelationId) } else { None })
+        Ok(if self.metadata.is_ours { args.optional(key)?.map(CorrelationId) } else { None })
     }
 
     pub(super) fn stream(&self, args: &Object) -> Result<Option<Handle>, Error> {
-        Ok(args.optional(if self.preface.is_ours { "hip stream" } else { "stream" })?.map(Handle))
+        Ok(args.optional(if self.metadata.is_ours { "hip stream" } else { "stream" })?.map(Handle))
     }
 }
 

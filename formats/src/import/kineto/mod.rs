@@ -5,11 +5,11 @@
 mod device;
 mod event;
 mod host;
-mod preface;
+mod metadata;
 mod tracks;
 
 use event::Event;
-use preface::Preface;
+use metadata::Metadata;
 use tracks::Tracks;
 
 use super::json::{Ending, Stream};
@@ -18,8 +18,8 @@ use crate::Error;
 use crate::trace::{LEFT_OPEN, Loss, LossCause};
 
 pub(super) fn read(source: &Source, builder: &mut Builder) -> Result<(), Error> {
-    let preface = Preface::read(source)?;
-    let mut reader = Reader { source, builder, preface: &preface, tracks: Tracks::default() };
+    let metadata = Metadata::read(source)?;
+    let mut reader = Reader { source, builder, metadata: &metadata, tracks: Tracks::default() };
     let ending = Stream::read(source, |stream| match stream.peek()? {
         b'[' => reader.events(stream),
         _ => stream
@@ -36,13 +36,13 @@ pub(super) fn read(source: &Source, builder: &mut Builder) -> Result<(), Error> 
 struct Reader<'a> {
     source: &'a Source,
     builder: &'a mut Builder,
-    preface: &'a Preface,
+    metadata: &'a Metadata,
     tracks: Tracks,
 }
 
 impl Reader<'_> {
     fn events(&mut self, stream: &mut Stream) -> Result<(), Error> {
-        stream.elements(|stream| self.event(&Event::new(stream.value()?.object()?, self.preface.base)))
+        stream.elements(|stream| self.event(&Event::new(stream.value()?.object()?, self.metadata.base)))
     }
 
     fn event(&mut self, event: &Event) -> Result<(), Error> {
@@ -56,10 +56,10 @@ impl Reader<'_> {
             (b"X", b"kernel") => self.dispatch(event),
             (b"X", b"gpu_memcpy" | b"memcpy") => self.copy(event),
             (b"X", b"gpu_memset" | b"memset") => self.memset(event),
-            (b"X", b"cuda_sync") if self.preface.is_ours => self.barrier(event),
+            (b"X", b"cuda_sync") if self.metadata.is_ours => self.barrier(event),
             // The ranges themselves say so again.
             (b"i", b"warning") if event.text("name").ends_with(LEFT_OPEN.as_bytes()) => Ok(()),
-            (b"i", b"warning") if self.preface.is_ours => {
+            (b"i", b"warning") if self.metadata.is_ours => {
                 let process = self.host_process(event)?;
                 self.builder
                     .push(process, Loss::default().cause(LossCause::Reported).detail(event.name("name")))

@@ -50,9 +50,9 @@ impl Reader<'_> {
     }
 
     fn add_process(&mut self) -> Result<ProcessId, Error> {
-        let process = self.builder.add_process(self.source, self.preface.header.clone())?;
-        self.builder.process(process).states_parents = self.preface.is_ours;
-        for &index in self.preface.devices.keys() {
+        let process = self.builder.add_process(self.source, self.metadata.header.clone())?;
+        self.builder.process(process).states_parents = self.metadata.is_ours;
+        for &index in self.metadata.devices.keys() {
             self.agent(process, AgentKind::Gpu, index)?;
         }
         Ok(*self.tracks.current.insert(process))
@@ -69,10 +69,10 @@ impl Reader<'_> {
                 None => {}
             },
             // In an export this begins each process, even one that has nothing but device work.
-            b"process_labels" if self.preface.is_ours && is_host_label(&args.text("labels")) => {
+            b"process_labels" if self.metadata.is_ours && is_host_label(&args.text("labels")) => {
                 self.host_process(event)?;
             }
-            b"thread_name" if self.preface.is_ours && has_room => {
+            b"thread_name" if self.metadata.is_ours && has_room => {
                 let name = String::from_utf8_lossy(&name);
                 if let Some(thread) =
                     name.strip_prefix("thread ").and_then(|rest| rest.split(' ').next()?.parse().ok())
@@ -98,7 +98,7 @@ impl Reader<'_> {
     ) -> Result<AgentId, Error> {
         let agent = self.builder.definitions(process).agent((kind as u64) << 32 | u64::from(index))?;
         if agent.kind != kind {
-            let known = if kind == AgentKind::Gpu { self.preface.device(index) } else { Agent::default() };
+            let known = if kind == AgentKind::Gpu { self.metadata.device(index) } else { Agent::default() };
             *agent = known.id(agent.id).kind(kind).index(index);
         }
         Ok(agent.id)

@@ -3,13 +3,15 @@
 use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::parent_id;
+use std::time::SystemTime;
 
-use super::RUN_VARIABLE;
-use crate::header;
+/// Holds the run's id, which goes into each file's header.
+#[doc(hidden)]
+pub const RUN_VARIABLE: &str = "HSALAB_RUN";
 
 /// The variables for rank and size of torchrun, Open MPI, MPICH, PMIx and Slurm. Launchers nest,
 /// so the innermost comes first.
-const PLACES: [(&str, &str); 5] = [
+const RANK_VARIABLES: [(&str, &str); 5] = [
     ("RANK", "WORLD_SIZE"),
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
@@ -29,14 +31,16 @@ const JOB_IDS: [&str; 6] = [
 
 /// A process's place in a parallel job.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct JobRank {
     pub(crate) rank: u32,
     pub(crate) size: Option<u32>,
 }
 
-pub(crate) fn place() -> Option<Place> {
+pub(crate) fn rank() -> Option<JobRank> {
     let number = |name| env::var(name).ok()?.trim().parse().ok();
-    PLACES.into_iter().find_map(|(rank, size)| Some(Place { rank: number(rank)?, size: number(size) }))
+    RANK_VARIABLES
+        .into_iter()
+        .find_map(|(rank, size)| Some(JobRank { rank: number(rank)?, size: number(size) }))
 }
 
 /// The run that this process was started in: the one named, or else the parallel job's.
@@ -46,7 +50,7 @@ pub(crate) fn inherited_run() -> Option<OsString> {
 
 fn job() -> Option<String> {
     // A job of one may be an interactive shell, in which each command is a run of its own.
-    place().filter(|place| place.size != Some(1))?;
+    rank().filter(|place| place.size != Some(1))?;
     // "none" is what torchrun calls a job that the user did not name.
     let ids = JOB_IDS.into_iter().filter_map(|name| env::var(name).ok()).filter(|id| id != "none");
     let id = ids.collect::<Vec<_>>().join("-");
@@ -58,5 +62,10 @@ fn job() -> Option<String> {
 /// It is this process's own run if it has one, one that all ranks arrive at under a parallel
 /// launcher, and otherwise new.
 pub fn run_id() -> OsString {
-    inherited_run().unwrap_or_else(|| format!("{:x}-{:x}", header::now(), std::process::id()).into())
+    inherited_run().unwrap_or_else(|| format!("{:x}-{:x}", now(), std::process::id()).into())
+}
+
+/// The wall clock, in nanoseconds since 1970.
+pub(crate) fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64)
 }

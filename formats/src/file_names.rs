@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::container::Content;
+use crate::content::Content;
 use crate::{Error, Header};
 
 /// Makes a new folder in `parent`: `hsalab-trace`, or else `hsalab-trace-2` and so on.

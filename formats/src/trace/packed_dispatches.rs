@@ -1,7 +1,7 @@
 //! The packed encoding of dispatches. Each is a byte of flags, the groups of fields that differ from the dispatch
 //! before it, and the steps of those that always do.
 
-use super::run::{advance, put_frame};
+use super::packed::{advance, put_frame};
 use super::{Dispatch, Writer};
 use crate::WriteError;
 use crate::container::Storage;

@@ -1,4 +1,5 @@
-//! Runs: frames that hold many records of one kind, each relative to the one before.
+//! What the packed encodings share. A packed frame, or run, holds many records of one kind, each stored as its
+//! difference from the one before.
 
 use super::Writer;
 use crate::WriteError;
@@ -6,13 +7,6 @@ use crate::container::Storage;
 
 /// A run's length is known last, so it is padded to a fixed width. This one holds 2 MiB.
 const LENGTH_WIDTH: usize = 3;
-
-/// What a reader keeps between the records of a run. Each run starts from the default.
-#[derive(Debug, Default)]
-pub struct Unpacker {
-    pub(super) calls: super::call_run::Previous,
-    pub(super) dispatches: super::dispatch_run::Previous,
-}
 
 #[inline]
 pub(super) fn put_frame(code: u8, out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {

@@ -10,7 +10,7 @@ use crate::{Error, Header};
 const MAX_DEVICES: usize = 1024;
 
 #[derive(Default)]
-pub(super) struct Preface {
+pub(super) struct Metadata {
     /// The time, in nanoseconds, from which the events count.
     pub(super) base: u64,
     /// What all of the file's processes share.
@@ -20,9 +20,9 @@ pub(super) struct Preface {
     pub(super) is_ours: bool,
 }
 
-impl Preface {
+impl Metadata {
     pub(super) fn read(source: &Source) -> Result<Self, Error> {
-        let (mut preface, mut has_events) = (Self::default(), false);
+        let (mut metadata, mut has_events) = (Self::default(), false);
         let ending = Stream::read(source, |stream| {
             if stream.peek()? == b'[' {
                 return stream.elements(|stream| match has_events {
@@ -32,11 +32,11 @@ impl Preface {
             }
             stream.members(|stream, key| {
                 has_events |= key == b"traceEvents";
-                preface.member(stream, key)
+                metadata.member(stream, key)
             })
         })?;
         match ending {
-            _ if has_events => Ok(preface),
+            _ if has_events => Ok(metadata),
             Ending::Whole => {
                 Err(refusal("JSON, but no trace: it has neither `traceEvents` nor `rocprofiler-sdk-tool`"))
             }

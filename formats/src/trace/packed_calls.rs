@@ -5,7 +5,7 @@
 
 use std::mem;
 
-use super::run::{advance, put_frame};
+use super::packed::{advance, put_frame};
 use super::{Call, Writer};
 use crate::container::Storage;
 use crate::wire::{self, Field, Malformed, Window, delta, put_varint_at, take_delta};

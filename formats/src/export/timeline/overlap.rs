@@ -21,35 +21,35 @@ pub(super) enum Nesting {
 /// A flow binds to whichever slice is innermost on its row at the time, so nothing else may start
 /// there at the very time that a slice with a flow does.
 #[derive(Debug)]
-pub(super) struct Lanes {
+pub(super) struct SubRows {
     nesting: Nesting,
-    /// The ends of the open slices on lane 0, outermost first, where they may nest.
+    /// The ends of the open slices on sub-row 0, outermost first, where they may nest.
     open: Vec<Nanos>,
-    /// When the last slice with a flow started on that lane.
+    /// When the last slice with a flow started on that sub-row.
     anchor: Option<Nanos>,
-    /// The lanes that hold one slice at a time: those in use, by when they come free, and the rest.
+    /// The sub-rows that hold one slice at a time: those in use, by when they come free, and the rest.
     busy: BinaryHeap<Reverse<(u64, usize)>>,
     free: BTreeSet<usize>,
 }
 
-impl Lanes {
+impl SubRows {
     pub(super) fn new(nesting: Nesting) -> Self {
         Self { nesting, open: Vec::new(), anchor: None, busy: BinaryHeap::new(), free: BTreeSet::new() }
     }
 
-    /// The lowest lane that can take `span`.
+    /// The lowest sub-row that can take `span`.
     pub(super) fn place(&mut self, span: Span) -> usize {
         if self.nesting == Nesting::Allowed && self.nest(span) {
             return 0;
         }
-        while let Some(&Reverse((_, lane))) = self.busy.peek().filter(|top| top.0.0 <= span.start.0) {
+        while let Some(&Reverse((_, sub_row))) = self.busy.peek().filter(|top| top.0.0 <= span.start.0) {
             self.busy.pop();
-            self.free.insert(lane);
+            self.free.insert(sub_row);
         }
         let unused = self.busy.len() + usize::from(self.nesting == Nesting::Allowed);
-        let lane = self.free.pop_first().unwrap_or(unused);
-        self.busy.push(Reverse((span.end.0.max(span.start.0.saturating_add(1)), lane)));
-        lane
+        let sub_row = self.free.pop_first().unwrap_or(unused);
+        self.busy.push(Reverse((span.end.0.max(span.start.0.saturating_add(1)), sub_row)));
+        sub_row
     }
 
     /// Notes that the slice just placed, which starts at `time`, has a flow.
