@@ -13,7 +13,7 @@ use hsalab_os::loader::{Binding, Library};
 
 use crate::failure::Failure;
 use crate::report::{Actor, Fact};
-use crate::{journal, play};
+use crate::{play, report_writer};
 
 /// The name under which [`export_driver!`](crate::export_driver) exports [`entry`].
 const ENTRY: &CStr = c"hsalab_driver_main";
@@ -52,13 +52,13 @@ fn launch() -> Result<u8, String> {
 pub unsafe fn entry(scenario: *const c_char, report: *const c_char) -> u8 {
     // SAFETY: the caller vouches for them.
     let [scenario, report] = [scenario, report].map(|path| as_path(unsafe { CStr::from_ptr(path) }));
-    journal::acting_as(Actor::Main, || {
+    report_writer::acting_as(Actor::Main, || {
         let Err(failure) = Failure::catching(|| play_file(scenario, report)) else {
-            journal::note(|| Fact::Finished);
+            report_writer::note(|| Fact::Finished);
             return 0;
         };
         eprintln!("hsalab: {failure}");
-        journal::note(|| Fact::Failed(failure.to_string()));
+        report_writer::note(|| Fact::Failed(failure.to_string()));
         if matches!(failure, Failure::File { .. } | Failure::Syntax { .. } | Failure::Invalid(_)) {
             2
         } else {
@@ -68,7 +68,7 @@ pub unsafe fn entry(scenario: *const c_char, report: *const c_char) -> u8 {
 }
 
 fn play_file(scenario: &Path, report: &Path) -> Result<(), Failure> {
-    journal::open(report).map_err(|source| Failure::File { path: report.into(), source })?;
+    report_writer::open(report).map_err(|source| Failure::File { path: report.into(), source })?;
     let text = std::fs::read(scenario).map_err(|source| Failure::File { path: scenario.into(), source })?;
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
     play::play(

@@ -9,17 +9,16 @@
 //! - It judges nothing but its own data. All else goes into a [`report`], for the parent to judge.
 
 mod failure;
-mod journal;
-mod kernel;
 #[doc(hidden)]
 pub mod launcher;
 mod play;
 pub mod report;
+mod report_writer;
+mod resource_usage;
 mod runtime;
 #[forbid(unsafe_code)]
 pub mod scenario;
 mod tool;
-mod usage;
 
 /// What [`export_driver!`] expands to. Not part of the API.
 #[doc(hidden)]

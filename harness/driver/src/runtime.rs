@@ -9,8 +9,8 @@ use hsalab_abi::{Functions, Operation};
 use hsalab_os::loader::{self, Binding, Library, LoadedLibrary};
 
 use crate::failure::Failure;
-use crate::journal;
 use crate::report::Observation;
+use crate::report_writer;
 
 const SONAME: &str = "libhsa-runtime64.so.1";
 
@@ -56,7 +56,7 @@ pub(crate) fn rocm_folders() -> impl Iterator<Item = PathBuf> {
 macro_rules! call {
     ($runtime:expr, $name:ident($($argument:expr),* $(,)?)) => {{
         let function = $runtime.functions.$name.ok_or_else($crate::runtime::lacks(stringify!($name)))?;
-        $crate::journal::note(|| $crate::report::Fact::Calling(hsalab_abi::Operation::$name.into()));
+        $crate::report_writer::note(|| $crate::report::Fact::Calling(hsalab_abi::Operation::$name.into()));
         function($($argument),*)
     }};
 }
@@ -77,6 +77,6 @@ pub(crate) fn lacks(what: &'static str) -> impl FnOnce() -> Failure {
 
 #[inline]
 pub(crate) fn check(operation: Operation, status: hsa_status_t) -> Result<(), Failure> {
-    journal::observe(Observation::Status(operation.into(), status.0));
+    report_writer::observe(Observation::Status(operation.into(), status.0));
     status.result().map_err(|status| Failure::Call { operation, status })
 }

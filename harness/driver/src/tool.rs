@@ -14,7 +14,7 @@ use crate::failure::Failure;
 use crate::report::{Fact, Flush, Phase, Record, Sighting, Usage};
 use crate::runtime::Runtime;
 use crate::scenario::{Capacity, Context, ContextId, Control, Hook, Reaction, Subject};
-use crate::{journal, usage};
+use crate::{report_writer, resource_usage};
 
 /// How long [`Reaction::Dawdle`] takes.
 const DAWDLE: Duration = Duration::from_millis(5);
@@ -37,7 +37,9 @@ impl Configured {
         if let Some(tracer::Flushed { pending, lost, deferred, .. }) = self.buffer.map(tracer::Buffer::flush)
         {
             let delivered = self.delivered.load(Ordering::Relaxed);
-            journal::note(|| Fact::Flushed(self.reporter.id, Flush { delivered, lost, pending, deferred }));
+            report_writer::note(|| {
+                Fact::Flushed(self.reporter.id, Flush { delivered, lost, pending, deferred })
+            });
         }
     }
 
@@ -68,7 +70,7 @@ impl tracer::Tool for Driver {
 
     fn attached(&self, runtime: &tracer::Runtime) {
         ATTACHED.store(true, Ordering::Relaxed);
-        journal::note(|| Fact::Swapped(runtime.swapped.iter().filter_map(subject).collect()));
+        report_writer::note(|| Fact::Swapped(runtime.swapped.iter().filter_map(subject).collect()));
     }
 
     fn detached(&self) {
@@ -94,7 +96,7 @@ fn react_in_all(hook: Hook) {
 }
 
 fn note_thread(name: &str, fact: fn(String, Usage) -> Fact) {
-    journal::note(|| match usage::measure() {
+    report_writer::note(|| match resource_usage::measure() {
         Ok(usage) => fact(name.to_owned(), usage),
         Err(failure) => Fact::Failed(failure.to_string()),
     });
@@ -125,7 +127,7 @@ pub(crate) fn control(id: ContextId, control: Control) -> Result<(), Failure> {
         Control::Disable(subject) => context.disable(operation(subject)),
         Control::Flush => configured.flush(),
     }
-    journal::note(|| Fact::Controlled(id, control));
+    report_writer::note(|| Fact::Controlled(id, control));
     Ok(())
 }
 
@@ -136,10 +138,10 @@ pub(crate) fn labelled(
 ) -> Result<(), Failure> {
     let context = configured(id)?.context;
     context.push_external(external);
-    journal::note(|| Fact::Pushed(id, external));
+    report_writer::note(|| Fact::Pushed(id, external));
     body()?;
     let popped = context.pop_external();
-    journal::note(|| Fact::Popped(id, popped));
+    report_writer::note(|| Fact::Popped(id, popped));
     Ok(())
 }
 
@@ -157,7 +159,7 @@ fn configure(setup: &mut Setup, id: ContextId, wanted: &'static Context) -> Resu
     if wanted.announced {
         services = services.on_submission(move |activity| {
             if let Some(seen) = work_sighting(activity) {
-                journal::note(|| Fact::Announced(id, seen));
+                report_writer::note(|| Fact::Announced(id, seen));
             }
         });
     }
@@ -195,16 +197,16 @@ impl Reporter {
     fn react(&self, hook: Hook) {
         for &(_, reaction) in self.reactions.iter().filter(|(wanted, _)| *wanted == hook) {
             self.configured().perform(reaction);
-            journal::note(|| Fact::Reacted(self.id, hook, reaction));
+            report_writer::note(|| Fact::Reacted(self.id, hook, reaction));
         }
     }
 
     #[inline]
     fn note(&self, phase: Phase, call: &CallInfo<'_>) {
-        if journal::is_listening()
+        if report_writer::is_listening()
             && let Some(seen) = sighting(call.operation, call.id, call.parent, call.external(), call.thread())
         {
-            journal::note(|| Fact::Callback(self.id, phase, seen));
+            report_writer::note(|| Fact::Callback(self.id, phase, seen));
         }
     }
 }
@@ -226,7 +228,7 @@ impl tracer::Sink for Reporter {
         self.react(Hook::Delivery);
         let count = batch.calls.len() + batch.activities.len();
         self.configured().delivered.fetch_add(count as u64, Ordering::Relaxed);
-        journal::note(|| {
+        report_writer::note(|| {
             let calls = batch.calls.iter().filter_map(call_record);
             let records: Vec<_> = calls.chain(batch.activities.iter().filter_map(work_record)).collect();
             let untimed = count - records.len();

@@ -4,20 +4,20 @@ use hsalab_abi::sys::*;
 
 use super::agents;
 use super::memory::Allocation;
+use super::resources::Resources;
 use super::signal::Signal;
-use super::stage::Stage;
 use crate::failure::Failure;
-use crate::journal;
 use crate::report::Observation;
+use crate::report_writer;
 use crate::runtime::checked;
 use crate::scenario::{Call, Gpu};
 
-impl Stage<'_> {
+impl Resources<'_> {
     #[inline]
     pub(super) fn call(&self, call: Call) -> Result<(), Failure> {
         match call {
             Call::LoadSignal(id) => {
-                self.signals[id.0].load().map(|value| journal::observe(Observation::Value(id, value)))
+                self.signals[id.0].load().map(|value| report_writer::observe(Observation::Value(id, value)))
             }
             Call::SystemInfo => self.query_system(),
             Call::AgentInfo => self.gpu(Gpu(0)).name(self.runtime).map(drop),

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use crate::failure::Failure;
-use crate::journal;
+use crate::report_writer;
 use crate::scenario::Child;
 
 /// What a shell reports for a program that `SIGTERM` ended. Tools that handle the signal may exit with it.
@@ -17,7 +17,7 @@ pub(super) fn fork(child: Child) -> Result<(), Failure> {
     let status = match unsafe { libc::fork() } {
         -1 => Err(io::Error::last_os_error()),
         // The report is the parent's.
-        0 => journal::muted(|| end(child)),
+        0 => report_writer::muted(|| end(child)),
         id => wait_for(id),
     };
     let status = status.map_err(Failure::Fork)?;

@@ -3,29 +3,30 @@
 mod agents;
 mod calls;
 mod child;
+mod code_object;
 mod memory;
 mod module;
+mod resources;
 mod ring;
 mod signal;
-mod stage;
 mod work;
 
 use std::thread;
 use std::time::Instant;
 
-use self::stage::Stage;
+use self::resources::Resources;
 use crate::failure::Failure;
 use crate::report::{Actor, Fact, Observation};
 use crate::runtime::{Runtime, checked};
 use crate::scenario::{Ending, Scenario, Step, Steps};
-use crate::{journal, tool, usage};
+use crate::{report_writer, resource_usage, tool};
 
 pub(crate) fn play(scenario: &Scenario) -> Result<(), Failure> {
     scenario.validate()?;
     // Handlers may use the runtime until the process ends.
     let runtime = Box::leak(Box::new(Runtime::open()?));
     tool::prepare(&scenario.contexts, runtime);
-    journal::note(|| Fact::Opened(runtime.file.clone()));
+    report_writer::note(|| Fact::Opened(runtime.file.clone()));
     (0..scenario.ending.rounds()).try_for_each(|_| play_round(runtime, scenario))
 }
 
@@ -35,22 +36,22 @@ fn play_round(runtime: &'static Runtime, scenario: &Scenario) -> Result<(), Fail
         Failure::Call { status, .. } => Failure::NoDriver { library: runtime.file.clone(), status },
         other => other,
     })?;
-    // Work in flight uses the stage, so only `tear_down` may free any of it.
-    let stage = std::mem::ManuallyDrop::new(Stage::set_up(runtime, scenario)?);
+    // Work in flight uses the resources, so only `tear_down` may free any of it.
+    let resources = std::mem::ManuallyDrop::new(Resources::set_up(runtime, scenario)?);
     for (index, step) in scenario.steps.iter().enumerate() {
-        journal::note(|| Fact::Step(index + 1));
-        stage.take(step)?;
+        report_writer::note(|| Fact::Step(index + 1));
+        resources.take(step)?;
     }
-    journal::note(|| Fact::StepsTaken);
+    report_writer::note(|| Fact::StepsTaken);
     if scenario.ending == Ending::Exit {
         return Ok(());
     }
-    std::mem::ManuallyDrop::into_inner(stage).tear_down()?;
+    std::mem::ManuallyDrop::into_inner(resources).tear_down()?;
     // SAFETY: nothing of the runtime's is used again before the next `hsa_init`.
     unsafe { checked!(runtime, hsa_shut_down()) }
 }
 
-impl Stage<'_> {
+impl Resources<'_> {
     fn take_all(&self, steps: &Steps) -> Result<(), Failure> {
         steps.iter().try_for_each(|step| self.take(step))
     }
@@ -62,7 +63,7 @@ impl Stage<'_> {
             Step::Fill { buffer, pattern } => self.fill(buffer, pattern),
             Step::Verify { buffer, pattern } => self.verify(buffer, pattern)?,
             Step::Wait { signal, value } => {
-                journal::observe(Observation::Value(signal, self.signals[signal.0].wait_until(value)?));
+                report_writer::observe(Observation::Value(signal, self.signals[signal.0].wait_until(value)?));
             }
             Step::Release { signal } => self.signals[signal.0].count_down()?,
             Step::Reset { signal, value } => self.signals[signal.0].store(value)?,
@@ -75,12 +76,14 @@ impl Stage<'_> {
             Step::Threads(ref threads) => self.fork_and_join(threads)?,
             Step::Repeat { times, ref steps } => (0..times).try_for_each(|_| self.take_all(steps))?,
             Step::UseNewQueue => self.use_new_queue()?,
-            Step::Measure => usage::measure().map(|usage| journal::note(|| Fact::Measured(usage)))?,
+            Step::Measure => {
+                resource_usage::measure().map(|usage| report_writer::note(|| Fact::Measured(usage)))?
+            }
             Step::Fork(ending) => child::fork(ending)?,
             Step::Timed(ref steps) => {
                 let start = Instant::now();
-                let elapsed = journal::muted(|| self.take_all(steps).map(|()| start.elapsed()))?;
-                journal::note(|| Fact::Elapsed(elapsed));
+                let elapsed = report_writer::muted(|| self.take_all(steps).map(|()| start.elapsed()))?;
+                report_writer::note(|| Fact::Elapsed(elapsed));
             }
         }
         Ok(())
@@ -89,7 +92,7 @@ impl Stage<'_> {
     fn fork_and_join(&self, threads: &[Steps]) -> Result<(), Failure> {
         thread::scope(|scope| {
             let start = |(index, steps)| {
-                let body = move || journal::acting_as(Actor::Thread(index), || self.take_all(steps));
+                let body = move || report_writer::acting_as(Actor::Thread(index), || self.take_all(steps));
                 thread::Builder::new().name(format!("scenario-{index}")).spawn_scoped(scope, body)
             };
             let started: Result<Vec<_>, _> = threads.iter().enumerate().map(start).collect();

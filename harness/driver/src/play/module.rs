@@ -7,9 +7,10 @@ use std::ptr::{null, null_mut};
 use hsalab_abi::sys::*;
 
 use super::agents::Agent;
+use super::code_object::code_object;
 use crate::failure::Failure;
-use crate::kernel::{self, Kernel};
 use crate::runtime::{Runtime, checked};
+use crate::scenario::Kernel;
 
 /// What a dispatch packet needs to know of a loaded kernel.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +34,7 @@ impl Module {
         gpu: Agent,
         kernels: impl IntoIterator<Item = Kernel>,
     ) -> Result<Self, Failure> {
-        let image = kernel::code_object(&gpu.name(runtime)?)?;
+        let image = code_object(&gpu.name(runtime)?)?;
         let (mut reader, mut executable) = Default::default();
         let profile = hsa_profile_t::HSA_PROFILE_FULL;
         let rounding = hsa_default_float_rounding_mode_t::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT;

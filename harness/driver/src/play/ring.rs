@@ -8,8 +8,8 @@ use hsalab_abi::sys::*;
 
 use super::agents::Agent;
 use crate::failure::Failure;
-use crate::journal;
 use crate::report::{Fact, Observation};
+use crate::report_writer;
 use crate::runtime::{Runtime, call, checked};
 use crate::scenario::{self, Producer, Queue, QueueId, QueueType};
 
@@ -63,7 +63,7 @@ impl Ring {
         encode: impl Fn(&scenario::Packet) -> Packet,
     ) -> Result<(), Failure> {
         let indices = self.reserve(runtime, packets.len() as u64)?;
-        journal::note(|| Fact::Submitting {
+        report_writer::note(|| Fact::Submitting {
             queue: self.id,
             id: self.fields.id,
             first: indices.start,
@@ -93,7 +93,10 @@ impl Ring {
         unsafe {
             if self.producer == Producer::ReadsBack {
                 let seen = call!(runtime, hsa_queue_load_write_index_scacquire(self.queue));
-                journal::observe(Observation::WriteIndexLag(self.id, (first + count).saturating_sub(seen)));
+                report_writer::observe(Observation::WriteIndexLag(
+                    self.id,
+                    (first + count).saturating_sub(seen),
+                ));
             }
             let size = u64::from(self.fields.size);
             while first + count > call!(runtime, hsa_queue_load_read_index_scacquire(self.queue)) + size {

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use hsalab_abi::sys::*;
 
 use crate::failure::Failure;
-use crate::journal;
 use crate::report::{Actor, Fact, Observation};
+use crate::report_writer;
 use crate::runtime::{Runtime, call, checked};
 use crate::scenario::SignalId;
 
@@ -84,13 +84,13 @@ unsafe extern "C" fn handler(value: hsa_signal_value_t, data: *mut c_void) -> bo
     // SAFETY: `Signal::forward` made this box, and returning false means that there is no second call.
     let (id, done) = *unsafe { Box::from_raw(data.cast::<(SignalId, Signal)>()) };
     let outcome = Failure::catching(|| {
-        journal::acting_as(Actor::Handler(id), || {
-            journal::observe(Observation::Value(id, value));
+        report_writer::acting_as(Actor::Handler(id), || {
+            report_writer::observe(Observation::Value(id, value));
             done.count_down()
         })
     });
     if let Err(failure) = outcome {
-        journal::note(|| Fact::Failed(failure.to_string()));
+        report_writer::note(|| Fact::Failed(failure.to_string()));
     }
     LIVE_HANDLERS.fetch_sub(1, Ordering::Release);
     false

@@ -3,19 +3,19 @@
 use hsalab_abi::aql::{self, Header};
 use hsalab_abi::sys::*;
 
+use super::resources::{Data, Resources};
 use super::ring::Ring;
 use super::signal::Signal;
-use super::stage::{Data, Stage};
 use crate::failure::Failure;
-use crate::journal;
 use crate::report::{Fact, Observation};
+use crate::report_writer;
 use crate::runtime::checked;
 use crate::scenario::{BufferId, Command, Gpu, Kernel, Order, Packet, Pattern, Queue, QueueId, SignalId};
 
-impl Stage<'_> {
+impl Resources<'_> {
     pub(super) fn submit(&self, queue: QueueId, packets: &[Packet]) -> Result<(), Failure> {
         let gpu = self.scenario.queues[queue.0].gpu;
-        // SAFETY: the packets name this stage's live objects, and validation has checked their number.
+        // SAFETY: the packets name this resources's live objects, and validation has checked their number.
         unsafe { self.rings[queue.0].submit(self.runtime, packets, |packet| self.encode(gpu, packet)) }
     }
 
@@ -87,7 +87,11 @@ impl Stage<'_> {
         after: &[SignalId],
         done: SignalId,
     ) -> Result<(), Failure> {
-        journal::note(|| Fact::Copying { bytes: self.buffers[to.0].bytes as u64, after: after.into(), done });
+        report_writer::note(|| Fact::Copying {
+            bytes: self.buffers[to.0].bytes as u64,
+            after: after.into(),
+            done,
+        });
         let (from, to, done) = (&self.buffers[from.0], &self.buffers[to.0], self.handle(done));
         let after: Vec<_> = after.iter().map(|&id| self.handle(id)).collect();
         // ROCr refuses a list of no dependencies unless it is null.
@@ -117,7 +121,7 @@ impl Stage<'_> {
         if let Some(offset) = bytes.iter().zip(pattern.bytes()).position(|(&byte, wanted)| byte != wanted) {
             return Err(Failure::WrongData { buffer, offset });
         }
-        journal::observe(Observation::Data(buffer, pattern));
+        report_writer::observe(Observation::Data(buffer, pattern));
         Ok(())
     }
 
@@ -126,7 +130,7 @@ impl Stage<'_> {
         let mut times = hsa_amd_profiling_dispatch_time_t::default();
         // SAFETY: the agent and the signal are live.
         unsafe { checked!(self.runtime, hsa_amd_profiling_get_dispatch_time(gpu, handle, &mut times)) }?;
-        journal::note(|| Fact::Times { signal, start: times.start, end: times.end });
+        report_writer::note(|| Fact::Times { signal, start: times.start, end: times.end });
         Ok(())
     }
 
@@ -136,7 +140,7 @@ impl Stage<'_> {
         unsafe {
             checked!(self.runtime, hsa_amd_profiling_get_async_copy_time(self.handle(signal), &mut times))
         }?;
-        journal::note(|| Fact::Times { signal, start: times.start, end: times.end });
+        report_writer::note(|| Fact::Times { signal, start: times.start, end: times.end });
         Ok(())
     }
 

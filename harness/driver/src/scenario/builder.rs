@@ -1,31 +1,8 @@
-//! A list of steps, and the methods that build one.
+//! The methods that build a list of steps.
 
 use std::ops::Deref;
 
-use serde::{Deserialize, Serialize};
-
-use super::{BufferId, Call, Child, ContextId, Control, Packet, Pattern, QueueId, SignalId, Step};
-
-/// What one thread does, in order. Each method appends a step.
-///
-/// ```
-/// use hsalab_driver::scenario::{Gpu, Pattern, Place, Scenario};
-///
-/// let mut scenario = Scenario::new();
-/// let [source, result] = [(); 2].map(|()| scenario.buffer(Place::Host, 4096));
-/// let device = scenario.buffer(Gpu(0), 4096);
-/// let [there, back] = [1, 1].map(|value| scenario.signal(value));
-/// scenario
-///     .steps
-///     .fill(source, Pattern(7))
-///     .copy(source, device, there)
-///     .copy_after([there], device, result, back)
-///     .wait(back)
-///     .verify(result, Pattern(7));
-/// assert_eq!(scenario.validate(), Ok(()));
-/// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Steps(Vec<Step>);
+use super::{BufferId, Call, Child, ContextId, Control, Packet, Pattern, QueueId, SignalId, Step, Steps};
 
 impl Steps {
     /// Appends any step.

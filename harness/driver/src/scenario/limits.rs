@@ -1,4 +1,4 @@
-//! The rules that hold for each declaration and step alone. Those about order are in `rehearsal`.
+//! The rules that hold for each declaration and step alone. Those about order are in `validate`.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;

@@ -19,27 +19,27 @@
 mod builder;
 mod context;
 mod display;
-mod history;
+mod happens_before;
 mod invalid;
+mod kernel;
 mod limits;
 mod packet;
 mod producer;
 mod reaction;
-mod rehearsal;
 mod step;
+mod validate;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::builder::Steps;
 pub use self::context::{Context, Control, Subject};
 pub use self::invalid::{Invalid, Reason};
+pub use self::kernel::Kernel;
 pub use self::packet::{Command, Order, Packet};
 pub use self::producer::{Producer, QueueType};
 pub use self::reaction::{Capacity, Hook, Reaction};
-pub use self::step::{Call, Child, Pattern, Step};
-pub use crate::kernel::Kernel;
+pub use self::step::{Call, Child, Pattern, Step, Steps};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal)*) => {$(
@@ -201,7 +201,7 @@ impl Scenario {
     /// Checks that the scenario obeys hardware's rules, and ends whichever way its work is scheduled.
     pub fn validate(&self) -> Result<(), Invalid> {
         limits::check(self)?;
-        rehearsal::rehearse(self)
+        validate::check_order(self)
     }
 }
 

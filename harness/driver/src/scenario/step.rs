@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BufferId, ContextId, Control, Packet, QueueId, SignalId, Steps};
+use super::{BufferId, ContextId, Control, Packet, QueueId, SignalId};
 
 /// One action of a host thread. [`Steps`] has a method for each kind, which describes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,3 +107,24 @@ impl Pattern {
         (1..=251).cycle().map(move |byte| self.0.wrapping_add(byte))
     }
 }
+
+/// What one thread does, in order. Each method appends a step.
+///
+/// ```
+/// use hsalab_driver::scenario::{Gpu, Pattern, Place, Scenario};
+///
+/// let mut scenario = Scenario::new();
+/// let [source, result] = [(); 2].map(|()| scenario.buffer(Place::Host, 4096));
+/// let device = scenario.buffer(Gpu(0), 4096);
+/// let [there, back] = [1, 1].map(|value| scenario.signal(value));
+/// scenario
+///     .steps
+///     .fill(source, Pattern(7))
+///     .copy(source, device, there)
+///     .copy_after([there], device, result, back)
+///     .wait(back)
+///     .verify(result, Pattern(7));
+/// assert_eq!(scenario.validate(), Ok(()));
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Steps(pub(super) Vec<Step>);

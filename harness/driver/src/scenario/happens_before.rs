@@ -1,10 +1,10 @@
-//! Happens-before bookkeeping, which finds races from a single rehearsal.
+//! Happens-before bookkeeping, which finds races in a single dry run.
 
 use std::fmt::Display;
 
 use super::Reason;
 
-/// A step or a piece of work, numbered in the order of the rehearsal.
+/// A step or a piece of work, numbered in the order of the dry run.
 #[derive(Clone, Copy)]
 pub(super) struct Action(pub(super) usize);
 

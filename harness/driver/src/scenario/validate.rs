@@ -1,4 +1,4 @@
-//! Plays a scenario on paper, to prove that it neither hangs nor races.
+//! Simulates a scenario without a runtime, to prove that it neither hangs nor races.
 //!
 //! Hangs are found on the least helpful device that hardware may be: each queue runs one packet at a time,
 //! and one engine runs all copies in order. Signals only fall between resets, so what ends there ends
@@ -6,13 +6,13 @@
 
 use std::collections::VecDeque;
 
-use super::history::{Access, Action, History, Uses};
+use super::happens_before::{Access, Action, History, Uses};
 use super::limits::require;
 use super::*;
 
 /// Expects a scenario whose ids are all declared.
-pub(super) fn rehearse(scenario: &Scenario) -> Result<(), Invalid> {
-    let mut rehearsal = Rehearsal {
+pub(super) fn check_order(scenario: &Scenario) -> Result<(), Invalid> {
+    let mut dry_run = DryRun {
         scenario,
         signals: scenario.signals.iter().map(|&value| Signal { value, ..Signal::default() }).collect(),
         buffers: vec![Memory::default(); scenario.buffers.len()],
@@ -24,23 +24,23 @@ pub(super) fn rehearse(scenario: &Scenario) -> Result<(), Invalid> {
         host: History::default(),
         threaded: false,
     };
-    rehearsal.take_all(&scenario.steps)?;
-    let finished = rehearsal.host.includes(&rehearsal.submitted);
+    dry_run.take_all(&scenario.steps)?;
+    let finished = dry_run.host.includes(&dry_run.submitted);
     Ok(require(finished || scenario.ending == Ending::Exit, Reason::Unfinished)?)
 }
 
 #[derive(Clone)]
-struct Rehearsal<'a> {
+struct DryRun<'a> {
     scenario: &'a Scenario,
     signals: Vec<Signal>,
     buffers: Vec<Memory>,
     queues: Vec<Ring>,
-    /// Work that cannot run yet: a lane for each queue, then one for copies.
+    /// Work that cannot run yet: a list for each queue, then one for copies.
     waiting: Vec<VecDeque<Work<'a>>>,
     handlers: Vec<Work<'a>>,
     actions: usize,
     submitted: History,
-    /// What the thread being rehearsed knows to be over.
+    /// What the thread being simulated knows to be over.
     host: History,
     threaded: bool,
 }
@@ -104,7 +104,7 @@ impl Work<'_> {
 }
 
 /// The host's side.
-impl<'a> Rehearsal<'a> {
+impl<'a> DryRun<'a> {
     fn take_all(&mut self, steps: &'a Steps) -> Result<(), Invalid> {
         steps.iter().enumerate().try_for_each(|(index, step)| {
             self.take(step).and_then(|()| Ok(self.run_ready()?)).map_err(|invalid| invalid.at(index, step))
@@ -186,7 +186,7 @@ impl<'a> Rehearsal<'a> {
         Ok(require(times <= 2 || states[0] == states[1], Reason::Drifts)?)
     }
 
-    /// Each thread must get through alone. Then they are rehearsed one after another, each knowing only
+    /// Each thread must get through alone. Then they are simulated one after another, each knowing only
     /// what was over at the fork, so that the order in which they happen to run proves nothing.
     fn fork_and_join(&mut self, threads: &'a [Steps]) -> Result<(), Invalid> {
         self.threaded = true;
@@ -238,7 +238,7 @@ impl<'a> Rehearsal<'a> {
 }
 
 /// The device's side.
-impl<'a> Rehearsal<'a> {
+impl<'a> DryRun<'a> {
     fn run_ready(&mut self) -> Result<(), Reason> {
         while let Some(work) = self.next_ready() {
             self.run(work)?;

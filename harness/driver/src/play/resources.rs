@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::agents::{Agent, Agents};
+use super::code_object::Arguments;
 use super::memory::Allocation;
 use super::module::Module;
 use super::ring::Ring;
 use super::signal::{self, Signal};
 use crate::failure::Failure;
-use crate::kernel::Arguments;
 use crate::runtime::{Runtime, checked};
 use crate::scenario::{BufferId, Command, Gpu, Kernel, Place, QueueId, Scenario, Step};
 
@@ -18,7 +18,7 @@ const ARGUMENT_BYTES: usize = 512;
 /// A dispatch's input and output.
 pub(super) type Data = Option<(BufferId, BufferId)>;
 
-pub(super) struct Stage<'a> {
+pub(super) struct Resources<'a> {
     pub(super) runtime: &'static Runtime,
     pub(super) scenario: &'a Scenario,
     pub(super) agents: Agents,
@@ -73,11 +73,11 @@ impl Needs {
     }
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Resources<'a> {
     /// Expects a valid scenario and an initialised runtime.
     pub(super) fn set_up(runtime: &'static Runtime, scenario: &'a Scenario) -> Result<Self, Failure> {
         let needs = Needs::of(scenario);
-        let mut stage = Self {
+        let mut resources = Self {
             runtime,
             scenario,
             agents: Agents::find(runtime, scenario.gpus())?,
@@ -88,26 +88,28 @@ impl<'a> Stage<'a> {
             rings: Vec::new(),
         };
         for (&gpu, kernels) in &needs.kernels {
-            stage.modules.insert(gpu, Module::load(runtime, stage.gpu(gpu), kernels.iter().copied())?);
+            resources
+                .modules
+                .insert(gpu, Module::load(runtime, resources.gpu(gpu), kernels.iter().copied())?);
         }
         for id in (0..scenario.buffers.len()).map(BufferId) {
-            stage.buffers.push(stage.allocate(id, needs.peers.get(&id))?);
+            resources.buffers.push(resources.allocate(id, needs.peers.get(&id))?);
         }
         for &data in &needs.data {
-            stage.arguments.insert(data, stage.write_arguments(data)?);
+            resources.arguments.insert(data, resources.write_arguments(data)?);
         }
         for &value in &scenario.signals {
-            stage.signals.push(Signal::create(runtime, value)?);
+            resources.signals.push(Signal::create(runtime, value)?);
         }
         for (index, queue) in scenario.queues.iter().enumerate() {
-            stage.rings.push(Ring::create(runtime, QueueId(index), stage.gpu(queue.gpu), queue)?);
+            resources.rings.push(Ring::create(runtime, QueueId(index), resources.gpu(queue.gpu), queue)?);
         }
-        needs.profiled_queues.iter().try_for_each(|queue| stage.rings[queue.0].profile(runtime))?;
+        needs.profiled_queues.iter().try_for_each(|queue| resources.rings[queue.0].profile(runtime))?;
         if needs.profiled_copies {
             // SAFETY: the call takes no pointer.
             unsafe { checked!(runtime, hsa_amd_profiling_async_copy_enable(true)) }?;
         }
-        Ok(stage)
+        Ok(resources)
     }
 
     pub(super) fn tear_down(self) -> Result<(), Failure> {

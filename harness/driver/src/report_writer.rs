@@ -39,7 +39,7 @@ pub(crate) fn observe(observation: Observation) {
     note(|| Fact::Observed(observation));
 }
 
-/// Puts the facts that this thread reports during `body` down to `actor`.
+/// Attributes the facts that this thread reports during `body` to `actor`.
 pub(crate) fn acting_as<T>(actor: Actor, body: impl FnOnce() -> T) -> T {
     let before = ACTOR.replace(actor);
     let result = body();

@@ -1,67 +1,20 @@
-//! The test kernels: their names, their arguments and a code object for any GPU.
+//! The test kernels: their arguments, and a code object for any GPU.
 
 use std::borrow::Cow;
-use std::ffi::CStr;
-use std::fmt;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use serde::{Deserialize, Serialize};
-
 use crate::failure::Failure;
 use crate::runtime::rocm_folders;
 
-const SOURCE: &str = include_str!("../kernels/kernels.cl");
-const FLAGS: &str = include_str!("../kernels/flags");
+const SOURCE: &str = include_str!("../../kernels/kernels.cl");
+const FLAGS: &str = include_str!("../../kernels/flags");
 const COMPILED: &[(&str, &[u8])] = &[
-    ("gfx90a", include_bytes!("../kernels/gfx90a.co")),
-    ("gfx942", include_bytes!("../kernels/gfx942.co")),
-    ("gfx1100", include_bytes!("../kernels/gfx1100.co")),
+    ("gfx90a", include_bytes!("../../kernels/gfx90a.co")),
+    ("gfx942", include_bytes!("../../kernels/gfx942.co")),
+    ("gfx1100", include_bytes!("../../kernels/gfx1100.co")),
 ];
-
-/// A test kernel. Each reads one array of `f32` and writes another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Kernel {
-    /// Adds the input to the output.
-    VectorAdd,
-    /// Copies the input, with 0 in place of negative values.
-    Relu,
-    /// Sums each workgroup's elements in local memory.
-    ReduceSum,
-    /// Halves the input. Its name is a mangled C++ template.
-    Scale,
-}
-
-impl Kernel {
-    /// Every kernel.
-    pub const ALL: &[Self] = &[Self::VectorAdd, Self::Relu, Self::ReduceSum, Self::Scale];
-
-    /// The work-items in each workgroup of every kernel.
-    pub const WORKGROUP: u16 = 256;
-
-    /// The name in the code object, as a tracer records it.
-    pub fn name(self) -> &'static str {
-        self.descriptor().to_str().map_or("", |symbol| symbol.trim_end_matches(".kd"))
-    }
-
-    pub(crate) fn descriptor(self) -> &'static CStr {
-        match self {
-            Self::VectorAdd => c"vector_add.kd",
-            Self::Relu => c"relu_forward.kd",
-            Self::ReduceSum => c"reduce_sum.kd",
-            Self::Scale => c"_ZN4blas5scaleIfEEvPKT_PS1_j.kd",
-        }
-    }
-}
-
-impl fmt::Display for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
 
 /// The arguments of every kernel.
 #[repr(C)]
@@ -105,6 +58,7 @@ fn compile(clang: &Path, target: &str) -> std::io::Result<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scenario::Kernel;
 
     #[test]
     fn every_committed_code_object_has_every_kernel() {
