@@ -1,4 +1,4 @@
-//! What a tool can be found guilty of.
+//! The checks that a tool can fail.
 
 use std::fmt;
 

@@ -12,18 +12,18 @@
 //! # Ok::<(), hsalab::conform::SuiteError>(())
 //! ```
 
-mod adapter;
 mod case;
 mod catalogue;
 mod check;
 mod error;
-mod evidence;
+mod ground_truth;
 mod judge;
 mod programs;
+mod records_command;
+mod runner;
 mod session;
 mod suite;
 mod summary;
-mod trial;
 mod work;
 
 pub use self::case::Delivery;

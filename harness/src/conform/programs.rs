@@ -1,6 +1,6 @@
 //! What the catalogue's scenarios do.
 //!
-//! Whatever a program observes is the same under every seed, so that one run without a tool is the standard
+//! Whatever a program observes is the same under every seed, so that one run without a tool is the baseline
 //! for all runs on its release. Only the main thread starts copies, so their order names them. The host
 //! releases no signal of a barrier-OR, so the ground truth shows what let one pass.
 

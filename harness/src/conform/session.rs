@@ -10,7 +10,7 @@ use hsalab_formats::truth::ToolOutcome;
 
 use super::case::Case;
 use super::catalogue::Program;
-use super::trial::{Bench, Standard};
+use super::runner::{Baseline, Runner};
 use super::{Suite, SuiteError, Summary};
 use crate::child::Cancel;
 use crate::{Error, PlayError, Release};
@@ -32,30 +32,44 @@ use crate::{Error, PlayError, Release};
 /// # Ok::<(), hsalab::conform::SuiteError>(())
 /// ```
 pub struct Session<'a> {
-    bench: Bench<'a>,
+    runner: Runner<'a>,
     next: AtomicU64,
     /// By scenario and release, each made when it is first needed.
-    standards: Mutex<BTreeMap<(&'static str, Release), Arc<Standard>>>,
+    baselines: Mutex<BTreeMap<(&'static str, Release), Arc<Baseline>>>,
     summary: Mutex<Summary>,
 }
 
+impl Suite {
+    /// Plays every run, one after another.
+    pub fn run(&self) -> Result<Summary, SuiteError> {
+        let session = self.start(&Cancel::new())?;
+        while session.play_next()? {}
+        Ok(session.finish())
+    }
+
+    /// Prepares the runs for several threads to share.
+    pub fn start(&self, cancel: &Cancel) -> Result<Session<'_>, SuiteError> {
+        Session::new(self, cancel)
+    }
+}
+
 impl<'a> Session<'a> {
-    pub(super) fn new(suite: &'a Suite, cancel: &Cancel) -> Result<Self, SuiteError> {
+    fn new(suite: &'a Suite, cancel: &Cancel) -> Result<Self, SuiteError> {
         if suite.tools.is_empty() && !suite.has_tracer {
             return Err(SuiteError::NoTool);
         }
         suite.output.as_deref().map_or(Ok(()), require_empty)?;
         Ok(Self {
-            bench: Bench { suite, cancel: cancel.clone() },
+            runner: Runner { suite, cancel: cancel.clone() },
             next: AtomicU64::new(0),
-            standards: Mutex::default(),
+            baselines: Mutex::default(),
             summary: Mutex::new(Summary::new(suite)),
         })
     }
 
     /// How many times [`play_next`](Self::play_next) gives `true`, unless the session is cancelled.
     pub fn runs(&self) -> u64 {
-        self.bench.suite.case_count()
+        self.runner.suite.case_count()
     }
 
     /// How many scenarios have failed so far, against expectation.
@@ -66,7 +80,7 @@ impl<'a> Session<'a> {
     /// Plays the next run, or passes over it if it could tell nothing new. Gives `false` once there is none
     /// left, or the session is cancelled.
     pub fn play_next(&self) -> Result<bool, SuiteError> {
-        let Some(case) = self.bench.suite.case(self.next.fetch_add(1, Ordering::Relaxed)) else {
+        let Some(case) = self.runner.suite.case(self.next.fetch_add(1, Ordering::Relaxed)) else {
             return Ok(false);
         };
         match self.play(&case) {
@@ -89,19 +103,21 @@ impl<'a> Session<'a> {
     }
 
     fn play(&self, case: &Case) -> Result<(), SuiteError> {
-        let suite = self.bench.suite;
+        let suite = self.runner.suite;
         // These are long, and the seed does not change what piles up in them.
         let is_redundant = matches!(case.entry.program, Program::Rounds(_)) && case.seed != suite.first_seed;
         if is_redundant || !lock(&self.summary).needs(case) {
             return Ok(());
         }
-        let trial = self.bench.try_case(case, &*self.standard(case)?)?;
+        let result = self.runner.run_case(case, &*self.baseline(case)?)?;
         let mut summary = lock(&self.summary);
         // A tool that has overrun an old table has not declined it properly.
-        let refusal =
-            trial.tools.iter().find(|tool| tool.outcome == ToolOutcome::Refused && trial.findings.is_empty());
+        let refusal = result
+            .tools
+            .iter()
+            .find(|tool| tool.outcome == ToolOutcome::Refused && result.findings.is_empty());
         match refusal {
-            None => summary.add(case, trial, || suite.replay_command(case)),
+            None => summary.add(case, result, || suite.replay_command(case)),
             Some(tool) if !suite.releases.is_empty() => {
                 return Err(SuiteError::Load(format!("on ROCm {} {tool}", case.rocm)));
             }
@@ -114,15 +130,15 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn standard(&self, case: &Case) -> Result<Arc<Standard>, SuiteError> {
+    fn baseline(&self, case: &Case) -> Result<Arc<Baseline>, SuiteError> {
         let key = (case.entry.name(), case.rocm);
-        if let Some(standard) = lock(&self.standards).get(&key) {
-            return Ok(standard.clone());
+        if let Some(baseline) = lock(&self.baselines).get(&key) {
+            return Ok(baseline.clone());
         }
         // Two threads may both make it, which is cheaper than having all others wait.
-        let standard = Arc::new(self.bench.standard(case)?);
-        lock(&self.standards).insert(key, standard.clone());
-        Ok(standard)
+        let baseline = Arc::new(self.runner.baseline(case)?);
+        lock(&self.baselines).insert(key, baseline.clone());
+        Ok(baseline)
     }
 }
 

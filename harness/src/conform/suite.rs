@@ -7,11 +7,10 @@ use std::time::Duration;
 use hsalab_os::shell;
 use wildmatch::WildMatch;
 
-use super::adapter::Adapter;
 use super::case::Case;
-use super::{Check, Delivery, Entry, Session, SuiteError, Summary};
+use super::records_command::RecordsCommand;
+use super::{Check, Delivery, Entry, SuiteError};
 use crate::check::Kind;
-use crate::child::Cancel;
 use crate::{Clock, Gpu, Machine, Release};
 
 /// Tool libraries, and the runs to put them through. See the [module's example](super).
@@ -28,7 +27,7 @@ pub struct Suite {
     pub(super) time_limit: Duration,
     pub(super) heap_per_round: u64,
     pub(super) expected: Vec<&'static str>,
-    pub(super) adapter: Option<Adapter>,
+    pub(super) records_command: Option<RecordsCommand>,
     pub(super) output: Option<PathBuf>,
     /// Each of these three lists is empty until something is chosen.
     pub(super) releases: Vec<Release>,
@@ -52,7 +51,7 @@ impl Default for Suite {
             time_limit: Self::TIME_LIMIT,
             heap_per_round: Self::HEAP_PER_ROUND,
             expected: Vec::new(),
-            adapter: None,
+            records_command: None,
             output: None,
             releases: Vec::new(),
             deliveries: Vec::new(),
@@ -96,7 +95,7 @@ impl Suite {
         Self { denies_defects: true, ..self }
     }
 
-    /// Sets a variable for the tools and the records' adapter.
+    /// Sets a variable for the tools and the records' records_command.
     pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.env.push((name.into(), value.into()));
         self
@@ -143,7 +142,7 @@ impl Suite {
         Self { clock, ..self }
     }
 
-    /// Kills a run, or its adapter, after this long instead of after ten seconds.
+    /// Kills a run, or its records_command, after this long instead of after ten seconds.
     pub fn time_limit(self, time_limit: Duration) -> Self {
         Self { time_limit, ..self }
     }
@@ -168,7 +167,10 @@ impl Suite {
     /// Runs a shell command in each run's working folder, and [checks](crate::check::records()) the CSV that it
     /// prints for these kinds of record.
     pub fn records(self, command: impl Into<OsString>, kinds: &[Kind]) -> Self {
-        Self { adapter: Some(Adapter { command: command.into(), kinds: kinds.to_vec() }), ..self }
+        Self {
+            records_command: Some(RecordsCommand { command: command.into(), kinds: kinds.to_vec() }),
+            ..self
+        }
     }
 
     /// Keeps every run's files in this folder, which must be new or empty.
@@ -181,18 +183,6 @@ impl Suite {
         Entry::all()
             .iter()
             .filter(|entry| self.scenarios.is_empty() || self.scenarios.contains(&entry.name()))
-    }
-
-    /// Plays every run, one after another.
-    pub fn run(&self) -> Result<Summary, SuiteError> {
-        let session = self.start(&Cancel::new())?;
-        while session.play_next()? {}
-        Ok(session.finish())
-    }
-
-    /// Prepares the runs for several threads to share.
-    pub fn start(&self, cancel: &Cancel) -> Result<Session<'_>, SuiteError> {
-        Session::new(self, cancel)
     }
 
     pub(super) fn chosen_releases(&self) -> &[Release] {
@@ -248,7 +238,7 @@ impl Suite {
         for (name, value) in &self.env {
             option("env", &[name.as_os_str(), value].join(OsStr::new("=")));
         }
-        if let Some(Adapter { command, kinds }) = &self.adapter {
+        if let Some(RecordsCommand { command, kinds }) = &self.records_command {
             option("records", command);
             kinds.iter().for_each(|kind| option("kinds", kind.to_string().as_ref()));
         }

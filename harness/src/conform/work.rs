@@ -11,7 +11,7 @@ use hsalab_formats::{Handle, Name, QueueId, Span};
 /// One of the program's packets or copies.
 pub(super) struct Work {
     pub(super) job: Job,
-    pub(super) lane: Lane,
+    pub(super) stream: Stream,
     pub(super) call: Option<CallRef>,
     /// Unknown for a copy that no tool passed on.
     pub(super) digest: Option<Digest>,
@@ -36,7 +36,7 @@ pub(super) struct Packet {
 
 /// Where work runs. Queues are numbered anew, because their ids come again after a re-init.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Lane {
+pub(super) enum Stream {
     Queue(usize),
     Copies,
 }
@@ -50,7 +50,7 @@ pub(super) struct Run {
     /// As the packet reached the device.
     pub(super) barrier_bit: bool,
     class: Class,
-    lane: Lane,
+    stream: Stream,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,37 +98,37 @@ impl fmt::Display for Work {
 }
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct WorkTracker {
     work: Vec<Work>,
     queues_created: usize,
-    lanes: BTreeMap<QueueId, Lane>,
-    packets: BTreeMap<(Lane, u64), usize>,
+    streams: BTreeMap<QueueId, Stream>,
+    packets: BTreeMap<(Stream, u64), usize>,
     copies: BTreeMap<CopyId, usize>,
     copy_calls: BTreeMap<CallRef, usize>,
     /// What ran, and was not known to stand for any of the program's work.
     strays: Vec<Run>,
 }
 
-impl Ledger {
+impl WorkTracker {
     pub(super) fn queue_created(&mut self, queue: QueueId) {
         self.queues_created += 1;
-        self.lanes.insert(queue, Lane::Queue(self.queues_created));
+        self.streams.insert(queue, Stream::Queue(self.queues_created));
     }
 
-    fn lane(&self, queue: QueueId) -> Lane {
-        self.lanes.get(&queue).copied().unwrap_or(Lane::Queue(0))
+    fn stream(&self, queue: QueueId) -> Stream {
+        self.streams.get(&queue).copied().unwrap_or(Stream::Queue(0))
     }
 
     pub(super) fn packet_submitted(&mut self, packet: PacketSubmitted) {
         let PacketSubmitted {
             queue, index, kind, barrier_bit, kernel, call, completion, dependencies, ..
         } = packet;
-        let lane = self.lane(queue);
-        self.packets.insert((lane, index), self.work.len());
+        let stream = self.stream(queue);
+        self.packets.insert((stream, index), self.work.len());
         let job = Job::Packet(Packet { queue, index, kind, barrier_bit, kernel });
         self.work.push(Work {
             job,
-            lane,
+            stream,
             call,
             digest: Some(packet.digest),
             completion,
@@ -139,9 +139,9 @@ impl Ledger {
 
     pub(super) fn packet_executed(&mut self, packet: PacketExecuted) {
         let PacketExecuted { span, digest, arrival, barrier_bit, .. } = packet;
-        let lane = self.lane(packet.queue);
-        let owner = packet.index.and_then(|index| self.packets.get(&(lane, index)).copied());
-        self.credit(owner, Run { span, digest, arrival, barrier_bit, class: packet.kind.into(), lane });
+        let stream = self.stream(packet.queue);
+        let owner = packet.index.and_then(|index| self.packets.get(&(stream, index)).copied());
+        self.credit(owner, Run { span, digest, arrival, barrier_bit, class: packet.kind.into(), stream });
     }
 
     /// The program was told that its copy is under way, whether or not a tool passed it on.
@@ -150,7 +150,7 @@ impl Ledger {
             self.copy_calls.insert(call, self.work.len());
             self.work.push(Work {
                 job: Job::Copy(self.copy_calls.len()),
-                lane: Lane::Copies,
+                stream: Stream::Copies,
                 call: Some(call),
                 digest: None,
                 completion: None,
@@ -177,7 +177,7 @@ impl Ledger {
             arrival: 0,
             barrier_bit: false,
             class: Class::Copy,
-            lane: Lane::Copies,
+            stream: Stream::Copies,
         };
         self.credit(self.copies.get(&copy.id).copied(), run);
     }
@@ -217,11 +217,11 @@ impl Ledger {
 /// Whether the stray is of the same class as the work at `at`, and ran where that should have.
 fn takes_the_place_of(work: &[Work], at: usize, stray: &Run) -> bool {
     let arrival =
-        |other: &Work| other.runs.first().filter(|_| other.lane == stray.lane).map(|run| run.arrival);
+        |other: &Work| other.runs.first().filter(|_| other.stream == stray.stream).map(|run| run.arrival);
     let is_between = || {
         work[..at].iter().rev().find_map(arrival).is_none_or(|before| before < stray.arrival)
             && work[at + 1..].iter().find_map(arrival).is_none_or(|after| stray.arrival < after)
     };
-    (stray.lane, stray.class) == (work[at].lane, work[at].class())
+    (stray.stream, stray.class) == (work[at].stream, work[at].class())
         && if stray.class == Class::Copy { work[at].digest.is_none() } else { is_between() }
 }

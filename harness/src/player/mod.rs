@@ -17,9 +17,9 @@ pub use self::outcome::Outcome;
 pub use self::records::{Trace, Truth};
 use self::replay::{Played, Replay};
 use crate::child::{Cancel, Capture, Child};
-use crate::scenario::report::Report;
-use crate::scenario::{Invalid, Scenario};
 use crate::{Launch, Libraries, Machine, Selection};
+use hsalab_driver::report::Report;
+use hsalab_driver::scenario::{Invalid, Scenario};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// How much of the end of stdout and of stderr is kept, in bytes.

@@ -10,8 +10,8 @@ use tempfile::TempDir;
 
 use super::replay::Replay;
 use crate::child::End;
-use crate::scenario::report::{Fact, Report};
 use crate::{Error, Folder};
+use hsalab_driver::report::{Fact, Report};
 
 /// How many of the last lines of each output an account shows.
 const SHOWN_LINES: usize = 60;

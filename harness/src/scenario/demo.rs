@@ -19,7 +19,7 @@ const WEIGHTS: Pattern = Pattern(0);
 /// ```
 pub fn demo() -> Scenario {
     let mut scenario = Scenario::new();
-    let halves = [Gpu(0), Gpu(1)].map(|gpu| Half::new(&mut scenario, gpu));
+    let halves = [Gpu(0), Gpu(1)].map(|gpu| GpuShare::new(&mut scenario, gpu));
     let [first, second] = &halves;
 
     let [weights, echo] = [(); 2].map(|()| scenario.buffer(Place::Host, BYTES));
@@ -40,7 +40,7 @@ pub fn demo() -> Scenario {
 }
 
 /// Submits one batch, and gives the signals that together say that it is done.
-fn infer(scenario: &mut Scenario, halves: &[Half; 2], sample: Pattern) -> Vec<SignalId> {
+fn infer(scenario: &mut Scenario, halves: &[GpuShare; 2], sample: Pattern) -> Vec<SignalId> {
     let [input, output] = [(); 2].map(|()| scenario.buffer(Place::Host, BYTES));
     scenario.steps.fill(input, sample);
     let (mut data, mut ready, mut ends) = (input, None, Vec::new());
@@ -56,7 +56,7 @@ fn infer(scenario: &mut Scenario, halves: &[Half; 2], sample: Pattern) -> Vec<Si
 }
 
 /// One GPU's share of the model.
-struct Half {
+struct GpuShare {
     gpu: Gpu,
     main: QueueId,
     side: QueueId,
@@ -64,7 +64,7 @@ struct Half {
     loaded: SignalId,
 }
 
-impl Half {
+impl GpuShare {
     fn new(scenario: &mut Scenario, gpu: Gpu) -> Self {
         let [main, side] = [(); 2].map(|()| scenario.queue(gpu));
         Self { gpu, main, side, weights: scenario.buffer(gpu, BYTES), loaded: scenario.signal(1) }

@@ -93,7 +93,7 @@ fn is_cut_off(abandoned: Option<Abandonment>) -> bool {
 }
 
 /// A true call that the trace may or must have.
-struct Made {
+struct ActualCall {
     call: truth::Call,
     name: Name,
     /// Its function's id in the trace.
@@ -104,7 +104,7 @@ struct Made {
     slack: u64,
 }
 
-impl Made {
+impl ActualCall {
     fn has_times_of(&self, traced: &Traced) -> bool {
         let (mut outer, mut span) = (widen(self.call.outer, self.slack), traced.call.span);
         if is_cut_off(self.call.abandoned) {
@@ -134,7 +134,7 @@ enum Step {
     Invented,
 }
 
-fn step(traced: &VecDeque<Traced>, made: &VecDeque<Made>) -> Option<Step> {
+fn step(traced: &VecDeque<Traced>, made: &VecDeque<ActualCall>) -> Option<Step> {
     let (Some(call), Some(fact)) = (traced.front(), made.front()) else {
         return made.front().map(|_| Step::Unrecorded).or(traced.front().map(|_| Step::Invented));
     };
@@ -204,7 +204,7 @@ impl Matcher<'_> {
                         format!("{} is no call that the program made", self.file.describe(&call.into()))
                     })
                 }
-                (None, Some(Made { call, name, is_required: true, .. })) => {
+                (None, Some(ActualCall { call, name, is_required: true, .. })) => {
                     self.verdict.note(Rule::Missing, || {
                         format!("call {name} (thread {thread}, {}) has no record", times(call.outer))
                     })
@@ -214,7 +214,7 @@ impl Matcher<'_> {
         }
     }
 
-    fn expected(&self, mut call: truth::Call, is_parent: bool) -> Option<Made> {
+    fn expected(&self, mut call: truth::Call, is_parent: bool) -> Option<ActualCall> {
         let name = self.truth.catalogue.operation_name(call.operation);
         let operation = self.ids.get(&name).copied();
         let is_late = call.inner.is_some_and(|inner| inner.start > call.outer.start);
@@ -230,7 +230,7 @@ impl Matcher<'_> {
         let is_required = expectation == Expectation::Required
             && !self.file.is_past_cut(call.outer.end)
             && !self.truth.races_the_end(call.reference());
-        (expectation != Expectation::Forbidden).then_some(Made {
+        (expectation != Expectation::Forbidden).then_some(ActualCall {
             call,
             name,
             operation,
@@ -240,7 +240,7 @@ impl Matcher<'_> {
         })
     }
 
-    fn compare(&mut self, traced: Traced, fact: &Made) -> Result<(), Error> {
+    fn compare(&mut self, traced: Traced, fact: &ActualCall) -> Result<(), Error> {
         let (call, record) = (traced.call, Record::Call(traced.call));
         let mut note = |rule, fault: String| {
             self.verdict.note(rule, || format!("{} {fault}", self.file.describe(&record)))

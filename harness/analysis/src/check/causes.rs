@@ -4,7 +4,7 @@ use hsalab_formats::trace::Record;
 use hsalab_formats::truth::CallRef;
 use hsalab_formats::{CorrelationId, Error, Nanos};
 
-use super::file::{self, Lineage, TraceFile};
+use super::file::{self, CommonFields, TraceFile};
 use super::identity::Identity;
 use super::join::Sorter;
 use super::{Rule, Verdict};
@@ -46,7 +46,7 @@ impl Causes {
                 if recorded.is_none() && file::activity(&record).is_none() {
                     continue;
                 }
-                let named = Lineage::of(&record).and_then(|lineage| lineage.parent);
+                let named = CommonFields::of(&record).and_then(|lineage| lineage.parent);
                 expected = expected.or(named);
                 match named {
                     Some(parent) if named == expected && recorded.is_none() => {

@@ -10,7 +10,7 @@ use hsalab_formats::truth::{self, CopyExecuted, CopyId, CopySubmitted};
 use hsalab_formats::{Error, NodeId, Span, ThreadId};
 
 use super::causes::Causes;
-use super::file::{Lineage, TraceFile};
+use super::file::{CommonFields, TraceFile};
 use super::join::Sorter;
 use super::work::{Comparison, Fact};
 use super::{Rule, Verdict};
@@ -64,7 +64,7 @@ impl Copies {
             let mut copies =
                 std::iter::from_fn(|| real.next_at(key).transpose()).collect::<Result<Vec<_>, _>>()?;
             // Where times tie, both sides go in the order of submission. A repeat is reported with the ids.
-            let id = |record: &Record| Lineage::of(record).map(|lineage| lineage.id);
+            let id = |record: &Record| CommonFields::of(record).map(|lineage| lineage.id);
             records.sort_by_key(id);
             records.dedup_by_key(|record| id(record));
             copies.sort_by_key(|(_, copy)| copy.id);
@@ -103,7 +103,7 @@ struct Pairing<'a> {
 impl Pairing<'_> {
     fn settle(&mut self, records: &mut Vec<Record>, copies: &mut Vec<TrueCopy>) -> Result<(), Error> {
         // Copies that lack times may end in any order, but both sides know the order of their submission.
-        records.sort_by_key(|record| Lineage::of(record).map(|lineage| (lineage.thread, lineage.id)));
+        records.sort_by_key(|record| CommonFields::of(record).map(|lineage| (lineage.thread, lineage.id)));
         copies.sort_by_key(|(_, copy)| (copy.call.map(|call| call.thread), copy.id));
         for record in records.drain(..) {
             match copies.iter().position(|(_, copy)| Some(copy.bytes) == bytes(&record)) {

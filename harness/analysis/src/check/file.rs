@@ -62,14 +62,14 @@ impl TruthFile {
 
 /// What every record with an id has.
 #[derive(Clone, Copy)]
-pub(super) struct Lineage {
+pub(super) struct CommonFields {
     pub(super) id: CorrelationId,
     pub(super) parent: Option<CorrelationId>,
     pub(super) thread: ThreadId,
     pub(super) span: Span,
 }
 
-impl Lineage {
+impl CommonFields {
     pub(super) fn of(record: &Record) -> Option<Self> {
         macro_rules! from {
             ($source:expr) => {
@@ -167,7 +167,7 @@ impl TraceFile {
             },
             other => activity(other).unwrap_or_default().to_string(),
         };
-        let Some(Lineage { id, thread, span, .. }) = Lineage::of(record) else { return what };
+        let Some(CommonFields { id, thread, span, .. }) = CommonFields::of(record) else { return what };
         let place = match packet(record) {
             Some(packet) => format!("queue {} packet {}", packet.queue, packet.index),
             None => format!("thread {thread}"),

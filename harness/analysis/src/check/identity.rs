@@ -7,7 +7,7 @@ use hsalab_formats::truth::CallRef;
 use hsalab_formats::{CorrelationId, Error, Nanos, Span};
 
 use super::enablement::{Expectation, Switch};
-use super::file::{self, Lineage, TraceFile};
+use super::file::{self, CommonFields, TraceFile};
 use super::join::{Sorted, Sorter};
 use super::nesting::{self, Nesting};
 use super::{Rule, Verdict};
@@ -26,7 +26,7 @@ pub(super) struct Identity {
 type Orphan = (CallRef, (Nanos, Record));
 
 impl Identity {
-    pub(super) fn add(&mut self, lineage: Lineage, record: &Record) -> Result<(), Error> {
+    pub(super) fn add(&mut self, lineage: CommonFields, record: &Record) -> Result<(), Error> {
         self.by_id.push(lineage.id, record)?;
         lineage.parent.map_or(Ok(()), |parent| self.by_parent.push(parent, record))
     }
@@ -123,7 +123,7 @@ fn records_every_call(file: &TraceFile) -> bool {
 }
 
 fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
-    let Some(lineage) = Lineage::of(record) else { return };
+    let Some(lineage) = CommonFields::of(record) else { return };
     let mut note = |rule, fault: &str| verdict.note(rule, || format!("{} {fault}", file.describe(record)));
     if lineage.id == CorrelationId(0) {
         note(Rule::ZeroId, "has the id that means none");
@@ -167,7 +167,7 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
 
 /// Whether device work can be judged by its times. With ground truth they are compared with those that the
 /// mock reported instead, which a fault may have put anywhere.
-fn has_telling_times(work: Lineage, file: &TraceFile) -> bool {
+fn has_telling_times(work: CommonFields, file: &TraceFile) -> bool {
     file.truth.is_none() && work.span.flaw().is_none()
 }
 
@@ -182,7 +182,7 @@ fn undefined(record: &Record, TraceFile { catalogue, .. }: &TraceFile) -> Option
 }
 
 fn check_pair(child: &Record, parent: &Record, file: &TraceFile, verdict: &mut Verdict) {
-    let Some((young, old)) = Lineage::of(child).zip(Lineage::of(parent)) else { return };
+    let Some((young, old)) = CommonFields::of(child).zip(CommonFields::of(parent)) else { return };
     let is_device_work = file::activity(child).is_some();
     let is_timed = has_telling_times(young, file);
     // Another tool may give work the id of any marker.

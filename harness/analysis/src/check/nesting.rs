@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use hsalab_formats::trace::{Domain, MarkerKind, Record};
 use hsalab_formats::{Nanos, ThreadId};
 
-use super::file::{Lineage, TraceFile, widen};
+use super::file::{CommonFields, TraceFile, widen};
 use super::{Rule, Verdict};
 
 /// Whether a record is of something above HSA that can be a parent: a HIP call or a pushed range.
@@ -49,14 +49,14 @@ pub(super) struct Nesting(HashMap<ThreadId, Vec<Record>>);
 
 impl Nesting {
     pub(super) fn check(&mut self, record: &Record, file: &TraceFile, verdict: &mut Verdict) {
-        let (Record::Call(_) | Record::Marker(_), Some(lineage)) = (record, Lineage::of(record)) else {
+        let (Record::Call(_) | Record::Marker(_), Some(lineage)) = (record, CommonFields::of(record)) else {
             return;
         };
         if let Some(open) = self.0.get_mut(&lineage.thread) {
             // Where times tie, either order is possible.
             while open.pop_if(|scope| scope.span().is_none_or(|it| it.end <= lineage.span.start)).is_some() {}
             if let Some(scope) = open.last()
-                && lineage.parent < Lineage::of(scope).map(|scope| scope.id)
+                && lineage.parent < CommonFields::of(scope).map(|scope| scope.id)
             {
                 verdict.note(Rule::WrongParent, || {
                     format!(

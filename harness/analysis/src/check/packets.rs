@@ -5,7 +5,7 @@ use hsalab_formats::truth::{PacketExecuted, PacketKind, PacketRaced, PacketSubmi
 use hsalab_formats::{Error, QueueId, Span};
 
 use super::causes::Causes;
-use super::file::{self, Lineage, TraceFile};
+use super::file::{self, CommonFields, TraceFile};
 use super::join::Sorter;
 use super::work::{Comparison, Fact};
 use super::{Rule, Verdict};
@@ -90,7 +90,7 @@ impl Packets {
 }
 
 fn check_order(earlier: &Record, later: &Record, file: &TraceFile, verdict: &mut Verdict) {
-    let start = |record| Lineage::of(record).map_or(0, |lineage| lineage.span.start.0);
+    let start = |record| CommonFields::of(record).map_or(0, |lineage| lineage.span.start.0);
     if start(later).saturating_add(file.slack()) < start(earlier) {
         verdict.note(Rule::OutOfOrder, || {
             format!("{} starts before {}, which is ahead of it", file.describe(later), file.describe(earlier))

@@ -10,7 +10,7 @@ use super::calls::Calls;
 use super::causes::Causes;
 use super::copies::Copies;
 use super::enablement::Timeline;
-use super::file::{self, Lineage, TraceFile, TruthFile};
+use super::file::{self, CommonFields, TraceFile, TruthFile};
 use super::identity::Identity;
 use super::packets::Packets;
 use super::threads::Threads;
@@ -139,7 +139,7 @@ fn read_trace(
             Record::Call(call) => threads.check(call, reader.catalogue(), verdict),
             _ => {}
         }
-        let Some(lineage) = Lineage::of(&record) else { continue };
+        let Some(lineage) = CommonFields::of(&record) else { continue };
         joins.identity.add(lineage, &record)?;
         match (&record, file::packet(&record)) {
             (_, Some(packet)) => joins.packets.traced(packet, &record)?,

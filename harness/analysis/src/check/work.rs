@@ -7,7 +7,7 @@ use hsalab_formats::truth::CallRef;
 use hsalab_formats::{AgentId, Nanos, NodeId, Span};
 
 use super::enablement::{Expectation, Switch};
-use super::file::{Lineage, TraceFile, times};
+use super::file::{CommonFields, TraceFile, times};
 use super::{Rule, Verdict};
 
 /// What the ground truth says of a packet or a copy.
@@ -66,7 +66,7 @@ impl Comparison<'_> {
 
     /// Whether the work is another thread's, which ran on between the ends of the ground truth and of the trace.
     fn may_outlast_truth(&self) -> bool {
-        let Some((work, truth)) = Lineage::of(self.record).zip(self.file.truth.as_ref()) else {
+        let Some((work, truth)) = CommonFields::of(self.record).zip(self.file.truth.as_ref()) else {
             return false;
         };
         truth.may_end_before(work.thread, self.record.work().map_or(Nanos(u64::MAX), |work| work.span.end))
@@ -88,7 +88,7 @@ impl Comparison<'_> {
             }
             _ => {}
         }
-        if let Some((lineage, call)) = Lineage::of(self.record).zip(fact.call) {
+        if let Some((lineage, call)) = CommonFields::of(self.record).zip(fact.call) {
             self.detail("thread", &lineage.thread.0, &call.thread.0);
         }
     }

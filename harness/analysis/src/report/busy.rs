@@ -65,11 +65,11 @@ impl Occupancy {
     pub(super) fn finish(self, processes: &mut [Process]) -> Result<u64, Error> {
         let (origins, window) = axis(&self.extents, processes);
         let (mut owner, mut whole, mut frontiers) =
-            (None, Frontier::default(), HashMap::<_, Frontier>::new());
+            (None, CoveredUntil::default(), HashMap::<_, CoveredUntil>::new());
         for entry in self.work.finish()? {
             let ([process, agent, start, end, has_queue, queue], ()) = entry?;
             if owner.replace((process, agent)) != Some((process, agent)) {
-                whole = Frontier::default();
+                whole = CoveredUntil::default();
                 frontiers.clear();
             }
             let origin = origins[process as usize];
@@ -104,9 +104,9 @@ fn axis(extents: &[Option<Span>], processes: &[Process]) -> (Vec<u64>, u64) {
 
 /// How far a stream of spans, in order of start, has reached.
 #[derive(Default)]
-struct Frontier(u64);
+struct CoveredUntil(u64);
 
-impl Frontier {
+impl CoveredUntil {
     /// From when the span covers time that no earlier one did, if it does.
     fn advance(&mut self, start: u64, end: u64) -> Option<u64> {
         let from = start.max(self.0);

@@ -8,7 +8,7 @@ use hsalab_formats::{AgentId, Error, Folder, KernelId, Name, OperationId, Span, 
 
 use super::busy::Occupancy;
 use super::latency::{Latencies, Launches};
-use super::memory::Ledger;
+use super::memory::AllocationLog;
 use super::statistics::{Durations, measured, widen};
 use super::{Device, Process, Report, Transfers};
 
@@ -53,7 +53,7 @@ impl Report {
         latencies: &mut Latencies,
     ) -> Result<(), Error> {
         let (mut reader, mut tally) = (trace::Reader::open(file)?, Tally::default());
-        let (mut launches, mut ledger) = (Launches::new(), Ledger::new());
+        let (mut launches, mut ledger) = (Launches::new(), AllocationLog::new());
         while let Some(record) = reader.next().transpose()? {
             self.add_record(&record, reader.catalogue(), &mut tally);
             occupancy.observe(self.processes.len(), &record)?;

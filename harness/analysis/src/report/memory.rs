@@ -20,13 +20,13 @@ pub(super) struct Memory {
 }
 
 /// One process's allocations and frees. Threads' records are not in order of time, so it sorts them.
-pub(super) struct Ledger {
+pub(super) struct AllocationLog {
     /// Address, time, place in the file, whether it is a free, agent and bytes.
     events: Sorter<6>,
     count: u64,
 }
 
-impl Ledger {
+impl AllocationLog {
     pub(super) fn new() -> Self {
         Self { events: Sorter::with_budget(SORT_BUDGET), count: 0 }
     }

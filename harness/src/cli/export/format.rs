@@ -11,7 +11,7 @@ use hsalab_formats::export::{self, Detail};
 use hsalab_formats::{Error, Header};
 
 use super::Failure;
-use super::draft::{self, Drafts};
+use super::staging::{self, StagedFiles};
 use crate::cli::progress;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -89,7 +89,7 @@ impl Format {
         if self != Self::Csv && !is_folder && path.exists() && !path.is_file() {
             // A pipe or a terminal is written to, not replaced.
             let out =
-                File::options().write(true).open(path).map_err(|error| draft::unwritable(path, &error))?;
+                File::options().write(true).open(path).map_err(|error| staging::unwritable(path, &error))?;
             return self.write_stream(folder, out);
         }
         let warnings = progress::during("exporting", folder.path(), || match self.single() {
@@ -112,30 +112,31 @@ impl Single {
     }
 
     fn write_file(&self, folder: &Folder, path: &Path) -> Result<Vec<String>, Failure> {
-        draft::refuse_trace(path, folder)?;
-        let (drafts, file) = Drafts::of_file(path)?;
+        staging::refuse_trace(path, folder)?;
+        let (staged, file) = StagedFiles::of_file(path)?;
         let warnings = self.write(folder, file)?;
-        drafts.publish(folder)?;
+        staged.publish(folder)?;
         Ok(warnings)
     }
 
     fn write_each_process(&self, folder: &Folder, path: &Path) -> Result<Vec<String>, Failure> {
         folder.trace_files()?;
-        let (drafts, mut warnings, mut taken) = (Drafts::within(path)?, folder.warnings(), HashSet::new());
+        let (staged, mut warnings, mut taken) =
+            (StagedFiles::within(path)?, folder.warnings(), HashSet::new());
         for process in folder.processes().iter().filter(|process| process.trace.is_some()) {
-            let file = drafts.create(&format!("{}.{}", stem(&process.header, &mut taken), self.extension))?;
+            let file = staged.create(&format!("{}.{}", stem(&process.header, &mut taken), self.extension))?;
             warnings.extend(self.write(&folder.clone().only(|other| other.trace == process.trace), file)?);
         }
-        drafts.publish(folder)?;
+        staged.publish(folder)?;
         Ok(warnings)
     }
 }
 
 fn write_tables(folder: &Folder, path: &Path) -> Result<Vec<String>, Failure> {
     folder.trace_files()?;
-    let drafts = Drafts::within(path)?;
-    let exported = export::csv(folder, drafts.path())?;
-    drafts.publish(folder)?;
+    let staged = StagedFiles::within(path)?;
+    let exported = export::csv(folder, staged.path())?;
+    staged.publish(folder)?;
     Ok(exported.warnings)
 }
 

@@ -1,7 +1,7 @@
 //! `hsalab export`.
 
-mod draft;
 mod format;
+mod staging;
 
 use std::io;
 use std::path::{Path, PathBuf};

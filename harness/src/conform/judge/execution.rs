@@ -20,11 +20,11 @@ pub(super) fn passed_over(work: &[Work]) -> Option<Finding> {
     work.iter().find_map(|this| match (this.packet(), this.runs.first()) {
         (None, None) if this.digest.is_none() => Some(lost(this, work)),
         (Some(_), None) => {
-            gaps.entry(this.lane).or_insert(this);
+            gaps.entry(this.stream).or_insert(this);
             None
         }
         (Some(packet), Some(run)) if packet.barrier_bit => {
-            let gap = gaps.get(&this.lane)?;
+            let gap = gaps.get(&this.stream)?;
             // Without its barrier bit a packet can end first, and the program then destroys a busy queue.
             Some(if run.barrier_bit { lost(gap, work) } else { overtook(this, gap) })
         }
@@ -42,8 +42,8 @@ pub(super) fn missing(work: &[Work]) -> Option<Finding> {
 
 /// In a program that is stuck, finds work that the tools let go of and that nothing holds up.
 pub(super) fn missing_though_free(work: &[Work], returned: &BTreeSet<CallRef>) -> Option<Finding> {
-    let mut lanes = BTreeSet::new();
-    let mut heads = work.iter().filter(|work| work.runs.is_empty() && lanes.insert(work.lane));
+    let mut streams = BTreeSet::new();
+    let mut heads = work.iter().filter(|work| work.runs.is_empty() && streams.insert(work.stream));
     let is_free =
         |head: &&Work| head.dependencies.is_empty() && head.call.is_some_and(|call| returned.contains(&call));
     Some(lost(heads.find(is_free)?, work))
@@ -83,7 +83,7 @@ fn overtaking(work: &[Work]) -> Option<(&Work, &Work)> {
     let mut queues = BTreeMap::<_, Ahead>::new();
     for this in work {
         let (Some(packet), Some(run)) = (this.packet(), this.runs.first()) else { continue };
-        let ahead = queues.entry(this.lane).or_default();
+        let ahead = queues.entry(this.stream).or_default();
         let awaited = if packet.barrier_bit { ahead.last_to_end } else { ahead.barrier };
         let overtaken = (ahead.previous.filter(|previous| previous.runs[0].arrival > run.arrival))
             .or(awaited.filter(|awaited| end(awaited) > run.span.start));

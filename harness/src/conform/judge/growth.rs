@@ -33,9 +33,9 @@ impl Growth {
     }
 }
 
-/// `standard` is the growth without any tool.
-pub(in crate::conform) fn leak(growth: Growth, standard: Growth, heap_per_round: u64) -> Option<Finding> {
-    let heap = ("bytes of heap", growth.heap_bytes.saturating_sub(standard.heap_bytes));
+/// `baseline` is the growth without any tool.
+pub(in crate::conform) fn leak(growth: Growth, baseline: Growth, heap_per_round: u64) -> Option<Finding> {
+    let heap = ("bytes of heap", growth.heap_bytes.saturating_sub(baseline.heap_bytes));
     let objects = growth.objects.into_iter().find(|&(_, count)| count >= ADDED / 2);
     let (what, count) = objects.or((heap.1 > ADDED.saturating_mul(heap_per_round)).then_some(heap))?;
     Some(Check::Leak.failed(format!(

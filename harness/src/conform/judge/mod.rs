@@ -9,21 +9,21 @@ mod program;
 
 pub(super) use self::growth::{Growth, ROUNDS, leak};
 use super::check::{Check, Finding};
-use super::evidence::{Evidence, WAIT};
+use super::ground_truth::{GroundTruth, WAIT};
 use crate::Outcome;
 use crate::scenario::report::{Actor, Fact, Report};
 
 /// A run that has ended.
-pub(super) struct Hearing<'a> {
+pub(super) struct FinishedRun<'a> {
     pub(super) outcome: &'a Outcome,
-    pub(super) evidence: &'a Evidence,
+    pub(super) ground_truth: &'a GroundTruth,
     /// What the program reports without any tool.
-    pub(super) standard: &'a Report,
+    pub(super) baseline: &'a Report,
     /// The program does not wait for all of its work.
     pub(super) abandons_work: bool,
 }
 
-impl Hearing<'_> {
+impl FinishedRun<'_> {
     pub(super) fn findings(&self) -> Vec<Finding> {
         let overrun = self.overrun();
         if overrun.is_some() && !self.outcome.is_success() {
@@ -34,7 +34,7 @@ impl Hearing<'_> {
     }
 
     fn disturbance(&self) -> Option<Finding> {
-        let work = &self.evidence.work;
+        let work = &self.ground_truth.work;
         execution::passed_over(work)
             .or_else(|| execution::repeated(work))
             .or_else(|| execution::altered(work))
@@ -46,7 +46,7 @@ impl Hearing<'_> {
     }
 
     fn overrun(&self) -> Option<Finding> {
-        let overruns = &self.evidence.overruns;
+        let overruns = &self.ground_truth.overruns;
         let overrun = overruns.iter().find(|overrun| overrun.is_write).or(overruns.first())?;
         let who = if overrun.tool.is_empty() { "a tool".to_owned() } else { overrun.tool.to_string() };
         let verb = if overrun.is_write { "wrote to" } else { "reached for" };
@@ -58,7 +58,7 @@ impl Hearing<'_> {
 
     /// Work that has not run is lost only if the devices had every chance to run it.
     fn never_ran(&self) -> Option<Finding> {
-        let Evidence { work, returned, stalled, .. } = self.evidence;
+        let GroundTruth { work, returned, stalled, .. } = self.ground_truth;
         if self.outcome.is_success() && !self.abandons_work {
             execution::missing(work)
         } else if *stalled || (self.outcome.status().is_none() && self.is_waiting()) {
@@ -80,7 +80,7 @@ impl Hearing<'_> {
         Some(match (self.outcome.status(), self.outcome.report().failure()) {
             _ if self.outcome.is_success() => return None,
             (None, _) => Check::Hang.failed(format!("the process was killed at the time limit, {place}")),
-            _ if self.evidence.stalled => Check::Hang.failed(format!("the program deadlocked {place}")),
+            _ if self.ground_truth.stalled => Check::Hang.failed(format!("the program deadlocked {place}")),
             (_, Some(failure)) => Check::Crash.failed(failure),
             (Some(status), None) => Check::Crash.failed(format!("the process ended ({status}) {place}")),
         })

@@ -6,9 +6,9 @@ use std::iter;
 use hsalab_abi::sys::hsa_status_t;
 use hsalab_formats::{Span, ThreadId};
 
-use super::Hearing;
+use super::FinishedRun;
 use crate::conform::check::{Check, Finding};
-use crate::conform::evidence::WAIT;
+use crate::conform::ground_truth::WAIT;
 use crate::conform::work::{Class, Work};
 use crate::scenario::SignalId;
 use crate::scenario::report::{Actor, Event, Fact, Observation};
@@ -16,11 +16,11 @@ use crate::scenario::report::{Actor, Event, Fact, Observation};
 /// For each signal, the work that has been given it so far.
 type Producers<'a> = BTreeMap<SignalId, Vec<&'a Work>>;
 
-impl Hearing<'_> {
+impl FinishedRun<'_> {
     pub(super) fn changed_observation(&self) -> Option<Finding> {
         let report = self.outcome.report();
         let seen = report.observations();
-        self.standard.observations().into_iter().find_map(|(actor, expected)| {
+        self.baseline.observations().into_iter().find_map(|(actor, expected)| {
             let seen = seen.get(&actor).map_or(&[][..], Vec::as_slice);
             match iter::zip(seen, &expected).find(|(seen, expected)| seen != expected) {
                 Some((seen, expected)) => Some(difference(seen, expected)),
@@ -46,10 +46,10 @@ impl Hearing<'_> {
                     None
                 }
                 Fact::Observed(Observation::Value(signal, 0)) if *is_waiting => {
-                    let woken = *self.evidence.wakings.get(&ThreadId(event.thread))?.get(*waits - 1)?;
+                    let woken = *self.ground_truth.wakings.get(&ThreadId(event.thread))?.get(*waits - 1)?;
                     let was_pending = |work: &&&Work| match work.span() {
                         Some(span) => span.end > woken,
-                        None => work.class() == Class::Copy || self.evidence.cut_work_short,
+                        None => work.class() == Class::Copy || self.ground_truth.cut_work_short,
                     };
                     let work = producers.get(&signal)?.iter().find(was_pending)?;
                     Some(Check::SignalValue.failed(format!("{signal} fell to 0 before {work} had ended")))
@@ -75,7 +75,7 @@ impl Hearing<'_> {
     fn find_in_report(&self, mut look: impl FnMut(&Event, &Producers) -> Option<Finding>) -> Option<Finding> {
         // By queue and index, or by nothing for copies. The same come again after a re-init.
         let mut unclaimed = BTreeMap::<_, VecDeque<_>>::new();
-        for work in &self.evidence.work {
+        for work in &self.ground_truth.work {
             unclaimed
                 .entry(work.packet().map(|packet| (packet.queue.0, packet.index)))
                 .or_default()

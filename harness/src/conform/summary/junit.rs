@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use super::{Failure, Row, Standing, Summary, printable};
+use super::{Failure, Row, Status, Summary, printable};
 
 struct TestCase {
     name: String,
@@ -57,14 +57,14 @@ impl Summary {
 impl TestCase {
     fn of(row: &Row) -> Self {
         let account = |failure: &Failure| format!("{} ({})\n{failure}", failure.finding.check, failure.case);
-        let state = match (row.unexpected().next(), row.standing()) {
+        let state = match (row.unexpected().next(), row.status()) {
             (Some(Failure { finding, .. }), _) => State::Failed {
                 kind: finding.check.name(),
                 message: printable(finding.message.lines().next().unwrap_or_default()).to_string(),
                 details: row.unexpected().map(account).collect(),
             },
-            (None, Standing::Passed) => State::Passed,
-            (None, Standing::Exposed) => {
+            (None, Status::Passed) => State::Passed,
+            (None, Status::Exposed) => {
                 State::Exposed(row.exposures.iter().map(|it| format!("exposed to {}", account(it))).collect())
             }
             (None, _) => State::Skipped(row.result()),

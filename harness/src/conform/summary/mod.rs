@@ -10,8 +10,8 @@ use hsalab_formats::Name;
 
 use super::case::Case;
 use super::check::{Check, Finding};
-use super::evidence::Loading;
-use super::trial::Trial;
+use super::ground_truth::LoadedTool;
+use super::runner::CaseResult;
 use super::{Entry, Suite};
 use crate::Release;
 
@@ -64,13 +64,13 @@ struct Traffic {
 struct Failure {
     case: Case,
     finding: Finding,
-    gravity: Gravity,
-    last_words: Vec<String>,
+    severity: Severity,
+    output_tail: Vec<String>,
     replay: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Gravity {
+enum Severity {
     Unexpected,
     Expected,
     /// A defect of ROCr, in a suite that does not deny them.
@@ -78,7 +78,7 @@ enum Gravity {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
+enum Status {
     Passed,
     Exposed,
     Failed,
@@ -125,7 +125,7 @@ impl Summary {
             rows: suite.entries().map(row).collect(),
             expected: suite.expected.iter().copied().filter(is_in_play).collect(),
             denies_defects: suite.denies_defects,
-            timings: suite.adapter.is_some().then(BTreeMap::new),
+            timings: suite.records_command.is_some().then(BTreeMap::new),
             timeouts: 0,
             is_interrupted: false,
         }
@@ -141,7 +141,7 @@ impl Summary {
     }
 
     /// Gives the number of releases that are left out.
-    pub(super) fn leave_out(&mut self, release: Release, tool: &Loading) -> usize {
+    pub(super) fn leave_out(&mut self, release: Release, tool: &LoadedTool) -> usize {
         self.left_out.insert(release, tool.to_string());
         self.left_out.len()
     }
@@ -150,51 +150,51 @@ impl Summary {
         self.is_interrupted = true;
     }
 
-    pub(super) fn add(&mut self, case: &Case, trial: Trial, replay: impl Fn() -> String) {
+    pub(super) fn add(&mut self, case: &Case, result: CaseResult, replay: impl Fn() -> String) {
         self.releases.insert(case.rocm);
-        for Loading { path, swapped, .. } in trial.tools {
+        for LoadedTool { path, swapped, .. } in result.tools {
             match self.tools.iter_mut().find(|(known, _)| *known == path) {
                 Some((_, slots)) => slots.extend(swapped),
                 None => self.tools.push((path, swapped.into_iter().collect())),
             }
         }
         if let Some(timings) = &mut self.timings {
-            trial.timings.into_iter().for_each(|timing| *timings.entry(timing).or_default() += 1);
+            result.timings.into_iter().for_each(|timing| *timings.entry(timing).or_default() += 1);
         }
         let Some(row) = self.rows.iter_mut().find(|row| row.is_of(case)) else { return };
         row.runs += 1;
-        row.is_stuck |= trial.timed_out || trial.stalled;
-        if let Some(census) = trial.census {
+        row.is_stuck |= result.timed_out || result.stalled;
+        if let Some(census) = result.census {
             let Traffic { calls, packets, copies } = row.traffic.get_or_insert_default();
             for (most, count) in [(calls, census.calls), (packets, census.packets), (copies, census.copies)] {
                 *most = count.max(*most);
             }
         }
-        let failure = |finding: Finding, last_words| {
+        let failure = |finding: Finding, output_tail| {
             let names = [case.entry.name(), finding.check.name()];
-            let gravity = match names.iter().any(|name| self.expected.contains(name)) {
-                _ if finding.check.defect().is_some() && !self.denies_defects => Gravity::Tolerated,
-                true => Gravity::Expected,
-                false => Gravity::Unexpected,
+            let severity = match names.iter().any(|name| self.expected.contains(name)) {
+                _ if finding.check.defect().is_some() && !self.denies_defects => Severity::Tolerated,
+                true => Severity::Expected,
+                false => Severity::Unexpected,
             };
-            Failure { case: *case, finding, gravity, last_words, replay: replay() }
+            Failure { case: *case, finding, severity, output_tail, replay: replay() }
         };
-        for finding in trial.findings {
-            let failure = failure(finding, trial.last_words.clone());
-            self.timeouts += usize::from(trial.timed_out && failure.is_unexpected());
+        for finding in result.findings {
+            let failure = failure(finding, result.output_tail.clone());
+            self.timeouts += usize::from(result.timed_out && failure.is_unexpected());
             keep_first(&mut row.failures, failure, |a, b| a.is_unexpected() && b.is_unexpected());
         }
-        for finding in trial.exposures {
+        for finding in result.exposures {
             keep_first(&mut row.exposures, failure(finding, Vec::new()), |_, _| false);
         }
     }
 
     pub(super) fn failures(&self) -> usize {
-        self.count(Standing::Failed)
+        self.count(Status::Failed)
     }
 
-    fn count(&self, standing: Standing) -> usize {
-        self.rows.iter().filter(|row| row.standing() == standing).count()
+    fn count(&self, status: Status) -> usize {
+        self.rows.iter().filter(|row| row.status() == status).count()
     }
 
     /// The oldest of several releases, if every unexpected failure is on it. It is tried last by default.
@@ -214,7 +214,7 @@ impl Summary {
         let is_met = |name: &str| {
             self.rows.iter().flat_map(Row::findings).any(|found| {
                 found.finding.check.name() == name
-                    || (found.case.entry.name() == name && found.gravity != Gravity::Tolerated)
+                    || (found.case.entry.name() == name && found.severity != Severity::Tolerated)
             })
         };
         let is_complete = !self.is_interrupted && !self.has_given_up();
@@ -223,8 +223,7 @@ impl Summary {
 
     /// Why it is no success.
     fn objection(&self) -> Option<&'static str> {
-        let touched =
-            [Standing::Passed, Standing::Exposed, Standing::FailedAsExpected].map(|it| self.count(it));
+        let touched = [Status::Passed, Status::Exposed, Status::FailedAsExpected].map(|it| self.count(it));
         if self.failures() > 0 || self.unmet_expectations().next().is_some() {
             Some("conform failed")
         } else if self.is_interrupted {
@@ -245,41 +244,41 @@ impl Row {
         self.failures.iter().chain(&self.exposures)
     }
 
-    fn with(&self, gravity: Gravity) -> impl Iterator<Item = &Failure> {
-        self.findings().filter(move |found| found.gravity == gravity)
+    fn with(&self, severity: Severity) -> impl Iterator<Item = &Failure> {
+        self.findings().filter(move |found| found.severity == severity)
     }
 
     fn unexpected(&self) -> impl Iterator<Item = &Failure> {
-        self.with(Gravity::Unexpected)
+        self.with(Severity::Unexpected)
     }
 
-    /// The standing, and the checks that it is due to.
+    /// The status, and the checks that it is due to.
     fn result(&self) -> String {
-        let standing = self.standing();
-        let relevant = self.with(match standing {
-            Standing::Failed => Gravity::Unexpected,
-            Standing::FailedAsExpected => Gravity::Expected,
-            _ => Gravity::Tolerated,
+        let status = self.status();
+        let relevant = self.with(match status {
+            Status::Failed => Severity::Unexpected,
+            Status::FailedAsExpected => Severity::Expected,
+            _ => Severity::Tolerated,
         });
         match Vec::from_iter(relevant.map(|failure| failure.finding.check.name())).join(", ") {
-            checks if checks.is_empty() => standing.name().to_owned(),
-            checks => format!("{}: {checks}", standing.name()),
+            checks if checks.is_empty() => status.name().to_owned(),
+            checks => format!("{}: {checks}", status.name()),
         }
     }
 
-    fn standing(&self) -> Standing {
+    fn status(&self) -> Status {
         match self {
-            _ if self.unexpected().next().is_some() => Standing::Failed,
-            _ if self.with(Gravity::Expected).next().is_some() => Standing::FailedAsExpected,
-            _ if !self.exposures.is_empty() => Standing::Exposed,
-            Self { runs: 0, .. } => Standing::NotRun,
-            _ if self.traffic == Some(Traffic::default()) => Standing::NotExercised,
-            _ => Standing::Passed,
+            _ if self.unexpected().next().is_some() => Status::Failed,
+            _ if self.with(Severity::Expected).next().is_some() => Status::FailedAsExpected,
+            _ if !self.exposures.is_empty() => Status::Exposed,
+            Self { runs: 0, .. } => Status::NotRun,
+            _ if self.traffic == Some(Traffic::default()) => Status::NotExercised,
+            _ => Status::Passed,
         }
     }
 }
 
-impl Standing {
+impl Status {
     const ALL: [Self; 6] =
         [Self::Passed, Self::Exposed, Self::Failed, Self::FailedAsExpected, Self::NotExercised, Self::NotRun];
 
@@ -297,7 +296,7 @@ impl Standing {
 
 impl Failure {
     fn is_unexpected(&self) -> bool {
-        self.gravity == Gravity::Unexpected
+        self.severity == Severity::Unexpected
     }
 }
 
@@ -318,7 +317,7 @@ fn keep_first(kept: &mut Vec<Failure>, new: Failure, rivals: fn(&Failure, &Failu
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.finding.message.lines().try_for_each(|line| writeln!(f, "  {}", printable(line)))?;
-        self.last_words.iter().try_for_each(|line| writeln!(f, "  | {}", printable(line)))?;
+        self.output_tail.iter().try_for_each(|line| writeln!(f, "  | {}", printable(line)))?;
         writeln!(f, "  Replay it with:\n    {}", self.replay)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Check, Gravity, Standing, Summary, Traffic};
+use super::{Check, Severity, Status, Summary, Traffic};
 
 /// The most swapped slots that are named, of a tool that swaps whole tables.
 const SHOWN_SLOTS: usize = 24;
@@ -49,7 +49,7 @@ impl Summary {
             });
             let [calls, packets, copies] = counts.unwrap_or_else(|| ["-"; 3].map(String::from));
             let figures = line(row.entry.name(), [&row.runs.to_string(), &calls, &packets, &copies]);
-            let style = style(f, row.standing());
+            let style = style(f, row.status());
             writeln!(f, "{figures}  {style}{}{style:#}", row.result())?;
         }
         Ok(())
@@ -69,13 +69,13 @@ impl Summary {
 
     /// A tool that sets off a defect does so in many scenarios, so each defect is told of once.
     fn write_exposures(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (gravity, standing) = match self.denies_defects {
-            true => (Gravity::Unexpected, Standing::Failed),
-            false => (Gravity::Tolerated, Standing::Exposed),
+        let (severity, status) = match self.denies_defects {
+            true => (Severity::Unexpected, Status::Failed),
+            false => (Severity::Tolerated, Status::Exposed),
         };
-        let style = style(f, standing);
+        let style = style(f, status);
         let all = Vec::from_iter(
-            self.rows.iter().flat_map(|row| &row.exposures).filter(|it| it.gravity == gravity),
+            self.rows.iter().flat_map(|row| &row.exposures).filter(|it| it.severity == severity),
         );
         for &check in Check::ALL {
             let Some(first) = all.iter().find(|exposure| exposure.finding.check == check) else { continue };
@@ -92,7 +92,7 @@ impl Summary {
     }
 
     fn write_failures(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let bad = style(f, Standing::Failed);
+        let bad = style(f, Status::Failed);
         for failure in self.rows.iter().flat_map(|row| &row.failures).filter(|it| it.is_unexpected()) {
             let (check, case) = (failure.finding.check, &failure.case);
             write!(f, "\n{bad}{check}{bad:#} in {} ({case})\n{failure}", case.entry.name())?;
@@ -111,10 +111,10 @@ impl Summary {
     }
 
     fn write_conclusion(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (words, standing) =
-            self.objection().map_or(("conform passed", Standing::Passed), |words| (words, Standing::Failed));
-        let style = style(f, standing);
-        let counts = Standing::ALL.into_iter().map(|standing| (self.count(standing), standing.name()));
+        let (words, status) =
+            self.objection().map_or(("conform passed", Status::Passed), |words| (words, Status::Failed));
+        let style = style(f, status);
+        let counts = Status::ALL.into_iter().map(|status| (self.count(status), status.name()));
         let counts = counts.filter(|&(count, _)| count > 0).map(|(count, name)| format!("{count} {name}"));
         write!(f, "\n{style}{words}{style:#}: {}", Vec::from_iter(counts).join(", "))?;
         if !self.releases.is_empty() {
@@ -125,11 +125,11 @@ impl Summary {
     }
 }
 
-fn style(f: &Formatter<'_>, standing: Standing) -> Style {
-    match standing {
+fn style(f: &Formatter<'_>, status: Status) -> Style {
+    match status {
         _ if !f.alternate() => Style::new(),
-        Standing::Passed => AnsiColor::Green.on_default().bold(),
-        Standing::Failed => AnsiColor::Red.on_default().bold(),
+        Status::Passed => AnsiColor::Green.on_default().bold(),
+        Status::Failed => AnsiColor::Red.on_default().bold(),
         _ => AnsiColor::Yellow.on_default(),
     }
 }

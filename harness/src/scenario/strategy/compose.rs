@@ -1,14 +1,14 @@
-//! Turns moves into a scenario. Work depends only on work that was submitted before it, so nothing hangs.
+//! Turns fragments into a scenario. Work depends only on work that was submitted before it, so nothing hangs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
-use super::moves::{Doorbells, LONG_QUEUE, LONG_SLOTS, Move, Pick, SLOTS, Switch};
+use super::fragments::{Doorbells, Fragment, LONG_QUEUE, LONG_SLOTS, Pick, SLOTS, Switch};
 use crate::scenario::*;
 
 pub(super) fn compose(
     gpus: NonZeroUsize,
-    moves: &[Move],
+    fragments: &[Fragment],
     contexts: Vec<Context>,
     ending: Ending,
 ) -> Scenario {
@@ -22,7 +22,7 @@ pub(super) fn compose(
     };
     let contexts: Vec<_> = contexts.into_iter().map(|context| composer.scenario.context(context)).collect();
     composer.control_all(&contexts, Control::Start);
-    moves.iter().for_each(|next| composer.make(next));
+    fragments.iter().for_each(|next| composer.make(next));
     composer.settle();
     composer.control_all(&contexts, Control::Stop);
     composer.control_all(&contexts, Control::Flush);
@@ -44,18 +44,18 @@ struct Composer {
 }
 
 impl Composer {
-    fn make(&mut self, next: &Move) {
+    fn make(&mut self, next: &Fragment) {
         match *next {
-            Move::Call(call) => self.push(Step::Call { call, times: 1 }),
-            Move::Load => {
+            Fragment::Call(call) => self.push(Step::Call { call, times: 1 }),
+            Fragment::Load => {
                 let signal = self.scenario.signal(7);
                 self.scenario.steps.call(Call::LoadSignal(signal));
             }
-            Move::Dispatch { queue, ref kernels, doorbells, signalled } => {
+            Fragment::Dispatch { queue, ref kernels, doorbells, signalled } => {
                 let done = signalled.then(|| self.issue(1));
                 self.dispatch(queue, kernels, doorbells, done);
             }
-            Move::Graph { queue, length } => {
+            Fragment::Graph { queue, length } => {
                 let done = self.issue(1);
                 self.dispatch(
                     queue,
@@ -64,52 +64,52 @@ impl Composer {
                     Some(done),
                 );
             }
-            Move::Flood { queue, length, doorbells } => {
+            Fragment::Flood { queue, length, doorbells } => {
                 self.dispatch(queue, &vec![(Kernel::Scale, Order::Ordered); length], doorbells, None);
             }
-            Move::Barrier { queue, ref after, any } => self.barrier(queue, after, any),
-            Move::RoundTrip { ref via, bytes, after } => self.round_trip(via, bytes, after),
-            Move::Share { ref queues, copies } => self.share(queues, copies),
-            Move::Reuse { queue, rounds } => self.reuse(queue, rounds),
-            Move::ProfileDispatch { queue } => {
+            Fragment::Barrier { queue, ref after, any } => self.barrier(queue, after, any),
+            Fragment::RoundTrip { ref via, bytes, after } => self.round_trip(via, bytes, after),
+            Fragment::Share { ref queues, copies } => self.share(queues, copies),
+            Fragment::Reuse { queue, rounds } => self.reuse(queue, rounds),
+            Fragment::ProfileDispatch { queue } => {
                 let done = self.issue(1);
                 let queue = self.submit(queue, vec![Packet::dispatch(Kernel::Scale).then(done)]);
                 self.scenario.steps.wait(done).read_dispatch_times(queue, done);
             }
-            Move::ProfileCopy { gpu } => {
+            Fragment::ProfileCopy { gpu } => {
                 let done = self.issue(1);
                 self.upload(gpu, done);
                 self.scenario.steps.wait(done).read_copy_times(done);
             }
-            Move::Wait(pick) => {
+            Fragment::Wait(pick) => {
                 let signal = self.earlier(pick);
                 self.scenario.steps.wait(signal);
             }
-            Move::Handle(pick) => {
+            Fragment::Handle(pick) => {
                 let (signal, done) = (self.earlier(pick), self.issue(1));
                 self.scenario.steps.handle(signal, done);
             }
-            Move::Gate { queue, held, meanwhile } => {
+            Fragment::Gate { queue, held, meanwhile } => {
                 let gate = self.scenario.signal(1);
                 let held = std::iter::repeat_n(Packet::dispatch(Kernel::VectorAdd), held);
                 self.submit(queue, [Packet::after_all([gate])].into_iter().chain(held).collect());
                 self.scenario.steps.call(meanwhile).release(gate);
             }
-            Move::Switch { context, switch } => self.switch(context, switch),
-            Move::Pause { context, subject, ref moves } => {
+            Fragment::Switch { context, switch } => self.switch(context, switch),
+            Fragment::Pause { context, subject, ref fragments } => {
                 self.switch(context, subject.map_or(Switch::Stop, Switch::Disable));
-                moves.iter().for_each(|next| self.make(next));
+                fragments.iter().for_each(|next| self.make(next));
                 self.switch(context, subject.map_or(Switch::Start, Switch::Enable));
             }
-            Move::Label { context, id, ref moves } => match self.context(context) {
+            Fragment::Label { context, id, ref fragments } => match self.context(context) {
                 Some(context) => {
-                    let steps = self.apart(moves);
+                    let steps = self.apart(fragments);
                     self.push(Step::Label { context, id, steps });
                 }
-                None => moves.iter().for_each(|next| self.make(next)),
+                None => fragments.iter().for_each(|next| self.make(next)),
             },
-            Move::Threads(ref threads) => self.threads(threads),
-            Move::Sequence(ref moves) => moves.iter().for_each(|next| self.make(next)),
+            Fragment::Threads(ref threads) => self.threads(threads),
+            Fragment::Sequence(ref fragments) => fragments.iter().for_each(|next| self.make(next)),
         }
     }
 
@@ -188,10 +188,10 @@ impl Composer {
     }
 
     /// No thread sees another's signals, and none can vouch for another's packets.
-    fn threads(&mut self, threads: &[Vec<Move>]) {
+    fn threads(&mut self, threads: &[Vec<Fragment>]) {
         let (shared, mut all) = (self.issued.len(), Vec::new());
-        let bodies = threads.iter().map(|moves| {
-            let steps = self.apart(moves);
+        let bodies = threads.iter().map(|fragments| {
+            let steps = self.apart(fragments);
             all.extend(self.issued.drain(shared..));
             steps
         });
@@ -216,10 +216,10 @@ impl Composer {
         contexts.iter().for_each(|&context| self.push(Step::Control { context, control }));
     }
 
-    /// The steps of these moves, as a list of their own.
-    fn apart(&mut self, moves: &[Move]) -> Steps {
+    /// The steps of these fragments, as a list of their own.
+    fn apart(&mut self, fragments: &[Fragment]) -> Steps {
         let outer = std::mem::take(&mut self.scenario.steps);
-        moves.iter().for_each(|next| self.make(next));
+        fragments.iter().for_each(|next| self.make(next));
         std::mem::replace(&mut self.scenario.steps, outer)
     }
 

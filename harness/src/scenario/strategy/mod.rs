@@ -1,6 +1,6 @@
 //! proptest strategies for valid, deadlock-free scenarios.
 //!
-//! A scenario is composed from a list of moves, any subset of which is valid too. So shrinking drops moves,
+//! A scenario is composed from a list of fragments, any subset of which is valid too. So shrinking drops fragments,
 //! and with them the queues, buffers and signals that only they used.
 //!
 //! ```
@@ -15,7 +15,7 @@
 //! ```
 
 mod compose;
-mod moves;
+mod fragments;
 
 use std::num::NonZeroUsize;
 
@@ -27,7 +27,7 @@ use proptest::test_runner::RngSeed;
 use self::compose::compose;
 use super::{Context, Ending, Operation, Scenario, Subject};
 
-const MOVES: usize = 14;
+const FRAGMENTS: usize = 14;
 const CASES_VARIABLE: &str = "HSALAB_CASES";
 
 /// Settings for a property that is seeded, keeps no files, and tries `cases` scenarios, or as many as
@@ -71,8 +71,8 @@ fn scenarios(gpus: usize, contexts: impl Strategy<Value = Vec<Context>>) -> impl
         1 => Just(Ending::Exit),
         1 => Just(Ending::Reinit { times: 1 }),
     ];
-    (vec(moves::on_main_thread(), 0..=MOVES), contexts, ending)
-        .prop_map(move |(moves, contexts, ending)| compose(gpus, &moves, contexts, ending))
+    (vec(fragments::on_main_thread(), 0..=FRAGMENTS), contexts, ending)
+        .prop_map(move |(fragments, contexts, ending)| compose(gpus, &fragments, contexts, ending))
 }
 
 /// Some of the functions that steps call.

@@ -6,8 +6,8 @@ use std::fmt;
 
 use hsalab_formats::Span;
 
-use super::fact::{Fact, Origin};
-use super::pairing::Sides;
+use super::actual::{Fact, Source};
+use super::pairing::RowsAndFacts;
 
 /// How many rows of its duration each fact is tried against, in search of a shift.
 const TRIED_ROWS: usize = 8;
@@ -74,14 +74,14 @@ pub(super) enum Timing {
 
 impl Timing {
     /// The strictest reading that most rows bear out. `run` covers the ground truth's times.
-    pub(super) fn infer(sides: &Sides<'_>, run: Option<Span>) -> Self {
+    pub(super) fn infer(sides: &RowsAndFacts<'_>, run: Option<Span>) -> Self {
         let finished: Vec<_> = sides.facts.iter().copied().filter(|fact| fact.ran.is_some()).collect();
         let pairs = sides.claims.len().min(finished.len());
-        let exact = Pool::new(sides).take(&finished, 0);
+        let exact = UnpairedRows::new(sides).take(&finished, 0);
         if exact == pairs {
             return Self::Exact;
         }
-        let (shifts, shifted) = Pool::new(sides).shifts(&finished);
+        let (shifts, shifted) = UnpairedRows::new(sides).shifts(&finished);
         if exact * 2 >= pairs && exact >= shifted {
             return Self::Exact;
         }
@@ -120,13 +120,13 @@ impl Timing {
         }
         match (self, &fact.origin) {
             (Self::Foreign, _) => written.are_possible(),
-            (_, &Origin::Call { outer, inner, .. }) => {
+            (_, &Source::Call { outer, inner, .. }) => {
                 Times::from(outer).contains(unshifted)
                     && unshifted.start <= unshifted.end
                     && inner.is_none_or(|inner| unshifted.contains(inner.into()))
             }
             // ROCr 5.2 takes no times for these.
-            (_, Origin::Copy { .. }) if fact.name == "host-to-host" && written == Times::default() => true,
+            (_, Source::Copy { .. }) if fact.name == "host-to-host" && written == Times::default() => true,
             (Self::Around, _) => {
                 written.are_possible()
                     && written.start > 0
@@ -149,13 +149,13 @@ impl fmt::Display for Timing {
 }
 
 /// The rows that no fact has taken, by duration and start.
-struct Pool<'a> {
-    sides: &'a Sides<'a>,
+struct UnpairedRows<'a> {
+    sides: &'a RowsAndFacts<'a>,
     rows: BTreeMap<(i128, i128), Vec<usize>>,
 }
 
-impl<'a> Pool<'a> {
-    fn new(sides: &'a Sides<'a>) -> Self {
+impl<'a> UnpairedRows<'a> {
+    fn new(sides: &'a RowsAndFacts<'a>) -> Self {
         let mut rows = BTreeMap::<_, Vec<_>>::new();
         for (row, claim) in sides.claims.iter().enumerate() {
             rows.entry((claim.times.duration(), claim.times.start)).or_default().push(row);

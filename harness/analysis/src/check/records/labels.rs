@@ -6,15 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use hsalab_formats::Name;
 use hsalab_formats::short_sort;
 
-use super::claim::Claim;
-use super::fact::{Fact, Place};
+use super::actual::{Fact, Place};
+use super::reported::ReportedRow;
 use crate::check::{Rule, Verdict};
 
 /// The rows that label places of one sort.
 pub(super) struct Labels<'a> {
     /// The column, and what the ground truth calls such a place.
     words: (&'static str, &'static str),
-    uses: BTreeMap<(Place, &'a Name), Vec<(&'a Claim, &'a Fact)>>,
+    uses: BTreeMap<(Place, &'a Name), Vec<(&'a ReportedRow, &'a Fact)>>,
 }
 
 impl<'a> Labels<'a> {
@@ -26,7 +26,13 @@ impl<'a> Labels<'a> {
         Self { words: ("queue", "queue"), uses: BTreeMap::new() }
     }
 
-    pub(super) fn add(&mut self, place: Option<Place>, label: &'a Name, claim: &'a Claim, fact: &'a Fact) {
+    pub(super) fn add(
+        &mut self,
+        place: Option<Place>,
+        label: &'a Name,
+        claim: &'a ReportedRow,
+        fact: &'a Fact,
+    ) {
         if let Some(place) = place.filter(|_| !label.is_empty()) {
             self.uses.entry((place, label)).or_default().push((claim, fact));
         }

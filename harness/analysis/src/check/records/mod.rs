@@ -4,13 +4,13 @@
 //! fact, and this file says what is wrong with the pairs and with what is left. [`labels`] then judges GPUs
 //! and queues across all kinds.
 
-mod claim;
+mod actual;
 mod clock;
-mod fact;
 mod kind;
 mod labels;
 mod names;
 mod pairing;
+mod reported;
 mod summary;
 
 use std::collections::BTreeSet;
@@ -20,12 +20,12 @@ use hsalab_formats::{Error, Folder, Name};
 
 use super::finding::counted;
 use super::{Rule, Verdict};
-use claim::Claim;
+use actual::{Fact, History};
 use clock::Timing;
-use fact::{Fact, History};
 pub use kind::{Kind, UnknownKind};
 use labels::Labels;
-use pairing::{Fate, Pair, Pairing, Sides};
+use pairing::{Pair, Pairing, RowMatch, RowsAndFacts};
+use reported::ReportedRow;
 pub(super) use summary::Summary;
 
 /// Why [`records`] has no verdict.
@@ -42,7 +42,7 @@ pub enum RecordsError {
 /// Checks another tool's records, as a CSV, against ground truth. `hsalab::check::records` describes the arguments.
 pub fn records(input: &mut dyn Read, truth: &Folder, kinds: &[Kind]) -> Result<Verdict, RecordsError> {
     truth.truth_files()?;
-    let claims = claim::read(input).map_err(RecordsError::Input)?;
+    let claims = reported::read(input).map_err(RecordsError::Input)?;
     let kinds = chosen(kinds, &claims);
     let mut verdict = Verdict::default();
     let history = read_history(truth, &kinds, &mut verdict)?;
@@ -55,7 +55,7 @@ pub fn records(input: &mut dyn Read, truth: &Folder, kinds: &[Kind]) -> Result<V
     Ok(judge.finish(claims.len()))
 }
 
-fn chosen(asked: &[Kind], claims: &[Claim]) -> Vec<Kind> {
+fn chosen(asked: &[Kind], claims: &[ReportedRow]) -> Vec<Kind> {
     let kinds: BTreeSet<_> = match (asked, claims) {
         ([], []) => [Kind::Kernel].into(),
         ([], _) => claims.iter().map(|claim| claim.kind).collect(),
@@ -84,23 +84,23 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn kind(&mut self, kind: Kind, claims: &'a [Claim]) {
-        let sides = Sides::new(kind, claims, &self.history.facts);
+    fn kind(&mut self, kind: Kind, claims: &'a [ReportedRow]) {
+        let sides = RowsAndFacts::new(kind, claims, &self.history.facts);
         let timing = Timing::infer(&sides, self.history.extent);
         let pairing = Pairing::new(&sides, &timing);
         let mut named = BTreeSet::<&Name>::new();
         for (row, (&claim, &fate)) in sides.claims.iter().zip(&pairing.fates).enumerate() {
             match fate {
-                Fate::Unpaired if self.history.has_gaps => {}
-                Fate::Unpaired => {
+                RowMatch::Unpaired if self.history.has_gaps => {}
+                RowMatch::Unpaired => {
                     self.blame(claim, Rule::Unexpected, || "is nothing that the program did".into())
                 }
-                Fate::Repeats(original) => {
+                RowMatch::Repeats(original) => {
                     self.blame(claim, Rule::Duplicate, || {
                         format!("repeats line {}", sides.claims[original].line)
                     });
                 }
-                Fate::Paired(pair) => {
+                RowMatch::Paired(pair) => {
                     let fact = sides.facts[pair.fact];
                     if sides.names_agree(row, fact) {
                         named.insert(&fact.name);
@@ -135,12 +135,12 @@ impl<'a> Judge<'a> {
         self.summary.facts += facts;
     }
 
-    fn blame(&mut self, claim: &Claim, rule: Rule, fault: impl FnOnce() -> String) {
+    fn blame(&mut self, claim: &ReportedRow, rule: Rule, fault: impl FnOnce() -> String) {
         self.verdict.about(format!("line {}", claim.line));
         self.verdict.note(rule, || format!("{claim} {}", fault()));
     }
 
-    fn times(&mut self, claim: &Claim, fact: &Fact, timing: &Timing) {
+    fn times(&mut self, claim: &ReportedRow, fact: &Fact, timing: &Timing) {
         if timing.allows(claim.times, fact) {
             return;
         }
@@ -159,7 +159,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn places(&mut self, claim: &'a Claim, fact: &'a Fact, pair: Pair) {
+    fn places(&mut self, claim: &'a ReportedRow, fact: &'a Fact, pair: Pair) {
         let has = |gpu: bool, queue: bool| {
             u64::from((gpu && !claim.gpu.is_empty()) || (queue && !claim.queue.is_empty()))
         };

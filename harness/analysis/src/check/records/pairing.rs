@@ -9,27 +9,27 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use hsalab_formats::Name;
 
 use super::Kind;
-use super::claim::Claim;
+use super::actual::{Fact, Place};
 use super::clock::{Times, Timing};
-use super::fact::{Fact, Place};
 use super::names::{Meaning, Names};
+use super::reported::ReportedRow;
 
 /// The rows and the facts of one kind. Both are named by their index here.
-pub(super) struct Sides<'a> {
+pub(super) struct RowsAndFacts<'a> {
     kind: Kind,
-    pub(super) claims: Vec<&'a Claim>,
+    pub(super) claims: Vec<&'a ReportedRow>,
     pub(super) facts: Vec<&'a Fact>,
     names: Names,
     meanings: Vec<Meaning>,
 }
 
-impl<'a> Sides<'a> {
-    pub(super) fn new(kind: Kind, claims: &'a [Claim], facts: &'a [Fact]) -> Self {
+impl<'a> RowsAndFacts<'a> {
+    pub(super) fn new(kind: Kind, claims: &'a [ReportedRow], facts: &'a [Fact]) -> Self {
         let claims: Vec<_> = claims.iter().filter(|claim| claim.kind == kind).collect();
         let facts: Vec<_> = facts.iter().filter(|fact| fact.kind == kind).collect();
         let names = Names::new(kind, facts.iter().map(|fact| &fact.name));
         let mut known = HashMap::new();
-        let meaning = |claim: &&'a Claim| {
+        let meaning = |claim: &&'a ReportedRow| {
             known.entry(&claim.name).or_insert_with(|| names.meaning(&claim.name)).clone()
         };
         let meanings = claims.iter().map(meaning).collect();
@@ -47,7 +47,7 @@ impl<'a> Sides<'a> {
 
 /// What a row turned out to be.
 #[derive(Clone, Copy)]
-pub(super) enum Fate {
+pub(super) enum RowMatch {
     Unpaired,
     /// It says again what the row with this index says.
     Repeats(usize),
@@ -63,9 +63,9 @@ pub(super) struct Pair {
 }
 
 pub(super) struct Pairing<'a> {
-    sides: &'a Sides<'a>,
+    sides: &'a RowsAndFacts<'a>,
     timing: &'a Timing,
-    pub(super) fates: Vec<Fate>,
+    pub(super) fates: Vec<RowMatch>,
     pub(super) is_taken: Vec<bool>,
 }
 
@@ -73,8 +73,9 @@ pub(super) struct Pairing<'a> {
 type Pass<'a> = fn(&Pairing<'a>, &[usize], &[usize]) -> Vec<(usize, usize)>;
 
 impl<'a> Pairing<'a> {
-    pub(super) fn new(sides: &'a Sides<'a>, timing: &'a Timing) -> Self {
-        let (fates, is_taken) = (vec![Fate::Unpaired; sides.claims.len()], vec![false; sides.facts.len()]);
+    pub(super) fn new(sides: &'a RowsAndFacts<'a>, timing: &'a Timing) -> Self {
+        let (fates, is_taken) =
+            (vec![RowMatch::Unpaired; sides.claims.len()], vec![false; sides.facts.len()]);
         let mut pairing = Self { sides, timing, fates, is_taken };
         match timing {
             Timing::Exact | Timing::Shifted(_) => {
@@ -111,7 +112,7 @@ impl<'a> Pairing<'a> {
     }
 
     fn open_rows(&self) -> impl Iterator<Item = usize> {
-        (0..self.fates.len()).filter(|&row| matches!(self.fates[row], Fate::Unpaired))
+        (0..self.fates.len()).filter(|&row| matches!(self.fates[row], RowMatch::Unpaired))
     }
 
     fn finished(&self, facts: &[usize]) -> impl Iterator<Item = (Times, usize)> {
@@ -156,7 +157,7 @@ impl<'a> Pairing<'a> {
             let agree =
                 |stretches: &[usize]| rivals.is_some_and(|(first, last)| stretches[first] == stretches[last]);
             let (gpu, queue) = (real.gpu.filter(|_| agree(&gpus)), real.queue.filter(|_| agree(&queues)));
-            self.fates[row] = Fate::Paired(Pair { fact, gpu, queue });
+            self.fates[row] = RowMatch::Paired(Pair { fact, gpu, queue });
             self.is_taken[fact] = true;
         }
     }
@@ -249,11 +250,11 @@ impl<'a> Pairing<'a> {
         let content = |row: usize| (self.sides.claims[row].times, &self.sides.claims[row].name);
         let open: Vec<_> = self.open_rows().filter(|&row| self.written(row).are_possible()).collect();
         let mut originals: HashMap<_, _> = open.iter().map(|&row| (content(row), None)).collect();
-        for row in (0..self.fates.len()).filter(|&row| matches!(self.fates[row], Fate::Paired(_))) {
+        for row in (0..self.fates.len()).filter(|&row| matches!(self.fates[row], RowMatch::Paired(_))) {
             originals.entry(content(row)).and_modify(|original| *original = Some(row));
         }
         for row in open {
-            self.fates[row] = originals[&content(row)].map_or(Fate::Unpaired, Fate::Repeats);
+            self.fates[row] = originals[&content(row)].map_or(RowMatch::Unpaired, RowMatch::Repeats);
         }
     }
 }

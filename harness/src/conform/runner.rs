@@ -5,12 +5,12 @@ use std::path::Path;
 
 use hsalab_formats::truth::{Census, ToolOutcome};
 
-use super::adapter::Review;
 use super::case::Case;
 use super::catalogue::Program;
 use super::check::{Check, Finding};
-use super::evidence::{Evidence, Loading};
-use super::judge::{Growth, Hearing, ROUNDS, leak};
+use super::ground_truth::{GroundTruth, LoadedTool};
+use super::judge::{FinishedRun, Growth, ROUNDS, leak};
+use super::records_command::RecordsResult;
 use super::{Delivery, Suite, SuiteError};
 use crate::child::Cancel;
 use crate::scenario::Scenario;
@@ -22,9 +22,9 @@ const LARGEST_BATCH: u32 = 1024;
 const SHOWN_LINES: usize = 12;
 
 /// An entry's programs, and what each does without any tool on one release.
-pub(super) struct Standard(Vec<Reference>);
+pub(super) struct Baseline(Vec<BaselineRun>);
 
-struct Reference {
+struct BaselineRun {
     scenario: Scenario,
     report: Report,
     census: Census,
@@ -32,8 +32,8 @@ struct Reference {
 
 /// What came of a case.
 #[derive(Default)]
-pub(super) struct Trial {
-    pub(super) tools: Vec<Loading>,
+pub(super) struct CaseResult {
+    pub(super) tools: Vec<LoadedTool>,
     /// It counts what went through the tools, unless the process died first.
     pub(super) census: Option<Census>,
     pub(super) findings: Vec<Finding>,
@@ -42,18 +42,18 @@ pub(super) struct Trial {
     /// The kinds of record that passed, each with how it was timed.
     pub(super) timings: Vec<String>,
     /// The end of what the process wrote.
-    pub(super) last_words: Vec<String>,
+    pub(super) output_tail: Vec<String>,
     pub(super) timed_out: bool,
     pub(super) stalled: bool,
 }
 
-pub(super) struct Bench<'a> {
+pub(super) struct Runner<'a> {
     pub(super) suite: &'a Suite,
     pub(super) cancel: Cancel,
 }
 
-impl Bench<'_> {
-    pub(super) fn standard(&self, case: &Case) -> Result<Standard, SuiteError> {
+impl Runner<'_> {
+    pub(super) fn baseline(&self, case: &Case) -> Result<Baseline, SuiteError> {
         let entry = case.entry;
         let scenarios = match entry.program {
             Program::Fixed(program) => vec![program()],
@@ -62,81 +62,95 @@ impl Bench<'_> {
         let refer = |scenario| {
             let outcome = self.player(case, &scenario).play(&scenario)?;
             if !outcome.is_success() {
-                let account = [outcome.summary()].into_iter().chain(last_words(&outcome)).collect::<Vec<_>>();
+                let account =
+                    [outcome.summary()].into_iter().chain(output_tail(&outcome)).collect::<Vec<_>>();
                 return Err(SuiteError::Standard { scenario: entry.name(), account: account.join("; ") });
             }
-            let Evidence { census, exposures, .. } = Evidence::of(&outcome)?;
+            let GroundTruth { census, exposures, .. } = GroundTruth::of(&outcome)?;
             // So whatever defect a run shows is the tools' doing.
             if let Some(Finding { message, .. }) = exposures.into_iter().next() {
                 return Err(SuiteError::Standard { scenario: entry.name(), account: message });
             }
             let census = census.unwrap_or_default();
-            Ok(Reference { scenario, report: outcome.report().clone(), census })
+            Ok(BaselineRun { scenario, report: outcome.report().clone(), census })
         };
-        scenarios.into_iter().map(refer).collect::<Result<_, _>>().map(Standard)
+        scenarios.into_iter().map(refer).collect::<Result<_, _>>().map(Baseline)
     }
 
-    pub(super) fn try_case(&self, case: &Case, standard: &Standard) -> Result<Trial, SuiteError> {
+    pub(super) fn run_case(&self, case: &Case, baseline: &Baseline) -> Result<CaseResult, SuiteError> {
         let folder = self.suite.output.as_ref().map(|output| output.join(case.folder()));
-        let [few, many] = match &standard.0[..] {
+        let [few, many] = match &baseline.0[..] {
             [few, many] => [few, many],
-            references => return self.hear(case, &references[0], folder.as_deref()),
+            references => return self.run_and_judge(case, &references[0], folder.as_deref()),
         };
-        let first =
-            self.hear(case, few, folder.as_ref().map(|folder| folder.join("few-rounds")).as_deref())?;
+        let first = self.run_and_judge(
+            case,
+            few,
+            folder.as_ref().map(|folder| folder.join("few-rounds")).as_deref(),
+        )?;
         let Some(before) = first.census.filter(|_| !first.timed_out && !first.stalled) else {
             return Ok(first);
         };
-        let mut second = self.hear(case, many, folder.as_deref())?;
+        let mut second = self.run_and_judge(case, many, folder.as_deref())?;
         let growth = second.census.map(|after| Growth::between(before, after));
-        let standard = Growth::between(few.census, many.census);
-        second.findings.extend(growth.and_then(|growth| leak(growth, standard, self.suite.heap_per_round)));
+        let baseline = Growth::between(few.census, many.census);
+        second.findings.extend(growth.and_then(|growth| leak(growth, baseline, self.suite.heap_per_round)));
         Ok(if second.findings.is_empty() && !first.findings.is_empty() { first } else { second })
     }
 
-    fn hear(&self, case: &Case, reference: &Reference, folder: Option<&Path>) -> Result<Trial, SuiteError> {
+    fn run_and_judge(
+        &self,
+        case: &Case,
+        reference: &BaselineRun,
+        folder: Option<&Path>,
+    ) -> Result<CaseResult, SuiteError> {
         let outcome = self.play(case, &reference.scenario, folder)?;
-        let evidence = Evidence::of(&outcome)?;
-        self.require_loading(&outcome, &evidence)?;
+        let ground_truth = GroundTruth::of(&outcome)?;
+        self.require_loading(&outcome, &ground_truth)?;
         let abandons_work = case.entry.abandons_work();
-        let hearing =
-            Hearing { outcome: &outcome, evidence: &evidence, standard: &reference.report, abandons_work };
-        let mut findings = hearing.findings();
-        let mut review = Review::default();
-        if let Some(adapter) = &self.suite.adapter
+        let run = FinishedRun {
+            outcome: &outcome,
+            ground_truth: &ground_truth,
+            baseline: &reference.report,
+            abandons_work,
+        };
+        let mut findings = run.findings();
+        let mut records = RecordsResult::default();
+        if let Some(records_command) = &self.suite.records_command
             && outcome.is_success()
             && case.entry.owes_records()
-            && (!evidence.work.is_empty() || adapter.wants_calls())
-            && evidence.tools.iter().all(|tool| tool.outcome == ToolOutcome::Loaded)
+            && (!ground_truth.work.is_empty() || records_command.wants_calls())
+            && ground_truth.tools.iter().all(|tool| tool.outcome == ToolOutcome::Loaded)
         {
-            review = adapter.judge(self.suite, &outcome, &self.cancel)?;
+            records =
+                records_command.judge(&self.suite.env, self.suite.time_limit, &outcome, &self.cancel)?;
         }
-        findings.extend(review.finding);
-        Ok(Trial {
-            tools: evidence.tools,
-            census: evidence.census,
+        findings.extend(records.finding);
+        Ok(CaseResult {
+            tools: ground_truth.tools,
+            census: ground_truth.census,
             findings,
-            exposures: evidence.exposures,
-            timings: review.timings,
-            last_words: last_words(&outcome),
+            exposures: ground_truth.exposures,
+            timings: records.timings,
+            output_tail: output_tail(&outcome),
             timed_out: outcome.status().is_none(),
-            stalled: evidence.stalled,
+            stalled: ground_truth.stalled,
         })
     }
 
     /// A refusal is not for one run to judge, since it may hold for one release only.
-    fn require_loading(&self, outcome: &Outcome, evidence: &Evidence) -> Result<(), SuiteError> {
+    fn require_loading(&self, outcome: &Outcome, ground_truth: &GroundTruth) -> Result<(), SuiteError> {
         const LOADER_GAVE_UP: i32 = 127;
         let is_unusable =
-            |tool: &&Loading| !matches!(tool.outcome, ToolOutcome::Loaded | ToolOutcome::Refused);
-        if let Some(tool) = evidence.tools.iter().find(is_unusable) {
+            |tool: &&LoadedTool| !matches!(tool.outcome, ToolOutcome::Loaded | ToolOutcome::Refused);
+        if let Some(tool) = ground_truth.tools.iter().find(is_unusable) {
             return Err(SuiteError::Load(tool.to_string()));
         }
         let code = outcome.status().and_then(|status| status.code());
         if code == Some(LOADER_GAVE_UP) && outcome.report().events.is_empty() {
             return Err(SuiteError::Load(format!(
                 "a tool cannot be preloaded: {}",
-                last_words(outcome).join("; ")
+                output_tail(outcome).join("; ")
             )));
         }
         Ok(())
@@ -177,7 +191,7 @@ impl Bench<'_> {
 
 /// Some of the mock's remarks are left out: its replay command names the run's temporary files, and it was the suite
 /// that asked for skipped kernels and for a fault that never fired, not the user. Defects are shown apart.
-fn last_words(outcome: &Outcome) -> Vec<String> {
+fn output_tail(outcome: &Outcome) -> Vec<String> {
     let names_defect = |line: &str| {
         let mut defects = Check::ALL.iter().filter_map(|check| check.defect());
         line.starts_with("hsalab: ") && defects.any(|defect| line.contains(defect.name()))

@@ -1,4 +1,4 @@
-//! Files that take their places only when they are whole.
+//! Writes files into a hidden folder, and moves them into place only when they are complete.
 
 use std::fs::{self, File};
 use std::io;
@@ -10,15 +10,15 @@ use tempfile::TempDir;
 
 use super::Failure;
 
-/// A hidden folder whose files move up into its parent, or else go with it.
-pub(super) struct Drafts {
+/// A hidden folder whose files move up into its parent, or else are deleted with it.
+pub(super) struct StagedFiles {
     /// What the user called the destination.
     destination: PathBuf,
     parent: PathBuf,
     hidden: TempDir,
 }
 
-impl Drafts {
+impl StagedFiles {
     /// For files in `folder`, which is made if need be.
     pub(super) fn within(folder: &Path) -> Result<Self, Failure> {
         let made = fs::create_dir_all(folder).map_err(|error| match error.kind() {
@@ -33,9 +33,9 @@ impl Drafts {
         let prepare = || {
             let target = path.canonicalize().or_else(|_| path::absolute(path))?;
             let (parent, name) = target.parent().zip(target.file_name()).ok_or(io::ErrorKind::NotFound)?;
-            let drafts = Self::new(path, parent)?;
-            let file = File::create_new(drafts.path().join(name))?;
-            Ok((drafts, file))
+            let staged = Self::new(path, parent)?;
+            let file = File::create_new(staged.path().join(name))?;
+            Ok((staged, file))
         };
         prepare().map_err(|error| unwritable(path, &error))
     }
@@ -53,11 +53,11 @@ impl Drafts {
         File::create_new(self.path().join(name)).map_err(|error| unwritable(&self.destination, &error))
     }
 
-    /// Moves every draft into place, or none if one would replace a folder, a trace or a file of `source`.
+    /// Moves every file into place, or none if one would replace a folder, a trace or a file of `source`.
     pub(super) fn publish(self, source: &Folder) -> Result<(), Failure> {
         let failed = |error| unwritable(&self.destination, &error);
-        let names =
-            fs::read_dir(self.path()).and_then(|all| all.map(|draft| Ok(draft?.file_name())).collect());
+        let names = fs::read_dir(self.path())
+            .and_then(|all| all.map(|staged_file| Ok(staged_file?.file_name())).collect());
         let names: Vec<_> = names.map_err(failed)?;
         for target in names.iter().map(|name| self.parent.join(name)) {
             if target.is_dir() {
@@ -89,7 +89,7 @@ pub(super) fn refuse_trace(path: &Path, source: &Folder) -> Result<(), Failure> 
 }
 
 pub(super) fn unwritable(path: &Path, error: &io::Error) -> Failure {
-    // The error's own text would name the draft.
+    // The error's own text would name the staged file.
     let cause = match error.kind() {
         io::ErrorKind::NotFound => "its folder does not exist".to_owned(),
         kind => kind.to_string(),

@@ -1,4 +1,4 @@
-//! What really happened, in the terms that a row has.
+//! The facts: each kernel, copy or call that really happened, with the fields that a tool's row has.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,8 +11,8 @@ use hsalab_formats::truth::{
 use hsalab_formats::{Error, Name, Nanos, NodeId, QueueId, Span, ThreadId};
 
 use super::Kind;
-use super::claim::Texts;
 use super::clock::Times;
+use super::reported::Texts;
 use crate::check::Verdict;
 use crate::check::file::{HOST_CLOCK_SLACK, widen};
 use crate::check::process::{follows_host_clock, is_whole_truth};
@@ -24,7 +24,7 @@ pub(super) struct Fact {
     pub(super) kind: Kind,
     /// A kernel's symbol, a copy's direction, a barrier's kind or a function.
     pub(super) name: Name,
-    pub(super) origin: Origin,
+    pub(super) origin: Source,
     pub(super) submitted: Nanos,
     /// When it ran, if it finished.
     pub(super) ran: Option<Span>,
@@ -34,7 +34,7 @@ pub(super) struct Fact {
     pub(super) queue: Option<Place>,
 }
 
-pub(super) enum Origin {
+pub(super) enum Source {
     Packet {
         queue: QueueId,
         index: u64,
@@ -77,12 +77,12 @@ impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = &self.name;
         match self.origin {
-            Origin::Packet { queue, index } if self.kind == Kind::Kernel => {
+            Source::Packet { queue, index } if self.kind == Kind::Kernel => {
                 write!(f, "kernel {name:.200} (queue {queue} packet {index}, ")
             }
-            Origin::Packet { queue, index } => write!(f, "{name} (queue {queue} packet {index}, "),
-            Origin::Copy { bytes } => write!(f, "{name} copy ({bytes} bytes, "),
-            Origin::Call { thread, .. } => write!(f, "call {name} (thread {thread}, "),
+            Source::Packet { queue, index } => write!(f, "{name} (queue {queue} packet {index}, "),
+            Source::Copy { bytes } => write!(f, "{name} copy ({bytes} bytes, "),
+            Source::Call { thread, .. } => write!(f, "call {name} (thread {thread}, "),
         }?;
         match self.times() {
             Some(times) => write!(f, "{times})"),
@@ -175,7 +175,7 @@ impl Log {
         }
     }
 
-    fn fact(&mut self, kind: Kind, name: &[u8], origin: Origin, submitted: Nanos) -> Fact {
+    fn fact(&mut self, kind: Kind, name: &[u8], origin: Source, submitted: Nanos) -> Fact {
         let (process, name) = (self.process, self.texts.share(name));
         Fact { process, kind, name, origin, submitted, ran: None, is_required: true, gpu: None, queue: None }
     }
@@ -198,7 +198,7 @@ impl Log {
         let is_borderline = name == "hsa_init" || name == "hsa_shut_down";
         let slack = if follows_host_clock(catalogue) { HOST_CLOCK_SLACK } else { 0 };
         let inner = call.inner.filter(|_| slack == 0 && !is_borderline);
-        let origin = Origin::Call { thread: call.thread, outer: widen(call.outer, slack), inner };
+        let origin = Source::Call { thread: call.thread, outer: widen(call.outer, slack), inner };
         (call.tools_loaded || is_borderline).then(|| Fact {
             ran: Some(call.inner.unwrap_or(call.outer)),
             is_required: !is_borderline,
@@ -216,7 +216,7 @@ impl Log {
         };
         let node = catalogue.queue(packet.queue).map(|queue| queue.node);
         let era = *self.queue_eras.entry(packet.queue).or_insert(self.destroyed_queues);
-        let origin = Origin::Packet { queue: packet.queue, index: packet.index };
+        let origin = Source::Packet { queue: packet.queue, index: packet.index };
         Some(Fact {
             gpu: node.map(|node| self.gpu(node)),
             queue: Some(Place { scope: Scope { process: self.process, gpu: node, era }, id: packet.queue.0 }),
@@ -235,7 +235,7 @@ impl Log {
                 (Direction::DeviceToDevice, Some(copy.source).filter(|&node| node == copy.destination))
             }
         };
-        let origin = Origin::Copy { bytes: copy.bytes };
+        let origin = Source::Copy { bytes: copy.bytes };
         Fact {
             gpu: node.map(|node| self.gpu(node)),
             ..self.fact(Kind::Copy, direction.to_string().as_bytes(), origin, copy.time)

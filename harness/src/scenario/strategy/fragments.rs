@@ -1,4 +1,4 @@
-//! Moves: the pieces that generated scenarios are made of. Each is valid after any others.
+//! Fragments: the pieces that generated scenarios are made of. Each is valid after any others.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use proptest::sample::select;
 
 use crate::scenario::{Call, Kernel, Order};
 
-/// Chooses among whatever exists when the move is made, modulo their number.
+/// Chooses among whatever exists when the fragment is added, modulo their number.
 pub(super) type Pick = usize;
 
 /// How many queues with the smallest ring a scenario may use.
@@ -19,7 +19,7 @@ pub(super) const LONG_QUEUE: Pick = QUEUES;
 pub(super) const LONG_SLOTS: u32 = 512;
 
 #[derive(Clone, Debug)]
-pub(super) enum Move {
+pub(super) enum Fragment {
     Call(Call),
     /// Loads a signal that never changes.
     Load,
@@ -84,20 +84,20 @@ pub(super) enum Move {
         context: Pick,
         switch: Switch,
     },
-    /// Moves during which a context is stopped, or has one of its subjects disabled.
+    /// Fragments during which a context is stopped, or has one of its subjects disabled.
     Pause {
         context: Pick,
         subject: Option<Pick>,
-        moves: Vec<Move>,
+        fragments: Vec<Fragment>,
     },
     Label {
         context: Pick,
         id: u64,
-        moves: Vec<Move>,
+        fragments: Vec<Fragment>,
     },
-    Threads(Vec<Vec<Move>>),
+    Threads(Vec<Vec<Fragment>>),
     /// What is left of a pause, a label or threads that did not matter.
-    Sequence(Vec<Move>),
+    Sequence(Vec<Fragment>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,21 +117,21 @@ pub(super) enum Switch {
 }
 
 /// Gates would hold up other threads, and what a switch does to another thread's calls is a race.
-pub(super) fn on_main_thread() -> impl Strategy<Value = Move> {
+pub(super) fn on_main_thread() -> impl Strategy<Value = Fragment> {
     prop_oneof![
         12 => on_any_thread(),
         1 => (0..QUEUES, select(&[1, SLOTS as usize - 1][..]), call())
-            .prop_map(|(queue, held, meanwhile)| Move::Gate { queue, held, meanwhile }),
+            .prop_map(|(queue, held, meanwhile)| Fragment::Gate { queue, held, meanwhile }),
         1 => prop_oneof![2 => flood(0..QUEUES), 1 => long_graphs()],
-        4 => (pick(), switch()).prop_map(|(context, switch)| Move::Switch { context, switch }),
+        4 => (pick(), switch()).prop_map(|(context, switch)| Fragment::Switch { context, switch }),
         2 => dissolving((pick(), proptest::option::of(pick()), vec(simple(), 0..4))
-            .prop_map(|(context, subject, moves)| Move::Pause { context, subject, moves })),
-        2 => dissolving(vec(vec(prop_oneof![6 => on_any_thread(), 1 => flood(0..1)], 1..4), 1..4).prop_map(Move::Threads)),
+            .prop_map(|(context, subject, fragments)| Fragment::Pause { context, subject, fragments })),
+        2 => dissolving(vec(vec(prop_oneof![6 => on_any_thread(), 1 => flood(0..1)], 1..4), 1..4).prop_map(Fragment::Threads)),
     ]
 }
 
-fn on_any_thread() -> BoxedStrategy<Move> {
-    let label = |(context, id, moves)| Move::Label { context, id, moves };
+fn on_any_thread() -> BoxedStrategy<Fragment> {
+    let label = |(context, id, fragments)| Fragment::Label { context, id, fragments };
     simple()
         .prop_recursive(2, 4, 2, move |inner| {
             dissolving((pick(), 1..100u64, vec(inner, 1..3)).prop_map(label))
@@ -139,39 +139,41 @@ fn on_any_thread() -> BoxedStrategy<Move> {
         .boxed()
 }
 
-/// Lets a move that holds others shrink to just those.
-fn dissolving(holder: impl Strategy<Value = Move>) -> impl Strategy<Value = Move> {
+/// Lets a fragment that holds others shrink to just those.
+fn dissolving(holder: impl Strategy<Value = Fragment>) -> impl Strategy<Value = Fragment> {
     (proptest::bool::weighted(1.0), holder).prop_map(|(is_whole, holder)| match holder {
-        Move::Pause { moves, .. } | Move::Label { moves, .. } if !is_whole => Move::Sequence(moves),
-        Move::Threads(threads) if !is_whole => Move::Sequence(threads.concat()),
+        Fragment::Pause { fragments, .. } | Fragment::Label { fragments, .. } if !is_whole => {
+            Fragment::Sequence(fragments)
+        }
+        Fragment::Threads(threads) if !is_whole => Fragment::Sequence(threads.concat()),
         whole => whole,
     })
 }
 
-fn simple() -> impl Strategy<Value = Move> {
+fn simple() -> impl Strategy<Value = Fragment> {
     prop_oneof![
-        3 => call().prop_map(Move::Call),
-        1 => Just(Move::Load),
+        3 => call().prop_map(Fragment::Call),
+        1 => Just(Fragment::Load),
         5 => dispatch(),
-        2 => pick().prop_map(Move::Wait),
-        2 => pick().prop_map(Move::Handle),
+        2 => pick().prop_map(Fragment::Wait),
+        2 => pick().prop_map(Fragment::Handle),
         3 => (0..QUEUES, vec(pick(), 1..=5), any::<bool>())
-            .prop_map(|(queue, after, any)| Move::Barrier { queue, after, any }),
+            .prop_map(|(queue, after, any)| Fragment::Barrier { queue, after, any }),
         3 => (vec(pick(), 1..=3), 1..20_000usize, any::<Option<u8>>()).prop_map(|(via, bytes, after)| {
-            Move::RoundTrip { via, bytes, after: after.map(Pick::from) }
+            Fragment::RoundTrip { via, bytes, after: after.map(Pick::from) }
         }),
-        1 => (vec(0..QUEUES, 1..=3), 0..3usize).prop_map(|(queues, copies)| Move::Share { queues, copies }),
-        1 => (0..QUEUES, 1..5u64).prop_map(|(queue, rounds)| Move::Reuse { queue, rounds }),
-        1 => (0..QUEUES).prop_map(|queue| Move::ProfileDispatch { queue }),
-        1 => pick().prop_map(|gpu| Move::ProfileCopy { gpu }),
-        1 => (0..QUEUES, 1..=SLOTS as usize).prop_map(|(queue, length)| Move::Graph { queue, length }),
+        1 => (vec(0..QUEUES, 1..=3), 0..3usize).prop_map(|(queues, copies)| Fragment::Share { queues, copies }),
+        1 => (0..QUEUES, 1..5u64).prop_map(|(queue, rounds)| Fragment::Reuse { queue, rounds }),
+        1 => (0..QUEUES).prop_map(|queue| Fragment::ProfileDispatch { queue }),
+        1 => pick().prop_map(|gpu| Fragment::ProfileCopy { gpu }),
+        1 => (0..QUEUES, 1..=SLOTS as usize).prop_map(|(queue, length)| Fragment::Graph { queue, length }),
     ]
 }
 
 /// Threads that flood the first queue are its producers together.
-fn flood(queues: Range<Pick>) -> impl Strategy<Value = Move> {
+fn flood(queues: Range<Pick>) -> impl Strategy<Value = Fragment> {
     let lengths = SLOTS as usize + 1..=2 * SLOTS as usize;
-    (queues, lengths, doorbells()).prop_map(|(queue, length, doorbells)| Move::Flood {
+    (queues, lengths, doorbells()).prop_map(|(queue, length, doorbells)| Fragment::Flood {
         queue,
         length,
         doorbells,
@@ -179,20 +181,20 @@ fn flood(queues: Range<Pick>) -> impl Strategy<Value = Move> {
 }
 
 /// Two batches of more than half a ring, of which one must cross its end.
-fn long_graphs() -> impl Strategy<Value = Move> {
+fn long_graphs() -> impl Strategy<Value = Fragment> {
     let half = LONG_SLOTS as usize / 2;
     (half + 1..half + 40)
-        .prop_map(|length| Move::Sequence(vec![Move::Graph { queue: LONG_QUEUE, length }; 2]))
+        .prop_map(|length| Fragment::Sequence(vec![Fragment::Graph { queue: LONG_QUEUE, length }; 2]))
 }
 
 fn doorbells() -> impl Strategy<Value = Doorbells> {
     select(&[Doorbells::Each, Doorbells::One][..])
 }
 
-fn dispatch() -> impl Strategy<Value = Move> {
+fn dispatch() -> impl Strategy<Value = Fragment> {
     let kernel = (select(Kernel::ALL), select(&[Order::Ordered, Order::Unordered][..]));
     (0..QUEUES, vec(kernel, 1..5), doorbells(), any::<bool>()).prop_map(
-        |(queue, kernels, doorbells, signalled)| Move::Dispatch { queue, kernels, doorbells, signalled },
+        |(queue, kernels, doorbells, signalled)| Fragment::Dispatch { queue, kernels, doorbells, signalled },
     )
 }
 

@@ -21,7 +21,7 @@ const GPU: &[&str] = &["gpu", "gpuid", "device", "deviceid", "agent", "agentid"]
 const QUEUE: &[&str] = &["queue", "queueid"];
 
 /// One row.
-pub(super) struct Claim {
+pub(super) struct ReportedRow {
     pub(super) line: u64,
     pub(super) kind: Kind,
     pub(super) name: Name,
@@ -32,14 +32,14 @@ pub(super) struct Claim {
     pub(super) queue: Name,
 }
 
-impl fmt::Display for Claim {
+impl fmt::Display for ReportedRow {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let gap = if self.name.is_empty() { "" } else { " " };
         write!(f, "{}{gap}{:.200} ({})", self.kind, self.name, self.times)
     }
 }
 
-pub(super) fn read(input: impl Read) -> Result<Vec<Claim>, Error> {
+pub(super) fn read(input: impl Read) -> Result<Vec<ReportedRow>, Error> {
     let is_record = |row: &Row| Columns::IN_ORDER.kind(row).is_ok() && row.cells() >= 4;
     let mut sheet = Sheet::new(input, |row| is_header(row) || is_record(row))?;
     let Some(first) = sheet.next().transpose()? else { return Ok(Vec::new()) };
@@ -107,7 +107,7 @@ impl Columns {
             .map_err(|error: UnknownKind| row.refuse_cell(self.kind, &error.to_string()))
     }
 
-    fn claim(&self, row: &Row, texts: &mut Texts) -> Result<Claim, Error> {
+    fn claim(&self, row: &Row, texts: &mut Texts) -> Result<ReportedRow, Error> {
         if row.cells() <= self.kind.max(self.name).max(self.start).max(self.end) {
             return Err(
                 row.refuse_cell(0, "begins a row too short to hold a kind, a name, a start and an end")
@@ -123,7 +123,7 @@ impl Columns {
         // SQL's NULL is an empty cell. It is a record without a time, and no fault of the file.
         let time = |column| if row.text(column).is_empty() { Ok(0) } else { row.integer(column) };
         let mut text = |column: Option<usize>| texts.share(column.map_or(&[], |column| row.text(column)));
-        Ok(Claim {
+        Ok(ReportedRow {
             line: row.line(),
             kind,
             name: text(Some(self.name)),

@@ -7,7 +7,7 @@ use hsalab_formats::truth::{self, CallRef, Census, EndReason, Overrun, Record, T
 use hsalab_formats::{Name, Nanos, ThreadId};
 
 use super::check::{Check, Finding};
-use super::work::{Ledger, Work};
+use super::work::{Work, WorkTracker};
 use crate::Outcome;
 use crate::{Error, Folder};
 
@@ -16,9 +16,9 @@ const COPY: hsalab_abi::Operation = hsalab_abi::Operation::hsa_amd_memory_async_
 
 /// It is empty for a process that died before it wrote any ground truth.
 #[derive(Default)]
-pub(super) struct Evidence {
+pub(super) struct GroundTruth {
     /// What became of each library at the first `hsa_init`.
-    pub(super) tools: Vec<Loading>,
+    pub(super) tools: Vec<LoadedTool>,
     pub(super) overruns: Vec<Overrun>,
     /// The last one.
     pub(super) census: Option<Census>,
@@ -37,7 +37,7 @@ pub(super) struct Evidence {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Loading {
+pub(super) struct LoadedTool {
     pub(super) path: Name,
     pub(super) outcome: ToolOutcome,
     pub(super) reason: Name,
@@ -45,39 +45,39 @@ pub(super) struct Loading {
 }
 
 /// Says why it did not load.
-impl fmt::Display for Loading {
+impl fmt::Display for LoadedTool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the tool {:?} did not load: {}", self.path, self.reason)
     }
 }
 
-impl Evidence {
+impl GroundTruth {
     pub(super) fn of(outcome: &Outcome) -> Result<Self, Error> {
-        let mut evidence = Self::default();
+        let mut ground_truth = Self::default();
         // The main thread's id is the process's. A tool may start other processes that use HSA.
         let pid = outcome.report().events.first().map(|event| event.thread);
         let folder = match Folder::open_truth(outcome.path()) {
-            Err(_) if !outcome.is_success() => return Ok(evidence),
+            Err(_) if !outcome.is_success() => return Ok(ground_truth),
             // Without its ground truth, a run that ended well would pass every check.
             opened => opened?,
         };
         let mut own = folder.processes().iter().filter(|process| Some(process.header.pid) == pid);
-        let Some(path) = own.find_map(|process| process.truth.as_ref()) else { return Ok(evidence) };
+        let Some(path) = own.find_map(|process| process.truth.as_ref()) else { return Ok(ground_truth) };
 
-        let (mut reader, mut ledger) = (truth::Reader::open(path)?, Ledger::default());
+        let (mut reader, mut tracker) = (truth::Reader::open(path)?, WorkTracker::default());
         while let Some(record) = reader.next() {
-            evidence.add(record?, reader.catalogue(), &mut ledger);
+            ground_truth.add(record?, reader.catalogue(), &mut tracker);
         }
-        evidence.work = ledger.settle();
-        Ok(evidence)
+        ground_truth.work = tracker.settle();
+        Ok(ground_truth)
     }
 
-    fn add(&mut self, record: Record, catalogue: &truth::Catalogue, ledger: &mut Ledger) {
+    fn add(&mut self, record: Record, catalogue: &truth::Catalogue, tracker: &mut WorkTracker) {
         match record {
             Record::Tool(tool) if self.tools.iter().all(|known| known.path != tool.path) => {
                 let swapped = tool.swapped.iter().map(|&id| catalogue.operation_name(id)).collect();
                 let truth::Tool { path, outcome, reason, .. } = tool;
-                self.tools.push(Loading { path, outcome, reason, swapped });
+                self.tools.push(LoadedTool { path, outcome, reason, swapped });
             }
             Record::Overrun(overrun) => self.overruns.push(overrun),
             Record::Census(census) => self.census = Some(census),
@@ -87,14 +87,14 @@ impl Evidence {
                 if name == WAIT.name() && call.enclosing.is_none() {
                     self.wakings.entry(call.thread).or_default().push(call.outer.end);
                 } else if name == COPY.name() && call.result == 0 {
-                    ledger.copy_accepted(call.reference());
+                    tracker.copy_accepted(call.reference());
                 }
             }
-            Record::Queue(queue) => ledger.queue_created(queue.id),
-            Record::PacketSubmitted(packet) => ledger.packet_submitted(packet),
-            Record::PacketExecuted(packet) => ledger.packet_executed(packet),
-            Record::CopySubmitted(copy) => ledger.copy_submitted(copy),
-            Record::CopyExecuted(copy) => ledger.copy_executed(copy),
+            Record::Queue(queue) => tracker.queue_created(queue.id),
+            Record::PacketSubmitted(packet) => tracker.packet_submitted(packet),
+            Record::PacketExecuted(packet) => tracker.packet_executed(packet),
+            Record::CopySubmitted(copy) => tracker.copy_submitted(copy),
+            Record::CopyExecuted(copy) => tracker.copy_executed(copy),
             Record::Misuse(misuse) => self.add_misuse(&misuse),
             Record::End(end) => self.stalled = end.reason == EndReason::Stall,
             _ => {}
