@@ -84,7 +84,7 @@ pub fn speed() -> Fallible<PathBuf> {
             &format!("--offload-arch={MOCK_TARGET}"),
         ]);
         hipcc.args(["-Xarch_host", "-fno-vectorize", "-Xarch_host", "-fno-slp-vectorize"]);
-        hipcc.arg(format!("-I{}", source("harness/tests/clients/programs").display()));
+        hipcc.arg(format!("-I{}", source("harness/tests/hip/programs").display()));
         compile(hipcc.arg(source("benches/programs/speed.hip")), "speed")
     })
 }

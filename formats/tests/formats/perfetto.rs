@@ -1,4 +1,4 @@
-//! The export in Perfetto's own format. The harness's `outside` suite has Perfetto read it.
+//! The export in Perfetto's own format. The harness's `rocr` suite has Perfetto read it.
 
 use hsalab_formats::trace::*;
 use hsalab_formats::*;

@@ -2,7 +2,7 @@
 //
 // Built with TOOL, it is the tool that must be loaded beneath the tracer. That keeps the runtime's own
 // hsa_queue_create for the program, and adds GROWTH entries to the table GROWN, as a later release would.
-#include "../command/tools/hsa.h"
+#include "../cli/tools/hsa.h"
 
 #ifdef TOOL
 create_queue *unseen_create;

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../command/tools/hsa.h"
+#include "../cli/tools/hsa.h"
 
 static struct queue *queue;
 static handle last;

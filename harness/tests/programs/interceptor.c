@@ -1,6 +1,6 @@
 // A tool that makes every queue an intercept queue, and passes its packets on unchanged. With THROUGH_TABLE it asks
 // whatever the table holds at that time, so a tool that was loaded later hears of the intercept queue.
-#include "../command/tools/hsa.h"
+#include "../cli/tools/hsa.h"
 
 typedef void writer(const struct packet *packets, uint64_t count);
 typedef void handler(const struct packet *packets, uint64_t count, uint64_t index, void *data, writer *write);

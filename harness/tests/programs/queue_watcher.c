@@ -1,5 +1,5 @@
 // A tool that prints each queue that is created and, with INTERCEPTS, each packet.
-#include "../command/tools/hsa.h"
+#include "../cli/tools/hsa.h"
 
 typedef void writer(const struct packet *packets, uint64_t count);
 typedef void handler(const struct packet *packets, uint64_t count, uint64_t index, void *data, writer *write);

@@ -2,7 +2,7 @@
 // usage: rocm10 CASE CODE_OBJECT, where the code object is the driver's for the GPU.
 #include <fcntl.h>
 
-#include "../command/tools/hsa.h"
+#include "../cli/tools/hsa.h"
 
 #define REQUIRE(condition) CHECK(!(condition))
 

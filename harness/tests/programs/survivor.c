@@ -2,7 +2,7 @@
 // kernel "add" of the code object in argument 1, and with a second argument shuts down without waiting.
 #include <fcntl.h>
 
-#include "../command/tools/hsa.h"
+#include "../cli/tools/hsa.h"
 
 enum { DISPATCH = 2 | 1 << 8, FULL_PROFILE = 1, KERNEL_OBJECT = 22 };
 

@@ -21,7 +21,7 @@ extern "C" {
 #define LEAVE longjmp(landing, 1)
 #endif
 
-#include "../command/tools/hsa.h"
+#include "../cli/tools/hsa.h"
 
 typedef int visitor(handle object, void *data);
 int hsa_agent_iterate_regions(handle agent, visitor *visit, void *data);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hsalab::scenario::report::{Fact, Phase};
 use hsalab::scenario::*;
 
-use crate::host;
+use crate::runtime;
 
 /// Takes `times` rounds of `batch` dispatches, with a doorbell and a wait each.
 pub fn dispatch(steps: &mut Steps, (queue, done): (QueueId, SignalId), batch: usize, times: u64) {
@@ -16,7 +16,7 @@ pub fn dispatch(steps: &mut Steps, (queue, done): (QueueId, SignalId), batch: us
 
 /// What each flush found delivered, lost and pending.
 fn flushes(scenario: &Scenario, context: ContextId) -> Vec<(u64, u64, usize)> {
-    let outcome = host::play(&host::player(0), scenario);
+    let outcome = runtime::play(&runtime::player(0), scenario);
     outcome.report().flushes(context).map(|flush| (flush.delivered, flush.lost, flush.pending)).collect()
 }
 
@@ -58,7 +58,7 @@ fn a_small_buffer_either_streams_everything_or_counts_each_drop() {
     dispatch(scenario.steps.threads(4, |_, steps| _ = steps.call_times(Call::SystemInfo, 250)), work, 50, 20);
     scenario.steps.control(lossless, Control::Flush).control(discarding, Control::Flush);
 
-    let outcome = host::player(0).play(&scenario).unwrap();
+    let outcome = runtime::player(0).play(&scenario).unwrap();
     assert!(outcome.is_success(), "{outcome}");
     let [all, some] = [lossless, discarding].map(|context| outcome.report().flushes(context).next().unwrap());
     assert_eq!((all.delivered, all.lost, some.delivered + some.lost), (2000, 0, 2000));
@@ -76,7 +76,7 @@ fn restarting_a_context_reuses_no_id_and_repeats_no_record() {
         dispatch(steps.control(context, Control::Start), work, 1, 1);
         dispatch(steps.control(context, Control::Stop), work, 1, 1);
     });
-    let outcome = host::play(&host::player(0), &scenario);
+    let outcome = runtime::play(&runtime::player(0), &scenario);
     let records = outcome.report().records(context);
     let ids: Vec<_> =
         records.flat_map(|record| [record.sighting.id, record.sighting.parent.unwrap()]).collect();
@@ -98,7 +98,7 @@ fn every_enter_gets_its_exit_and_record_while_threads_start_and_stop_all_context
             }
         });
     });
-    let outcome = host::play(&host::player(0), &scenario);
+    let outcome = runtime::play(&runtime::player(0), &scenario);
     let report = outcome.report();
     for context in contexts {
         let ids = |wanted| report.callbacks(context).filter(move |(phase, _)| *phase == wanted);
@@ -128,9 +128,9 @@ fn announce_threads() -> Result<(), String> {
     let mut scenario = Scenario::new();
     scenario.steps.measure();
     let threads = |outcome: &Outcome| outcome.report().measurements().next().unwrap().threads;
-    let untraced = threads(&host::play(&host::player(0), &scenario));
+    let untraced = threads(&runtime::play(&runtime::player(0), &scenario));
     scenario.context(Context::new().buffer(Subject::all()));
-    let outcome = host::play(&host::player(0), &scenario);
+    let outcome = runtime::play(&runtime::player(0), &scenario);
 
     let facts: Vec<_> = outcome.report().facts().collect();
     let announced = facts.windows(2).filter_map(|pair| match pair {

@@ -9,7 +9,7 @@ use hsalab::scenario::*;
 use proptest::prelude::*;
 
 use crate::snapshot::assert_snapshot;
-use crate::{host, witness};
+use crate::{observer, runtime};
 
 type Tally = BTreeMap<Subject, usize>;
 
@@ -25,11 +25,11 @@ fn is_program(event: &Event) -> bool {
 }
 
 /// What the program says here that it does.
-fn deeds(fact: &Fact) -> Vec<Subject> {
+fn actions(fact: &Fact) -> Vec<Subject> {
     match fact {
         Fact::Calling(subject) => vec![*subject],
         Fact::Copying { .. } => vec![Subject::Copy],
-        Fact::Submitting { packets, .. } => packets.iter().map(witness::subject).collect(),
+        Fact::Submitting { packets, .. } => packets.iter().map(observer::subject).collect(),
         _ => Vec::new(),
     }
 }
@@ -46,7 +46,7 @@ fn done_while_enabled(events: &[Event], context: ContextId) -> Vec<Subject> {
                 Control::Enable(subject) => _ = disabled.remove(&subject),
                 _ => {}
             },
-            ref fact => done.extend(deeds(fact).into_iter().filter(|it| started && !disabled.contains(it))),
+            ref fact => done.extend(actions(fact).into_iter().filter(|it| started && !disabled.contains(it))),
         }
     }
     done
@@ -55,7 +55,7 @@ fn done_while_enabled(events: &[Event], context: ContextId) -> Vec<Subject> {
 fn swapped_for(context: Context) -> BTreeSet<Subject> {
     let mut scenario = Scenario::new();
     scenario.context(context);
-    host::play(&host::player(0), &scenario).report().swapped().unwrap().clone()
+    runtime::play(&runtime::player(0), &scenario).report().swapped().unwrap().clone()
 }
 
 /// The slots that a kind of work needs when it alone is traced.
@@ -86,14 +86,14 @@ proptest! {
 
     #[test]
     fn a_context_sees_exactly_what_happens_while_it_is_enabled(
-        scenario in strategy::watched_programs(host::gpus()),
-        seed in host::seeds(),
+        scenario in strategy::watched_programs(runtime::gpus()),
+        seed in runtime::seeds(),
     ) {
-        let outcome = host::play(&host::player(seed), &scenario);
+        let outcome = runtime::play(&runtime::player(seed), &scenario);
         let report = outcome.report();
         let threads: BTreeSet<_> = report.events.iter().filter(|e| is_program(e)).map(|e| e.thread).collect();
         let counted = |seen: Sighting| {
-            (witness::is_work(seen.subject) || threads.contains(&seen.thread)).then_some(seen.subject)
+            (observer::is_work(seen.subject) || threads.contains(&seen.thread)).then_some(seen.subject)
         };
         for (index, configured) in scenario.contexts.iter().enumerate() {
             let context = ContextId(index);
@@ -122,13 +122,13 @@ proptest! {
 
     #[test]
     fn a_trace_holds_exactly_what_was_selected(
-        scenario in strategy::programs(host::gpus()),
-        seed in host::seeds(),
+        scenario in strategy::programs(runtime::gpus()),
+        seed in runtime::seeds(),
         selected in proptest::sample::subsequence(selectable(), 1..6),
     ) {
         let mut selection = Selection::default();
         selection.only = selected.iter().map(|(_, name)| name.parse().unwrap()).collect();
-        let outcome = host::play(&host::player(seed).trace(selection), &scenario);
+        let outcome = runtime::play(&runtime::player(seed).trace(selection), &scenario);
         let trace = outcome.assert_consistent().trace().unwrap();
 
         let names = trace.calls().map(|call| trace.catalogue.operation_name(call.operation).to_string());
@@ -136,20 +136,20 @@ proptest! {
             .chain(trace.dispatches().map(|_| Subject::Dispatch))
             .chain(trace.copies().map(|_| Subject::Copy))
             .chain(trace.barriers().map(|_| Subject::Barrier));
-        let done = outcome.report().facts().flat_map(deeds);
+        let done = outcome.report().facts().flat_map(actions);
         assert_eq!(tally(recorded), tally(done.filter(|it| selected.iter().any(|(wanted, _)| wanted == it))));
     }
 
     #[test]
     fn contexts_together_swap_the_slots_of_their_calls_and_those_that_their_work_needs(
-        scenario in strategy::watched_programs(host::gpus()),
+        scenario in strategy::watched_programs(runtime::gpus()),
     ) {
         let subjects = scenario.contexts.iter().flat_map(Context::subjects);
-        let (work, mut expected): (BTreeSet<_>, _) = subjects.partition(|&subject| witness::is_work(subject));
+        let (work, mut expected): (BTreeSet<_>, _) = subjects.partition(|&subject| observer::is_work(subject));
         expected.extend(work.into_iter().flat_map(needed_by));
         let mut idle = Scenario::new();
         idle.contexts = scenario.contexts;
-        let outcome = host::play(&host::player(0), &idle);
+        let outcome = runtime::play(&runtime::player(0), &idle);
         assert_eq!(outcome.report().swapped(), Some(&expected));
     }
 }
@@ -173,7 +173,7 @@ fn each_kind_of_work_needs_its_known_slots() {
     let list = |work| {
         let mut scenario = Scenario::new();
         scenario.context(Context::new().buffer([work]));
-        let outcome = host::succeed(&host::mock(0), &scenario);
+        let outcome = runtime::succeed(&runtime::mock(0), &scenario);
         let slots = outcome.report().swapped().unwrap().iter().map(|slot| format!("  {slot}\n"));
         format!("{work}\n{}", String::from_iter(slots))
     };

@@ -6,8 +6,8 @@ use hsalab_abi::sys::hsa_status_t;
 use hsalab_formats::trace::{Reader, Record};
 use hsalab_formats::truth;
 
-use crate::field_faults::batches;
 use crate::interceptor::Interceptor;
+use crate::known_tracer_bugs::batches;
 
 const EXHAUSTED: hsa_status_t = hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 

@@ -9,12 +9,12 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::interceptor::Interceptor;
-use crate::{catalogue, host, witness};
+use crate::{catalogue, observer, runtime};
 
 #[test]
 fn the_demo_and_each_main_scenario_agree_with_the_ground_truth() {
     for scenario in catalogue::all().map(|(_, scenario)| scenario).into_iter().chain([scenario::demo()]) {
-        host::succeed(&host::mock(0).trace(Selection::default()), &scenario).assert_consistent();
+        runtime::succeed(&runtime::mock(0).trace(Selection::default()), &scenario).assert_consistent();
     }
 }
 
@@ -30,10 +30,10 @@ proptest! {
     /// A real runtime gives no ground truth, so there this checks the invariants alone.
     #[test]
     fn any_program_leaves_a_trace_that_checks(
-        scenario in strategy::programs(host::gpus()),
-        seed in host::seeds(),
+        scenario in strategy::programs(runtime::gpus()),
+        seed in runtime::seeds(),
     ) {
-        host::play(&host::player(seed).trace(Selection::default()), &scenario).assert_consistent();
+        runtime::play(&runtime::player(seed).trace(Selection::default()), &scenario).assert_consistent();
     }
 }
 
@@ -43,32 +43,32 @@ proptest! {
     #[test]
     fn the_trace_is_complete_on_any_release(
         scenario in strategy::programs(2),
-        seed in host::seeds(),
+        seed in runtime::seeds(),
         release in select(Release::ALL),
     ) {
-        host::succeed(&host::mock(seed).rocm(release).trace(Selection::default()), &scenario).assert_consistent();
+        runtime::succeed(&runtime::mock(seed).rocm(release).trace(Selection::default()), &scenario).assert_consistent();
     }
 
     #[test]
     fn the_trace_is_complete_however_another_tools_intercept_queue_batches_packets(
         scenario in strategy::programs(2),
-        seed in host::seeds(),
+        seed in runtime::seeds(),
         release in select(Release::ALL),
         packets in 1..=64u32,
         interceptor in select(&Interceptor::ALL[..]),
     ) {
-        let player = host::mock(seed).rocm(release).fault(Fault::BatchedInterception { packets });
-        host::succeed(&interceptor.beneath_tracer(player), &scenario).assert_consistent();
+        let player = runtime::mock(seed).rocm(release).fault(Fault::BatchedInterception { packets });
+        runtime::succeed(&interceptor.beneath_tracer(player), &scenario).assert_consistent();
     }
 
     #[test]
     fn a_context_gets_each_packet_and_copy_once_whatever_other_contexts_do(
-        scenario in strategy::watched_programs(2).prop_map(witness::watch),
-        seed in host::seeds(),
+        scenario in strategy::watched_programs(2).prop_map(observer::watch),
+        seed in runtime::seeds(),
     ) {
-        let outcome = host::succeed(&host::mock(seed), &scenario);
+        let outcome = runtime::succeed(&runtime::mock(seed), &scenario);
         let truth = outcome.truth().unwrap();
-        let records = || outcome.report().records(witness::of(&scenario));
+        let records = || outcome.report().records(observer::of(&scenario));
 
         let packets = records().filter_map(|it| Some((it.packet?, it.kernel.clone().unwrap_or_default())));
         let submitted = truth.packets().map(|it| ((it.queue.0, it.index), it.kernel.to_string()));

@@ -6,19 +6,19 @@ mod delivery;
 mod enablement;
 mod fault_messages;
 mod faults;
-mod field_faults;
 mod ground_truth;
-mod host;
 mod interceptor;
+mod known_tracer_bugs;
 mod memory;
+mod observer;
 mod ordering;
 mod playing;
 mod reactions;
-#[path = "../snapshot/mod.rs"]
+mod runtime;
+#[path = "../support/snapshot.rs"]
 mod snapshot;
 mod snapshots;
 mod submission;
 mod test_api;
 mod time_faults;
 mod transparency;
-mod witness;

@@ -8,7 +8,7 @@ use hsalab_abi::Release;
 use hsalab_abi::layout::{HEADER_SIZE, Layout, SLOT_SIZE};
 
 use crate::delivery::dispatch;
-use crate::host;
+use crate::runtime;
 
 const TOOL: ContextId = ContextId(0);
 
@@ -25,15 +25,15 @@ fn assert_flat(round: impl Fn(&mut Steps, (QueueId, SignalId))) {
         for times in [1, 9] {
             scenario.steps.timed(|steps| _ = steps.repeat(times, |steps| round(steps, work))).measure();
         }
-        let outcome = host::play(&player.without_ground_truth(), &scenario);
+        let outcome = runtime::play(&player.without_ground_truth(), &scenario);
         let peaks: Vec<_> = outcome.report().measurements().map(|usage| usage.peak_kib).collect();
         (peaks[0], peaks[1].saturating_sub(peaks[0]))
     };
-    let untraced = play(host::player(0), None);
+    let untraced = play(runtime::player(0), None);
     let excused = if cfg!(feature = "real-hw") { untraced.1 } else { 0 };
     let context = Context::new().call_back(Subject::calls()).buffer(Subject::all());
-    let tool = play(host::player(0), Some(context.capacity(Capacity::Lossless(256))));
-    let file = play(host::player(0).trace(Selection::default()), None);
+    let tool = play(runtime::player(0), Some(context.capacity(Capacity::Lossless(256))));
+    let file = play(runtime::player(0).trace(Selection::default()), None);
     for (name, (peak, growth)) in [("untraced", untraced), ("tool", tool), ("file", file)] {
         println!("{name}: {peak} KiB + {growth}");
         assert!(
@@ -92,7 +92,7 @@ fn cycles_of_start_and_stop_reuse_the_tracers_signals_and_leave_none() {
         dispatch(steps.control(TOOL, Control::Start), work, BATCH, 1);
         steps.use_new_queue().control(TOOL, Control::Stop);
     });
-    let outcome = host::play(&host::player(0).tool(counter), &scenario);
+    let outcome = runtime::play(&runtime::player(0).tool(counter), &scenario);
     assert_eq!(outcome.report().records(TOOL).count(), 100 * (BATCH + 1));
     let counts = outcome.messages().lines().find_map(|line| line.strip_prefix("signals: ")?.split_once(' '));
     let (left, most) = counts.unwrap();

@@ -6,8 +6,8 @@ use hsalab::scenario::report::{Phase, Record};
 use hsalab::scenario::{Command, ContextId, Order, SignalId, strategy};
 use proptest::prelude::*;
 
-use crate::host::{self, SLACK};
-use crate::witness::{self, Deeds, Work};
+use crate::observer::{self, Actions, Work};
+use crate::runtime::{self, SLACK};
 
 #[track_caller]
 fn assert_by(earlier: u64, later: u64, what: &str, records: [&Record; 2]) {
@@ -44,15 +44,15 @@ proptest! {
     #![proptest_config(strategy::config(12))]
 
     #[test]
-    fn every_enter_gets_its_exit_and_calls_nest(scenario in witness::scenarios(), seed in host::seeds()) {
-        let outcome = host::play(&host::player(seed), &scenario);
+    fn every_enter_gets_its_exit_and_calls_nest(scenario in observer::scenarios(), seed in runtime::seeds()) {
+        let outcome = runtime::play(&runtime::player(seed), &scenario);
         for context in (0..scenario.contexts.len()).map(ContextId) {
             let mut stacks = BTreeMap::<_, Vec<_>>::new();
             for (phase, seen) in outcome.report().callbacks(context) {
                 let stack = stacks.entry(seen.thread).or_default();
                 if phase == Phase::Exit {
                     assert_eq!(stack.pop(), Some(seen.id));
-                } else if context == witness::of(&scenario) {
+                } else if context == observer::of(&scenario) {
                     assert_eq!(seen.parent, stack.last().copied(), "{:?}", seen);
                 }
                 if phase == Phase::Enter {
@@ -65,15 +65,15 @@ proptest! {
 
     #[test]
     fn a_threads_calls_follow_each_other_inside_their_parent(
-        scenario in witness::scenarios(),
-        seed in host::seeds(),
+        scenario in observer::scenarios(),
+        seed in runtime::seeds(),
     ) {
-        let outcome = host::play(&host::player(seed), &scenario);
-        let witness = witness::of(&scenario);
+        let outcome = runtime::play(&runtime::player(seed), &scenario);
+        let observer = observer::of(&scenario);
         for round in outcome.report().rounds() {
-            let records: BTreeMap<_, _> = witness::records(round, witness).map(|r| (r.sighting.id, r)).collect();
+            let records: BTreeMap<_, _> = observer::records(round, observer).map(|r| (r.sighting.id, r)).collect();
             let mut clocks = BTreeMap::new();
-            for (phase, seen) in outcome.report().callbacks(witness) {
+            for (phase, seen) in outcome.report().callbacks(observer) {
                 let Some(record) = records.get(&seen.id) else { continue };
                 let now = if phase == Phase::Enter { record.start } else { record.end };
                 let before = clocks.insert(seen.thread, now).unwrap_or(0);
@@ -84,12 +84,12 @@ proptest! {
 
     #[test]
     fn device_work_runs_after_its_causes_and_before_its_waits_return_and_its_handlers_run(
-        scenario in witness::scenarios(),
-        seed in host::seeds(),
+        scenario in observer::scenarios(),
+        seed in runtime::seeds(),
     ) {
-        let outcome = host::play(&host::player(seed), &scenario);
+        let outcome = runtime::play(&runtime::player(seed), &scenario);
         for round in outcome.report().rounds() {
-            let Deeds { work: all, waits, handlers } = Deeds::of(round, witness::of(&scenario));
+            let Actions { work: all, waits, handlers } = Actions::of(round, observer::of(&scenario));
             for (position, work) in all.iter().enumerate() {
                 assert!(work.record.start <= work.record.end, "{:?}", work.record);
                 let cause = all.iter().find(|other| Some(other.call.sighting.id) == work.record.sighting.parent);

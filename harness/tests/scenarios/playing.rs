@@ -5,20 +5,20 @@ use std::time::Duration;
 use hsalab::scenario::*;
 use hsalab::{Machine, Selection};
 
-use crate::{catalogue, host};
+use crate::{catalogue, runtime};
 
 #[test]
 fn with_no_context_the_driver_is_not_a_tool_and_with_an_empty_one_it_swaps_nothing() {
     let mut scenario = catalogue::round_trip();
-    assert_eq!(host::play(&host::player(0), &scenario).report().swapped(), None);
+    assert_eq!(runtime::play(&runtime::player(0), &scenario).report().swapped(), None);
     scenario.context(Context::new());
-    assert_eq!(host::play(&host::player(0), &scenario).report().swapped(), Some(&Default::default()));
+    assert_eq!(runtime::play(&runtime::player(0), &scenario).report().swapped(), Some(&Default::default()));
 }
 
 #[test]
 fn a_trace_can_be_had_without_the_ground_truth() {
-    let player = host::mock(0).trace(Selection::default()).without_ground_truth();
-    let outcome = host::succeed(&player, &catalogue::round_trip());
+    let player = runtime::mock(0).trace(Selection::default()).without_ground_truth();
+    let outcome = runtime::succeed(&player, &catalogue::round_trip());
     let verdict = hsalab::check(&outcome.folder().unwrap()).unwrap();
     assert!(verdict.is_clean() && !verdict.used_truth(), "{verdict}");
 }
@@ -29,7 +29,7 @@ fn an_invalid_scenario_is_never_started() {
     let never = scenario.signal(1);
     scenario.steps.wait(never);
     assert_eq!(
-        host::player(0).play(&scenario).unwrap_err().to_string(),
+        runtime::player(0).play(&scenario).unwrap_err().to_string(),
         "invalid scenario: step 1 (wait for s0): the wait would never end, because s0 stops at 1"
     );
 }
@@ -46,7 +46,7 @@ fn a_machine_with_too_few_gpus_is_reported() {
 fn a_scenario_that_outlasts_its_time_limit_is_killed() {
     let mut scenario = Scenario::new();
     scenario.steps.timed(|steps| _ = steps.call_times(Call::SystemInfo, u64::MAX));
-    let outcome = host::player(0).time_limit(Duration::from_millis(100)).play(&scenario).unwrap();
+    let outcome = runtime::player(0).time_limit(Duration::from_millis(100)).play(&scenario).unwrap();
     assert_eq!((outcome.status(), outcome.is_success()), (None, false));
     assert!(outcome.to_string().starts_with("the process was killed after 100ms"), "{outcome}");
 }
@@ -55,7 +55,7 @@ fn a_scenario_that_outlasts_its_time_limit_is_killed() {
 fn each_round_of_a_reinit_is_played_in_full() {
     let mut scenario = catalogue::round_trip();
     scenario.ending = Ending::Reinit { times: 2 };
-    let outcome = host::play(&host::player(0), &scenario);
+    let outcome = runtime::play(&runtime::player(0), &scenario);
     let is_data = |fact: &report::Fact| matches!(fact, report::Fact::Observed(report::Observation::Data(..)));
     let checks = outcome.report().rounds().map(|round| round.iter().filter(|e| is_data(&e.fact)).count());
     assert_eq!(checks.collect::<Vec<_>>(), [1, 1, 1]);
@@ -69,7 +69,7 @@ fn forked_children_end_as_asked_and_leave_the_parents_trace_alone() {
         scenario.steps.submit(queue, [Packet::dispatch(Kernel::Relu).then(done)]).fork(child);
     }
     scenario.steps.wait(done);
-    let outcome = host::succeed(&host::mock(0).trace(Selection::default()), &scenario);
+    let outcome = runtime::succeed(&runtime::mock(0).trace(Selection::default()), &scenario);
     let verdict = hsalab::check(&outcome.folder().unwrap()).unwrap();
     assert!(verdict.is_clean() && verdict.used_truth(), "{verdict}");
 }

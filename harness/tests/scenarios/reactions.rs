@@ -3,7 +3,7 @@
 use hsalab::scenario::report::{Fact, Phase};
 use hsalab::scenario::*;
 
-use crate::host;
+use crate::runtime;
 
 const TOOL: ContextId = ContextId(0);
 const BYSTANDER: ContextId = ContextId(1);
@@ -28,7 +28,7 @@ fn play(hook: Hook, reaction: Reaction, ending: Ending) -> Outcome {
         scenario.steps.call(Call::SystemInfo).submit(queue, [Packet::dispatch(Kernel::Relu).then(done)]);
     }
     scenario.steps.wait(done).control(TOOL, Control::Flush);
-    let outcome = host::play(&host::player(0), &scenario);
+    let outcome = runtime::play(&runtime::player(0), &scenario);
     let rounds = ending.rounds() as usize;
     assert_eq!(seen(&outcome, BYSTANDER), [CALLS, CALLS, RECORDS].map(|n| n * rounds), "{scenario}");
     let reacted = outcome.report().facts().any(|fact| *fact == Fact::Reacted(TOOL, hook, reaction));

@@ -3,12 +3,12 @@
 use hsalab::{Detail, Selection, scenario};
 
 use crate::snapshot::assert_snapshot;
-use crate::{catalogue, host};
+use crate::{catalogue, runtime};
 
 #[test]
 fn each_main_scenario_gives_its_known_trace() {
     for (name, scenario) in catalogue::all() {
-        let outcome = host::succeed(&host::mock(0).trace(Selection::default()), &scenario);
+        let outcome = runtime::succeed(&runtime::mock(0).trace(Selection::default()), &scenario);
         assert_snapshot(
             &format!("scenario_{name}"),
             &format!("{scenario}\n\n{}", outcome.assert_consistent().snapshot(Detail::Full)),
@@ -25,7 +25,7 @@ fn each_main_scenario_gives_the_same_work_and_causes_on_any_runtime() {
     selection.only = names.split(' ').map(|name| name.parse().unwrap()).collect();
     // `copies` needs two GPUs.
     for (name, scenario) in catalogue::all().into_iter().filter(|(name, _)| *name != "copies") {
-        let outcome = host::play(&host::player(0).trace(selection.clone()), &scenario);
+        let outcome = runtime::play(&runtime::player(0).trace(selection.clone()), &scenario);
         assert_snapshot(
             &format!("any_runtime_{name}"),
             &outcome.assert_consistent().snapshot(Detail::Portable),
@@ -41,7 +41,8 @@ fn the_demo_reads_as_what_it_does() {
 #[test]
 fn one_seed_gives_one_trace_and_another_seed_another() {
     let trace = |seed| {
-        host::succeed(&host::mock(seed).trace(Selection::default()), &scenario::demo()).snapshot(Detail::Full)
+        runtime::succeed(&runtime::mock(seed).trace(Selection::default()), &scenario::demo())
+            .snapshot(Detail::Full)
     };
     assert_eq!(trace(1), trace(1));
     assert_ne!(trace(1), trace(2));

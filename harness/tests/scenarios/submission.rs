@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hsalab::scenario::report::{Fact, Report, Sighting};
 use hsalab::scenario::*;
 
-use crate::host;
+use crate::runtime;
 
 const CONTEXT: ContextId = ContextId(0);
 
@@ -30,7 +30,7 @@ fn hold_work(scenario: &mut Scenario, meanwhile: &[Control]) {
 }
 
 fn play(scenario: &Scenario) -> Outcome {
-    host::play(&host::player(0), scenario)
+    runtime::play(&runtime::player(0), scenario)
 }
 
 fn announced<'a>(facts: impl Iterator<Item = &'a Fact>) -> Vec<Sighting> {

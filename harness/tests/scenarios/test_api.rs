@@ -7,7 +7,7 @@ use hsalab::Cancel;
 use hsalab::scenario::Kernel;
 use hsalab::{Fault, Outcome, PlayError, Player, Selection};
 
-use crate::{catalogue, host};
+use crate::{catalogue, runtime};
 
 fn panic_of(assertion: impl FnOnce()) -> String {
     *panic::catch_unwind(AssertUnwindSafe(assertion)).unwrap_err().downcast().unwrap()
@@ -19,7 +19,7 @@ fn shell(player: &Player, script: &str) -> Outcome {
 
 #[test]
 fn a_command_gives_its_status_and_each_output_and_fails_with_all_three() {
-    let outcome = shell(&host::mock(4), r"echo out; printf 'err\033' >&2; exit 3");
+    let outcome = shell(&runtime::mock(4), r"echo out; printf 'err\033' >&2; exit 3");
     assert_eq!(outcome.status().unwrap().code(), Some(3));
     assert_eq!((outcome.stdout(), outcome.stderr()), ("out\n", "err\x1b"));
     let message = panic_of(|| _ = outcome.assert_success());
@@ -33,7 +33,7 @@ fn a_command_gives_its_status_and_each_output_and_fails_with_all_three() {
 
 #[test]
 fn parallel_runs_each_have_a_fresh_folder_that_goes_with_the_outcome() {
-    let player = host::mock(0);
+    let player = runtime::mock(0);
     let run = |name| shell(&player.clone().env("NAME", name), "ls; echo $NAME >> file");
     let names = ["a", "b", "c", "d"];
     let outcomes =
@@ -48,7 +48,7 @@ fn parallel_runs_each_have_a_fresh_folder_that_goes_with_the_outcome() {
 
 #[test]
 fn the_trace_and_the_ground_truth_can_be_read_as_records() {
-    let outcome = host::succeed(&host::mock(0).trace(Selection::default()), &catalogue::round_trip());
+    let outcome = runtime::succeed(&runtime::mock(0).trace(Selection::default()), &catalogue::round_trip());
     let (trace, truth) = (outcome.trace().unwrap(), outcome.truth().unwrap());
     assert_eq!([trace.kernel_names(), truth.kernel_names()], [[Kernel::Scale.name()]; 2]);
     assert_eq!(Vec::from_iter(trace.copies().map(|copy| copy.bytes)), [4096; 2]);
@@ -57,7 +57,7 @@ fn the_trace_and_the_ground_truth_can_be_read_as_records() {
 
 #[test]
 fn an_untraced_run_has_ground_truth_and_is_never_called_consistent() {
-    let outcome = host::succeed(&host::mock(0), &catalogue::round_trip());
+    let outcome = runtime::succeed(&runtime::mock(0), &catalogue::round_trip());
     assert_eq!(outcome.truth().unwrap().packets().count(), 1);
     assert_eq!(
         outcome.trace().unwrap_err().to_string(),
@@ -68,7 +68,7 @@ fn an_untraced_run_has_ground_truth_and_is_never_called_consistent() {
 
 #[test]
 fn a_damaged_trace_fails_with_its_findings_and_a_replay() {
-    let outcome = host::succeed(&host::mock(0).trace(Selection::default()), &catalogue::round_trip());
+    let outcome = runtime::succeed(&runtime::mock(0).trace(Selection::default()), &catalogue::round_trip());
     let folder = outcome.assert_consistent().folder().unwrap();
     let file = fs::File::options().write(true).open(folder.trace_files().unwrap()[0]).unwrap();
     file.set_len(file.metadata().unwrap().len() - 3).unwrap();
@@ -78,7 +78,7 @@ fn a_damaged_trace_fails_with_its_findings_and_a_replay() {
 
 #[test]
 fn an_impossible_setting_is_refused_by_name() {
-    let mock = || host::mock(0);
+    let mock = || runtime::mock(0);
     for (player, cause) in [
         (mock().gpus(65).seed(1), "Player::gpus: invalid number of GPUs \"65\""),
         (mock().config("[topologie]"), "Player::config: the configuration, line 1"),
@@ -96,7 +96,7 @@ fn an_impossible_setting_is_refused_by_name() {
 #[test]
 fn a_cancelled_player_ends_its_run_and_starts_no_other() {
     let (folder, cancel) = (tempfile::tempdir().unwrap(), Cancel::new());
-    let player = host::mock(0).working_folder(folder.path()).cancelled_by(&cancel);
+    let player = runtime::mock(0).working_folder(folder.path()).cancelled_by(&cancel);
     thread::scope(|scope| {
         let run = scope.spawn(|| player.run(["sh", "-c", "touch started; sleep 600"]));
         while !folder.path().join("started").exists() && !run.is_finished() {

@@ -7,7 +7,7 @@ use hsalab::{Clock, Machine, Selection};
 use hsalab_formats::trace::{self, Record};
 use hsalab_formats::{Flaw, Span, export, truth};
 
-use crate::host;
+use crate::runtime;
 
 /// Every kernel takes 9 µs.
 const COSTS: &str = "[costs]\njitter = 0\n[costs.kernels]\n'*' = '9us'\n";
@@ -27,7 +27,7 @@ struct Traced {
 
 impl Traced {
     fn of(player: &Player, scenario: &Scenario) -> Self {
-        let outcome = host::succeed(player, scenario);
+        let outcome = runtime::succeed(player, scenario);
         let folder = outcome.folder().unwrap();
         let verdict = hsalab::check(&folder).unwrap();
         assert!(verdict.is_clean(), "{verdict}");

@@ -1,0 +1,17 @@
+//! Suites with real HIP and OpenMP programs. `tests/hip/setup` installs their toolchains.
+
+mod computing;
+mod examples;
+mod faults;
+mod hip_trace;
+mod interruptions;
+#[path = "../support/manual.rs"]
+mod manual;
+mod markers;
+mod pressure;
+mod running;
+#[path = "../support/sandbox.rs"]
+#[allow(dead_code, reason = "this suite links nothing against the mock")]
+mod sandbox;
+mod timing;
+mod toolchain;

@@ -1,0 +1,43 @@
+//! Builds the programs in `programs/`.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::sandbox::Ran;
+
+const SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hip");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Toolchain {
+    /// HIP 5.2.3, for gfx90a.
+    Hip5,
+    /// HIP 6.3.3, for gfx90a and gfx942.
+    Hip6,
+    /// HIP 7.2.4, for gfx90a and gfx942. Its programs run on the mock, and under `on-rocr 7.2.4`.
+    Hip7,
+    /// LLVM 19's OpenMP offload, for gfx90a.
+    OpenMp,
+}
+
+impl Toolchain {
+    pub(crate) const HIP: [Self; 2] = [Self::Hip5, Self::Hip6];
+
+    /// The path of the program made from `source`, a file in `programs/`. It is built once on a machine.
+    pub(crate) fn build(self, source: &str) -> String {
+        self.build_with(source, &[])
+    }
+
+    /// The same with more flags for the compiler and the linker.
+    pub(crate) fn build_with(self, source: &str, flags: &[&str]) -> String {
+        let name = match self {
+            Self::Hip5 => "hip5",
+            Self::Hip6 => "hip6",
+            Self::Hip7 => "hip7",
+            Self::OpenMp => "omp",
+        };
+        let suite = Path::new(SUITE);
+        let mut build = Command::new(suite.join("build"));
+        build.arg(name).arg(suite.join("programs").join(source)).args(flags);
+        Ran::of(&mut build).success().trim_end().to_owned()
+    }
+}

@@ -1,0 +1,12 @@
+//! The manual's examples that need real ROCr or other programs.
+
+use std::path::Path;
+
+use crate::manual::{Page, run_examples};
+use crate::{ON_ROCR, built, prefix};
+
+#[test]
+fn the_manuals_examples_work_on_the_real_runtime() {
+    let (workloads, headers) = (built("workloads"), prefix("6.3.3"));
+    run_examples(&Page::all(), "rocr", &[ON_ROCR, "6.3.3"], &[Path::new(&workloads), &headers]);
+}
