@@ -18,6 +18,9 @@ use source::Crate;
 const ACYCLIC: &[&str] = &[
     // One a line, so that additions merge.
     "abi",
+    "formats",
+    "harness",
+    "harness/driver",
     "mock-runtime/isa",
     "os",
 ];
