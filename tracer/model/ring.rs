@@ -1,7 +1,7 @@
 //! The tracer's own ring source, under every interleaving and every reordering that loom knows.
 
 mod memory;
-#[path = "../src/ring/protocol.rs"]
+#[path = "../src/core/ring/protocol.rs"]
 mod protocol;
 
 use std::panic::catch_unwind;

@@ -36,64 +36,42 @@
 //! - Only the slots that the configured services need are swapped. A stopped operation costs one check.
 //! - HSA calls made by a callback or a sink are forwarded and not traced. Libraries built on this crate
 //!   can be loaded together, and none sees the calls that another's services make.
-//! - Work on cooperative queues is counted as lost: the runtime shares one such queue among all its users.
 
-mod arguments;
-mod blind_spot;
-mod buffer;
-mod call;
-mod callback;
-mod clock;
-mod context;
-mod delivery;
-mod device;
-mod ending;
-mod failure;
+mod core;
 pub mod file;
-mod hip;
-mod marker;
-mod operation;
-mod process;
-mod record;
-mod ring;
-mod route;
-mod runtime;
-mod scope;
-mod session;
-mod table;
-mod thread;
-mod tool;
-mod worker;
+mod lifecycle;
+mod sources;
+mod types;
 
 pub use hsalab_abi as abi;
 
-pub use arguments::{Argument, Arguments, Endpoint, MemoryRequest, Value};
-pub use blind_spot::BlindSpot;
-pub use buffer::{Batch, Buffer, BufferOptions, Flushed, Policy, Sink};
-pub use callback::{CallInfo, Callback};
-pub use clock::now;
-pub use context::{Context, Services};
-pub use ending::Ending;
-pub use hip::{Hip, HipCall, HipFunction, Stream};
-pub use marker::Marker;
-pub use operation::{ActivityKind, Domain, MarkerKind, Operation, OperationSet};
-pub use record::{
+pub use crate::core::buffer::{Batch, Buffer, BufferOptions, Flushed, Policy, Sink};
+pub use crate::core::clock::now;
+pub use crate::core::context::{Context, Services};
+pub use crate::lifecycle::exit::Ending;
+pub use crate::lifecycle::runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
+pub use crate::lifecycle::tool::{Setup, SetupError, Tool};
+pub use crate::sources::callback::{CallInfo, Callback};
+pub use crate::sources::hip::{Hip, HipCall, HipFunction, Stream};
+pub use crate::sources::roctx::Marker;
+pub use crate::types::arguments::{Argument, Arguments, Endpoint, MemoryRequest, Value};
+pub use crate::types::blind_spot::BlindSpot;
+pub use crate::types::operation::{ActivityKind, Domain, MarkerKind, Operation, OperationSet};
+pub use crate::types::record::{
     AbandonedCall, Abandonment, Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId,
     Direction, Dispatch, Kernel, MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Transfer,
     Work,
 };
-pub use runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
-pub use tool::{Setup, SetupError, Tool};
 
 /// What [`export_tool!`] expands to. Not part of the API.
 #[doc(hidden)]
 pub mod __export {
     pub use hsalab_os::{export_exit_hooks, export_signal_functions};
 
-    pub use crate::ending::on_departure;
-    pub use crate::ending::signals::{sigaction, signal};
-    pub use crate::hip::{Listener, listener};
-    pub use crate::marker::entry as roctx;
-    pub use crate::process::{on_library_end, on_load, on_unload};
-    pub use crate::table::link_below;
+    pub use crate::lifecycle::exit::on_departure;
+    pub use crate::lifecycle::exit::signals::{sigaction, signal};
+    pub use crate::lifecycle::process::{on_library_end, on_load, on_unload};
+    pub use crate::lifecycle::table::link_below;
+    pub use crate::sources::hip::{Listener, listener};
+    pub use crate::sources::roctx::entry as roctx;
 }

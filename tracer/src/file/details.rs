@@ -7,7 +7,7 @@ use hsalab_formats::trace::{self, ArgumentKind, CallDetails};
 use hsalab_formats::{AgentId, CorrelationId, Handle, KernelId};
 
 use super::Selection;
-use crate::failure::lock;
+use crate::core::failure::lock;
 use crate::{
     AbandonedCall, Abandonment, Agent, Argument, CallInfo, Callback, Domain, Endpoint, HipCall, Kernel,
     MemoryRequest, OperationSet,

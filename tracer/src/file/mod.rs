@@ -16,7 +16,7 @@ pub use selection::{InvalidSelection, Pattern, Selection};
 
 use self::details::Details;
 use self::trace_file::TraceFile;
-use crate::failure::{lock, report};
+use crate::core::failure::{lock, report};
 use crate::{Batch, BufferOptions, Context, Domain, Hip, OperationSet, Runtime, Services, Setup, Sink, Tool};
 
 /// Traces what [`Selection::from_env`] selects into the folder that `HSALAB_OUTPUT` names, or else into a new

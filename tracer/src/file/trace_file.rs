@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::details::Noted;
 use super::records;
-use crate::failure::report;
+use crate::core::failure::report;
 use crate::{
     AbandonedCall, Activity, Batch, Dispatch, Domain, Ending, Hip, Kernel, Operation, OperationSet,
     QueueSlot, Runtime, Timestamp, Work,

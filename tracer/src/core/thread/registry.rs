@@ -1,0 +1,86 @@
+//! The threads that have made calls, so that the end of the process can name the calls that they are still in.
+
+use std::cmp::Reverse;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crate::core::clock;
+use crate::core::failure::lock;
+use crate::sources::hsa::{Frame, RawCall};
+use crate::{OperationSet, ThreadId, Timestamp};
+
+/// How often a thread is looked at that changes its calls meanwhile.
+const ATTEMPTS: usize = 100;
+
+#[derive(Default)]
+pub(crate) struct Registry(Mutex<Vec<Arc<Registered>>>);
+
+/// What other threads can see of one thread's calls.
+pub(crate) struct Registered {
+    thread: ThreadId,
+    /// The thread's pointer to its innermost frame.
+    frame: NonNull<AtomicPtr<Frame>>,
+    /// Its traced HIP calls in progress, which have no frames.
+    pub(crate) hip_calls: Mutex<Vec<RawCall>>,
+}
+
+// SAFETY: `frame` is atomic, and is read only under the registry's lock, which its thread needs in order to end.
+unsafe impl Send for Registered {}
+// SAFETY: as above.
+unsafe impl Sync for Registered {}
+
+impl Registry {
+    /// Adds the calling thread, which must [`remove`](Self::remove) itself before it ends.
+    pub(super) fn add(&self, thread: ThreadId, frame: &AtomicPtr<Frame>) -> NonNull<Registered> {
+        let entry = Arc::new(Registered { thread, frame: frame.into(), hip_calls: Mutex::default() });
+        let address = NonNull::from(&*entry);
+        lock(&self.0).push(entry);
+        address
+    }
+
+    pub(super) fn remove(&self, entry: NonNull<Registered>) {
+        lock(&self.0).retain(|other| NonNull::from(&**other) != entry);
+    }
+
+    /// The calls of these functions that are in progress, ended now. Of each thread's, the innermost comes first.
+    pub(crate) fn calls_in_progress(&self, functions: &OperationSet) -> Vec<RawCall> {
+        let mut calls = Vec::new();
+        for entry in lock(&self.0).iter() {
+            let pause = || hsalab_os::time::pause(Duration::from_micros(100));
+            let own = (0..ATTEMPTS).find_map(|_| entry.try_list().ok_or_else(pause).ok()).unwrap_or_default();
+            calls.extend(own.into_iter().map(|call| RawCall { thread: entry.thread, ..call }));
+        }
+        calls.retain(|call| functions.contains(call.operation));
+        calls.sort_by_key(|call| Reverse(call.id));
+        if !calls.is_empty() {
+            let now = Timestamp(clock::read());
+            let end = calls.iter().map(|call| call.times.start).fold(now, Ord::max);
+            calls.iter_mut().for_each(|call| call.times.end = end);
+        }
+        calls
+    }
+}
+
+impl Registered {
+    /// Fails if the thread has entered or left a call meanwhile.
+    fn try_list(&self) -> Option<Vec<RawCall>> {
+        let innermost = || {
+            // SAFETY: the thread is registered, so it has not ended.
+            let frame = unsafe { self.frame.as_ref() }.load(Ordering::Acquire).cast_const();
+            (frame, Frame::peek(frame).map(|(id, ..)| id))
+        };
+        let before = innermost();
+        let mut calls = self.hip_calls.try_lock().ok()?.clone();
+        let (mut frame, mut inner) = (before.0, None);
+        // A thread's ids rise with time, so this ends even on frames that are being overwritten.
+        while let Some((id, call, enclosing)) =
+            Frame::peek(frame).filter(|(id, ..)| inner.is_none_or(|it| *id < it))
+        {
+            calls.extend(call);
+            (frame, inner) = (enclosing, Some(id));
+        }
+        (innermost() == before).then_some(calls)
+    }
+}

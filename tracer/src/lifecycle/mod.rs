@@ -1,0 +1,9 @@
+//! A tool's life in a process, from `OnLoad` to the exit.
+
+pub(crate) mod exit;
+pub(crate) mod process;
+pub(crate) mod runtime;
+pub(crate) mod session;
+pub(crate) mod table;
+pub(crate) mod tool;
+pub(crate) mod worker;

@@ -1,0 +1,97 @@
+//! Swapping the slots of the runtime's table.
+//!
+//! There are two layers. *Wrappers* report calls, and go on top of whatever a slot holds. *Hooks* time device
+//! work by changing arguments and results, and go beneath the wrappers and hooks of every library built on
+//! this crate. So each library sees the application's calls as the application made them.
+
+mod siblings;
+
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::core::functions::{BELOW, DIRECT, Links, NEXT};
+use crate::sources::hsa::wrappers;
+use siblings::Siblings;
+
+use crate::OperationSet;
+use crate::abi::{ApiTable, Operation};
+use crate::sources::device;
+
+/// Sets [`DIRECT`] from a table that this library has not changed yet.
+pub(crate) fn find_direct(table: ApiTable<'_>) {
+    let mut siblings = Siblings::default();
+    for &operation in Operation::ALL {
+        let lowest = table.slot(operation).map(|slot| siblings.lowest(operation, slot));
+        let function = lowest.map_or(std::ptr::null_mut(), |link| link.load(Ordering::Acquire));
+        DIRECT.link(operation).store(function, Ordering::Release);
+    }
+}
+
+/// The changes made to one table.
+#[derive(Default)]
+pub(crate) struct Swaps {
+    /// The slots that hold a function.
+    slots: Vec<(Operation, &'static AtomicPtr<c_void>)>,
+    /// Each changed slot, and the link that holds what was in it.
+    changed: Vec<(&'static AtomicPtr<c_void>, &'static AtomicPtr<c_void>)>,
+    pub(crate) operations: OperationSet,
+}
+
+impl Swaps {
+    /// Puts in the hooks and then the wrappers of these operations. A null or missing slot is left alone.
+    pub(crate) fn install(table: ApiTable<'static>, hooked: &OperationSet, wrapped: &OperationSet) -> Self {
+        let slots = Operation::ALL.iter().filter_map(|&operation| Some((operation, table.slot(operation)?)));
+        let slots = slots.filter(|(_, slot)| !slot.load(Ordering::Acquire).is_null()).collect();
+        let mut swaps = Self { slots, ..Self::default() };
+        swaps.hook(hooked);
+        for (operation, slot) in swaps.slots_of(wrapped) {
+            if let Some(wrapper) = wrappers::wrapper(operation) {
+                swaps.swap(operation, slot, wrapper, &NEXT);
+            }
+        }
+        swaps
+    }
+
+    /// Puts in the hooks of these operations, none of which may have its hook yet.
+    pub(crate) fn hook(&mut self, hooked: &OperationSet) {
+        let mut siblings = Siblings::default();
+        for (operation, slot) in self.slots_of(hooked) {
+            if let Some(hook) = device::hook(operation) {
+                self.swap(operation, siblings.lowest(operation, slot), hook, &BELOW);
+            }
+        }
+    }
+
+    fn slots_of(&self, operations: &OperationSet) -> Vec<(Operation, &'static AtomicPtr<c_void>)> {
+        self.slots.iter().copied().filter(|&(operation, _)| operations.contains(operation)).collect()
+    }
+
+    fn swap(
+        &mut self,
+        operation: Operation,
+        slot: &'static AtomicPtr<c_void>,
+        ours: *mut c_void,
+        links: &'static Links,
+    ) {
+        let link = links.link(operation);
+        link.store(slot.load(Ordering::Acquire), Ordering::Release);
+        slot.store(ours, Ordering::Release);
+        self.changed.push((slot, link));
+        self.operations.insert(operation);
+    }
+
+    /// Puts back what the slots held. Tools unload in reverse, so those above have done so already.
+    pub(crate) fn undo(self) {
+        for (slot, link) in self.changed.into_iter().rev() {
+            slot.store(link.load(Ordering::Acquire), Ordering::Release);
+        }
+    }
+}
+
+/// If `function` is this library's wrapper or hook for an operation, the link through which it forwards.
+pub fn link_below(operation: u16, function: *const c_void) -> Option<&'static AtomicPtr<c_void>> {
+    let operation = Operation::from_id(operation)?;
+    let layers = [(wrappers::wrapper(operation), &NEXT), (device::hook(operation), &BELOW)];
+    let (_, links) = layers.into_iter().find(|(ours, _)| *ours == Some(function.cast_mut()))?;
+    Some(links.link(operation))
+}

@@ -1,0 +1,123 @@
+//! The callback service: a tool's code at the entry and exit of calls.
+
+use std::ops::ControlFlow;
+
+use crate::abi::sys::hsa_status_t;
+use crate::core::thread;
+use crate::sources::hip;
+use crate::types::arguments;
+use crate::{
+    Argument, Arguments, Context, CorrelationId, HipCall, MemoryRequest, Operation, ThreadId, Value,
+};
+
+/// A call in progress. It cannot leave the calling thread.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct CallInfo<'a> {
+    /// The context whose callback this is.
+    pub context: Context,
+    /// The call's id, which its buffered records and the work that it submits also carry.
+    pub id: CorrelationId,
+    /// The traced call in progress on the same thread.
+    pub parent: Option<CorrelationId>,
+    /// The function.
+    pub operation: Operation,
+    /// Its arguments.
+    pub arguments: &'a Arguments,
+    /// Its details, if it is a HIP call.
+    pub hip: Option<&'a HipCall>,
+    /// The bits of its result, once it has returned.
+    pub(crate) result: Option<u64>,
+}
+
+impl CallInfo<'_> {
+    /// The context's [external id](Context::push_external) on the thread at this moment, or 0.
+    pub fn external(&self) -> u64 {
+        thread::with(|local| local.external(self.context.index()))
+    }
+
+    /// The calling thread.
+    pub fn thread(&self) -> ThreadId {
+        thread::with(thread::Local::thread)
+    }
+
+    /// Gives `visit` each argument in order, until it breaks.
+    ///
+    /// ```
+    /// use std::ops::ControlFlow::{Break, Continue};
+    ///
+    /// fn size(call: &hsalab_tracer::CallInfo<'_>) -> Option<hsalab_tracer::Value> {
+    ///     call.visit_arguments(|each| if each.name() == "size" { Break(each.value()) } else { Continue(()) })
+    ///         .break_value()
+    /// }
+    /// ```
+    pub fn visit_arguments<B>(&self, visit: impl FnMut(Argument<'_>) -> ControlFlow<B>) -> ControlFlow<B> {
+        match self.hip {
+            Some(call) => arguments::visit(self.operation, call.parameters(), self.result == Some(0), visit),
+            None => self.arguments.visit(self.has_succeeded(), visit),
+        }
+    }
+
+    /// The byte count and the ends of the copy, if the function is one of [`MemoryRequest::operations`].
+    pub fn memory(&self) -> Option<MemoryRequest> {
+        MemoryRequest::of(self.arguments, self.has_succeeded())
+    }
+
+    /// What the call returned. `None` at its entry, and if the function returns nothing.
+    pub fn returned(&self) -> Option<Value> {
+        let bits = self.result?;
+        let Operation::Hsa(function) = self.operation else {
+            let error = hip::known()?.errors().find(|&(code, _)| u64::from(code) == bits);
+            return Some(error.map_or(Value::Unsigned(bits), |(_, name)| Value::Named(name)));
+        };
+        arguments::returned(function, bits)
+    }
+
+    /// In [`Callback::exit`], whether the thread is leaving the call by `longjmp`, an exception or `pthread_exit`.
+    /// The result that the callback gets is then `HSA_STATUS_ERROR`.
+    pub fn is_abandoned(&self) -> bool {
+        self.result.is_none()
+    }
+
+    /// The status that the call returned. `None` at its entry, and if the function returns no `hsa_status_t`.
+    pub fn status(&self) -> Option<hsa_status_t> {
+        let Operation::Hsa(function) = self.operation else { return None };
+        self.result.filter(|_| function.return_type() == "hsa_status_t").map(|bits| hsa_status_t(bits as u32))
+    }
+
+    fn has_succeeded(&self) -> bool {
+        self.status() == Some(hsa_status_t::HSA_STATUS_SUCCESS)
+    }
+}
+
+/// Runs on the calling thread, around each enabled call.
+///
+/// Every `enter` gets its `exit`, even if the context stops in between or the call is
+/// [abandoned](CallInfo::is_abandoned), unless the process ends first. Contexts are entered in the order of
+/// their creation and left in reverse. A callback may call HSA, flush, and start or stop contexts. One that
+/// panics is reported and never called again.
+///
+/// ```
+/// use hsalab_tracer::{CallInfo, Callback, now};
+///
+/// struct SlowCalls;
+///
+/// impl Callback for SlowCalls {
+///     fn enter(&self, _call: &CallInfo<'_>, start: &mut u64) {
+///         *start = now().0;
+///     }
+///
+///     fn exit(&self, call: &CallInfo<'_>, _result: u64, start: u64) {
+///         if now().0 - start > 1_000_000 {
+///             eprintln!("{} took over a millisecond on {:?}", call.operation, call.thread());
+///         }
+///     }
+/// }
+/// ```
+pub trait Callback: Send + Sync + 'static {
+    /// Runs before the call. `user_data` starts at 0 and is handed on to [`exit`](Self::exit).
+    fn enter(&self, _call: &CallInfo<'_>, _user_data: &mut u64) {}
+
+    /// Runs after the call, and before its buffered records are made. `result` is as in [`Call::result`](crate::Call::result).
+    fn exit(&self, call: &CallInfo<'_>, result: u64, user_data: u64);
+}

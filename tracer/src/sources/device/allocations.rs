@@ -1,0 +1,87 @@
+//! Allocations and frees.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Mutex;
+
+use super::origin::Origin;
+use super::{Devices, SUCCESS};
+use crate::abi::Operation;
+use crate::abi::sys::*;
+use crate::core::functions::DIRECT;
+use crate::lifecycle::session::Session;
+use crate::sources::device::locking::lock;
+use crate::{ActivityKind, AgentKind, Block, NodeId, Work};
+
+/// The functions that allocate or free.
+pub(super) const SUBMITTERS: &[Operation] = &[
+    Operation::hsa_memory_allocate,
+    Operation::hsa_memory_free,
+    Operation::hsa_amd_memory_pool_allocate,
+    Operation::hsa_amd_memory_pool_free,
+];
+
+/// The live blocks by address. They are noted even while nothing records, so that any free has its size.
+#[derive(Default)]
+pub(super) struct Allocations(Mutex<HashMap<u64, Block>>);
+
+impl Allocations {
+    /// Allocates through `forward`.
+    ///
+    /// # Safety
+    /// If `forward` succeeds, it must have written to `address`.
+    pub(super) unsafe fn allocate(
+        &self,
+        bytes: usize,
+        address: *mut *mut c_void,
+        session: &Session,
+        forward: impl FnOnce() -> hsa_status_t,
+    ) -> hsa_status_t {
+        let origin = Origin::here(SUBMITTERS);
+        let (status, times) = origin.time(ActivityKind::MemoryAllocation, forward);
+        if status == SUCCESS {
+            // SAFETY: the caller's promise.
+            let address = unsafe { *address };
+            let agent = owner(&session.devices, address).map(|(node, _)| node);
+            let block = Block { agent, address: address as u64, bytes: bytes as u64 };
+            lock(&self.0).insert(block.address, block);
+            origin.record_done(Work::Allocate(block), times, session);
+        }
+        status
+    }
+
+    /// Frees through `forward`.
+    pub(super) fn free(
+        &self,
+        address: *mut c_void,
+        session: &Session,
+        forward: impl FnOnce() -> hsa_status_t,
+    ) -> hsa_status_t {
+        // Taken out first, since another thread may be given the same address at once.
+        let Some(block) = lock(&self.0).remove(&(address as u64)) else { return forward() };
+        let origin = Origin::here(SUBMITTERS);
+        let (status, times) = origin.time(ActivityKind::MemoryAllocation, forward);
+        if status == SUCCESS {
+            origin.record_done(Work::Free(block), times, session);
+        } else {
+            lock(&self.0).insert(block.address, block);
+        }
+        status
+    }
+
+    pub(super) fn forget(&self) {
+        lock(&self.0).clear();
+    }
+}
+
+/// The agent whose memory holds an address, if the runtime knows it.
+pub(super) fn owner(devices: &Devices, address: *const c_void) -> Option<(NodeId, AgentKind)> {
+    let size = size_of::<hsa_amd_pointer_info_t>() as u32;
+    let mut info = hsa_amd_pointer_info_t { size, ..Default::default() };
+    let is_known = DIRECT.has(Operation::hsa_amd_pointer_info)
+        // SAFETY: the runtime has the function, and writes no more than `size` bytes.
+        && unsafe { DIRECT.hsa_amd_pointer_info(address, &mut info, None, ptr::null_mut(), ptr::null_mut()) }
+            == SUCCESS;
+    is_known.then(|| devices.agent(info.agentOwner))?
+}

@@ -1,0 +1,65 @@
+//! Loads and unloads of code objects.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use super::SUCCESS;
+use super::loader::Loader;
+use super::origin::Origin;
+use crate::abi::Operation;
+use crate::abi::sys::{hsa_executable_t, hsa_status_t};
+use crate::lifecycle::session::Session;
+use crate::sources::device::locking::lock;
+use crate::{ActivityKind, CodeObject, Work};
+
+/// The functions between which an executable's kernels can be dispatched.
+pub(super) const SUBMITTERS: &[Operation] =
+    &[Operation::hsa_executable_freeze, Operation::hsa_executable_destroy];
+
+/// The code objects of each frozen executable.
+#[derive(Default)]
+pub(super) struct CodeObjects(Mutex<HashMap<hsa_executable_t, Vec<CodeObject>>>);
+
+impl CodeObjects {
+    /// Freezes an executable through `forward`, and learns its kernels.
+    pub(super) fn freeze(
+        &self,
+        executable: hsa_executable_t,
+        session: &Session,
+        forward: impl FnOnce() -> hsa_status_t,
+    ) -> hsa_status_t {
+        let origin = Origin::here(SUBMITTERS);
+        let (status, times) = origin.time(ActivityKind::CodeObject, forward);
+        if status == SUCCESS {
+            let objects = Loader::new().code_objects(executable, &session.devices);
+            let agents = lock(&session.devices.agents).clone();
+            session.devices.kernels.add(executable, &agents, &objects);
+            lock(&self.0).insert(executable, objects.clone());
+            objects.into_iter().for_each(|object| origin.record_done(Work::Load(object), times, session));
+        }
+        status
+    }
+
+    /// Destroys an executable through `forward`.
+    pub(super) fn destroy(
+        &self,
+        executable: hsa_executable_t,
+        session: &Session,
+        forward: impl FnOnce() -> hsa_status_t,
+    ) -> hsa_status_t {
+        // Taken out first, since another thread may be given the same handle at once.
+        let Some(objects) = lock(&self.0).remove(&executable) else { return forward() };
+        let origin = Origin::here(SUBMITTERS);
+        let (status, times) = origin.time(ActivityKind::CodeObject, forward);
+        if status == SUCCESS {
+            objects.into_iter().for_each(|object| origin.record_done(Work::Unload(object), times, session));
+        } else {
+            lock(&self.0).insert(executable, objects);
+        }
+        status
+    }
+
+    pub(super) fn forget(&self) {
+        lock(&self.0).clear();
+    }
+}

@@ -1,0 +1,454 @@
+//! The work that devices have not been seen to finish.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use rustc_hash::FxHashMap;
+
+use super::history::History;
+use super::loan::{self, Change, Loan};
+use super::relay::Milestone;
+use crate::abi::sys::hsa_signal_t;
+use crate::sources::device::filter;
+use crate::sources::device::origin::PendingRecord;
+use crate::sources::device::signals::{Engine, Signals, Ticks};
+
+/// Work that is recorded in order, where it finishes in order: one queue's packets, or all copies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::sources::device) struct StreamId(u64);
+
+impl StreamId {
+    /// No runtime counts this many queues.
+    pub(in crate::sources::device) const COPIES: Self = Self(u64::MAX);
+
+    pub(in crate::sources::device) const fn queue(id: u64) -> Self {
+        Self(id)
+    }
+}
+
+/// How a piece of work came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Timed(Ticks),
+    /// It finished, and the runtime has no times for it.
+    Untimed,
+    /// It had not finished when we had to stop looking.
+    Unfinished,
+}
+
+type Record = Option<Box<PendingRecord>>;
+
+/// Takes the records of work that is no longer in flight.
+pub(super) trait Done: FnMut(Box<PendingRecord>, Outcome) {}
+
+impl<F: FnMut(Box<PendingRecord>, Outcome)> Done for F {}
+
+/// A piece of work, by how its end is noticed.
+#[derive(Debug)]
+enum Job {
+    /// It had no completion signal, and has a proxy.
+    Proxied {
+        proxy: hsa_signal_t,
+        engine: Engine,
+        record: Record,
+    },
+    /// It keeps the program's signal. The job only holds the work's place, and may outlast the loan with that number.
+    Borrowing {
+        signal: hsa_signal_t,
+        number: u64,
+    },
+    Relayed(Relayed),
+}
+
+/// Work with a proxy in place of the program's signal.
+#[derive(Debug)]
+pub(super) struct Relayed {
+    pub(super) proxy: hsa_signal_t,
+    pub(super) engine: Engine,
+    /// `None` if the work has a proxy only for the sake of other work.
+    pub(super) record: Record,
+    /// Whether the proxy's times have been read.
+    pub(super) is_read: bool,
+    /// The program's signal, until it is destroyed.
+    pub(super) signal: Option<hsa_signal_t>,
+    /// Where the relay is done with the proxy.
+    pub(super) passed_on: Milestone,
+}
+
+/// What is in flight with one of the program's signals. While there is any, the signal is in the [`filter`].
+#[derive(Default)]
+struct Users {
+    borrower: Option<Borrower>,
+    relayed: u32,
+}
+
+struct Borrower {
+    loan: Loan,
+    number: u64,
+    stream: StreamId,
+    record: Record,
+}
+
+#[derive(Default)]
+pub(super) struct InFlight {
+    /// Ordered, so that the same completions are always handled in the same order.
+    streams: BTreeMap<StreamId, VecDeque<Job>>,
+    signals: Ledger,
+    /// Where a sweep puts its records in order. It is empty between sweeps.
+    swept: Vec<((u64, usize), Box<PendingRecord>, Outcome)>,
+}
+
+/// The signals that jobs use.
+#[derive(Default)]
+struct Ledger {
+    /// Each has the value 1.
+    idle_proxies: Vec<hsa_signal_t>,
+    users: FxHashMap<hsa_signal_t, Users>,
+    last_loan: u64,
+    history: History,
+}
+
+impl InFlight {
+    #[inline]
+    pub(super) fn history(&mut self) -> &mut History {
+        &mut self.signals.history
+    }
+
+    #[inline]
+    pub(super) fn idle_proxy(&mut self) -> Option<hsa_signal_t> {
+        self.signals.idle_proxies.pop()
+    }
+
+    /// Takes back a proxy that no device will touch.
+    pub(super) fn recycle(&mut self, proxy: hsa_signal_t, signals: &impl Signals) {
+        self.signals.recycle(proxy, signals);
+    }
+
+    pub(super) fn destroy_idle_proxies(&mut self, signals: &impl Signals) {
+        self.signals.idle_proxies.drain(..).for_each(|proxy| signals.destroy(proxy));
+    }
+
+    #[inline(always)]
+    fn push(&mut self, stream: StreamId, job: Job) {
+        // A look-up is much cheaper than an entry.
+        match self.streams.get_mut(&stream) {
+            Some(jobs) => jobs.push_back(job),
+            None => self.streams.entry(stream).or_default().push_back(job),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn add_proxied(
+        &mut self,
+        stream: StreamId,
+        proxy: hsa_signal_t,
+        engine: Engine,
+        record: Record,
+    ) {
+        self.push(stream, Job::Proxied { proxy, engine, record });
+    }
+
+    /// Adds work that keeps a signal which is not [in use](Self::is_in_use).
+    pub(super) fn add_borrowing(
+        &mut self,
+        stream: StreamId,
+        signal: hsa_signal_t,
+        loan: Loan,
+        record: Record,
+    ) {
+        self.signals.last_loan += 1;
+        let number = self.signals.last_loan;
+        self.signals.history.begin_loan(signal);
+        self.signals.users_of(signal).borrower = Some(Borrower { loan, number, stream, record });
+        self.push(stream, Job::Borrowing { signal, number });
+    }
+
+    /// Takes back a loan whose work the runtime has refused.
+    pub(super) fn cancel_loan(&mut self, signal: hsa_signal_t) {
+        self.signals.take_borrower(signal);
+    }
+
+    pub(super) fn add_relayed(&mut self, stream: StreamId, job: Relayed) {
+        if let Some(signal) = job.signal {
+            self.signals.history.begin_relayed(signal);
+            self.signals.users_of(signal).relayed += 1;
+            self.disturb(signal, Change::By(-1));
+        }
+        self.push(stream, Job::Relayed(job));
+    }
+
+    #[inline]
+    pub(super) fn is_in_use(&self, signal: hsa_signal_t) -> bool {
+        self.signals.users.contains_key(&signal)
+    }
+
+    #[inline]
+    pub(super) fn is_borrowed(&self, signal: hsa_signal_t) -> bool {
+        self.signals.users.get(&signal).is_some_and(|users| users.borrower.is_some())
+    }
+
+    pub(super) fn is_relayed(&self, signal: hsa_signal_t) -> bool {
+        self.signals.users.get(&signal).is_some_and(|users| users.relayed > 0)
+    }
+
+    /// Tells the signal's loan, if it has one, that something else touches the signal.
+    pub(super) fn disturb(&mut self, signal: hsa_signal_t, change: Change) {
+        if let Some(Users { borrower: Some(borrower), .. }) = self.signals.users.get_mut(&signal) {
+            borrower.loan.disturb(change);
+        }
+    }
+
+    /// Ends the signal's loan if its work has finished, after the finished work before that.
+    pub(super) fn settle_loan(&mut self, signal: hsa_signal_t, signals: &impl Signals, done: &mut impl Done) {
+        let Some(Users { borrower: Some(borrower), .. }) = self.signals.users.get(&signal) else { return };
+        let number = borrower.number;
+        if let Some(jobs) = self.streams.get_mut(&borrower.stream) {
+            self.signals.advance(jobs, signals, done);
+        }
+        self.signals.is_loan_over(signal, number, signals, done);
+    }
+
+    /// Ends the signal's loan although its work is running, because its times will not be there to read.
+    pub(super) fn forfeit_loan(&mut self, signal: hsa_signal_t, outcome: Outcome, done: &mut impl Done) {
+        let record = self.signals.take_borrower(signal).and_then(|borrower| borrower.record);
+        record.into_iter().for_each(|record| done(record, outcome));
+    }
+
+    /// Makes sure that a signal which is about to be destroyed is never touched again.
+    pub(super) fn disown(&mut self, signal: hsa_signal_t, done: &mut impl Done) {
+        self.forfeit_loan(signal, Outcome::Unfinished, done);
+        self.signals.history.forget(signal);
+        if self.signals.users.remove(&signal).is_some() {
+            filter::remove(signal);
+            self.relayed().for_each(|job| _ = job.signal.take_if(|own| *own == signal));
+        }
+    }
+
+    /// Finishes with the jobs at the head of each stream, up to one that is still running.
+    pub(super) fn advance(&mut self, signals: &impl Signals, done: &mut impl Done) {
+        self.streams.values_mut().for_each(|jobs| self.signals.advance(jobs, signals, done));
+    }
+
+    /// Finishes with every job that is over. Records come in the order of their ends, unless that is not their stream's.
+    pub(super) fn sweep(&mut self, signals: &impl Signals, done: &mut impl Done) {
+        let is_alone = self.streams.values().filter(|jobs| !jobs.is_empty()).count() < 2;
+        for jobs in self.streams.values_mut() {
+            let mut latest = 0;
+            let mut keep = |record, outcome| match outcome {
+                _ if is_alone => done(record, outcome),
+                _ => {
+                    latest = if let Outcome::Timed([_, end]) = outcome { end.max(latest) } else { latest };
+                    self.swept.push(((latest, self.swept.len()), record, outcome));
+                }
+            };
+            self.signals.advance(jobs, signals, &mut keep);
+            jobs.retain_mut(|job| !self.signals.is_over(job, signals, &mut keep));
+        }
+        // A stable sort would allocate.
+        self.swept.sort_unstable_by_key(|&(order, ..)| order);
+        self.swept.drain(..).for_each(|(_, record, outcome)| done(record, outcome));
+    }
+
+    /// The last place on each relay queue that no running work holds up.
+    pub(super) fn reachable_milestones(&mut self, signals: &impl Signals) -> Vec<Milestone> {
+        let mut jobs = Vec::from_iter(self.relayed().map(|job| (job.passed_on, job.proxy)));
+        jobs.sort_unstable_by_key(|(place, _)| (place.progress.handle, -place.value));
+        let queues = jobs.chunk_by(|(one, _), (other, _)| one.progress == other.progress);
+        let reachable =
+            queues.map(|jobs| jobs.iter().take_while(|&&(_, proxy)| signals.value(proxy) < 1).last());
+        reachable.flatten().map(|&(place, _)| place).collect()
+    }
+
+    /// Lets go of the jobs of a queue that no longer exists. Their relay queues must be gone too.
+    pub(super) fn close_stream(&mut self, stream: StreamId, signals: &impl Signals, done: &mut impl Done) {
+        for job in self.streams.remove(&stream).unwrap_or_default() {
+            let (proxy, record) = match job {
+                Job::Proxied { proxy, record, .. } => (Some(proxy), record),
+                Job::Borrowing { signal, number } if self.signals.is_lent(signal, number) => {
+                    (None, self.signals.take_borrower(signal).and_then(|borrower| borrower.record))
+                }
+                Job::Borrowing { .. } => continue,
+                Job::Relayed(job) => {
+                    job.signal.into_iter().for_each(|signal| self.signals.end_relay(signal));
+                    (Some(job.proxy), job.record)
+                }
+            };
+            record.into_iter().for_each(|record| done(record, Outcome::Unfinished));
+            proxy.into_iter().for_each(|proxy| self.signals.recycle(proxy, signals));
+        }
+    }
+
+    /// Has every loan judged by its times too, in case the program has set its signal without the API.
+    pub(super) fn distrust_loans(&mut self) {
+        let borrowers = self.signals.users.values_mut().filter_map(|users| users.borrower.as_mut());
+        borrowers.for_each(|borrower| borrower.loan.disturb(Change::By(0)));
+    }
+
+    /// Visits the place of each job's record, in the order of the streams.
+    pub(super) fn visit_records(&mut self, mut visit: impl FnMut(&mut Record)) {
+        for job in self.streams.values_mut().flatten() {
+            match job {
+                Job::Proxied { record, .. } => visit(record),
+                Job::Relayed(job) => visit(&mut job.record),
+                Job::Borrowing { signal, number } => {
+                    let borrower =
+                        self.signals.users.get_mut(signal).and_then(|users| users.borrower.as_mut());
+                    borrower
+                        .filter(|it| it.number == *number)
+                        .into_iter()
+                        .for_each(|it| visit(&mut it.record));
+                }
+            }
+        }
+    }
+
+    fn relayed(&mut self) -> impl Iterator<Item = &mut Relayed> {
+        self.streams.values_mut().flatten().filter_map(|job| match job {
+            Job::Relayed(job) => Some(job),
+            _ => None,
+        })
+    }
+}
+
+impl Ledger {
+    #[inline]
+    fn advance(&mut self, jobs: &mut VecDeque<Job>, signals: &impl Signals, done: &mut impl Done) {
+        while jobs.pop_front_if(|job| self.is_over(job, signals, done)).is_some() {}
+    }
+
+    /// Records a job's work if it has finished, and says whether that is the end of the job.
+    #[inline(always)]
+    fn is_over(&mut self, job: &mut Job, signals: &impl Signals, done: &mut impl Done) -> bool {
+        match job {
+            &mut Job::Proxied { proxy, engine, ref mut record } => {
+                if signals.value(proxy) >= 1 {
+                    return false;
+                }
+                if let Some(record) = record.take() {
+                    done(record, signals.ticks(proxy, engine).map_or(Outcome::Untimed, Outcome::Timed));
+                }
+                self.recycle(proxy, signals);
+                true
+            }
+            &mut Job::Borrowing { signal, number } => self.is_loan_over(signal, number, signals, done),
+            Job::Relayed(job) => self.is_relay_over(job, signals, done),
+        }
+    }
+
+    #[inline(never)]
+    fn is_loan_over(
+        &mut self,
+        signal: hsa_signal_t,
+        number: u64,
+        signals: &impl Signals,
+        done: &mut impl Done,
+    ) -> bool {
+        let Some(Users { borrower: Some(borrower), .. }) = self.users.get(&signal) else { return true };
+        if borrower.number != number {
+            return true;
+        }
+        if !borrower.loan.has_finished(signal, signals) {
+            return false;
+        }
+        let Some(Borrower { loan, record, .. }) = self.take_borrower(signal) else { return true };
+        let ticks = read(signal, loan.engine, &record, signals);
+        ticks.into_iter().for_each(|ticks| _ = self.history.finish(signal, loan.engine, ticks));
+        self.history.accept_stamp(signal, signals);
+        record.into_iter().for_each(|record| done(record, ticks.map_or(Outcome::Untimed, Outcome::Timed)));
+        true
+    }
+
+    #[inline(never)]
+    fn is_relay_over(&mut self, job: &mut Relayed, signals: &impl Signals, done: &mut impl Done) -> bool {
+        // Looked at first: once the relay has passed, the proxy is sure to have fallen.
+        let is_passed = job.passed_on.is_passed(signals);
+        if signals.value(job.proxy) >= 1 {
+            return false;
+        }
+        if !std::mem::replace(&mut job.is_read, true) {
+            let ticks = read(job.proxy, job.engine, &job.record, signals);
+            if let Some((signal, ticks)) = job.signal.zip(ticks) {
+                self.note_relayed_times(signal, job, ticks, signals);
+            }
+            job.record
+                .take()
+                .into_iter()
+                .for_each(|record| done(record, ticks.map_or(Outcome::Untimed, Outcome::Timed)));
+        }
+        if is_passed {
+            job.signal.into_iter().for_each(|signal| self.end_relay(signal));
+            self.recycle(job.proxy, signals);
+        }
+        is_passed
+    }
+
+    fn note_relayed_times(
+        &mut self,
+        signal: hsa_signal_t,
+        job: &Relayed,
+        ticks: Ticks,
+        signals: &impl Signals,
+    ) {
+        let is_borrowed = self.users.get(&signal).is_some_and(|users| users.borrower.is_some());
+        if self.history.finish(signal, job.engine, ticks) && !is_borrowed {
+            // Some programs read them there.
+            signals.set_stamps(signal, signals.stamps(job.proxy));
+        }
+        self.history.accept_stamp(signal, signals);
+    }
+
+    #[inline(always)]
+    fn recycle(&mut self, proxy: hsa_signal_t, signals: &impl Signals) {
+        signals.store(proxy, 1);
+        self.idle_proxies.push(proxy);
+    }
+
+    fn is_lent(&self, signal: hsa_signal_t, number: u64) -> bool {
+        self.users
+            .get(&signal)
+            .and_then(|users| users.borrower.as_ref())
+            .is_some_and(|it| it.number == number)
+    }
+
+    fn users_of(&mut self, signal: hsa_signal_t) -> &mut Users {
+        self.users.entry(signal).or_insert_with(|| {
+            filter::add(signal);
+            Users::default()
+        })
+    }
+
+    fn take_borrower(&mut self, signal: hsa_signal_t) -> Option<Borrower> {
+        let borrower = self.users.get_mut(&signal)?.borrower.take();
+        self.forget_if_unused(signal);
+        borrower
+    }
+
+    fn end_relay(&mut self, signal: hsa_signal_t) {
+        self.users.entry(signal).and_modify(|users| users.relayed -= 1);
+        self.forget_if_unused(signal);
+    }
+
+    fn forget_if_unused(&mut self, signal: hsa_signal_t) {
+        if let Some(Users { borrower: None, relayed: 0 }) = self.users.get(&signal) {
+            self.users.remove(&signal);
+            filter::remove(signal);
+        }
+    }
+}
+
+impl Drop for Ledger {
+    fn drop(&mut self) {
+        self.users.keys().for_each(|&signal| filter::remove(signal));
+    }
+}
+
+/// The times of finished work. ROCr 5.2 does not time a copy within the host, and answers with what it remembers of
+/// an earlier copy on the same signal.
+fn read(signal: hsa_signal_t, engine: Engine, record: &Record, signals: &impl Signals) -> Option<Ticks> {
+    let is_host_copy = record.as_ref().is_some_and(|record| record.is_host_copy());
+    signals
+        .ticks(signal, engine)
+        .filter(|&[_, end]| !is_host_copy || loan::ends_after_submission(end, engine, signals))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,260 @@
+//! Asynchronous copies.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::completion::relay::Lane;
+use super::completion::{Plan, Signalled, StreamId};
+use super::origin::{Origin, PendingRecord};
+use super::signals::Engine;
+use super::{Devices, SUCCESS, allocations};
+use crate::abi::Operation;
+use crate::abi::batch_copy::{CopyOp, Kind};
+use crate::abi::sys::*;
+use crate::core::clock;
+use crate::core::functions::BELOW;
+use crate::lifecycle::session::Session;
+use crate::sources::hip::Operands;
+use crate::{ActivityKind, AgentKind, BlindSpot, Direction, MemoryCopy, NodeId, Transfer, Work};
+
+/// The functions that submit a copy.
+pub(super) const SUBMITTERS: &[Operation] = &[
+    Operation::hsa_amd_memory_async_copy,
+    Operation::hsa_amd_memory_async_copy_on_engine,
+    Operation::hsa_amd_memory_async_copy_rect,
+    Operation::hsa_amd_memory_async_batch_copy,
+];
+
+/// The functions that this module calls.
+pub(super) const FUNCTIONS: &[Operation] =
+    &[Operation::hsa_amd_profiling_async_copy_enable, Operation::hsa_amd_profiling_get_async_copy_time];
+
+/// Who has asked the runtime to time copies. It has one switch for the whole process.
+#[derive(Default)]
+pub(super) struct Profiling {
+    application: AtomicBool,
+    tracer: AtomicBool,
+    /// Whether the functions that submit copies are hooked.
+    sees_copies: AtomicBool,
+}
+
+impl Profiling {
+    /// Notes the application's wish, and gives the setting that the runtime should have.
+    pub(super) fn wish(&self, enabled: bool) -> bool {
+        self.application.store(enabled, Ordering::Relaxed);
+        enabled || self.tracer.load(Ordering::Acquire)
+    }
+
+    pub(super) fn set_sees_copies(&self, sees_copies: bool) {
+        self.sees_copies.store(sees_copies, Ordering::Relaxed);
+    }
+
+    /// Whether a copy that we never see may write its times where a packet has its own.
+    pub(super) fn has_unseen_stamps(&self) -> bool {
+        self.application.load(Ordering::Relaxed) && !self.sees_copies.load(Ordering::Relaxed)
+    }
+
+    fn engine(&self, copy: &MemoryCopy) -> Engine {
+        Engine::Copier {
+            profiled: self.application.load(Ordering::Relaxed),
+            submitted: clock::now(),
+            is_within_host: copy.direction == Direction::HostToHost,
+        }
+    }
+
+    pub(super) fn forget(&self) {
+        self.application.store(false, Ordering::Relaxed);
+        self.tracer.store(false, Ordering::Release);
+    }
+
+    fn require(&self) {
+        if !self.tracer.load(Ordering::Acquire) {
+            // SAFETY: the function is hooked while copies are traced.
+            let status = unsafe { BELOW.hsa_amd_profiling_async_copy_enable(true) };
+            self.tracer.store(status == SUCCESS, Ordering::Release);
+        }
+    }
+}
+
+/// A plain copy, unless the runtime will refuse its agents.
+pub(super) fn linear(
+    devices: &Devices,
+    source: hsa_agent_t,
+    destination: hsa_agent_t,
+    bytes: usize,
+) -> Option<MemoryCopy> {
+    Some(between(devices.agent(source)?, devices.agent(destination)?, bytes as u64))
+}
+
+/// A copy of a box of bytes. The call names only the copying agent, so each side's agent is its memory's owner.
+/// Failing that, it is the copying agent or the first CPU.
+pub(super) fn rectangular(
+    devices: &Devices,
+    agent: hsa_agent_t,
+    direction: hsa_amd_copy_direction_t,
+    range: &hsa_dim3_t,
+    [from, to]: [&hsa_pitched_ptr_t; 2],
+) -> Option<MemoryCopy> {
+    let (device, host) = (devices.agent(agent)?, devices.find_agent(|agent| agent.kind == AgentKind::Cpu)?);
+    let bytes = (u64::from(range.x) * u64::from(range.y)).saturating_mul(range.z.into());
+    let (source, destination) = match direction {
+        hsa_amd_copy_direction_t::hsaHostToDevice => (host, device),
+        hsa_amd_copy_direction_t::hsaDeviceToHost => (device, host),
+        _ => (device, device),
+    };
+    let side = |memory: &hsa_pitched_ptr_t, named: (NodeId, AgentKind)| {
+        allocations::owner(devices, memory.base).filter(|&(_, kind)| kind == named.1).unwrap_or(named)
+    };
+    let copy = between(side(from, source), side(to, destination), bytes);
+    Some(MemoryCopy { rectangle: Some([range.x, range.y, range.z]), ..copy })
+}
+
+/// What one of HIP's built-in kernels does. Memory that the runtime knows no owner of is the host's.
+pub(super) fn by_kernel(devices: &Devices, operands: Operands) -> Option<Transfer> {
+    let side = |address: u64| {
+        allocations::owner(devices, std::ptr::without_provenance(address as usize))
+            .or_else(|| devices.find_agent(|agent| agent.kind == AgentKind::Cpu))
+    };
+    Some(match operands {
+        Operands::Fill { bytes } => Transfer::Fill(bytes),
+        Operands::Copy { source, destination, bytes, rectangle } => {
+            Transfer::Copy(MemoryCopy { rectangle, ..between(side(source)?, side(destination)?, bytes) })
+        }
+    })
+}
+
+fn between(
+    (source, from): (NodeId, AgentKind),
+    (destination, to): (NodeId, AgentKind),
+    bytes: u64,
+) -> MemoryCopy {
+    let direction = match (from, to) {
+        (AgentKind::Cpu, AgentKind::Cpu) => Direction::HostToHost,
+        (AgentKind::Cpu, _) => Direction::HostToDevice,
+        (_, AgentKind::Cpu) => Direction::DeviceToHost,
+        _ => Direction::DeviceToDevice,
+    };
+    MemoryCopy { direction, source, destination, bytes, engine: None, rectangle: None }
+}
+
+/// Work of a copy engine that is on its way to the runtime.
+struct Submission {
+    work: Signalled,
+    plan: Plan,
+    /// A copy of its record for the contexts that hear of submissions. The record itself may be delivered at any time.
+    announcement: Option<Box<PendingRecord>>,
+}
+
+impl Submission {
+    /// Starts to follow `copies`, which are not empty and end by counting `signal` down once.
+    fn begin(
+        copies: &[MemoryCopy],
+        signal: hsa_signal_t,
+        lane: Lane,
+        origin: &Origin,
+        session: &Session,
+    ) -> Self {
+        let Devices { completions, copy_profiling, .. } = &session.devices;
+        let contexts = origin.contexts(ActivityKind::MemoryCopy);
+        let mut spare = None;
+        if !contexts.is_empty() {
+            session.wait_for_room(contexts);
+            copy_profiling.require();
+            spare = completions.state().spare_records.pop();
+        }
+        let mut records = copies
+            .iter()
+            .map_while(|&copy| origin.record(ActivityKind::MemoryCopy, &mut spare, || Work::Copy(copy)));
+        let mut record = records.next();
+        record.iter_mut().for_each(|first| first.companions.extend(records.by_ref().map(|each| *each)));
+        let announcement = record.as_ref().filter(|record| record.has_listeners(session)).cloned();
+
+        let gpu = session.devices.gpu_among([copies[0].source, copies[0].destination]);
+        let engine = copy_profiling.engine(&copies[0]);
+        // HSA promises no order, but one engine does the copies between two agents, and programs come to rely on it.
+        let is_ordered = matches!(lane, Lane::Engine { source, destination, .. } if source != destination)
+            && copies[0].direction != Direction::HostToHost;
+        let work = Signalled { signal, stream: StreamId::COPIES, engine, lane, is_ordered, gpu };
+        Self { plan: completions.state().plan(&work, record, session), work, announcement }
+    }
+
+    fn signal(&self) -> hsa_signal_t {
+        self.plan.signal(&self.work)
+    }
+
+    fn end(self, status: hsa_status_t, session: &Session) {
+        let completions = &session.devices.completions;
+        if status != SUCCESS {
+            return completions.state().cancel(&self.work, self.plan);
+        }
+        if let Some(mut record) = self.announcement {
+            record.announce(session);
+            record.companions.iter_mut().for_each(|companion| companion.announce(session));
+        }
+        completions.state().confirm(&self.work, self.plan, session);
+    }
+}
+
+/// Submits a copy that has `dependencies` through `forward`, which takes the completion signal to use.
+pub(super) fn submit(
+    copy: Option<MemoryCopy>,
+    dependencies: &[hsa_signal_t],
+    signal: hsa_signal_t,
+    session: &Session,
+    forward: impl FnOnce(hsa_signal_t) -> hsa_status_t,
+) -> hsa_status_t {
+    // A copy of nothing succeeds without ever touching its signal.
+    let Some(copy) = copy.filter(|copy| copy.bytes > 0) else { return forward(signal) };
+    let origin = Origin::here(SUBMITTERS);
+    let MemoryCopy { direction, source, destination, engine, rectangle, .. } = copy;
+    let lane = match (direction, dependencies) {
+        // Each of these has a thread of its own, so one that waits holds up no other.
+        (Direction::HostToHost, &[signal]) => Lane::After(signal),
+        (Direction::HostToHost, [_, ..]) => Lane::Call(origin.call()),
+        _ => Lane::Engine { source, destination, engine, is_rectangular: rectangle.is_some() },
+    };
+    let submission = Submission::begin(&[copy], signal, lane, &origin, session);
+    let status = forward(submission.signal());
+    submission.end(status, session);
+    status
+}
+
+/// Submits a batch through `forward`, which takes the operations to use. A device times each operation as a whole, so
+/// all its entries get the same times.
+///
+/// # Safety
+/// The operations' lists must be as `hsa_amd_memory_async_batch_copy` requires.
+pub(super) unsafe fn submit_batch(
+    operations: &[hsa_amd_memory_copy_op_t],
+    session: &Session,
+    forward: impl FnOnce(&[hsa_amd_memory_copy_op_t]) -> hsa_status_t,
+) -> hsa_status_t {
+    let copies_of = |operation| {
+        // SAFETY: the caller's promise.
+        let operation = unsafe { CopyOp::new(operation) }.ok()?;
+        // As with a plain copy, one of nothing never touches its signal.
+        let entries = operation.entries().filter(|entry| entry.bytes > 0 || operation.kind() != Kind::Linear);
+        let copies =
+            entries.map(|it| linear(&session.devices, it.source_agent, it.destination_agent, it.bytes));
+        copies.collect::<Option<Vec<_>>>()
+    };
+    let origin = Origin::here(SUBMITTERS);
+    let Some(copies) = operations.iter().map(copies_of).collect::<Option<Vec<_>>>() else {
+        // The runtimes that we know refuse such a batch.
+        let status = forward(operations);
+        if status == SUCCESS {
+            let contexts = origin.contexts(ActivityKind::MemoryCopy);
+            session.note_blind_spot(contexts, BlindSpot::UnknownCopy, operations.len() as u64);
+        }
+        return status;
+    };
+    let (mut operations, mut submissions) = (operations.to_vec(), Vec::new());
+    for (operation, copies) in operations.iter_mut().zip(copies).filter(|(_, copies)| !copies.is_empty()) {
+        let lane = Lane::Call(origin.call());
+        let submission = Submission::begin(&copies, operation.completion_signal, lane, &origin, session);
+        operation.completion_signal = submission.signal();
+        submissions.push(submission);
+    }
+    let status = forward(&operations);
+    submissions.into_iter().for_each(|submission| submission.end(status, session));
+    status
+}

@@ -1,0 +1,164 @@
+//! The kernel behind each kernel object, for as long as its executable lives.
+
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use super::loader::Loader;
+use super::{SUCCESS, registers};
+use crate::abi::Operation;
+use crate::abi::sys::hsa_executable_symbol_info_t as Info;
+use crate::abi::sys::*;
+use crate::core::functions::DIRECT;
+use crate::sources::device::locking::{Guard, lock};
+use crate::{Agent, AgentKind, CodeObject, Kernel};
+
+/// The functions that this module calls.
+pub(super) const FUNCTIONS: &[Operation] =
+    &[Operation::hsa_executable_iterate_agent_symbols, Operation::hsa_executable_symbol_get_info];
+
+#[derive(Default)]
+pub(super) struct Kernels {
+    loaded: Mutex<Loaded>,
+    /// How often they have been changed.
+    edition: AtomicU64,
+}
+
+/// The answer that a queue last got. Most launch one kernel many times in a row, and so need no lock that all share.
+#[derive(Default)]
+pub(super) struct LastKernel {
+    /// The kernel object, and the edition then. None has had a kernel in the first.
+    question: (u64, u64),
+    kernel: Option<Arc<Kernel>>,
+}
+
+#[derive(Default)]
+struct Loaded {
+    by_object: FxHashMap<u64, (hsa_executable_t, Arc<Kernel>)>,
+    last_id: u64,
+}
+
+impl Kernels {
+    #[inline(never)]
+    pub(super) fn find(&self, object: u64) -> Option<Arc<Kernel>> {
+        lock(&self.loaded).by_object.get(&object).map(|(_, kernel)| kernel.clone())
+    }
+
+    /// As [`find`](Self::find), but at once if nothing has changed since `last`.
+    #[inline]
+    pub(super) fn find_again(&self, object: u64, last: &mut LastKernel) -> Option<Arc<Kernel>> {
+        let question = (object, self.edition.load(Ordering::Acquire));
+        if last.question != question {
+            *last = LastKernel { question, kernel: self.find(object) };
+        }
+        last.kernel.clone()
+    }
+
+    fn edit(&self) -> Guard<'_, Loaded> {
+        let loaded = lock(&self.loaded);
+        self.edition.fetch_add(1, Ordering::Release);
+        loaded
+    }
+
+    /// Learns the kernels of an executable that has just been frozen.
+    pub(super) fn add(&self, executable: hsa_executable_t, agents: &[Agent], code: &[CodeObject]) {
+        for agent in agents.iter().filter(|agent| agent.kind != AgentKind::Cpu) {
+            let kernels = kernels_of(executable, agent);
+            let mut loaded = self.edit();
+            for (object, kernel) in kernels {
+                loaded.last_id += 1;
+                let holder = code.iter().find(|code| object.wrapping_sub(code.address) < code.bytes);
+                let code_object = holder.map(|code| code.handle);
+                let kernel = Arc::new(Kernel { id: loaded.last_id, code_object, ..kernel });
+                loaded.by_object.insert(object, (executable, kernel));
+            }
+        }
+    }
+
+    /// Forgets an executable's kernels, around the call that destroys it.
+    pub(super) fn remove(
+        &self,
+        executable: hsa_executable_t,
+        destroy: impl FnOnce() -> hsa_status_t,
+    ) -> hsa_status_t {
+        // Taken out first, since another thread may load other kernels at the same addresses at once.
+        let removed = Vec::from_iter(self.edit().by_object.extract_if(|_, (owner, _)| *owner == executable));
+        let status = destroy();
+        if status != SUCCESS {
+            self.edit().by_object.extend(removed);
+        }
+        status
+    }
+
+    pub(super) fn forget(&self) {
+        self.edit().by_object.clear();
+    }
+}
+
+/// Each kernel that an executable has for an agent, by its object and as yet without an id or a code object.
+fn kernels_of(executable: hsa_executable_t, agent: &Agent) -> Vec<(u64, Kernel)> {
+    unsafe extern "C" fn add(
+        _: hsa_executable_t,
+        _: hsa_agent_t,
+        symbol: hsa_executable_symbol_t,
+        symbols: *mut c_void,
+    ) -> hsa_status_t {
+        // SAFETY: the pointer is the one passed below.
+        unsafe { &mut *symbols.cast::<Vec<hsa_executable_symbol_t>>() }.push(symbol);
+        SUCCESS
+    }
+
+    let mut symbols = Vec::<hsa_executable_symbol_t>::new();
+    // SAFETY: the runtime has the function, and the vector outlives the iteration.
+    unsafe {
+        DIRECT.hsa_executable_iterate_agent_symbols(
+            executable,
+            agent.handle,
+            Some(add),
+            (&raw mut symbols).cast(),
+        )
+    };
+    let loader = Loader::new();
+    symbols.into_iter().filter_map(|symbol| as_kernel(symbol, agent, &loader)).collect()
+}
+
+fn as_kernel(symbol: hsa_executable_symbol_t, agent: &Agent, loader: &Loader) -> Option<(u64, Kernel)> {
+    let read = |info, value| {
+        // SAFETY: the symbol is live, and each value below has the size of its attribute.
+        let status = unsafe { DIRECT.hsa_executable_symbol_get_info(symbol, info, value) };
+        (status == SUCCESS).then_some(())
+    };
+    let number = |info| {
+        let mut number = 0u32;
+        read(info, (&raw mut number).cast()).map(|()| number)
+    };
+    let kind = number(Info::HSA_EXECUTABLE_SYMBOL_INFO_TYPE)?;
+    if hsa_symbol_kind_t(kind) != hsa_symbol_kind_t::HSA_SYMBOL_KIND_KERNEL {
+        return None;
+    }
+    let mut object = 0u64;
+    read(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, (&raw mut object).cast())?;
+    let length = number(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH)?;
+    // One byte more, in case a runtime ends the name with a NUL.
+    let mut name = vec![0u8; length as usize + 1];
+    read(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME, name.as_mut_ptr().cast())?;
+    let name = String::from_utf8_lossy(&name);
+    let name = name.trim_end_matches('\0');
+    let kernel = Kernel {
+        id: 0,
+        name: name.strip_suffix(".kd").unwrap_or(name).to_owned(),
+        agent: agent.node,
+        code_object: None,
+        registers: loader
+            .descriptor(object)
+            .and_then(|descriptor| registers::allocated(&descriptor, &agent.name)),
+        kernarg_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE)
+            .unwrap_or(0),
+        group_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE).unwrap_or(0),
+        private_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE)
+            .unwrap_or(0),
+    };
+    Some((object, kernel))
+}

@@ -1,0 +1,85 @@
+//! What the runtime's loader extension tells about an executable.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use super::registers::Descriptor;
+use super::{Devices, SUCCESS};
+use crate::CodeObject;
+use crate::abi::Operation;
+use crate::abi::sys::hsa_ven_amd_loader_loaded_code_object_info_e as Info;
+use crate::abi::sys::*;
+use crate::core::functions::DIRECT;
+
+/// The functions that this module calls.
+pub(super) const FUNCTIONS: &[Operation] = &[Operation::hsa_system_get_major_extension_table];
+
+/// `HSA_EXTENSION_AMD_LOADER`.
+const EXTENSION: u16 = 0x201;
+
+/// The extension's functions. Those that the runtime lacks are null.
+pub(super) struct Loader(hsa_ven_amd_loader_1_01_pfn_t);
+
+impl Loader {
+    pub(super) fn new() -> Self {
+        let mut table = hsa_ven_amd_loader_1_01_pfn_t::default();
+        if DIRECT.has(Operation::hsa_system_get_major_extension_table) {
+            let size = size_of_val(&table);
+            // SAFETY: the runtime has the function, and writes no more than `size` bytes.
+            unsafe {
+                DIRECT.hsa_system_get_major_extension_table(EXTENSION, 1, size, (&raw mut table).cast())
+            };
+        }
+        Self(table)
+    }
+
+    /// The descriptor that a live kernel's object points to.
+    pub(super) fn descriptor(&self, kernel_object: u64) -> Option<Descriptor> {
+        let (query, mut host) = (self.0.hsa_ven_amd_loader_query_host_address?, ptr::null());
+        // SAFETY: `host` is writable.
+        let status = unsafe { query(kernel_object as *const c_void, &mut host) };
+        // SAFETY: the loader's copy of the descriptor lives as long as the executable.
+        (status == SUCCESS && !host.is_null()).then(|| unsafe { host.cast::<Descriptor>().read_unaligned() })
+    }
+
+    /// The code objects of an executable that has just been frozen.
+    pub(super) fn code_objects(&self, executable: hsa_executable_t, devices: &Devices) -> Vec<CodeObject> {
+        unsafe extern "C" fn add(
+            _: hsa_executable_t,
+            object: hsa_loaded_code_object_t,
+            objects: *mut c_void,
+        ) -> hsa_status_t {
+            // SAFETY: the pointer is the one passed below.
+            unsafe { &mut *objects.cast::<Vec<hsa_loaded_code_object_t>>() }.push(object);
+            SUCCESS
+        }
+
+        let mut objects = Vec::<hsa_loaded_code_object_t>::new();
+        if let Some(iterate) = self.0.hsa_ven_amd_loader_executable_iterate_loaded_code_objects {
+            // SAFETY: the vector outlives the iteration.
+            unsafe { iterate(executable, Some(add), (&raw mut objects).cast()) };
+        }
+        objects.into_iter().map(|object| self.describe(object, devices)).collect()
+    }
+
+    /// What the loader does not tell is left zero or empty.
+    fn describe(&self, object: hsa_loaded_code_object_t, devices: &Devices) -> CodeObject {
+        let read = |info, value: *mut c_void| {
+            if let Some(get) = self.0.hsa_ven_amd_loader_loaded_code_object_get_info {
+                // SAFETY: the object is live, and each value below has the size of its attribute.
+                unsafe { get(object, info, value) };
+            }
+        };
+        let (mut agent, mut address, mut bytes, mut length) = (hsa_agent_t::default(), 0u64, 0u64, 0u32);
+        read(Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_AGENT, (&raw mut agent).cast());
+        read(Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_BASE, (&raw mut address).cast());
+        read(Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE, (&raw mut bytes).cast());
+        read(Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI_LENGTH, (&raw mut length).cast());
+        // One byte more, in case a runtime ends it with a NUL.
+        let mut uri = vec![0u8; length as usize + 1];
+        read(Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI, uri.as_mut_ptr().cast());
+        let uri = String::from_utf8_lossy(&uri).trim_end_matches('\0').into();
+        let agent = devices.agent(agent).map(|(node, _)| node);
+        CodeObject { handle: object.handle, agent, uri, address, bytes }
+    }
+}

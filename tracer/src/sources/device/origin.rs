@@ -1,0 +1,306 @@
+//! Who submitted a piece of work, and who wants its record.
+
+use std::mem;
+use std::num::NonZeroU64;
+
+use crate::core::clock;
+use crate::core::failure::Fuse;
+use crate::core::route::{ContextSet, MAX_CONTEXTS, Route};
+use crate::core::thread;
+use crate::lifecycle::session::Session;
+use crate::sources::hip::Cause;
+use crate::sources::hsa;
+use crate::{Activity, ActivityKind, Block, CorrelationId, Direction, ThreadId, Times, Work, abi};
+
+/// A submitting call, with the contexts and external ids of that moment.
+#[derive(Clone, Debug)]
+pub(super) struct Origin {
+    call: CorrelationId,
+    thread: ThreadId,
+    cause: Cause,
+    /// By kind of work.
+    contexts: [ContextSet; ActivityKind::ALL.len()],
+    externals: Externals,
+}
+
+/// Each context's external id. Only those of the contexts that want the work are current.
+type Externals = [u64; MAX_CONTEXTS];
+
+/// The contexts that want any of these kinds, if this thread submits them now.
+#[inline(always)]
+pub(super) fn wanting_any(kinds: impl IntoIterator<Item = ActivityKind>) -> ContextSet {
+    if thread::with(|local| local.in_tool.get()) {
+        return ContextSet::EMPTY;
+    }
+    recording_any(kinds)
+}
+
+/// The contexts that want any of these kinds of the program's work now.
+#[inline(always)]
+pub(super) fn recording_any(kinds: impl IntoIterator<Item = ActivityKind>) -> ContextSet {
+    kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(Route::of(kind.into()).recorders()))
+}
+
+impl Origin {
+    /// No call, and wanted by nobody.
+    pub(super) const BLANK: Self = Self {
+        call: CorrelationId(NonZeroU64::MAX),
+        thread: ThreadId(0),
+        cause: Cause::NONE,
+        contexts: [ContextSet::EMPTY; _],
+        externals: [0; _],
+    };
+
+    /// The call in progress on this thread, which is one of `submitters`.
+    pub(super) fn here(submitters: &[abi::Operation]) -> Self {
+        let mut origin = Self::BLANK;
+        origin.move_here(submitters);
+        origin
+    }
+
+    /// Becomes what [`here`](Self::here) gives, and spares the copy.
+    #[inline(always)]
+    pub(super) fn move_here(&mut self, submitters: &[abi::Operation]) {
+        thread::with(
+            #[inline(always)]
+            |local| {
+                let mut all = ContextSet::EMPTY;
+                for (&kind, contexts) in ActivityKind::ALL.iter().zip(&mut self.contexts) {
+                    *contexts = Route::of(kind.into()).recorders();
+                    all = all.union(*contexts);
+                }
+                if local.in_tool.get() {
+                    std::hint::cold_path();
+                    (self.contexts, all) = ([ContextSet::EMPTY; _], ContextSet::EMPTY);
+                }
+                all.for_each(|context| self.externals[context] = local.external(context));
+                self.call = hsa::submitting_id(local, submitters);
+                (self.thread, self.cause) = (local.thread(), local.hip.cause());
+            },
+        );
+    }
+
+    pub(super) fn call(&self) -> CorrelationId {
+        self.call
+    }
+
+    #[inline]
+    pub(super) fn contexts(&self, kind: ActivityKind) -> ContextSet {
+        self.contexts[kind as usize]
+    }
+
+    /// Credits an earlier call, but keeps what is enabled now.
+    pub(super) fn under(self, earlier: &Self) -> Self {
+        let mut origin = Self { contexts: self.contexts, externals: [0; _], ..*earlier };
+        earlier
+            .contexts
+            .into_iter()
+            .flatten()
+            .for_each(|context| origin.externals[context] = earlier.externals[context]);
+        origin
+    }
+
+    /// Does some work on the host, and reads the clock around it if any context wants its kind.
+    pub(super) fn time<R>(&self, kind: ActivityKind, work: impl FnOnce() -> R) -> (R, Times) {
+        if self.contexts(kind).is_empty() {
+            return (work(), Times::default());
+        }
+        let (start, result) = (clock::now(), work());
+        (result, Times { start, end: clock::now() })
+    }
+
+    /// Records work that the host has done, if any context wants it.
+    pub(super) fn record_done(&self, work: Work, times: Times, session: &Session) {
+        if let Some(mut record) = self.record(work.kind(), &mut None, || work) {
+            session.wait_for_room(record.contexts);
+            record.announce(session);
+            record.complete(Some(times), session);
+        }
+    }
+
+    /// Starts the record of some work, if any context wants it. It takes the place of `spare`, if there is one.
+    #[inline]
+    pub(super) fn record(
+        &self,
+        kind: ActivityKind,
+        spare: &mut Option<Box<PendingRecord>>,
+        work: impl FnOnce() -> Work,
+    ) -> Option<Box<PendingRecord>> {
+        self.record_for(self.contexts(kind), kind, spare, work)
+    }
+
+    /// As [`record`](Self::record), for any of the contexts that want some kind of work.
+    #[inline]
+    pub(super) fn record_for(
+        &self,
+        contexts: ContextSet,
+        kind: ActivityKind,
+        spare: &mut Option<Box<PendingRecord>>,
+        work: impl FnOnce() -> Work,
+    ) -> Option<Box<PendingRecord>> {
+        if contexts.is_empty() {
+            return None;
+        }
+        let mut record = spare.take().unwrap_or_else(PendingRecord::blank);
+        // With nothing left to drop, the new value can be made in its place.
+        record.activity.work = SPENT;
+        thread::with(|local| {
+            let (id, stream) = (local.new_id(), self.cause.stream_of(kind));
+            let Self { call: parent, thread, cause: Cause { call: hip_call, .. }, .. } = *self;
+            record.activity =
+                Activity { id, parent, external: 0, thread, hip_call, stream, times: None, work: work() };
+            record.contexts = contexts;
+            contexts.for_each(|context| record.externals[context] = self.externals[context]);
+            local.hip.note(&self.cause, &record.activity.work);
+        });
+        Some(record)
+    }
+}
+
+/// What a record holds between two pieces of work.
+const SPENT: Work = Work::Free(Block { agent: None, address: 0, bytes: 0 });
+
+/// A record that lacks only its times. It is boxed, so that the job which holds it is cheap to move.
+#[derive(Clone, Debug)]
+pub(super) struct PendingRecord {
+    activity: Activity,
+    pub(super) contexts: ContextSet,
+    externals: Externals,
+    /// Other work that has the same signal and times: the further entries of a batch's copy.
+    pub(super) companions: Vec<PendingRecord>,
+}
+
+impl PendingRecord {
+    #[cold]
+    pub(super) fn blank() -> Box<Self> {
+        let (Origin { call: id, thread, externals, .. }, (hip_call, stream, times)) =
+            (Origin::BLANK, Default::default());
+        let activity = Activity { id, parent: id, external: 0, thread, hip_call, stream, times, work: SPENT };
+        Box::new(Self { activity, contexts: ContextSet::EMPTY, externals, companions: Vec::new() })
+    }
+
+    /// Tells the contexts that the work is submitted.
+    #[inline(always)]
+    pub(super) fn announce(&mut self, session: &Session) {
+        for context in self.contexts {
+            if let Some(callback) = &session.services()[context].submission {
+                callback.run(self.seen_by(context));
+            }
+        }
+    }
+
+    /// Whether any context would hear of the submission.
+    pub(super) fn has_listeners(&self, session: &Session) -> bool {
+        self.contexts.into_iter().any(|context| session.services()[context].submission.is_some())
+    }
+
+    /// How many records this stands for.
+    pub(super) fn count(&self) -> usize {
+        1 + self.companions.len()
+    }
+
+    /// Tells the contexts that the work could not be timed.
+    #[cold]
+    pub(super) fn lose(&mut self, session: &Session) {
+        (0..self.count()).for_each(|_| session.lose_activity(self.contexts));
+        self.companions.clear();
+    }
+
+    /// Hands each context the record. Its box can then be used again.
+    #[inline(always)]
+    pub(super) fn complete(&mut self, times: Option<Times>, session: &Session) {
+        self.activity.times = times;
+        if let Some(context) = self.contexts.only().filter(|_| self.companions.is_empty()) {
+            // Moving the work out spares the kernel's reference count, which another core has.
+            let (activity, external) = (&mut self.activity, self.externals[context]);
+            let take = || Activity { external, work: mem::replace(&mut activity.work, SPENT), ..*activity };
+            return session.add_activity(context, take);
+        }
+        self.complete_for_several(session);
+    }
+
+    #[inline(never)]
+    fn complete_for_several(&mut self, session: &Session) {
+        for context in self.contexts {
+            session.add_activity(context, || self.seen_by(context).clone());
+        }
+        let times = self.activity.times;
+        self.companions.drain(..).for_each(|mut companion| companion.complete(times, session));
+    }
+
+    pub(super) fn is_host_copy(&self) -> bool {
+        matches!(self.activity.work, Work::Copy(copy) if copy.direction == Direction::HostToHost)
+    }
+
+    #[inline]
+    fn seen_by(&mut self, context: usize) -> &Activity {
+        self.activity.external = self.externals[context];
+        &self.activity
+    }
+}
+
+/// What a context runs when work is submitted.
+pub(crate) struct SubmissionCallback {
+    callback: Box<dyn Fn(&Activity) + Send + Sync>,
+    fuse: Fuse,
+}
+
+impl SubmissionCallback {
+    pub(crate) fn new(callback: impl Fn(&Activity) + Send + Sync + 'static) -> Self {
+        Self { callback: Box::new(callback), fuse: Fuse::default() }
+    }
+
+    #[inline(never)]
+    fn run(&self, activity: &Activity) {
+        let was_in_tool = thread::with(|local| local.in_tool.replace(true));
+        self.fuse.run("a submission callback panicked and is disabled", || (self.callback)(activity));
+        thread::with(|local| local.in_tool.set(was_in_tool));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn a_record_with_several_external_ids_takes_no_memory_but_its_spare() {
+        const KIND: ActivityKind = ActivityKind::CodeObject;
+        let mut contexts = ContextSet::EMPTY;
+        [0, 5, 31].into_iter().for_each(|context| contexts.insert(context));
+        // No other test submits this kind.
+        Route::new(contexts, ContextSet::EMPTY).publish(KIND.into());
+        let mut spare = None;
+        let mut submit = |first: u64| {
+            thread::with(|local| {
+                contexts.for_each(|context| local.push_external(context, first + context as u64))
+            });
+            let work = || Work::Allocate(Block { agent: None, address: 4096, bytes: 1 });
+            let mut record = Origin::here(&[]).record(KIND, &mut spare, work).unwrap();
+            thread::with(|local| contexts.for_each(|context| _ = local.pop_external(context)));
+            let externals = [0, 5, 31].map(|context| record.seen_by(context).external);
+            spare = Some(record);
+            externals
+        };
+        assert!(allocation_counter::measure(|| assert_eq!(submit(100), [100, 105, 131])).count_total > 0);
+        assert_eq!(allocation_counter::measure(|| assert_eq!(submit(200), [200, 205, 231])).count_total, 0);
+    }
+
+    #[test]
+    fn a_submission_callback_runs_as_the_tool_and_never_again_after_a_panic() {
+        let work = || Work::Allocate(Block { agent: None, address: 4096, bytes: 1 });
+        let mut origin = Origin::here(&[]);
+        origin.contexts[ActivityKind::MemoryAllocation as usize].insert(0);
+        let activity = origin.record(ActivityKind::MemoryAllocation, &mut None, work).unwrap().activity;
+        let in_tool = || thread::with(|local| local.in_tool.get());
+        let (tell, told) = mpsc::channel();
+        let callback = SubmissionCallback::new(move |activity| {
+            tell.send((activity.id, in_tool())).unwrap();
+            panic!("the tool's own fault");
+        });
+        (0..2).for_each(|_| callback.run(&activity));
+        assert_eq!(told.try_iter().collect::<Vec<_>>(), [(activity.id, true)]);
+        assert!(!in_tool());
+    }
+}

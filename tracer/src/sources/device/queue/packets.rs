@@ -1,0 +1,164 @@
+//! Starts the record of each packet, and says which completion signal its device must get.
+
+use crate::abi::aql::{Body, Packet};
+use crate::abi::sys::*;
+use crate::lifecycle::session::Session;
+use crate::sources::device::completion::relay::Lane;
+use crate::sources::device::completion::{Signalled, StreamId};
+use crate::sources::device::copy;
+use crate::sources::device::kernels::LastKernel;
+use crate::sources::device::origin::{Origin, PendingRecord};
+use crate::sources::device::signals::Engine;
+use crate::sources::hip;
+use crate::{ActivityKind, Barrier, BarrierKind, BlindSpot, Dispatch, NodeId, QueueSlot, Transfer, Work};
+
+/// Follows the packets of one queue.
+pub(super) struct Packets {
+    id: u64,
+    size: u32,
+    agent: hsa_agent_t,
+    node: NodeId,
+    /// For the next packet's record. It is fetched while the last packet is followed, under the same lock.
+    spare: Option<Box<PendingRecord>>,
+    last_kernel: LastKernel,
+}
+
+impl Packets {
+    pub(super) fn new(queue: &hsa_queue_t, agent: hsa_agent_t, node: NodeId) -> Self {
+        Self { id: queue.id, size: queue.size, agent, node, spare: None, last_kernel: LastKernel::default() }
+    }
+
+    /// Follows a packet that is about to be submitted. Gives the signal to put in place of its own, if any.
+    /// The caller holds its queue's lock.
+    #[inline(always)]
+    pub(super) fn follow(
+        &mut self,
+        packet: &Packet,
+        index: u64,
+        batch_ordinal: u32,
+        origin: &Origin,
+        session: &Session,
+    ) -> Option<hsa_signal_t> {
+        let slot =
+            QueueSlot { agent: self.node, queue: self.id, queue_size: self.size, index, batch_ordinal };
+        let mut barrier = |kind| {
+            origin.record(ActivityKind::Barrier, &mut self.spare, || Work::Barrier(Barrier { slot, kind }))
+        };
+        let mut record = match packet.body() {
+            Body::Dispatch(dispatch) => self.record_dispatch(&dispatch, slot, origin, session),
+            Body::ExtendedDispatch(extended) if let Some(dispatch) = extended.to_plain() => {
+                self.record_extended_dispatch(&dispatch, slot, origin, session)
+            }
+            Body::BarrierAnd(_) => barrier(BarrierKind::And),
+            Body::BarrierOr(_) => barrier(BarrierKind::Or),
+            Body::BarrierValue(_) => barrier(BarrierKind::Value),
+            _ => {
+                self.note_unknown(packet, origin, session);
+                return None;
+            }
+        };
+        record.iter_mut().for_each(|record| record.announce(session));
+        if packet.completion_signal().handle != 0 {
+            return self.follow_signalled(packet, record, session);
+        }
+        let (record, mut state) = (record?, session.devices.completions.state_under_queue_lock());
+        if self.spare.is_none() {
+            self.spare = state.spare_records.pop();
+        }
+        state.follow_unsignalled(
+            StreamId::queue(self.id),
+            Engine::PacketProcessor(self.agent),
+            record,
+            session,
+        )
+    }
+
+    #[inline(never)]
+    fn follow_signalled(
+        &mut self,
+        packet: &Packet,
+        record: Option<Box<PendingRecord>>,
+        session: &Session,
+    ) -> Option<hsa_signal_t> {
+        let stream = StreamId::queue(self.id);
+        let work = Signalled {
+            signal: packet.completion_signal(),
+            stream,
+            engine: Engine::PacketProcessor(self.agent),
+            lane: Lane::Queue(stream),
+            is_ordered: packet.header().has_barrier(),
+            gpu: Some(self.agent),
+        };
+        let mut state = session.devices.completions.state();
+        let plan = state.plan(&work, record, session);
+        let signal = plan.signal(&work);
+        state.confirm(&work, plan, session);
+        if self.spare.is_none() {
+            self.spare = state.spare_records.pop();
+        }
+        Some(signal).filter(|&signal| signal != work.signal)
+    }
+
+    #[inline(never)]
+    fn record_extended_dispatch(
+        &mut self,
+        packet: &hsa_kernel_dispatch_packet_t,
+        slot: QueueSlot,
+        origin: &Origin,
+        session: &Session,
+    ) -> Option<Box<PendingRecord>> {
+        self.record_dispatch(packet, slot, origin, session)
+    }
+
+    /// Those who want copies also get the dispatches that make one.
+    #[inline(always)]
+    fn record_dispatch(
+        &mut self,
+        packet: &hsa_kernel_dispatch_packet_t,
+        slot: QueueSlot,
+        origin: &Origin,
+        session: &Session,
+    ) -> Option<Box<PendingRecord>> {
+        let of_dispatches = origin.contexts(ActivityKind::KernelDispatch);
+        let of_either = of_dispatches.union(origin.contexts(ActivityKind::MemoryCopy));
+        if of_either.is_empty() {
+            return None;
+        }
+        let kernel = session.devices.kernels.find_again(packet.kernel_object, &mut self.last_kernel);
+        // SAFETY: the packet is being submitted.
+        let operands =
+            kernel.as_ref().and_then(|kernel| unsafe { hip::operands(kernel, packet.kernarg_address) });
+        let transfer = operands.and_then(|operands| copy::by_kernel(&session.devices, operands));
+        let is_copy = matches!(transfer, Some(Transfer::Copy(_)));
+        let contexts = if is_copy { of_either } else { of_dispatches };
+        origin.record_for(contexts, ActivityKind::KernelDispatch, &mut self.spare, || {
+            Work::Dispatch(Dispatch {
+                slot,
+                kernel,
+                transfer,
+                kernel_object: packet.kernel_object,
+                grid: [packet.grid_size_x, packet.grid_size_y, packet.grid_size_z],
+                workgroup: [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z],
+                group_segment_size: packet.group_segment_size,
+                private_segment_size: packet.private_segment_size,
+            })
+        })
+    }
+
+    /// A packet whose layout we do not know goes to its device untouched.
+    #[cold]
+    fn note_unknown(&self, packet: &Packet, origin: &Origin, session: &Session) {
+        let packet_type = packet.header().packet_type();
+        let vendor_format = Some(packet.setup() as u8)
+            .filter(|_| packet_type == hsa_packet_type_t::HSA_PACKET_TYPE_VENDOR_SPECIFIC);
+        // A marker asks the runtime for a call, and never reaches a device.
+        if vendor_format.map(u32::from) == Some(AMD_AQL_FORMAT_INTERCEPT_MARKER) {
+            return;
+        }
+        let spot =
+            BlindSpot::UnknownPacket { queue: self.id, packet_type: packet_type.0 as u8, vendor_format };
+        let contexts =
+            origin.contexts(ActivityKind::KernelDispatch).union(origin.contexts(ActivityKind::Barrier));
+        session.note_blind_spot(contexts, spot, 1);
+    }
+}

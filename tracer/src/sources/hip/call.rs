@@ -1,0 +1,137 @@
+//! What a tool learns about one HIP call.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::function::Role;
+use super::parameter::{MAX_PARAMETERS, Passed};
+use super::release::Signature;
+use crate::types::arguments::Parameter;
+use crate::{Dispatch, Kernel, MemoryCopy, ThreadId, Transfer, Work};
+
+/// A `hipStream_t`. HIP may give a destroyed stream's to a new one.
+///
+/// `hipStreamPerThread` is another stream on each thread, so it has the thread's id in its upper half.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Stream(pub u64);
+
+impl Stream {
+    /// The null stream, of whichever device is current.
+    pub const NULL: Self = Self(0);
+
+    /// `hipStreamLegacy`, a second name for the null stream.
+    const LEGACY: Self = Self(1);
+
+    /// `hipStreamPerThread`. A real handle is an aligned address, so none has these low bits.
+    const PER_THREAD: Self = Self(2);
+
+    /// The stream that a handle means on a thread.
+    fn meant_by(handle: u64, thread: ThreadId) -> Self {
+        match Self(handle) {
+            Self::LEGACY => Self::NULL,
+            Self::PER_THREAD => Self(u64::from(thread.0) << u32::BITS | handle),
+            stream => stream,
+        }
+    }
+}
+
+/// The details of a HIP call. See [`CallInfo::hip`](crate::CallInfo::hip).
+pub struct HipCall {
+    pub(super) signature: &'static Signature,
+    /// One for each of the signature's fields.
+    arguments: [Passed; MAX_PARAMETERS],
+    pub(super) stream: Option<Stream>,
+    kernel: Option<Arc<Kernel>>,
+    copy: Option<MemoryCopy>,
+}
+
+impl HipCall {
+    /// # Safety
+    /// `data` must be the structure that HIP has filled for this function.
+    pub(super) unsafe fn read(signature: &'static Signature, data: *const u8, thread: ThreadId) -> Self {
+        let (mut arguments, mut stream) = ([Passed::U8(0); MAX_PARAMETERS], None);
+        for (argument, field) in arguments.iter_mut().zip(&signature.fields) {
+            // SAFETY: the caller's promise.
+            *argument = unsafe { field.read(data) };
+            if let Passed::Stream(handle) = *argument {
+                stream = Some(Stream::meant_by(handle.addr() as u64, thread));
+            }
+        }
+        Self { signature, arguments, stream, kernel: None, copy: None }
+    }
+
+    /// The stream that the call names.
+    pub fn stream(&self) -> Option<Stream> {
+        self.stream
+    }
+
+    /// How many bytes it asks to allocate, register, fill or copy, if its arguments say so by value.
+    pub fn bytes(&self) -> Option<u64> {
+        let function = self.signature.function.name();
+        let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| function.starts_with(prefix));
+        if starts_with(&["hipMemcpy2D", "hipMemset2D"]) {
+            self.size(&["width"])?.checked_mul(self.size(&["height"])?)
+        } else if starts_with(&["hipMemset3D"]) {
+            let (_, &Passed::Extent(extent)) = self.passed().find(|&(name, _)| name == "extent")? else {
+                return None;
+            };
+            extent.0.into_iter().try_fold(1, u64::checked_mul)
+        } else if starts_with(&["hipMem", "hipMalloc", "hipExtMalloc", "hipHost"]) {
+            let elements = [("hipMemsetD16", 2), ("hipMemsetD32", 4)];
+            let element = elements.into_iter().find(|&(prefix, _)| starts_with(&[prefix]));
+            let count = self.size(&["sizeBytes", "size", "count", "ByteCount"])?;
+            count.checked_mul(element.map_or(1, |(_, bytes)| bytes))
+        } else {
+            None
+        }
+    }
+
+    /// The kernel that a launch has submitted, if dispatches are being recorded.
+    pub fn kernel(&self) -> Option<&Arc<Kernel>> {
+        self.kernel.as_ref()
+    }
+
+    /// The last of the copies that a `hipMemcpy` of any kind has submitted, if they are being recorded.
+    pub fn copy(&self) -> Option<&MemoryCopy> {
+        self.copy.as_ref()
+    }
+
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = (&'static str, &dyn Parameter)> {
+        self.passed().map(|(name, argument)| (name, argument.as_parameter()))
+    }
+
+    /// Takes note of work that the call has submitted. What HIP adds to a launch comes before the kernel itself.
+    pub(super) fn note(&mut self, work: &Work) {
+        match (self.signature.role, work) {
+            (Role::Launches | Role::LaunchesConfigured, Work::Dispatch(dispatch)) => {
+                self.kernel.clone_from(&dispatch.kernel);
+            }
+            (
+                Role::Copies,
+                Work::Copy(copy) | Work::Dispatch(Dispatch { transfer: Some(Transfer::Copy(copy)), .. }),
+            ) => self.copy = Some(*copy),
+            _ => {}
+        }
+    }
+
+    fn passed(&self) -> impl Iterator<Item = (&'static str, &Passed)> {
+        self.signature.fields.iter().map(|field| field.name).zip(&self.arguments)
+    }
+
+    fn size(&self, names: &[&str]) -> Option<u64> {
+        self.passed().find_map(|(name, argument)| match *argument {
+            Passed::U64(size) if names.contains(&name) => Some(size),
+            _ => None,
+        })
+    }
+}
+
+impl fmt::Debug for HipCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct(self.signature.function.name());
+        for (name, parameter) in self.parameters() {
+            out.field(name, &format_args!("{}", parameter.passed()));
+        }
+        out.finish()
+    }
+}

@@ -1,0 +1,185 @@
+//! A process's open ranges, and the markers that it made before the runtime loaded the tool.
+//!
+//! Ranges are kept here and not with their threads, since any thread may have to end them all.
+
+use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard};
+
+use super::draft::{self, Draft, Stamp};
+use crate::core::clock;
+use crate::core::failure::{lock, report};
+use crate::core::thread::scope::Scope;
+use crate::{Marker, MarkerKind, OperationSet};
+
+/// How many ranges may be open at once, and how many markers may wait for the runtime.
+pub(super) const MAX_HELD: usize = 1 << 18;
+
+/// Null, or a leaked book.
+static CURRENT: AtomicPtr<Book> = AtomicPtr::new(ptr::null_mut());
+
+/// Whether this process is a fork of one that made markers.
+static HAS_INHERITED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum RangeKey {
+    /// `stack` names a thread, by a number that no later thread gets.
+    Pushed {
+        stack: u64,
+        level: u32,
+    },
+    Started {
+        library: usize,
+        id: u64,
+    },
+}
+
+pub(super) struct OpenRange {
+    pub(super) draft: Draft,
+    pub(super) scope: Option<Scope>,
+}
+
+pub(super) struct Book {
+    /// What the tool wants kept until it is loaded.
+    early: OperationSet,
+    /// Set with the pages locked.
+    is_attached: AtomicBool,
+    /// Whether a range may have been started unseen, so that a stop proves nothing.
+    has_unseen_starts: AtomicBool,
+    /// Whether any call has come through a stand-in.
+    is_used: AtomicBool,
+    oddities: [AtomicU64; Oddity::ALL.len()],
+    pub(super) pages: Mutex<Pages>,
+}
+
+#[derive(Default)]
+pub(super) struct Pages {
+    pub(super) open: BTreeMap<RangeKey, OpenRange>,
+    /// Ended before the runtime loaded the tool.
+    pub(super) waiting: Vec<Draft>,
+    /// Those that found no room there.
+    pub(super) dropped: [u64; MarkerKind::ALL.len()],
+    /// The last reading of the clock. A runtime that is shut down gives none.
+    pub(super) latest: u64,
+}
+
+/// Something that is said on stderr when it first happens, and counted at exit.
+#[derive(Clone, Copy)]
+pub(super) enum Oddity {
+    UnbalancedPop,
+    UnknownStop,
+    LongText,
+    TooMany,
+}
+
+impl Oddity {
+    const ALL: [Self; 4] = [Self::UnbalancedPop, Self::UnknownStop, Self::LongText, Self::TooMany];
+
+    fn describe(self) -> String {
+        match self {
+            Self::UnbalancedPop => "ignored a roctxRangePop on a thread with no pushed range".into(),
+            Self::UnknownStop => "ignored a roctxRangeStop of a range that is not open".into(),
+            Self::LongText => format!("cut a marker's text to its first {} bytes", Marker::MAX_TEXT),
+            Self::TooMany => format!("lost a marker, since {MAX_HELD} are open or waiting for hsa_init"),
+        }
+    }
+}
+
+impl Book {
+    pub(super) fn current() -> Option<&'static Self> {
+        // SAFETY: books are never freed.
+        unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
+    }
+
+    /// The process's book. `early` is asked only if there is none yet.
+    pub(super) fn open(early: fn() -> OperationSet) -> &'static Self {
+        Self::current().unwrap_or_else(|| Self::create(early))
+    }
+
+    #[cold]
+    fn create(early: fn() -> OperationSet) -> &'static Self {
+        /// The parent's ranges are the parent's to record, and one of its threads may have had them locked.
+        extern "C" fn forked() {
+            HAS_INHERITED.fetch_or(Book::current().is_some_and(|book| !book.is_unused()), Ordering::Relaxed);
+            CURRENT.store(ptr::null_mut(), Ordering::Release);
+            crate::core::thread::with(|local| local.scopes.forget());
+        }
+
+        static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+        if !IS_WATCHING.swap(true, Ordering::Relaxed) {
+            hsalab_os::process::in_forked_child(forked);
+        }
+        let book: &Self = Box::leak(Box::new(Self {
+            early: early(),
+            is_attached: AtomicBool::new(false),
+            has_unseen_starts: AtomicBool::new(HAS_INHERITED.load(Ordering::Relaxed)),
+            is_used: AtomicBool::new(false),
+            oddities: Default::default(),
+            pages: Mutex::default(),
+        }));
+        let new = ptr::from_ref(book).cast_mut();
+        let _ = CURRENT.compare_exchange(ptr::null_mut(), new, Ordering::AcqRel, Ordering::Acquire);
+        Self::current().unwrap_or(book)
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, Pages> {
+        lock(&self.pages)
+    }
+
+    pub(super) fn is_attached(&self) -> bool {
+        self.is_attached.load(Ordering::Acquire)
+    }
+
+    pub(super) fn attach(&self, _locked: &mut Pages) {
+        self.is_attached.store(true, Ordering::Release);
+    }
+
+    pub(super) fn wants(&self, kind: MarkerKind) -> bool {
+        if self.is_attached() { !draft::contexts(kind).is_empty() } else { self.early.contains(kind) }
+    }
+
+    pub(super) fn stamp(&self, pages: &mut Pages) -> Stamp {
+        if !self.is_attached() {
+            return Stamp::Early(clock::host_time());
+        }
+        pages.latest = pages.latest.max(clock::read());
+        Stamp::Reading(pages.latest)
+    }
+
+    pub(super) fn used(&self) -> &Self {
+        if self.is_unused() {
+            self.is_used.store(true, Ordering::Relaxed);
+        }
+        self
+    }
+
+    pub(super) fn is_unused(&self) -> bool {
+        !self.is_used.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn miss_start(&self) {
+        if self.has_seen_every_start() {
+            self.has_unseen_starts.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub(super) fn has_seen_every_start(&self) -> bool {
+        !self.has_unseen_starts.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn note(&self, oddity: Oddity) {
+        if self.oddities[oddity as usize].fetch_add(1, Ordering::Relaxed) == 0 {
+            report(oddity.describe());
+        }
+    }
+
+    pub(super) fn report_repeats(&self) {
+        for oddity in Oddity::ALL {
+            let count = self.oddities[oddity as usize].load(Ordering::Relaxed);
+            if count > 1 {
+                report(format!("{} ({count} times in all)", oddity.describe()));
+            }
+        }
+    }
+}
