@@ -48,20 +48,23 @@ pub use hsalab_abi as abi;
 pub use crate::core::buffer::{Batch, Buffer, BufferOptions, Flushed, Policy, Sink};
 pub use crate::core::clock::now;
 pub use crate::core::context::{Context, Services};
-pub use crate::lifecycle::exit::Ending;
-pub use crate::lifecycle::runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
 pub use crate::lifecycle::tool::{Setup, SetupError, Tool};
 pub use crate::sources::callback::{CallInfo, Callback};
-pub use crate::sources::hip::{Hip, HipCall, HipFunction, Stream};
-pub use crate::sources::roctx::Marker;
+pub use crate::sources::hip::Hip;
 pub use crate::types::arguments::{Argument, Arguments, Endpoint, MemoryRequest, Value};
 pub use crate::types::blind_spot::BlindSpot;
+pub use crate::types::ending::Ending;
+pub use crate::types::hip_call::HipCall;
+pub use crate::types::hip_function::HipFunction;
+pub use crate::types::marker::Marker;
 pub use crate::types::operation::{ActivityKind, Domain, MarkerKind, Operation, OperationSet};
 pub use crate::types::record::{
     AbandonedCall, Abandonment, Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId,
     Direction, Dispatch, Kernel, MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Transfer,
     Work,
 };
+pub use crate::types::runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
+pub use crate::types::stream::Stream;
 
 /// What [`export_tool!`] expands to. Not part of the API.
 #[doc(hidden)]

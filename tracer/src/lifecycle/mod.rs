@@ -2,7 +2,7 @@
 
 pub(crate) mod exit;
 pub(crate) mod process;
-pub(crate) mod runtime;
+pub(crate) mod runtime_info;
 pub(crate) mod session;
 pub(crate) mod table;
 pub(crate) mod tool;

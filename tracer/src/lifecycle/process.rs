@@ -14,7 +14,7 @@ use crate::core::failure::{contain, report};
 use crate::core::thread;
 use crate::lifecycle::exit;
 use crate::lifecycle::exit::ExitStep;
-use crate::lifecycle::runtime;
+use crate::lifecycle::runtime_info;
 use crate::lifecycle::session::{Configure, Session};
 use crate::lifecycle::table;
 use crate::lifecycle::tool::Guarded;
@@ -41,7 +41,7 @@ fn load(table: ApiTable<'static>, configure: Configure) -> Result<(), String> {
     }
     table::find_direct(table);
     if let Some(missing) =
-        runtime::ESSENTIAL.iter().find(|&&function| !crate::core::functions::DIRECT.has(function))
+        runtime_info::ESSENTIAL.iter().find(|&&function| !crate::core::functions::DIRECT.has(function))
     {
         return Err(format!("cannot trace this runtime: its table has no {missing} in a known place"));
     }

@@ -15,7 +15,7 @@ use crate::core::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::core::thread;
 use crate::core::thread::Registry;
 use crate::lifecycle::exit;
-use crate::lifecycle::runtime;
+use crate::lifecycle::runtime_info;
 use crate::lifecycle::table::Swaps;
 use crate::lifecycle::tool::Lifecycle;
 use crate::lifecycle::worker::Worker;
@@ -24,8 +24,8 @@ use crate::sources::hip;
 use crate::sources::hsa::RawCall;
 use crate::sources::roctx::{self, RawMarker};
 use crate::{
-    Activity, ActivityKind, BlindSpot, Context, Domain, Flushed, Operation, OperationSet, Policy, Runtime,
-    Services, Setup, ThreadId, abi,
+    Activity, ActivityKind, BlindSpot, Context, Domain, Flushed, Operation, OperationSet, Policy, Services,
+    Setup, ThreadId, abi,
 };
 
 /// Null, or a leaked session that is configured.
@@ -117,13 +117,13 @@ impl Session {
 
     pub(crate) fn attach(&'static self, table: ApiTable<'static>) {
         let configured: OperationSet = self.services().iter().flat_map(Services::operations).collect();
-        let agents = runtime::agents();
+        let agents = runtime_info::agents();
         let mut hooked = self.devices.attach(self, &configured, &agents);
         if self.traces_hip() {
             hooked.insert(abi::Operation::hsa_init);
         }
         let swaps = Swaps::install(table, &hooked, &configured);
-        let runtime = Runtime::new(table, agents, swaps.operations.clone());
+        let runtime = runtime_info::describe(table, agents, swaps.operations.clone());
         *lock(&self.swaps) = Some(swaps);
         self.tell_tool(|tool| tool.attached(&runtime));
         roctx::attached(self);

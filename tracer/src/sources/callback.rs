@@ -4,7 +4,6 @@ use std::ops::ControlFlow;
 
 use crate::abi::sys::hsa_status_t;
 use crate::core::thread;
-use crate::sources::hip;
 use crate::types::arguments;
 use crate::{
     Argument, Arguments, Context, CorrelationId, HipCall, MemoryRequest, Operation, ThreadId, Value,
@@ -67,8 +66,7 @@ impl CallInfo<'_> {
     pub fn returned(&self) -> Option<Value> {
         let bits = self.result?;
         let Operation::Hsa(function) = self.operation else {
-            let error = hip::known()?.errors().find(|&(code, _)| u64::from(code) == bits);
-            return Some(error.map_or(Value::Unsigned(bits), |(_, name)| Value::Named(name)));
+            return Some(self.hip?.error_name(bits).map_or(Value::Unsigned(bits), Value::Named));
         };
         arguments::returned(function, bits)
     }

@@ -2,5 +2,11 @@
 
 pub(crate) mod arguments;
 pub(crate) mod blind_spot;
+pub(crate) mod ending;
+pub(crate) mod hip_call;
+pub(crate) mod hip_function;
+pub(crate) mod marker;
 pub(crate) mod operation;
 pub(crate) mod record;
+pub(crate) mod runtime;
+pub(crate) mod stream;

@@ -13,26 +13,14 @@ use std::time::{Duration, Instant};
 
 use hsalab_os::exit_hooks::ExitCall;
 
-use crate::Timestamp;
 use crate::core::failure::contain;
 use crate::core::thread;
 use crate::lifecycle::session::{self, Session};
 use crate::lifecycle::worker::Worker;
+use crate::{Ending, Timestamp};
 
 /// The longest that saving the records may put off the end.
 const PATIENCE: Duration = Duration::from_secs(5);
-
-/// How a program ends without running its exit handlers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Ending {
-    /// SIGHUP, SIGINT or SIGTERM kills it.
-    Signal(i32),
-    /// It calls an `exec` function, which may fail.
-    Exec,
-    /// It calls `_exit`.
-    Exit,
-}
 
 /// See [`Setup::on_ending`](crate::Setup::on_ending).
 pub(crate) type Handler = Box<dyn FnMut(Ending, Option<Timestamp>, &mut dyn FnMut()) + Send>;

@@ -5,11 +5,7 @@
 //! calling thread, so the call in progress is the one that caused it.
 
 mod built_in;
-mod call;
-mod function;
 mod hook;
-mod names;
-mod parameter;
 mod release;
 mod stack;
 pub(crate) mod stream_callbacks;
@@ -19,8 +15,6 @@ use std::sync::{Once, OnceLock};
 use hsalab_os::loader::LoadedLibrary;
 
 pub(crate) use built_in::{Operands, operands};
-pub use call::{HipCall, Stream};
-pub use function::HipFunction;
 pub use hook::{Listener, listener};
 pub use release::Hip;
 pub(crate) use stack::{Cause, Stack, abandon_calls_after};

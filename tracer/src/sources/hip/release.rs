@@ -9,11 +9,10 @@ use std::fmt;
 
 use hsalab_os::loader::LoadedLibrary;
 
-use super::function::Role;
 use super::hook::Registration;
-use super::parameter::{Field, MAX_PARAMETERS};
-use super::{HipFunction, stream_callbacks};
-use crate::OperationSet;
+use super::stream_callbacks;
+use crate::types::hip_call::Signature;
+use crate::{HipFunction, OperationSet};
 
 /// More than any release's highest function id.
 const ID_LIMIT: u32 = 1024;
@@ -87,30 +86,13 @@ impl Layout {
     }
 }
 
-/// A function as one release reports it.
-#[derive(Debug)]
-pub(super) struct Signature {
-    pub(super) function: HipFunction,
-    pub(super) role: Role,
-    pub(super) fields: Vec<Field>,
-}
-
-impl Signature {
-    fn parse(text: &'static str, size: usize) -> Option<Self> {
-        let mut words = text.split(' ');
-        let function = HipFunction::from_name(words.next()?)?;
-        let fields: Vec<_> = words.map(|word| Field::parse(word, size)).collect::<Option<_>>()?;
-        (fields.len() <= MAX_PARAMETERS).then(|| Self { function, role: Role::of(function), fields })
-    }
-}
-
 /// The HIP library of a process, of a release that hsalab knows.
 pub struct Hip {
     pub(super) release: Release,
     pub(super) layout: Layout,
     pub(super) registration: Registration,
     peek_at_last_error: unsafe extern "C" fn() -> u32,
-    errors: Vec<(u32, &'static str)>,
+    pub(super) errors: Vec<(u32, &'static str)>,
 }
 
 type NameOf = unsafe extern "C" fn(u32) -> *const c_char;

@@ -8,9 +8,8 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::function::Role;
+use super::Hip;
 use super::hook::Lent;
-use super::{Hip, HipCall, Stream};
 use crate::core::clock;
 use crate::core::failure::lock;
 use crate::core::route::{MAX_CONTEXTS, Route};
@@ -18,7 +17,9 @@ use crate::core::thread::scope::{Scope, ScopeKind};
 use crate::core::thread::{self, Local};
 use crate::lifecycle::session::Session;
 use crate::sources::hsa::{self, RawCall};
+use crate::types::hip_call::Role;
 use crate::{ActivityKind, Arguments, CallInfo, CorrelationId, Operation, Work};
+use crate::{HipCall, Stream};
 
 /// `hipSuccess`.
 const SUCCESS: u32 = 0;
@@ -148,7 +149,7 @@ pub(super) unsafe fn enter(id: u32, data: *const u8) {
             return stack.ignored.set(stack.ignored.get() + 1);
         };
         // SAFETY: the caller's promise.
-        let mut call = unsafe { HipCall::read(signature, data, local.thread()) };
+        let mut call = unsafe { HipCall::read(signature, &hip.errors, data, local.thread()) };
         match signature.role {
             Role::Configures => stack.configured.set(call.stream),
             Role::LaunchesConfigured => call.stream = stack.configured.get(),

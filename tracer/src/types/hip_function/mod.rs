@@ -1,8 +1,10 @@
 //! HIP's functions, under ids that do not depend on the release.
 
+mod names;
+
 use std::fmt;
 
-use super::names::NAMES;
+use self::names::NAMES;
 
 /// A function of the HIP API.
 ///
@@ -42,39 +44,6 @@ impl HipFunction {
 impl fmt::Debug for HipFunction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-/// What a function means to the tracer, beyond its parameters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
-    /// It returns the thread's last error, and clears it.
-    TakesLastError,
-    BeginsCapture,
-    EndsCapture,
-    /// It names the stream of the next [`LaunchesConfigured`](Self::LaunchesConfigured).
-    Configures,
-    LaunchesConfigured,
-    /// Its streams are in an array, one for each device.
-    LaunchesOnEachDevice,
-    Launches,
-    Copies,
-    Other,
-}
-
-impl Role {
-    pub(super) fn of(function: HipFunction) -> Self {
-        match function.name() {
-            "hipGetLastError" | "hipExtGetLastError" => Self::TakesLastError,
-            "hipStreamBeginCapture" | "hipStreamBeginCaptureToGraph" => Self::BeginsCapture,
-            "hipStreamEndCapture" => Self::EndsCapture,
-            "hipConfigureCall" => Self::Configures,
-            "hipLaunchByPtr" => Self::LaunchesConfigured,
-            name if name.ends_with("MultiDevice") => Self::LaunchesOnEachDevice,
-            name if name.contains("Launch") && name.ends_with("Kernel") => Self::Launches,
-            name if name.starts_with("hipMemcpy") || name.starts_with("hipDrvMemcpy") => Self::Copies,
-            _ => Self::Other,
-        }
     }
 }
 

@@ -1,112 +1,30 @@
-//! What a tool is told about the runtime that loaded it.
+//! Asks a runtime to describe itself and its agents.
 
 use std::ffi::c_void;
-use std::path::PathBuf;
 
 use hsalab_os::loader::LoadedLibrary;
 
-use crate::OperationSet;
 use crate::abi::sys::*;
-use crate::abi::{ApiTable, Operation, Release, Table};
+use crate::abi::{ApiTable, Operation, Table};
 use crate::core::functions::DIRECT;
-
-/// The driver's number for an agent. CPUs count too, so it is not a device index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId(pub u32);
-
-/// What kind of processor an agent is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum AgentKind {
-    /// The host.
-    Cpu,
-    /// A GPU.
-    Gpu,
-    /// Another accelerator.
-    Other,
-}
-
-/// A processor that the program can see.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Agent {
-    /// Its handle, until the runtime shuts down.
-    pub handle: hsa_agent_t,
-    /// Its node, by which records name it.
-    pub node: NodeId,
-    /// Its kind.
-    pub kind: AgentKind,
-    /// Its position among the visible agents of its kind. For a GPU, HIP's device number.
-    pub index: u32,
-    /// Its name, such as `gfx90a`.
-    pub name: String,
-    /// Its product name.
-    pub product: String,
-    /// Its UUID.
-    pub uuid: String,
-    /// Its size and limits.
-    pub properties: Properties,
-}
-
-/// An [`Agent`]'s size and limits. What the runtime does not tell is zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Properties {
-    /// Its own memory, in bytes.
-    pub memory: u64,
-    /// Its compute units, or a CPU's cores.
-    pub compute_units: u32,
-    /// The SIMDs of a compute unit.
-    pub simds_per_unit: u32,
-    /// How many wavefronts a compute unit can hold.
-    pub waves_per_unit: u32,
-    /// Work-items in a wavefront.
-    pub wavefront_size: u32,
-    /// The most work-items in a workgroup.
-    pub max_workgroup_size: u32,
-    /// The most LDS for a workgroup, in bytes.
-    pub lds_size: u32,
-    /// Its top clock rate, in MHz.
-    pub clock_mhz: u32,
-}
-
-/// The runtime, from one `hsa_init` to the last `hsa_shut_down`.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Runtime {
-    /// The file that holds the runtime's table, if the loader knows it.
-    pub library: Option<PathBuf>,
-    /// The oldest known release with the runtime's tables.
-    pub release: Option<Release>,
-    /// Its agents, in the order of `hsa_iterate_agents`.
-    pub agents: Vec<Agent>,
-    /// The functions whose slots this library swapped.
-    pub swapped: OperationSet,
-    /// How many functions the runtime has that hsalab does not know. Work can pass through them unseen.
-    pub unknown_functions: usize,
-    /// How many of those are in tables that submit no work: those of images, the finalizer, tools' events and sampling.
-    pub harmless_functions: usize,
-}
+use crate::{Agent, AgentKind, NodeId, OperationSet, Properties, Runtime};
 
 /// The functions without which nothing can be traced.
 pub(crate) const ESSENTIAL: &[Operation] =
     &[Operation::hsa_system_get_info, Operation::hsa_iterate_agents, Operation::hsa_agent_get_info];
 
-impl Runtime {
-    pub(crate) fn new(table: ApiTable<'_>, agents: Vec<Agent>, swapped: OperationSet) -> Self {
-        let unknown_in =
-            |tables: &[Table]| tables.iter().map(|&each| table.unknown_slots(each)).sum::<usize>();
-        let unknown_functions = unknown_in(Table::ALL);
-        let harmless_functions = unknown_functions - unknown_in(&[Table::Core, Table::Amd]);
-        let library = table.table(Table::Core).and_then(|core| LoadedLibrary::holding(core.as_ptr().cast()));
-        Self {
-            library: library.map(|library| library.path()),
-            release: table.release(),
-            agents,
-            swapped,
-            unknown_functions,
-            harmless_functions,
-        }
+pub(crate) fn describe(table: ApiTable<'_>, agents: Vec<Agent>, swapped: OperationSet) -> Runtime {
+    let unknown_in = |tables: &[Table]| tables.iter().map(|&each| table.unknown_slots(each)).sum::<usize>();
+    let unknown_functions = unknown_in(Table::ALL);
+    let harmless_functions = unknown_functions - unknown_in(&[Table::Core, Table::Amd]);
+    let library = table.table(Table::Core).and_then(|core| LoadedLibrary::holding(core.as_ptr().cast()));
+    Runtime {
+        library: library.map(|library| library.path()),
+        release: table.release(),
+        agents,
+        swapped,
+        unknown_functions,
+        harmless_functions,
     }
 }
 
@@ -115,7 +33,7 @@ pub(crate) fn agents() -> Vec<Agent> {
     unsafe extern "C" fn add(handle: hsa_agent_t, agents: *mut c_void) -> hsa_status_t {
         // SAFETY: the pointer is the one passed below.
         let agents = unsafe { &mut *agents.cast::<Vec<Agent>>() };
-        agents.push(describe(handle, agents));
+        agents.push(describe_agent(handle, agents));
         hsa_status_t::HSA_STATUS_SUCCESS
     }
 
@@ -125,7 +43,7 @@ pub(crate) fn agents() -> Vec<Agent> {
     agents
 }
 
-fn describe(handle: hsa_agent_t, earlier: &[Agent]) -> Agent {
+fn describe_agent(handle: hsa_agent_t, earlier: &[Agent]) -> Agent {
     let number = |attribute| info(handle, attribute).map(|[a, b, c, d, ..]| u32::from_ne_bytes([a, b, c, d]));
     let text = |attribute| {
         let bytes = info(handle, attribute).unwrap_or([0; _]);

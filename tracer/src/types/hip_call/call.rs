@@ -1,63 +1,45 @@
-//! What a tool learns about one HIP call.
+//! One HIP call's arguments, and the work that it has submitted.
 
 use std::fmt;
 use std::sync::Arc;
 
-use super::function::Role;
 use super::parameter::{MAX_PARAMETERS, Passed};
-use super::release::Signature;
+use super::signature::{Role, Signature};
 use crate::types::arguments::Parameter;
-use crate::{Dispatch, Kernel, MemoryCopy, ThreadId, Transfer, Work};
+use crate::{Dispatch, Kernel, MemoryCopy, Stream, ThreadId, Transfer, Work};
 
-/// A `hipStream_t`. HIP may give a destroyed stream's to a new one.
-///
-/// `hipStreamPerThread` is another stream on each thread, so it has the thread's id in its upper half.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Stream(pub u64);
-
-impl Stream {
-    /// The null stream, of whichever device is current.
-    pub const NULL: Self = Self(0);
-
-    /// `hipStreamLegacy`, a second name for the null stream.
-    const LEGACY: Self = Self(1);
-
-    /// `hipStreamPerThread`. A real handle is an aligned address, so none has these low bits.
-    const PER_THREAD: Self = Self(2);
-
-    /// The stream that a handle means on a thread.
-    fn meant_by(handle: u64, thread: ThreadId) -> Self {
-        match Self(handle) {
-            Self::LEGACY => Self::NULL,
-            Self::PER_THREAD => Self(u64::from(thread.0) << u32::BITS | handle),
-            stream => stream,
-        }
-    }
-}
+/// Each `hipError_t` of a release, with its name.
+type ErrorNames = [(u32, &'static str)];
 
 /// The details of a HIP call. See [`CallInfo::hip`](crate::CallInfo::hip).
 pub struct HipCall {
-    pub(super) signature: &'static Signature,
+    pub(crate) signature: &'static Signature,
     /// One for each of the signature's fields.
     arguments: [Passed; MAX_PARAMETERS],
-    pub(super) stream: Option<Stream>,
+    pub(crate) stream: Option<Stream>,
     kernel: Option<Arc<Kernel>>,
     copy: Option<MemoryCopy>,
+    errors: &'static ErrorNames,
 }
 
 impl HipCall {
     /// # Safety
     /// `data` must be the structure that HIP has filled for this function.
-    pub(super) unsafe fn read(signature: &'static Signature, data: *const u8, thread: ThreadId) -> Self {
+    pub(crate) unsafe fn read(
+        signature: &'static Signature,
+        errors: &'static ErrorNames,
+        data: *const u8,
+        thread: ThreadId,
+    ) -> Self {
         let (mut arguments, mut stream) = ([Passed::U8(0); MAX_PARAMETERS], None);
         for (argument, field) in arguments.iter_mut().zip(&signature.fields) {
             // SAFETY: the caller's promise.
             *argument = unsafe { field.read(data) };
             if let Passed::Stream(handle) = *argument {
-                stream = Some(Stream::meant_by(handle.addr() as u64, thread));
+                stream = Some(Stream::meant_by(handle.addr() as u64, thread.0));
             }
         }
-        Self { signature, arguments, stream, kernel: None, copy: None }
+        Self { signature, arguments, stream, kernel: None, copy: None, errors }
     }
 
     /// The stream that the call names.
@@ -96,12 +78,17 @@ impl HipCall {
         self.copy.as_ref()
     }
 
+    /// The name of the error that a result's bits stand for.
+    pub(crate) fn error_name(&self, bits: u64) -> Option<&'static str> {
+        self.errors.iter().find(|&&(code, _)| u64::from(code) == bits).map(|&(_, name)| name)
+    }
+
     pub(crate) fn parameters(&self) -> impl Iterator<Item = (&'static str, &dyn Parameter)> {
         self.passed().map(|(name, argument)| (name, argument.as_parameter()))
     }
 
     /// Takes note of work that the call has submitted. What HIP adds to a launch comes before the kernel itself.
-    pub(super) fn note(&mut self, work: &Work) {
+    pub(crate) fn note(&mut self, work: &Work) {
         match (self.signature.role, work) {
             (Role::Launches | Role::LaunchesConfigured, Work::Dispatch(dispatch)) => {
                 self.kernel.clone_from(&dispatch.kernel);
