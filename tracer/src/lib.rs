@@ -71,10 +71,10 @@ pub use crate::types::stream::Stream;
 pub mod __export {
     pub use hsalab_os::{export_exit_hooks, export_signal_functions};
 
-    pub use crate::lifecycle::exit::on_departure;
+    pub use crate::lifecycle::exit::on_exit_call;
     pub use crate::lifecycle::exit::signals::{sigaction, signal};
     pub use crate::lifecycle::process::{on_library_end, on_load, on_unload};
     pub use crate::lifecycle::table::link_below;
     pub use crate::sources::hip::{Listener, listener};
-    pub use crate::sources::roctx::entry as roctx;
+    pub use crate::sources::roctx::interposers as roctx;
 }

@@ -182,7 +182,7 @@ pub(crate) struct Store {
     /// Ever. It includes `forfeited`.
     lost: AtomicU64,
     forfeited: AtomicU64,
-    /// Whether a lane has asked for a delivery that has not begun.
+    /// Whether a ring has asked for a delivery that has not begun.
     wanted: AtomicBool,
 }
 

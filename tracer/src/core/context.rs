@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::core::failure::Fuse;
+use crate::core::failure::PanicGuard;
 use crate::core::route::{ContextSet, Route};
 use crate::core::thread;
 use crate::lifecycle::session::Session;
@@ -33,7 +33,7 @@ pub struct Services {
 pub(crate) struct CallbackService {
     operations: OperationSet,
     callback: Box<dyn Callback>,
-    fuse: Fuse,
+    panic_guard: PanicGuard,
 }
 
 pub(crate) struct BufferService {
@@ -49,8 +49,11 @@ impl Services {
 
     /// Runs `callback` at the entry and exit of these calls.
     pub fn callback(mut self, calls: OperationSet, callback: impl Callback) -> Self {
-        let service =
-            CallbackService { operations: calls, callback: Box::new(callback), fuse: Fuse::default() };
+        let service = CallbackService {
+            operations: calls,
+            callback: Box::new(callback),
+            panic_guard: PanicGuard::default(),
+        };
         self.repeated = self.callback.replace(service).map_or(self.repeated, |_| Some("callback"));
         self
     }
@@ -105,7 +108,7 @@ impl Services {
     }
 
     pub(crate) fn missed_callbacks(&self) -> u64 {
-        self.callback.as_ref().map_or(0, |service| service.fuse.missed())
+        self.callback.as_ref().map_or(0, |service| service.panic_guard.missed())
     }
 
     fn named(&self) -> impl Iterator<Item = (&'static str, &OperationSet)> {
@@ -138,7 +141,7 @@ impl fmt::Debug for Services {
 impl CallbackService {
     #[inline(always)]
     pub(crate) fn run(&self, phase: impl FnOnce(&dyn Callback)) {
-        self.fuse.run("a callback panicked and is disabled", || phase(&*self.callback));
+        self.panic_guard.run("a callback panicked and is disabled", || phase(&*self.callback));
     }
 }
 

@@ -27,12 +27,12 @@ fn dismiss(payload: Box<dyn Any + Send>, consequence: &str) {
 
 /// Guards a piece of a tool's code: after its first panic, it is never run again.
 #[derive(Debug, Default)]
-pub(crate) struct Fuse {
+pub(crate) struct PanicGuard {
     /// The run that panicked, and each that has been skipped since.
     missed: AtomicU64,
 }
 
-impl Fuse {
+impl PanicGuard {
     #[inline(always)]
     pub(crate) fn run(&self, consequence: &str, code: impl FnOnce()) {
         if self.missed() > 0 || contain(consequence, code).is_none() {

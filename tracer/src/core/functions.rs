@@ -8,18 +8,18 @@ use crate::abi::Operation;
 use crate::abi::sys::*;
 
 /// What each wrapper forwards to.
-pub(crate) static NEXT: Links = Links::new();
+pub(crate) static BELOW_WRAPPERS: FunctionTable = FunctionTable::new();
 
 /// What each hook forwards to.
-pub(crate) static BELOW: Links = Links::new();
+pub(crate) static BELOW_HOOKS: FunctionTable = FunctionTable::new();
 
 /// What lies below every library built on this crate. The services' own calls go here, unseen.
-pub(crate) static DIRECT: Links = Links::new();
+pub(crate) static DIRECT: FunctionTable = FunctionTable::new();
 
 /// A function pointer for each operation. Each method calls the function of its name.
-pub(crate) struct Links([AtomicPtr<c_void>; Operation::COUNT]);
+pub(crate) struct FunctionTable([AtomicPtr<c_void>; Operation::COUNT]);
 
-impl Links {
+impl FunctionTable {
     const fn new() -> Self {
         Self([const { AtomicPtr::new(ptr::null_mut()) }; Operation::COUNT])
     }
@@ -42,7 +42,7 @@ macro_rules! calls {
     ($($id:literal $table:ident $since:ident $linkage:ident
         fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {
         #[allow(clippy::too_many_arguments, clippy::unused_unit, reason = "the signatures are HSA's")]
-        impl Links {$(
+        impl FunctionTable {$(
             /// # Safety
             /// The link must be set, and the arguments must be as the function requires.
             #[inline(always)]

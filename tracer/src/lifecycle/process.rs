@@ -81,7 +81,7 @@ fn watch_process() {
     extern "C" fn forked() {
         Session::abandon();
         exit::signals::release();
-        thread::with(thread::Local::forget_parent);
+        thread::with(thread::ThreadState::forget_parent);
     }
 
     LoadedLibrary::holding(watch_process as *const c_void).inspect(LoadedLibrary::keep_loaded);

@@ -9,7 +9,7 @@ use crate::abi::ApiTable;
 use crate::core::buffer::Store;
 use crate::core::clock;
 use crate::core::context::{self, Switches};
-use crate::core::delivery::{Courier, LaneWriter, Mailbox, Message};
+use crate::core::delivery::{CallWriter, DeliveryThread, Mailbox, Message};
 use crate::core::failure::{lock, report};
 use crate::core::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::core::thread;
@@ -53,7 +53,7 @@ pub(crate) struct Session {
     pub(crate) devices: Devices,
     pub(crate) threads: Registry,
     /// Since the last `OnLoad`.
-    has_told_of_hip: AtomicBool,
+    has_announced_hip: AtomicBool,
 }
 
 struct Configuration {
@@ -80,7 +80,7 @@ impl Session {
             swaps: Mutex::default(),
             devices: Devices::default(),
             threads: Registry::default(),
-            has_told_of_hip: AtomicBool::new(false),
+            has_announced_hip: AtomicBool::new(false),
         }));
         let timeline = clock::choose();
         let (services, contexts, buffers, on_ending) = Default::default();
@@ -89,11 +89,11 @@ impl Session {
         let Setup { services, contexts, buffers, on_ending, .. } = setup;
         let stores = buffers.iter().map(|(store, _)| store.clone()).collect();
         if !buffers.is_empty() {
-            let courier = Courier::new(buffers.into_iter(), timeline);
-            let collect = || session.devices.patrol(session);
+            let delivery = DeliveryThread::new(buffers.into_iter(), timeline);
+            let collect = || session.devices.poll(session);
             let name = c"hsalab-delivery";
             // The session is not current yet, so the worker cannot find the tool.
-            tool.announce(name, || Worker::spawn(name, move || courier.run(&session.mailbox, collect)))
+            tool.announce(name, || Worker::spawn(name, move || delivery.run(&session.mailbox, collect)))
                 .map_err(|error| format!("cannot start the delivery thread: {error}"))?;
         }
         session.configuration.get_or_init(|| Configuration { tool, services, contexts, stores });
@@ -125,9 +125,9 @@ impl Session {
         let swaps = Swaps::install(table, &hooked, &configured);
         let runtime = runtime_info::describe(table, agents, swaps.operations.clone());
         *lock(&self.swaps) = Some(swaps);
-        self.tell_tool(|tool| tool.attached(&runtime));
+        self.notify_tool(|tool| tool.attached(&runtime));
         roctx::attached(self);
-        self.has_told_of_hip.store(false, Ordering::Relaxed);
+        self.has_announced_hip.store(false, Ordering::Relaxed);
         self.look_for_hip();
     }
 
@@ -141,12 +141,12 @@ impl Session {
         }
         if self.traces_hip()
             && let Some(hip) = hip::listen()
-            && !self.has_told_of_hip.swap(true, Ordering::Relaxed)
+            && !self.has_announced_hip.swap(true, Ordering::Relaxed)
         {
             if let Some(swaps) = &mut *lock(&self.swaps) {
                 swaps.hook(&hip.needs_hooked());
             }
-            thread::as_tool(|| self.tell_tool(|tool| tool.hip_attached(hip)));
+            thread::as_tool(|| self.notify_tool(|tool| tool.hip_attached(hip)));
         }
     }
 
@@ -161,9 +161,9 @@ impl Session {
         self.devices.detach(self);
         swaps.undo();
         self.flush_all();
-        self.tell_tool(|tool| tool.detached());
+        self.notify_tool(|tool| tool.detached());
         // The `hsa_shut_down` in progress then takes the slow way, which flushes it.
-        thread::with(thread::Local::close_lanes);
+        thread::with(thread::ThreadState::close_call_writers);
     }
 
     /// Gives work in flight a bounded time to finish.
@@ -186,7 +186,7 @@ impl Session {
     }
 
     /// Stops tracing and saves, with the calls in progress on every thread as abandoned.
-    pub(crate) fn save_for_good(&'static self) {
+    pub(crate) fn stop_and_save(&'static self) {
         let routes = Vec::from_iter(Operation::all().map(|operation| (operation, Route::of(operation))));
         // No call begins after this, so those in progress can be listed. Work stops first, since it names its call.
         let work = Operation::all().filter(|operation| operation.domain() == Domain::Activity);
@@ -202,14 +202,14 @@ impl Session {
     }
 
     pub(crate) fn finish(&'static self) {
-        self.save_for_good();
-        self.tell_tool(|tool| tool.finished());
+        self.stop_and_save();
+        self.notify_tool(|tool| tool.finished());
         self.report_losses_to_panics();
         // Threads that outlive this point must not wait for a sink that the tool has closed.
         Operation::all().for_each(|operation| Route::EMPTY.publish(operation));
     }
 
-    fn tell_tool(&self, tell: impl FnOnce(&dyn Lifecycle)) {
+    fn notify_tool(&self, tell: impl FnOnce(&dyn Lifecycle)) {
         if let Some(configuration) = self.configuration.get() {
             tell(&*configuration.tool);
         }
@@ -258,9 +258,9 @@ impl Session {
         }
     }
 
-    pub(crate) fn open_lane(&self, context: usize, thread: ThreadId) -> Option<LaneWriter> {
+    pub(crate) fn open_call_writer(&self, context: usize, thread: ThreadId) -> Option<CallWriter> {
         let (buffer, _) = self.call_store(context)?;
-        LaneWriter::open(buffer, self.stores()[buffer].clone(), self.mailbox.clone(), thread)
+        CallWriter::open(buffer, self.stores()[buffer].clone(), self.mailbox.clone(), thread)
     }
 
     /// Hands a context a call that its thread has left without returning.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::core::buffer::Store;
-use crate::core::failure::Fuse;
+use crate::core::failure::PanicGuard;
 use crate::core::route::MAX_CONTEXTS;
 use crate::core::thread;
 use crate::lifecycle::exit;
@@ -156,18 +156,18 @@ impl dyn Lifecycle {
     }
 }
 
-/// Defines [`Guarded`], with a fuse for each of these methods.
+/// Defines [`Guarded`], with a panic guard for each of these methods.
 macro_rules! guarded {
     ($($method:ident($($argument:ident: $type:ty),*)),*) => {
         /// A tool whose methods cannot unwind.
         pub(crate) struct Guarded<T> {
             tool: T,
-            $($method: Fuse,)*
+            $($method: PanicGuard,)*
         }
 
         impl<T> Guarded<T> {
             pub(crate) fn new(tool: T) -> Self {
-                Self { tool, $($method: Fuse::default(),)* }
+                Self { tool, $($method: PanicGuard::default(),)* }
             }
         }
 

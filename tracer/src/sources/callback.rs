@@ -37,7 +37,7 @@ impl CallInfo<'_> {
 
     /// The calling thread.
     pub fn thread(&self) -> ThreadId {
-        thread::with(thread::Local::thread)
+        thread::with(thread::ThreadState::thread)
     }
 
     /// Gives `visit` each argument in order, until it breaks.

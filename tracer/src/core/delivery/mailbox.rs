@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::lane::Lane;
+use super::call_writer::CallReader;
 use crate::core::failure::lock;
 use crate::sources::hsa::RawCall;
 
-/// Bounds the lanes of short-lived threads that can wait for a slow sink.
+/// Bounds the rings of short-lived threads that can wait for a slow sink.
 const CAPACITY: usize = 64;
 
 thread_local! {
@@ -19,7 +19,7 @@ thread_local! {
 
 pub(crate) enum Message {
     /// A thread has begun to record.
-    Opened(Lane),
+    Opened(CallReader),
     /// Deliver what waits for this buffer.
     Deliver(usize),
     /// Deliver what waits for this buffer, and flush its sink.
@@ -84,11 +84,11 @@ impl Mailbox {
         drop(self.served.wait_while(lock(&self.counts), |counts| counts.served < number));
     }
 
-    /// Waits for messages for at most `patience`, and lets `act` handle those that have come, if any.
-    pub(super) fn serve(&self, patience: Duration, act: impl FnOnce(&mut dyn Iterator<Item = Message>)) {
+    /// Waits for messages for at most `timeout`, and lets `act` handle those that have come, if any.
+    pub(super) fn serve(&self, timeout: Duration, act: impl FnOnce(&mut dyn Iterator<Item = Message>)) {
         IS_DELIVERY_THREAD.set(true);
         let idle = |counts: &mut Counts| counts.served == counts.posted;
-        let waited = self.posted.wait_timeout_while(lock(&self.counts), patience, idle);
+        let waited = self.posted.wait_timeout_while(lock(&self.counts), timeout, idle);
         let posted = waited.unwrap_or_else(PoisonError::into_inner).0.posted;
         act(&mut self.receiver.try_iter().take(CAPACITY));
         lock(&self.counts).served = posted;

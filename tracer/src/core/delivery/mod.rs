@@ -1,11 +1,11 @@
 //! Moves records from the threads that make them to the sinks, on one thread.
 
-mod courier;
-mod lane;
+mod call_writer;
+mod delivery_thread;
 mod mailbox;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use courier::Courier;
-pub(crate) use lane::LaneWriter;
+pub(crate) use call_writer::CallWriter;
+pub(crate) use delivery_thread::DeliveryThread;
 pub(crate) use mailbox::{Mailbox, Message};

@@ -29,25 +29,25 @@ impl MockReceiver {
     }
 }
 
-/// One buffer with one lane, and a courier that the test drives.
+/// One buffer with one thread's ring, and a delivery thread that the test drives.
 struct Rig {
-    courier: Courier,
+    delivery: DeliveryThread,
     mailbox: Arc<Mailbox>,
-    lane: LaneWriter,
+    writer: CallWriter,
 }
 
 impl Rig {
     fn new(options: BufferOptions, sink: impl Sink) -> Self {
         let (store, mailbox) = (Arc::new(Store::new(options)), Arc::new(Mailbox::new()));
         let buffer: (_, Box<dyn Sink>) = (store.clone(), Box::new(sink));
-        let courier = Courier::new([buffer].into_iter(), Timeline::identity());
-        Self { courier, lane: LaneWriter::open(0, store, mailbox.clone(), ThreadId(7)).unwrap(), mailbox }
+        let delivery = DeliveryThread::new([buffer].into_iter(), Timeline::identity());
+        Self { delivery, writer: CallWriter::open(0, store, mailbox.clone(), ThreadId(7)).unwrap(), mailbox }
     }
 
     fn push_and_serve(&mut self, ids: impl IntoIterator<Item = u64>) {
-        ids.into_iter().for_each(|id| self.lane.push(call(id)));
-        self.courier.serve(&self.mailbox, Duration::ZERO);
-        assert!(self.courier.has_every_sink(), "the sink got a batch that it did not expect");
+        ids.into_iter().for_each(|id| self.writer.push(call(id)));
+        self.delivery.serve(&self.mailbox, Duration::ZERO);
+        assert!(self.delivery.has_every_sink(), "the sink got a batch that it did not expect");
     }
 }
 
@@ -85,13 +85,13 @@ fn a_lossless_buffer_holds_up_its_writer_and_outlives_it() {
             assert_eq!(seen.swap(call.id.get(), Ordering::Relaxed) + 1, call.id.get());
         }
     };
-    let Rig { mut courier, mailbox, mut lane } = Rig::new(BufferOptions::with_size(4), sink);
-    let writer = std::thread::spawn(move || (1..=501).for_each(|id| lane.push(call(id))));
-    while !writer.is_finished() {
-        courier.serve(&mailbox, Duration::from_millis(1));
+    let Rig { mut delivery, mailbox, mut writer } = Rig::new(BufferOptions::with_size(4), sink);
+    let thread = std::thread::spawn(move || (1..=501).for_each(|id| writer.push(call(id))));
+    while !thread.is_finished() {
+        delivery.serve(&mailbox, Duration::from_millis(1));
     }
-    courier.flush_all();
-    assert!(courier.has_every_sink());
+    delivery.flush_all();
+    assert!(delivery.has_every_sink());
     assert_eq!(last.load(Ordering::Relaxed), 501);
 }
 
@@ -99,10 +99,10 @@ fn a_lossless_buffer_holds_up_its_writer_and_outlives_it() {
 fn a_sink_that_panics_is_dropped_and_holds_up_nobody() {
     let mut rig = Rig::new(BufferOptions::with_size(1), |_: &Batch<'_>| panic!("on purpose"));
     for id in 1..=3 {
-        rig.lane.push(call(id));
-        rig.courier.serve(&rig.mailbox, Duration::ZERO);
+        rig.writer.push(call(id));
+        rig.delivery.serve(&rig.mailbox, Duration::ZERO);
     }
-    assert!(!rig.courier.has_every_sink());
+    assert!(!rig.delivery.has_every_sink());
 }
 
 #[test]
@@ -119,10 +119,10 @@ fn a_flush_by_a_sink_delivers_and_does_not_flush_the_sink_again() {
 fn a_discarding_buffer_holds_up_no_new_thread_while_its_sink_is_stuck() {
     let options = BufferOptions::with_size(100).watermark(1).policy(Policy::Discard);
     let (store, mailbox) = (Arc::new(Store::new(options)), Arc::new(Mailbox::new()));
-    let open = |thread| LaneWriter::open(0, store.clone(), mailbox.clone(), ThreadId(thread));
+    let open = |thread| CallWriter::open(0, store.clone(), mailbox.clone(), ThreadId(thread));
     let mut busy = open(1).unwrap();
     (1..=100).for_each(|id| busy.push(call(id)));
-    assert!(open(2).is_some(), "one lane's watermarks filled the mailbox");
+    assert!(open(2).is_some(), "one ring's watermarks filled the mailbox");
     let refused = (3..200).filter(|&thread| open(thread).is_none()).count();
     assert!(refused > 0);
     assert_eq!(store.take_losses().0, refused as u64);

@@ -1,13 +1,13 @@
 //! Each thread's own state: its ids, its call in progress, and its part of each context.
 //!
-//! The state is one thread-local with a constant initialiser and no destructor, which is found through a [`word`].
+//! The state is one thread-local with a constant initialiser and no destructor, which is found through a [`fast_tls`].
 //! A pthread key frees what it keeps on the heap, which also works for calls made by other thread-local
 //! destructors.
 
+mod context_state;
+mod fast_tls;
 mod registry;
 pub(crate) mod scope;
-mod share;
-mod word;
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -17,10 +17,10 @@ use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
+pub(crate) use context_state::ContextState;
 use hsalab_os::signal_gate::Gate;
 use registry::Registered;
 pub(crate) use registry::Registry;
-pub(crate) use share::Share;
 
 use crate::core::route::{MAX_CONTEXTS, Route};
 use crate::core::thread::scope::Scopes;
@@ -35,8 +35,8 @@ const ID_BLOCK: u64 = 4096;
 static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    static LOCAL: Local = const {
-        Local {
+    static LOCAL: ThreadState = const {
+        ThreadState {
             frame: AtomicPtr::new(ptr::null_mut()),
             gate: Gate::new(),
             registered: Cell::new(None),
@@ -45,7 +45,7 @@ thread_local! {
             hip: hip::Stack::new(),
             shortcuts: Shortcuts::new(),
             in_tool: Cell::new(false),
-            ringing: Cell::new(false),
+            in_doorbell: Cell::new(false),
             next_id: Cell::new(0),
             thread: Cell::new(0),
             shares: Cell::new(None),
@@ -53,7 +53,7 @@ thread_local! {
     };
 }
 
-pub(crate) struct Local {
+pub(crate) struct ThreadState {
     /// The innermost traced call in progress, or null.
     frame: AtomicPtr<Frame>,
     /// Closed while a signal handler of the program's would find a lock held or a record half made.
@@ -68,29 +68,29 @@ pub(crate) struct Local {
     /// Whether the thread is running the tool's code, whose HSA calls are not traced.
     pub(crate) in_tool: Cell<bool>,
     /// Whether the thread is inside a store to a doorbell.
-    pub(crate) ringing: Cell<bool>,
+    pub(crate) in_doorbell: Cell<bool>,
     /// A multiple of [`ID_BLOCK`] when the block is used up.
     next_id: Cell<u64>,
     /// 0 until it is first asked for.
     thread: Cell<u32>,
     /// An owned box, from the first use of a share to the thread's end.
-    shares: Cell<Option<NonNull<[Share; MAX_CONTEXTS]>>>,
+    shares: Cell<Option<NonNull<[ContextState; MAX_CONTEXTS]>>>,
 }
 
 /// The calling thread's state, if [`with`] has run on it. It lives as long as the thread.
 #[inline(always)]
-pub(crate) fn known() -> Option<NonNull<Local>> {
-    NonNull::new(word::get().cast::<Local>().cast_mut())
+pub(crate) fn known() -> Option<NonNull<ThreadState>> {
+    NonNull::new(fast_tls::get().cast::<ThreadState>().cast_mut())
 }
 
 /// Gives `use_it` the calling thread's state.
 #[inline(always)]
-pub(crate) fn with<T>(use_it: impl FnOnce(&Local) -> T) -> T {
+pub(crate) fn with<T>(use_it: impl FnOnce(&ThreadState) -> T) -> T {
     #[cold]
     #[inline(never)]
-    fn find() -> NonNull<Local> {
+    fn find() -> NonNull<ThreadState> {
         let local = LOCAL.with(|local| NonNull::from(local));
-        word::set(local.as_ptr().cast());
+        fast_tls::set(local.as_ptr().cast());
         local
     }
 
@@ -114,7 +114,7 @@ pub(crate) fn as_tool<T>(code: impl FnOnce() -> T) -> T {
     result
 }
 
-impl Local {
+impl ThreadState {
     #[inline(always)]
     pub(crate) fn frame(&self) -> *const Frame {
         self.frame.load(Ordering::Relaxed)
@@ -187,7 +187,7 @@ impl Local {
     }
 
     pub(crate) fn pop_external(&self, context: usize) -> Option<u64> {
-        self.with_share(context, Share::pop_external)
+        self.with_share(context, ContextState::pop_external)
     }
 
     /// Adds a call to the thread's lane of a context, which may mean waiting for room.
@@ -218,9 +218,9 @@ impl Local {
     }
 
     /// Ends the thread's lanes. What they hold is still delivered.
-    pub(crate) fn close_lanes(&self) {
+    pub(crate) fn close_call_writers(&self) {
         if self.shares.get().is_some() {
-            (0..MAX_CONTEXTS).for_each(|context| self.with_share(context, Share::close_lane));
+            (0..MAX_CONTEXTS).for_each(|context| self.with_share(context, ContextState::close_call_writer));
         }
     }
 
@@ -235,22 +235,22 @@ impl Local {
 
     /// The thread's share of a context, which stays in its place until the thread ends.
     #[inline]
-    pub(crate) fn share(&self, context: usize) -> NonNull<Share> {
+    pub(crate) fn share(&self, context: usize) -> NonNull<ContextState> {
         let shares = self.shares.get().unwrap_or_else(|| self.make_shares());
         // SAFETY: the box is live, so its elements are not at null.
         unsafe { NonNull::new_unchecked(&raw mut (*shares.as_ptr())[context]) }
     }
 
     #[inline]
-    fn with_share<T>(&self, context: usize, use_it: impl FnOnce(&mut Share) -> T) -> T {
+    fn with_share<T>(&self, context: usize, use_it: impl FnOnce(&mut ContextState) -> T) -> T {
         // SAFETY: the share is live and not borrowed.
         use_it(unsafe { self.share(context).as_mut() })
     }
 
     #[cold]
-    fn make_shares(&self) -> NonNull<[Share; MAX_CONTEXTS]> {
+    fn make_shares(&self) -> NonNull<[ContextState; MAX_CONTEXTS]> {
         free_at_thread_exit();
-        let shares = NonNull::from(Box::leak(Box::new(std::array::from_fn(Share::new))));
+        let shares = NonNull::from(Box::leak(Box::new(std::array::from_fn(ContextState::new))));
         self.shares.set(Some(shares));
         shares
     }

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use crate::CorrelationId;
-use crate::core::thread::Local;
+use crate::core::thread::ThreadState;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ScopeKind {
@@ -25,13 +25,13 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
-    pub(crate) fn open(local: &Local, kind: ScopeKind) -> Self {
+    pub(crate) fn open(local: &ThreadState, kind: ScopeKind) -> Self {
         let (parent, id) = (local.parent(), local.new_id());
         Self { id, parent, kind, covered: local.scopes.replace(kind, Some(id)) }
     }
 
     /// Ends the innermost scope of its kind, on the thread that opened it.
-    pub(crate) fn close(self, local: &Local) {
+    pub(crate) fn close(self, local: &ThreadState) {
         // A forked child has forgotten the scopes that its parent opened.
         if local.scopes.of(self.kind) == Some(self.id) {
             local.scopes.replace(self.kind, self.covered);

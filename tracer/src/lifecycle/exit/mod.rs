@@ -20,7 +20,7 @@ use crate::lifecycle::worker::Worker;
 use crate::{Ending, Timestamp};
 
 /// The longest that saving the records may put off the end.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// See [`Setup::on_ending`](crate::Setup::on_ending).
 pub(crate) type Handler = Box<dyn FnMut(Ending, Option<Timestamp>, &mut dyn FnMut()) + Send>;
@@ -38,7 +38,7 @@ static REQUEST: AtomicI32 = AtomicI32::new(IDLE);
 static SAVED: AtomicBool = AtomicBool::new(false);
 /// The process that has the thread. A `vfork` child shares this memory, and must leave it alone.
 static OWNER: AtomicU32 = AtomicU32::new(0);
-static BELL: Semaphore = Semaphore(UnsafeCell::new(MaybeUninit::uninit()));
+static WAKEUP: Semaphore = Semaphore(UnsafeCell::new(MaybeUninit::uninit()));
 
 struct Semaphore(UnsafeCell<MaybeUninit<libc::sem_t>>);
 
@@ -50,11 +50,11 @@ pub(crate) fn watch(session: &'static Session, mut handler: Handler) -> io::Resu
     REQUEST.store(IDLE, SeqCst);
     SAVED.store(false, SeqCst);
     // SAFETY: no thread of this process uses the semaphore yet.
-    unsafe { libc::sem_init(BELL.0.get().cast(), 0, 0) };
+    unsafe { libc::sem_init(WAKEUP.0.get().cast(), 0, 0) };
     Worker::spawn(c"hsalab-ending", move || {
         loop {
             // SAFETY: the semaphore is initialised.
-            if unsafe { libc::sem_wait(BELL.0.get().cast()) } == 0 {
+            if unsafe { libc::sem_wait(WAKEUP.0.get().cast()) } == 0 {
                 serve(session, &mut handler);
             }
         }
@@ -81,7 +81,7 @@ fn serve(session: &'static Session, handler: &mut Handler) {
             signals::die(signal);
         }
         SAVED.store(true, SeqCst);
-        while !wait_until(PATIENCE, || REQUEST.load(SeqCst) == WITHDRAWN) {}
+        while !wait_until(TIME_LIMIT, || REQUEST.load(SeqCst) == WITHDRAWN) {}
     };
     contain("the tool panicked while stopping", || {
         let began = session.is_attached().then(crate::now);
@@ -90,7 +90,7 @@ fn serve(session: &'static Session, handler: &mut Handler) {
         if ending == Ending::Exec {
             session.save();
         } else {
-            session.save_for_good();
+            session.stop_and_save();
         }
         handler(ending, began, &mut proceed);
     });
@@ -124,8 +124,8 @@ impl ExitStep {
             REQUEST.load(SeqCst) != request
         };
         // An earlier step that is still stuck has had its time.
-        let is_asked = REQUEST.load(SeqCst) != BEGIN_EXIT && wait_until(PATIENCE, || ask(request));
-        if is_asked && !wait_until(PATIENCE, is_done) {
+        let is_asked = REQUEST.load(SeqCst) != BEGIN_EXIT && wait_until(TIME_LIMIT, || ask(request));
+        if is_asked && !wait_until(TIME_LIMIT, is_done) {
             report_plainly("hsalab: exit interrupted code that holds a lock, so the trace may have no end\n");
         }
     }
@@ -148,25 +148,25 @@ fn report_plainly(line: &str) {
     unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
 }
 
-/// The hook of the stand-ins for `exec`, `_exit` and `raise`.
-pub fn on_departure(departure: ExitCall, depart: &mut dyn FnMut()) {
-    let request = match departure {
-        _ if !is_watched() => return depart(),
+/// The hook of the interposers for `exec`, `_exit` and `raise`.
+pub fn on_exit_call(call: ExitCall, proceed: &mut dyn FnMut()) {
+    let request = match call {
+        _ if !is_watched() => return proceed(),
         ExitCall::Exec => EXEC,
         ExitCall::Exit => EXIT,
         ExitCall::Raise(signal) => {
             // `SA_RESETHAND` restores the default behind the C library's back.
             signals::guard(signal);
-            return depart();
+            return proceed();
         }
     };
-    if !wait_until(PATIENCE, || ask(request)) {
-        return depart();
+    if !wait_until(TIME_LIMIT, || ask(request)) {
+        return proceed();
     }
-    wait_until(PATIENCE, || SAVED.load(SeqCst));
-    depart();
+    wait_until(TIME_LIMIT, || SAVED.load(SeqCst));
+    proceed();
     REQUEST.store(WITHDRAWN, SeqCst);
-    wait_until(PATIENCE, || REQUEST.load(SeqCst) != WITHDRAWN);
+    wait_until(TIME_LIMIT, || REQUEST.load(SeqCst) != WITHDRAWN);
 }
 
 fn is_watched() -> bool {
@@ -177,7 +177,7 @@ fn is_watched() -> bool {
 fn ask(request: i32) -> bool {
     // SAFETY: the semaphore of a watched process is initialised.
     REQUEST.compare_exchange(IDLE, request, SeqCst, SeqCst).is_ok()
-        && unsafe { libc::sem_post(BELL.0.get().cast()) } == 0
+        && unsafe { libc::sem_post(WAKEUP.0.get().cast()) } == 0
 }
 
 /// Polls, which a signal handler may do. Gives whether the condition came true in time.
@@ -192,14 +192,14 @@ fn wait_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
     true
 }
 
-/// Exports stand-ins for `exec`, `_exit`, `raise`, `signal` and `sigaction` from a tool's library.
+/// Exports interposers for `exec`, `_exit`, `raise`, `signal` and `sigaction` from a tool's library.
 ///
 /// With the library in `LD_PRELOAD`, they show [`Setup::on_ending`](crate::Setup::on_ending) every [`Ending`],
 /// hide its signal handlers from the program, and keep the program's from interrupting the tool. They only forward in a process that has not loaded the tool.
 #[macro_export]
 macro_rules! export_endings {
     () => {
-        $crate::__export::export_exit_hooks!($crate::__export::on_departure);
+        $crate::__export::export_exit_hooks!($crate::__export::on_exit_call);
         $crate::__export::export_signal_functions!($crate::__export);
     };
 }

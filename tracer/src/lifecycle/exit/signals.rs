@@ -1,4 +1,4 @@
-//! Stands in for the default action of the signals that ask a program to stop.
+//! Replaces the default action of the signals that ask a program to stop.
 //!
 //! A signal that the program handles or ignores keeps its handler, which [`signal_gate`] may delay.
 
@@ -11,7 +11,7 @@ use hsalab_os::signal_gate::{self, Library};
 use hsalab_os::{errno, loader, signal};
 use libc::{SIG_DFL, sighandler_t};
 
-use super::{PATIENCE, SAVED, ask, is_watched, wait_until};
+use super::{SAVED, TIME_LIMIT, ask, is_watched, wait_until};
 use crate::core::thread;
 use crate::sources::hsa;
 
@@ -111,7 +111,7 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         let is_saved = wait_until(hold, || SAVED.load(SeqCst));
         let held = HELD_MILLIS.fetch_add(hold.as_millis() as u32, SeqCst);
         let held = Duration::from_millis(held.into()) + hold;
-        if is_saved || held >= PATIENCE || !allow_step(held / STEP_SHARE, signal) {
+        if is_saved || held >= TIME_LIMIT || !allow_step(held / STEP_SHARE, signal) {
             die(signal);
         }
     });

@@ -4,14 +4,14 @@
 //! work by changing arguments and results, and go beneath the wrappers and hooks of every library built on
 //! this crate. So each library sees the application's calls as the application made them.
 
-mod siblings;
+mod other_tools;
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use crate::core::functions::{BELOW, DIRECT, Links, NEXT};
+use crate::core::functions::{BELOW_HOOKS, BELOW_WRAPPERS, DIRECT, FunctionTable};
 use crate::sources::hsa::wrappers;
-use siblings::Siblings;
+use other_tools::OtherTools;
 
 use crate::OperationSet;
 use crate::abi::{ApiTable, Operation};
@@ -19,9 +19,9 @@ use crate::sources::device;
 
 /// Sets [`DIRECT`] from a table that this library has not changed yet.
 pub(crate) fn find_direct(table: ApiTable<'_>) {
-    let mut siblings = Siblings::default();
+    let mut other_tools = OtherTools::default();
     for &operation in Operation::ALL {
-        let lowest = table.slot(operation).map(|slot| siblings.lowest(operation, slot));
+        let lowest = table.slot(operation).map(|slot| other_tools.lowest(operation, slot));
         let function = lowest.map_or(std::ptr::null_mut(), |link| link.load(Ordering::Acquire));
         DIRECT.link(operation).store(function, Ordering::Release);
     }
@@ -46,7 +46,7 @@ impl Swaps {
         swaps.hook(hooked);
         for (operation, slot) in swaps.slots_of(wrapped) {
             if let Some(wrapper) = wrappers::wrapper(operation) {
-                swaps.swap(operation, slot, wrapper, &NEXT);
+                swaps.swap(operation, slot, wrapper, &BELOW_WRAPPERS);
             }
         }
         swaps
@@ -54,10 +54,10 @@ impl Swaps {
 
     /// Puts in the hooks of these operations, none of which may have its hook yet.
     pub(crate) fn hook(&mut self, hooked: &OperationSet) {
-        let mut siblings = Siblings::default();
+        let mut other_tools = OtherTools::default();
         for (operation, slot) in self.slots_of(hooked) {
             if let Some(hook) = device::hook(operation) {
-                self.swap(operation, siblings.lowest(operation, slot), hook, &BELOW);
+                self.swap(operation, other_tools.lowest(operation, slot), hook, &BELOW_HOOKS);
             }
         }
     }
@@ -71,7 +71,7 @@ impl Swaps {
         operation: Operation,
         slot: &'static AtomicPtr<c_void>,
         ours: *mut c_void,
-        links: &'static Links,
+        links: &'static FunctionTable,
     ) {
         let link = links.link(operation);
         link.store(slot.load(Ordering::Acquire), Ordering::Release);
@@ -91,7 +91,7 @@ impl Swaps {
 /// If `function` is this library's wrapper or hook for an operation, the link through which it forwards.
 pub fn link_below(operation: u16, function: *const c_void) -> Option<&'static AtomicPtr<c_void>> {
     let operation = Operation::from_id(operation)?;
-    let layers = [(wrappers::wrapper(operation), &NEXT), (device::hook(operation), &BELOW)];
+    let layers = [(wrappers::wrapper(operation), &BELOW_WRAPPERS), (device::hook(operation), &BELOW_HOOKS)];
     let (_, links) = layers.into_iter().find(|(ours, _)| *ours == Some(function.cast_mut()))?;
     Some(links.link(operation))
 }

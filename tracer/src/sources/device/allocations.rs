@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Mutex;
 
-use super::origin::Origin;
+use super::submitter::Submitter;
 use super::{Devices, SUCCESS};
 use crate::abi::Operation;
 use crate::abi::sys::*;
@@ -38,15 +38,15 @@ impl Allocations {
         session: &Session,
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
-        let origin = Origin::here(SUBMITTERS);
-        let (status, times) = origin.time(ActivityKind::MemoryAllocation, forward);
+        let submitter = Submitter::here(SUBMITTERS);
+        let (status, times) = submitter.time(ActivityKind::MemoryAllocation, forward);
         if status == SUCCESS {
             // SAFETY: the caller's promise.
             let address = unsafe { *address };
             let agent = owner(&session.devices, address).map(|(node, _)| node);
             let block = Block { agent, address: address as u64, bytes: bytes as u64 };
             lock(&self.0).insert(block.address, block);
-            origin.record_done(Work::Allocate(block), times, session);
+            submitter.record_done(Work::Allocate(block), times, session);
         }
         status
     }
@@ -60,10 +60,10 @@ impl Allocations {
     ) -> hsa_status_t {
         // Taken out first, since another thread may be given the same address at once.
         let Some(block) = lock(&self.0).remove(&(address as u64)) else { return forward() };
-        let origin = Origin::here(SUBMITTERS);
-        let (status, times) = origin.time(ActivityKind::MemoryAllocation, forward);
+        let submitter = Submitter::here(SUBMITTERS);
+        let (status, times) = submitter.time(ActivityKind::MemoryAllocation, forward);
         if status == SUCCESS {
-            origin.record_done(Work::Free(block), times, session);
+            submitter.record_done(Work::Free(block), times, session);
         } else {
             lock(&self.0).insert(block.address, block);
         }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::SUCCESS;
 use super::loader::Loader;
-use super::origin::Origin;
+use super::submitter::Submitter;
 use crate::abi::Operation;
 use crate::abi::sys::{hsa_executable_t, hsa_status_t};
 use crate::lifecycle::session::Session;
@@ -28,14 +28,14 @@ impl CodeObjects {
         session: &Session,
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
-        let origin = Origin::here(SUBMITTERS);
-        let (status, times) = origin.time(ActivityKind::CodeObject, forward);
+        let submitter = Submitter::here(SUBMITTERS);
+        let (status, times) = submitter.time(ActivityKind::CodeObject, forward);
         if status == SUCCESS {
             let objects = Loader::new().code_objects(executable, &session.devices);
             let agents = lock(&session.devices.agents).clone();
             session.devices.kernels.add(executable, &agents, &objects);
             lock(&self.0).insert(executable, objects.clone());
-            objects.into_iter().for_each(|object| origin.record_done(Work::Load(object), times, session));
+            objects.into_iter().for_each(|object| submitter.record_done(Work::Load(object), times, session));
         }
         status
     }
@@ -49,10 +49,12 @@ impl CodeObjects {
     ) -> hsa_status_t {
         // Taken out first, since another thread may be given the same handle at once.
         let Some(objects) = lock(&self.0).remove(&executable) else { return forward() };
-        let origin = Origin::here(SUBMITTERS);
-        let (status, times) = origin.time(ActivityKind::CodeObject, forward);
+        let submitter = Submitter::here(SUBMITTERS);
+        let (status, times) = submitter.time(ActivityKind::CodeObject, forward);
         if status == SUCCESS {
-            objects.into_iter().for_each(|object| origin.record_done(Work::Unload(object), times, session));
+            objects
+                .into_iter()
+                .for_each(|object| submitter.record_done(Work::Unload(object), times, session));
         } else {
             lock(&self.0).insert(executable, objects);
         }

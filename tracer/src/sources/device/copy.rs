@@ -2,16 +2,16 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::completion::relay::Lane;
-use super::completion::{Plan, Signalled, StreamId};
-use super::origin::{Origin, PendingRecord};
+use super::completion::relay::Sequence;
+use super::completion::{Plan, Signalled, WorkListId};
 use super::signals::Engine;
+use super::submitter::{PendingRecord, Submitter};
 use super::{Devices, SUCCESS, allocations};
 use crate::abi::Operation;
 use crate::abi::batch_copy::{CopyOp, Kind};
 use crate::abi::sys::*;
 use crate::core::clock;
-use crate::core::functions::BELOW;
+use crate::core::functions::BELOW_HOOKS;
 use crate::lifecycle::session::Session;
 use crate::sources::hip::Operands;
 use crate::{ActivityKind, AgentKind, BlindSpot, Direction, MemoryCopy, NodeId, Transfer, Work};
@@ -38,8 +38,8 @@ pub(super) struct Profiling {
 }
 
 impl Profiling {
-    /// Notes the application's wish, and gives the setting that the runtime should have.
-    pub(super) fn wish(&self, enabled: bool) -> bool {
+    /// Notes the application's setting, and gives the setting that the runtime should have.
+    pub(super) fn set_by_application(&self, enabled: bool) -> bool {
         self.application.store(enabled, Ordering::Relaxed);
         enabled || self.tracer.load(Ordering::Acquire)
     }
@@ -69,7 +69,7 @@ impl Profiling {
     fn require(&self) {
         if !self.tracer.load(Ordering::Acquire) {
             // SAFETY: the function is hooked while copies are traced.
-            let status = unsafe { BELOW.hsa_amd_profiling_async_copy_enable(true) };
+            let status = unsafe { BELOW_HOOKS.hsa_amd_profiling_async_copy_enable(true) };
             self.tracer.store(status == SUCCESS, Ordering::Release);
         }
     }
@@ -149,12 +149,12 @@ impl Submission {
     fn begin(
         copies: &[MemoryCopy],
         signal: hsa_signal_t,
-        lane: Lane,
-        origin: &Origin,
+        sequence: Sequence,
+        submitter: &Submitter,
         session: &Session,
     ) -> Self {
         let Devices { completions, copy_profiling, .. } = &session.devices;
-        let contexts = origin.contexts(ActivityKind::MemoryCopy);
+        let contexts = submitter.contexts(ActivityKind::MemoryCopy);
         let mut spare = None;
         if !contexts.is_empty() {
             session.wait_for_room(contexts);
@@ -163,7 +163,7 @@ impl Submission {
         }
         let mut records = copies
             .iter()
-            .map_while(|&copy| origin.record(ActivityKind::MemoryCopy, &mut spare, || Work::Copy(copy)));
+            .map_while(|&copy| submitter.record(ActivityKind::MemoryCopy, &mut spare, || Work::Copy(copy)));
         let mut record = records.next();
         record.iter_mut().for_each(|first| first.companions.extend(records.by_ref().map(|each| *each)));
         let announcement = record.as_ref().filter(|record| record.has_listeners(session)).cloned();
@@ -171,9 +171,9 @@ impl Submission {
         let gpu = session.devices.gpu_among([copies[0].source, copies[0].destination]);
         let engine = copy_profiling.engine(&copies[0]);
         // HSA promises no order, but one engine does the copies between two agents, and programs come to rely on it.
-        let is_ordered = matches!(lane, Lane::Engine { source, destination, .. } if source != destination)
+        let is_ordered = matches!(sequence, Sequence::Engine { source, destination, .. } if source != destination)
             && copies[0].direction != Direction::HostToHost;
-        let work = Signalled { signal, stream: StreamId::COPIES, engine, lane, is_ordered, gpu };
+        let work = Signalled { signal, list: WorkListId::COPIES, engine, sequence, is_ordered, gpu };
         Self { plan: completions.state().plan(&work, record, session), work, announcement }
     }
 
@@ -204,15 +204,15 @@ pub(super) fn submit(
 ) -> hsa_status_t {
     // A copy of nothing succeeds without ever touching its signal.
     let Some(copy) = copy.filter(|copy| copy.bytes > 0) else { return forward(signal) };
-    let origin = Origin::here(SUBMITTERS);
+    let submitter = Submitter::here(SUBMITTERS);
     let MemoryCopy { direction, source, destination, engine, rectangle, .. } = copy;
-    let lane = match (direction, dependencies) {
+    let sequence = match (direction, dependencies) {
         // Each of these has a thread of its own, so one that waits holds up no other.
-        (Direction::HostToHost, &[signal]) => Lane::After(signal),
-        (Direction::HostToHost, [_, ..]) => Lane::Call(origin.call()),
-        _ => Lane::Engine { source, destination, engine, is_rectangular: rectangle.is_some() },
+        (Direction::HostToHost, &[signal]) => Sequence::After(signal),
+        (Direction::HostToHost, [_, ..]) => Sequence::Call(submitter.call()),
+        _ => Sequence::Engine { source, destination, engine, is_rectangular: rectangle.is_some() },
     };
-    let submission = Submission::begin(&[copy], signal, lane, &origin, session);
+    let submission = Submission::begin(&[copy], signal, sequence, &submitter, session);
     let status = forward(submission.signal());
     submission.end(status, session);
     status
@@ -237,20 +237,21 @@ pub(super) unsafe fn submit_batch(
             entries.map(|it| linear(&session.devices, it.source_agent, it.destination_agent, it.bytes));
         copies.collect::<Option<Vec<_>>>()
     };
-    let origin = Origin::here(SUBMITTERS);
+    let submitter = Submitter::here(SUBMITTERS);
     let Some(copies) = operations.iter().map(copies_of).collect::<Option<Vec<_>>>() else {
         // The runtimes that we know refuse such a batch.
         let status = forward(operations);
         if status == SUCCESS {
-            let contexts = origin.contexts(ActivityKind::MemoryCopy);
+            let contexts = submitter.contexts(ActivityKind::MemoryCopy);
             session.note_blind_spot(contexts, BlindSpot::UnknownCopy, operations.len() as u64);
         }
         return status;
     };
     let (mut operations, mut submissions) = (operations.to_vec(), Vec::new());
     for (operation, copies) in operations.iter_mut().zip(copies).filter(|(_, copies)| !copies.is_empty()) {
-        let lane = Lane::Call(origin.call());
-        let submission = Submission::begin(&copies, operation.completion_signal, lane, &origin, session);
+        let sequence = Sequence::Call(submitter.call());
+        let submission =
+            Submission::begin(&copies, operation.completion_signal, sequence, &submitter, session);
         operation.completion_signal = submission.signal();
         submissions.push(submission);
     }

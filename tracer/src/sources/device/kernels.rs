@@ -22,15 +22,15 @@ pub(super) const FUNCTIONS: &[Operation] =
 #[derive(Default)]
 pub(super) struct Kernels {
     loaded: Mutex<Loaded>,
-    /// How often they have been changed.
-    edition: AtomicU64,
+    /// Rises with each change of `loaded`.
+    version: AtomicU64,
 }
 
 /// The answer that a queue last got. Most launch one kernel many times in a row, and so need no lock that all share.
 #[derive(Default)]
 pub(super) struct LastKernel {
-    /// The kernel object, and the edition then. None has had a kernel in the first.
-    question: (u64, u64),
+    /// The kernel object, with the table's version at that time. Version 0 has no kernels.
+    key: (u64, u64),
     kernel: Option<Arc<Kernel>>,
 }
 
@@ -49,16 +49,16 @@ impl Kernels {
     /// As [`find`](Self::find), but at once if nothing has changed since `last`.
     #[inline]
     pub(super) fn find_again(&self, object: u64, last: &mut LastKernel) -> Option<Arc<Kernel>> {
-        let question = (object, self.edition.load(Ordering::Acquire));
-        if last.question != question {
-            *last = LastKernel { question, kernel: self.find(object) };
+        let key = (object, self.version.load(Ordering::Acquire));
+        if last.key != key {
+            *last = LastKernel { key, kernel: self.find(object) };
         }
         last.kernel.clone()
     }
 
     fn edit(&self) -> Guard<'_, Loaded> {
         let loaded = lock(&self.loaded);
-        self.edition.fetch_add(1, Ordering::Release);
+        self.version.fetch_add(1, Ordering::Release);
         loaded
     }
 

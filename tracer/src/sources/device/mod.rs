@@ -7,22 +7,22 @@ mod allocations;
 mod code_objects;
 mod completion;
 mod copy;
-mod filter;
 mod hooks;
 mod kernels;
 mod loader;
 mod locking;
-mod origin;
 mod queue;
 mod registers;
 mod ring;
+mod signal_filter;
 mod signals;
+mod submitter;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 pub(crate) use hooks::hook;
-pub(crate) use origin::SubmissionCallback;
+pub(crate) use submitter::SubmissionCallback;
 
 use self::completion::Completions;
 use self::kernels::Kernels;
@@ -123,9 +123,9 @@ impl Devices {
     }
 
     /// Does what is needed a few times a second: records completed work, and looks after the queues.
-    pub(crate) fn patrol(&self, session: &Session) {
+    pub(crate) fn poll(&self, session: &Session) {
         if let Some(_live) = Some(lock(&self.queues_are_live)).filter(|live| **live) {
-            self.queues.patrol(session);
+            self.queues.poll(session);
         }
         self.completions.collect(session);
     }

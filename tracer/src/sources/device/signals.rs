@@ -8,7 +8,7 @@ use crate::Timestamp;
 use crate::abi::Operation;
 use crate::abi::sys::*;
 use crate::core::clock;
-use crate::core::functions::{BELOW, DIRECT};
+use crate::core::functions::{BELOW_HOOKS, DIRECT};
 
 /// The functions that this module calls, besides the profiling call of each [`Engine`].
 pub(super) const FUNCTIONS: &[Operation] = &[
@@ -65,7 +65,7 @@ unsafe fn stamp_words<'a>(signal: hsa_signal_t) -> [&'a AtomicU64; 2] {
     unsafe { [&raw mut (*memory).start_ts, &raw mut (*memory).end_ts].map(|word| AtomicU64::from_ptr(word)) }
 }
 
-// Stores and destructions go to `BELOW`, and so do the profiling calls. To another library of this crate that lies
+// Stores and destructions go to `BELOW_HOOKS`, and so do the profiling calls. To another library of this crate that lies
 // there, our proxies are a program's signals, and it must hear of them before they change.
 impl Signals for RuntimeSignals {
     fn create(&self, value: i64) -> Option<hsa_signal_t> {
@@ -78,13 +78,13 @@ impl Signals for RuntimeSignals {
 
     fn destroy(&self, signal: hsa_signal_t) {
         // SAFETY: the signal is live, and the function is hooked while work is traced.
-        unsafe { BELOW.hsa_signal_destroy(signal) };
+        unsafe { BELOW_HOOKS.hsa_signal_destroy(signal) };
     }
 
     #[inline]
     fn store(&self, signal: hsa_signal_t, value: i64) {
         // SAFETY: the signal is live, and the function is hooked while work is traced.
-        unsafe { BELOW.hsa_signal_store_relaxed(signal, value) }
+        unsafe { BELOW_HOOKS.hsa_signal_store_relaxed(signal, value) }
     }
 
     #[inline]
@@ -113,13 +113,14 @@ impl Signals for RuntimeSignals {
             Engine::PacketProcessor(agent) => {
                 let mut time = hsa_amd_profiling_dispatch_time_t::default();
                 // SAFETY: the function is hooked while packets are traced, and `time` is writable.
-                let status = unsafe { BELOW.hsa_amd_profiling_get_dispatch_time(agent, signal, &mut time) };
+                let status =
+                    unsafe { BELOW_HOOKS.hsa_amd_profiling_get_dispatch_time(agent, signal, &mut time) };
                 (status == SUCCESS).then_some([time.start, time.end])
             }
             Engine::Copier { .. } => {
                 let mut time = hsa_amd_profiling_async_copy_time_t::default();
                 // SAFETY: the function is hooked while copies are traced, and `time` is writable.
-                let status = unsafe { BELOW.hsa_amd_profiling_get_async_copy_time(signal, &mut time) };
+                let status = unsafe { BELOW_HOOKS.hsa_amd_profiling_get_async_copy_time(signal, &mut time) };
                 (status == SUCCESS).then_some([time.start, time.end])
             }
         }

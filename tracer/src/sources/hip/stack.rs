@@ -14,7 +14,7 @@ use crate::core::clock;
 use crate::core::failure::lock;
 use crate::core::route::{MAX_CONTEXTS, Route};
 use crate::core::thread::scope::{Scope, ScopeKind};
-use crate::core::thread::{self, Local};
+use crate::core::thread::{self, ThreadState};
 use crate::lifecycle::session::Session;
 use crate::sources::hsa::{self, RawCall};
 use crate::types::hip_call::Role;
@@ -191,7 +191,7 @@ pub(super) fn exit() {
 }
 
 /// Ends the HIP calls that began after the call `outer`, which a jump out of a signal handler passes over.
-pub(crate) fn abandon_calls_after(outer: Option<CorrelationId>, local: &Local) {
+pub(crate) fn abandon_calls_after(outer: Option<CorrelationId>, local: &ThreadState) {
     let (stack, _closed) = (&local.hip, local.gate.close());
     let is_inner = |open: &mut Open| outer.is_none() || open.cause().call > outer;
     while let Some(open) = stack.with_calls(|calls| calls.pop_if(is_inner)) {
@@ -233,7 +233,7 @@ fn count_captures(role: Role, result: u32) {
 }
 
 impl Traced {
-    fn begin(call: &HipCall, local: &Local) -> Option<Self> {
+    fn begin(call: &HipCall, local: &ThreadState) -> Option<Self> {
         let route = Route::of(call.signature.function.into());
         let session = Session::current().filter(|_| !route.is_empty())?;
         let scope = Scope::open(local, ScopeKind::HipCall);
@@ -249,14 +249,14 @@ impl Traced {
         Some(traced)
     }
 
-    fn end(self, call: &HipCall, end: u64, result: u64, local: &Local) {
+    fn end(self, call: &HipCall, end: u64, result: u64, local: &ThreadState) {
         hsa::conclude(local, self.session, self.route, self.record(call, end, result), |index, callback| {
             callback.exit(&self.info(call, index, Some(result)), result, self.user_data[index]);
         });
         self.close(local);
     }
 
-    fn abandon(self, call: &HipCall, local: &Local) {
+    fn abandon(self, call: &HipCall, local: &ThreadState) {
         hsa::run_callbacks(local, self.session, self.route.listeners().rev(), |index, callback| {
             callback.exit(&self.info(call, index, None), hsa::ABANDONED, self.user_data[index]);
         });
@@ -264,7 +264,7 @@ impl Traced {
         self.close(local);
     }
 
-    fn close(self, local: &Local) {
+    fn close(self, local: &ThreadState) {
         if let Some(registered) = local.register(self.session) {
             lock(&registered.hip_calls).pop();
         }

@@ -8,7 +8,7 @@ use hsalab_os::long_jump;
 use super::{RawCall, raw};
 use crate::core::clock;
 use crate::core::route::Route;
-use crate::core::thread::{self, Local};
+use crate::core::thread::{self, ThreadState};
 use crate::sources::hip;
 use crate::types::arguments::peek;
 use crate::{CorrelationId, abi};
@@ -29,7 +29,7 @@ impl Frame {
     pub(crate) const UNTIMED: u64 = u64::MAX;
 
     #[inline(always)]
-    pub(crate) fn new(local: &Local, id: CorrelationId, function: abi::Operation) -> Self {
+    pub(crate) fn new(local: &ThreadState, id: CorrelationId, function: abi::Operation) -> Self {
         Self {
             id,
             parent: local.parent(),
@@ -41,12 +41,12 @@ impl Frame {
 
     /// Makes it the thread's innermost. It must stay in place until it is left or abandoned.
     #[inline(always)]
-    pub(crate) fn enter(&self, local: &Local) {
+    pub(crate) fn enter(&self, local: &ThreadState) {
         local.set_frame(self);
     }
 
     #[inline(always)]
-    pub(crate) fn leave(&self, local: &Local) {
+    pub(crate) fn leave(&self, local: &ThreadState) {
         local.set_frame(self.enclosing);
     }
 
@@ -67,7 +67,7 @@ impl Frame {
     /// Records the call as unwound, once, and leaves it.
     #[cold]
     #[inline(never)]
-    pub(super) fn abandon(&self, local: &Local) {
+    pub(super) fn abandon(&self, local: &ThreadState) {
         let _closed = local.gate.close();
         let (start, function) = (self.start.get(), self.function.into());
         if start != Self::UNTIMED {

@@ -1,19 +1,19 @@
 //! The hot path: what happens around one traced call.
 //!
-//! A call that one service of one context wants goes a [`quick`] way, and any other the [`general`] one. Only
+//! A call that one service of one context wants goes a [`fast_path`], and any other the [`general_path`]. Only
 //! a [`Recording`] is inlined into each wrapper; the rest is there once.
 
+mod fast_path;
 mod frame;
-mod general;
-mod quick;
+mod general_path;
 pub(crate) mod wrappers;
 
+pub(crate) use fast_path::{Recording, Shortcuts};
 pub(crate) use frame::{Frame, abandon_interrupted};
-pub(crate) use general::{ABANDONED, conclude, make as make_watched, run_callbacks};
-pub(crate) use quick::{Recording, Shortcuts};
+pub(crate) use general_path::{ABANDONED, conclude, make as make_watched, run_callbacks};
 
 use crate::core::route::Route;
-use crate::core::thread::Local;
+use crate::core::thread::ThreadState;
 use crate::{Arguments, Call, CorrelationId, Operation, ThreadId, Times, Timestamp, abi};
 
 /// A call on its way to the delivery thread, which copies it as it is and then finishes it in place. Until then
@@ -49,14 +49,15 @@ pub(crate) struct Wrapped {
 pub(crate) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped) -> u64 {
     // SAFETY: the caller's promise.
     unsafe {
-        quick::listened(arguments, route, wrapped).unwrap_or_else(|| general::make(arguments, route, wrapped))
+        fast_path::listened(arguments, route, wrapped)
+            .unwrap_or_else(|| general_path::make(arguments, route, wrapped))
     }
 }
 
 /// The id of the call that is submitting work on this thread: its traced frame's if it is one of
 /// `submitters`. An untraced call leads nowhere, so the innermost scope stands in for it, or else a new id.
 #[inline]
-pub(crate) fn submitting_id(local: &Local, submitters: &[abi::Operation]) -> CorrelationId {
+pub(crate) fn submitting_id(local: &ThreadState, submitters: &[abi::Operation]) -> CorrelationId {
     // SAFETY: the innermost frame lies further up this thread's stack.
     let frame = unsafe { local.frame().as_ref() };
     let traced = frame.filter(|frame| submitters.contains(&frame.function)).map(|frame| frame.id);

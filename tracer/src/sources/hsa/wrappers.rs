@@ -8,7 +8,7 @@ use std::hint::unreachable_unchecked;
 use crate::Arguments;
 use crate::abi::Operation;
 use crate::abi::sys::*;
-use crate::core::functions::NEXT;
+use crate::core::functions::BELOW_WRAPPERS;
 use crate::core::route::Route;
 use crate::sources::hsa::{self, Recording, Wrapped};
 
@@ -56,7 +56,7 @@ macro_rules! wrappers {
                     // SAFETY: as below.
                     unsafe {
                         let Some(call) = Recording::prepare(Operation::$name, route) else { return described($($arg,)* route) };
-                        Returned::from_bits(call.make(Operation::$name, || NEXT.$name($($arg),*).to_bits()))
+                        Returned::from_bits(call.make(Operation::$name, || BELOW_WRAPPERS.$name($($arg),*).to_bits()))
                     }
                 }
 
@@ -72,7 +72,7 @@ macro_rules! wrappers {
                     // SAFETY: these are the arguments that `described` was given.
                     unsafe {
                         let Arguments::$name { $($arg),* } = *arguments else { unreachable_unchecked() };
-                        NEXT.$name($($arg),*).to_bits()
+                        BELOW_WRAPPERS.$name($($arg),*).to_bits()
                     }
                 }
 
@@ -84,7 +84,7 @@ macro_rules! wrappers {
                     } else if !route.is_empty() {
                         recorded($($arg,)* route)
                     } else {
-                        NEXT.$name($($arg),*)
+                        BELOW_WRAPPERS.$name($($arg),*)
                     }
                 }
             }

@@ -1,4 +1,4 @@
-//! What each ROCTx call, and each step of the tool's life, does to the [`Book`].
+//! What each ROCTx call, and each step of the tool's life, does to the [`OpenRanges`].
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use hsalab_formats::Name;
 
-use super::book::{Book, MAX_HELD, Oddity, OpenRange, Pages, RangeKey};
-use super::draft::{self, Draft, Stamp};
 use super::loader;
+use super::open_ranges::{Held, MAX_HELD, OpenRange, OpenRanges, RangeKey, Warning};
+use super::pending::{self, PendingMarker, Stamp};
 use crate::core::failure::report;
 use crate::core::thread::scope::{Scope, ScopeKind};
-use crate::core::thread::{self, Local};
+use crate::core::thread::{self, ThreadState};
 use crate::lifecycle::session::Session;
 use crate::{Domain, Marker, MarkerKind, OperationSet, Services, Times};
 
@@ -24,65 +24,71 @@ thread_local! {
     static LEVEL: Cell<u32> = const { Cell::new(0) };
 }
 
-pub(super) fn mark(book: &Book, text: &[u8]) {
-    if is_traced(book, MarkerKind::Mark) {
+pub(super) fn mark(ranges: &OpenRanges, text: &[u8]) {
+    if is_traced(ranges, MarkerKind::Mark) {
         let _closed = thread::gate().close();
-        let mut pages = book.lock();
-        let OpenRange { draft, .. } =
-            thread::with(|local| begin(book, &mut pages, MarkerKind::Mark, text, local));
-        finish(book, pages, draft);
+        let mut held = ranges.lock();
+        let OpenRange { pending, .. } =
+            thread::with(|local| begin(ranges, &mut held, MarkerKind::Mark, text, local));
+        finish(ranges, held, pending);
     }
 }
 
 /// Gives the new range's level.
-pub(super) fn push(book: &Book, text: &[u8]) -> c_int {
+pub(super) fn push(ranges: &OpenRanges, text: &[u8]) -> c_int {
     static LAST_STACK: AtomicU64 = AtomicU64::new(0);
     let level = LEVEL.replace(LEVEL.get().wrapping_add(1));
-    if is_traced(book, MarkerKind::ThreadRange) {
+    if is_traced(ranges, MarkerKind::ThreadRange) {
         if STACK.get() == 0 {
             STACK.set(LAST_STACK.fetch_add(1, Ordering::Relaxed) + 1);
         }
-        open(book, RangeKey::Pushed { stack: STACK.get(), level }, MarkerKind::ThreadRange, text);
+        open(ranges, RangeKey::Pushed { stack: STACK.get(), level }, MarkerKind::ThreadRange, text);
     }
     level as c_int
 }
 
 /// Gives the ended range's level, or -1.
-pub(super) fn pop(book: &Book) -> c_int {
+pub(super) fn pop(ranges: &OpenRanges) -> c_int {
     let Some(level) = LEVEL.get().checked_sub(1) else {
-        if is_traced(book, MarkerKind::ThreadRange) {
-            book.note(Oddity::UnbalancedPop);
+        if is_traced(ranges, MarkerKind::ThreadRange) {
+            ranges.note(Warning::UnbalancedPop);
         }
         return -1;
     };
     LEVEL.set(level);
     if STACK.get() != 0 {
-        close(book, RangeKey::Pushed { stack: STACK.get(), level });
+        close(ranges, RangeKey::Pushed { stack: STACK.get(), level });
     }
     level as c_int
 }
 
-pub(super) fn start(book: &Book, key: RangeKey, text: &[u8]) {
-    if is_traced(book, MarkerKind::ProcessRange) {
-        open(book, key, MarkerKind::ProcessRange, text);
+pub(super) fn start(ranges: &OpenRanges, key: RangeKey, text: &[u8]) {
+    if is_traced(ranges, MarkerKind::ProcessRange) {
+        open(ranges, key, MarkerKind::ProcessRange, text);
     } else {
-        book.miss_start();
+        ranges.miss_start();
     }
 }
 
-pub(super) fn stop(book: &Book, key: RangeKey) {
-    if !close(book, key) && book.has_seen_every_start() && is_traced(book, MarkerKind::ProcessRange) {
-        book.note(Oddity::UnknownStop);
+pub(super) fn stop(ranges: &OpenRanges, key: RangeKey) {
+    if !close(ranges, key) && ranges.has_seen_every_start() && is_traced(ranges, MarkerKind::ProcessRange) {
+        ranges.note(Warning::UnknownStop);
     }
 }
 
-fn is_traced(book: &Book, kind: MarkerKind) -> bool {
-    book.wants(kind) && !thread::with(|local| local.in_tool.get())
+fn is_traced(ranges: &OpenRanges, kind: MarkerKind) -> bool {
+    ranges.wants(kind) && !thread::with(|local| local.in_tool.get())
 }
 
-fn begin(book: &Book, pages: &mut Pages, kind: MarkerKind, text: &[u8], local: &Local) -> OpenRange {
+fn begin(
+    ranges: &OpenRanges,
+    held: &mut Held,
+    kind: MarkerKind,
+    text: &[u8],
+    local: &ThreadState,
+) -> OpenRange {
     if text.len() > Marker::MAX_TEXT {
-        book.note(Oddity::LongText);
+        ranges.note(Warning::LongText);
     }
     let scope = (kind == MarkerKind::ThreadRange).then(|| Scope::open(local, ScopeKind::Range));
     let (parent, id) =
@@ -97,113 +103,113 @@ fn begin(book: &Book, pages: &mut Pages, kind: MarkerKind, text: &[u8], local: &
         times: Times::default(),
         left_open: false,
     };
-    let (recipients, start) = (Draft::recipients(kind, local), book.stamp(pages));
-    OpenRange { draft: Draft { marker, start, end: start, recipients }, scope }
+    let (recipients, start) = (PendingMarker::recipients(kind, local), ranges.stamp(held));
+    OpenRange { pending: PendingMarker { marker, start, end: start, recipients }, scope }
 }
 
-fn open(book: &Book, key: RangeKey, kind: MarkerKind, text: &[u8]) {
+fn open(ranges: &OpenRanges, key: RangeKey, kind: MarkerKind, text: &[u8]) {
     let _closed = thread::gate().close();
-    let mut pages = book.lock();
-    if pages.open.len() >= MAX_HELD {
+    let mut held = ranges.lock();
+    if held.open.len() >= MAX_HELD {
         if kind == MarkerKind::ProcessRange {
-            book.miss_start();
+            ranges.miss_start();
         }
-        return lose(book, &mut pages, kind);
+        return lose(ranges, &mut held, kind);
     }
-    let range = thread::with(|local| begin(book, &mut pages, kind, text, local));
+    let range = thread::with(|local| begin(ranges, &mut held, kind, text, local));
     // A library that is only a stub may give every range the same id.
-    if let Some(OpenRange { mut draft, .. }) = pages.open.insert(key, range) {
-        (draft.end, draft.marker.left_open) = (book.stamp(&mut pages), true);
-        finish(book, pages, draft);
+    if let Some(OpenRange { mut pending, .. }) = held.open.insert(key, range) {
+        (pending.end, pending.marker.left_open) = (ranges.stamp(&mut held), true);
+        finish(ranges, held, pending);
     }
 }
 
 /// Ends a range, and says whether it was open.
-fn close(book: &Book, key: RangeKey) -> bool {
+fn close(ranges: &OpenRanges, key: RangeKey) -> bool {
     let _closed = thread::gate().close();
-    let mut pages = book.lock();
-    let Some(OpenRange { mut draft, scope }) = pages.open.remove(&key) else { return false };
-    draft.end = book.stamp(&mut pages);
+    let mut held = ranges.lock();
+    let Some(OpenRange { mut pending, scope }) = held.open.remove(&key) else { return false };
+    pending.end = ranges.stamp(&mut held);
     if let Some(scope) = scope {
         thread::with(|local| scope.close(local));
     }
-    finish(book, pages, draft);
+    finish(ranges, held, pending);
     true
 }
 
-fn finish(book: &Book, mut pages: MutexGuard<'_, Pages>, draft: Draft) {
-    if book.is_attached() {
-        drop(pages);
-        draft.deliver();
-    } else if pages.waiting.len() < MAX_HELD {
-        pages.waiting.push(draft);
+fn finish(ranges: &OpenRanges, mut held: MutexGuard<'_, Held>, pending: PendingMarker) {
+    if ranges.is_attached() {
+        drop(held);
+        pending.deliver();
+    } else if held.waiting.len() < MAX_HELD {
+        held.waiting.push(pending);
     } else {
-        lose(book, &mut pages, draft.marker.kind);
+        lose(ranges, &mut held, pending.marker.kind);
     }
 }
 
-fn lose(book: &Book, pages: &mut Pages, kind: MarkerKind) {
-    book.note(Oddity::TooMany);
-    match Session::current().filter(|_| book.is_attached()) {
-        Some(session) => session.lose_markers(draft::contexts(kind), 1),
-        None => pages.dropped[kind as usize] += 1,
+fn lose(ranges: &OpenRanges, held: &mut Held, kind: MarkerKind) {
+    ranges.note(Warning::TooMany);
+    match Session::current().filter(|_| ranges.is_attached()) {
+        Some(session) => session.lose_markers(pending::contexts(kind), 1),
+        None => held.dropped[kind as usize] += 1,
     }
 }
 
 /// Hands the markers made so far to the contexts that the tool has just started.
 pub(crate) fn attached(session: &Session) {
-    let book = Book::open(OperationSet::new);
-    if book.is_attached() {
+    let ranges = OpenRanges::open(OperationSet::new);
+    if ranges.is_attached() {
         return;
     }
-    let mut pages = book.lock();
-    book.attach(&mut pages);
-    let convert = draft::early_clock();
-    pages.open.values_mut().for_each(|range| range.draft.adopt(&convert));
-    let (waiting, dropped) = (std::mem::take(&mut pages.waiting), pages.dropped);
-    drop(pages);
+    let mut held = ranges.lock();
+    ranges.attach(&mut held);
+    let convert = pending::early_clock();
+    held.open.values_mut().for_each(|range| range.pending.adopt(&convert));
+    let (waiting, dropped) = (std::mem::take(&mut held.waiting), held.dropped);
+    drop(held);
     for &kind in MarkerKind::ALL {
-        session.lose_markers(draft::contexts(kind), dropped[kind as usize]);
+        session.lose_markers(pending::contexts(kind), dropped[kind as usize]);
     }
-    for mut draft in waiting {
-        draft.adopt(&convert);
-        draft.deliver();
+    for mut pending in waiting {
+        pending.adopt(&convert);
+        pending.deliver();
     }
 }
 
 /// Reads the clock while that is possible, for ranges that end after the runtime has.
 pub(crate) fn note_time() {
-    if let Some((book, mut pages)) = lock_unless_stuck() {
-        book.stamp(&mut pages);
+    if let Some((ranges, mut held)) = lock_unless_stuck() {
+        ranges.stamp(&mut held);
     }
 }
 
 /// Records every open range as left open. Each stays its thread's scope, in case the process lives on.
 pub(crate) fn close_open_ranges() {
-    let Some((_, mut pages)) = lock_unless_stuck() else { return };
-    let end = Stamp::Reading(pages.latest.max(if crate::core::clock::reads_counter() {
+    let Some((_, mut held)) = lock_unless_stuck() else { return };
+    let end = Stamp::Reading(held.latest.max(if crate::core::clock::reads_counter() {
         crate::core::clock::counter()
     } else {
         0
     }));
-    let cut = |OpenRange { draft, .. }: &mut OpenRange| Draft {
-        marker: Marker { left_open: true, ..draft.marker.clone() },
-        start: draft.start,
+    let cut = |OpenRange { pending, .. }: &mut OpenRange| PendingMarker {
+        marker: Marker { left_open: true, ..pending.marker.clone() },
+        start: pending.start,
         end,
-        recipients: std::mem::take(&mut draft.recipients),
+        recipients: std::mem::take(&mut pending.recipients),
     };
-    let drafts = Vec::from_iter(pages.open.values_mut().map(cut));
-    drop(pages);
-    drafts.into_iter().for_each(Draft::deliver);
+    let markers = Vec::from_iter(held.open.values_mut().map(cut));
+    drop(held);
+    markers.into_iter().for_each(PendingMarker::deliver);
 }
 
 /// A fatal signal may have stopped a thread that holds the lock, which must not cost all other records.
-fn lock_unless_stuck() -> Option<(&'static Book, MutexGuard<'static, Pages>)> {
+fn lock_unless_stuck() -> Option<(&'static OpenRanges, MutexGuard<'static, Held>)> {
     const ATTEMPTS: usize = 2000;
-    let book = Book::current()?;
+    let ranges = OpenRanges::current()?;
     for _ in 0..ATTEMPTS {
-        if let Ok(pages) = book.pages.try_lock() {
-            return Some((book, pages));
+        if let Ok(held) = ranges.held.try_lock() {
+            return Some((ranges, held));
         }
         hsalab_os::time::pause(Duration::from_micros(200));
     }
@@ -213,19 +219,19 @@ fn lock_unless_stuck() -> Option<(&'static Book, MutexGuard<'static, Pages>)> {
 
 /// Says what no record can.
 pub(crate) fn report_at_exit() {
-    let Some((book, pages)) = lock_unless_stuck() else { return };
-    let held = pages.open.len() + pages.waiting.len();
-    drop(pages);
-    book.report_repeats();
-    if !book.is_attached() && held > 0 {
+    let Some((ranges, held)) = lock_unless_stuck() else { return };
+    let count = held.open.len() + held.waiting.len();
+    drop(held);
+    ranges.report_repeats();
+    if !ranges.is_attached() && count > 0 {
         report(format!(
-            "{held} marker(s) are in no trace, since no HSA runtime loaded the tool in this process"
+            "{count} marker(s) are in no trace, since no HSA runtime loaded the tool in this process"
         ));
     }
     let mut configured =
         Session::current().into_iter().flat_map(Session::services).flat_map(Services::operations);
     if configured.any(|operation| operation.domain() == Domain::Marker)
-        && book.is_unused()
+        && ranges.is_unused()
         && let Some(library) = loader::unwatched_library()
     {
         let library = Name::from(library.as_path());

@@ -1,4 +1,4 @@
-//! Finds the ROCTx functions that the stand-ins go on to.
+//! Finds the ROCTx functions that the interposers go on to.
 //!
 //! Nothing here takes a lock of its own: a library's constructor may make a marker while it holds the loader's.
 
@@ -134,7 +134,7 @@ pub(super) fn foreign_library(address: *mut c_void) -> Option<LoadedLibrary> {
     LoadedLibrary::holding(address).filter(|library| library.base() != own.base())
 }
 
-/// A loaded ROCTx library whose callers do not come through this library's stand-ins.
+/// A loaded ROCTx library whose callers do not come through this library's interposers.
 pub(super) fn unwatched_library() -> Option<PathBuf> {
     let library = loaded_roctx_libraries().into_iter().next()?;
     // SAFETY: a null name opens the program itself, whose scope is the global one.

@@ -1,18 +1,18 @@
 //! ROCTx markers: the instants and ranges that a program names.
 //!
 //! The two ROCTx libraries have different hooks for tools, which change between releases and take one tool at a
-//! time. They export the same five functions, though, so a preloaded tool stands in for those.
+//! time. They export the same five functions, though, so a preloaded tool interposes those.
 
-mod book;
-mod draft;
-pub mod entry;
 mod events;
+pub mod interposers;
 mod loader;
+mod open_ranges;
+mod pending;
 
-pub(crate) use draft::RawMarker;
 pub(crate) use events::{attached, close_open_ranges, note_time, report_at_exit};
+pub(crate) use pending::RawMarker;
 
-/// Exports stand-ins for ROCTx's marks and ranges, and for `dlsym`, from a [`Tool`](crate::Tool)'s library.
+/// Exports interposers for ROCTx's marks and ranges, and for `dlsym`, from a [`Tool`](crate::Tool)'s library.
 ///
 /// With the library in `LD_PRELOAD`, contexts that [buffer](crate::Services::buffered) operations of
 /// [`Domain::Marker`](crate::Domain::Marker) get [`Marker`]s. Each call also goes on to the program's own ROCTx

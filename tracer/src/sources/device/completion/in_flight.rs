@@ -6,17 +6,17 @@ use rustc_hash::FxHashMap;
 
 use super::history::History;
 use super::loan::{self, Change, Loan};
-use super::relay::Milestone;
+use super::relay::RelayPosition;
 use crate::abi::sys::hsa_signal_t;
-use crate::sources::device::filter;
-use crate::sources::device::origin::PendingRecord;
+use crate::sources::device::signal_filter;
 use crate::sources::device::signals::{Engine, Signals, Ticks};
+use crate::sources::device::submitter::PendingRecord;
 
 /// Work that is recorded in order, where it finishes in order: one queue's packets, or all copies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::sources::device) struct StreamId(u64);
+pub(in crate::sources::device) struct WorkListId(u64);
 
-impl StreamId {
+impl WorkListId {
     /// No runtime counts this many queues.
     pub(in crate::sources::device) const COPIES: Self = Self(u64::MAX);
 
@@ -71,10 +71,10 @@ pub(super) struct Relayed {
     /// The program's signal, until it is destroyed.
     pub(super) signal: Option<hsa_signal_t>,
     /// Where the relay is done with the proxy.
-    pub(super) passed_on: Milestone,
+    pub(super) passed_on: RelayPosition,
 }
 
-/// What is in flight with one of the program's signals. While there is any, the signal is in the [`filter`].
+/// What is in flight with one of the program's signals. While there is any, the signal is in the [`signal_filter`].
 #[derive(Default)]
 struct Users {
     borrower: Option<Borrower>,
@@ -84,22 +84,22 @@ struct Users {
 struct Borrower {
     loan: Loan,
     number: u64,
-    stream: StreamId,
+    list: WorkListId,
     record: Record,
 }
 
 #[derive(Default)]
 pub(super) struct InFlight {
     /// Ordered, so that the same completions are always handled in the same order.
-    streams: BTreeMap<StreamId, VecDeque<Job>>,
-    signals: Ledger,
+    lists: BTreeMap<WorkListId, VecDeque<Job>>,
+    signals: SignalUse,
     /// Where a sweep puts its records in order. It is empty between sweeps.
     swept: Vec<((u64, usize), Box<PendingRecord>, Outcome)>,
 }
 
 /// The signals that jobs use.
 #[derive(Default)]
-struct Ledger {
+struct SignalUse {
     /// Each has the value 1.
     idle_proxies: Vec<hsa_signal_t>,
     users: FxHashMap<hsa_signal_t, Users>,
@@ -128,29 +128,29 @@ impl InFlight {
     }
 
     #[inline(always)]
-    fn push(&mut self, stream: StreamId, job: Job) {
+    fn push(&mut self, list: WorkListId, job: Job) {
         // A look-up is much cheaper than an entry.
-        match self.streams.get_mut(&stream) {
+        match self.lists.get_mut(&list) {
             Some(jobs) => jobs.push_back(job),
-            None => self.streams.entry(stream).or_default().push_back(job),
+            None => self.lists.entry(list).or_default().push_back(job),
         }
     }
 
     #[inline(always)]
     pub(super) fn add_proxied(
         &mut self,
-        stream: StreamId,
+        list: WorkListId,
         proxy: hsa_signal_t,
         engine: Engine,
         record: Record,
     ) {
-        self.push(stream, Job::Proxied { proxy, engine, record });
+        self.push(list, Job::Proxied { proxy, engine, record });
     }
 
     /// Adds work that keeps a signal which is not [in use](Self::is_in_use).
     pub(super) fn add_borrowing(
         &mut self,
-        stream: StreamId,
+        list: WorkListId,
         signal: hsa_signal_t,
         loan: Loan,
         record: Record,
@@ -158,8 +158,8 @@ impl InFlight {
         self.signals.last_loan += 1;
         let number = self.signals.last_loan;
         self.signals.history.begin_loan(signal);
-        self.signals.users_of(signal).borrower = Some(Borrower { loan, number, stream, record });
-        self.push(stream, Job::Borrowing { signal, number });
+        self.signals.users_of(signal).borrower = Some(Borrower { loan, number, list, record });
+        self.push(list, Job::Borrowing { signal, number });
     }
 
     /// Takes back a loan whose work the runtime has refused.
@@ -167,13 +167,13 @@ impl InFlight {
         self.signals.take_borrower(signal);
     }
 
-    pub(super) fn add_relayed(&mut self, stream: StreamId, job: Relayed) {
+    pub(super) fn add_relayed(&mut self, list: WorkListId, job: Relayed) {
         if let Some(signal) = job.signal {
             self.signals.history.begin_relayed(signal);
             self.signals.users_of(signal).relayed += 1;
             self.disturb(signal, Change::By(-1));
         }
-        self.push(stream, Job::Relayed(job));
+        self.push(list, Job::Relayed(job));
     }
 
     #[inline]
@@ -201,7 +201,7 @@ impl InFlight {
     pub(super) fn settle_loan(&mut self, signal: hsa_signal_t, signals: &impl Signals, done: &mut impl Done) {
         let Some(Users { borrower: Some(borrower), .. }) = self.signals.users.get(&signal) else { return };
         let number = borrower.number;
-        if let Some(jobs) = self.streams.get_mut(&borrower.stream) {
+        if let Some(jobs) = self.lists.get_mut(&borrower.list) {
             self.signals.advance(jobs, signals, done);
         }
         self.signals.is_loan_over(signal, number, signals, done);
@@ -218,20 +218,20 @@ impl InFlight {
         self.forfeit_loan(signal, Outcome::Unfinished, done);
         self.signals.history.forget(signal);
         if self.signals.users.remove(&signal).is_some() {
-            filter::remove(signal);
+            signal_filter::remove(signal);
             self.relayed().for_each(|job| _ = job.signal.take_if(|own| *own == signal));
         }
     }
 
-    /// Finishes with the jobs at the head of each stream, up to one that is still running.
+    /// Finishes with the jobs at the head of each list, up to one that is still running.
     pub(super) fn advance(&mut self, signals: &impl Signals, done: &mut impl Done) {
-        self.streams.values_mut().for_each(|jobs| self.signals.advance(jobs, signals, done));
+        self.lists.values_mut().for_each(|jobs| self.signals.advance(jobs, signals, done));
     }
 
-    /// Finishes with every job that is over. Records come in the order of their ends, unless that is not their stream's.
+    /// Finishes with every job that is over. Records come in the order of their ends, unless that is not their list's.
     pub(super) fn sweep(&mut self, signals: &impl Signals, done: &mut impl Done) {
-        let is_alone = self.streams.values().filter(|jobs| !jobs.is_empty()).count() < 2;
-        for jobs in self.streams.values_mut() {
+        let is_alone = self.lists.values().filter(|jobs| !jobs.is_empty()).count() < 2;
+        for jobs in self.lists.values_mut() {
             let mut latest = 0;
             let mut keep = |record, outcome| match outcome {
                 _ if is_alone => done(record, outcome),
@@ -249,7 +249,7 @@ impl InFlight {
     }
 
     /// The last place on each relay queue that no running work holds up.
-    pub(super) fn reachable_milestones(&mut self, signals: &impl Signals) -> Vec<Milestone> {
+    pub(super) fn reachable_positions(&mut self, signals: &impl Signals) -> Vec<RelayPosition> {
         let mut jobs = Vec::from_iter(self.relayed().map(|job| (job.passed_on, job.proxy)));
         jobs.sort_unstable_by_key(|(place, _)| (place.progress.handle, -place.value));
         let queues = jobs.chunk_by(|(one, _), (other, _)| one.progress == other.progress);
@@ -259,8 +259,8 @@ impl InFlight {
     }
 
     /// Lets go of the jobs of a queue that no longer exists. Their relay queues must be gone too.
-    pub(super) fn close_stream(&mut self, stream: StreamId, signals: &impl Signals, done: &mut impl Done) {
-        for job in self.streams.remove(&stream).unwrap_or_default() {
+    pub(super) fn close_list(&mut self, list: WorkListId, signals: &impl Signals, done: &mut impl Done) {
+        for job in self.lists.remove(&list).unwrap_or_default() {
             let (proxy, record) = match job {
                 Job::Proxied { proxy, record, .. } => (Some(proxy), record),
                 Job::Borrowing { signal, number } if self.signals.is_lent(signal, number) => {
@@ -278,14 +278,14 @@ impl InFlight {
     }
 
     /// Has every loan judged by its times too, in case the program has set its signal without the API.
-    pub(super) fn distrust_loans(&mut self) {
+    pub(super) fn check_loans_by_time(&mut self) {
         let borrowers = self.signals.users.values_mut().filter_map(|users| users.borrower.as_mut());
         borrowers.for_each(|borrower| borrower.loan.disturb(Change::By(0)));
     }
 
-    /// Visits the place of each job's record, in the order of the streams.
+    /// Visits the place of each job's record, in the order of the lists.
     pub(super) fn visit_records(&mut self, mut visit: impl FnMut(&mut Record)) {
-        for job in self.streams.values_mut().flatten() {
+        for job in self.lists.values_mut().flatten() {
             match job {
                 Job::Proxied { record, .. } => visit(record),
                 Job::Relayed(job) => visit(&mut job.record),
@@ -302,14 +302,14 @@ impl InFlight {
     }
 
     fn relayed(&mut self) -> impl Iterator<Item = &mut Relayed> {
-        self.streams.values_mut().flatten().filter_map(|job| match job {
+        self.lists.values_mut().flatten().filter_map(|job| match job {
             Job::Relayed(job) => Some(job),
             _ => None,
         })
     }
 }
 
-impl Ledger {
+impl SignalUse {
     #[inline]
     fn advance(&mut self, jobs: &mut VecDeque<Job>, signals: &impl Signals, done: &mut impl Done) {
         while jobs.pop_front_if(|job| self.is_over(job, signals, done)).is_some() {}
@@ -411,7 +411,7 @@ impl Ledger {
 
     fn users_of(&mut self, signal: hsa_signal_t) -> &mut Users {
         self.users.entry(signal).or_insert_with(|| {
-            filter::add(signal);
+            signal_filter::add(signal);
             Users::default()
         })
     }
@@ -430,14 +430,14 @@ impl Ledger {
     fn forget_if_unused(&mut self, signal: hsa_signal_t) {
         if let Some(Users { borrower: None, relayed: 0 }) = self.users.get(&signal) {
             self.users.remove(&signal);
-            filter::remove(signal);
+            signal_filter::remove(signal);
         }
     }
 }
 
-impl Drop for Ledger {
+impl Drop for SignalUse {
     fn drop(&mut self) {
-        self.users.keys().for_each(|&signal| filter::remove(signal));
+        self.users.keys().for_each(|&signal| signal_filter::remove(signal));
     }
 }
 

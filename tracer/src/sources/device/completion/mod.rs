@@ -18,13 +18,13 @@ pub(super) mod relay;
 
 use std::sync::{Mutex, MutexGuard};
 
-pub(super) use self::in_flight::StreamId;
+pub(super) use self::in_flight::WorkListId;
 use self::in_flight::{Done, InFlight, Outcome, Relayed};
 pub(super) use self::loan::Change;
 use self::loan::Loan;
-use self::relay::{Lane, Relays, Reservation};
-use super::origin::PendingRecord;
+use self::relay::{Relays, Reservation, Sequence};
 use super::signals::{self, Engine, RuntimeSignals, Signals, Ticks};
+use super::submitter::PendingRecord;
 use crate::Times;
 use crate::abi::sys::{hsa_agent_t, hsa_signal_t};
 use crate::core::clock;
@@ -54,10 +54,10 @@ pub(super) struct State {
 /// Work that is about to be submitted with one of the program's signals.
 pub(super) struct Signalled {
     pub(super) signal: hsa_signal_t,
-    pub(super) stream: StreamId,
+    pub(super) list: WorkListId,
     pub(super) engine: Engine,
-    pub(super) lane: Lane,
-    /// Whether the program may count on it to end after the lane's earlier work.
+    pub(super) sequence: Sequence,
+    /// Whether the program may count on it to end after the sequence's earlier work.
     pub(super) is_ordered: bool,
     /// The GPU for its relay, if it needs one.
     pub(super) gpu: Option<hsa_agent_t>,
@@ -108,14 +108,14 @@ impl State {
     #[inline]
     pub(super) fn follow_unsignalled(
         &mut self,
-        stream: StreamId,
+        list: WorkListId,
         engine: Engine,
         mut record: Box<PendingRecord>,
         session: &Session,
     ) -> Option<hsa_signal_t> {
         let proxy = self.proxy(session);
         match proxy {
-            Some(proxy) => self.in_flight.add_proxied(stream, proxy, engine, Some(record)),
+            Some(proxy) => self.in_flight.add_proxied(list, proxy, engine, Some(record)),
             None => record.lose(session),
         }
         proxy
@@ -139,7 +139,7 @@ impl State {
             self.settle(signal, session);
         }
         // The program could else see this work end before earlier work whose signal a relay has yet to count down.
-        let would_overtake = work.is_ordered && self.relays.is_busy(work.lane);
+        let would_overtake = work.is_ordered && self.relays.is_busy(work.sequence);
         if would_overtake || self.in_flight.is_borrowed(signal) {
             return self.plan_relay(work, record, session);
         }
@@ -156,7 +156,7 @@ impl State {
             return self.plan_relay(work, record, session);
         }
         let loan = Loan::begin(signal, work.engine, SIGNALS);
-        self.in_flight.add_borrowing(work.stream, signal, loan, record);
+        self.in_flight.add_borrowing(work.list, signal, loan, record);
         Plan::Borrowed
     }
 
@@ -168,7 +168,7 @@ impl State {
         session: &Session,
     ) -> Plan {
         if let Some(proxy) = self.proxy(session) {
-            if let Some(reservation) = work.gpu.and_then(|gpu| self.relays.reserve(work.lane, gpu)) {
+            if let Some(reservation) = work.gpu.and_then(|gpu| self.relays.reserve(work.sequence, gpu)) {
                 return Plan::Relayed { proxy, reservation, record };
             }
             self.in_flight.recycle(proxy, SIGNALS);
@@ -198,7 +198,7 @@ impl State {
                     signal: Some(work.signal),
                     passed_on,
                 };
-                self.in_flight.add_relayed(work.stream, job);
+                self.in_flight.add_relayed(work.list, job);
             }
         }
     }
@@ -258,13 +258,13 @@ impl State {
     /// A relay comes some microseconds after its work.
     fn sweep_after_relays(&mut self, session: &Session) {
         if self.running {
-            self.in_flight.reachable_milestones(SIGNALS).into_iter().for_each(relay::Milestone::wait);
+            self.in_flight.reachable_positions(SIGNALS).into_iter().for_each(relay::RelayPosition::wait);
             self.sweep(session);
         }
     }
 
     fn give_up(&mut self, session: &Session) {
-        self.in_flight.distrust_loans();
+        self.in_flight.check_loans_by_time();
         self.sweep(session);
         self.in_flight
             .visit_records(|record| record.take().into_iter().for_each(|mut it| it.complete(None, session)));
@@ -316,13 +316,13 @@ impl Completions {
     }
 
     /// Settles the work of a queue that no longer exists.
-    pub(super) fn close_stream(&self, stream: StreamId, session: &Session) {
+    pub(super) fn close_list(&self, list: WorkListId, session: &Session) {
         let mut guard = self.state();
         let state = &mut *guard;
         if state.running {
             state.sweep_after_relays(session);
-            let retired = state.relays.abandon(Lane::Queue(stream));
-            state.in_flight.close_stream(stream, SIGNALS, &mut recorder(&mut state.spare_records, session));
+            let retired = state.relays.abandon(Sequence::Queue(list));
+            state.in_flight.close_list(list, SIGNALS, &mut recorder(&mut state.spare_records, session));
             drop(guard);
             retired.destroy();
         }

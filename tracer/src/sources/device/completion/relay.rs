@@ -5,12 +5,12 @@
 //! host thread takes part. A second barrier then counts down the queue's progress signal, which shows that the proxy
 //! is free again.
 //!
-//! A relay queue works in order. So while it is busy it serves one [`Lane`], whose work ends in that order anyway.
+//! A relay queue works in order. So while it is busy it serves one [`Sequence`], whose work ends in that order anyway.
 
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-use super::StreamId;
+use super::WorkListId;
 use crate::abi::Operation;
 use crate::abi::aql::{Header, Packet};
 use crate::abi::sys::*;
@@ -31,7 +31,7 @@ pub(in crate::sources::device) const FUNCTIONS: &[Operation] = &[
     Operation::hsa_signal_wait_scacquire,
 ];
 
-/// The slots of a lane's first queue, and of the largest that ROCr makes. A full queue is followed by a larger one.
+/// The slots of a sequence's first queue, and of the largest that ROCr makes. A full queue is followed by a larger one.
 const SIZES: [u32; 3] = [1 << 10, 1 << 14, 1 << 17];
 
 /// The most relay queues in a process. A GPU that has more queues than it has slots for takes turns among them.
@@ -41,7 +41,7 @@ const MAX_QUEUES: usize = 64;
 const SPARE_SLOTS: u64 = 8;
 
 /// How long to wait for a barrier whose proxy has fallen, in the runtime's ticks: a second at 1 GHz.
-const PATIENCE: u64 = 1_000_000_000;
+const TIME_LIMIT: u64 = 1_000_000_000;
 
 thread_local! {
     static IS_CREATING: Cell<bool> = const { Cell::new(false) };
@@ -54,8 +54,8 @@ pub(in crate::sources::device) fn is_creating() -> bool {
 
 /// Work that ends in the order of its submission.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::sources::device) enum Lane {
-    Queue(StreamId),
+pub(in crate::sources::device) enum Sequence {
+    Queue(WorkListId),
     /// The copies that one engine does.
     Engine {
         source: NodeId,
@@ -75,13 +75,13 @@ pub(in crate::sources::device) struct Reservation(usize);
 
 /// A place on a relay queue.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Milestone {
+pub(super) struct RelayPosition {
     pub(super) progress: hsa_signal_t,
     /// What the progress signal falls to as the place is passed.
     pub(super) value: i64,
 }
 
-impl Milestone {
+impl RelayPosition {
     #[inline]
     pub(super) fn is_passed(self, signals: &impl Signals) -> bool {
         signals.value(self.progress) <= self.value
@@ -94,7 +94,7 @@ impl Milestone {
                 (hsa_signal_condition_t::HSA_SIGNAL_CONDITION_LT, hsa_wait_state_t::HSA_WAIT_STATE_ACTIVE);
             // SAFETY: a progress signal lives as long as any job that names it.
             unsafe {
-                DIRECT.hsa_signal_wait_scacquire(self.progress, below, self.value + 1, PATIENCE, state)
+                DIRECT.hsa_signal_wait_scacquire(self.progress, below, self.value + 1, TIME_LIMIT, state)
             };
         }
     }
@@ -125,11 +125,11 @@ struct Relay {
     ring: Ring,
     agent: hsa_agent_t,
     /// The one that it serves, or served last.
-    lane: Lane,
-    /// Whether a larger queue has taken over its lane.
+    sequence: Sequence,
+    /// Whether a larger queue has taken over its sequence.
     is_full: bool,
     /// The place after its last step. The progress signal falls by one with each.
-    end: Milestone,
+    end: RelayPosition,
     /// Steps that are promised and not yet written.
     reserved: u64,
     /// Falls when the queue that this one took over from is done.
@@ -140,18 +140,18 @@ struct Relay {
 unsafe impl Send for Relay {}
 
 impl Relays {
-    /// Whether a signal of the lane's work may not have been passed on yet.
+    /// Whether a signal of the sequence's work may not have been passed on yet.
     #[inline]
-    pub(super) fn is_busy(&self, lane: Lane) -> bool {
-        self.queues.iter().flatten().any(|relay| relay.lane == lane && !relay.is_idle())
+    pub(super) fn is_busy(&self, sequence: Sequence) -> bool {
+        self.queues.iter().flatten().any(|relay| relay.sequence == sequence && !relay.is_idle())
     }
 
-    /// Makes room to count a signal down, after the lane's earlier work. `agent` must be a GPU.
-    pub(super) fn reserve(&mut self, lane: Lane, agent: hsa_agent_t) -> Option<Reservation> {
-        let current = self.position(|relay| relay.lane == lane && !relay.is_full && !relay.is_idle());
+    /// Makes room to count a signal down, after the sequence's earlier work. `agent` must be a GPU.
+    pub(super) fn reserve(&mut self, sequence: Sequence, agent: hsa_agent_t) -> Option<Reservation> {
+        let current = self.position(|relay| relay.sequence == sequence && !relay.is_full && !relay.is_idle());
         let index = match current {
             Some(index) if self.at(index).has_room() => index,
-            _ => self.take_over(current, lane, agent)?,
+            _ => self.take_over(current, sequence, agent)?,
         };
         self.at(index).reserved += 1;
         Some(Reservation(index))
@@ -167,16 +167,16 @@ impl Relays {
         Reservation(index): Reservation,
         proxy: hsa_signal_t,
         signal: hsa_signal_t,
-    ) -> Milestone {
+    ) -> RelayPosition {
         let relay = self.at(index);
         relay.reserved -= 1;
         relay.add_step(Some(proxy), Some(signal));
         relay.end
     }
 
-    /// Stops the queues that are left waiting for a lane whose work will never finish.
-    pub(super) fn abandon(&mut self, lane: Lane) -> Retired {
-        let retired = self.retire(|relay| relay.lane == lane && !relay.is_idle());
+    /// Stops the queues that are left waiting for a sequence whose work will never finish.
+    pub(super) fn abandon(&mut self, sequence: Sequence) -> Retired {
+        let retired = self.retire(|relay| relay.sequence == sequence && !relay.is_idle());
         // SAFETY: the queues are live.
         retired.0.iter().for_each(|queue| _ = unsafe { DIRECT.hsa_queue_inactivate(queue.as_ptr()) });
         retired
@@ -200,12 +200,13 @@ impl Relays {
         Retired(queues.collect())
     }
 
-    /// Gives a lane an idle or a new queue, which goes on where a `full` one ends.
-    fn take_over(&mut self, full: Option<usize>, lane: Lane, agent: hsa_agent_t) -> Option<usize> {
+    /// Gives a sequence an idle or a new queue, which goes on where a `full` one ends.
+    fn take_over(&mut self, full: Option<usize>, sequence: Sequence, agent: hsa_agent_t) -> Option<usize> {
         let smallest = full.map_or(0, |full| self.at(full).ring.size() + 1).min(SIZES[SIZES.len() - 1]);
         let fits = |size: u32| size >= smallest;
         let idle = self.position(|relay| relay.agent == agent && relay.is_idle() && fits(relay.ring.size()));
-        let index = idle.or_else(|| self.create(lane, agent, SIZES.into_iter().find(|&size| fits(size))?))?;
+        let index =
+            idle.or_else(|| self.create(sequence, agent, SIZES.into_iter().find(|&size| fits(size))?))?;
         let handover = match full {
             Some(_) => Some(RuntimeSignals.create(1)?),
             None => None,
@@ -215,7 +216,7 @@ impl Relays {
             full.add_step(None, handover);
         }
         let relay = self.at(index);
-        (relay.lane, relay.is_full) = (lane, false);
+        (relay.sequence, relay.is_full) = (sequence, false);
         if handover.is_some() {
             relay.add_step(handover, None);
             std::mem::replace(&mut relay.handover, handover).inspect(|&used| RuntimeSignals.destroy(used));
@@ -223,7 +224,7 @@ impl Relays {
         Some(index)
     }
 
-    fn create(&mut self, lane: Lane, agent: hsa_agent_t, size: u32) -> Option<usize> {
+    fn create(&mut self, sequence: Sequence, agent: hsa_agent_t, size: u32) -> Option<usize> {
         if self.queues.iter().flatten().count() >= MAX_QUEUES {
             return None;
         }
@@ -246,9 +247,9 @@ impl Relays {
             // SAFETY: the ring is dropped as the queue is destroyed.
             ring: unsafe { Ring::of(queue.as_ref()) },
             agent,
-            lane,
+            sequence,
             is_full: false,
-            end: Milestone { progress, value: 0 },
+            end: RelayPosition { progress, value: 0 },
             reserved: 0,
             handover: None,
         });

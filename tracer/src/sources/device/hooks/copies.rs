@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use crate::MemoryCopy;
 use crate::abi::sys::*;
-use crate::core::functions::BELOW;
+use crate::core::functions::BELOW_HOOKS;
 use crate::sources::device::signals::Engine;
 use crate::sources::device::{SUCCESS, copy};
 
@@ -18,7 +18,7 @@ unsafe fn dependencies<'a>(count: u32, signals: *const hsa_signal_t) -> &'a [hsa
 hooks! {
     fn hsa_amd_profiling_async_copy_enable(enable: bool) -> hsa_status_t = |session, _| {
         // SAFETY: the link is set.
-        unsafe { BELOW.hsa_amd_profiling_async_copy_enable(session.devices.copy_profiling.wish(enable)) }
+        unsafe { BELOW_HOOKS.hsa_amd_profiling_async_copy_enable(session.devices.copy_profiling.set_by_application(enable)) }
     };
 
     fn hsa_amd_profiling_get_async_copy_time(
@@ -50,7 +50,7 @@ hooks! {
         let dependencies = unsafe { dependencies(count, after) };
         // SAFETY: only the signal differs from the caller's arguments.
         copy::submit(copy, dependencies, done, session, |done| unsafe {
-            BELOW.hsa_amd_memory_async_copy(to, to_agent, from, from_agent, size, count, after, done)
+            BELOW_HOOKS.hsa_amd_memory_async_copy(to, to_agent, from, from_agent, size, count, after, done)
         })
     };
 
@@ -64,7 +64,7 @@ hooks! {
         let dependencies = unsafe { dependencies(count, after) };
         // SAFETY: only the signal differs from the caller's arguments.
         copy::submit(copy, dependencies, done, session, |done| unsafe {
-            BELOW.hsa_amd_memory_async_copy_on_engine(
+            BELOW_HOOKS.hsa_amd_memory_async_copy_on_engine(
                 to, to_agent, from, from_agent, size, count, after, done, engine, force,
             )
         })
@@ -84,7 +84,7 @@ hooks! {
         let dependencies = unsafe { dependencies(count, after) };
         // SAFETY: only the signal differs from the caller's arguments.
         copy::submit(copy, dependencies, done, session, |done| unsafe {
-            BELOW.hsa_amd_memory_async_copy_rect(
+            BELOW_HOOKS.hsa_amd_memory_async_copy_rect(
                 to, to_offset, from, from_offset, range, agent, direction, count, after, done,
             )
         })
@@ -99,7 +99,7 @@ hooks! {
         // SAFETY: the caller gives this many operations, and only their signals differ from the caller's.
         unsafe {
             copy::submit_batch(std::slice::from_raw_parts(operations, operation_count as usize), session, |operations| {
-                BELOW.hsa_amd_memory_async_batch_copy(operations.as_ptr(), operation_count, count, after)
+                BELOW_HOOKS.hsa_amd_memory_async_batch_copy(operations.as_ptr(), operation_count, count, after)
             })
         }
     };

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use crate::abi::sys::*;
-use crate::core::functions::BELOW;
+use crate::core::functions::BELOW_HOOKS;
 use crate::sources::hip::stream_callbacks;
 
 hooks! {
@@ -24,7 +24,7 @@ hooks! {
     ) -> hsa_status_t = |_session, _| {
         // SAFETY: the handler and its argument are the caller's, or stand in for them.
         stream_callbacks::register((signal, condition, value), handler, argument, |handler, argument| unsafe {
-            BELOW.hsa_amd_signal_async_handler(signal, condition, value, handler, argument)
+            BELOW_HOOKS.hsa_amd_signal_async_handler(signal, condition, value, handler, argument)
         })
     };
 

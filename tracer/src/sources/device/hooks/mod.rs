@@ -9,7 +9,7 @@ macro_rules! hooks {
         // They may unwind, since a deallocation callback may throw.
         $(unsafe extern "C-unwind" fn $name($($arg: $ty),*) $(-> $ret)? {
             // SAFETY: the link is set, and the arguments are the caller's.
-            let forward = || unsafe { crate::core::functions::BELOW.$name($($arg),*) };
+            let forward = || unsafe { crate::core::functions::BELOW_HOOKS.$name($($arg),*) };
             let Some($session) = crate::lifecycle::session::Session::current() else { return forward() };
             let $forward = forward;
             $body

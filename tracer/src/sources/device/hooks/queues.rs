@@ -4,10 +4,10 @@ use std::ffi::{c_int, c_void};
 use std::slice;
 
 use crate::abi::sys::*;
-use crate::core::functions::BELOW;
+use crate::core::functions::BELOW_HOOKS;
 use crate::lifecycle::session::Session;
 use crate::sources::device::SUCCESS;
-use crate::sources::device::queue::{self, Fate, Kind};
+use crate::sources::device::queue::{self, Kind, Release};
 use crate::sources::device::signals::Engine;
 
 type ErrorCallback = Option<unsafe extern "C" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void)>;
@@ -93,16 +93,16 @@ hooks! {
         |session, forward| unsafe { add_described(descriptors, count, agent, session, forward) };
 
     fn hsa_queue_destroy(queue: *mut hsa_queue_t) -> hsa_status_t =
-        |session, forward| session.devices.queues.remove(queue, Fate::Destroyed, session, forward);
+        |session, forward| session.devices.queues.remove(queue, Release::Destroyed, session, forward);
 
     fn hsa_amd_counted_queue_release(queue: *mut hsa_queue_t) -> hsa_status_t =
-        |session, forward| session.devices.queues.remove(queue, Fate::Pooled, session, forward);
+        |session, forward| session.devices.queues.remove(queue, Release::Pooled, session, forward);
 
     fn hsa_amd_profiling_set_profiler_enabled(queue: *mut hsa_queue_t, enable: c_int) -> hsa_status_t =
         // SAFETY: the queue is the caller's.
         |session, _| unsafe {
             let enable = if session.devices.queues.find(queue as u64).is_some() { 1 } else { enable };
-            BELOW.hsa_amd_profiling_set_profiler_enabled(queue, enable)
+            BELOW_HOOKS.hsa_amd_profiling_set_profiler_enabled(queue, enable)
         };
 
     fn hsa_amd_profiling_get_dispatch_time(

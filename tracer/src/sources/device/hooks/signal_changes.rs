@@ -5,15 +5,15 @@ use std::ffi::c_void;
 use crate::BlindSpot;
 use crate::abi::Operation;
 use crate::abi::sys::{hsa_signal_t, hsa_status_t};
-use crate::core::functions::BELOW;
+use crate::core::functions::BELOW_HOOKS;
 use crate::lifecycle::session::Session;
 use crate::sources::device::completion::Change;
 use crate::sources::device::queue::PACKET_KINDS;
-use crate::sources::device::{filter, origin, signals};
+use crate::sources::device::{signal_filter, signals, submitter};
 
 #[inline(always)]
 fn before_change(signal: hsa_signal_t, change: Change, session: &Session) {
-    if filter::may_hold(signal) {
+    if signal_filter::may_hold(signal) {
         session.devices.completions.before_change(signal, change, session);
     }
 }
@@ -30,7 +30,7 @@ unsafe fn store(signal: hsa_signal_t, value: i64, forward: impl FnOnce(i64)) {
         if let Some(queue) = session.devices.queues.find(signal.handle) {
             return queue.ring(value, session, forward);
         } else if signals::is_hardware_doorbell(signal) {
-            session.note_blind_spot(origin::wanting_any(PACKET_KINDS), BlindSpot::UnknownDoorbell, 1);
+            session.note_blind_spot(submitter::wanting_any(PACKET_KINDS), BlindSpot::UnknownDoorbell, 1);
         } else {
             before_change(signal, Change::Other, session);
         }
@@ -46,15 +46,15 @@ macro_rules! signal_hooks {
             #[inline(never)]
             unsafe extern "C" fn look(signal: hsa_signal_t, value: i64) {
                 // SAFETY: as below.
-                unsafe { store(signal, value, |value| BELOW.$store(signal, value)) }
+                unsafe { store(signal, value, |value| BELOW_HOOKS.$store(signal, value)) }
             }
 
             // SAFETY: the link is set, and the arguments are the caller's.
             unsafe {
-                if filter::may_hold(signal) || signals::is_hardware_doorbell(signal) {
+                if signal_filter::may_hold(signal) || signals::is_hardware_doorbell(signal) {
                     look(signal, value)
                 } else {
-                    BELOW.$store(signal, value)
+                    BELOW_HOOKS.$store(signal, value)
                 }
             }
         })*

@@ -8,10 +8,10 @@ use std::ops::Range;
 
 use super::DOORBELL_STORES;
 use crate::core::thread;
-use crate::sources::device::origin::Origin;
+use crate::sources::device::submitter::Submitter;
 
-/// An origin and the indices of its packets.
-type Claim = (Range<u64>, Origin);
+/// A submitter and the indices of its packets.
+type Claim = (Range<u64>, Submitter);
 
 #[derive(Default)]
 pub(super) struct Claims {
@@ -39,7 +39,7 @@ impl Claims {
             self.end = indices.end;
         }
         #[allow(clippy::unnecessary_lazy_evaluations, reason = "the value is large, and rarely needed")]
-        let latest = self.latest.get_or_insert_with(|| (0..0, Origin::BLANK));
+        let latest = self.latest.get_or_insert_with(|| (0..0, Submitter::BLANK));
         latest.0 = indices;
         latest.1.move_here(DOORBELL_STORES);
     }
@@ -49,40 +49,40 @@ impl Claims {
         while self.earlier.pop_front_if(|(indices, _)| indices.end <= index).is_some() {}
     }
 
-    /// The origin of a packet, and the index of that origin's first.
+    /// The submitter of a packet, and the index of that submitter's first.
     #[inline]
-    pub(super) fn of(&mut self, index: u64) -> (u64, &Origin) {
+    pub(super) fn of(&mut self, index: u64) -> (u64, &Submitter) {
         if !self.latest.as_ref().is_some_and(|(indices, _)| indices.contains(&index)) {
             return self.of_earlier_or_unclaimed(index);
         }
-        let (indices, origin) = self.latest.as_ref().expect("it holds the index");
-        (indices.start, origin)
+        let (indices, submitter) = self.latest.as_ref().expect("it holds the index");
+        (indices.start, submitter)
     }
 
     #[inline(never)]
-    fn of_earlier_or_unclaimed(&mut self, index: u64) -> (u64, &Origin) {
+    fn of_earlier_or_unclaimed(&mut self, index: u64) -> (u64, &Submitter) {
         self.shelve_latest();
         let position = self.earlier.partition_point(|(indices, _)| indices.end <= index);
         // Published after the store in progress looked, or submitted by a device.
         if position == self.earlier.len() {
             self.end = index + 1;
-            let here = Origin::here(DOORBELL_STORES);
-            let origin = match &self.latest {
+            let here = Submitter::here(DOORBELL_STORES);
+            let submitter = match &self.latest {
                 // The runtime's own thread is carrying on with what that store began.
-                Some((_, latest)) if !thread::with(|local| local.ringing.get()) => here.under(latest),
+                Some((_, latest)) if !thread::with(|local| local.in_doorbell.get()) => here.under(latest),
                 _ => here,
             };
-            self.earlier.push_back((index..self.end, origin));
+            self.earlier.push_back((index..self.end, submitter));
         }
-        let (indices, origin) = &self.earlier[position];
-        (indices.start, origin)
+        let (indices, submitter) = &self.earlier[position];
+        (indices.start, submitter)
     }
 
     /// Moves the latest store's packets, if it has any, to the earlier ones.
     #[inline(never)]
     fn shelve_latest(&mut self) {
-        if let Some((indices, origin)) = self.latest.as_mut().filter(|(indices, _)| !indices.is_empty()) {
-            self.earlier.push_back((mem::take(indices), origin.clone()));
+        if let Some((indices, submitter)) = self.latest.as_mut().filter(|(indices, _)| !indices.is_empty()) {
+            self.earlier.push_back((mem::take(indices), submitter.clone()));
         }
     }
 }

@@ -66,9 +66,9 @@ impl Intercepted {
         // Another tool may have added packets. They must not take indices that the application has yet to use.
         let last = self.end_of_published(first_index + 1..first_index + batch.len() as u64) - 1;
         for (packet, index) in batch.iter_mut().zip((first_index..).map(|index| index.min(last))) {
-            let (batch_start, origin) = claims.of(index);
+            let (batch_start, submitter) = claims.of(index);
             let proxy =
-                packets.follow(packet, index, index.saturating_sub(batch_start) as u32, origin, session);
+                packets.follow(packet, index, index.saturating_sub(batch_start) as u32, submitter, session);
             proxy.into_iter().for_each(|proxy| packet.set_completion_signal(proxy));
         }
     }

@@ -19,13 +19,13 @@ use self::directory::Directory;
 use self::intercepted::Intercepted;
 use self::packets::Packets;
 use self::shadow::{Nesting, Shadow};
-use super::completion::{StreamId, relay};
-use super::{SUCCESS, filter, origin};
+use super::completion::{WorkListId, relay};
+use super::{SUCCESS, signal_filter, submitter};
 use crate::abi::Operation;
 use crate::abi::sys::*;
 use crate::core::buffer::Store;
 use crate::core::failure::contain;
-use crate::core::functions::BELOW;
+use crate::core::functions::BELOW_HOOKS;
 use crate::core::thread;
 use crate::lifecycle::session::Session;
 use crate::sources::device::locking::lock;
@@ -69,11 +69,11 @@ struct Owned {
 pub(super) struct Queue {
     id: u64,
     doorbell: hsa_signal_t,
-    way: Way,
+    method: Method,
 }
 
 #[allow(clippy::large_enum_variant, reason = "nearly every queue is the large kind")]
-enum Way {
+enum Method {
     Shadow(Shadow),
     Intercepted(Box<Intercepted>),
 }
@@ -87,7 +87,7 @@ pub(super) enum Kind {
 
 /// What becomes of a queue when its last handle is given back.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum Release {
     Destroyed,
     /// The runtime keeps it for the next user, and its work goes on.
     Pooled,
@@ -118,12 +118,12 @@ impl Queues {
             };
             self.directory.insert(handle as u64, Arc::as_ptr(&queue));
             self.directory.insert(queue.doorbell.handle, Arc::as_ptr(&queue));
-            filter::add(queue.doorbell);
+            signal_filter::add(queue.doorbell);
             owned.insert(queue.doorbell, Owned { queue, handles: vec![handle as usize] });
             return;
         };
         // A tool beneath may have made an intercept queue through the table, and so through us.
-        let Way::Shadow(shadow) = &queue.way else { return };
+        let Method::Shadow(shadow) = &queue.method else { return };
         if !handles.contains(&(handle as usize)) {
             // SAFETY: the handle is removed before it is given back.
             unsafe { shadow.add_handle(handle) };
@@ -136,7 +136,7 @@ impl Queues {
     pub(super) fn remove(
         &self,
         handle: *mut hsa_queue_t,
-        fate: Fate,
+        release: Release,
         session: &Session,
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
@@ -145,10 +145,10 @@ impl Queues {
         let status = forward();
         if status != SUCCESS {
             self.put_back(handle, queue);
-        } else if fate == Fate::Destroyed
+        } else if release == Release::Destroyed
             && !lock(&self.owned).values().any(|other| other.queue.id == queue.id)
         {
-            session.devices.completions.close_stream(StreamId::queue(queue.id), session);
+            session.devices.completions.close_list(WorkListId::queue(queue.id), session);
         }
         status
     }
@@ -166,7 +166,7 @@ impl Queues {
         }
         if handles.is_empty() {
             self.directory.remove(doorbell.handle);
-            filter::remove(doorbell);
+            signal_filter::remove(doorbell);
             owned.remove(&doorbell);
         }
         Some(queue)
@@ -176,7 +176,7 @@ impl Queues {
         let mut owned = lock(&self.owned);
         let Owned { queue, handles } = owned.entry(queue.doorbell).or_insert_with(|| {
             self.directory.insert(queue.doorbell.handle, Arc::as_ptr(&queue));
-            filter::add(queue.doorbell);
+            signal_filter::add(queue.doorbell);
             Owned { queue, handles: Vec::new() }
         });
         if !handles.contains(&(handle as usize)) {
@@ -192,7 +192,7 @@ impl Queues {
         for (doorbell, Owned { handles, .. }) in lock(&self.owned).drain() {
             handles.into_iter().for_each(|handle| self.directory.remove(handle as u64));
             self.directory.remove(doorbell.handle);
-            filter::remove(doorbell);
+            signal_filter::remove(doorbell);
         }
     }
 
@@ -215,14 +215,14 @@ impl Queues {
     }
 
     /// Passes on packets that were published after their doorbell. It is called a few times a second.
-    pub(super) fn patrol(&self, session: &Session) {
-        let is_late = |queue: &&Arc<Queue>| queue.shadow().is_some_and(|shadow| shadow.patrol(session));
+    pub(super) fn poll(&self, session: &Session) {
+        let is_late = |queue: &&Arc<Queue>| queue.shadow().is_some_and(|shadow| shadow.poll(session));
         // Passing a packet on runs a tool's code, so the lock is not held for that.
         let late =
             Vec::from_iter(lock(&self.owned).values().map(|owned| &owned.queue).filter(is_late).cloned());
         for queue in late {
             // SAFETY: only a live queue is rung, and the function is hooked while work is traced.
-            let store = |value| unsafe { BELOW.hsa_signal_store_screlease(queue.doorbell, value) };
+            let store = |value| unsafe { BELOW_HOOKS.hsa_signal_store_screlease(queue.doorbell, value) };
             queue.shadow().inspect(|shadow| shadow.pass_on_late(session, store));
         }
     }
@@ -259,18 +259,18 @@ impl Queue {
         // SAFETY: the caller's promise. The queue is removed before it is destroyed.
         unsafe {
             let (public, packets) = (&*handle, Packets::new(&*handle, agent, node));
-            (BELOW.hsa_amd_profiling_set_profiler_enabled(handle, 1) == SUCCESS).then_some(())?;
-            let way = match kind {
-                Kind::Plain => Way::Shadow(Shadow::new(handle, packets)),
-                Kind::Intercept => Way::Intercepted(Intercepted::register(handle, packets)?),
+            (BELOW_HOOKS.hsa_amd_profiling_set_profiler_enabled(handle, 1) == SUCCESS).then_some(())?;
+            let method = match kind {
+                Kind::Plain => Method::Shadow(Shadow::new(handle, packets)),
+                Kind::Intercept => Method::Intercepted(Intercepted::register(handle, packets)?),
             };
-            Some(Self { id: public.id, doorbell: public.doorbell_signal, way })
+            Some(Self { id: public.id, doorbell: public.doorbell_signal, method })
         }
     }
 
     #[inline(always)]
     fn shadow(&self) -> Option<&Shadow> {
-        if let Way::Shadow(shadow) = &self.way { Some(shadow) } else { None }
+        if let Method::Shadow(shadow) = &self.method { Some(shadow) } else { None }
     }
 
     /// Makes a store of `value` to the queue's doorbell. `forward` takes the value that the device must get.
@@ -278,13 +278,13 @@ impl Queue {
     pub(super) fn ring(&self, value: i64, session: &Session, forward: impl FnOnce(i64)) {
         if Store::may_any_hold_up() {
             let kinds = [ActivityKind::KernelDispatch, ActivityKind::Barrier, ActivityKind::MemoryCopy];
-            session.wait_for_room(origin::wanting_any(kinds));
+            session.wait_for_room(submitter::wanting_any(kinds));
         }
         thread::with(|local| {
-            let was_ringing = local.ringing.replace(true);
-            let value = match &self.way {
-                Way::Shadow(shadow) => {
-                    let nesting = if was_ringing && local.in_tool.get() {
+            let was_in_doorbell = local.in_doorbell.replace(true);
+            let value = match &self.method {
+                Method::Shadow(shadow) => {
+                    let nesting = if was_in_doorbell && local.in_tool.get() {
                         Nesting::InSubmissionCallback
                     } else {
                         Nesting::Outermost
@@ -292,7 +292,7 @@ impl Queue {
                     contain("the tracer panicked on a packet", || shadow.ring(value, nesting, session))
                         .flatten()
                 }
-                Way::Intercepted(intercepted) => {
+                Method::Intercepted(intercepted) => {
                     intercepted.claim_published();
                     Some(value)
                 }
@@ -300,7 +300,7 @@ impl Queue {
             if let Some(value) = value {
                 forward(value);
             }
-            local.ringing.set(was_ringing);
+            local.in_doorbell.set(was_in_doorbell);
         });
     }
 }

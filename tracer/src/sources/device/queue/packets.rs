@@ -3,12 +3,12 @@
 use crate::abi::aql::{Body, Packet};
 use crate::abi::sys::*;
 use crate::lifecycle::session::Session;
-use crate::sources::device::completion::relay::Lane;
-use crate::sources::device::completion::{Signalled, StreamId};
+use crate::sources::device::completion::relay::Sequence;
+use crate::sources::device::completion::{Signalled, WorkListId};
 use crate::sources::device::copy;
 use crate::sources::device::kernels::LastKernel;
-use crate::sources::device::origin::{Origin, PendingRecord};
 use crate::sources::device::signals::Engine;
+use crate::sources::device::submitter::{PendingRecord, Submitter};
 use crate::sources::hip;
 use crate::{ActivityKind, Barrier, BarrierKind, BlindSpot, Dispatch, NodeId, QueueSlot, Transfer, Work};
 
@@ -36,24 +36,24 @@ impl Packets {
         packet: &Packet,
         index: u64,
         batch_ordinal: u32,
-        origin: &Origin,
+        submitter: &Submitter,
         session: &Session,
     ) -> Option<hsa_signal_t> {
         let slot =
             QueueSlot { agent: self.node, queue: self.id, queue_size: self.size, index, batch_ordinal };
         let mut barrier = |kind| {
-            origin.record(ActivityKind::Barrier, &mut self.spare, || Work::Barrier(Barrier { slot, kind }))
+            submitter.record(ActivityKind::Barrier, &mut self.spare, || Work::Barrier(Barrier { slot, kind }))
         };
         let mut record = match packet.body() {
-            Body::Dispatch(dispatch) => self.record_dispatch(&dispatch, slot, origin, session),
+            Body::Dispatch(dispatch) => self.record_dispatch(&dispatch, slot, submitter, session),
             Body::ExtendedDispatch(extended) if let Some(dispatch) = extended.to_plain() => {
-                self.record_extended_dispatch(&dispatch, slot, origin, session)
+                self.record_extended_dispatch(&dispatch, slot, submitter, session)
             }
             Body::BarrierAnd(_) => barrier(BarrierKind::And),
             Body::BarrierOr(_) => barrier(BarrierKind::Or),
             Body::BarrierValue(_) => barrier(BarrierKind::Value),
             _ => {
-                self.note_unknown(packet, origin, session);
+                self.note_unknown(packet, submitter, session);
                 return None;
             }
         };
@@ -66,7 +66,7 @@ impl Packets {
             self.spare = state.spare_records.pop();
         }
         state.follow_unsignalled(
-            StreamId::queue(self.id),
+            WorkListId::queue(self.id),
             Engine::PacketProcessor(self.agent),
             record,
             session,
@@ -80,12 +80,12 @@ impl Packets {
         record: Option<Box<PendingRecord>>,
         session: &Session,
     ) -> Option<hsa_signal_t> {
-        let stream = StreamId::queue(self.id);
+        let list = WorkListId::queue(self.id);
         let work = Signalled {
             signal: packet.completion_signal(),
-            stream,
+            list,
             engine: Engine::PacketProcessor(self.agent),
-            lane: Lane::Queue(stream),
+            sequence: Sequence::Queue(list),
             is_ordered: packet.header().has_barrier(),
             gpu: Some(self.agent),
         };
@@ -104,10 +104,10 @@ impl Packets {
         &mut self,
         packet: &hsa_kernel_dispatch_packet_t,
         slot: QueueSlot,
-        origin: &Origin,
+        submitter: &Submitter,
         session: &Session,
     ) -> Option<Box<PendingRecord>> {
-        self.record_dispatch(packet, slot, origin, session)
+        self.record_dispatch(packet, slot, submitter, session)
     }
 
     /// Those who want copies also get the dispatches that make one.
@@ -116,11 +116,11 @@ impl Packets {
         &mut self,
         packet: &hsa_kernel_dispatch_packet_t,
         slot: QueueSlot,
-        origin: &Origin,
+        submitter: &Submitter,
         session: &Session,
     ) -> Option<Box<PendingRecord>> {
-        let of_dispatches = origin.contexts(ActivityKind::KernelDispatch);
-        let of_either = of_dispatches.union(origin.contexts(ActivityKind::MemoryCopy));
+        let of_dispatches = submitter.contexts(ActivityKind::KernelDispatch);
+        let of_either = of_dispatches.union(submitter.contexts(ActivityKind::MemoryCopy));
         if of_either.is_empty() {
             return None;
         }
@@ -131,7 +131,7 @@ impl Packets {
         let transfer = operands.and_then(|operands| copy::by_kernel(&session.devices, operands));
         let is_copy = matches!(transfer, Some(Transfer::Copy(_)));
         let contexts = if is_copy { of_either } else { of_dispatches };
-        origin.record_for(contexts, ActivityKind::KernelDispatch, &mut self.spare, || {
+        submitter.record_for(contexts, ActivityKind::KernelDispatch, &mut self.spare, || {
             Work::Dispatch(Dispatch {
                 slot,
                 kernel,
@@ -147,7 +147,7 @@ impl Packets {
 
     /// A packet whose layout we do not know goes to its device untouched.
     #[cold]
-    fn note_unknown(&self, packet: &Packet, origin: &Origin, session: &Session) {
+    fn note_unknown(&self, packet: &Packet, submitter: &Submitter, session: &Session) {
         let packet_type = packet.header().packet_type();
         let vendor_format = Some(packet.setup() as u8)
             .filter(|_| packet_type == hsa_packet_type_t::HSA_PACKET_TYPE_VENDOR_SPECIFIC);
@@ -158,7 +158,7 @@ impl Packets {
         let spot =
             BlindSpot::UnknownPacket { queue: self.id, packet_type: packet_type.0 as u8, vendor_format };
         let contexts =
-            origin.contexts(ActivityKind::KernelDispatch).union(origin.contexts(ActivityKind::Barrier));
+            submitter.contexts(ActivityKind::KernelDispatch).union(submitter.contexts(ActivityKind::Barrier));
         session.note_blind_spot(contexts, spot, 1);
     }
 }

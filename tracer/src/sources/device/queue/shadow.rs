@@ -12,11 +12,11 @@ use super::packets::Packets;
 use super::{DOORBELL_STORES, PACKET_KINDS};
 use crate::BlindSpot;
 use crate::abi::sys::{amd_queue_t, hsa_queue_t, hsa_signal_t};
-use crate::core::functions::{BELOW, DIRECT};
+use crate::core::functions::{BELOW_HOOKS, DIRECT};
 use crate::lifecycle::session::Session;
 use crate::sources::device::locking::{lock, try_lock};
-use crate::sources::device::origin::{self, Origin};
 use crate::sources::device::ring::Ring;
+use crate::sources::device::submitter::{self, Submitter};
 
 pub(super) struct Shadow {
     id: u64,
@@ -38,10 +38,10 @@ struct Submission {
     /// packet's body once, and only its header on later laps.
     swaps: Box<[[hsa_signal_t; 2]]>,
     /// The latest store to the doorbell.
-    origin: Origin,
+    submitter: Submitter,
     /// The device's read index, when we last looked.
     read: u64,
-    /// A packet that the last [patrol](Shadow::patrol) found published after its doorbell.
+    /// A packet that the last [poll](Shadow::poll) found published after its doorbell.
     late: Option<u64>,
     /// Whether packets have reached the device without us. Any store to the doorbell may then be for more of those.
     is_bypassed: bool,
@@ -71,12 +71,12 @@ impl Shadow {
     /// `queue` must be live until it is [removed](Self::remove_handle), and nobody may be submitting to it.
     pub(super) unsafe fn new(queue: *const hsa_queue_t, packets: Packets) -> Self {
         // SAFETY: the caller's promise. The function is hooked while packets are traced.
-        let (public, written) = unsafe { (&*queue, BELOW.hsa_queue_load_write_index_scacquire(queue)) };
+        let (public, written) = unsafe { (&*queue, BELOW_HOOKS.hsa_queue_load_write_index_scacquire(queue)) };
         let submission = Submission {
             handles: vec![Handle(queue)],
             packets,
             swaps: vec![Default::default(); public.size as usize].into(),
-            origin: Origin::BLANK,
+            submitter: Submitter::BLANK,
             read: 0,
             late: None,
             is_bypassed: false,
@@ -125,14 +125,14 @@ impl Shadow {
             Nesting::InSubmissionCallback => try_lock(&self.submission),
         };
         let Some(mut submission) = submission else {
-            // Whoever holds the lock may be this thread. It will come to the packet, or else a patrol will.
+            // Whoever holds the lock may be this thread. It will come to the packet, or else a poll will.
             self.rung.fetch_max(end, Ordering::Relaxed);
             return None;
         };
         if end > self.rung.load(Ordering::Relaxed) {
             self.rung.store(end, Ordering::Relaxed);
         }
-        submission.origin.move_here(DOORBELL_STORES);
+        submission.submitter.move_here(DOORBELL_STORES);
         let before = self.passed.load(Ordering::Relaxed);
         // SAFETY: a handle is live while it is listed.
         let real = unsafe { submission.handles.first()?.real_write_index() };
@@ -145,7 +145,7 @@ impl Shadow {
     ///
     /// A device that is rung for a packet keeps looking until it is published. So do we, but it counts as late only on
     /// the second visit, since its producer may be about to ring for it.
-    pub(super) fn patrol(&self, session: &Session) -> bool {
+    pub(super) fn poll(&self, session: &Session) -> bool {
         let Some(mut submission) = try_lock(&self.submission) else { return false };
         self.catch_up_with_device(&mut submission, session);
         let next = self.passed.load(Ordering::Relaxed);
@@ -154,7 +154,7 @@ impl Shadow {
         std::mem::replace(&mut submission.late, is_late.then_some(next)) == Some(next) && is_late
     }
 
-    /// Gives the device the packets that a patrol has found, through a `store` to the doorbell.
+    /// Gives the device the packets that a poll has found, through a `store` to the doorbell.
     pub(super) fn pass_on_late(&self, session: &Session, store: impl FnOnce(i64)) {
         let mut submission = lock(&self.submission);
         if submission.late == Some(self.passed.load(Ordering::Relaxed)) && !submission.handles.is_empty() {
@@ -188,7 +188,7 @@ impl Shadow {
             self.reserved.fetch_max(index, Ordering::SeqCst);
             self.passed.store(index, Ordering::Release);
             session.note_blind_spot(
-                origin::recording_any(PACKET_KINDS),
+                submitter::recording_any(PACKET_KINDS),
                 BlindSpot::Bypassed { queue: self.id },
                 index - passed,
             );
@@ -212,7 +212,7 @@ impl Shadow {
         let first = self.passed.load(Ordering::Relaxed);
         let mut index = first;
         while index < self.reserved.load(Ordering::Acquire) && self.is_ready(index, submission) {
-            let Submission { packets, swaps, origin, .. } = submission;
+            let Submission { packets, swaps, submitter, .. } = submission;
             let swap = &mut swaps[index as usize & (swaps.len() - 1)];
             // SAFETY: the packet is published, and lies beyond the device's write index.
             unsafe {
@@ -221,7 +221,9 @@ impl Shadow {
                     packet.set_completion_signal(swap[1]);
                     self.ring.set_completion_signal(index, swap[1]);
                 }
-                if let Some(proxy) = packets.follow(&packet, index, (index - first) as u32, origin, session) {
+                if let Some(proxy) =
+                    packets.follow(&packet, index, (index - first) as u32, submitter, session)
+                {
                     *swap = [proxy, packet.completion_signal()];
                     self.ring.set_completion_signal(index, proxy);
                 }
@@ -233,7 +235,7 @@ impl Shadow {
             // A ring in a GPU's memory is written through buffers that a release does not drain.
             fence(Ordering::SeqCst);
             // SAFETY: the handle is live, and the function is hooked while packets are traced.
-            unsafe { BELOW.hsa_queue_store_write_index_screlease(submission.handles[0].0, index) };
+            unsafe { BELOW_HOOKS.hsa_queue_store_write_index_screlease(submission.handles[0].0, index) };
         }
         index
     }

@@ -5,7 +5,7 @@ use super::*;
 use crate::abi::sys::hsa_agent_t;
 use crate::sources::device::signals::MockSignals;
 
-const QUEUE: StreamId = StreamId::queue(0);
+const QUEUE: WorkListId = WorkListId::queue(0);
 const ENGINE: Engine = Engine::PacketProcessor(hsa_agent_t { handle: 1 });
 const PROGRESS: hsa_signal_t = signal(99);
 
@@ -61,7 +61,7 @@ impl Rig {
     /// The work is the `step`th on its relay queue.
     fn relayed(&mut self, proxy: hsa_signal_t, signal: hsa_signal_t, step: i64) {
         let (record, passed_on) =
-            (Some(PendingRecord::blank()), Milestone { progress: PROGRESS, value: -step });
+            (Some(PendingRecord::blank()), RelayPosition { progress: PROGRESS, value: -step });
         let job = Relayed { proxy, engine: ENGINE, record, is_read: false, signal: Some(signal), passed_on };
         self.in_flight.add_relayed(QUEUE, job);
     }
@@ -135,7 +135,7 @@ fn a_sweep_finds_finished_work_behind_work_that_never_ends() {
 fn a_sweep_merges_the_streams_by_end_and_keeps_each_ones_order() {
     let mut rig = Rig::new();
     (1..=3).for_each(|proxy| rig.proxied(signal(proxy)));
-    rig.in_flight.add_proxied(StreamId::COPIES, signal(4), ENGINE, Some(PendingRecord::blank()));
+    rig.in_flight.add_proxied(WorkListId::COPIES, signal(4), ENGINE, Some(PendingRecord::blank()));
     [10, 40, 30, 20].into_iter().zip(1..).for_each(|(end, proxy)| rig.finish(signal(proxy), end));
     assert_eq!(rig.sweep(), ended([10, 20, 40, 30]));
 }
@@ -170,7 +170,7 @@ fn only_the_relays_before_the_first_running_work_can_be_waited_for() {
     let mut rig = Rig::new();
     (1..=4).for_each(|step| rig.relayed(signal(step), signal(9), step as i64));
     [1, 2, 4].into_iter().for_each(|proxy| rig.finish(signal(proxy), 10));
-    let reachable = rig.in_flight.reachable_milestones(&rig.signals);
+    let reachable = rig.in_flight.reachable_positions(&rig.signals);
     assert_eq!(Vec::from_iter(reachable.iter().map(|place| place.value)), [-2]);
 }
 
@@ -193,7 +193,7 @@ fn the_work_of_a_destroyed_queue_is_unfinished_and_frees_its_signals() {
     rig.proxied(signal(1));
     rig.borrowing(signal(2));
     rig.relayed(signal(3), signal(2), 1);
-    let outcomes = rig.recorded(|in_flight, signals, done| in_flight.close_stream(QUEUE, signals, done));
+    let outcomes = rig.recorded(|in_flight, signals, done| in_flight.close_list(QUEUE, signals, done));
     assert_eq!(outcomes, [Outcome::Unfinished; 3]);
     assert!(!rig.in_flight.is_in_use(signal(2)));
     assert_eq!(std::iter::from_fn(|| rig.in_flight.idle_proxy()).count(), 2);

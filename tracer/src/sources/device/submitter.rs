@@ -4,7 +4,7 @@ use std::mem;
 use std::num::NonZeroU64;
 
 use crate::core::clock;
-use crate::core::failure::Fuse;
+use crate::core::failure::PanicGuard;
 use crate::core::route::{ContextSet, MAX_CONTEXTS, Route};
 use crate::core::thread;
 use crate::lifecycle::session::Session;
@@ -14,7 +14,7 @@ use crate::{Activity, ActivityKind, Block, CorrelationId, Direction, ThreadId, T
 
 /// A submitting call, with the contexts and external ids of that moment.
 #[derive(Clone, Debug)]
-pub(super) struct Origin {
+pub(super) struct Submitter {
     call: CorrelationId,
     thread: ThreadId,
     cause: Cause,
@@ -41,7 +41,7 @@ pub(super) fn recording_any(kinds: impl IntoIterator<Item = ActivityKind>) -> Co
     kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(Route::of(kind.into()).recorders()))
 }
 
-impl Origin {
+impl Submitter {
     /// No call, and wanted by nobody.
     pub(super) const BLANK: Self = Self {
         call: CorrelationId(NonZeroU64::MAX),
@@ -53,9 +53,9 @@ impl Origin {
 
     /// The call in progress on this thread, which is one of `submitters`.
     pub(super) fn here(submitters: &[abi::Operation]) -> Self {
-        let mut origin = Self::BLANK;
-        origin.move_here(submitters);
-        origin
+        let mut submitter = Self::BLANK;
+        submitter.move_here(submitters);
+        submitter
     }
 
     /// Becomes what [`here`](Self::here) gives, and spares the copy.
@@ -91,13 +91,13 @@ impl Origin {
 
     /// Credits an earlier call, but keeps what is enabled now.
     pub(super) fn under(self, earlier: &Self) -> Self {
-        let mut origin = Self { contexts: self.contexts, externals: [0; _], ..*earlier };
+        let mut submitter = Self { contexts: self.contexts, externals: [0; _], ..*earlier };
         earlier
             .contexts
             .into_iter()
             .flatten()
-            .for_each(|context| origin.externals[context] = earlier.externals[context]);
-        origin
+            .for_each(|context| submitter.externals[context] = earlier.externals[context]);
+        submitter
     }
 
     /// Does some work on the host, and reads the clock around it if any context wants its kind.
@@ -173,8 +173,8 @@ pub(super) struct PendingRecord {
 impl PendingRecord {
     #[cold]
     pub(super) fn blank() -> Box<Self> {
-        let (Origin { call: id, thread, externals, .. }, (hip_call, stream, times)) =
-            (Origin::BLANK, Default::default());
+        let (Submitter { call: id, thread, externals, .. }, (hip_call, stream, times)) =
+            (Submitter::BLANK, Default::default());
         let activity = Activity { id, parent: id, external: 0, thread, hip_call, stream, times, work: SPENT };
         Box::new(Self { activity, contexts: ContextSet::EMPTY, externals, companions: Vec::new() })
     }
@@ -242,18 +242,18 @@ impl PendingRecord {
 /// What a context runs when work is submitted.
 pub(crate) struct SubmissionCallback {
     callback: Box<dyn Fn(&Activity) + Send + Sync>,
-    fuse: Fuse,
+    panic_guard: PanicGuard,
 }
 
 impl SubmissionCallback {
     pub(crate) fn new(callback: impl Fn(&Activity) + Send + Sync + 'static) -> Self {
-        Self { callback: Box::new(callback), fuse: Fuse::default() }
+        Self { callback: Box::new(callback), panic_guard: PanicGuard::default() }
     }
 
     #[inline(never)]
     fn run(&self, activity: &Activity) {
         let was_in_tool = thread::with(|local| local.in_tool.replace(true));
-        self.fuse.run("a submission callback panicked and is disabled", || (self.callback)(activity));
+        self.panic_guard.run("a submission callback panicked and is disabled", || (self.callback)(activity));
         thread::with(|local| local.in_tool.set(was_in_tool));
     }
 }
@@ -277,7 +277,7 @@ mod tests {
                 contexts.for_each(|context| local.push_external(context, first + context as u64))
             });
             let work = || Work::Allocate(Block { agent: None, address: 4096, bytes: 1 });
-            let mut record = Origin::here(&[]).record(KIND, &mut spare, work).unwrap();
+            let mut record = Submitter::here(&[]).record(KIND, &mut spare, work).unwrap();
             thread::with(|local| contexts.for_each(|context| _ = local.pop_external(context)));
             let externals = [0, 5, 31].map(|context| record.seen_by(context).external);
             spare = Some(record);
@@ -290,9 +290,9 @@ mod tests {
     #[test]
     fn a_submission_callback_runs_as_the_tool_and_never_again_after_a_panic() {
         let work = || Work::Allocate(Block { agent: None, address: 4096, bytes: 1 });
-        let mut origin = Origin::here(&[]);
-        origin.contexts[ActivityKind::MemoryAllocation as usize].insert(0);
-        let activity = origin.record(ActivityKind::MemoryAllocation, &mut None, work).unwrap().activity;
+        let mut submitter = Submitter::here(&[]);
+        submitter.contexts[ActivityKind::MemoryAllocation as usize].insert(0);
+        let activity = submitter.record(ActivityKind::MemoryAllocation, &mut None, work).unwrap().activity;
         let in_tool = || thread::with(|local| local.in_tool.get());
         let (tell, told) = mpsc::channel();
         let callback = SubmissionCallback::new(move |activity| {

@@ -1,7 +1,7 @@
 //! The short ways through a call that only one service of one context wants.
 //!
 //! A thread remembers the last such route of each kind, with all that follows from it. One comparison with the
-//! operation's route then stands for every look-up that the [general way](super::general) makes.
+//! operation's route then stands for every look-up that the [general way](super::general_path) makes.
 
 use std::cell::Cell;
 use std::mem::MaybeUninit;
@@ -13,13 +13,13 @@ use super::{Frame, RawCall, Wrapped, raw};
 use crate::core::clock;
 use crate::core::context::CallbackService;
 use crate::core::route::Route;
-use crate::core::thread::{self, Local, Share};
+use crate::core::thread::{self, ContextState, ThreadState};
 use crate::lifecycle::session::Session;
 use crate::{Arguments, CallInfo, Context, CorrelationId, abi};
 
 /// What a thread remembers of its routes.
 pub(crate) struct Shortcuts {
-    recording: Shortcut<NonNull<Share>>,
+    recording: Shortcut<NonNull<ContextState>>,
     listening: Shortcut<(Context, &'static CallbackService)>,
 }
 
@@ -44,7 +44,7 @@ impl<T: Copy> Shortcut<T> {
     /// # Safety
     /// `route` must not be empty.
     #[inline(always)]
-    unsafe fn take(&self, route: Route, local: &Local) -> Option<(CorrelationId, T)> {
+    unsafe fn take(&self, route: Route, local: &ThreadState) -> Option<(CorrelationId, T)> {
         if self.route.get() != route || local.in_tool.get() {
             return None;
         }
@@ -66,7 +66,7 @@ impl Shortcuts {
 
 /// Lets the thread's next calls with this route take a short way, if there is one.
 #[inline]
-pub(super) fn learn(local: &Local, session: &'static Session, route: Route) {
+pub(super) fn learn(local: &ThreadState, session: &'static Session, route: Route) {
     if route.listeners().is_empty() {
         if let Some(context) = route.recorders().only().filter(|_| clock::reads_counter()) {
             local.shortcuts.recording.set(route, local.share(context));
@@ -84,8 +84,8 @@ pub(super) fn learn(local: &Local, session: &'static Session, route: Route) {
 /// be saved.
 pub(crate) struct Recording<'a> {
     frame: Frame,
-    local: &'a Local,
-    share: NonNull<Share>,
+    local: &'a ThreadState,
+    share: NonNull<ContextState>,
 }
 
 impl Recording<'_> {

@@ -15,10 +15,10 @@ type LinkBelow = unsafe extern "C" fn(u16, *const c_void) -> *const AtomicPtr<c_
 
 /// Each library seen so far, by its base address.
 #[derive(Default)]
-pub(super) struct Siblings(HashMap<*mut c_void, Option<LinkBelow>>);
+pub(super) struct OtherTools(HashMap<*mut c_void, Option<LinkBelow>>);
 
-impl Siblings {
-    /// Follows a slot through the siblings that have swapped it, to the link that leaves the last of them.
+impl OtherTools {
+    /// Follows a slot through the other tools that have swapped it, to the link that leaves the last of them.
     pub(super) fn lowest<'a>(
         &mut self,
         operation: Operation,

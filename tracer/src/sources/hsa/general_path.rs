@@ -1,10 +1,10 @@
 //! The way through a call for any set of contexts, on any clock.
 
-use super::{Frame, RawCall, Wrapped, quick, raw};
+use super::{Frame, RawCall, Wrapped, fast_path, raw};
 use crate::abi::sys::hsa_status_t;
 use crate::core::clock;
 use crate::core::route::{MAX_CONTEXTS, Route};
-use crate::core::thread::{self, Local};
+use crate::core::thread::{self, ThreadState};
 use crate::lifecycle::session::Session;
 use crate::{Arguments, CallInfo, Callback};
 
@@ -23,7 +23,7 @@ pub(crate) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped
         let Some(session) = Session::current().filter(|_| !local.in_tool.get()) else { return forward() };
         let _closed = local.gate.close();
         local.register(session);
-        quick::learn(local, session, route);
+        fast_path::learn(local, session, route);
         let frame = Frame::new(local, local.new_id(), wrapped.function);
         let (id, parent, operation) = (frame.id, frame.parent, wrapped.function.into());
         frame.enter(local);
@@ -72,7 +72,7 @@ pub(crate) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped
 /// Runs one phase of the callbacks of these contexts, as the tool.
 #[inline(always)]
 pub(crate) fn run_callbacks(
-    local: &Local,
+    local: &ThreadState,
     session: &Session,
     contexts: impl Iterator<Item = usize>,
     mut phase: impl FnMut(usize, &dyn Callback),
@@ -91,7 +91,7 @@ pub(crate) fn run_callbacks(
 /// record is delivered.
 #[inline(always)]
 pub(crate) fn conclude(
-    local: &Local,
+    local: &ThreadState,
     session: &Session,
     route: Route,
     call: RawCall,

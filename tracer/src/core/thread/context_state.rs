@@ -3,19 +3,19 @@
 use std::mem;
 
 use crate::ThreadId;
-use crate::core::delivery::LaneWriter;
+use crate::core::delivery::CallWriter;
 use crate::lifecycle::session::Session;
 use crate::sources::hsa::RawCall;
 
 /// No method runs a tool's code, so none is entered while another has the share borrowed.
-pub(crate) struct Share {
+pub(crate) struct ContextState {
     context: usize,
     external: u64,
     covered_externals: Vec<u64>,
-    lane: Option<LaneWriter>,
+    lane: Option<CallWriter>,
 }
 
-impl Share {
+impl ContextState {
     pub(super) fn new(context: usize) -> Self {
         Self { context, external: 0, covered_externals: Vec::new(), lane: None }
     }
@@ -46,7 +46,7 @@ impl Share {
     /// Adds a call that [`try_record`](Self::try_record) would not take.
     pub(super) fn record(&mut self, call: RawCall, session: &Session, thread: ThreadId) {
         if self.lane.is_none() {
-            self.lane = session.open_lane(self.context, thread);
+            self.lane = session.open_call_writer(self.context, thread);
         }
         if let Some(lane) = &mut self.lane {
             lane.push(call);
@@ -54,7 +54,7 @@ impl Share {
     }
 
     /// Ends the lane. What it holds is still delivered.
-    pub(super) fn close_lane(&mut self) {
+    pub(super) fn close_call_writer(&mut self) {
         self.lane = None;
     }
 }

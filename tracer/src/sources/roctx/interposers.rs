@@ -1,4 +1,4 @@
-//! The stand-ins that [`export_markers!`](crate::export_markers) exports, and those that its `dlsym` hands out.
+//! The interposers that [`export_markers!`](crate::export_markers) exports, and those that its `dlsym` hands out.
 //!
 //! Each calls the real function first, and returns what that did.
 
@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hsalab_os::errno;
 
-use super::book::{Book, RangeKey};
 use super::events;
 pub use super::loader::LINKED;
 use super::loader::{self, Dlsym, Function, ROWS, Row};
+use super::open_ranges::{OpenRanges, RangeKey};
 use crate::core::failure::{contain, report};
 use crate::{Marker, Tool};
 
@@ -31,7 +31,7 @@ pub unsafe extern "C" fn mark<T: Tool, const ROW: usize>(text: *const c_char) {
     unsafe {
         let real = |function| transmute::<*mut c_void, unsafe extern "C" fn(*const c_char)>(function)(text);
         forward(ROW, Function::Mark, real);
-        observe::<T, _>(|book| events::mark(book, bytes(text)));
+        observe::<T, _>(|ranges| events::mark(ranges, bytes(text)));
     }
 }
 
@@ -44,7 +44,7 @@ pub unsafe extern "C" fn push<T: Tool, const ROW: usize>(text: *const c_char) ->
     // SAFETY: the function has this type, and the rest is the caller's promise.
     unsafe {
         let level = forward(ROW, Function::Push, |function| transmute::<*mut c_void, Push>(function)(text));
-        level.or(observe::<T, _>(|book| events::push(book, bytes(text)))).unwrap_or(-1)
+        level.or(observe::<T, _>(|ranges| events::push(ranges, bytes(text)))).unwrap_or(-1)
     }
 }
 
@@ -66,7 +66,7 @@ pub unsafe extern "C" fn start<T: Tool, const ROW: usize>(text: *const c_char) -
     unsafe {
         let id = forward(ROW, Function::Start, |function| transmute::<*mut c_void, Start>(function)(text));
         let id = id.unwrap_or_else(|| NEXT_WITHOUT_LIBRARY.fetch_add(1, Ordering::Relaxed));
-        observe::<T, _>(|book| events::start(book, started(ROW, id), bytes(text)));
+        observe::<T, _>(|ranges| events::start(ranges, started(ROW, id), bytes(text)));
         id
     }
 }
@@ -76,7 +76,7 @@ pub extern "C" fn stop<T: Tool, const ROW: usize>(id: u64) {
     // SAFETY: the function has this type.
     let real = |function| unsafe { transmute::<*mut c_void, extern "C" fn(u64)>(function)(id) };
     forward(ROW, Function::Stop, real);
-    observe::<T, _>(|book| events::stop(book, started(ROW, id)));
+    observe::<T, _>(|ranges| events::stop(ranges, started(ROW, id)));
 }
 
 /// The function that is to answer a call of `dlsym`.
@@ -84,7 +84,7 @@ pub extern "C" fn stop<T: Tool, const ROW: usize>(id: u64) {
 /// # Safety
 /// `name` must be a C string.
 pub unsafe fn choose_dlsym<T: Tool>(handle: *mut c_void, name: *const c_char) -> Dlsym {
-    // A search of the global scope finds the exported stand-ins anyway.
+    // A search of the global scope finds the exported interposers anyway.
     let asks_a_library = handle != libc::RTLD_DEFAULT && handle != libc::RTLD_NEXT;
     // SAFETY: the caller's promise.
     if asks_a_library && unsafe { Function::named(name) }.is_some() {
@@ -94,13 +94,18 @@ pub unsafe fn choose_dlsym<T: Tool>(handle: *mut c_void, name: *const c_char) ->
     }
 }
 
-/// `dlsym`, giving a stand-in in place of the function that it finds.
+/// `dlsym`, giving an interposer in place of the function that it finds.
 unsafe extern "C" fn look_up<T: Tool>(handle: *mut c_void, name: *const c_char) -> *mut c_void {
     // SAFETY: these are the arguments of `dlsym`.
     let (address, function) = unsafe { (loader::next_dlsym()(handle, name), Function::named(name)) };
     let Some((function, library)) = function.zip(loader::foreign_library(address)) else { return address };
-    let stand_ins: [_; ROWS] =
-        [stand_in::<T, LINKED>, stand_in::<T, 1>, stand_in::<T, 2>, stand_in::<T, 3>, stand_in::<T, 4>];
+    let interposers: [_; ROWS] = [
+        interposer::<T, LINKED>,
+        interposer::<T, 1>,
+        interposer::<T, 2>,
+        interposer::<T, 3>,
+        interposer::<T, 4>,
+    ];
     let Some(row) = Row::claim(&library, function, address) else {
         static SAID: Once = Once::new();
         SAID.call_once(|| {
@@ -108,10 +113,10 @@ unsafe extern "C" fn look_up<T: Tool>(handle: *mut c_void, name: *const c_char) 
         });
         return address;
     };
-    stand_ins[row](function)
+    interposers[row](function)
 }
 
-fn stand_in<T: Tool, const ROW: usize>(function: Function) -> *mut c_void {
+fn interposer<T: Tool, const ROW: usize>(function: Function) -> *mut c_void {
     match function {
         Function::Mark => mark::<T, ROW> as *mut c_void,
         Function::Push => push::<T, ROW> as *mut c_void,
@@ -130,11 +135,12 @@ fn forward<R>(row: usize, function: Function, call: impl FnOnce(*mut c_void) -> 
     Some(result)
 }
 
-fn observe<T: Tool, R>(event: impl FnOnce(&'static Book) -> R) -> Option<R> {
+fn observe<T: Tool, R>(event: impl FnOnce(&'static OpenRanges) -> R) -> Option<R> {
     let mut result = None;
     if !IS_FORWARDING.get() {
         errno::preserve(|| {
-            result = contain("a marker was lost to a panic", || event(Book::open(T::early_markers).used()))
+            result =
+                contain("a marker was lost to a panic", || event(OpenRanges::open(T::early_markers).used()))
         });
     }
     result

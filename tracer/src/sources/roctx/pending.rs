@@ -2,7 +2,7 @@
 
 use crate::core::clock::{self, Timeline};
 use crate::core::route::{ContextSet, Route};
-use crate::core::thread::Local;
+use crate::core::thread::ThreadState;
 use crate::lifecycle::session::Session;
 use crate::{Marker, MarkerKind, Times, Timestamp};
 
@@ -11,7 +11,7 @@ use crate::{Marker, MarkerKind, Times, Timestamp};
 pub(super) enum Stamp {
     /// A [`clock::read`]ing, as calls have, so that the two keep their order.
     Reading(u64),
-    /// A time from before there was a runtime to ask: the host's, until [`Draft::adopt`] converts it.
+    /// A time from before there was a runtime to ask: the host's, until [`PendingMarker::adopt`] converts it.
     Early(Timestamp),
 }
 
@@ -35,7 +35,7 @@ impl RawMarker {
 
 /// A marker, and who wants it.
 #[derive(Debug)]
-pub(super) struct Draft {
+pub(super) struct PendingMarker {
     pub(super) marker: Marker,
     pub(super) start: Stamp,
     pub(super) end: Stamp,
@@ -43,8 +43,8 @@ pub(super) struct Draft {
     pub(super) recipients: Vec<(usize, u64)>,
 }
 
-impl Draft {
-    pub(super) fn recipients(kind: MarkerKind, local: &Local) -> Vec<(usize, u64)> {
+impl PendingMarker {
+    pub(super) fn recipients(kind: MarkerKind, local: &ThreadState) -> Vec<(usize, u64)> {
         contexts(kind).map(|context| (context, local.external(context))).collect()
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::lane::Lane;
+use super::call_writer::CallReader;
 use super::{Mailbox, Message};
 use crate::core::buffer::Store;
 use crate::core::clock::Timeline;
@@ -27,10 +27,10 @@ enum Due {
 }
 
 /// A buffer, as the delivery thread sees it.
-struct Outlet {
+struct BufferState {
     store: Arc<Store>,
     sink: GuardedSink,
-    lanes: Vec<Lane>,
+    readers: Vec<CallReader>,
     /// Empty between deliveries. It takes turns with the store's vector.
     activities: Vec<Activity>,
     due: Due,
@@ -63,27 +63,27 @@ impl GuardedSink {
     }
 }
 
-pub(crate) struct Courier {
-    outlets: Vec<Outlet>,
+pub(crate) struct DeliveryThread {
+    buffers: Vec<BufferState>,
     timeline: Timeline,
     calls: Vec<Call>,
 }
 
-impl Courier {
+impl DeliveryThread {
     pub(crate) fn new(
         buffers: impl Iterator<Item = (Arc<Store>, Box<dyn Sink>)>,
         timeline: Timeline,
     ) -> Self {
-        let outlet = |(store, sink)| Outlet {
+        let state = |(store, sink)| BufferState {
             store,
             sink: GuardedSink(Some(sink)),
-            lanes: Vec::new(),
+            readers: Vec::new(),
             activities: Vec::new(),
             due: Due::Nothing,
             latest: Timestamp(0),
             ended: Vec::new(),
         };
-        Self { outlets: buffers.map(outlet).collect(), timeline, calls: Vec::with_capacity(BATCH_CALLS) }
+        Self { buffers: buffers.map(state).collect(), timeline, calls: Vec::with_capacity(BATCH_CALLS) }
     }
 
     /// Delivers for as long as the process lives. `collect` runs before each periodic delivery.
@@ -99,8 +99,8 @@ impl Courier {
         }
     }
 
-    pub(super) fn serve(&mut self, mailbox: &Mailbox, patience: Duration) {
-        mailbox.serve(patience, |messages| {
+    pub(super) fn serve(&mut self, mailbox: &Mailbox, timeout: Duration) {
+        mailbox.serve(timeout, |messages| {
             messages.for_each(|message| self.accept(message));
             self.deliver_due();
         });
@@ -109,13 +109,13 @@ impl Courier {
     pub(super) fn flush_all(&mut self) {
         // An idle program's next call must not be converted across a long uncalibrated stretch.
         self.timeline.calibrate();
-        self.outlets.iter_mut().for_each(|outlet| outlet.due = Due::Flush);
+        self.buffers.iter_mut().for_each(|state| state.due = Due::Flush);
         self.deliver_due();
     }
 
     #[cfg(test)]
     pub(super) fn has_every_sink(&self) -> bool {
-        self.outlets.iter().all(|outlet| outlet.sink.0.is_some())
+        self.buffers.iter().all(|state| state.sink.0.is_some())
     }
 
     fn accept(&mut self, message: Message) {
@@ -123,50 +123,51 @@ impl Courier {
             Message::Deliver(buffer) => (buffer, Due::Delivery),
             Message::Flush(buffer) => (buffer, Due::Flush),
             Message::Unwound(buffer, call) => {
-                return self.outlets[buffer].deliver_unwound(call, &mut self.timeline, &mut self.calls);
+                return self.buffers[buffer].deliver_unwound(call, &mut self.timeline, &mut self.calls);
             }
             Message::EndCalls(buffer, list) => {
-                self.outlets[buffer].deliver_ended(list(), &mut self.timeline, &mut self.calls);
+                self.buffers[buffer].deliver_ended(list(), &mut self.timeline, &mut self.calls);
                 (buffer, Due::Flush)
             }
-            Message::Opened(lane) => {
-                // As threads come and go, each new lane retires the old ones, which keeps memory flat.
-                let (buffer, Outlet { lanes, store, .. }) = (lane.buffer, &mut self.outlets[lane.buffer]);
-                let any_closed = lanes.iter().any(|lane| lane.calls.is_closed());
-                // The lane may have counted on a delivery that began before it arrived.
-                let at_watermark = lane.calls.len() >= store.options.watermark;
-                lanes.push(lane);
+            Message::Opened(reader) => {
+                // As threads come and go, each new ring retires the old ones, which keeps memory flat.
+                let (buffer, BufferState { readers, store, .. }) =
+                    (reader.buffer, &mut self.buffers[reader.buffer]);
+                let any_closed = readers.iter().any(|reader| reader.calls.is_closed());
+                // The ring may have counted on a delivery that began before it arrived.
+                let at_watermark = reader.calls.len() >= store.options.watermark;
+                readers.push(reader);
                 (buffer, if any_closed || at_watermark { Due::Delivery } else { Due::Nothing })
             }
         };
-        self.outlets[buffer].due = self.outlets[buffer].due.max(due);
+        self.buffers[buffer].due = self.buffers[buffer].due.max(due);
     }
 
     fn deliver_due(&mut self) {
-        for outlet in &mut self.outlets {
-            let due = std::mem::replace(&mut outlet.due, Due::Nothing);
+        for state in &mut self.buffers {
+            let due = std::mem::replace(&mut state.due, Due::Nothing);
             if due >= Due::Delivery {
-                outlet.store.begin_delivery();
-                outlet.deliver_calls(&mut self.timeline, &mut self.calls);
-                outlet.deliver_markers(&mut self.timeline);
-                outlet.deliver_rest();
+                state.store.begin_delivery();
+                state.deliver_calls(&mut self.timeline, &mut self.calls);
+                state.deliver_markers(&mut self.timeline);
+                state.deliver_rest();
             }
             if due == Due::Flush {
-                outlet.sink.run(|sink| sink.flush());
+                state.sink.run(|sink| sink.flush());
             }
         }
     }
 }
 
-impl Outlet {
+impl BufferState {
     /// Delivers a call that its thread has left, after the thread's earlier ones.
     fn deliver_unwound(&mut self, call: RawCall, timeline: &mut Timeline, calls: &mut Vec<Call>) {
         self.deliver_calls(timeline, calls);
         if !self.ended.contains(&call.id) {
-            self.lanes
+            self.readers
                 .iter_mut()
-                .filter(|lane| lane.thread == call.thread)
-                .for_each(|lane| lane.last = Some(call.id));
+                .filter(|reader| reader.thread == call.thread)
+                .for_each(|reader| reader.last = Some(call.id));
             timeline.calibrate();
             let call = Call { times: timeline.converter()(call.times), ..call };
             self.deliver_abandoned(&[AbandonedCall { call, cause: Abandonment::Unwound }]);
@@ -175,7 +176,7 @@ impl Outlet {
 
     /// Delivers the calls that are in progress as the process ends, after all that have returned.
     fn deliver_ended(&mut self, mut open: Vec<RawCall>, timeline: &mut Timeline, calls: &mut Vec<Call>) {
-        open.retain(|call| self.lanes.iter().all(|lane| lane.last != Some(call.id)));
+        open.retain(|call| self.readers.iter().all(|reader| reader.last != Some(call.id)));
         self.ended.extend(open.iter().map(|call| call.id));
         self.deliver_calls(timeline, calls);
         timeline.calibrate();
@@ -195,7 +196,7 @@ impl Outlet {
     }
 
     fn deliver_calls(&mut self, timeline: &mut Timeline, calls: &mut Vec<Call>) {
-        for Lane { calls: waiting, thread, last, .. } in &mut self.lanes {
+        for CallReader { calls: waiting, thread, last, .. } in &mut self.readers {
             // Counted first, so that the calibration covers every reading.
             let mut left = waiting.len();
             if left > 0 {
@@ -213,7 +214,7 @@ impl Outlet {
                 self.sink.deliver(&Batch { calls, ..Batch::default() }, &self.store);
             }
         }
-        self.lanes.retain(|lane| !lane.calls.is_finished());
+        self.readers.retain(|reader| !reader.calls.is_finished());
     }
 
     fn deliver_markers(&mut self, timeline: &mut Timeline) {

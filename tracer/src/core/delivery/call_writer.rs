@@ -1,4 +1,4 @@
-//! A lane carries one thread's calls to one buffer.
+//! A ring carries one thread's calls to one buffer.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::sources::hsa::RawCall;
 use crate::{CorrelationId, Policy, ThreadId};
 
 /// The delivery thread's end.
-pub(crate) struct Lane {
+pub(crate) struct CallReader {
     pub(super) calls: ring::Reader<RawCall>,
     pub(super) buffer: usize,
     pub(super) thread: ThreadId,
@@ -18,17 +18,17 @@ pub(crate) struct Lane {
 }
 
 /// The calling thread's end.
-pub(crate) struct LaneWriter {
+pub(crate) struct CallWriter {
     calls: ring::Writer<RawCall>,
     buffer: usize,
     store: Arc<Store>,
     mailbox: Arc<Mailbox>,
-    /// Whether calls are being discarded, and the delivery thread knows that the lane is full.
+    /// Whether calls are being discarded, and the delivery thread knows that the ring is full.
     overflowing: bool,
 }
 
-impl LaneWriter {
-    /// Opens a lane for a call. If that would wait for the sink, a discarding buffer drops the call instead.
+impl CallWriter {
+    /// Opens a ring for a call. If that would wait for the sink, a discarding buffer drops the call instead.
     pub(crate) fn open(
         buffer: usize,
         store: Arc<Store>,
@@ -37,7 +37,7 @@ impl LaneWriter {
     ) -> Option<Self> {
         let (mut calls, reader) = ring::ring(store.options.size);
         calls.grant(store.options.watermark - 1);
-        let opened = Message::Opened(Lane { calls: reader, buffer, thread, last: None });
+        let opened = Message::Opened(CallReader { calls: reader, buffer, thread, last: None });
         if store.options.policy == Policy::Lossless {
             mailbox.post(opened);
         } else if !mailbox.try_post(opened) {
@@ -47,7 +47,7 @@ impl LaneWriter {
         Some(Self { calls, buffer, store, mailbox, overflowing: false })
     }
 
-    /// Adds a call, unless it would reach the watermark or the lane may be full.
+    /// Adds a call, unless it would reach the watermark or the ring may be full.
     #[inline(always)]
     pub(crate) fn try_push(&mut self, call: RawCall) -> bool {
         self.calls.push(call)
@@ -69,7 +69,7 @@ impl LaneWriter {
         self.ask_for_delivery();
     }
 
-    /// Asks once for all lanes, so that a slow sink does not fill the mailbox.
+    /// Asks once for all rings, so that a slow sink does not fill the mailbox.
     fn ask_for_delivery(&self) {
         if self.store.want_delivery() {
             self.mailbox.hint(Message::Deliver(self.buffer));

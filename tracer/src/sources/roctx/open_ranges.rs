@@ -7,7 +7,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use super::draft::{self, Draft, Stamp};
+use super::pending::{self, PendingMarker, Stamp};
 use crate::core::clock;
 use crate::core::failure::{lock, report};
 use crate::core::thread::scope::Scope;
@@ -16,8 +16,8 @@ use crate::{Marker, MarkerKind, OperationSet};
 /// How many ranges may be open at once, and how many markers may wait for the runtime.
 pub(super) const MAX_HELD: usize = 1 << 18;
 
-/// Null, or a leaked book.
-static CURRENT: AtomicPtr<Book> = AtomicPtr::new(ptr::null_mut());
+/// Null, or a leaked value.
+static CURRENT: AtomicPtr<OpenRanges> = AtomicPtr::new(ptr::null_mut());
 
 /// Whether this process is a fork of one that made markers.
 static HAS_INHERITED: AtomicBool = AtomicBool::new(false);
@@ -36,28 +36,28 @@ pub(super) enum RangeKey {
 }
 
 pub(super) struct OpenRange {
-    pub(super) draft: Draft,
+    pub(super) pending: PendingMarker,
     pub(super) scope: Option<Scope>,
 }
 
-pub(super) struct Book {
+pub(super) struct OpenRanges {
     /// What the tool wants kept until it is loaded.
     early: OperationSet,
-    /// Set with the pages locked.
+    /// Set with `held` locked.
     is_attached: AtomicBool,
     /// Whether a range may have been started unseen, so that a stop proves nothing.
     has_unseen_starts: AtomicBool,
-    /// Whether any call has come through a stand-in.
+    /// Whether any call has come through an interposer.
     is_used: AtomicBool,
-    oddities: [AtomicU64; Oddity::ALL.len()],
-    pub(super) pages: Mutex<Pages>,
+    warnings: [AtomicU64; Warning::ALL.len()],
+    pub(super) held: Mutex<Held>,
 }
 
 #[derive(Default)]
-pub(super) struct Pages {
+pub(super) struct Held {
     pub(super) open: BTreeMap<RangeKey, OpenRange>,
     /// Ended before the runtime loaded the tool.
-    pub(super) waiting: Vec<Draft>,
+    pub(super) waiting: Vec<PendingMarker>,
     /// Those that found no room there.
     pub(super) dropped: [u64; MarkerKind::ALL.len()],
     /// The last reading of the clock. A runtime that is shut down gives none.
@@ -66,14 +66,14 @@ pub(super) struct Pages {
 
 /// Something that is said on stderr when it first happens, and counted at exit.
 #[derive(Clone, Copy)]
-pub(super) enum Oddity {
+pub(super) enum Warning {
     UnbalancedPop,
     UnknownStop,
     LongText,
     TooMany,
 }
 
-impl Oddity {
+impl Warning {
     const ALL: [Self; 4] = [Self::UnbalancedPop, Self::UnknownStop, Self::LongText, Self::TooMany];
 
     fn describe(self) -> String {
@@ -86,13 +86,13 @@ impl Oddity {
     }
 }
 
-impl Book {
+impl OpenRanges {
     pub(super) fn current() -> Option<&'static Self> {
-        // SAFETY: books are never freed.
+        // SAFETY: the values are never freed.
         unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
     }
 
-    /// The process's book. `early` is asked only if there is none yet.
+    /// The process's ranges. `early` is asked only if there is none yet.
     pub(super) fn open(early: fn() -> OperationSet) -> &'static Self {
         Self::current().unwrap_or_else(|| Self::create(early))
     }
@@ -101,7 +101,8 @@ impl Book {
     fn create(early: fn() -> OperationSet) -> &'static Self {
         /// The parent's ranges are the parent's to record, and one of its threads may have had them locked.
         extern "C" fn forked() {
-            HAS_INHERITED.fetch_or(Book::current().is_some_and(|book| !book.is_unused()), Ordering::Relaxed);
+            HAS_INHERITED
+                .fetch_or(OpenRanges::current().is_some_and(|ranges| !ranges.is_unused()), Ordering::Relaxed);
             CURRENT.store(ptr::null_mut(), Ordering::Release);
             crate::core::thread::with(|local| local.scopes.forget());
         }
@@ -110,41 +111,41 @@ impl Book {
         if !IS_WATCHING.swap(true, Ordering::Relaxed) {
             hsalab_os::process::in_forked_child(forked);
         }
-        let book: &Self = Box::leak(Box::new(Self {
+        let ranges: &Self = Box::leak(Box::new(Self {
             early: early(),
             is_attached: AtomicBool::new(false),
             has_unseen_starts: AtomicBool::new(HAS_INHERITED.load(Ordering::Relaxed)),
             is_used: AtomicBool::new(false),
-            oddities: Default::default(),
-            pages: Mutex::default(),
+            warnings: Default::default(),
+            held: Mutex::default(),
         }));
-        let new = ptr::from_ref(book).cast_mut();
+        let new = ptr::from_ref(ranges).cast_mut();
         let _ = CURRENT.compare_exchange(ptr::null_mut(), new, Ordering::AcqRel, Ordering::Acquire);
-        Self::current().unwrap_or(book)
+        Self::current().unwrap_or(ranges)
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, Pages> {
-        lock(&self.pages)
+    pub(super) fn lock(&self) -> MutexGuard<'_, Held> {
+        lock(&self.held)
     }
 
     pub(super) fn is_attached(&self) -> bool {
         self.is_attached.load(Ordering::Acquire)
     }
 
-    pub(super) fn attach(&self, _locked: &mut Pages) {
+    pub(super) fn attach(&self, _locked: &mut Held) {
         self.is_attached.store(true, Ordering::Release);
     }
 
     pub(super) fn wants(&self, kind: MarkerKind) -> bool {
-        if self.is_attached() { !draft::contexts(kind).is_empty() } else { self.early.contains(kind) }
+        if self.is_attached() { !pending::contexts(kind).is_empty() } else { self.early.contains(kind) }
     }
 
-    pub(super) fn stamp(&self, pages: &mut Pages) -> Stamp {
+    pub(super) fn stamp(&self, held: &mut Held) -> Stamp {
         if !self.is_attached() {
             return Stamp::Early(clock::host_time());
         }
-        pages.latest = pages.latest.max(clock::read());
-        Stamp::Reading(pages.latest)
+        held.latest = held.latest.max(clock::read());
+        Stamp::Reading(held.latest)
     }
 
     pub(super) fn used(&self) -> &Self {
@@ -168,17 +169,17 @@ impl Book {
         !self.has_unseen_starts.load(Ordering::Relaxed)
     }
 
-    pub(super) fn note(&self, oddity: Oddity) {
-        if self.oddities[oddity as usize].fetch_add(1, Ordering::Relaxed) == 0 {
-            report(oddity.describe());
+    pub(super) fn note(&self, warning: Warning) {
+        if self.warnings[warning as usize].fetch_add(1, Ordering::Relaxed) == 0 {
+            report(warning.describe());
         }
     }
 
     pub(super) fn report_repeats(&self) {
-        for oddity in Oddity::ALL {
-            let count = self.oddities[oddity as usize].load(Ordering::Relaxed);
+        for warning in Warning::ALL {
+            let count = self.warnings[warning as usize].load(Ordering::Relaxed);
             if count > 1 {
-                report(format!("{} ({count} times in all)", oddity.describe()));
+                report(format!("{} ({count} times in all)", warning.describe()));
             }
         }
     }
