@@ -19,4 +19,5 @@ pub mod shell;
 pub mod signal;
 pub mod signal_gate;
 pub mod thread;
+pub mod thread_exit;
 pub mod time;

@@ -45,10 +45,14 @@ mod types;
 
 pub use hsalab_abi as abi;
 
-pub use crate::core::buffer::{Batch, Buffer, BufferOptions, Flushed, Policy, Sink};
+pub use crate::core::buffer::{Batch, BufferOptions, Policy, Sink};
 pub use crate::core::clock::now;
-pub use crate::core::context::{Context, Services};
-pub use crate::lifecycle::tool::{Setup, SetupError, Tool};
+pub use crate::core::context::Context;
+pub use crate::core::flush::{Buffer, Flushed};
+pub use crate::lifecycle::services::Services;
+pub use crate::lifecycle::setup::Setup;
+pub use crate::lifecycle::setup_error::SetupError;
+pub use crate::lifecycle::tool::Tool;
 pub use crate::sources::callback::{CallInfo, Callback};
 pub use crate::sources::hip::Hip;
 pub use crate::types::arguments::{Argument, Arguments, Endpoint, MemoryRequest, Value};
@@ -71,10 +75,9 @@ pub use crate::types::stream::Stream;
 pub mod __export {
     pub use hsalab_os::{export_exit_hooks, export_signal_functions};
 
-    pub use crate::lifecycle::exit::on_exit_call;
-    pub use crate::lifecycle::exit::signals::{sigaction, signal};
+    pub use crate::lifecycle::exit::interposers::{on_exit_call, sigaction, signal};
+    pub use crate::lifecycle::hooks::link_below;
     pub use crate::lifecycle::process::{on_library_end, on_load, on_unload};
-    pub use crate::lifecycle::table::link_below;
     pub use crate::sources::hip::{Listener, listener};
     pub use crate::sources::roctx::interposers as roctx;
 }

@@ -23,6 +23,7 @@ const ACYCLIC: &[&str] = &[
     "harness/driver",
     "mock-runtime/isa",
     "os",
+    "abi", "os", "tracer",
 ];
 
 #[test]
@@ -39,6 +40,25 @@ fn no_listed_crate_has_an_import_cycle() {
         }
     }
     assert!(report.is_empty(), "modules import each other:\n{report}");
+}
+
+#[test]
+fn the_tracers_core_names_neither_hip_nor_roctx() {
+    let mut places = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../tracer/src/core")];
+    let mut files = 0;
+    while let Some(place) = places.pop() {
+        if place.is_dir() {
+            places.extend(fs::read_dir(place).unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let text = fs::read_to_string(&place).unwrap();
+        let names_one =
+            |word: &&str| ["hip", "roctx"].iter().any(|name| word.to_lowercase().starts_with(name));
+        let found = text.split(|each: char| !each.is_alphabetic()).find(names_one);
+        assert_eq!(found, None, "in {}", place.display());
+        files += 1;
+    }
+    assert!(files > 0);
 }
 
 /// The cycles of a crate with these files, each as its first line.

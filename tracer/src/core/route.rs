@@ -80,6 +80,11 @@ impl Route {
         ROUTES[operation.index()].store(self.0, Ordering::Release);
     }
 
+    /// Stops all tracing. It takes no lock, so a forked child may call it.
+    pub(crate) fn clear_all() {
+        Operation::all().for_each(|operation| Self::EMPTY.publish(operation));
+    }
+
     #[inline(always)]
     pub(crate) fn is_empty(self) -> bool {
         self.0 == 0

@@ -1,9 +1,13 @@
-//! A tool's life in a process, from `OnLoad` to the exit.
+//! A tool's life in a process, from `OnLoad` to the exit. This layer joins the sources to the core.
 
 pub(crate) mod exit;
+pub(crate) mod hooks;
 pub(crate) mod process;
-pub(crate) mod runtime_info;
-pub(crate) mod session;
-pub(crate) mod table;
+mod runtime_info;
+pub(crate) mod services;
+mod session;
+pub(crate) mod setup;
+pub(crate) mod setup_error;
+mod table;
 pub(crate) mod tool;
-pub(crate) mod worker;
+mod worker;

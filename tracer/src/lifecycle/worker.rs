@@ -7,25 +7,21 @@
 use std::ffi::CStr;
 use std::io;
 
+use super::tool::Lifecycle;
 use crate::core::failure::contain;
 use crate::core::thread;
-use crate::lifecycle::session::Session;
 
-/// A thread that runs for as long as the process does.
-pub(crate) struct Worker;
-
-impl Worker {
-    /// Starts a thread whose HSA calls are not traced, which takes none of the program's signals, and which may run
-    /// on any core.
-    pub(crate) fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Self> {
-        match Session::current().and_then(Session::tool) {
-            Some(tool) => tool.announce(name, || Self::create(name, body)),
-            None => Self::create(name, body),
-        }
-    }
-
-    fn create(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Self> {
-        let guarded = || _ = contain("one of the tracer's threads panicked", || thread::as_tool(body));
-        hsalab_os::thread::spawn(name, Box::new(guarded)).map(|()| Self)
-    }
+/// Starts a thread that runs for as long as the process does, and tells the tool of it. Its HSA calls are not traced,
+/// it takes none of the program's signals, and it may run on any core.
+pub(super) fn spawn(
+    tool: &dyn Lifecycle,
+    name: &'static CStr,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<()> {
+    let guarded = || _ = contain("one of the tracer's threads panicked", || thread::as_tool(body));
+    let text = name.to_string_lossy();
+    thread::as_tool(|| tool.thread_starting(&text));
+    let started = hsalab_os::thread::spawn(name, Box::new(guarded));
+    thread::as_tool(|| tool.thread_started(&text));
+    started
 }

@@ -1,23 +1,14 @@
-//! A ring carries one thread's calls to one buffer.
+//! A thread's end of the ring that carries its calls to one buffer.
 
 use std::sync::Arc;
 
+use super::call_reader::CallReader;
 use super::{Mailbox, Message};
-use crate::core::buffer::Store;
+use crate::core::Store;
+use crate::core::raw::RawCall;
 use crate::core::ring;
-use crate::sources::hsa::RawCall;
-use crate::{CorrelationId, Policy, ThreadId};
+use crate::{Policy, ThreadId};
 
-/// The delivery thread's end.
-pub(crate) struct CallReader {
-    pub(super) calls: ring::Reader<RawCall>,
-    pub(super) buffer: usize,
-    pub(super) thread: ThreadId,
-    /// The last call that was delivered. Its thread may not have left it yet.
-    pub(super) last: Option<CorrelationId>,
-}
-
-/// The calling thread's end.
 pub(crate) struct CallWriter {
     calls: ring::Writer<RawCall>,
     buffer: usize,

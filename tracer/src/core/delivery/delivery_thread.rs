@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::call_writer::CallReader;
+use super::call_reader::CallReader;
 use super::{Mailbox, Message};
-use crate::core::buffer::Store;
+use crate::core::Store;
 use crate::core::clock::Timeline;
 use crate::core::failure::contain;
-use crate::sources::hsa::RawCall;
+use crate::core::raw::RawCall;
 use crate::{
     AbandonedCall, Abandonment, Activity, Batch, Call, CorrelationId, Sink, ThreadId, Times, Timestamp,
 };

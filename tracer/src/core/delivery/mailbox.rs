@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::call_writer::CallReader;
+use super::call_reader::CallReader;
 use crate::core::failure::lock;
-use crate::sources::hsa::RawCall;
+use crate::core::raw::RawCall;
 
 /// Bounds the rings of short-lived threads that can wait for a slow sink.
 const CAPACITY: usize = 64;

@@ -1,5 +1,6 @@
 //! Moves records from the threads that make them to the sinks, on one thread.
 
+mod call_reader;
 mod call_writer;
 mod delivery_thread;
 mod mailbox;

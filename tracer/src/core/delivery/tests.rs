@@ -5,9 +5,9 @@ use std::time::Duration;
 use mockall::Sequence;
 
 use super::*;
-use crate::core::buffer::Store;
+use crate::core::Store;
 use crate::core::clock::Timeline;
-use crate::sources::hsa::RawCall;
+use crate::core::raw::RawCall;
 use crate::{Batch, BufferOptions, CorrelationId, Policy, Sink, ThreadId, abi};
 
 mockall::mock! {
@@ -53,7 +53,7 @@ impl Rig {
 
 fn call(id: u64) -> RawCall {
     let (id, operation) = (CorrelationId(id.try_into().unwrap()), abi::Operation::hsa_init.into());
-    crate::sources::hsa::raw(id, None, operation, [1, 2], 0)
+    crate::core::raw::raw_call(id, None, operation, [1, 2], 0)
 }
 
 #[test]

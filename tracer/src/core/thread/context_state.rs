@@ -1,23 +1,21 @@
-//! A thread's share of one context: its external ids and its lane.
+//! A thread's state for one context: its external ids, and the ring that takes its calls.
 
 use std::mem;
 
-use crate::ThreadId;
 use crate::core::delivery::CallWriter;
-use crate::lifecycle::session::Session;
-use crate::sources::hsa::RawCall;
+use crate::core::raw::RawCall;
 
-/// No method runs a tool's code, so none is entered while another has the share borrowed.
+/// No method runs a tool's code, so none is entered while another has the state borrowed.
 pub(crate) struct ContextState {
     context: usize,
     external: u64,
     covered_externals: Vec<u64>,
-    lane: Option<CallWriter>,
+    writer: Option<CallWriter>,
 }
 
 impl ContextState {
     pub(super) fn new(context: usize) -> Self {
-        Self { context, external: 0, covered_externals: Vec::new(), lane: None }
+        Self { context, external: 0, covered_externals: Vec::new(), writer: None }
     }
 
     pub(crate) fn context(&self) -> usize {
@@ -37,24 +35,24 @@ impl ContextState {
         self.covered_externals.pop().map(|covered| mem::replace(&mut self.external, covered))
     }
 
-    /// Adds a call to the lane, if that takes no more than writing it.
+    /// Adds a call to the ring, if that takes no more than writing it.
     #[inline(always)]
     pub(crate) fn try_record(&mut self, call: RawCall) -> bool {
-        self.lane.as_mut().is_some_and(|lane| lane.try_push(call))
+        self.writer.as_mut().is_some_and(|writer| writer.try_push(call))
     }
 
-    /// Adds a call that [`try_record`](Self::try_record) would not take.
-    pub(super) fn record(&mut self, call: RawCall, session: &Session, thread: ThreadId) {
-        if self.lane.is_none() {
-            self.lane = session.open_call_writer(self.context, thread);
+    /// Adds a call that [`try_record`](Self::try_record) would not take. `open` makes the ring if there is none.
+    pub(crate) fn record(&mut self, call: RawCall, open: impl FnOnce() -> Option<CallWriter>) {
+        if self.writer.is_none() {
+            self.writer = open();
         }
-        if let Some(lane) = &mut self.lane {
-            lane.push(call);
+        if let Some(writer) = &mut self.writer {
+            writer.push(call);
         }
     }
 
-    /// Ends the lane. What it holds is still delivered.
+    /// Ends the ring. What it holds is still delivered.
     pub(super) fn close_call_writer(&mut self) {
-        self.lane = None;
+        self.writer = None;
     }
 }

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::frame::Frame;
 use crate::core::clock;
 use crate::core::failure::lock;
-use crate::sources::hsa::{Frame, RawCall};
+use crate::core::raw::RawCall;
 use crate::{OperationSet, ThreadId, Timestamp};
 
 /// How often a thread is looked at that changes its calls meanwhile.
@@ -19,11 +20,12 @@ pub(crate) struct Registry(Mutex<Vec<Arc<Registered>>>);
 
 /// What other threads can see of one thread's calls.
 pub(crate) struct Registered {
+    registry: &'static Registry,
     thread: ThreadId,
     /// The thread's pointer to its innermost frame.
     frame: NonNull<AtomicPtr<Frame>>,
-    /// Its traced HIP calls in progress, which have no frames.
-    pub(crate) hip_calls: Mutex<Vec<RawCall>>,
+    /// Its traced calls in progress that are [scopes](super::Scope), and so have no frames.
+    pub(crate) scoped_calls: Mutex<Vec<RawCall>>,
 }
 
 // SAFETY: `frame` is atomic, and is read only under the registry's lock, which its thread needs in order to end.
@@ -33,15 +35,24 @@ unsafe impl Sync for Registered {}
 
 impl Registry {
     /// Adds the calling thread, which must [`remove`](Self::remove) itself before it ends.
-    pub(super) fn add(&self, thread: ThreadId, frame: &AtomicPtr<Frame>) -> NonNull<Registered> {
-        let entry = Arc::new(Registered { thread, frame: frame.into(), hip_calls: Mutex::default() });
+    pub(super) fn add(&'static self, thread: ThreadId, frame: &AtomicPtr<Frame>) -> NonNull<Registered> {
+        let entry = Arc::new(Registered {
+            registry: self,
+            thread,
+            frame: frame.into(),
+            scoped_calls: Mutex::default(),
+        });
         let address = NonNull::from(&*entry);
         lock(&self.0).push(entry);
         address
     }
 
-    pub(super) fn remove(&self, entry: NonNull<Registered>) {
-        lock(&self.0).retain(|other| NonNull::from(&**other) != entry);
+    /// # Safety
+    /// The entry must be one that [`add`](Self::add) gave, and must not be used again.
+    pub(super) unsafe fn remove(entry: NonNull<Registered>) {
+        // SAFETY: the registry still holds the entry.
+        let registry = unsafe { entry.as_ref() }.registry;
+        lock(&registry.0).retain(|other| NonNull::from(&**other) != entry);
     }
 
     /// The calls of these functions that are in progress, ended now. Of each thread's, the innermost comes first.
@@ -72,7 +83,7 @@ impl Registered {
             (frame, Frame::peek(frame).map(|(id, ..)| id))
         };
         let before = innermost();
-        let mut calls = self.hip_calls.try_lock().ok()?.clone();
+        let mut calls = self.scoped_calls.try_lock().ok()?.clone();
         let (mut frame, mut inner) = (before.0, None);
         // A thread's ids rise with time, so this ends even on frames that are being overwritten.
         while let Some((id, call, enclosing)) =

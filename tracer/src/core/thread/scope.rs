@@ -1,4 +1,4 @@
-//! Parents that are not on the stack: a HIP call between its two callbacks, and a pushed range.
+//! Parents that are not on the stack: a call that its library reports by two callbacks, and a pushed range.
 //!
 //! Scopes of one kind nest, but a program may push a range in a callback and pop it long after. So each kind is
 //! kept apart, and since a thread's ids rise with time, the innermost of all is the one with the greatest id.
@@ -6,11 +6,10 @@
 use std::cell::Cell;
 
 use crate::CorrelationId;
-use crate::core::thread::ThreadState;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ScopeKind {
-    HipCall,
+    Call,
     Range,
 }
 
@@ -22,21 +21,6 @@ pub(crate) struct Scope {
     pub(crate) parent: Option<CorrelationId>,
     kind: ScopeKind,
     covered: Option<CorrelationId>,
-}
-
-impl Scope {
-    pub(crate) fn open(local: &ThreadState, kind: ScopeKind) -> Self {
-        let (parent, id) = (local.parent(), local.new_id());
-        Self { id, parent, kind, covered: local.scopes.replace(kind, Some(id)) }
-    }
-
-    /// Ends the innermost scope of its kind, on the thread that opened it.
-    pub(crate) fn close(self, local: &ThreadState) {
-        // A forked child has forgotten the scopes that its parent opened.
-        if local.scopes.of(self.kind) == Some(self.id) {
-            local.scopes.replace(self.kind, self.covered);
-        }
-    }
 }
 
 /// A thread's innermost scopes.
@@ -56,7 +40,19 @@ impl Scopes {
         self.innermost.get()
     }
 
-    pub(crate) fn of(&self, kind: ScopeKind) -> Option<CorrelationId> {
+    pub(super) fn open(&self, kind: ScopeKind, id: CorrelationId, parent: Option<CorrelationId>) -> Scope {
+        Scope { id, parent, kind, covered: self.replace(kind, Some(id)) }
+    }
+
+    /// Ends the innermost scope of its kind, on the thread that opened it.
+    pub(crate) fn close(&self, scope: Scope) {
+        // A forked child has forgotten the scopes that its parent opened.
+        if self.of(scope.kind) == Some(scope.id) {
+            self.replace(scope.kind, scope.covered);
+        }
+    }
+
+    fn of(&self, kind: ScopeKind) -> Option<CorrelationId> {
         self.by_kind[kind as usize].get()
     }
 
@@ -68,36 +64,5 @@ impl Scopes {
         let covered = self.by_kind[kind as usize].replace(id);
         self.innermost.set(self.by_kind.iter().filter_map(Cell::get).max());
         covered
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::abi;
-    use crate::core::thread;
-    use crate::sources::hsa;
-
-    #[test]
-    fn the_parent_is_whatever_began_last_and_is_still_open() {
-        thread::with(|local| {
-            let outer = Scope::open(local, ScopeKind::Range);
-            let hip = Scope::open(local, ScopeKind::HipCall);
-            assert_eq!((outer.parent, hip.parent), (None, Some(outer.id)));
-            assert_eq!(hsa::submitting_id(local, &[]), hip.id);
-
-            let frame = hsa::Frame::new(local, local.new_id(), abi::Operation::hsa_iterate_agents);
-            frame.enter(local);
-            let straddling = Scope::open(local, ScopeKind::Range);
-            assert!(straddling.parent > Some(hip.id));
-            frame.leave(local);
-            hip.close(local);
-            assert_eq!(local.parent(), Some(straddling.id));
-
-            straddling.close(local);
-            assert_eq!(local.parent(), Some(outer.id));
-            outer.close(local);
-            assert_eq!(local.parent(), None);
-        });
     }
 }

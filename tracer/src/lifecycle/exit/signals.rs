@@ -11,9 +11,9 @@ use hsalab_os::signal_gate::{self, Library};
 use hsalab_os::{errno, loader, signal};
 use libc::{SIG_DFL, sighandler_t};
 
-use super::{SAVED, TIME_LIMIT, ask, is_watched, wait_until};
+use super::request::{SAVED, TIME_LIMIT, ask, is_watched, wait_until};
 use crate::core::thread;
-use crate::sources::hsa;
+use crate::sources::{hip, hsa};
 
 const STOPPING: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 
@@ -32,7 +32,7 @@ static DYING: AtomicBool = AtomicBool::new(false);
 /// The `raise` that the program would call, so that other preloaded libraries learn of the end too.
 static RAISE: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
-fn ours() -> sighandler_t {
+pub(super) fn ours() -> sighandler_t {
     on_signal as *const () as sighandler_t
 }
 
@@ -40,10 +40,18 @@ pub(super) fn take_over() {
     HELD_MILLIS.store(0, SeqCst);
     STEPPING.store(0, SeqCst);
     DYING.store(false, SeqCst);
-    signal_gate::enable(Library { gate: thread::gate, on_handler_left: hsa::abandon_interrupted });
+    signal_gate::enable(Library { gate: thread::gate, on_handler_left: abandon_interrupted_calls });
     signal::prepare();
     RAISE.store(loader::global_symbol(c"raise"), SeqCst);
     STOPPING.into_iter().for_each(guard);
+}
+
+/// Ends the calls that a signal handler had interrupted, as the thread jumps out of the handler.
+fn abandon_interrupted_calls() {
+    thread::with(|local| {
+        hsa::abandon_interrupted(local);
+        hip::abandon_calls_after(local.frame().map(|frame| frame.id), local);
+    });
 }
 
 /// Gives a forked child the default actions back.
@@ -137,33 +145,4 @@ fn allow_step(step: Duration, signal: c_int) -> bool {
         STEPPING.fetch_sub(1, SeqCst);
     }
     is_dying || is_arranged
-}
-
-/// The program's `sigaction`, to which our handler is the default action.
-///
-/// # Safety
-/// As for the C library's.
-pub unsafe fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
-    // SAFETY: the caller's promise. A call that succeeds has written `old`.
-    unsafe {
-        let result = signal_gate::sigaction(signal, new, old);
-        if result == 0 && !old.is_null() && (*old).sa_sigaction == ours() {
-            old.write(mem::zeroed());
-        }
-        if result == 0 && !new.is_null() {
-            guard(signal);
-        }
-        result
-    }
-}
-
-/// The program's `signal`, likewise.
-///
-/// # Safety
-/// As for the C library's.
-pub unsafe fn signal(signal: c_int, handler: sighandler_t) -> sighandler_t {
-    // SAFETY: the caller's promise.
-    let old = unsafe { signal_gate::signal(signal, handler) };
-    guard(signal);
-    if old == ours() { SIG_DFL } else { old }
 }

@@ -10,15 +10,14 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::core::functions::{BELOW_HOOKS, BELOW_WRAPPERS, DIRECT, FunctionTable};
-use crate::sources::hsa::wrappers;
 use other_tools::OtherTools;
 
 use crate::OperationSet;
 use crate::abi::{ApiTable, Operation};
-use crate::sources::device;
+use crate::sources::hsa;
 
 /// Sets [`DIRECT`] from a table that this library has not changed yet.
-pub(crate) fn find_direct(table: ApiTable<'_>) {
+pub(super) fn find_direct(table: ApiTable<'_>) {
     let mut other_tools = OtherTools::default();
     for &operation in Operation::ALL {
         let lowest = table.slot(operation).map(|slot| other_tools.lowest(operation, slot));
@@ -27,25 +26,33 @@ pub(crate) fn find_direct(table: ApiTable<'_>) {
     }
 }
 
+/// Gives the address of a function's hook, if it has one.
+pub(super) type FindHook = fn(Operation) -> Option<*mut c_void>;
+
 /// The changes made to one table.
-#[derive(Default)]
-pub(crate) struct Swaps {
+pub(super) struct Swaps {
+    find_hook: FindHook,
     /// The slots that hold a function.
     slots: Vec<(Operation, &'static AtomicPtr<c_void>)>,
     /// Each changed slot, and the link that holds what was in it.
     changed: Vec<(&'static AtomicPtr<c_void>, &'static AtomicPtr<c_void>)>,
-    pub(crate) operations: OperationSet,
+    pub(super) operations: OperationSet,
 }
 
 impl Swaps {
     /// Puts in the hooks and then the wrappers of these operations. A null or missing slot is left alone.
-    pub(crate) fn install(table: ApiTable<'static>, hooked: &OperationSet, wrapped: &OperationSet) -> Self {
+    pub(super) fn install(
+        table: ApiTable<'static>,
+        find_hook: FindHook,
+        hooked: &OperationSet,
+        wrapped: &OperationSet,
+    ) -> Self {
         let slots = Operation::ALL.iter().filter_map(|&operation| Some((operation, table.slot(operation)?)));
         let slots = slots.filter(|(_, slot)| !slot.load(Ordering::Acquire).is_null()).collect();
-        let mut swaps = Self { slots, ..Self::default() };
+        let mut swaps = Self { find_hook, slots, changed: Vec::new(), operations: OperationSet::new() };
         swaps.hook(hooked);
         for (operation, slot) in swaps.slots_of(wrapped) {
-            if let Some(wrapper) = wrappers::wrapper(operation) {
+            if let Some(wrapper) = hsa::wrapper(operation) {
                 swaps.swap(operation, slot, wrapper, &BELOW_WRAPPERS);
             }
         }
@@ -53,10 +60,10 @@ impl Swaps {
     }
 
     /// Puts in the hooks of these operations, none of which may have its hook yet.
-    pub(crate) fn hook(&mut self, hooked: &OperationSet) {
+    pub(super) fn hook(&mut self, hooked: &OperationSet) {
         let mut other_tools = OtherTools::default();
         for (operation, slot) in self.slots_of(hooked) {
-            if let Some(hook) = device::hook(operation) {
+            if let Some(hook) = (self.find_hook)(operation) {
                 self.swap(operation, other_tools.lowest(operation, slot), hook, &BELOW_HOOKS);
             }
         }
@@ -81,17 +88,9 @@ impl Swaps {
     }
 
     /// Puts back what the slots held. Tools unload in reverse, so those above have done so already.
-    pub(crate) fn undo(self) {
+    pub(super) fn undo(self) {
         for (slot, link) in self.changed.into_iter().rev() {
             slot.store(link.load(Ordering::Acquire), Ordering::Release);
         }
     }
-}
-
-/// If `function` is this library's wrapper or hook for an operation, the link through which it forwards.
-pub fn link_below(operation: u16, function: *const c_void) -> Option<&'static AtomicPtr<c_void>> {
-    let operation = Operation::from_id(operation)?;
-    let layers = [(wrappers::wrapper(operation), &BELOW_WRAPPERS), (device::hook(operation), &BELOW_HOOKS)];
-    let (_, links) = layers.into_iter().find(|(ours, _)| *ours == Some(function.cast_mut()))?;
-    Some(links.link(operation))
 }

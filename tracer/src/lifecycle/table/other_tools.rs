@@ -8,7 +8,7 @@ use hsalab_os::loader::LoadedLibrary;
 
 use crate::abi::Operation;
 
-/// The export behind which each such library has [`link_below`](super::link_below).
+/// The export behind which each such library has [`link_below`](crate::__export::link_below).
 const EXPORT: &CStr = c"hsalab_tool_link_v1";
 
 type LinkBelow = unsafe extern "C" fn(u16, *const c_void) -> *const AtomicPtr<c_void>;

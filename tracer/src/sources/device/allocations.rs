@@ -2,17 +2,15 @@
 
 use std::collections::HashMap;
 use std::ffi::c_void;
-use std::ptr;
 use std::sync::Mutex;
 
+use super::SUCCESS;
 use super::submitter::Submitter;
-use super::{Devices, SUCCESS};
 use crate::abi::Operation;
 use crate::abi::sys::*;
-use crate::core::functions::DIRECT;
-use crate::lifecycle::session::Session;
 use crate::sources::device::locking::lock;
-use crate::{ActivityKind, AgentKind, Block, NodeId, Work};
+use crate::sources::device::tracker::Tracker;
+use crate::{ActivityKind, Block, Work};
 
 /// The functions that allocate or free.
 pub(super) const SUBMITTERS: &[Operation] = &[
@@ -35,7 +33,7 @@ impl Allocations {
         &self,
         bytes: usize,
         address: *mut *mut c_void,
-        session: &Session,
+        tracker: &Tracker,
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
         let submitter = Submitter::here(SUBMITTERS);
@@ -43,10 +41,10 @@ impl Allocations {
         if status == SUCCESS {
             // SAFETY: the caller's promise.
             let address = unsafe { *address };
-            let agent = owner(&session.devices, address).map(|(node, _)| node);
+            let agent = tracker.agents.owner(address).map(|(node, _)| node);
             let block = Block { agent, address: address as u64, bytes: bytes as u64 };
             lock(&self.0).insert(block.address, block);
-            submitter.record_done(Work::Allocate(block), times, session);
+            submitter.record_done(Work::Allocate(block), times, tracker.recorder);
         }
         status
     }
@@ -55,7 +53,7 @@ impl Allocations {
     pub(super) fn free(
         &self,
         address: *mut c_void,
-        session: &Session,
+        tracker: &Tracker,
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
         // Taken out first, since another thread may be given the same address at once.
@@ -63,7 +61,7 @@ impl Allocations {
         let submitter = Submitter::here(SUBMITTERS);
         let (status, times) = submitter.time(ActivityKind::MemoryAllocation, forward);
         if status == SUCCESS {
-            submitter.record_done(Work::Free(block), times, session);
+            submitter.record_done(Work::Free(block), times, tracker.recorder);
         } else {
             lock(&self.0).insert(block.address, block);
         }
@@ -73,15 +71,4 @@ impl Allocations {
     pub(super) fn forget(&self) {
         lock(&self.0).clear();
     }
-}
-
-/// The agent whose memory holds an address, if the runtime knows it.
-pub(super) fn owner(devices: &Devices, address: *const c_void) -> Option<(NodeId, AgentKind)> {
-    let size = size_of::<hsa_amd_pointer_info_t>() as u32;
-    let mut info = hsa_amd_pointer_info_t { size, ..Default::default() };
-    let is_known = DIRECT.has(Operation::hsa_amd_pointer_info)
-        // SAFETY: the runtime has the function, and writes no more than `size` bytes.
-        && unsafe { DIRECT.hsa_amd_pointer_info(address, &mut info, None, ptr::null_mut(), ptr::null_mut()) }
-            == SUCCESS;
-    is_known.then(|| devices.agent(info.agentOwner))?
 }

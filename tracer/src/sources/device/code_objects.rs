@@ -8,8 +8,8 @@ use super::loader::Loader;
 use super::submitter::Submitter;
 use crate::abi::Operation;
 use crate::abi::sys::{hsa_executable_t, hsa_status_t};
-use crate::lifecycle::session::Session;
 use crate::sources::device::locking::lock;
+use crate::sources::device::tracker::Tracker;
 use crate::{ActivityKind, CodeObject, Work};
 
 /// The functions between which an executable's kernels can be dispatched.
@@ -25,17 +25,19 @@ impl CodeObjects {
     pub(super) fn freeze(
         &self,
         executable: hsa_executable_t,
-        session: &Session,
+        tracker: &Tracker,
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
         let submitter = Submitter::here(SUBMITTERS);
         let (status, times) = submitter.time(ActivityKind::CodeObject, forward);
         if status == SUCCESS {
-            let objects = Loader::new().code_objects(executable, &session.devices);
-            let agents = lock(&session.devices.agents).clone();
-            session.devices.kernels.add(executable, &agents, &objects);
+            let objects = Loader::new().code_objects(executable, &tracker.agents);
+            let agents = tracker.agents.all();
+            tracker.kernels.add(executable, &agents, &objects);
             lock(&self.0).insert(executable, objects.clone());
-            objects.into_iter().for_each(|object| submitter.record_done(Work::Load(object), times, session));
+            objects
+                .into_iter()
+                .for_each(|object| submitter.record_done(Work::Load(object), times, tracker.recorder));
         }
         status
     }
@@ -44,7 +46,7 @@ impl CodeObjects {
     pub(super) fn destroy(
         &self,
         executable: hsa_executable_t,
-        session: &Session,
+        tracker: &Tracker,
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
         // Taken out first, since another thread may be given the same handle at once.
@@ -54,7 +56,7 @@ impl CodeObjects {
         if status == SUCCESS {
             objects
                 .into_iter()
-                .for_each(|object| submitter.record_done(Work::Unload(object), times, session));
+                .for_each(|object| submitter.record_done(Work::Unload(object), times, tracker.recorder));
         } else {
             lock(&self.0).insert(executable, objects);
         }

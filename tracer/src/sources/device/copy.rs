@@ -1,18 +1,15 @@
 //! Asynchronous copies.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
+use super::SUCCESS;
+use super::agents::Agents;
 use super::completion::relay::Sequence;
 use super::completion::{Plan, Signalled, WorkListId};
-use super::signals::Engine;
-use super::submitter::{PendingRecord, Submitter};
-use super::{Devices, SUCCESS, allocations};
+use super::pending::PendingRecord;
+use super::submitter::Submitter;
 use crate::abi::Operation;
 use crate::abi::batch_copy::{CopyOp, Kind};
 use crate::abi::sys::*;
-use crate::core::clock;
-use crate::core::functions::BELOW_HOOKS;
-use crate::lifecycle::session::Session;
+use crate::sources::device::tracker::Tracker;
 use crate::sources::hip::Operands;
 use crate::{ActivityKind, AgentKind, BlindSpot, Direction, MemoryCopy, NodeId, Transfer, Work};
 
@@ -24,77 +21,26 @@ pub(super) const SUBMITTERS: &[Operation] = &[
     Operation::hsa_amd_memory_async_batch_copy,
 ];
 
-/// The functions that this module calls.
-pub(super) const FUNCTIONS: &[Operation] =
-    &[Operation::hsa_amd_profiling_async_copy_enable, Operation::hsa_amd_profiling_get_async_copy_time];
-
-/// Who has asked the runtime to time copies. It has one switch for the whole process.
-#[derive(Default)]
-pub(super) struct Profiling {
-    application: AtomicBool,
-    tracer: AtomicBool,
-    /// Whether the functions that submit copies are hooked.
-    sees_copies: AtomicBool,
-}
-
-impl Profiling {
-    /// Notes the application's setting, and gives the setting that the runtime should have.
-    pub(super) fn set_by_application(&self, enabled: bool) -> bool {
-        self.application.store(enabled, Ordering::Relaxed);
-        enabled || self.tracer.load(Ordering::Acquire)
-    }
-
-    pub(super) fn set_sees_copies(&self, sees_copies: bool) {
-        self.sees_copies.store(sees_copies, Ordering::Relaxed);
-    }
-
-    /// Whether a copy that we never see may write its times where a packet has its own.
-    pub(super) fn has_unseen_stamps(&self) -> bool {
-        self.application.load(Ordering::Relaxed) && !self.sees_copies.load(Ordering::Relaxed)
-    }
-
-    fn engine(&self, copy: &MemoryCopy) -> Engine {
-        Engine::Copier {
-            profiled: self.application.load(Ordering::Relaxed),
-            submitted: clock::now(),
-            is_within_host: copy.direction == Direction::HostToHost,
-        }
-    }
-
-    pub(super) fn forget(&self) {
-        self.application.store(false, Ordering::Relaxed);
-        self.tracer.store(false, Ordering::Release);
-    }
-
-    fn require(&self) {
-        if !self.tracer.load(Ordering::Acquire) {
-            // SAFETY: the function is hooked while copies are traced.
-            let status = unsafe { BELOW_HOOKS.hsa_amd_profiling_async_copy_enable(true) };
-            self.tracer.store(status == SUCCESS, Ordering::Release);
-        }
-    }
-}
-
 /// A plain copy, unless the runtime will refuse its agents.
 pub(super) fn linear(
-    devices: &Devices,
+    agents: &Agents,
     source: hsa_agent_t,
     destination: hsa_agent_t,
     bytes: usize,
 ) -> Option<MemoryCopy> {
-    Some(between(devices.agent(source)?, devices.agent(destination)?, bytes as u64))
+    Some(between(agents.by_handle(source)?, agents.by_handle(destination)?, bytes as u64))
 }
 
 /// A copy of a box of bytes. The call names only the copying agent, so each side's agent is its memory's owner.
 /// Failing that, it is the copying agent or the first CPU.
 pub(super) fn rectangular(
-    devices: &Devices,
+    agents: &Agents,
     agent: hsa_agent_t,
     direction: hsa_amd_copy_direction_t,
     range: &hsa_dim3_t,
     [from, to]: [&hsa_pitched_ptr_t; 2],
 ) -> Option<MemoryCopy> {
-    let (device, host) = (devices.agent(agent)?, devices.find_agent(|agent| agent.kind == AgentKind::Cpu)?);
+    let (device, host) = (agents.by_handle(agent)?, agents.first_cpu()?);
     let bytes = (u64::from(range.x) * u64::from(range.y)).saturating_mul(range.z.into());
     let (source, destination) = match direction {
         hsa_amd_copy_direction_t::hsaHostToDevice => (host, device),
@@ -102,17 +48,16 @@ pub(super) fn rectangular(
         _ => (device, device),
     };
     let side = |memory: &hsa_pitched_ptr_t, named: (NodeId, AgentKind)| {
-        allocations::owner(devices, memory.base).filter(|&(_, kind)| kind == named.1).unwrap_or(named)
+        agents.owner(memory.base).filter(|&(_, kind)| kind == named.1).unwrap_or(named)
     };
     let copy = between(side(from, source), side(to, destination), bytes);
     Some(MemoryCopy { rectangle: Some([range.x, range.y, range.z]), ..copy })
 }
 
 /// What one of HIP's built-in kernels does. Memory that the runtime knows no owner of is the host's.
-pub(super) fn by_kernel(devices: &Devices, operands: Operands) -> Option<Transfer> {
+pub(super) fn by_kernel(agents: &Agents, operands: Operands) -> Option<Transfer> {
     let side = |address: u64| {
-        allocations::owner(devices, std::ptr::without_provenance(address as usize))
-            .or_else(|| devices.find_agent(|agent| agent.kind == AgentKind::Cpu))
+        agents.owner(std::ptr::without_provenance(address as usize)).or_else(|| agents.first_cpu())
     };
     Some(match operands {
         Operands::Fill { bytes } => Transfer::Fill(bytes),
@@ -151,13 +96,13 @@ impl Submission {
         signal: hsa_signal_t,
         sequence: Sequence,
         submitter: &Submitter,
-        session: &Session,
+        tracker: &Tracker,
     ) -> Self {
-        let Devices { completions, copy_profiling, .. } = &session.devices;
+        let Tracker { completions, copy_profiling, .. } = tracker;
         let contexts = submitter.contexts(ActivityKind::MemoryCopy);
         let mut spare = None;
         if !contexts.is_empty() {
-            session.wait_for_room(contexts);
+            tracker.recorder.wait_for_room(contexts);
             copy_profiling.require();
             spare = completions.state().spare_records.pop();
         }
@@ -166,31 +111,39 @@ impl Submission {
             .map_while(|&copy| submitter.record(ActivityKind::MemoryCopy, &mut spare, || Work::Copy(copy)));
         let mut record = records.next();
         record.iter_mut().for_each(|first| first.companions.extend(records.by_ref().map(|each| *each)));
-        let announcement = record.as_ref().filter(|record| record.has_listeners(session)).cloned();
+        let announcement = record.as_ref().filter(|record| record.has_listeners(tracker.recorder)).cloned();
 
-        let gpu = session.devices.gpu_among([copies[0].source, copies[0].destination]);
+        let gpu = tracker.agents.gpu_among([copies[0].source, copies[0].destination]);
         let engine = copy_profiling.engine(&copies[0]);
         // HSA promises no order, but one engine does the copies between two agents, and programs come to rely on it.
         let is_ordered = matches!(sequence, Sequence::Engine { source, destination, .. } if source != destination)
             && copies[0].direction != Direction::HostToHost;
-        let work = Signalled { signal, list: WorkListId::COPIES, engine, sequence, is_ordered, gpu };
-        Self { plan: completions.state().plan(&work, record, session), work, announcement }
+        let work = Signalled {
+            signal,
+            list: WorkListId::COPIES,
+            engine,
+            sequence,
+            is_ordered,
+            may_meet_unseen_copies: false,
+            gpu,
+        };
+        Self { plan: completions.state().plan(&work, record, tracker.recorder), work, announcement }
     }
 
     fn signal(&self) -> hsa_signal_t {
         self.plan.signal(&self.work)
     }
 
-    fn end(self, status: hsa_status_t, session: &Session) {
-        let completions = &session.devices.completions;
+    fn end(self, status: hsa_status_t, tracker: &Tracker) {
+        let completions = &tracker.completions;
         if status != SUCCESS {
             return completions.state().cancel(&self.work, self.plan);
         }
         if let Some(mut record) = self.announcement {
-            record.announce(session);
-            record.companions.iter_mut().for_each(|companion| companion.announce(session));
+            record.announce(tracker.recorder);
+            record.companions.iter_mut().for_each(|companion| companion.announce(tracker.recorder));
         }
-        completions.state().confirm(&self.work, self.plan, session);
+        completions.state().confirm(&self.work, self.plan, tracker.recorder);
     }
 }
 
@@ -199,7 +152,7 @@ pub(super) fn submit(
     copy: Option<MemoryCopy>,
     dependencies: &[hsa_signal_t],
     signal: hsa_signal_t,
-    session: &Session,
+    tracker: &Tracker,
     forward: impl FnOnce(hsa_signal_t) -> hsa_status_t,
 ) -> hsa_status_t {
     // A copy of nothing succeeds without ever touching its signal.
@@ -212,9 +165,9 @@ pub(super) fn submit(
         (Direction::HostToHost, [_, ..]) => Sequence::Call(submitter.call()),
         _ => Sequence::Engine { source, destination, engine, is_rectangular: rectangle.is_some() },
     };
-    let submission = Submission::begin(&[copy], signal, sequence, &submitter, session);
+    let submission = Submission::begin(&[copy], signal, sequence, &submitter, tracker);
     let status = forward(submission.signal());
-    submission.end(status, session);
+    submission.end(status, tracker);
     status
 }
 
@@ -225,7 +178,7 @@ pub(super) fn submit(
 /// The operations' lists must be as `hsa_amd_memory_async_batch_copy` requires.
 pub(super) unsafe fn submit_batch(
     operations: &[hsa_amd_memory_copy_op_t],
-    session: &Session,
+    tracker: &Tracker,
     forward: impl FnOnce(&[hsa_amd_memory_copy_op_t]) -> hsa_status_t,
 ) -> hsa_status_t {
     let copies_of = |operation| {
@@ -234,7 +187,7 @@ pub(super) unsafe fn submit_batch(
         // As with a plain copy, one of nothing never touches its signal.
         let entries = operation.entries().filter(|entry| entry.bytes > 0 || operation.kind() != Kind::Linear);
         let copies =
-            entries.map(|it| linear(&session.devices, it.source_agent, it.destination_agent, it.bytes));
+            entries.map(|it| linear(&tracker.agents, it.source_agent, it.destination_agent, it.bytes));
         copies.collect::<Option<Vec<_>>>()
     };
     let submitter = Submitter::here(SUBMITTERS);
@@ -243,7 +196,7 @@ pub(super) unsafe fn submit_batch(
         let status = forward(operations);
         if status == SUCCESS {
             let contexts = submitter.contexts(ActivityKind::MemoryCopy);
-            session.note_blind_spot(contexts, BlindSpot::UnknownCopy, operations.len() as u64);
+            tracker.recorder.note_blind_spot(contexts, BlindSpot::UnknownCopy, operations.len() as u64);
         }
         return status;
     };
@@ -251,11 +204,11 @@ pub(super) unsafe fn submit_batch(
     for (operation, copies) in operations.iter_mut().zip(copies).filter(|(_, copies)| !copies.is_empty()) {
         let sequence = Sequence::Call(submitter.call());
         let submission =
-            Submission::begin(&copies, operation.completion_signal, sequence, &submitter, session);
+            Submission::begin(&copies, operation.completion_signal, sequence, &submitter, tracker);
         operation.completion_signal = submission.signal();
         submissions.push(submission);
     }
     let status = forward(&operations);
-    submissions.into_iter().for_each(|submission| submission.end(status, session));
+    submissions.into_iter().for_each(|submission| submission.end(status, tracker));
     status
 }

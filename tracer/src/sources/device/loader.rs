@@ -3,8 +3,9 @@
 use std::ffi::c_void;
 use std::ptr;
 
+use super::SUCCESS;
+use super::agents::Agents;
 use super::registers::Descriptor;
-use super::{Devices, SUCCESS};
 use crate::CodeObject;
 use crate::abi::Operation;
 use crate::abi::sys::hsa_ven_amd_loader_loaded_code_object_info_e as Info;
@@ -43,7 +44,7 @@ impl Loader {
     }
 
     /// The code objects of an executable that has just been frozen.
-    pub(super) fn code_objects(&self, executable: hsa_executable_t, devices: &Devices) -> Vec<CodeObject> {
+    pub(super) fn code_objects(&self, executable: hsa_executable_t, agents: &Agents) -> Vec<CodeObject> {
         unsafe extern "C" fn add(
             _: hsa_executable_t,
             object: hsa_loaded_code_object_t,
@@ -59,11 +60,11 @@ impl Loader {
             // SAFETY: the vector outlives the iteration.
             unsafe { iterate(executable, Some(add), (&raw mut objects).cast()) };
         }
-        objects.into_iter().map(|object| self.describe(object, devices)).collect()
+        objects.into_iter().map(|object| self.describe(object, agents)).collect()
     }
 
     /// What the loader does not tell is left zero or empty.
-    fn describe(&self, object: hsa_loaded_code_object_t, devices: &Devices) -> CodeObject {
+    fn describe(&self, object: hsa_loaded_code_object_t, agents: &Agents) -> CodeObject {
         let read = |info, value: *mut c_void| {
             if let Some(get) = self.0.hsa_ven_amd_loader_loaded_code_object_get_info {
                 // SAFETY: the object is live, and each value below has the size of its attribute.
@@ -79,7 +80,7 @@ impl Loader {
         let mut uri = vec![0u8; length as usize + 1];
         read(Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI, uri.as_mut_ptr().cast());
         let uri = String::from_utf8_lossy(&uri).trim_end_matches('\0').into();
-        let agent = devices.agent(agent).map(|(node, _)| node);
+        let agent = agents.by_handle(agent).map(|(node, _)| node);
         CodeObject { handle: object.handle, agent, uri, address, bytes }
     }
 }

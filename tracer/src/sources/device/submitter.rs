@@ -1,16 +1,15 @@
 //! Who submitted a piece of work, and who wants its record.
 
-use std::mem;
 use std::num::NonZeroU64;
 
+use super::pending::{Externals, PendingRecord, SPENT};
 use crate::core::clock;
-use crate::core::failure::PanicGuard;
-use crate::core::route::{ContextSet, MAX_CONTEXTS, Route};
+use crate::core::recorder::Recorder;
+use crate::core::route::{ContextSet, Route};
 use crate::core::thread;
-use crate::lifecycle::session::Session;
-use crate::sources::hip::Cause;
-use crate::sources::hsa;
-use crate::{Activity, ActivityKind, Block, CorrelationId, Direction, ThreadId, Times, Work, abi};
+use crate::core::thread::Cause;
+use crate::sources::hip;
+use crate::{Activity, ActivityKind, CorrelationId, ThreadId, Times, Work, abi};
 
 /// A submitting call, with the contexts and external ids of that moment.
 #[derive(Clone, Debug)]
@@ -22,9 +21,6 @@ pub(super) struct Submitter {
     contexts: [ContextSet; ActivityKind::ALL.len()],
     externals: Externals,
 }
-
-/// Each context's external id. Only those of the contexts that want the work are current.
-type Externals = [u64; MAX_CONTEXTS];
 
 /// The contexts that want any of these kinds, if this thread submits them now.
 #[inline(always)]
@@ -74,8 +70,8 @@ impl Submitter {
                     (self.contexts, all) = ([ContextSet::EMPTY; _], ContextSet::EMPTY);
                 }
                 all.for_each(|context| self.externals[context] = local.external(context));
-                self.call = hsa::submitting_id(local, submitters);
-                (self.thread, self.cause) = (local.thread(), local.hip.cause());
+                self.call = local.submitting_id(submitters);
+                (self.thread, self.cause) = (local.thread(), local.cause.get());
             },
         );
     }
@@ -110,11 +106,11 @@ impl Submitter {
     }
 
     /// Records work that the host has done, if any context wants it.
-    pub(super) fn record_done(&self, work: Work, times: Times, session: &Session) {
+    pub(super) fn record_done(&self, work: Work, times: Times, recorder: &Recorder) {
         if let Some(mut record) = self.record(work.kind(), &mut None, || work) {
-            session.wait_for_room(record.contexts);
-            record.announce(session);
-            record.complete(Some(times), session);
+            recorder.wait_for_room(record.contexts);
+            record.announce(recorder);
+            record.complete(Some(times), recorder);
         }
     }
 
@@ -151,110 +147,11 @@ impl Submitter {
                 Activity { id, parent, external: 0, thread, hip_call, stream, times: None, work: work() };
             record.contexts = contexts;
             contexts.for_each(|context| record.externals[context] = self.externals[context]);
-            local.hip.note(&self.cause, &record.activity.work);
+            if hip_call.is_some() && hip_call == local.cause.get().call {
+                hip::note_work(&record.activity.work);
+            }
         });
         Some(record)
-    }
-}
-
-/// What a record holds between two pieces of work.
-const SPENT: Work = Work::Free(Block { agent: None, address: 0, bytes: 0 });
-
-/// A record that lacks only its times. It is boxed, so that the job which holds it is cheap to move.
-#[derive(Clone, Debug)]
-pub(super) struct PendingRecord {
-    activity: Activity,
-    pub(super) contexts: ContextSet,
-    externals: Externals,
-    /// Other work that has the same signal and times: the further entries of a batch's copy.
-    pub(super) companions: Vec<PendingRecord>,
-}
-
-impl PendingRecord {
-    #[cold]
-    pub(super) fn blank() -> Box<Self> {
-        let (Submitter { call: id, thread, externals, .. }, (hip_call, stream, times)) =
-            (Submitter::BLANK, Default::default());
-        let activity = Activity { id, parent: id, external: 0, thread, hip_call, stream, times, work: SPENT };
-        Box::new(Self { activity, contexts: ContextSet::EMPTY, externals, companions: Vec::new() })
-    }
-
-    /// Tells the contexts that the work is submitted.
-    #[inline(always)]
-    pub(super) fn announce(&mut self, session: &Session) {
-        for context in self.contexts {
-            if let Some(callback) = &session.services()[context].submission {
-                callback.run(self.seen_by(context));
-            }
-        }
-    }
-
-    /// Whether any context would hear of the submission.
-    pub(super) fn has_listeners(&self, session: &Session) -> bool {
-        self.contexts.into_iter().any(|context| session.services()[context].submission.is_some())
-    }
-
-    /// How many records this stands for.
-    pub(super) fn count(&self) -> usize {
-        1 + self.companions.len()
-    }
-
-    /// Tells the contexts that the work could not be timed.
-    #[cold]
-    pub(super) fn lose(&mut self, session: &Session) {
-        (0..self.count()).for_each(|_| session.lose_activity(self.contexts));
-        self.companions.clear();
-    }
-
-    /// Hands each context the record. Its box can then be used again.
-    #[inline(always)]
-    pub(super) fn complete(&mut self, times: Option<Times>, session: &Session) {
-        self.activity.times = times;
-        if let Some(context) = self.contexts.only().filter(|_| self.companions.is_empty()) {
-            // Moving the work out spares the kernel's reference count, which another core has.
-            let (activity, external) = (&mut self.activity, self.externals[context]);
-            let take = || Activity { external, work: mem::replace(&mut activity.work, SPENT), ..*activity };
-            return session.add_activity(context, take);
-        }
-        self.complete_for_several(session);
-    }
-
-    #[inline(never)]
-    fn complete_for_several(&mut self, session: &Session) {
-        for context in self.contexts {
-            session.add_activity(context, || self.seen_by(context).clone());
-        }
-        let times = self.activity.times;
-        self.companions.drain(..).for_each(|mut companion| companion.complete(times, session));
-    }
-
-    pub(super) fn is_host_copy(&self) -> bool {
-        matches!(self.activity.work, Work::Copy(copy) if copy.direction == Direction::HostToHost)
-    }
-
-    #[inline]
-    fn seen_by(&mut self, context: usize) -> &Activity {
-        self.activity.external = self.externals[context];
-        &self.activity
-    }
-}
-
-/// What a context runs when work is submitted.
-pub(crate) struct SubmissionCallback {
-    callback: Box<dyn Fn(&Activity) + Send + Sync>,
-    panic_guard: PanicGuard,
-}
-
-impl SubmissionCallback {
-    pub(crate) fn new(callback: impl Fn(&Activity) + Send + Sync + 'static) -> Self {
-        Self { callback: Box::new(callback), panic_guard: PanicGuard::default() }
-    }
-
-    #[inline(never)]
-    fn run(&self, activity: &Activity) {
-        let was_in_tool = thread::with(|local| local.in_tool.replace(true));
-        self.panic_guard.run("a submission callback panicked and is disabled", || (self.callback)(activity));
-        thread::with(|local| local.in_tool.set(was_in_tool));
     }
 }
 
@@ -263,6 +160,8 @@ mod tests {
     use std::sync::mpsc;
 
     use super::*;
+    use crate::Block;
+    use crate::core::submission::SubmissionCallback;
 
     #[test]
     fn a_record_with_several_external_ids_takes_no_memory_but_its_spare() {

@@ -23,7 +23,7 @@ pub(crate) unsafe fn operands(kernel: &Kernel, arguments: *const c_void) -> Opti
         // SAFETY: the word lies within the kernel's arguments.
         is_inside.then(|| unsafe { arguments.cast::<u64>().add(index).read_unaligned() })
     };
-    decode(super::known()?.release, name, word)
+    decode(super::library::known()?.release, name, word)
 }
 
 /// `word` gives the arguments, 64 bits at a time.

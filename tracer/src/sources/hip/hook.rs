@@ -10,10 +10,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hsalab_os::loader::LoadedLibrary;
+use hsalab_os::thread_exit::AtThreadExit;
 
-pub(super) use self::per_function::Lent;
-use super::release::{Release, export};
-use super::{Hip, stack};
+use self::per_function::Lent;
+use super::library::{self, Hip, Registration, export};
+use super::stack;
 use crate::core::failure::contain;
 
 /// `ACTIVITY_DOMAIN_HIP_API`.
@@ -68,31 +69,6 @@ extern "C" fn tell_exit(_id: u32, _data: *mut u8) {
     tell(|listeners| listeners.iter().rev().for_each(|listener| (listener.exit)()));
 }
 
-type RegisterForOne = unsafe extern "C" fn(u32, *const c_void, *const c_void) -> u32;
-
-/// How a release takes a hook.
-pub(super) enum Registration {
-    /// Two callbacks for each function.
-    PerFunction { callback: RegisterForOne, activity: RegisterForOne },
-    /// One callback for everything.
-    Tracer(unsafe extern "C" fn(*const c_void)),
-}
-
-impl Registration {
-    pub(super) fn of(release: Release, library: &LoadedLibrary) -> Option<Self> {
-        // SAFETY: these are the release's signatures.
-        unsafe {
-            Some(match release {
-                Release::V5_2 => Self::PerFunction {
-                    callback: export(library, c"hipRegisterApiCallback")?,
-                    activity: export(library, c"hipRegisterActivityCallback")?,
-                },
-                Release::V6_3 => Self::Tracer(export(library, c"hipRegisterTracerCallback")?),
-            })
-        }
-    }
-}
-
 pub(super) fn install(hip: &Hip) {
     IS_LISTENING.store(true, Ordering::Release);
     LISTENERS.get_or_init(all_listeners);
@@ -138,8 +114,7 @@ mod tracer {
 
     /// Gives 0 to have a call reported.
     pub(super) unsafe extern "C" fn offer(domain: u32, _id: u32, data: *mut u8) -> i32 {
-        let Some(hip) = crate::sources::hip::known().filter(|_| domain == API_DOMAIN && !IS_TELLING.get())
-        else {
+        let Some(hip) = library::known().filter(|_| domain == API_DOMAIN && !IS_TELLING.get()) else {
             return -1;
         };
         let trailer = Trailer { unused: [0; 2], enter: tell_entry, exit: tell_exit };
@@ -160,15 +135,31 @@ mod per_function {
     const ENTER: u32 = 0;
 
     #[repr(C)]
-    pub(in crate::sources::hip) struct Lent {
+    pub(super) struct Lent {
         correlation_id: u64,
         phase: u32,
         arguments: [u64; 102],
     }
 
-    impl Lent {
-        pub(in crate::sources::hip) const BLANK: Self =
-            Self { correlation_id: 0, phase: ENTER, arguments: [0; 102] };
+    thread_local! {
+        /// Null, or an owned box. Listeners copy the arguments at entry, so nested calls can share it.
+        static LENT: Cell<*mut Lent> = const { Cell::new(ptr::null_mut()) };
+    }
+
+    /// The thread's structure for HIP to fill.
+    fn own_structure() -> *mut Lent {
+        static FREE_AT_EXIT: AtThreadExit = AtThreadExit::new(free);
+        extern "C" fn free(_: *mut c_void) {
+            let _closed = crate::core::thread::gate().close();
+            // SAFETY: it is a box, since the handler was requested, and the thread has left HIP.
+            drop(unsafe { Box::from_raw(LENT.replace(ptr::null_mut())) });
+        }
+
+        if LENT.get().is_null() {
+            LENT.set(Box::into_raw(Box::new(Lent { correlation_id: 0, phase: ENTER, arguments: [0; _] })));
+            FREE_AT_EXIT.request();
+        }
+        LENT.get()
     }
 
     /// Called with no `argument` before a call, which is reported if this gives a structure, and with one after.
@@ -181,7 +172,7 @@ mod per_function {
         if !argument.is_null() || IS_TELLING.get() {
             return ptr::null_mut();
         }
-        let data = crate::core::thread::with(|local| local.hip.lend());
+        let data = own_structure();
         // SAFETY: it is this thread's, and no reference to it exists.
         unsafe { (*data).phase = ENTER };
         data

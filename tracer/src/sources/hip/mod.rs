@@ -6,48 +6,25 @@
 
 mod built_in;
 mod hook;
+mod library;
 mod release;
 mod stack;
 pub(crate) mod stream_callbacks;
 
-use std::sync::{Once, OnceLock};
-
-use hsalab_os::loader::LoadedLibrary;
+use std::sync::Once;
 
 pub(crate) use built_in::{Operands, operands};
 pub use hook::{Listener, listener};
-pub use release::Hip;
-pub(crate) use stack::{Cause, Stack, abandon_calls_after};
+pub use library::Hip;
+pub(crate) use library::{find, known};
+pub(crate) use stack::{abandon_calls_after, note_work};
 
 use crate::core::failure::report;
-
-/// The process's HIP library, once one has been seen: `Err` says which it is, if its release is not known.
-static FOUND: OnceLock<Result<Hip, String>> = OnceLock::new();
-
-/// The process's HIP library, if [`find`] has found one that it knows.
-pub(crate) fn known() -> Option<&'static Hip> {
-    FOUND.get()?.as_ref().ok()
-}
-
-/// Looks for HIP among the loaded libraries.
-pub(crate) fn find() {
-    if FOUND.get().is_none()
-        && let Some(library) = LoadedLibrary::all().into_iter().find(is_hip)
-    {
-        library.keep_loaded();
-        let path = || library.path().canonicalize().unwrap_or_else(|_| library.path());
-        let _ = FOUND.set(Hip::recognise(&library).ok_or_else(|| format!("{:?}", path())));
-    }
-}
-
-fn is_hip(library: &LoadedLibrary) -> bool {
-    library.path().file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"libamdhip64"))
-}
 
 /// Has HIP report its calls, if it has been found and can.
 pub(crate) fn listen() -> Option<&'static Hip> {
     static BEGUN: Once = Once::new();
-    let found = FOUND.get()?;
+    let found = library::FOUND.get()?;
     BEGUN.call_once(|| match found {
         Ok(hip) => {
             hook::install(hip);

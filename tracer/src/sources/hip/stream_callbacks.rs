@@ -8,13 +8,38 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
+use super::library::Hip;
+use super::release::Release;
+use super::stack;
+use crate::OperationSet;
 use crate::abi::Operation;
 use crate::abi::sys::{hsa_amd_signal_handler, hsa_signal_condition_t, hsa_signal_t, hsa_status_t};
-use crate::core::thread;
+use crate::core::functions::BELOW_HOOKS;
+use crate::core::recorder;
+use crate::sources::hooks::hooks;
 
-/// The functions that lead here.
-pub(super) const HOOKED: &[Operation] =
-    &[Operation::hsa_amd_signal_async_handler, Operation::hsa_signal_load_relaxed];
+/// The HSA functions that must be hooked while a release is traced.
+pub(crate) fn needed_for(hip: &Hip) -> OperationSet {
+    let functions = [Operation::hsa_amd_signal_async_handler, Operation::hsa_signal_load_relaxed];
+    functions.into_iter().filter(|_| hip.release == Release::V5_2).collect()
+}
+
+hooks! {
+    with recorder::CURRENT;
+
+    fn hsa_signal_load_relaxed(signal: hsa_signal_t) -> i64 =
+        |_recorder, forward| loaded(signal, forward());
+
+    fn hsa_amd_signal_async_handler(
+        signal: hsa_signal_t, condition: hsa_signal_condition_t, value: i64, handler: hsa_amd_signal_handler,
+        argument: *mut c_void
+    ) -> hsa_status_t = |_recorder, _| {
+        // SAFETY: the handler and its argument are the caller's, or stand in for them.
+        register((signal, condition, value), handler, argument, |handler, argument| unsafe {
+            BELOW_HOOKS.hsa_amd_signal_async_handler(signal, condition, value, handler, argument)
+        })
+    };
+}
 
 const GATE_START: i64 = 2;
 
@@ -30,7 +55,7 @@ struct GatedHandler {
 }
 
 /// Registers a handler through `forward`, which takes the handler and the argument to use.
-pub(crate) fn register(
+fn register(
     (signal, condition, value): (hsa_signal_t, hsa_signal_condition_t, i64),
     handler: hsa_amd_signal_handler,
     argument: *mut c_void,
@@ -38,7 +63,7 @@ pub(crate) fn register(
 ) -> hsa_status_t {
     let is_gate = condition == hsa_signal_condition_t::HSA_SIGNAL_CONDITION_LT
         && value == GATE_START
-        && thread::with(|local| local.hip.is_in_call());
+        && stack::is_in_call();
     // A handler that puts itself off for some other signal keeps its gate.
     let Some((gate, handler)) = is_gate.then_some(signal).or(GATE.get()).zip(handler) else {
         return forward(handler, argument);
@@ -67,7 +92,7 @@ unsafe extern "C" fn run(value: i64, gated: *mut c_void) -> bool {
 }
 
 /// What a load that found `value` answers.
-pub(crate) fn loaded(signal: hsa_signal_t, value: i64) -> i64 {
+fn loaded(signal: hsa_signal_t, value: i64) -> i64 {
     if value != GATE_START - 1 || GATE.get() != Some(signal) {
         return value;
     }

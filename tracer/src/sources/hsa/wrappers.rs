@@ -5,12 +5,13 @@
 use std::ffi::*;
 use std::hint::unreachable_unchecked;
 
+use super::fast_path::{self, Recording};
+use super::{Wrapped, general_path};
 use crate::Arguments;
 use crate::abi::Operation;
 use crate::abi::sys::*;
 use crate::core::functions::BELOW_WRAPPERS;
 use crate::core::route::Route;
-use crate::sources::hsa::{self, Recording, Wrapped};
 
 /// A return type, which records keep as 64 bits.
 trait Returned {
@@ -43,6 +44,19 @@ returned! {
     hsa_status_t: |status| status.0.into(), |bits| Self(bits as u32);
 }
 
+/// Makes a call that is no [`Recording`], and gives its result's bits.
+///
+/// # Safety
+/// As for [`general_path::make`], and the function must not be one that programs jump out of.
+#[inline(never)]
+unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        fast_path::listened(arguments, route, wrapped)
+            .unwrap_or_else(|| general_path::make(arguments, route, wrapped))
+    }
+}
+
 macro_rules! wrappers {
     ($($id:literal $table:ident $since:ident $linkage:ident
         fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {
@@ -63,7 +77,7 @@ macro_rules! wrappers {
                 #[inline(never)]
                 unsafe extern "C-unwind" fn described($($arg: $ty,)* route: Route) -> $ret {
                     static WRAPPED: Wrapped = Wrapped { function: Operation::$name, forward };
-                    let make = if const { Operation::$name.may_be_left() } { hsa::make_watched } else { hsa::make };
+                    let make = if const { Operation::$name.may_be_left() } { general_path::make } else { make };
                     // SAFETY: as below.
                     Returned::from_bits(unsafe { make(&Arguments::$name { $($arg),* }, route, &WRAPPED) })
                 }

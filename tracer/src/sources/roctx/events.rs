@@ -10,12 +10,13 @@ use hsalab_formats::Name;
 
 use super::loader;
 use super::open_ranges::{Held, MAX_HELD, OpenRange, OpenRanges, RangeKey, Warning};
-use super::pending::{self, PendingMarker, Stamp};
+use super::pending::{self, PendingMarker};
 use crate::core::failure::report;
-use crate::core::thread::scope::{Scope, ScopeKind};
+use crate::core::raw::Stamp;
+use crate::core::recorder::{self, Recorder};
+use crate::core::thread::ScopeKind;
 use crate::core::thread::{self, ThreadState};
-use crate::lifecycle::session::Session;
-use crate::{Domain, Marker, MarkerKind, OperationSet, Services, Times};
+use crate::{Marker, MarkerKind, OperationSet, Times};
 
 thread_local! {
     /// The thread's [`RangeKey::Pushed`] stack, or 0 until one of its pushes is traced.
@@ -90,7 +91,7 @@ fn begin(
     if text.len() > Marker::MAX_TEXT {
         ranges.note(Warning::LongText);
     }
-    let scope = (kind == MarkerKind::ThreadRange).then(|| Scope::open(local, ScopeKind::Range));
+    let scope = (kind == MarkerKind::ThreadRange).then(|| local.open_scope(ScopeKind::Range));
     let (parent, id) =
         scope.as_ref().map_or_else(|| (local.parent(), local.new_id()), |scope| (scope.parent, scope.id));
     let marker = Marker {
@@ -131,7 +132,7 @@ fn close(ranges: &OpenRanges, key: RangeKey) -> bool {
     let Some(OpenRange { mut pending, scope }) = held.open.remove(&key) else { return false };
     pending.end = ranges.stamp(&mut held);
     if let Some(scope) = scope {
-        thread::with(|local| scope.close(local));
+        thread::with(|local| local.scopes.close(scope));
     }
     finish(ranges, held, pending);
     true
@@ -150,14 +151,14 @@ fn finish(ranges: &OpenRanges, mut held: MutexGuard<'_, Held>, pending: PendingM
 
 fn lose(ranges: &OpenRanges, held: &mut Held, kind: MarkerKind) {
     ranges.note(Warning::TooMany);
-    match Session::current().filter(|_| ranges.is_attached()) {
-        Some(session) => session.lose_markers(pending::contexts(kind), 1),
+    match recorder::CURRENT.get().filter(|_| ranges.is_attached()) {
+        Some(recorder) => recorder.lose_markers(pending::contexts(kind), 1),
         None => held.dropped[kind as usize] += 1,
     }
 }
 
 /// Hands the markers made so far to the contexts that the tool has just started.
-pub(crate) fn attached(session: &Session) {
+pub(crate) fn attached(recorder: &Recorder) {
     let ranges = OpenRanges::open(OperationSet::new);
     if ranges.is_attached() {
         return;
@@ -169,7 +170,7 @@ pub(crate) fn attached(session: &Session) {
     let (waiting, dropped) = (std::mem::take(&mut held.waiting), held.dropped);
     drop(held);
     for &kind in MarkerKind::ALL {
-        session.lose_markers(pending::contexts(kind), dropped[kind as usize]);
+        recorder.lose_markers(pending::contexts(kind), dropped[kind as usize]);
     }
     for mut pending in waiting {
         pending.adopt(&convert);
@@ -228,9 +229,7 @@ pub(crate) fn report_at_exit() {
             "{count} marker(s) are in no trace, since no HSA runtime loaded the tool in this process"
         ));
     }
-    let mut configured =
-        Session::current().into_iter().flat_map(Session::services).flat_map(Services::operations);
-    if configured.any(|operation| operation.domain() == Domain::Marker)
+    if recorder::CURRENT.get().is_some_and(|recorder| !recorder.configured_for(MarkerKind::ALL).is_empty())
         && ranges.is_unused()
         && let Some(library) = loader::unwatched_library()
     {

@@ -15,7 +15,13 @@ pub use super::loader::LINKED;
 use super::loader::{self, Dlsym, Function, ROWS, Row};
 use super::open_ranges::{OpenRanges, RangeKey};
 use crate::core::failure::{contain, report};
-use crate::{Marker, Tool};
+use crate::{Marker, OperationSet};
+
+/// All that an interposer needs of a [`Tool`](crate::Tool), which it may be called long before.
+pub trait EarlyMarkers {
+    /// See [`Tool::early_markers`](crate::Tool::early_markers).
+    fn early_markers() -> OperationSet;
+}
 
 thread_local! {
     /// Whether the thread is in a real function. One library may be a shim over another.
@@ -26,7 +32,7 @@ thread_local! {
 ///
 /// # Safety
 /// `text` must be null or a C string.
-pub unsafe extern "C" fn mark<T: Tool, const ROW: usize>(text: *const c_char) {
+pub unsafe extern "C" fn mark<T: EarlyMarkers, const ROW: usize>(text: *const c_char) {
     // SAFETY: the function has this type, and the rest is the caller's promise.
     unsafe {
         let real = |function| transmute::<*mut c_void, unsafe extern "C" fn(*const c_char)>(function)(text);
@@ -39,7 +45,7 @@ pub unsafe extern "C" fn mark<T: Tool, const ROW: usize>(text: *const c_char) {
 ///
 /// # Safety
 /// `text` must be null or a C string.
-pub unsafe extern "C" fn push<T: Tool, const ROW: usize>(text: *const c_char) -> c_int {
+pub unsafe extern "C" fn push<T: EarlyMarkers, const ROW: usize>(text: *const c_char) -> c_int {
     type Push = unsafe extern "C" fn(*const c_char) -> c_int;
     // SAFETY: the function has this type, and the rest is the caller's promise.
     unsafe {
@@ -49,7 +55,7 @@ pub unsafe extern "C" fn push<T: Tool, const ROW: usize>(text: *const c_char) ->
 }
 
 /// `roctxRangePop`.
-pub extern "C" fn pop<T: Tool, const ROW: usize>() -> c_int {
+pub extern "C" fn pop<T: EarlyMarkers, const ROW: usize>() -> c_int {
     // SAFETY: the function has this type.
     let real = |function| unsafe { transmute::<*mut c_void, extern "C" fn() -> c_int>(function)() };
     forward(ROW, Function::Pop, real).or(observe::<T, _>(events::pop)).unwrap_or(-1)
@@ -59,7 +65,7 @@ pub extern "C" fn pop<T: Tool, const ROW: usize>() -> c_int {
 ///
 /// # Safety
 /// `text` must be null or a C string.
-pub unsafe extern "C" fn start<T: Tool, const ROW: usize>(text: *const c_char) -> u64 {
+pub unsafe extern "C" fn start<T: EarlyMarkers, const ROW: usize>(text: *const c_char) -> u64 {
     type Start = unsafe extern "C" fn(*const c_char) -> u64;
     static NEXT_WITHOUT_LIBRARY: AtomicU64 = AtomicU64::new(1);
     // SAFETY: the function has this type, and the rest is the caller's promise.
@@ -72,7 +78,7 @@ pub unsafe extern "C" fn start<T: Tool, const ROW: usize>(text: *const c_char) -
 }
 
 /// `roctxRangeStop`.
-pub extern "C" fn stop<T: Tool, const ROW: usize>(id: u64) {
+pub extern "C" fn stop<T: EarlyMarkers, const ROW: usize>(id: u64) {
     // SAFETY: the function has this type.
     let real = |function| unsafe { transmute::<*mut c_void, extern "C" fn(u64)>(function)(id) };
     forward(ROW, Function::Stop, real);
@@ -83,7 +89,7 @@ pub extern "C" fn stop<T: Tool, const ROW: usize>(id: u64) {
 ///
 /// # Safety
 /// `name` must be a C string.
-pub unsafe fn choose_dlsym<T: Tool>(handle: *mut c_void, name: *const c_char) -> Dlsym {
+pub unsafe fn choose_dlsym<T: EarlyMarkers>(handle: *mut c_void, name: *const c_char) -> Dlsym {
     // A search of the global scope finds the exported interposers anyway.
     let asks_a_library = handle != libc::RTLD_DEFAULT && handle != libc::RTLD_NEXT;
     // SAFETY: the caller's promise.
@@ -95,7 +101,7 @@ pub unsafe fn choose_dlsym<T: Tool>(handle: *mut c_void, name: *const c_char) ->
 }
 
 /// `dlsym`, giving an interposer in place of the function that it finds.
-unsafe extern "C" fn look_up<T: Tool>(handle: *mut c_void, name: *const c_char) -> *mut c_void {
+unsafe extern "C" fn look_up<T: EarlyMarkers>(handle: *mut c_void, name: *const c_char) -> *mut c_void {
     // SAFETY: these are the arguments of `dlsym`.
     let (address, function) = unsafe { (loader::next_dlsym()(handle, name), Function::named(name)) };
     let Some((function, library)) = function.zip(loader::foreign_library(address)) else { return address };
@@ -116,7 +122,7 @@ unsafe extern "C" fn look_up<T: Tool>(handle: *mut c_void, name: *const c_char) 
     interposers[row](function)
 }
 
-fn interposer<T: Tool, const ROW: usize>(function: Function) -> *mut c_void {
+fn interposer<T: EarlyMarkers, const ROW: usize>(function: Function) -> *mut c_void {
     match function {
         Function::Mark => mark::<T, ROW> as *mut c_void,
         Function::Push => push::<T, ROW> as *mut c_void,
@@ -135,7 +141,7 @@ fn forward<R>(row: usize, function: Function, call: impl FnOnce(*mut c_void) -> 
     Some(result)
 }
 
-fn observe<T: Tool, R>(event: impl FnOnce(&'static OpenRanges) -> R) -> Option<R> {
+fn observe<T: EarlyMarkers, R>(event: impl FnOnce(&'static OpenRanges) -> R) -> Option<R> {
     let mut result = None;
     if !IS_FORWARDING.get() {
         errno::preserve(|| {

@@ -10,7 +10,6 @@ mod open_ranges;
 mod pending;
 
 pub(crate) use events::{attached, close_open_ranges, note_time, report_at_exit};
-pub(crate) use pending::RawMarker;
 
 /// Exports interposers for ROCTx's marks and ranges, and for `dlsym`, from a [`Tool`](crate::Tool)'s library.
 ///

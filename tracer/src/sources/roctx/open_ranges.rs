@@ -7,10 +7,11 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use super::pending::{self, PendingMarker, Stamp};
+use super::pending::{self, PendingMarker};
 use crate::core::clock;
 use crate::core::failure::{lock, report};
-use crate::core::thread::scope::Scope;
+use crate::core::raw::Stamp;
+use crate::core::thread::Scope;
 use crate::{Marker, MarkerKind, OperationSet};
 
 /// How many ranges may be open at once, and how many markers may wait for the runtime.

@@ -1,37 +1,10 @@
 //! A marker on its way: begun, ended, and handed to its contexts' buffers.
 
-use crate::core::clock::{self, Timeline};
+use crate::core::raw::{RawMarker, Stamp};
 use crate::core::route::{ContextSet, Route};
 use crate::core::thread::ThreadState;
-use crate::lifecycle::session::Session;
-use crate::{Marker, MarkerKind, Times, Timestamp};
-
-/// When a marker began or ended.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Stamp {
-    /// A [`clock::read`]ing, as calls have, so that the two keep their order.
-    Reading(u64),
-    /// A time from before there was a runtime to ask: the host's, until [`PendingMarker::adopt`] converts it.
-    Early(Timestamp),
-}
-
-/// A marker whose times the delivery thread is yet to convert.
-#[derive(Debug)]
-pub(crate) struct RawMarker {
-    marker: Marker,
-    start: Stamp,
-    end: Stamp,
-}
-
-impl RawMarker {
-    pub(crate) fn convert(self, timeline: &Timeline) -> Marker {
-        let [start, end] = [self.start, self.end].map(|stamp| match stamp {
-            Stamp::Reading(reading) => timeline.convert(reading),
-            Stamp::Early(time) => time,
-        });
-        Marker { times: Times { start, end: end.max(start) }, ..self.marker }
-    }
-}
+use crate::core::{clock, recorder};
+use crate::{Marker, MarkerKind, Timestamp};
 
 /// A marker, and who wants it.
 #[derive(Debug)]
@@ -60,10 +33,10 @@ impl PendingMarker {
 
     /// May wait for the delivery thread, so its caller must hold no lock.
     pub(super) fn deliver(self) {
-        let Some(session) = Session::current() else { return };
+        let Some(recorder) = recorder::CURRENT.get() else { return };
         let Self { marker, start, end, recipients } = self;
         for (context, external) in recipients {
-            session
+            recorder
                 .add_marker(context, RawMarker { marker: Marker { external, ..marker.clone() }, start, end });
         }
     }

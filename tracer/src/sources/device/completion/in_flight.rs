@@ -7,23 +7,11 @@ use rustc_hash::FxHashMap;
 use super::history::History;
 use super::loan::{self, Change, Loan};
 use super::relay::RelayPosition;
+use super::work_list::WorkListId;
 use crate::abi::sys::hsa_signal_t;
+use crate::sources::device::pending::PendingRecord;
 use crate::sources::device::signal_filter;
 use crate::sources::device::signals::{Engine, Signals, Ticks};
-use crate::sources::device::submitter::PendingRecord;
-
-/// Work that is recorded in order, where it finishes in order: one queue's packets, or all copies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::sources::device) struct WorkListId(u64);
-
-impl WorkListId {
-    /// No runtime counts this many queues.
-    pub(in crate::sources::device) const COPIES: Self = Self(u64::MAX);
-
-    pub(in crate::sources::device) const fn queue(id: u64) -> Self {
-        Self(id)
-    }
-}
 
 /// How a piece of work came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

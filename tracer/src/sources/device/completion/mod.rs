@@ -15,22 +15,24 @@ mod history;
 mod in_flight;
 mod loan;
 pub(super) mod relay;
+mod work_list;
 
 use std::sync::{Mutex, MutexGuard};
 
-pub(super) use self::in_flight::WorkListId;
 use self::in_flight::{Done, InFlight, Outcome, Relayed};
 pub(super) use self::loan::Change;
 use self::loan::Loan;
 use self::relay::{Relays, Reservation, Sequence};
+pub(super) use self::work_list::WorkListId;
+use super::copy_profiling::CopyProfiling;
+use super::pending::PendingRecord;
 use super::signals::{self, Engine, RuntimeSignals, Signals, Ticks};
-use super::submitter::PendingRecord;
 use crate::Times;
 use crate::abi::sys::{hsa_agent_t, hsa_signal_t};
 use crate::core::clock;
 use crate::core::failure;
+use crate::core::recorder::Recorder;
 use crate::core::route::ContextSet;
-use crate::lifecycle::session::Session;
 use crate::sources::device::locking::{Guard, lock};
 
 const SIGNALS: &RuntimeSignals = &RuntimeSignals;
@@ -59,6 +61,8 @@ pub(super) struct Signalled {
     pub(super) sequence: Sequence,
     /// Whether the program may count on it to end after the sequence's earlier work.
     pub(super) is_ordered: bool,
+    /// Whether a copy that we never see may write its times into the signal.
+    pub(super) may_meet_unseen_copies: bool,
     /// The GPU for its relay, if it needs one.
     pub(super) gpu: Option<hsa_agent_t>,
 }
@@ -86,18 +90,18 @@ impl Plan {
 
 /// Records work that is no longer in flight, and keeps each record's box among the `spare`.
 #[inline(always)]
-fn recorder<'a>(spare: &'a mut SpareRecords, session: &'a Session) -> impl Done + 'a {
+fn record_with<'a>(spare: &'a mut SpareRecords, recorder: &'a Recorder) -> impl Done + 'a {
     #[inline(always)]
     move |mut record: Box<PendingRecord>, outcome| {
         match outcome {
             Outcome::Timed(ticks) => {
                 let [start, end] = ticks.map(clock::from_runtime_ticks);
-                record.complete(Some(Times { start, end }), session);
+                record.complete(Some(Times { start, end }), recorder);
             }
             // ROCr 5.2 does not time copies within the host.
-            Outcome::Untimed if record.is_host_copy() => record.complete(Some(Times::default()), session),
-            Outcome::Untimed => record.lose(session),
-            Outcome::Unfinished => record.complete(None, session),
+            Outcome::Untimed if record.is_host_copy() => record.complete(Some(Times::default()), recorder),
+            Outcome::Untimed => record.lose(recorder),
+            Outcome::Unfinished => record.complete(None, recorder),
         }
         spare.push(record);
     }
@@ -111,12 +115,12 @@ impl State {
         list: WorkListId,
         engine: Engine,
         mut record: Box<PendingRecord>,
-        session: &Session,
+        recorder: &Recorder,
     ) -> Option<hsa_signal_t> {
-        let proxy = self.proxy(session);
+        let proxy = self.proxy(recorder);
         match proxy {
             Some(proxy) => self.in_flight.add_proxied(list, proxy, engine, Some(record)),
-            None => record.lose(session),
+            None => record.lose(recorder),
         }
         proxy
     }
@@ -126,7 +130,7 @@ impl State {
         &mut self,
         work: &Signalled,
         record: Option<Box<PendingRecord>>,
-        session: &Session,
+        recorder: &Recorder,
     ) -> Plan {
         let signal = work.signal;
         if !self.running
@@ -136,12 +140,12 @@ impl State {
         }
         if self.in_flight.is_in_use(signal) {
             self.in_flight.disturb(signal, Change::By(0));
-            self.settle(signal, session);
+            self.settle(signal, recorder);
         }
         // The program could else see this work end before earlier work whose signal a relay has yet to count down.
         let would_overtake = work.is_ordered && self.relays.is_busy(work.sequence);
         if would_overtake || self.in_flight.is_borrowed(signal) {
-            return self.plan_relay(work, record, session);
+            return self.plan_relay(work, record, recorder);
         }
         if record.is_none() {
             self.in_flight.history().begin_unwatched(signal);
@@ -151,9 +155,9 @@ impl State {
         let is_alone = SIGNALS.value(signal) == 1
             || (matches!(work.engine, Engine::PacketProcessor(_))
                 && !self.in_flight.history().has_unwatched_work(signal)
-                && !session.devices.copy_profiling.has_unseen_stamps());
+                && !work.may_meet_unseen_copies);
         if !is_alone || self.in_flight.is_relayed(signal) {
-            return self.plan_relay(work, record, session);
+            return self.plan_relay(work, record, recorder);
         }
         let loan = Loan::begin(signal, work.engine, SIGNALS);
         self.in_flight.add_borrowing(work.list, signal, loan, record);
@@ -165,9 +169,9 @@ impl State {
         &mut self,
         work: &Signalled,
         record: Option<Box<PendingRecord>>,
-        session: &Session,
+        recorder: &Recorder,
     ) -> Plan {
-        if let Some(proxy) = self.proxy(session) {
+        if let Some(proxy) = self.proxy(recorder) {
             if let Some(reservation) = work.gpu.and_then(|gpu| self.relays.reserve(work.sequence, gpu)) {
                 return Plan::Relayed { proxy, reservation, record };
             }
@@ -177,17 +181,17 @@ impl State {
         self.in_flight.forfeit_loan(
             work.signal,
             Outcome::Untimed,
-            &mut recorder(&mut self.spare_records, session),
+            &mut record_with(&mut self.spare_records, recorder),
         );
         self.in_flight.history().begin_unwatched(work.signal);
         record.map_or(Plan::Unwatched, Plan::Lost)
     }
 
     /// Carries out a plan whose work is sure to reach its device.
-    pub(super) fn confirm(&mut self, work: &Signalled, plan: Plan, session: &Session) {
+    pub(super) fn confirm(&mut self, work: &Signalled, plan: Plan, recorder: &Recorder) {
         match plan {
             Plan::Unwatched | Plan::Borrowed => {}
-            Plan::Lost(mut record) => record.lose(session),
+            Plan::Lost(mut record) => record.lose(recorder),
             Plan::Relayed { proxy, reservation, record } => {
                 let passed_on = self.relays.pass_on(reservation, proxy, work.signal);
                 let job = Relayed {
@@ -217,22 +221,22 @@ impl State {
 
     /// A proxy from the pool, if need be after refilling that.
     #[inline]
-    fn proxy(&mut self, session: &Session) -> Option<hsa_signal_t> {
+    fn proxy(&mut self, recorder: &Recorder) -> Option<hsa_signal_t> {
         if !self.running {
             return None;
         }
-        self.in_flight.idle_proxy().or_else(|| self.refill(session))
+        self.in_flight.idle_proxy().or_else(|| self.refill(recorder))
     }
 
     #[inline(never)]
-    fn refill(&mut self, session: &Session) -> Option<hsa_signal_t> {
-        self.in_flight.advance(SIGNALS, &mut recorder(&mut self.spare_records, session));
+    fn refill(&mut self, recorder: &Recorder) -> Option<hsa_signal_t> {
+        self.in_flight.advance(SIGNALS, &mut record_with(&mut self.spare_records, recorder));
         self.in_flight.idle_proxy().or_else(|| SIGNALS.create(1))
     }
 
     /// Records a signal's finished work, as far as that needs no search.
-    fn settle(&mut self, signal: hsa_signal_t, session: &Session) {
-        let mut done = recorder(&mut self.spare_records, session);
+    fn settle(&mut self, signal: hsa_signal_t, recorder: &Recorder) {
+        let mut done = record_with(&mut self.spare_records, recorder);
         self.in_flight.settle_loan(signal, SIGNALS, &mut done);
         if self.in_flight.is_relayed(signal) {
             self.in_flight.advance(SIGNALS, &mut done);
@@ -240,34 +244,34 @@ impl State {
     }
 
     /// Records all of a signal's finished work, and leaves no relay about to count it down.
-    fn settle_fully(&mut self, signal: hsa_signal_t, session: &Session) {
+    fn settle_fully(&mut self, signal: hsa_signal_t, recorder: &Recorder) {
         if self.running && self.in_flight.is_in_use(signal) {
-            self.settle(signal, session);
+            self.settle(signal, recorder);
             if self.in_flight.is_relayed(signal) {
-                self.sweep_after_relays(session);
+                self.sweep_after_relays(recorder);
             }
         }
     }
 
-    fn sweep(&mut self, session: &Session) {
+    fn sweep(&mut self, recorder: &Recorder) {
         if self.running {
-            self.in_flight.sweep(SIGNALS, &mut recorder(&mut self.spare_records, session));
+            self.in_flight.sweep(SIGNALS, &mut record_with(&mut self.spare_records, recorder));
         }
     }
 
     /// A relay comes some microseconds after its work.
-    fn sweep_after_relays(&mut self, session: &Session) {
+    fn sweep_after_relays(&mut self, recorder: &Recorder) {
         if self.running {
             self.in_flight.reachable_positions(SIGNALS).into_iter().for_each(relay::RelayPosition::wait);
-            self.sweep(session);
+            self.sweep(recorder);
         }
     }
 
-    fn give_up(&mut self, session: &Session) {
+    fn give_up(&mut self, recorder: &Recorder) {
         self.in_flight.check_loans_by_time();
-        self.sweep(session);
+        self.sweep(recorder);
         self.in_flight
-            .visit_records(|record| record.take().into_iter().for_each(|mut it| it.complete(None, session)));
+            .visit_records(|record| record.take().into_iter().for_each(|mut it| it.complete(None, recorder)));
     }
 }
 
@@ -288,11 +292,11 @@ impl Completions {
     }
 
     /// Records all work, finished or not, and gives back the signals and queues that no work needs.
-    pub(super) fn stop(&self, session: &Session) {
+    pub(super) fn stop(&self, recorder: &Recorder) {
         let mut state = self.state();
         if state.running {
-            state.sweep_after_relays(session);
-            state.give_up(session);
+            state.sweep_after_relays(recorder);
+            state.give_up(recorder);
             state.running = false;
             state.in_flight.destroy_idle_proxies(SIGNALS);
             let retired = state.relays.retire_idle();
@@ -306,23 +310,23 @@ impl Completions {
     }
 
     /// Records all work that has finished.
-    pub(super) fn collect(&self, session: &Session) {
-        self.state().sweep(session);
+    pub(super) fn collect(&self, recorder: &Recorder) {
+        self.state().sweep(recorder);
     }
 
     /// Records all work, finished or not.
-    pub(super) fn give_up(&self, session: &Session) {
-        self.state().give_up(session);
+    pub(super) fn give_up(&self, recorder: &Recorder) {
+        self.state().give_up(recorder);
     }
 
     /// Settles the work of a queue that no longer exists.
-    pub(super) fn close_list(&self, list: WorkListId, session: &Session) {
+    pub(super) fn close_list(&self, list: WorkListId, recorder: &Recorder) {
         let mut guard = self.state();
         let state = &mut *guard;
         if state.running {
-            state.sweep_after_relays(session);
+            state.sweep_after_relays(recorder);
             let retired = state.relays.abandon(Sequence::Queue(list));
-            state.in_flight.close_list(list, SIGNALS, &mut recorder(&mut state.spare_records, session));
+            state.in_flight.close_list(list, SIGNALS, &mut record_with(&mut state.spare_records, recorder));
             drop(guard);
             retired.destroy();
         }
@@ -339,33 +343,39 @@ impl Completions {
     }
 
     /// The times of the last work to finish on one of the program's signals, if we have followed that work.
-    pub(super) fn times(&self, signal: hsa_signal_t, session: &Session) -> Option<(Engine, Ticks)> {
+    pub(super) fn times(&self, signal: hsa_signal_t, recorder: &Recorder) -> Option<(Engine, Ticks)> {
         let mut state = self.state();
-        state.settle_fully(signal, session);
+        state.settle_fully(signal, recorder);
         state.in_flight.history().times(signal, SIGNALS)
     }
 
     /// Reads what there is to read in a signal whose value the program is about to change.
-    pub(super) fn before_change(&self, signal: hsa_signal_t, change: Change, session: &Session) {
+    pub(super) fn before_change(
+        &self,
+        signal: hsa_signal_t,
+        change: Change,
+        copies: &CopyProfiling,
+        recorder: &Recorder,
+    ) {
         let mut state = self.state();
         match change {
             // A relay's decrement may as well come after this.
-            Change::By(_) if state.running => state.settle(signal, session),
-            _ => state.settle_fully(signal, session),
+            Change::By(_) if state.running => state.settle(signal, recorder),
+            _ => state.settle_fully(signal, recorder),
         }
         state.in_flight.disturb(signal, change);
         // The signal is about to get more work, which may be a copy that writes its times over a packet's.
-        if matches!(change, Change::By(1..)) && session.devices.copy_profiling.has_unseen_stamps() {
+        if matches!(change, Change::By(1..)) && copies.has_unseen_stamps() {
             let State { in_flight, spare_records, .. } = &mut *state;
-            in_flight.forfeit_loan(signal, Outcome::Untimed, &mut recorder(spare_records, session));
+            in_flight.forfeit_loan(signal, Outcome::Untimed, &mut record_with(spare_records, recorder));
         }
     }
 
     /// Lets go of a signal that the program is about to destroy.
-    pub(super) fn release(&self, signal: hsa_signal_t, session: &Session) {
+    pub(super) fn release(&self, signal: hsa_signal_t, recorder: &Recorder) {
         let state = &mut *self.state();
         state.in_flight.disturb(signal, Change::By(0));
-        state.settle_fully(signal, session);
-        state.in_flight.disown(signal, &mut recorder(&mut state.spare_records, session));
+        state.settle_fully(signal, recorder);
+        state.in_flight.disown(signal, &mut record_with(&mut state.spare_records, recorder));
     }
 }

@@ -10,7 +10,7 @@
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-use super::WorkListId;
+use super::work_list::WorkListId;
 use crate::abi::Operation;
 use crate::abi::aql::{Header, Packet};
 use crate::abi::sys::*;

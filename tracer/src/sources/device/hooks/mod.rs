@@ -1,36 +1,4 @@
-//! The functions that the activity service and HIP tracing put into the table.
-//!
-//! Each passes the caller's arguments on to the link that was set before it went in. In a forked child there
-//! is no session, and they do nothing else.
-
-/// Defines hooks, and `hook` to find them. A body gets the session, and a closure that makes the call unchanged.
-macro_rules! hooks {
-    ($(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)? = |$session:ident, $forward:pat_param| $body:expr;)*) => {
-        // They may unwind, since a deallocation callback may throw.
-        $(unsafe extern "C-unwind" fn $name($($arg: $ty),*) $(-> $ret)? {
-            // SAFETY: the link is set, and the arguments are the caller's.
-            let forward = || unsafe { crate::core::functions::BELOW_HOOKS.$name($($arg),*) };
-            let Some($session) = crate::lifecycle::session::Session::current() else { return forward() };
-            let $forward = forward;
-            $body
-        })*
-
-        pub(super) fn hook(operation: crate::abi::Operation) -> Option<*mut std::ffi::c_void> {
-            // Going by `Functions` holds each signature against the API list.
-            static HOOKS: crate::abi::Functions = {
-                let mut hooks = crate::abi::Functions::NONE;
-                $(
-                    // SAFETY: the two types differ only in whether Rust expects unwinding.
-                    hooks.$name = Some(unsafe {
-                        std::mem::transmute::<unsafe extern "C-unwind" fn($($ty),*) $(-> $ret)?, unsafe extern "C" fn($($ty),*) $(-> $ret)?>($name)
-                    });
-                )*
-                hooks
-            };
-            Some(HOOKS.address(operation)).filter(|address| !address.is_null())
-        }
-    };
-}
+//! The hooks through which device work is traced, and which of them each kind of work needs.
 
 mod copies;
 mod host;
@@ -41,7 +9,7 @@ mod write_index;
 use std::ffi::c_void;
 
 use super::completion::relay;
-use super::{allocations, code_objects, copy, kernels, loader, queue, signals};
+use super::{allocations, code_objects, copy_profiling, kernels, loader, queue, signals};
 use crate::ActivityKind;
 use crate::abi::Operation;
 use crate::core::functions::DIRECT;
@@ -79,7 +47,7 @@ pub(super) fn missing_function(kind: ActivityKind) -> Option<Operation> {
             &[signals::FUNCTIONS, relay::FUNCTIONS, queue::FUNCTIONS, kernels::FUNCTIONS]
         }
         ActivityKind::Barrier => &[signals::FUNCTIONS, relay::FUNCTIONS, queue::FUNCTIONS],
-        ActivityKind::MemoryCopy => &[signals::FUNCTIONS, relay::FUNCTIONS, copy::FUNCTIONS],
+        ActivityKind::MemoryCopy => &[signals::FUNCTIONS, relay::FUNCTIONS, copy_profiling::FUNCTIONS],
         ActivityKind::MemoryAllocation => &[],
         ActivityKind::CodeObject => &[kernels::FUNCTIONS, loader::FUNCTIONS],
     };

@@ -5,10 +5,11 @@ use std::slice;
 
 use crate::abi::sys::*;
 use crate::core::functions::BELOW_HOOKS;
-use crate::lifecycle::session::Session;
 use crate::sources::device::SUCCESS;
+use crate::sources::device::devices::{self, Devices};
 use crate::sources::device::queue::{self, Kind, Release};
 use crate::sources::device::signals::Engine;
+use crate::sources::hooks::hooks;
 
 type ErrorCallback = Option<unsafe extern "C" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void)>;
 
@@ -21,11 +22,11 @@ unsafe fn add(
     queue: *mut *mut hsa_queue_t,
     agent: hsa_agent_t,
     kind: Kind,
-    session: &Session,
+    devices: &'static Devices,
 ) -> hsa_status_t {
     if status == SUCCESS {
         // SAFETY: the caller's promise.
-        unsafe { session.devices.queues.add(*queue, agent, kind, session) };
+        unsafe { devices.queues.add(*queue, agent, kind, &devices.tracker) };
     }
     status
 }
@@ -38,7 +39,7 @@ unsafe fn add_described(
     descriptors: *mut hsa_amd_queue_create_desc_t,
     count: u32,
     agent: hsa_agent_t,
-    session: &Session,
+    devices: &'static Devices,
     forward: impl FnOnce() -> hsa_status_t,
 ) -> hsa_status_t {
     // SAFETY: the caller's promise. Every version begins with its number, and another may have another size.
@@ -60,9 +61,9 @@ unsafe fn add_described(
         // SAFETY: the runtime has just made the queue, and only a compute queue holds AQL packets.
         unsafe {
             if u32::from(descriptor.engine_type) == hsa_amd_queue_engine_t::HSA_AMD_QUEUE_ENGINE_COMPUTE.0 {
-                session.devices.queues.add(descriptor.queue, agent, Kind::Plain, session);
+                devices.queues.add(descriptor.queue, agent, Kind::Plain, &devices.tracker);
             } else {
-                queue::note_untraceable(&*descriptor.queue, session);
+                queue::note_untraceable(&*descriptor.queue, &devices.tracker);
             }
         }
     }
@@ -70,47 +71,49 @@ unsafe fn add_described(
 }
 
 hooks! {
+    with devices::CURRENT;
+
     fn hsa_queue_create(
         agent: hsa_agent_t, size: u32, kind: u32, callback: ErrorCallback, data: *mut c_void,
         private_size: u32, group_size: u32, queue: *mut *mut hsa_queue_t
     // SAFETY: the runtime writes the queue when it succeeds.
-    ) -> hsa_status_t = |session, forward| unsafe { add(forward(), queue, agent, Kind::Plain, session) };
+    ) -> hsa_status_t = |devices, forward| unsafe { add(forward(), queue, agent, Kind::Plain, devices) };
 
     fn hsa_amd_queue_intercept_create(
         agent: hsa_agent_t, size: u32, kind: u32, callback: ErrorCallback, data: *mut c_void,
         private_size: u32, group_size: u32, queue: *mut *mut hsa_queue_t
     // SAFETY: the runtime writes the queue when it succeeds.
-    ) -> hsa_status_t = |session, forward| unsafe { add(forward(), queue, agent, Kind::Intercept, session) };
+    ) -> hsa_status_t = |devices, forward| unsafe { add(forward(), queue, agent, Kind::Intercept, devices) };
 
     fn hsa_amd_counted_queue_acquire(
         agent: hsa_agent_t, kind: hsa_queue_type_t, priority: hsa_amd_queue_priority_t, callback: ErrorCallback,
         data: *mut c_void, flags: u64, queue: *mut *mut hsa_queue_t
     // SAFETY: the runtime writes the queue when it succeeds.
-    ) -> hsa_status_t = |session, forward| unsafe { add(forward(), queue, agent, Kind::Plain, session) };
+    ) -> hsa_status_t = |devices, forward| unsafe { add(forward(), queue, agent, Kind::Plain, devices) };
 
     fn hsa_amd_queue_create(agent: hsa_agent_t, descriptors: *mut hsa_amd_queue_create_desc_t, count: u32) -> hsa_status_t =
         // SAFETY: the caller gives this many descriptors.
-        |session, forward| unsafe { add_described(descriptors, count, agent, session, forward) };
+        |devices, forward| unsafe { add_described(descriptors, count, agent, devices, forward) };
 
     fn hsa_queue_destroy(queue: *mut hsa_queue_t) -> hsa_status_t =
-        |session, forward| session.devices.queues.remove(queue, Release::Destroyed, session, forward);
+        |devices, forward| devices.queues.remove(queue, Release::Destroyed, &devices.tracker, forward);
 
     fn hsa_amd_counted_queue_release(queue: *mut hsa_queue_t) -> hsa_status_t =
-        |session, forward| session.devices.queues.remove(queue, Release::Pooled, session, forward);
+        |devices, forward| devices.queues.remove(queue, Release::Pooled, &devices.tracker, forward);
 
     fn hsa_amd_profiling_set_profiler_enabled(queue: *mut hsa_queue_t, enable: c_int) -> hsa_status_t =
         // SAFETY: the queue is the caller's.
-        |session, _| unsafe {
-            let enable = if session.devices.queues.find(queue as u64).is_some() { 1 } else { enable };
+        |devices, _| unsafe {
+            let enable = if devices.queues.find(queue as u64).is_some() { 1 } else { enable };
             BELOW_HOOKS.hsa_amd_profiling_set_profiler_enabled(queue, enable)
         };
 
     fn hsa_amd_profiling_get_dispatch_time(
         agent: hsa_agent_t, signal: hsa_signal_t, time: *mut hsa_amd_profiling_dispatch_time_t
-    ) -> hsa_status_t = |session, forward| {
+    ) -> hsa_status_t = |devices, forward| {
         let status = forward();
         if status == SUCCESS
-            && let Some((Engine::PacketProcessor(_), [start, end])) = session.devices.completions.times(signal, session)
+            && let Some((Engine::PacketProcessor(_), [start, end])) = devices.tracker.completions.times(signal, devices.tracker.recorder)
         {
             // SAFETY: the runtime has just written there.
             unsafe { time.write(hsa_amd_profiling_dispatch_time_t { start, end }) };

@@ -6,15 +6,17 @@ use crate::BlindSpot;
 use crate::abi::Operation;
 use crate::abi::sys::{hsa_signal_t, hsa_status_t};
 use crate::core::functions::BELOW_HOOKS;
-use crate::lifecycle::session::Session;
 use crate::sources::device::completion::Change;
+use crate::sources::device::devices::{self, Devices};
 use crate::sources::device::queue::PACKET_KINDS;
 use crate::sources::device::{signal_filter, signals, submitter};
+use crate::sources::hooks::hooks;
 
 #[inline(always)]
-fn before_change(signal: hsa_signal_t, change: Change, session: &Session) {
+fn before_change(signal: hsa_signal_t, change: Change, devices: &'static Devices) {
     if signal_filter::may_hold(signal) {
-        session.devices.completions.before_change(signal, change, session);
+        let tracker = &devices.tracker;
+        tracker.completions.before_change(signal, change, &tracker.copy_profiling, tracker.recorder);
     }
 }
 
@@ -24,15 +26,19 @@ fn before_change(signal: hsa_signal_t, change: Change, session: &Session) {
 /// The application must be storing to the signal.
 #[inline(always)]
 unsafe fn store(signal: hsa_signal_t, value: i64, forward: impl FnOnce(i64)) {
-    let Some(session) = Session::current() else { return forward(value) };
+    let Some(devices) = devices::CURRENT.get() else { return forward(value) };
     // SAFETY: the caller's promise.
     unsafe {
-        if let Some(queue) = session.devices.queues.find(signal.handle) {
-            return queue.ring(value, session, forward);
+        if let Some(queue) = devices.queues.find(signal.handle) {
+            return queue.ring(value, &devices.tracker, forward);
         } else if signals::is_hardware_doorbell(signal) {
-            session.note_blind_spot(submitter::wanting_any(PACKET_KINDS), BlindSpot::UnknownDoorbell, 1);
+            devices.tracker.recorder.note_blind_spot(
+                submitter::wanting_any(PACKET_KINDS),
+                BlindSpot::UnknownDoorbell,
+                1,
+            );
         } else {
-            before_change(signal, Change::Other, session);
+            before_change(signal, Change::Other, devices);
         }
     }
     forward(value);
@@ -59,7 +65,7 @@ macro_rules! signal_hooks {
             }
         })*
 
-        pub(super) fn hook(operation: Operation) -> Option<*mut c_void> {
+        pub(crate) fn hook(operation: Operation) -> Option<*mut c_void> {
             match operation {
                 $(Operation::$store => Some($store as *mut c_void),)*
                 _ => others::hook(operation),
@@ -70,33 +76,35 @@ macro_rules! signal_hooks {
             use super::*;
 
             hooks! {
-                fn hsa_signal_destroy(signal: hsa_signal_t) -> hsa_status_t = |session, forward| {
-                    session.devices.completions.release(signal, session);
+                with devices::CURRENT;
+
+                fn hsa_signal_destroy(signal: hsa_signal_t) -> hsa_status_t = |devices, forward| {
+                    devices.tracker.completions.release(signal, devices.tracker.recorder);
                     forward()
                 };
 
-                $(fn $add(signal: hsa_signal_t, value: i64) = |session, forward| {
-                    before_change(signal, Change::By(value), session);
+                $(fn $add(signal: hsa_signal_t, value: i64) = |devices, forward| {
+                    before_change(signal, Change::By(value), devices);
                     forward()
                 };)*
 
-                $(fn $subtract(signal: hsa_signal_t, value: i64) = |session, forward| {
-                    before_change(signal, Change::By(value.saturating_neg()), session);
+                $(fn $subtract(signal: hsa_signal_t, value: i64) = |devices, forward| {
+                    before_change(signal, Change::By(value.saturating_neg()), devices);
                     forward()
                 };)*
 
-                $(fn $bitwise(signal: hsa_signal_t, value: i64) = |session, forward| {
-                    before_change(signal, Change::Other, session);
+                $(fn $bitwise(signal: hsa_signal_t, value: i64) = |devices, forward| {
+                    before_change(signal, Change::Other, devices);
                     forward()
                 };)*
 
-                $(fn $exchange(signal: hsa_signal_t, value: i64) -> i64 = |session, forward| {
-                    before_change(signal, Change::Other, session);
+                $(fn $exchange(signal: hsa_signal_t, value: i64) -> i64 = |devices, forward| {
+                    before_change(signal, Change::Other, devices);
                     forward()
                 };)*
 
-                $(fn $cas(signal: hsa_signal_t, expected: i64, value: i64) -> i64 = |session, forward| {
-                    before_change(signal, Change::Other, session);
+                $(fn $cas(signal: hsa_signal_t, expected: i64, value: i64) -> i64 = |devices, forward| {
+                    before_change(signal, Change::Other, devices);
                     forward()
                 };)*
             }

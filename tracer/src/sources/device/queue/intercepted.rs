@@ -14,14 +14,15 @@ use crate::abi::aql::Packet;
 use crate::abi::sys::*;
 use crate::core::failure::contain;
 use crate::core::functions::DIRECT;
-use crate::lifecycle::session::Session;
 use crate::sources::device::SUCCESS;
 use crate::sources::device::locking::lock;
 use crate::sources::device::ring::Ring;
+use crate::sources::device::tracker::Tracker;
 
 pub(super) struct Intercepted {
     /// The address of the program's `hsa_queue_t`.
     address: usize,
+    tracker: &'static Tracker,
     ring: Ring,
     submission: Mutex<(Claims, Packets)>,
     /// Where a batch of packets is changed.
@@ -33,12 +34,21 @@ impl Intercepted {
     ///
     /// # Safety
     /// `queue` must be a new intercept queue, and the result must be kept until it is destroyed.
-    pub(super) unsafe fn register(queue: *mut hsa_queue_t, packets: Packets) -> Option<Box<Self>> {
+    pub(super) unsafe fn register(
+        queue: *mut hsa_queue_t,
+        packets: Packets,
+        tracker: &'static Tracker,
+    ) -> Option<Box<Self>> {
         // SAFETY: the caller's promise.
         unsafe {
             let (ring, submission) = (Ring::of(&*queue), Mutex::new((Claims::default(), packets)));
-            let this =
-                Box::new(Self { address: queue as usize, ring, submission, rewritten: Mutex::default() });
+            let this = Box::new(Self {
+                address: queue as usize,
+                tracker,
+                ring,
+                submission,
+                rewritten: Mutex::default(),
+            });
             let data = std::ptr::from_ref(&*this).cast_mut().cast();
             (DIRECT.hsa_amd_queue_intercept_register(queue, Some(intercept), data) == SUCCESS).then_some(this)
         }
@@ -60,15 +70,20 @@ impl Intercepted {
         claims.add(first..end, read);
     }
 
-    fn rewrite(&self, batch: &mut [Packet], first_index: u64, session: &Session) {
+    fn rewrite(&self, batch: &mut [Packet], first_index: u64) {
         let (claims, packets) = &mut *lock(&self.submission);
         claims.forget_before(first_index);
         // Another tool may have added packets. They must not take indices that the application has yet to use.
         let last = self.end_of_published(first_index + 1..first_index + batch.len() as u64) - 1;
         for (packet, index) in batch.iter_mut().zip((first_index..).map(|index| index.min(last))) {
             let (batch_start, submitter) = claims.of(index);
-            let proxy =
-                packets.follow(packet, index, index.saturating_sub(batch_start) as u32, submitter, session);
+            let proxy = packets.follow(
+                packet,
+                index,
+                index.saturating_sub(batch_start) as u32,
+                submitter,
+                self.tracker,
+            );
             proxy.into_iter().for_each(|proxy| packet.set_completion_signal(proxy));
         }
     }
@@ -82,18 +97,18 @@ unsafe extern "C" fn intercept(
     writer: hsa_amd_queue_intercept_packet_writer,
 ) {
     let Some(write) = writer else { return };
-    let Some(session) = Session::current().filter(|_| count > 0) else {
+    // SAFETY: the runtime passes the data that was registered with this handler.
+    let queue = unsafe { &*queue.cast::<Intercepted>() };
+    if count == 0 || !queue.tracker.recorder.is_current() {
         // SAFETY: these are the runtime's own packets.
         return unsafe { write(packets, count) };
-    };
-    // SAFETY: the runtime passes `count` packets, and the data that was registered with this handler.
-    let (queue, packets) = unsafe {
-        (&*queue.cast::<Intercepted>(), slice::from_raw_parts(packets.cast::<Packet>(), count as usize))
-    };
+    }
+    // SAFETY: the runtime passes `count` packets.
+    let packets = unsafe { slice::from_raw_parts(packets.cast::<Packet>(), count as usize) };
     let mut batch = lock(&queue.rewritten);
     batch.clear();
     batch.extend_from_slice(packets);
-    contain("the tracer panicked on a packet", || queue.rewrite(&mut batch, first_index, session));
+    contain("the tracer panicked on a packet", || queue.rewrite(&mut batch, first_index));
     // SAFETY: there are `count` packets. ROCr 5.2 allows only one write for each call of a handler.
     unsafe { write(batch.as_ptr().cast(), count) };
 }

@@ -23,12 +23,12 @@ use super::completion::{WorkListId, relay};
 use super::{SUCCESS, signal_filter, submitter};
 use crate::abi::Operation;
 use crate::abi::sys::*;
-use crate::core::buffer::Store;
+use crate::core::Store;
 use crate::core::failure::contain;
 use crate::core::functions::BELOW_HOOKS;
 use crate::core::thread;
-use crate::lifecycle::session::Session;
 use crate::sources::device::locking::lock;
+use crate::sources::device::tracker::Tracker;
 use crate::{ActivityKind, AgentKind, BlindSpot};
 
 /// The functions that ring a doorbell.
@@ -103,7 +103,7 @@ impl Queues {
         handle: *mut hsa_queue_t,
         agent: hsa_agent_t,
         kind: Kind,
-        session: &Session,
+        tracker: &'static Tracker,
     ) {
         if relay::is_creating() {
             return;
@@ -113,8 +113,8 @@ impl Queues {
         let mut owned = lock(&self.owned);
         let Some(Owned { queue, handles }) = owned.get_mut(&public.doorbell_signal) else {
             // SAFETY: the caller's promise.
-            let Some(queue) = (unsafe { Queue::new(handle, agent, kind, session) }).map(Arc::new) else {
-                return note_untraceable(public, session);
+            let Some(queue) = (unsafe { Queue::new(handle, agent, kind, tracker) }).map(Arc::new) else {
+                return note_untraceable(public, tracker);
             };
             self.directory.insert(handle as u64, Arc::as_ptr(&queue));
             self.directory.insert(queue.doorbell.handle, Arc::as_ptr(&queue));
@@ -137,23 +137,23 @@ impl Queues {
         &self,
         handle: *mut hsa_queue_t,
         release: Release,
-        session: &Session,
+        tracker: &Tracker,
         forward: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
         // Taken out first, since another thread's new queue may get the same addresses at once.
-        let Some(queue) = self.take(handle, session) else { return forward() };
+        let Some(queue) = self.take(handle, tracker) else { return forward() };
         let status = forward();
         if status != SUCCESS {
             self.put_back(handle, queue);
         } else if release == Release::Destroyed
             && !lock(&self.owned).values().any(|other| other.queue.id == queue.id)
         {
-            session.devices.completions.close_list(WorkListId::queue(queue.id), session);
+            tracker.completions.close_list(WorkListId::queue(queue.id), tracker.recorder);
         }
         status
     }
 
-    fn take(&self, handle: *mut hsa_queue_t, session: &Session) -> Option<Arc<Queue>> {
+    fn take(&self, handle: *mut hsa_queue_t, tracker: &Tracker) -> Option<Arc<Queue>> {
         let mut owned = lock(&self.owned);
         // SAFETY: no queue is removed while the lock is held.
         let doorbell = unsafe { self.directory.find(handle as u64).as_ref() }?.doorbell;
@@ -162,7 +162,7 @@ impl Queues {
         let queue = queue.clone();
         if !handles.contains(&(handle as usize)) {
             self.directory.remove(handle as u64);
-            queue.shadow().inspect(|shadow| shadow.remove_handle(handle, session));
+            queue.shadow().inspect(|shadow| shadow.remove_handle(handle, tracker));
         }
         if handles.is_empty() {
             self.directory.remove(doorbell.handle);
@@ -215,32 +215,32 @@ impl Queues {
     }
 
     /// Passes on packets that were published after their doorbell. It is called a few times a second.
-    pub(super) fn poll(&self, session: &Session) {
-        let is_late = |queue: &&Arc<Queue>| queue.shadow().is_some_and(|shadow| shadow.poll(session));
+    pub(super) fn poll(&self, tracker: &Tracker) {
+        let is_late = |queue: &&Arc<Queue>| queue.shadow().is_some_and(|shadow| shadow.poll(tracker));
         // Passing a packet on runs a tool's code, so the lock is not held for that.
         let late =
             Vec::from_iter(lock(&self.owned).values().map(|owned| &owned.queue).filter(is_late).cloned());
         for queue in late {
             // SAFETY: only a live queue is rung, and the function is hooked while work is traced.
             let store = |value| unsafe { BELOW_HOOKS.hsa_signal_store_screlease(queue.doorbell, value) };
-            queue.shadow().inspect(|shadow| shadow.pass_on_late(session, store));
+            queue.shadow().inspect(|shadow| shadow.pass_on_late(tracker, store));
         }
     }
 
     /// Counts the packets that have reached a device without us.
-    pub(super) fn count_bypassed(&self, session: &Session) {
+    pub(super) fn count_bypassed(&self, tracker: &Tracker) {
         let owned = lock(&self.owned);
         owned
             .values()
             .filter_map(|owned| owned.queue.shadow())
-            .for_each(|shadow| shadow.count_bypassed(session));
+            .for_each(|shadow| shadow.count_bypassed(tracker));
     }
 }
 
 /// Says in the trace that a new queue's work will be missing.
-pub(super) fn note_untraceable(queue: &hsa_queue_t, session: &Session) {
-    session.note_blind_spot(
-        session.configured_for(PACKET_KINDS),
+pub(super) fn note_untraceable(queue: &hsa_queue_t, tracker: &Tracker) {
+    tracker.recorder.note_blind_spot(
+        tracker.recorder.configured_for(&PACKET_KINDS),
         BlindSpot::UntraceableQueue { queue: queue.id },
         1,
     );
@@ -253,16 +253,16 @@ impl Queue {
         handle: *mut hsa_queue_t,
         agent: hsa_agent_t,
         kind: Kind,
-        session: &Session,
+        tracker: &'static Tracker,
     ) -> Option<Self> {
-        let (node, _) = session.devices.agent(agent).filter(|&(_, kind)| kind == AgentKind::Gpu)?;
+        let (node, _) = tracker.agents.by_handle(agent).filter(|&(_, kind)| kind == AgentKind::Gpu)?;
         // SAFETY: the caller's promise. The queue is removed before it is destroyed.
         unsafe {
             let (public, packets) = (&*handle, Packets::new(&*handle, agent, node));
             (BELOW_HOOKS.hsa_amd_profiling_set_profiler_enabled(handle, 1) == SUCCESS).then_some(())?;
             let method = match kind {
                 Kind::Plain => Method::Shadow(Shadow::new(handle, packets)),
-                Kind::Intercept => Method::Intercepted(Intercepted::register(handle, packets)?),
+                Kind::Intercept => Method::Intercepted(Intercepted::register(handle, packets, tracker)?),
             };
             Some(Self { id: public.id, doorbell: public.doorbell_signal, method })
         }
@@ -275,10 +275,10 @@ impl Queue {
 
     /// Makes a store of `value` to the queue's doorbell. `forward` takes the value that the device must get.
     #[inline(always)]
-    pub(super) fn ring(&self, value: i64, session: &Session, forward: impl FnOnce(i64)) {
+    pub(super) fn ring(&self, value: i64, tracker: &Tracker, forward: impl FnOnce(i64)) {
         if Store::may_any_hold_up() {
             let kinds = [ActivityKind::KernelDispatch, ActivityKind::Barrier, ActivityKind::MemoryCopy];
-            session.wait_for_room(submitter::wanting_any(kinds));
+            tracker.recorder.wait_for_room(submitter::wanting_any(kinds));
         }
         thread::with(|local| {
             let was_in_doorbell = local.in_doorbell.replace(true);
@@ -289,7 +289,7 @@ impl Queue {
                     } else {
                         Nesting::Outermost
                     };
-                    contain("the tracer panicked on a packet", || shadow.ring(value, nesting, session))
+                    contain("the tracer panicked on a packet", || shadow.ring(value, nesting, tracker))
                         .flatten()
                 }
                 Method::Intercepted(intercepted) => {

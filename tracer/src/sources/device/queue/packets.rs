@@ -2,13 +2,14 @@
 
 use crate::abi::aql::{Body, Packet};
 use crate::abi::sys::*;
-use crate::lifecycle::session::Session;
 use crate::sources::device::completion::relay::Sequence;
 use crate::sources::device::completion::{Signalled, WorkListId};
 use crate::sources::device::copy;
 use crate::sources::device::kernels::LastKernel;
+use crate::sources::device::pending::PendingRecord;
 use crate::sources::device::signals::Engine;
-use crate::sources::device::submitter::{PendingRecord, Submitter};
+use crate::sources::device::submitter::Submitter;
+use crate::sources::device::tracker::Tracker;
 use crate::sources::hip;
 use crate::{ActivityKind, Barrier, BarrierKind, BlindSpot, Dispatch, NodeId, QueueSlot, Transfer, Work};
 
@@ -37,7 +38,7 @@ impl Packets {
         index: u64,
         batch_ordinal: u32,
         submitter: &Submitter,
-        session: &Session,
+        tracker: &Tracker,
     ) -> Option<hsa_signal_t> {
         let slot =
             QueueSlot { agent: self.node, queue: self.id, queue_size: self.size, index, batch_ordinal };
@@ -45,23 +46,23 @@ impl Packets {
             submitter.record(ActivityKind::Barrier, &mut self.spare, || Work::Barrier(Barrier { slot, kind }))
         };
         let mut record = match packet.body() {
-            Body::Dispatch(dispatch) => self.record_dispatch(&dispatch, slot, submitter, session),
+            Body::Dispatch(dispatch) => self.record_dispatch(&dispatch, slot, submitter, tracker),
             Body::ExtendedDispatch(extended) if let Some(dispatch) = extended.to_plain() => {
-                self.record_extended_dispatch(&dispatch, slot, submitter, session)
+                self.record_extended_dispatch(&dispatch, slot, submitter, tracker)
             }
             Body::BarrierAnd(_) => barrier(BarrierKind::And),
             Body::BarrierOr(_) => barrier(BarrierKind::Or),
             Body::BarrierValue(_) => barrier(BarrierKind::Value),
             _ => {
-                self.note_unknown(packet, submitter, session);
+                self.note_unknown(packet, submitter, tracker);
                 return None;
             }
         };
-        record.iter_mut().for_each(|record| record.announce(session));
+        record.iter_mut().for_each(|record| record.announce(tracker.recorder));
         if packet.completion_signal().handle != 0 {
-            return self.follow_signalled(packet, record, session);
+            return self.follow_signalled(packet, record, tracker);
         }
-        let (record, mut state) = (record?, session.devices.completions.state_under_queue_lock());
+        let (record, mut state) = (record?, tracker.completions.state_under_queue_lock());
         if self.spare.is_none() {
             self.spare = state.spare_records.pop();
         }
@@ -69,7 +70,7 @@ impl Packets {
             WorkListId::queue(self.id),
             Engine::PacketProcessor(self.agent),
             record,
-            session,
+            tracker.recorder,
         )
     }
 
@@ -78,7 +79,7 @@ impl Packets {
         &mut self,
         packet: &Packet,
         record: Option<Box<PendingRecord>>,
-        session: &Session,
+        tracker: &Tracker,
     ) -> Option<hsa_signal_t> {
         let list = WorkListId::queue(self.id);
         let work = Signalled {
@@ -87,12 +88,13 @@ impl Packets {
             engine: Engine::PacketProcessor(self.agent),
             sequence: Sequence::Queue(list),
             is_ordered: packet.header().has_barrier(),
+            may_meet_unseen_copies: tracker.copy_profiling.has_unseen_stamps(),
             gpu: Some(self.agent),
         };
-        let mut state = session.devices.completions.state();
-        let plan = state.plan(&work, record, session);
+        let mut state = tracker.completions.state();
+        let plan = state.plan(&work, record, tracker.recorder);
         let signal = plan.signal(&work);
-        state.confirm(&work, plan, session);
+        state.confirm(&work, plan, tracker.recorder);
         if self.spare.is_none() {
             self.spare = state.spare_records.pop();
         }
@@ -105,9 +107,9 @@ impl Packets {
         packet: &hsa_kernel_dispatch_packet_t,
         slot: QueueSlot,
         submitter: &Submitter,
-        session: &Session,
+        tracker: &Tracker,
     ) -> Option<Box<PendingRecord>> {
-        self.record_dispatch(packet, slot, submitter, session)
+        self.record_dispatch(packet, slot, submitter, tracker)
     }
 
     /// Those who want copies also get the dispatches that make one.
@@ -117,18 +119,18 @@ impl Packets {
         packet: &hsa_kernel_dispatch_packet_t,
         slot: QueueSlot,
         submitter: &Submitter,
-        session: &Session,
+        tracker: &Tracker,
     ) -> Option<Box<PendingRecord>> {
         let of_dispatches = submitter.contexts(ActivityKind::KernelDispatch);
         let of_either = of_dispatches.union(submitter.contexts(ActivityKind::MemoryCopy));
         if of_either.is_empty() {
             return None;
         }
-        let kernel = session.devices.kernels.find_again(packet.kernel_object, &mut self.last_kernel);
+        let kernel = tracker.kernels.find_again(packet.kernel_object, &mut self.last_kernel);
         // SAFETY: the packet is being submitted.
         let operands =
             kernel.as_ref().and_then(|kernel| unsafe { hip::operands(kernel, packet.kernarg_address) });
-        let transfer = operands.and_then(|operands| copy::by_kernel(&session.devices, operands));
+        let transfer = operands.and_then(|operands| copy::by_kernel(&tracker.agents, operands));
         let is_copy = matches!(transfer, Some(Transfer::Copy(_)));
         let contexts = if is_copy { of_either } else { of_dispatches };
         submitter.record_for(contexts, ActivityKind::KernelDispatch, &mut self.spare, || {
@@ -147,7 +149,7 @@ impl Packets {
 
     /// A packet whose layout we do not know goes to its device untouched.
     #[cold]
-    fn note_unknown(&self, packet: &Packet, submitter: &Submitter, session: &Session) {
+    fn note_unknown(&self, packet: &Packet, submitter: &Submitter, tracker: &Tracker) {
         let packet_type = packet.header().packet_type();
         let vendor_format = Some(packet.setup() as u8)
             .filter(|_| packet_type == hsa_packet_type_t::HSA_PACKET_TYPE_VENDOR_SPECIFIC);
@@ -159,6 +161,6 @@ impl Packets {
             BlindSpot::UnknownPacket { queue: self.id, packet_type: packet_type.0 as u8, vendor_format };
         let contexts =
             submitter.contexts(ActivityKind::KernelDispatch).union(submitter.contexts(ActivityKind::Barrier));
-        session.note_blind_spot(contexts, spot, 1);
+        tracker.recorder.note_blind_spot(contexts, spot, 1);
     }
 }

@@ -13,10 +13,10 @@ use super::{DOORBELL_STORES, PACKET_KINDS};
 use crate::BlindSpot;
 use crate::abi::sys::{amd_queue_t, hsa_queue_t, hsa_signal_t};
 use crate::core::functions::{BELOW_HOOKS, DIRECT};
-use crate::lifecycle::session::Session;
 use crate::sources::device::locking::{lock, try_lock};
 use crate::sources::device::ring::Ring;
 use crate::sources::device::submitter::{self, Submitter};
+use crate::sources::device::tracker::Tracker;
 
 pub(super) struct Shadow {
     id: u64,
@@ -93,9 +93,9 @@ impl Shadow {
         lock(&self.submission).handles.push(Handle(queue));
     }
 
-    pub(super) fn remove_handle(&self, queue: *const hsa_queue_t, session: &Session) {
+    pub(super) fn remove_handle(&self, queue: *const hsa_queue_t, tracker: &Tracker) {
         let mut submission = lock(&self.submission);
-        self.catch_up_with_device(&mut submission, session);
+        self.catch_up_with_device(&mut submission, tracker);
         submission.handles.retain(|handle| handle.0 != queue);
     }
 
@@ -118,7 +118,7 @@ impl Shadow {
     /// Gives the device all published packets, for a store of `value` to the doorbell. Gives the value to store in
     /// its place, unless the device has nothing new.
     #[inline]
-    pub(super) fn ring(&self, value: i64, nesting: Nesting, session: &Session) -> Option<i64> {
+    pub(super) fn ring(&self, value: i64, nesting: Nesting, tracker: &Tracker) -> Option<i64> {
         let end = (value as u64).wrapping_add(1);
         let submission = match nesting {
             Nesting::Outermost => Some(lock(&self.submission)),
@@ -136,8 +136,8 @@ impl Shadow {
         let before = self.passed.load(Ordering::Relaxed);
         // SAFETY: a handle is live while it is listed.
         let real = unsafe { submission.handles.first()?.real_write_index() };
-        self.skip_to(real, &mut submission, session);
-        let after = self.pass_on(&mut submission, session);
+        self.skip_to(real, &mut submission, tracker);
+        let after = self.pass_on(&mut submission, tracker);
         (after > before || submission.is_bypassed).then_some(after as i64 - 1)
     }
 
@@ -145,9 +145,9 @@ impl Shadow {
     ///
     /// A device that is rung for a packet keeps looking until it is published. So do we, but it counts as late only on
     /// the second visit, since its producer may be about to ring for it.
-    pub(super) fn poll(&self, session: &Session) -> bool {
+    pub(super) fn poll(&self, tracker: &Tracker) -> bool {
         let Some(mut submission) = try_lock(&self.submission) else { return false };
-        self.catch_up_with_device(&mut submission, session);
+        self.catch_up_with_device(&mut submission, tracker);
         let next = self.passed.load(Ordering::Relaxed);
         let end = self.rung.load(Ordering::Relaxed).min(self.reserved.load(Ordering::Acquire));
         let is_late = next < end && self.is_ready(next, &mut submission);
@@ -155,39 +155,39 @@ impl Shadow {
     }
 
     /// Gives the device the packets that a poll has found, through a `store` to the doorbell.
-    pub(super) fn pass_on_late(&self, session: &Session, store: impl FnOnce(i64)) {
+    pub(super) fn pass_on_late(&self, tracker: &Tracker, store: impl FnOnce(i64)) {
         let mut submission = lock(&self.submission);
         if submission.late == Some(self.passed.load(Ordering::Relaxed)) && !submission.handles.is_empty() {
             // Under the lock, so that the queue is not destroyed meanwhile.
-            store(self.pass_on(&mut submission, session) as i64 - 1);
+            store(self.pass_on(&mut submission, tracker) as i64 - 1);
         }
     }
 
     /// Counts the packets that have reached the device without us.
-    pub(super) fn count_bypassed(&self, session: &Session) {
+    pub(super) fn count_bypassed(&self, tracker: &Tracker) {
         try_lock(&self.submission)
             .iter_mut()
-            .for_each(|submission| self.catch_up_with_device(submission, session));
+            .for_each(|submission| self.catch_up_with_device(submission, tracker));
     }
 
     /// A program that writes the hardware doorbell itself moves the read index past packets that we never saw.
-    fn catch_up_with_device(&self, submission: &mut Submission, session: &Session) {
+    fn catch_up_with_device(&self, submission: &mut Submission, tracker: &Tracker) {
         let Some(&handle) = submission.handles.first() else { return };
         // SAFETY: a handle is live while it is listed.
         let (real, read) =
             unsafe { (handle.real_write_index(), DIRECT.hsa_queue_load_read_index_scacquire(handle.0)) };
-        self.skip_to(real.max(read), submission, session);
+        self.skip_to(real.max(read), submission, tracker);
     }
 
     #[inline(always)]
-    fn skip_to(&self, index: u64, submission: &mut Submission, session: &Session) {
+    fn skip_to(&self, index: u64, submission: &mut Submission, tracker: &Tracker) {
         let passed = self.passed.load(Ordering::Relaxed);
         if index > passed {
             std::hint::cold_path();
             submission.is_bypassed = true;
             self.reserved.fetch_max(index, Ordering::SeqCst);
             self.passed.store(index, Ordering::Release);
-            session.note_blind_spot(
+            tracker.recorder.note_blind_spot(
                 submitter::recording_any(PACKET_KINDS),
                 BlindSpot::Bypassed { queue: self.id },
                 index - passed,
@@ -208,7 +208,7 @@ impl Shadow {
 
     /// Follows the packets up to the first that is not published, and gives the device's new write index.
     #[inline(always)]
-    fn pass_on(&self, submission: &mut Submission, session: &Session) -> u64 {
+    fn pass_on(&self, submission: &mut Submission, tracker: &Tracker) -> u64 {
         let first = self.passed.load(Ordering::Relaxed);
         let mut index = first;
         while index < self.reserved.load(Ordering::Acquire) && self.is_ready(index, submission) {
@@ -222,7 +222,7 @@ impl Shadow {
                     self.ring.set_completion_signal(index, swap[1]);
                 }
                 if let Some(proxy) =
-                    packets.follow(&packet, index, (index - first) as u32, submitter, session)
+                    packets.follow(&packet, index, (index - first) as u32, submitter, tracker)
                 {
                     *swap = [proxy, packet.completion_signal()];
                     self.ring.set_completion_signal(index, proxy);
