@@ -126,7 +126,7 @@ impl Submitter {
     }
 
     /// As [`record`](Self::record), for any of the contexts that want some kind of work.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record_for(
         &self,
         contexts: ContextSet,

@@ -109,7 +109,7 @@ fn record_with<'a>(spare: &'a mut SpareRecords, recorder: &'a Recorder) -> impl 
 
 impl State {
     /// Follows a packet that has no completion signal, and gives it one unless there is none to be had.
-    #[inline]
+    #[inline(always)]
     pub(super) fn follow_unsignalled(
         &mut self,
         list: WorkListId,
