@@ -23,7 +23,7 @@ const ACYCLIC: &[&str] = &[
     "harness/driver",
     "mock-runtime/isa",
     "os",
-    "abi", "os", "tracer",
+    "tracer",
 ];
 
 #[test]
