@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod choices;
 mod config;
 mod costs;
 mod fault;
@@ -17,9 +18,10 @@ mod source;
 mod table;
 mod topology;
 
+pub use choices::{Clock, Gpu, GpuCount, InvalidSetting, Kernels};
 pub use config::{Config, InvalidConfig};
 pub use fault::{Fault, KernelPattern, When};
-pub use machine::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Machine};
+pub use machine::Machine;
 pub use misuse::{Misuse, Response};
 
 /// The sections of a [`Config`], as the mock reads them. Any release may change them.
