@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use crate::child::in_child;
-use crate::code::{GFX90A, GFX942, dispatch};
+use crate::code_objects::{GFX90A, GFX942, dispatch};
 use crate::program::*;
 
 const GFX11: &[u8] = include_bytes!("../../isa/tests/fixtures/kernels.gfx11-generic.v6.co");

@@ -6,12 +6,11 @@
 )]
 
 mod child;
-mod code;
+mod code_objects;
 mod cooperative_queues;
 mod copies;
-mod faults;
-mod hooks;
-mod injection;
+mod device_errors;
+mod injected_faults;
 mod kernels;
 mod messages;
 mod misuse;
@@ -20,3 +19,4 @@ mod queues;
 mod rocm10;
 mod threads;
 mod timing;
+mod tool_hooks;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::child::in_child;
-use crate::code::{self, GFX90A};
+use crate::code_objects::{self, GFX90A};
 use crate::program::*;
 
 const EXACT: &str = "[costs]\njitter = 0\nlatency = '1us'\n";
@@ -34,8 +34,9 @@ fn wait(signal: hsa_signal_t, timeout: u64) -> i64 {
 fn dispatch(program: &Program) -> (Queue, hsa_signal_t) {
     let (queue, completion_signal) = (program.queue(), signal(1));
     ok(unsafe { hsa_amd_profiling_set_profiler_enabled(queue.0, 1) });
-    queue
-        .submit(hsa_kernel_dispatch_packet_t { completion_signal, ..code::dispatch(program, GFX90A) }.into());
+    queue.submit(
+        hsa_kernel_dispatch_packet_t { completion_signal, ..code_objects::dispatch(program, GFX90A) }.into(),
+    );
     (queue, completion_signal)
 }
 

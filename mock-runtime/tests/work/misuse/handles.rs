@@ -1,5 +1,5 @@
 use super::*;
-use crate::code::{GFX90A, deserialize, load};
+use crate::code_objects::{GFX90A, deserialize, load};
 
 #[test]
 fn a_stale_handle_is_named_with_the_calls_that_created_and_destroyed_it() {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::code::{GFX90A, dispatch, load};
+use crate::code_objects::{GFX90A, dispatch, load};
 
 #[test]
 fn freeing_the_memory_of_pending_work_names_the_work() {

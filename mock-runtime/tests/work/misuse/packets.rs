@@ -1,5 +1,5 @@
 use super::*;
-use crate::code::{GFX90A, dispatch, load};
+use crate::code_objects::{GFX90A, dispatch, load};
 
 #[test]
 fn a_ring_may_be_filled_but_not_overrun() {

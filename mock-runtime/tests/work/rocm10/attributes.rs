@@ -1,7 +1,7 @@
 use std::ptr::null;
 
 use super::*;
-use crate::faults::system_events;
+use crate::device_errors::system_events;
 
 use crate::program::{hsa_amd_agent_info_t as Agent, hsa_queue_info_attribute_t as Info};
 

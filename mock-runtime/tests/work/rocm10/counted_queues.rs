@@ -1,7 +1,7 @@
 use std::ptr::null_mut;
 
 use super::*;
-use crate::faults::{mailbox, on_error};
+use crate::device_errors::{mailbox, on_error};
 
 use crate::program::{
     hsa_amd_queue_priority_t as Priority, hsa_queue_info_attribute_t as Info, hsa_queue_type_t as Type,

@@ -1,7 +1,7 @@
 use std::ptr::{dangling_mut, null_mut};
 
 use super::*;
-use crate::faults::{mailbox, on_error};
+use crate::device_errors::{mailbox, on_error};
 use crate::program::hsa_amd_queue_create_desc_t as Descriptor;
 
 const CANNOT_CREATE: Status = Status::HSA_STATUS_ERROR_INVALID_QUEUE_CREATION;

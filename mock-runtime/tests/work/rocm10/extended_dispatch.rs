@@ -1,8 +1,8 @@
 use std::ptr::null_mut;
 
 use super::*;
-use crate::code::{GFX90A, dispatch};
-use crate::faults::{mailbox, on_error};
+use crate::code_objects::{GFX90A, dispatch};
+use crate::device_errors::{mailbox, on_error};
 use crate::program::hsa_amd_ext_kernel_dispatch_packet_t as Extended;
 
 /// A sound packet without the barrier bit. Its grid has no rows, so it needs no arguments.

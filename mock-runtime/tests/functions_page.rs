@@ -7,7 +7,7 @@ use std::{env, fs};
 use hsalab_abi::{Operation, Release, Table};
 use hsalab_mock_runtime::Support;
 
-const MARK: &str = "<!-- The rest is generated: INSTA_UPDATE=always cargo test --test fidelity_page -->\n";
+const MARK: &str = "<!-- The rest is generated: INSTA_UPDATE=always cargo test --test functions_page -->\n";
 
 fn functions() -> Result<String, std::fmt::Error> {
     let modelled =

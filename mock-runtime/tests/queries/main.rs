@@ -6,10 +6,10 @@
 )]
 
 mod arguments;
+mod attributes;
 mod bad_handles;
 mod child;
 mod memory;
 #[allow(dead_code, reason = "these tests submit no packets")]
 #[path = "../work/program.rs"]
 mod program;
-mod queries;

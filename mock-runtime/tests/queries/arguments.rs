@@ -36,7 +36,7 @@ fn older_releases_check_the_memory_before_the_agents_that_may_reach_it() {
 fn gpus_that_share_no_hive_copy_on_their_host_engines() {
     for (gpu, uses_host_engine) in [("mi210", true), ("mi250", false)] {
         under(&[("HSALAB_GPU", gpu), ("HSALAB_GPUS", "2")], || {
-            let (_program, agents, mut mask) = (Program::start(), crate::queries::agents(), 0);
+            let (_program, agents, mut mask) = (Program::start(), crate::attributes::agents(), 0);
             ok(unsafe { hsa_amd_memory_copy_engine_status(agents[1], agents[2], &mut mask) });
             assert_eq!(mask & 2 != 0, uses_host_engine);
         });

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use hsalab_abi::{ApiTable, Operation, Table, ToolsApiTable};
 
 use crate::child::in_child;
-use crate::code::{GFX90A, GFX942, dispatch};
+use crate::code_objects::{GFX90A, GFX942, dispatch};
 use crate::program::{hsa_status_t as Status, *};
 
 static HEARD: Mutex<Vec<String>> = Mutex::new(Vec::new());

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Output};
 
-const CASE: &str = "HOST_TEST_CASE";
+const CASE: &str = "TEST_CASE";
 
 /// The case that this process was started for.
 pub fn case() -> Option<String> {

@@ -1,9 +1,9 @@
 use std::ffi::c_void;
 use std::ptr::{null, null_mut, without_provenance_mut};
 
+use crate::attributes::{agents, collect};
 use crate::child::under;
 use crate::program::*;
-use crate::queries::{agents, collect};
 
 pub fn first_pool(agent: hsa_agent_t) -> hsa_amd_memory_pool_t {
     let mut pools = Vec::new();

@@ -10,8 +10,8 @@ use hsalab_formats::truth::{Reader, Record};
 use hsalab_mock_runtime::{Config, Fault, KernelPattern, When};
 
 use crate::child::{Ended, in_child};
-use crate::code::{GFX90A, dispatch};
-use crate::faults::{mailbox, on_error, system_events};
+use crate::code_objects::{GFX90A, dispatch};
+use crate::device_errors::{mailbox, on_error, system_events};
 use crate::program::{hsa_kernel_dispatch_packet_t as Dispatch, hsa_status_t as Status, *};
 
 const SUCCESS: Status = Status::HSA_STATUS_SUCCESS;

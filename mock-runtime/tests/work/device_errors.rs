@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use crate::child::in_child;
-use crate::code::{GFX90A, dispatch};
+use crate::code_objects::{GFX90A, dispatch};
 use crate::program::{hsa_kernel_dispatch_packet_t as Dispatch, hsa_status_t as Status, *};
 
 const WILD: hsa_signal_t = hsa_signal_t { handle: 0x1240 };
