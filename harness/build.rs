@@ -14,12 +14,13 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The crates whose code is embedded, each with its place in this repository.
-const LIBRARIES: [(&str, &str); 8] = [
+const LIBRARIES: [(&str, &str); 9] = [
     ("abi", "../abi"),
     ("os", "../os"),
     ("formats", "../formats"),
     ("isa", "../mock-runtime/isa"),
     ("mock-config", "../mock-runtime/config"),
+    ("mock-model", "../mock-runtime/model"),
     ("mock-runtime", "../mock-runtime"),
     ("tracer", "../tracer"),
     ("driver", "driver"),

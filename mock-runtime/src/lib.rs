@@ -4,26 +4,24 @@
 //! [`Support`] tells which functions it models. Kernels take simulated time, and an interpreter
 //! executes those for gfx90a and gfx942.
 //!
-//! A call passes through these layers:
+//! This crate is the shell around the model in `hsalab-mock-model`. Each module uses only those listed after it:
 //!
-//! - `boundary`: exports, the API table, tools, and whose call it is.
+//! - `ffi`: the exports, and the C library's functions that the mock interposes.
 //! - `api`: the HSA functions, which check their arguments as ROCr does.
-//! - `runtime`: the state behind one lock, and the threads that take turns on it.
-//! - `sim` and `platform`: the pure model of time and work, and the machine with its memory and code.
-//! - `misuse`: how a program's mistakes are reported, and who created and destroyed each object.
-//! - `os`: memory that clients read directly, libraries and `/proc`.
+//! - `runtime`: the model and its scheduler behind one lock, and calls back into the program.
+//! - `tools`: loading tools, and the API table that they rewrite.
+//! - `process`: what outlasts a runtime: the settings, each thread's state, and the ground truth's file.
+//! - `host`: signals, queues and allocations in real memory, the interpreter, and `/proc`.
+//! - `scheduler`: which thread runs the model's events, and when.
 
 mod api;
-mod audit;
-mod boundary;
-mod id_map;
+mod ffi;
+mod host;
 mod message;
-mod misuse;
-mod os;
-mod platform;
+mod process;
 mod runtime;
-mod sim;
-mod truth;
+mod scheduler;
+mod tools;
 
 pub use api::Support;
 pub use hsalab_mock_config::{
@@ -37,14 +35,14 @@ pub mod __private {
     pub use hsalab_abi as abi;
     pub use hsalab_os::{export_exit_hooks, export_signal_functions, signal_gate};
 
-    pub use crate::boundary::export::*;
-    pub use crate::boundary::interpose::{ThreadBody, pthread_create, sched_yield};
-    pub use crate::boundary::process::{at_exit, on_departure};
-    pub use crate::boundary::sleep::{clock_nanosleep, nanosleep, sleep, timespec, usleep};
+    pub use crate::ffi::exit_hooks::{at_exit, on_exit_call};
+    pub use crate::ffi::export::*;
+    pub use crate::ffi::sleep::{clock_nanosleep, nanosleep, sleep, timespec, usleep};
+    pub use crate::ffi::threads::{ThreadBody, pthread_create, sched_yield};
 
     pub mod rocminfo {
         pub use libc::FILE;
 
-        pub use crate::boundary::rocminfo::*;
+        pub use crate::ffi::rocminfo::*;
     }
 }

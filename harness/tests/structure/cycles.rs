@@ -21,7 +21,10 @@ const ACYCLIC: &[&str] = &[
     "formats",
     "harness",
     "harness/driver",
+    "mock-runtime",
+    "mock-runtime/config",
     "mock-runtime/isa",
+    "mock-runtime/model",
     "os",
     "tracer",
 ];

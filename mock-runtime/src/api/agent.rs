@@ -4,15 +4,16 @@ use std::ffi::c_void;
 
 use hsalab_abi::Release;
 use hsalab_abi::sys::{hsa_agent_info_t as Core, hsa_amd_agent_info_t as Amd, *};
+use hsalab_mock_model::platform::profile::GPU_COUNTER_HZ;
+use hsalab_mock_model::platform::profile::limits;
+use hsalab_mock_model::platform::topology::{Device, GpuDevice};
+use hsalab_mock_model::platform::{Agent, Platform};
 
+use super::arguments::{Visitor, give, require, require_profile, visit};
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::{Visitor, give, require, visit};
-use super::system::{TIMESTAMP_HZ, VERSION};
-use super::{Call, Result, Status, extension, history, isa};
-use crate::platform::profile::GPU_COUNTER_HZ;
-use crate::platform::profile::limits;
-use crate::platform::topology::{Device, GpuDevice};
-use crate::platform::{Agent, Platform};
+use super::releases::VERSION;
+use super::system::TIMESTAMP_HZ;
+use super::{Call, Result, Status, extension, isa, releases};
 
 const SCRATCH_PER_DIE: u64 = 4 << 30;
 
@@ -30,8 +31,10 @@ pub(crate) unsafe fn get_info(
 ) -> Result {
     let compute = || {
         let runtime = call.lock()?;
-        let agent = *runtime.platform.agent(agent)?;
-        require(runtime.platform.release >= history::agent_attribute(Amd(attribute.0), device_type(&agent)))?;
+        let agent = *runtime.platform.agent(call, agent)?;
+        require(
+            runtime.platform.release >= releases::agent_attribute(Amd(attribute.0), device_type(&agent)),
+        )?;
         if Amd(attribute.0) != Amd::HSA_AMD_AGENT_INFO_CLOCK_COUNTERS {
             return info(&runtime.platform, &agent, attribute);
         }
@@ -94,7 +97,7 @@ fn core_info(platform: &Platform, agent: &Agent, attribute: Core) -> Option<Valu
         Core::HSA_AGENT_INFO_WAVEFRONT_SIZE => of_gpu(agent, |gpu| gpu.target.wavefront_size()),
         Core::HSA_AGENT_INFO_WORKGROUP_MAX_DIM => of_gpu(agent, |_| [limits::WORKGROUP_SIZE; 3]),
         Core::HSA_AGENT_INFO_WORKGROUP_MAX_SIZE => of_gpu(agent, |_| u32::from(limits::WORKGROUP_SIZE)),
-        Core::HSA_AGENT_INFO_GRID_MAX_DIM => of_gpu(agent, |_| history::largest_grid(platform.release)),
+        Core::HSA_AGENT_INFO_GRID_MAX_DIM => of_gpu(agent, |_| releases::largest_grid(platform.release)),
         Core::HSA_AGENT_INFO_GRID_MAX_SIZE if platform.release >= Release::V10_0 => {
             of_gpu(agent, |_| i32::MAX as u32)
         }
@@ -178,10 +181,10 @@ fn gpu_info(platform: &Platform, agent: &Agent, gpu: &GpuDevice, attribute: Amd)
         Amd::HSA_AMD_AGENT_INFO_LUID => Value::zeros(size_of::<hsa_luid_t>()),
         Amd::HSA_AMD_AGENT_INFO_CUID => Value::zeros(16),
         Amd::HSA_AMD_AGENT_INFO_KERNEL_WG_MAX_DIM | Amd::HSA_AMD_AGENT_INFO_KERNEL_CLUSTER_MAX_DIM => {
-            history::largest_grid(platform.release).map(u64::from).into()
+            releases::largest_grid(platform.release).map(u64::from).into()
         }
         Amd::HSA_AMD_AGENT_INFO_KERNEL_WG_MAX_SIZE | Amd::HSA_AMD_AGENT_INFO_KERNEL_CLUSTER_MAX_SIZE => {
-            history::largest_grid(platform.release).into_iter().map(u64::from).product::<u64>().into()
+            releases::largest_grid(platform.release).into_iter().map(u64::from).product::<u64>().into()
         }
         Amd::HSA_AMD_AGENT_INFO_CLUSTER_MAX_DIM => [1_u64; 3].into(),
         Amd::HSA_AMD_AGENT_INFO_CLUSTER_MAX_SIZE => 1_u64.into(),
@@ -216,10 +219,6 @@ fn image_info(agent: &Agent, attribute: u32) -> Option<Value> {
     Some(Value::join(limits.iter().map(|&limit| if has_images { limit } else { 0 }.into())))
 }
 
-pub(super) fn require_profile(profile: hsa_profile_t) -> Result {
-    require(matches!(profile, hsa_profile_t::HSA_PROFILE_BASE | hsa_profile_t::HSA_PROFILE_FULL))
-}
-
 pub(crate) unsafe fn get_exception_policies(
     call: &Call,
     agent: hsa_agent_t,
@@ -228,7 +227,7 @@ pub(crate) unsafe fn get_exception_policies(
 ) -> Result {
     require_profile(profile)?;
     // SAFETY: the caller has room for the mask.
-    unsafe { give(mask, || call.lock()?.platform.agent(agent).map(|_| 0)) }
+    unsafe { give(mask, || call.lock()?.platform.agent(call, agent).map(|_| 0)) }
 }
 
 pub(crate) unsafe fn get_coherency(
@@ -237,7 +236,7 @@ pub(crate) unsafe fn get_coherency(
     out: *mut hsa_amd_coherency_type_t,
 ) -> Result {
     let platform = &call.lock()?.platform;
-    let agent = platform.agent(agent)?;
+    let agent = platform.agent(call, agent)?;
     let coherency = platform.coherency.get(&agent.handle).copied();
     let coherency = coherency.unwrap_or(hsa_amd_coherency_type_t::HSA_AMD_COHERENCY_TYPE_NONCOHERENT);
     // SAFETY: the caller has room for the type.
@@ -246,7 +245,7 @@ pub(crate) unsafe fn get_coherency(
 
 pub(crate) fn set_coherency(call: &Call, agent: hsa_agent_t, coherency: hsa_amd_coherency_type_t) -> Result {
     let platform = &mut call.lock()?.platform;
-    let agent = *platform.agent(agent)?;
+    let agent = *platform.agent(call, agent)?;
     require(coherency.0 <= hsa_amd_coherency_type_t::HSA_AMD_COHERENCY_TYPE_NONCOHERENT.0)?;
     require_gpu(&agent)?;
     platform.coherency.insert(agent.handle, coherency);
@@ -257,9 +256,9 @@ pub(crate) fn set_coherency(call: &Call, agent: hsa_agent_t, coherency: hsa_amd_
 pub(crate) fn preload(call: &Call, agent: hsa_agent_t, flags: u64) -> Result {
     const SKIP_QUEUE: u32 = hsa_amd_agent_preload_flag_t::HSA_AMD_AGENT_PRELOAD_SKIP_BLITS.0;
     let mut runtime = call.lock()?;
-    let agent = *runtime.platform.agent(agent)?;
+    let agent = *runtime.platform.agent(call, agent)?;
     require_gpu(&agent)?;
-    if flags & u64::from(SKIP_QUEUE) == 0 { runtime.use_own_queue(agent) } else { Ok(()) }
+    if flags & u64::from(SKIP_QUEUE) == 0 { runtime.use_own_queue(call, agent) } else { Ok(()) }
 }
 
 fn require_gpu(agent: &Agent) -> Result {
@@ -268,12 +267,13 @@ fn require_gpu(agent: &Agent) -> Result {
 
 #[cfg(test)]
 mod tests {
+    use hsalab_mock_model::fake;
+
     use super::*;
-    use crate::Machine;
 
     /// The bytes written for each attribute, or 0 for a refusal.
     fn sizes(node: usize, attributes: impl Iterator<Item = u32>) -> Vec<usize> {
-        let platform = Platform::new(&Machine::default());
+        let platform = Platform::new(&Default::default(), fake::address_space());
         let size =
             |attribute| info(&platform, &platform.agents()[node], Core(attribute)).map_or(0, |v| v.size());
         attributes.map(size).collect()

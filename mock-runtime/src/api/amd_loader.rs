@@ -9,15 +9,18 @@ use hsalab_abi::sys::{
     hsa_ven_amd_loader_code_object_storage_type_t as Storage,
     hsa_ven_amd_loader_loaded_code_object_info_t as A, *,
 };
+use hsalab_mock_model::CallSite;
+use hsalab_mock_model::platform::loader::LoadedCode;
+use hsalab_os::long_jump;
 
+use super::arguments::{INVALID_ARGUMENT, Visitor, give, require, required, visit};
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::{INVALID_ARGUMENT, Visitor, give, require, required, visit};
 use super::code_object::{add_reader, read_file};
 use super::{Result, Status};
-use crate::boundary::callback::ProgramFunction;
-use crate::boundary::caller;
-use crate::misuse::Site;
-use crate::platform::loader::LoadedCode;
+use crate::process::calling_thread::{self, CallingThread};
+use crate::process::end;
+use crate::process::state::caller;
+use crate::runtime::callback::ProgramFunction;
 use crate::runtime::lock;
 
 /// The entry of a function that lets its callback's exception pass.
@@ -47,8 +50,11 @@ fn serve(function: impl FnOnce() -> Result) -> Status {
 
 /// The same for a function whose callback may throw, which `catch_unwind` would not let pass.
 fn serve_calling_back(function: impl FnOnce() -> Result) -> Status {
-    let result =
-        caller::serve_as(Site::Loader(caller::origin()), || lock().map(drop).and_then(|()| function()));
+    let (thread, _closed) = (CallingThread::current(), calling_thread::gate().close());
+    let outer = thread.site.replace(CallSite::Loader(calling_thread::caller_kind()));
+    let result = long_jump::watch(|| thread.site.set(outer), || lock().map(drop).and_then(|()| function()));
+    end::end_if_failed();
+    thread.site.set(outer);
     result.err().unwrap_or(Status::HSA_STATUS_SUCCESS)
 }
 
@@ -111,7 +117,7 @@ unsafe extern "C-unwind" fn iterate_code(
 ) -> Status {
     serve_calling_back(|| {
         let callback = callback.ok_or(INVALID_ARGUMENT)?;
-        let handles = lock()?.platform.loader.executables.get(executable.handle)?.loaded.clone();
+        let handles = lock()?.platform.loader.executables.get(&caller(), executable.handle)?.loaded.clone();
         let mut loaded = handles.into_iter().map(|handle| hsa_loaded_code_object_t { handle });
         // SAFETY: the caller gave us the callback for this.
         loaded.try_for_each(|code| unsafe { callback.call_back((executable, code, data)) }.result())
@@ -137,7 +143,9 @@ unsafe extern "C-unwind" fn iterate_executables(
 
 unsafe extern "C" fn get_info(code: hsa_loaded_code_object_t, attribute: A, value: *mut c_void) -> Status {
     // SAFETY: the caller's buffer has room for the attribute.
-    serve(|| unsafe { answer(value, || info(lock()?.platform.loader.loaded.get(code.handle)?, attribute)) })
+    serve(|| unsafe {
+        answer(value, || info(lock()?.platform.loader.loaded.get(&caller(), code.handle)?, attribute))
+    })
 }
 
 fn info(code: &LoadedCode, attribute: A) -> Result<Value> {
@@ -175,5 +183,7 @@ unsafe extern "C" fn reader_from_file_part(
     out: *mut hsa_code_object_reader_t,
 ) -> Status {
     // SAFETY: the caller keeps the file open during the call, and has room for the handle.
-    serve(|| unsafe { give(out, || read_file(file, offset, Some(size)).and_then(add_reader)) })
+    serve(|| unsafe {
+        give(out, || read_file(file, offset, Some(size)).and_then(|source| add_reader(&caller(), source)))
+    })
 }

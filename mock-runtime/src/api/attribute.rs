@@ -45,7 +45,7 @@ impl Value {
 /// # Safety
 /// `buffer` is null or has room for the attribute.
 pub(super) unsafe fn answer(buffer: *mut c_void, value: impl FnOnce() -> Result<Value>) -> Result {
-    let buffer = super::caller::required(buffer)?;
+    let buffer = super::arguments::required(buffer)?;
     let Value(bytes) = value()?;
     // SAFETY: the caller's buffer has room, and cannot overlap a fresh vector.
     unsafe { buffer.as_ptr().cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };

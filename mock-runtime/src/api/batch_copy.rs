@@ -6,14 +6,14 @@ use std::collections::{BTreeMap, VecDeque};
 use hsalab_abi::batch_copy::{CopyOp, Entry, Kind};
 use hsalab_abi::sys::*;
 use hsalab_formats::truth::CallRef;
+use hsalab_mock_model::SignalId;
+use hsalab_mock_model::copies::{AsyncCopy, CopyEngine, CopyMode, CopyRequest, CopySignals, Part, Transfer};
+use hsalab_mock_model::platform::Agent;
 
-use super::caller::{INVALID_ARGUMENT, array, require};
+use super::arguments::{INVALID_ARGUMENT, array, require};
 use super::copy::{self, require_list};
 use super::{Call, Result, Status, signal};
-use crate::platform::Agent;
 use crate::runtime::Locked;
-use crate::runtime::copies::{Carrier, Motion, Ordered, Part, Request, Transfer};
-use crate::sim::SignalId;
 
 const NO_GPU: Status = Status::HSA_STATUS_ERROR_INVALID_AGENT;
 const SWAP_ALIGNMENT: usize = 64;
@@ -21,8 +21,8 @@ const SWAP_ALIGNMENT: usize = 64;
 /// An operation that has passed its checks.
 struct Checked {
     transfers: Vec<Transfer>,
-    motion: Motion,
-    carrier: Carrier,
+    mode: CopyMode,
+    engine: CopyEngine,
     completion: SignalId,
 }
 
@@ -40,21 +40,22 @@ pub(crate) unsafe fn submit(
     require_list(dependency_count, dependencies)?;
     let mut runtime = call.lock()?;
     // SAFETY: the caller gives this many signals.
-    let after = unsafe { copy::dependencies(dependency_count, dependencies) }?;
+    let after = unsafe { copy::dependencies(call, dependency_count, dependencies) }?;
     // SAFETY: the caller gives each operation its lists.
-    let checked = operations.iter().filter_map(|raw| unsafe { check(&runtime, raw) }.transpose());
+    let checked = operations.iter().filter_map(|raw| unsafe { check(call, &runtime, raw) }.transpose());
     let checked: Vec<_> = checked.collect::<Result<_>>()?;
 
     let mut originals = Originals::of(call);
     if originals.is_some() && !checked.is_empty() {
         runtime.activate_caller();
     }
-    for Checked { transfers, motion, carrier, completion } in checked {
+    for Checked { transfers, mode, engine, completion } in checked {
         let mut parts =
             Vec::from_iter(transfers.into_iter().map(|transfer| Part { transfer, request: None }));
         originals.iter_mut().for_each(|originals| originals.claim(&mut parts));
+        let signals = CopySignals { after: after.clone(), completion };
         // SAFETY: the caller keeps the memory until the operation completes.
-        unsafe { runtime.submit_copy(&parts, motion, carrier, Ordered { after: after.clone(), completion }) };
+        unsafe { copy::start(call, &mut runtime, &AsyncCopy { parts: &parts, mode, engine, signals }) };
     }
     Ok(())
 }
@@ -63,14 +64,14 @@ pub(crate) unsafe fn submit(
 ///
 /// # Safety
 /// Each list of the operation must be null, or as long as it says.
-unsafe fn check(runtime: &Locked, raw: &hsa_amd_memory_copy_op_t) -> Result<Option<Checked>> {
+unsafe fn check(call: &Call, runtime: &Locked, raw: &hsa_amd_memory_copy_op_t) -> Result<Option<Checked>> {
     // SAFETY: the caller vouches for the lists.
     let operation = unsafe { CopyOp::new(raw) }.map_err(|_| INVALID_ARGUMENT)?;
-    let completion = signal::find(operation.completion_signal())?;
+    let completion = signal::find(call, operation.completion_signal())?;
     let (kind, is_single) = (operation.kind(), raw.num_entries == 0);
     require(has_sound_extras(raw, kind))?;
     let transfer = |Entry { source, source_agent, destination, destination_agent, bytes, .. }| {
-        copy::row(runtime, (source, source_agent), (destination, destination_agent), bytes)
+        copy::row(call, runtime, (source, source_agent), (destination, destination_agent), bytes)
     };
     let transfers: Vec<_> = operation.entries().map(transfer).collect::<Result<_>>()?;
     let first = transfers[0];
@@ -89,9 +90,9 @@ unsafe fn check(runtime: &Locked, raw: &hsa_amd_memory_copy_op_t) -> Result<Opti
         _ => require(transfers.iter().all(|transfer| transfer.bytes() > 0))?,
     }
     let gpu = copy::copying_gpu(first.source.agent, first.destination.agent).map_err(|_| NO_GPU)?;
-    let motion = match kind {
-        Kind::Linear | Kind::Broadcast => Motion::Copy,
-        Kind::Swap if transfers.iter().all(|transfer| can_swap(gpu, transfer)) => Motion::Swap,
+    let mode = match kind {
+        Kind::Linear | Kind::Broadcast => CopyMode::Copy,
+        Kind::Swap if transfers.iter().all(|transfer| can_swap(gpu, transfer)) => CopyMode::Swap,
         // ROCr serves indirect operations only on gfx1250.
         _ => return Err(INVALID_ARGUMENT),
     };
@@ -100,7 +101,7 @@ unsafe fn check(runtime: &Locked, raw: &hsa_amd_memory_copy_op_t) -> Result<Opti
         Kind::Linear if is_single => copy::usual_engine(gpu, first.source.agent, first.destination.agent),
         _ => 0,
     };
-    Ok(Some(Checked { transfers, motion, carrier: Carrier::Engine(gpu, engine), completion }))
+    Ok(Some(Checked { transfers, mode, engine: CopyEngine::Dma(gpu, engine), completion }))
 }
 
 fn can_swap(gpu: Agent, transfer: &Transfer) -> bool {
@@ -167,7 +168,7 @@ impl<'a> Originals<'a> {
             (transfer.source.address, transfer.shape[0]) = (entry.source.addr(), entry.bytes);
             transfer.destination.address = entry.destination.addr();
             let completion = operation.completion_signal();
-            part.request = Some(Request { call: self.call, transfer, after: self.after, completion });
+            part.request = Some(CopyRequest { call: self.call, transfer, after: self.after, completion });
         }
     }
 }

@@ -5,11 +5,11 @@ use std::ffi::{CStr, CString, c_void};
 use std::sync::{Mutex, PoisonError};
 
 use hsalab_abi::sys::*;
+use hsalab_mock_model::ObjectKind;
 
+use super::arguments::{Visitor, visit};
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::{Visitor, visit};
 use super::{Call, Result};
-use crate::platform::handle::Kind;
 
 /// The levels that an agent can have.
 const LEVELS: usize = 4;
@@ -20,8 +20,9 @@ pub(crate) unsafe fn iterate(
     callback: Visitor<hsa_cache_t>,
     data: *mut c_void,
 ) -> Result {
-    let agent = *call.lock()?.platform.agent(agent)?;
-    let cache = |level| hsa_cache_t { handle: Kind::Cache.handle(agent.node as usize * LEVELS + level) };
+    let agent = *call.lock()?.platform.agent(call, agent)?;
+    let cache =
+        |level| hsa_cache_t { handle: ObjectKind::Cache.handle(agent.node as usize * LEVELS + level) };
     // SAFETY: the caller gave us the callback for this.
     unsafe { visit(callback, data, || Ok((0..agent.cache_kib().len()).map(cache).collect())) }
 }
@@ -33,7 +34,7 @@ pub(crate) unsafe fn get_info(
     value: *mut c_void,
 ) -> Result {
     let platform = &call.lock()?.platform;
-    let (agent, level, kib) = Kind::Cache.find(cache.handle, |serial| {
+    let (agent, level, kib) = call.find(ObjectKind::Cache, cache.handle, |serial| {
         let (agent, index) = (platform.topology.node(serial / LEVELS)?, serial % LEVELS);
         Some((agent, index as u8 + 1, *agent.cache_kib().get(index)?))
     })?;

@@ -8,10 +8,11 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use hsalab_abi::sys::*;
+use hsalab_mock_model::Caller;
+use hsalab_mock_model::platform::loader::Source;
 
-use super::caller::{give, require};
+use super::arguments::{give, require};
 use super::{Call, Result, Status};
-use crate::platform::loader::Source;
 use crate::{message, runtime};
 
 const INVALID_CODE_OBJECT: Status = Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
@@ -21,30 +22,32 @@ const INVALID_FILE: Status = Status::HSA_STATUS_ERROR_INVALID_FILE;
 const MAX_SIZE: usize = 4 << 30;
 
 pub(crate) unsafe fn reader_from_memory(
-    _: &Call,
+    call: &Call,
     start: *const c_void,
     size: usize,
     out: *mut hsa_code_object_reader_t,
 ) -> Result {
     // SAFETY: the caller has that many bytes there, and room for the handle.
-    unsafe { give(out, || copy_memory(start, size).and_then(add_reader)) }
+    unsafe { give(out, || copy_memory(start, size).and_then(|source| add_reader(call, source))) }
 }
 
 pub(crate) unsafe fn reader_from_file(
-    _: &Call,
+    call: &Call,
     file: hsa_file_t,
     out: *mut hsa_code_object_reader_t,
 ) -> Result {
     // SAFETY: the caller keeps the file open during the call, and has room for the handle.
-    unsafe { give(out, || read_file(file, 0, None).and_then(add_reader)) }
+    unsafe { give(out, || read_file(file, 0, None).and_then(|source| add_reader(call, source))) }
 }
 
-pub(super) fn add_reader(source: Source) -> Result<hsa_code_object_reader_t> {
-    Ok(hsa_code_object_reader_t { handle: runtime::lock()?.platform.loader.readers.insert(Arc::new(source)) })
+pub(super) fn add_reader(caller: &Caller, source: Source) -> Result<hsa_code_object_reader_t> {
+    Ok(hsa_code_object_reader_t {
+        handle: runtime::lock()?.platform.loader.readers.insert(caller, Arc::new(source)),
+    })
 }
 
 pub(crate) fn destroy_reader(call: &Call, reader: hsa_code_object_reader_t) -> Result {
-    call.lock()?.platform.loader.readers.remove(reader.handle).map(drop)
+    call.lock()?.platform.loader.readers.remove(call, reader.handle).map(drop)
 }
 
 /// As in ROCr, the bytes are not checked until they are loaded or asked about.
@@ -58,14 +61,14 @@ pub(crate) unsafe fn deserialize(
     let create = || {
         // SAFETY: the caller has that many bytes there.
         let source = Source { original: None, ..unsafe { copy_memory(start, size) }? };
-        Ok(hsa_code_object_t { handle: call.lock()?.platform.loader.deserialize(source) })
+        Ok(hsa_code_object_t { handle: call.lock()?.platform.loader.deserialize(call, source) })
     };
     // SAFETY: the caller has room for the handle.
     unsafe { give(out, create) }
 }
 
 pub(crate) fn destroy(call: &Call, object: hsa_code_object_t) -> Result {
-    call.lock()?.platform.loader.destroy_deserialized(object.handle)
+    call.lock()?.platform.loader.destroy_deserialized(call, object.handle)
 }
 
 fn check_size(size: usize) -> Result {

@@ -7,20 +7,24 @@ use std::ffi::{c_char, c_void};
 
 use hsalab_abi::sys::{hsa_code_object_info_t as ObjectInfo, hsa_code_symbol_info_t as A, *};
 use hsalab_isa::DataSymbol;
+use hsalab_mock_model::platform::loader::Outline;
 
+use super::arguments::{INVALID_ARGUMENT, give, required, text};
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::{INVALID_ARGUMENT, give, required, text};
-use super::executable::refusal;
+use super::executable::status_of_load_error;
 use super::symbol::qualified_name;
 use super::{Call, Result, Status};
-use crate::boundary::callback::ProgramFunction;
-use crate::platform::loader::Outline;
+use crate::runtime::callback::ProgramFunction;
 
 type Allocator = unsafe extern "C" fn(usize, hsa_callback_data_t, *mut *mut c_void) -> Status;
 type Callback = unsafe extern "C" fn(hsa_code_object_t, hsa_code_symbol_t, *mut c_void) -> Status;
 
 fn outline(call: &Call, object: hsa_code_object_t) -> Result<Outline> {
-    call.lock()?.platform.loader.outline(object.handle).map_err(|error| refusal("a code object", error))
+    call.lock()?
+        .platform
+        .loader
+        .outline(call, object.handle)
+        .map_err(|error| status_of_load_error("a code object", error))
 }
 
 pub(crate) unsafe fn serialize(
@@ -86,7 +90,7 @@ pub(crate) unsafe fn by_module_and_name(
     let find = || {
         let handles = outline(call, object)?.symbols;
         let symbols = &call.lock()?.platform.loader.code_symbols;
-        let is_named = |&&handle: &&u64| symbols.get(handle).is_ok_and(|symbol| *symbol.name == *name);
+        let is_named = |&&handle: &&u64| symbols.get(call, handle).is_ok_and(|symbol| *symbol.name == *name);
         let handle = *handles.iter().find(is_named).ok_or(Status::HSA_STATUS_ERROR_INVALID_SYMBOL_NAME)?;
         Ok(hsa_code_symbol_t { handle })
     };
@@ -116,7 +120,7 @@ pub(crate) unsafe fn get_info(
 ) -> Result {
     // SAFETY: the caller's buffer has room for the attribute.
     unsafe {
-        answer(value, || info(call.lock()?.platform.loader.code_symbols.get(symbol.handle)?, attribute))
+        answer(value, || info(call.lock()?.platform.loader.code_symbols.get(call, symbol.handle)?, attribute))
     }
 }
 

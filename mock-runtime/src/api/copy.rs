@@ -6,14 +6,17 @@ use std::ffi::c_void;
 
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
+use hsalab_mock_model::SignalId;
+use hsalab_mock_model::copies::{
+    AsyncCopy, CopyEngine, CopyMode, CopyRequest, CopySignals, Part, Side, Transfer,
+};
+use hsalab_mock_model::platform::Agent;
+use hsalab_mock_model::platform::profile::Interconnect;
 
-use super::caller::{INVALID_ARGUMENT, array, output, require};
+use super::arguments::{INVALID_ARGUMENT, array, output, require};
 use super::{Call, Result, Status, signal};
-use crate::platform::Agent;
-use crate::platform::profile::Interconnect;
 use crate::runtime::Locked;
-use crate::runtime::copies::{Carrier, Motion, Ordered, Part, Request, Side, Transfer};
-use crate::sim::SignalId;
+use crate::scheduler::Cause;
 
 pub(crate) unsafe fn linear(
     call: &Call,
@@ -28,16 +31,24 @@ pub(crate) unsafe fn linear(
 ) -> Result {
     require_list(dependency_count, dependencies)?;
     let runtime = call.lock()?;
-    let transfer = row(&runtime, (source, source_agent), (destination, destination_agent), size)?;
-    let carrier = |Transfer { source, destination, .. }: &Transfer| {
+    let transfer = row(call, &runtime, (source, source_agent), (destination, destination_agent), size)?;
+    let choose_engine = |Transfer { source, destination, .. }: &Transfer| {
         Ok(match copying_gpu(source.agent, destination.agent) {
-            Err(_) => Carrier::Host,
-            Ok(gpu) if source.agent.node == destination.agent.node => Carrier::Kernel(gpu),
-            Ok(gpu) => Carrier::Engine(gpu, usual_engine(gpu, source.agent, destination.agent)),
+            Err(_) => CopyEngine::Host,
+            Ok(gpu) if source.agent.node == destination.agent.node => CopyEngine::Kernel(gpu),
+            Ok(gpu) => CopyEngine::Dma(gpu, usual_engine(gpu, source.agent, destination.agent)),
         })
     };
     // SAFETY: the caller gives this many signals, and keeps the memory until the copy completes.
-    unsafe { submit(call, runtime, transfer, signals(dependency_count, dependencies, completion)?, carrier) }
+    unsafe {
+        submit(
+            call,
+            runtime,
+            transfer,
+            signals(call, dependency_count, dependencies, completion)?,
+            choose_engine,
+        )
+    }
 }
 
 pub(crate) unsafe fn on_engine(
@@ -55,8 +66,8 @@ pub(crate) unsafe fn on_engine(
 ) -> Result {
     require_list(dependency_count, dependencies)?;
     let runtime = call.lock()?;
-    let transfer = row(&runtime, (source, source_agent), (destination, destination_agent), size)?;
-    let carrier = |Transfer { source, destination, .. }: &Transfer| {
+    let transfer = row(call, &runtime, (source, source_agent), (destination, destination_agent), size)?;
+    let choose_engine = |Transfer { source, destination, .. }: &Transfer| {
         if !engine.0.is_power_of_two() {
             return Err(INVALID_ARGUMENT);
         }
@@ -65,10 +76,18 @@ pub(crate) unsafe fn on_engine(
             return Err(INVALID_ARGUMENT);
         }
         let by_kernel = source.agent.node == destination.agent.node && !force_engine;
-        Ok(if by_kernel { Carrier::Kernel(gpu) } else { Carrier::Engine(gpu, engine.0.ilog2()) })
+        Ok(if by_kernel { CopyEngine::Kernel(gpu) } else { CopyEngine::Dma(gpu, engine.0.ilog2()) })
     };
     // SAFETY: the caller gives this many signals, and keeps the memory until the copy completes.
-    unsafe { submit(call, runtime, transfer, signals(dependency_count, dependencies, completion)?, carrier) }
+    unsafe {
+        submit(
+            call,
+            runtime,
+            transfer,
+            signals(call, dependency_count, dependencies, completion)?,
+            choose_engine,
+        )
+    }
 }
 
 pub(crate) unsafe fn rectangle(
@@ -102,9 +121,10 @@ pub(crate) unsafe fn rectangle(
         return Err(INVALID_ARGUMENT);
     }
     let mut runtime = call.lock()?;
-    let gpu = *runtime.platform.agent(agent)?;
-    let host =
-        *runtime.platform.agent(gpu.gpu().ok_or(Status::HSA_STATUS_ERROR_INVALID_AGENT)?.nearest_cpu)?;
+    let gpu = *runtime.platform.agent(call, agent)?;
+    let host = *runtime
+        .platform
+        .agent(call, gpu.gpu().ok_or(Status::HSA_STATUS_ERROR_INVALID_AGENT)?.nearest_cpu)?;
     let (from_agent, to_agent, engine) = match direction {
         hsa_amd_copy_direction_t::hsaHostToDevice => (host, gpu, 0),
         hsa_amd_copy_direction_t::hsaDeviceToHost => (gpu, host, 1),
@@ -120,18 +140,18 @@ pub(crate) unsafe fn rectangle(
         destination: corner(owner(to, to_agent), to, to_offset),
         shape: [range.x, range.y, range.z].map(|size| size as usize),
     };
-    let carrier = |_: &Transfer| {
+    let choose_engine = |_: &Transfer| {
         let is_valid = fits(from, from_offset, range) && fits(to, to_offset, range);
-        is_valid.then_some(Carrier::Engine(gpu, engine)).ok_or(INVALID_ARGUMENT)
+        is_valid.then_some(CopyEngine::Dma(gpu, engine)).ok_or(INVALID_ARGUMENT)
     };
     // SAFETY: the caller gives this many signals.
-    let signals = unsafe { signals(dependency_count, dependencies, completion) }?;
+    let signals = unsafe { signals(call, dependency_count, dependencies, completion) }?;
     // ROCr notes the agent for profiling before it checks the rectangle.
     if runtime.copies.profiled && !transfer.shape.contains(&0) {
         runtime.signals[signals.completion].has_copy_agent = true;
     }
     // SAFETY: the caller keeps the memory until the copy completes.
-    unsafe { submit(call, runtime, transfer, signals, carrier) }
+    unsafe { submit(call, runtime, transfer, signals, choose_engine) }
 }
 
 /// Engines queue their work, so every one that can serve a pair of agents is reported as free.
@@ -142,7 +162,8 @@ pub(crate) unsafe fn engine_status(
     mask: *mut u32,
 ) -> Result {
     let runtime = call.lock()?;
-    let (destination, source) = (*runtime.platform.agent(destination)?, *runtime.platform.agent(source)?);
+    let (destination, source) =
+        (*runtime.platform.agent(call, destination)?, *runtime.platform.agent(call, source)?);
     if destination.node == source.node && runtime.platform.release < Release::V7_2 {
         return Err(Status::HSA_STATUS_ERROR_INVALID_AGENT);
     }
@@ -164,6 +185,7 @@ pub(crate) unsafe fn preferred_engine(
 }
 
 pub(super) fn row(
+    call: &Call,
     runtime: &Locked,
     source: (*const c_void, hsa_agent_t),
     destination: (*const c_void, hsa_agent_t),
@@ -173,7 +195,7 @@ pub(super) fn row(
         return Err(INVALID_ARGUMENT);
     }
     let side = |(address, agent)| -> Result<Side> {
-        Ok(Side { agent: *runtime.platform.agent(agent)?, address: address as usize, strides: [0; 2] })
+        Ok(Side { agent: *runtime.platform.agent(call, agent)?, address: address as usize, strides: [0; 2] })
     };
     Ok(Transfer { destination: side(destination)?, source: side(source)?, shape: [size, 1, 1] })
 }
@@ -208,20 +230,25 @@ pub(super) fn require_list(count: u32, dependencies: *const hsa_signal_t) -> Res
 /// # Safety
 /// `dependencies` must be null or hold `count` signals.
 unsafe fn signals(
+    call: &Call,
     count: u32,
     dependencies: *const hsa_signal_t,
     completion: hsa_signal_t,
-) -> Result<Ordered> {
+) -> Result<CopySignals> {
     // SAFETY: the caller vouches for the length.
-    let after = unsafe { self::dependencies(count, dependencies) }?;
-    Ok(Ordered { after, completion: signal::find(completion)? })
+    let after = unsafe { self::dependencies(call, count, dependencies) }?;
+    Ok(CopySignals { after, completion: signal::find(call, completion)? })
 }
 
 /// # Safety
 /// `list` must be null or hold `count` signals.
-pub(super) unsafe fn dependencies(count: u32, list: *const hsa_signal_t) -> Result<Vec<SignalId>> {
+pub(super) unsafe fn dependencies(
+    call: &Call,
+    count: u32,
+    list: *const hsa_signal_t,
+) -> Result<Vec<SignalId>> {
     // SAFETY: the caller vouches for the length.
-    unsafe { array(list, count) }?.iter().map(|&handle| signal::find(handle)).collect()
+    unsafe { array(list, count) }?.iter().map(|&handle| signal::find(call, handle)).collect()
 }
 
 /// Schedules a copy. As in ROCr, an empty one succeeds unchecked and never changes its signal.
@@ -232,31 +259,53 @@ unsafe fn submit(
     call: &Call,
     mut runtime: Locked,
     transfer: Transfer,
-    signals: Ordered,
-    carrier: impl FnOnce(&Transfer) -> Result<Carrier>,
+    signals: CopySignals,
+    choose_engine: impl FnOnce(&Transfer) -> Result<CopyEngine>,
 ) -> Result {
     if transfer.shape.contains(&0) {
         return Ok(());
     }
-    let carrier = carrier(&transfer)?;
+    let engine = choose_engine(&transfer)?;
     let request = request(call, transfer);
     if request.is_some() {
         runtime.activate_caller();
     }
+    let copy = AsyncCopy { parts: &[Part { transfer, request }], mode: CopyMode::Copy, engine, signals };
     // SAFETY: the caller vouches for the memory.
-    unsafe { runtime.submit_copy(&[Part { transfer, request }], Motion::Copy, carrier, signals) };
+    unsafe { start(call, &mut runtime, &copy) };
     Ok(())
 }
 
+/// Gives the model a copy that has passed its checks, and logs it if the program has asked for that.
+///
+/// # Safety
+/// Memory on either side that the runtime does not manage must stay valid until the copy completes.
+pub(super) unsafe fn start(call: &Call, runtime: &mut Locked, copy: &AsyncCopy) {
+    runtime.submit_copy(call, copy);
+    runtime.perform_effects(Cause::Application);
+    let (topic, means, node) = match copy.engine {
+        CopyEngine::Kernel(gpu) => {
+            (hsa_amd_log_flag_t::HSA_AMD_LOG_FLAG_BLIT_KERNEL_PKTS, "a kernel", gpu.node)
+        }
+        CopyEngine::Dma(gpu, _) => (hsa_amd_log_flag_t::HSA_AMD_LOG_FLAG_SDMA, "a DMA engine", gpu.node),
+        CopyEngine::Host => return,
+    };
+    for Part { transfer, .. } in copy.parts {
+        let (bytes, from, to) = (transfer.bytes(), transfer.source.address, transfer.destination.address);
+        let entry = format_args!("{means} of node {node} copies {bytes} bytes from {from:#x} to {to:#x}");
+        runtime.host.runtime().log.write(topic, entry);
+    }
+}
+
 /// What the application asked for, if the call is its own. A tool may have forwarded something else.
-fn request<'a>(call: &'a Call, mut transfer: Transfer) -> Option<Request<'a>> {
+fn request<'a>(call: &'a Call, mut transfer: Transfer) -> Option<CopyRequest<'a>> {
     let argument = |name| call.original_argument(name);
     // Only a linear copy has a size. A rectangle is taken as it was forwarded.
     if let Some(size) = argument("size") {
         (transfer.source.address, transfer.shape[0]) = (argument("src")? as usize, size as usize);
     }
     let completion = hsa_signal_t { handle: argument("completion_signal")? };
-    Some(Request { call: call.reference()?, transfer, after: original_dependencies(call)?, completion })
+    Some(CopyRequest { call: call.reference()?, transfer, after: original_dependencies(call)?, completion })
 }
 
 /// The signals that the application asked a copy to wait for, if the call is its own.

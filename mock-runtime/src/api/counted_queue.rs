@@ -4,10 +4,10 @@ use std::ffi::c_void;
 
 use hsalab_abi::sys::*;
 
-use super::caller::{output, required};
-use super::queue::require_priority;
+use super::arguments::{output, required};
+use super::queue::{pointer_to, require_priority};
 use super::{Call, Result, Status};
-use crate::boundary::callback::{Callback, QueueErrorFunction};
+use crate::runtime::callback::{Callback, QueueErrorFunction};
 
 #[allow(clippy::too_many_arguments, reason = "the signature is HSA's")]
 pub(crate) unsafe fn acquire(
@@ -27,16 +27,18 @@ pub(crate) unsafe fn acquire(
         return Err(Status::HSA_STATUS_ERROR_INVALID_QUEUE_CREATION);
     }
     let mut runtime = call.lock()?;
-    let agent = *runtime.platform.agent(agent)?;
+    let agent = *runtime.platform.agent(call, agent)?;
     if !agent.is_gpu() {
         return Err(Status::HSA_STATUS_ERROR_INVALID_AGENT);
     }
     // SAFETY: the caller gives this callback with this data. As in ROCr, the first user's serve the queue for life.
-    let on_error = on_error.map(|function| unsafe { Callback::new(function, data, call.origin()) });
-    queue.write(runtime.acquire_counted_queue(agent, priority, on_error)?.handle());
+    let on_error = on_error.map(|function| unsafe { Callback::new(function, data, call.kind()) }.into());
+    runtime.shared_queues.settings.check(&runtime.process.truth)?;
+    runtime.use_own_queue(call, agent)?;
+    queue.write(pointer_to(runtime.acquire_counted_queue(call, agent, priority, on_error)?));
     Ok(())
 }
 
 pub(crate) fn release(call: &Call, queue: *const hsa_queue_t) -> Result {
-    call.lock()?.shared_queues.release(required(queue)?.as_ptr())
+    call.lock()?.shared_queues.release(call, required(queue)?.as_ptr() as u64)
 }

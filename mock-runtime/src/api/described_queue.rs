@@ -5,14 +5,14 @@ use std::sync::Once;
 
 use hsalab_abi::aql::PACKET_SIZE;
 use hsalab_abi::sys::*;
+use hsalab_mock_model::platform::Agent;
+use hsalab_mock_model::queues::{QueueKind, QueueRequest};
 
-use super::caller::{INVALID_ARGUMENT, array, require};
+use super::arguments::{INVALID_ARGUMENT, array, require};
 use super::queue::{self, COOPERATIVE, require_priority};
 use super::{Call, Result, Status};
-use crate::boundary::callback::Callback;
 use crate::message;
-use crate::platform::Agent;
-use crate::runtime::queues::{Kind, Request};
+use crate::runtime::callback::Callback;
 
 const CANNOT_CREATE: Status = Status::HSA_STATUS_ERROR_INVALID_QUEUE_CREATION;
 
@@ -27,7 +27,7 @@ pub(crate) unsafe fn create(
     count: u32,
 ) -> Result {
     require(!descriptors.is_null() && count > 0)?;
-    let agent = *call.lock()?.platform.agent(agent)?;
+    let agent = *call.lock()?.platform.agent(call, agent)?;
     let mut outcome = Ok(());
     for index in 0..count as usize {
         // SAFETY: the caller gives this many descriptors, each with its mask and its callback's data.
@@ -86,18 +86,20 @@ unsafe fn compute(
     // SAFETY: the caller gives a mask of this many bits.
     let mask = unsafe { array(cu_mask, queue::mask_words(cu_mask_count)?) }?;
     // SAFETY: the caller gives this callback with this data, for the life of the queue.
-    let callback = |function| unsafe { Callback::new(function, descriptor.callback_data, call.origin()) };
+    let callback =
+        |function| unsafe { Callback::new(function, descriptor.callback_data, call.kind()) }.into();
     let on_error = descriptor.callback.map(callback);
-    call.within_queue_limit(|| {
+    let queue = call.within_queue_limit(|| {
         let mut runtime = call.lock()?;
-        let request = Request { size, type_, kind: Kind::Plain, private_segment_size, on_error };
-        let block = queue::on_gpu(&mut runtime, agent, request)?;
+        let request = QueueRequest { size, type_, kind: QueueKind::Plain, private_segment_size, on_error };
+        let queue = queue::on_gpu(call, &mut runtime, agent, request)?;
         if !mask.is_empty() {
-            runtime.queues.processor(block.handle())?.set_compute_units(mask);
+            runtime.queues.find_on_gpu(call, queue.handle)?.set_compute_units(mask);
         }
-        runtime.announce_queue(block, agent)?;
-        Ok(block.handle())
-    })
+        runtime.announce_queue(queue, agent)?;
+        Ok(queue)
+    })?;
+    Ok(queue::pointer_to(queue.handle))
 }
 
 /// A sound request gets the answer that ROCr gives on a driver that cannot choose an engine.

@@ -8,17 +8,15 @@ use hsalab_abi::sys::{
     hsa_variable_segment_t as Segment, *,
 };
 use hsalab_isa::Error;
+use hsalab_mock_model::platform::Platform;
+use hsalab_mock_model::platform::loader::{LoadError, Scope, Source};
 
-use super::agent::require_profile;
+use super::arguments::{give, require, require_profile, text};
 use super::attribute::{UNKNOWN, answer};
-use super::caller::{give, require, text};
 use super::{Call, Result, Status};
-use crate::boundary::caller::act_as_runtime;
-use crate::boundary::leak;
 use crate::message;
-use crate::platform::Platform;
-use crate::platform::handle::Kind;
-use crate::platform::loader::{LoadError, Scope, Source};
+use crate::process::calling_thread::act_as_runtime;
+use crate::tools::table::tables;
 
 /// The zero handle stands for the whole program.
 pub(super) fn scope(agent: hsa_agent_t) -> Scope {
@@ -36,7 +34,9 @@ pub(crate) unsafe fn create(
     require(rounding.0 <= Rounding::HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR.0)?;
     // SAFETY: the caller has room for the handle.
     unsafe {
-        give(out, || Ok(hsa_executable_t { handle: call.lock()?.platform.loader.create(profile, rounding) }))
+        give(out, || {
+            Ok(hsa_executable_t { handle: call.lock()?.platform.loader.create(call, profile, rounding) })
+        })
     }
 }
 
@@ -59,22 +59,21 @@ pub(crate) unsafe fn create_in_state(
 pub(crate) fn freeze(call: &Call, executable: hsa_executable_t, _options: *const c_char) -> Result {
     let mut runtime = call.lock()?;
     let platform = &mut runtime.platform;
-    platform.loader.freeze(executable.handle)?;
+    platform.loader.freeze(call, executable.handle)?;
     let loaded = platform.loader.loaded.iter().filter(|(_, code)| code.executable == executable.handle);
-    let agents = Vec::from_iter(loaded.filter_map(|(_, code)| platform.agent(code.scope?).ok().copied()));
+    let agents =
+        Vec::from_iter(loaded.filter_map(|(_, code)| platform.agent(call, code.scope?).ok().copied()));
     // ROCr flushes the instruction caches for each code object, with a packet on its own queue.
-    agents.iter().try_for_each(|&agent| runtime.use_own_queue(agent))?;
+    agents.iter().try_for_each(|&agent| runtime.use_own_queue(call, agent))?;
     drop(runtime);
-    agents.iter().for_each(|_| act_as_runtime(leak::invalidate_code_caches));
+    agents.iter().for_each(|_| act_as_runtime(tables().own.invalidate_code_caches));
     Ok(())
 }
 
 pub(crate) fn destroy(call: &Call, executable: hsa_executable_t) -> Result {
     let mut runtime = call.lock()?;
-    runtime.in_flight.check_unused(Kind::Executable.object(executable.handle));
-    runtime.executor.forget_code();
-    let Platform { loader, memory, .. } = &mut runtime.platform;
-    loader.destroy(executable.handle, memory)
+    runtime.host.runtime_mut().interpreter.forget_code();
+    runtime.destroy_executable(call, executable.handle)
 }
 
 pub(crate) unsafe fn get_info(
@@ -86,7 +85,7 @@ pub(crate) unsafe fn get_info(
     use hsa_executable_info_t as A;
     let info = || {
         let loader = &call.lock()?.platform.loader;
-        let executable = loader.executables.get(executable.handle)?;
+        let executable = loader.executables.get(call, executable.handle)?;
         Ok(match attribute {
             A::HSA_EXECUTABLE_INFO_PROFILE => executable.profile.into(),
             A::HSA_EXECUTABLE_INFO_STATE if executable.is_frozen => State::HSA_EXECUTABLE_STATE_FROZEN.into(),
@@ -102,7 +101,7 @@ pub(crate) unsafe fn get_info(
 /// Every check is made while loading, so whatever loaded is valid.
 pub(crate) unsafe fn validate(call: &Call, executable: hsa_executable_t, out: *mut u32) -> Result {
     // SAFETY: the caller has room for the result.
-    unsafe { give(out, || call.lock()?.platform.loader.executables.get(executable.handle).map(|_| 0)) }
+    unsafe { give(out, || call.lock()?.platform.loader.executables.get(call, executable.handle).map(|_| 0)) }
 }
 
 pub(crate) unsafe fn validate_with_options(
@@ -123,7 +122,7 @@ pub(crate) unsafe fn load_for_agent(
     _options: *const c_char,
     out: *mut hsa_loaded_code_object_t,
 ) -> Result {
-    let handle = load(call, executable, agent, |platform| platform.loader.readers.get(reader.handle))?;
+    let handle = load(call, executable, agent, |platform| platform.loader.readers.get(call, reader.handle))?;
     if !out.is_null() {
         // SAFETY: the caller has room for the handle.
         unsafe { out.write_unaligned(hsa_loaded_code_object_t { handle }) };
@@ -149,7 +148,7 @@ pub(crate) fn load_deserialized(
     object: hsa_code_object_t,
     _options: *const c_char,
 ) -> Result {
-    load(call, executable, agent, |platform| platform.loader.deserialized(object.handle)).map(drop)
+    load(call, executable, agent, |platform| platform.loader.deserialized(call, object.handle)).map(drop)
 }
 
 fn load(
@@ -159,17 +158,19 @@ fn load(
     source: impl FnOnce(&Platform) -> Result<&Arc<Source>>,
 ) -> Result<u64> {
     let platform = &mut call.lock()?.platform;
-    platform.loader.executables.get(executable.handle)?;
+    platform.loader.executables.get(call, executable.handle)?;
     let source = Arc::clone(source(platform)?);
-    platform.load(executable.handle, scope(agent), &source).map_err(|error| refusal(&source.uri, error))
+    platform
+        .load(call, executable.handle, scope(agent), &source)
+        .map_err(|error| status_of_load_error(&source.uri, error))
 }
 
 /// The status for a code object that cannot be used. No status tells what is wrong with it, so this says it.
-pub(super) fn refusal(origin: &str, error: LoadError) -> Status {
+pub(super) fn status_of_load_error(source: &str, error: LoadError) -> Status {
     match error {
         LoadError::Status(status) => status,
         LoadError::CodeObject(cause) => {
-            message::say(format_args!("cannot load {origin}: {cause}"));
+            message::say(format_args!("cannot load {source}: {cause}"));
             match cause {
                 Error::Undefined(_) => Status::HSA_STATUS_ERROR_VARIABLE_UNDEFINED,
                 _ => Status::HSA_STATUS_ERROR_INVALID_CODE_OBJECT,
@@ -219,5 +220,5 @@ fn define(
     segment: Segment,
 ) -> Result {
     let address = address.expose_provenance() as u64;
-    call.lock()?.platform.loader.define(executable.handle, scope(agent), name, address, segment)
+    call.lock()?.platform.loader.define(call, executable.handle, scope(agent), name, address, segment)
 }

@@ -7,9 +7,9 @@ use std::ffi::{CStr, c_char, c_void};
 
 use hsalab_abi::sys::{hsa_extension_t as Extension, *};
 
-use super::caller::{give, require, required};
-use super::system::VERSION;
-use super::{Call, Result, Status, amd_loader, history};
+use super::arguments::{give, require, required};
+use super::releases::VERSION;
+use super::{Call, Result, Status, amd_loader, releases};
 
 /// The `EXTENSIONS` attribute of the system and of each GPU. Images are listed, as in AMD's builds of ROCr, because
 /// HIP otherwise knows no alignment for pitched memory.
@@ -37,7 +37,7 @@ fn name(extension: u16) -> Option<&'static CStr> {
 
 fn known(call: &Call, extension: u16) -> Result<Extension> {
     let known = Extension(extension.into());
-    require(call.lock()?.platform.release >= history::extension(known))?;
+    require(call.lock()?.platform.release >= releases::extension(known))?;
     require(name(extension).is_some() || known == Extension::HSA_EXTENSION_AMD_PC_SAMPLING).map(|()| known)
 }
 
@@ -113,7 +113,7 @@ pub(crate) unsafe fn agent_supports_major(
 }
 
 fn agent_has(call: &Call, agent: hsa_agent_t, major: u16) -> Result<bool> {
-    Ok(call.lock()?.platform.agent(agent)?.is_gpu() && major <= VERSION.0)
+    Ok(call.lock()?.platform.agent(call, agent)?.is_gpu() && major <= VERSION.0)
 }
 
 /// Writes the minor version of a supported extension, which ROCr always gives as 0.

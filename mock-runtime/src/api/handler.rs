@@ -3,14 +3,13 @@
 use std::ffi::c_void;
 
 use hsalab_abi::sys::*;
+use hsalab_mock_model::{Condition, Dependency, Handler};
 
-use super::caller::{INVALID_ARGUMENT, required};
+use super::arguments::{INVALID_ARGUMENT, required};
 use super::{Call, Result, Status, signal};
-use crate::boundary::callback::{Callback, ProgramFunction};
-use crate::os::log::Log;
-use crate::os::signal_block::block;
-use crate::runtime::handlers::Handler;
-use crate::sim::{Condition, Dependency};
+use crate::host::program_log::ProgramLog;
+use crate::host::signal_block::block;
+use crate::runtime::callback::{Callback, ProgramFunction};
 
 pub(crate) unsafe fn on_signal(
     call: &Call,
@@ -22,7 +21,7 @@ pub(crate) unsafe fn on_signal(
 ) -> Result {
     let handler = handler.ok_or(INVALID_ARGUMENT)?;
     let mut runtime = call.lock()?;
-    let signal = signal::find(signal)?;
+    let signal = signal::find(call, signal)?;
     if !block(signal).has_mailbox() {
         return Err(Status::HSA_STATUS_ERROR_INVALID_SIGNAL);
     }
@@ -30,7 +29,7 @@ pub(crate) unsafe fn on_signal(
     // SAFETY: the caller registered this handler with this argument.
     let callback = Box::new(move |value| unsafe { handler.call_back((value, argument as *mut c_void)) });
     let trigger = Some(Dependency { signal, condition: Condition::new(condition.into(), value) });
-    runtime.add_handler(Handler { callback, origin: call.origin(), trigger });
+    runtime.register_handler(Handler { callback, owner: call.kind(), trigger });
     Ok(())
 }
 
@@ -43,7 +42,7 @@ pub(crate) unsafe fn soon(
     let argument = argument as usize;
     // SAFETY: the caller asked for this function to be called with this argument.
     let callback = move || unsafe { function.call_back((argument as *mut c_void,)) };
-    call.lock()?.add_handler(Handler::once(call.origin(), callback));
+    call.lock()?.register_handler(Handler::once(call.kind(), callback));
     Ok(())
 }
 
@@ -54,8 +53,8 @@ pub(crate) unsafe fn on_system_event(
     data: *mut c_void,
 ) -> Result {
     // SAFETY: the caller registers this handler with this data.
-    let handler = handler.map(|handler| unsafe { Callback::new(handler, data, call.origin()) });
-    call.lock()?.system_event_handlers.extend(handler);
+    let handler = handler.map(|handler| unsafe { Callback::new(handler, data, call.kind()) });
+    call.lock()?.host.runtime_mut().system_event_handlers.extend(handler);
     Ok(())
 }
 
@@ -66,18 +65,19 @@ pub(crate) unsafe fn on_runtime_queue(
     data: *mut c_void,
 ) -> Result {
     let mut runtime = call.lock()?;
-    if runtime.queues.notifier.is_some() {
+    if runtime.host.runtime_mut().queue_notifier.is_some() {
         return Err(Status::HSA_STATUS_ERROR);
     }
     // SAFETY: the caller registers this notifier with this data.
-    runtime.queues.notifier =
-        notifier.map(|notifier| unsafe { Callback::new(notifier, data, call.origin()) });
+    runtime.host.runtime_mut().queue_notifier =
+        notifier.map(|notifier| unsafe { Callback::new(notifier, data, call.kind()) });
     Ok(())
 }
 
 pub(crate) unsafe fn enable_logging(call: &Call, flags: *mut u8, stream: *mut c_void) -> Result {
     let flags = required(flags)?.cast::<[u8; 8]>();
     // SAFETY: the caller gives eight bytes of flags, and a stream that stays open or none.
-    call.lock()?.log = unsafe { Log::new(u64::from_le_bytes(flags.read()), stream) };
+    call.lock()?.host.runtime_mut().log =
+        unsafe { ProgramLog::new(u64::from_le_bytes(flags.read()), stream) };
     Ok(())
 }

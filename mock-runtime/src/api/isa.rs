@@ -5,24 +5,23 @@ use std::ffi::{c_char, c_void};
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 use hsalab_isa::Target;
+use hsalab_mock_model::ObjectKind;
+use hsalab_mock_model::platform::profile::limits;
 
-use super::agent::require_profile;
+use super::arguments::{Visitor, give, require, require_profile, required, text, visit};
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::{Visitor, give, require, required, text, visit};
-use super::{Call, Result, Status, history};
-use crate::platform::handle::Kind;
-use crate::platform::profile::limits;
+use super::{Call, Result, Status, releases};
 
 fn serial(target: Target) -> usize {
     Target::all().take_while(|&other| other != target).count()
 }
 
 pub(super) fn handle(target: Target) -> hsa_isa_t {
-    hsa_isa_t { handle: Kind::Isa.handle(serial(target)) }
+    hsa_isa_t { handle: ObjectKind::Isa.handle(serial(target)) }
 }
 
-fn target(isa: hsa_isa_t) -> Result<Target> {
-    Kind::Isa.find(isa.handle, |serial| Target::all().nth(serial))
+fn target(call: &Call, isa: hsa_isa_t) -> Result<Target> {
+    call.find(ObjectKind::Isa, isa.handle, |serial| Target::all().nth(serial))
 }
 
 pub(crate) unsafe fn from_name(call: &Call, name: *const c_char, out: *mut hsa_isa_t) -> Result {
@@ -32,7 +31,7 @@ pub(crate) unsafe fn from_name(call: &Call, name: *const c_char, out: *mut hsa_i
     // A machine may have a GPU that is newer than its release.
     let is_present =
         |target: Target| platform.agents().iter().any(|agent| agent.name() == target.processor());
-    let target = target.filter(|&target| platform.release >= history::isa(target) || is_present(target));
+    let target = target.filter(|&target| platform.release >= releases::isa(target) || is_present(target));
     // SAFETY: the caller has room for the handle.
     unsafe { give(out, || target.map(handle).ok_or(Status::HSA_STATUS_ERROR_INVALID_ISA_NAME)) }
 }
@@ -44,7 +43,8 @@ pub(crate) unsafe fn iterate(
     callback: Visitor<hsa_isa_t>,
     data: *mut c_void,
 ) -> Result {
-    let list = || Ok(Vec::from_iter(call.lock()?.platform.agent(agent)?.gpu().map(|gpu| handle(gpu.target))));
+    let list =
+        || Ok(Vec::from_iter(call.lock()?.platform.agent(call, agent)?.gpu().map(|gpu| handle(gpu.target))));
     // SAFETY: the caller gave us the callback for this.
     unsafe { visit(callback, data, list) }
 }
@@ -57,7 +57,7 @@ pub(crate) unsafe fn get_info(
 ) -> Result {
     let release = call.lock()?.platform.release;
     // SAFETY: the caller's buffer has room for the attribute.
-    unsafe { answer(value, || info(release, target(isa)?, attribute)) }
+    unsafe { answer(value, || info(release, target(call, isa)?, attribute)) }
 }
 
 pub(crate) unsafe fn get_indexed_info(
@@ -91,7 +91,7 @@ fn info(release: Release, target: Target, attribute: hsa_isa_info_t) -> Result<V
         A::HSA_ISA_INFO_FAST_F16_OPERATION => (!target.processor().starts_with("gfx7")).into(),
         A::HSA_ISA_INFO_WORKGROUP_MAX_DIM => [limits::WORKGROUP_SIZE; 3].into(),
         A::HSA_ISA_INFO_WORKGROUP_MAX_SIZE => u32::from(limits::WORKGROUP_SIZE).into(),
-        A::HSA_ISA_INFO_GRID_MAX_DIM => history::largest_grid(release).into(),
+        A::HSA_ISA_INFO_GRID_MAX_DIM => releases::largest_grid(release).into(),
         A::HSA_ISA_INFO_GRID_MAX_SIZE => u64::MAX.into(),
         A::HSA_ISA_INFO_FBARRIER_MAX_SIZE => limits::FBARRIERS.into(),
         _ => return Err(UNKNOWN),
@@ -99,18 +99,18 @@ fn info(release: Release, target: Target, attribute: hsa_isa_info_t) -> Result<V
 }
 
 pub(crate) unsafe fn get_exception_policies(
-    _: &Call,
+    call: &Call,
     isa: hsa_isa_t,
     profile: hsa_profile_t,
     mask: *mut u16,
 ) -> Result {
     require_profile(profile)?;
     // SAFETY: the caller has room for the mask.
-    unsafe { give(mask, || target(isa).map(|_| 0)) }
+    unsafe { give(mask, || target(call, isa).map(|_| 0)) }
 }
 
 pub(crate) unsafe fn get_round_method(
-    _: &Call,
+    call: &Call,
     isa: hsa_isa_t,
     width: hsa_fp_type_t,
     flush: hsa_flush_mode_t,
@@ -120,35 +120,37 @@ pub(crate) unsafe fn get_round_method(
     require(matches!(width, Width::HSA_FP_TYPE_16 | Width::HSA_FP_TYPE_32 | Width::HSA_FP_TYPE_64))?;
     require(matches!(flush, Flush::HSA_FLUSH_MODE_FTZ | Flush::HSA_FLUSH_MODE_NON_FTZ))?;
     // SAFETY: the caller has room for the method.
-    unsafe { give(out, || target(isa).map(|_| hsa_round_method_t::HSA_ROUND_METHOD_SINGLE)) }
+    unsafe { give(out, || target(call, isa).map(|_| hsa_round_method_t::HSA_ROUND_METHOD_SINGLE)) }
 }
 
-pub(crate) unsafe fn compatible(_: &Call, code: hsa_isa_t, agent: hsa_isa_t, out: *mut bool) -> Result {
+pub(crate) unsafe fn compatible(call: &Call, code: hsa_isa_t, agent: hsa_isa_t, out: *mut bool) -> Result {
     // ROCr wants a generic ISA to come with its code object's version, which this function cannot give.
     let is_compatible = |code: Target, agent| !code.processor().ends_with("-generic") && code.runs_on(agent);
     // SAFETY: the caller has room for a flag.
-    unsafe { give(out, || Ok(is_compatible(target(code)?, target(agent)?))) }
+    unsafe { give(out, || Ok(is_compatible(target(call, code)?, target(call, agent)?))) }
 }
 
 pub(crate) unsafe fn iterate_wavefronts(
-    _: &Call,
+    call: &Call,
     isa: hsa_isa_t,
     callback: Visitor<hsa_wavefront_t>,
     data: *mut c_void,
 ) -> Result {
-    let list = || Ok(vec![hsa_wavefront_t { handle: Kind::Wavefront.handle(serial(target(isa)?)) }]);
+    let list =
+        || Ok(vec![hsa_wavefront_t { handle: ObjectKind::Wavefront.handle(serial(target(call, isa)?)) }]);
     // SAFETY: the caller gave us the callback for this.
     unsafe { visit(callback, data, list) }
 }
 
 pub(crate) unsafe fn get_wavefront_info(
-    _: &Call,
+    call: &Call,
     wavefront: hsa_wavefront_t,
     attribute: hsa_wavefront_info_t,
     value: *mut c_void,
 ) -> Result {
     let info = || {
-        let target = Kind::Wavefront.find(wavefront.handle, |serial| Target::all().nth(serial))?;
+        let target =
+            call.find(ObjectKind::Wavefront, wavefront.handle, |serial| Target::all().nth(serial))?;
         require(attribute == hsa_wavefront_info_t::HSA_WAVEFRONT_INFO_SIZE)?;
         Ok(target.wavefront_size().into())
     };

@@ -1,20 +1,26 @@
 //! Starting and stopping the runtime.
 
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::fmt::Display;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use hsalab_abi::Release;
 use hsalab_formats::truth::Occasion;
+use hsalab_mock_model::Model;
+use hsalab_mock_model::platform::topology::Topology;
+use hsalab_mock_model::queues::PoolSettings;
 use hsalab_os::attach_log;
 
 use super::{Call, Result, Status};
-use crate::boundary::tools::{self, Tools};
-use crate::boundary::{finale, process};
-use crate::os::heap;
-use crate::platform::topology::Topology;
-use crate::runtime::{Runtime, lock, startup};
-use crate::{message, misuse, truth};
+use crate::host::heap;
+use crate::host::memory::ProcessMemory;
+use crate::message;
+use crate::process::state::{self, process};
+use crate::process::{calling_thread, clock, truth_file};
+use crate::runtime::callback::{SystemEvent, SystemEventHandler};
+use crate::runtime::{Runtime, complete_at_exit, lock};
+use crate::tools::loading::{self, Tools};
 
 struct Lifecycle {
     /// How many `hsa_init` calls have had no `hsa_shut_down`.
@@ -63,24 +69,26 @@ pub(crate) fn shut_down(call: &Call) -> Result {
 
 fn start(call: &Call) -> Result<Tools> {
     attach_log::announce(attach_log::Library::Mock);
-    let machine = process::machine().map_err(refuse)?;
+    let machine = state::machine().map_err(refuse)?;
     let interpreter = machine.config.interpreter().map_err(refuse)?;
     // A forked child has no file yet.
-    truth::open(machine);
+    truth_file::open(machine);
     heap::find_gauge();
-    let mut runtime = Runtime::new(machine, interpreter);
-    fit_to_process(&mut runtime.platform.topology)?;
-    runtime.platform.agents().iter().for_each(truth::record_agent);
-    lock::install(runtime);
+    // SAFETY: the model goes behind the runtime's lock, and `copy::start` is promised the memory of each copy.
+    let mut model = Model::new(process().clone(), unsafe { ProcessMemory::new() }, clock::now());
+    model.shared_queues.settings = pool_settings();
+    hide_gpus(&mut model.platform.topology)?;
+    model.record_agents();
+    lock::install(Runtime::new(model, interpreter));
     let mut runtime = call.lock()?;
     runtime.activate_caller();
     runtime.alert_watchdog();
     drop(runtime);
     let tools = Tools::load(machine.rocm);
-    if tools::are_loaded() {
-        startup::await_tool_threads();
+    if loading::are_loaded() {
+        lock::lock()?.await_tool_threads()?;
     }
-    finale::watch_for_exit();
+    complete_at_exit::watch_for_exit();
     Ok(tools)
 }
 
@@ -89,8 +97,21 @@ fn refuse(setting: impl Display) -> Status {
     Status::HSA_STATUS_ERROR
 }
 
-/// Hides what this process has asked not to see.
-fn fit_to_process(topology: &mut Topology) -> Result {
+/// Reads ROCr's variables for counted queues. As there, text that is no number counts as 0.
+fn pool_settings() -> PoolSettings {
+    let read = |name, default| {
+        let text = std::env::var_os(name).filter(|text| !text.is_empty());
+        text.map_or(default, |text| text.to_string_lossy().trim().parse().unwrap_or(0))
+    };
+    let PoolSettings { limit, size } = PoolSettings::DEFAULT;
+    PoolSettings {
+        limit: read(PoolSettings::LIMIT_VARIABLE, limit),
+        size: read(PoolSettings::SIZE_VARIABLE, size),
+    }
+}
+
+/// Hides the GPUs that this process has asked not to see.
+fn hide_gpus(topology: &mut Topology) -> Result {
     let Some(list) = std::env::var_os("ROCR_VISIBLE_DEVICES") else { return Ok(()) };
     topology.show_only(&list.to_string_lossy()).map_err(|_| {
         message::say(format_args!("ROCR_VISIBLE_DEVICES has an empty entry, which ROCr refuses: {list:?}"));
@@ -100,22 +121,41 @@ fn fit_to_process(topology: &mut Topology) -> Result {
 
 /// Work that is still pending is abandoned, as on hardware.
 fn stop(call: &Call, tools: Tools) -> Result {
-    finale::begin();
+    complete_at_exit::begin();
     call.lock()?.take_census(Occasion::Unloading);
-    call.lock()?.announce_shutdown();
-    if call.lock()?.machine.rocm >= Release::V7_2 {
+    if call.lock()?.platform.release >= Release::V7_2 {
+        let handlers = call.lock()?.host.runtime().system_event_handlers.clone();
+        // No answer can stop a shutdown.
+        let _ = SystemEventHandler::offer(&handlers, SystemEvent::Shutdown);
         lock::refuse_calls();
     }
     tools.unload();
-    finale::last_step();
+    complete_at_exit::last_step();
     // A handler that is running may be a tool's, whose code is about to be unmapped.
     let mut runtime = call.lock()?;
-    runtime.settle()?;
+    runtime.await_turns()?;
     runtime.take_census(Occasion::ShutDown);
-    misuse::check_leaks();
+    call.check_leaks();
     drop(runtime);
     lock::uninstall();
-    truth::flush();
-    truth::let_go_at_thread_exit();
+    truth_file::flush();
+    stop_file_thread_at_thread_exit();
     Ok(())
+}
+
+/// Has the ground truth's writing thread end with the calling one, unless the runtime has been started again by then. Otherwise it
+/// would keep a process alive whose own threads have all called `pthread_exit`.
+fn stop_file_thread_at_thread_exit() {
+    extern "C" fn stop_thread(_: *mut c_void) {
+        let _closed = calling_thread::gate().close();
+        truth_file::stop_thread_if(|| !lock::is_initialised());
+    }
+
+    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    let mut key = 0;
+    // SAFETY: the key is writable, and the library is never unloaded. The value only has to be non-null.
+    unsafe {
+        let create = || (libc::pthread_key_create(&mut key, Some(stop_thread)) == 0).then_some(key);
+        KEY.get_or_init(create).map(|key| libc::pthread_setspecific(key, std::ptr::dangling()));
+    }
 }

@@ -5,15 +5,15 @@ use std::ptr::with_exposed_provenance_mut as pointer;
 
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
+use hsalab_mock_model::copies::{Access, check_bounds};
+use hsalab_mock_model::platform::GRANULE;
+use hsalab_mock_model::platform::Platform;
+use hsalab_mock_model::platform::memory::{BlockKind, FreeCallback};
+use hsalab_mock_model::platform::topology::Pool;
 
-use super::caller::{INVALID_ARGUMENT, give, require, required};
+use super::arguments::{INVALID_ARGUMENT, give, require, required};
 use super::{Call, Result, Status, pool};
-use crate::boundary::callback::ProgramFunction;
-use crate::platform::Platform;
-use crate::platform::handle::Kind;
-use crate::platform::memory::{GRANULE, Origin, Watcher};
-use crate::platform::topology::Pool;
-use crate::runtime::copy_checks::Access;
+use crate::runtime::callback::ProgramFunction;
 
 const INVALID_ALLOCATION: Status = Status::HSA_STATUS_ERROR_INVALID_ALLOCATION;
 
@@ -28,8 +28,12 @@ pub(crate) unsafe fn allocate_in_pool(
     // Older releases refuse the flags that they do not know, and newer ones ignore them.
     require(size != 0 && (*release >= Release::V6_2 || flags <= u32::from(*release >= Release::V5_3)))?;
     let allocate = || {
-        let block =
-            memory.allocate(topology.pool(pool.handle)?, recorded_size(*release, size), Origin::Allocated)?;
+        let block = memory.allocate(
+            call,
+            topology.pool(call, pool.handle)?,
+            recorded_size(*release, size),
+            BlockKind::Allocated,
+        )?;
         block.requested = size;
         Ok(pointer(block.address))
     };
@@ -52,9 +56,13 @@ pub(crate) unsafe fn allocate_in_region(
     require(size != 0)?;
     let platform = &mut call.lock()?.platform;
     let allocate = || {
-        let (pool, gpus) = (pool::region(platform, region)?, gpus_among(platform, &[])?);
-        let block =
-            platform.memory.allocate(&pool, recorded_size(platform.release, size), Origin::Allocated)?;
+        let (pool, gpus) = (pool::region(call, platform, region)?, gpus_among(call, platform, &[])?);
+        let block = platform.memory.allocate(
+            call,
+            &pool,
+            recorded_size(platform.release, size),
+            BlockKind::Allocated,
+        )?;
         block.requested = size;
         block.gpus.extend(gpus);
         Ok(pointer(block.address))
@@ -67,13 +75,11 @@ pub(crate) unsafe fn free(call: &Call, memory: *mut c_void) -> Result {
     if memory.is_null() {
         return Ok(());
     }
-    let mut runtime = call.lock()?;
-    runtime.in_flight.check_unused(Kind::Allocation.object(memory.addr() as u64));
-    let block = runtime.platform.memory.free(memory.addr(), Origin::Allocated)?;
-    drop(runtime);
-    for watcher in &block.watchers {
+    let block = call.lock()?.free_memory(call, memory.addr())?;
+    for &FreeCallback { callback, address, data } in &block.free_callbacks {
+        let Some(callback) = callback else { continue };
         // SAFETY: the program registered this callback, with these arguments, for this moment.
-        unsafe { watcher.callback.call_back((pointer(watcher.address), pointer(watcher.data))) };
+        unsafe { callback.call_back((pointer(address), pointer(data))) };
     }
     Ok(())
 }
@@ -85,27 +91,37 @@ pub(crate) fn watch(
     data: *mut c_void,
 ) -> Result {
     let address = required(memory)?.expose_provenance().get();
-    let watcher =
-        Watcher { callback: callback.ok_or(INVALID_ARGUMENT)?, address, data: data.expose_provenance() };
-    call.lock()?.platform.memory.allocation_mut(address).ok_or(INVALID_ALLOCATION)?.watchers.push(watcher);
+    let entry = FreeCallback {
+        callback: Some(callback.ok_or(INVALID_ARGUMENT)?),
+        address,
+        data: data.expose_provenance(),
+    };
+    call.lock()?
+        .platform
+        .memory
+        .allocation_mut(address)
+        .ok_or(INVALID_ALLOCATION)?
+        .free_callbacks
+        .push(entry);
     Ok(())
 }
 
 pub(crate) fn unwatch(call: &Call, memory: *mut c_void, callback: hsa_amd_deallocation_callback_t) -> Result {
     let callback = callback.ok_or(INVALID_ARGUMENT)?;
     let platform = &mut call.lock()?.platform;
-    let watchers = &mut platform.memory.allocation_mut(memory.addr()).ok_or(INVALID_ARGUMENT)?.watchers;
-    let is_match = |watcher: &mut Watcher| {
-        watcher.address == memory.addr() && std::ptr::fn_addr_eq(watcher.callback, callback)
+    let free_callbacks =
+        &mut platform.memory.allocation_mut(memory.addr()).ok_or(INVALID_ARGUMENT)?.free_callbacks;
+    let is_match = |entry: &mut FreeCallback| {
+        entry.address == memory.addr() && entry.callback.is_some_and(|it| std::ptr::fn_addr_eq(it, callback))
     };
-    require(watchers.extract_if(.., is_match).count() != 0)
+    require(free_callbacks.extract_if(.., is_match).count() != 0)
 }
 
 /// The GPUs in a list of agents. An empty list stands for every agent.
-fn gpus_among(platform: &Platform, agents: &[hsa_agent_t]) -> Result<Vec<hsa_agent_t>> {
+fn gpus_among(call: &Call, platform: &Platform, agents: &[hsa_agent_t]) -> Result<Vec<hsa_agent_t>> {
     let agents: Vec<_> = match agents {
         [] => platform.agents().iter().collect(),
-        _ => agents.iter().map(|&agent| platform.agent(agent)).collect::<Result<_>>()?,
+        _ => agents.iter().map(|&agent| platform.agent(call, agent)).collect::<Result<_>>()?,
     };
     Ok(agents.iter().filter(|agent| agent.is_gpu()).map(|gpu| gpu.handle).collect())
 }
@@ -124,7 +140,7 @@ pub(crate) unsafe fn allow_access(
     if platform.release < Release::V6_2 && !platform.memory.starts_allocation(memory.addr()) {
         return Err(Status::HSA_STATUS_ERROR);
     }
-    let gpus = gpus_among(platform, agents)?;
+    let gpus = gpus_among(call, platform, agents)?;
     platform.memory.allow_access(memory.addr(), gpus.into_iter())
 }
 
@@ -163,26 +179,23 @@ pub(crate) unsafe fn lock_to_pool(
         _ => return Err(INVALID_ARGUMENT),
     };
     let platform = &mut call.lock()?.platform;
-    let pool = Some(*platform.topology.pool(pool.handle)?).filter(Pool::is_system);
+    let pool = Some(*platform.topology.pool(call, pool.handle)?).filter(Pool::is_system);
     let pool = pool.ok_or(Status::HSA_STATUS_ERROR_INVALID_MEMORY_POOL)?;
-    let gpus = gpus_among(platform, agents)?;
+    let gpus = gpus_among(call, platform, agents)?;
     let address = match platform.memory.allocation_mut(host.addr()) {
         // Older releases let a program lock what they allocated, and it keeps its one address.
         Some(block) if platform.release < Release::V6_2 => {
             block.gpus.extend(gpus);
             host
         }
-        _ => pointer(platform.memory.lock(host.expose_provenance(), size, &pool, &gpus)?),
+        _ => pointer(platform.memory.lock(call, host.expose_provenance(), size, &pool, &gpus)?),
     };
     // SAFETY: the caller has room for a pointer.
     unsafe { give(out, || Ok(address)) }
 }
 
 pub(crate) fn unlock(call: &Call, host: *mut c_void) -> Result {
-    let mut runtime = call.lock()?;
-    if let Some(range) = runtime.platform.memory.unlock(host.addr()) {
-        runtime.in_flight.check_unused(range);
-    }
+    call.lock()?.unlock_memory(call, host.addr());
     Ok(())
 }
 
@@ -204,7 +217,7 @@ pub(crate) fn assign_agent(
     use hsa_access_permission_t as Access;
     required(memory)?;
     require((Access::HSA_ACCESS_PERMISSION_RO.0..=Access::HSA_ACCESS_PERMISSION_RW.0).contains(&access.0))?;
-    call.lock()?.platform.agent(agent).map(drop)
+    call.lock()?.platform.agent(call, agent).map(drop)
 }
 
 pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: usize) -> Result {
@@ -212,9 +225,9 @@ pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: us
     if count == 0 {
         return Ok(());
     }
-    call.lock()?.use_own_queue_for(memory.addr())?;
+    call.lock()?.use_own_queue_for(call, memory.addr())?;
     let runtime = call.lock()?;
-    runtime.check_bounds(Access::write(memory.addr(), count.saturating_mul(4)));
+    check_bounds(call, &runtime.platform, Access::write(memory.addr(), count.saturating_mul(4)));
     let block = runtime.platform.memory.block(memory.addr()).ok_or(INVALID_ALLOCATION)?;
     let start = block.host_range(memory.addr(), count.saturating_mul(4)).ok_or(INVALID_ALLOCATION)?;
     // Where no GPU can do it, ROCr calls `memset`, which takes only the low byte.
@@ -231,13 +244,16 @@ pub(crate) unsafe fn copy(call: &Call, to: *mut c_void, from: *const c_void, siz
     if size == 0 {
         return Ok(());
     }
-    [to.addr(), from.addr()].into_iter().try_for_each(|address| call.lock()?.use_own_queue_for(address))?;
+    [to.addr(), from.addr()]
+        .into_iter()
+        .try_for_each(|address| call.lock()?.use_own_queue_for(call, address))?;
     let runtime = call.lock()?;
-    runtime.check_bounds(Access::read(from.addr(), size));
-    runtime.check_bounds(Access::write(to.addr(), size));
+    check_bounds(call, &runtime.platform, Access::read(from.addr(), size));
+    check_bounds(call, &runtime.platform, Access::write(to.addr(), size));
     let on_host = |memory: *const c_void| {
         runtime
             .platform
+            .memory
             .host_address(memory.expose_provenance(), size)
             .map(pointer::<u8>)
             .ok_or(INVALID_ALLOCATION)

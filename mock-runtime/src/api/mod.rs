@@ -5,14 +5,15 @@
 //! `Result<T>` where C returns a `T`. One that follows the caller's pointers is an `unsafe fn`, whose safety
 //! contract is the HSA specification's. Panics and initialisation are dealt with before it runs.
 //!
-//! [`Call::lock`] gives the runtime's state. Drop it before calling back into the program.
+//! [`Call::lock`] gives the model. Drop it before calling back into the program. The model's methods take the call itself
+//! as their `Caller`.
 
 pub(crate) mod agent;
 mod amd_loader;
+mod arguments;
 mod attribute;
 pub(crate) mod batch_copy;
 pub(crate) mod cache;
-mod caller;
 pub(crate) mod code_object;
 pub(crate) mod code_symbol;
 pub(crate) mod copy;
@@ -21,7 +22,6 @@ pub(crate) mod described_queue;
 pub(crate) mod executable;
 pub(crate) mod extension;
 pub(crate) mod handler;
-mod history;
 pub(crate) mod isa;
 pub(crate) mod lifecycle;
 pub(crate) mod memory;
@@ -31,6 +31,7 @@ pub(crate) mod profiling;
 pub(crate) mod queue;
 pub(crate) mod queue_info;
 pub(crate) mod registry;
+mod releases;
 pub(crate) mod signal;
 pub(crate) mod status;
 pub(crate) mod symbol;
@@ -40,7 +41,7 @@ pub(crate) mod wait;
 pub(crate) use hsalab_abi::sys::hsa_status_t as Status;
 pub use registry::Support;
 
-pub(crate) use crate::boundary::call::Call;
+pub(crate) use crate::runtime::call::Call;
 
 /// What an HSA function answers.
 pub(crate) type Result<T = ()> = std::result::Result<T, Status>;

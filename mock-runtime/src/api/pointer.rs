@@ -4,12 +4,12 @@ use std::ffi::c_void;
 use std::ptr::with_exposed_provenance_mut as pointer;
 
 use hsalab_abi::sys::*;
+use hsalab_mock_model::platform::memory::Block;
+use hsalab_mock_model::platform::topology::PoolKind;
 
-use super::caller::{INVALID_ARGUMENT, require};
+use super::arguments::{INVALID_ARGUMENT, require};
 use super::{Call, Result, Status, pool};
-use crate::boundary::callback::ProgramFunction;
-use crate::platform::memory::Block;
-use crate::platform::topology::PoolKind;
+use crate::runtime::callback::ProgramFunction;
 
 pub(crate) unsafe fn get_info(
     call: &Call,

@@ -3,14 +3,14 @@
 use std::ffi::c_void;
 
 use hsalab_abi::sys::*;
+use hsalab_mock_model::platform::GRANULE;
+use hsalab_mock_model::platform::topology::{Link, Pool, PoolKind};
+use hsalab_mock_model::platform::{Agent, Platform};
 use hsalab_os::loader::Library;
 
+use super::arguments::{Visitor, give, require, visit};
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::{Visitor, give, require, visit};
-use super::{Call, Result, Status, history};
-use crate::platform::memory::GRANULE;
-use crate::platform::topology::{Link, Pool, PoolKind};
-use crate::platform::{Agent, Platform};
+use super::{Call, Result, Status, releases};
 
 pub(crate) unsafe fn iterate(
     call: &Call,
@@ -24,7 +24,7 @@ pub(crate) unsafe fn iterate(
         let serves_hip_5 = Library::loaded(c"libamdhip64.so.5").is_some();
         let topology = &call.lock()?.platform.topology;
         Ok(topology
-            .pools_of(topology.agent(agent)?)
+            .pools_of(topology.agent(call, agent)?)
             .filter(|pool| !(serves_hip_5 && pool.is_system() && pool.kind == PoolKind::ExtendedFine))
             .map(|pool| hsa_amd_memory_pool_t { handle: pool.handle })
             .collect())
@@ -42,7 +42,7 @@ pub(crate) unsafe fn iterate_regions(
     let list = || {
         let Platform { topology, release, .. } = &call.lock()?.platform;
         Ok(topology
-            .regions_of(topology.agent(agent)?, *release)
+            .regions_of(topology.agent(call, agent)?, *release)
             .map(|pool| hsa_region_t { handle: pool.handle })
             .collect())
     };
@@ -50,8 +50,8 @@ pub(crate) unsafe fn iterate_regions(
     unsafe { visit(callback, data, list) }
 }
 
-pub(super) fn region(platform: &Platform, region: hsa_region_t) -> Result<Pool> {
-    platform.topology.pool(region.handle).copied().map_err(|_| Status::HSA_STATUS_ERROR_INVALID_REGION)
+pub(super) fn region(call: &Call, platform: &Platform, region: hsa_region_t) -> Result<Pool> {
+    platform.topology.pool(call, region.handle).copied().map_err(|_| Status::HSA_STATUS_ERROR_INVALID_REGION)
 }
 
 pub(crate) unsafe fn get_region_info(
@@ -61,7 +61,7 @@ pub(crate) unsafe fn get_region_info(
     value: *mut c_void,
 ) -> Result {
     // SAFETY: the caller's buffer has room for the attribute.
-    unsafe { answer(value, || region_info(&region(&call.lock()?.platform, handle)?, attribute)) }
+    unsafe { answer(value, || region_info(&region(call, &call.lock()?.platform, handle)?, attribute)) }
 }
 
 fn region_info(pool: &Pool, attribute: hsa_region_info_t) -> Result<Value> {
@@ -111,8 +111,8 @@ pub(crate) unsafe fn get_info(
 ) -> Result {
     let compute = || {
         let platform = &call.lock()?.platform;
-        let pool = platform.topology.pool(pool.handle)?;
-        require(platform.release >= history::pool_attribute(attribute))?;
+        let pool = platform.topology.pool(call, pool.handle)?;
+        require(platform.release >= releases::pool_attribute(attribute))?;
         info(pool, attribute)
     };
     // SAFETY: the caller's buffer has room for the attribute.
@@ -152,7 +152,7 @@ pub(crate) unsafe fn get_agent_info(
 ) -> Result {
     let info = || {
         let topology = &call.lock()?.platform.topology;
-        agent_info(topology.agent(agent)?, topology.pool(pool.handle)?, attribute)
+        agent_info(topology.agent(call, agent)?, topology.pool(call, pool.handle)?, attribute)
     };
     // SAFETY: the caller's buffer has room for the attribute.
     unsafe { answer(value, info) }
@@ -198,13 +198,15 @@ pub(crate) unsafe fn can_migrate(
 ) -> Result {
     let topology = &call.lock()?.platform.topology;
     // SAFETY: the caller has room for a flag.
-    unsafe { give(out, || topology.pool(from.handle).and(topology.pool(to.handle)).map(|_| false)) }?;
+    unsafe {
+        give(out, || topology.pool(call, from.handle).and(topology.pool(call, to.handle)).map(|_| false))
+    }?;
     Err(NO_MIGRATION)
 }
 
 pub(crate) fn migrate(call: &Call, memory: *const c_void, to: hsa_amd_memory_pool_t, flags: u32) -> Result {
     require(!memory.is_null() && flags == 0)?;
-    call.lock()?.platform.topology.pool(to.handle)?;
+    call.lock()?.platform.topology.pool(call, to.handle)?;
     Err(NO_MIGRATION)
 }
 

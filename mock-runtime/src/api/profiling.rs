@@ -4,14 +4,15 @@ use std::ffi::c_int;
 
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
+use hsalab_mock_model::Nanos;
+use hsalab_mock_model::host_memory::{Ring, Stamps};
 
-use super::caller::output;
+use super::arguments::output;
 use super::{Call, Result, Status, signal};
-use crate::os::signal_block::{Stamps, block};
-use crate::sim::Nanos;
+use crate::host::signal_block::block;
 
 pub(crate) fn enable_for_queue(call: &Call, queue: *const hsa_queue_t, enable: c_int) -> Result {
-    call.lock()?.queues.get(queue)?.block.set_profiled(enable != 0);
+    call.lock()?.queues.find(call, queue as u64)?.1.set_profiled(enable != 0);
     Ok(())
 }
 
@@ -21,7 +22,12 @@ pub(crate) fn enable_for_copies(call: &Call, enable: bool) -> Result {
 }
 
 fn require_gpu(call: &Call, agent: hsa_agent_t) -> Result {
-    call.lock()?.platform.agent(agent)?.is_gpu().then_some(()).ok_or(Status::HSA_STATUS_ERROR_INVALID_AGENT)
+    call.lock()?
+        .platform
+        .agent(call, agent)?
+        .is_gpu()
+        .then_some(())
+        .ok_or(Status::HSA_STATUS_ERROR_INVALID_AGENT)
 }
 
 /// Converts a device's time. ROCr turns one that was never stamped into a time long past, not into zero.
@@ -49,12 +55,12 @@ pub(crate) unsafe fn dispatch_time(
     let time = unsafe { output(time) }?;
     require_gpu(call, agent)?;
     let runtime = call.lock()?;
-    let signal = signal::find(signal)?;
+    let signal = signal::find(call, signal)?;
     let times = block(signal).times(Stamps::Public);
     let (start, end) = if runtime.signals[signal].has_zero_times {
         (times.0.0, times.1.0)
     } else {
-        system_times(runtime.machine.rocm, times)
+        system_times(runtime.platform.release, times)
     };
     time.write(hsa_amd_profiling_dispatch_time_t { start, end });
     Ok(())
@@ -68,14 +74,14 @@ pub(crate) unsafe fn copy_time(
     // SAFETY: the caller gives a place for the times.
     let time = unsafe { output(time) }?;
     let runtime = call.lock()?;
-    let signal = signal::find(signal)?;
+    let signal = signal::find(call, signal)?;
     if !runtime.signals[signal].has_copy_agent {
         return Err(Status::HSA_STATUS_ERROR);
     }
     // An engine's times hide those in the `amd_signal_t`.
     let engine = block(signal).times(Stamps::Engine);
     let times = if engine.1.0 == 0 { block(signal).times(Stamps::Public) } else { engine };
-    let (start, end) = system_times(runtime.machine.rocm, times);
+    let (start, end) = system_times(runtime.platform.release, times);
     time.write(hsa_amd_profiling_async_copy_time_t { start, end });
     Ok(())
 }

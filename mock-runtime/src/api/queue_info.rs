@@ -4,26 +4,26 @@ use std::ffi::c_void;
 
 use hsalab_abi::sys::{hsa_queue_info_attribute_t as A, *};
 
+use super::arguments::require;
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::require;
-use super::{Call, Result, history};
-use crate::os::signal_block::block;
+use super::{Call, Result, releases};
+use crate::host::signal_block::block;
 
 /// The version of metadata packets that a GPU gives if it has none.
 const NO_METADATA: u8 = 0xff;
 
 pub(crate) unsafe fn get(call: &Call, queue: *const hsa_queue_t, attribute: A, value: *mut c_void) -> Result {
     let mut runtime = call.lock()?;
-    let descriptor = runtime.queues.get(queue)?.block;
-    let (release, users) = (runtime.machine.rocm, runtime.shared_queues.use_count(descriptor));
-    let processor = runtime.queues.processor(queue)?;
-    require(release >= history::queue_attribute(attribute))?;
-    let fault = processor.memory_fault;
+    let model = &mut *runtime;
+    let queue = model.queues.find_on_gpu(call, queue as u64)?;
+    let users = model.shared_queues.use_count(queue.reference());
+    require(model.platform.release >= releases::queue_attribute(attribute))?;
+    let fault = queue.memory_fault;
     let info: Value = match attribute {
-        A::HSA_AMD_QUEUE_INFO_AGENT => processor.agent.handle.handle.into(),
-        A::HSA_AMD_QUEUE_INFO_DOORBELL_ID => (block(processor.doorbell).value().as_ptr() as u64).into(),
+        A::HSA_AMD_QUEUE_INFO_AGENT => queue.agent.handle.handle.into(),
+        A::HSA_AMD_QUEUE_INFO_DOORBELL_ID => (block(queue.doorbell).value().as_ptr() as u64).into(),
         A::HSA_QUEUE_INFO_USE_COUNT if users != Some(0) => users.unwrap_or(u32::MAX).into(),
-        A::HSA_QUEUE_INFO_HW_ID => (descriptor.id() as u32).into(),
+        A::HSA_QUEUE_INFO_HW_ID => (queue.id as u32).into(),
         A::HSA_AMD_QUEUE_INFO_PREFETCH_METADATA_DISPATCH_PKT_VERSION_MAJOR
         | A::HSA_AMD_QUEUE_INFO_PREFETCH_METADATA_DISPATCH_PKT_VERSION_MINOR
         | A::HSA_AMD_QUEUE_INFO_PREFETCH_METADATA_BARRIER_PKT_VERSION_MAJOR

@@ -6,39 +6,46 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
+use hsalab_mock_model::host_memory::NotASignal;
+use hsalab_mock_model::{CallerKind, Doorbell, Object, ObjectKind, SignalId};
 
-use super::caller::{INVALID_ARGUMENT, array, output};
+use super::arguments::{INVALID_ARGUMENT, array, output};
 use super::{Call, Result, Status};
-use crate::boundary::caller::Origin;
-use crate::os::signal_block::{self, NotASignal, block};
-use crate::platform::handle::Kind;
-use crate::runtime::Cause;
-use crate::sim::SignalId;
-use crate::{message, misuse};
+use crate::host::signal_block::{self, block};
+use crate::message;
+use crate::process::{end, state};
+use crate::scheduler::Cause;
 
 /// Looks a signal up for a function that returns a status.
 #[inline]
-pub(super) fn find(signal: hsa_signal_t) -> Result<SignalId> {
-    signal_block::find(signal).map_err(|why| refuse(signal, why))
+pub(super) fn find(call: &Call, signal: hsa_signal_t) -> Result<SignalId> {
+    signal_block::find(signal).map_err(|why| refuse(call, signal, why))
 }
 
 #[cold]
-fn refuse(signal: hsa_signal_t, why: NotASignal) -> Status {
-    let status = Kind::Signal.object(signal.handle).refuse();
+fn refuse(call: &Call, signal: hsa_signal_t, why: NotASignal) -> Status {
+    let status = call.refuse(ObjectKind::Signal.object(signal.handle));
     if why == NotASignal::Null { INVALID_ARGUMENT } else { status }
 }
 
 /// Looks a signal up for a function that has no way to refuse it.
 #[inline]
 pub(super) fn require(call: &Call, signal: hsa_signal_t) -> SignalId {
-    find(signal).unwrap_or_else(|_| stop_at(call.operation, signal.handle))
+    signal_block::find(signal)
+        .unwrap_or_else(|_| stop_at(call.operation, ObjectKind::Signal.object(signal.handle)))
 }
 
-/// Ends a program that gave a bad handle to a function without a status. ROCr would follow it.
+/// Reports a bad handle that a function without a status was given, and ends the program. ROCr would follow the handle.
+///
+/// It takes no [`Call`], so that the quick functions can keep theirs in registers.
 #[cold]
-pub(super) fn stop_at(operation: Operation, handle: u64) -> ! {
-    misuse::end_if_failed();
-    message::stop(format_args!("{operation} was given {handle:#x}, a bad handle that it cannot refuse"))
+pub(super) fn stop_at(operation: Operation, object: Object) -> ! {
+    let _ = state::caller().refuse(object);
+    end::end_if_failed();
+    message::stop(format_args!(
+        "{operation} was given {:#x}, a bad handle that it cannot refuse",
+        object.handle
+    ))
 }
 
 pub(crate) unsafe fn create(
@@ -78,9 +85,9 @@ pub(crate) unsafe fn create_with_attributes(
             .iter()
             .any(|agent| !agent.is_gpu() && consumers.contains(&agent.handle));
     }
-    let id = runtime.signals.create(value)?;
-    if call.origin() == Origin::Application {
-        runtime.number_signal(id);
+    let id = runtime.signals.create(call, value)?;
+    if call.kind() == CallerKind::Application {
+        runtime.signals.number(id);
     }
     let block = block(id);
     if interrupts {
@@ -90,9 +97,9 @@ pub(crate) unsafe fn create_with_attributes(
     Ok(())
 }
 
-pub(crate) unsafe fn event_id(_: &Call, signal: hsa_signal_t, id: *mut u32) -> Result {
+pub(crate) unsafe fn event_id(call: &Call, signal: hsa_signal_t, id: *mut u32) -> Result {
     // SAFETY: the caller gives a place for the id.
-    unsafe { output(id) }?.write(block(find(signal)?).event_id());
+    unsafe { output(id) }?.write(block(find(call, signal)?).event_id());
     Ok(())
 }
 
@@ -104,21 +111,21 @@ pub(crate) fn destroy(call: &Call, signal: hsa_signal_t) -> Result {
     let mut runtime = call.lock()?;
     if signal_block::find(signal) == Err(NotASignal::Destroyed) {
         // ROCr reports success, and corrupts its heap.
-        let _ = Kind::Signal.object(signal.handle).refuse_to_destroy();
+        let _ = call.refuse_to_destroy(ObjectKind::Signal.object(signal.handle));
         return Ok(());
     }
-    let id = find(signal)?;
+    let id = find(call, signal)?;
     if runtime.signals[id].doorbell_of.is_some() {
         return Err(Status::HSA_STATUS_ERROR_INVALID_SIGNAL);
     }
-    runtime.destroy_signal(id);
+    runtime.destroy_signal(call, id);
     Ok(())
 }
 
-pub(crate) unsafe fn value_pointer(_: &Call, signal: hsa_signal_t, pointer: *mut *mut i64) -> Result {
+pub(crate) unsafe fn value_pointer(call: &Call, signal: hsa_signal_t, pointer: *mut *mut i64) -> Result {
     // SAFETY: the caller gives a place for the pointer.
     let pointer = unsafe { output(pointer) }?;
-    let block = block(find(signal)?);
+    let block = block(find(call, signal)?);
     if block.has_mailbox() {
         return Err(INVALID_ARGUMENT);
     }
@@ -160,23 +167,25 @@ arithmetic!(add = fetch_add, subtract = fetch_sub, and = fetch_and, or = fetch_o
 /// Changes a signal's value, and lets that take effect. A signal outlasts a shutdown, as a bare number.
 fn change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) -> i64) -> i64 {
     let runtime = call.lock();
-    let Ok(id) = find(signal) else {
+    let Ok(id) = signal_block::find(signal) else {
         drop(runtime);
-        stop_at(call.operation, signal.handle)
+        stop_at(call.operation, ObjectKind::Signal.object(signal.handle))
     };
     let previous = operation(block(id).value());
     let Ok(mut runtime) = runtime else { return previous };
-    match (runtime.signals[id].doorbell_of, call.origin()) {
-        (Some(queue), origin) => {
-            if origin == Origin::Application {
+    match (runtime.signals[id].doorbell_of, call.kind()) {
+        (Some(queue), kind) => {
+            if kind == CallerKind::Application {
                 runtime.activate_caller();
             }
-            runtime.check_doorbell(queue);
-            // A shutdown during an interceptor abandons the packets, as it does all work.
-            let _ = runtime.ring(queue);
+            match runtime.ring_doorbell(call, queue) {
+                Doorbell::Done => runtime.perform_effects(Cause::Application),
+                // A shutdown during an intercept handler abandons the packets, as it does all work.
+                Doorbell::Intercepted => _ = runtime.ring_intercept_queue(call, queue),
+            }
         }
-        (None, Origin::Application) => runtime.signal_changed(id, Cause::Application),
-        (None, Origin::Tool) => runtime.signal_changed(id, Cause::Device),
+        (None, CallerKind::Application) => runtime.announce_signal(id, Cause::Application),
+        (None, CallerKind::Tool) => runtime.announce_signal(id, Cause::Device),
     }
     previous
 }

@@ -2,14 +2,14 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::caller::{INVALID_ARGUMENT, give, require};
-use super::{Call, Result, Status, history};
-use crate::boundary::process;
+use super::arguments::{INVALID_ARGUMENT, give, require};
+use super::{Call, Result, Status, releases};
+use crate::process::state::process;
 
 pub(crate) unsafe fn string(_: &Call, status: Status, out: *mut *const c_char) -> Result {
     // This works before `hsa_init`, and must explain why that failed on bad settings.
-    let release = process::machine().map(|machine| machine.rocm).unwrap_or_default();
-    require(history::describes(release, status))?;
+    let release = process().machine.rocm;
+    require(releases::describes(release, status))?;
     // SAFETY: the caller has room for a pointer.
     unsafe { give(out, || describe(status).map(CStr::as_ptr).ok_or(INVALID_ARGUMENT)) }
 }
@@ -90,7 +90,7 @@ mod tests {
     #[test]
     fn every_status_that_rocr_describes_and_no_other_has_a_text_that_begins_with_its_name() {
         for &(status, name) in
-            Status::ALL.iter().filter(|(status, _)| history::describes(hsalab_abi::Release::NEWEST, *status))
+            Status::ALL.iter().filter(|(status, _)| releases::describes(hsalab_abi::Release::NEWEST, *status))
         {
             assert!(describe(status).unwrap().to_str().unwrap().starts_with(&format!("{name}: ")));
         }

@@ -5,12 +5,12 @@ use std::ffi::{c_char, c_void};
 use hsalab_abi::Release;
 use hsalab_abi::sys::{hsa_executable_symbol_info_t as A, *};
 use hsalab_isa::{KernelDescriptor, SymbolKind, Variable};
+use hsalab_mock_model::platform::loader::{Scope, Symbol};
 
+use super::arguments::{INVALID_ARGUMENT, give, require, text};
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::{INVALID_ARGUMENT, give, require, text};
 use super::{Call, Result, Status};
-use crate::boundary::callback::ProgramFunction;
-use crate::platform::loader::{Scope, Symbol};
+use crate::runtime::callback::ProgramFunction;
 
 /// ROCr answers this attribute of code symbols for an executable's too, and HIP relies on it.
 const KERNEL_WAVEFRONT_SIZE: A = A(hsa_code_symbol_info_t::HSA_CODE_SYMBOL_INFO_KERNEL_WAVEFRONT_SIZE.0);
@@ -30,7 +30,7 @@ fn find(
     name: &[u8],
 ) -> Result<hsa_executable_symbol_t> {
     let loader = &call.lock()?.platform.loader;
-    let executable = loader.executables.get(executable.handle)?;
+    let executable = loader.executables.get(call, executable.handle)?;
     let handle = scopes.iter().find_map(|&scope| executable.symbol(scope, name));
     handle
         .map(|handle| hsa_executable_symbol_t { handle })
@@ -74,8 +74,12 @@ fn list(
     is_wanted: impl Fn(Scope) -> bool,
 ) -> Result<Vec<hsa_executable_symbol_t>> {
     let loader = &call.lock()?.platform.loader;
-    let scopes =
-        loader.executables.get(executable.handle)?.symbols.iter().filter(|(scope, _)| is_wanted(**scope));
+    let scopes = loader
+        .executables
+        .get(call, executable.handle)?
+        .symbols
+        .iter()
+        .filter(|(scope, _)| is_wanted(**scope));
     Ok(scopes
         .flat_map(|(_, names)| names.values())
         .map(|&handle| hsa_executable_symbol_t { handle })
@@ -123,7 +127,7 @@ pub(crate) unsafe fn iterate_for_agent(
     data: *mut c_void,
 ) -> Result {
     let callback = callback.ok_or(INVALID_ARGUMENT)?;
-    call.lock()?.platform.agent(agent)?;
+    call.lock()?.platform.agent(call, agent)?;
     let mut symbols = list(call, executable, |scope| scope == Some(agent))?.into_iter();
     // SAFETY: the caller gave us the callback for this.
     symbols.try_for_each(|symbol| unsafe { callback.call_back((executable, agent, symbol, data)) }.result())
@@ -137,8 +141,8 @@ pub(crate) unsafe fn get_info(
 ) -> Result {
     let find = || {
         let runtime = call.lock()?;
-        let symbol = runtime.platform.loader.symbols.get(symbol.handle)?;
-        require(attribute != KERNEL_WAVEFRONT_SIZE || runtime.machine.rocm > Release::V5_2)?;
+        let symbol = runtime.platform.loader.symbols.get(call, symbol.handle)?;
+        require(attribute != KERNEL_WAVEFRONT_SIZE || runtime.platform.release > Release::V5_2)?;
         info(symbol, attribute)
     };
     // SAFETY: the caller's buffer has room for the attribute.

@@ -5,12 +5,11 @@ use std::ffi::{CStr, c_void};
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 
+use super::arguments::give;
 use super::attribute::{UNKNOWN, Value, answer};
-use super::caller::give;
-use super::{Call, Result, extension, history};
+use super::releases::VERSION;
+use super::{Call, Result, extension, releases};
 
-/// The version of the HSA specification, as major and minor.
-pub(super) const VERSION: (u16, u16) = (1, 1);
 /// Timestamps are nanoseconds.
 pub(super) const TIMESTAMP_HZ: u64 = 1_000_000_000;
 
@@ -34,7 +33,7 @@ pub(crate) unsafe fn get_info(call: &Call, attribute: hsa_system_info_t, value: 
 fn info(attribute: hsa_system_info_t, release: Release) -> Result<Value> {
     use hsa_system_info_t as A;
     Ok(match attribute {
-        _ if release < history::system_attribute(attribute) => return Err(UNKNOWN),
+        _ if release < releases::system_attribute(attribute) => return Err(UNKNOWN),
         A::HSA_SYSTEM_INFO_VERSION_MAJOR => VERSION.0.into(),
         A::HSA_SYSTEM_INFO_VERSION_MINOR => VERSION.1.into(),
         A::HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY => TIMESTAMP_HZ.into(),

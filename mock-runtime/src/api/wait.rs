@@ -1,18 +1,18 @@
 //! Waiting for one signal or several.
 
-use std::time::Duration;
-
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
+use hsalab_mock_model::{Comparison, Condition, Dependency, Nanos, Need, Observed};
+use hsalab_os::long_jump;
 
-use super::caller::{INVALID_ARGUMENT, array, output};
+use super::arguments::{INVALID_ARGUMENT, array, output};
 use super::{Call, Result, signal};
-use crate::boundary::process;
-use crate::misuse::{self, Site, defects};
-use crate::os::signal_block::block;
-use crate::platform::handle::Kind;
-use crate::sim::{Comparison, Condition, Dependency, Nanos, Need, Seen};
-use crate::{Misuse, runtime};
+use crate::Misuse;
+use crate::host::signal_block::block;
+use crate::process::state::machine;
+use crate::process::{calling_thread, end};
+use crate::runtime::{self, Locked, lock};
+use crate::scheduler::limits::WAIT_AFTER_SHUTDOWN;
 
 /// A timeout of more than a century is none. Programs spell that `UINT64_MAX`, and also `INT64_MAX`.
 const FOR_EVER: u64 = 1 << 62;
@@ -21,7 +21,7 @@ const FOR_EVER: u64 = 1 << 62;
 const NO_SIGNAL: u32 = u32::MAX;
 
 /// Waits, and gives the values that met the conditions, or `None` if time ran out.
-fn wait_for(call: &Call, dependencies: &[Dependency], need: Need, timeout: u64) -> Option<Seen> {
+fn wait_for(call: &Call, dependencies: &[Dependency], need: Need, timeout: u64) -> Option<Observed> {
     if let (0, Some(first)) = (timeout, dependencies.first()) {
         let first = block(first.signal);
         call.poll(first.handle().handle, || first.load() as u64);
@@ -29,7 +29,7 @@ fn wait_for(call: &Call, dependencies: &[Dependency], need: Need, timeout: u64) 
     let look = |dependency: &Dependency| {
         Some(block(dependency.signal).load()).filter(|&value| dependency.condition.is_met_by(value))
     };
-    let seen = Seen::from_iter(dependencies.iter().map(look));
+    let seen = Observed::from_iter(dependencies.iter().map(look));
     if need.is_met_by(&seen) {
         return Some(seen);
     }
@@ -37,12 +37,27 @@ fn wait_for(call: &Call, dependencies: &[Dependency], need: Need, timeout: u64) 
         return None;
     }
     let timeout = (timeout < FOR_EVER).then_some(Nanos(timeout));
-    call.lock().and_then(|mut runtime| runtime.wait(dependencies, need, timeout)).unwrap_or_else(|_| {
+    call.lock().and_then(|runtime| block_on(runtime, dependencies, need, timeout)).unwrap_or_else(|_| {
         // The runtime was shut down under this thread. HSA lets a wait end early, and the pause keeps the
         // caller's loop from spinning.
-        hsalab_os::time::pause(Duration::from_millis(1));
+        hsalab_os::time::pause(WAIT_AFTER_SHUTDOWN);
         None
     })
+}
+
+fn block_on(
+    mut runtime: Locked,
+    dependencies: &[Dependency],
+    need: Need,
+    timeout: Option<Nanos>,
+) -> Result<Option<Observed>> {
+    let wait = runtime.begin_wait(dependencies, need, timeout);
+    // The thread may leave the wait by a jump out of a signal handler.
+    let abandon = || {
+        let _closed = calling_thread::gate().close();
+        lock::lock_unless_held().into_iter().for_each(|mut runtime| runtime.abandon_wait(wait));
+    };
+    long_jump::watch(abandon, || runtime.finish_wait(wait))
 }
 
 pub(crate) fn one(
@@ -56,7 +71,7 @@ pub(crate) fn one(
     let signal = signal::require(call, signal);
     let condition = Condition::new(condition.into(), value);
     if condition.comparison == Comparison::Never
-        && process::machine().is_ok_and(|machine| machine.rocm < Release::V6_4)
+        && machine().is_ok_and(|machine| machine.rocm < Release::V6_4)
     {
         return Ok(0);
     }
@@ -84,27 +99,27 @@ unsafe fn several(
         let condition = Condition::new(conditions[position].into(), values[position]);
         // The null signal is the way to leave a gap, so it is no misuse.
         let handle = Some(signals[position]).filter(|signal| signal.handle != 0)?;
-        Some((position, Dependency { signal: signal::find(handle).ok()?, condition }))
+        Some((position, Dependency { signal: signal::find(call, handle).ok()?, condition }))
     };
     let (positions, mut dependencies): (Vec<_>, Vec<_>) = (0..signals.len()).filter_map(dependency).unzip();
-    misuse::end_if_failed();
+    end::end_if_failed();
     // ROCr gives up as soon as it comes to a condition that it does not know.
     let unknown = dependencies.iter().position(|it| it.condition.comparison == Comparison::Never);
     dependencies.truncate(unknown.map_or(usize::MAX, |index| index + 1));
     let timeout = if dependencies.is_empty() || unknown.is_some() { 0 } else { timeout };
     let seen = wait_for(call, &dependencies, need, timeout);
     if need == Need::Any && !positions.is_empty() && runtime::is_initialised() {
-        report_defects_of_any(seen.as_ref());
+        report_defects_of_any(call, seen.as_ref());
     }
-    let met = |seen: Seen| {
+    let met = |seen: Observed| {
         positions.into_iter().zip(seen).filter_map(|(position, value)| Some((position, value?))).collect()
     };
     Ok(seen.map(met))
 }
 
 /// Reports what the outcome of a wait for any of some live signals would do to ROCr.
-fn report_defects_of_any(seen: Option<&Seen>) {
-    let site = Site::current();
+fn report_defects_of_any(call: &Call, seen: Option<&Observed>) {
+    let site = call.site;
     match seen.and_then(|seen| seen.iter().position(Option::is_some)) {
         Some(0) => {}
         Some(position) => {
@@ -112,13 +127,13 @@ fn report_defects_of_any(seen: Option<&Seen>) {
                 "{site} is met by its signal at position {position}; ROCr stores the value at that position of a \
                  heap block with room for one"
             );
-            defects::report(Misuse::WaitAnyOverrun, site, what);
+            call.report_defect(Misuse::WaitAnyOverrun, what);
         }
         None => {
             let what = format_args!(
                 "{site} ends with no signal met; ROCr looks up position {NO_SIGNAL} in its list of signals, and crashes"
             );
-            defects::report(Misuse::WaitAnyTimeout, site, what);
+            call.report_defect(Misuse::WaitAnyTimeout, what);
         }
     }
 }
@@ -149,7 +164,7 @@ pub(crate) unsafe fn any(
 
 /// ROCr 6.4 to 7.2 report the value only if their first signal is the one that was met, and otherwise 0.
 fn reported_value(signals: &[hsa_signal_t], met: Option<(usize, i64)>) -> Option<i64> {
-    let loses_values = process::machine().is_ok_and(|it| (Release::V6_4..=Release::V7_2).contains(&it.rocm));
+    let loses_values = machine().is_ok_and(|it| (Release::V6_4..=Release::V7_2).contains(&it.rocm));
     match signals.iter().position(|signal| signal.handle != 0) {
         Some(first) if loses_values && met.is_none_or(|(position, _)| position != first) => Some(0),
         _ => met.map(|(_, value)| value),
@@ -193,20 +208,15 @@ pub(crate) unsafe fn create_group(
         return Err(INVALID_ARGUMENT);
     }
     let mut runtime = call.lock()?;
-    signals.iter().try_for_each(|&signal| signal::find(signal).map(drop))?;
-    consumers.iter().try_for_each(|&agent| runtime.platform.agent(agent).map(drop))?;
-    let handle = runtime.signals.groups.last_key_value().map_or(1, |(last, _)| last + 1);
-    runtime.signals.groups.insert(handle, signals.to_vec());
-    Kind::SignalGroup.object(handle).created();
+    signals.iter().try_for_each(|&signal| signal::find(call, signal).map(drop))?;
+    consumers.iter().try_for_each(|&agent| runtime.platform.agent(call, agent).map(drop))?;
+    let handle = runtime.signals.create_group(call, signals);
     group.write(hsa_signal_group_t { handle });
     Ok(())
 }
 
 pub(crate) fn destroy_group(call: &Call, group: hsa_signal_group_t) -> Result {
-    let (mut runtime, object) = (call.lock()?, Kind::SignalGroup.object(group.handle));
-    runtime.signals.groups.remove(&group.handle).ok_or_else(|| object.refuse_to_destroy())?;
-    object.destroyed();
-    Ok(())
+    call.lock()?.signals.destroy_group(call, group.handle)
 }
 
 pub(crate) unsafe fn any_in_group(
@@ -218,8 +228,7 @@ pub(crate) unsafe fn any_in_group(
     signal: *mut hsa_signal_t,
     value: *mut i64,
 ) -> Result {
-    let signals = call.lock()?.signals.groups.get(&group.handle).cloned();
-    let signals = signals.ok_or_else(|| Kind::SignalGroup.object(group.handle).refuse())?;
+    let signals = call.lock()?.signals.group(call, group.handle)?;
     // SAFETY: the caller gives a condition and a value for each signal, and places for the results.
     unsafe {
         let signal = output(signal)?;

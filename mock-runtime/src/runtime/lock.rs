@@ -1,72 +1,84 @@
 //! The lock around the runtime. It is never held while the application's or a tool's code runs.
 
 use std::collections::BTreeSet;
-use std::ops::{Deref, DerefMut};
 use std::os::unix::thread::JoinHandleExt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use hsalab_formats::ThreadId;
+use hsalab_mock_model::{Result, Status};
 use hsalab_os::signal_gate::Gate;
 use hsalab_os::time;
 
-use super::watchdog::BUDGET;
-use super::{Runtime, outlook};
-use crate::api::{Result, Status};
-use crate::boundary::caller;
+use super::Runtime;
 use crate::message;
-use crate::os::task::ThreadId;
+use crate::process::{calling_thread, clock, truth_file};
+use crate::scheduler::limits::{BUDGET, LOCK_POLL};
+use crate::scheduler::{Scheduler, Wakeup};
 
-static STATE: Mutex<State> = Mutex::new(State { runtime: None, life: 0, tool_threads: BTreeSet::new() });
-static BELLS: [Condvar; 5] = [const { Condvar::new() }; _];
-/// How many threads sleep on each bell. Ringing costs a system call even if none does.
+static SHARED: Mutex<Shared> =
+    Mutex::new(Shared { runtime: None, generation: 0, tool_threads: BTreeSet::new() });
+/// One for each [`Wakeup`].
+static CONDITIONS: [Condvar; 5] = [const { Condvar::new() }; _];
+/// How many threads sleep on each. Notifying costs a system call even if none does.
 static SLEEPERS: [AtomicUsize; 5] = [const { AtomicUsize::new(0) }; _];
 static INITIALISED: AtomicBool = AtomicBool::new(false);
+/// How many threads tools have created that have not run yet.
+pub(crate) static STARTING_TOOL_THREADS: AtomicUsize = AtomicUsize::new(0);
 
-pub(crate) struct State {
+// What lay ahead when the lock was last let go. Calls ask whether it is worth taking.
+static HAS_EVENT: AtomicBool = AtomicBool::new(false);
+static IS_UNSETTLED: AtomicBool = AtomicBool::new(false);
+
+/// Handlers are C code, which expects glibc's default stack and not Rust's smaller one.
+const STACK: usize = 8 << 20;
+
+/// What the lock protects.
+pub(crate) struct Shared {
     runtime: Option<Runtime>,
     /// Tells one runtime from the next, for threads that sleep through a shutdown.
-    life: u64,
+    generation: u64,
     /// The threads that tools or the runtime started. They can outlive a runtime.
     pub(crate) tool_threads: BTreeSet<ThreadId>,
 }
 
-impl State {
+impl Shared {
+    /// Forgets the threads that a forked child does not have.
     pub(crate) fn forget_threads(&mut self) {
         self.tool_threads.clear();
-        self.runtime.iter_mut().for_each(Runtime::forget_threads);
+        self.runtime.iter_mut().for_each(|runtime| runtime.state.forget_threads());
     }
-}
 
-/// What a thread can sleep for.
-#[derive(Clone, Copy)]
-pub(super) enum Bell {
-    /// A wait is satisfied, or there is a new event to run.
-    Waiters,
-    /// A turn has ended, or a queue's interceptors are free.
-    Turns,
-    Handlers,
-    Pacer,
-    Watchdog,
-}
-
-impl Bell {
-    /// Wakes the bell's sleepers. The caller holds the lock.
-    pub(super) fn ring(self) {
-        if SLEEPERS[self as usize].load(Ordering::Relaxed) > 0 {
-            BELLS[self as usize].notify_all();
+    #[inline]
+    fn publish_outlook(&self) {
+        if let Some(Runtime { state, .. }) = &self.runtime {
+            HAS_EVENT.store(state.model.next_event().is_some(), Ordering::Relaxed);
+            IS_UNSETTLED.store(!state.is_quiet_until(state.model.now()), Ordering::Relaxed);
         }
     }
 }
 
-/// Whether a thread that waits on this futex wants the lock, or the ground truth's, or its file.
-pub(super) fn is_lock(futex: usize) -> bool {
-    lies_in(futex, &STATE) || lies_in(futex, &crate::truth::LOG) || crate::truth::is_awaiting_file(futex)
+/// Whether any event is pending.
+#[inline]
+pub(crate) fn has_event() -> bool {
+    HAS_EVENT.load(Ordering::Relaxed)
 }
 
-/// Whether a thread that waits on this futex sleeps on a [`Bell`].
-pub(super) fn is_bell(futex: usize) -> bool {
-    lies_in(futex, &BELLS)
+/// Whether an event is due at the present time, or a thread has its turn.
+#[inline]
+pub(crate) fn is_unsettled() -> bool {
+    IS_UNSETTLED.load(Ordering::Relaxed)
+}
+
+/// Whether a thread that waits on this futex wants the lock, or the ground truth's, or its file.
+pub(super) fn is_lock(futex: usize) -> bool {
+    lies_in(futex, &SHARED) || lies_in(futex, &truth_file::FILE) || truth_file::is_awaiting_file(futex)
+}
+
+/// Whether a thread that waits on this futex sleeps on a [`Wakeup`].
+pub(super) fn is_wakeup(futex: usize) -> bool {
+    lies_in(futex, &CONDITIONS)
 }
 
 fn lies_in<T>(address: usize, object: &T) -> bool {
@@ -74,29 +86,29 @@ fn lies_in<T>(address: usize, object: &T) -> bool {
 }
 
 #[inline]
-pub(crate) fn state() -> MutexGuard<'static, State> {
-    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+pub(crate) fn shared() -> MutexGuard<'static, Shared> {
+    SHARED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[inline]
 pub(crate) fn lock() -> Result<Locked> {
-    Locked::new(state())
+    Guard::schedule(shared())
 }
 
-/// Locks the runtime for `quick`, and goes on to `thorough` if that says that it could not do the job. `quick`
-/// must not change the [outlook].
-#[inline]
-pub(crate) fn try_briefly(
-    quick: impl FnOnce(&mut Runtime) -> bool,
-    thorough: impl FnOnce(&mut Locked) -> Result,
-) -> Result {
-    let mut state = state();
-    if state.runtime.as_mut().is_some_and(quick) { Ok(()) } else { thorough(&mut Locked::new(state)?) }
+/// Lets the time of some calls pass. Most find nothing to run, and take a quick way that changes no outlook.
+#[inline(never)]
+pub(crate) fn spend(calls: u64) {
+    let mut shared = shared();
+    match shared.runtime.as_mut().and_then(|runtime| runtime.state.spend_quietly(calls)) {
+        Some(time) => clock::publish(time),
+        // Without a runtime there is no time to spend.
+        None => _ = Guard::schedule(shared).and_then(|mut runtime| runtime.spend(calls)),
+    }
 }
 
 /// Locks the runtime if there is one and nobody, this thread included, holds the lock.
 pub(crate) fn try_lock() -> Option<Locked> {
-    Locked::new(STATE.try_lock().ok()?).ok()
+    Guard::schedule(SHARED.try_lock().ok()?).ok()
 }
 
 /// Locks the runtime for code that may run in a signal handler, whose own thread may hold the lock. It takes a
@@ -105,7 +117,7 @@ pub(crate) fn lock_unless_held() -> Option<Locked> {
     let start = Instant::now();
     while is_initialised() && start.elapsed() < BUDGET {
         match try_lock() {
-            None => time::pause(Duration::from_micros(20)),
+            None => time::pause(LOCK_POLL),
             locked => return locked,
         }
     }
@@ -119,7 +131,7 @@ pub(crate) fn is_initialised() -> bool {
 }
 
 pub(crate) fn install(runtime: Runtime) {
-    state().runtime = Some(runtime);
+    shared().runtime = Some(runtime);
     INITIALISED.store(true, Ordering::Release);
 }
 
@@ -130,45 +142,64 @@ pub(crate) fn refuse_calls() {
 /// Drops the runtime, which ends its threads and every wait.
 pub(crate) fn uninstall() {
     refuse_calls();
-    let mut state = state();
-    state.runtime = None;
-    state.life += 1;
-    BELLS.iter().for_each(Condvar::notify_all);
+    let mut shared = shared();
+    shared.runtime = None;
+    shared.generation += 1;
+    CONDITIONS.iter().for_each(Condvar::notify_all);
 }
 
-/// The locked runtime. After a method has failed with `NOT_INITIALIZED` it must only be dropped.
-pub(crate) struct Locked {
+/// The locked runtime. It dereferences to the model.
+pub(crate) type Locked = Scheduler<Guard>;
+
+/// A hold on the lock. After a method has failed with `NOT_INITIALIZED` it must only be dropped.
+pub(crate) struct Guard {
     /// `None` only inside the methods that let go of the lock.
-    guard: Option<MutexGuard<'static, State>>,
-    life: u64,
+    guard: Option<MutexGuard<'static, Shared>>,
+    generation: u64,
 }
 
-impl Locked {
+impl Guard {
     #[inline]
-    fn new(guard: MutexGuard<'static, State>) -> Result<Self> {
-        let locked = Self { life: guard.life, guard: Some(guard) };
-        locked.check_alive().map(|()| locked)
+    fn schedule(guard: MutexGuard<'static, Shared>) -> Result<Locked> {
+        let host = Self { generation: guard.generation, guard: Some(guard) };
+        host.check_alive().map(|()| Scheduler { host })
     }
 
     #[inline]
-    pub(super) fn state(&self) -> &State {
+    pub(super) fn shared(&self) -> &Shared {
         self.guard.as_ref().expect("the lock is held")
     }
 
-    /// Sleeps until a bell rings or time is up. It may also return early for no reason.
-    pub(super) fn sleep(&mut self, bell: Bell, limit: Duration) -> Result {
+    #[inline]
+    pub(crate) fn runtime(&self) -> &Runtime {
+        self.shared().runtime.as_ref().expect("a guard holds a runtime")
+    }
+
+    #[inline]
+    pub(crate) fn runtime_mut(&mut self) -> &mut Runtime {
+        self.guard.as_mut().and_then(|shared| shared.runtime.as_mut()).expect("a guard holds a runtime")
+    }
+
+    pub(super) fn wake_sleepers(&self, wakeup: Wakeup) {
+        if SLEEPERS[wakeup as usize].load(Ordering::Relaxed) > 0 {
+            CONDITIONS[wakeup as usize].notify_all();
+        }
+    }
+
+    /// Sleeps until a wakeup or for `limit`. It may also return early for no reason.
+    pub(super) fn sleep_for(&mut self, wakeup: Wakeup, limit: Duration) -> Result {
         // The program's signal handlers run here: one may be what the thread waits for.
-        let gate = (!caller::is_in_wrapper()).then(caller::gate);
+        let gate = (!calling_thread::is_in_wrapper()).then(calling_thread::gate);
         if let Some(gate) = gate.filter(|gate| gate.is_awaited()) {
             return self.unlocked(|| drop(gate.open()));
         }
         let guard = self.leave().expect("the lock is held");
-        SLEEPERS[bell as usize].fetch_add(1, Ordering::Relaxed);
+        SLEEPERS[wakeup as usize].fetch_add(1, Ordering::Relaxed);
         let open = gate.map(Gate::open_for_sleep);
         let (guard, _) =
-            BELLS[bell as usize].wait_timeout(guard, limit).unwrap_or_else(PoisonError::into_inner);
+            CONDITIONS[wakeup as usize].wait_timeout(guard, limit).unwrap_or_else(PoisonError::into_inner);
         drop(open);
-        SLEEPERS[bell as usize].fetch_sub(1, Ordering::Relaxed);
+        SLEEPERS[wakeup as usize].fetch_sub(1, Ordering::Relaxed);
         self.guard = Some(guard);
         self.check_alive()
     }
@@ -177,21 +208,21 @@ impl Locked {
     pub(super) fn unlocked<T>(&mut self, callback: impl FnOnce() -> T) -> Result<T> {
         drop(self.leave());
         let result = callback();
-        self.guard = Some(state());
+        self.guard = Some(shared());
         self.check_alive().map(|()| result)
     }
 
     /// Starts one of the runtime's own threads, which ends with the runtime.
-    pub(super) fn spawn(&self, name: &str, body: fn(Locked) -> Result) {
-        let life = self.life;
+    pub(super) fn spawn(&self, name: &str, body: impl FnOnce(Locked) -> Result + Send + 'static) {
+        let generation = self.generation;
         let run = move || {
-            let _closed = caller::gate().close();
-            let mut state = state();
-            state.tool_threads.insert(caller::thread());
-            let locked = Self { guard: Some(state), life };
+            let _closed = calling_thread::gate().close();
+            let mut shared = shared();
+            shared.tool_threads.insert(calling_thread::id());
+            let host = Self { guard: Some(shared), generation };
             // The only error is the shutdown.
-            let _ = locked.check_alive().and_then(|()| body(locked));
-            self::state().tool_threads.remove(&caller::thread());
+            let _ = host.check_alive().and_then(|()| body(Scheduler { host }));
+            self::shared().tool_threads.remove(&calling_thread::id());
         };
         match std::thread::Builder::new().name(name.to_owned()).stack_size(STACK).spawn(run) {
             // SAFETY: the handle keeps the thread joinable. ROCr's own threads may use every core too.
@@ -202,42 +233,21 @@ impl Locked {
 
     /// Gives up the guard for a while.
     #[inline]
-    fn leave(&mut self) -> Option<MutexGuard<'static, State>> {
-        self.guard.take().inspect(|state| state.runtime.iter().for_each(outlook::publish))
+    fn leave(&mut self) -> Option<MutexGuard<'static, Shared>> {
+        self.guard.take().inspect(|shared| shared.publish_outlook())
     }
 
     #[inline]
     fn check_alive(&self) -> Result {
-        let state = self.state();
-        let alive = state.life == self.life && state.runtime.is_some();
+        let shared = self.shared();
+        let alive = shared.generation == self.generation && shared.runtime.is_some();
         alive.then_some(()).ok_or(Status::HSA_STATUS_ERROR_NOT_INITIALIZED)
     }
 }
 
-/// Handlers are C code, which expects glibc's default stack and not Rust's smaller one.
-const STACK: usize = 8 << 20;
-
-impl Drop for Locked {
+impl Drop for Guard {
     #[inline]
     fn drop(&mut self) {
-        if let Some(runtime) = self.guard.as_ref().and_then(|state| state.runtime.as_ref()) {
-            outlook::publish(runtime);
-        }
-    }
-}
-
-impl Deref for Locked {
-    type Target = Runtime;
-
-    #[inline]
-    fn deref(&self) -> &Runtime {
-        self.state().runtime.as_ref().expect("a `Locked` holds a runtime")
-    }
-}
-
-impl DerefMut for Locked {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut Runtime {
-        self.guard.as_mut().and_then(|state| state.runtime.as_mut()).expect("a `Locked` holds a runtime")
+        self.guard.iter().for_each(|shared| shared.publish_outlook());
     }
 }

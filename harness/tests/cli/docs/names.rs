@@ -13,7 +13,7 @@ use crate::manual::{Page, in_checkout};
 
 const PREFIX: &str = "HSALAB_";
 const INTERNAL: &str = "HSALAB_INTERNAL_";
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     "abi",
     "formats",
     "harness",
@@ -21,6 +21,7 @@ const SOURCES: [&str; 8] = [
     "mock-runtime",
     "mock-runtime/config",
     "mock-runtime/isa",
+    "mock-runtime/model",
     "tracer",
 ];
 

@@ -1,0 +1,117 @@
+//! The report of a kernel that cannot go on: its name, its words, and how the program hears of it.
+
+use hsalab_formats::truth::KernelError;
+use hsalab_formats::{Name, QueueId, demangle};
+use hsalab_isa::{Cause, Fault};
+use hsalab_mock_config::settings::INSTRUCTION_LIMIT;
+
+use super::Execution;
+use crate::Status;
+use crate::faults::kernels::Failure;
+use crate::host_memory::SignalMemory;
+use crate::platform::memory::Block;
+use crate::platform::{Agent, Platform};
+use crate::process::Process;
+use crate::time::Nanos;
+
+/// An address this close to a block, or to null, is taken to have been derived from it.
+const NEAR: usize = 64 << 10;
+
+/// The error's stable name, and how it stops the queue.
+fn classify(cause: &Cause) -> (&'static str, Failure) {
+    let violation = Failure::Refused(Status::HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION);
+    match *cause {
+        Cause::Memory { address, .. } => ("memory-fault", Failure::Unmapped(address)),
+        Cause::Lds { .. } => ("lds-overrun", violation),
+        Cause::Scratch { .. } => ("stack-overrun", violation),
+        Cause::Misaligned { .. } => ("misaligned-atomic", violation),
+        Cause::Trap => ("trap", Failure::Refused(Status::HSA_STATUS_ERROR_EXCEPTION)),
+        Cause::Limit(_) => ("instruction-limit", Failure::Refused(Status::HSA_STATUS_ERROR)),
+        _ => ("unsupported", Failure::Refused(Status::HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION)),
+    }
+}
+
+/// What a report looks at, to say where a bad address lies.
+pub(crate) struct ErrorReport<'a, M> {
+    pub(crate) platform: &'a Platform,
+    pub(crate) process: &'a Process,
+    pub(crate) signals: &'a M,
+}
+
+impl<M: SignalMemory> ErrorReport<'_, M> {
+    /// Logs a kernel's error, and gives how it stops the queue and the message for that.
+    pub(crate) fn write(&self, execution: &Execution, fault: &Fault, now: Nanos) -> (Failure, String) {
+        let (queue, index, truth) = (execution.queue.id, execution.index, &self.process.truth);
+        let symbol = self.platform.loader.kernel_name(execution.fields().kernel_object);
+        let kernel = demangle(symbol).map_or_else(|| Name::from(symbol), Name::from);
+        let remark =
+            self.remark(execution.agent, &fault.cause).map(|it| format!("; {it}")).unwrap_or_default();
+        let message = format!("kernel {kernel} (packet {index} of queue {queue}): {fault}{remark}");
+        let (name, failure) = classify(&fault.cause);
+        truth.record(|| {
+            KernelError::default()
+                .time(truth.shown(now))
+                .queue(QueueId(queue))
+                .index(index)
+                .kernel(symbol.into())
+                .name(name.into())
+                .message(message.as_str().into())
+        });
+        // The program is likely to abort.
+        truth.log.flush();
+        (failure, message)
+    }
+
+    fn remark(&self, gpu: Agent, cause: &Cause) -> Option<String> {
+        match *cause {
+            Cause::Memory { address, .. } => {
+                Some(format!("that is {}", self.whereabouts(gpu, address as usize)))
+            }
+            Cause::Limit(_) => Some(format!(
+                "if it needs more, raise {INSTRUCTION_LIMIT}, or instruction-limit under [kernels] in the configuration"
+            )),
+            Cause::Scratch { .. } => Some("if it needs more stack, raise HIP's hipLimitStackSize".to_owned()),
+            Cause::Unsupported(_) => Some("--kernels skip keeps the timing and executes nothing".to_owned()),
+            _ => None,
+        }
+    }
+
+    /// What lies where a GPU could not go.
+    fn whereabouts(&self, gpu: Agent, address: usize) -> String {
+        let memory = &self.platform.memory;
+        if let Some(block) = memory.block(address).filter(|block| !block.gpus.contains(&gpu.handle)) {
+            return format!(
+                "in {}, to which GPU node {} has no access",
+                self.platform.describe(block, &self.process.misuse),
+                gpu.node
+            );
+        }
+        if let Some(freed) = self.process.misuse.describe_freed(address) {
+            return format!("freed memory: {freed}");
+        }
+        let places = memory.neighbours(address).map(|(start, block)| self.beside(block, start, address));
+        match places.filter(|&(distance, _)| distance < NEAR).min_by_key(|&(distance, _)| distance) {
+            Some((_, place)) => place,
+            None if address < NEAR => "a null pointer, or an offset from one".to_owned(),
+            None if memory.is_in_address_space(address) => "outside every allocation".to_owned(),
+            None if self.signals.signal_around(address).is_some() => {
+                "a read-only part of a signal".to_owned()
+            }
+            None => "no memory of the GPU's, nor host memory that is locked or registered".to_owned(),
+        }
+    }
+
+    /// How far an access is from a block that is seen at `start`, and the words for that.
+    fn beside(&self, block: &Block, start: usize, address: usize) -> (usize, String) {
+        let (end, name) = (start + block.requested, self.platform.describe(block, &self.process.misuse));
+        if address < start {
+            (start - address, format!("{} bytes before the start of {name}", start - address))
+        } else if address < end {
+            (0, format!("partly past the end of {name}"))
+        } else if address == end {
+            (0, format!("just past the end of {name}"))
+        } else {
+            (address - end, format!("{} bytes past the end of {name}", address - end))
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The memory that a kernel may touch. This is all that stands between a wild pointer and the host.
+
+use std::ops::Range;
+
+use hsalab_abi::aql::Packet;
+use hsalab_abi::sys::hsa_agent_t;
+use hsalab_abi::sys::hsa_kernel_dispatch_packet_t;
+use hsalab_isa::Access;
+
+use crate::events::SignalId;
+use crate::host_memory::HostMemory;
+use crate::platform::GRANULE;
+use crate::platform::memory::{Block, BlockKind, Memory};
+
+/// Compilers widen a load up to its known alignment: a byte to a word, or three words to four.
+const WIDENED_LOAD: usize = 16;
+/// They make an atomic operation on one or two bytes from one on the word around them.
+const WIDENED_ATOMIC: usize = 4;
+
+/// A GPU's view of memory during one slice of a kernel. It borrows the model, so nothing is freed meanwhile.
+pub struct GpuMemoryView<'a, M> {
+    host: &'a M,
+    memory: &'a Memory,
+    gpu: hsa_agent_t,
+    packet: &'a Packet,
+    arguments: usize,
+    /// The signals that the kernel may have written, each with its earlier value.
+    signals: Vec<(SignalId, i64)>,
+}
+
+/// Addresses as the kernel sees them, and the host's address of the first.
+pub struct Window {
+    pub seen: Range<usize>,
+    pub host: usize,
+}
+
+impl<'a, M: HostMemory> GpuMemoryView<'a, M> {
+    pub(crate) fn new(host: &'a M, memory: &'a Memory, gpu: hsa_agent_t, packet: &'a Packet) -> Self {
+        let arguments = hsa_kernel_dispatch_packet_t::from(*packet).kernarg_address.addr();
+        Self { host, memory, gpu, packet, arguments, signals: Vec::new() }
+    }
+
+    /// The range around an address that the kernel may access in this way, if it may access the address at all.
+    pub fn window(&mut self, address: usize, access: Access) -> Option<Window> {
+        self.in_structures(address, access).or_else(|| self.in_blocks(address, access))
+    }
+
+    /// The signals whose values the kernel has changed through this view.
+    pub fn changed_signals(self) -> Vec<SignalId> {
+        let changed = self.signals.into_iter().filter(|&(id, before)| self.host.value(id) != before);
+        changed.map(|(id, _)| id).collect()
+    }
+
+    /// Locked ranges may overlap, so of several the one that goes furthest is taken.
+    fn in_blocks(&self, address: usize, access: Access) -> Option<Window> {
+        let window = |block: &Block, start: usize| {
+            let seen = start..(start + block.requested).next_multiple_of(self.margin(block, access));
+            let is_open = block.gpus.contains(&self.gpu) && seen.contains(&address);
+            is_open.then_some(Window { seen, host: block.host_address })
+        };
+        if let Some(block) = self.memory.reachable(address) {
+            return window(block, block.address);
+        }
+        let locked =
+            self.memory.locked_from_below(address).filter_map(|block| window(block, block.host_address));
+        locked.max_by_key(|window| window.seen.end)
+    }
+
+    /// What the end of a block is rounded up to. That never leaves its last page.
+    fn margin(&self, block: &Block, access: Access) -> usize {
+        let holds_arguments = || block.host_range(self.arguments, 1).is_some();
+        match access {
+            Access::Write => 1,
+            Access::Atomic => WIDENED_ATOMIC,
+            // Scalar loads fetch up to 16 words of arguments and constants, whatever their alignment.
+            Access::Read if block.kind == BlockKind::Loaded || holds_arguments() => GRANULE,
+            Access::Read => WIDENED_LOAD,
+        }
+    }
+
+    /// The packet, queues and signals. Of these a kernel writes only what sending a signal takes.
+    fn in_structures(&mut self, address: usize, access: Access) -> Option<Window> {
+        let seen = match (self.host.signal_around(address), access) {
+            (Some((id, _)), Access::Write | Access::Atomic) => {
+                if self.signals.iter().all(|&(known, _)| known != id) {
+                    self.signals.push((id, self.host.value(id)));
+                }
+                self.host.writable_by_kernels(id).into_iter().find(|field| field.contains(&address))?
+            }
+            (Some((_, signal)), Access::Read) => signal,
+            (None, Access::Read) => {
+                let start = std::ptr::from_ref(self.packet).expose_provenance();
+                let packet =
+                    Some(start..start + size_of::<Packet>()).filter(|packet| packet.contains(&address));
+                packet.or_else(|| self.host.queue_around(address))?
+            }
+            (None, Access::Write | Access::Atomic) => return None,
+        };
+        Some(Window { host: seen.start, seen })
+    }
+}

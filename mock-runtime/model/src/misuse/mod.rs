@@ -1,0 +1,119 @@
+//! Reports of a program's mistakes, and of correct calls that would set off a defect of ROCr.
+//!
+//! A check only reports. The call or the work then goes on in the same way whether the check is allowed or warns. The
+//! checks themselves lie with the parts that they concern, such as packets and copies.
+
+mod caller;
+mod history;
+pub(crate) mod in_flight;
+
+use std::fmt::Display;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use caller::Caller;
+use history::History;
+pub(crate) use history::REMEMBERED;
+use hsalab_abi::Release;
+use hsalab_formats::truth as record;
+use hsalab_mock_config::{Config, Machine, Misuse, Response};
+
+use crate::call_site::CallSite;
+use crate::object::{Object, ObjectKind};
+use crate::truth::Truth;
+
+/// How many warnings of one check are printed.
+const SHOWN: u64 = 10;
+
+/// A process's reports, and the history of its objects. It outlasts a shutdown, as stale handles do.
+pub struct Reports {
+    config: Config,
+    release: Release,
+    truth: Truth,
+    counts: [AtomicU64; Misuse::ALL.len()],
+    /// No other lock is taken while this one is held.
+    history: Mutex<History>,
+}
+
+impl Reports {
+    pub(crate) fn new(machine: &Machine, truth: &Truth) -> Self {
+        let (config, release, truth) = (machine.config.clone(), machine.rocm, truth.clone());
+        Self { config, release, truth, counts: [const { AtomicU64::new(0) }; _], history: Mutex::default() }
+    }
+
+    fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Responds to mistakes that were found together, so that a failure names more than the first.
+    #[cold]
+    fn report(&self, check: Misuse, site: CallSite, mistakes: &mut dyn Iterator<Item = &dyn Display>) {
+        // A call that has failed a check is only on its way out.
+        let response =
+            if self.truth.log.has_call_failed() { Response::Allow } else { self.config.response(check) };
+        let level = match response {
+            Response::Allow => return,
+            Response::Fail => "error",
+            _ => "warning",
+        };
+        let found = mistakes.map(|what| self.note(level, check, site, what)).count();
+        if found > 0 && response == Response::Fail {
+            self.truth.log.fail_call();
+        }
+    }
+
+    fn note(&self, level: &str, check: Misuse, site: CallSite, what: &dyn Display) {
+        self.truth.record(|| {
+            record::Misuse::default()
+                .time(self.truth.now())
+                .check(check.name().into())
+                .message(what.to_string().into())
+                .call(site.reference())
+        });
+        let earlier = self.counts[check as usize].fetch_add(1, Ordering::Relaxed);
+        if earlier < SHOWN {
+            self.truth.say(format_args!("{level}[{check}]: {what}"));
+            // A crash often follows.
+            self.truth.log.flush();
+        } else if earlier == SHOWN {
+            self.truth.say(format_args!("{level}[{check}]: further ones are counted, not shown"));
+        }
+    }
+
+    /// Says how many reports were not shown, as the process ends.
+    pub fn summarise(&self) {
+        for (check, count) in Misuse::ALL.iter().zip(&self.counts) {
+            let count = count.swap(0, Ordering::Relaxed);
+            if count > SHOWN {
+                self.truth.say(format_args!("{check} was found {count} times, of which {SHOWN} were shown"));
+            }
+        }
+    }
+
+    /// Leaves the parent's reports to the parent, in a forked child.
+    pub(crate) fn forget_counts(&self) {
+        self.counts.iter().for_each(|count| count.store(0, Ordering::Relaxed));
+    }
+
+    /// An object as reports name it, such as "signal 3, created by hsa_signal_create (call 5 of thread 1)".
+    pub(crate) fn name(&self, object: Object) -> String {
+        let unknown = || format!("{} {:#x}", object.kind.noun(), object.handle);
+        self.history().get(object).map_or_else(unknown, |record| record.to_string())
+    }
+
+    /// The call that destroyed an object, if one has.
+    pub(crate) fn destroyer(&self, object: Object) -> Option<CallSite> {
+        self.history().get(object)?.destroyed
+    }
+
+    /// The memory that held an address, if it has been freed, and who freed it.
+    pub(crate) fn describe_freed(&self, address: usize) -> Option<String> {
+        let memory = self.history().freed_memory_at(address as u64)?;
+        Some(format!("{} and {} by {}", self.name(memory), memory.kind.ended(), self.destroyer(memory)?))
+    }
+
+    /// How many live objects of a kind tools have created.
+    pub(crate) fn held_by_tools(&self, kind: ObjectKind) -> u64 {
+        self.history().held_by_tools(kind)
+    }
+}

@@ -1,0 +1,389 @@
+//! The memory that the runtime knows: allocations from pools, loaded code and locked host memory.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use hsalab_abi::sys::{hsa_agent_t, hsa_amd_deallocation_callback_t, hsa_status_t};
+
+use super::GRANULE;
+use super::topology::{Agent, Pool};
+use crate::Result;
+use crate::host_memory::{AddressSpace, HostAccess, Mapping};
+use crate::misuse::Caller;
+use crate::object::{Object, ObjectKind};
+
+const INVALID_ALLOCATION: hsa_status_t = hsa_status_t::HSA_STATUS_ERROR_INVALID_ALLOCATION;
+const OUT_OF_RESOURCES: hsa_status_t = hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+
+/// A range of memory that agents can be given access to.
+#[derive(Debug)]
+pub struct Block {
+    /// Where agents see it.
+    pub address: usize,
+    /// Where the host sees it. Only locked memory has two addresses.
+    pub host_address: usize,
+    /// The size that the runtime reports.
+    pub size: usize,
+    /// The size that was asked for, which older releases round up and forget.
+    pub requested: usize,
+    pub pool: Pool,
+    pub kind: BlockKind,
+    /// The GPUs that may reach it.
+    pub gpus: BTreeSet<hsa_agent_t>,
+    pub user_data: usize,
+    pub free_callbacks: Vec<FreeCallback>,
+    mapping: Box<dyn Mapping>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockKind {
+    Allocated,
+    /// Belongs to an executable.
+    Loaded,
+    Locked {
+        times: usize,
+    },
+}
+
+/// A function to call when a block is freed, and its arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct FreeCallback {
+    pub callback: hsa_amd_deallocation_callback_t,
+    pub address: usize,
+    pub data: usize,
+}
+
+impl Block {
+    /// The end of its last granule, which agents can reach too.
+    fn end(&self) -> usize {
+        (self.address + self.size).next_multiple_of(GRANULE)
+    }
+
+    pub fn is_locked(&self) -> bool {
+        matches!(self.kind, BlockKind::Locked { .. })
+    }
+
+    /// What the program knows it as, unless it is part of an executable.
+    pub fn object(&self) -> Option<Object> {
+        let kind = match self.kind {
+            BlockKind::Allocated => ObjectKind::Allocation,
+            BlockKind::Locked { .. } => ObjectKind::Lock,
+            BlockKind::Loaded => return None,
+        };
+        Some(kind.object(self.address as u64))
+    }
+
+    /// The host's address for a range, given by either address, that lies in the size that was asked for.
+    pub fn host_range(&self, address: usize, size: usize) -> Option<usize> {
+        let offsets = [self.address, self.host_address].map(|start| address.checked_sub(start));
+        let offset = offsets.into_iter().flatten().find(|offset| offset.saturating_add(size) <= self.size)?;
+        Some(self.host_address + offset)
+    }
+
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.mapping.bytes_mut()[..self.size]
+    }
+}
+
+#[derive(Debug)]
+pub struct Memory {
+    space: Box<dyn AddressSpace>,
+    /// By the address that agents see.
+    blocks: BTreeMap<usize, Block>,
+    /// The host and agent address of each locked block. Host ranges may overlap.
+    locks: BTreeSet<(usize, usize)>,
+    used: BTreeMap<Budget, usize>,
+    /// The last answer of [`object_at`](Self::object_at) and where its block ends, until a block is removed.
+    recent: Cell<Option<(Object, usize)>>,
+}
+
+/// What an allocation counts against: a GPU's memory, or (`None`) that of all CPUs.
+type Budget = Option<hsa_agent_t>;
+
+fn budget(owner: &Agent) -> Budget {
+    owner.is_gpu().then_some(owner.handle)
+}
+
+impl Memory {
+    pub(super) fn new(space: Box<dyn AddressSpace>) -> Self {
+        let (blocks, locks, used, recent) = Default::default();
+        Self { space, blocks, locks, used, recent }
+    }
+
+    /// Allocates zeroed memory that, of the GPUs, only the pool's owner may reach.
+    pub fn allocate(
+        &mut self,
+        caller: &Caller,
+        pool: &Pool,
+        size: usize,
+        kind: BlockKind,
+    ) -> Result<&mut Block> {
+        if size > pool.max_allocation {
+            return Err(INVALID_ALLOCATION);
+        }
+        let charge = size.next_multiple_of(GRANULE);
+        if charge > self.available(pool) {
+            return Err(OUT_OF_RESOURCES);
+        }
+        let mapping = self.space.map(charge, HostAccess::ReadWrite).ok_or(OUT_OF_RESOURCES)?;
+        *self.used.entry(budget(&pool.owner)).or_default() += charge;
+        Ok(self.insert(caller, mapping, None, size, pool, kind))
+    }
+
+    fn insert(
+        &mut self,
+        caller: &Caller,
+        mapping: Box<dyn Mapping>,
+        host: Option<usize>,
+        size: usize,
+        pool: &Pool,
+        kind: BlockKind,
+    ) -> &mut Block {
+        let address = mapping.start() + host.unwrap_or(0) % GRANULE;
+        let block = self.blocks.entry(address).or_insert(Block {
+            address,
+            host_address: host.unwrap_or(address),
+            size,
+            requested: size,
+            pool: *pool,
+            kind,
+            gpus: budget(&pool.owner).into_iter().collect(),
+            user_data: 0,
+            free_callbacks: Vec::new(),
+            mapping,
+        });
+        block.object().into_iter().for_each(|object| caller.created_memory(object, size));
+        block
+    }
+
+    /// Forgets the block that starts at `address`. Its pages last until the result is dropped.
+    pub fn free(&mut self, caller: &Caller, address: usize, kind: BlockKind) -> Result<Block> {
+        self.recent.set(None);
+        let mut found = self.blocks.extract_if(address..=address, |_, block| block.kind == kind);
+        let (_, block) = found
+            .next()
+            .ok_or_else(|| caller.refuse_to_destroy(ObjectKind::Allocation.object(address as u64)))?;
+        block.object().into_iter().for_each(|object| caller.destroyed(object));
+        *self.used.entry(budget(&block.pool.owner)).or_default() -= block.end() - address;
+        Ok(block)
+    }
+
+    /// The bytes that can still be allocated from a pool.
+    pub fn available(&self, pool: &Pool) -> usize {
+        pool.max_allocation.saturating_sub(self.used.get(&budget(&pool.owner)).copied().unwrap_or(0))
+    }
+
+    pub fn starts_allocation(&self, address: usize) -> bool {
+        self.blocks.get(&address).is_some_and(|block| !block.is_locked())
+    }
+
+    /// Lets these GPUs reach the allocation that starts at `address`. As in ROCr, others but its owner lose
+    /// their access, unless the allocation shares a granule of the driver's.
+    pub fn allow_access(&mut self, address: usize, gpus: impl Iterator<Item = hsa_agent_t>) -> Result<()> {
+        let block =
+            self.blocks.get_mut(&address).filter(|block| !block.is_locked()).ok_or(INVALID_ALLOCATION)?;
+        if block.size.is_multiple_of(block.pool.driver_granule()) {
+            block.gpus.retain(|&gpu| gpu == block.pool.owner.handle);
+        }
+        block.gpus.extend(gpus);
+        Ok(())
+    }
+
+    /// Lets GPUs reach the program's own memory, and gives the address at which they see it.
+    pub fn lock(
+        &mut self,
+        caller: &Caller,
+        host: usize,
+        size: usize,
+        pool: &Pool,
+        gpus: &[hsa_agent_t],
+    ) -> Result<usize> {
+        if gpus.is_empty() {
+            return Ok(host);
+        }
+        if host.checked_add(size).is_none() || self.allocation_mut(host).is_some() {
+            return Err(hsa_status_t::HSA_STATUS_ERROR);
+        }
+        let same = self.locks_at(host).find(|address| self.blocks[address].size == size);
+        let block = match same.and_then(|address| self.blocks.get_mut(&address)) {
+            Some(block) => block,
+            None => {
+                let mapping =
+                    self.space.map(size.saturating_add(GRANULE), HostAccess::None).ok_or(OUT_OF_RESOURCES)?;
+                self.insert(caller, mapping, Some(host), size, pool, BlockKind::Locked { times: 0 })
+            }
+        };
+        if let BlockKind::Locked { times } = &mut block.kind {
+            *times += 1;
+        }
+        block.gpus.extend(gpus);
+        let address = block.address;
+        self.locks.insert((host, address));
+        Ok(address)
+    }
+
+    /// Undoes the latest lock at a host address. Like ROCr, it ignores memory that is not locked. Gives
+    /// the range if that was its last lock.
+    pub fn unlock(&mut self, caller: &Caller, host: usize) -> Option<Object> {
+        let address = self.locks_at(host).next_back()?;
+        if let Some(Block { kind: BlockKind::Locked { times: times @ 2.. }, .. }) =
+            self.blocks.get_mut(&address)
+        {
+            *times -= 1;
+            return None;
+        }
+        self.locks.remove(&(host, address));
+        self.recent.set(None);
+        self.blocks.remove(&address)?.object().inspect(|&range| caller.destroyed(range))
+    }
+
+    fn locks_at(&self, host: usize) -> impl DoubleEndedIterator<Item = usize> {
+        self.locks.range((host, 0)..=(host, usize::MAX)).map(|&(_, address)| address)
+    }
+
+    /// The block that holds an address, as agents or as the host see it.
+    pub fn block(&self, address: usize) -> Option<&Block> {
+        let mut candidates = self.reachable(address).into_iter().chain(self.locked_from_below(address));
+        candidates.find(|block| block.host_range(address, 1).is_some())
+    }
+
+    /// The locked blocks that start at a host address or below it, nearest first.
+    pub fn locked_from_below(&self, host: usize) -> impl Iterator<Item = &Block> {
+        self.locks.range(..=(host, usize::MAX)).rev().map(|(_, start)| &self.blocks[start])
+    }
+
+    /// The nearest blocks on either side of an address, each with its start as seen from there.
+    pub fn neighbours(&self, address: usize) -> impl Iterator<Item = (usize, &Block)> {
+        let (mut below, mut above) = (self.blocks.range(..=address), self.blocks.range(address..));
+        let mapped = below.next_back().into_iter().chain(above.next()).map(|(&start, block)| (start, block));
+        mapped.chain(self.locked_from_below(address).take(1).map(|block| (block.host_address, block)))
+    }
+
+    pub fn block_mut(&mut self, address: usize) -> Option<&mut Block> {
+        let start = self.block(address)?.address;
+        self.blocks.get_mut(&start)
+    }
+
+    /// The allocation in whose granules an address lies.
+    pub fn allocation_mut(&mut self, address: usize) -> Option<&mut Block> {
+        let start = self.reachable(address).filter(|block| !block.is_locked())?.address;
+        self.blocks.get_mut(&start)
+    }
+
+    /// Whether the address is one that the runtime has handed out, or lies between such.
+    pub fn is_in_address_space(&self, address: usize) -> bool {
+        self.space.has_given(address)
+    }
+
+    /// The block in whose granules agents see an address.
+    pub fn reachable(&self, address: usize) -> Option<&Block> {
+        self.blocks
+            .range(..=address)
+            .next_back()
+            .map(|(_, block)| block)
+            .filter(|block| address < block.end())
+    }
+
+    /// What reports call the [reachable](Self::reachable) block. Dispatches ask for the same one again and again.
+    #[inline]
+    pub fn object_at(&self, address: usize) -> Option<Object> {
+        let covers = |&(object, end): &(Object, usize)| (object.handle as usize..end).contains(&address);
+        if !self.recent.get().as_ref().is_some_and(covers) {
+            self.recent.set(self.reachable(address).and_then(|block| Some((block.object()?, block.end()))));
+        }
+        self.recent.get().map(|(object, _)| object)
+    }
+
+    /// Where the host finds the bytes that an agent sees at `address`. Memory that the runtime knows nothing about is the
+    /// host's own. A range that overruns the runtime's memory, or lies in memory that it has freed, has no address.
+    #[inline]
+    pub fn host_address(&self, address: usize, size: usize) -> Option<usize> {
+        let end = address.checked_add(size)?;
+        match self.reachable(address) {
+            Some(block) => (end <= block.end()).then(|| block.host_address + (address - block.address)),
+            None => (!self.space.has_given(address)).then_some(address),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Platform;
+    use super::*;
+    use crate::fake;
+
+    /// An empty machine's memory, its system pool and its GPU's pool.
+    fn machine() -> (Memory, Pool, Pool) {
+        let Platform { topology, memory, .. } = Platform::new(&Default::default(), fake::address_space());
+        (memory, *topology.system_pool(), *topology.coarse_pool(&topology.agents()[1]))
+    }
+
+    fn allocate(memory: &mut Memory, pool: &Pool, size: usize) -> Result<usize> {
+        memory
+            .allocate(&fake::caller(&fake::process("")), pool, size, BlockKind::Allocated)
+            .map(|block| block.address)
+    }
+
+    #[test]
+    fn a_pool_runs_out_and_freeing_makes_room_again() {
+        let process = fake::process("");
+        let caller = &fake::caller(&process);
+        let (mut memory, system, vram) = machine();
+        assert_eq!(allocate(&mut memory, &vram, vram.size() + 1), Err(INVALID_ALLOCATION));
+        let nearly_all = allocate(&mut memory, &vram, vram.size() - 1).unwrap();
+        assert_eq!(allocate(&mut memory, &vram, 1), Err(OUT_OF_RESOURCES));
+        allocate(&mut memory, &system, 1).unwrap();
+        memory.free(caller, nearly_all, BlockKind::Allocated).unwrap();
+        assert_eq!(memory.available(&vram), vram.size());
+    }
+
+    #[test]
+    fn only_the_start_of_a_live_allocation_can_be_freed() {
+        let process = fake::process("");
+        let caller = &fake::caller(&process);
+        let (mut memory, system, _) = machine();
+        let code = memory.allocate(caller, &system, 64, BlockKind::Loaded).unwrap().address;
+        let address = allocate(&mut memory, &system, 64).unwrap();
+        let frees = [code, address + 8, address, address]
+            .map(|at| memory.free(caller, at, BlockKind::Allocated).is_ok());
+        assert_eq!(frees, [false, false, true, false]);
+    }
+
+    #[test]
+    fn a_range_has_a_host_address_up_to_the_end_of_its_last_granule() {
+        let (mut memory, _, vram) = machine();
+        let address = allocate(&mut memory, &vram, 5000).unwrap();
+        assert_eq!(memory.host_address(address + 8, 8184), Some(address + 8));
+        assert_eq!(memory.host_address(address + 8, 8185), None);
+        assert_eq!(memory.host_address(address, usize::MAX), None);
+        assert!(memory.block(address + 4999).is_some() && memory.block(address + 5000).is_none());
+    }
+
+    #[test]
+    fn granting_access_replaces_earlier_grants_only_for_whole_granules() {
+        let (mut memory, system, vram) = machine();
+        for (size, gpus_left) in [(GRANULE, 0), (GRANULE + 1, 1)] {
+            let address = allocate(&mut memory, &system, size).unwrap();
+            memory.allow_access(address, [vram.owner.handle].into_iter()).unwrap();
+            memory.allow_access(address, std::iter::empty()).unwrap();
+            assert_eq!(memory.block(address).unwrap().gpus.len(), gpus_left);
+        }
+    }
+
+    #[test]
+    fn locked_memory_has_a_second_address_until_its_last_unlock() {
+        let process = fake::process("");
+        let caller = &fake::caller(&process);
+        let (mut memory, system, vram) = machine();
+        let (host, gpus) = (0x1_0123, [vram.owner.handle]);
+        let address = memory.lock(caller, host, 64, &system, &gpus).unwrap();
+        assert_ne!(address, host);
+        assert_eq!(address % GRANULE, 0x123);
+        assert_eq!(memory.lock(caller, host, 64, &system, &gpus), Ok(address));
+        memory.unlock(caller, host);
+        assert_eq!(memory.host_address(address + 4, 60), Some(host + 4));
+        assert_eq!(memory.block(host + 63).map(|block| block.address), Some(address));
+        memory.unlock(caller, host);
+        assert!(memory.block(host).is_none() && memory.block(address).is_none());
+    }
+}

@@ -1,0 +1,81 @@
+//! Running the interpreter on the process's real memory.
+
+use hsalab_isa::{Access, Cause, Device, Dispatch, Fault, Program, Progress, Region, Simd};
+use hsalab_mock_config::settings;
+use hsalab_mock_model::kernels::{Execution, GpuMemoryView, Window};
+use hsalab_mock_model::platform::Agent;
+use hsalab_mock_model::{Model, SignalId};
+
+use super::memory::ProcessMemory;
+
+pub(crate) struct Interpreter {
+    settings: settings::Interpreter,
+    /// The decoded code. All GPUs are of one model and load code at different addresses, so they share it.
+    program: Option<Program>,
+}
+
+impl Interpreter {
+    pub(crate) fn new(settings: settings::Interpreter) -> Self {
+        Self { settings, program: None }
+    }
+
+    /// Gets ready for a GPU's kernels, and tells whether its instructions can be interpreted.
+    pub(crate) fn prepare(&mut self, agent: &Agent) -> bool {
+        if self.program.is_none() {
+            let simd =
+                Simd::available().find(|simd| simd.to_string() == self.settings.simd).unwrap_or_default();
+            self.program = agent.gpu().and_then(|gpu| Program::new(gpu.target)).map(|it| it.with_simd(simd));
+        }
+        self.program.is_some()
+    }
+
+    /// Forgets decoded code, because some has been unloaded.
+    pub(crate) fn forget_code(&mut self) {
+        self.program.iter_mut().for_each(Program::forget);
+    }
+
+    /// Runs one slice of a kernel, and gives the signals that it has changed too.
+    pub(crate) fn run_slice(
+        &mut self,
+        model: &Model<ProcessMemory>,
+        kernel: &mut Execution,
+    ) -> (Result<Progress, Fault>, Vec<SignalId>) {
+        let Some(program) = &mut self.program else {
+            return (
+                Err(Cause::Unsupported(format!("the target {}", kernel.agent.name())).into()),
+                Vec::new(),
+            );
+        };
+        let mut gpu = GpuMemory(model.gpu_memory_view(&kernel.agent, &kernel.packet));
+        let dispatch = match &mut kernel.dispatch {
+            Some(dispatch) => dispatch,
+            None => match Dispatch::new(kernel.launch(self.settings.instruction_limit), &mut gpu) {
+                Ok(dispatch) => kernel.dispatch.insert(dispatch),
+                Err(fault) => return (Err(fault), Vec::new()),
+            },
+        };
+        let progress = dispatch.run(program, &mut gpu, model.process.truth.shown(model.now()).0);
+        (progress, gpu.0.changed_signals())
+    }
+}
+
+struct GpuMemory<'a>(GpuMemoryView<'a, ProcessMemory>);
+
+impl Device for GpuMemory<'_> {
+    fn region(&mut self, address: u64, access: Access) -> Option<Region> {
+        let Window { seen, host } = self.0.window(usize::try_from(address).ok()?, access)?;
+        let host = std::ptr::with_exposed_provenance_mut(host);
+        // SAFETY: blocks and the packet are borrowed for longer than the call that asks, a program keeps the pages
+        // that it has locked, and arenas are never unmapped. The packet is only given out to be read.
+        Some(unsafe { Region::new(seen.start as u64, seen.len() as u64, host) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_settings_offer_the_vector_instructions_that_the_interpreter_has() {
+        let names = Vec::from_iter(super::Simd::available().map(|simd| simd.to_string()));
+        assert_eq!(hsalab_mock_config::settings::available_simd(), names);
+    }
+}

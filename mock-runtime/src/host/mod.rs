@@ -1,0 +1,16 @@
+//! What the mock needs from Linux: memory that programs read directly, and a view of threads.
+//!
+//! Nothing here knows of the runtime's state or its lock.
+
+mod address_space;
+pub(crate) mod arena;
+pub(crate) mod doorbell_stores;
+pub(crate) mod heap;
+pub(crate) mod interpreter;
+pub(crate) mod memory;
+pub(crate) mod outside_wakers;
+pub(crate) mod program_log;
+pub(crate) mod queue_block;
+pub(crate) mod ring;
+pub(crate) mod signal_block;
+pub(crate) mod threads;

@@ -1,0 +1,116 @@
+//! The process's threads, as `/proc` shows them.
+
+use std::fs;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use hsalab_formats::ThreadId;
+
+/// A thread's name. It is empty if `/proc` cannot tell.
+pub(crate) fn name(thread: ThreadId) -> Vec<u8> {
+    let mut name = fs::read(format!("/proc/self/task/{}/comm", thread.0)).unwrap_or_default();
+    name.pop();
+    name
+}
+
+/// What a thread is doing. Where `/proc` cannot tell, it counts as running.
+pub(crate) fn state(thread: ThreadId) -> ThreadState {
+    let read = |file| fs::read_to_string(format!("/proc/self/task/{}/{file}", thread.0));
+    let syscall = read("syscall").unwrap_or_default();
+    if syscall.starts_with("running") {
+        return ThreadState::Running;
+    }
+    if let Some(state) = futex_wait(&syscall) {
+        return state;
+    }
+    match read("stat") {
+        // The state follows the thread's name, which can hold anything.
+        Ok(stat) => match stat.rsplit_once(") ").and_then(|(_, rest)| rest.chars().next()) {
+            // It may have left that call, and be asleep on a lock by now.
+            Some('S') if read("syscall").is_ok_and(|again| again == syscall) => ThreadState::Sleeping,
+            Some('Z' | 'X') => ThreadState::Gone,
+            _ => ThreadState::Running,
+        },
+        Err(_) if all().is_some_and(|threads| !threads.contains(&thread)) => ThreadState::Gone,
+        Err(_) => ThreadState::Running,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ThreadState {
+    Running,
+    /// Waiting on the futex at this address.
+    Futex {
+        address: usize,
+        timed: bool,
+    },
+    /// In any other system call that waits.
+    Sleeping,
+    Gone,
+}
+
+/// The thread that writes the ground truth's file, or 0. It only ever works while another waits for it.
+pub(crate) static FILE_THREAD: AtomicU32 = AtomicU32::new(0);
+
+/// Every thread but the [`FILE_THREAD`] in the order of creation, if `/proc` can tell.
+pub(crate) fn all() -> Option<Vec<ThreadId>> {
+    let entries = fs::read_dir("/proc/self/task").ok()?;
+    let threads = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    Some(threads.filter(|&thread| thread != FILE_THREAD.load(Ordering::Relaxed)).map(ThreadId).collect())
+}
+
+/// The processor time that the process has used.
+pub(crate) fn cpu_time() -> Duration {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+/// The processor time that the calling thread has used.
+pub(crate) fn own_cpu_time() -> Duration {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+/// How often the process has touched a page for the first time.
+pub(crate) fn page_faults() -> u64 {
+    // SAFETY: zeros are a valid `rusage`, and it is writable.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        (usage.ru_minflt + usage.ru_majflt) as u64
+    }
+}
+
+fn read_clock(clock: libc::clockid_t) -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// Reads a `syscall` file: the call's number, then its arguments in hexadecimal.
+fn futex_wait(syscall: &str) -> Option<ThreadState> {
+    let mut words = syscall.split_whitespace();
+    words.next()?.parse().ok().filter(|number: &libc::c_long| *number == libc::SYS_futex)?;
+    let mut argument = || usize::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
+    let (address, operation, _, timeout) = (argument()?, argument()?, argument()?, argument()?);
+    let command = operation as i32 & !(libc::FUTEX_PRIVATE_FLAG | libc::FUTEX_CLOCK_REALTIME);
+    matches!(command, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET | libc::FUTEX_LOCK_PI)
+        .then_some(ThreadState::Futex { address, timed: timeout != 0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_futex_wait_is_told_from_a_wake_and_from_other_calls() {
+        let futex =
+            |arguments| futex_wait(&format!("{} {arguments} 0x0 0x0 0x7ffc 0x7fd1\n", libc::SYS_futex));
+        assert_eq!(futex("0x1000 0x189 0x0 0x0"), Some(ThreadState::Futex { address: 0x1000, timed: false }));
+        assert_eq!(
+            futex("0x1000 0x80 0x2 0x7ffe"),
+            Some(ThreadState::Futex { address: 0x1000, timed: true })
+        );
+        assert_eq!(futex("0x1000 0x81 0x1 0x0"), None);
+        assert_eq!(futex_wait("-1 0x7ffc 0x7fd1\n"), None);
+    }
+}

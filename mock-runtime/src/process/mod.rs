@@ -1,0 +1,11 @@
+//! What lasts as long as the process, with or without an initialised runtime.
+
+pub(crate) mod audit;
+pub(crate) mod calling_thread;
+pub(crate) mod clock;
+pub(crate) mod end;
+pub(crate) mod entry;
+mod log;
+pub(crate) mod state;
+pub(crate) mod tool_list;
+pub(crate) mod truth_file;
