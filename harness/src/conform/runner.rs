@@ -138,7 +138,8 @@ impl Runner<'_> {
         })
     }
 
-    /// A refusal is not for one run to judge, since it may hold for one release only.
+    /// Fails if a tool could not be loaded. A tool whose `OnLoad` returns false is left to the session, since it may
+    /// refuse one release only.
     fn require_loading(&self, outcome: &Outcome, ground_truth: &GroundTruth) -> Result<(), SuiteError> {
         const LOADER_GAVE_UP: i32 = 127;
         let is_unusable =

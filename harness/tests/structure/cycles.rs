@@ -20,6 +20,7 @@ const ACYCLIC: &[&str] = &[
     "abi",
     "formats",
     "harness",
+    "harness/analysis",
     "harness/driver",
     "mock-runtime",
     "mock-runtime/config",

@@ -20,7 +20,7 @@ use super::{Rule, Verdict};
 #[derive(Default)]
 pub(super) struct Calls {
     traced: Sorter<ThreadId, Record>,
-    /// Each with whether it caused anything.
+    /// The calls that the program really made, each with whether it submitted work or enclosed another call.
     made: Sorter<ThreadId, (bool, truth::Call)>,
     /// Calls that have caused something and have not returned yet.
     parents: HashSet<CallRef>,
@@ -87,7 +87,7 @@ struct Traced {
     abandoned: Option<Abandonment>,
 }
 
-/// The two files do not end at the same moment, so a call that one ends in may return in the other.
+/// The two files do not end at the same moment, so a call that is in progress at the end of one may return in the other.
 fn is_cut_off(abandoned: Option<Abandonment>) -> bool {
     abandoned == Some(Abandonment::ProcessEnded)
 }
@@ -126,7 +126,7 @@ impl ActualCall {
     }
 }
 
-/// What the first recorded and the first true call have to do with each other.
+/// How the next recorded call relates to the next true call.
 #[derive(Debug, PartialEq, Eq)]
 enum Step {
     Pair,

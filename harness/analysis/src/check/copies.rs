@@ -1,6 +1,6 @@
 //! Matches a trace's copies with those that really ran.
 //!
-//! A copy has no place that both files know it by. Copies are paired by thread and times, and those that
+//! Unlike a packet, a copy has no queue and index that both files share. Copies are paired by thread and times, and those that
 //! are left over by size.
 
 use std::collections::BTreeMap;

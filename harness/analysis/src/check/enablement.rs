@@ -71,7 +71,7 @@ impl Timeline {
         }
     }
 
-    /// The switch that covers a copy which a kernel makes. Either does, and that of dispatches obliges.
+    /// The switch for a copy that a kernel makes. Tracing copies or dispatches allows its record; only dispatches require it.
     pub(super) fn cover_of_kernel_copies(&self) -> Activity {
         let has_dispatches = self.states.iter().any(|state| state.has(Switch::Activity(Activity::Dispatch)));
         if has_dispatches { Activity::Dispatch } else { Activity::Copy }

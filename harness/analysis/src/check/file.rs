@@ -20,7 +20,7 @@ pub(super) struct TraceFile {
     pub(super) timeline: Timeline,
     /// When the tracer wrote its last record, if the file is whole and nothing was lost.
     pub(super) ended: Option<Nanos>,
-    /// When the program was stopped in mid-stride, by a signal or an `exec`. What happened from then on
+    /// When the program was stopped abruptly, by a signal or an `exec`. What happened from then on
     /// may be in either file alone.
     pub(super) cut: Option<Nanos>,
     pub(super) truth: Option<TruthFile>,
@@ -31,11 +31,11 @@ pub(super) struct TraceFile {
 /// One process's ground truth, without its records.
 pub(super) struct TruthFile {
     pub(super) catalogue: truth::Catalogue,
-    /// If not, the absence of something proves nothing.
+    /// Whether the file is complete. If not, the absence of a record proves nothing.
     pub(super) is_whole: bool,
     /// The mock followed the host's clock.
     pub(super) on_host_clock: bool,
-    /// A fault had it report an end that came before the true one.
+    /// An injected fault made the mock report an end time that was earlier than the true one.
     pub(super) has_early_ends: bool,
     /// The calls of `hsa_shut_down` during which time passed. A tracer must let go of the runtime before them.
     pub(super) shutdowns: Vec<Span>,
@@ -153,7 +153,7 @@ impl TraceFile {
         self.truth.as_ref().is_some_and(|truth| truth.is_whole)
     }
 
-    /// Words that let a reader find the record.
+    /// Describes a record for a finding, so that a user can find it in the trace.
     pub(super) fn describe(&self, record: &Record) -> String {
         let kernel = |id| self.catalogue.kernel_name(id);
         let what = match record {
@@ -174,4 +174,9 @@ impl TraceFile {
         };
         format!("{what} (id {id}, {place}, {})", times(span))
     }
+}
+
+/// Whether the mock ran with `--clock host`.
+pub(super) fn follows_host_clock(catalogue: &hsalab_formats::truth::Catalogue) -> bool {
+    catalogue.machine().is_some_and(|machine| machine.settings.contains(&"HSALAB_CLOCK=host".into()))
 }

@@ -7,7 +7,8 @@ use anstyle::{AnsiColor, Style};
 
 use hsalab_formats::Origin;
 
-use super::records::Summary;
+use super::plural::counted;
+use super::records_summary::Summary;
 
 /// The most findings of one rule that a [`Verdict`] spells out. It counts them all.
 const KEPT_PER_RULE: u64 = 20;
@@ -93,7 +94,7 @@ pub struct Verdict {
     counts: BTreeMap<Rule, u64>,
     subject: String,
     pub(super) tally: Tally,
-    /// Stands in for the tally when the records are another tool's.
+    /// Replaces the tally when the records are another tool's.
     pub(super) records: Option<Summary>,
 }
 
@@ -147,7 +148,7 @@ impl Verdict {
         self.tally.with_truth == self.tally.processes
     }
 
-    /// Says whom the next findings concern.
+    /// Sets the process or file that the following findings are about.
     pub(super) fn about(&mut self, subject: String) {
         self.subject = subject;
     }
@@ -218,8 +219,4 @@ impl fmt::Display for Tally {
         }
         write!(f, "of {}", counted(self.processes, "process", "processes"))
     }
-}
-
-pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }

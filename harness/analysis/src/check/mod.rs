@@ -7,6 +7,7 @@
 
 mod calls;
 mod causes;
+mod completeness;
 mod copies;
 mod enablement;
 mod file;
@@ -15,8 +16,10 @@ mod identity;
 mod join;
 mod nesting;
 mod packets;
+mod plural;
 mod process;
 mod records;
+mod records_summary;
 mod threads;
 mod work;
 

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use hsalab_formats::container::Condition;
 use hsalab_formats::trace::{self, Abandonment, Loss, LossCause, Record};
 use hsalab_formats::{Error, Span, ThreadId, truth};
 
 use super::calls::Calls;
 use super::causes::Causes;
+use super::completeness::{is_complete, is_whole_truth};
 use super::copies::Copies;
 use super::enablement::Timeline;
-use super::file::{self, CommonFields, TraceFile, TruthFile};
+use super::file::{self, CommonFields, TraceFile, TruthFile, follows_host_clock};
 use super::identity::Identity;
 use super::packets::Packets;
 use super::threads::Threads;
@@ -97,18 +97,6 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
     })
 }
 
-/// Reports what a ground truth lacks, if it lacks anything.
-pub(super) fn is_whole_truth(lost: u64, condition: Condition, verdict: &mut Verdict) -> bool {
-    if lost > 0 {
-        verdict.note(Rule::Lost, || format!("{lost} records of the ground truth could not be written"));
-    }
-    is_complete("the ground truth", condition, verdict) && lost == 0
-}
-
-pub(super) fn follows_host_clock(catalogue: &truth::Catalogue) -> bool {
-    catalogue.machine().is_some_and(|machine| machine.settings.contains(&"HSALAB_CLOCK=host".into()))
-}
-
 fn read_trace(
     path: &Path,
     truth: Option<TruthFile>,
@@ -184,15 +172,4 @@ fn count(record: &Record, Verdict { tally, .. }: &mut Verdict) {
         Record::Unfinished(_) => tally.unfinished += 1,
         _ => {}
     }
-}
-
-fn is_complete(file: &str, condition: Condition, verdict: &mut Verdict) -> bool {
-    if condition.truncated.is_some() {
-        verdict.note(Rule::Incomplete, || format!("{file} is cut off in the middle of a chunk"));
-    } else if !condition.ended {
-        verdict.note(Rule::Incomplete, || {
-            format!("{file} has no end: the process was killed, crashed or still runs")
-        });
-    }
-    condition.is_complete()
 }

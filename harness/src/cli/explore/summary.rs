@@ -18,7 +18,7 @@ const SHOWN_WIDTH: usize = 240;
 pub(super) struct Summary {
     runs: usize,
     used_mock: bool,
-    /// By how the runs ended, and by the shape of their last words.
+    /// By how the runs ended, and by the shape of their last output.
     kinds: BTreeMap<(String, String), Kind>,
     /// What the mock said in runs that passed, by its shape, with the smallest such seed.
     notices: BTreeMap<String, (u64, String)>,

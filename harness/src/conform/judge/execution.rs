@@ -58,7 +58,7 @@ pub(super) fn repeated(work: &[Work]) -> Option<Finding> {
     )
 }
 
-/// A barrier may be changed, to wait for a tool's stand-in for a signal. What counts is the order that results.
+/// A barrier may be changed, to wait for a signal that a tool has put in place of the program's. What counts is the order that results.
 pub(super) fn altered(work: &[Work]) -> Option<Finding> {
     let is_changed =
         |work: &&Work| work.digest.zip(work.runs.first()).is_some_and(|(asked, run)| asked != run.digest);

@@ -35,7 +35,7 @@ struct Composer {
     scenario: Scenario,
     /// Queues are declared on first use.
     queues: BTreeMap<Pick, QueueId>,
-    /// Queues with packets that no issued signal vouches for.
+    /// Queues whose last packets have no completion signal after them.
     undrained: BTreeSet<QueueId>,
     /// Signals of submitted work that the current thread may depend on. None is ever reset.
     issued: Vec<SignalId>,
@@ -187,7 +187,7 @@ impl Composer {
         }
     }
 
-    /// No thread sees another's signals, and none can vouch for another's packets.
+    /// No thread sees another's signals, and one thread's signal does not show that another's packets have finished.
     fn threads(&mut self, threads: &[Vec<Fragment>]) {
         let (shared, mut all) = (self.issued.len(), Vec::new());
         let bodies = threads.iter().map(|fragments| {

@@ -11,11 +11,11 @@ use hsalab_formats::truth::{
 use hsalab_formats::{Error, Name, Nanos, NodeId, QueueId, Span, ThreadId};
 
 use super::Kind;
-use super::clock::Times;
 use super::reported::Texts;
+use super::times::Times;
 use crate::check::Verdict;
-use crate::check::file::{HOST_CLOCK_SLACK, widen};
-use crate::check::process::{follows_host_clock, is_whole_truth};
+use crate::check::completeness::is_whole_truth;
+use crate::check::file::{HOST_CLOCK_SLACK, follows_host_clock, widen};
 
 /// A kernel, copy, barrier or call of the application's.
 pub(super) struct Fact {
@@ -28,7 +28,7 @@ pub(super) struct Fact {
     pub(super) submitted: Nanos,
     /// When it ran, if it finished.
     pub(super) ran: Option<Span>,
-    /// Whether a tool was there to see it end.
+    /// Whether a tool was loaded when it ended, and so must have a row for it.
     pub(super) is_required: bool,
     pub(super) gpu: Option<Place>,
     pub(super) queue: Option<Place>,
@@ -95,7 +95,7 @@ impl fmt::Display for Fact {
 #[derive(Default)]
 pub(super) struct History {
     pub(super) facts: Vec<Fact>,
-    /// Words for each process.
+    /// How findings name each process.
     pub(super) processes: Vec<String>,
     /// Some ground truth is cut short, so the absence of a fact proves nothing.
     pub(super) has_gaps: bool,
@@ -194,7 +194,7 @@ impl Log {
         if name == "hsa_shut_down" {
             self.shutdowns.push(call.outer);
         }
-        // A tool is loaded within the one, and may be gone before the other returns.
+        // A tool is loaded inside `hsa_init`, and may be unloaded before `hsa_shut_down` returns.
         let is_borderline = name == "hsa_init" || name == "hsa_shut_down";
         let slack = if follows_host_clock(catalogue) { HOST_CLOCK_SLACK } else { 0 };
         let inner = call.inner.filter(|_| slack == 0 && !is_borderline);

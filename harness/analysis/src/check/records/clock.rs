@@ -7,7 +7,8 @@ use std::fmt;
 use hsalab_formats::Span;
 
 use super::actual::{Fact, Source};
-use super::pairing::RowsAndFacts;
+use super::rows_and_facts::RowsAndFacts;
+use super::times::Times;
 
 /// How many rows of its duration each fact is tried against, in search of a shift.
 const TRIED_ROWS: usize = 8;
@@ -19,46 +20,6 @@ const TRIED_TIES: usize = 64;
 const CONVINCING: usize = 3;
 /// Times this near to the run, in nanoseconds, are on the runtime's clock.
 const NEARBY: i128 = 100_000_000;
-
-/// A start and an end on any clock, so perhaps below zero.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Times {
-    pub(super) start: i128,
-    pub(super) end: i128,
-}
-
-impl Times {
-    pub(super) const ALWAYS: Self = Self { start: i128::MIN, end: i128::MAX };
-
-    fn duration(self) -> i128 {
-        self.end - self.start
-    }
-
-    fn contains(self, inner: Self) -> bool {
-        self.start <= inner.start && inner.end <= self.end
-    }
-
-    fn later(self, by: i128) -> Self {
-        Self { start: self.start + by, end: self.end + by }
-    }
-
-    /// Whether these could be a measurement on some clock.
-    pub(super) fn are_possible(self) -> bool {
-        self.start <= self.end && self.end != 0
-    }
-}
-
-impl From<Span> for Times {
-    fn from(span: Span) -> Self {
-        Self { start: span.start.0.into(), end: span.end.0.into() }
-    }
-}
-
-impl fmt::Display for Times {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}..{} ns", self.start, self.end)
-    }
-}
 
 /// How a tool took the times of one kind of record.
 pub(super) enum Timing {
@@ -73,7 +34,7 @@ pub(super) enum Timing {
 }
 
 impl Timing {
-    /// The strictest reading that most rows bear out. `run` covers the ground truth's times.
+    /// The strictest kind of timing that fits most rows. `run` covers the ground truth's times.
     pub(super) fn infer(sides: &RowsAndFacts<'_>, run: Option<Span>) -> Self {
         let finished: Vec<_> = sides.facts.iter().copied().filter(|fact| fact.ran.is_some()).collect();
         let pairs = sides.claims.len().min(finished.len());
@@ -198,7 +159,7 @@ impl<'a> UnpairedRows<'a> {
         let (mut shifts, mut explained, mut previous) = (BTreeMap::new(), 0, 0);
         for facts in facts.chunk_by(|one, other| one.process == other.process) {
             let hits = |&shift: &i128| facts.iter().filter_map(|fact| self.hit(fact, shift)).count();
-            // Of equals the last wins.
+            // If several shifts explain equally many rows, the last is chosen.
             previous =
                 self.likely_shifts(facts).into_iter().chain([previous, 0]).max_by_key(hits).unwrap_or(0);
             explained += self.take(facts, previous);

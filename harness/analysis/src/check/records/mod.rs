@@ -11,22 +11,24 @@ mod labels;
 mod names;
 mod pairing;
 mod reported;
-mod summary;
+mod rows_and_facts;
+mod times;
 
 use std::collections::BTreeSet;
 use std::io::Read;
 
 use hsalab_formats::{Error, Folder, Name};
 
-use super::finding::counted;
+use super::plural::counted;
+use super::records_summary::Summary;
 use super::{Rule, Verdict};
 use actual::{Fact, History};
 use clock::Timing;
 pub use kind::{Kind, UnknownKind};
 use labels::Labels;
-use pairing::{Pair, Pairing, RowMatch, RowsAndFacts};
+use pairing::{Pair, Pairing, RowMatch};
 use reported::ReportedRow;
-pub(super) use summary::Summary;
+use rows_and_facts::RowsAndFacts;
 
 /// Why [`records`] has no verdict.
 #[derive(Debug, thiserror::Error)]
@@ -89,8 +91,8 @@ impl<'a> Judge<'a> {
         let timing = Timing::infer(&sides, self.history.extent);
         let pairing = Pairing::new(&sides, &timing);
         let mut named = BTreeSet::<&Name>::new();
-        for (row, (&claim, &fate)) in sides.claims.iter().zip(&pairing.fates).enumerate() {
-            match fate {
+        for (row, (&claim, &found)) in sides.claims.iter().zip(&pairing.matches).enumerate() {
+            match found {
                 RowMatch::Unpaired if self.history.has_gaps => {}
                 RowMatch::Unpaired => {
                     self.blame(claim, Rule::Unexpected, || "is nothing that the program did".into())
@@ -112,7 +114,7 @@ impl<'a> Judge<'a> {
                 }
             }
         }
-        // Few tools wrap every function, so a tool answers for those that it has recorded at all.
+        // Few tools wrap every function, so a tool is judged only on those that it has recorded at all.
         let is_owed = |fact: &Fact| !sides.are_calls() || named.is_empty() || named.contains(&fact.name);
         let mut facts = 0;
         for (&fact, &is_taken) in sides.facts.iter().zip(&pairing.is_taken) {

@@ -8,42 +8,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use hsalab_formats::Name;
 
-use super::Kind;
 use super::actual::{Fact, Place};
-use super::clock::{Times, Timing};
-use super::names::{Meaning, Names};
-use super::reported::ReportedRow;
-
-/// The rows and the facts of one kind. Both are named by their index here.
-pub(super) struct RowsAndFacts<'a> {
-    kind: Kind,
-    pub(super) claims: Vec<&'a ReportedRow>,
-    pub(super) facts: Vec<&'a Fact>,
-    names: Names,
-    meanings: Vec<Meaning>,
-}
-
-impl<'a> RowsAndFacts<'a> {
-    pub(super) fn new(kind: Kind, claims: &'a [ReportedRow], facts: &'a [Fact]) -> Self {
-        let claims: Vec<_> = claims.iter().filter(|claim| claim.kind == kind).collect();
-        let facts: Vec<_> = facts.iter().filter(|fact| fact.kind == kind).collect();
-        let names = Names::new(kind, facts.iter().map(|fact| &fact.name));
-        let mut known = HashMap::new();
-        let meaning = |claim: &&'a ReportedRow| {
-            known.entry(&claim.name).or_insert_with(|| names.meaning(&claim.name)).clone()
-        };
-        let meanings = claims.iter().map(meaning).collect();
-        Self { kind, claims, facts, names, meanings }
-    }
-
-    pub(super) fn are_calls(&self) -> bool {
-        self.kind == Kind::Call
-    }
-
-    pub(super) fn names_agree(&self, row: usize, fact: &Fact) -> bool {
-        self.names.means(&self.meanings[row], &fact.name)
-    }
-}
+use super::clock::Timing;
+use super::rows_and_facts::RowsAndFacts;
+use super::times::Times;
 
 /// What a row turned out to be.
 #[derive(Clone, Copy)]
@@ -65,7 +33,7 @@ pub(super) struct Pair {
 pub(super) struct Pairing<'a> {
     sides: &'a RowsAndFacts<'a>,
     timing: &'a Timing,
-    pub(super) fates: Vec<RowMatch>,
+    pub(super) matches: Vec<RowMatch>,
     pub(super) is_taken: Vec<bool>,
 }
 
@@ -74,9 +42,9 @@ type Pass<'a> = fn(&Pairing<'a>, &[usize], &[usize]) -> Vec<(usize, usize)>;
 
 impl<'a> Pairing<'a> {
     pub(super) fn new(sides: &'a RowsAndFacts<'a>, timing: &'a Timing) -> Self {
-        let (fates, is_taken) =
+        let (matches, is_taken) =
             (vec![RowMatch::Unpaired; sides.claims.len()], vec![false; sides.facts.len()]);
-        let mut pairing = Self { sides, timing, fates, is_taken };
+        let mut pairing = Self { sides, timing, matches, is_taken };
         match timing {
             Timing::Exact | Timing::Shifted(_) => {
                 pairing.by_name(Self::same_times);
@@ -112,14 +80,14 @@ impl<'a> Pairing<'a> {
     }
 
     fn open_rows(&self) -> impl Iterator<Item = usize> {
-        (0..self.fates.len()).filter(|&row| matches!(self.fates[row], RowMatch::Unpaired))
+        (0..self.matches.len()).filter(|&row| matches!(self.matches[row], RowMatch::Unpaired))
     }
 
     fn finished(&self, facts: &[usize]) -> impl Iterator<Item = (Times, usize)> {
         facts.iter().filter_map(|&fact| Some((self.expected(fact)?, fact)))
     }
 
-    /// Runs a pass for each name that rows have. The most telling names choose first.
+    /// Runs a pass for each name that rows have. The most specific names go first.
     fn by_name(&mut self, pass: Pass<'a>) {
         let mut rows = BTreeMap::<_, Vec<_>>::new();
         for row in self.open_rows() {
@@ -157,7 +125,7 @@ impl<'a> Pairing<'a> {
             let agree =
                 |stretches: &[usize]| rivals.is_some_and(|(first, last)| stretches[first] == stretches[last]);
             let (gpu, queue) = (real.gpu.filter(|_| agree(&gpus)), real.queue.filter(|_| agree(&queues)));
-            self.fates[row] = RowMatch::Paired(Pair { fact, gpu, queue });
+            self.matches[row] = RowMatch::Paired(Pair { fact, gpu, queue });
             self.is_taken[fact] = true;
         }
     }
@@ -250,11 +218,11 @@ impl<'a> Pairing<'a> {
         let content = |row: usize| (self.sides.claims[row].times, &self.sides.claims[row].name);
         let open: Vec<_> = self.open_rows().filter(|&row| self.written(row).are_possible()).collect();
         let mut originals: HashMap<_, _> = open.iter().map(|&row| (content(row), None)).collect();
-        for row in (0..self.fates.len()).filter(|&row| matches!(self.fates[row], RowMatch::Paired(_))) {
+        for row in (0..self.matches.len()).filter(|&row| matches!(self.matches[row], RowMatch::Paired(_))) {
             originals.entry(content(row)).and_modify(|original| *original = Some(row));
         }
         for row in open {
-            self.fates[row] = originals[&content(row)].map_or(RowMatch::Unpaired, RowMatch::Repeats);
+            self.matches[row] = originals[&content(row)].map_or(RowMatch::Unpaired, RowMatch::Repeats);
         }
     }
 }

@@ -7,7 +7,7 @@ use std::io::Read;
 use hsalab_formats::sheet::{Row, Sheet};
 use hsalab_formats::{Error, Name};
 
-use super::clock::Times;
+use super::times::Times;
 use super::{Kind, UnknownKind};
 
 /// Rows are matched in memory.

@@ -1,11 +1,11 @@
-//! What was judged and what was not, for the last line of a verdict.
+//! Which of another tool's records were judged and which were not, for the last line of a verdict.
 
 use std::fmt;
 
-use crate::check::finding::counted;
+use super::plural::counted;
 
 #[derive(Clone, Debug, Default)]
-pub(in crate::check) struct Summary {
+pub(super) struct Summary {
     /// Rows of the kinds that were judged.
     pub(super) rows: u64,
     /// Facts that have a row, or should.
@@ -14,7 +14,7 @@ pub(in crate::check) struct Summary {
     /// For each kind, how many facts there were and how their rows were timed.
     pub(super) kinds: Vec<String>,
     /// The kinds that had rows to judge, each with how those were timed.
-    pub(in crate::check) timings: Vec<String>,
+    pub(super) timings: Vec<String>,
     pub(super) rows_of_other_kinds: u64,
     /// Rows that have a GPU or a queue.
     pub(super) labelled: u64,
@@ -23,7 +23,7 @@ pub(in crate::check) struct Summary {
 }
 
 impl Summary {
-    pub(in crate::check) fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.rows == 0 && self.facts == 0
     }
 }
