@@ -155,12 +155,12 @@ impl Stub {
 
 fn workspace_manifest() -> Result<String> {
     let is_release = env::var("PROFILE")? == "release";
-    let profile = if is_release {
-        // Each library's hot path lies within one crate. LTO saves it no instruction, and takes 80% longer to build.
-        "codegen-units = 1"
-    } else {
-        "opt-level = 0\nlto = 'off'\nincremental = true\ndebug-assertions = true"
-    };
+    // Each library's hot path lies within one crate. LTO saves it no instruction, and takes 80% longer to build.
+    let mut profile = "codegen-units = 1".to_owned();
+    if !is_release {
+        // A test suite starts thousands of processes on these libraries, so a little optimisation pays for itself.
+        profile += "\nopt-level = 1\ndebug-assertions = true";
+    }
     let members = STUBS.map(|stub| stub.name);
     let mut manifest =
         format!("[workspace]\nresolver = '3'\nmembers = {members:?}\n[profile.release]\n{profile}\n");

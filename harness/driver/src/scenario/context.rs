@@ -1,7 +1,9 @@
 //! The tracing contexts that the driver configures as a tool.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::LazyLock;
 
 use hsalab_abi::Operation;
 use serde::{Deserialize, Serialize};
@@ -134,8 +136,12 @@ impl TryFrom<String> for Subject {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        Self::all()
-            .find(|subject| subject.name() == name)
+        // Most lines of a report name one.
+        static BY_NAME: LazyLock<BTreeMap<&str, Subject>> =
+            LazyLock::new(|| Subject::all().map(|subject| (subject.name(), subject)).collect());
+        BY_NAME
+            .get(&*name)
+            .copied()
             .ok_or_else(|| format!("{name:?} is not an HSA function, nor dispatch, copy or barrier"))
     }
 }

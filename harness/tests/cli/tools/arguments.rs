@@ -1,11 +1,11 @@
 //! Arguments and byte counts, in a trace and in a user's own tool.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::fixture::Fixture;
 use super::runtimes;
-use crate::sandbox::{HSALAB, Ran};
+use crate::sandbox::{HSALAB, Ran, Sandbox};
 
 const REFUSALS: &str = "0x1001\n0x1001\n0x1001\n";
 
@@ -47,25 +47,48 @@ fn args_records_arguments_with_ordinals_for_handles() {
     }
 }
 
-#[test]
-fn the_example_works_as_a_crate_of_its_own_with_no_link_arguments() {
+const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tracer/examples/failed_calls.rs");
+
+/// Builds the example in a workspace of its own, which compiles the tracer once more.
+#[cfg(feature = "outside-programs")]
+fn build_example(sandbox: &Sandbox) -> PathBuf {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let (tracer, folder) =
         (workspace.join("tracer"), Path::new(env!("CARGO_TARGET_TMPDIR")).join("own-tool"));
-    let source = tracer.join("examples/failed_calls.rs");
     let manifest = format!(
         "package = {{ name = 'own', edition = '2024' }}\nworkspace = {{}}\n\
-         lib = {{ crate-type = ['cdylib'], path = {source:?} }}\n\
+         lib = {{ crate-type = ['cdylib'], path = {EXAMPLE:?} }}\n\
          dependencies.hsalab-tracer.path = {tracer:?}\nprofile.dev.debug = false\n"
     );
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("Cargo.toml"), manifest).unwrap();
     fs::copy(workspace.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    let Fixture(sandbox) = Fixture::with_host("misuse.c");
     let build = ["build", "--offline", "--target-dir", "target"];
     Ran::of(sandbox.command(env!("CARGO")).current_dir(&folder).args(build)).success();
+    folder.join("target/debug/libown.so")
+}
 
-    let tool = folder.join("target/debug/libown.so");
+/// Builds the example with plain `rustc`, against the tracer that cargo has last compiled beside this test.
+#[cfg(not(feature = "outside-programs"))]
+fn build_example(sandbox: &Sandbox) -> PathBuf {
+    let folder = std::env::current_exe().unwrap().with_file_name("");
+    let is_tracer = |path: &PathBuf| {
+        let name = path.file_name().unwrap().to_string_lossy();
+        name.starts_with("libhsalab_tracer-") && name.ends_with(".rlib")
+    };
+    let tracers = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).filter(is_tracer);
+    let tracer = tracers.max_by_key(|path| path.metadata().unwrap().modified().unwrap()).unwrap();
+    let mut rustc = sandbox.command(Path::new(env!("CARGO")).with_file_name("rustc"));
+    rustc.args([EXAMPLE, "--edition=2024", "--crate-type=cdylib", "-o", "libown.so"]);
+    rustc.arg(format!("--extern=hsalab_tracer={}", tracer.display())).arg("-L").arg(folder);
+    Ran::of(&mut rustc).success();
+    sandbox.path("libown.so")
+}
+
+#[test]
+fn the_example_works_as_a_crate_of_its_own_with_no_link_arguments() {
+    let Fixture(sandbox) = Fixture::with_host("misuse.c");
+    let tool = build_example(&sandbox);
     for runtime in runtimes() {
         let ran = Ran::of(runtime.command(&sandbox, tool.to_str().unwrap()).arg("./host"));
         let end = "hsa_memory_copy(dst=null, src=null, size=40) = HSA_STATUS_ERROR_INVALID_ARGUMENT\n\
