@@ -1,7 +1,6 @@
 //! HIP's calls are traced and joined to their work, on the mock and on the real runtime.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use hsalab_formats::folder::Folder;
 use hsalab_formats::trace::{Call, CallDetails, Catalogue, Direction, Domain, Reader, Record, Work};
