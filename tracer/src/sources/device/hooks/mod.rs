@@ -14,10 +14,12 @@ use crate::ActivityKind;
 use crate::abi::Operation;
 use crate::core::functions::DIRECT;
 
+const GROUPS: [fn(Operation) -> Option<*mut c_void>; 5] =
+    [copies::hook, host::hook, queues::hook, signal_changes::hook, write_index::hook];
+
 /// The address of a function's hook, if it has one.
 pub(crate) fn hook(operation: Operation) -> Option<*mut c_void> {
-    let groups = [copies::hook, host::hook, queues::hook, signal_changes::hook, write_index::hook];
-    groups.into_iter().find_map(|hook| hook(operation))
+    GROUPS.into_iter().find_map(|hook| hook(operation))
 }
 
 /// The functions to hook for a kind of work. A runtime need not have them all.
@@ -52,4 +54,16 @@ pub(super) fn missing_function(kind: ActivityKind) -> Option<Operation> {
         ActivityKind::CodeObject => &[kernels::FUNCTIONS, loader::FUNCTIONS],
     };
     called.concat().into_iter().find(|&function| !DIRECT.has(function))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_function_has_a_hook_that_hides_another() {
+        for &operation in Operation::ALL {
+            assert!(GROUPS.iter().filter_map(|hook| hook(operation)).count() <= 1, "{operation}");
+        }
+    }
 }
