@@ -85,7 +85,7 @@ pub struct Finding {
     pub message: String,
 }
 
-/// The outcome of a [`check`](fn@crate::check). Displays as the findings and a summary, in ANSI colours
+/// The outcome of a [`check`](fn@super::check). Displays as the findings and a summary, in ANSI colours
 /// under `{:#}`.
 #[derive(Clone, Debug, Default)]
 #[must_use]
