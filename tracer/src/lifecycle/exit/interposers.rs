@@ -63,7 +63,7 @@ pub unsafe fn signal(signal: c_int, handler: sighandler_t) -> sighandler_t {
 
 /// Exports interposers for `exec`, `_exit`, `raise`, `signal` and `sigaction` from a tool's library.
 ///
-/// With the library in `LD_PRELOAD`, they show [`Setup::on_ending`](crate::Setup::on_ending) every [`Ending`],
+/// With the library in `LD_PRELOAD`, they show [`Setup::on_ending`](crate::Setup::on_ending) every [`Ending`](crate::Ending),
 /// hide its signal handlers from the program, and keep the program's from interrupting the tool. They only forward in a process that has not loaded the tool.
 #[macro_export]
 macro_rules! export_endings {

@@ -14,7 +14,7 @@ pub(crate) use events::{attached, close_open_ranges, note_time, report_at_exit};
 /// Exports interposers for ROCTx's marks and ranges, and for `dlsym`, from a [`Tool`](crate::Tool)'s library.
 ///
 /// With the library in `LD_PRELOAD`, contexts that [buffer](crate::Services::buffered) operations of
-/// [`Domain::Marker`](crate::Domain::Marker) get [`Marker`]s. Each call also goes on to the program's own ROCTx
+/// [`Domain::Marker`](crate::Domain::Marker) get [`Marker`](crate::Marker)s. Each call also goes on to the program's own ROCTx
 /// library, whose result it returns.
 ///
 /// ```standalone_crate
