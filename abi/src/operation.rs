@@ -92,6 +92,7 @@ macro_rules! operations {
             }
 
             /// The sub-table that holds the function.
+            #[inline]
             pub const fn table(self) -> Table {
                 match self {
                     $(Self::$name => Table::$table,)*
