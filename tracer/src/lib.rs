@@ -68,7 +68,7 @@ pub use crate::types::record::{
     Work,
 };
 pub use crate::types::runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
-pub use crate::types::stream::Stream;
+pub use crate::types::stream::{Stream, StreamId, StreamKind};
 
 /// What [`export_tool!`] expands to. Not part of the API.
 #[doc(hidden)]

@@ -36,7 +36,7 @@ structures! {
         pub source: Option<AgentId>,
         /// The agent that it copies to.
         pub destination: Option<AgentId>,
-        /// The HIP stream that it names.
+        /// The HIP [stream](super::Stream) that it names or has created.
         pub stream: Option<Handle>,
         /// The kernel that it launches.
         pub kernel: Option<KernelId>,

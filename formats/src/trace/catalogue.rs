@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Agent, Call, Domain, Kernel, Operation, Queue, Record, Returns};
-use crate::{AgentId, KernelId, Name, OperationId, QueueId};
+use super::{Agent, Call, Domain, Kernel, Operation, Queue, Record, Returns, Stream, StreamKind};
+use crate::{AgentId, Handle, KernelId, Name, OperationId, QueueId};
 
 /// Looks up what a record refers to by id.
 #[derive(Debug, Clone, Default)]
@@ -12,6 +12,7 @@ pub struct Catalogue {
     statuses: BTreeMap<(Domain, u64), Name>,
     agents: BTreeMap<AgentId, Agent>,
     queues: BTreeMap<QueueId, Queue>,
+    streams: BTreeMap<Handle, Stream>,
     kernels: BTreeMap<KernelId, Kernel>,
 }
 
@@ -24,6 +25,7 @@ impl Catalogue {
             Record::StatusName(new) => _ = self.statuses.insert((new.domain, new.code), new.name.clone()),
             Record::Agent(new) => _ = self.agents.insert(new.id, new.clone()),
             Record::Queue(new) => _ = self.queues.insert(new.id, new.clone()),
+            Record::Stream(new) => _ = self.streams.insert(new.id, new.clone()),
             Record::Kernel(new) => _ = self.kernels.insert(new.id, new.clone()),
             _ => {}
         }
@@ -42,6 +44,11 @@ impl Catalogue {
     /// The queue with this id.
     pub fn queue(&self, id: QueueId) -> Option<&Queue> {
         self.queues.get(&id)
+    }
+
+    /// The stream with this id.
+    pub fn stream(&self, id: Handle) -> Option<&Stream> {
+        self.streams.get(&id)
     }
 
     /// The kernel with this id.
@@ -64,6 +71,11 @@ impl Catalogue {
         self.queues.values()
     }
 
+    /// All streams, by id.
+    pub fn streams(&self) -> impl Iterator<Item = &Stream> {
+        self.streams.values()
+    }
+
     /// All kernels, by id.
     pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
         self.kernels.values()
@@ -77,6 +89,17 @@ impl Catalogue {
     /// The kernel's symbol, or words that say that it was never defined.
     pub fn kernel_name(&self, id: KernelId) -> Name {
         self.kernel(id).map_or_else(|| format!("<kernel {id}>").into(), |found| found.name.clone())
+    }
+
+    /// What to call a stream, such as `stream 3` or `stream 0 (null)`. One that is not defined goes by its number.
+    pub fn stream_name(&self, id: Handle) -> String {
+        match self.stream(id) {
+            Some(Stream { kind: StreamKind::Null, .. }) => format!("stream {id} (null)"),
+            Some(Stream { thread: Some(thread), .. }) => format!("stream {id} (thread {thread})"),
+            // Such a number is an address.
+            None if id.0 > u32::MAX.into() => format!("stream {:#x}", id.0),
+            _ => format!("stream {id}"),
+        }
     }
 
     /// The agent's kind and visible index, such as `gpu0`.

@@ -1,6 +1,6 @@
 //! The things that other records refer to by id. A second definition of an id replaces the first.
 
-use crate::{AgentId, Handle, KernelId, Name, NodeId, OperationId, QueueId};
+use crate::{AgentId, Handle, KernelId, Name, NodeId, OperationId, QueueId, ThreadId};
 
 structures! {
     /// A function that calls can name.
@@ -71,6 +71,18 @@ structures! {
         pub size: u32,
     }
 
+    /// A HIP stream. Imported and older traces define none, and name streams by their handles.
+    pub struct Stream {
+        /// Its id, which no other stream of its process ever has.
+        pub id: Handle,
+        /// How it came to be.
+        pub kind: StreamKind,
+        /// Its `hipStream_t`, if the program created it. A later stream may have the same.
+        pub handle: Option<Handle>,
+        /// The thread whose own stream it is.
+        pub thread: Option<ThreadId>,
+    }
+
     /// A kernel. Loading the same code again defines a new one.
     pub struct Kernel {
         /// Its id in this file.
@@ -119,6 +131,16 @@ kinds! {
         Unsigned = 4 as "unsigned",
         /// A pointer or handle.
         Opaque = 5 as "opaque",
+    }
+
+    /// How a [`Stream`] came to be.
+    pub enum StreamKind {
+        /// A device's null stream.
+        Null = 1 as "null",
+        /// A thread's own stream on a device: `hipStreamPerThread`.
+        PerThread = 2 as "per-thread",
+        /// The program created it.
+        Created = 3 as "created",
     }
 
     /// What an [`Agent`] is.

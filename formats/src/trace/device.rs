@@ -17,7 +17,7 @@ structures! {
         pub thread: ThreadId,
         /// When the device ran it.
         pub span: Span,
-        /// The HIP stream that it belongs to.
+        /// The HIP [stream](super::Stream) that it belongs to.
         pub stream: Option<Handle>,
     }
 

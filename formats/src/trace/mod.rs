@@ -21,7 +21,9 @@ use std::mem;
 
 pub use call::{Abandonment, Argument, ArgumentKind, Call, CallDetails, Marker, MarkerKind};
 pub use catalogue::Catalogue;
-pub use definition::{Agent, AgentKind, Domain, Kernel, Operation, Queue, Returns, StatusName};
+pub use definition::{
+    Agent, AgentKind, Domain, Kernel, Operation, Queue, Returns, StatusName, Stream, StreamKind,
+};
 pub use device::{Barrier, BarrierKind, Copy, Direction, Dispatch, Memset, Packet, Work};
 pub use gaps::Gaps;
 #[cfg(feature = "convert")]
@@ -61,6 +63,7 @@ records! {
         18 => Unfinished,
         19 => End,
         // 20 is a run of dispatches.
+        21 => Stream,
     }
 }
 
@@ -128,7 +131,7 @@ impl Schema for Record {
 
     fn is_essential(&self) -> bool {
         use Record::*;
-        matches!(self, Operation(_) | StatusName(_) | Agent(_) | Queue(_) | Kernel(_))
+        matches!(self, Operation(_) | StatusName(_) | Agent(_) | Queue(_) | Stream(_) | Kernel(_))
             || matches!(self, Runtime(_) | Enablement(_) | Loss(_) | End(_))
     }
 

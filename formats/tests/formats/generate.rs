@@ -57,12 +57,13 @@ fn record() -> impl Strategy<Value = Record> {
         let work = Work::default().id(call.id).parent(call.parent).thread(call.thread).span(call.span);
         let packet = Packet::default().agent(agent).queue(QueueId(wide)).index(call.result);
         let argument = Argument::default().name(name.clone()).value(name.clone());
-        let kinds: [Record; 19] = [
+        let kinds: [Record; 20] = [
             call.into(),
             Operation::default().id(call.operation).name(name.clone()).returns(Returns::Status).into(),
             StatusName::default().code(wide).name(name.clone()).into(),
             Agent::default().id(agent).kind(AgentKind::Gpu).name(name.clone()).waves_per_unit(narrow).into(),
             Queue::default().id(packet.queue).agent(agent).into(),
+            Stream::default().id(Handle(wide)).kind(StreamKind::PerThread).thread(Some(call.thread)).into(),
             Kernel::default().id(kernel).name(name.clone()).vgprs(Some(narrow)).into(),
             CallDetails::default().call(call.id).arguments(vec![argument; 2]).bytes(Some(wide)).into(),
             Marker::default().id(call.id).text(name.clone()).span(call.span).into(),

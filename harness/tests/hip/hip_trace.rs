@@ -65,7 +65,9 @@ impl Traced {
 
     /// The streams that the program printed.
     fn streams(&self) -> Vec<Option<Handle>> {
-        self.ran.stdout.lines().map(|line| Some(Handle(line.parse().unwrap()))).collect()
+        let with_handle = |handle| self.catalogue.streams().find(|stream| stream.handle == Some(handle));
+        let ids = self.ran.stdout.lines().map(|line| with_handle(Handle(line.parse().unwrap())).unwrap().id);
+        ids.map(Some).collect()
     }
 
     pub(crate) fn name(&self, call: &Call) -> String {

@@ -4,13 +4,13 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use hsalab_formats::trace::{self, ArgumentKind, CallDetails};
-use hsalab_formats::{AgentId, CorrelationId, Handle, KernelId};
+use hsalab_formats::{AgentId, CorrelationId, KernelId};
 
-use super::Selection;
+use super::{Selection, records};
 use crate::core::failure::lock;
 use crate::{
     AbandonedCall, Abandonment, Agent, Argument, CallInfo, Callback, Domain, Endpoint, HipCall, Kernel,
-    MemoryRequest, OperationSet,
+    MemoryRequest, OperationSet, Stream, StreamId,
 };
 
 /// Keeps details from a call's exit until the next delivery, so that no application thread writes the file.
@@ -31,11 +31,12 @@ struct Shared {
     unwound: Vec<Noted>,
 }
 
-/// A call's details, and the kernel that they name.
+/// A call's details, and the kernel and the stream that they name.
 #[derive(Debug)]
 pub(super) struct Noted {
     pub(super) details: CallDetails,
     pub(super) kernel: Option<Arc<Kernel>>,
+    pub(super) stream: Option<(StreamId, Stream)>,
 }
 
 impl Details {
@@ -65,8 +66,11 @@ impl Details {
     pub(super) fn of_abandoned(&self, &AbandonedCall { call, cause }: &AbandonedCall) -> Noted {
         let id = CorrelationId(call.id.get());
         let noted = lock(&self.shared).unwound.extract_if(.., |noted| noted.details.call == id).next();
-        let mut noted =
-            noted.unwrap_or_else(|| Noted { details: CallDetails::default().call(id), kernel: None });
+        let mut noted = noted.unwrap_or_else(|| Noted {
+            details: CallDetails::default().call(id),
+            kernel: None,
+            stream: None,
+        });
         noted.details.abandoned = Some(match cause {
             Abandonment::Unwound => trace::Abandonment::Unwound,
             Abandonment::ProcessEnded => trace::Abandonment::ProcessEnded,
@@ -96,9 +100,10 @@ impl Callback for Details {
         }
         if memory.is_some() || details != blank {
             let kernel = call.hip.and_then(HipCall::kernel).cloned();
+            let stream = call.hip.and_then(|hip| hip.stream_id().zip(hip.stream()));
             let shared = &mut *lock(&self.shared);
             let list = if call.is_abandoned() { &mut shared.unwound } else { &mut shared.waiting };
-            list.push(Noted { details, kernel });
+            list.push(Noted { details, kernel, stream });
         }
     }
 }
@@ -108,7 +113,7 @@ fn with_hip(details: CallDetails, call: &HipCall) -> CallDetails {
         .bytes(call.bytes())
         .source(call.copy().map(|copy| AgentId(copy.source.0)))
         .destination(call.copy().map(|copy| AgentId(copy.destination.0)))
-        .stream(call.stream().map(|stream| Handle(stream.0)))
+        .stream(call.stream_id().map(records::stream_id))
         .kernel(call.kernel().map(|kernel| KernelId(kernel.id)))
 }
 

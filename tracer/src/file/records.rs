@@ -8,8 +8,8 @@ use hsalab_formats::{
 use crate::abi::{self, sys::hsa_status_t};
 use crate::{
     Activity, ActivityKind, Agent, AgentKind, BarrierKind, Block, Call, CodeObject, Direction, Dispatch, Hip,
-    HipFunction, Kernel, Marker, MarkerKind, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Times,
-    Timestamp, Transfer, Work,
+    HipFunction, Kernel, Marker, MarkerKind, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Stream,
+    StreamId, StreamKind, Times, Timestamp, Transfer, Work,
 };
 
 /// Stands for every kernel object that no frozen executable had.
@@ -129,6 +129,24 @@ pub(super) fn queue(slot: &QueueSlot) -> trace::Queue {
 }
 
 #[inline]
+pub(super) fn stream_id(id: StreamId) -> formats::Handle {
+    formats::Handle(id.get())
+}
+
+pub(super) fn stream(id: StreamId, stream: Stream) -> trace::Stream {
+    let definition = trace::Stream::default().id(stream_id(id));
+    match stream.kind() {
+        StreamKind::Null => definition.kind(trace::StreamKind::Null),
+        StreamKind::PerThread(thread) => {
+            definition.kind(trace::StreamKind::PerThread).thread(Some(formats::ThreadId(thread.0)))
+        }
+        StreamKind::Created => {
+            definition.kind(trace::StreamKind::Created).handle(Some(formats::Handle(stream.0)))
+        }
+    }
+}
+
+#[inline]
 pub(super) fn kernel_id(kernel: Option<&Kernel>) -> KernelId {
     kernel.map_or(UNKNOWN_KERNEL, |kernel| KernelId(kernel.id))
 }
@@ -184,7 +202,7 @@ fn work(activity: &Activity) -> trace::Work {
         .parent(Some(formats::CorrelationId(activity.parent.get())))
         .external(external(activity.external))
         .thread(formats::ThreadId(activity.thread.0))
-        .stream(activity.stream.map(|stream| formats::Handle(stream.0)))
+        .stream(activity.stream_id.map(stream_id))
 }
 
 /// What [`activity`] gives, if that is a dispatch.

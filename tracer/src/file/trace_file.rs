@@ -10,7 +10,7 @@ use super::records;
 use crate::core::failure::report;
 use crate::{
     AbandonedCall, Activity, Batch, Dispatch, Domain, Ending, Hip, Kernel, Operation, OperationSet,
-    QueueSlot, Runtime, Timestamp, Work,
+    QueueSlot, Runtime, Stream, StreamId, Timestamp, Work,
 };
 
 type Writer = trace::Writer<PrivateFile>;
@@ -22,6 +22,7 @@ const MAX_DEFINED: usize = 4096;
 enum Definition {
     Queue(u64),
     Kernel(KernelId),
+    Stream(StreamId),
 }
 
 #[derive(Debug)]
@@ -70,10 +71,11 @@ impl TraceFile {
         self.flush();
     }
 
-    pub(super) fn add_details(&mut self, Noted { details, kernel }: Noted) {
+    pub(super) fn add_details(&mut self, Noted { details, kernel, stream }: Noted) {
         if let Some(kernel) = kernel {
             self.define_kernel(Some(&kernel));
         }
+        stream.into_iter().for_each(|(id, stream)| self.define_stream(id, stream));
         self.write(details);
     }
 
@@ -132,6 +134,9 @@ impl TraceFile {
         let mut defined = None;
         for activity in activities {
             self.latest = self.latest.max(activity.times.unwrap_or_default().end);
+            if let Some((id, stream)) = activity.stream_id.zip(activity.stream) {
+                self.define_stream(id, stream);
+            }
             match &activity.work {
                 // Most need what the one before did.
                 Work::Dispatch(Dispatch { slot, kernel, .. }) => {
@@ -159,11 +164,14 @@ impl TraceFile {
     }
 
     fn define_queue(&mut self, slot: &QueueSlot) {
-        if self.defined.len() > MAX_DEFINED {
-            self.defined.clear();
-        }
         if self.is_new(Definition::Queue(slot.queue)) {
             self.write(records::queue(slot));
+        }
+    }
+
+    fn define_stream(&mut self, id: StreamId, stream: Stream) {
+        if self.is_new(Definition::Stream(id)) {
+            self.write(records::stream(id, stream));
         }
     }
 
@@ -176,7 +184,13 @@ impl TraceFile {
     /// Notes a definition. Nearly all are known, and a look-up is cheaper than an insertion.
     #[inline]
     fn is_new(&mut self, definition: Definition) -> bool {
-        !self.defined.contains(&definition) && self.defined.insert(definition)
+        if self.defined.contains(&definition) {
+            return false;
+        }
+        if self.defined.len() > MAX_DEFINED {
+            self.defined.clear();
+        }
+        self.defined.insert(definition)
     }
 
     pub(super) fn write(&mut self, record: impl Into<Record>) {

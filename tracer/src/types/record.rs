@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use crate::{ActivityKind, NodeId, Operation, Stream};
+use crate::{ActivityKind, NodeId, Operation, Stream, StreamId};
 
 /// Names one call or one piece of device work, in every context. It is never reused in a process.
 ///
@@ -92,6 +92,8 @@ pub struct Activity {
     pub hip_call: Option<CorrelationId>,
     /// Its HIP stream, if some context is configured with HIP calls.
     pub stream: Option<Stream>,
+    /// That stream's identity.
+    pub stream_id: Option<StreamId>,
     /// `None` if the work had not finished when its queue, the runtime or the process ended.
     pub times: Option<Times>,
     /// What was done.

@@ -1,27 +1,28 @@
 //! The call of an API above HSA that is causing a thread's device work.
 
-use crate::{ActivityKind, CorrelationId, Stream};
+use crate::types::stream::IdentifiedStream;
+use crate::{ActivityKind, CorrelationId};
 
 /// The source that traces such calls sets it, and the source that traces device work reads it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cause {
     /// The innermost call in progress that is traced.
     pub(crate) call: Option<CorrelationId>,
-    /// The stream that a call in progress has named.
-    pub(crate) named: Option<Stream>,
-    /// The named stream, or else the one that the call implies.
-    pub(crate) implied: Option<Stream>,
+    /// The stream that a call in progress has named, or else the one that it implies.
+    pub(crate) stream: Option<IdentifiedStream>,
+    /// Whether the stream was named.
+    pub(crate) is_named: bool,
 }
 
 impl Cause {
-    pub(crate) const NONE: Self = Self { call: None, named: None, implied: None };
+    pub(crate) const NONE: Self = Self { call: None, stream: None, is_named: false };
 
     #[inline]
-    pub(crate) fn stream_of(&self, kind: ActivityKind) -> Option<Stream> {
+    pub(crate) fn stream_of(&self, kind: ActivityKind) -> Option<IdentifiedStream> {
         match kind {
-            ActivityKind::KernelDispatch | ActivityKind::MemoryCopy => self.implied,
+            ActivityKind::KernelDispatch | ActivityKind::MemoryCopy => self.stream,
             // A call that names no stream may wait for any.
-            _ => self.named,
+            _ => self.stream.filter(|_| self.is_named),
         }
     }
 }

@@ -27,8 +27,9 @@ impl PendingRecord {
     #[cold]
     pub(super) fn blank() -> Box<Self> {
         let (id, thread, externals) = (CorrelationId(NonZeroU64::MAX), ThreadId(0), [0; _]);
-        let (hip_call, stream, times) = Default::default();
-        let activity = Activity { id, parent: id, external: 0, thread, hip_call, stream, times, work: SPENT };
+        let (hip_call, stream, stream_id, times) = Default::default();
+        let activity =
+            Activity { id, parent: id, external: 0, thread, hip_call, stream, stream_id, times, work: SPENT };
         Box::new(Self { activity, contexts: ContextSet::EMPTY, externals, companions: Vec::new() })
     }
 

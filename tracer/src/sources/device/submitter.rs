@@ -141,10 +141,20 @@ impl Submitter {
         // With nothing left to drop, the new value can be made in its place.
         record.activity.work = SPENT;
         thread::with(|local| {
-            let (id, stream) = (local.new_id(), self.cause.stream_of(kind));
+            let (id, on) = (local.new_id(), self.cause.stream_of(kind));
+            let (stream, stream_id) = on.map(|on| (on.stream, on.id)).unzip();
             let Self { call: parent, thread, cause: Cause { call: hip_call, .. }, .. } = *self;
-            record.activity =
-                Activity { id, parent, external: 0, thread, hip_call, stream, times: None, work: work() };
+            record.activity = Activity {
+                id,
+                parent,
+                external: 0,
+                thread,
+                hip_call,
+                stream,
+                stream_id,
+                times: None,
+                work: work(),
+            };
             record.contexts = contexts;
             contexts.for_each(|context| record.externals[context] = self.externals[context]);
             if hip_call.is_some() && hip_call == local.cause.get().call {

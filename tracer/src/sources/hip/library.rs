@@ -48,6 +48,7 @@ pub struct Hip {
     pub(super) layout: Layout,
     pub(super) registration: Registration,
     peek_at_last_error: unsafe extern "C" fn() -> u32,
+    device_of_stream: Option<unsafe extern "C" fn(*mut c_void) -> i32>,
     pub(super) errors: Vec<(u32, &'static str)>,
 }
 
@@ -73,7 +74,9 @@ impl Hip {
         let is_named = |&(code, name): &(u32, &str)| name != "hipErrorUnknown" || code == ERROR_UNKNOWN;
         let errors = names(error_name, ERROR_LIMIT).filter(is_named).collect();
         let registration = Registration::of(release, library)?;
-        Some(Self { release, layout, registration, peek_at_last_error, errors })
+        // SAFETY: that is its signature.
+        let device_of_stream = unsafe { export(library, c"hipGetStreamDeviceId") };
+        Some(Self { release, layout, registration, peek_at_last_error, device_of_stream, errors })
     }
 
     /// The release, such as `6.3`.
@@ -90,6 +93,13 @@ impl Hip {
     /// Each `hipError_t`, with its name.
     pub fn errors(&self) -> impl Iterator<Item = (u32, &'static str)> {
         self.errors.iter().copied()
+    }
+
+    /// The calling thread's current device. Asking neither initialises HIP nor touches its last error.
+    pub(super) fn current_device(&self) -> u32 {
+        // SAFETY: it takes the null stream. It gives -1 on a thread that has yet to use HIP, and so device 0.
+        let device = self.device_of_stream.map(|device_of| unsafe { device_of(std::ptr::null_mut()) });
+        device.and_then(|device| device.try_into().ok()).unwrap_or(0)
     }
 
     /// The calling thread's last error, which stays as it is. HIP must be reporting a call on this thread.

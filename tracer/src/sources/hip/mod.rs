@@ -10,6 +10,7 @@ mod library;
 mod release;
 mod stack;
 pub(crate) mod stream_callbacks;
+pub(crate) mod streams;
 
 use std::sync::Once;
 

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use hsalab_os::thread_exit::AtThreadExit;
 
 use super::library::{self, Hip};
+use super::streams;
 use crate::core::failure::lock;
 use crate::core::raw::{RawCall, raw_call};
 use crate::core::route::{MAX_CONTEXTS, Route};
@@ -18,7 +19,8 @@ use crate::core::thread::{self, Cause, Scope, ScopeKind, ThreadState};
 use crate::core::{clock, recorder};
 use crate::sources::calls::{self, ABANDONED, Calls};
 use crate::types::hip_call::Role;
-use crate::{Arguments, CallInfo, Context, CorrelationId, HipCall, Operation, Stream, Work};
+use crate::types::stream::IdentifiedStream;
+use crate::{Arguments, CallInfo, Context, CorrelationId, HipCall, Operation, Work};
 
 /// `hipSuccess`.
 const SUCCESS: u32 = 0;
@@ -35,7 +37,7 @@ thread_local! {
     /// How many calls in progress above those are the tool's own.
     static IGNORED: Cell<u32> = const { Cell::new(0) };
     /// The stream of the latest `hipConfigureCall`.
-    static CONFIGURED: Cell<Option<Stream>> = const { Cell::new(None) };
+    static CONFIGURED: Cell<Option<IdentifiedStream>> = const { Cell::new(None) };
 }
 
 /// A call in progress. One that is not traced still gives its stream to work.
@@ -90,7 +92,8 @@ pub(super) unsafe fn enter(id: u32, data: *const u8) {
             return IGNORED.set(IGNORED.get() + 1);
         };
         // SAFETY: the caller's promise.
-        let mut call = unsafe { HipCall::read(signature, &hip.errors, data, local.thread()) };
+        let mut call = unsafe { HipCall::read(signature, &hip.errors, data) };
+        call.stream = call.stream_handle().map(streams::identify);
         match signature.role {
             Role::Configures => CONFIGURED.set(call.stream),
             Role::LaunchesConfigured => call.stream = CONFIGURED.get(),
@@ -117,13 +120,23 @@ pub(super) fn exit() {
         if let Some(fewer) = IGNORED.get().checked_sub(1) {
             return IGNORED.set(fewer);
         }
-        let Some((open, hip)) = with_calls(Vec::pop).zip(library::known()) else { return };
+        let Some((mut open, hip)) = with_calls(Vec::pop).zip(library::known()) else { return };
         local.cause.set(open.covered);
         let end = open.traced.as_ref().map(Traced::read_clock);
         let role = open.call.signature.role;
-        if end.is_some() || matches!(role, Role::BeginsCapture | Role::EndsCapture) {
+        if end.is_some() || !matches!(role, Role::Other | Role::Launches | Role::Copies) {
             let result = open.result(hip);
             count_captures(role, result);
+            match (role, result) {
+                (Role::CreatesStream, SUCCESS) => {
+                    // SAFETY: the call has just succeeded.
+                    open.call.stream = unsafe { open.call.created_handle() }.map(streams::created);
+                }
+                (Role::DestroysStream, SUCCESS) => open.call.stream.into_iter().for_each(streams::destroyed),
+                (Role::ResetsDevice, SUCCESS) => streams::device_reset(),
+                (Role::SelectsDevice, _) => streams::forget_device(),
+                _ => {}
+            }
             if let Some((traced, end)) = open.traced.zip(end) {
                 traced.end(&open.call, end, result.into(), local);
             }
@@ -143,12 +156,12 @@ pub(crate) fn abandon_calls_after(outer: Option<CorrelationId>, local: &ThreadSt
 
 impl Open {
     fn cause(&self) -> Cause {
-        let named = self.call.stream.or(self.covered.named);
+        let named = self.call.stream.or(self.covered.stream.filter(|_| self.covered.is_named));
         let is_on_each_device = self.call.signature.role == Role::LaunchesOnEachDevice;
         Cause {
             call: self.traced.as_ref().map(|traced| traced.scope.id).or(self.covered.call),
-            named,
-            implied: named.or((!is_on_each_device).then_some(Stream::NULL)),
+            stream: named.or_else(|| (!is_on_each_device).then(|| streams::identify(0))),
+            is_named: named.is_some(),
         }
     }
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::parameter::{MAX_PARAMETERS, Passed};
 use super::signature::{Role, Signature};
 use crate::types::arguments::Parameter;
-use crate::{Dispatch, Kernel, MemoryCopy, Stream, ThreadId, Transfer, Work};
+use crate::types::stream::IdentifiedStream;
+use crate::{Dispatch, Kernel, MemoryCopy, Stream, StreamId, Transfer, Work};
 
 /// Each `hipError_t` of a release, with its name.
 type ErrorNames = [(u32, &'static str)];
@@ -16,7 +17,7 @@ pub struct HipCall {
     pub(crate) signature: &'static Signature,
     /// One for each of the signature's fields.
     arguments: [Passed; MAX_PARAMETERS],
-    pub(crate) stream: Option<Stream>,
+    pub(crate) stream: Option<IdentifiedStream>,
     kernel: Option<Arc<Kernel>>,
     copy: Option<MemoryCopy>,
     errors: &'static ErrorNames,
@@ -29,22 +30,41 @@ impl HipCall {
         signature: &'static Signature,
         errors: &'static ErrorNames,
         data: *const u8,
-        thread: ThreadId,
     ) -> Self {
-        let (mut arguments, mut stream) = ([Passed::U8(0); MAX_PARAMETERS], None);
+        let mut arguments = [Passed::U8(0); MAX_PARAMETERS];
         for (argument, field) in arguments.iter_mut().zip(&signature.fields) {
             // SAFETY: the caller's promise.
             *argument = unsafe { field.read(data) };
-            if let Passed::Stream(handle) = *argument {
-                stream = Some(Stream::meant_by(handle.addr() as u64, thread.0));
-            }
         }
-        Self { signature, arguments, stream, kernel: None, copy: None, errors }
+        Self { signature, arguments, stream: None, kernel: None, copy: None, errors }
     }
 
-    /// The stream that the call names.
+    /// The stream that the call names, or that it has created.
     pub fn stream(&self) -> Option<Stream> {
-        self.stream
+        self.stream.map(|named| named.stream)
+    }
+
+    /// That stream's identity.
+    pub fn stream_id(&self) -> Option<StreamId> {
+        self.stream.map(|named| named.id)
+    }
+
+    /// The `hipStream_t` among its arguments.
+    pub(crate) fn stream_handle(&self) -> Option<u64> {
+        self.passed().find_map(|(_, argument)| match *argument {
+            Passed::Stream(handle) => Some(handle.addr() as u64),
+            _ => None,
+        })
+    }
+
+    /// The handle that it has stored through its first argument.
+    ///
+    /// # Safety
+    /// The call must have just succeeded.
+    pub(crate) unsafe fn created_handle(&self) -> Option<u64> {
+        let Passed::Output(place) = self.arguments[0] else { return None };
+        // SAFETY: HIP has written there.
+        unsafe { place.as_ref() }.map(|handle| handle.addr() as u64)
     }
 
     /// How many bytes it asks to allocate, register, fill or copy, if its arguments say so by value.

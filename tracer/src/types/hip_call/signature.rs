@@ -35,6 +35,11 @@ pub(crate) enum Role {
     LaunchesOnEachDevice,
     Launches,
     Copies,
+    CreatesStream,
+    DestroysStream,
+    /// It may change the thread's current device.
+    SelectsDevice,
+    ResetsDevice,
     Other,
 }
 
@@ -46,6 +51,11 @@ impl Role {
             "hipStreamEndCapture" => Self::EndsCapture,
             "hipConfigureCall" => Self::Configures,
             "hipLaunchByPtr" => Self::LaunchesConfigured,
+            "hipStreamDestroy" => Self::DestroysStream,
+            "hipDeviceReset" => Self::ResetsDevice,
+            "hipSetDevice" | "hipSetValidDevices" => Self::SelectsDevice,
+            name if name.starts_with("hipCtx") => Self::SelectsDevice,
+            name if name.contains("StreamCreate") => Self::CreatesStream,
             name if name.ends_with("MultiDevice") => Self::LaunchesOnEachDevice,
             name if name.contains("Launch") && name.ends_with("Kernel") => Self::Launches,
             name if name.starts_with("hipMemcpy") || name.starts_with("hipDrvMemcpy") => Self::Copies,

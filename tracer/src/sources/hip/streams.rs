@@ -1,0 +1,131 @@
+//! Gives each HIP stream an identity of its own.
+//!
+//! A handle does not serve: HIP gives a destroyed stream's to the next, the null handle means another stream on
+//! each device, and `hipStreamPerThread` another on each device and thread.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::sync::Mutex;
+
+use hsalab_os::thread_exit::AtThreadExit;
+
+use super::library;
+use crate::core::failure::lock;
+use crate::core::thread;
+use crate::types::stream::IdentifiedStream;
+use crate::{Stream, StreamId, StreamKind};
+
+static PROCESS: Mutex<ProcessStreams> = Mutex::new(ProcessStreams::new());
+
+struct ProcessStreams {
+    latest: StreamId,
+    /// The streams that the program has made and not destroyed.
+    created: BTreeMap<Stream, StreamId>,
+    /// By device, but for device 0.
+    null: BTreeMap<u32, StreamId>,
+    /// How often each device has been reset, which destroys its per-thread streams.
+    resets: BTreeMap<u32, u64>,
+}
+
+#[derive(Default)]
+struct ThreadStreams {
+    /// The thread's current device and its null stream, unless a call may have changed the device.
+    current: Option<(u32, StreamId)>,
+    /// By device, each with the device's count of resets when it was first used.
+    own: BTreeMap<u32, (u64, StreamId)>,
+}
+
+thread_local! {
+    /// It has no destructor, since other destructors call HIP.
+    static THREAD: Cell<ManuallyDrop<Option<Box<ThreadStreams>>>> = const { Cell::new(ManuallyDrop::new(None)) };
+}
+
+/// The stream that a `hipStream_t` means on this thread at this moment. The signal gate must be closed.
+pub(crate) fn identify(handle: u64) -> IdentifiedStream {
+    let stream = Stream::meant_by(handle, thread::with(|local| local.thread().0));
+    let id = match stream.kind() {
+        StreamKind::Null => with_thread(|streams| streams.current().1),
+        StreamKind::PerThread(_) => with_thread(ThreadStreams::own),
+        StreamKind::Created => {
+            let ProcessStreams { latest, created, .. } = &mut *lock(&PROCESS);
+            *created.entry(stream).or_insert_with(|| latest.advance())
+        }
+    };
+    IdentifiedStream { stream, id }
+}
+
+/// Gives a new identity to the handle of a stream that has just been made.
+pub(super) fn created(handle: u64) -> IdentifiedStream {
+    lock(&PROCESS).created.remove(&Stream(handle));
+    identify(handle)
+}
+
+pub(super) fn destroyed(IdentifiedStream { stream, id }: IdentifiedStream) {
+    let created = &mut lock(&PROCESS).created;
+    // Another thread may have been given the handle already.
+    if created.get(&stream) == Some(&id) {
+        created.remove(&stream);
+    }
+}
+
+/// Notes that the thread's current device may have changed.
+pub(super) fn forget_device() {
+    with_thread(|streams| streams.current = None);
+}
+
+/// Notes that the thread's current device has been reset.
+pub(super) fn device_reset() {
+    let (device, _) = with_thread(ThreadStreams::current);
+    *lock(&PROCESS).resets.entry(device).or_default() += 1;
+}
+
+impl ProcessStreams {
+    const fn new() -> Self {
+        let latest = StreamId::FIRST_NULL;
+        Self { latest, created: BTreeMap::new(), null: BTreeMap::new(), resets: BTreeMap::new() }
+    }
+
+    fn null(&mut self, device: u32) -> StreamId {
+        match device {
+            0 => StreamId::FIRST_NULL,
+            _ => *self.null.entry(device).or_insert_with(|| self.latest.advance()),
+        }
+    }
+}
+
+impl ThreadStreams {
+    fn current(&mut self) -> (u32, StreamId) {
+        *self.current.get_or_insert_with(|| {
+            let device = library::known().map_or(0, library::Hip::current_device);
+            (device, lock(&PROCESS).null(device))
+        })
+    }
+
+    fn own(&mut self) -> StreamId {
+        let (device, _) = self.current();
+        let mut process = lock(&PROCESS);
+        let resets = process.resets.get(&device).copied().unwrap_or(0);
+        let known = self.own.get(&device).filter(|&&(then, _)| then == resets);
+        let id = known.map_or_else(|| process.latest.advance(), |&(_, id)| id);
+        self.own.insert(device, (resets, id));
+        id
+    }
+}
+
+fn with_thread<T>(use_them: impl FnOnce(&mut ThreadStreams) -> T) -> T {
+    static FREE_AT_EXIT: AtThreadExit = AtThreadExit::new(free);
+    extern "C" fn free(_: *mut c_void) {
+        let _closed = thread::gate().close();
+        drop(ManuallyDrop::into_inner(THREAD.take()));
+    }
+
+    let mut streams = THREAD.take();
+    let result = use_them(streams.get_or_insert_with(|| {
+        FREE_AT_EXIT.request();
+        Box::default()
+    }));
+    THREAD.set(streams);
+    result
+}
