@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hsalab::scenario::report::{Fact, Phase};
 use hsalab::scenario::*;
 
-use crate::runtime;
+use crate::{c_library, runtime};
 
 /// Takes `times` rounds of `batch` dispatches, with a doorbell and a wait each.
 pub fn dispatch(steps: &mut Steps, (queue, done): (QueueId, SignalId), batch: usize, times: u64) {
@@ -117,31 +117,22 @@ fn sorted(ids: impl Iterator<Item = u64>) -> Vec<u64> {
 
 #[test]
 fn a_tool_hears_of_each_thread_before_it_starts() {
-    // A thread of real ROCr's that is just ending may still be counted. One of ours would be in every run.
-    let runs = if cfg!(feature = "real-hw") { 4 } else { 1 };
-    let outcome = (1..runs).fold(announce_threads(), |earlier, _| earlier.or_else(|_| announce_threads()));
-    assert_eq!(outcome, Ok(()));
-}
-
-/// Plays once untraced and once with a context, and compares the threads gained with those announced.
-fn announce_threads() -> Result<(), String> {
+    // Starts are counted, and not live threads: `hsa_init` of ROCr 7.2 leaves one behind that ends in its own time.
+    let player = runtime::player(0).preload(c_library::build("log_threads", "log_threads.c", &[]));
     let mut scenario = Scenario::new();
-    scenario.steps.measure();
-    let threads = |outcome: &Outcome| outcome.report().measurements().next().unwrap().threads;
-    let untraced = threads(&runtime::play(&runtime::player(0), &scenario));
+    let untraced = runtime::play(&player, &scenario);
     scenario.context(Context::new().buffer(Subject::all()));
-    let outcome = runtime::play(&runtime::player(0), &scenario);
+    let traced = runtime::play(&player, &scenario);
+    let starts =
+        |outcome: &Outcome| outcome.stdout().lines().filter(|it| it.starts_with("thread in ")).count();
+    assert_eq!(starts(&traced), starts(&untraced) + 1, "{}\nbecame\n{}", untraced.stdout(), traced.stdout());
 
-    let facts: Vec<_> = outcome.report().facts().collect();
+    let facts: Vec<_> = traced.report().facts().collect();
     let announced = facts.windows(2).filter_map(|pair| match pair {
         [Fact::ThreadStarting(name, before), Fact::ThreadStarted(same, after)] if name == same => {
-            (after.threads == before.threads + 1).then_some(name.as_str())
+            Some((name.as_str(), after.threads - before.threads))
         }
         _ => None,
     });
-    let announced: Vec<_> = announced.collect();
-    let traced = threads(&outcome);
-    (announced == ["hsalab-delivery"] && traced == untraced + announced.len() as u64)
-        .then_some(())
-        .ok_or(format!("{untraced} threads became {traced}, with {announced:?} announced"))
+    assert_eq!(Vec::from_iter(announced), [("hsalab-delivery", 1)]);
 }

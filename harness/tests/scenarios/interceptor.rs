@@ -1,10 +1,11 @@
 //! Another tool that makes every queue an intercept queue, which the tracer itself never does.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::LazyLock;
 
 use hsalab::{Player, Selection};
+
+use crate::c_library;
 
 /// Whether the tracer hears of the intercept queue, and so registers a handler, or takes it for a plain one.
 #[derive(Clone, Copy, Debug)]
@@ -25,19 +26,10 @@ impl Interceptor {
     }
 
     fn library(self) -> &'static Path {
-        static BUILT: LazyLock<[PathBuf; 2]> = LazyLock::new(|| ["-DTHROUGH_TABLE", "-DSAVED"].map(build));
+        static BUILT: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
+            ["-DTHROUGH_TABLE", "-DSAVED"]
+                .map(|flag| c_library::build(&format!("interceptor{flag}"), "interceptor.c", &[flag]))
+        });
         &BUILT[self as usize]
     }
-}
-
-fn build(flag: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    // Another run of the tests may be using the library, so it is replaced at once.
-    let draft = tempfile::NamedTempFile::new_in(folder).unwrap().into_temp_path();
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/interceptor.c");
-    let mut cc = Command::new("cc");
-    assert!(cc.args([source, flag, "-shared", "-fPIC", "-o"]).arg(&draft).status().unwrap().success());
-    let library = folder.join(format!("interceptor{flag}.so"));
-    draft.persist(&library).unwrap();
-    library
 }

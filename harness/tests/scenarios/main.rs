@@ -1,5 +1,6 @@
 //! Properties and snapshots over scenarios, in one binary because linking is slow.
 
+mod c_library;
 mod catalogue;
 mod correlation;
 mod delivery;

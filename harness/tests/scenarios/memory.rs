@@ -1,14 +1,12 @@
 //! Ten times the work takes no more memory, and the tracer gives its signals back.
 
-use std::process::Command;
-
 use hsalab::Selection;
 use hsalab::scenario::*;
 use hsalab_abi::Release;
 use hsalab_abi::layout::{HEADER_SIZE, Layout, SLOT_SIZE};
 
 use crate::delivery::dispatch;
-use crate::runtime;
+use crate::{c_library, runtime};
 
 const TOOL: ContextId = ContextId(0);
 
@@ -71,8 +69,6 @@ fn ten_times_the_threads_take_no_more_memory() {
 #[test]
 fn cycles_of_start_and_stop_reuse_the_tracers_signals_and_leave_none() {
     const BATCH: usize = 64;
-    let folder = tempfile::tempdir().unwrap();
-    let counter = folder.path().join("count_signals.so");
     let slots = [
         ("CREATE", Release::NEWEST, Operation::hsa_signal_create),
         ("AMD_CREATE_5_2", Release::V5_2, Operation::hsa_amd_signal_create),
@@ -80,10 +76,9 @@ fn cycles_of_start_and_stop_reuse_the_tracers_signals_and_leave_none() {
         ("DESTROY", Release::NEWEST, Operation::hsa_signal_destroy),
     ];
     let offset = |release, function| HEADER_SIZE + Layout::of(release).slot(function).unwrap() * SLOT_SIZE;
-    let mut cc = Command::new("cc");
-    cc.args(slots.map(|(name, release, function)| format!("-D{name}={}", offset(release, function))));
-    cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/count_signals.c"));
-    assert!(cc.args(["-shared", "-fPIC", "-Wl,-z,nodelete", "-o"]).arg(&counter).status().unwrap().success());
+    let defines = slots.map(|(name, release, function)| format!("-D{name}={}", offset(release, function)));
+    let flags = Vec::from_iter(defines.iter().map(String::as_str).chain(["-Wl,-z,nodelete"]));
+    let counter = c_library::build("count_signals", "count_signals.c", &flags);
 
     let mut scenario = Scenario::new();
     scenario.context(Context::new().buffer(Subject::WORK));
