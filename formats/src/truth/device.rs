@@ -94,9 +94,9 @@ structures! {
         pub time: Nanos,
         /// The application's call that asked for it; none if it is a tool's own.
         pub call: Option<CallRef>,
-        /// The agent that it reads from.
+        /// The agent whose memory it reads.
         pub source: NodeId,
-        /// The agent that it writes to.
+        /// The agent whose memory it writes.
         pub destination: NodeId,
         /// How much it moves.
         pub bytes: u64,

@@ -19,6 +19,7 @@ pub(crate) enum Runtime {
     Mock,
     MockWithKernels,
     Rocr(&'static str),
+    RocrWithTwoGpus(&'static str),
 }
 
 /// HIP 5.2 aborts on a newer ROCr than its own, traced or not.
@@ -48,6 +49,7 @@ impl Traced {
             Runtime::Mock => &[HSALAB, "trace", "--mock", "--kernels", "skip"],
             Runtime::MockWithKernels => &[HSALAB, "trace", "--mock"],
             Runtime::Rocr(version) => &[&on_rocr, version, HSALAB, "trace"],
+            Runtime::RocrWithTwoGpus(version) => &[&on_rocr, "--gpus", "2", version, HSALAB, "trace"],
         };
         let ran =
             Ran::of(sandbox.command("timeout").arg("60").args(tracing).args(["-o", "out"]).args(arguments));

@@ -1,6 +1,7 @@
 //! Suites with real HIP and OpenMP programs. `tests/hip/setup` installs their toolchains.
 
 mod computing;
+mod copies;
 mod examples;
 mod faults;
 mod hip_trace;

@@ -130,14 +130,9 @@ pub(crate) unsafe fn rectangle(
         hsa_amd_copy_direction_t::hsaDeviceToHost => (gpu, host, 1),
         _ => (gpu, gpu, 1),
     };
-    // The call names only the GPU that copies, and either side may be a peer's memory.
-    let owner = |area: &hsa_pitched_ptr_t, named: Agent| {
-        let owner = runtime.platform.memory.block(area.base.addr()).map(|block| block.pool.owner);
-        owner.filter(|owner| owner.is_gpu() == named.is_gpu()).unwrap_or(named)
-    };
     let transfer = Transfer {
-        source: corner(owner(from, from_agent), from, from_offset),
-        destination: corner(owner(to, to_agent), to, to_offset),
+        source: corner(from_agent, from, from_offset),
+        destination: corner(to_agent, to, to_offset),
         shape: [range.x, range.y, range.z].map(|size| size as usize),
     };
     let choose_engine = |_: &Transfer| {

@@ -113,7 +113,7 @@ impl Session {
     /// Starts to trace HIP if it has been loaded, which may be long after the runtime was.
     pub(super) fn look_for_hip(&self) {
         hip::find();
-        if hip::known().is_some()
+        if hip::is_loaded()
             && let Some(Attachment { swaps, hooks_for_hip }) = &mut *lock(&self.attachment)
         {
             swaps.hook(&std::mem::take(hooks_for_hip));

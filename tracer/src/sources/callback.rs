@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::memory_owner;
 use crate::abi::sys::hsa_status_t;
 use crate::core::thread;
 use crate::types::arguments;
@@ -59,7 +60,7 @@ impl CallInfo<'_> {
 
     /// The byte count and the ends of the copy, if the function is one of [`MemoryRequest::operations`].
     pub fn memory(&self) -> Option<MemoryRequest> {
-        MemoryRequest::of(self.arguments, self.has_succeeded())
+        MemoryRequest::of(self.arguments, self.has_succeeded(), memory_owner::of)
     }
 
     /// What the call returned. `None` at its entry, and if the function returns nothing.

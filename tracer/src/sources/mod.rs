@@ -6,4 +6,5 @@ pub(crate) mod device;
 pub(crate) mod hip;
 pub(crate) mod hooks;
 pub(crate) mod hsa;
+mod memory_owner;
 pub(crate) mod roctx;

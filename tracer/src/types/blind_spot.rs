@@ -30,6 +30,13 @@ pub enum BlindSpot {
     },
     /// An operation of a batch copy that the tracer cannot read.
     UnknownCopy,
+    /// A fill or a copy that HIP made with a kernel whose arguments the tracer cannot read. It is recorded only as a
+    /// dispatch.
+    #[non_exhaustive]
+    UnknownTransfer {
+        /// The kernel's name.
+        kernel: &'static str,
+    },
     /// A store to the doorbell of a queue that the tracer never saw being made. It may submit any number of packets.
     UnknownDoorbell,
     /// A packet that reached its device without the API: the program wrote the queue's write index or its hardware
@@ -65,6 +72,9 @@ impl fmt::Display for BlindSpot {
                 write!(f, "a packet of type {packet_type} on queue {queue}")
             }
             Self::UnknownCopy => f.write_str("an unknown operation in a batch copy"),
+            Self::UnknownTransfer { kernel } => {
+                write!(f, "a copy or fill by the kernel {kernel}, whose arguments it does not know")
+            }
             Self::UnknownDoorbell => {
                 f.write_str("a store to the doorbell of a queue that it never saw being made")
             }

@@ -270,9 +270,9 @@ pub struct CodeObject {
 pub struct MemoryCopy {
     /// Between which kinds of agent the bytes moved.
     pub direction: Direction,
-    /// The source's agent.
+    /// The agent that owns the source. If the runtime does not know the memory, the one that the program named.
     pub source: NodeId,
-    /// The destination's agent.
+    /// The same for the destination.
     pub destination: NodeId,
     /// How many bytes moved.
     pub bytes: u64,

@@ -79,7 +79,7 @@ impl Packets {
                 }
                 (Some(record), None) => Comparison { record: &record, file, verdict }.invented(),
                 (None, Some(packet)) => {
-                    let Some(fact) = fact(&packet, ran) else { continue };
+                    let Some(fact) = fact(&packet, ran, file) else { continue };
                     fact.unrecorded(file, verdict, || describe(&packet));
                 }
                 (None, None) => {}
@@ -109,13 +109,16 @@ fn describe(packet: &PacketSubmitted) -> String {
 /// What the packet does, if it runs one of the kernels with which HIP fills and copies memory.
 fn transfer(packet: &PacketSubmitted) -> Option<Activity> {
     let job = packet.kernel.as_bytes().strip_prefix(b"__amd_rocclr_")?;
-    let jobs = [(b"fillBuffer", Activity::Memset), (b"copyBuffer", Activity::Copy)];
+    let jobs = [(b"fill", Activity::Memset), (b"copy", Activity::Copy)];
     jobs.into_iter().find_map(|(prefix, activity)| job.starts_with(prefix).then_some(activity))
 }
 
 /// `None` for a packet that no activity covers.
-fn fact(packet: &PacketSubmitted, ran: Option<Span>) -> Option<Fact> {
+fn fact(packet: &PacketSubmitted, ran: Option<Span>, file: &TraceFile) -> Option<Fact> {
     let activity = match packet.kind {
+        PacketKind::Dispatch if transfer(packet) == Some(Activity::Copy) => {
+            file.timeline.cover_of_kernel_copies()
+        }
         PacketKind::Dispatch => Activity::Dispatch,
         PacketKind::BarrierAnd | PacketKind::BarrierOr | PacketKind::BarrierValue => Activity::Barrier,
         _ => return None,
@@ -143,10 +146,7 @@ fn compare(comparison: &mut Comparison<'_>, packet: &PacketSubmitted, ran: Optio
     if !is_same_kind {
         comparison.note(Rule::WrongName, format!("was really {}", describe(packet)));
     }
-    if let Some(mut fact) = fact(packet, ran) {
-        if transfer(packet) == Some(Activity::Copy) {
-            fact.activity = file.timeline.cover_of_kernel_copies();
-        }
+    if let Some(fact) = fact(packet, ran, file) {
         comparison.with(&fact);
     }
     if let Record::Dispatch(Dispatch { grid, workgroup, lds_size, scratch_size, .. }) = record {

@@ -147,7 +147,7 @@ impl<M: HostMemory> CopyProcessor<'_, M> {
             self.copies.submitted += 1;
             let directions = if mode == CopyMode::Swap { 2 } else { 1 };
             let load = |Part { transfer, .. }: &Part| {
-                (transfer.route(), transfer.bytes().saturating_mul(directions))
+                (transfer.route(self.platform), transfer.bytes().saturating_mul(directions))
             };
             self.costs.copy(CostKey::Copy(self.copies.submitted), parts.iter().map(load))
         });
@@ -219,11 +219,12 @@ impl<M: HostMemory> CopyProcessor<'_, M> {
         let after = Vec::from_iter(signals.after.iter().map(|&signal| handle(signal)));
         let (asked, asked_after) = request.map_or((transfer, &after[..]), |it| (&it.transfer, it.after));
         let handles = |signals: &[hsa_signal_t]| signals.iter().map(|it| Handle(it.handle)).collect();
+        let [source, destination] = transfer.ends(self.platform);
         CopySubmitted::default()
             .id(CopyId(id))
             .call(request.map(|it| it.call))
-            .source(NodeId(transfer.source.agent.node))
-            .destination(NodeId(transfer.destination.agent.node))
+            .source(NodeId(source.node))
+            .destination(NodeId(destination.node))
             .bytes(transfer.bytes())
             .completion(truth::optional_signal(completion))
             .dependencies(handles(&after))

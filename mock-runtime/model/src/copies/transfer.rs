@@ -5,12 +5,13 @@ use hsalab_formats::truth::Digest;
 use crate::costs::Route;
 use crate::host_memory::HostMemory;
 use crate::packet::digest;
-use crate::platform::Agent;
 use crate::platform::memory::Memory;
+use crate::platform::{Agent, Platform};
 
 /// One side of a copy.
 #[derive(Clone, Copy)]
 pub struct Side {
+    /// The agent that the program named. It decides which engine copies, and need not own the memory.
     pub agent: Agent,
     /// The first byte, as agents see it.
     pub address: usize,
@@ -69,8 +70,17 @@ impl Transfer {
         Ok(())
     }
 
-    pub(super) fn route(&self) -> Route {
-        let (source, destination) = (self.source.agent, self.destination.agent);
+    /// The agents that own the source and the destination. Memory that the runtime does not know is the named agent's.
+    pub(super) fn ends(&self, platform: &Platform) -> [Agent; 2] {
+        [self.source, self.destination].map(|side| match platform.memory.block(side.address) {
+            Some(block) if block.is_locked() => platform.agents()[0],
+            Some(block) => block.pool.owner,
+            None => side.agent,
+        })
+    }
+
+    pub(super) fn route(&self, platform: &Platform) -> Route {
+        let [source, destination] = self.ends(platform);
         match (source.is_gpu(), destination.is_gpu()) {
             (false, false) => Route::WithinHost,
             (true, true) if source.node == destination.node => Route::WithinDevice,

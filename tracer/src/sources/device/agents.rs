@@ -1,15 +1,12 @@
 //! The attached runtime's agents.
 
 use std::ffi::c_void;
-use std::ptr;
 use std::sync::Mutex;
 
-use super::SUCCESS;
 use super::locking::lock;
-use crate::abi::Operation;
-use crate::abi::sys::{hsa_agent_t, hsa_amd_pointer_info_t};
-use crate::core::functions::DIRECT;
-use crate::{Agent, AgentKind, NodeId};
+use crate::abi::sys::hsa_agent_t;
+use crate::sources::memory_owner;
+use crate::{Agent, AgentKind, Endpoint, NodeId};
 
 #[derive(Default)]
 pub(super) struct Agents(Mutex<Vec<Agent>>);
@@ -27,6 +24,10 @@ impl Agents {
         self.find(|agent| agent.handle == handle)
     }
 
+    pub(super) fn by_node(&self, node: NodeId) -> Option<(NodeId, AgentKind)> {
+        self.find(|agent| agent.node == node)
+    }
+
     pub(super) fn first_cpu(&self) -> Option<(NodeId, AgentKind)> {
         self.find(|agent| agent.kind == AgentKind::Cpu)
     }
@@ -41,13 +42,8 @@ impl Agents {
 
     /// The agent whose memory holds an address, if the runtime knows it.
     pub(super) fn owner(&self, address: *const c_void) -> Option<(NodeId, AgentKind)> {
-        let size = size_of::<hsa_amd_pointer_info_t>() as u32;
-        let mut info = hsa_amd_pointer_info_t { size, ..Default::default() };
-        let is_known = DIRECT.has(Operation::hsa_amd_pointer_info)
-        // SAFETY: the runtime has the function, and writes no more than `size` bytes.
-        && unsafe { DIRECT.hsa_amd_pointer_info(address, &mut info, None, ptr::null_mut(), ptr::null_mut()) }
-            == SUCCESS;
-        is_known.then(|| self.by_handle(info.agentOwner))?
+        let agents = |owner: Endpoint| owner.among(&lock(&self.0)).map(|agent| (agent.node, agent.kind));
+        memory_owner::of(address).and_then(agents)
     }
 
     fn find(&self, wanted: impl Fn(&Agent) -> bool) -> Option<(NodeId, AgentKind)> {

@@ -1,7 +1,10 @@
 //! Asynchronous copies.
 
+use std::ffi::c_void;
+
 use super::SUCCESS;
 use super::agents::Agents;
+use super::built_in::Operands;
 use super::completion::relay::Sequence;
 use super::completion::{Plan, Signalled, WorkListId};
 use super::pending::PendingRecord;
@@ -10,7 +13,6 @@ use crate::abi::Operation;
 use crate::abi::batch_copy::{CopyOp, Kind};
 use crate::abi::sys::*;
 use crate::sources::device::tracker::Tracker;
-use crate::sources::hip::Operands;
 use crate::{ActivityKind, AgentKind, BlindSpot, Direction, MemoryCopy, NodeId, Transfer, Work};
 
 /// The functions that submit a copy.
@@ -21,37 +23,57 @@ pub(super) const SUBMITTERS: &[Operation] = &[
     Operation::hsa_amd_memory_async_batch_copy,
 ];
 
-/// A plain copy, unless the runtime will refuse its agents.
-pub(super) fn linear(
-    agents: &Agents,
-    source: hsa_agent_t,
-    destination: hsa_agent_t,
-    bytes: usize,
-) -> Option<MemoryCopy> {
-    Some(between(agents.by_handle(source)?, agents.by_handle(destination)?, bytes as u64))
+/// A copy as the program asks for it.
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    /// Between the agents that the call names. Those decide which engine does it, and so in which order.
+    named: MemoryCopy,
+    source: *const c_void,
+    destination: *const c_void,
 }
 
-/// A copy of a box of bytes. The call names only the copying agent, so each side's agent is its memory's owner.
-/// Failing that, it is the copying agent or the first CPU.
-pub(super) fn rectangular(
-    agents: &Agents,
-    agent: hsa_agent_t,
-    direction: hsa_amd_copy_direction_t,
-    range: &hsa_dim3_t,
-    [from, to]: [&hsa_pitched_ptr_t; 2],
-) -> Option<MemoryCopy> {
-    let (device, host) = (agents.by_handle(agent)?, agents.first_cpu()?);
-    let bytes = (u64::from(range.x) * u64::from(range.y)).saturating_mul(range.z.into());
-    let (source, destination) = match direction {
-        hsa_amd_copy_direction_t::hsaHostToDevice => (host, device),
-        hsa_amd_copy_direction_t::hsaDeviceToHost => (device, host),
-        _ => (device, device),
-    };
-    let side = |memory: &hsa_pitched_ptr_t, named: (NodeId, AgentKind)| {
-        agents.owner(memory.base).filter(|&(_, kind)| kind == named.1).unwrap_or(named)
-    };
-    let copy = between(side(from, source), side(to, destination), bytes);
-    Some(MemoryCopy { rectangle: Some([range.x, range.y, range.z]), ..copy })
+impl Request {
+    /// A plain copy between two addresses, unless the runtime will refuse their agents.
+    pub(super) fn linear(
+        agents: &Agents,
+        (source, from): (*const c_void, hsa_agent_t),
+        (destination, to): (*const c_void, hsa_agent_t),
+        bytes: usize,
+    ) -> Option<Self> {
+        let named = between(agents.by_handle(from)?, agents.by_handle(to)?, bytes as u64);
+        Some(Self { named, source, destination })
+    }
+
+    /// A copy of a box of bytes. The call names only the copying agent, and a direction.
+    pub(super) fn rectangular(
+        agents: &Agents,
+        agent: hsa_agent_t,
+        direction: hsa_amd_copy_direction_t,
+        range: &hsa_dim3_t,
+        [from, to]: [&hsa_pitched_ptr_t; 2],
+    ) -> Option<Self> {
+        let (device, host) = (agents.by_handle(agent)?, agents.first_cpu()?);
+        let bytes = (u64::from(range.x) * u64::from(range.y)).saturating_mul(range.z.into());
+        let copy = match direction {
+            hsa_amd_copy_direction_t::hsaHostToDevice => between(host, device, bytes),
+            hsa_amd_copy_direction_t::hsaDeviceToHost => between(device, host, bytes),
+            _ => between(device, device, bytes),
+        };
+        let named = MemoryCopy { rectangle: Some([range.x, range.y, range.z]), ..copy };
+        Some(Self { named, source: from.base, destination: to.base })
+    }
+
+    pub(super) fn on_engine(self, mask: u32) -> Self {
+        Self { named: MemoryCopy { engine: Some(mask), ..self.named }, ..self }
+    }
+
+    /// The copy between its memory's owners. An end that the runtime does not know stays as it was named.
+    fn between_owners(&self, agents: &Agents) -> MemoryCopy {
+        let MemoryCopy { bytes, engine, rectangle, .. } = self.named;
+        let end = |address, named| agents.owner(address).or_else(|| agents.by_node(named));
+        let ends = end(self.source, self.named.source).zip(end(self.destination, self.named.destination));
+        ends.map_or(self.named, |(from, to)| MemoryCopy { engine, rectangle, ..between(from, to, bytes) })
+    }
 }
 
 /// What one of HIP's built-in kernels does. Memory that the runtime knows no owner of is the host's.
@@ -92,7 +114,7 @@ struct Submission {
 impl Submission {
     /// Starts to follow `copies`, which are not empty and end by counting `signal` down once.
     fn begin(
-        copies: &[MemoryCopy],
+        copies: &[Request],
         signal: hsa_signal_t,
         sequence: Sequence,
         submitter: &Submitter,
@@ -106,18 +128,20 @@ impl Submission {
             copy_profiling.require();
             spare = completions.state().spare_records.pop();
         }
-        let mut records = copies
-            .iter()
-            .map_while(|&copy| submitter.record(ActivityKind::MemoryCopy, &mut spare, || Work::Copy(copy)));
+        let mut records = copies.iter().map_while(|copy| {
+            let work = || Work::Copy(copy.between_owners(&tracker.agents));
+            submitter.record(ActivityKind::MemoryCopy, &mut spare, work)
+        });
         let mut record = records.next();
         record.iter_mut().for_each(|first| first.companions.extend(records.by_ref().map(|each| *each)));
         let announcement = record.as_ref().filter(|record| record.has_listeners(tracker.recorder)).cloned();
 
-        let gpu = tracker.agents.gpu_among([copies[0].source, copies[0].destination]);
-        let engine = copy_profiling.engine(&copies[0]);
+        let named = &copies[0].named;
+        let gpu = tracker.agents.gpu_among([named.source, named.destination]);
+        let engine = copy_profiling.engine(named);
         // HSA promises no order, but one engine does the copies between two agents, and programs come to rely on it.
         let is_ordered = matches!(sequence, Sequence::Engine { source, destination, .. } if source != destination)
-            && copies[0].direction != Direction::HostToHost;
+            && named.direction != Direction::HostToHost;
         let work = Signalled {
             signal,
             list: WorkListId::COPIES,
@@ -149,16 +173,16 @@ impl Submission {
 
 /// Submits a copy that has `dependencies` through `forward`, which takes the completion signal to use.
 pub(super) fn submit(
-    copy: Option<MemoryCopy>,
+    copy: Option<Request>,
     dependencies: &[hsa_signal_t],
     signal: hsa_signal_t,
     tracker: &Tracker,
     forward: impl FnOnce(hsa_signal_t) -> hsa_status_t,
 ) -> hsa_status_t {
     // A copy of nothing succeeds without ever touching its signal.
-    let Some(copy) = copy.filter(|copy| copy.bytes > 0) else { return forward(signal) };
+    let Some(copy) = copy.filter(|copy| copy.named.bytes > 0) else { return forward(signal) };
     let submitter = Submitter::here(SUBMITTERS);
-    let MemoryCopy { direction, source, destination, engine, rectangle, .. } = copy;
+    let MemoryCopy { direction, source, destination, engine, rectangle, .. } = copy.named;
     let sequence = match (direction, dependencies) {
         // Each of these has a thread of its own, so one that waits holds up no other.
         (Direction::HostToHost, &[signal]) => Sequence::After(signal),
@@ -186,8 +210,13 @@ pub(super) unsafe fn submit_batch(
         let operation = unsafe { CopyOp::new(operation) }.ok()?;
         // As with a plain copy, one of nothing never touches its signal.
         let entries = operation.entries().filter(|entry| entry.bytes > 0 || operation.kind() != Kind::Linear);
-        let copies =
-            entries.map(|it| linear(&tracker.agents, it.source_agent, it.destination_agent, it.bytes));
+        let copies = entries.map(|it| {
+            let (from, to) = (
+                (it.source.cast_const(), it.source_agent),
+                (it.destination.cast_const(), it.destination_agent),
+            );
+            Request::linear(&tracker.agents, from, to, it.bytes)
+        });
         copies.collect::<Option<Vec<_>>>()
     };
     let submitter = Submitter::here(SUBMITTERS);

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
+use super::built_in::{BuiltIn, Parameters};
 use super::loader::Loader;
 use super::{SUCCESS, registers};
 use crate::abi::Operation;
@@ -26,34 +27,41 @@ pub(super) struct Kernels {
     version: AtomicU64,
 }
 
+/// A kernel of a live executable.
+#[derive(Clone)]
+pub(super) struct LoadedKernel {
+    pub(super) kernel: Arc<Kernel>,
+    pub(super) built_in: Option<Arc<BuiltIn>>,
+}
+
 /// The answer that a queue last got. Most launch one kernel many times in a row, and so need no lock that all share.
 #[derive(Default)]
 pub(super) struct LastKernel {
     /// The kernel object, with the table's version at that time. Version 0 has no kernels.
     key: (u64, u64),
-    kernel: Option<Arc<Kernel>>,
+    kernel: Option<LoadedKernel>,
 }
 
 #[derive(Default)]
 struct Loaded {
-    by_object: FxHashMap<u64, (hsa_executable_t, Arc<Kernel>)>,
+    by_object: FxHashMap<u64, (hsa_executable_t, LoadedKernel)>,
     last_id: u64,
 }
 
 impl Kernels {
     #[inline(never)]
-    pub(super) fn find(&self, object: u64) -> Option<Arc<Kernel>> {
+    fn find(&self, object: u64) -> Option<LoadedKernel> {
         lock(&self.loaded).by_object.get(&object).map(|(_, kernel)| kernel.clone())
     }
 
     /// As [`find`](Self::find), but at once if nothing has changed since `last`.
     #[inline]
-    pub(super) fn find_again(&self, object: u64, last: &mut LastKernel) -> Option<Arc<Kernel>> {
+    pub(super) fn find_again<'a>(&self, object: u64, last: &'a mut LastKernel) -> Option<&'a LoadedKernel> {
         let key = (object, self.version.load(Ordering::Acquire));
         if last.key != key {
             *last = LastKernel { key, kernel: self.find(object) };
         }
-        last.kernel.clone()
+        last.kernel.as_ref()
     }
 
     fn edit(&self) -> Guard<'_, Loaded> {
@@ -64,15 +72,25 @@ impl Kernels {
 
     /// Learns the kernels of an executable that has just been frozen.
     pub(super) fn add(&self, executable: hsa_executable_t, agents: &[Agent], code: &[CodeObject]) {
+        let loader = Loader::new();
         for agent in agents.iter().filter(|agent| agent.kind != AgentKind::Cpu) {
-            let kernels = kernels_of(executable, agent);
-            let mut loaded = self.edit();
-            for (object, kernel) in kernels {
-                loaded.last_id += 1;
+            let found = kernels_of(executable, agent, &loader).into_iter().map(|(object, kernel)| {
                 let holder = code.iter().find(|code| object.wrapping_sub(code.address) < code.bytes);
-                let code_object = holder.map(|code| code.handle);
-                let kernel = Arc::new(Kernel { id: loaded.last_id, code_object, ..kernel });
-                loaded.by_object.insert(object, (executable, kernel));
+                let parameters = || {
+                    // SAFETY: the executable is live.
+                    let image = holder.and_then(|code| unsafe { loader.image(code) });
+                    Parameters::read(image.unwrap_or_default(), &kernel.name)
+                };
+                let built_in = BuiltIn::of(&kernel.name, parameters).map(Arc::new);
+                (object, Kernel { code_object: holder.map(|code| code.handle), ..kernel }, built_in)
+            });
+            // The runtime is asked before the lock is taken.
+            let found = Vec::from_iter(found);
+            let mut loaded = self.edit();
+            for (object, kernel, built_in) in found {
+                loaded.last_id += 1;
+                let kernel = Arc::new(Kernel { id: loaded.last_id, ..kernel });
+                loaded.by_object.insert(object, (executable, LoadedKernel { kernel, built_in }));
             }
         }
     }
@@ -98,7 +116,7 @@ impl Kernels {
 }
 
 /// Each kernel that an executable has for an agent, by its object and as yet without an id or a code object.
-fn kernels_of(executable: hsa_executable_t, agent: &Agent) -> Vec<(u64, Kernel)> {
+fn kernels_of(executable: hsa_executable_t, agent: &Agent, loader: &Loader) -> Vec<(u64, Kernel)> {
     unsafe extern "C" fn add(
         _: hsa_executable_t,
         _: hsa_agent_t,
@@ -120,8 +138,7 @@ fn kernels_of(executable: hsa_executable_t, agent: &Agent) -> Vec<(u64, Kernel)>
             (&raw mut symbols).cast(),
         )
     };
-    let loader = Loader::new();
-    symbols.into_iter().filter_map(|symbol| as_kernel(symbol, agent, &loader)).collect()
+    symbols.into_iter().filter_map(|symbol| as_kernel(symbol, agent, loader)).collect()
 }
 
 fn as_kernel(symbol: hsa_executable_symbol_t, agent: &Agent, loader: &Loader) -> Option<(u64, Kernel)> {

@@ -36,11 +36,25 @@ impl Loader {
 
     /// The descriptor that a live kernel's object points to.
     pub(super) fn descriptor(&self, kernel_object: u64) -> Option<Descriptor> {
+        // SAFETY: the loader's copy of the descriptor lives as long as the executable.
+        self.host_copy(kernel_object).map(|host| unsafe { host.cast::<Descriptor>().read_unaligned() })
+    }
+
+    /// The host's copy of a code object, as it is loaded.
+    ///
+    /// # Safety
+    /// Its executable must outlive the result.
+    pub(super) unsafe fn image<'a>(&self, code: &CodeObject) -> Option<&'a [u8]> {
+        // SAFETY: the loader keeps the whole copy in one block, and the caller vouches for its life.
+        self.host_copy(code.address)
+            .map(|host| unsafe { std::slice::from_raw_parts(host, code.bytes as usize) })
+    }
+
+    fn host_copy(&self, loaded: u64) -> Option<*const u8> {
         let (query, mut host) = (self.0.hsa_ven_amd_loader_query_host_address?, ptr::null());
         // SAFETY: `host` is writable.
-        let status = unsafe { query(kernel_object as *const c_void, &mut host) };
-        // SAFETY: the loader's copy of the descriptor lives as long as the executable.
-        (status == SUCCESS && !host.is_null()).then(|| unsafe { host.cast::<Descriptor>().read_unaligned() })
+        let status = unsafe { query(loaded as *const c_void, &mut host) };
+        (status == SUCCESS && !host.is_null()).then_some(host.cast())
     }
 
     /// The code objects of an executable that has just been frozen.

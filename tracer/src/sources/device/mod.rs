@@ -6,6 +6,7 @@
 mod agents;
 mod allocations;
 mod attach;
+mod built_in;
 mod code_objects;
 mod completion;
 mod copy;

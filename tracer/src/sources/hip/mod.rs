@@ -4,7 +4,6 @@
 //! however it and this library were loaded. Device work is still seen at the HSA level, and HIP submits it on the
 //! calling thread, so the call in progress is the one that caused it.
 
-mod built_in;
 mod hook;
 mod library;
 mod release;
@@ -14,13 +13,17 @@ pub(crate) mod streams;
 
 use std::sync::Once;
 
-pub(crate) use built_in::{Operands, operands};
 pub use hook::{Listener, listener};
 pub use library::Hip;
-pub(crate) use library::{find, known};
+pub(crate) use library::find;
 pub(crate) use stack::{abandon_calls_after, note_work};
 
 use crate::core::failure::report;
+
+/// Whether any HIP has been found, even one whose calls cannot be traced.
+pub(crate) fn is_loaded() -> bool {
+    library::FOUND.get().is_some()
+}
 
 /// Has HIP report its calls, if it has been found and can.
 pub(crate) fn listen() -> Option<&'static Hip> {

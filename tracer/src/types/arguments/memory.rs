@@ -1,9 +1,11 @@
 //! What a memory call means: how many bytes, from where and to where.
 
+use std::ffi::c_void;
+
 use super::Arguments;
 use super::peek::peek;
 use crate::abi::Operation;
-use crate::abi::sys::{hsa_agent_t, hsa_amd_copy_direction_t};
+use crate::abi::sys::{hsa_agent_t, hsa_amd_copy_direction_t, hsa_pitched_ptr_t};
 use crate::{Agent, AgentKind, OperationSet};
 
 /// What a call asks to allocate, register, lock, map, fill or copy. See [`CallInfo::memory`](crate::CallInfo::memory).
@@ -23,9 +25,9 @@ pub struct MemoryRequest {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Endpoint {
-    /// The agent that the call names, valid or not.
+    /// The agent that owns the memory. If the runtime does not know it, the one that the call names, valid or not.
     Agent(hsa_agent_t),
-    /// The host, for which a rectangular copy names no agent.
+    /// The host: locked memory, or an end for which a rectangular copy names no agent.
     Host,
 }
 
@@ -39,15 +41,18 @@ impl Endpoint {
     }
 }
 
+/// Tells whose memory an address is.
+type Owner = fn(*const c_void) -> Option<Endpoint>;
+
 macro_rules! memory_calls {
-    ($succeeded:ident; $([$($name:ident)|+] $fields:tt => $request:expr,)*) => {
+    ($succeeded:ident, $owner:ident; $([$($name:ident)|+] $fields:tt => $request:expr,)*) => {
         impl MemoryRequest {
             /// The functions that make one.
             pub fn operations() -> OperationSet {
                 OperationSet::from_iter([$($(Operation::$name,)+)*])
             }
 
-            pub(crate) fn of(arguments: &Arguments, $succeeded: bool) -> Option<Self> {
+            pub(crate) fn of(arguments: &Arguments, $succeeded: bool, $owner: Owner) -> Option<Self> {
                 match *arguments {
                     $($(Arguments::$name $fields)|+ => Some($request),)*
                     _ => None,
@@ -58,19 +63,24 @@ macro_rules! memory_calls {
 }
 
 memory_calls! {
-    succeeded;
+    succeeded, owner;
     [hsa_memory_allocate | hsa_memory_register | hsa_memory_deregister | hsa_memory_copy
     | hsa_amd_memory_pool_allocate | hsa_amd_memory_lock | hsa_amd_memory_lock_to_pool] { size, .. } =>
         sized(Some(size as u64)),
     [hsa_amd_memory_fill] { count, .. } => sized((count as u64).checked_mul(size_of::<u32>() as u64)),
     [hsa_amd_interop_map_buffer | hsa_amd_interop_map_buffer_with_size] { size, .. } =>
         sized(succeeded.then(|| peek(size)).flatten().map(|size| size as u64)),
-    [hsa_amd_memory_async_copy | hsa_amd_memory_async_copy_on_engine] { size, src_agent, dst_agent, .. } =>
-        copy(Some(size as u64), Some((Endpoint::Agent(src_agent), Endpoint::Agent(dst_agent)))),
-    [hsa_amd_memory_async_copy_rect] { range, copy_agent, dir, .. } => copy(
-        peek(range).and_then(|range| (u64::from(range.x) * u64::from(range.y)).checked_mul(range.z.into())),
-        ends(dir, Endpoint::Agent(copy_agent)),
-    ),
+    [hsa_amd_memory_async_copy | hsa_amd_memory_async_copy_on_engine] { size, src, src_agent, dst, dst_agent, .. } => {
+        let end = |address, named| owner(address).unwrap_or(Endpoint::Agent(named));
+        copy(Some(size as u64), Some((end(src, src_agent), end(dst, dst_agent))))
+    },
+    [hsa_amd_memory_async_copy_rect] { src, dst, range, copy_agent, dir, .. } => {
+        let end = |area: *const hsa_pitched_ptr_t, named| peek(area).and_then(|it| owner(it.base)).unwrap_or(named);
+        copy(
+            peek(range).and_then(|range| (u64::from(range.x) * u64::from(range.y)).checked_mul(range.z.into())),
+            ends(dir, Endpoint::Agent(copy_agent)).map(|(from, to)| (end(src, from), end(dst, to))),
+        )
+    },
 }
 
 fn sized(bytes: Option<u64>) -> MemoryRequest {

@@ -30,7 +30,7 @@ fn rect(range: *const hsa_dim3_t, dir: hsa_amd_copy_direction_t) -> Arguments {
 }
 
 fn bytes(arguments: Arguments) -> Option<u64> {
-    MemoryRequest::of(&arguments, false).unwrap().bytes
+    MemoryRequest::of(&arguments, false, |_| None).unwrap().bytes
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn every_function_visits_each_of_its_parameters() {
     for (function, arguments) in hsalab_abi::for_each_function!(zeroed) {
         assert_eq!(shown(arguments, true).len(), function.parameters().len(), "{function}");
         let is_listed = MemoryRequest::operations().contains(function);
-        assert_eq!(MemoryRequest::of(&arguments, true).is_some(), is_listed, "{function}");
+        assert_eq!(MemoryRequest::of(&arguments, true, |_| None).is_some(), is_listed, "{function}");
     }
 }
 
@@ -99,7 +99,10 @@ fn an_output_is_shown_only_after_success() {
     };
     assert_eq!(shown(arguments, true)[4..6], ["size=[4096]", "ptr=null"]);
     assert_eq!(shown(arguments, false)[4], format!("size={:p}", &raw const size));
-    assert_eq!((bytes(arguments), MemoryRequest::of(&arguments, true).unwrap().bytes), (None, Some(4096)));
+    assert_eq!(
+        (bytes(arguments), MemoryRequest::of(&arguments, true, |_| None).unwrap().bytes),
+        (None, Some(4096))
+    );
 }
 
 #[test]
@@ -126,7 +129,8 @@ fn a_fill_counts_words_and_no_product_wraps() {
 #[test]
 fn each_direction_of_a_rectangle_has_its_own_ends() {
     let ends = |direction| {
-        let request = MemoryRequest::of(&rect(null(), hsa_amd_copy_direction_t(direction)), true).unwrap();
+        let request =
+            MemoryRequest::of(&rect(null(), hsa_amd_copy_direction_t(direction)), true, |_| None).unwrap();
         request.source.zip(request.destination)
     };
     let (host, gpu) = (Endpoint::Host, Endpoint::Agent(GPU));

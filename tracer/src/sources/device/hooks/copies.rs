@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use crate::MemoryCopy;
 use crate::abi::sys::*;
 use crate::core::functions::BELOW_HOOKS;
+use crate::sources::device::copy::Request;
 use crate::sources::device::devices;
 use crate::sources::device::signals::Engine;
 use crate::sources::device::{SUCCESS, copy};
@@ -49,7 +49,7 @@ hooks! {
         to: *mut c_void, to_agent: hsa_agent_t, from: *const c_void, from_agent: hsa_agent_t, size: usize,
         count: u32, after: *const hsa_signal_t, done: hsa_signal_t
     ) -> hsa_status_t = |devices, _| {
-        let copy = copy::linear(&devices.tracker.agents, from_agent, to_agent, size);
+        let copy = Request::linear(&devices.tracker.agents, (from, from_agent), (to, to_agent), size);
         // SAFETY: the caller gives this many signals.
         let dependencies = unsafe { dependencies(count, after) };
         // SAFETY: only the signal differs from the caller's arguments.
@@ -62,8 +62,8 @@ hooks! {
         to: *mut c_void, to_agent: hsa_agent_t, from: *const c_void, from_agent: hsa_agent_t, size: usize,
         count: u32, after: *const hsa_signal_t, done: hsa_signal_t, engine: hsa_amd_sdma_engine_id_t, force: bool
     ) -> hsa_status_t = |devices, _| {
-        let copy = copy::linear(&devices.tracker.agents, from_agent, to_agent, size);
-        let copy = copy.map(|copy| MemoryCopy { engine: Some(engine.0), ..copy });
+        let copy = Request::linear(&devices.tracker.agents, (from, from_agent), (to, to_agent), size);
+        let copy = copy.map(|copy| copy.on_engine(engine.0));
         // SAFETY: the caller gives this many signals.
         let dependencies = unsafe { dependencies(count, after) };
         // SAFETY: only the signal differs from the caller's arguments.
@@ -82,7 +82,7 @@ hooks! {
         // SAFETY: each is null, which the runtime refuses, or readable.
         let shape = unsafe { range.as_ref().zip(from.as_ref().zip(to.as_ref())) };
         let copy = shape.and_then(|(range, (from, to))| {
-            copy::rectangular(&devices.tracker.agents, agent, direction, range, [from, to])
+            Request::rectangular(&devices.tracker.agents, agent, direction, range, [from, to])
         });
         // SAFETY: the caller gives this many signals.
         let dependencies = unsafe { dependencies(count, after) };

@@ -2,6 +2,7 @@
 
 use crate::abi::aql::{Body, Packet};
 use crate::abi::sys::*;
+use crate::sources::device::built_in::BuiltIn;
 use crate::sources::device::completion::relay::Sequence;
 use crate::sources::device::completion::{Signalled, WorkListId};
 use crate::sources::device::copy;
@@ -10,7 +11,6 @@ use crate::sources::device::pending::PendingRecord;
 use crate::sources::device::signals::Engine;
 use crate::sources::device::submitter::Submitter;
 use crate::sources::device::tracker::Tracker;
-use crate::sources::hip;
 use crate::{ActivityKind, Barrier, BarrierKind, BlindSpot, Dispatch, NodeId, QueueSlot, Transfer, Work};
 
 /// Follows the packets of one queue.
@@ -126,11 +126,10 @@ impl Packets {
         if of_either.is_empty() {
             return None;
         }
-        let kernel = tracker.kernels.find_again(packet.kernel_object, &mut self.last_kernel);
-        // SAFETY: the packet is being submitted.
-        let operands =
-            kernel.as_ref().and_then(|kernel| unsafe { hip::operands(kernel, packet.kernarg_address) });
-        let transfer = operands.and_then(|operands| copy::by_kernel(&tracker.agents, operands));
+        let loaded = tracker.kernels.find_again(packet.kernel_object, &mut self.last_kernel);
+        let kernel = loaded.map(|loaded| loaded.kernel.clone());
+        let built_in = loaded.and_then(|loaded| loaded.built_in.as_deref());
+        let transfer = built_in.and_then(|built_in| transfer_by(built_in, packet, submitter, tracker));
         let is_copy = matches!(transfer, Some(Transfer::Copy(_)));
         let contexts = if is_copy { of_either } else { of_dispatches };
         submitter.record_for(contexts, ActivityKind::KernelDispatch, &mut self.spare, || {
@@ -163,4 +162,25 @@ impl Packets {
             submitter.contexts(ActivityKind::KernelDispatch).union(submitter.contexts(ActivityKind::Barrier));
         tracker.recorder.note_blind_spot(contexts, spot, 1);
     }
+}
+
+/// The fill or copy that a packet is submitting. If that cannot be told, those who would have got it have it counted.
+#[inline(never)]
+fn transfer_by(
+    built_in: &BuiltIn,
+    packet: &hsa_kernel_dispatch_packet_t,
+    submitter: &Submitter,
+    tracker: &Tracker,
+) -> Option<Transfer> {
+    // SAFETY: the packet is being submitted.
+    let operands = unsafe { built_in.operands(packet) };
+    let transfer = operands.and_then(|operands| copy::by_kernel(&tracker.agents, operands));
+    if transfer.is_none() {
+        let mut contexts = submitter.contexts(ActivityKind::KernelDispatch);
+        if built_in.copies {
+            contexts = contexts.union(submitter.contexts(ActivityKind::MemoryCopy));
+        }
+        tracker.recorder.note_blind_spot(contexts, built_in.blind_spot(), 1);
+    }
+    transfer
 }
