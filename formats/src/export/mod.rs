@@ -59,9 +59,12 @@ impl Exported {
             gaps.observe(&record);
             visit(record);
         }
-        let (gaps, flaws) = (gaps.missing(reader.condition(), reader.catalogue()), gaps.flaws());
+        let left_out = gaps.left_out(reader.catalogue());
+        let (mut gaps, flaws) = (gaps.missing(reader.condition(), reader.catalogue()), gaps.flaws());
         let name = Name::from(folder.source_of(file));
         self.warnings.extend(gaps.iter().chain(&flaws).map(|gap| format!("{name}: {gap}")));
+        // The user knows of these. Whoever opens the export may not.
+        gaps.extend(left_out);
         Ok(Scanned { header: reader.header().clone(), catalogue: reader.into_catalogue(), gaps, flaws })
     }
 }

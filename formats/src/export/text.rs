@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, Write};
 use super::ordinals::Labels;
 use super::{Exported, Scanned};
 use crate::trace::*;
-use crate::{CorrelationId, Error, ExternalId, Folder, Name, Nanos, Span, ThreadId};
+use crate::{AgentId, CorrelationId, Error, ExternalId, Folder, Name, Nanos, Span, ThreadId};
 
 /// How much the text export shows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -86,7 +86,7 @@ fn position(record: &Record, labels: &Labels) -> Option<(u8, u64, u64, u64)> {
         Record::Runtime(_) => (0, 0, 0, 0),
         Record::Agent(agent) => (1, agent.kind as u64, agent.index.into(), 0),
         Record::Queue(queue) => (2, queue.id.0, 0, 0),
-        Record::Enablement(_) => (3, 0, 0, 0),
+        Record::Enablement(_) | Record::EnablementChange(_) | Record::Label(_) => (3, 0, 0, 0),
         Record::Call(Call { id, .. }) | Record::Marker(Marker { id, .. }) => by_call(4, Some(*id), 0),
         Record::Unfinished(unfinished) => by_work(&unfinished.work, unfinished.packet.as_ref()),
         Record::Allocation(Allocation { parent, .. }) | Record::CodeObject(CodeObject { parent, .. }) => {
@@ -115,7 +115,10 @@ impl Line<'_> {
             }
             Record::Agent(agent) if is_full => self.agent(agent),
             Record::Queue(queue) => self.queue(queue),
+            Record::Enablement(Enablement { change: Some(change), .. })
+            | Record::EnablementChange(change) => self.change(change),
             Record::Enablement(enablement) => self.enablement(enablement),
+            Record::Label(label) => self.label(label),
             Record::Call(call) => self.call(call),
             Record::Marker(marker) => self.marker(marker),
             Record::Dispatch(dispatch) => self.dispatch(dispatch),
@@ -152,6 +155,21 @@ impl Line<'_> {
         self.word("enabled");
         activities.into_iter().for_each(|activity| _ = self.word(activity));
         self.particular("operations", Some(enablement.operations.len())).time(enablement.time)
+    }
+
+    fn change(&mut self, change: &EnablementChange) -> &mut Self {
+        let thread = change.thread.map(|thread| format!("t{}", self.labels.threads.of(thread)));
+        self.word("recording").word(change.state).optional("thread", thread);
+        self.field("cause", change.cause).time(change.time)
+    }
+
+    fn label(&mut self, label: &Label) -> &mut Self {
+        let named = match label.subject {
+            Subject::Thread => format!("t{}", self.labels.threads.of(ThreadId(label.id as u32))),
+            Subject::Agent => self.catalogue.agent_name(AgentId(label.id as u32)),
+            _ => self.labels.opaque(label.id),
+        };
+        self.word("name").field(label.subject, named).word(format_args!("{:?}", label.name))
     }
 
     fn call(&mut self, call: &Call) -> &mut Self {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Agent, Call, Domain, Kernel, Operation, Queue, Record, Returns, Stream, StreamKind};
+use super::{Agent, Call, Domain, Kernel, Operation, Queue, Record, Returns, Stream, StreamKind, Subject};
 use crate::{AgentId, Handle, KernelId, Name, OperationId, QueueId};
 
 /// Looks up what a record refers to by id.
@@ -14,6 +14,7 @@ pub struct Catalogue {
     queues: BTreeMap<QueueId, Queue>,
     streams: BTreeMap<Handle, Stream>,
     kernels: BTreeMap<KernelId, Kernel>,
+    labels: BTreeMap<(Subject, u64), Name>,
 }
 
 impl Catalogue {
@@ -27,6 +28,7 @@ impl Catalogue {
             Record::Queue(new) => _ = self.queues.insert(new.id, new.clone()),
             Record::Stream(new) => _ = self.streams.insert(new.id, new.clone()),
             Record::Kernel(new) => _ = self.kernels.insert(new.id, new.clone()),
+            Record::Label(new) => _ = self.labels.insert((new.subject, new.id), new.name.clone()),
             _ => {}
         }
     }
@@ -54,6 +56,11 @@ impl Catalogue {
     /// The kernel with this id.
     pub fn kernel(&self, id: KernelId) -> Option<&Kernel> {
         self.kernels.get(&id)
+    }
+
+    /// The name that the program has given to the thing with this id.
+    pub fn label(&self, subject: Subject, id: u64) -> Option<&Name> {
+        self.labels.get(&(subject, id)).filter(|name| !name.is_empty())
     }
 
     /// All operations, by id.
@@ -91,15 +98,22 @@ impl Catalogue {
         self.kernel(id).map_or_else(|| format!("<kernel {id}>").into(), |found| found.name.clone())
     }
 
-    /// What to call a stream, such as `stream 3` or `stream 0 (null)`. One that is not defined goes by its number.
+    /// A thing's title, and then the name that the program has given it, if any: `thread 7 "feeder"`.
+    pub(crate) fn titled(&self, subject: Subject, id: u64, title: String) -> String {
+        self.label(subject, id).map(|name| format!("{title} {name:?}")).unwrap_or(title)
+    }
+
+    /// What to call a stream, such as `stream 3`, `stream 0 (null)` or `stream 3 "uploads"`. One that is not defined
+    /// goes by its number.
     pub fn stream_name(&self, id: Handle) -> String {
-        match self.stream(id) {
+        let title = match self.stream(id) {
             Some(Stream { kind: StreamKind::Null, .. }) => format!("stream {id} (null)"),
             Some(Stream { thread: Some(thread), .. }) => format!("stream {id} (thread {thread})"),
             // Such a number is an address.
             None if id.0 > u32::MAX.into() => format!("stream {:#x}", id.0),
             _ => format!("stream {id}"),
-        }
+        };
+        self.titled(Subject::Stream, id.0, title)
     }
 
     /// The agent's kind and visible index, such as `gpu0`.

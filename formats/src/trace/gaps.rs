@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::left_out::LeftOut;
 use super::{Abandonment, Activity, CallDetails, Catalogue, Loss, LossCause, Record, Runtime, Unfinished};
 use crate::container::Condition;
 use crate::{Flaw, Name};
@@ -27,6 +28,7 @@ pub struct Gaps {
     newer_runtime: Option<Runtime>,
     /// Whether anything was enabled that a runtime's functions submit.
     records_work: bool,
+    left_out: LeftOut,
 }
 
 impl Gaps {
@@ -43,7 +45,12 @@ impl Gaps {
             }
             Record::Unfinished(work) if self.unfinished.len() < NAMED => self.unfinished.push(*work),
             Record::Unfinished(_) => self.unnamed += 1,
+            Record::EnablementChange(_)
+            | Record::Limits(_)
+            | Record::OmittedKernel(_)
+            | Record::UnusedLimit(_) => self.left_out.observe(record),
             Record::Enablement(enablement) => {
+                self.left_out.observe(record);
                 self.records_work |=
                     enablement.activities.iter().any(|&activity| activity != Activity::Marker)
             }
@@ -91,6 +98,12 @@ impl Gaps {
     /// One printable line for each gap, the gravest first; none if the file is whole.
     pub fn describe(&self, condition: Condition, catalogue: &Catalogue) -> Vec<String> {
         [self.missing(condition, catalogue), self.flaws()].concat()
+    }
+
+    /// One printable line for each thing that is left out because the user or the program asked for it, and for
+    /// each limit that matched nothing. These are no gaps: the file is whole without them.
+    pub fn left_out(&self, catalogue: &Catalogue) -> Vec<String> {
+        self.left_out.describe(catalogue)
     }
 
     /// The lines about records that are not there.

@@ -1,6 +1,6 @@
 //! What the tracer says of the trace itself, so that its completeness can be judged.
 
-use super::{Packet, Work};
+use super::{EnablementChange, Packet, Work};
 use crate::{KernelId, Name, Nanos, OperationId};
 
 structures! {
@@ -28,6 +28,8 @@ structures! {
         pub operations: Vec<OperationId>,
         /// The other things that are recorded.
         pub activities: Vec<Activity>,
+        /// Set if this only pauses or resumes the whole process. The lists are then empty, or as before the pause.
+        pub change: Option<EnablementChange>,
     }
 
     /// Records are missing.

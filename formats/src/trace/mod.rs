@@ -9,7 +9,10 @@ mod catalogue;
 mod definition;
 mod device;
 mod gaps;
+mod label;
+mod left_out;
 mod lifecycle;
+mod limits;
 mod memory;
 mod packed;
 mod packed_calls;
@@ -28,7 +31,9 @@ pub use device::{Barrier, BarrierKind, Copy, Direction, Dispatch, Memset, Packet
 pub use gaps::Gaps;
 #[cfg(feature = "convert")]
 pub(crate) use gaps::LEFT_OPEN;
+pub use label::{Label, Subject};
 pub use lifecycle::{Activity, Enablement, End, EndReason, Loss, LossCause, Runtime, Unfinished};
+pub use limits::{ChangeCause, EnablementChange, Limits, OmittedKernel, Recording, UnusedLimit, Window};
 pub use memory::{Allocation, AllocationKind, CodeObject, CodeObjectEvent};
 
 use crate::container::{self, Content, Schema};
@@ -64,10 +69,24 @@ records! {
         19 => End,
         // 20 is a run of dispatches.
         21 => Stream,
+        40 => EnablementChange,
+        41 => Limits,
+        42 => OmittedKernel,
+        43 => UnusedLimit,
+        44 => Label,
     }
 }
 
 impl Record {
+    /// The change that it makes, if it turns recording off or on again.
+    pub fn enablement_change(&self) -> Option<&EnablementChange> {
+        match self {
+            Self::Enablement(enablement) => enablement.change.as_ref(),
+            Self::EnablementChange(change) => Some(change),
+            _ => None,
+        }
+    }
+
     /// When it happened, if this is a call, a marker or device work that finished.
     pub fn span(&self) -> Option<Span> {
         match self {
@@ -133,6 +152,7 @@ impl Schema for Record {
         use Record::*;
         matches!(self, Operation(_) | StatusName(_) | Agent(_) | Queue(_) | Stream(_) | Kernel(_))
             || matches!(self, Runtime(_) | Enablement(_) | Loss(_) | End(_))
+            || matches!(self, EnablementChange(_) | Limits(_) | Label(_))
     }
 
     fn is_end(&self) -> bool {

@@ -7,7 +7,7 @@ use super::order::{self, Entry, Role, Track};
 use super::overlap::{Nesting, SubRows};
 use super::slice::Describer;
 use super::{MAX_PID, Memory, Painter, Row, Source};
-use crate::trace::{AllocationKind, Record};
+use crate::trace::{AllocationKind, Catalogue, Record, Subject};
 use crate::{AgentId, Error, Nanos};
 
 /// The layout of all processes.
@@ -72,7 +72,7 @@ impl<'a, P: Painter> Layout<'a, P> {
                     let slice = describer.describe(&record, details.take().as_ref(), canvas.stream);
                     let Some(slice) = slice else { continue };
                     let sub_row = canvas.sub_rows.place(span);
-                    self.move_to(canvas, sub_row)?;
+                    self.move_to(canvas, sub_row, &source.scanned.catalogue)?;
                     self.painter.slice(canvas.row, start, span.duration().unwrap_or(0), slice)?;
                 }
             }
@@ -97,7 +97,7 @@ impl<'a, P: Painter> Layout<'a, P> {
     }
 
     /// Makes a sub-row's row the current one. Sub-rows come into use in order.
-    fn move_to(&mut self, canvas: &mut Canvas, sub_row: usize) -> io::Result<()> {
+    fn move_to(&mut self, canvas: &mut Canvas, sub_row: usize, catalogue: &Catalogue) -> io::Result<()> {
         if let Some(&tid) = canvas.tids.get(sub_row) {
             canvas.row.tid = tid;
             return Ok(());
@@ -109,7 +109,13 @@ impl<'a, P: Painter> Layout<'a, P> {
         };
         canvas.tids.push(canvas.row.tid);
         let overlap = if sub_row > 0 { format!(" (overlap {sub_row})") } else { String::new() };
-        self.painter.row(canvas.row, &format!("{}{overlap}", canvas.track))
+        let title = match canvas.track {
+            Track::Thread(thread) => {
+                catalogue.titled(Subject::Thread, thread.0.into(), canvas.track.to_string())
+            }
+            other => other.to_string(),
+        };
+        self.painter.row(canvas.row, &format!("{title}{overlap}"))
     }
 
     /// The host side's pid: the real one, unless it is unknown or another process has taken it.
@@ -133,7 +139,8 @@ impl<'a, P: Painter> Layout<'a, P> {
         }
         let (pid, catalogue) = (self.invent(), &source.scanned.catalogue);
         groups.devices.insert(id, pid);
-        let name = format!("{} of {}", catalogue.agent_name(id), source.scanned.header.title());
+        let device = catalogue.titled(Subject::Agent, id.0.into(), catalogue.agent_name(id));
+        let name = format!("{device} of {}", source.scanned.header.title());
         let label = catalogue.agent(id).map(|agent| format!("{} {}", agent.kind, agent.index).to_uppercase());
         self.painter.group(pid, &name, &label.unwrap_or_default())?;
         Ok(pid)
