@@ -11,6 +11,7 @@ use hsalab_formats::truth::{self, CallRef};
 use hsalab_formats::{CorrelationId, Error, Name, OperationId, Span, ThreadId};
 
 use super::causes::Causes;
+use super::coverage::Moment;
 use super::enablement::{Expectation, Switch};
 use super::file::{TraceFile, TruthFile, times, widen};
 use super::identity::Identity;
@@ -60,10 +61,13 @@ impl Calls {
     ) -> Result<(), Error> {
         let (mut traced, mut made) = (self.traced.sorted()?, self.made.sorted()?);
         let operations = file.catalogue.operations().map(|operation| (operation.name.clone(), operation.id));
+        let calling_back =
+            Operation::ALL.iter().filter(|it| it.calls_back() && !file.timeline.coverage.is_whole());
         let mut matcher = Matcher {
             file,
             truth,
             ids: operations.collect(),
+            calling_back: calling_back.map(|function| function.name().into()).collect(),
             abandoned: self.abandoned,
             causes,
             identity,
@@ -124,6 +128,12 @@ impl ActualCall {
     fn is(&self, call: &Traced) -> bool {
         self.has_name_of(call) && self.has_times_of(call)
     }
+
+    /// By how many nanoseconds a recorded call lies outside this one.
+    fn distance_to(&self, Traced { call, .. }: &Traced) -> u64 {
+        let Span { start, end } = self.call.outer;
+        start.0.saturating_sub(call.span.start.0).max(call.span.end.0.saturating_sub(end.0))
+    }
 }
 
 /// How the next recorded call relates to the next true call.
@@ -144,7 +154,17 @@ fn step(traced: &VecDeque<Traced>, made: &VecDeque<ActualCall>) -> Option<Step> 
         (call, fact) => call.is_none() && fact.is_none(),
     };
     let is_altered = next_agree && fact.is_required && (fact.has_name_of(call) || fact.has_times_of(call));
-    Some(if fact.is(call) || is_altered {
+    // Within the slack of the host's clock, a call that was left out can pass for the next one of its function.
+    let is_left_out = !fact.is_required
+        && match fact.is(call) {
+            true => {
+                next_fact.is_some_and(|next| next.is(call) && next.distance_to(call) < fact.distance_to(call))
+            }
+            false => fact.call.outer.end < call.call.span.start,
+        };
+    Some(if is_left_out {
+        Step::Unrecorded
+    } else if fact.is(call) || is_altered {
         Step::Pair
     } else if next_fact.is_some_and(|next| next.is(call)) {
         Step::Unrecorded
@@ -161,6 +181,8 @@ struct Matcher<'a> {
     file: &'a TraceFile,
     truth: &'a TruthFile,
     ids: HashMap<Name, OperationId>,
+    /// The functions that call the program back, if there are pauses that it could make there.
+    calling_back: HashSet<Name>,
     abandoned: HashMap<CorrelationId, Abandonment>,
     causes: &'a mut Causes,
     identity: &'a mut Identity,
@@ -226,7 +248,12 @@ impl Matcher<'_> {
             Span { start: call.outer.start, end: call.inner.map_or(call.outer.end, |inner| inner.start) };
         // No enablement can name a function that the trace does not define.
         let switch = Switch::Operation(operation.unwrap_or(OperationId(u32::MAX)));
-        let expectation = self.file.timeline.expectation(switch, entry);
+        let may_run_program = call.abandoned.is_some() || self.calling_back.contains(&name);
+        let moment = match may_run_program {
+            true => Moment::within(Some(call.thread), entry),
+            false => Moment::in_call(call.thread, entry, call.outer),
+        };
+        let expectation = self.file.timeline.expectation(switch, entry, moment);
         let is_required = expectation == Expectation::Required
             && !self.file.is_past_cut(call.outer.end)
             && !self.truth.races_the_end(call.reference());

@@ -20,13 +20,16 @@ const MAX_LEFT_OVER: usize = 1000;
 
 /// A copy that never finished has the default span.
 type Key = (ThreadId, Span);
-type TrueCopy = (Option<Span>, CopySubmitted);
+/// When a copy ran, how long the call lasted that submitted it, and the submission.
+type TrueCopy = (Option<Span>, (Span, CopySubmitted));
 
 #[derive(Default)]
 pub(super) struct Copies {
     traced: Sorter<Key, Record>,
     real: Sorter<Key, TrueCopy>,
-    in_flight: BTreeMap<CopyId, (ThreadId, CopySubmitted)>,
+    in_flight: BTreeMap<CopyId, (ThreadId, (Span, CopySubmitted))>,
+    /// The copies whose calls have not ended, with the times of those that have run already.
+    announced: BTreeMap<CopyId, Option<Span>>,
 }
 
 impl Copies {
@@ -34,13 +37,22 @@ impl Copies {
         self.traced.push((thread, span), record)
     }
 
-    pub(super) fn submitted(&mut self, copy: CopySubmitted) {
-        if let Some(call) = copy.call {
-            self.in_flight.insert(copy.id, (call.thread, copy));
+    /// Notes a copy that will be [submitted](Self::submitted) once its call has ended.
+    pub(super) fn announce(&mut self, copy: &CopySubmitted) {
+        self.announced.extend(copy.call.map(|_| (copy.id, None)));
+    }
+
+    pub(super) fn submitted(&mut self, during: Span, copy: CopySubmitted) -> Result<(), Error> {
+        let Some(call) = copy.call else { return Ok(()) };
+        match self.announced.remove(&copy.id).flatten() {
+            Some(ran) => self.real.push((call.thread, ran), &(Some(ran), (during, copy)))?,
+            None => _ = self.in_flight.insert(copy.id, (call.thread, (during, copy))),
         }
+        Ok(())
     }
 
     pub(super) fn executed(&mut self, CopyExecuted { id, span, .. }: CopyExecuted) -> Result<(), Error> {
+        self.announced.entry(id).and_modify(|ran| *ran = Some(span));
         self.in_flight
             .remove(&id)
             .map_or(Ok(()), |(thread, copy)| self.real.push((thread, span), &(Some(span), copy)))
@@ -67,7 +79,7 @@ impl Copies {
             let id = |record: &Record| CommonFields::of(record).map(|lineage| lineage.id);
             records.sort_by_key(id);
             records.dedup_by_key(|record| id(record));
-            copies.sort_by_key(|(_, copy)| copy.id);
+            copies.sort_by_key(|(_, (_, copy))| copy.id);
             let paired = records.len().min(copies.len());
             for (record, copy) in records.drain(..paired).zip(copies.drain(..paired)) {
                 pairing.compare(&record, &copy)?;
@@ -82,8 +94,8 @@ impl Copies {
     }
 }
 
-fn fact((ran, copy): &TrueCopy) -> Fact {
-    Fact { activity: Activity::Copy, submitted: copy.time, call: copy.call, ran: *ran }
+fn fact((ran, (during, copy)): &TrueCopy) -> Fact {
+    Fact { activity: Activity::Copy, submitted: copy.time, call: copy.call, during: *during, ran: *ran }
 }
 
 fn bytes(record: &Record) -> Option<u64> {
@@ -104,15 +116,15 @@ impl Pairing<'_> {
     fn settle(&mut self, records: &mut Vec<Record>, copies: &mut Vec<TrueCopy>) -> Result<(), Error> {
         // Copies that lack times may end in any order, but both sides know the order of their submission.
         records.sort_by_key(|record| CommonFields::of(record).map(|lineage| (lineage.thread, lineage.id)));
-        copies.sort_by_key(|(_, copy)| (copy.call.map(|call| call.thread), copy.id));
+        copies.sort_by_key(|(_, (_, copy))| (copy.call.map(|call| call.thread), copy.id));
         for record in records.drain(..) {
-            match copies.iter().position(|(_, copy)| Some(copy.bytes) == bytes(&record)) {
+            match copies.iter().position(|(_, (_, copy))| Some(copy.bytes) == bytes(&record)) {
                 Some(position) => self.compare(&record, &copies.remove(position))?,
                 None => Comparison { record: &record, file: self.file, verdict: self.verdict }.invented(),
             }
         }
         for copy in copies.drain(..) {
-            let CopySubmitted { bytes, source, destination, time, .. } = copy.1;
+            let CopySubmitted { bytes, source, destination, time, .. } = copy.1.1;
             fact(&copy).unrecorded(self.file, self.verdict, || {
                 format!("copy of {bytes} bytes (node {source} to node {destination}, submitted at {time} ns)")
             });
@@ -121,7 +133,7 @@ impl Pairing<'_> {
     }
 
     fn compare(&mut self, record: &Record, real: &TrueCopy) -> Result<(), Error> {
-        let (_, submitted) = real;
+        let (_, (_, submitted)) = real;
         let direction = Direction::between(self.kind(submitted.source), self.kind(submitted.destination));
         let mut comparison = Comparison { record, file: self.file, verdict: self.verdict };
         comparison.with(&fact(real));

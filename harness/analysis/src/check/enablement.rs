@@ -3,6 +3,8 @@
 use hsalab_formats::trace::{Activity, Enablement};
 use hsalab_formats::{Nanos, OperationId, Span};
 
+use super::coverage::{Coverage, Moment, Possible};
+
 /// Something that can be enabled.
 #[derive(Clone, Copy)]
 pub(super) enum Switch {
@@ -24,6 +26,8 @@ pub(super) enum Expectation {
 pub(super) struct Timeline {
     states: Vec<State>,
     just_attached: bool,
+    /// The pauses and limits, which hold back whatever is enabled.
+    pub(super) coverage: Coverage,
 }
 
 struct State {
@@ -48,16 +52,34 @@ impl Timeline {
         self.just_attached = true;
     }
 
-    pub(super) fn change(&mut self, Enablement { time, mut operations, activities, .. }: Enablement) {
+    pub(super) fn change(&mut self, Enablement { time, mut operations, activities, change, .. }: Enablement) {
+        if let Some(change) = change {
+            return self.coverage.change(change);
+        }
         operations.sort_unstable();
         let initial = std::mem::take(&mut self.just_attached);
         let place = self.states.partition_point(|earlier| earlier.since <= time);
         self.states.insert(place, State { since: time, initial, operations, activities });
     }
 
-    /// Judges something whose enablement the tracer read at some moment of `window`. A trace that records
-    /// no enablement is taken to hold everything.
-    pub(super) fn expectation(&self, switch: Switch, window: Span) -> Expectation {
+    /// Judges something whose enablement the tracer read at some time in `window`, and that it admitted or held back
+    /// at `moment`.
+    pub(super) fn expectation(&self, switch: Switch, window: Span, moment: Moment) -> Expectation {
+        match (self.selection(switch, window), self.coverage.at(moment)) {
+            (_, Possible { on: false, .. }) => Expectation::Forbidden,
+            (Expectation::Required, Possible { off: true, .. }) => Expectation::Optional,
+            (selected, _) => selected,
+        }
+    }
+
+    /// Whether this time is no later than the tracer's first enablement.
+    pub(super) fn is_early(&self, time: Nanos) -> bool {
+        self.states.first().is_some_and(|first| time <= first.since)
+    }
+
+    /// As [`expectation`](Self::expectation), pauses and limits aside. A trace that records no enablement is taken to
+    /// hold everything.
+    pub(super) fn selection(&self, switch: Switch, window: Span) -> Expectation {
         let begun = self.states.partition_point(|state| {
             state.since < window.start || (state.initial && state.since == window.start)
         });
@@ -79,7 +101,7 @@ impl Timeline {
 
     /// Whether the switch was on from the first moment to the last.
     pub(super) fn is_always_on(&self, switch: Switch) -> bool {
-        self.states.iter().all(|state| state.has(switch))
+        self.coverage.is_whole() && self.states.iter().all(|state| state.has(switch))
     }
 }
 
@@ -97,8 +119,7 @@ mod tests {
         timeline.attach();
         timeline.change(state(30, vec![Activity::Copy]));
 
-        let during =
-            |start, end| timeline.expectation(Switch::Activity(Activity::Copy), Span::new(start, end));
+        let during = |start, end| timeline.selection(Switch::Activity(Activity::Copy), Span::new(start, end));
         assert_eq!(during(10, 19), Expectation::Required);
         assert_eq!(during(19, 20), Expectation::Optional);
         assert_eq!(during(20, 20), Expectation::Optional);

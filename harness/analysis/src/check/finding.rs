@@ -112,6 +112,8 @@ pub(super) struct Tally {
     pub(super) timed: u64,
     /// The format that the trace was imported from.
     pub(super) origin: Option<Origin>,
+    /// How many processes have pauses, limits or omitted kernels.
+    pub(super) limited: u64,
 }
 
 impl Verdict {
@@ -191,7 +193,11 @@ impl fmt::Display for Verdict {
             0 => "the invariants alone (no ground truth was matched to it)",
             _ => "the invariants and the ground truth",
         };
-        write!(f, "{}, against {standard}", self.tally)
+        write!(f, "{}, against {standard}", self.tally)?;
+        match self.tally.limited {
+            0 => Ok(()),
+            _ => write!(f, "\nnot required: what was left out on request, which hsalab report lists"),
+        }
     }
 }
 

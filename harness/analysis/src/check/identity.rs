@@ -1,11 +1,13 @@
 //! Ids are unique, and each leads to a parent that could have caused its record.
 
-use hsalab_abi::Operation;
+use std::collections::HashMap;
 
+use hsalab_abi::Operation;
 use hsalab_formats::trace::{Activity, Domain, Record};
 use hsalab_formats::truth::CallRef;
-use hsalab_formats::{CorrelationId, Error, Nanos, Span};
+use hsalab_formats::{CorrelationId, Error, Nanos, Span, ThreadId};
 
+use super::coverage::Moment;
 use super::enablement::{Expectation, Switch};
 use super::file::{self, CommonFields, TraceFile};
 use super::join::{Sorted, Sorter};
@@ -51,6 +53,7 @@ impl Identity {
         let (mut owners, mut children, mut orphans) =
             (self.by_id.sorted()?, self.by_parent.sorted()?, self.orphans.sorted()?);
         let (mut scoped, mut nesting) = (self.scoped.sorted()?, Nesting::default());
+        let mut latest_starts = HashMap::new();
         let has_every_parent = !file.is_imported && file.has_every_scope() && records_every_call(file);
         while let Some(id) =
             [owners.key(), children.key(), orphans.key(), scoped.key()].into_iter().flatten().min()
@@ -58,6 +61,9 @@ impl Identity {
             let owner = owners.next_at(id)?;
             if let Some(owner) = &owner {
                 check_alone(owner, file, verdict);
+                if !file.timeline.coverage.is_whole() {
+                    check_admitted(owner, &mut latest_starts, file, verdict);
+                }
                 if !file.is_imported {
                     nesting.check(owner, file, verdict);
                 }
@@ -132,7 +138,7 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
         note(Rule::Undefined, &format!("names {what} that the file does not define"));
     }
     if let Record::Call(call) = record {
-        if file.timeline.expectation(Switch::Operation(call.operation), file::widen(call.span, file.slack()))
+        if file.timeline.selection(Switch::Operation(call.operation), file::widen(call.span, file.slack()))
             == Expectation::Forbidden
         {
             note(Rule::NotEnabled, "was made while its function was not enabled");
@@ -143,7 +149,7 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
         }
         // One from before `hsa_init` is judged by the first enablement.
         let begun = file::widen(Span { start: marker.span.start, end: marker.span.start }, file.slack());
-        if file.timeline.expectation(Switch::Activity(Activity::Marker), begun) == Expectation::Forbidden {
+        if file.timeline.selection(Switch::Activity(Activity::Marker), begun) == Expectation::Forbidden {
             note(Rule::NotEnabled, "was made while markers were not enabled");
         }
     } else if let Some(activity) = file::activity(record) {
@@ -158,10 +164,39 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
         // Enablement is read at submission, which may have been at any earlier time.
         let so_far = Span { start: Nanos(0), end: Nanos(lineage.span.end.0.saturating_add(file.slack())) };
         if has_telling_times(lineage, file)
-            && file.timeline.expectation(Switch::Activity(activity), so_far) == Expectation::Forbidden
+            && file.timeline.selection(Switch::Activity(activity), so_far) == Expectation::Forbidden
         {
             note(Rule::NotEnabled, "ran before any such work was enabled");
         }
+        if let Record::Dispatch(dispatch) = record
+            && !file.omitted_kernels.is_empty()
+            && file.omitted_kernels.contains(&file.catalogue.kernel_name(dispatch.kernel))
+        {
+            note(Rule::NotEnabled, "is of a kernel that the trace says it left out");
+        }
+    }
+}
+
+/// No call or marker begins while its thread is not recorded. Each thread's must come in the order of their ids.
+fn check_admitted(
+    record: &Record,
+    latest_starts: &mut HashMap<ThreadId, Nanos>,
+    file: &TraceFile,
+    verdict: &mut Verdict,
+) {
+    let (Record::Call(_) | Record::Marker(_), Some(CommonFields { thread, span, .. })) =
+        (record, CommonFields::of(record))
+    else {
+        return;
+    };
+    let start = file::widen(Span { start: span.start, end: span.start }, file.slack());
+    let moment =
+        Moment::before_record(thread, latest_starts.insert(thread, start.start).unwrap_or_default(), start);
+    // The trace has no pauses from before `hsa_init`.
+    if !file.timeline.coverage.at(moment).on && !file.timeline.is_early(start.start) {
+        verdict.note(Rule::NotEnabled, || {
+            format!("{} began while its thread was not recorded", file.describe(record))
+        });
     }
 }
 

@@ -42,6 +42,7 @@ keys! {
         [thread, ordinal, _] => Self::default().thread(ThreadId(thread as u32)).ordinal(ordinal);
     (ThreadId, Span): (thread, span) => [thread.0.into(), span.start.0, span.end.0],
         [thread, start, end] => (ThreadId(thread as u32), Span::new(start, end));
+    Span: span => [span.start.0, span.end.0, 0], [start, end, _] => Span::new(start, end);
     Option<Span>: span => span.map_or([0; 3], |span| [1, span.start.0, span.end.0]),
         [known, start, end] => (known != 0).then_some(Span::new(start, end));
 }

@@ -9,6 +9,7 @@ mod calls;
 mod causes;
 mod completeness;
 mod copies;
+mod coverage;
 mod enablement;
 mod file;
 mod finding;
@@ -20,6 +21,7 @@ mod plural;
 mod process;
 mod records;
 mod records_summary;
+mod submissions;
 mod threads;
 mod work;
 

@@ -16,7 +16,7 @@ type Place = (QueueId, u64);
 #[derive(Default)]
 pub(super) struct Packets {
     traced: Sorter<Place, Record>,
-    submitted: Sorter<Place, PacketSubmitted>,
+    submitted: Sorter<Place, (Span, PacketSubmitted)>,
     raced: Sorter<Place, PacketRaced>,
     executed: Sorter<Place, PacketExecuted>,
 }
@@ -26,8 +26,9 @@ impl Packets {
         self.traced.push((packet.queue, packet.index), record)
     }
 
-    pub(super) fn submitted(&mut self, packet: PacketSubmitted) -> Result<(), Error> {
-        self.submitted.push((packet.queue, packet.index), &packet)
+    /// `during` is how long the call lasted that submitted it.
+    pub(super) fn submitted(&mut self, during: Span, packet: PacketSubmitted) -> Result<(), Error> {
+        self.submitted.push((packet.queue, packet.index), &(during, packet))
     }
 
     pub(super) fn raced(&mut self, packet: PacketRaced) -> Result<(), Error> {
@@ -50,8 +51,9 @@ impl Packets {
         while let Some(place) =
             [traced.key(), submitted.key(), raced.key(), executed.key()].into_iter().flatten().min()
         {
-            let (record, mut packet, ran) =
-                (traced.next_at(place)?, submitted.next_at(place)?, executed.next_at(place)?);
+            let (record, ran) = (traced.next_at(place)?, executed.next_at(place)?);
+            let (during, mut packet) = submitted.next_at(place)?.unzip();
+            let during = during.unwrap_or_default();
             let raced_later = raced.next_at(place)?.is_some();
             // Of two stores that race, either may be named, so only the invariants can judge the parent.
             packet
@@ -74,12 +76,13 @@ impl Packets {
             }
             match (record, packet) {
                 (Some(record), Some(packet)) => {
-                    compare(&mut Comparison { record: &record, file, verdict }, &packet, ran);
+                    compare(&mut Comparison { record: &record, file, verdict }, &packet, during, ran);
                     causes.attribute(&record, packet.call, packet.time)?;
                 }
                 (Some(record), None) => Comparison { record: &record, file, verdict }.invented(),
+                (None, Some(packet)) if file.omitted_kernels.contains(&packet.kernel) => {}
                 (None, Some(packet)) => {
-                    let Some(fact) = fact(&packet, ran, file) else { continue };
+                    let Some(fact) = fact(&packet, during, ran, file) else { continue };
                     fact.unrecorded(file, verdict, || describe(&packet));
                 }
                 (None, None) => {}
@@ -114,7 +117,7 @@ fn transfer(packet: &PacketSubmitted) -> Option<Activity> {
 }
 
 /// `None` for a packet that no activity covers.
-fn fact(packet: &PacketSubmitted, ran: Option<Span>, file: &TraceFile) -> Option<Fact> {
+fn fact(packet: &PacketSubmitted, during: Span, ran: Option<Span>, file: &TraceFile) -> Option<Fact> {
     let activity = match packet.kind {
         PacketKind::Dispatch if transfer(packet) == Some(Activity::Copy) => {
             file.timeline.cover_of_kernel_copies()
@@ -123,10 +126,10 @@ fn fact(packet: &PacketSubmitted, ran: Option<Span>, file: &TraceFile) -> Option
         PacketKind::BarrierAnd | PacketKind::BarrierOr | PacketKind::BarrierValue => Activity::Barrier,
         _ => return None,
     };
-    Some(Fact { activity, submitted: packet.time, call: packet.call, ran })
+    Some(Fact { activity, submitted: packet.time, call: packet.call, during, ran })
 }
 
-fn compare(comparison: &mut Comparison<'_>, packet: &PacketSubmitted, ran: Option<Span>) {
+fn compare(comparison: &mut Comparison<'_>, packet: &PacketSubmitted, during: Span, ran: Option<Span>) {
     let (record, file) = (comparison.record, comparison.file);
     let is_same_kind = match record {
         Record::Barrier(barrier) => matches!(
@@ -146,7 +149,7 @@ fn compare(comparison: &mut Comparison<'_>, packet: &PacketSubmitted, ran: Optio
     if !is_same_kind {
         comparison.note(Rule::WrongName, format!("was really {}", describe(packet)));
     }
-    if let Some(fact) = fact(packet, ran, file) {
+    if let Some(fact) = fact(packet, during, ran, file) {
         comparison.with(&fact);
     }
     if let Record::Dispatch(Dispatch { grid, workgroup, lds_size, scratch_size, .. }) = record {

@@ -1,5 +1,6 @@
 //! Reads one process's files, and hands each record to the checks that need it.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use hsalab_formats::trace::{self, Abandonment, Loss, LossCause, Record};
@@ -13,6 +14,7 @@ use super::enablement::Timeline;
 use super::file::{self, CommonFields, TraceFile, TruthFile, follows_host_clock};
 use super::identity::Identity;
 use super::packets::Packets;
+use super::submissions::{Submission, Submissions};
 use super::threads::Threads;
 use super::{Rule, Verdict};
 
@@ -25,6 +27,15 @@ struct Joins {
     packets: Packets,
     calls: Calls,
     copies: Copies,
+}
+
+impl Joins {
+    fn submitted(&mut self, (during, submission): (Span, Submission)) -> Result<(), Error> {
+        match submission {
+            Submission::Packet(packet) => self.packets.submitted(during, packet),
+            Submission::Copy(copy) => self.copies.submitted(during, copy),
+        }
+    }
 }
 
 pub(super) fn check(trace: &Path, truth: Option<&Path>, verdict: &mut Verdict) -> Result<(), Error> {
@@ -50,6 +61,7 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
     let (mut lost, mut has_early_ends) = (0_u64, false);
     let (mut shutdowns, mut open_calls) = (Vec::new(), Vec::new());
     let (mut ended, mut ending_thread) = (None, None);
+    let mut submissions = Submissions::default();
     while let Some(record) = reader.next() {
         match record? {
             truth::Record::Call(call) => {
@@ -60,17 +72,21 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
                 if call.abandoned == Some(Abandonment::ProcessEnded) {
                     open_calls.push(call.reference());
                 }
+                for submission in submissions.made_by(call.reference()) {
+                    joins.submitted((call.outer, submission))?;
+                }
                 joins.calls.made(call)?;
             }
             truth::Record::PacketSubmitted(packet) => {
                 joins.calls.expect_parent(packet.call);
-                joins.packets.submitted(packet)?;
+                submissions.hold(Submission::Packet(packet)).map_or(Ok(()), |it| joins.submitted(it))?;
             }
             truth::Record::PacketRaced(packet) => joins.packets.raced(packet)?,
             truth::Record::PacketExecuted(packet) => joins.packets.executed(packet)?,
             truth::Record::CopySubmitted(copy) => {
                 joins.calls.expect_parent(copy.call);
-                joins.copies.submitted(copy);
+                joins.copies.announce(&copy);
+                submissions.hold(Submission::Copy(copy)).map_or(Ok(()), |it| joins.submitted(it))?;
             }
             truth::Record::CopyExecuted(copy) => joins.copies.executed(copy)?,
             truth::Record::Fault(fault) => {
@@ -81,6 +97,7 @@ fn read_truth(path: &Path, joins: &mut Joins, verdict: &mut Verdict) -> Result<T
             _ => {}
         }
     }
+    submissions.rest().try_for_each(|it| joins.submitted(it))?;
     let is_whole = is_whole_truth(lost, reader.condition(), verdict);
     let ending_thread = ending_thread.unwrap_or(ThreadId(reader.header().pid));
     let catalogue = reader.into_catalogue();
@@ -106,7 +123,7 @@ fn read_trace(
     let mut reader = trace::Reader::open(path)?;
     let (mut timeline, mut threads) = (Timeline::default(), Threads::default());
     let (mut ended, mut cut, mut lossless) = (None, None, true);
-    let mut gaps = trace::Gaps::default();
+    let (mut gaps, mut omitted_kernels) = (trace::Gaps::default(), HashSet::new());
     while let Some(record) = reader.next().transpose()? {
         count(&record, verdict);
         if matches!(record, Record::Runtime(_) | Record::Enablement(_) | Record::Loss(_)) {
@@ -115,6 +132,11 @@ fn read_trace(
         match &record {
             Record::Runtime(_) => timeline.attach(),
             Record::Enablement(change) => timeline.change(change.clone()),
+            Record::EnablementChange(change) => timeline.coverage.change(*change),
+            Record::Limits(limits) => timeline.coverage.limit(limits),
+            Record::OmittedKernel(omitted) => {
+                _ = omitted_kernels.insert(reader.catalogue().kernel_name(omitted.kernel))
+            }
             Record::End(end) => {
                 ended = Some(end.time);
                 cut = ended.filter(|_| end.reason != trace::EndReason::Exit);
@@ -139,6 +161,7 @@ fn read_trace(
         }
     }
     gaps.blind_spots().into_iter().for_each(|line| verdict.note(Rule::BlindSpot, || line));
+    verdict.tally.limited += u64::from(!timeline.coverage.is_whole() || !omitted_kernels.is_empty());
     let is_whole = is_complete("the trace", reader.condition(), verdict) && lossless;
     let origin = reader.header().origin;
     verdict.tally.origin = verdict.tally.origin.or(origin);
@@ -146,6 +169,7 @@ fn read_trace(
         is_imported: origin.is_some(),
         catalogue: reader.into_catalogue(),
         timeline,
+        omitted_kernels,
         ended: ended.filter(|_| is_whole),
         cut,
         truth,

@@ -6,6 +6,7 @@ use hsalab_formats::trace::{Activity, Direction, Record};
 use hsalab_formats::truth::CallRef;
 use hsalab_formats::{AgentId, Nanos, NodeId, Span};
 
+use super::coverage::Moment;
 use super::enablement::{Expectation, Switch};
 use super::file::{CommonFields, TraceFile, times};
 use super::{Rule, Verdict};
@@ -15,14 +16,20 @@ pub(super) struct Fact {
     pub(super) activity: Activity,
     pub(super) submitted: Nanos,
     pub(super) call: Option<CallRef>,
+    /// How long the call lasted that submitted it.
+    pub(super) during: Span,
     /// When it ran, if it finished.
     pub(super) ran: Option<Span>,
 }
 
 impl Fact {
     fn expectation(&self, file: &TraceFile) -> Expectation {
-        let moment = Span { start: self.submitted, end: self.submitted };
-        file.timeline.expectation(Switch::Activity(self.activity), moment)
+        let moment = match self.call {
+            Some(call) => Moment::in_call(call.thread, self.during, self.during),
+            None => Moment::within(None, self.during),
+        };
+        let submitted = Span { start: self.submitted, end: self.submitted };
+        file.timeline.expectation(Switch::Activity(self.activity), submitted, moment)
     }
 
     pub(super) fn may_be_recorded(&self, file: &TraceFile) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use hsalab_formats::trace::{self, AgentKind, Catalogue, Gaps, Record};
+use hsalab_formats::trace::{self, AgentKind, Catalogue, Gaps, Record, Subject};
 use hsalab_formats::{AgentId, Error, Folder, KernelId, Name, OperationId, Span, truth};
 
 use super::busy::Occupancy;
@@ -107,6 +107,7 @@ impl Report {
         // An imported process may have no name or pid, and is known by its file.
         let subject = if header.origin.is_some() { Name::from(source).to_string() } else { header.title() };
         self.warnings.extend(gaps.iter().map(|gap| format!("{subject}: {gap}")));
+        self.notes.extend(tally.gaps.left_out(catalogue).iter().map(|line| format!("{subject}: {line}")));
         // In order of id, so that rounding in the spread is the same each time.
         for (id, durations) in BTreeMap::from_iter(tally.calls) {
             let domain = catalogue.operation(id).map(|operation| operation.domain).unwrap_or_default();
@@ -181,6 +182,7 @@ fn name_devices(devices: &mut BTreeMap<Option<AgentId>, Device>, catalogue: &Cat
     }
     for (id, device) in devices {
         device.label = id.map_or_else(|| "unknown".to_owned(), |id| catalogue.agent_name(id));
+        device.given_name = id.and_then(|id| catalogue.label(Subject::Agent, id.0.into())).cloned();
         device.agent = id.and_then(|id| catalogue.agent(id)).cloned().unwrap_or_default();
     }
 }

@@ -72,6 +72,7 @@ fn device(device: &Device) -> Value {
     });
     json!({
         "device": device.label,
+        "given_name": device.given_name.as_ref().map(Name::to_text),
         "name": device.agent.name.to_text(),
         "product": device.agent.product.to_text(),
         "kernels": device.kernels,

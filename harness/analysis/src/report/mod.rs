@@ -36,7 +36,7 @@ pub struct Report {
     path: PathBuf,
     layout: Layout,
     warnings: Vec<String>,
-    /// What an import left out.
+    /// What an import left out, and what the tracer did on request.
     notes: Vec<String>,
     machines: Vec<truth::Machine>,
     processes: Vec<Process>,
@@ -85,6 +85,8 @@ struct Process {
 struct Device {
     /// Such as `gpu0`.
     label: String,
+    /// What the program has called it.
+    given_name: Option<Name>,
     agent: Agent,
     kernels: u64,
     copies: u64,

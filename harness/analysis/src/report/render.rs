@@ -238,6 +238,11 @@ impl Display for Process {
 }
 
 impl Device {
+    /// Such as `gpu0`, or `gpu0 "trainer"`.
+    pub(super) fn title(&self) -> String {
+        self.given_name.as_ref().map_or_else(|| self.label.clone(), |name| format!("{} {name:?}", self.label))
+    }
+
     fn is_used(&self) -> bool {
         self.kernels + self.copies > 0 || !self.tracks.is_empty() || self.memory.is_some()
     }
@@ -247,7 +252,7 @@ impl Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut names = vec![&self.agent.name, &self.agent.product];
         names.dedup();
-        f.write_str(&self.label)?;
+        f.write_str(&self.title())?;
         names.iter().filter(|name| !name.is_empty()).try_for_each(|name| write!(f, "  {name}"))
     }
 }

@@ -59,7 +59,7 @@ impl Report {
         for process in &self.processes {
             for device in process.devices.values() {
                 rows.extend(device.tracks.iter().map(|(&track, parts)| {
-                    let label = format!("{}{} {track}", self.owner(process), device.label);
+                    let label = format!("{}{} {track}", self.owner(process), device.title());
                     Row { label: shorten::text(&label, MAX_LABEL), track, parts, busy: parts.iter().sum() }
                 }));
             }
