@@ -45,6 +45,7 @@ mod types;
 
 pub use hsalab_abi as abi;
 
+pub use crate::core::admission::Admission;
 pub use crate::core::buffer::{Batch, BufferOptions, Policy, Sink};
 pub use crate::core::clock::now;
 pub use crate::core::context::Context;
@@ -67,6 +68,7 @@ pub use crate::types::record::{
     Direction, Dispatch, Kernel, MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Transfer,
     Work,
 };
+pub use crate::types::request::{Named, RangeEdge, Request, Threads};
 pub use crate::types::runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
 pub use crate::types::stream::{Stream, StreamId, StreamKind};
 

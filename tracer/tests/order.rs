@@ -1,12 +1,12 @@
 //! The order in which a traced call reaches the listeners, the clock, the runtime and the sink.
 
+mod fake_runtime;
+
 use std::ffi::c_void;
-use std::ptr::{self, NonNull};
 use std::sync::{Mutex, OnceLock};
 
-use hsalab_tracer::abi::layout::Layout;
 use hsalab_tracer::abi::sys::*;
-use hsalab_tracer::abi::{ApiTable, HsaApiTable, Operation as Function, Release, Table};
+use hsalab_tracer::abi::{ApiTable, Operation as Function};
 use hsalab_tracer::*;
 use mockall::Sequence;
 use mockall::predicate::eq;
@@ -63,7 +63,7 @@ impl Tool for TwoListeners {
 
 extern "C" fn clock(attribute: hsa_system_info_t, value: &mut u64) -> hsa_status_t {
     if attribute != hsa_system_info_t::HSA_SYSTEM_INFO_TIMESTAMP {
-        return refuse();
+        return fake_runtime::refuse();
     }
     *value = seam(MockSeams::clock);
     hsa_status_t::HSA_STATUS_SUCCESS
@@ -73,27 +73,12 @@ extern "C" fn load(signal: hsa_signal_t) -> i64 {
     seam(|seams| seams.runtime(signal.handle))
 }
 
-extern "C" fn refuse() -> hsa_status_t {
-    hsa_status_t::HSA_STATUS_ERROR
-}
-
-/// A table with a clock and one function that works.
-fn runtime() -> NonNull<HsaApiTable> {
-    #[repr(C)]
-    struct Core(ApiTableVersion, [*mut c_void; Function::COUNT]);
-
-    let layout = Layout::of(Release::NEWEST);
-    let mut core = Box::new(Core(layout.version(Table::Core).unwrap(), [refuse as *mut c_void; _]));
-    core.1[layout.slot(Function::hsa_system_get_info).unwrap()] = clock as *mut c_void;
-    core.1[layout.slot(Function::hsa_signal_load_relaxed).unwrap()] = load as *mut c_void;
-    let mut root = HsaApiTable { version: layout.root_version(), tables: [ptr::null_mut(); _] };
-    root.tables[0] = Box::into_raw(core).cast();
-    NonNull::from(Box::leak(Box::new(root)))
-}
-
 #[test]
 fn times_hug_the_call_inside_listeners_that_nest() {
-    let table = runtime();
+    let table = fake_runtime::table(&[
+        (Function::hsa_system_get_info, clock as *mut c_void),
+        (Function::hsa_signal_load_relaxed, load as *mut c_void),
+    ]);
     // SAFETY: the table is leaked.
     assert!(unsafe { __export::on_load::<TwoListeners>(table.as_ptr()) });
 

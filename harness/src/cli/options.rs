@@ -3,10 +3,15 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Args, ValueHint};
-use hsalab::{Clock, Config, Gpu, GpuCount, Kernels, Launch, Machine, Pattern, Release, Selection};
+use hsalab::{
+    Clock, CollectionPeriod, Config, Gpu, GpuCount, InvalidSelection, Kernels, Launch, Machine, Pattern,
+    RangePattern, Release, Selection,
+};
+use hsalab_tracer::file::parse_list;
 
 use super::Failure;
 use super::choice::Choice;
@@ -110,16 +115,49 @@ pub(super) struct SelectionOptions {
     /// ROCTx marks and ranges [env: HSALAB_MARKER_TRACE]
     #[arg(long)]
     marker_trace: bool,
-    /// Only the functions and activities (kernel_dispatch, memory_copy, barrier) that match; may be repeated.
-    /// memory_allocation and code_object can match only when no --*-trace flag is given [env: HSALAB_ONLY]
-    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
-    only: Vec<Pattern>,
+    /// Only the functions, activities (kernel_dispatch, memory_copy, barrier) and kernels that match; may be repeated.
+    /// kernel:GLOB names kernels alone. memory_allocation and code_object can match only when no --*-trace flag is
+    /// given [env: HSALAB_ONLY]
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<List<Pattern>>,
     /// Not those that match; may be repeated [env: HSALAB_EXCEPT]
-    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
-    except: Vec<Pattern>,
+    #[arg(long, value_name = "GLOB")]
+    except: Vec<List<Pattern>>,
+    /// Only while a ROCTx range that matches is open: a pushed one on its thread, a started one on all; may be repeated
+    /// [env: HSALAB_MARKER_RANGE]
+    #[arg(long, value_name = "GLOB")]
+    marker_range: Vec<List<RangePattern>>,
+    /// Only for DURATION, once DELAY has passed since hsa_init or the period before, as in 2s:500ms. A third part says how
+    /// often, 0 for ever; may be repeated [env: HSALAB_COLLECTION_PERIOD]
+    #[arg(short = 'P', long, value_name = "DELAY:DURATION", allow_hyphen_values = true)]
+    collection_period: Vec<List<CollectionPeriod>>,
+    /// Start paused, until the program calls roctxProfilerResume [env: HSALAB_SELECTED_REGIONS]
+    #[arg(long)]
+    selected_regions: bool,
     /// Also record each call's arguments [env: HSALAB_ARGS]
     #[arg(long)]
     args: bool,
+}
+
+/// The items of one option's value. Clap would also divide them at the commas of a C++ name.
+#[derive(Clone)]
+struct List<T>(Vec<T>);
+
+impl<T: FromStr<Err = InvalidSelection>> FromStr for List<T> {
+    type Err = InvalidSelection;
+
+    fn from_str(text: &str) -> Result<Self, InvalidSelection> {
+        let items = parse_list(text)?;
+        // A blank item says for itself why it is none.
+        Ok(Self(if items.is_empty() { vec!["".parse()?] } else { items }))
+    }
+}
+
+/// Replaces what a variable has set, if the option was given.
+fn override_with<T: Clone>(given: &[List<T>], setting: &mut Vec<T>) {
+    if !given.is_empty() {
+        *setting = given.iter().flat_map(|list| list.0.iter().cloned()).collect();
+    }
 }
 
 impl SelectionOptions {
@@ -138,11 +176,12 @@ impl SelectionOptions {
             selection.marker_trace = self.marker_trace;
         }
         selection.args |= self.args;
-        for (given, patterns) in [(&self.only, &mut selection.only), (&self.except, &mut selection.except)] {
-            if !given.is_empty() {
-                patterns.clone_from(given);
-            }
-        }
+        selection.selected_regions |= self.selected_regions;
+        override_with(&self.only, &mut selection.only);
+        override_with(&self.except, &mut selection.except);
+        override_with(&self.marker_range, &mut selection.marker_ranges);
+        override_with(&self.collection_period, &mut selection.collection_periods);
+        selection.validate()?;
         if selection.operations().iter().next().is_none() {
             return Err(Failure::new("these options leave nothing to trace"));
         }

@@ -20,7 +20,8 @@ use super::program::{Ended, Program};
 /// Trace a program, on the installed runtime or on the mock
 #[derive(Args)]
 #[command(after_help = "Examples:\n  hsalab trace --mock --except 'hsa_signal_*' -o out -- ./app\n  \
-                        hsalab trace --kernel-trace -f perfetto -- ./app")]
+                        hsalab trace --kernel-trace -f perfetto -- ./app\n  \
+                        hsalab trace --mock --collection-period 0:2ms --except 'scale<*>' -- ./app")]
 pub(super) struct Trace {
     /// Use the mock, and keep its ground truth beside the trace
     #[arg(long, env = "HSALAB_MOCK", value_parser = BoolishValueParser::new())]

@@ -135,10 +135,12 @@ impl Line {
 
     fn selection(&mut self, selection: &Selection) {
         self.extend(["--trace"]);
-        for (name, value) in selection.variables() {
-            match value.to_str() {
-                Some("" | "0") => {}
-                Some("1") => self.extend([flag_of(name)]),
+        for ((name, value), (_, default)) in
+            selection.variables().into_iter().zip(Selection::default().variables())
+        {
+            match default.to_str() {
+                _ if value == default => {}
+                Some("0") => self.extend([flag_of(name)]),
                 _ => self.option(&flag_of(name), value),
             }
         }

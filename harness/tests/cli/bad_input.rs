@@ -30,6 +30,13 @@ fn bad_options_are_refused_before_the_program_starts() {
         ("trace --mock -o file/below", "file/below"),
         ("trace --gpus 2", "add --mock"),
         ("trace --mock --only hsa_signal_crate", "hsa_signal_create"),
+        ("trace --mock --except kernel:", "a pattern is empty"),
+        ("trace --mock --marker-range ,", "a pattern is empty"),
+        ("trace --mock --hsa-trace --only gemm", "nothing to trace"),
+        ("trace --mock -P 5", "write DELAY:DURATION"),
+        ("trace --mock -P -1:2", "negative"),
+        ("trace --mock -P 1:2years", "has a unit other than"),
+        ("trace --mock -P 1: -P 1:1", "never ends"),
     ] {
         let arguments: Vec<_> = options.split(' ').chain(["--", "touch", "started"]).collect();
         assert_refused(&sandbox.hsalab(&arguments), cause);

@@ -6,6 +6,7 @@ mod examples;
 mod faults;
 mod hip_trace;
 mod interruptions;
+mod limits;
 #[path = "../support/manual.rs"]
 mod manual;
 mod markers;

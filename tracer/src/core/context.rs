@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::admission::Admission;
 use super::failure::PanicGuard;
 use super::router::Router;
 use super::thread;
@@ -63,6 +64,11 @@ impl Context {
     /// Leaves one operation out, whether the context is started or not.
     pub fn disable(self, operation: impl Into<Operation>) {
         self.0.router.switch(self.index(), |switches| switches.disabled.insert(operation));
+    }
+
+    /// Sets how much the context takes while it is started. A change takes some microseconds, as a start does.
+    pub fn admit(self, admission: Admission) {
+        self.0.router.switch(self.index(), |switches| switches.admission = admission);
     }
 
     /// Tags this context's callbacks and records on the calling thread with `id`, until it is popped or

@@ -4,6 +4,7 @@
 //! [`thread`]'s state and times from the [`clock`], and gives its record to the [`recorder`]. The [`delivery`] thread
 //! empties the [`buffer`]s into the tool's sinks. No module here knows what sources there are.
 
+pub(crate) mod admission;
 pub(crate) mod buffer;
 pub(crate) mod clock;
 pub(crate) mod context;

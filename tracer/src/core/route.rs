@@ -10,6 +10,12 @@ pub(crate) const MAX_CONTEXTS: usize = 32;
 
 static ROUTES: [AtomicU64; Operation::COUNT] = [const { AtomicU64::new(0) }; Operation::COUNT];
 
+/// What the routes would be if no context were [held back](crate::Admission).
+static ENABLED: [AtomicU64; Operation::COUNT] = [const { AtomicU64::new(0) }; Operation::COUNT];
+
+/// The contexts that admit nothing, and those that are filtered, packed as a route is.
+static HELD_BACK: AtomicU64 = AtomicU64::new(0);
+
 /// A set of contexts, by index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct ContextSet(u32);
@@ -35,6 +41,10 @@ impl ContextSet {
     #[inline(always)]
     pub(crate) fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+
+    pub(crate) fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 }
 
@@ -67,6 +77,10 @@ pub(crate) struct Route(u64);
 impl Route {
     pub(crate) const EMPTY: Self = Self(0);
 
+    /// Published while a filter has a say: the true route is for [`admission`](super::admission) to work out. No fast
+    /// path takes a route with several contexts, so none has to test for this.
+    pub(crate) const ASK: Self = Self(u64::MAX);
+
     pub(crate) fn new(recorders: ContextSet, listeners: ContextSet) -> Self {
         Self(u64::from(recorders.0) << MAX_CONTEXTS | u64::from(listeners.0))
     }
@@ -76,8 +90,33 @@ impl Route {
         Self(ROUTES[operation.index()].load(Ordering::Acquire))
     }
 
+    /// The route that the operation has while no context is held back. A call in progress may have begun with it.
+    pub(crate) fn enabled(operation: Operation) -> Self {
+        Self(ENABLED[operation.index()].load(Ordering::Acquire))
+    }
+
+    /// The contexts that admit nothing, and those that are filtered.
+    pub(crate) fn held_back() -> (ContextSet, ContextSet) {
+        let both = Self(HELD_BACK.load(Ordering::Acquire));
+        (both.recorders(), both.listeners())
+    }
+
+    /// Sets what [`held_back`](Self::held_back) gives, and what later routes are published with.
+    pub(crate) fn hold_back(closed: ContextSet, filtered: ContextSet) {
+        HELD_BACK.store(Self::new(closed, filtered).0, Ordering::Release);
+    }
+
+    /// Makes this the operation's [enabled](Self::enabled) route, and gives the wrappers what follows from it.
     pub(crate) fn publish(self, operation: Operation) {
-        ROUTES[operation.index()].store(self.0, Ordering::Release);
+        let (closed, filtered) = Self::held_back();
+        let route = self.without(closed);
+        let route = if route.without(filtered) == route { route } else { Self::ASK };
+        ENABLED[operation.index()].store(self.0, Ordering::Release);
+        ROUTES[operation.index()].store(route.0, Ordering::Release);
+    }
+
+    pub(crate) fn without(self, contexts: ContextSet) -> Self {
+        Self(self.0 & !Self::new(contexts, contexts).0)
     }
 
     /// Stops all tracing. It takes no lock, so a forked child may call it.

@@ -1,7 +1,9 @@
 //! Works out each operation's route from the contexts' switches.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::admission::Admission;
 use super::failure::lock;
 use super::route::{ContextSet, Route};
 use crate::{Operation, OperationSet};
@@ -13,11 +15,14 @@ pub(crate) struct Switches {
     listened: OperationSet,
     pub(super) started: bool,
     pub(super) disabled: OperationSet,
+    pub(super) admission: Admission,
 }
 
 pub(crate) struct Router {
     /// The process that made it. A forked child has no right to its lock.
     process: u32,
+    /// It is outside the lock, which a fatal signal may have left held.
+    has_stopped: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -30,7 +35,7 @@ struct State {
 
 impl Router {
     pub(crate) fn new() -> Self {
-        Self { process: std::process::id(), state: Mutex::default() }
+        Self { process: std::process::id(), has_stopped: AtomicBool::new(false), state: Mutex::default() }
     }
 
     /// Adds a stopped context that records some operations and has a callback for some.
@@ -45,8 +50,13 @@ impl Router {
         state.publish();
     }
 
+    /// Publishes nothing more, since the process is ending.
+    pub(crate) fn stop_publishing(&self) {
+        self.has_stopped.store(true, Ordering::SeqCst);
+    }
+
     pub(super) fn switch(&self, context: usize, change: impl FnOnce(&mut Switches)) {
-        if self.process == std::process::id() {
+        if self.process == std::process::id() && !self.has_stopped.load(Ordering::SeqCst) {
             let mut state = lock(&self.state);
             change(&mut state.contexts[context]);
             state.publish();
@@ -57,8 +67,21 @@ impl Router {
 impl State {
     fn publish(&self) {
         if self.is_publishing {
+            self.hold_back();
             Operation::all().for_each(|operation| route(operation, &self.contexts).publish(operation));
         }
+    }
+
+    fn hold_back(&self) {
+        let (mut closed, mut filtered) = (ContextSet::EMPTY, ContextSet::EMPTY);
+        for (index, switches) in self.contexts.iter().enumerate() {
+            match switches.admission {
+                Admission::All => {}
+                Admission::Nothing => closed.insert(index),
+                Admission::Filtered => filtered.insert(index),
+            }
+        }
+        Route::hold_back(closed, filtered);
     }
 }
 
@@ -89,6 +112,7 @@ mod tests {
             listened: listened.clone(),
             started,
             disabled: disabled.iter().copied().collect(),
+            admission: Admission::All,
         };
         let contexts = [
             context(&both, &both, false, &[]),

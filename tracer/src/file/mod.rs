@@ -3,8 +3,17 @@
 //! It traces through the crate's public API alone.
 
 mod details;
+mod invalid_selection;
+mod kernel_filter;
+mod labels;
+mod limiter;
+mod list;
+mod notes;
+mod pattern;
+mod period;
 mod records;
 mod selection;
+mod switches;
 mod trace_file;
 
 use std::path::{Path, PathBuf};
@@ -12,12 +21,23 @@ use std::sync::{Arc, Mutex};
 
 use hsalab_formats::{folder, trace};
 use hsalab_os::attach_log::{self, Library};
-pub use selection::{InvalidSelection, Pattern, Selection};
+pub use invalid_selection::InvalidSelection;
+pub use list::parse_list;
+pub use pattern::{Pattern, RangePattern};
+pub use period::CollectionPeriod;
+pub use selection::Selection;
 
 use self::details::Details;
+use self::kernel_filter::KernelFilter;
+use self::labels::Labels;
+use self::limiter::Limiter;
+use self::notes::Notes;
 use self::trace_file::TraceFile;
 use crate::core::failure::{lock, report};
-use crate::{Batch, BufferOptions, Context, Domain, Hip, OperationSet, Runtime, Services, Setup, Sink, Tool};
+use crate::{
+    Batch, BufferOptions, Context, Domain, Ending, Hip, OperationSet, Request, Runtime, Services, Setup,
+    Sink, Tool,
+};
 
 /// Traces what [`Selection::from_env`] selects into the folder that `HSALAB_OUTPUT` names, or else into a new
 /// one in the working directory.
@@ -30,6 +50,8 @@ pub struct FileTracer {
     file: SharedFile,
     context: Context,
     selected: OperationSet,
+    limiter: Arc<Limiter>,
+    labels: Arc<Labels>,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +89,13 @@ impl Tool for FileTracer {
         }
         lock(&self.file.0).attached(runtime, &self.selected, crate::now());
         self.file.1.set_agents(&runtime.agents);
+        self.labels.set_agents(&runtime.agents);
+        self.limiter.note_runtime();
         self.context.start();
+    }
+
+    fn detached(&self) {
+        self.limiter.note_runtime();
     }
 
     fn hip_attached(&self, hip: &Hip) {
@@ -75,7 +103,9 @@ impl Tool for FileTracer {
     }
 
     fn finished(&self) {
-        lock(&self.file.0).end();
+        let mut file = lock(&self.file.0);
+        file.report_unused(self.limiter.unused());
+        file.end();
     }
 }
 
@@ -87,18 +117,55 @@ impl FileTracer {
             report("the options select nothing to trace");
         }
         let writer = trace::Writer::create_private(&output_folder()?)?;
-        let file = SharedFile(Arc::new(Mutex::new(TraceFile::new(writer))), details.clone());
+        let notes = Arc::new(Notes::default());
+        let file = TraceFile::new(writer, notes.clone(), KernelFilter::new(&selection));
+        let file = SharedFile(Arc::new(Mutex::new(file)), details.clone());
         let calls = setup.buffer(BufferOptions::default(), file.clone())?;
         // Records of work are several times larger than those of calls, and come far more slowly.
         let work = setup.buffer(BufferOptions::with_size(2048), file.clone())?;
         let (on_devices, on_host) = selected.iter().partition(|each| each.domain() == Domain::Activity);
         let services = Services::new().buffered(on_host, calls).activity(on_devices, work);
-        let context = setup.context(services.callback(details.operations(&selected), details))?;
-        let ending_file = file.clone();
-        setup
-            .on_ending(move |ending, began, proceed| lock(&ending_file.0).end_during(ending, began, proceed));
+        let (limiter, labels) =
+            (Arc::new(Limiter::new(&selection, notes.clone())), Arc::new(Labels::default()));
+        let services = services.callback(details.operations(&selected), details);
+        let filter = limiter.clone();
+        let context = setup.context(services.filter(move |thread| filter.accepts(thread)))?;
+        limiter.context.get_or_init(|| context);
+        notes.buffer.get_or_init(|| work);
+
+        let tracer = Self { file, context, selected, limiter, labels };
+        tracer.follow_requests(setup, notes);
+        if !selection.marker_ranges.is_empty() {
+            let limiter = tracer.limiter.clone();
+            setup.on_range(move |edge, range| limiter.cross(edge, range));
+        }
+        tracer.follow_endings(setup);
         attach_log::announce(Library::Tracer);
-        Ok(Self { file, context, selected })
+        Ok(tracer)
+    }
+
+    fn follow_requests(&self, setup: &mut Setup, notes: Arc<Notes>) {
+        let (limiter, labels) = (self.limiter.clone(), self.labels.clone());
+        setup.on_request(move |request| match request {
+            Request::Pause(threads) => limiter.pause(*threads),
+            Request::Resume(threads) => limiter.resume(*threads),
+            Request::Name(named, name) => {
+                labels.label(*named, name).into_iter().for_each(|label| notes.add(label));
+                notes.wait_for_room();
+            }
+        });
+    }
+
+    fn follow_endings(&self, setup: &mut Setup) {
+        let (file, limiter) = (self.file.0.clone(), self.limiter.clone());
+        setup.on_ending(move |ending, began, proceed| {
+            let mut file = lock(&file);
+            // An `exec` may fail, and the limits may then still match.
+            if ending != Ending::Exec {
+                file.report_unused(limiter.unused());
+            }
+            file.end_during(ending, began, proceed);
+        });
     }
 }
 

@@ -1,12 +1,11 @@
 //! What the file tracer records, and the variables that say so.
 
 use std::ffi::OsString;
-use std::fmt;
-use std::str::FromStr;
 
-use hsalab_formats::spelling;
-use wildmatch::WildMatch;
-
+use super::invalid_selection::InvalidSelection;
+use super::list::{join, parse_list};
+use super::pattern::{Pattern, RangePattern};
+use super::period::CollectionPeriod;
 use crate::{ActivityKind, Operation, OperationSet};
 
 const HSA_TRACE: &str = "HSALAB_HSA_TRACE";
@@ -17,9 +16,9 @@ const MARKER_TRACE: &str = "HSALAB_MARKER_TRACE";
 const ARGS: &str = "HSALAB_ARGS";
 const ONLY: &str = "HSALAB_ONLY";
 const EXCEPT: &str = "HSALAB_EXCEPT";
-
-/// The longest pattern, in bytes. No name is a quarter as long.
-const MAX_PATTERN: usize = 256;
+const MARKER_RANGE: &str = "HSALAB_MARKER_RANGE";
+const COLLECTION_PERIOD: &str = "HSALAB_COLLECTION_PERIOD";
+const SELECTED_REGIONS: &str = "HSALAB_SELECTED_REGIONS";
 
 /// What to trace. The default is everything.
 ///
@@ -45,12 +44,19 @@ pub struct Selection {
     pub hip_trace: bool,
     /// Trace ROCTx marks and ranges.
     pub marker_trace: bool,
-    /// If there are any, trace only the operations that match one.
+    /// If there are any, trace only the operations and kernels that match one.
     pub only: Vec<Pattern>,
-    /// Leave out the operations that match one.
+    /// Leave out the operations and kernels that match one.
     pub except: Vec<Pattern>,
     /// Record the arguments of the calls that are traced.
     pub args: bool,
+    /// If there are any, trace only while a ROCTx range that matches one is open. A pushed range covers its own
+    /// thread, and a started one covers all.
+    pub marker_ranges: Vec<RangePattern>,
+    /// If there are any, trace only during these. They follow one another from the first `hsa_init` on.
+    pub collection_periods: Vec<CollectionPeriod>,
+    /// Start paused, and so trace nothing until the program calls `roctxProfilerResume`.
+    pub selected_regions: bool,
 }
 
 impl Selection {
@@ -62,21 +68,31 @@ impl Selection {
     /// Every variable, with the value from which [`from_env`](Self::from_env) gives this selection.
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
         let switch = |on| if on { "1" } else { "0" }.into();
-        let list =
-            |patterns: &[Pattern]| patterns.iter().map(|each| &*each.0).collect::<Vec<_>>().join(",").into();
         vec![
             (HSA_TRACE, switch(self.hsa_trace)),
             (KERNEL_TRACE, switch(self.kernel_trace)),
             (MEMORY_COPY_TRACE, switch(self.memory_copy_trace)),
             (HIP_TRACE, switch(self.hip_trace)),
             (MARKER_TRACE, switch(self.marker_trace)),
-            (ONLY, list(&self.only)),
-            (EXCEPT, list(&self.except)),
+            (ONLY, join(&self.only).into()),
+            (EXCEPT, join(&self.except).into()),
             (ARGS, switch(self.args)),
+            (MARKER_RANGE, join(&self.marker_ranges).into()),
+            (COLLECTION_PERIOD, join(&self.collection_periods).into()),
+            (SELECTED_REGIONS, switch(self.selected_regions)),
         ]
     }
 
-    /// The operations that are selected.
+    /// Refuses settings that are each valid and do not go together. [`from_env`](Self::from_env) does this too.
+    pub fn validate(&self) -> Result<(), InvalidSelection> {
+        let mut followed = self.collection_periods.iter().rev().skip(1);
+        match followed.find(|period| period.is_endless()) {
+            Some(period) => Err(InvalidSelection::AfterEndlessPeriod { endless: period.to_string() }),
+            None => Ok(()),
+        }
+    }
+
+    /// The operations that are selected. Dispatches are, if any kernel may be.
     pub fn operations(&self) -> OperationSet {
         let kinds =
             [self.hsa_trace, self.kernel_trace, self.memory_copy_trace, self.hip_trace, self.marker_trace];
@@ -91,7 +107,8 @@ impl Selection {
         };
         let matches =
             |patterns: &[Pattern]| patterns.iter().flat_map(Pattern::operations).collect::<OperationSet>();
-        let (only, except) = (matches(&self.only), matches(&self.except));
+        let (mut only, except) = (matches(&self.only), matches(&self.except));
+        only.extend(self.only.iter().filter_map(Pattern::for_kernels).map(|_| ActivityKind::KernelDispatch));
         Operation::all()
             .filter(|&operation| everything || is_asked_for(operation))
             .filter(|&operation| (only.is_empty() || only.contains(operation)) && !except.contains(operation))
@@ -99,82 +116,31 @@ impl Selection {
     }
 
     fn from_variables(get: impl Fn(&'static str) -> Option<OsString>) -> Result<Self, InvalidSelection> {
-        let text = |variable| get(variable).unwrap_or_default().to_string_lossy().trim().to_ascii_lowercase();
+        let text = |variable| get(variable).unwrap_or_default().to_string_lossy().trim().to_owned();
         let blame = |variable, error| InvalidSelection::Variable { variable, error: Box::new(error) };
-        let switch = |variable| match text(variable).as_str() {
+        let switch = |variable| match text(variable).to_ascii_lowercase().as_str() {
             "1" | "true" | "t" | "yes" | "y" | "on" => Ok(true),
             "" | "0" | "false" | "f" | "no" | "n" | "off" => Ok(false),
             other => Err(blame(variable, InvalidSelection::Switch { value: other.to_owned() })),
         };
-        let list = |variable| {
-            let text = text(variable);
-            let patterns = text.split(',').filter(|pattern| !pattern.trim().is_empty()).map(str::parse);
-            patterns.collect::<Result<_, _>>().map_err(|error| blame(variable, error))
-        };
-        Ok(Self {
+        let patterns = |variable| parse_list(&text(variable)).map_err(|error| blame(variable, error));
+        let selection = Self {
             hsa_trace: switch(HSA_TRACE)?,
             kernel_trace: switch(KERNEL_TRACE)?,
             memory_copy_trace: switch(MEMORY_COPY_TRACE)?,
             hip_trace: switch(HIP_TRACE)?,
             marker_trace: switch(MARKER_TRACE)?,
-            only: list(ONLY)?,
-            except: list(EXCEPT)?,
+            only: patterns(ONLY)?,
+            except: patterns(EXCEPT)?,
             args: switch(ARGS)?,
-        })
+            marker_ranges: parse_list(&text(MARKER_RANGE)).map_err(|error| blame(MARKER_RANGE, error))?,
+            collection_periods: parse_list(&text(COLLECTION_PERIOD))
+                .map_err(|error| blame(COLLECTION_PERIOD, error))?,
+            selected_regions: switch(SELECTED_REGIONS)?,
+        };
+        selection.validate().map_err(|error| blame(COLLECTION_PERIOD, error))?;
+        Ok(selection)
     }
-}
-
-/// A glob, with `*` and `?`, that matches the name of at least one operation. Case does not matter.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pattern(String);
-
-impl Pattern {
-    fn operations(&self) -> impl Iterator<Item = Operation> + use<> {
-        let glob = WildMatch::new(&self.0);
-        Operation::all().filter(move |operation| glob.matches(&operation.name().to_ascii_lowercase()))
-    }
-}
-
-impl FromStr for Pattern {
-    type Err = InvalidSelection;
-
-    fn from_str(text: &str) -> Result<Self, InvalidSelection> {
-        if text.len() > MAX_PATTERN {
-            return Err(InvalidSelection::TooLong);
-        }
-        let pattern = Self(text.trim().to_ascii_lowercase());
-        if pattern.operations().next().is_some() {
-            return Ok(pattern);
-        }
-        let plain = pattern.0.replace(['*', '?'], "");
-        let names = Operation::all().map(Operation::name);
-        let nearest = spelling::nearest(&plain, names, str::to_ascii_lowercase).unwrap_or_default();
-        Err(InvalidSelection::NoMatch { pattern: text.to_owned(), nearest })
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
-/// Why a pattern or a variable was refused.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say it")]
-pub enum InvalidSelection {
-    #[error("{pattern:?} matches no function or activity; the nearest is {nearest}")]
-    #[non_exhaustive]
-    NoMatch { pattern: String, nearest: &'static str },
-    #[error("a pattern is longer than {MAX_PATTERN} bytes")]
-    TooLong,
-    #[error("{value:?} is neither 1 nor 0")]
-    #[non_exhaustive]
-    Switch { value: String },
-    #[error("{variable}: {error}")]
-    #[non_exhaustive]
-    Variable { variable: &'static str, error: Box<InvalidSelection> },
 }
 
 #[cfg(test)]
@@ -207,6 +173,8 @@ mod tests {
         );
         let patterns = [(ONLY, "HSA_signal_load_*, memory_cop?,"), (EXCEPT, "*relaxed")];
         assert_eq!(names(&patterns), ["hsa_signal_load_scacquire", "memory_copy"]);
+        assert_eq!(names(&[(ONLY, "gemm,barrier")]), ["kernel_dispatch", "barrier"]);
+        assert_eq!(names(&[(KERNEL_TRACE, "1"), (EXCEPT, "gemm")]), ["kernel_dispatch", "barrier"]);
     }
 
     #[test]
@@ -215,11 +183,15 @@ mod tests {
             (MEMORY_COPY_TRACE, "1"),
             (HIP_TRACE, "1"),
             (MARKER_TRACE, "1"),
-            (ONLY, "hsa_*,barrier"),
+            (ONLY, "hsa_*,barrier,Gemm<float, 4>,kernel:*\\<int*,relu"),
+            (MARKER_RANGE, "Step 1\\, forward,epoch*"),
+            (COLLECTION_PERIOD, "1:0.5:2,3ms:"),
+            (SELECTED_REGIONS, "1"),
             (EXCEPT, "hsa_init"),
             (ARGS, "1"),
         ])
         .unwrap();
+        assert_eq!([selection.only.len(), selection.marker_ranges.len()], [5, 2]);
         assert_eq!(read(&selection.variables()), Ok(selection));
     }
 
@@ -228,10 +200,15 @@ mod tests {
         let message = |variable, value: &str| read(&[(variable, value)]).unwrap_err().to_string();
         assert_eq!(
             message(ONLY, "hsa_queue_craete"),
-            "HSALAB_ONLY: \"hsa_queue_craete\" matches no function or activity; the nearest is hsa_queue_create"
+            "HSALAB_ONLY: \"hsa_queue_craete\" matches no function or activity; the nearest is hsa_queue_create \
+             (for a kernel, put kernel: before it)"
         );
-        assert!(message(EXCEPT, "dispatch").ends_with("the nearest is kernel_dispatch"));
+        assert!(message(EXCEPT, "kernel_dispatches").contains("the nearest is kernel_dispatch"));
+        assert_eq!(
+            message(COLLECTION_PERIOD, "1:2:0,3:4"),
+            "HSALAB_COLLECTION_PERIOD: the period \"1s:2s:0\" never ends, so no other can follow it"
+        );
         assert_eq!(message(HSA_TRACE, "2\x1b"), "HSALAB_HSA_TRACE: \"2\\u{1b}\" is neither 1 nor 0");
-        assert_eq!(message(ONLY, &"*".repeat(300)), "HSALAB_ONLY: a pattern is longer than 256 bytes");
+        assert_eq!(message(ONLY, &"*".repeat(5000)), "HSALAB_ONLY: a pattern is longer than 4096 bytes");
     }
 }

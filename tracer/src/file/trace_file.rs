@@ -1,11 +1,15 @@
 //! Writes records to a trace file, each after the definitions that it needs.
 
-use hsalab_formats::trace::{self, Record};
+use std::sync::Arc;
+
+use hsalab_formats::trace::{self, EnablementChange, Record, Recording};
 use hsalab_formats::{KernelId, Nanos, WriteError};
 use hsalab_os::file::PrivateFile;
 use rustc_hash::FxHashSet;
 
 use super::details::Noted;
+use super::kernel_filter::KernelFilter;
+use super::notes::Notes;
 use super::records;
 use crate::core::failure::report;
 use crate::{
@@ -33,15 +37,28 @@ pub(super) struct TraceFile {
     /// The last time in any record. At exit the runtime may be past asking.
     latest: Timestamp,
     has_complained: bool,
+    notes: Arc<Notes>,
+    kernels: Option<KernelFilter>,
+    /// What is recorded while recording is on.
+    enabled: trace::Enablement,
+    /// The pause of the whole process that is in force, if the last enablement is its.
+    pause: Option<EnablementChange>,
+    /// Whether recording is limited to marker ranges.
+    needs_range: bool,
 }
 
 impl TraceFile {
-    pub(super) fn new(writer: Writer) -> Self {
+    pub(super) fn new(writer: Writer, notes: Arc<Notes>, kernels: Option<KernelFilter>) -> Self {
         let mut file = Self {
             writer: Some(writer),
             defined: FxHashSet::default(),
             latest: Timestamp(0),
             has_complained: false,
+            notes,
+            kernels,
+            enabled: trace::Enablement::default(),
+            pause: None,
+            needs_range: false,
         };
         records::vocabulary().for_each(|definition| file.write(definition));
         file
@@ -67,8 +84,48 @@ impl TraceFile {
 
     fn enable(&mut self, operations: impl Iterator<Item = Operation>, now: Timestamp) {
         self.latest = self.latest.max(now);
-        self.write(records::enablement(&operations.collect(), now));
+        self.write_notes();
+        self.enabled = records::enablement(&operations.collect(), now);
+        self.write(self.enabled.clone());
+        if let Some(pause) = self.pause {
+            self.write(trace::Enablement::default().time(Nanos(now.0)).change(Some(pause)));
+        }
         self.flush();
+    }
+
+    fn write_notes(&mut self) {
+        for note in self.notes.take() {
+            match note {
+                Record::EnablementChange(change) => self.write_change(change),
+                Record::Limits(limits) => {
+                    self.needs_range = !limits.ranges.is_empty();
+                    self.write(limits);
+                }
+                other => self.write(other),
+            }
+        }
+        let omitted = self.kernels.as_mut().map(KernelFilter::take_omitted);
+        omitted.into_iter().flatten().for_each(|omitted| self.write(omitted));
+    }
+
+    /// A plain pause or resume is a whole enablement, which readers that know of no changes understand too.
+    fn write_change(&mut self, change: EnablementChange) {
+        self.latest = self.latest.max(Timestamp(change.settled.0));
+        if change.thread.is_some() || self.needs_range {
+            return self.write(change);
+        }
+        self.pause = Some(change).filter(|change| change.state == Recording::Off);
+        let enabled = if self.pause.is_some() { trace::Enablement::default() } else { self.enabled.clone() };
+        self.write(enabled.time(change.time).change(Some(change)));
+    }
+
+    /// Tells the user and the file of these limits that matched nothing, and of such patterns for kernels.
+    pub(super) fn report_unused(&mut self, mut messages: Vec<String>) {
+        messages.extend(self.kernels.iter().flat_map(KernelFilter::unused));
+        for message in messages {
+            report(&message);
+            self.write(trace::UnusedLimit::default().message(message.into()));
+        }
     }
 
     pub(super) fn add_details(&mut self, Noted { details, kernel, stream }: Noted) {
@@ -88,7 +145,10 @@ impl TraceFile {
             self.latest = self.latest.max(call.times.end);
             self.write(records::call(call));
         }
-        self.add_activities(batch.activities);
+        match self.selected_activities(batch.activities) {
+            Some(selected) => self.add_activities(&selected),
+            None => self.add_activities(batch.activities),
+        }
         for marker in batch.markers {
             self.latest = self.latest.max(marker.times.end);
             self.write(records::marker(marker));
@@ -106,6 +166,7 @@ impl TraceFile {
     }
 
     pub(super) fn flush(&mut self) {
+        self.write_notes();
         self.attempt(Writer::flush);
     }
 
@@ -119,6 +180,7 @@ impl TraceFile {
 
     /// Has the file ended while `proceed` runs. Other threads' records from after `began` may be missing.
     pub(super) fn end_during(&mut self, ending: Ending, began: Option<Timestamp>, proceed: &mut dyn FnMut()) {
+        self.write_notes();
         let end = trace::End::default().time(Nanos(began.unwrap_or(self.latest).0));
         let end = match ending {
             Ending::Signal(signal) => {
@@ -128,6 +190,21 @@ impl TraceFile {
             Ending::Exit => end.reason(trace::EndReason::Exit),
         };
         self.attempt(|writer| writer.end_during([end.into()], proceed));
+    }
+
+    /// Those that are no dispatches of unselected kernels, if kernels are selected by name.
+    fn selected_activities(&mut self, activities: &[Activity]) -> Option<Vec<Activity>> {
+        let (mut filter, mut selected) = (self.kernels.take()?, Vec::new());
+        for activity in activities {
+            let omitted =
+                if let Work::Dispatch(dispatch) = &activity.work { filter.omit(dispatch) } else { None };
+            match omitted {
+                Some(kernel) => self.define_kernel(Some(kernel)),
+                None => selected.push(activity.clone()),
+            }
+        }
+        self.kernels = Some(filter);
+        Some(selected)
     }
 
     fn add_activities(&mut self, activities: &[Activity]) {

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use crate::core::admission::Filter;
 use crate::core::submission::SubmissionCallback;
-use crate::{Buffer, Callback, Domain, Operation, OperationSet, SetupError};
+use crate::{Buffer, Callback, Domain, Operation, OperationSet, SetupError, ThreadId};
 
 /// What a context does while it is started. It has at most one service of each kind.
 ///
@@ -23,6 +24,7 @@ pub struct Services {
     pub(super) calls: Option<BufferService>,
     pub(super) activity: Option<BufferService>,
     pub(super) submission: Option<SubmissionCallback>,
+    pub(super) filter: Option<Filter>,
     repeated: Option<&'static str>,
 }
 
@@ -42,7 +44,7 @@ impl Services {
         Self::default()
     }
 
-    /// Runs `callback` at the entry and exit of these calls.
+    /// Runs `callback` at the entry and exit of these calls, and at the beginning and end of these kinds of marker.
     pub fn callback(mut self, calls: OperationSet, callback: impl Callback) -> Self {
         let service = CallbackService { operations: calls, callback: Box::new(callback) };
         self.repeated = self.callback.replace(service).map_or(self.repeated, |_| Some("callback"));
@@ -72,6 +74,14 @@ impl Services {
         self
     }
 
+    /// Sets what decides, while the context is [filtered](crate::Admission::Filtered), whether it takes a call or a
+    /// marker that begins now on a thread, or work that the thread submits. The filter may read [the time](crate::now).
+    /// It must be quick and must not wait for the sink, since a queue may be locked.
+    pub fn filter(mut self, accepts: impl Fn(ThreadId) -> bool + Send + Sync + 'static) -> Self {
+        self.repeated = self.filter.replace(Filter::new(accepts)).map_or(self.repeated, |_| Some("filter"));
+        self
+    }
+
     pub(super) fn validate(&self) -> Result<(), SetupError> {
         if let Some(service) = self.repeated {
             return Err(SetupError::RepeatedService { service });
@@ -79,8 +89,7 @@ impl Services {
         for (service, operations) in self.named() {
             let fits = |operation: &Operation| match operation.domain() {
                 Domain::Activity => service == "activity",
-                Domain::Marker => service == "buffered",
-                Domain::Hsa | Domain::Hip => service != "activity",
+                Domain::Hsa | Domain::Hip | Domain::Marker => service != "activity",
             };
             if let Some(operation) = operations.iter().find(|operation| !fits(operation)) {
                 return Err(SetupError::WrongDomain { service, operation });

@@ -9,12 +9,14 @@ use super::table::{FindHook, Swaps};
 use super::tool::Lifecycle;
 use super::{runtime_info, worker};
 use crate::abi::{self, ApiTable};
+use crate::core::admission::{self, Filters};
 use crate::core::clock;
 use crate::core::current::Current;
 use crate::core::delivery::DeliveryThread;
 use crate::core::failure::{lock, report};
 use crate::core::recorder::{self, Recorder, WorkInFlight};
 use crate::core::route::Route;
+use crate::core::router::Router;
 use crate::core::thread::{self, ThreadState};
 use crate::sources::calls::{self, Calls};
 use crate::sources::device::{self, Devices};
@@ -39,7 +41,9 @@ pub(super) struct Session {
     /// Every operation that some service has.
     configured: OperationSet,
     pub(super) recorder: &'static Recorder,
+    router: &'static Router,
     calls: Calls,
+    filters: Filters,
     pub(super) devices: &'static Devices,
     /// `Some` between `OnLoad` and `OnUnload`.
     attachment: Mutex<Option<Attachment>>,
@@ -57,6 +61,7 @@ struct Attachment {
 fn make_current(session: Option<&'static Session>) {
     recorder::CURRENT.set(session.map(|session| session.recorder));
     calls::CURRENT.set(session.map(|session| &session.calls));
+    admission::CURRENT.set(session.map(|session| &session.filters));
     device::CURRENT.set(session.map(|session| session.devices));
     CURRENT.set(session);
 }
@@ -66,8 +71,17 @@ impl Session {
     pub(super) fn start(configure: Configure) -> Result<(&'static Self, Option<EndingHandler>), String> {
         let (timeline, mut setup) = (clock::choose(), Setup::new());
         let tool = configure(&mut setup)?;
-        let Setup { router, recorder: for_buffers, outputs, listeners, configured, buffers, on_ending } =
-            setup;
+        let Setup {
+            router,
+            recorder: for_buffers,
+            outputs,
+            listeners,
+            configured,
+            buffers,
+            on_ending,
+            filters,
+            handlers,
+        } = setup;
         let stores = buffers.iter().map(|(store, _)| store.clone()).collect();
         let recorder = &*Box::leak(Box::new(Recorder::new(outputs, stores)));
         let devices = &*Box::leak(Box::new(Devices::new(recorder)));
@@ -79,8 +93,19 @@ impl Session {
             })
             .map_err(|error| format!("cannot start the delivery thread: {error}"))?;
         }
-        let (calls, (attachment, has_announced_hip)) = (Calls { recorder, listeners }, Default::default());
-        let session = Self { tool, configured, recorder, calls, devices, attachment, has_announced_hip };
+        let (calls, (attachment, has_announced_hip)) =
+            (Calls { recorder, listeners, handlers }, Default::default());
+        let session = Self {
+            tool,
+            configured,
+            recorder,
+            router,
+            calls,
+            filters,
+            devices,
+            attachment,
+            has_announced_hip,
+        };
         let session = &*Box::leak(Box::new(session));
         for_buffers.get_or_init(|| recorder);
         make_current(Some(session));
@@ -167,7 +192,8 @@ impl Session {
 
     /// Stops tracing and saves, with the calls in progress on every thread as abandoned.
     pub(super) fn stop_and_save(&self) {
-        let routes = Vec::from_iter(Operation::all().map(|operation| (operation, Route::of(operation))));
+        self.router.stop_publishing();
+        let routes = Vec::from_iter(Operation::all().map(|operation| (operation, Route::enabled(operation))));
         // No call begins after this, so those in progress can be listed. Work stops first, since it names its call.
         Domain::Activity.operations().for_each(|operation| Route::EMPTY.publish(operation));
         Route::clear_all();

@@ -5,12 +5,17 @@ use std::{fmt, ptr};
 
 use super::services::{BufferService, Services};
 use crate::core::Store;
+use crate::core::admission::Filters;
 use crate::core::context::ContextData;
 use crate::core::recorder::{Output, Outputs, Recorder};
 use crate::core::route::MAX_CONTEXTS;
 use crate::core::router::Router;
 use crate::sources::calls::Listener;
-use crate::{Buffer, BufferOptions, Context, Ending, OperationSet, SetupError, Sink, Timestamp};
+use crate::sources::handlers::Handlers;
+use crate::{
+    Buffer, BufferOptions, Context, Ending, Marker, OperationSet, RangeEdge, Request, SetupError, Sink,
+    Timestamp,
+};
 
 /// See [`Setup::on_ending`].
 pub(super) type EndingHandler = Box<dyn FnMut(Ending, Option<Timestamp>, &mut dyn FnMut()) + Send>;
@@ -37,14 +42,16 @@ pub struct Setup {
     pub(super) configured: OperationSet,
     pub(super) buffers: Vec<(Arc<Store>, Box<dyn Sink>)>,
     pub(super) on_ending: Option<EndingHandler>,
+    pub(super) filters: Filters,
+    pub(super) handlers: Handlers,
 }
 
 impl Setup {
     /// A tool may keep its handles for ever, so what they lead to is leaked.
     pub(super) fn new() -> Self {
-        let (outputs, listeners, configured, buffers, on_ending) = Default::default();
+        let (outputs, listeners, configured, buffers, on_ending, filters, handlers) = Default::default();
         let (router, recorder) = (&*Box::leak(Box::new(Router::new())), &*Box::leak(Box::default()));
-        Self { router, recorder, outputs, listeners, configured, buffers, on_ending }
+        Self { router, recorder, outputs, listeners, configured, buffers, on_ending, filters, handlers }
     }
 
     /// Creates a buffer whose records go to `sink`. Several contexts may share it.
@@ -67,7 +74,8 @@ impl Setup {
             return Err(SetupError::TooManyContexts);
         }
         self.configured.extend(services.operations());
-        let Services { callback, calls, activity, submission, .. } = services;
+        let Services { callback, calls, activity, submission, filter, .. } = services;
+        self.filters.0[index] = filter;
         let recorded = calls.iter().chain(&activity).flat_map(|service| service.operations.iter()).collect();
         let listened = callback.as_ref().map(|service| service.operations.clone()).unwrap_or_default();
         self.router.add(recorded, listened);
@@ -84,6 +92,35 @@ impl Setup {
 
     fn output(&self, BufferService { operations, buffer }: BufferService) -> Output {
         Output { operations, buffer: buffer.index, store: self.buffers[buffer.index].0.clone() }
+    }
+
+    /// Sets what runs when the program asks through ROCTx to pause, to resume or to name something. That takes
+    /// [`export_markers!`](crate::export_markers).
+    ///
+    /// The handler runs on the thread that asks, whether or not any context is started. Requests from before the first
+    /// `hsa_init` come in their order, right after [`Tool::attached`](crate::Tool::attached).
+    ///
+    /// ```
+    /// use hsalab_tracer::{Admission, Context, Request, Setup, Threads};
+    ///
+    /// fn obey_pauses(setup: &mut Setup, context: Context) {
+    ///     setup.on_request(move |request| match request {
+    ///         Request::Pause(Threads::All) => context.admit(Admission::Nothing),
+    ///         Request::Resume(Threads::All) => context.admit(Admission::All),
+    ///         _ => {}
+    ///     });
+    /// }
+    /// ```
+    pub fn on_request(&mut self, handler: impl Fn(&Request) + Send + Sync + 'static) {
+        self.handlers.request = Some(Box::new(handler));
+    }
+
+    /// As [`on_request`](Self::on_request), for both ends of every range.
+    ///
+    /// Unlike a [`Callback`](crate::Callback), it does not make a range the parent of anything. It runs before the
+    /// contexts that want the range are chosen, so a context that it starts gets that range too.
+    pub fn on_range(&mut self, handler: impl Fn(RangeEdge, &Marker) + Send + Sync + 'static) {
+        self.handlers.range = Some(Box::new(handler));
     }
 
     /// Sets what runs in place of [`Tool::finished`](crate::Tool::finished) at an [`Ending`], on a thread of its own and after the last

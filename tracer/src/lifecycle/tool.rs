@@ -20,7 +20,8 @@ pub trait Tool: Sized + Send + Sync + 'static {
     fn configure(setup: &mut Setup) -> Result<Self, Self::Error>;
 
     /// The kinds of marker to keep from before the first `hsa_init`, with [`export_markers!`](crate::export_markers).
-    /// They go to the contexts that have them enabled when [`attached`](Self::attached) first returns.
+    /// They go to the contexts that have them enabled when [`attached`](Self::attached) first returns, whose
+    /// callbacks then run on the thread that is in `hsa_init`.
     fn early_markers() -> OperationSet {
         OperationSet::new()
     }

@@ -7,7 +7,7 @@ use crate::abi::sys::hsa_status_t;
 use crate::core::thread;
 use crate::types::arguments;
 use crate::{
-    Argument, Arguments, Context, CorrelationId, HipCall, MemoryRequest, Operation, ThreadId, Value,
+    Argument, Arguments, Context, CorrelationId, HipCall, Marker, MemoryRequest, Operation, ThreadId, Value,
 };
 
 /// A call in progress. It cannot leave the calling thread.
@@ -26,6 +26,8 @@ pub struct CallInfo<'a> {
     pub arguments: &'a Arguments,
     /// Its details, if it is a HIP call.
     pub hip: Option<&'a HipCall>,
+    /// The mark or range, if it is one. Its times and its external id are not set yet.
+    pub marker: Option<&'a Marker>,
     /// The bits of its result, once it has returned.
     pub(crate) result: Option<u64>,
 }
@@ -95,6 +97,9 @@ impl CallInfo<'_> {
 /// [abandoned](CallInfo::is_abandoned), unless the process ends first. Contexts are entered in the order of
 /// their creation and left in reverse. A callback may call HSA, flush, and start or stop contexts. One that
 /// panics is reported and never called again.
+///
+/// For a [marker](CallInfo::marker), `enter` runs where a range begins and `exit` where it ends, which for a started
+/// range may be on another thread. A mark gets one right after the other. The result is 0.
 ///
 /// ```
 /// use hsalab_tracer::{CallInfo, Callback, now};

@@ -1,6 +1,7 @@
 //! What the sources of calls have in common: running the contexts' callbacks, and recording afterwards.
 
 use super::callback::Callback;
+use super::handlers::Handlers;
 use crate::Context;
 use crate::abi::sys::hsa_status_t;
 use crate::core::context::ContextData;
@@ -39,6 +40,7 @@ pub(crate) struct Calls {
     pub(crate) recorder: &'static Recorder,
     /// By context.
     pub(crate) listeners: [Option<&'static Listener>; MAX_CONTEXTS],
+    pub(crate) handlers: Handlers,
 }
 
 impl Calls {

@@ -3,6 +3,7 @@
 pub(crate) mod callback;
 pub(crate) mod calls;
 pub(crate) mod device;
+pub(crate) mod handlers;
 pub(crate) mod hip;
 pub(crate) mod hooks;
 pub(crate) mod hsa;

@@ -8,5 +8,6 @@ pub(crate) mod hip_function;
 pub(crate) mod marker;
 pub(crate) mod operation;
 pub(crate) mod record;
+pub(crate) mod request;
 pub(crate) mod runtime;
 pub(crate) mod stream;

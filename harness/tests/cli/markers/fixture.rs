@@ -9,6 +9,7 @@ use hsalab_formats::trace::{MarkerKind, Reader, Record};
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/markers");
+const CODE_OBJECT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/driver/kernels/gfx90a.co");
 
 pub(super) const OLD: &str = "./libroctx64.so";
 pub(super) const SDK: &str = "./librocprofiler-sdk-roctx.so";
@@ -45,9 +46,14 @@ impl Fixture {
         options: &[&str],
         steps: impl IntoIterator<Item = &'a OsStr>,
     ) -> Traced {
+        self.launch(&[&[HSALAB, "trace", "--mock", "--kernels", "skip"], options].concat(), steps)
+    }
+
+    /// `launcher` is `hsalab trace` with its options, and whatever goes before it.
+    pub(super) fn launch<'a>(&self, launcher: &[&str], steps: impl IntoIterator<Item = &'a OsStr>) -> Traced {
         let output = tempfile::tempdir().unwrap();
-        let mut command = self.0.command(HSALAB);
-        command.args(["trace", "--mock", "-o"]).arg(output.path()).args(options);
+        let mut command = self.0.command(launcher[0]);
+        command.args(&launcher[1..]).arg("-o").arg(output.path()).env("CODE_OBJECT", CODE_OBJECT);
         Traced { ran: Ran::of(command.args(["--", "./steps"]).args(steps)), output }
     }
 }
@@ -66,11 +72,43 @@ impl Traced {
         Reader::open(self.folder().trace_files().unwrap()[0]).unwrap()
     }
 
+    pub(super) fn records(&self) -> Vec<Record> {
+        self.reader().collect::<Result<_, _>>().unwrap()
+    }
+
+    /// On the mock, that is against the ground truth.
+    #[track_caller]
+    fn assert_passes(&self) {
+        let (folder, is_on_mock) = (self.folder(), self.ran.to_string().contains("\"--mock\""));
+        let verdict = hsalab::check(&folder).unwrap();
+        assert!(verdict.is_clean() && verdict.used_truth() == is_on_mock, "{verdict}\n{}", self.ran);
+    }
+
+    /// The kernels and copies of a trace that passes the check, by the names of their steps. Copies come last.
+    #[track_caller]
+    pub(super) fn work(&self) -> String {
+        assert_eq!(self.ran.code, Some(0), "{}", self.ran);
+        self.assert_passes();
+        let (mut reader, mut steps) = (self.reader(), Vec::new());
+        while let Some(record) = reader.next() {
+            match record.unwrap() {
+                Record::Dispatch(dispatch) => {
+                    let symbol = reader.catalogue().kernel_name(dispatch.kernel).to_string();
+                    let step = ["add", "relu", "scale"].into_iter().find(|step| symbol.contains(step));
+                    steps.push((dispatch.work.span.start, step.unwrap()));
+                }
+                Record::Copy(copy) => steps.push((copy.work.span.start, "copy")),
+                _ => {}
+            }
+        }
+        steps.sort_by_key(|&(start, step)| (step == "copy", start));
+        Vec::from_iter(steps.into_iter().map(|(_, step)| step)).join(" ")
+    }
+
     /// The calls and markers of a trace that passes the check, by id. Each is named, followed by its parent.
     #[track_caller]
     pub(super) fn outline(&self) -> Vec<String> {
-        let verdict = hsalab::check(&self.folder()).unwrap();
-        assert!(verdict.is_clean() && verdict.used_truth(), "{verdict}\n{}", self.ran);
+        self.assert_passes();
         let mut reader = self.reader();
         let records = reader.by_ref().collect::<Result<Vec<_>, _>>().unwrap();
         let name = |record: &Record| match record {

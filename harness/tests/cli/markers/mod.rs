@@ -1,6 +1,8 @@
 //! ROCTx markers, made through libraries of our own that have the interface of the real two.
 
 mod fixture;
+mod limits;
+mod names;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

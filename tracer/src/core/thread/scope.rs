@@ -40,7 +40,8 @@ impl Scopes {
         self.innermost.get()
     }
 
-    pub(super) fn open(&self, kind: ScopeKind, id: CorrelationId, parent: Option<CorrelationId>) -> Scope {
+    /// `id` must be the greatest of the thread's open scopes of its kind.
+    pub(crate) fn open(&self, kind: ScopeKind, id: CorrelationId, parent: Option<CorrelationId>) -> Scope {
         Scope { id, parent, kind, covered: self.replace(kind, Some(id)) }
     }
 

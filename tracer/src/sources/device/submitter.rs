@@ -3,11 +3,10 @@
 use std::num::NonZeroU64;
 
 use super::pending::{Externals, PendingRecord, SPENT};
-use crate::core::clock;
 use crate::core::recorder::Recorder;
 use crate::core::route::{ContextSet, Route};
-use crate::core::thread;
 use crate::core::thread::Cause;
+use crate::core::{admission, clock, thread};
 use crate::sources::hip;
 use crate::{Activity, ActivityKind, CorrelationId, ThreadId, Times, Work, abi};
 
@@ -34,7 +33,9 @@ pub(super) fn wanting_any(kinds: impl IntoIterator<Item = ActivityKind>) -> Cont
 /// The contexts that want any of these kinds of the program's work now.
 #[inline(always)]
 pub(super) fn recording_any(kinds: impl IntoIterator<Item = ActivityKind>) -> ContextSet {
-    kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(Route::of(kind.into()).recorders()))
+    let thread = thread::with(thread::ThreadState::thread);
+    let recorders = |kind: ActivityKind| admission::route_for(kind.into(), thread).recorders();
+    kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(recorders(kind)))
 }
 
 impl Submitter {
@@ -68,12 +69,26 @@ impl Submitter {
                 if local.in_tool.get() {
                     std::hint::cold_path();
                     (self.contexts, all) = ([ContextSet::EMPTY; _], ContextSet::EMPTY);
+                } else if all == Route::ASK.recorders() {
+                    all = self.ask_filters(local.thread());
                 }
                 all.for_each(|context| self.externals[context] = local.external(context));
                 self.call = local.submitting_id(submitters);
                 (self.thread, self.cause) = (local.thread(), local.cause.get());
             },
         );
+    }
+
+    /// Takes the contexts that admit a thread's work now, and gives them all.
+    #[cold]
+    #[inline(never)]
+    fn ask_filters(&mut self, thread: ThreadId) -> ContextSet {
+        let (refusing, mut all) = (admission::refusing(thread), ContextSet::EMPTY);
+        for (&kind, contexts) in ActivityKind::ALL.iter().zip(&mut self.contexts) {
+            *contexts = Route::enabled(kind.into()).recorders().without(refusing);
+            all = all.union(*contexts);
+        }
+        all
     }
 
     pub(super) fn call(&self) -> CorrelationId {
@@ -88,6 +103,9 @@ impl Submitter {
     /// Credits an earlier call, but keeps what is enabled now.
     pub(super) fn under(self, earlier: &Self) -> Self {
         let mut submitter = Self { contexts: self.contexts, externals: [0; _], ..*earlier };
+        if earlier.thread != self.thread && !thread::with(|local| local.in_tool.get()) {
+            submitter.ask_filters(earlier.thread);
+        }
         earlier
             .contexts
             .into_iter()

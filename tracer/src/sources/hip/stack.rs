@@ -16,7 +16,7 @@ use crate::core::failure::lock;
 use crate::core::raw::{RawCall, raw_call};
 use crate::core::route::{MAX_CONTEXTS, Route};
 use crate::core::thread::{self, Cause, Scope, ScopeKind, ThreadState};
-use crate::core::{clock, recorder};
+use crate::core::{admission, clock, recorder};
 use crate::sources::calls::{self, ABANDONED, Calls};
 use crate::types::hip_call::Role;
 use crate::types::stream::IdentifiedStream;
@@ -188,7 +188,7 @@ fn count_captures(role: Role, result: u32) {
 
 impl Traced {
     fn begin(call: &HipCall, local: &ThreadState) -> Option<Self> {
-        let route = Route::of(call.signature.function.into());
+        let route = admission::route_for(call.signature.function.into(), local.thread());
         let calls = calls::CURRENT.get().filter(|_| !route.is_empty())?;
         let scope = local.open_scope(ScopeKind::Call);
         let mut traced = Self { calls, route, scope, start: 0, user_data: [0; MAX_CONTEXTS] };
@@ -242,6 +242,7 @@ impl Traced {
             operation: call.signature.function.into(),
             arguments: &Arguments::Hip,
             hip: Some(call),
+            marker: None,
             result,
         }
     }

@@ -127,7 +127,8 @@ pub(super) unsafe fn listened(arguments: &Arguments, route: Route, wrapped: &Wra
     let listener: &'static Listener = unsafe { listener.cast().as_ref() };
     let frame = local.new_frame(id, wrapped.function);
     let (context, parent, operation) = (listener.context(), frame.parent, frame.function.into());
-    let mut info = CallInfo { context, id, parent, operation, arguments, hip: None, result: None };
+    let mut info =
+        CallInfo { context, id, parent, operation, arguments, hip: None, marker: None, result: None };
     local.enter(&frame);
     let mut user_data = 0;
 

@@ -4,7 +4,7 @@ use super::{Wrapped, fast_path, unwinding};
 use crate::core::raw::{RawCall, raw_call};
 use crate::core::route::{MAX_CONTEXTS, Route};
 use crate::core::thread::{self, Frame};
-use crate::core::{clock, recorder};
+use crate::core::{admission, clock, recorder};
 use crate::sources::calls::{self, ABANDONED};
 use crate::{Arguments, CallInfo};
 
@@ -18,6 +18,11 @@ pub(super) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped
     let forward = || unsafe { (wrapped.forward)(arguments) };
     thread::with(|local| {
         let Some(calls) = calls::CURRENT.get().filter(|_| !local.in_tool.get()) else { return forward() };
+        let route =
+            if route == Route::ASK { admission::ask(wrapped.function.into(), local.thread()) } else { route };
+        if route.is_empty() {
+            return forward();
+        }
         let _closed = local.gate.close();
         local.register(&calls.recorder.threads);
         fast_path::learn(local, calls, route);
@@ -43,8 +48,16 @@ pub(super) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped
             return made.result;
         }
 
-        let info =
-            |context, result| CallInfo { context, id, parent, operation, arguments, hip: None, result };
+        let info = |context, result| CallInfo {
+            context,
+            id,
+            parent,
+            operation,
+            arguments,
+            hip: None,
+            marker: None,
+            result,
+        };
         let mut user_data = [0; MAX_CONTEXTS];
         calls.run_callbacks(local, route.listeners(), |context, callback| {
             callback.enter(&info(context, None), &mut user_data[context.index()]);

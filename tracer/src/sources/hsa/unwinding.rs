@@ -26,7 +26,7 @@ pub(super) fn abandon(frame: &Frame, local: &ThreadState) {
     let (start, function) = (frame.start.get(), frame.function.into());
     if start != Frame::UNTIMED {
         let call = raw_call(frame.id, frame.parent, function, [start, clock::read()], 0);
-        recorder::record_unwound_call(local, Route::of(function), call);
+        recorder::record_unwound_call(local, Route::enabled(function), call);
         frame.start.set(Frame::UNTIMED);
     }
     local.leave(frame);

@@ -13,9 +13,13 @@ use hsalab_os::errno;
 use super::events;
 pub use super::loader::LINKED;
 use super::loader::{self, Dlsym, Function, ROWS, Row};
-use super::open_ranges::{OpenRanges, RangeKey};
+use super::open_ranges::{OpenRanges, RangeKey, Warning};
+use crate::abi::sys::hsa_agent_t;
 use crate::core::failure::{contain, report};
-use crate::{Marker, OperationSet};
+use crate::core::thread::{self, ThreadState};
+use crate::sources::hip;
+use crate::types::arguments::peek;
+use crate::{Marker, Named, OperationSet, Request, Threads};
 
 /// All that an interposer needs of a [`Tool`](crate::Tool), which it may be called long before.
 pub trait EarlyMarkers {
@@ -85,6 +89,133 @@ pub extern "C" fn stop<T: EarlyMarkers, const ROW: usize>(id: u64) {
     observe::<T, _>(|ranges| events::stop(ranges, started(ROW, id)));
 }
 
+/// `roctxProfilerPause`.
+pub extern "C" fn pause<T: EarlyMarkers, const ROW: usize>(thread: u64) -> c_int {
+    steer::<T>(ROW, Function::Pause, Request::Pause, thread)
+}
+
+/// `roctxProfilerResume`.
+pub extern "C" fn resume<T: EarlyMarkers, const ROW: usize>(thread: u64) -> c_int {
+    steer::<T>(ROW, Function::Resume, Request::Resume, thread)
+}
+
+#[inline(never)]
+fn steer<T: EarlyMarkers>(
+    row: usize,
+    function: Function,
+    request: fn(Threads) -> Request,
+    thread: u64,
+) -> c_int {
+    // SAFETY: both functions have this type.
+    let real = |function| unsafe { transmute::<*mut c_void, extern "C" fn(u64) -> c_int>(function)(thread) };
+    let status = forward(row, function, real);
+    observe::<T, _>(|ranges| events::steer(ranges, request, thread));
+    status.unwrap_or(0)
+}
+
+/// `roctxGetThreadId`. The real function gives the kernel's id, which records have too.
+///
+/// # Safety
+/// `id` must be null or writable.
+pub unsafe extern "C" fn thread_id<const ROW: usize>(id: *mut u64) -> c_int {
+    type Get = unsafe extern "C" fn(*mut u64) -> c_int;
+    // SAFETY: the function has this type, and the rest is the caller's promise.
+    unsafe {
+        let status = forward(ROW, Function::ThreadId, |function| transmute::<*mut c_void, Get>(function)(id));
+        status
+            .or_else(|| id.as_mut().map(|id| *id = hsalab_os::thread::id().into()).map(|()| 0))
+            .unwrap_or(-1)
+    }
+}
+
+/// `roctxNameOsThread`.
+///
+/// # Safety
+/// `text` must be null or a C string.
+pub unsafe extern "C" fn name_thread<T: EarlyMarkers, const ROW: usize>(text: *const c_char) -> c_int {
+    type Name = unsafe extern "C" fn(*const c_char) -> c_int;
+    // SAFETY: the function has this type, and the rest is the caller's promise.
+    unsafe {
+        let status =
+            forward(ROW, Function::NameThread, |function| transmute::<*mut c_void, Name>(function)(text));
+        name::<T>(text, &|| Some(Named::Thread(thread::with(ThreadState::thread))));
+        status.unwrap_or(0)
+    }
+}
+
+/// `roctxNameHsaAgent`.
+///
+/// # Safety
+/// `text` must be null or a C string.
+pub unsafe extern "C" fn name_agent<T: EarlyMarkers, const ROW: usize>(
+    text: *const c_char,
+    agent: *const c_void,
+) -> c_int {
+    // SAFETY: the caller's promise. The real function never reads the agent, so a program may pass a wild pointer.
+    unsafe {
+        let status = forward_name(ROW, Function::NameAgent, text, agent);
+        name::<T>(text, &|| peek::words(agent.cast()).map(|[handle]| Named::Agent(hsa_agent_t { handle })));
+        status
+    }
+}
+
+/// `roctxNameHipDevice`.
+///
+/// # Safety
+/// `text` must be null or a C string.
+pub unsafe extern "C" fn name_device<T: EarlyMarkers, const ROW: usize>(
+    text: *const c_char,
+    device: c_int,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let status = forward_name(ROW, Function::NameDevice, text, device);
+        name::<T>(text, &|| Some(Named::HipDevice(device)));
+        status
+    }
+}
+
+/// `roctxNameHipStream`.
+///
+/// # Safety
+/// `text` must be null or a C string.
+pub unsafe extern "C" fn name_stream<T: EarlyMarkers, const ROW: usize>(
+    text: *const c_char,
+    stream: *const c_void,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let status = forward_name(ROW, Function::NameStream, text, stream);
+        name::<T>(text, &|| {
+            Some(Named::Stream(thread::as_tool(|| hip::streams::identify(stream.addr() as u64).id)))
+        });
+        status
+    }
+}
+
+/// # Safety
+/// The function must take a C string and an `S`, and `text` must be null or a C string.
+unsafe fn forward_name<S>(row: usize, function: Function, text: *const c_char, subject: S) -> c_int {
+    // SAFETY: the caller's promise.
+    let real = |function| unsafe {
+        transmute::<*mut c_void, unsafe extern "C" fn(*const c_char, S) -> c_int>(function)(text, subject)
+    };
+    forward(row, function, real).unwrap_or(0)
+}
+
+/// `named` fails only for an agent that cannot be read.
+///
+/// # Safety
+/// `text` must be null or a C string.
+#[inline(never)]
+unsafe fn name<T: EarlyMarkers>(text: *const c_char, named: &dyn Fn() -> Option<Named>) {
+    observe::<T, _>(|ranges| match named() {
+        // SAFETY: the caller's promise.
+        Some(named) => events::name(ranges, named, unsafe { bytes(text) }),
+        None => ranges.note(Warning::BadAgent),
+    });
+}
+
 /// The function that is to answer a call of `dlsym`.
 ///
 /// # Safety
@@ -129,6 +260,13 @@ fn interposer<T: EarlyMarkers, const ROW: usize>(function: Function) -> *mut c_v
         Function::Pop => pop::<T, ROW> as *mut c_void,
         Function::Start => start::<T, ROW> as *mut c_void,
         Function::Stop => stop::<T, ROW> as *mut c_void,
+        Function::Pause => pause::<T, ROW> as *mut c_void,
+        Function::Resume => resume::<T, ROW> as *mut c_void,
+        Function::ThreadId => thread_id::<ROW> as *mut c_void,
+        Function::NameThread => name_thread::<T, ROW> as *mut c_void,
+        Function::NameAgent => name_agent::<T, ROW> as *mut c_void,
+        Function::NameDevice => name_device::<T, ROW> as *mut c_void,
+        Function::NameStream => name_stream::<T, ROW> as *mut c_void,
     }
 }
 

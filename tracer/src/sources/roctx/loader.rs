@@ -23,10 +23,30 @@ pub(super) enum Function {
     Pop,
     Start,
     Stop,
+    Pause,
+    Resume,
+    ThreadId,
+    NameThread,
+    NameAgent,
+    NameDevice,
+    NameStream,
 }
 
 impl Function {
-    const ALL: [Self; 5] = [Self::Mark, Self::Push, Self::Pop, Self::Start, Self::Stop];
+    const ALL: [Self; 12] = [
+        Self::Mark,
+        Self::Push,
+        Self::Pop,
+        Self::Start,
+        Self::Stop,
+        Self::Pause,
+        Self::Resume,
+        Self::ThreadId,
+        Self::NameThread,
+        Self::NameAgent,
+        Self::NameDevice,
+        Self::NameStream,
+    ];
 
     const fn name(self) -> &'static CStr {
         match self {
@@ -35,6 +55,13 @@ impl Function {
             Self::Pop => c"roctxRangePop",
             Self::Start => c"roctxRangeStartA",
             Self::Stop => c"roctxRangeStop",
+            Self::Pause => c"roctxProfilerPause",
+            Self::Resume => c"roctxProfilerResume",
+            Self::ThreadId => c"roctxGetThreadId",
+            Self::NameThread => c"roctxNameOsThread",
+            Self::NameAgent => c"roctxNameHsaAgent",
+            Self::NameDevice => c"roctxNameHipDevice",
+            Self::NameStream => c"roctxNameHipStream",
         }
     }
 
@@ -134,12 +161,16 @@ pub(super) fn foreign_library(address: *mut c_void) -> Option<LoadedLibrary> {
     LoadedLibrary::holding(address).filter(|library| library.base() != own.base())
 }
 
-/// A loaded ROCTx library whose callers do not come through this library's interposers.
-pub(super) fn unwatched_library() -> Option<PathBuf> {
-    let library = loaded_roctx_libraries().into_iter().next()?;
+/// A loaded ROCTx library that has this function, and whose callers do not come through this library's interposers.
+pub(super) fn unwatched_library(function: Function) -> Option<PathBuf> {
+    // SAFETY: each handle is open, and the name is a C string.
+    let find = |handle| unsafe { next_dlsym()(handle, function.name().as_ptr()) };
+    let has_it = |library: &LoadedLibrary| {
+        library.open().is_some_and(|open| !find(open.into_raw().as_ptr()).is_null())
+    };
+    let library = loaded_roctx_libraries().into_iter().find(has_it)?;
     // SAFETY: a null name opens the program itself, whose scope is the global one.
-    let first =
-        unsafe { next_dlsym()(libc::dlopen(ptr::null(), libc::RTLD_LAZY), Function::Mark.name().as_ptr()) };
+    let first = find(unsafe { libc::dlopen(ptr::null(), libc::RTLD_LAZY) });
     (first.is_null() || foreign_library(first).is_some()).then(|| library.path())
 }
 

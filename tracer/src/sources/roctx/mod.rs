@@ -1,8 +1,9 @@
-//! ROCTx markers: the instants and ranges that a program names.
+//! ROCTx: the instants and ranges that a program marks, its pauses, and the names that it gives.
 //!
 //! The two ROCTx libraries have different hooks for tools, which change between releases and take one tool at a
-//! time. They export the same five functions, though, so a preloaded tool interposes those.
+//! time. The newer one exports the functions of the older and a few more, though, so a preloaded tool interposes those.
 
+mod backlog;
 mod events;
 pub mod interposers;
 mod loader;
@@ -11,11 +12,12 @@ mod pending;
 
 pub(crate) use events::{attached, close_open_ranges, note_time, report_at_exit};
 
-/// Exports interposers for ROCTx's marks and ranges, and for `dlsym`, from a [`Tool`](crate::Tool)'s library.
+/// Exports interposers for ROCTx's functions, and for `dlsym`, from a [`Tool`](crate::Tool)'s library.
 ///
 /// With the library in `LD_PRELOAD`, contexts that [buffer](crate::Services::buffered) operations of
-/// [`Domain::Marker`](crate::Domain::Marker) get [`Marker`](crate::Marker)s. Each call also goes on to the program's own ROCTx
-/// library, whose result it returns.
+/// [`Domain::Marker`](crate::Domain::Marker) get [`Marker`](crate::Marker)s. Pauses and names go to the tool's
+/// [request handler](crate::Setup::on_request). Each call also goes on to the program's own ROCTx library, whose result it
+/// returns.
 ///
 /// ```standalone_crate
 /// use hsalab_tracer::{Batch, BufferOptions, Domain, OperationSet, Services, Setup, SetupError, Tool};
@@ -47,7 +49,7 @@ pub(crate) use events::{attached, close_open_ranges, note_time, report_at_exit};
 macro_rules! export_markers {
     ($tool:ty) => {
         const _: () = {
-            use ::core::ffi::{c_char, c_int};
+            use ::core::ffi::{c_char, c_int, c_void};
 
             use $crate::__export::roctx::{self, LINKED};
 
@@ -79,6 +81,46 @@ macro_rules! export_markers {
                 roctx::stop::<$tool, LINKED>(range);
             }
 
+            #[unsafe(no_mangle)]
+            extern "C" fn roctxProfilerPause(thread: u64) -> c_int {
+                roctx::pause::<$tool, LINKED>(thread)
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn roctxProfilerResume(thread: u64) -> c_int {
+                roctx::resume::<$tool, LINKED>(thread)
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn roctxGetThreadId(id: *mut u64) -> c_int {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { roctx::thread_id::<LINKED>(id) }
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn roctxNameOsThread(text: *const c_char) -> c_int {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { roctx::name_thread::<$tool, LINKED>(text) }
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn roctxNameHsaAgent(text: *const c_char, agent: *const c_void) -> c_int {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { roctx::name_agent::<$tool, LINKED>(text, agent) }
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn roctxNameHipDevice(text: *const c_char, device: c_int) -> c_int {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { roctx::name_device::<$tool, LINKED>(text, device) }
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn roctxNameHipStream(text: *const c_char, stream: *const c_void) -> c_int {
+                // SAFETY: the caller keeps the function's contract.
+                unsafe { roctx::name_stream::<$tool, LINKED>(text, stream) }
+            }
+
             // What `dlsym` finds depends on who calls it, so this leaves by a jump, with the stack as it came.
             #[unsafe(no_mangle)]
             #[unsafe(naked)]
@@ -99,7 +141,7 @@ macro_rules! export_markers {
                 );
             }
 
-            unsafe extern "C" fn choose(handle: *mut ::core::ffi::c_void, name: *const c_char) -> usize {
+            unsafe extern "C" fn choose(handle: *mut c_void, name: *const c_char) -> usize {
                 // SAFETY: these are the arguments of `dlsym`.
                 unsafe { roctx::choose_dlsym::<$tool>(handle, name) as usize }
             }

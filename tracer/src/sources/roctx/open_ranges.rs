@@ -7,11 +7,11 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use super::pending::{self, PendingMarker};
+use super::backlog::{Backlog, OpenRange};
+use super::pending;
 use crate::core::clock;
 use crate::core::failure::{lock, report};
 use crate::core::raw::Stamp;
-use crate::core::thread::Scope;
 use crate::{Marker, MarkerKind, OperationSet};
 
 /// How many ranges may be open at once, and how many markers may wait for the runtime.
@@ -36,11 +36,6 @@ pub(super) enum RangeKey {
     },
 }
 
-pub(super) struct OpenRange {
-    pub(super) pending: PendingMarker,
-    pub(super) scope: Option<Scope>,
-}
-
 pub(super) struct OpenRanges {
     /// What the tool wants kept until it is loaded.
     early: OperationSet,
@@ -57,9 +52,9 @@ pub(super) struct OpenRanges {
 #[derive(Default)]
 pub(super) struct Held {
     pub(super) open: BTreeMap<RangeKey, OpenRange>,
-    /// Ended before the runtime loaded the tool.
-    pub(super) waiting: Vec<PendingMarker>,
-    /// Those that found no room there.
+    /// Empty once the runtime has loaded the tool.
+    pub(super) backlog: Backlog,
+    /// The markers that found no room there.
     pub(super) dropped: [u64; MarkerKind::ALL.len()],
     /// The last reading of the clock. A runtime that is shut down gives none.
     pub(super) latest: u64,
@@ -72,10 +67,19 @@ pub(super) enum Warning {
     UnknownStop,
     LongText,
     TooMany,
+    BadThread,
+    BadAgent,
 }
 
 impl Warning {
-    const ALL: [Self; 4] = [Self::UnbalancedPop, Self::UnknownStop, Self::LongText, Self::TooMany];
+    const ALL: [Self; 6] = [
+        Self::UnbalancedPop,
+        Self::UnknownStop,
+        Self::LongText,
+        Self::TooMany,
+        Self::BadThread,
+        Self::BadAgent,
+    ];
 
     fn describe(self) -> String {
         match self {
@@ -83,6 +87,10 @@ impl Warning {
             Self::UnknownStop => "ignored a roctxRangeStop of a range that is not open".into(),
             Self::LongText => format!("cut a marker's text to its first {} bytes", Marker::MAX_TEXT),
             Self::TooMany => format!("lost a marker, since {MAX_HELD} are open or waiting for hsa_init"),
+            Self::BadThread => {
+                "ignored a pause or a resume whose thread id is neither 0 nor from roctxGetThreadId".into()
+            }
+            Self::BadAgent => "ignored a roctxNameHsaAgent whose agent cannot be read".into(),
         }
     }
 }
@@ -137,8 +145,18 @@ impl OpenRanges {
         self.is_attached.store(true, Ordering::Release);
     }
 
+    /// Whether the tool asked for a kind to be kept until it is loaded.
+    pub(super) fn keeps_early(&self, kind: MarkerKind) -> bool {
+        self.early.contains(kind)
+    }
+
     pub(super) fn wants(&self, kind: MarkerKind) -> bool {
-        if self.is_attached() { !pending::contexts(kind).is_empty() } else { self.early.contains(kind) }
+        if self.is_attached() { pending::is_wanted(kind) } else { self.keeps_early(kind) }
+    }
+
+    /// Whether a kind must be followed. Until the tool is loaded, nobody knows whether it has a range handler.
+    pub(super) fn follows(&self, kind: MarkerKind) -> bool {
+        (kind != MarkerKind::Mark && !self.is_attached()) || self.wants(kind)
     }
 
     pub(super) fn stamp(&self, held: &mut Held) -> Stamp {

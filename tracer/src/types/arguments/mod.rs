@@ -32,6 +32,8 @@ macro_rules! arguments {
             $($name { $($arg: $ty),* },)*
             /// Any HIP call. [`CallInfo::visit_arguments`](crate::CallInfo::visit_arguments) has its arguments.
             Hip,
+            /// Any marker. [`CallInfo::marker`](crate::CallInfo::marker) has its text.
+            Marker,
         }
 
         impl Arguments {
@@ -39,7 +41,7 @@ macro_rules! arguments {
             fn with_parameters(&self, use_them: &mut UseParameters<'_>) {
                 match self {
                     $(Self::$name { $($arg),* } => use_them(Operation::$name, &[$($arg),*]),)*
-                    Self::Hip => {}
+                    Self::Hip | Self::Marker => {}
                 }
             }
         }
