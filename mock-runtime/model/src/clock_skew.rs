@@ -12,13 +12,13 @@ const RATE_SHIFT: u32 = 48;
 
 #[derive(Clone, Copy)]
 pub(crate) struct ClockSkew {
-    /// What it apply at [`Nanos::START`].
+    /// What the skewed clock shows at [`Nanos::START`].
     origin: Nanos,
     rate: u64,
 }
 
 impl ClockSkew {
-    /// Offsets add up, and so do drifts, but the clock never apply zero and never stands still.
+    /// Offsets add up, and so do drifts, but the clock never shows zero and never stands still.
     pub(crate) fn new<'a>(faults: impl IntoIterator<Item = &'a Fault>) -> Self {
         let (mut offset, mut drift) = (0_i64, 0.0);
         for fault in faults {

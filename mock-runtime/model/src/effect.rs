@@ -6,7 +6,7 @@ use crate::handlers::ReadyHandler;
 use crate::host_memory::QueueRef;
 use crate::queues::{ErrorCallback, MemoryFault, ScratchEvent};
 
-/// Something that takes a thread or the program's code, which the model has not.
+/// An action that needs a thread or a call into the program, so the model leaves it to its owner.
 pub enum Effect {
     /// The signals of a [watch](crate::Model::watch) have met their conditions, with these values.
     Wake(WatchId, Observed),

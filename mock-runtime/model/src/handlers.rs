@@ -61,7 +61,7 @@ impl Handlers {
     }
 
     /// Holds a handler back until `time` or later, and gives the time. ROCr has one thread for all signals, so no
-    /// handler overtakes another.
+    /// delayed handler overtakes another.
     pub(crate) fn delay(&mut self, handler: ReadyHandler, time: Nanos) -> Nanos {
         let time = self.delayed.back().map_or(time, |&(latest, _)| latest.max(time));
         self.delayed.push_back((time, handler));

@@ -95,7 +95,7 @@ impl<M: SignalMemory> Signals<M> {
         self.memory.find_signal(handle).ok()
     }
 
-    /// The same as an object.
+    /// As [`find`](Self::find), but gives the [`Object`] that misuse reports name.
     #[inline]
     pub(crate) fn live_object(&self, handle: hsa_signal_t) -> Option<Object> {
         self.find(handle).map(|_| ObjectKind::Signal.object(handle.handle))

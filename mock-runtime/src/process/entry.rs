@@ -39,7 +39,7 @@ impl Entry<'_> {
             // It forwards copies of these arrays, to change them. A batch's operations are told apart later.
             Operation::hsa_amd_memory_async_batch_copy => 0,
             Operation::hsa_amd_queue_create => 1,
-            // One that wraps the write index rings for the packets that it has passed on.
+            // A tool that wraps the write index rings the doorbell with an index of its own.
             Operation::hsa_signal_store_relaxed
             | Operation::hsa_signal_store_screlease
             | Operation::hsa_signal_silent_store_relaxed

@@ -30,7 +30,7 @@ impl Locked {
 
 /// The part of a census that outlasts a runtime.
 fn of_process(occasion: Occasion) -> Census {
-    // A handler that calls `exit` may have interrupted `malloc`, whose locks the gauge takes.
+    // A handler that calls `exit` may have interrupted `malloc`, whose locks `mallinfo2` takes.
     let is_in_handler = occasion == Occasion::Exit && calling_thread::gate().may_be_in_handler();
     let heap_bytes = if is_in_handler { None } else { heap::bytes_in_use() };
     process().tool_usage.census().time(process().truth.now()).occasion(occasion).heap_bytes(heap_bytes)

@@ -54,7 +54,7 @@ pub(crate) fn watch_for_exit() {
 /// The program has begun to exit, or to shut the runtime down.
 pub(crate) fn begin() {
     let Some(injection) = configured().filter(|_| !process().is_forked()) else { return };
-    // Short ends and long ones both get their steps hit.
+    // The step is drawn from a range whose size is itself drawn, so early steps are likely and late ones possible.
     let scale = injection.draw(0) % (MAX_SCALE + 1);
     STEPS_LEFT.set(STEPS_LEFT.get().or(Some(injection.draw(1) % (1 << scale))));
     step();

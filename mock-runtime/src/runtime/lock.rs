@@ -27,7 +27,7 @@ static INITIALISED: AtomicBool = AtomicBool::new(false);
 /// How many threads tools have created that have not run yet.
 pub(crate) static STARTING_TOOL_THREADS: AtomicUsize = AtomicUsize::new(0);
 
-// What lay ahead when the lock was last let go. Calls ask whether it is worth taking.
+// The model's state when the lock was last released. Calls read these to see whether they need the lock.
 static HAS_EVENT: AtomicBool = AtomicBool::new(false);
 static IS_UNSETTLED: AtomicBool = AtomicBool::new(false);
 
@@ -95,7 +95,7 @@ pub(crate) fn lock() -> Result<Locked> {
     Guard::schedule(shared())
 }
 
-/// Lets the time of some calls pass. Most find nothing to run, and take a quick way that changes no outlook.
+/// Lets the time of some calls pass. Usually no event is due, and a fast path only moves the clock.
 #[inline(never)]
 pub(crate) fn spend(calls: u64) {
     let mut shared = shared();
@@ -111,8 +111,8 @@ pub(crate) fn try_lock() -> Option<Locked> {
     Guard::schedule(SHARED.try_lock().ok()?).ok()
 }
 
-/// Locks the runtime for code that may run in a signal handler, whose own thread may hold the lock. It takes a
-/// lock that stays held for a whole budget to be that thread's.
+/// Locks the runtime for code that may run in a signal handler, whose own thread may hold the lock. If the
+/// lock stays held for a whole [`BUDGET`], this assumes that it does, and gives `None`.
 pub(crate) fn lock_unless_held() -> Option<Locked> {
     let start = Instant::now();
     while is_initialised() && start.elapsed() < BUDGET {

@@ -1,4 +1,4 @@
-//! Deciding that no thread of the program can go on. In doubt, one can.
+//! Deciding that no thread of the program can go on. When in doubt, a thread counts as able to.
 
 use std::time::{Duration, Instant};
 

@@ -25,8 +25,8 @@ enum SliceResult {
 type Executed = std::result::Result<SliceResult, Fault>;
 
 impl<H: Host> Scheduler<H> {
-    /// Executes the kernel that the next event, at `time`, would end, if there is one. If it does not end, that event is
-    /// used up, and this tells so.
+    /// Executes the kernel that the next event, at `time`, would end, if there is one. Gives true if the kernel has not
+    /// ended, in which case the event has been used up.
     #[inline]
     pub(super) fn kernel_outlasts_event(&mut self, time: Nanos) -> bool {
         self.host.due_kernel().is_some_and(|kernel| self.execute_due(kernel, time))
@@ -85,7 +85,8 @@ impl<H: Host> Scheduler<H> {
         }
     }
 
-    /// Runs suspended kernels briefly before the clock moves on. Those that are only long give way to events.
+    /// Runs suspended kernels briefly before the clock moves on. Those that are computing, and not waiting, run
+    /// only if no event is pending.
     #[inline]
     pub(super) fn retry_kernels(&mut self) -> Result {
         if self.kernels.any_is_suspended() {

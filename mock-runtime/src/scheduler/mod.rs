@@ -19,6 +19,7 @@
 //! When an event wakes a passive thread or an async handler, that thread gets a *turn*, and the clock stands still until
 //! the turn ends. Otherwise the host would decide how many events run before the thread reacts. A turn ends when its
 //! thread waits again, sleeps, blocks, yields or submits work, and at the latest after [`BUDGET`](limits::BUDGET).
+//! The handler thread keeps its turn while it sleeps, yields or submits work.
 //!
 //! # When no thread moves the clock (`threads`, `watchdog`)
 //!

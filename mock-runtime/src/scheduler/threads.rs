@@ -15,7 +15,7 @@ use super::{Role, Scheduler};
 pub(super) struct Threads {
     /// The application's threads that move the clock.
     active: BTreeSet<ThreadId>,
-    /// The one that was last activated. Every doorbell activates its thread, and this spares most the set.
+    /// The one that was last activated. Every doorbell activates its thread, and this saves most of them an insertion.
     latest: Option<ThreadId>,
     last_yields: BTreeMap<ThreadId, Instant>,
     /// When the last sleep of an active thread ends, by the virtual clock and by the host's.
@@ -154,7 +154,7 @@ impl<H: Host> Scheduler<H> {
         self.all_others(|thread| !self.works_for_application(thread) || is_inert(thread))
     }
 
-    /// The handler thread does while it is in a callback, whoever registered that.
+    /// Whether a thread is the application's, or is the handler thread inside a callback, whoever registered that.
     pub(super) fn works_for_application(&self, thread: ThreadId) -> bool {
         !self.is_tools(thread) || self.state().handlers.is_busy_on(thread)
     }

@@ -20,7 +20,7 @@ pub(super) struct Watchdog {
     phase: Phase,
     /// A passive thread loops on the time, which it cannot move.
     is_clock_awaited: bool,
-    /// One that has begun, and has not been logged.
+    /// The rescue that has begun and has not been logged yet.
     rescue: Option<Rescue>,
 }
 

@@ -70,7 +70,7 @@ pub(crate) struct Timing {
 /// A packet or a copy.
 pub(crate) struct Work<J> {
     pub(crate) job: J,
-    /// Its position in a ring, reported back once that is free.
+    /// The read index to report once it has left its ring, which for a packet is its own index plus one.
     pub(crate) slot: u64,
     pub(crate) order: Order,
     pub(crate) dependencies: Vec<Dependency>,

@@ -29,7 +29,7 @@ use crate::time::Nanos;
 /// What an event did.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Outcome<J> {
-    /// A channel is done with the slots up to this [`Work::slot`].
+    /// A channel is done with the slots before this [`Work::slot`].
     Freed { channel: Channel, slot: u64 },
     /// The time given to [`Simulator::set_alarm`] has come.
     Alarm,

@@ -37,7 +37,8 @@ impl<'a> Matcher<'a> {
     }
 
     /// A tool may change any packet's completion signal and header bits, and everything about a dispatch.
-    /// In a batch, though, a dispatch with nothing left of the next one may be a tool's own between two.
+    /// In a batch, though, a dispatch that shares no kernel, arguments or signal with the next submitted one is
+    /// taken for the tool's own.
     fn position(&self, written: &Packet) -> Option<usize> {
         let next = &self.awaited().first()?.packet;
         if has_same_body(written, next) {

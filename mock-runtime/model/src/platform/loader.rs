@@ -109,7 +109,7 @@ pub struct Loader {
     pub symbols: Registry<Symbol>,
     /// By descriptor address.
     kernels: BTreeMap<u64, Kernel>,
-    /// Likewise. Addresses rise, so the first was loaded longest ago.
+    /// By descriptor address. Addresses rise, so the first was loaded longest ago.
     destroyed_kernels: BTreeMap<u64, Kernel>,
 }
 

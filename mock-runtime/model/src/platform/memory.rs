@@ -73,7 +73,7 @@ impl Block {
         Some(kind.object(self.address as u64))
     }
 
-    /// The host's address for a range, given by either address, that lies in the size that was asked for.
+    /// The host's address for a range, given by either address, that lies within [`size`](Self::size).
     pub fn host_range(&self, address: usize, size: usize) -> Option<usize> {
         let offsets = [self.address, self.host_address].map(|start| address.checked_sub(start));
         let offset = offsets.into_iter().flatten().find(|offset| offset.saturating_add(size) <= self.size)?;
@@ -222,8 +222,8 @@ impl Memory {
         Ok(address)
     }
 
-    /// Undoes the latest lock at a host address. Like ROCr, it ignores memory that is not locked. Gives
-    /// the range if that was its last lock.
+    /// Undoes one lock of the newest range at a host address. Like ROCr, it ignores memory that is not locked.
+    /// Gives the range if that was its last lock.
     pub fn unlock(&mut self, caller: &Caller, host: usize) -> Option<Object> {
         let address = self.locks_at(host).next_back()?;
         if let Some(Block { kind: BlockKind::Locked { times: times @ 2.. }, .. }) =
