@@ -45,10 +45,9 @@ impl Gaps {
             }
             Record::Unfinished(work) if self.unfinished.len() < NAMED => self.unfinished.push(*work),
             Record::Unfinished(_) => self.unnamed += 1,
-            Record::EnablementChange(_)
-            | Record::Limits(_)
-            | Record::OmittedKernel(_)
-            | Record::UnusedLimit(_) => self.left_out.observe(record),
+            Record::EnablementChange(_) | Record::Limits(_) | Record::OmittedKernel(_) | Record::Note(_) => {
+                self.left_out.observe(record)
+            }
             Record::Enablement(enablement) => {
                 self.left_out.observe(record);
                 self.records_work |=

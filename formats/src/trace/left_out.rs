@@ -4,10 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{Catalogue, ChangeCause, EnablementChange, Limits, Record, Window};
+use crate::name::is_unprintable;
 use crate::{KernelId, Name, ThreadId};
 
-/// How many kernels and unused limits are named. Further kernels are counted.
+/// How many kernels are named. The rest are counted.
 const NAMED: usize = 8;
+/// How many notes are kept.
+const MAX_NOTES: usize = 32;
+/// Starts each line about something that is left out.
+const LEFT_OUT: &str = "left out on request: ";
+
+/// Whether this is one of the lines that [`LeftOut`] gives. One about an unused limit starts with its option.
+#[cfg(feature = "convert")]
+pub(crate) fn is_about_limits(line: &[u8]) -> bool {
+    line.starts_with(LEFT_OUT.as_bytes()) || line.starts_with(b"--")
+}
 
 /// Gathers a file's limits, pauses and omitted kernels as its records go by.
 #[derive(Debug, Clone, Default)]
@@ -17,7 +28,7 @@ pub(super) struct LeftOut {
     pauses: u64,
     paused_threads: BTreeSet<ThreadId>,
     kernels: BTreeMap<KernelId, u64>,
-    unused: Vec<Name>,
+    notes: Vec<Name>,
 }
 
 impl LeftOut {
@@ -28,9 +39,7 @@ impl LeftOut {
                 let total = self.kernels.entry(omitted.kernel).or_default();
                 *total = total.saturating_add(omitted.dispatches);
             }
-            Record::UnusedLimit(unused) if self.unused.len() < NAMED => {
-                self.unused.push(unused.message.clone())
-            }
+            Record::Note(note) if self.notes.len() < MAX_NOTES => self.notes.push(note.message.clone()),
             other => other.enablement_change().into_iter().for_each(|change| self.change(change)),
         }
     }
@@ -81,8 +90,8 @@ impl LeftOut {
             let kernels = counted((by_name.len() - NAMED) as u64, "more kernel", "more kernels");
             things.push(format!("{} of {kernels}", dispatches(count)));
         }
-        let things = things.into_iter().map(|thing| format!("left out on request: {thing}"));
-        things.chain(self.unused.iter().map(Name::to_string)).collect()
+        let things = things.into_iter().map(|thing| format!("{LEFT_OUT}{thing}"));
+        things.chain(self.notes.iter().map(printable)).collect()
     }
 
     fn describe_window(&self, window: &Window) -> String {
@@ -97,6 +106,12 @@ impl LeftOut {
             None => format!("{duration:?} from {start:?} (every {interval:?})"),
         }
     }
+}
+
+/// The note's own quotes and escapes stay as they are, unless it could disturb a terminal.
+fn printable(note: &Name) -> String {
+    let text = note.to_text();
+    if text.contains(is_unprintable) { note.to_string() } else { text.into_owned() }
 }
 
 fn kernel_name(catalogue: &Catalogue, id: KernelId) -> Name {

@@ -54,9 +54,9 @@ structures! {
         pub dispatches: u64,
     }
 
-    /// One of the user's limits matched nothing in this process.
-    pub struct UnusedLimit {
-        /// Which, as a sentence.
+    /// Something to say of the limits: that one matched nothing, or what an imported file says that it leaves out.
+    pub struct Note {
+        /// A sentence.
         pub message: Name,
     }
 }

@@ -32,8 +32,10 @@ pub use gaps::Gaps;
 #[cfg(feature = "convert")]
 pub(crate) use gaps::LEFT_OPEN;
 pub use label::{Label, Subject};
+#[cfg(feature = "convert")]
+pub(crate) use left_out::is_about_limits;
 pub use lifecycle::{Activity, Enablement, End, EndReason, Loss, LossCause, Runtime, Unfinished};
-pub use limits::{ChangeCause, EnablementChange, Limits, OmittedKernel, Recording, UnusedLimit, Window};
+pub use limits::{ChangeCause, EnablementChange, Limits, Note, OmittedKernel, Recording, Window};
 pub use memory::{Allocation, AllocationKind, CodeObject, CodeObjectEvent};
 
 use crate::container::{self, Content, Schema};
@@ -72,7 +74,7 @@ records! {
         40 => EnablementChange,
         41 => Limits,
         42 => OmittedKernel,
-        43 => UnusedLimit,
+        43 => Note,
         44 => Label,
     }
 }

@@ -57,7 +57,9 @@ fn record() -> impl Strategy<Value = Record> {
         let work = Work::default().id(call.id).parent(call.parent).thread(call.thread).span(call.span);
         let packet = Packet::default().agent(agent).queue(QueueId(wide)).index(call.result);
         let argument = Argument::default().name(name.clone()).value(name.clone());
-        let kinds: [Record; 20] = [
+        let change = EnablementChange::default().time(time).thread(Some(call.thread)).state(Recording::Off);
+        let window = Window::default().start(time).duration(Some(wide)).interval(call.result);
+        let kinds: [Record; 26] = [
             call.into(),
             Operation::default().id(call.operation).name(name.clone()).returns(Returns::Status).into(),
             StatusName::default().code(wide).name(name.clone()).into(),
@@ -75,6 +77,12 @@ fn record() -> impl Strategy<Value = Record> {
             CodeObject::default().uri(name.clone()).time(time).into(),
             Runtime::default().release(name.clone()).newer_than_known(true).into(),
             Enablement::default().operations(vec![call.operation]).activities(vec![Activity::Copy]).into(),
+            Enablement::default().change(Some(change.cause(ChangeCause::Pause))).into(),
+            change.into(),
+            Limits::default().windows(vec![window]).ranges(vec![name.clone()]).into(),
+            OmittedKernel::default().kernel(kernel).dispatches(wide).into(),
+            Note::default().message(name.clone()).into(),
+            Label::default().subject(Subject::Thread).id(wide).name(name.clone()).into(),
             Loss::default().records(wide).detail(name).into(),
             Unfinished::default().work(work).packet(Some(packet)).kernel(Some(kernel)).into(),
             End::default().time(time).signal(Some(narrow)).into(),

@@ -124,7 +124,7 @@ impl TraceFile {
         messages.extend(self.kernels.iter().flat_map(KernelFilter::unused));
         for message in messages {
             report(&message);
-            self.write(trace::UnusedLimit::default().message(message.into()));
+            self.write(trace::Note::default().message(message.into()));
         }
     }
 

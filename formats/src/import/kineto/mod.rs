@@ -15,7 +15,7 @@ use tracks::Tracks;
 use super::json::{Ending, Stream};
 use super::{Builder, Source};
 use crate::Error;
-use crate::trace::{LEFT_OPEN, Loss, LossCause};
+use crate::trace::{LEFT_OPEN, Loss, LossCause, Note, is_about_limits};
 
 pub(super) fn read(source: &Source, builder: &mut Builder) -> Result<(), Error> {
     let metadata = Metadata::read(source)?;
@@ -59,6 +59,10 @@ impl Reader<'_> {
             (b"X", b"cuda_sync") if self.metadata.is_ours => self.barrier(event),
             // The ranges themselves say so again.
             (b"i", b"warning") if event.text("name").ends_with(LEFT_OPEN.as_bytes()) => Ok(()),
+            (b"i", b"warning") if self.metadata.is_ours && is_about_limits(&event.text("name")) => {
+                let process = self.host_process(event)?;
+                self.builder.push(process, Note::default().message(event.name("name")))
+            }
             (b"i", b"warning") if self.metadata.is_ours => {
                 let process = self.host_process(event)?;
                 self.builder

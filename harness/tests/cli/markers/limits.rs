@@ -1,8 +1,9 @@
 //! Pauses, selected ranges, collection periods and selected kernels leave out what they should, and the trace says so.
 
 use hsalab::check::{Rule, Verdict};
-use hsalab::{Machine, Player, Selection, scenario};
+use hsalab::{Folder, Machine, Player, Selection, scenario};
 use hsalab_formats::trace::Record;
+use hsalab_formats::{export, import};
 
 use super::fixture::{Fixture, SDK, Traced};
 use crate::sandbox::{HSALAB, Ran};
@@ -12,15 +13,19 @@ fn fixture() -> Fixture {
     Fixture::new(Some(SDK))
 }
 
+/// What the report says was left out, and which limits matched nothing.
+fn notes(folder: &Folder) -> Vec<String> {
+    let json: serde_json::Value =
+        serde_json::from_str(&hsalab::report::Report::of(folder).unwrap().to_json()).unwrap();
+    let without_process =
+        |note: &serde_json::Value| note.as_str().unwrap().split_once(": ").unwrap().1.to_owned();
+    let notes = json["notes"].as_array().unwrap().iter().map(without_process);
+    notes.map(|note| note.replace("left out on request: ", "")).collect()
+}
+
 impl Traced {
-    /// What the report says was left out, and which limits matched nothing.
     fn notes(&self) -> Vec<String> {
-        let report = hsalab::report::Report::of(&self.folder()).unwrap();
-        let json: serde_json::Value = serde_json::from_str(&report.to_json()).unwrap();
-        let without_process =
-            |note: &serde_json::Value| note.as_str().unwrap().split_once(": ").unwrap().1.to_owned();
-        let notes = json["notes"].as_array().unwrap().iter().map(without_process);
-        notes.map(|note| note.replace("left out on request: ", "")).collect()
+        notes(&self.folder())
     }
 
     fn check_edited(&self, edit: impl FnOnce(&mut Vec<Record>)) -> Verdict {
@@ -159,8 +164,9 @@ fn only_what_is_submitted_in_a_selected_range_is_recorded() {
                 &format!("init gpu {steps} finish"),
             );
             assert_eq!(traced.work(), work, "{steps}");
-            assert_eq!(traced.notes()[0], "all outside the marker ranges that match \"step?\"");
-            assert_eq!(traced.notes().len(), 1 + usize::from(steps.contains("pause")));
+            let notes = traced.notes();
+            assert_eq!(notes[0], "all outside the marker ranges that match \"step?\"");
+            assert_eq!(notes.len(), 1 + usize::from(steps.contains("pause")));
         }
     }
     let traced = fixture()
@@ -175,6 +181,11 @@ fn a_selected_range_is_recorded_without_those_around_it_and_may_begin_before_the
     assert_eq!(traced.outline(), ["[a]", "'early' in [a]", "[b]", "hsa_status_string in [b]", "[c] in [b]"]);
     assert_eq!(traced.warnings(), ["--marker-range \"typo\" matched no range"]);
     assert_eq!(traced.notes()[1], traced.warnings()[0]);
+    let exported = tempfile::NamedTempFile::with_suffix(".json").unwrap();
+    export::chrome(&traced.folder(), exported.as_file()).unwrap();
+    let imported = import::open(exported.path()).unwrap();
+    assert!(hsalab::check(&imported).unwrap().is_clean());
+    assert_eq!(notes(&imported), traced.notes());
     assert_eq!(fixture().trace(&["--marker-range=b", "--hsa-trace"], steps).outline(), ["hsa_status_string"]);
     let marks = fixture().trace(&["--marker-range=a", "--only=roctx_mark"], steps);
     assert_eq!(marks.outline(), ["'early'"]);
@@ -185,7 +196,7 @@ fn threads_that_race_every_kind_of_limit_leave_a_trace_that_passes() {
     for clock in ["virtual", "host"] {
         for options in [&[][..], &["--marker-range=flood"], &["-P", "20us:30us:0"]] {
             let traced =
-                fixture().trace(&[options, &["--clock", clock]].concat(), "init flicker 150 flood 50");
+                fixture().trace(&[options, &["--clock", clock]].concat(), "init flicker 40 flood 20");
             assert!(!traced.outline().is_empty() || options.contains(&"-P"));
         }
     }

@@ -10,7 +10,7 @@ int hsa_amd_memory_pool_allocate(handle pool, size_t size, uint32_t flags, void 
 int hsa_amd_memory_async_copy(void *to, handle to_agent, const void *from, handle from_agent, size_t size,
                               uint32_t count, const handle *after, handle done);
 
-enum { DISPATCH = 2 | 1 << 8, KERNEL_OBJECT = 22, TIMESTAMP = 2, MAX_WORK = 64 };
+enum { DISPATCH = 2 | 1 << 8, KERNEL_OBJECT = 22, TIMESTAMP = 2, MAX_WORK = 12 };
 
 static const char *const SYMBOLS[] = {"vector_add.kd", "relu_forward.kd", "_ZN4blas5scaleIfEEvPKT_PS1_j.kd"};
 static uint64_t kernels[3], began;

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use super::pending::{Externals, PendingRecord, SPENT};
 use crate::core::recorder::Recorder;
 use crate::core::route::{ContextSet, Route};
-use crate::core::thread::Cause;
+use crate::core::thread::{Cause, ThreadState};
 use crate::core::{admission, clock, thread};
 use crate::sources::hip;
 use crate::{Activity, ActivityKind, CorrelationId, ThreadId, Times, Work, abi};
@@ -27,15 +27,15 @@ pub(super) fn wanting_any(kinds: impl IntoIterator<Item = ActivityKind>) -> Cont
     if thread::with(|local| local.in_tool.get()) {
         return ContextSet::EMPTY;
     }
-    recording_any(kinds)
-}
-
-/// The contexts that want any of these kinds of the program's work now.
-#[inline(always)]
-pub(super) fn recording_any(kinds: impl IntoIterator<Item = ActivityKind>) -> ContextSet {
-    let thread = thread::with(thread::ThreadState::thread);
+    let thread = thread::with(ThreadState::thread);
     let recorders = |kind: ActivityKind| admission::route_for(kind.into(), thread).recorders();
     kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(recorders(kind)))
+}
+
+/// The contexts that may have wanted any of these kinds, whichever thread submitted them and whenever.
+#[inline(always)]
+pub(super) fn recording_any(kinds: impl IntoIterator<Item = ActivityKind>) -> ContextSet {
+    kinds.into_iter().fold(ContextSet::EMPTY, |all, kind| all.union(Route::enabled(kind.into()).recorders()))
 }
 
 impl Submitter {
@@ -66,17 +66,27 @@ impl Submitter {
                     *contexts = Route::of(kind.into()).recorders();
                     all = all.union(*contexts);
                 }
-                if local.in_tool.get() {
-                    std::hint::cold_path();
-                    (self.contexts, all) = ([ContextSet::EMPTY; _], ContextSet::EMPTY);
-                } else if all == Route::ASK.recorders() {
-                    all = self.ask_filters(local.thread());
+                match all.only() {
+                    Some(context) if !local.in_tool.get() => {
+                        self.externals[context] = local.external(context)
+                    }
+                    _ => self.settle_contexts(all, local),
                 }
-                all.for_each(|context| self.externals[context] = local.external(context));
                 self.call = local.submitting_id(submitters);
                 (self.thread, self.cause) = (local.thread(), local.cause.get());
             },
         );
+    }
+
+    /// Handles all but the usual case, in which one context wants the program's work. `all` are those of the routes.
+    #[inline(never)]
+    fn settle_contexts(&mut self, all: ContextSet, local: &ThreadState) {
+        if local.in_tool.get() {
+            self.contexts = [ContextSet::EMPTY; _];
+            return;
+        }
+        let all = if all == Route::ASK.recorders() { self.ask_filters(local.thread()) } else { all };
+        all.for_each(|context| self.externals[context] = local.external(context));
     }
 
     /// Takes the contexts that admit a thread's work now, and gives them all.
