@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use crate::trace::{Call, Marker, Record};
-use crate::{CorrelationId, Name, QueueId, ThreadId};
+use crate::{CorrelationId, Handle, Name, QueueId, ThreadId};
 
 /// Numbers values from 1, in the order in which they are first seen.
 #[derive(Debug, Default)]
@@ -22,6 +22,7 @@ impl<T: Hash + Eq> Ordinals<T> {
 pub(super) struct Labels {
     pub(super) threads: Ordinals<ThreadId>,
     pub(super) queues: Ordinals<QueueId>,
+    streams: Ordinals<Handle>,
     /// Each call's and marker's thread, and its place on that thread. Counting per thread keeps
     /// a thread whose calls vary from renumbering the others.
     pub(super) places: HashMap<CorrelationId, (usize, usize)>,
@@ -57,6 +58,11 @@ impl Labels {
             Some((thread, place)) => format!("t{thread}.{place}"),
             None => format!("u{}", self.unrecorded.of(id)),
         }
+    }
+
+    /// `s1` for the first stream, and `null` for the null stream of device 0.
+    pub(super) fn stream(&mut self, id: Handle) -> String {
+        if id.0 == 0 { "null".to_owned() } else { format!("s{}", self.streams.of(id)) }
     }
 
     /// `#1` for the first pointer or handle.

@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, Write};
 use super::ordinals::Labels;
 use super::{Exported, Scanned};
 use crate::trace::*;
-use crate::{AgentId, CorrelationId, Error, ExternalId, Folder, Name, Nanos, Span, ThreadId};
+use crate::{AgentId, CorrelationId, Error, ExternalId, Folder, Handle, Name, Nanos, Span, ThreadId};
 
 /// How much the text export shows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -205,7 +205,7 @@ impl Line<'_> {
             .optional("bytes", details.bytes)
             .optional("from", details.source.map(|id| catalogue.agent_name(id)))
             .optional("to", details.destination.map(|id| catalogue.agent_name(id)))
-            .opaque("stream", details.stream.map(|stream| stream.0))
+            .stream(details.stream)
     }
 
     fn marker(&mut self, marker: &Marker) -> &mut Self {
@@ -269,8 +269,17 @@ impl Line<'_> {
 
     fn origin(&mut self, work: &Work) -> &mut Self {
         let thread = self.labels.threads.of(work.thread);
-        self.opaque("stream", work.stream.map(|stream| stream.0));
+        self.stream(work.stream);
         self.field("thread", format_args!("t{thread}")).lineage(work.parent, work.external)
+    }
+
+    /// A stream that is not defined goes by its handle.
+    fn stream(&mut self, stream: Option<Handle>) -> &mut Self {
+        let defined = stream.filter(|&id| self.catalogue.stream(id).is_some());
+        match defined.map(|id| self.labels.stream(id)) {
+            Some(label) => self.field("stream", label),
+            None => self.opaque("stream", stream.map(|handle| handle.0)),
+        }
     }
 
     fn lineage(&mut self, parent: Option<CorrelationId>, external: Option<ExternalId>) -> &mut Self {

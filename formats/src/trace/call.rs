@@ -23,6 +23,14 @@ setters! {
     }
 }
 
+impl Call {
+    /// The result of a call whose function returns a status, if the tracer could not see which.
+    pub const UNKNOWN_STATUS: u64 = u64::MAX;
+
+    /// What that is called.
+    pub(crate) const UNKNOWN_STATUS_NAME: &str = "unknown";
+}
+
 structures! {
     /// More about one [`Call`], written before it. Most calls have none.
     pub struct CallDetails {

@@ -103,6 +103,16 @@ impl Catalogue {
         self.label(subject, id).map(|name| format!("{title} {name:?}")).unwrap_or(title)
     }
 
+    /// The stream on whose row a timeline shows some device work.
+    pub fn row_stream(&self, record: &Record) -> Option<Handle> {
+        record.work()?.stream.filter(|&id| match self.stream(id) {
+            // A barrier is the queue's wait for a stream's copy, and would overlap that.
+            Some(_) => !matches!(record, Record::Barrier(_)),
+            // Other tools give 0 to work that has no stream at all.
+            None => id.0 != 0,
+        })
+    }
+
     /// What to call a stream, such as `stream 3`, `stream 0 (null)` or `stream 3 "uploads"`. One that is not defined
     /// goes by its number.
     pub fn stream_name(&self, id: Handle) -> String {
@@ -126,6 +136,15 @@ impl Catalogue {
     pub fn status(&self, call: &Call) -> Option<Name> {
         let operation = self.operation(call.operation).filter(|found| found.returns == Returns::Status)?;
         let name = self.statuses.get(&(operation.domain, call.result)).cloned();
-        Some(name.unwrap_or_else(|| format!("{:#x}", call.result).into()))
+        Some(name.unwrap_or_else(|| match call.result {
+            Call::UNKNOWN_STATUS => Call::UNKNOWN_STATUS_NAME.into(),
+            code => format!("{code:#x}").into(),
+        }))
+    }
+
+    /// Whether `call` returned a status that the tracer could not see. That is neither a success nor a failure.
+    pub fn is_status_unknown(&self, call: &Call) -> bool {
+        call.result == Call::UNKNOWN_STATUS
+            && self.status(call).is_some_and(|name| name == Call::UNKNOWN_STATUS_NAME)
     }
 }

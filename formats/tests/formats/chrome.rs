@@ -60,12 +60,15 @@ proptest! {
             let ((start, end), (other_start, other_end)) = (extent(left), extent(right));
             prop_assert!(row(left) != row(right) || !(start < other_start && other_start < end && end < other_end));
         }
-        let bound = |flow: &Value| slices.iter().rfind(|it| row(it) == row(flow) && it["ts"] == flow["ts"]).unwrap();
+        let place = |event: &Value| trace["traceEvents"].as_array().unwrap().iter().position(|it| it == event);
+        // Of the events at one time, Perfetto takes those with a length first, and the rest in the file's order.
+        let precedes = |slice: &Value, flow: &Value| extent(slice).1 > extent(slice).0 || place(slice) < place(flow);
+        let bound = |flow: &Value| slices.iter().rfind(|it| row(it) == row(flow) && it["ts"] == flow["ts"] && precedes(it, flow)).unwrap();
         let (starts, ends) = (events(&trace, "s"), events(&trace, "f"));
         prop_assert_eq!((starts.len(), ends.len()), (kernels.len(), kernels.len()));
         for end in ends {
             let start = starts.iter().find(|start| start["id"] == end["id"]).unwrap();
-            let order = |flow| (extent(flow), trace["traceEvents"].as_array().unwrap().iter().position(|it| it == flow));
+            let order = |flow| (extent(flow), place(flow));
             prop_assert!(order(start) < order(end), "a viewer must meet a flow's start first");
             prop_assert_eq!(&bound(start)["args"]["correlation"], &bound(end)["args"]["correlation"]);
         }
@@ -143,4 +146,65 @@ fn a_call_is_on_its_threads_row_and_no_device_has_a_pid_that_a_process_could_hav
     let [call, kernel] = events(&trace, "X")[..] else { panic!("not two slices") };
     assert_eq!(row(call), [7, 8]);
     assert!(row(kernel)[0] > 1 << 22);
+}
+
+/// The name of each slice's row, by the id of its record.
+fn row_names(records: &[Record]) -> Vec<String> {
+    let (_, trace) = export(&[(header(7), records)]);
+    let names = events(&trace, "M");
+    let name = |slice| names.iter().find(|it| it["name"] == "thread_name" && row(it) == row(slice)).unwrap();
+    let mut slices = events(&trace, "X");
+    slices.sort_by_key(|slice| slice["args"]["id"].as_u64().or(slice["args"]["correlation"].as_u64()));
+    slices.into_iter().map(|slice| name(slice)["args"]["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn nested_and_instant_calls_stay_on_their_threads_row_when_they_start_with_a_launch() {
+    let call = |id, start, end| call(id, Span::new(start, end)).thread(ThreadId(8));
+    let records = [
+        call(1, 10, 20).into(),
+        call(2, 10, 15).parent(Some(CorrelationId(1))).into(),
+        call(3, 20, 20).into(),
+        call(4, 20, 20).into(),
+        call(5, 20, 30).into(),
+        dispatch(6, 1, Span::new(40, 41)),
+        dispatch(7, 3, Span::new(42, 43)),
+        dispatch(8, 5, Span::new(44, 45)),
+    ];
+    assert_eq!(row_names(&records)[..5], ["thread 8"; 5]);
+}
+
+#[test]
+fn a_range_that_ends_within_a_call_gives_way_to_it() {
+    let range = |id, end| {
+        let range = Marker::default().id(CorrelationId(id)).kind(MarkerKind::ProcessRange);
+        range.thread(ThreadId(8)).span(Span::new(id, end)).into()
+    };
+    let records = [range(1, 30), range(2, 15), call(3, Span::new(10, 20)).thread(ThreadId(8)).into()];
+    assert_eq!(row_names(&records), ["thread 8", "thread 8 (overlap 1)", "thread 8"]);
+}
+
+#[test]
+fn a_streams_kernels_and_copies_share_a_row_whatever_their_queue() {
+    let work = |id, stream: Option<u64>| {
+        Work::default().id(CorrelationId(id)).span(Span::new(id, id + 1)).stream(stream.map(Handle))
+    };
+    let on = |queue| Packet::default().queue(QueueId(queue));
+    let records = [
+        Stream::default().kind(StreamKind::Null).into(),
+        Stream::default().id(Handle(1)).kind(StreamKind::Created).into(),
+        Dispatch::default().work(work(1, Some(0))).packet(on(5)).into(),
+        Dispatch::default().work(work(2, Some(1))).packet(on(5)).into(),
+        Memset::default().work(work(3, Some(1))).packet(on(6)).into(),
+        Copy::default().work(work(4, Some(1))).into(),
+        Barrier::default().work(work(5, Some(1))).packet(on(5)).into(),
+        Dispatch::default().work(work(6, None)).packet(on(6)).into(),
+        Copy::default().work(work(7, None)).into(),
+        Dispatch::default().work(work(8, Some(0x55aa_0000_1000))).packet(on(5)).into(),
+    ];
+    let streams = ["stream 0 (null)", "stream 1", "stream 1", "stream 1"];
+    assert_eq!(
+        row_names(&records),
+        [streams, ["queue 5", "queue 6", "copies", "stream 0x55aa00001000"]].concat()
+    );
 }

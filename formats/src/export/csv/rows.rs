@@ -126,7 +126,9 @@ impl<'a> Rows<'a> {
             self.omissions.add("calls of other APIs");
             return Ok(());
         };
-        if operation.returns == Returns::Status && call.result != 0 {
+        if self.scanned.catalogue.is_status_unknown(call) {
+            self.omissions.add("marks of calls whose status is unknown");
+        } else if operation.returns == Returns::Status && call.result != 0 {
             self.omissions.add("failed calls' statuses");
         }
         let name =

@@ -7,7 +7,7 @@ use super::order::{self, Entry, Role, Track};
 use super::overlap::{Nesting, SubRows};
 use super::slice::Describer;
 use super::{MAX_PID, Memory, Painter, Row, Source};
-use crate::trace::{AllocationKind, Catalogue, Record, Subject};
+use crate::trace::{AllocationKind, Record, Subject};
 use crate::{AgentId, Error, Nanos};
 
 /// The layout of all processes.
@@ -30,6 +30,7 @@ struct Groups {
 /// The track being drawn.
 struct Canvas {
     track: Track,
+    name: String,
     stream: u64,
     sub_rows: SubRows,
     /// The tid of each sub-row that has been used.
@@ -68,11 +69,14 @@ impl<'a, P: Painter> Layout<'a, P> {
                     };
                     self.painter.memory_in_use(canvas.row.pid, start, canvas.bytes_in_use)?;
                 }
-                (_, record) => {
+                (role, record) => {
                     let slice = describer.describe(&record, details.take().as_ref(), canvas.stream);
                     let Some(slice) = slice else { continue };
-                    let sub_row = canvas.sub_rows.place(span);
-                    self.move_to(canvas, sub_row, &source.scanned.catalogue)?;
+                    let sub_row = match role {
+                        Role::SliceApart => canvas.sub_rows.place_apart(span),
+                        _ => canvas.sub_rows.place(span, &record),
+                    };
+                    self.move_to(canvas, sub_row)?;
                     self.painter.slice(canvas.row, start, span.duration().unwrap_or(0), slice)?;
                 }
             }
@@ -87,17 +91,26 @@ impl<'a, P: Painter> Layout<'a, P> {
         let (pid, nesting) = match track {
             Track::Thread(_) => (groups.host, Nesting::Allowed),
             Track::Memory(agent) => (self.device(groups, source, agent)?, Nesting::Never),
-            Track::Queue(agent, _) | Track::Copies(agent) => {
+            Track::Stream(agent, _) | Track::Queue(agent, _) | Track::Copies(agent) => {
                 groups.last_stream += 1;
                 (self.device(groups, source, agent)?, Nesting::Never)
             }
         };
         let (sub_rows, row) = (SubRows::new(nesting), Row { pid, tid: 0 });
-        Ok(Canvas { track, stream: groups.last_stream, sub_rows, tids: Vec::new(), row, bytes_in_use: 0 })
+        let name = track.name(&source.scanned.catalogue);
+        Ok(Canvas {
+            track,
+            name,
+            stream: groups.last_stream,
+            sub_rows,
+            tids: Vec::new(),
+            row,
+            bytes_in_use: 0,
+        })
     }
 
     /// Makes a sub-row's row the current one. Sub-rows come into use in order.
-    fn move_to(&mut self, canvas: &mut Canvas, sub_row: usize, catalogue: &Catalogue) -> io::Result<()> {
+    fn move_to(&mut self, canvas: &mut Canvas, sub_row: usize) -> io::Result<()> {
         if let Some(&tid) = canvas.tids.get(sub_row) {
             canvas.row.tid = tid;
             return Ok(());
@@ -109,13 +122,7 @@ impl<'a, P: Painter> Layout<'a, P> {
         };
         canvas.tids.push(canvas.row.tid);
         let overlap = if sub_row > 0 { format!(" (overlap {sub_row})") } else { String::new() };
-        let title = match canvas.track {
-            Track::Thread(thread) => {
-                catalogue.titled(Subject::Thread, thread.0.into(), canvas.track.to_string())
-            }
-            other => other.to_string(),
-        };
-        self.painter.row(canvas.row, &format!("{title}{overlap}"))
+        self.painter.row(canvas.row, &format!("{}{overlap}", canvas.name))
     }
 
     /// The host side's pid: the real one, unless it is unknown or another process has taken it.

@@ -6,6 +6,7 @@
 mod layout;
 mod order;
 mod overlap;
+mod process_ranges;
 mod slice;
 
 use std::collections::HashMap;

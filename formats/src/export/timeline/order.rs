@@ -1,32 +1,39 @@
 //! Joins device work to its calls and sorts both into the order of the timeline, on disk if need be.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::path::Path;
 
+use super::process_ranges::ProcessRanges;
 use super::{Memory, Source};
 use crate::sort::Sorter;
 use crate::trace::{
-    Allocation, AllocationKind, Call, CallDetails, Catalogue, Domain, Marker, Reader, Record,
+    Allocation, AllocationKind, Call, CallDetails, Catalogue, Domain, Marker, MarkerKind, Reader, Record,
+    Subject,
 };
-use crate::{AgentId, CorrelationId, Error, Nanos, QueueId, Span, ThreadId};
+use crate::{AgentId, CorrelationId, Error, Handle, Nanos, QueueId, Span, ThreadId};
 
 /// A track of the timeline, before it is spread over sub-rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Track {
     Thread(ThreadId),
+    Stream(AgentId, Handle),
+    /// Barriers, and the packets that belong to no stream.
     Queue(AgentId, QueueId),
+    /// The other copies that belong to no stream.
     Copies(AgentId),
     Memory(AgentId),
 }
 
-impl fmt::Display for Track {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Track {
+    pub(super) fn name(self, catalogue: &Catalogue) -> String {
         match self {
-            Self::Thread(thread) => write!(f, "thread {thread}"),
-            Self::Queue(_, queue) => write!(f, "queue {queue}"),
-            Self::Copies(_) => f.write_str("copies"),
-            Self::Memory(_) => f.write_str("memory"),
+            Self::Thread(thread) => {
+                catalogue.titled(Subject::Thread, thread.0.into(), format!("thread {thread}"))
+            }
+            Self::Stream(_, stream) => catalogue.stream_name(stream),
+            Self::Queue(_, queue) => format!("queue {queue}"),
+            Self::Copies(_) => "copies".into(),
+            Self::Memory(_) => "memory".into(),
         }
     }
 }
@@ -40,6 +47,8 @@ pub(super) enum Role {
     Slice,
     /// Work that the slice submitted.
     Submitted,
+    /// The slice itself, which would cut through another on its track's first row.
+    SliceApart,
 }
 
 /// A record at a place in the timeline.
@@ -70,25 +79,27 @@ impl Place {
     /// Threads come first: of a flow's two ends at one time, viewers need the start first.
     fn key(self, role: Role, flow: Option<Flow>) -> [u64; 7] {
         let flow = flow.map_or(0, |flow| flow.id << 1 | u64::from(flow.is_start));
-        let (owner, queue) = match self.track {
+        let (owner, within) = match self.track {
             Track::Thread(thread) => (thread.0.into(), 0),
-            Track::Queue(agent, queue) => (1 << 32 | u64::from(agent.0), queue.0),
-            Track::Copies(agent) => (2 << 32 | u64::from(agent.0), 0),
-            Track::Memory(agent) => (3 << 32 | u64::from(agent.0), 0),
+            Track::Stream(agent, stream) => (1 << 32 | u64::from(agent.0), stream.0),
+            Track::Queue(agent, queue) => (2 << 32 | u64::from(agent.0), queue.0),
+            Track::Copies(agent) => (3 << 32 | u64::from(agent.0), 0),
+            Track::Memory(agent) => (4 << 32 | u64::from(agent.0), 0),
         };
-        [owner, queue, self.span.start.0, !self.span.end.0, self.id, role as u64, flow]
+        [owner, within, self.span.start.0, !self.span.end.0, self.id, role as u64, flow]
     }
 }
 
-fn entry(([owner, queue, start, end, _, role, flow], record): ([u64; 7], Record)) -> Entry {
+fn entry(([owner, within, start, end, _, role, flow], record): ([u64; 7], Record)) -> Entry {
     let number = owner as u32;
     let track = match owner >> 32 {
         0 => Track::Thread(ThreadId(number)),
-        1 => Track::Queue(AgentId(number), QueueId(queue)),
-        2 => Track::Copies(AgentId(number)),
+        1 => Track::Stream(AgentId(number), Handle(within)),
+        2 => Track::Queue(AgentId(number), QueueId(within)),
+        3 => Track::Copies(AgentId(number)),
         _ => Track::Memory(AgentId(number)),
     };
-    let role = [Role::Details, Role::Slice, Role::Submitted][role as usize];
+    let role = [Role::Details, Role::Slice, Role::Submitted, Role::SliceApart][role as usize];
     let flow = (flow != 0).then_some(Flow { id: flow >> 1, is_start: flow & 1 == 1 });
     Entry { track, span: Span::new(start, !end), role, flow, record }
 }
@@ -121,24 +132,38 @@ pub(super) fn entries(
 ) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
     let (catalogue, mut timeline) = (&source.scanned.catalogue, Sorter::default());
     let (mut latest_call, mut hip_calls, mut hip_parent) = (None, HipCalls::default(), None);
+    let mut ranges = ProcessRanges::default();
     for item in by_call(source.file, memory)?.finish()? {
         let ([id, _], mut record) = item?;
         let call = latest_call.filter(|call: &Place| call.id == id);
         if let Record::Call(Call { thread, span, .. }) | Record::Marker(Marker { thread, span, .. }) = record
         {
             let place = Place { track: Track::Thread(thread), span: drawn(span, base), id };
-            timeline.push(place.key(Role::Slice, None), &record)?;
             latest_call = Some(place);
             hip_parent = match &record {
                 Record::Call(call) => hip_calls.enclosing(call, place, catalogue),
                 _ => None,
             };
+            if matches!(record, Record::Marker(Marker { kind: MarkerKind::ProcessRange, .. })) {
+                if let Some((range, marker)) = ranges.hold(thread, place.span, (place, record)) {
+                    timeline.push(range.key(Role::Slice, None), &marker)?;
+                }
+                continue;
+            }
+            timeline.push(place.key(Role::Slice, None), &record)?;
+            while let Some(((range, marker), is_cut)) = ranges.release(thread, place.span) {
+                timeline
+                    .push(range.key(if is_cut { Role::SliceApart } else { Role::Slice }, None), &marker)?;
+            }
         } else if let (Some(&work), Some(agent)) = (record.work(), record.agent()) {
             // Whoever looks at a HIP program thinks of the launch as the cause, and not of its doorbell.
             let call = call.map(|call| hip_parent.unwrap_or(call));
             call.inspect(|call| reparent(&mut record, CorrelationId(call.id)));
-            let track =
-                record.packet().map_or(Track::Copies(agent), |packet| Track::Queue(agent, packet.queue));
+            let track = match (catalogue.row_stream(&record), record.packet()) {
+                (Some(stream), _) => Track::Stream(agent, stream),
+                (None, Some(packet)) => Track::Queue(agent, packet.queue),
+                (None, None) => Track::Copies(agent),
+            };
             let span = drawn(work.span, call.map_or(base, |call| call.span.end));
             let mut flow = None;
             if let Some(call) = call {
@@ -158,6 +183,7 @@ pub(super) fn entries(
             timeline.push(call.key(Role::Details, None), &record)?;
         }
     }
+    ranges.rest().try_for_each(|(range, marker)| timeline.push(range.key(Role::Slice, None), &marker))?;
     Ok(timeline.finish()?.map(|item| item.map(entry)))
 }
 

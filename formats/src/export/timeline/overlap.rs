@@ -5,7 +5,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
-use crate::{Nanos, Span};
+use crate::trace::{Call, Marker, Record};
+use crate::{CorrelationId, Nanos, Span};
 
 /// Whether a slice that lies within another belongs inside it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,13 +19,13 @@ pub(super) enum Nesting {
 
 /// Places slices that come by start, the longer first.
 ///
-/// A flow binds to whichever slice is innermost on its row at the time, so nothing else may start
-/// there at the very time that a slice with a flow does.
+/// In JSON, a flow binds to the innermost slice with a length that has started on its row. So nothing with a
+/// length may start there at the very time that a slice with a flow does, unless it is part of that call.
 #[derive(Debug)]
 pub(super) struct SubRows {
     nesting: Nesting,
-    /// The ends of the open slices on sub-row 0, outermost first, where they may nest.
-    open: Vec<Nanos>,
+    /// The ends and ids of the open slices on sub-row 0, outermost first, where they may nest.
+    open: Vec<(Nanos, CorrelationId)>,
     /// When the last slice with a flow started on that sub-row.
     anchor: Option<Nanos>,
     /// The sub-rows that hold one slice at a time: those in use, by when they come free, and the rest.
@@ -37,11 +38,20 @@ impl SubRows {
         Self { nesting, open: Vec::new(), anchor: None, busy: BinaryHeap::new(), free: BTreeSet::new() }
     }
 
-    /// The lowest sub-row that can take `span`.
-    pub(super) fn place(&mut self, span: Span) -> usize {
-        if self.nesting == Nesting::Allowed && self.nest(span) {
-            return 0;
+    /// The lowest sub-row that can take a record that is drawn over `span`.
+    pub(super) fn place(&mut self, span: Span, record: &Record) -> usize {
+        match *record {
+            Record::Call(Call { id, parent, .. }) | Record::Marker(Marker { id, parent, .. })
+                if self.nesting == Nesting::Allowed && self.nest(span, id, parent) =>
+            {
+                0
+            }
+            _ => self.place_apart(span),
         }
+    }
+
+    /// The lowest sub-row on which `span` is alone.
+    pub(super) fn place_apart(&mut self, span: Span) -> usize {
         while let Some(&Reverse((_, sub_row))) = self.busy.peek().filter(|top| top.0.0 <= span.start.0) {
             self.busy.pop();
             self.free.insert(sub_row);
@@ -57,11 +67,13 @@ impl SubRows {
         self.anchor = Some(time);
     }
 
-    fn nest(&mut self, span: Span) -> bool {
-        while self.open.pop_if(|end| *end <= span.start).is_some() {}
-        let fits = self.anchor != Some(span.start) && self.open.last().is_none_or(|&end| span.end <= end);
+    fn nest(&mut self, span: Span, id: CorrelationId, parent: Option<CorrelationId>) -> bool {
+        while self.open.pop_if(|(end, _)| *end <= span.start).is_some() {}
+        let is_child = || self.open.iter().rev().any(|&(_, open)| Some(open) == parent);
+        let takes_flow = self.anchor == Some(span.start) && span.end > span.start && !is_child();
+        let fits = !takes_flow && self.open.last().is_none_or(|&(end, _)| span.end <= end);
         if fits {
-            self.open.push(span.end);
+            self.open.push((span.end, id));
         }
         fits
     }

@@ -47,8 +47,15 @@ impl Slice {
     }
 
     /// `stream` is taken: to Kineto's readers it is the number of a track.
-    fn hip_stream(&mut self, stream: Option<Handle>) -> &mut Self {
-        self.optional("hip stream", stream.map(|Handle(stream)| Value::Text(format!("{stream:#x}").into())))
+    fn hip_stream(&mut self, stream: Option<Handle>, catalogue: &Catalogue) -> &mut Self {
+        let Some(id) = stream else { return self };
+        let address = |Handle(handle)| Value::Text(format!("{handle:#x}").into());
+        match catalogue.stream(id) {
+            Some(stream) => {
+                self.text("hip stream", id.to_string()).optional("hip handle", stream.handle.map(address))
+            }
+            None => self.arg("hip stream", address(id)),
+        }
     }
 
     fn transfer(&mut self, bytes: u64, work: &Work) {
@@ -112,7 +119,10 @@ impl<'a> Describer<'a> {
         }
         if let Some(details) = details {
             let kernel = details.kernel.map(|id| Value::Text(self.kernel_name(id)));
-            self.slice.known("size", details.bytes).hip_stream(details.stream).optional("kernel", kernel);
+            self.slice
+                .known("size", details.bytes)
+                .hip_stream(details.stream, self.catalogue)
+                .optional("kernel", kernel);
             self.slice
                 .optional("abandoned", details.abandoned.map(|cause| Value::Text(cause.to_string().into())));
             for argument in &details.arguments {
@@ -142,7 +152,7 @@ impl<'a> Describer<'a> {
             .number("stream", stream)
             .number("correlation", work.parent.unwrap_or(work.id).0)
             .number("id", work.id.0)
-            .hip_stream(work.stream);
+            .hip_stream(work.stream, self.catalogue);
         if let Some(packet) = record.packet() {
             self.slice.number("queue", packet.queue.0).number("packet", packet.index);
         }

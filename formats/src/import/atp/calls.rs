@@ -185,6 +185,7 @@ fn result(entry: &Entry<'_>, statuses: &mut Statuses, file: &mut File<'_>) -> Re
         ([b'0', b'x', ..], Some(code)) => (Returns::Status, code),
         (_, Some(value)) if entry.function.starts_with(b"hsa_signal_") => (Returns::Signed, value),
         (_, Some(value)) => (Returns::Unsigned, value),
+        _ if text == Call::UNKNOWN_STATUS_NAME.as_bytes() => (Returns::Status, Call::UNKNOWN_STATUS),
         (_, None) => {
             if !statuses.contains_key(text) {
                 let known = hsa_status_t::ALL.iter().find(|(_, name)| name.as_bytes() == text);

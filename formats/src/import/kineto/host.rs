@@ -52,6 +52,9 @@ impl Reader<'_> {
         let operation = definitions.operation(function)?;
         operation.returns = Returns::Status;
         let domain = operation.domain;
+        if *name == *Call::UNKNOWN_STATUS_NAME.as_bytes() {
+            return Ok(Call::UNKNOWN_STATUS);
+        }
         let code =
             status.scaled(0).map_or_else(|| 1 << 32 | u64::from(crc32fast::hash(&name)), |code| code as u64);
         definitions.status(domain, code, &name)?;

@@ -1,42 +1,53 @@
-//! When each device and each of its queues had work running.
+//! When each device and each of its streams and queues had work running.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use hsalab_formats::sort::Sorter;
-use hsalab_formats::trace::Record;
-use hsalab_formats::{AgentId, Error, Name, QueueId, Span};
+use hsalab_formats::trace::{Catalogue, Record};
+use hsalab_formats::{AgentId, Error, Handle, Name, QueueId, Span};
 
 use super::statistics::widen;
 use super::{Process, SORT_BUDGET};
 
 /// Into how many equal parts the timeline is cut. Many widths divide this number.
 pub(super) const PARTS: usize = 360;
-/// How many tracks a device keeps apart. Some programs make a queue for each kernel.
+/// How many tracks a device keeps apart. Some programs make a stream or a queue for each kernel.
 const MAX_TRACKS: usize = 64;
 
 /// A row of the timeline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Track {
+    Stream(Handle),
+    OtherStreams,
+    /// The packets that belong to no stream.
     Queue(QueueId),
     OtherQueues,
-    /// The copies that went through no queue.
+    /// The copies that belong to no stream, and went through no queue.
     Copies,
 }
 
-impl fmt::Display for Track {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Track {
+    pub(super) fn name(self, process: &Process) -> String {
         match self {
-            Self::Queue(id) => write!(f, "queue {id}"),
-            Self::OtherQueues => f.write_str("other queues"),
-            Self::Copies => f.write_str("copies"),
+            Self::Stream(id) => {
+                process.streams.get(&id).cloned().unwrap_or_else(|| Catalogue::default().stream_name(id))
+            }
+            Self::OtherStreams => "other streams".into(),
+            Self::Queue(id) => format!("queue {id}"),
+            Self::OtherQueues => "other queues".into(),
+            Self::Copies => "copies".into(),
         }
     }
 }
 
+/// The kinds of track in a sort key.
+const STREAM: u64 = 0;
+const QUEUE: u64 = 1;
+const COPIES: u64 = 2;
+
 /// The kernels, copies and fills of all processes.
 pub(super) struct Occupancy {
-    /// Process, agent, start, end, whether there is a queue, and which.
+    /// Process, agent, start, end, and the kind and number of the track.
     work: Sorter<6>,
     /// From each process's first work to its last.
     extents: Vec<Option<Span>>,
@@ -47,7 +58,12 @@ impl Occupancy {
         Self { work: Sorter::with_budget(SORT_BUDGET), extents: Vec::new() }
     }
 
-    pub(super) fn observe(&mut self, process: usize, record: &Record) -> Result<(), Error> {
+    pub(super) fn observe(
+        &mut self,
+        process: usize,
+        record: &Record,
+        catalogue: &Catalogue,
+    ) -> Result<(), Error> {
         let (Some(work), Some(agent)) = (record.work(), record.agent()) else { return Ok(()) };
         // A barrier only waits.
         if work.span.flaw().is_some() || matches!(record, Record::Barrier(_)) {
@@ -55,10 +71,13 @@ impl Occupancy {
         }
         self.extents.resize(process + 1, None);
         widen(&mut self.extents[process], work.span);
-        let (Span { start, end }, queue) = (work.span, record.packet().map(|packet| packet.queue.0));
-        let key =
-            [process as u64, agent.0.into(), start.0, end.0, queue.is_some().into(), queue.unwrap_or(0)];
-        self.work.push(key, &())
+        let (kind, number) = match (catalogue.row_stream(record), record.packet()) {
+            (Some(stream), _) => (STREAM, stream.0),
+            (None, Some(packet)) => (QUEUE, packet.queue.0),
+            (None, None) => (COPIES, 0),
+        };
+        self.work
+            .push([process as u64, agent.0.into(), work.span.start.0, work.span.end.0, kind, number], &())
     }
 
     /// Gives each device its busy time and tracks, and returns the length of the timeline.
@@ -67,7 +86,7 @@ impl Occupancy {
         let (mut owner, mut whole, mut frontiers) =
             (None, CoveredUntil::default(), HashMap::<_, CoveredUntil>::new());
         for entry in self.work.finish()? {
-            let ([process, agent, start, end, has_queue, queue], ()) = entry?;
+            let ([process, agent, start, end, kind, number], ()) = entry?;
             if owner.replace((process, agent)) != Some((process, agent)) {
                 whole = CoveredUntil::default();
                 frontiers.clear();
@@ -77,10 +96,15 @@ impl Occupancy {
             let device = processes[process as usize].devices.entry(Some(AgentId(agent as u32))).or_default();
             device.busy += whole.advance(start, end).map_or(0, |from| end - from);
 
-            let track = match Track::Queue(QueueId(queue)) {
-                _ if has_queue == 0 => Track::Copies,
-                own if device.tracks.len() < MAX_TRACKS || device.tracks.contains_key(&own) => own,
-                _ => Track::OtherQueues,
+            let (own, shared) = match kind {
+                STREAM => (Track::Stream(Handle(number)), Track::OtherStreams),
+                QUEUE => (Track::Queue(QueueId(number)), Track::OtherQueues),
+                _ => (Track::Copies, Track::Copies),
+            };
+            let track = if device.tracks.len() < MAX_TRACKS || device.tracks.contains_key(&own) {
+                own
+            } else {
+                shared
             };
             let parts = device.tracks.entry(track).or_insert_with(|| vec![0; PARTS]);
             if let Some(from) = frontiers.entry(track).or_default().advance(start, end) {

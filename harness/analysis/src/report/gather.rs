@@ -56,7 +56,7 @@ impl Report {
         let (mut launches, mut ledger) = (Launches::new(), AllocationLog::new());
         while let Some(record) = reader.next().transpose()? {
             self.add_record(&record, reader.catalogue(), &mut tally);
-            occupancy.observe(self.processes.len(), &record)?;
+            occupancy.observe(self.processes.len(), &record, reader.catalogue())?;
             launches.observe(&record)?;
             ledger.observe(&record)?;
         }
@@ -76,7 +76,9 @@ impl Report {
         match record {
             Record::Call(call) => {
                 tally.calls.entry(call.operation).or_default().add(call.span);
-                if call.result != 0
+                if catalogue.is_status_unknown(call) {
+                    *self.unknown_statuses.entry(catalogue.operation_name(call.operation)).or_default() += 1;
+                } else if call.result != 0
                     && let Some(status) = catalogue.status(call)
                 {
                     *tally.unsuccessful.entry((call.operation, status)).or_default() += 1;
@@ -126,6 +128,10 @@ impl Report {
             runtime: tally.runtime,
             elapsed: tally.extent.and_then(Span::duration),
             devices: tally.devices,
+            streams: catalogue
+                .streams()
+                .map(|stream| (stream.id, catalogue.stream_name(stream.id)))
+                .collect(),
         });
     }
 

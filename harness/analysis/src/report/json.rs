@@ -24,6 +24,10 @@ pub(super) fn text(report: &Report) -> String {
     let statuses = report.unsuccessful.iter().map(
         |((call, status), count)| json!({ "call": call.to_text(), "status": status.to_text(), "count": count }),
     );
+    let unknown = report
+        .unknown_statuses
+        .iter()
+        .map(|(call, count)| json!({ "call": call.to_text(), "status": "unknown", "count": count }));
     let incidents = report.incidents.iter().map(|(name, count)| json!({ "name": name, "count": count }));
     let whole = json!({
         "version": VERSION,
@@ -39,7 +43,7 @@ pub(super) fn text(report: &Report) -> String {
         "memsets": transfers(&report.memsets),
         "markers": Value::from_iter(named(&report.markers)),
         "calls": Value::from_iter(calls),
-        "statuses": Value::from_iter(statuses),
+        "statuses": Value::from_iter(statuses.chain(unknown)),
         "incidents": Value::from_iter(incidents),
     });
     ascii(&format!("{whole:#}\n"))
@@ -59,14 +63,14 @@ fn process(process: &Process) -> Value {
         "command": Value::from_iter(header.command.iter().map(Name::to_text)),
         "runtime": process.runtime.as_ref().map(Name::to_text),
         "elapsed_ns": process.elapsed,
-        "devices": Value::from_iter(process.devices.values().map(device)),
+        "devices": Value::from_iter(process.devices.values().map(|each| device(each, process))),
     })
 }
 
-fn device(device: &Device) -> Value {
+fn device(device: &Device, process: &Process) -> Value {
     let tracks = device.tracks.iter();
     let tracks = tracks
-        .map(|(track, parts)| json!({ "name": track.to_string(), "busy_ns": parts.iter().sum::<u64>() }));
+        .map(|(track, parts)| json!({ "name": track.name(process), "busy_ns": parts.iter().sum::<u64>() }));
     let memory = device.memory.map(|memory| {
         json!({ "allocations": memory.allocations, "peak_bytes": capped(memory.peak), "unfreed_bytes": capped(memory.held) })
     });

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 
 use busy::Track;
 use hsalab_formats::trace::{Agent, Direction, Domain};
-use hsalab_formats::{AgentId, Error, Folder, Header, Name, truth};
+use hsalab_formats::{AgentId, Error, Folder, Handle, Header, Name, truth};
 use latency::Latency;
 use memory::Memory;
 use statistics::Durations;
@@ -43,6 +43,8 @@ pub struct Report {
     calls: BTreeMap<Domain, BTreeMap<Name, Durations>>,
     /// How often each function returned each status other than success.
     unsuccessful: BTreeMap<(Name, Name), u64>,
+    /// How often each function returned a status that the tracer could not see.
+    unknown_statuses: BTreeMap<Name, u64>,
     kernels: BTreeMap<Name, Durations>,
     markers: BTreeMap<Name, Durations>,
     copies: BTreeMap<Direction, Transfers>,
@@ -78,6 +80,8 @@ struct Process {
     elapsed: Option<u64>,
     /// Memory that the trace gives no owner is under `None`.
     devices: BTreeMap<Option<AgentId>, Device>,
+    /// What to call each stream that the trace defines.
+    streams: BTreeMap<Handle, String>,
 }
 
 /// One process's use of one agent.

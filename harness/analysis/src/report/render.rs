@@ -38,6 +38,7 @@ impl Display for Report {
         }
         let statuses = self.unsuccessful.iter().map(|((call, status), n)| (format!("{call}: {status}"), n));
         self.count_table("Calls that returned a status other than success", statuses).fmt(f)?;
+        self.count_table("Calls whose status is unknown", &self.unknown_statuses).fmt(f)?;
         self.count_table("Incidents on the mock", &self.incidents).fmt(f)
     }
 }

@@ -1,4 +1,4 @@
-//! The queues of all processes on one time axis, a line each.
+//! The streams and queues of all processes on one time axis, a line each.
 
 use std::cmp::Reverse;
 use std::fmt;
@@ -59,7 +59,7 @@ impl Report {
         for process in &self.processes {
             for device in process.devices.values() {
                 rows.extend(device.tracks.iter().map(|(&track, parts)| {
-                    let label = format!("{}{} {track}", self.owner(process), device.title());
+                    let label = format!("{}{} {}", self.owner(process), device.title(), track.name(process));
                     Row { label: shorten::text(&label, MAX_LABEL), track, parts, busy: parts.iter().sum() }
                 }));
             }
