@@ -80,6 +80,6 @@ pub mod __export {
     pub use crate::lifecycle::exit::interposers::{on_exit_call, sigaction, signal};
     pub use crate::lifecycle::hooks::link_below;
     pub use crate::lifecycle::process::{on_library_end, on_load, on_unload};
-    pub use crate::sources::hip::{Listener, listener};
+    pub use crate::sources::hip::{Hub, hub};
     pub use crate::sources::roctx::interposers as roctx;
 }

@@ -17,6 +17,11 @@ pub struct LoadedLibrary {
     name: CString,
 }
 
+// SAFETY: the address is only compared, and never followed.
+unsafe impl Send for LoadedLibrary {}
+// SAFETY: as above.
+unsafe impl Sync for LoadedLibrary {}
+
 impl LoadedLibrary {
     /// The library that an address lies in.
     #[allow(clippy::not_unsafe_ptr_arg_deref, reason = "`dladdr` only compares the address")]
@@ -58,6 +63,20 @@ impl LoadedLibrary {
         Library::reopen(&self.name, libc::RTLD_NODELETE).map(Library::into_raw);
     }
 
+    /// The addresses of its variables: what it has mapped writable, less what is made read-only after relocation.
+    pub fn data_segments(&self) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        for_each_object(&mut |object| {
+            if segments(object).any(|(_, addresses)| addresses.contains(&self.base.addr())) {
+                let relocated = segments(object).find(|(header, _)| header.p_type == libc::PT_GNU_RELRO);
+                let first = relocated.map_or(0, |(_, addresses)| addresses.end);
+                found.extend(loaded_with(object, libc::PF_W).map(|it| it.start.max(first)..it.end));
+            }
+        });
+        found.retain(|addresses| !addresses.is_empty());
+        found
+    }
+
     /// A handle, which keeps the library loaded until it is dropped.
     pub fn open(&self) -> Option<Library> {
         Library::loaded(&self.name)
@@ -77,16 +96,34 @@ pub fn loaded_names() -> Vec<CString> {
 pub fn segment_holding(address: usize) -> Option<Range<usize>> {
     let mut found = None;
     for_each_object(&mut |object| {
-        // SAFETY: the loader passes an object with that many program headers.
-        for header in unsafe { slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) } {
-            let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-            let segment = start..start + header.p_memsz as usize;
+        for (_, segment) in segments(object) {
             if segment.contains(&address) {
                 found.get_or_insert(segment);
             }
         }
     });
     found
+}
+
+/// The addresses of the code of the program and of every library.
+pub fn code_segments() -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for_each_object(&mut |object| found.extend(loaded_with(object, libc::PF_X)));
+    found
+}
+
+fn loaded_with(object: &libc::dl_phdr_info, permission: u32) -> impl Iterator<Item = Range<usize>> {
+    let is_one =
+        move |header: &libc::Elf64_Phdr| header.p_type == libc::PT_LOAD && header.p_flags & permission != 0;
+    segments(object).filter_map(move |(header, addresses)| is_one(header).then_some(addresses))
+}
+
+fn segments(object: &libc::dl_phdr_info) -> impl Iterator<Item = (&libc::Elf64_Phdr, Range<usize>)> {
+    // SAFETY: the loader passes an object with that many program headers.
+    unsafe { slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) }.iter().map(|header| {
+        let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+        (header, start..start + header.p_memsz as usize)
+    })
 }
 
 type Visitor<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info);
@@ -116,6 +153,16 @@ mod tests {
         assert!(LoadedLibrary::all().iter().any(|library| library.base() == libc.base()));
         assert!(loaded_names().contains(&libc.name));
         assert!(segment_holding(function.addr()).unwrap().start >= libc.base().addr());
+    }
+
+    #[test]
+    fn a_librarys_variables_are_in_its_data_and_its_functions_in_code() {
+        let libc = LoadedLibrary::holding(global_symbol(c"getppid")).unwrap();
+        let holds = |segments: Vec<Range<usize>>| {
+            [c"getppid", c"_IO_2_1_stdin_"]
+                .map(|name| segments.iter().any(|it| it.contains(&libc.symbol(name).addr())))
+        };
+        assert_eq!((holds(code_segments()), holds(libc.data_segments())), ([true, false], [false, true]));
     }
 
     #[test]

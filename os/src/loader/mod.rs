@@ -8,5 +8,5 @@ mod loaded;
 mod next;
 
 pub use library::{Binding, Library, global_symbol};
-pub use loaded::{LoadedLibrary, loaded_names, segment_holding};
+pub use loaded::{LoadedLibrary, code_segments, loaded_names, segment_holding};
 pub use next::{Dlsym, Next, next_dlsym};

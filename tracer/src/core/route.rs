@@ -121,7 +121,7 @@ impl Route {
 
     /// Stops all tracing. It takes no lock, so a forked child may call it.
     pub(crate) fn clear_all() {
-        Operation::all().for_each(|operation| Self::EMPTY.publish(operation));
+        Operation::routed().for_each(|operation| Self::EMPTY.publish(operation));
     }
 
     #[inline(always)]

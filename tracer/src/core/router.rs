@@ -68,7 +68,7 @@ impl State {
     fn publish(&self) {
         if self.is_publishing {
             self.hold_back();
-            Operation::all().for_each(|operation| route(operation, &self.contexts).publish(operation));
+            Operation::routed().for_each(|operation| route(operation, &self.contexts).publish(operation));
         }
     }
 

@@ -49,7 +49,7 @@ use crate::{
 pub struct FileTracer {
     file: SharedFile,
     context: Context,
-    selected: OperationSet,
+    selection: Selection,
     limiter: Arc<Limiter>,
     labels: Arc<Labels>,
 }
@@ -87,7 +87,7 @@ impl Tool for FileTracer {
             let count = runtime.unknown_functions;
             report(format!("the runtime is newer than hsalab; {count} of its functions are not traced"));
         }
-        lock(&self.file.0).attached(runtime, &self.selected, crate::now());
+        lock(&self.file.0).attached(runtime, &self.selection.operations(), crate::now());
         self.file.1.set_agents(&runtime.agents);
         self.labels.set_agents(&runtime.agents);
         self.limiter.note_runtime();
@@ -99,7 +99,12 @@ impl Tool for FileTracer {
     }
 
     fn hip_attached(&self, hip: &Hip) {
-        lock(&self.file.0).hip_attached(hip, &self.selected, crate::now());
+        // The patterns can be matched against new functions only now that those have names.
+        let selected = self.selection.operations();
+        hip.functions()
+            .filter(|&it| it.is_new() && !selected.contains(it))
+            .for_each(|it| self.context.disable(it));
+        lock(&self.file.0).hip_attached(hip, &selected, crate::now());
     }
 
     fn finished(&self) {
@@ -124,7 +129,8 @@ impl FileTracer {
         // Records of work are several times larger than those of calls, and come far more slowly.
         let work = setup.buffer(BufferOptions::with_size(2048), file.clone())?;
         let (on_devices, on_host) = selected.iter().partition(|each| each.domain() == Domain::Activity);
-        let services = Services::new().buffered(on_host, calls).activity(on_devices, work);
+        let services =
+            Services::new().buffered(on_host, calls).activity(on_devices, work).new_hip_functions();
         let (limiter, labels) =
             (Arc::new(Limiter::new(&selection, notes.clone())), Arc::new(Labels::default()));
         let services = services.callback(details.operations(&selected), details);
@@ -133,9 +139,9 @@ impl FileTracer {
         limiter.context.get_or_init(|| context);
         notes.buffer.get_or_init(|| work);
 
-        let tracer = Self { file, context, selected, limiter, labels };
+        let tracer = Self { file, context, selection, limiter, labels };
         tracer.follow_requests(setup, notes);
-        if !selection.marker_ranges.is_empty() {
+        if !tracer.selection.marker_ranges.is_empty() {
             let limiter = tracer.limiter.clone();
             setup.on_range(move |edge, range| limiter.cross(edge, range));
         }

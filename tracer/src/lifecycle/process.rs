@@ -140,9 +140,8 @@ macro_rules! export_tool {
             }
 
             #[unsafe(no_mangle)]
-            extern "C" fn hsalab_tool_hip_v1() -> ::core::option::Option<&'static $crate::__export::Listener>
-            {
-                $crate::__export::listener()
+            extern "C" fn hsalab_tool_hip_v2() -> ::core::option::Option<&'static $crate::__export::Hub> {
+                $crate::__export::hub()
             }
 
             #[used]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::core::admission::Filter;
 use crate::core::submission::SubmissionCallback;
-use crate::{Buffer, Callback, Domain, Operation, OperationSet, SetupError, ThreadId};
+use crate::{Buffer, Callback, Domain, HipFunction, Operation, OperationSet, SetupError, ThreadId};
 
 /// What a context does while it is started. It has at most one service of each kind.
 ///
@@ -25,6 +25,7 @@ pub struct Services {
     pub(super) activity: Option<BufferService>,
     pub(super) submission: Option<SubmissionCallback>,
     pub(super) filter: Option<Filter>,
+    wants_new_hip_functions: bool,
     repeated: Option<&'static str>,
 }
 
@@ -80,6 +81,23 @@ impl Services {
     pub fn filter(mut self, accepts: impl Fn(ThreadId) -> bool + Send + Sync + 'static) -> Self {
         self.repeated = self.filter.replace(Filter::new(accepts)).map_or(self.repeated, |_| Some("filter"));
         self
+    }
+
+    /// Gives HIP's [new](HipFunction::is_new) functions to each service that has any HIP function. Otherwise only
+    /// those that have all the known ones get them.
+    pub fn new_hip_functions(self) -> Self {
+        Self { wants_new_hip_functions: true, ..self }
+    }
+
+    /// Adds to a service's operations the HIP functions that are yet to be found, if it is to have them.
+    pub(super) fn widener(&self) -> impl Fn(OperationSet) -> OperationSet + use<> {
+        let needed = if self.wants_new_hip_functions { 1 } else { HipFunction::known().count() };
+        move |mut operations| {
+            if HipFunction::known().filter(|&function| operations.contains(function)).count() >= needed {
+                operations.extend(HipFunction::spare());
+            }
+            operations
+        }
     }
 
     pub(super) fn validate(&self) -> Result<(), SetupError> {

@@ -137,20 +137,19 @@ impl Session {
 
     /// Starts to trace HIP if it has been loaded, which may be long after the runtime was.
     pub(super) fn look_for_hip(&self) {
-        hip::find();
-        if hip::is_loaded()
-            && let Some(Attachment { swaps, hooks_for_hip }) = &mut *lock(&self.attachment)
-        {
+        let Some(library) = hip::find() else { return };
+        if let Some(Attachment { swaps, hooks_for_hip }) = &mut *lock(&self.attachment) {
             swaps.hook(&std::mem::take(hooks_for_hip));
         }
         if self.traces_hip()
-            && let Some(hip) = hip::listen()
+            && let Some(hip) = hip::examine(library)
             && !self.has_announced_hip.swap(true, Ordering::Relaxed)
         {
             if let Some(attachment) = &mut *lock(&self.attachment) {
                 attachment.swaps.hook(&hip::stream_callbacks::needed_for(hip));
             }
             thread::as_tool(|| self.tool.hip_attached(hip));
+            hip::listen(hip);
         }
     }
 

@@ -74,11 +74,12 @@ impl Setup {
             return Err(SetupError::TooManyContexts);
         }
         self.configured.extend(services.operations());
+        let widen = services.widener();
         let Services { callback, calls, activity, submission, filter, .. } = services;
         self.filters.0[index] = filter;
         let recorded = calls.iter().chain(&activity).flat_map(|service| service.operations.iter()).collect();
         let listened = callback.as_ref().map(|service| service.operations.clone()).unwrap_or_default();
-        self.router.add(recorded, listened);
+        self.router.add(widen(recorded), widen(listened));
 
         let [calls, activity] = [calls, activity].map(|service| service.map(|it| self.output(it)));
         self.outputs.push(Outputs { calls, activity, submission });

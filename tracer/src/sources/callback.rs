@@ -65,11 +65,12 @@ impl CallInfo<'_> {
         MemoryRequest::of(self.arguments, self.has_succeeded(), memory_owner::of)
     }
 
-    /// What the call returned. `None` at its entry, and if the function returns nothing.
+    /// What the call returned. `None` at its entry, if the function returns nothing, and if the result is unknown.
     pub fn returned(&self) -> Option<Value> {
         let bits = self.result?;
         let Operation::Hsa(function) = self.operation else {
-            return Some(self.hip?.error_name(bits).map_or(Value::Unsigned(bits), Value::Named));
+            let hip = self.hip.filter(|_| bits != crate::Call::UNKNOWN_RESULT)?;
+            return Some(hip.error_name(bits).map_or(Value::Unsigned(bits), Value::Named));
         };
         arguments::returned(function, bits)
     }

@@ -127,6 +127,13 @@ impl Operation {
         functions.chain(activities).chain(markers).chain(HipFunction::all().map(Self::Hip))
     }
 
+    /// Every operation that has a route: [`all`](Self::all), and the HIP functions that may yet be found.
+    pub(crate) fn routed() -> impl Iterator<Item = Self> {
+        let known =
+            Self::all().filter(|operation| !matches!(operation, Self::Hip(function) if function.is_new()));
+        known.chain(HipFunction::spare().map(Self::Hip))
+    }
+
     /// The operation with this name.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::all().find(|operation| operation.name() == name)

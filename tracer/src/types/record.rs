@@ -53,7 +53,13 @@ pub struct Call {
     /// Taken just around the call, inside any callbacks.
     pub times: Times,
     /// The return value's bits: a status, a signal value or an index. 0 if the function returns nothing.
+    /// A HIP call may have [`UNKNOWN_RESULT`](Self::UNKNOWN_RESULT).
     pub result: u64,
+}
+
+impl Call {
+    /// The result of a HIP call if that cannot be had. No `hipError_t` has these bits.
+    pub const UNKNOWN_RESULT: u64 = hsalab_formats::trace::Call::UNKNOWN_STATUS;
 }
 
 /// A call that never returned. It is still the parent of what happened in it.

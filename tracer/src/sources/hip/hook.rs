@@ -1,83 +1,45 @@
-//! The functions that HIP calls, in the two forms that its hook has had.
+//! Reports the calls that no table shows, through the hook that HIP has for its vendor's tracer.
 //!
-//! HIP has room for one tracer. So each library built on this crate exports a [`Listener`], and the last to take
-//! the hook tells them all. Only HIP's reports of calls are turned on, not those of device work.
+//! These are all calls before HIP 6.1, and after that those which had passed their slot when it was swapped: the
+//! call that initialises HIP is one. The hook is not told a result, and from HIP 7 no query gives one without an
+//! effect. So the result is taken as the function returns. Only HIP's reports of calls are turned on, not those of
+//! device work.
 
 use std::cell::Cell;
-use std::ffi::c_void;
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_void};
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use hsalab_os::loader::LoadedLibrary;
 use hsalab_os::thread_exit::AtThreadExit;
 
-use self::per_function::Lent;
-use super::library::{self, Hip, Registration, export};
-use super::stack;
-use crate::core::failure::contain;
+use super::library::{self, Hip, Registration};
+use super::machine::{self, StackFrame};
+use super::report::{DefaultStream, Entry, Outcome};
+use super::{listeners, table};
+use crate::core::thread;
 
 /// `ACTIVITY_DOMAIN_HIP_API`.
 const API_DOMAIN: u32 = 3;
 
-/// What a library does at the entry and the exit of each HIP call.
-#[derive(Debug)]
-#[repr(C)]
-pub struct Listener {
-    /// Takes the release's id of the function, and its `hip_api_data_t`.
-    enter: unsafe extern "C" fn(u32, *const u8),
-    exit: extern "C" fn(),
-}
+/// Two launches that HIP 5.2 exports only under their C++ names.
+const MANGLED_EXPORTS: [&str; 2] = [
+    "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j",
+    "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_",
+];
 
-static IS_LISTENING: AtomicBool = AtomicBool::new(false);
+/// By address, in a release without tables. Its `_spt` functions report the ids of their plain forms.
+static EXPORTS: OnceLock<BTreeMap<usize, DefaultStream>> = OnceLock::new();
 
-/// This library's listener, if it traces HIP.
-pub fn listener() -> Option<&'static Listener> {
-    unsafe extern "C" fn enter(id: u32, data: *const u8) {
-        // SAFETY: the hook passes what HIP has filled.
-        contain("the tracer panicked entering a HIP call", || unsafe { stack::enter(id, data) });
+pub(super) fn install(hip: &Hip, registration: Registration) {
+    if hip.runtime_table.is_none() {
+        EXPORTS.get_or_init(|| exports(hip));
     }
-
-    extern "C" fn exit() {
-        contain("the tracer panicked leaving a HIP call", stack::exit);
-    }
-
-    static OURS: Listener = Listener { enter, exit };
-    IS_LISTENING.load(Ordering::Acquire).then_some(&OURS)
-}
-
-/// Set before the hook goes in.
-static LISTENERS: OnceLock<Vec<&'static Listener>> = OnceLock::new();
-
-thread_local! {
-    /// Whether listeners are running on this thread. Their own HIP calls are not reported.
-    static IS_TELLING: Cell<bool> = const { Cell::new(false) };
-}
-
-fn tell(each: impl FnOnce(&[&Listener])) {
-    IS_TELLING.set(true);
-    each(LISTENERS.get().map_or(&[], Vec::as_slice));
-    IS_TELLING.set(false);
-}
-
-unsafe extern "C" fn tell_entry(id: u32, data: *mut u8) {
-    // SAFETY: HIP has filled the structure for this function.
-    tell(|listeners| listeners.iter().for_each(|listener| unsafe { (listener.enter)(id, data) }));
-}
-
-extern "C" fn tell_exit(_id: u32, _data: *mut u8) {
-    tell(|listeners| listeners.iter().rev().for_each(|listener| (listener.exit)()));
-}
-
-pub(super) fn install(hip: &Hip) {
-    IS_LISTENING.store(true, Ordering::Release);
-    LISTENERS.get_or_init(all_listeners);
-    match hip.registration {
+    match registration {
         // SAFETY: the callback has the release's signature, and this library stays loaded.
         Registration::Tracer(register) => unsafe { register(tracer::offer as *const c_void) },
         Registration::PerFunction { callback, activity } => {
-            assert!(hip.layout.size <= size_of::<Lent>());
-            for (id, _) in hip.layout.functions() {
+            for (id, _) in hip.ids() {
                 // SAFETY: as above. HIP starts reporting at the second, and only passes its argument back.
                 unsafe {
                     callback(id, per_function::phase as *const c_void, ptr::null());
@@ -88,42 +50,90 @@ pub(super) fn install(hip: &Hip) {
     }
 }
 
-fn all_listeners() -> Vec<&'static Listener> {
-    type Export = extern "C" fn() -> Option<&'static Listener>;
-    // SAFETY: `export_tool!` gives it this signature, and a library that listens stays loaded.
-    let of = |library: &LoadedLibrary| unsafe { export::<Export>(library, c"hsalab_tool_hip_v1") }?();
-    let mut all = Vec::<&Listener>::new();
-    for listener in LoadedLibrary::all().iter().filter_map(of).chain(listener()) {
-        if !all.iter().any(|&other| ptr::eq(other, listener)) {
-            all.push(listener);
-        }
-    }
-    all
+fn exports(hip: &Hip) -> BTreeMap<usize, DefaultStream> {
+    let Some(library) = hip.library.open() else { return BTreeMap::new() };
+    let address = |name: String| Some(library.symbol(&CString::new(name).ok()?)?.addr().get());
+    let names = || hip.ids().map(|(_, function)| function.name()).chain(MANGLED_EXPORTS);
+    let plain = names().map(|name| (name.to_owned(), DefaultStream::Null));
+    let per_thread = names().map(|name| (format!("{name}_spt"), DefaultStream::PerThread));
+    per_thread.chain(plain).filter_map(|(name, stream)| Some((address(name)?, stream))).collect()
 }
 
-/// HIP 6.3 keeps the structure on its stack, and asks the tracer to fill in the fields that follow it.
+fn export_at(address: usize) -> Option<DefaultStream> {
+    EXPORTS.get()?.get(&address).copied()
+}
+
+struct Teller;
+
+impl machine::Observer for Teller {
+    fn returned(result: Option<u32>) {
+        listeners::tell_exit(result.map_or(Outcome::Unwound, Outcome::Returned));
+    }
+}
+
+/// From HIP 5.3, the function keeps the structure on its stack, and asks the tracer to fill in the fields that follow.
 mod tracer {
     use super::*;
+
+    type Phase = unsafe extern "C" fn(u32, *mut u8);
 
     #[repr(C)]
     struct Trailer {
         unused: [u64; 2],
-        enter: unsafe extern "C" fn(u32, *mut u8),
-        exit: extern "C" fn(u32, *mut u8),
+        enter: Phase,
+        exit: Option<Phase>,
     }
 
-    /// Gives 0 to have a call reported.
-    pub(super) unsafe extern "C" fn offer(domain: u32, _id: u32, data: *mut u8) -> i32 {
-        let Some(hip) = library::known().filter(|_| domain == API_DOMAIN && !IS_TELLING.get()) else {
-            return -1;
+    /// What has HIP leave the structure alone.
+    const DECLINED: i32 = -1;
+
+    /// Gives 0 to have the structure filled.
+    pub(super) unsafe extern "C" fn offer(domain: u32, id: u32, data: *mut u8) -> i32 {
+        let is_ours = domain == API_DOMAIN && !listeners::is_telling() && !table::claim(id);
+        let Some(hip) = library::examined().filter(|_| is_ours) else { return DECLINED };
+        // The unwinder takes locks.
+        let _closed = thread::gate().close();
+        let frame = StackFrame::find(&|frame| frame.extent.contains(&data.addr()));
+        let function = frame.as_ref().map(|frame| frame.function);
+        function.into_iter().for_each(|address| table::find_compiler_table(hip, id, address));
+        // SAFETY: the frame is that of the function which is calling this.
+        let is_caught = frame.is_some_and(|frame| unsafe { frame.catch_return::<Teller>() });
+        let Some(size) = hip.hook_size else {
+            // SAFETY: it has no arguments.
+            if is_caught {
+                unsafe { listeners::tell_entry(Entry::Bare { id }) }
+            } else {
+                listeners::tell_loss()
+            }
+            return DECLINED;
         };
-        let trailer = Trailer { unused: [0; 2], enter: tell_entry, exit: tell_exit };
-        // SAFETY: the structure starts with a correlation id, which HIP reads, and has this release's size.
+        let enter = match function.and_then(export_at) {
+            Some(DefaultStream::PerThread) => enter_per_thread,
+            _ => enter,
+        };
+        let trailer = Trailer { unused: [0; 2], enter, exit: (!is_caught).then_some(exit_unseen) };
+        // SAFETY: the structure starts with a correlation id, which HIP reads, and has this size.
         unsafe {
             data.cast::<u64>().write(0);
-            data.add(hip.layout.size).cast::<Trailer>().write(trailer);
+            data.add(size).cast::<Trailer>().write(trailer);
         }
         0
+    }
+
+    unsafe extern "C" fn enter(id: u32, data: *mut u8) {
+        // SAFETY: HIP has filled the structure for this function.
+        unsafe { listeners::tell_entry(Entry::InHook { id, data, default_stream: DefaultStream::Null }) };
+    }
+
+    unsafe extern "C" fn enter_per_thread(id: u32, data: *mut u8) {
+        // SAFETY: HIP has filled the structure for this function.
+        unsafe {
+            listeners::tell_entry(Entry::InHook { id, data, default_stream: DefaultStream::PerThread })
+        };
+    }
+
+    unsafe extern "C" fn exit_unseen(_id: u32, _data: *mut u8) {
+        listeners::tell_exit(Outcome::Unseen);
     }
 }
 
@@ -138,7 +148,10 @@ mod per_function {
     pub(super) struct Lent {
         correlation_id: u64,
         phase: u32,
-        arguments: [u64; 102],
+        /// HIP 5.2 takes 102 words.
+        arguments: [u64; 256],
+        /// A bit for each call in progress, the innermost lowest, that is set if its return will be caught.
+        caught: u64,
     }
 
     thread_local! {
@@ -150,13 +163,18 @@ mod per_function {
     fn own_structure() -> *mut Lent {
         static FREE_AT_EXIT: AtThreadExit = AtThreadExit::new(free);
         extern "C" fn free(_: *mut c_void) {
-            let _closed = crate::core::thread::gate().close();
+            let _closed = thread::gate().close();
             // SAFETY: it is a box, since the handler was requested, and the thread has left HIP.
             drop(unsafe { Box::from_raw(LENT.replace(ptr::null_mut())) });
         }
 
         if LENT.get().is_null() {
-            LENT.set(Box::into_raw(Box::new(Lent { correlation_id: 0, phase: ENTER, arguments: [0; _] })));
+            LENT.set(Box::into_raw(Box::new(Lent {
+                correlation_id: 0,
+                phase: ENTER,
+                arguments: [0; _],
+                caught: 0,
+            })));
             FREE_AT_EXIT.request();
         }
         LENT.get()
@@ -169,7 +187,7 @@ mod per_function {
         _: *const c_void,
         argument: *mut c_void,
     ) -> *mut Lent {
-        if !argument.is_null() || IS_TELLING.get() {
+        if !argument.is_null() || listeners::is_telling() {
             return ptr::null_mut();
         }
         let data = own_structure();
@@ -179,9 +197,24 @@ mod per_function {
     }
 
     pub(super) unsafe extern "C" fn phase(_domain: u32, id: u32, data: *mut Lent, _argument: *mut c_void) {
-        // SAFETY: HIP passes what it was lent, filled.
+        // The unwinder takes locks.
+        let _closed = thread::gate().close();
+        // SAFETY: HIP passes what it was lent, filled. The innermost export on the stack is the one being reported.
         unsafe {
-            if (*data).phase == ENTER { tell_entry(id, data.cast()) } else { tell_exit(id, data.cast()) }
+            if (*data).phase == ENTER {
+                let frame = StackFrame::find(&|frame| export_at(frame.function).is_some());
+                let default_stream = frame.as_ref().and_then(|frame| export_at(frame.function));
+                let default_stream = default_stream.unwrap_or(DefaultStream::Null);
+                let is_caught = frame.is_some_and(|frame| frame.catch_return::<Teller>());
+                (*data).caught = (*data).caught << 1 | u64::from(is_caught);
+                listeners::tell_entry(Entry::InHook { id, data: data.cast(), default_stream });
+            } else {
+                let is_caught = (*data).caught & 1 != 0;
+                (*data).caught >>= 1;
+                if !is_caught {
+                    listeners::tell_exit(Outcome::Unseen);
+                }
+            }
         }
     }
 }

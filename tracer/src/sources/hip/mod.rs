@@ -1,45 +1,74 @@
-//! HIP's calls, through the hook that HIP has for its vendor's tracer.
+//! HIP's calls, through its dispatch tables where it has them, and otherwise through the hook for its vendor's tracer.
 //!
-//! HIP initialises HSA before it reports its first call. So looking for it at every `hsa_init` finds it in time,
-//! however it and this library were loaded. Device work is still seen at the HSA level, and HIP submits it on the
-//! calling thread, so the call in progress is the one that caused it.
+//! HIP initialises HSA before it reports its first call to the hook. So looking for it at every `hsa_init` finds it
+//! in time, however it and this library were loaded. Device work is still seen at the HSA level, and HIP submits it
+//! on the calling thread, so the call in progress is the one that caused it.
 
 mod hook;
+mod layouts;
 mod library;
-mod release;
+mod listeners;
+mod machine;
+mod report;
 mod stack;
 pub(crate) mod stream_callbacks;
 pub(crate) mod streams;
+mod table;
+mod table_search;
 
 use std::sync::Once;
 
-pub use hook::{Listener, listener};
+use hsalab_os::loader::LoadedLibrary;
 pub use library::Hip;
 pub(crate) use library::find;
-pub(crate) use stack::{abandon_calls_after, note_work};
+pub use listeners::{Hub, hub};
+pub(crate) use stack::note_work;
 
+use crate::CorrelationId;
 use crate::core::failure::report;
+use crate::core::thread::ThreadState;
 
-/// Whether any HIP has been found, even one whose calls cannot be traced.
-pub(crate) fn is_loaded() -> bool {
-    library::FOUND.get().is_some()
+/// Learns the functions of the library that [`find`] gave. Says once if they cannot be traced.
+pub(crate) fn examine(library: &'static LoadedLibrary) -> Option<&'static Hip> {
+    static SAID: Once = Once::new();
+    let hip = library::examine(library);
+    let say = |what: &str| SAID.call_once(|| report(format_args!("{:?} {what}", library.path())));
+    match hip {
+        None => {
+            say("has neither HIP's tracing hook nor its dispatch table; it is traced at the HSA level only")
+        }
+        Some(hip) if hip.runtime_table.is_none() && hip.hook_size.is_none() => {
+            say(
+                "is a HIP release whose arguments hsalab cannot read; its calls have none, and its work no stream",
+            );
+        }
+        Some(_) => {}
+    }
+    hip
 }
 
-/// Has HIP report its calls, if it has been found and can.
-pub(crate) fn listen() -> Option<&'static Hip> {
+/// Has HIP report its calls from now on.
+pub(crate) fn listen(hip: &Hip) {
     static BEGUN: Once = Once::new();
-    let found = library::FOUND.get()?;
-    BEGUN.call_once(|| match found {
-        Ok(hip) => {
-            hook::install(hip);
-            warn_of_worker_threads();
+    BEGUN.call_once(|| {
+        if listeners::join() {
+            hip.runtime_table.into_iter().for_each(|slots| table::swap(hip, layouts::Table::Runtime, slots));
+            hip.registration.into_iter().for_each(|registration| hook::install(hip, registration));
         }
-        Err(library) => report(format_args!(
-            "{library} is not a HIP release that hsalab knows ({}); it is traced at the HSA level only",
-            release::versions().join(", ")
-        )),
+        // The call that is initialising HIP has passed its slot.
+        if hip.registration.is_none() {
+            stack::lose();
+        }
+        warn_of_worker_threads();
     });
-    found.as_ref().ok()
+}
+
+/// Ends the HIP calls that began after the call `outer`, which a jump out of a signal handler passes over.
+pub(crate) fn abandon_calls_after(outer: Option<CorrelationId>, local: &ThreadState) {
+    stack::abandon_calls_after(outer, local);
+    if !stack::is_in_call() {
+        table::forget_calls();
+    }
 }
 
 fn warn_of_worker_threads() {

@@ -1,16 +1,14 @@
 //! The HIP calls in progress on a thread, and what happens at their entry and exit.
-//!
-//! The hook is not told a call's result. But the known releases make each result, success included, the
-//! thread's last error, which can be read without changing it.
 
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ptr;
 
 use hsalab_os::thread_exit::AtThreadExit;
 
 use super::library::{self, Hip};
+use super::report::{DefaultStream, Entry, Outcome};
 use super::streams;
 use crate::core::failure::lock;
 use crate::core::raw::{RawCall, raw_call};
@@ -20,16 +18,12 @@ use crate::core::{admission, clock, recorder};
 use crate::sources::calls::{self, ABANDONED, Calls};
 use crate::types::hip_call::Role;
 use crate::types::stream::IdentifiedStream;
-use crate::{Arguments, CallInfo, Context, CorrelationId, HipCall, Operation, Work};
+use crate::{
+    Arguments, Call, CallInfo, Context, CorrelationId, HipCall, HipFunction, Operation, Stream, Work,
+};
 
 /// `hipSuccess`.
-const SUCCESS: u32 = 0;
-
-/// `hipErrorStreamCaptureInvalidated`, with which a capture also ends.
-const CAPTURE_INVALIDATED: u32 = 901;
-
-/// How many stream captures are in progress in the process.
-static CAPTURES: AtomicUsize = AtomicUsize::new(0);
+const SUCCESS: u64 = 0;
 
 thread_local! {
     /// The thread's calls in progress, the innermost last. It has no destructor, since other destructors call HIP.
@@ -44,8 +38,6 @@ thread_local! {
 struct Open {
     call: HipCall,
     covered: Cause,
-    /// The thread's last error at entry, where the result depends on it.
-    earlier_error: Option<u32>,
     traced: Option<Traced>,
 }
 
@@ -82,29 +74,24 @@ pub(crate) fn note_work(work: &Work) {
 }
 
 /// # Safety
-/// `data` must be the structure that HIP has filled for the function with this id.
-pub(super) unsafe fn enter(id: u32, data: *const u8) {
+/// The entry's arguments must be where it says.
+pub(super) unsafe fn enter(entry: Entry) {
     thread::with(|local| {
         let _closed = local.gate.close();
-        let is_the_programs = !local.in_tool.get() && IGNORED.get() == 0;
-        let hip = library::known().filter(|_| is_the_programs);
-        let Some((hip, signature)) = hip.and_then(|hip| Some((hip, hip.layout.signature(id)?))) else {
+        // A forked child has no session, and no right to the lock of the streams.
+        let is_the_programs = !local.in_tool.get() && IGNORED.get() == 0 && calls::CURRENT.get().is_some();
+        // SAFETY: the caller's promise.
+        let read = library::examined().filter(|_| is_the_programs).map(|hip| unsafe { read(entry, hip) });
+        let Some((call, default_stream)) = read.flatten() else {
+            // A function has no signature if there was no room for its name.
+            if is_the_programs {
+                lose();
+            }
             return IGNORED.set(IGNORED.get() + 1);
         };
-        // SAFETY: the caller's promise.
-        let mut call = unsafe { HipCall::read(signature, &hip.errors, data) };
-        call.stream = call.stream_handle().map(streams::identify);
-        match signature.role {
-            Role::Configures => CONFIGURED.set(call.stream),
-            Role::LaunchesConfigured => call.stream = CONFIGURED.get(),
-            _ => {}
-        }
-        let may_be_captured = call.stream.is_some() && CAPTURES.load(Ordering::Relaxed) > 0;
-        let earlier_error =
-            (may_be_captured || signature.role == Role::TakesLastError).then(|| hip.last_error());
         let traced = Traced::begin(&call, local);
-        let open = Open { call, covered: local.cause.get(), earlier_error, traced };
-        local.cause.set(open.cause());
+        let open = Open { call, covered: local.cause.get(), traced };
+        local.cause.set(open.cause(default_stream));
         with_calls(|calls| {
             if calls.capacity() == 0 {
                 FREE_AT_EXIT.request();
@@ -114,40 +101,83 @@ pub(super) unsafe fn enter(id: u32, data: *const u8) {
     });
 }
 
-pub(super) fn exit() {
+/// The call with its stream, and the handle of the function's default stream.
+///
+/// # Safety
+/// As for [`enter`].
+unsafe fn read(entry: Entry, hip: &'static Hip) -> Option<(HipCall, Stream)> {
+    let (signature, data, is_per_thread) = match entry {
+        Entry::Bare { id } => (hip.bare_signature(id)?, ptr::null(), false),
+        Entry::InHook { id, data, default_stream } => {
+            (hip.signature_in_hook(id)?, data, default_stream == DefaultStream::PerThread)
+        }
+        Entry::InTable { table, slot, arguments } => {
+            let signature = hip.signatures_in(table).get(slot as usize)?.as_ref()?;
+            (signature, arguments, signature.is_per_thread)
+        }
+    };
+    let default_stream = if is_per_thread { Stream::PER_THREAD } else { Stream::NULL };
+    let or_default =
+        |handle| if Stream::meant_by(handle, 0) == Stream::NULL { default_stream.0 } else { handle };
+    // SAFETY: the caller's promise.
+    let mut call = unsafe { HipCall::read(signature, &hip.errors, data) };
+    call.stream = call.stream_handle().map(or_default).map(streams::identify);
+    match signature.role {
+        Role::Configures => CONFIGURED.set(call.stream),
+        Role::LaunchesConfigured => call.stream = CONFIGURED.get(),
+        _ => {}
+    }
+    Some((call, default_stream))
+}
+
+pub(super) fn exit(outcome: Outcome) {
     thread::with(|local| {
         let _closed = local.gate.close();
         if let Some(fewer) = IGNORED.get().checked_sub(1) {
             return IGNORED.set(fewer);
         }
-        let Some((mut open, hip)) = with_calls(Vec::pop).zip(library::known()) else { return };
-        local.cause.set(open.covered);
-        let end = open.traced.as_ref().map(Traced::read_clock);
-        let role = open.call.signature.role;
-        if end.is_some() || !matches!(role, Role::Other | Role::Launches | Role::Copies) {
-            let result = open.result(hip);
-            count_captures(role, result);
-            match (role, result) {
-                (Role::CreatesStream, SUCCESS) => {
-                    // SAFETY: the call has just succeeded.
-                    open.call.stream = unsafe { open.call.created_handle() }.map(streams::created);
-                }
-                (Role::DestroysStream, SUCCESS) => open.call.stream.into_iter().for_each(streams::destroyed),
-                (Role::ResetsDevice, SUCCESS) => streams::device_reset(),
-                (Role::SelectsDevice, _) => streams::forget_device(),
-                _ => {}
-            }
-            if let Some((traced, end)) = open.traced.zip(end) {
-                traced.end(&open.call, end, result.into(), local);
-            }
-        }
+        let Some(Open { mut call, covered, traced }) = with_calls(Vec::pop) else { return };
+        local.cause.set(covered);
+        let end = traced.as_ref().map_or(0, Traced::read_clock);
+        let result = match outcome {
+            // Nothing says what a new function returns.
+            Outcome::Returned(code) if !call.signature.function.is_new() => code.into(),
+            Outcome::Returned(_) | Outcome::Unseen => Call::UNKNOWN_RESULT,
+            Outcome::Unwound => return traced.into_iter().for_each(|traced| traced.abandon(&call, local)),
+        };
+        follow_streams(&mut call, result);
+        traced.into_iter().for_each(|traced| traced.end(&call, end, result, local));
     });
 }
 
+/// Takes note of what a call has done to the meaning of handles.
+fn follow_streams(call: &mut HipCall, result: u64) {
+    match (call.signature.role, result) {
+        // SAFETY: the call has just succeeded.
+        (Role::CreatesStream, SUCCESS) => {
+            call.stream = unsafe { call.created_handle() }.map(streams::created)
+        }
+        (Role::DestroysStream, SUCCESS | Call::UNKNOWN_RESULT) => {
+            call.stream.into_iter().for_each(streams::destroyed)
+        }
+        (Role::ResetsDevice, SUCCESS | Call::UNKNOWN_RESULT) => streams::device_reset(),
+        (Role::SelectsDevice, _) => streams::forget_device(),
+        _ => {}
+    }
+}
+
+/// Counts a call whose function is not known, for the contexts that record new functions.
+pub(super) fn lose() {
+    if let Some(calls) = calls::CURRENT.get() {
+        let unnamed = HipFunction::spare().last().map(|function| Route::of(function.into()));
+        unnamed.into_iter().for_each(|route| calls.recorder.lose_markers(route.recorders(), 1));
+    }
+}
+
 /// Ends the HIP calls that began after the call `outer`, which a jump out of a signal handler passes over.
-pub(crate) fn abandon_calls_after(outer: Option<CorrelationId>, local: &ThreadState) {
+pub(super) fn abandon_calls_after(outer: Option<CorrelationId>, local: &ThreadState) {
     let _closed = local.gate.close();
-    let is_inner = |open: &mut Open| outer.is_none() || open.cause().call > outer;
+    let is_inner = |open: &mut Open| outer.is_none() || open.id() > outer;
     while let Some(open) = with_calls(|calls| calls.pop_if(is_inner)) {
         local.cause.set(open.covered);
         open.traced.into_iter().for_each(|traced| traced.abandon(&open.call, local));
@@ -155,34 +185,15 @@ pub(crate) fn abandon_calls_after(outer: Option<CorrelationId>, local: &ThreadSt
 }
 
 impl Open {
-    fn cause(&self) -> Cause {
+    /// Its own id, or else that of the traced call around it.
+    fn id(&self) -> Option<CorrelationId> {
+        self.traced.as_ref().map(|traced| traced.scope.id).or(self.covered.call)
+    }
+
+    fn cause(&self, default_stream: Stream) -> Cause {
         let named = self.call.stream.or(self.covered.stream.filter(|_| self.covered.is_named));
-        let is_on_each_device = self.call.signature.role == Role::LaunchesOnEachDevice;
-        Cause {
-            call: self.traced.as_ref().map(|traced| traced.scope.id).or(self.covered.call),
-            stream: named.or_else(|| (!is_on_each_device).then(|| streams::identify(0))),
-            is_named: named.is_some(),
-        }
-    }
-
-    fn result(&self, hip: &Hip) -> u32 {
-        match (self.call.signature.role, self.earlier_error, hip.last_error()) {
-            (Role::TakesLastError, Some(earlier), _) => earlier,
-            (Role::BeginsCapture | Role::EndsCapture, _, latest) => latest,
-            // A call that is captured into a graph may return without setting the last error.
-            (_, Some(earlier), latest) if latest == earlier && latest != CAPTURE_INVALIDATED => SUCCESS,
-            (_, _, latest) => latest,
-        }
-    }
-}
-
-fn count_captures(role: Role, result: u32) {
-    match (role, result) {
-        (Role::BeginsCapture, SUCCESS) => _ = CAPTURES.fetch_add(1, Ordering::Relaxed),
-        (Role::EndsCapture, SUCCESS | CAPTURE_INVALIDATED) => {
-            _ = CAPTURES.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1));
-        }
-        _ => {}
+        let implied = || self.call.signature.implies_stream().then(|| streams::identify(default_stream.0));
+        Cause { call: self.id(), stream: named.or_else(implied), is_named: named.is_some() }
     }
 }
 

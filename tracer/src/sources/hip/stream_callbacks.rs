@@ -9,7 +9,6 @@ use std::cell::Cell;
 use std::ffi::c_void;
 
 use super::library::Hip;
-use super::release::Release;
 use super::stack;
 use crate::OperationSet;
 use crate::abi::Operation;
@@ -21,7 +20,7 @@ use crate::sources::hooks::hooks;
 /// The HSA functions that must be hooked while a release is traced.
 pub(crate) fn needed_for(hip: &Hip) -> OperationSet {
     let functions = [Operation::hsa_amd_signal_async_handler, Operation::hsa_signal_load_relaxed];
-    functions.into_iter().filter(|_| hip.release == Release::V5_2).collect()
+    functions.into_iter().filter(|_| hip.lends_structure()).collect()
 }
 
 hooks! {

@@ -98,7 +98,7 @@ impl ProcessStreams {
 impl ThreadStreams {
     fn current(&mut self) -> (u32, StreamId) {
         *self.current.get_or_insert_with(|| {
-            let device = library::known().map_or(0, library::Hip::current_device);
+            let device = library::examined().map_or(0, library::Hip::current_device);
             (device, lock(&PROCESS).null(device))
         })
     }

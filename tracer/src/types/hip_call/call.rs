@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::parameter::{MAX_PARAMETERS, Passed};
 use super::signature::{Role, Signature};
-use crate::types::arguments::Parameter;
+use crate::types::arguments::{Parameter, peek};
 use crate::types::stream::IdentifiedStream;
 use crate::{Dispatch, Kernel, MemoryCopy, Stream, StreamId, Transfer, Work};
 
@@ -25,7 +25,7 @@ pub struct HipCall {
 
 impl HipCall {
     /// # Safety
-    /// `data` must be the structure that HIP has filled for this function.
+    /// `data` must hold the arguments as the signature says.
     pub(crate) unsafe fn read(
         signature: &'static Signature,
         errors: &'static ErrorNames,
@@ -53,6 +53,10 @@ impl HipCall {
     pub(crate) fn stream_handle(&self) -> Option<u64> {
         self.passed().find_map(|(_, argument)| match *argument {
             Passed::Stream(handle) => Some(handle.addr() as u64),
+            // The stream follows the sizes of the grid, of a block and of shared memory.
+            Passed::LaunchConfiguration(pointer) => {
+                peek::words::<5>(pointer.cast()).map(|[.., stream]| stream)
+            }
             _ => None,
         })
     }
@@ -71,14 +75,16 @@ impl HipCall {
     pub fn bytes(&self) -> Option<u64> {
         let function = self.signature.function.name();
         let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| function.starts_with(prefix));
-        if starts_with(&["hipMemcpy2D", "hipMemset2D"]) {
+        if function == "hipMemcpyBatchAsync" {
+            None
+        } else if starts_with(&["hipMemcpy2D", "hipMemset2D", "hipMemsetD2D"]) {
             self.size(&["width"])?.checked_mul(self.size(&["height"])?)
         } else if starts_with(&["hipMemset3D"]) {
             let (_, &Passed::Extent(extent)) = self.passed().find(|&(name, _)| name == "extent")? else {
                 return None;
             };
             extent.0.into_iter().try_fold(1, u64::checked_mul)
-        } else if starts_with(&["hipMem", "hipMalloc", "hipExtMalloc", "hipHost"]) {
+        } else if starts_with(&["hipMem", "hipMalloc", "hipExtMalloc", "hipHost", "hipExtHost"]) {
             let elements = [("hipMemsetD16", 2), ("hipMemsetD32", 4)];
             let element = elements.into_iter().find(|&(prefix, _)| starts_with(&[prefix]));
             let count = self.size(&["sizeBytes", "size", "count", "ByteCount"])?;

@@ -9,7 +9,7 @@ use crate::types::arguments::Parameter;
 /// The most parameters that a function has.
 pub(super) const MAX_PARAMETERS: usize = 14;
 
-/// One parameter's place in `hip_api_data_t`.
+/// One parameter's place in `hip_api_data_t`, or among a call's registers and stack.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Field {
     pub(super) name: &'static str,
@@ -44,7 +44,7 @@ macro_rules! kinds {
             }
 
             /// # Safety
-            /// `data` must be the structure that HIP has filled for this field's function.
+            /// `data` must hold the arguments of this field's function.
             pub(super) unsafe fn read(&self, data: *const u8) -> Passed {
                 match self.kind {
                     // SAFETY: the field lies within the structure, and any bits are a value of its type.
@@ -73,6 +73,7 @@ kinds! {
     "output" => Output(*mut *mut c_void),
     "text" => Text(*const c_char),
     "stream" => Stream(*mut c_void),
+    "launch" => LaunchConfiguration(*mut c_void),
     "dim3" => Dim3(hsa_dim3_t),
     "extent" => Extent(Extent),
     "direction" => Direction(MemcpyKind),

@@ -1,6 +1,7 @@
 //! HIP's functions, under ids that do not depend on the release.
 
 mod names;
+mod new_names;
 
 use std::fmt;
 
@@ -18,11 +19,35 @@ use self::names::NAMES;
 pub struct HipFunction(u16);
 
 impl HipFunction {
-    pub(crate) const COUNT: usize = NAMES.len();
+    pub(crate) const COUNT: usize = NAMES.len() + new_names::CAPACITY;
 
-    /// Every function that some known release reports.
+    /// Every function that some known release reports, and then the [new](Self::is_new) ones that have been found.
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..Self::COUNT as u16).map(Self)
+        (0..(NAMES.len() + new_names::count()) as u16).map(Self)
+    }
+
+    pub(crate) fn known() -> impl Iterator<Item = Self> {
+        (0..NAMES.len() as u16).map(Self)
+    }
+
+    /// The ids that new functions have or may get, for tables of routes. They must not be asked for their names.
+    pub(crate) fn spare() -> impl Iterator<Item = Self> {
+        (NAMES.len() as u16..Self::COUNT as u16).map(Self)
+    }
+
+    /// The function with this name, which becomes a new one if need be. `None` if there is no room for more.
+    pub(crate) fn adopt(name: &'static str) -> Option<Self> {
+        Self::from_name(name).or_else(|| Some(Self((NAMES.len() + new_names::add(name)?) as u16)))
+    }
+
+    /// Whether it belongs to a HIP release that is newer than hsalab. Its calls have times, but no arguments and an
+    /// [unknown result](crate::Call::UNKNOWN_RESULT).
+    ///
+    /// Such a function is found only with HIP, which is after a tool is configured. So a service that has every
+    /// known function gets the new ones too, and others [can ask](crate::Services::new_hip_functions).
+    /// [`Tool::hip_attached`](crate::Tool::hip_attached) may disable them before any is called.
+    pub const fn is_new(self) -> bool {
+        self.0 as usize >= NAMES.len()
     }
 
     /// The function with this C name.
@@ -32,10 +57,15 @@ impl HipFunction {
 
     /// Its C name.
     pub const fn name(self) -> &'static str {
-        NAMES[self.0 as usize]
+        match (self.0 as usize).checked_sub(NAMES.len()) {
+            // SAFETY: a new function is handed out only after its name has been added.
+            Some(index) => unsafe { new_names::get(index) },
+            None => NAMES[self.0 as usize],
+        }
     }
 
-    /// Its id, which is the same in every HIP release and every version of hsalab.
+    /// Its id, which is the same in every HIP release and every version of hsalab. A new function's holds only in
+    /// this process.
     pub const fn id(self) -> u16 {
         self.0
     }
