@@ -9,7 +9,7 @@ use hsalab_formats::{CorrelationId, Handle};
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 use crate::toolchain::Toolchain;
 
-const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
+pub(crate) const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
 
 const NULL_STREAM: Option<Handle> = Some(Handle(0));
 
@@ -19,6 +19,8 @@ pub(crate) enum Runtime {
     Mock,
     MockWithKernels,
     Rocr(&'static str),
+    /// The stand-in executes no kernel, so a program that checks their results exits with 1.
+    RocrWithWrongResults(&'static str),
     RocrWithTwoGpus(&'static str),
 }
 
@@ -34,7 +36,7 @@ pub(crate) const STACKS: [(Toolchain, Runtime); 4] = [
 pub(crate) struct Traced {
     pub(crate) ran: Ran,
     pub(crate) records: Vec<Record>,
-    catalogue: Catalogue,
+    pub(crate) catalogue: Catalogue,
     pub(crate) calls: BTreeMap<CorrelationId, Call>,
 }
 
@@ -48,12 +50,14 @@ impl Traced {
         let tracing: &[&str] = match runtime {
             Runtime::Mock => &[HSALAB, "trace", "--mock", "--kernels", "skip"],
             Runtime::MockWithKernels => &[HSALAB, "trace", "--mock"],
-            Runtime::Rocr(version) => &[&on_rocr, version, HSALAB, "trace"],
+            Runtime::Rocr(version) | Runtime::RocrWithWrongResults(version) => {
+                &[&on_rocr, version, HSALAB, "trace"]
+            }
             Runtime::RocrWithTwoGpus(version) => &[&on_rocr, "--gpus", "2", version, HSALAB, "trace"],
         };
         let ran =
             Ran::of(sandbox.command("timeout").arg("60").args(tracing).args(["-o", "out"]).args(arguments));
-        assert_eq!(ran.code, Some(0), "{ran}");
+        assert_eq!(ran.code, Some(matches!(runtime, Runtime::RocrWithWrongResults(_)).into()), "{ran}");
         sandbox.hsalab(&["check", "out"]).success();
         let folder = Folder::open(sandbox.path("out")).unwrap();
         let mut reader = Reader::open(folder.trace_files().unwrap()[0]).unwrap();
@@ -66,7 +70,7 @@ impl Traced {
     }
 
     /// The streams that the program printed.
-    fn streams(&self) -> Vec<Option<Handle>> {
+    pub(crate) fn streams(&self) -> Vec<Option<Handle>> {
         let with_handle = |handle| self.catalogue.streams().find(|stream| stream.handle == Some(handle));
         let ids = self.ran.stdout.lines().map(|line| with_handle(Handle(line.parse().unwrap())).unwrap().id);
         ids.map(Some).collect()
@@ -84,7 +88,7 @@ impl Traced {
         self.catalogue.operation(call.operation).unwrap().domain == Domain::Hip
     }
 
-    fn hip_calls(&self) -> impl Iterator<Item = &Call> {
+    pub(crate) fn hip_calls(&self) -> impl Iterator<Item = &Call> {
         self.calls.values().filter(|call| self.is_hip(call))
     }
 
@@ -95,12 +99,15 @@ impl Traced {
         chain.find(|call| self.is_hip(call)).unwrap_or_else(|| panic!("{work:?} leads to no HIP call"))
     }
 
-    fn details(&self, call: &Call) -> &CallDetails {
-        let found = self.records.iter().find_map(|record| match record {
+    pub(crate) fn details(&self, call: &Call) -> &CallDetails {
+        self.details_if_any(call).unwrap()
+    }
+
+    pub(crate) fn details_if_any(&self, call: &Call) -> Option<&CallDetails> {
+        self.records.iter().find_map(|record| match record {
             Record::CallDetails(details) if details.call == call.id => Some(details),
             _ => None,
-        });
-        found.unwrap()
+        })
     }
 
     pub(crate) fn dispatches(&self) -> impl Iterator<Item = &hsalab_formats::trace::Dispatch> {
@@ -197,21 +204,26 @@ fn fills_and_copies_have_their_calls_bytes_however_hip_makes_them() {
 }
 
 #[test]
-fn each_call_shows_the_result_that_the_program_sees_untraced() {
-    for toolchain in Toolchain::HIP {
-        let untraced = Sandbox::new().hsalab(&["run", &toolchain.build("traced.hip"), "errors"]).success();
-        assert!(untraced.starts_with("hipErrorInvalidDevice\n"), "{untraced}");
-        let traced =
-            Traced::case((toolchain, Runtime::Mock), &["--except", "hipDeviceSynchronize"], "errors");
-        let results = traced.hip_calls().map(|call| format!("{}\n", traced.catalogue.status(call).unwrap()));
-        assert_eq!(results.collect::<String>(), untraced);
-        assert_eq!(traced.ran.stdout, untraced);
+fn calls_are_traced_however_the_program_finds_their_functions() {
+    for toolchain in [Toolchain::Hip6, Toolchain::Hip7] {
+        // `hipGetProcAddress` opens the library by this name.
+        let sandbox = Sandbox::new();
+        std::os::unix::fs::symlink(toolchain.library(), sandbox.path("libamdhip64.so")).unwrap();
+        let command =
+            format!("LD_LIBRARY_PATH=$LD_LIBRARY_PATH:. exec {} indirect", toolchain.build("traced.hip"));
+        let traced = Traced::of(&sandbox, Runtime::Mock, &["--only", "hipSetDevice", "sh", "-c", &command]);
+        let results = traced.hip_calls().map(|call| traced.catalogue.status(call).unwrap().to_string());
+        assert_eq!(
+            Vec::from_iter(results),
+            ["hipErrorInvalidDevice", "hipSuccess"].repeat(2),
+            "{toolchain:?}"
+        );
     }
 }
 
 #[test]
 fn a_launch_has_its_arguments_on_request() {
-    for toolchain in Toolchain::HIP {
+    for toolchain in [Toolchain::Hip5, Toolchain::Hip6, Toolchain::Hip7] {
         let traced =
             Traced::case((toolchain, Runtime::Mock), &["--args", "--only", "hipLaunchK*"], "launches");
         assert_eq!(traced.calls.len(), 3);
@@ -222,7 +234,7 @@ fn a_launch_has_its_arguments_on_request() {
 }
 
 /// Builds a C file of `programs/` into the sandbox.
-fn compile(sandbox: &Sandbox, source: &str, output: &str, flags: &[&str]) {
+pub(crate) fn compile(sandbox: &Sandbox, source: &str, output: &str, flags: &[&str]) {
     sandbox.compile(output, &[&[&*format!("{TESTS}/hip/programs/{source}")], flags].concat());
 }
 
@@ -231,6 +243,18 @@ fn the_first_call_is_traced_when_hip_is_loaded_after_the_runtime() {
     let sandbox = Sandbox::new();
     compile(&sandbox, "late_hip.c", "late", &["-ldl"]);
     let traced = Traced::of(&sandbox, Runtime::Rocr("5.2.3"), &["--hip-trace", "./late", "libamdhip64.so.5"]);
+    assert_eq!(Vec::from_iter(traced.calls.values().map(|call| traced.name(call))), ["hipGetDevice"]);
+}
+
+#[test]
+fn hip_7_is_traced_when_it_is_opened_late() {
+    let sandbox = Sandbox::new();
+    let library = Toolchain::Hip7.library();
+    let folder = library.parent().unwrap().display();
+    let linking =
+        format!("-Wl,--dynamic-linker={folder}/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,{folder}");
+    compile(&sandbox, "late_hip.c", "late", &[&linking]);
+    let traced = Traced::of(&sandbox, Runtime::Mock, &["--hip-trace", "./late", "libamdhip64.so.7"]);
     assert_eq!(Vec::from_iter(traced.calls.values().map(|call| traced.name(call))), ["hipGetDevice"]);
 }
 
@@ -246,17 +270,6 @@ fn two_tracers_from_hsa_tools_lib_alone_share_the_hook() {
     Ran::of(program.env("HSA_TOOLS_LIB", "./one.so ./other.so").env("HSALAB_OUTPUT", "out")).success();
     let text = sandbox.hsalab(&["export", "--format", "text", "out"]).success();
     assert_eq!(text.matches(" hipGetDevice status=hipSuccess ").count(), 2, "{text}");
-}
-
-#[test]
-fn an_unknown_release_gets_one_warning_and_no_hook() {
-    let sandbox = Sandbox::new();
-    compile(&sandbox, "late_hip.c", "late", &["-ldl"]);
-    compile(&sandbox, "unknown_hip.c", "libamdhip64.so.99", &["-shared", "-fPIC"]);
-    let traced = Traced::of(&sandbox, Runtime::Mock, &["./late", "./libamdhip64.so.99"]);
-    let warning = "libamdhip64.so.99\" is not a HIP release that hsalab knows (5.2, 6.3)";
-    assert_eq!(traced.ran.stderr.matches(warning).count(), 1, "{}", traced.ran);
-    assert_eq!(Vec::from_iter(traced.calls.values().map(|call| traced.name(call))), ["hsa_init"; 2]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Suites with real HIP and OpenMP programs. `tests/hip/setup` installs their toolchains.
 
+mod call_list;
 mod computing;
 mod copies;
 mod examples;
@@ -10,10 +11,12 @@ mod limits;
 #[path = "../support/manual.rs"]
 mod manual;
 mod markers;
+mod new_releases;
 mod pressure;
 mod running;
 #[path = "../support/sandbox.rs"]
 #[allow(dead_code, reason = "this suite links nothing against the mock")]
 mod sandbox;
+mod streams;
 mod timing;
 mod toolchain;

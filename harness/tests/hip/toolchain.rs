@@ -1,6 +1,6 @@
 //! Builds the programs in `programs/`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::sandbox::Ran;
@@ -13,6 +13,12 @@ pub(crate) enum Toolchain {
     Hip5,
     /// HIP 6.3.3, for gfx90a and gfx942.
     Hip6,
+    /// The same code on HIP 6.0.2, which `older-releases` installs.
+    Hip60,
+    /// The same code on HIP 6.1.0, which `older-releases` installs.
+    Hip61,
+    /// The same code on HIP 6.4.3. It runs on the mock, and under `on-rocr 6.4.3`.
+    Hip64,
     /// HIP 7.2.4, for gfx90a and gfx942. Its programs run on the mock, and under `on-rocr 7.2.4`.
     Hip7,
     /// LLVM 19's OpenMP offload, for gfx90a.
@@ -32,6 +38,9 @@ impl Toolchain {
         let name = match self {
             Self::Hip5 => "hip5",
             Self::Hip6 => "hip6",
+            Self::Hip60 => "hip6.0",
+            Self::Hip61 => "hip6.1",
+            Self::Hip64 => "hip6.4",
             Self::Hip7 => "hip7",
             Self::OpenMp => "omp",
         };
@@ -39,5 +48,12 @@ impl Toolchain {
         let mut build = Command::new(suite.join("build"));
         build.arg(name).arg(suite.join("programs").join(source)).args(flags);
         Ran::of(&mut build).success().trim_end().to_owned()
+    }
+
+    /// The HIP library that its programs load.
+    pub(crate) fn library(self) -> PathBuf {
+        let loaded =
+            Ran::of(Command::new(self.build("traced.hip")).env("LD_TRACE_LOADED_OBJECTS", "1")).success();
+        loaded.split_whitespace().find(|word| word.contains("/libamdhip64.so")).unwrap().into()
     }
 }

@@ -1,6 +1,8 @@
 // Calls whose trace is known in advance. `traced CASE` runs one case; results of kernels are never read.
 #include <hip/hip_runtime.h>
 
+#include <dlfcn.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -43,6 +45,68 @@ static void special_streams() {
 #endif
 }
 
+extern "C" hipError_t hipLaunchKernel_spt(const void *, dim3, dim3, void **, size_t, hipStream_t);
+
+// Fifteen streams, each with kernels of as many blocks as its number, and uploads of that many bytes over 128 KiB.
+// It needs two devices.
+static void identities() {
+    char *pinned, *blocks[2];
+    MUST(hipHostMalloc(&pinned, 1 << 18));
+    for (int device : {1, 0}) {
+        MUST(hipSetDevice(device));
+        MUST(hipMalloc(&blocks[device], 1 << 18));
+    }
+    auto use = [&](int number, hipStream_t stream, int device = 0) {
+        MUST(hipMemcpyAsync(blocks[device], pinned, (1 << 17) + number, hipMemcpyHostToDevice, stream));
+        first<<<number, 64, 0, stream>>>(nullptr);
+    };
+    // More at once than HIP has queues, and then three that may each get the handle of the one before.
+    for (int number = 1; number <= 9; number++) {
+        hipStream_t stream;
+        MUST(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+        use(number, stream);
+        if (number <= 6) continue;
+        MUST(hipStreamSynchronize(stream));
+        MUST(hipStreamDestroy(stream));
+    }
+    use(10, hipStreamPerThread);
+    for (int number : {11, 12})
+        std::thread([&] {
+            use(number, hipStreamPerThread);
+            MUST(hipStreamSynchronize(hipStreamPerThread));
+        }).join();
+    use(14, nullptr);
+    MUST(hipSetDevice(1));
+    use(13, hipStreamPerThread, 1);
+    use(15, nullptr, 1);
+    MUST(hipDeviceSynchronize());
+    MUST(hipSetDevice(0));
+    use(14, nullptr);
+    // What `-fgpu-default-stream=per-thread` makes of a launch on the null stream.
+    int *null = nullptr;
+    void *arguments[] = {&null};
+    MUST(hipLaunchKernel_spt((const void *)first, 10, 64, arguments, 0, nullptr));
+}
+
+// Prints the stream.
+static void configured_launch() {
+#if HIP_VERSION_MAJOR >= 7
+    hipLaunchConfig_t configuration = {dim3(1), dim3(64), 0, new_stream(), nullptr, 0};
+    MUST(hipLaunchKernelEx(&configuration, first, nullptr));
+#endif
+}
+
+// Selects a bad device and then a good one, through an address from the loader and through one from HIP.
+static void indirect() {
+    void *functions[2] = {dlsym(RTLD_DEFAULT, "hipSetDevice")};
+#if HIP_VERSION_MAJOR >= 6
+    auto find = (hipError_t(*)(const char *, void **, int, uint64_t, void *))dlsym(RTLD_DEFAULT, "hipGetProcAddress");
+    MUST(find("hipSetDevice", &functions[1], HIP_VERSION / 100000, 0, nullptr));
+#endif
+    for (void *function : functions)
+        for (int device : {99, 0}) (void)((hipError_t(*)(int))function)(device);
+}
+
 // Eight replays of 64 kernels. Prints the stream.
 static void graph() {
     hipStream_t stream = new_stream();
@@ -70,16 +134,26 @@ static void transfers() {
     MUST(hipMemcpyAsync(pinned, to, 700, hipMemcpyDeviceToHost, stream));
 }
 
+extern "C" __attribute__((weak)) hipError_t hipExtGetLastError();
+
 // Prints what the program sees of its errors.
 static void errors() {
     auto show = [](hipError_t error) { puts(hipGetErrorName(error)); };
     hipStream_t stream;
     hipGraph_t graph;
     void *block;
-    show(hipSetDevice(99));
-    show(hipPeekAtLastError());
-    show(hipGetLastError());
-    show(hipGetLastError());
+    // Each query changes what a later one gives, so each comes first once. Early releases lack the third.
+    hipError_t (*queries[])() = {hipGetLastError, hipPeekAtLastError, hipExtGetLastError};
+    for (auto query : queries) {
+        if (!query) continue;
+        show(hipSetDevice(99));
+        show(hipSetDevice(0));
+        show(query());
+        show(hipSetDevice(99));
+        show(query());
+        for (auto next : queries)
+            if (next) show(next());
+    }
     show(hipSetDevice(99));
     show(hipSetDevice(99));
     show(hipStreamCreate(&stream));
@@ -89,13 +163,16 @@ static void errors() {
     show(hipSetDevice(99));
     show(hipMemsetD8Async(block, 0, 64, stream));
     show(hipPeekAtLastError());
+    // Some releases refuse this without setting it.
+    show(hipDeviceSynchronize());
     show(hipStreamEndCapture(stream, &graph));
 }
 
 int main(int count, char **arguments) {
     struct { const char *name; void (*run)(); } cases[] = {
         {"launches", launches}, {"graph", graph}, {"transfers", transfers}, {"errors", errors},
-        {"special-streams", special_streams}};
+        {"special-streams", special_streams}, {"identities", identities}, {"indirect", indirect},
+        {"configured-launch", configured_launch}};
     for (auto each : cases)
         if (count == 2 && !strcmp(arguments[1], each.name)) return each.run(), hipDeviceSynchronize();
     return 2;
