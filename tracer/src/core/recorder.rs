@@ -171,7 +171,8 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn lose_markers(&self, contexts: ContextSet, count: u64) {
+    /// Tells contexts that so many calls or markers have no record.
+    pub(crate) fn lose_on_host(&self, contexts: ContextSet, count: u64) {
         let outputs = contexts.filter_map(|context| self.contexts[context].calls.as_ref());
         outputs.for_each(|output| output.store.count_drops(count));
     }

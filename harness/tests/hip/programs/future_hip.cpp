@@ -1,5 +1,6 @@
-// A HIP of a release that hsalab has never seen. Its hook's structure is larger, its ids differ, and its table has two
-// more slots. With -DNO_TABLE, -DNO_HOOK or both it lacks those. With -DPROGRAM this is a program that uses it.
+// A HIP of a release that hsalab has never seen. Its hook's structure is larger, its ids differ, and its table has a
+// new function in a new slot and another in an old one.
+// With -DNO_TABLE, -DNO_HOOK or both it lacks those. With -DPROGRAM this is a program that uses it.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -71,7 +72,7 @@ static int hipLaunchHostFunc(void *, void (*function)(void *), void *argument) {
 #ifdef NO_TABLE
 #define THROUGH(slot, function) real::function
 #else
-static struct { size_t size; void *slots[508]; } table;
+static struct { size_t size; void *slots[507]; } table;
 
 static void *slot_of(int slot) {
     if (!table.size) {
@@ -81,7 +82,7 @@ static void *slot_of(int slot) {
             {0, (void *)real::hipApiName},          {102, (void *)real::hipGetDevice},
             {213, (void *)real::hipLaunchHostFunc}, {215, (void *)real::hipMalloc},
             {327, (void *)real::hipSetDevice},      {427, (void *)real::hipGetStreamDeviceId},
-            {506, (void *)real::hipFoldSpace},      {507, (void *)real::hipKeepQuiet}};
+            {506, (void *)real::hipFoldSpace},      {300, (void *)real::hipKeepQuiet}};
         for (auto each : filled) table.slots[each.slot] = each.function;
     }
     return table.slots[slot];
@@ -107,6 +108,6 @@ int hipGetStreamDeviceId(void *stream) { return THROUGH(427, hipGetStreamDeviceI
 int hipFoldSpace(long a, long b, double c, long d, long e, long f, long g, long h, long i) {
     return THROUGH(506, hipFoldSpace)(a, b, c, d, e, f, g, h, i);
 }
-int hipKeepQuiet() { return THROUGH(507, hipKeepQuiet)(); }
+int hipKeepQuiet() { return THROUGH(300, hipKeepQuiet)(); }
 }
 #endif

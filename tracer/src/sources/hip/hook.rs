@@ -99,11 +99,11 @@ mod tracer {
         // SAFETY: the frame is that of the function which is calling this.
         let is_caught = frame.is_some_and(|frame| unsafe { frame.catch_return::<Teller>() });
         let Some(size) = hip.hook_size else {
-            // SAFETY: it has no arguments.
             if is_caught {
-                unsafe { listeners::tell_entry(Entry::Bare { id }) }
+                // SAFETY: it has no arguments.
+                unsafe { listeners::tell_entry(Entry::Bare { id }) };
             } else {
-                listeners::tell_loss()
+                listeners::tell_loss();
             }
             return DECLINED;
         };

@@ -3,14 +3,14 @@
 //! HIP cannot be asked for its version while it initialises, and nothing here needs one. The library names its own
 //! functions and errors.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use hsalab_os::loader::LoadedLibrary;
 
-use super::layouts::{HookLayout, Table};
+use super::layouts::{HookLayout, Slot, Table};
 use super::table_search::{self, Slots};
 use crate::HipFunction;
 use crate::types::hip_call::Signature;
@@ -65,7 +65,7 @@ pub struct Hip {
     by_id: Vec<Option<Reported>>,
     pub(super) runtime_table: Option<Slots>,
     /// By table, and then by slot.
-    by_slot: [Vec<Option<Signature>>; 2],
+    by_slot: [Vec<Slot>; 2],
     device_of_stream: Option<unsafe extern "C" fn(*mut c_void) -> i32>,
     pub(super) errors: Vec<(u32, &'static str)>,
 }
@@ -101,7 +101,7 @@ impl Hip {
         let hook_size = described.first().map(|signature| signature.size);
 
         let mut by_id = Vec::new();
-        for (id, name) in functions {
+        for &(id, name) in &functions {
             by_id.resize_with(id as usize, || None);
             by_id.push(HipFunction::adopt(name).map(|function| Reported {
                 bare: Signature::bare(function),
@@ -110,8 +110,11 @@ impl Hip {
         }
         let is_named = |&(code, name): &(u32, &str)| name != "hipErrorUnknown" || code == ERROR_UNKNOWN;
         let errors = names(error_name, ERROR_LIMIT).filter(is_named).collect();
-        let by_slot = [Table::Compiler, Table::Runtime]
-            .map(|table| if runtime_table.is_some() { table.signatures() } else { Vec::new() });
+        let mut by_slot = [Table::Compiler, Table::Runtime]
+            .map(|table| if runtime_table.is_some() { table.slots() } else { Vec::new() });
+        if hook_size.is_none() {
+            mark_changed(&mut by_slot[Table::Runtime as usize], library, &functions);
+        }
         Some(Self {
             library,
             version,
@@ -135,7 +138,8 @@ impl Hip {
         let in_table =
             self.by_slot[Table::Runtime as usize].iter().take(self.runtime_table.map_or(0, <[_]>::len));
         let in_hook = self.by_id.iter().flatten().map(|reported| &reported.bare);
-        let mut functions = Vec::from_iter(in_table.flatten().chain(in_hook).map(|each| each.function));
+        let mut functions =
+            Vec::from_iter(in_table.filter_map(Slot::signature).chain(in_hook).map(|each| each.function));
         functions
             .retain(|function| !(self.lends_structure() && UNREPORTED_BY_5_2.contains(&function.name())));
         functions.sort_unstable();
@@ -168,8 +172,8 @@ impl Hip {
         self.by_id.get(id as usize)?.as_ref().map(|reported| &reported.bare)
     }
 
-    /// For each slot that hsalab knows, its function if that is traced.
-    pub(super) fn signatures_in(&self, table: Table) -> &[Option<Signature>] {
+    /// The slots that hsalab knows.
+    pub(super) fn slots_of(&self, table: Table) -> &[Slot] {
         &self.by_slot[table as usize]
     }
 
@@ -185,6 +189,16 @@ impl fmt::Debug for Hip {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Hip").field(&self.version()).finish()
     }
+}
+
+/// Marks the slots whose functions a new release neither exports nor reports.
+fn mark_changed(slots: &mut [Slot], library: &LoadedLibrary, reported: &[(u32, &str)]) {
+    let has = |name: &str| {
+        reported.iter().any(|&(_, other)| other == name)
+            || CString::new(name).is_ok_and(|name| !library.symbol(&name).is_null())
+    };
+    let is_gone = |slot: &&mut Slot| slot.signature().is_some_and(|known| !has(known.function.name()));
+    slots.iter_mut().filter(is_gone).for_each(|slot| *slot = Slot::Changed);
 }
 
 /// `6.3` for `libamdhip64.so.6.3.42134`.

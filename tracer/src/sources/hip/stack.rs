@@ -112,7 +112,7 @@ unsafe fn read(entry: Entry, hip: &'static Hip) -> Option<(HipCall, Stream)> {
             (hip.signature_in_hook(id)?, data, default_stream == DefaultStream::PerThread)
         }
         Entry::InTable { table, slot, arguments } => {
-            let signature = hip.signatures_in(table).get(slot as usize)?.as_ref()?;
+            let signature = hip.slots_of(table).get(slot as usize)?.signature()?;
             (signature, arguments, signature.is_per_thread)
         }
     };
@@ -153,9 +153,9 @@ pub(super) fn exit(outcome: Outcome) {
 /// Takes note of what a call has done to the meaning of handles.
 fn follow_streams(call: &mut HipCall, result: u64) {
     match (call.signature.role, result) {
-        // SAFETY: the call has just succeeded.
         (Role::CreatesStream, SUCCESS) => {
-            call.stream = unsafe { call.created_handle() }.map(streams::created)
+            // SAFETY: the call has just succeeded.
+            call.stream = unsafe { call.created_handle() }.map(streams::created);
         }
         (Role::DestroysStream, SUCCESS | Call::UNKNOWN_RESULT) => {
             call.stream.into_iter().for_each(streams::destroyed)
@@ -170,7 +170,7 @@ fn follow_streams(call: &mut HipCall, result: u64) {
 pub(super) fn lose() {
     if let Some(calls) = calls::CURRENT.get() {
         let unnamed = HipFunction::spare().last().map(|function| Route::of(function.into()));
-        unnamed.into_iter().for_each(|route| calls.recorder.lose_markers(route.recorders(), 1));
+        unnamed.into_iter().for_each(|route| calls.recorder.lose_on_host(route.recorders(), 1));
     }
 }
 

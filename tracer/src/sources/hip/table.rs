@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use hsalab_os::long_jump;
 
-use super::layouts::Table;
+use super::layouts::{Slot, Table};
 use super::library::{self, Hip};
 use super::listeners;
 use super::machine::{self, Intercepted, TRAMPOLINES};
@@ -45,7 +45,8 @@ pub(super) fn swap(hip: &Hip, table: Table, slots: Slots) {
     };
     for (number, (slot, index)) in slots.iter().zip(indices).enumerate() {
         // The compiler's other functions register code, and are no calls of the program's.
-        let is_wanted = hip.signatures_in(table).get(number).map_or(table == Table::Runtime, Option::is_some);
+        let known = hip.slots_of(table).get(number);
+        let is_wanted = known.map_or(table == Table::Runtime, |known| !matches!(known, Slot::Untraced));
         let replaced = slot.load(Ordering::Acquire);
         if is_wanted && !replaced.is_null() {
             REPLACED[index].store(replaced, Ordering::Release);
@@ -58,9 +59,9 @@ pub(super) fn swap(hip: &Hip, table: Table, slots: Slots) {
 pub(super) fn find_compiler_table(hip: &Hip, id: u32, address: usize) {
     static TRIED: Once = Once::new();
     let function = hip.bare_signature(id).map(|signature| signature.function);
-    let slots = hip.signatures_in(Table::Compiler);
+    let slots = hip.slots_of(Table::Compiler);
     if let Some(slot) =
-        slots.iter().position(|each| each.as_ref().is_some_and(|it| Some(it.function) == function))
+        slots.iter().position(|each| each.signature().is_some_and(|it| Some(it.function) == function))
     {
         TRIED.call_once(|| {
             let found = table_search::compiler_table(hip.library, slot, address);
@@ -92,7 +93,7 @@ impl machine::Handler for Reporter {
     fn handle(index: usize, call: &mut Intercepted) {
         let (table, slot) =
             index.checked_sub(FIRST_FOR_RUNTIME).map_or((Table::Compiler, index), |it| (Table::Runtime, it));
-        let signature = library::examined().and_then(|hip| hip.signatures_in(table).get(slot)?.as_ref());
+        let signature = library::examined().and_then(|hip| hip.slots_of(table).get(slot)?.signature());
         // SAFETY: the size is that of the function's arguments.
         let arguments = unsafe { call.arguments(signature.map(|signature| signature.size)) };
         // SAFETY: this is the function that the caller wanted, with its arguments.

@@ -208,7 +208,7 @@ fn lose(ranges: &OpenRanges, held: &mut Held, kind: MarkerKind) {
     }
     ranges.note(Warning::TooMany);
     match recorder::CURRENT.get().filter(|_| ranges.is_attached()) {
-        Some(recorder) => recorder.lose_markers(pending::recorders(kind), 1),
+        Some(recorder) => recorder.lose_on_host(pending::recorders(kind), 1),
         None => held.dropped[kind as usize] += 1,
     }
 }
@@ -225,7 +225,7 @@ pub(crate) fn attached(recorder: &Recorder) {
     ranges.attach(&mut held);
     drop(held);
     for &kind in MarkerKind::ALL {
-        recorder.lose_markers(pending::recorders(kind), dropped[kind as usize]);
+        recorder.lose_on_host(pending::recorders(kind), dropped[kind as usize]);
     }
     ended.into_iter().for_each(PendingMarker::deliver);
 }

@@ -33,10 +33,29 @@ pub(super) enum Table {
     Runtime,
 }
 
+/// What a slot of a table holds.
+#[derive(Debug)]
+pub(super) enum Slot {
+    Traced(Signature),
+    /// A function that returns no `hipError_t`.
+    Untraced,
+    /// Something else than it used to, since the release no longer has that function.
+    Changed,
+}
+
+impl Slot {
+    pub(super) fn signature(&self) -> Option<&Signature> {
+        match self {
+            Self::Traced(signature) => Some(signature),
+            Self::Untraced | Self::Changed => None,
+        }
+    }
+}
+
 impl Table {
-    /// For each known slot, its function if that is traced.
-    pub(super) fn signatures(self) -> Vec<Option<Signature>> {
-        self.lines().map(Signature::parse).collect()
+    /// The slots that hsalab knows.
+    pub(super) fn slots(self) -> Vec<Slot> {
+        self.lines().map(|line| Signature::parse(line).map_or(Slot::Untraced, Slot::Traced)).collect()
     }
 
     pub(super) fn slot_of(self, function: &str) -> Option<usize> {
@@ -59,17 +78,18 @@ mod tests {
     #[test]
     fn every_slot_that_returns_an_error_code_has_a_signature() {
         for table in [Table::Compiler, Table::Runtime] {
-            for (line, signature) in table.lines().zip(table.signatures()) {
-                assert_eq!(signature.is_none(), line.ends_with(" -"), "{line}");
+            for (line, slot) in table.lines().zip(table.slots()) {
+                assert_eq!(slot.signature().is_none(), line.ends_with(" -"), "{line}");
             }
         }
     }
 
     #[test]
     fn the_layouts_have_every_function_between_them() {
-        let in_tables = [Table::Compiler, Table::Runtime].into_iter().flat_map(Table::signatures).flatten();
+        let slots = Vec::from_iter([Table::Compiler, Table::Runtime].into_iter().flat_map(Table::slots));
+        let in_tables = slots.iter().filter_map(Slot::signature).map(|each| each.function);
         let in_hooks = [HookLayout::Hip5, HookLayout::Hip6].into_iter().flat_map(HookLayout::signatures);
-        let described: OperationSet = in_tables.chain(in_hooks).map(|each| each.function).collect();
+        let described: OperationSet = in_tables.chain(in_hooks.map(|each| each.function)).collect();
         assert_eq!(described, HipFunction::known().collect());
     }
 }

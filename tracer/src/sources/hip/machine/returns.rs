@@ -217,10 +217,8 @@ mod tests {
         let frame =
             || StackFrame::find(&|frame| frame.extent.contains(&black_box(&raw const local).addr())).unwrap();
         // SAFETY: it is this function's frame.
-        assert_eq!(
-            unsafe { [frame().catch_return::<Noter>(), frame().catch_return::<Noter>()] },
-            [true, false]
-        );
+        let twice = unsafe { [frame().catch_return::<Noter>(), frame().catch_return::<Noter>()] };
+        assert_eq!(twice, [true, false]);
         match depth {
             0 if unwinds => panic::resume_unwind(Box::new(())),
             0 => 0,
