@@ -17,7 +17,7 @@ fn copies(traced: &Traced) -> Vec<(String, Copy)> {
         |end| gpus.iter().position(|&gpu| gpu == end).map_or("host".into(), |index| format!("gpu{index}"));
     let mut copies = Vec::from_iter(traced.records.iter().filter_map(|record| match record {
         Record::Copy(copy) => {
-            Some((format!("{} {} {}", name(copy.source), name(copy.destination), copy.bytes), copy.clone()))
+            Some((format!("{} {} {}", name(copy.source), name(copy.destination), copy.bytes), *copy))
         }
         _ => None,
     }));
