@@ -167,7 +167,7 @@ impl Line<'_> {
         let named = match label.subject {
             Subject::Thread => format!("t{}", self.labels.threads.of(ThreadId(label.id as u32))),
             Subject::Agent => self.catalogue.agent_name(AgentId(label.id as u32)),
-            _ => self.labels.opaque(label.id),
+            _ => self.labels.stream(Handle(label.id)),
         };
         self.word("name").field(label.subject, named).word(format_args!("{:?}", label.name))
     }

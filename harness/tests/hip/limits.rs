@@ -13,10 +13,10 @@ fn kernels(traced: &Traced) -> Vec<String> {
 
 #[test]
 fn a_paused_warm_up_is_left_out_and_each_stream_keeps_its_own_name() {
-    let program = Toolchain::Hip6.build("paused.hip");
-    for runtime in [Runtime::Mock, Runtime::Rocr("6.3.3")] {
+    for (toolchain, runtime) in [(Toolchain::Hip6, Runtime::Mock), (Toolchain::Hip7, Runtime::Rocr("7.2.4"))]
+    {
         let sandbox = Sandbox::new();
-        let traced = Traced::of(&sandbox, runtime, &[&program]);
+        let traced = Traced::of(&sandbox, runtime, &[&toolchain.build("paused.hip")]);
         assert_eq!(kernels(&traced), ["void measured<int, 2>(int*)", "void measured<int, 3>(int*)"]);
         let calls = Vec::from_iter(traced.calls.values().map(|call| traced.name(call)));
         let count = |name| calls.iter().filter(|&call| call == name).count();
@@ -34,6 +34,11 @@ fn a_paused_warm_up_is_left_out_and_each_stream_keeps_its_own_name() {
         for name in ["feeder", "trainer", "uploads", "results"] {
             assert!(timeline.contains(&format!(r#" \"{name}\""#)), "no {name} on {runtime:?}");
         }
+        let report = sandbox.hsalab(&["report", "out"]).success();
+        assert!(report.contains(r#"gpu0 "trainer" stream 1 "uploads""#), "{report}");
+        let text = sandbox.hsalab(&["export", "out", "-f", "text"]).success();
+        let last = text.lines().rfind(|line| line.starts_with("  dispatch")).unwrap();
+        assert!(text.contains(r#"name stream=s2 "results""#) && last.contains("stream=s2"), "{text}");
     }
 }
 

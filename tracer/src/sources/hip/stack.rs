@@ -169,7 +169,9 @@ fn follow_streams(call: &mut HipCall, result: u64) {
 /// Counts a call whose function is not known, for the contexts that record new functions.
 pub(super) fn lose() {
     if let Some(calls) = calls::CURRENT.get() {
-        let unnamed = HipFunction::spare().last().map(|function| Route::of(function.into()));
+        let thread = thread::with(ThreadState::thread);
+        let unnamed =
+            HipFunction::spare().last().map(|function| admission::route_for(function.into(), thread));
         unnamed.into_iter().for_each(|route| calls.recorder.lose_on_host(route.recorders(), 1));
     }
 }
