@@ -65,12 +65,12 @@ pub use crate::types::marker::Marker;
 pub use crate::types::operation::{ActivityKind, Domain, MarkerKind, Operation, OperationSet};
 pub use crate::types::record::{
     AbandonedCall, Abandonment, Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId,
-    Direction, Dispatch, Kernel, MemoryCopy, QueueSlot, Registers, ThreadId, Times, Timestamp, Transfer,
-    Work,
+    Direction, Dispatch, Kernel, MemoryCopy, QueueSlot, Registers, Times, Timestamp, Transfer, Work,
 };
 pub use crate::types::request::{Named, RangeEdge, Request, Threads};
 pub use crate::types::runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
 pub use crate::types::stream::{Stream, StreamId, StreamKind};
+pub use crate::types::thread::ThreadId;
 
 /// What [`export_tool!`] expands to. Not part of the API.
 #[doc(hidden)]

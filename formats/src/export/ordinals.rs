@@ -22,7 +22,6 @@ impl<T: Hash + Eq> Ordinals<T> {
 pub(super) struct Labels {
     pub(super) threads: Ordinals<ThreadId>,
     pub(super) queues: Ordinals<QueueId>,
-    streams: Ordinals<Handle>,
     /// Each call's and marker's thread, and its place on that thread. Counting per thread keeps
     /// a thread whose calls vary from renumbering the others.
     pub(super) places: HashMap<CorrelationId, (usize, usize)>,
@@ -60,9 +59,9 @@ impl Labels {
         }
     }
 
-    /// `s1` for the first stream, and `null` for the null stream of device 0.
+    /// As for a handle, but no address has the same ordinal. `null` is the null stream of device 0.
     pub(super) fn stream(&mut self, id: Handle) -> String {
-        if id.0 == 0 { "null".to_owned() } else { format!("s{}", self.streams.of(id)) }
+        if id.0 == 0 { "null".to_owned() } else { self.opaque_text(&format!("stream {id}").into()) }
     }
 
     /// `#1` for the first pointer or handle.

@@ -38,7 +38,8 @@ fn a_paused_warm_up_is_left_out_and_each_stream_keeps_its_own_name() {
         assert!(report.contains(r#"gpu0 "trainer" stream 1 "uploads""#), "{report}");
         let text = sandbox.hsalab(&["export", "out", "-f", "text"]).success();
         let last = text.lines().rfind(|line| line.starts_with("  dispatch")).unwrap();
-        assert!(text.contains(r#"name stream=s2 "results""#) && last.contains("stream=s2"), "{text}");
+        let stream = last.split(' ').find(|word| word.starts_with("stream=#")).unwrap();
+        assert!(text.contains(&format!(r#"name {stream} "results""#)), "{text}");
     }
 }
 

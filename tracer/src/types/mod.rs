@@ -1,4 +1,5 @@
-//! The plain data of the public API: what can be traced, and the records of it. Nothing here holds state.
+//! The plain data of the public API: what can be traced, and the records of it.
+//! The only state here is the names of HIP's new functions.
 
 pub(crate) mod arguments;
 pub(crate) mod blind_spot;
@@ -11,3 +12,4 @@ pub(crate) mod record;
 pub(crate) mod request;
 pub(crate) mod runtime;
 pub(crate) mod stream;
+pub(crate) mod thread;

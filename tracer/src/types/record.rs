@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use crate::{ActivityKind, NodeId, Operation, Stream, StreamId};
+use crate::{ActivityKind, NodeId, Operation, Stream, StreamId, ThreadId};
 
 /// Names one call or one piece of device work, in every context. It is never reused in a process.
 ///
@@ -18,10 +18,6 @@ impl CorrelationId {
         self.0.get()
     }
 }
-
-/// The operating system's id of a thread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ThreadId(pub u32);
 
 /// Nanoseconds in the runtime's clock, which `HSA_SYSTEM_INFO_TIMESTAMP` reads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
