@@ -1,12 +1,14 @@
 //! One of the application's calls on its way through the API table: its record, and the fault that hits it.
 
+use std::ffi::c_void;
+
 use hsalab_abi::Operation;
 use hsalab_formats::trace::Abandonment;
 use hsalab_formats::truth as record;
 use hsalab_mock_model::{CallerKind, Nanos};
 use hsalab_os::long_jump;
 
-use super::{bypasses_table, is_wrapped, queue_observer};
+use super::{bypasses_table, is_wrapped, queue_observer, tables, target_of};
 use crate::host::doorbell_stores::Store;
 use crate::process::calling_thread::{self, CallingThread, Scope};
 use crate::process::entry::Entry;
@@ -43,9 +45,14 @@ pub(super) fn watch<T>(operation: Operation, on_leave: impl FnOnce(), body: impl
     if operation.may_be_left() { long_jump::watch(on_leave, body) } else { body() }
 }
 
-/// Makes a call through the table, and logs it if it is the application's.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn enter<R>(operation: Operation, arguments: &[u64], through_table: impl FnOnce() -> R) -> R {
+/// Makes a call through the table, and logs it if it is the application's. `call` takes the function in the slot.
+///
+/// It is compiled once for each return type, and not for each of the 240 functions, which would double the crate's
+/// build time.
+#[inline(never)]
+pub(super) fn enter<R>(operation: Operation, arguments: &[u64], call: &dyn Fn(*mut c_void) -> R) -> R {
+    let tables = tables();
+    let through_table = || call(target_of(tables, operation));
     let thread = CallingThread::current();
     let scope = thread.scope.get();
     if scope.kind == CallerKind::Tool {

@@ -7,8 +7,7 @@ use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
 
 use super::enter::{bits, enter};
-use super::serve::serve_directly;
-use super::{tables, target_of};
+use super::serve::{Answer, serve_directly};
 use crate::api::registry::{route, say_unsupported};
 
 macro_rules! entry_points {
@@ -23,18 +22,19 @@ macro_rules! entry_points {
             #[inline(never)]
             unsafe fn through_table($($arg: $ty),*) -> $ret {
                 type Function = unsafe extern "C-unwind" fn($($ty),*) -> $ret;
-                let tables = tables();
-                enter(Operation::$name, &[$(bits(&$arg)),*], || {
-                    let address = target_of(tables, Operation::$name);
-                    // SAFETY: a slot holds a function with its operation's signature, and the caller keeps
-                    // the contract.
-                    unsafe { std::mem::transmute::<*mut c_void, Function>(address)($($arg),*) }
-                })
+                // SAFETY: a slot holds a function with its operation's signature, and the caller keeps the contract.
+                let call = |address| unsafe { std::mem::transmute::<*mut c_void, Function>(address)($($arg),*) };
+                enter(Operation::$name, &[$(bits(&$arg)),*], &call)
             }
             // SAFETY: the caller keeps the contract.
             unsafe {
-                serve_directly(Operation::$name, &[$(bits(&$arg)),*], |call| route!($name, call $(, $arg)*))
-                    .unwrap_or_else(|| through_table($($arg),*))
+                if const { !<$ret>::IS_STATUS }
+                    && let Some(answer) =
+                        serve_directly(Operation::$name, &[$(bits(&$arg)),*], |call| route!($name, call $(, $arg)*))
+                {
+                    return answer;
+                }
+                through_table($($arg),*)
             }
         }
     )*};

@@ -58,11 +58,12 @@ macro_rules! answers_without_status {
 
 answers_without_status!((), i64, u32, u64);
 
-#[inline]
+/// As with [`enter`](super::enter::enter), there is one copy for each return type.
+#[inline(never)]
 fn serve<A: Answer>(
     operation: Operation,
     arguments: &[u64],
-    function: impl Fn(&Call) -> Result<A::Value>,
+    function: &dyn Fn(&Call) -> Result<A::Value>,
 ) -> A {
     let needs_runtime =
         A::IS_STATUS && !matches!(operation, Operation::hsa_init | Operation::hsa_status_string);
@@ -120,7 +121,7 @@ pub(super) fn serve_directly<A: Answer>(
     arguments: &[u64],
     function: impl FnOnce(&Call) -> Result<A::Value>,
 ) -> Option<A> {
-    if A::IS_STATUS || is_wrapped(operation) || truth_file::is_kept() {
+    if is_wrapped(operation) || truth_file::is_kept() {
         return None;
     }
     let (process, thread) = (process(), CallingThread::current());
@@ -145,7 +146,7 @@ macro_rules! table_functions {
         $(
             #[allow(unused_unsafe, reason = "only the functions that follow pointers are unsafe")]
             pub(super) unsafe extern "C-unwind" fn $name($($arg: $ty),*) -> $ret {
-                serve(Operation::$name, &[$(bits(&$arg)),*], |call| {
+                serve(Operation::$name, &[$(bits(&$arg)),*], &|call| {
                     // SAFETY: the caller keeps the function's contract in the HSA specification.
                     unsafe { route!($name, call $(, $arg)*) }
                 })

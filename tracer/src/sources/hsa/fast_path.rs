@@ -61,7 +61,7 @@ impl Recording<'_> {
     ///
     /// # Safety
     /// `route` must not be empty, and the recording must be made at once.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn prepare(function: abi::Operation, route: Route) -> Option<Self> {
         // SAFETY: a recording cannot leave its thread.
         let local = unsafe { thread::known()?.as_ref() };
@@ -73,8 +73,10 @@ impl Recording<'_> {
     }
 
     /// Makes the call through `forward`, records it, and gives its result's bits.
-    #[inline(always)]
-    pub(super) fn make(mut self, function: abi::Operation, forward: impl FnOnce() -> u64) -> u64 {
+    ///
+    /// Inlining makes the call direct. A type parameter would do so too, but has every build check and lower 240 copies.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn make(mut self, function: abi::Operation, forward: &dyn Fn() -> u64) -> u64 {
         self.local.enter(&self.frame);
         let result = unwinding::watch(function, || unwinding::abandon(&self.frame, self.local), forward);
         let end = clock::counter();

@@ -70,7 +70,7 @@ macro_rules! wrappers {
                     // SAFETY: as below.
                     unsafe {
                         let Some(call) = Recording::prepare(Operation::$name, route) else { return described($($arg,)* route) };
-                        Returned::from_bits(call.make(Operation::$name, || BELOW_WRAPPERS.$name($($arg),*).to_bits()))
+                        Returned::from_bits(call.make(Operation::$name, &|| BELOW_WRAPPERS.$name($($arg),*).to_bits()))
                     }
                 }
 
