@@ -23,13 +23,13 @@ impl ToolUsage {
 
     /// Counts one of the application's calls that goes to a tool's wrapper.
     pub fn count_call(&self, operation: Operation) {
-        use Operation::{
-            hsa_amd_memory_async_copy, hsa_amd_memory_async_copy_on_engine, hsa_amd_memory_async_copy_rect,
-        };
         self.calls.fetch_add(1, Relaxed);
         if matches!(
             operation,
-            hsa_amd_memory_async_copy | hsa_amd_memory_async_copy_on_engine | hsa_amd_memory_async_copy_rect
+            Operation::hsa_amd_memory_async_copy
+                | Operation::hsa_amd_memory_async_copy_on_engine
+                | Operation::hsa_amd_memory_async_copy_rect
+                | Operation::hsa_amd_memory_async_batch_copy
         ) {
             self.copies.fetch_add(1, Relaxed);
         }

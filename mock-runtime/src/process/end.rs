@@ -10,6 +10,11 @@ use super::state::process;
 use super::{log, tool_list, truth_file};
 use crate::message;
 
+/// Whether [`end_if_failed`] would end the program.
+pub(crate) fn has_failed() -> bool {
+    log::has_this_thread_failed()
+}
+
 /// Ends the program if this thread has failed a misuse check. That waits until the runtime's lock is free, at the
 /// latest until the call returns, because a tracer makes calls to save its records.
 #[inline]

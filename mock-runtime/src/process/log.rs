@@ -53,6 +53,10 @@ pub(super) fn has_any_thread_failed() -> bool {
     ANY_HAS_FAILED.load(Ordering::Relaxed)
 }
 
+pub(super) fn has_this_thread_failed() -> bool {
+    HAS_FAILED.get()
+}
+
 /// Whether the calling thread has failed a misuse check since it last asked.
 pub(super) fn take_failure() -> bool {
     HAS_FAILED.take()

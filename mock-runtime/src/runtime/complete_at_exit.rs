@@ -70,7 +70,10 @@ pub(crate) fn step() {
 
 /// Completes the work now, if no earlier step has.
 pub(crate) fn last_step() {
-    if let (Some(_), Some(injection), Ok(runtime)) = (STEPS_LEFT.take(), configured(), lock()) {
+    // Every exit comes here, also that of a signal handler whose thread holds the lock.
+    if let Some(injection) = STEPS_LEFT.take().and_then(|_| configured())
+        && let Ok(runtime) = lock()
+    {
         complete_work(runtime, injection);
     }
 }

@@ -174,8 +174,11 @@ impl Host for Guard {
         self.unlocked(truth_file::flush)
     }
 
-    fn end_if_failed(&self) {
-        end::end_if_failed();
+    fn end_if_failed(&mut self) {
+        if end::has_failed() {
+            // A tracer makes calls while it saves its records. This does not return.
+            _ = self.unlocked(end::end_if_failed);
+        }
     }
 
     fn leaves_deadlocks(&self) -> bool {

@@ -117,7 +117,7 @@ pub(crate) trait Host {
 
     fn flush_truth(&mut self) -> Result;
     /// Ends the program if the calling thread has failed a misuse check.
-    fn end_if_failed(&self);
+    fn end_if_failed(&mut self);
     /// Whether the user wants a deadlocked program left alone.
     fn leaves_deadlocks(&self) -> bool;
     /// Ends the program with a diagnosis.

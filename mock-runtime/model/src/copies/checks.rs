@@ -28,7 +28,7 @@ impl Access {
 pub fn check_bounds(caller: &Caller, platform: &Platform, Access { verb, address, bytes }: Access) {
     let site = caller.site;
     let place = match platform.memory.reachable(address) {
-        Some(memory) if memory.host_range(address, bytes).is_some() => return,
+        Some(memory) if memory.was_asked_for(address, bytes) => return,
         Some(memory) => {
             let offset = address - memory.address;
             format!("offset {offset} of {}", platform.describe(memory, caller.reports))

@@ -80,6 +80,11 @@ impl Block {
         Some(self.host_address + offset)
     }
 
+    /// Whether a range, given by either address, lies in the size that was asked for.
+    pub(crate) fn was_asked_for(&self, address: usize, size: usize) -> bool {
+        self.host_range(address, size).is_some_and(|host| host + size <= self.host_address + self.requested)
+    }
+
     pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.mapping.bytes_mut()[..self.size]
     }

@@ -290,7 +290,7 @@ impl Host for FakeHost {
         Ok(())
     }
 
-    fn end_if_failed(&self) {}
+    fn end_if_failed(&mut self) {}
 
     fn leaves_deadlocks(&self) -> bool {
         false

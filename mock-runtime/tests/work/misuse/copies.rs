@@ -22,6 +22,17 @@ fn a_copy_past_the_size_that_was_asked_for_is_out_of_bounds_even_where_it_works(
 }
 
 #[test]
+fn a_release_that_rounds_an_allocation_up_hides_no_overrun() {
+    let ended = in_child(&[("HSALAB_ROCM", "5.2")], || {
+        let program = Program::start();
+        let (small, large) = (memory(&program, 100), memory(&program, 200));
+        assert_eq!(unsafe { hsa_memory_copy(small, large, 200) }, Status::HSA_STATUS_SUCCESS);
+    });
+    let said = ended.passed();
+    assert!(said.contains("writes 200 bytes at offset 0 of allocation 1"), "{said}");
+}
+
+#[test]
 fn a_gpu_copies_only_memory_that_it_was_given() {
     let messages = [
         "hsa_amd_memory_async_copy * reads allocation 2 of 8 bytes, * GPU node 1 has no access; call \
