@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::fmt::Display;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use hsalab_abi::Release;
 use hsalab_formats::truth::Occasion;
@@ -11,6 +11,7 @@ use hsalab_mock_model::Model;
 use hsalab_mock_model::platform::topology::Topology;
 use hsalab_mock_model::queues::PoolSettings;
 use hsalab_os::attach_log;
+use hsalab_os::thread_exit::AtThreadExit;
 
 use super::{Call, Result, Status};
 use crate::host::heap;
@@ -151,11 +152,6 @@ fn stop_file_thread_at_thread_exit() {
         truth_file::stop_thread_if(|| !lock::is_initialised());
     }
 
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-    let mut key = 0;
-    // SAFETY: the key is writable, and the library is never unloaded. The value only has to be non-null.
-    unsafe {
-        let create = || (libc::pthread_key_create(&mut key, Some(stop_thread)) == 0).then_some(key);
-        KEY.get_or_init(create).map(|key| libc::pthread_setspecific(key, std::ptr::dangling()));
-    }
+    static STOP: AtThreadExit = AtThreadExit::new(stop_thread);
+    STOP.request();
 }

@@ -37,7 +37,7 @@ impl Buffer {
         let _closed = thread::gate().close();
         recorder.collect_work();
         let pending = recorder.work_in_flight_for(self.index);
-        let deferred = !recorder.request_flush(self.index);
+        let deferred = !recorder.mailbox().flush(self.index);
         Flushed { pending, lost: recorder.stores()[self.index].lost(), deferred }
     }
 }

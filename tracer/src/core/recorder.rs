@@ -218,9 +218,9 @@ impl Recorder {
 
     pub(crate) fn flush_all(&self) {
         let _closed = thread::gate().close();
-        for buffer in (0..self.stores.len()).filter(|_| self.is_of_this_process()) {
+        if self.is_of_this_process() {
             self.collect_work();
-            self.request_flush(buffer);
+            (0..self.stores.len()).for_each(|buffer| _ = self.mailbox.flush(buffer));
         }
     }
 
@@ -231,10 +231,5 @@ impl Recorder {
     pub(super) fn work_in_flight_for(&self, buffer: usize) -> usize {
         let feeds_buffer = |contexts| self.activity_outputs(contexts).any(|output| output.buffer == buffer);
         self.work.get().map_or(0, |work| work.count(&feeds_buffer))
-    }
-
-    /// Says whether the buffer has been flushed. A sink that asks gets only a delivery, afterwards.
-    pub(super) fn request_flush(&self, buffer: usize) -> bool {
-        self.mailbox.flush(buffer)
     }
 }

@@ -62,7 +62,7 @@ unsafe fn copy(from: usize, to: *mut u8, length: usize) -> bool {
     // serves where the process's does not, once the main thread has exited.
     unsafe {
         let errno = *libc::__errno_location();
-        let thread = libc::syscall(libc::SYS_gettid) as libc::pid_t;
+        let thread = hsalab_os::thread::id() as libc::pid_t;
         let copied = libc::process_vm_readv(thread, &local, 1, &remote, 1, 0);
         *libc::__errno_location() = errno;
         copied == length as isize
