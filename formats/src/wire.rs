@@ -107,18 +107,22 @@ impl Field for u64 {
 
     #[inline]
     fn take(input: &mut &[u8]) -> Result<Self, Malformed> {
-        let mut value = 0;
-        for shift in (0..u64::BITS).step_by(7) {
-            let byte = *input.split_off_first().ok_or(Malformed("a record ends inside a field"))?;
+        // No iterator, since tests read millions of numbers with this unoptimised.
+        let (mut value, mut shift) = (0, 0);
+        loop {
+            let [byte, ref rest @ ..] = **input else {
+                return Err(Malformed("a record ends inside a field"));
+            };
+            *input = rest;
             if shift == 63 && byte > 1 {
-                break;
+                return Err(Malformed("a number has more than 64 bits"));
             }
-            value |= u64::from(byte & 0x7f) << shift;
+            value |= ((byte & 0x7f) as u64) << shift;
             if byte < 0x80 {
                 return Ok(value);
             }
+            shift += 7;
         }
-        Err(Malformed("a number has more than 64 bits"))
     }
 }
 
