@@ -3,6 +3,9 @@
 //! `cargo install` installs no cdylib and `cargo test` builds none, so this script writes a stub workspace
 //! of one-line crates over the library crates and builds that. A nested build of the real workspace would
 //! fail downstream, where there is no such workspace.
+//!
+//! The libraries are optimised in every profile. A test suite starts thousands of processes on them, and light
+//! optimisation takes as long to build as full.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -14,7 +17,7 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The crates whose code is embedded, each with its place in this repository.
-const LIBRARIES: [(&str, &str); 9] = [
+const LIBRARIES: [(&str, &str); 10] = [
     ("abi", "../abi"),
     ("os", "../os"),
     ("formats", "../formats"),
@@ -22,11 +25,12 @@ const LIBRARIES: [(&str, &str); 9] = [
     ("mock-config", "../mock-runtime/config"),
     ("mock-model", "../mock-runtime/model"),
     ("mock-runtime", "../mock-runtime"),
+    ("tracer-config", "../tracer/config"),
     ("tracer", "../tracer"),
     ("driver", "driver"),
 ];
 
-/// What executes kernels. It is optimised in every build, or programs under `cargo test` would crawl.
+/// What executes kernels. It is optimised whatever `CARGO_PROFILE_RELEASE_*` says, or programs would crawl.
 const INTERPRETER: [&str; 2] = ["hsalab-isa", "half"];
 
 /// What no call or dispatch of a program runs through. It is optimised for size, which takes about half as long.
@@ -78,6 +82,9 @@ const STUBS: [Stub; 4] = [
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    for setting in ["OPT_LEVEL", "DEBUG_ASSERTIONS"] {
+        println!("cargo::rerun-if-env-changed=CARGO_PROFILE_RELEASE_{setting}");
+    }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let workspace = stub_folder(&out)?;
     let turn = fs::File::create(workspace.join("lock"))?;
@@ -97,10 +104,11 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Each set of this package's features has its own `OUT_DIR`, and all embed the same libraries. So they share
-/// a folder beside their own, if cargo's layout is the one that we know.
+/// Each profile and each set of this package's features has its own `OUT_DIR`, and all embed the same libraries. So they
+/// share a folder beside the profiles' own, if cargo's layout is the one that we know.
 fn stub_folder(out: &Path) -> Result<PathBuf> {
-    let parent = out.ancestors().nth(2).filter(|folder| folder.ends_with("build")).unwrap_or(out);
+    let builds = out.ancestors().nth(2).filter(|folder| folder.ends_with("build"));
+    let parent = builds.and_then(|folder| folder.ancestors().nth(2)).unwrap_or(out);
     let folder = parent.join(concat!("hsalab-stub-", env!("CARGO_PKG_VERSION")));
     fs::create_dir_all(&folder)?;
     Ok(folder)
@@ -146,30 +154,25 @@ impl Stub {
             None => format!("[[bin]]\nname = 'stub-{name}'"),
         };
         let path = quoted(&folder(library)?);
+        let features = if *library == "driver" { "['play']" } else { "[]" };
         Ok(format!(
             "[package]\nname = 'stub-{name}'\nedition = '2024'\n{target}\npath = 'stub.rs'\n\
-             [dependencies]\nhsalab-{library} = {{ path = {path} }}\n"
+             [dependencies]\nhsalab-{library} = {{ path = {path}, features = {features} }}\n"
         ))
     }
 }
 
 fn workspace_manifest() -> Result<String> {
-    let is_release = env::var("PROFILE")? == "release";
-    // Each library's hot path lies within one crate. LTO saves it no instruction, and takes 80% longer to build.
-    let mut profile = "codegen-units = 1".to_owned();
-    if !is_release {
-        // A test suite starts thousands of processes on these libraries, so a little optimisation pays for itself.
-        profile += "\nopt-level = 1\ndebug-assertions = true";
-    }
     let members = STUBS.map(|stub| stub.name);
+    // LTO saves the hot paths no instruction, and takes 80% longer to build.
     let mut manifest =
-        format!("[workspace]\nresolver = '3'\nmembers = {members:?}\n[profile.release]\n{profile}\n");
+        format!("[workspace]\nresolver = '3'\nmembers = {members:?}\n[profile.release]\ncodegen-units = 1\n");
     for package in INTERPRETER {
         // Only within one unit are a row's small functions inlined, and its lanes done together.
         let settings = "opt-level = 3\ndebug-assertions = false\ncodegen-units = 1\nincremental = false";
         writeln!(manifest, "[profile.release.package.{package}]\n{settings}")?;
     }
-    for package in COLD.iter().filter(|_| is_release) {
+    for package in COLD {
         writeln!(manifest, "[profile.release.package.{package}]\nopt-level = 's'")?;
     }
     manifest.push_str("[patch.crates-io]\n");
@@ -222,8 +225,8 @@ fn place(library: &str) -> Result<PathBuf> {
     env::var_os(variable).map_or_else(|| unpacked_beside_config(library), |folder| Ok(folder.into()))
 }
 
-/// The mock's crates are downloaded for `hsalab-mock-sources` but not compiled, so they send no metadata. A registry
-/// unpacks them beside the mock's settings with their version in the name, and `cargo vendor` does so without.
+/// A crate that is downloaded for `hsalab-sources` is not compiled, and so sends no metadata. A registry unpacks
+/// such crates beside the mock's settings with their version in the name, and `cargo vendor` does so without.
 fn unpacked_beside_config(library: &str) -> Result<PathBuf> {
     let config = PathBuf::from(env::var("DEP_HSALAB_MOCK_CONFIG_FOLDER")?);
     let names = [format!("hsalab-{library}-{}", env!("CARGO_PKG_VERSION")), format!("hsalab-{library}")];

@@ -38,7 +38,7 @@ pub use hsalab_mock_config::{
     Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels, Machine,
     Misuse, Response, When,
 };
-pub use hsalab_tracer::file::{CollectionPeriod, InvalidSelection, Pattern, RangePattern, Selection};
+pub use hsalab_tracer_config::{CollectionPeriod, InvalidSelection, Pattern, RangePattern, Selection};
 pub use launch::Launch;
 pub use libraries::Libraries;
 pub use player::{Outcome, PlayError, Player, Trace, Truth};

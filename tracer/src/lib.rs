@@ -44,6 +44,8 @@ mod sources;
 mod types;
 
 pub use hsalab_abi as abi;
+#[doc(inline)]
+pub use hsalab_tracer_config::{ActivityKind, Domain, HipFunction, MarkerKind, Operation, OperationSet};
 
 pub use crate::core::admission::Admission;
 pub use crate::core::buffer::{Batch, BufferOptions, Policy, Sink};
@@ -60,9 +62,7 @@ pub use crate::types::arguments::{Argument, Arguments, Endpoint, MemoryRequest, 
 pub use crate::types::blind_spot::BlindSpot;
 pub use crate::types::ending::Ending;
 pub use crate::types::hip_call::HipCall;
-pub use crate::types::hip_function::HipFunction;
 pub use crate::types::marker::Marker;
-pub use crate::types::operation::{ActivityKind, Domain, MarkerKind, Operation, OperationSet};
 pub use crate::types::record::{
     AbandonedCall, Abandonment, Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId,
     Direction, Dispatch, Kernel, MemoryCopy, QueueSlot, Registers, Times, Timestamp, Transfer, Work,

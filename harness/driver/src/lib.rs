@@ -8,19 +8,27 @@
 //!   configures the scenario's contexts, so steps can start and stop them.
 //! - It judges nothing but its own data. All else goes into a [`report`], for the parent to judge.
 
+#[cfg(feature = "play")]
 mod failure;
+#[cfg(feature = "play")]
 #[doc(hidden)]
 pub mod launcher;
+#[cfg(feature = "play")]
 mod play;
 pub mod report;
+#[cfg(feature = "play")]
 mod report_writer;
+#[cfg(feature = "play")]
 mod resource_usage;
+#[cfg(feature = "play")]
 mod runtime;
 #[forbid(unsafe_code)]
 pub mod scenario;
+#[cfg(feature = "play")]
 mod tool;
 
 /// What [`export_driver!`] expands to. Not part of the API.
+#[cfg(feature = "play")]
 #[doc(hidden)]
 pub mod __export {
     pub use hsalab_tracer::export_tool;
@@ -28,7 +36,7 @@ pub mod __export {
     pub use crate::tool::Driver;
 }
 
-/// Makes a `cdylib` the driver: exports `OnLoad`, `OnUnload` and the entry point that the [`launcher`] calls.
+/// Makes a `cdylib` the driver: exports `OnLoad`, `OnUnload` and the entry point that the launcher calls.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_driver {

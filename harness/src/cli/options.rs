@@ -11,7 +11,7 @@ use hsalab::{
     Clock, CollectionPeriod, Config, Gpu, GpuCount, InvalidSelection, Kernels, Launch, Machine, Pattern,
     RangePattern, Release, Selection,
 };
-use hsalab_tracer::file::parse_list;
+use hsalab_tracer_config::parse_list;
 
 use super::Failure;
 use super::choice::Choice;

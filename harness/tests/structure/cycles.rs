@@ -28,6 +28,7 @@ const ACYCLIC: &[&str] = &[
     "mock-runtime/model",
     "os",
     "tracer",
+    "tracer/config",
 ];
 
 #[test]

@@ -31,7 +31,7 @@ pub struct BufferOptions {
 
 impl BufferOptions {
     /// The largest size.
-    pub const MAX_SIZE: usize = 1 << 24;
+    pub const MAX_SIZE: usize = hsalab_tracer_config::MAX_BUFFER_SIZE;
 
     /// A lossless buffer with room for `records` calls of each thread and as many markers and records of device work,
     /// and a watermark of a quarter of that.

@@ -7,8 +7,7 @@ use hsalab_formats::trace::OmittedKernel;
 use rustc_hash::FxHashMap;
 use wildmatch::WildMatch;
 
-use super::pattern::Pattern;
-use super::selection::Selection;
+use super::{Pattern, Selection};
 use crate::{ActivityKind, Dispatch, Kernel, Transfer};
 
 /// How many verdicts are remembered. One that has been forgotten is simply reached again.

@@ -12,9 +12,8 @@ use hsalab_formats::{self as formats, Nanos};
 use wildmatch::WildMatch;
 
 use super::notes::Notes;
-use super::period::CollectionPeriod;
-use super::selection::Selection;
 use super::switches::Switches;
+use super::{CollectionPeriod, Selection};
 use crate::{Admission, Context, Marker, MarkerKind, RangeEdge, ThreadId, Threads};
 
 #[derive(Debug)]

@@ -3,16 +3,11 @@
 //! It traces through the crate's public API alone.
 
 mod details;
-mod invalid_selection;
 mod kernel_filter;
 mod labels;
 mod limiter;
-mod list;
 mod notes;
-mod pattern;
-mod period;
 mod records;
-mod selection;
 mod switches;
 mod trace_file;
 
@@ -21,11 +16,10 @@ use std::sync::{Arc, Mutex};
 
 use hsalab_formats::{folder, trace};
 use hsalab_os::attach_log::{self, Library};
-pub use invalid_selection::InvalidSelection;
-pub use list::parse_list;
-pub use pattern::{Pattern, RangePattern};
-pub use period::CollectionPeriod;
-pub use selection::Selection;
+#[doc(inline)]
+pub use hsalab_tracer_config::{
+    CollectionPeriod, InvalidSelection, Pattern, RangePattern, Selection, parse_list,
+};
 
 use self::details::Details;
 use self::kernel_filter::KernelFilter;

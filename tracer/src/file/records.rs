@@ -7,9 +7,9 @@ use hsalab_formats::{
 
 use crate::abi::{self, sys::hsa_status_t};
 use crate::{
-    Activity, ActivityKind, Agent, AgentKind, BarrierKind, Block, Call, CodeObject, Direction, Dispatch, Hip,
-    HipFunction, Kernel, Marker, MarkerKind, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Stream,
-    StreamId, StreamKind, Times, Timestamp, Transfer, Work,
+    Activity, Agent, AgentKind, BarrierKind, Block, Call, CodeObject, Direction, Dispatch, Hip, HipFunction,
+    Kernel, Marker, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Stream, StreamId, StreamKind,
+    Times, Timestamp, Transfer, Work,
 };
 
 /// Stands for every kernel object that no frozen executable had.
@@ -103,25 +103,14 @@ pub(super) fn agent(agent: &Agent) -> trace::Agent {
 pub(super) fn enablement(selected: &OperationSet, time: Timestamp) -> trace::Enablement {
     let mut enablement = trace::Enablement::default().time(Nanos(time.0));
     for operation in selected.iter() {
-        match operation {
-            Operation::Hsa(_) | Operation::Hip(_) => enablement.operations.push(operation_id(operation)),
-            Operation::Activity(kind) => enablement.activities.push(activity_kind(kind)),
-            Operation::Marker(_) => enablement.activities.push(trace::Activity::Marker),
+        match operation.in_file() {
+            Some(activity) => enablement.activities.push(activity),
+            None => enablement.operations.push(operation_id(operation)),
         }
     }
     // The file has one word for all kinds of marker.
     enablement.activities.dedup();
     enablement
-}
-
-fn activity_kind(kind: ActivityKind) -> trace::Activity {
-    match kind {
-        ActivityKind::KernelDispatch => trace::Activity::Dispatch,
-        ActivityKind::MemoryCopy => trace::Activity::Copy,
-        ActivityKind::Barrier => trace::Activity::Barrier,
-        ActivityKind::MemoryAllocation => trace::Activity::Allocation,
-        ActivityKind::CodeObject => trace::Activity::CodeObject,
-    }
 }
 
 pub(super) fn queue(slot: &QueueSlot) -> trace::Queue {
@@ -178,11 +167,7 @@ pub(super) fn call(call: &Call) -> trace::Call {
 }
 
 pub(super) fn marker(marker: &Marker) -> trace::Marker {
-    let kind = match marker.kind {
-        MarkerKind::Mark => trace::MarkerKind::Mark,
-        MarkerKind::ThreadRange => trace::MarkerKind::ThreadRange,
-        MarkerKind::ProcessRange => trace::MarkerKind::ProcessRange,
-    };
+    let kind = marker.kind.in_file();
     trace::Marker::default()
         .id(formats::CorrelationId(marker.id.get()))
         .parent(marker.parent.map(|parent| formats::CorrelationId(parent.get())))
@@ -241,7 +226,7 @@ pub(super) fn activity(activity: &Activity) -> Record {
 }
 
 fn unfinished(activity: &Activity, work: trace::Work) -> trace::Unfinished {
-    let record = trace::Unfinished::default().work(work).activity(activity_kind(activity.kind()));
+    let record = trace::Unfinished::default().work(work).activity(activity.kind().in_file());
     let record = record.packet(activity.work.slot().map(packet));
     match &activity.work {
         Work::Dispatch(dispatch) => record.kernel(Some(kernel_id(dispatch.kernel.as_deref()))),

@@ -105,10 +105,8 @@ impl Services {
             return Err(SetupError::RepeatedService { service });
         }
         for (service, operations) in self.named() {
-            let fits = |operation: &Operation| match operation.domain() {
-                Domain::Activity => service == "activity",
-                Domain::Hsa | Domain::Hip | Domain::Marker => service != "activity",
-            };
+            let fits =
+                |operation: &Operation| (operation.domain() == Domain::Activity) == (service == "activity");
             if let Some(operation) = operations.iter().find(|operation| !fits(operation)) {
                 return Err(SetupError::WrongDomain { service, operation });
             }

@@ -39,7 +39,7 @@ fn check_declarations(scenario: &Scenario) -> Result<(), Reason> {
     within("the number of contexts", contexts.len(), 0..=CONTEXTS)?;
     for (index, context) in contexts.iter().enumerate() {
         if let Some(Capacity::Lossless(records) | Capacity::Discarding(records)) = context.capacity {
-            within("a context's capacity", records, 1..=hsalab_tracer::BufferOptions::MAX_SIZE)?;
+            within("a context's capacity", records, 1..=hsalab_tracer_config::MAX_BUFFER_SIZE)?;
         }
         if let Some(work) = Subject::WORK.into_iter().find(|work| context.callbacks.contains(work)) {
             return Err(Reason::NoCallbacks(ContextId(index), work));

@@ -103,6 +103,7 @@ pub struct Pattern(pub u8);
 
 impl Pattern {
     /// The pattern's bytes. Their period is prime, so data copied to a wrong offset does not match.
+    #[cfg(feature = "play")]
     pub(crate) fn bytes(self) -> impl Iterator<Item = u8> {
         (1..=251).cycle().map(move |byte| self.0.wrapping_add(byte))
     }

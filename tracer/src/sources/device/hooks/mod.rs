@@ -38,6 +38,7 @@ pub(super) fn needed_for(kind: ActivityKind) -> Vec<Operation> {
         ActivityKind::MemoryCopy => of(&[copies::hook, signal_changes::hook]),
         ActivityKind::MemoryAllocation => allocations::SUBMITTERS.to_vec(),
         ActivityKind::CodeObject => code_objects::SUBMITTERS.to_vec(),
+        _ => unreachable!("no hooks are listed for {kind}"),
     };
     [&own[..], &[Operation::hsa_init, Operation::hsa_shut_down]].concat()
 }
@@ -52,6 +53,7 @@ pub(super) fn missing_function(kind: ActivityKind) -> Option<Operation> {
         ActivityKind::MemoryCopy => &[signals::FUNCTIONS, relay::FUNCTIONS, copy_profiling::FUNCTIONS],
         ActivityKind::MemoryAllocation => &[],
         ActivityKind::CodeObject => &[kernels::FUNCTIONS, loader::FUNCTIONS],
+        _ => unreachable!("no functions are listed for {kind}"),
     };
     called.concat().into_iter().find(|&function| !DIRECT.has(function))
 }

@@ -19,33 +19,38 @@ use self::names::NAMES;
 pub struct HipFunction(u16);
 
 impl HipFunction {
-    pub(crate) const COUNT: usize = NAMES.len() + new_names::CAPACITY;
+    #[doc(hidden)]
+    pub const COUNT: usize = NAMES.len() + new_names::CAPACITY;
 
     /// Every function that some known release reports, and then the [new](Self::is_new) ones that have been found.
     pub fn all() -> impl Iterator<Item = Self> {
         (0..(NAMES.len() + new_names::count()) as u16).map(Self)
     }
 
-    pub(crate) fn known() -> impl Iterator<Item = Self> {
+    #[doc(hidden)]
+    pub fn known() -> impl Iterator<Item = Self> {
         (0..NAMES.len() as u16).map(Self)
     }
 
     /// The ids that new functions have or may get, for tables of routes. They must not be asked for their names.
-    pub(crate) fn spare() -> impl Iterator<Item = Self> {
+    #[doc(hidden)]
+    pub fn spare() -> impl Iterator<Item = Self> {
         (NAMES.len() as u16..Self::COUNT as u16).map(Self)
     }
 
     /// The function with this name, which becomes a new one if need be. `None` if there is no room for more.
-    pub(crate) fn adopt(name: &'static str) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn adopt(name: &'static str) -> Option<Self> {
         Self::from_name(name).or_else(|| Some(Self((NAMES.len() + new_names::add(name)?) as u16)))
     }
 
     /// Whether it belongs to a HIP release that is newer than hsalab. Its calls have times, but no arguments and an
-    /// [unknown result](crate::Call::UNKNOWN_RESULT).
+    /// unknown result, `Call::UNKNOWN_RESULT`.
     ///
     /// Such a function is found only with HIP, which is after a tool is configured. So a service that has every
-    /// known function gets the new ones too, and others [can ask](crate::Services::new_hip_functions).
-    /// [`Tool::hip_attached`](crate::Tool::hip_attached) may disable them before any is called.
+    /// known function gets the new ones too, and others can ask with `Services::new_hip_functions`.
+    /// `Tool::hip_attached` may disable them before any is called.
+    #[inline]
     pub const fn is_new(self) -> bool {
         self.0 as usize >= NAMES.len()
     }
@@ -66,6 +71,7 @@ impl HipFunction {
 
     /// Its id, which is the same in every HIP release and every version of hsalab. A new function's holds only in
     /// this process.
+    #[inline]
     pub const fn id(self) -> u16 {
         self.0
     }

@@ -27,18 +27,21 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    pub(super) fn operations(&self) -> impl Iterator<Item = Operation> + use<> {
+    #[doc(hidden)]
+    pub fn operations(&self) -> impl Iterator<Item = Operation> + use<> {
         let (glob, names_any) = (WildMatch::new(&self.text), self.names_operations);
         Operation::all()
             .filter(move |operation| names_any && glob.matches(&operation.name().to_ascii_lowercase()))
     }
 
-    pub(super) fn names_operations(&self) -> bool {
+    #[doc(hidden)]
+    pub fn names_operations(&self) -> bool {
         self.names_operations
     }
 
     /// The glob for kernels' names, if it is one.
-    pub(super) fn for_kernels(&self) -> Option<&str> {
+    #[doc(hidden)]
+    pub fn for_kernels(&self) -> Option<&str> {
         let names_kernels = !self.names_operations || self.text.starts_with(['*', '?']);
         names_kernels.then(|| without_prefix(&self.text).unwrap_or(&self.text))
     }

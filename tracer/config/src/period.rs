@@ -46,12 +46,14 @@ pub struct CollectionPeriod {
 }
 
 impl CollectionPeriod {
-    pub(super) fn is_endless(self) -> bool {
+    #[doc(hidden)]
+    pub fn is_endless(self) -> bool {
         self.duration.is_none() || self.count.is_none()
     }
 
     /// The windows of periods that follow one another from `origin` on.
-    pub(super) fn windows(periods: &[Self], origin: Nanos) -> Vec<Window> {
+    #[doc(hidden)]
+    pub fn windows(periods: &[Self], origin: Nanos) -> Vec<Window> {
         let mut time = origin.0;
         let window = |&Self { delay, duration, count }: &Self| {
             let (start, interval) =

@@ -33,7 +33,7 @@ pub enum ActivityKind {
     /// A kernel dispatch packet.
     KernelDispatch,
     /// An asynchronous copy: plain, on an engine, or of a rectangle. It also selects each dispatch with which HIP
-    /// copies, whose [`transfer`](crate::Dispatch::transfer) has the copy.
+    /// copies, whose `Dispatch::transfer` has the copy.
     MemoryCopy,
     /// A barrier-AND, barrier-OR or barrier-value packet.
     Barrier,
@@ -117,7 +117,8 @@ pub enum Operation {
 impl Operation {
     const FIRST_MARKER: usize = abi::Operation::COUNT + ActivityKind::ALL.len();
     const FIRST_HIP: usize = Self::FIRST_MARKER + MarkerKind::ALL.len();
-    pub(crate) const COUNT: usize = Self::FIRST_HIP + HipFunction::COUNT;
+    #[doc(hidden)]
+    pub const COUNT: usize = Self::FIRST_HIP + HipFunction::COUNT;
 
     /// Every operation, domain by domain.
     pub fn all() -> impl Iterator<Item = Self> {
@@ -128,7 +129,8 @@ impl Operation {
     }
 
     /// Every operation that has a route: [`all`](Self::all), and the HIP functions that may yet be found.
-    pub(crate) fn routed() -> impl Iterator<Item = Self> {
+    #[doc(hidden)]
+    pub fn routed() -> impl Iterator<Item = Self> {
         let known =
             Self::all().filter(|operation| !matches!(operation, Self::Hip(function) if function.is_new()));
         known.chain(HipFunction::spare().map(Self::Hip))
@@ -158,6 +160,7 @@ impl Operation {
     }
 
     /// The domain.
+    #[inline]
     pub const fn domain(self) -> Domain {
         match self {
             Self::Hsa(_) => Domain::Hsa,
@@ -178,9 +181,10 @@ impl Operation {
         }
     }
 
-    /// A dense index below [`COUNT`](Self::COUNT), for tables within this library.
+    /// A dense index below [`COUNT`](Self::COUNT), for the tracer's tables.
     #[inline]
-    pub(crate) const fn index(self) -> usize {
+    #[doc(hidden)]
+    pub const fn index(self) -> usize {
         match self {
             Self::Hsa(function) => function.index(),
             Self::Activity(kind) => abi::Operation::COUNT + kind as usize,
