@@ -48,7 +48,7 @@ static void *kill_soon(void *signal) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, NULL);
-  usleep(50000);
+  usleep(10000);
   kill(getpid(), (long)signal);
   return NULL;
 }

@@ -23,6 +23,7 @@ const SOURCES: [&str; 9] = [
     "mock-runtime/isa",
     "mock-runtime/model",
     "tracer",
+    "tracer/config",
 ];
 
 /// The names of hsalab's variables in a text that directly follow `before`.
