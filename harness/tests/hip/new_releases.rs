@@ -12,12 +12,16 @@ use crate::toolchain::Toolchain::Hip7;
 
 /// Traces the program of `future_hip.cpp` into `out`. Its library is built with `flags`.
 fn trace(flags: &[&str], options: &[&str]) -> (Sandbox, Ran) {
+    trace_command(flags, &[options, &["./program"]].concat())
+}
+
+fn trace_command(flags: &[&str], command: &[&str]) -> (Sandbox, Ran) {
     let (sandbox, source) = (Sandbox::new(), format!("{TESTS}/hip/programs/future_hip.cpp"));
     let library = [&["-shared", "-fPIC", "-O2", &source], flags].concat();
     sandbox.compile_program_with("c++", "libamdhip64.so.99", &library);
     let program = ["-DPROGRAM", &source, "./libamdhip64.so.99", "-Wl,--allow-shlib-undefined"];
     sandbox.compile_program_with("c++", "program", &program);
-    let ran = sandbox.hsalab(&[&["trace", "--mock", "-o", "out"], options, &["./program"]].concat());
+    let ran = sandbox.hsalab(&[&["trace", "--mock", "-o", "out"], command].concat());
     assert_eq!((ran.code, ran.stdout.as_str()), (Some(0), "0 101 0 511 3 9 0\n"), "{ran}");
     (sandbox, ran)
 }
@@ -64,6 +68,13 @@ fn known_functions_are_traced_in_full_and_new_ones_by_name_with_an_unknown_statu
     }
     let tables = sandbox.hsalab(&["export", "--format", "csv", "-o", "tables", "out"]);
     assert!(tables.stderr.contains("whose status is unknown (1)"), "{tables}");
+}
+
+#[test]
+fn a_new_function_gets_its_name_though_the_tracer_has_left_the_hook_for_a_graph() {
+    let (calls, lost) = calls(&trace_command(&[], &["./program", "graphs"]).0);
+    let count = |start| calls.iter().filter(|call| call.starts_with(start)).count();
+    assert_eq!((count("hipGraphLaunch "), count("hipFoldSpace "), lost), (2, 1, 1), "{calls:?}");
 }
 
 #[test]

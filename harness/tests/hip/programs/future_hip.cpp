@@ -1,6 +1,7 @@
 // A HIP of a release that hsalab has never seen. Its hook's structure is larger, its ids differ, and its table has a
 // new function in a new slot and another in an old one.
-// With -DNO_TABLE, -DNO_HOOK or both it lacks those. With -DPROGRAM this is a program that uses it.
+// With -DNO_TABLE, -DNO_HOOK or both it lacks those. With -DPROGRAM this is a program that uses it, and which
+// also launches graphs if it has an argument.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -13,14 +14,17 @@ int hipMalloc(void **block, size_t size);
 int hipFoldSpace(long a, long b, double c, long d, long e, long f, long g, long h, long i);
 // It never calls the hook.
 int hipKeepQuiet();
+// It aborts if a tracer stays in the hook.
+int hipGraphLaunch(void *graph, void *stream);
 int hipLaunchHostFunc(void *stream, void (*function)(void *), void *argument);
 }
 
 #ifdef PROGRAM
-int main() {
+int main(int count, char **) {
     int device;
     void *block;
     printf("%d", hipGetDevice(&device));
+    if (count > 1) hipGraphLaunch(nullptr, nullptr);
     printf(" %d", hipSetDevice(7));
     printf(" %d", hipMalloc(&block, 4096));
     printf(" %d", hipFoldSpace(1, 2, 4, 8, 16, 32, 64, 128, 256));
@@ -30,12 +34,13 @@ int main() {
     } catch (int thrown) {
         printf(" %d", thrown);
     }
+    if (count > 1) hipGraphLaunch(nullptr, nullptr);
     printf(" %d\n", hipSetDevice(0));
 }
 #else
 extern "C" int hsa_init();
 
-enum Id { GET_DEVICE = 1, SET_DEVICE, MALLOC, LAUNCH_HOST_FUNC, FOLD_SPACE = 1500 };
+enum Id { GET_DEVICE = 1, SET_DEVICE, MALLOC, LAUNCH_HOST_FUNC, GRAPH_LAUNCH, FOLD_SPACE = 1500 };
 
 static int (*tracer)(unsigned domain, unsigned id, void *data);
 
@@ -53,8 +58,8 @@ struct Report {
 
 namespace real {
 static const char *hipApiName(unsigned id) {
-    const char *names[] = {"unknown", "hipGetDevice", "hipSetDevice", "hipMalloc", "hipLaunchHostFunc"};
-    return id == FOLD_SPACE ? "hipFoldSpace" : names[id <= LAUNCH_HOST_FUNC ? id : 0];
+    const char *names[] = {"unknown", "hipGetDevice", "hipSetDevice", "hipMalloc", "hipLaunchHostFunc", "hipGraphLaunch"};
+    return id == FOLD_SPACE ? "hipFoldSpace" : names[id <= GRAPH_LAUNCH ? id : 0];
 }
 static int hipGetStreamDeviceId(void *) { return 0; }
 static int hipGetDevice(int *device) { return Report(GET_DEVICE), *device = 0; }
@@ -64,6 +69,8 @@ static int hipFoldSpace(long a, long b, double c, long d, long e, long f, long g
     return Report(FOLD_SPACE), a + b + c + d + e + f + g + h + i;
 }
 static int hipKeepQuiet() { return 3; }
+static int hipGraphLaunch(void *, void *) { return Report(GRAPH_LAUNCH), tracer ? (abort(), 1) : 0; }
+static void *__hipRegisterFatBinary(const void *) { return nullptr; }
 static int hipLaunchHostFunc(void *, void (*function)(void *), void *argument) {
     return Report(LAUNCH_HOST_FUNC), function(argument), 0;
 }
@@ -82,7 +89,8 @@ static void *slot_of(int slot) {
             {0, (void *)real::hipApiName},          {102, (void *)real::hipGetDevice},
             {213, (void *)real::hipLaunchHostFunc}, {215, (void *)real::hipMalloc},
             {327, (void *)real::hipSetDevice},      {427, (void *)real::hipGetStreamDeviceId},
-            {506, (void *)real::hipFoldSpace},      {300, (void *)real::hipKeepQuiet}};
+            {506, (void *)real::hipFoldSpace},      {300, (void *)real::hipKeepQuiet},
+            {166, (void *)real::hipGraphLaunch}};
         for (auto each : filled) table.slots[each.slot] = each.function;
     }
     return table.slots[slot];
@@ -109,5 +117,16 @@ int hipFoldSpace(long a, long b, double c, long d, long e, long f, long g, long 
     return THROUGH(506, hipFoldSpace)(a, b, c, d, e, f, g, h, i);
 }
 int hipKeepQuiet() { return THROUGH(300, hipKeepQuiet)(); }
+int hipGraphLaunch(void *graph, void *stream) { return THROUGH(166, hipGraphLaunch)(graph, stream); }
+
+// Its table is filled by the first call, which the program never makes.
+void *__hipRegisterFatBinary(const void *wrapper) {
+    static volatile struct { size_t size; void *slots[9]; } compiler;
+    if (!compiler.size) {
+        compiler.size = sizeof compiler;
+        for (auto &each : compiler.slots) each = (void *)real::__hipRegisterFatBinary;
+    }
+    return ((decltype(&real::__hipRegisterFatBinary))compiler.slots[2])(wrapper);
+}
 }
 #endif

@@ -16,7 +16,7 @@ use hsalab_os::thread_exit::AtThreadExit;
 use super::library::{self, Hip, Registration};
 use super::machine::{self, StackFrame};
 use super::report::{DefaultStream, Entry, Outcome};
-use super::{listeners, table};
+use super::{hook_switch, listeners, table};
 use crate::core::thread;
 
 /// `ACTIVITY_DOMAIN_HIP_API`.
@@ -89,13 +89,16 @@ mod tracer {
 
     /// Gives 0 to have the structure filled.
     pub(super) unsafe extern "C" fn offer(domain: u32, id: u32, data: *mut u8) -> i32 {
-        let is_ours = domain == API_DOMAIN && !listeners::is_telling() && !table::claim(id);
-        let Some(hip) = library::examined().filter(|_| is_ours) else { return DECLINED };
+        let is_call = domain == API_DOMAIN && !listeners::is_telling();
+        let Some(hip) = library::examined().filter(|_| is_call) else { return DECLINED };
+        if table::claim(id) {
+            leave_before_graph(hip, id);
+            return DECLINED;
+        }
         // The unwinder takes locks.
         let _closed = thread::gate().close();
         let frame = StackFrame::find(&|frame| frame.extent.contains(&data.addr()));
         let function = frame.as_ref().map(|frame| frame.function);
-        function.into_iter().for_each(|address| table::find_compiler_table(hip, id, address));
         // SAFETY: the frame is that of the function which is calling this.
         let is_caught = frame.is_some_and(|frame| unsafe { frame.catch_return::<Teller>() });
         let Some(size) = hip.hook_size else {
@@ -118,6 +121,16 @@ mod tracer {
             data.add(size).cast::<Trailer>().write(trailer);
         }
         0
+    }
+
+    /// See [`hook_switch`].
+    fn leave_before_graph(hip: &Hip, id: u32) {
+        if let Some(Registration::Tracer(register)) = hip.registration
+            && hip.compiler_table.is_some()
+            && hip.bare_signature(id).is_some_and(|signature| signature.function.name() == "hipGraphLaunch")
+        {
+            hook_switch::leave(register, offer);
+        }
     }
 
     unsafe extern "C" fn enter(id: u32, data: *mut u8) {

@@ -64,6 +64,7 @@ pub struct Hip {
     /// By the release's own id.
     by_id: Vec<Option<Reported>>,
     pub(super) runtime_table: Option<Slots>,
+    pub(super) compiler_table: Option<Slots>,
     /// By table, and then by slot.
     by_slot: [Vec<Slot>; 2],
     device_of_stream: Option<unsafe extern "C" fn(*mut c_void) -> i32>,
@@ -122,6 +123,7 @@ impl Hip {
             hook_size,
             by_id,
             runtime_table,
+            compiler_table: runtime_table.and_then(|_| table_search::compiler_table(library)),
             by_slot,
             device_of_stream,
             errors,

@@ -5,6 +5,7 @@
 //! on the calling thread, so the call in progress is the one that caused it.
 
 mod hook;
+mod hook_switch;
 mod layouts;
 mod library;
 mod listeners;
@@ -53,6 +54,9 @@ pub(crate) fn listen(hip: &Hip) {
     BEGUN.call_once(|| {
         if listeners::join() {
             hip.runtime_table.into_iter().for_each(|slots| table::swap(hip, layouts::Table::Runtime, slots));
+            hip.compiler_table
+                .into_iter()
+                .for_each(|slots| table::swap(hip, layouts::Table::Compiler, slots));
             hip.registration.into_iter().for_each(|registration| hook::install(hip, registration));
         }
         // The call that is initialising HIP has passed its slot.

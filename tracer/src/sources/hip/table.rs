@@ -6,17 +6,16 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use hsalab_os::long_jump;
 
 use super::layouts::{Slot, Table};
 use super::library::{self, Hip};
-use super::listeners;
 use super::machine::{self, Intercepted, TRAMPOLINES};
 use super::report::{Entry, Outcome};
-use super::table_search::{self, Slots};
+use super::table_search::Slots;
+use super::{hook_switch, listeners};
 
 /// The trampolines below this serve the compiler's table, and the rest the runtime's.
 const FIRST_FOR_RUNTIME: usize = 32;
@@ -55,27 +54,13 @@ pub(super) fn swap(hip: &Hip, table: Table, slots: Slots) {
     }
 }
 
-/// Swaps the compiler's table if the function with this id, whose code is at `address`, is in it.
-pub(super) fn find_compiler_table(hip: &Hip, id: u32, address: usize) {
-    static TRIED: Once = Once::new();
-    let function = hip.bare_signature(id).map(|signature| signature.function);
-    let slots = hip.slots_of(Table::Compiler);
-    if let Some(slot) =
-        slots.iter().position(|each| each.signature().is_some_and(|it| Some(it.function) == function))
-    {
-        TRIED.call_once(|| {
-            let found = table_search::compiler_table(hip.library, slot, address);
-            found.into_iter().for_each(|slots| swap(hip, Table::Compiler, slots));
-        });
-    }
-}
-
 /// Takes the hook's word that the thread is entering the function with this id. Gives whether the thread is in a call
 /// through a table, so that the hook has nothing to report.
 pub(super) fn claim(id: u32) -> bool {
     let before = IN_PROGRESS.get();
     if before == InProgress::Nameless {
         IN_PROGRESS.set(InProgress::Reported);
+        hook_switch::release();
         // SAFETY: it has no arguments.
         unsafe { listeners::tell_entry(Entry::Bare { id }) };
     }
@@ -112,9 +97,14 @@ impl machine::Handler for Reporter {
                     arguments: arguments.as_ptr(),
                 })
             };
+        } else {
+            hook_switch::hold();
         }
         let end = |outcome| match IN_PROGRESS.replace(outer) {
-            InProgress::Nameless => listeners::tell_loss(),
+            InProgress::Nameless => {
+                hook_switch::release();
+                listeners::tell_loss();
+            }
             _ => listeners::tell_exit(outcome),
         };
         end(Outcome::Returned(long_jump::watch_unwinding(|| end(Outcome::Unwound), forward)));

@@ -28,18 +28,24 @@ const MIN_COMPILER_SLOTS: usize = 9;
 pub(super) fn runtime_table(library: &LoadedLibrary) -> Option<Slots> {
     // The first slot and a late one. Both functions only look something up, and take 0.
     let is_used = |&slots: &Slots| {
-        [c"hipApiName", c"hipGetStreamDeviceId"].into_iter().all(|name| goes_through(library, name, slots))
+        let names = [c"hipApiName", c"hipGetStreamDeviceId"];
+        names.into_iter().all(|name| goes_through(library, name, 0, Table::Runtime, slots))
     };
     machine::IS_SUPPORTED.then(|| candidates(library, MIN_RUNTIME_SLOTS).into_iter().find(is_used))?
 }
 
-/// The compiler's table, given the address of a function in one of its slots.
-///
-/// None of its exports is harmless to call, so it is known only once the program has called one.
-pub(super) fn compiler_table(library: &LoadedLibrary, slot: usize, function: usize) -> Option<Slots> {
-    let holds_it =
-        |slots: &Slots| slots.get(slot).is_some_and(|it| it.load(Ordering::Relaxed).addr() == function);
-    candidates(library, MIN_COMPILER_SLOTS).into_iter().find(holds_it)
+/// The compiler's table, in a library that has the runtime's.
+pub(super) fn compiler_table(library: &LoadedLibrary) -> Option<Slots> {
+    // The function refuses a wrapper without its magic number, and does nothing else.
+    static NO_FAT_BINARY: [u64; 3] = [0; 3];
+    let (name, argument) = (c"__hipRegisterFatBinary", NO_FAT_BINARY.as_ptr().expose_provenance());
+    let search = || {
+        let mut small =
+            candidates(library, MIN_COMPILER_SLOTS).into_iter().filter(|it| it.len() < MIN_RUNTIME_SLOTS);
+        small.find(|slots| goes_through(library, name, argument, Table::Compiler, slots))
+    };
+    // In a process that has registered no kernel yet, the first call fills the table.
+    search().or_else(|| call(library, name, argument).and_then(|_| search()))
 }
 
 /// Each size in the library's data that is followed by that much of pointers, most of them to code.
@@ -75,27 +81,37 @@ const WORD: usize = size_of::<AtomicUsize>();
 
 type LookUp = unsafe extern "C" fn(usize) -> usize;
 
-/// Whether a call of an export goes through the slot that it should have.
-fn goes_through(library: &LoadedLibrary, name: &CStr, slots: Slots) -> bool {
+/// Calls an export that takes one integer or pointer, and for which `argument` is harmless.
+fn call(library: &LoadedLibrary, name: &CStr, argument: usize) -> Option<usize> {
+    // SAFETY: the callers above name only such functions, and null is `None`.
+    unsafe {
+        mem::transmute::<*mut c_void, Option<LookUp>>(library.symbol(name)).map(|export| export(argument))
+    }
+}
+
+/// Whether such a [`call`] goes through the slot that it should have, if `slots` are `table`. If so, it ends there.
+fn goes_through(library: &LoadedLibrary, name: &CStr, argument: usize, table: Table, slots: Slots) -> bool {
     static REPLACED: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
     thread_local! {
-        static IS_REACHED: Cell<bool> = const { Cell::new(false) };
+        static IS_AWAITED: Cell<bool> = const { Cell::new(false) };
     }
 
     unsafe extern "C" fn probe(argument: usize) -> usize {
-        IS_REACHED.set(true);
-        // SAFETY: this is what the slot held, and the argument is its caller's.
+        if IS_AWAITED.take() {
+            return 0;
+        }
+        // SAFETY: this is what the slot held, and the argument is that of another thread's call.
         unsafe { mem::transmute::<*mut c_void, LookUp>(REPLACED.load(Ordering::Acquire))(argument) }
     }
 
-    let slot = name.to_str().ok().and_then(|name| slots.get(Table::Runtime.slot_of(name)?));
-    let export = library.symbol(name);
-    let Some(slot) = slot.filter(|_| !export.is_null()) else { return false };
+    let Some(slot) = name.to_str().ok().and_then(|name| slots.get(table.slot_of(name)?)) else {
+        return false;
+    };
     let replaced = slot.load(Ordering::Acquire);
     REPLACED.store(replaced, Ordering::Release);
+    IS_AWAITED.set(true);
     slot.store(probe as *mut c_void, Ordering::Release);
-    // SAFETY: the function takes one integer or pointer, which may be 0.
-    unsafe { mem::transmute::<*mut c_void, LookUp>(export)(0) };
+    call(library, name, argument);
     slot.store(replaced, Ordering::Release);
-    IS_REACHED.take()
+    !IS_AWAITED.take()
 }
