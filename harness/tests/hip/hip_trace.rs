@@ -170,6 +170,24 @@ fn eight_replays_of_64_kernels_give_512_records() {
 }
 
 #[test]
+fn a_graph_may_be_destroyed_at_once_and_later_calls_are_still_traced() {
+    for stack in [(Toolchain::Hip7, Runtime::Rocr("7.2.4")), (Toolchain::Hip6, Runtime::Mock)] {
+        let traced = Traced::case(stack, &["--hip-trace", "--kernel-trace"], "short-lived-graphs");
+        let count = |name| traced.hip_calls().filter(|call| traced.name(call) == name).count();
+        assert_eq!(["hipGraphLaunch", "__hipPushCallConfiguration"].map(count), [40, 1], "{stack:?}");
+        assert_eq!(traced.dispatches().count(), 81, "{stack:?}");
+    }
+}
+
+#[test]
+fn a_call_with_a_width_and_a_height_has_the_bytes_of_its_elements() {
+    let traced =
+        Traced::case((Toolchain::Hip7, Runtime::Mock), &["--only", "hipMalloc*,hipMemset*"], "shapes");
+    let bytes = traced.hip_calls().map(|call| traced.details(call).bytes);
+    assert_eq!(Vec::from_iter(bytes), [3000, 600, 36, 480].map(Some));
+}
+
+#[test]
 fn fills_and_copies_have_their_calls_bytes_however_hip_makes_them() {
     for stack in STACKS {
         let traced = Traced::case(stack, &["--except", "hsa_*"], "transfers");

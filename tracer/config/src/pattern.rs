@@ -30,8 +30,10 @@ impl Pattern {
     #[doc(hidden)]
     pub fn operations(&self) -> impl Iterator<Item = Operation> + use<> {
         let (glob, names_any) = (WildMatch::new(&self.text), self.names_operations);
-        Operation::all()
-            .filter(move |operation| names_any && glob.matches(&operation.name().to_ascii_lowercase()))
+        Operation::all().filter(move |operation| {
+            let matches = |name: &str| glob.matches(&name.to_ascii_lowercase());
+            names_any && (matches(operation.name()) || name_in_source(operation.name()).is_some_and(matches))
+        })
     }
 
     #[doc(hidden)]
@@ -45,6 +47,11 @@ impl Pattern {
         let names_kernels = !self.names_operations || self.text.starts_with(['*', '?']);
         names_kernels.then(|| without_prefix(&self.text).unwrap_or(&self.text))
     }
+}
+
+/// HIP's headers turn some names into those of a revision, as in `hipGetDevicePropertiesR0600`.
+fn name_in_source(function: &str) -> Option<&str> {
+    ["R0000", "R0600"].into_iter().find_map(|revision| function.strip_suffix(revision))
 }
 
 /// `kernel::name` is in a namespace, and has no prefix.

@@ -158,6 +158,16 @@ mod tests {
     }
 
     #[test]
+    fn a_hip_function_is_selected_by_its_name_in_the_source_whatever_its_revision() {
+        let only = vec!["hipGetDeviceProperties".parse().unwrap()];
+        let selected = Selection { only, ..Selection::default() }.operations();
+        assert!(
+            selected.contains(Operation::from_name("hipGetDevicePropertiesR0600").unwrap()),
+            "{selected:?}"
+        );
+    }
+
+    #[test]
     fn asking_for_nothing_selects_everything() {
         assert_eq!(names(&[(HSA_TRACE, "0"), (ONLY, " ")]).len(), Operation::all().count());
     }

@@ -13,7 +13,7 @@ use crate::manual::{Page, in_checkout};
 
 const PREFIX: &str = "HSALAB_";
 const INTERNAL: &str = "HSALAB_INTERNAL_";
-const SOURCES: [&str; 9] = [
+const SOURCES: [&str; 10] = [
     "abi",
     "formats",
     "harness",

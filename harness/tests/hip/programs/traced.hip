@@ -119,6 +119,38 @@ static void graph() {
     for (int i = 0; i < 8; i++) MUST(hipGraphLaunch(replay, stream));
 }
 
+// Twenty graphs, each destroyed as soon as it has been launched. Only a launch after them has the <<<>>> syntax.
+static void short_lived_graphs() {
+    hipStream_t stream = new_stream();
+    hipGraph_t graph;
+    int *null = nullptr;
+    void *arguments[] = {&null};
+    MUST(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    for (int i = 0; i < 2; i++) MUST(hipLaunchKernel((const void *)first, 1, 64, arguments, 0, stream));
+    MUST(hipStreamEndCapture(stream, &graph));
+    for (int i = 0; i < 20; i++) {
+        hipGraphExec_t replay;
+        MUST(hipGraphInstantiate(&replay, graph, nullptr, nullptr, 0));
+        for (int launch = 0; launch < 2; launch++) MUST(hipGraphLaunch(replay, stream));
+        MUST(hipGraphExecDestroy(replay));
+        MUST(hipDeviceSynchronize());
+    }
+    second<<<1, 64, 0, stream>>>(nullptr);
+}
+
+// Each call asks for a different number of bytes, by its width and its height.
+static void shapes() {
+#if HIP_VERSION_MAJOR >= 7
+    void *block;
+    size_t pitch;
+    hipPitchedPtr box;
+    MUST(hipMallocPitch(&block, &pitch, 100, 30));
+    MUST(hipMalloc3D(&box, {10, 20, 3}));
+    MUST(hipMemsetD2D16(block, pitch, 7, 6, 3));
+    MUST(hipMemsetD2D32(block, pitch, 7, 4, 30));
+#endif
+}
+
 // Each call moves a different number of bytes. Prints the stream.
 static void transfers() {
     hipStream_t stream = new_stream();
@@ -172,7 +204,7 @@ int main(int count, char **arguments) {
     struct { const char *name; void (*run)(); } cases[] = {
         {"launches", launches}, {"graph", graph}, {"transfers", transfers}, {"errors", errors},
         {"special-streams", special_streams}, {"identities", identities}, {"indirect", indirect},
-        {"configured-launch", configured_launch}};
+        {"configured-launch", configured_launch}, {"short-lived-graphs", short_lived_graphs}, {"shapes", shapes}};
     for (auto each : cases)
         if (count == 2 && !strcmp(arguments[1], each.name)) return each.run(), hipDeviceSynchronize();
     return 2;

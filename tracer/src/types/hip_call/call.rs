@@ -75,23 +75,29 @@ impl HipCall {
     pub fn bytes(&self) -> Option<u64> {
         let function = self.signature.function.name();
         let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| function.starts_with(prefix));
-        if function == "hipMemcpyBatchAsync" {
+        let count = if function == "hipMemcpyBatchAsync" {
             None
-        } else if starts_with(&["hipMemcpy2D", "hipMemset2D", "hipMemsetD2D"]) {
-            self.size(&["width"])?.checked_mul(self.size(&["height"])?)
-        } else if starts_with(&["hipMemset3D"]) {
+        } else if starts_with(&[
+            "hipMemcpy2D",
+            "hipMemset2D",
+            "hipMemsetD2D",
+            "hipMallocPitch",
+            "hipMemAllocPitch",
+        ]) {
+            self.size(&["width", "widthInBytes"])?.checked_mul(self.size(&["height"])?)
+        } else if starts_with(&["hipMemset3D"]) || function == "hipMalloc3D" {
             let (_, &Passed::Extent(extent)) = self.passed().find(|&(name, _)| name == "extent")? else {
                 return None;
             };
             extent.0.into_iter().try_fold(1, u64::checked_mul)
         } else if starts_with(&["hipMem", "hipMalloc", "hipExtMalloc", "hipHost", "hipExtHost"]) {
-            let elements = [("hipMemsetD16", 2), ("hipMemsetD32", 4)];
-            let element = elements.into_iter().find(|&(prefix, _)| starts_with(&[prefix]));
-            let count = self.size(&["sizeBytes", "size", "count", "ByteCount"])?;
-            count.checked_mul(element.map_or(1, |(_, bytes)| bytes))
+            self.size(&["sizeBytes", "size", "count", "ByteCount"])
         } else {
             None
-        }
+        };
+        let elements = [(["hipMemsetD16", "hipMemsetD2D16"], 2), (["hipMemsetD32", "hipMemsetD2D32"], 4)];
+        let element = elements.into_iter().find(|(prefixes, _)| starts_with(prefixes));
+        count?.checked_mul(element.map_or(1, |(_, bytes)| bytes))
     }
 
     /// The kernel that a launch has submitted, if dispatches are being recorded.
@@ -99,9 +105,10 @@ impl HipCall {
         self.kernel.as_ref()
     }
 
-    /// The last of the copies that a `hipMemcpy` of any kind has submitted, if they are being recorded.
+    /// The last of the copies that a `hipMemcpy` of any kind has submitted, if they are being recorded. A batch has
+    /// none, since each of its copies has ends of its own.
     pub fn copy(&self) -> Option<&MemoryCopy> {
-        self.copy.as_ref()
+        self.copy.as_ref().filter(|_| !self.signature.function.name().contains("Batch"))
     }
 
     /// The name of the error that a result's bits stand for.
