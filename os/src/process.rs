@@ -62,6 +62,14 @@ impl Exit {
     }
 }
 
+/// Whether Linux chooses this process's addresses at random. `hsalab` asks it not to for a program on the mock.
+pub fn addresses_are_random() -> bool {
+    const QUERY: libc::c_ulong = 0xffff_ffff;
+    // SAFETY: the call takes and returns plain integers.
+    let persona = unsafe { libc::personality(QUERY) };
+    persona == -1 || persona & libc::ADDR_NO_RANDOMIZE == 0
+}
+
 /// Writes out what the program has printed, unless one of its threads holds the stream.
 pub fn flush_stdout() {
     // SAFETY: the C library keeps the stream's object for the life of the process.

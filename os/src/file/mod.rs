@@ -3,9 +3,12 @@
 mod private;
 mod raw;
 
+use std::ffi::{CStr, CString, OsStr};
 use std::fs::File;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 
 pub use private::{FileThread, PrivateFile};
 
@@ -19,4 +22,17 @@ pub fn write_within_limit(file: &File, offset: u64, bytes: &[u8]) -> io::Result<
         return Err(io::Error::from_raw_os_error(libc::EFBIG));
     }
     file.write_all_at(bytes, offset)
+}
+
+/// As [`Path::canonicalize`], which has the C library allocate the result on the program's heap.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    let mut buffer = vec![0; libc::PATH_MAX as usize];
+    // SAFETY: the path is a C string, and the buffer is as long as the function needs. It then holds a C string.
+    unsafe {
+        if libc::realpath(path.as_ptr(), buffer.as_mut_ptr()).is_null() {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(OsStr::from_bytes(CStr::from_ptr(buffer.as_ptr()).to_bytes()).into())
+    }
 }

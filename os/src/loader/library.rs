@@ -88,6 +88,18 @@ pub fn global_symbol(name: &CStr) -> *mut c_void {
     unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }
 }
 
+/// As [`global_symbol`], for one that is usually absent. It leaves no error for the program's `dlerror` to find.
+pub fn optional_symbol(name: &CStr) -> Option<NonNull<c_void>> {
+    let address = NonNull::new(global_symbol(name));
+    forget_error();
+    address
+}
+
+/// Clears the calling thread's error. `dlerror` would allocate a message on the program's heap.
+pub fn forget_error() {
+    global_symbol(c"getpid");
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

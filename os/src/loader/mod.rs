@@ -7,6 +7,6 @@ mod library;
 mod loaded;
 mod next;
 
-pub use library::{Binding, Library, global_symbol};
+pub use library::{Binding, Library, forget_error, global_symbol, optional_symbol};
 pub use loaded::{LoadedLibrary, code_segments, loaded_names, segment_holding};
 pub use next::{Dlsym, Next, next_dlsym};
