@@ -1,7 +1,7 @@
 //! The lock around the runtime. It is never held while the application's or a tool's code runs.
 
 use std::collections::BTreeSet;
-use std::os::unix::thread::JoinHandleExt;
+use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -30,9 +30,6 @@ pub(crate) static STARTING_TOOL_THREADS: AtomicUsize = AtomicUsize::new(0);
 // The model's state when the lock was last released. Calls read these to see whether they need the lock.
 static HAS_EVENT: AtomicBool = AtomicBool::new(false);
 static IS_UNSETTLED: AtomicBool = AtomicBool::new(false);
-
-/// Handlers are C code, which expects glibc's default stack and not Rust's smaller one.
-const STACK: usize = 8 << 20;
 
 /// What the lock protects.
 pub(crate) struct Shared {
@@ -224,10 +221,9 @@ impl Guard {
             let _ = host.check_alive().and_then(|()| body(Scheduler { host }));
             self::shared().tool_threads.remove(&calling_thread::id());
         };
-        match std::thread::Builder::new().name(name.to_owned()).stack_size(STACK).spawn(run) {
-            // SAFETY: the handle keeps the thread joinable. ROCr's own threads may use every core too.
-            Ok(thread) => unsafe { hsalab_os::thread::allow_every_core(thread.as_pthread_t()) },
-            Err(error) => message::stop(format_args!("cannot start the thread {name}: {error}")),
+        let c_name = CString::new(name).unwrap_or_default();
+        if let Err(error) = hsalab_os::thread::spawn_for_callbacks(&c_name, Box::new(run)) {
+            message::stop(format_args!("cannot start the thread {name}: {error}"));
         }
     }
 
