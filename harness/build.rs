@@ -56,14 +56,15 @@ const STUBS: [Stub; 4] = [
     Stub {
         name: "runtime",
         library: "mock-runtime",
-        source: "hsalab_mock_runtime::export_runtime!();",
+        source: "hsalab_mock_runtime::export_runtime!(); hsalab_mock_runtime::keep_addresses_fixed!();",
         linked_as: Some("mock-runtime"),
     },
     Stub {
         name: "tracer",
         library: "tracer",
         source: "hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer); hsalab_tracer::export_endings!(); \
-                 hsalab_tracer::export_markers!(hsalab_tracer::file::FileTracer);",
+                 hsalab_tracer::export_markers!(hsalab_tracer::file::FileTracer); \
+                 hsalab_tracer::__export::private_heap!();",
         linked_as: Some("tracer"),
     },
     Stub {

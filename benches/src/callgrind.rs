@@ -9,6 +9,8 @@ pub(crate) const FLAGS: [&str; 5] =
 const TRACER: &str = "libhsalab_tracer";
 const RUNTIME: &str = "libhsa-runtime64";
 const ALLOCATORS: [&str; 6] = ["malloc", "calloc", "realloc", "posix_memalign", "aligned_alloc", "memalign"];
+/// The same for its private heap, as their names end.
+const OWN_ALLOCATORS: [&str; 2] = ["GlobalAlloc>::alloc", "GlobalAlloc>::realloc"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Counts {
@@ -55,9 +57,12 @@ impl Counts {
         };
         if is_tracers && callee.object.is_some_and(|it| !it.contains(TRACER) && !it.contains(RUNTIME)) {
             self.in_tracer += instructions;
-            // A name may go on with a version or with a depth of recursion.
-            let name = callee.function.split(['@', '\'']).next().unwrap_or_default();
-            self.tracers_allocations += if ALLOCATORS.contains(&name) { calls } else { 0 };
+        }
+        // A name may go on with a version or with a depth of recursion.
+        let name = callee.function.split(['@', '\'']).next().unwrap_or_default();
+        if is_tracers && (ALLOCATORS.contains(&name) || OWN_ALLOCATORS.iter().any(|end| name.ends_with(end)))
+        {
+            self.tracers_allocations += calls;
         }
     }
 }
@@ -75,11 +80,12 @@ mod tests {
     fn the_tracer_is_charged_for_itself_and_the_c_library_but_not_for_the_runtime() {
         let profile = "version: 1\nsummary: 1\n\
             ob=/x/libhsalab_tracer.so\nfn=hook\n7 1\ncfn=inner\ncalls=1 9 \n7 20\n\
+            cfn=<hsalab_os::heap::PrivateHeap as core::alloc::global::GlobalAlloc>::alloc\ncalls=3 9 \n7 0\n\
             cob=/x/libhsa-runtime64.so.1\ncfn=store\ncalls=1 0 \n8 300\n\
             cob=/x/libc.so.6\ncfi=malloc.c\ncfn=malloc\ncalls=2 5 \n8 4000\nfn=inner\n9 20\n\
             ob=/x/libhsa-runtime64.so.1\nfn=store\n0 250\ncob=/x/libc.so.6\ncfn=malloc\ncalls=1 5 \n0 50\n\
             ob=/x/libc.so.6\nfn=malloc\n5 4050\n";
-        let counts = Counts { instructions: 4321, in_tracer: 4021, tracers_allocations: 2 };
+        let counts = Counts { instructions: 4321, in_tracer: 4021, tracers_allocations: 5 };
         assert_eq!(Counts::parse(profile).unwrap(), counts);
     }
 

@@ -40,6 +40,14 @@ pub mod __private {
     pub use crate::ffi::sleep::{clock_nanosleep, nanosleep, sleep, timespec, usleep};
     pub use crate::ffi::threads::{ThreadBody, pthread_create, sched_yield};
 
+    pub use hsalab_os::private_heap;
+
+    pub use crate::ffi::main_stack::prepare as prepare_main_stack;
+
+    pub mod malloc {
+        pub use crate::ffi::malloc::*;
+    }
+
     pub mod rocminfo {
         pub use libc::FILE;
 

@@ -75,7 +75,7 @@ pub use crate::types::thread::ThreadId;
 /// What [`export_tool!`] expands to. Not part of the API.
 #[doc(hidden)]
 pub mod __export {
-    pub use hsalab_os::{export_exit_hooks, export_signal_functions};
+    pub use hsalab_os::{export_exit_hooks, export_signal_functions, private_heap};
 
     pub use crate::lifecycle::exit::interposers::{on_exit_call, sigaction, signal};
     pub use crate::lifecycle::hooks::link_below;

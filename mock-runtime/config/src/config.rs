@@ -68,7 +68,7 @@ impl Config {
         let text =
             source::read(path).map_err(|cause| InvalidConfig(format!("cannot read {name}: {cause}")))?;
         // A pipe cannot be read again, and a long text does not fit in a variable.
-        let file = path.canonicalize().ok().filter(|file| file.is_file()).map(Arc::from);
+        let file = hsalab_os::file::real_path(path).ok().filter(|file| file.is_file()).map(Arc::from);
         Self::named(&name, &text, file)
     }
 

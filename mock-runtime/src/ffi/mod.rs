@@ -4,8 +4,11 @@
 mod enter;
 pub(crate) mod exit_hooks;
 pub(crate) mod export;
+mod fixed_addresses;
 mod fork;
 mod internal_calls;
+pub(crate) mod main_stack;
+pub(crate) mod malloc;
 mod queue_observer;
 pub(crate) mod rocminfo;
 mod serve;
@@ -15,8 +18,10 @@ pub(crate) mod threads;
 use std::ffi::c_void;
 
 use hsalab_abi::{Operation, Release, Table};
+use hsalab_os::process::addresses_are_random;
 use hsalab_os::signal_gate::{self, Library};
 
+use crate::host::heap_start;
 use crate::process::{calling_thread, state, truth_file};
 use crate::tools::table::{self, OwnFunctions, Tables};
 
@@ -27,6 +32,9 @@ pub(crate) const OWN_FUNCTIONS: OwnFunctions =
 #[inline]
 fn tables() -> &'static Tables {
     table::get_or_make(|| {
+        if malloc::is_in_front_of_glibc() && !addresses_are_random() {
+            heap_start::level();
+        }
         fork::watch();
         signal_gate::enable(Library { gate: calling_thread::gate, on_handler_left: || {} });
         // A process that makes no HSA call, and only sleeps or forks, leaves no file.

@@ -2,24 +2,11 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::ptr::NonNull;
 use std::sync::OnceLock;
 
+use hsalab_os::pages::{self, Area};
+
 use crate::message;
-
-/// Zeroed pages that cost nothing until they are touched.
-pub(crate) fn map_zeroed(bytes: usize) -> std::io::Result<NonNull<u8>> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    // SAFETY: a new anonymous mapping touches no existing memory.
-    let start =
-        unsafe { libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-    NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).ok_or_else(std::io::Error::last_os_error)
-}
-
-pub(crate) fn page_size() -> usize {
-    // SAFETY: the call has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
-}
 
 /// Where an object lies, for those who reach it by address.
 pub(crate) fn addresses<T>(object: &T) -> Range<usize> {
@@ -30,6 +17,7 @@ pub(crate) fn addresses<T>(object: &T) -> Range<usize> {
 /// An array that is never unmapped. So a handle is checked by arithmetic alone, with no lock, and a stale
 /// one still points at a block.
 pub(super) struct Arena<T, const CAPACITY: u32> {
+    area: Area,
     start: OnceLock<usize>,
     blocks: PhantomData<T>,
 }
@@ -37,15 +25,15 @@ pub(super) struct Arena<T, const CAPACITY: u32> {
 impl<T: Sync + 'static, const CAPACITY: u32> Arena<T, CAPACITY> {
     /// # Safety
     /// All zeros must be a valid `T`, and a page must be aligned enough for it.
-    pub(super) const unsafe fn new() -> Self {
-        Self { start: OnceLock::new(), blocks: PhantomData }
+    pub(super) const unsafe fn new(area: Area) -> Self {
+        Self { area, start: OnceLock::new(), blocks: PhantomData }
     }
 
     #[inline]
     pub(super) fn blocks(&self) -> &'static [T] {
         let start = *self.start.get_or_init(|| {
             let bytes = CAPACITY as usize * size_of::<T>();
-            let start = map_zeroed(bytes).unwrap_or_else(|error| {
+            let start = self.area.map(bytes).unwrap_or_else(|error| {
                 message::stop(format_args!("cannot reserve {bytes} bytes of address space: {error}"))
             });
             start.as_ptr().expose_provenance()
@@ -59,7 +47,7 @@ impl<T: Sync + 'static, const CAPACITY: u32> Arena<T, CAPACITY> {
     /// # Safety
     /// No unused block may be written meanwhile, nor its contents be needed again.
     pub(super) unsafe fn release(&self, index: u32, unused: impl Fn(&T) -> bool) {
-        let page = page_size();
+        let page = pages::size();
         let (blocks, size) = (self.blocks(), size_of::<T>());
         let start = index as usize * size;
         for offset in (start - start % page..start + size).step_by(page) {
@@ -92,7 +80,7 @@ mod tests {
     #[test]
     fn only_the_start_of_a_block_is_a_handle() {
         // SAFETY: zero is a `u64`.
-        let arena = unsafe { Arena::<u64, 4>::new() };
+        let arena = unsafe { Arena::<u64, 4>::new(Area::Tables) };
         assert_eq!(arena.index_of(0), None);
         let start = arena.blocks().as_ptr() as u64;
         let indices =

@@ -6,6 +6,7 @@ mod address_space;
 pub(crate) mod arena;
 pub(crate) mod doorbell_stores;
 pub(crate) mod heap;
+pub(crate) mod heap_start;
 pub(crate) mod interpreter;
 pub(crate) mod memory;
 pub(crate) mod outside_wakers;

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 use hsalab_abi::sys::{amd_queue_properties_t, amd_queue_v2_t, hsa_queue_t, hsa_signal_t};
+use hsalab_os::pages::Area;
 
 use super::arena::{Arena, addresses};
 
@@ -15,7 +16,7 @@ use super::arena::{Arena, addresses};
 const CAPACITY: u32 = 1 << 14;
 
 // SAFETY: a block is made of integers, raw pointers and a flag.
-static BLOCKS: Arena<QueueBlock, CAPACITY> = unsafe { Arena::new() };
+static BLOCKS: Arena<QueueBlock, CAPACITY> = unsafe { Arena::new(Area::Queues) };
 
 const PROFILING: u32 = amd_queue_properties_t::AMD_QUEUE_PROPERTIES_ENABLE_PROFILING.0 as u32;
 

@@ -5,8 +5,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU16, Ordering};
 
 use hsalab_abi::aql::{Header, PACKET_SIZE, Packet};
-
-use super::arena::map_zeroed;
+use hsalab_os::pages::Area;
 
 pub(crate) struct PacketRing {
     start: NonNull<Packet>,
@@ -35,7 +34,7 @@ unsafe impl Send for PacketRing {}
 impl PacketRing {
     /// A ring of empty slots. Their number is a power of two.
     pub(crate) fn new(size: u32) -> std::io::Result<Self> {
-        let ring = Self { start: map_zeroed(size as usize * PACKET_SIZE)?.cast(), size };
+        let ring = Self { start: Area::Rings.map(size as usize * PACKET_SIZE)?.cast(), size };
         (0..size.into()).for_each(|index| ring.header(index).store(Header::INVALID.0, Ordering::Relaxed));
         Ok(ring)
     }

@@ -9,6 +9,7 @@ use hsalab_abi::sys::{amd_signal_kind_t, amd_signal_t, hsa_signal_t};
 use hsalab_formats::Span;
 use hsalab_mock_model::host_memory::{NotASignal, Stamps};
 use hsalab_mock_model::{Nanos, SignalId};
+use hsalab_os::pages::Area;
 
 use super::arena::{Arena, addresses};
 
@@ -16,7 +17,7 @@ use super::arena::{Arena, addresses};
 pub(crate) const CAPACITY: u32 = 1 << 22;
 
 // SAFETY: a block is made of integers.
-static BLOCKS: Arena<SignalBlock, CAPACITY> = unsafe { Arena::new() };
+static BLOCKS: Arena<SignalBlock, CAPACITY> = unsafe { Arena::new(Area::Signals) };
 
 const USER: i64 = amd_signal_kind_t::AMD_SIGNAL_KIND_USER.0 as i64;
 const DOORBELL: i64 = amd_signal_kind_t::AMD_SIGNAL_KIND_DOORBELL.0 as i64;

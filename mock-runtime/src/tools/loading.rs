@@ -12,6 +12,7 @@ use hsalab_os::loader::{self, Binding, Library, LoadedLibrary};
 
 use super::overrun;
 use super::table::tables;
+use crate::host::heap;
 use crate::message;
 use crate::process::state::process;
 use crate::process::tool_list::listed_names;
@@ -113,6 +114,10 @@ impl Loading {
         let Some(address) = own_symbol(library, c"OnLoad") else {
             return report(name, about(name), ToolOutcome::NoOnLoad, "it has no OnLoad function");
         };
+        if let Some(gauge) = own_symbol(library, hsalab_os::heap::GAUGE) {
+            // SAFETY: it is the tool's.
+            unsafe { heap::add_gauge(gauge) };
+        }
         let version = Layout::of(self.release).root_version().major_id.into();
         let names = Vec::from_iter(self.failed.iter().map(|name| name.as_ptr()));
         let (tool, before) = (about(name), tables().contents());

@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicI32, Ordering};
 
 use hsalab_formats::Name;
 use hsalab_formats::truth::Overrun;
+use hsalab_os::pages::{self, Area};
 
-use crate::host::arena;
 use crate::message;
 use crate::process::audit;
 use crate::process::state::process;
@@ -43,8 +43,9 @@ thread_local! {
 impl Guard {
     /// Maps `size` zeroed bytes for a table, for ever, and a guard behind them.
     pub(super) fn with_table(table: String, size: usize) -> (Self, NonNull<u8>) {
-        let room = size.next_multiple_of(arena::page_size());
-        let pages = arena::map_zeroed(room + arena::page_size())
+        let room = size.next_multiple_of(pages::size());
+        let pages = Area::Tables
+            .map(room + pages::size())
             .unwrap_or_else(|error| message::stop(format_args!("cannot map the API table: {error}")));
         let start = pages.as_ptr().expose_provenance() + room;
         let protection = AtomicI32::new(libc::PROT_READ | libc::PROT_WRITE);
@@ -56,7 +57,7 @@ impl Guard {
         self.protection.store(protection, Ordering::Relaxed);
         let page = std::ptr::with_exposed_provenance_mut(self.start);
         // SAFETY: the page is this guard's, and the runtime keeps nothing in it.
-        unsafe { libc::mprotect(page, arena::page_size(), protection) };
+        unsafe { libc::mprotect(page, pages::size(), protection) };
     }
 
     /// Opens the page by one step: a fault that comes although it can be read is a write's.
@@ -107,7 +108,7 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void
     let watch = WATCH.wait();
     // SAFETY: the kernel passes a valid `info`, with an address if the code is positive.
     let address = unsafe { ((*info).si_code > 0).then(|| (*info).si_addr().addr()) };
-    let hit = |guard: &&Guard| address.is_some_and(|at| at.wrapping_sub(guard.start) < arena::page_size());
+    let hit = |guard: &&Guard| address.is_some_and(|at| at.wrapping_sub(guard.start) < pages::size());
     if let Some((guard, address)) = watch.guards.iter().find(hit).zip(address) {
         return guard.admit(address);
     }

@@ -3,3 +3,4 @@
 hsalab_tracer::export_tool!(hsalab_tracer::file::FileTracer);
 hsalab_tracer::export_endings!();
 hsalab_tracer::export_markers!(hsalab_tracer::file::FileTracer);
+hsalab_tracer::__export::private_heap!();

@@ -3,14 +3,8 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 
 #include "hsa.h"
-
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *memory, size_t size);
-void *__libc_memalign(size_t alignment, size_t size);
 
 int64_t hsa_signal_load_relaxed(handle signal);
 int hsa_executable_get_symbol_by_name(handle executable, const char *name, const handle *agent, handle *symbol);
@@ -29,32 +23,13 @@ struct dispatch {
   handle reserved2, completion;
 };
 
-static atomic_bool is_counting;
-static atomic_int allocations;
+// The tracer's, since it is preloaded before the mock.
+static size_t (*heap_requests)(void);
+static size_t reported;
 
-static void count(void *caller) {
-  Dl_info found;
-  if (is_counting && dladdr(caller, &found) && strstr(found.dli_fname, "libhsalab_tracer")) allocations++;
-}
-
-void *malloc(size_t size) {
-  count(__builtin_return_address(0));
-  return __libc_malloc(size);
-}
-
-void *calloc(size_t number, size_t size) {
-  count(__builtin_return_address(0));
-  return __libc_calloc(number, size);
-}
-
-void *realloc(void *memory, size_t size) {
-  count(__builtin_return_address(0));
-  return __libc_realloc(memory, size);
-}
-
-int posix_memalign(void **memory, size_t alignment, size_t size) {
-  count(__builtin_return_address(0));
-  return !(*memory = __libc_memalign(alignment, size));
+static void start_counting(void) {
+  CHECK(!(heap_requests = dlsym(RTLD_DEFAULT, "hsalab_heap_requests_v1")));
+  reported = heap_requests();
 }
 
 static handle new_signal(void) {
@@ -63,10 +38,14 @@ static handle new_signal(void) {
   return signal;
 }
 
-static void report(const char *round) { printf("%s: %d\n", round, atomic_exchange(&allocations, 0)); }
+static void report(const char *round) {
+  size_t requests = heap_requests();
+  printf("%s: %zu\n", round, requests - reported);
+  reported = requests;
+}
 
 static void calls(void) {
-  is_counting = true;
+  start_counting();
   handle signal = new_signal();
   for (int round = 0; round < 2; round++) {
     for (int i = 0; i < ROUND_OF_CALLS; i++) CHECK(hsa_signal_load_relaxed(signal) != 1);
@@ -106,7 +85,7 @@ static void dispatches(const char *path) {
   handle done = new_signal();
   struct queue *queue;
   CHECK(hsa_queue_create(find_gpu(), QUEUE_SIZE, 0, NULL, NULL, UINT32_MAX, UINT32_MAX, &queue));
-  is_counting = true;
+  start_counting();
   // Pools grow to the most that was ever in flight, which must not depend on how threads are scheduled.
   run(queue, kernel, 8 * BATCH, 8 * BATCH, done);
   for (int round = 0; round < 2; round++) {
@@ -119,6 +98,5 @@ int main(int count, char **words) {
   CHECK(hsa_init());
   if (count > 2) dispatches(words[2]);
   else calls();
-  is_counting = false;
   return hsa_shut_down();
 }

@@ -8,6 +8,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use hsalab_os::file::real_path;
 use hsalab_os::loader::LoadedLibrary;
 
 use super::layouts::{HookLayout, Slot, Table};
@@ -95,8 +96,7 @@ impl Hip {
         if registration.is_none() && runtime_table.is_none() {
             return None;
         }
-        let version =
-            library.path().canonicalize().ok().as_deref().and_then(version_in).map(|it| &*it.leak());
+        let version = real_path(&library.path()).ok().as_deref().and_then(version_in).map(|it| &*it.leak());
         let described = registration.and_then(|form| described_layout(form, version, &functions));
         let mut described = described.map(HookLayout::signatures).unwrap_or_default();
         let hook_size = described.first().map(|signature| signature.size);

@@ -150,8 +150,8 @@ impl Row {
                 self.library.store(library.base(), Ordering::Release);
             }
         }
-        // SAFETY: it takes no arguments. The program must not find our failed look-ups' error.
-        unsafe { libc::dlerror() };
+        // The program must not find our failed look-ups' error.
+        hsalab_os::loader::forget_error();
     }
 }
 
