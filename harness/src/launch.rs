@@ -93,8 +93,10 @@ impl Launch {
         }
         let mut command = Command::new(program);
         self.stray_variables().iter().fold(&mut command, Command::env_remove);
-        command.env_remove(folder::OUTPUT_VARIABLE).envs(&self.env).envs(self.variables()?);
+        let variables = self.variables()?;
+        command.env_remove(folder::OUTPUT_VARIABLE).envs(&self.env).envs(&variables);
         if self.machine.is_some() {
+            command.env("LD_PRELOAD", with_spacer(&variables["LD_PRELOAD"], &Libraries::unpack()?));
             // SAFETY: the function makes only system calls, as it must after a fork.
             unsafe { command.pre_exec(fix_addresses) };
         }
@@ -178,6 +180,16 @@ fn fix_addresses() -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Puts the [spacer](crate::spacer) where the tracer would be in a list of preloads, unless that is there.
+fn with_spacer(list: &OsStr, libraries: &Libraries) -> OsString {
+    let (runtime, spacer) = (libraries.runtime(), libraries.spacer());
+    let mut preloads = Vec::from_iter(env::split_paths(list).filter(|path| *path != spacer));
+    if !preloads.contains(&libraries.tracer()) {
+        preloads.insert(preloads.iter().position(|path| *path == runtime).unwrap_or(0), spacer);
+    }
+    env::join_paths(preloads).unwrap_or_else(|_| list.into())
 }
 
 /// Puts `path` first in a list that colons separate, and drops a later mention of it.

@@ -25,6 +25,7 @@ mod libraries;
 mod player;
 pub mod report;
 pub mod scenario;
+mod spacer;
 
 pub use check::check;
 #[doc(inline)]

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{env, sync};
 
-use crate::Error;
+use crate::{Error, spacer};
 
 struct Embedded {
     path: &'static str,
@@ -28,6 +28,9 @@ static RUNTIME: Embedded = embedded!("mock/libhsa-runtime64.so.1", "runtime");
 static TRACER: Embedded = embedded!("libhsalab_tracer.so", "tracer");
 static DRIVER: Embedded = embedded!("libhsalab_driver.so", "driver");
 static LAUNCHER: Embedded = embedded!("hsalab-scenario", "launcher");
+
+/// It is as long as the tracer's name, since the dynamic loader keeps that among the libraries.
+const SPACER: &str = "libhsalab_spacer.so";
 
 /// The mock runtime, the file tracer and the scenario driver as files.
 ///
@@ -74,8 +77,9 @@ impl Libraries {
         let libraries = Self { folder: cache.join(env!("LIBRARIES_DIGEST")) };
         DirBuilder::new().recursive(true).mode(0o700).create(libraries.runtime_folder())?;
         for file in [&RUNTIME, &TRACER, &DRIVER, &LAUNCHER] {
-            libraries.write(file)?;
+            libraries.write(file.path, file.bytes.len(), || Some(file.bytes.into()))?;
         }
+        libraries.write(SPACER, TRACER.bytes.len(), || spacer::in_place_of(TRACER.bytes))?;
         // OpenMP opens the name without a version, and linkers look for it.
         match symlink("libhsa-runtime64.so.1", libraries.runtime_folder().join("libhsa-runtime64.so")) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
@@ -84,13 +88,13 @@ impl Libraries {
     }
 
     /// Renames a finished file into place, so that another process never loads half of one.
-    fn write(&self, file: &Embedded) -> io::Result<()> {
-        let path = self.folder.join(file.path);
-        if fs::metadata(&path).is_ok_and(|found| found.len() == file.bytes.len() as u64) {
+    fn write(&self, path: &str, length: usize, bytes: impl FnOnce() -> Option<Vec<u8>>) -> io::Result<()> {
+        let path = self.folder.join(path);
+        if fs::metadata(&path).is_ok_and(|found| found.len() == length as u64) {
             return Ok(());
         }
         let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-        draft.write_all(file.bytes)?;
+        draft.write_all(&bytes().ok_or(io::ErrorKind::InvalidData)?)?;
         draft.as_file().set_permissions(Permissions::from_mode(0o500))?;
         Ok(draft.into_temp_path().persist(path)?)
     }
@@ -110,6 +114,11 @@ impl Libraries {
     /// The file tracer, for `HSA_TOOLS_LIB`.
     pub fn tracer(&self) -> PathBuf {
         self.folder.join(TRACER.path)
+    }
+
+    /// What is preloaded [in the tracer's place](spacer).
+    pub(crate) fn spacer(&self) -> PathBuf {
+        self.folder.join(SPACER)
     }
 
     /// The scenario driver's tool library.

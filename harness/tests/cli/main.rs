@@ -12,6 +12,7 @@ mod exits;
 mod exploring;
 mod exporting;
 mod faults;
+mod guest;
 mod imports;
 #[path = "../support/manual.rs"]
 mod manual;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::thread;
 
-use crate::sandbox::{Ran, Sandbox};
+use crate::sandbox::{HSALAB, Ran, Sandbox};
 use crate::toolchain::Toolchain;
 
 const COSTS: &str = r#"
@@ -36,6 +36,21 @@ fn a_cost_for_a_kernel_that_never_ran_is_named_at_exit() {
     let ran = time_kernels(Toolchain::Hip5, &format!("{COSTS}lenghty = '1 ms'"));
     let remarks = Vec::from_iter(ran.stderr.lines().filter(|line| line.contains("[costs.kernels]")));
     assert!(matches!(remarks[..], [remark] if remark.contains("\"lenghty\"")), "{ran}");
+}
+
+#[test]
+fn streams_have_the_same_addresses_and_times_traced_and_untraced_in_any_environment() {
+    for toolchain in [Toolchain::Hip6, Toolchain::Hip7] {
+        let (sandbox, program) = (Sandbox::new(), toolchain.build("timing.hip"));
+        let output = |options: &[&str], extra: &str| {
+            let mut command = sandbox.command(HSALAB);
+            Ran::of(command.args(options).args([&program, "many-streams"]).env("EXTRA", extra)).success()
+        };
+        // The first run may fill the cache of HIP's compiler.
+        let [_, untraced] = [(); 2].map(|()| output(&["run"], ""));
+        assert_eq!(output(&["run"], &"x".repeat(500)), untraced, "{toolchain:?}");
+        assert_eq!(output(&["trace", "--mock", "-o", &"long".repeat(30)], ""), untraced, "{toolchain:?}");
+    }
 }
 
 /// The lines of a trace's export that are about kernels, copies and barriers.

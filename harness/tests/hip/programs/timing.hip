@@ -23,6 +23,24 @@ static void elapsed() {
     }
 }
 
+// Prints a time that depends on where HIP's streams lie, since it waits for them in the order of their addresses.
+static void many_streams() {
+    hipStream_t streams[12];
+    hipEvent_t before, after;
+    for (auto &stream : streams) HIP(hipStreamCreate(&stream));
+    HIP(hipEventCreate(&before));
+    HIP(hipEventCreate(&after));
+    HIP(hipEventRecord(before));
+    for (auto stream : streams) LAUNCH(brief<<<1, 64, 0, stream>>>());
+    HIP(hipDeviceSynchronize());
+    HIP(hipEventRecord(after));
+    HIP(hipEventSynchronize(after));
+    float milliseconds;
+    HIP(hipEventElapsedTime(&milliseconds, before, after));
+    for (auto stream : streams) printf("%p ", stream);
+    printf("%.0f\n", milliseconds * 1e6);
+}
+
 // Fetches a buffer, and reads what should have arrived.
 template <bool synchronises> static void read_back() {
     const size_t size = 128 << 10;
@@ -42,6 +60,7 @@ template <bool synchronises> static void read_back() {
 int main(int argc, char **argv) {
     const test_case cases[] = {
         {"elapsed", elapsed}, {"missing-wait", read_back<false>}, {"proper-wait", read_back<true>},
+        {"many-streams", many_streams},
     };
     return RUN_CASES(cases);
 }
