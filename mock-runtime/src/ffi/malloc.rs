@@ -19,6 +19,7 @@ use hsalab_os::loader::{self, Next};
 use hsalab_os::{errno, pages, process, thread};
 
 unsafe extern "C" {
+    fn __libc_malloc(size: usize) -> *mut c_void;
     fn __cxa_thread_atexit_impl(
         destructor: extern "C" fn(*mut c_void),
         argument: *mut c_void,
@@ -64,11 +65,13 @@ impl Allocator {
         let address = |name| Next::new(name).address();
         let code_around = |address: *mut c_void| loader::segment_holding(address.addr()).unwrap_or_default();
         let malloc = address(c"malloc");
-        let c_library = code_around(libc::gnu_get_libc_version as *mut c_void);
-        let (loader, c_library) = match c_library.contains(&malloc.addr()) {
-            true => (code_around(loader::global_symbol(c"__tls_get_addr")), c_library),
-            false => (0..0, 0..0),
-        };
+        let c_library = || code_around(libc::gnu_get_libc_version as *mut c_void);
+        // A sanitizer fails the first test, and may not be ready for the calls of the second. tcmalloc fails only that.
+        let (loader, c_library) =
+            match malloc == __libc_malloc as *mut c_void && c_library().contains(&malloc.addr()) {
+                true => (code_around(loader::global_symbol(c"__tls_get_addr")), c_library()),
+                false => (0..0, 0..0),
+            };
         // SAFETY: these are the functions' types.
         #[allow(clippy::missing_transmute_annotations, reason = "the fields give the types")]
         unsafe {
