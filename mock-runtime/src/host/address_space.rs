@@ -1,6 +1,13 @@
 //! Pages from the host, at addresses that are the same in every run.
+//!
+//! Each block is a mapping of its own, so that the host faults on it once it is freed. But Linux allows a process only
+//! 65,530 mappings with holes between them. So while very many blocks are live, further ones are parts of a slab, which
+//! stays mapped until its last block is freed. The addresses are the same either way.
 
+use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use hsalab_mock_model::host_memory::{AddressSpace, HostAccess, Mapping};
 
@@ -10,14 +17,24 @@ const SPAN: Range<usize> = 0x2000_0000_0000..0x4000_0000_0000;
 const STRIDE: usize = 64 << 10;
 /// The driver aligns what is this large to this much. HIP's device `malloc` finds its slabs by that.
 const HUGE_PAGE: usize = 2 << 20;
+/// How many mappings there may be before blocks share slabs.
+const MOST_MAPPINGS: usize = 8192;
+/// The span has room for 8,192 of these.
+const SLAB: usize = 4 << 30;
+/// Makes pages fault without dividing their mapping. Linux has it from 6.13 on.
+const MADV_GUARD_INSTALL: c_int = 102;
 
 /// Hands out addresses in rising order, so freed memory is not reused until 32 TiB later.
 #[derive(Debug, Default)]
 pub(super) struct FixedAddresses {
-    /// The offset of the next mapping.
+    /// The offset of the next block.
     next: usize,
     /// Below this offset, nobody else was found to have mapped anything.
     exclusive: usize,
+    /// The slab that has room at `next`, if there is one.
+    slab: Option<Arc<Pages>>,
+    /// Each mapping holds a clone, so this counts them.
+    mappings: Arc<()>,
 }
 
 impl AddressSpace for FixedAddresses {
@@ -29,24 +46,19 @@ impl AddressSpace for FixedAddresses {
             size.checked_add(1)?.checked_next_multiple_of(STRIDE).filter(|&size| size <= SPAN.len())?;
         let aligned = self.next.next_multiple_of(alignment);
         let offset = if size > SPAN.len() - aligned { 0 } else { aligned };
-        let wanted = SPAN.start + offset;
-        let protection = match access {
-            HostAccess::ReadWrite => libc::PROT_READ | libc::PROT_WRITE,
-            HostAccess::None => libc::PROT_NONE,
+        let pages = match self.slab_for(offset, size) {
+            Some(slab) => slab,
+            None => self.map_pages(offset, size, access)?,
         };
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: without MAP_FIXED the address is only a hint, so no other mapping is replaced.
-        let start =
-            unsafe { libc::mmap(std::ptr::without_provenance_mut(wanted), size, protection, flags, -1, 0) };
-        if start == libc::MAP_FAILED {
-            return None;
+        let block = Block { start: pages.start + (offset - pages.offset), size, access, pages };
+        if access == HostAccess::None && block.is_in_slab() {
+            block.guard();
         }
-        let start = start.expose_provenance();
-        if start == wanted && self.exclusive == self.next {
+        if block.start == SPAN.start + offset && self.exclusive == self.next {
             self.exclusive = self.exclusive.max(offset + size);
         }
         self.next = offset + size;
-        Some(Box::new(Pages { start, size, access }))
+        Some(Box::new(block))
     }
 
     fn has_given(&self, address: usize) -> bool {
@@ -54,15 +66,96 @@ impl AddressSpace for FixedAddresses {
     }
 }
 
-/// Pages that are unmapped on drop.
+impl FixedAddresses {
+    /// The slab of which a block is to be a part, if any.
+    fn slab_for(&mut self, offset: usize, size: usize) -> Option<Arc<Pages>> {
+        match self.slab.take() {
+            Some(slab) if offset >= self.next && offset + size <= slab.offset + slab.size => {
+                self.slab = Some(slab)
+            }
+            // The rest of its addresses are about to be asked for again.
+            Some(slab) => slab.unmap_from(self.next),
+            None => {}
+        }
+        let bytes = SLAB.min(SPAN.len() - offset);
+        if self.slab.is_none() && size < bytes && Arc::strong_count(&self.mappings) > MOST_MAPPINGS {
+            self.slab = self.map_pages(offset, bytes, HostAccess::ReadWrite);
+        }
+        self.slab.clone()
+    }
+
+    fn map_pages(&self, offset: usize, size: usize, access: HostAccess) -> Option<Arc<Pages>> {
+        let protection = match access {
+            HostAccess::ReadWrite => libc::PROT_READ | libc::PROT_WRITE,
+            HostAccess::None => libc::PROT_NONE,
+        };
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: without MAP_FIXED the address is only a hint, so no other mapping is replaced.
+        let start = unsafe { libc::mmap(pointer(SPAN.start + offset), size, protection, flags, -1, 0) };
+        (start != libc::MAP_FAILED).then(|| {
+            let (start, mapped) = (start.expose_provenance(), size.into());
+            Arc::new(Pages { start, offset, size, mapped, _counted: self.mappings.clone() })
+        })
+    }
+}
+
+fn pointer(address: usize) -> *mut c_void {
+    std::ptr::with_exposed_provenance_mut(address)
+}
+
+/// One mapping, which is unmapped on drop.
 #[derive(Debug)]
 struct Pages {
     start: usize,
+    /// Where in the span it was asked for.
+    offset: usize,
     size: usize,
-    access: HostAccess,
+    /// How much of that size has not been given back.
+    mapped: AtomicUsize,
+    _counted: Arc<()>,
 }
 
-impl Mapping for Pages {
+impl Pages {
+    /// Gives back the end of a slab. No block may lie past this offset in the span.
+    fn unmap_from(&self, offset: usize) {
+        let kept = offset - self.offset;
+        let unused = self.mapped.swap(kept, Relaxed) - kept;
+        if unused > 0 {
+            // SAFETY: `self` owns these pages, and no block has any of them.
+            unsafe { libc::munmap(pointer(self.start + kept), unused) };
+        }
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        self.unmap_from(self.offset);
+    }
+}
+
+/// All of a mapping, or a part of a slab.
+#[derive(Debug)]
+struct Block {
+    start: usize,
+    size: usize,
+    access: HostAccess,
+    pages: Arc<Pages>,
+}
+
+impl Block {
+    fn is_in_slab(&self) -> bool {
+        self.size < self.pages.size
+    }
+
+    /// Has the host fault on the block, where the kernel can do that. Only its start is covered, since guards take page
+    /// tables.
+    fn guard(&self) {
+        // SAFETY: `self` owns these pages, and their contents are not needed.
+        unsafe { libc::madvise(pointer(self.start), self.size.min(HUGE_PAGE), MADV_GUARD_INSTALL) };
+    }
+}
+
+impl Mapping for Block {
     fn start(&self) -> usize {
         self.start
     }
@@ -70,16 +163,18 @@ impl Mapping for Pages {
     fn bytes_mut(&mut self) -> &mut [u8] {
         assert_eq!(self.access, HostAccess::ReadWrite);
         // SAFETY: the pages are mapped, writable and initialised for as long as `self` is borrowed.
-        unsafe {
-            std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(self.start), self.size)
-        }
+        unsafe { std::slice::from_raw_parts_mut(pointer(self.start).cast(), self.size) }
     }
 }
 
-impl Drop for Pages {
+impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: `self` owns exactly these pages, and no borrow of them outlives it.
-        unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.start), self.size) };
+        // The last user of a mapping unmaps it.
+        if Arc::strong_count(&self.pages) > 1 {
+            // SAFETY: `self` owns exactly these pages, and no borrow of them outlives it.
+            unsafe { libc::madvise(pointer(self.start), self.size, libc::MADV_DONTNEED) };
+            self.guard();
+        }
     }
 }
 
@@ -87,14 +182,43 @@ impl Drop for Pages {
 mod tests {
     use super::*;
 
+    /// The other tests of this process map at the span's start.
+    fn space_at(offset: usize) -> FixedAddresses {
+        FixedAddresses { next: offset, exclusive: offset, ..FixedAddresses::default() }
+    }
+
+    fn is_mapped(address: usize) -> bool {
+        // SAFETY: the call changes nothing.
+        unsafe { libc::msync(pointer(address), 1, libc::MS_ASYNC) == 0 }
+    }
+
     #[test]
     fn large_mappings_are_aligned_to_huge_pages() {
-        // The other tests of this process map at the span's start.
-        let mut space = FixedAddresses { next: SPAN.len() / 2, exclusive: SPAN.len() / 2 };
+        let mut space = space_at(SPAN.len() / 2);
         for size in [2 << 20, 5 << 20] {
             let [small, large] = [1, size].map(|size| space.map(size, HostAccess::ReadWrite).unwrap());
             assert_eq!(large.start() % (2 << 20), 0);
             assert!(space.has_given(small.start()) && space.has_given(large.start() + size));
         }
+    }
+
+    #[test]
+    fn blocks_in_slabs_have_the_addresses_of_separate_ones_and_go_with_their_slab() {
+        let sizes = [1, 3 << 20, 1, 3 << 30, 2 << 30, 1, 5 << 30, 1, 1];
+        let map_all = |other_mappings| {
+            let mut space = space_at(SPAN.len() / 4);
+            let _others = vec![space.mappings.clone(); other_mappings];
+            let mut blocks = Vec::from(sizes.map(|size| space.map(size, HostAccess::ReadWrite).unwrap()));
+            blocks.iter_mut().zip(sizes).for_each(|(block, size)| block.bytes_mut()[size - 1] += 1);
+            let starts = Vec::from_iter(blocks.iter().map(|block| block.start()));
+            assert!(starts.iter().all(|&start| space.has_given(start)));
+            blocks.remove(0);
+            let is_first_kept = is_mapped(starts[0]);
+            drop((blocks, space));
+            assert!(!starts.iter().any(|&start| is_mapped(start)));
+            (starts, is_first_kept)
+        };
+        let (separate, in_slabs) = (map_all(0), map_all(MOST_MAPPINGS));
+        assert_eq!((separate.0, separate.1, in_slabs.1), (in_slabs.0, false, true));
     }
 }
