@@ -65,6 +65,8 @@ pub mod short_sort;
 pub mod sort;
 #[doc(hidden)]
 pub mod spelling;
+#[doc(hidden)]
+pub mod variables;
 
 #[cfg(feature = "demangle")]
 pub use demangle::demangle;

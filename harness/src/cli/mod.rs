@@ -33,6 +33,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
+use hsalab_formats::variables;
 
 use failure::Failure;
 
@@ -81,7 +82,18 @@ fn as_the_libraries_read_it(option: Arg) -> Arg {
     }
 }
 
+/// Warns of misspelt variables, and has the programs that the command starts keep quiet about those.
+fn report_unknown_variables() {
+    let warnings = variables::warnings();
+    warnings.iter().for_each(|warning| say!("{warning}"));
+    if !warnings.is_empty() {
+        // SAFETY: the process has no other thread yet.
+        unsafe { std::env::set_var(variables::REPORTED_VARIABLE, variables::unknown().join("=")) };
+    }
+}
+
 pub(crate) fn main() -> ExitCode {
+    report_unknown_variables();
     let outcome = Cli::parse_arguments().map_err(Failure::from_usage).and_then(|cli| match cli.command {
         Command::Demo(demo) => demo.execute(),
         Command::Run(run) => run.execute(),

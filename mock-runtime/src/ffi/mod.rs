@@ -18,11 +18,13 @@ pub(crate) mod threads;
 use std::ffi::c_void;
 
 use hsalab_abi::{Operation, Release, Table};
+use hsalab_formats::variables;
 use hsalab_os::process::addresses_are_random;
 use hsalab_os::signal_gate::{self, Library};
 
 use crate::host::heap_start;
-use crate::process::{calling_thread, state, truth_file};
+use crate::message;
+use crate::process::{calling_thread, state, tool_list, truth_file};
 use crate::tools::table::{self, OwnFunctions, Tables};
 
 pub(crate) const OWN_FUNCTIONS: OwnFunctions =
@@ -34,6 +36,10 @@ fn tables() -> &'static Tables {
     table::get_or_make(|| {
         if malloc::is_in_front_of_glibc() && !addresses_are_random() {
             heap_start::level();
+        }
+        // The tracer says it itself.
+        if !tool_list::has_tracer() {
+            variables::warnings().into_iter().for_each(message::say);
         }
         fork::watch();
         signal_gate::enable(Library { gate: calling_thread::gate, on_handler_left: || {} });

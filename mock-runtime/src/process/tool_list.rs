@@ -9,11 +9,17 @@ const VARIABLES: [&str; 2] = ["HSA_TOOLS_LIB", "HSALAB_TOOL"];
 
 /// The tools that a replay needs: those listed, but for hsalab's tracer, which changes no schedule.
 pub(crate) fn for_replay() -> Vec<OsString> {
-    let is_tracer = |name: &[u8]| {
-        name.rsplit(|&byte| byte == b'/').next().is_some_and(|file| file.starts_with(b"libhsalab_tracer"))
-    };
     let names = listed_names().map(CString::into_bytes);
     names.filter(|name| !name.is_empty() && !is_tracer(name)).map(OsString::from_vec).collect()
+}
+
+/// Whether hsalab's tracer is listed.
+pub(crate) fn has_tracer() -> bool {
+    listed_names().any(|name| is_tracer(name.as_bytes()))
+}
+
+fn is_tracer(name: &[u8]) -> bool {
+    name.rsplit(|&byte| byte == b'/').next().is_some_and(|file| file.starts_with(b"libhsalab_tracer"))
 }
 
 pub(crate) fn listed_names() -> impl Iterator<Item = CString> {

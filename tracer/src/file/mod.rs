@@ -110,6 +110,7 @@ impl Tool for FileTracer {
 
 impl FileTracer {
     fn new(setup: &mut Setup) -> Result<Self, Box<dyn std::error::Error>> {
+        hsalab_formats::variables::warnings().into_iter().for_each(report);
         let selection = Selection::from_env()?;
         let (selected, details) = (selection.operations(), Details::new(&selection));
         if selected.is_empty() {

@@ -37,6 +37,8 @@ fn variables_in(text: &str, before: &str) -> BTreeSet<String> {
 fn code_under(path: &Path) -> String {
     match fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| code_under(&entry.unwrap().path())).collect(),
+        // It lists every name, and reads none.
+        Err(_) if path.ends_with("formats/src/variables.rs") => String::new(),
         Err(_) => String::from_utf8_lossy(&fs::read(path).unwrap()).into(),
     }
 }
@@ -46,11 +48,12 @@ fn flag_of(variable: &str) -> String {
 }
 
 #[test]
-fn the_table_of_variables_has_those_that_the_code_reads_and_no_internal_one() {
+fn the_table_and_the_list_of_variables_have_those_that_the_code_reads_and_no_internal_one() {
     let code = String::from_iter(SOURCES.map(|folder| code_under(&in_checkout(folder).join("src"))));
     let mut read = variables_in(&code, "\"");
     read.retain(|name| !name.starts_with(INTERNAL));
     assert_eq!(variables_in(&Page::read("docs/reference/variables.md").text, "\n| `"), read);
+    assert_eq!(BTreeSet::from_iter(hsalab_formats::variables::NAMES.iter().copied().map(String::from)), read);
 
     let texts =
         Page::all().into_iter().map(|page| page.text).chain(helps().into_iter().map(|(_, help)| help));
