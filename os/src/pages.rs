@@ -37,8 +37,10 @@ pub enum Area {
     LargeBlocks,
     /// The stacks of [this library's threads](crate::thread).
     Stacks,
-    /// The stacks of those that run the program's callbacks, which sees their addresses.
+    /// The stacks of those that run the program's callbacks, which see their addresses.
     CallbackStacks,
+    /// The [side stacks](crate::side_stack) of the program's threads.
+    SideStacks,
     /// The mock's signals.
     Signals,
     /// The mock's queues.
@@ -55,10 +57,24 @@ impl Area {
         let flags = match self {
             // As with `malloc`, a request for more than the machine has must fail.
             Self::Heap | Self::LargeBlocks => 0,
-            Self::Stacks | Self::CallbackStacks => libc::MAP_NORESERVE | libc::MAP_STACK,
+            Self::Stacks | Self::CallbackStacks | Self::SideStacks => libc::MAP_NORESERVE | libc::MAP_STACK,
             _ => libc::MAP_NORESERVE,
         };
         map(self.next_address(bytes).unwrap_or(0), bytes, libc::PROT_READ | libc::PROT_WRITE, flags)
+    }
+
+    /// As [`map`](Self::map), with the first page as a guard.
+    pub(crate) fn map_stack(self, bytes: usize) -> io::Result<NonNull<u8>> {
+        let start = self.map(bytes)?;
+        // SAFETY: the pages were mapped just now.
+        unsafe {
+            if libc::mprotect(start.as_ptr().cast(), size(), libc::PROT_NONE) == 0 {
+                return Ok(start);
+            }
+            let error = io::Error::last_os_error();
+            unmap(start, bytes);
+            Err(error)
+        }
     }
 
     /// Its addresses, if this library has found room for a zone.

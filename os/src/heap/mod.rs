@@ -117,13 +117,18 @@ unsafe impl GlobalAlloc for PrivateHeap {
 }
 
 /// Makes [`PrivateHeap`] the global allocator of the cdylib that calls it, which must never be unloaded. It exports
-/// [`bytes_in_use`] for the mock's census, and [`requests`] for the tests of paths that must not allocate.
+/// [`bytes_in_use`] for the mock's census, and [`requests`] for the tests of paths that must not allocate. The library
+/// also [gets along with sanitizers](crate::sanitizers).
 #[macro_export]
 macro_rules! private_heap {
     () => {
         const _: () = {
             #[global_allocator]
             static HEAP: $crate::heap::PrivateHeap = $crate::heap::PrivateHeap;
+
+            #[used]
+            #[unsafe(link_section = ".init_array")]
+            static ADAPT: extern "C" fn() = $crate::sanitizers::adapt;
 
             #[unsafe(no_mangle)]
             extern "C" fn hsalab_heap_bytes_v1() -> usize {

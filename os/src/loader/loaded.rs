@@ -118,7 +118,9 @@ fn loaded_with(object: &libc::dl_phdr_info, permission: u32) -> impl Iterator<It
     segments(object).filter_map(move |(header, addresses)| is_one(header).then_some(addresses))
 }
 
-fn segments(object: &libc::dl_phdr_info) -> impl Iterator<Item = (&libc::Elf64_Phdr, Range<usize>)> {
+pub(super) fn segments(
+    object: &libc::dl_phdr_info,
+) -> impl Iterator<Item = (&libc::Elf64_Phdr, Range<usize>)> {
     // SAFETY: the loader passes an object with that many program headers.
     unsafe { slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) }.iter().map(|header| {
         let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
@@ -129,7 +131,7 @@ fn segments(object: &libc::dl_phdr_info) -> impl Iterator<Item = (&libc::Elf64_P
 type Visitor<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info);
 
 /// `visit` runs under the loader's lock, and must not call the loader.
-fn for_each_object(mut visit: Visitor<'_>) {
+pub(super) fn for_each_object(mut visit: Visitor<'_>) {
     unsafe extern "C" fn call(object: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid entry, and the pointer that it was given below.
         unsafe { (*visit.cast::<Visitor<'_>>())(&*object) };

@@ -3,10 +3,12 @@
 //! Every function here takes the loader's lock, except a [`Next`] that has been looked up before. Do not call them
 //! in a signal handler, or under a lock that a library's constructor may need.
 
+mod imports;
 mod library;
 mod loaded;
 mod next;
 
+pub use imports::rebind_own_imports;
 pub use library::{Binding, Library, forget_error, global_symbol, optional_symbol};
 pub use loaded::{LoadedLibrary, code_segments, loaded_names, segment_holding};
 pub use next::{Dlsym, Next, next_dlsym};

@@ -27,16 +27,7 @@ impl Stack {
             let place = retired.iter().position(|(stack, thread)| stack.1 == area && has_ended(*thread))?;
             Some(retired.swap_remove(place).0)
         });
-        reused.map_or_else(|| Self::map(area), Ok)
-    }
-
-    fn map(area: Area) -> io::Result<Self> {
-        let start = area.map(pages::size() + BYTES)?;
-        // SAFETY: the page was mapped just now.
-        match unsafe { libc::mprotect(start.as_ptr().cast(), pages::size(), libc::PROT_NONE) } {
-            0 => Ok(Self(start, area)),
-            _ => Err(io::Error::last_os_error()),
-        }
+        reused.map_or_else(|| Ok(Self(area.map_stack(pages::size() + BYTES)?, area)), Ok)
     }
 
     /// The lowest address and the size of what a thread may use.
