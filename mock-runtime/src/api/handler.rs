@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use hsalab_abi::sys::*;
 use hsalab_mock_model::{Condition, Dependency, Handler};
+use hsalab_os::sanitizers::ThreadSanitizer;
 
 use super::arguments::{INVALID_ARGUMENT, required};
 use super::{Call, Result, Status, signal};
@@ -26,8 +27,11 @@ pub(crate) unsafe fn on_signal(
         return Err(Status::HSA_STATUS_ERROR_INVALID_SIGNAL);
     }
     let argument = argument as usize;
-    // SAFETY: the caller registered this handler with this argument.
-    let callback = Box::new(move |value| unsafe { handler.call_back((value, argument as *mut c_void)) });
+    let callback = Box::new(move |value| {
+        follow_stores();
+        // SAFETY: the caller registered this handler with this argument.
+        unsafe { handler.call_back((value, argument as *mut c_void)) }
+    });
     let trigger = Some(Dependency { signal, condition: Condition::new(condition.into(), value) });
     runtime.register_handler(Handler { callback, owner: call.kind(), trigger });
     Ok(())
@@ -40,10 +44,18 @@ pub(crate) unsafe fn soon(
 ) -> Result {
     let function = function.ok_or(INVALID_ARGUMENT)?;
     let argument = argument as usize;
-    // SAFETY: the caller asked for this function to be called with this argument.
-    let callback = move || unsafe { function.call_back((argument as *mut c_void,)) };
+    let callback = move || {
+        follow_stores();
+        // SAFETY: the caller asked for this function to be called with this argument.
+        unsafe { function.call_back((argument as *mut c_void,)) }
+    };
     call.lock()?.register_handler(Handler::once(call.kind(), callback));
     Ok(())
+}
+
+/// Tells ThreadSanitizer that a handler comes after its registration, and after the store that set it off.
+fn follow_stores() {
+    ThreadSanitizer::get().inspect(|sanitizer| sanitizer.acquire());
 }
 
 /// ROCr accepts a null handler, and would crash at the first event.

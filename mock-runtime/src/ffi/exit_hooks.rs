@@ -2,7 +2,7 @@
 
 use hsalab_formats::truth::EndReason;
 use hsalab_os::exit_hooks::ExitCall;
-use hsalab_os::signal;
+use hsalab_os::{side_stack, signal};
 
 use crate::process::state::process_if_used;
 use crate::process::{calling_thread, truth_file};
@@ -10,6 +10,10 @@ use crate::runtime::{census, complete_at_exit};
 
 /// Runs after every `atexit` handler and static destructor, since those still make calls.
 pub extern "C" fn at_exit() {
+    side_stack::with_room(finish);
+}
+
+fn finish() {
     let Some(process) = process_if_used() else { return };
     // A handler that could not be delayed has interrupted the runtime, which may hold any lock.
     if !calling_thread::gate().is_closed() {

@@ -6,8 +6,9 @@ use std::sync::atomic::AtomicBool;
 use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
 
-use super::enter::{bits, enter};
+use super::enter::bits;
 use super::serve::{Answer, serve_directly};
+use super::surroundings::{are_ordinary, enter_from_anywhere};
 use crate::api::registry::{route, say_unsupported};
 
 macro_rules! entry_points {
@@ -24,11 +25,12 @@ macro_rules! entry_points {
                 type Function = unsafe extern "C-unwind" fn($($ty),*) -> $ret;
                 // SAFETY: a slot holds a function with its operation's signature, and the caller keeps the contract.
                 let call = |address| unsafe { std::mem::transmute::<*mut c_void, Function>(address)($($arg),*) };
-                enter(Operation::$name, &[$(bits(&$arg)),*], &call)
+                enter_from_anywhere(Operation::$name, &[$(bits(&$arg)),*], &call)
             }
             // SAFETY: the caller keeps the contract.
             unsafe {
                 if const { !<$ret>::IS_STATUS }
+                    && are_ordinary()
                     && let Some(answer) =
                         serve_directly(Operation::$name, &[$(bits(&$arg)),*], |call| route!($name, call $(, $arg)*))
                 {

@@ -13,6 +13,7 @@ mod queue_observer;
 pub(crate) mod rocminfo;
 mod serve;
 pub(crate) mod sleep;
+mod surroundings;
 pub(crate) mod threads;
 
 use std::ffi::c_void;
