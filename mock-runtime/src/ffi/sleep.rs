@@ -119,7 +119,7 @@ fn let_pass(span: impl FnOnce() -> Option<Duration>) {
         let Some(span) = span() else { return };
         // The only error is a shutdown, after which there is nothing to run.
         let pass = || lock::lock_unless_held().map(|mut runtime| runtime.before_sleep(span));
-        if without_cancellation(|| catch_unwind(pass)).is_err() {
+        if without_cancellation(|| catch_unwind(|| hsalab_os::side_stack::with_room(pass))).is_err() {
             message::stop("a sleep hit a bug in the mock runtime; please report it");
         }
     });

@@ -22,7 +22,7 @@ pub fn sched_yield() -> c_int {
             && CallingThread::current().yielded.replace(true);
         if is_spinning {
             // The only error is a shutdown, after which there is nothing to run.
-            let _ = runtime.relieve_yielding();
+            let _ = hsalab_os::side_stack::with_room(|| runtime.relieve_yielding());
         }
     }
     drop(closed);
