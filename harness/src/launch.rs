@@ -150,6 +150,8 @@ impl Launch {
         if !preloads.is_empty() {
             let later = variables.remove("LD_PRELOAD").unwrap_or_else(|| inherited("LD_PRELOAD"));
             variables.insert("LD_PRELOAD", preloads.iter().rfold(later, |list, path| prepend(path, &list)));
+        }
+        if variables.contains_key("LD_PRELOAD") {
             // AddressSanitizer refuses to start behind a preloaded library.
             let any_order = Path::new("verify_asan_link_order=0");
             variables.insert("ASAN_OPTIONS", prepend(any_order, &inherited("ASAN_OPTIONS")));
