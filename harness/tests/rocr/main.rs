@@ -11,6 +11,7 @@ mod examples;
 mod executables;
 mod exits;
 mod explore;
+mod guest;
 mod limits;
 #[path = "../support/manual.rs"]
 mod manual;

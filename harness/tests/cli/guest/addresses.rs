@@ -5,7 +5,7 @@ use std::fs;
 use hsalab_formats::Folder;
 use hsalab_formats::truth::{Reader, Record};
 
-use super::{CODE_OBJECT, with_program};
+use super::fixture::{CODE_OBJECT, with_program};
 
 #[test]
 fn a_programs_addresses_are_the_same_traced_and_untraced_whatever_the_folder() {

@@ -50,13 +50,25 @@ static inline void start(const char *code_object) {
   CHECK(hsa_executable_symbol_get_info(symbol, KERNEL_OBJECT, &kernel));
 }
 
+static inline struct sum *new_sum(void) {
+  struct sum *sum;
+  CHECK(hsa_memory_allocate(region, sizeof *sum, &sum));
+  sum->input = sum->numbers, sum->output = &sum->result, sum->count = WORKGROUP;
+  return sum;
+}
+
+static inline void submit(struct queue *queue, struct sum *sum, handle done) {
+  uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
+  struct dispatch *slot = (struct dispatch *)&queue->ring[index % queue->size];
+  *slot = (struct dispatch){INVALID, 1, {WORKGROUP, 1, 1}, 0, {WORKGROUP, 1, 1}, 0, sizeof sum->numbers, kernel, sum, 0, done};
+  __atomic_store_n(&slot->header, DISPATCH, __ATOMIC_RELEASE);
+  hsa_signal_store_screlease(queue->doorbell, index);
+}
+
 static inline void run_and_wait(struct queue *queue, struct sum *sum) {
   handle done;
   CHECK(hsa_signal_create(1, 0, NULL, &done));
-  uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
-  *(struct dispatch *)&queue->ring[index % queue->size] = (struct dispatch){
-      DISPATCH, 1, {WORKGROUP, 1, 1}, 0, {WORKGROUP, 1, 1}, 0, sizeof sum->numbers, kernel, sum, 0, done};
-  hsa_signal_store_screlease(queue->doorbell, index);
+  submit(queue, sum, done);
   while (hsa_signal_wait_scacquire(done, LESS_THAN, 1, UINT64_MAX, 0)) continue;
   CHECK(hsa_signal_destroy(done));
 }
@@ -64,9 +76,7 @@ static inline void run_and_wait(struct queue *queue, struct sum *sum) {
 // Makes a queue, and runs the kernel on it so many times.
 static inline void compute(int times) {
   struct queue *queue = new_queue();
-  struct sum *sum;
-  CHECK(hsa_memory_allocate(region, sizeof *sum, &sum));
-  sum->input = sum->numbers, sum->output = &sum->result, sum->count = WORKGROUP;
+  struct sum *sum = new_sum();
   for (int i = 0; i < times; i++) {
     for (int k = 0; k < WORKGROUP; k++) sum->numbers[k] = i;
     run_and_wait(queue, sum);
