@@ -60,6 +60,12 @@ fn start() -> Option<&'static Allocator> {
     NEXT.get()
 }
 
+/// The next allocator, if it is known and `caller` is not glibc. Nearly every call needs no more than this.
+#[inline(always)]
+fn next_for(caller: usize) -> Option<&'static Allocator> {
+    NEXT.get().filter(|next| !next.loader.contains(&caller) && !next.c_library.contains(&caller))
+}
+
 impl Allocator {
     fn find() -> Self {
         let address = |name| Next::new(name).address();
@@ -87,7 +93,6 @@ impl Allocator {
     }
 
     /// A zeroed block of the private heap, if `caller` keeps glibc's books.
-    #[inline]
     fn private_block(&self, size: usize, caller: usize) -> Option<*mut c_void> {
         let is_private =
             self.loader.contains(&caller) || self.c_library.contains(&caller) && is_call_site(caller);
@@ -165,7 +170,7 @@ unsafe fn size_of_block(block: *mut c_void) -> usize {
 /// # Safety
 /// [`allocate`] must have given the block, and nothing may use it again.
 #[inline(never)]
-unsafe fn release(block: *mut c_void) {
+unsafe extern "C" fn release(block: *mut c_void) {
     // SAFETY: the caller's promise. The block was allocated with this layout.
     unsafe {
         PrivateHeap.dealloc(block.byte_sub(HEADER).cast(), layout(size_of_block(block)).unwrap_unchecked())
@@ -174,6 +179,13 @@ unsafe fn release(block: *mut c_void) {
 
 /// `malloc`, called from the address `caller`.
 pub extern "C" fn malloc(size: usize, caller: usize) -> *mut c_void {
+    // SAFETY: the function takes any size.
+    next_for(caller).map_or_else(|| malloc_for_glibc(size, caller), |next| unsafe { (next.malloc)(size) })
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn malloc_for_glibc(size: usize, caller: usize) -> *mut c_void {
     let Some(next) = next() else { return ptr::null_mut() };
     // SAFETY: the function takes any size.
     next.private_block(size, caller).unwrap_or_else(|| unsafe { (next.malloc)(size) })
@@ -218,11 +230,23 @@ pub unsafe fn free(block: *mut c_void) {
     unsafe {
         if pages::is_in_zone(block.addr()) {
             release(block);
-        } else if !block.is_null()
-            && let Some(next) = next()
-        {
+        } else if let Some(next) = NEXT.get() {
             (next.free)(block);
+        } else {
+            free_first(block);
         }
+    }
+}
+
+/// Frees a block that came from another of the next allocator's functions, such as `posix_memalign`.
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn free_first(block: *mut c_void) {
+    if !block.is_null()
+        && let Some(next) = next()
+    {
+        // SAFETY: the caller passes a live block.
+        unsafe { (next.free)(block) };
     }
 }
 

@@ -17,6 +17,7 @@ pub(super) fn bytes_in_use() -> usize {
 }
 
 /// A zeroed block, or null.
+#[cold]
 pub(super) fn allocate(size: usize, align: usize) -> *mut u8 {
     let slack = align.saturating_sub(pages::size());
     let Ok(start) = Area::LargeBlocks.map(size.saturating_add(slack)) else { return ptr::null_mut() };
@@ -38,6 +39,7 @@ pub(super) fn allocate(size: usize, align: usize) -> *mut u8 {
 
 /// # Safety
 /// [`allocate`] must have given the block for this size, and nothing may use it again.
+#[cold]
 pub(super) unsafe fn free(block: *mut u8, size: usize) {
     IN_USE.fetch_sub(size, Relaxed);
     // SAFETY: the caller's promise.

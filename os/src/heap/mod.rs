@@ -8,6 +8,7 @@
 
 mod large;
 mod shard;
+mod try_lock;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::CStr;

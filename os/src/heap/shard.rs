@@ -3,14 +3,14 @@
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
-use std::sync::{Mutex, MutexGuard};
 
 use dlmalloc::Dlmalloc;
 
+use super::try_lock::{Held, TryLock};
 use crate::pages::{self, Area};
 
 pub(super) struct Shard {
-    heap: Mutex<Dlmalloc<Source>>,
+    heap: TryLock<Dlmalloc<Source>>,
     /// The blocks that were freed while the shard was busy. Each begins with the address of the next.
     deferred: AtomicPtr<u8>,
     /// The bytes allocated, less those freed under the lock. Only its holder writes this.
@@ -24,7 +24,7 @@ pub(super) struct Shard {
 impl Shard {
     pub(super) const fn new() -> Self {
         Self {
-            heap: Mutex::new(Dlmalloc::new_with_allocator(Source)),
+            heap: TryLock::new(Dlmalloc::new_with_allocator(Source)),
             deferred: AtomicPtr::new(ptr::null_mut()),
             balance: AtomicUsize::new(0),
             requests: AtomicUsize::new(0),
@@ -93,21 +93,26 @@ impl Shard {
     }
 
     /// Takes the lock if it is free, and then frees the deferred blocks.
-    #[inline]
-    pub(super) fn try_lock(&self) -> Option<MutexGuard<'_, Dlmalloc<Source>>> {
-        let mut heap = self.heap.try_lock().ok()?;
+    #[inline(always)]
+    pub(super) fn try_lock(&self) -> Option<Held<'_, Dlmalloc<Source>>> {
+        let mut heap = self.heap.try_lock()?;
         if !self.deferred.load(Relaxed).is_null() {
-            let mut next = self.deferred.swap(ptr::null_mut(), Acquire);
-            while !next.is_null() {
-                let block = next;
-                // SAFETY: the list holds this shard's blocks, and no other thread has it.
-                unsafe {
-                    next = block.cast::<*mut u8>().read();
-                    heap.c_free(block);
-                }
-            }
+            self.free_deferred(&mut heap);
         }
         Some(heap)
+    }
+
+    #[cold]
+    fn free_deferred(&self, heap: &mut Dlmalloc<Source>) {
+        let mut next = self.deferred.swap(ptr::null_mut(), Acquire);
+        while !next.is_null() {
+            let block = next;
+            // SAFETY: the list holds this shard's blocks, and no other thread has it.
+            unsafe {
+                next = block.cast::<*mut u8>().read();
+                heap.c_free(block);
+            }
+        }
     }
 
     /// Call it under the lock.
