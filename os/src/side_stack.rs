@@ -9,6 +9,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::pages::{self, Area};
 use crate::thread_exit::AtThreadExit;
@@ -18,6 +19,11 @@ use crate::{errno, thread};
 const ENOUGH: usize = 96 << 10;
 /// With its guard page.
 const BYTES: usize = 1 << 20;
+/// Linux maps nothing else this close to the top of the main thread's stack.
+const MAIN_STACK_BYTES: usize = 8 << 20;
+
+/// An address near that top, or 0.
+static MAIN_STACK: AtomicUsize = AtomicUsize::new(0);
 
 struct Stacks {
     /// The lowest address of the thread's own stack.
@@ -33,8 +39,14 @@ thread_local! {
     static STACKS: Stacks = const { Stacks { lowest: Cell::new(0), short: Cell::new(UNKNOWN), side: Cell::new(None) } };
 }
 
-/// Whether the calling thread has too little room, or has not been through [`learn`].
+/// Whether the caller is known to be on the main thread's stack, and so never switches. It is the quicker test.
 #[inline(always)]
+pub fn is_on_main_stack() -> bool {
+    MAIN_STACK.load(Relaxed).wrapping_sub(stack_pointer()) < MAIN_STACK_BYTES
+}
+
+/// Whether the calling thread has too little room, or has not been through [`learn`].
+#[inline]
 pub fn may_be_needed() -> bool {
     STACKS.with(|stacks| stack_pointer().wrapping_sub(stacks.lowest.get()) < stacks.short.get())
 }
@@ -45,6 +57,8 @@ pub fn learn() {
     STACKS.with(|stacks| {
         if stacks.short.get() == UNKNOWN {
             stacks.short.set(0);
+            // SAFETY: the call has no preconditions. Linux puts these bytes just below the arguments.
+            MAIN_STACK.store(unsafe { libc::getauxval(libc::AT_RANDOM) } as usize, Relaxed);
             if let Some(lowest) = errno::preserve(lowest_address) {
                 stacks.lowest.set(lowest);
                 stacks.short.set(ENOUGH);

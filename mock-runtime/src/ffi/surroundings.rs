@@ -11,7 +11,13 @@ use super::enter::enter;
 /// Whether the calling thread needs neither.
 #[inline(always)]
 pub(super) fn are_ordinary() -> bool {
-    !side_stack::may_be_needed() && ThreadSanitizer::get().is_none()
+    #[cold]
+    #[inline(never)]
+    fn on_any_thread() -> bool {
+        !side_stack::may_be_needed() && ThreadSanitizer::get().is_none()
+    }
+
+    side_stack::is_on_main_stack() && ThreadSanitizer::get().is_none() || on_any_thread()
 }
 
 /// As [`enter`], on any thread.
