@@ -25,9 +25,12 @@ pub(crate) fn level() {
         libc::malloc_trim(0);
         libc::sbrk(0).addr().saturating_sub(libc::mallinfo().keepcost as usize)
     };
+    // The heap follows the program. A thread's arena may lie on either side of both.
+    // SAFETY: the call has no preconditions.
+    let blocks = unsafe { libc::getauxval(libc::AT_PHDR) } as usize..end_of_blocks;
     let cached = (0..CACHED_SIZES).rev().map(|index| SMALLEST + index * ALIGNMENT);
     for size in [PIECE, PIECE / 8].into_iter().chain(cached) {
-        while (1..end_of_blocks).contains(&take(size)) {}
+        while blocks.contains(&take(size)) {}
     }
 
     let next = take(SMALLEST) + SMALLEST;

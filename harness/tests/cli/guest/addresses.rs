@@ -50,3 +50,11 @@ fn the_census_counts_the_tracers_private_heap() {
     // A thread's ring of calls alone is larger. An old glibc gives no figure.
     assert!(both.is_none_or(|(untraced, traced)| traced > untraced + (128 << 10)), "{both:?}");
 }
+
+/// Without a limit on the stack, Linux maps a thread's arena below the heap.
+#[test]
+fn a_first_call_on_another_thread_does_not_take_that_threads_arena() {
+    let sandbox = with_program("small_stack.c", &[]);
+    let script = r#"ulimit -s hard && ulimit -v 3000000 && exec ./app "$0" return"#;
+    assert_eq!(sandbox.hsalab(&["run", "bash", "-c", script, CODE_OBJECT]).success(), "done\n");
+}
