@@ -16,7 +16,19 @@ structures! {
         pub call: Option<CallRef>,
     }
 
-    /// The program made no call for a whole budget, so the mock ran its pending work.
+    /// A thread ran outside the seeded scheduler, so the run may not replay. Only the first for each reason is recorded.
+    pub struct Escape {
+        /// When.
+        pub time: Nanos,
+        /// Why.
+        pub reason: EscapeReason,
+        /// Which thread.
+        pub thread: Option<crate::ThreadId>,
+        /// The thread's name, and what it did.
+        pub message: Name,
+    }
+
+    /// The program made no call for a second, so the mock ran its pending work. Newer files have an [`Escape`] instead.
     #[derive(Copy)]
     pub struct Rescue {
         /// When, before that work ran.
@@ -73,6 +85,20 @@ structures! {
 }
 
 kinds! {
+    /// The reason for an [`Escape`].
+    pub enum EscapeReason {
+        /// The thread computed for long with no HSA call.
+        Computed = 1 as "computed",
+        /// It blocked where the mock cannot see, such as in I/O.
+        Blocked = 2 as "blocked",
+        /// The mock did not see it start.
+        UnseenStart = 3 as "unseen-start",
+        /// Another process woke it.
+        OtherProcess = 4 as "other-process",
+        /// It read the clock in a loop, and had to be given the host's time.
+        HostTime = 5 as "host-time",
+    }
+
     /// The reason for an [`End`].
     pub enum EndReason {
         /// The process exited.

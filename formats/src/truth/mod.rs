@@ -17,7 +17,7 @@ pub use call::{Call, CallRef, Operation};
 pub use device::{
     CopyExecuted, CopyId, CopySubmitted, Digest, PacketExecuted, PacketKind, PacketRaced, PacketSubmitted,
 };
-pub use incident::{End, EndReason, Fault, KernelError, Loss, Misuse, Rescue};
+pub use incident::{End, EndReason, Escape, EscapeReason, Fault, KernelError, Loss, Misuse, Rescue};
 pub use machine::{Agent, AgentKind, Catalogue, Machine, Queue};
 pub use tool::{Census, Occasion, Overrun, Tool, ToolOutcome};
 
@@ -51,6 +51,7 @@ records! {
         17 => Census,
         18 => KernelError,
         19 => PacketRaced,
+        20 => Escape,
     }
 }
 

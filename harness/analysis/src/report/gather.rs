@@ -158,6 +158,9 @@ impl Report {
                 truth::Record::End(end) if end.reason == truth::EndReason::Stall => {
                     "deadlock, at which the mock ended the program".to_owned()
                 }
+                truth::Record::Escape(escape) => {
+                    format!("escape from the scheduler ({}), so the run may not replay", escape.reason)
+                }
                 truth::Record::Rescue(_) => "rescue of a program that waited outside HSA".to_owned(),
                 _ => continue,
             };
