@@ -29,7 +29,6 @@ struct ProcessStreams {
     resets: BTreeMap<u32, u64>,
 }
 
-#[derive(Default)]
 struct ThreadStreams {
     /// The thread's current device and its null stream, unless a call may have changed the device.
     current: Option<(u32, StreamId)>,
@@ -124,7 +123,13 @@ fn with_thread<T>(use_them: impl FnOnce(&mut ThreadStreams) -> T) -> T {
     let mut streams = THREAD.take();
     let result = use_them(streams.get_or_insert_with(|| {
         FREE_AT_EXIT.request();
-        Box::default()
+        // Every thread starts on device 0, and a hook reports each call that could change that. Asking would have HIP set up
+        // its thread-locals early, which moves the program's heap.
+        let is_known = library::examined().is_some_and(|hip| hip.registration.is_some());
+        Box::new(ThreadStreams {
+            current: is_known.then_some((0, StreamId::FIRST_NULL)),
+            own: BTreeMap::new(),
+        })
     }));
     THREAD.set(streams);
     result
