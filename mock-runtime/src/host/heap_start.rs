@@ -10,6 +10,8 @@ use std::hint::black_box;
 const ROUND: usize = 4 << 20;
 /// `malloc` takes up to twice this much from the heap, and maps anything larger apart.
 const PIECE: usize = 64 << 10;
+/// The size and the alignment of an arena of a thread's.
+const THREAD_ARENA: usize = 64 << 20;
 /// The sizes that glibc keeps in lists of their own, from which it serves no other size.
 const CACHED_SIZES: usize = 64;
 /// What glibc adds to the size of a block, and what it rounds the sum up to.
@@ -17,25 +19,27 @@ const OVERHEAD: usize = 8;
 const ALIGNMENT: usize = 16;
 const SMALLEST: usize = 32;
 
-/// Takes every free block, and the heap's end up to a round address, for ever. Few of those pages are touched.
-/// `malloc` must be glibc's. It changes nothing that matters on a thread that has an arena of its own.
+/// Takes every free block of the calling thread's arena, and that arena's end up to a round address, for ever. Few of those
+/// pages are touched. `malloc` must be glibc's.
 pub(crate) fn level() {
-    // SAFETY: none of these has a precondition. `keepcost` is the size of the free block at the heap's end.
-    let end_of_blocks = unsafe {
+    // SAFETY: none of these has a precondition. `keepcost` is the size of the free block at the main arena's end.
+    let main_blocks = unsafe {
         libc::malloc_trim(0);
-        libc::sbrk(0).addr().saturating_sub(libc::mallinfo().keepcost as usize)
+        libc::getauxval(libc::AT_PHDR) as usize
+            ..libc::sbrk(0).addr().saturating_sub(libc::mallinfo().keepcost as usize)
     };
-    // The heap follows the program. A thread's arena may lie on either side of both.
-    // SAFETY: the call has no preconditions.
-    let blocks = unsafe { libc::getauxval(libc::AT_PHDR) } as usize..end_of_blocks;
+    // The main arena follows the program. Another thread's may lie on either side of both, and is too young for a large hole.
+    let blocks = match take(PIECE) {
+        block if (main_blocks.start..=main_blocks.end + PIECE).contains(&block) => main_blocks,
+        block => (block - block % THREAD_ARENA).max(1)..block,
+    };
     let cached = (0..CACHED_SIZES).rev().map(|index| SMALLEST + index * ALIGNMENT);
     for size in [PIECE, PIECE / 8].into_iter().chain(cached) {
         while blocks.contains(&take(size)) {}
     }
 
     let next = take(SMALLEST) + SMALLEST;
-    // SAFETY: the call only reads.
-    if (end_of_blocks..=unsafe { libc::sbrk(0) }.addr()).contains(&next) {
+    if next.wrapping_sub(blocks.end) < ROUND {
         let gap = (next + PIECE).next_multiple_of(ROUND) - next;
         take(PIECE + gap % PIECE);
         (1..gap / PIECE).for_each(|_| _ = take(PIECE));
