@@ -38,6 +38,7 @@ pub const NAMES: &[&str] = &[
     "HSALAB_SEEDS",
     "HSALAB_SELECTED_REGIONS",
     "HSALAB_SHARD",
+    "HSALAB_THREADS",
     "HSALAB_SIMD",
     "HSALAB_TIMEOUT",
     "HSALAB_TOOL",

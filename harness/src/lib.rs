@@ -37,7 +37,7 @@ pub use hsalab_formats::Folder;
 pub use hsalab_formats::export::Detail;
 pub use hsalab_mock_config::{
     Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels, Machine,
-    Misuse, Response, When,
+    Misuse, Response, Threads, When,
 };
 pub use hsalab_tracer_config::{CollectionPeriod, InvalidSelection, Pattern, RangePattern, Selection};
 pub use launch::Launch;

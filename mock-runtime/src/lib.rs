@@ -12,7 +12,7 @@
 //! - `tools`: loading tools, and the API table that they rewrite.
 //! - `process`: what outlasts a runtime: the settings, each thread's state, and the ground truth's file.
 //! - `host`: signals, queues and allocations in real memory, the interpreter, and `/proc`.
-//! - `scheduler`: which thread runs the model's events, and when.
+//! - `scheduler`: which thread runs, and when the clock moves.
 
 mod api;
 mod ffi;
@@ -26,7 +26,7 @@ mod tools;
 pub use api::Support;
 pub use hsalab_mock_config::{
     Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels, Machine,
-    Misuse, Response, When,
+    Misuse, Response, Threads, When,
 };
 
 /// What [`export_runtime!`] expands to. It is no part of the public interface.
@@ -34,11 +34,12 @@ pub use hsalab_mock_config::{
 pub mod __private {
     pub use hsalab_abi as abi;
     pub use hsalab_os::{export_exit_hooks, export_signal_functions, signal_gate};
+    pub use libc::timespec;
 
     pub use crate::ffi::exit_hooks::{at_exit, on_exit_call};
     pub use crate::ffi::export::*;
-    pub use crate::ffi::sleep::{clock_nanosleep, nanosleep, sleep, timespec, usleep};
-    pub use crate::ffi::threads::{ThreadBody, pthread_create, sched_yield};
+    pub use crate::ffi::interpose;
+    pub use crate::host::c_library::{ThreadBody, look_up_all};
 
     pub use hsalab_os::private_heap;
 

@@ -11,8 +11,16 @@ pub fn preserve<T>(code: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Sets `errno`, and gives the -1 with which a C function fails.
 #[inline]
-pub(crate) fn get() -> c_int {
+pub fn fail(error: c_int) -> c_int {
+    set(error);
+    -1
+}
+
+/// The last error's number.
+#[inline]
+pub fn get() -> c_int {
     // SAFETY: the location is this thread's own.
     unsafe { *libc::__errno_location() }
 }

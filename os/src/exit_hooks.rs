@@ -83,12 +83,7 @@ macro_rules! export_exit_hooks {
         }
 
         static FOLLOWING: Following = Following {
-            $($name: $crate::loader::Next::new(
-                match ::core::ffi::CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
-                    Ok(name) => name,
-                    Err(_) => unreachable!(),
-                },
-            ),)*
+            $($name: $crate::loader::Next::named(concat!(stringify!($name), "\0")),)*
         };
 
         /// Looks everything up now, since a signal handler or a forked child cannot.

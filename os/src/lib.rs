@@ -9,6 +9,7 @@
 //! shared library that holds the copy. Any release may change the interface.
 
 pub mod attach_log;
+pub mod cancellation;
 pub mod errno;
 pub mod exit_hooks;
 pub mod file;

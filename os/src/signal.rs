@@ -42,6 +42,16 @@ pub fn handler(signal: c_int) -> libc::sighandler_t {
     action(signal).sa_sigaction
 }
 
+/// The signals that the calling thread blocks.
+pub fn blocked() -> libc::sigset_t {
+    // SAFETY: zeros are an empty set, and it is writable.
+    unsafe {
+        let mut blocked = mem::zeroed();
+        libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut blocked);
+        blocked
+    }
+}
+
 /// Has the kernel send the calling thread a signal with this value after `delay`, which must be under a second. Gives
 /// the timer's id. It uses raw system calls, because the C library's `timer_create` may allocate.
 pub fn interrupt_after(delay: Duration, signal: c_int, value: *mut c_void) -> Option<c_int> {

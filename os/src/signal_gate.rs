@@ -12,14 +12,14 @@ use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::SeqCst, compiler_fence};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{mem, ptr};
 
 use libc::{SA_NODEFER, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sighandler_t, siginfo_t};
 
 use crate::loader::{self, Next};
 use crate::signal::{self, Sigaction};
-use crate::{errno, long_jump};
+use crate::{errno, long_jump, time};
 
 /// The signals that programs end on. Faults cannot wait, and profilers and language runtimes use the others.
 const DELAYED: [c_int; 9] = {
@@ -85,12 +85,6 @@ impl Gate {
         restore
     }
 
-    /// Lets handlers run once the thread has left the library's own code, as it does when it falls asleep.
-    #[inline(always)]
-    pub fn open_for_sleep(&self) -> Restore<'_> {
-        self.set(false)
-    }
-
     /// Whether a signal waits.
     #[inline(always)]
     pub fn is_awaited(&self) -> bool {
@@ -105,12 +99,10 @@ impl Gate {
     /// Whether a thread that has called `exit` may be in a signal handler. The kernel blocks a signal while its handler
     /// runs, and the program's code runs behind a closed gate only if a handler has interrupted the library.
     pub fn may_be_in_handler(&self) -> bool {
-        // SAFETY: zeros are an empty set, and it is writable.
-        let blocks_any = unsafe {
-            let mut blocked = mem::zeroed();
-            libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut blocked);
-            (1..=libc::SIGRTMAX()).any(|signal| libc::sigismember(&blocked, signal) == 1)
-        };
+        let blocked = signal::blocked();
+        // SAFETY: the set is initialised.
+        let blocks_any =
+            (1..=libc::SIGRTMAX()).any(|signal| unsafe { libc::sigismember(&blocked, signal) } == 1);
         self.is_in_handler.get() || self.is_closed() || blocks_any
     }
 
@@ -171,7 +163,7 @@ struct Slot {
     flags: AtomicI32,
     is_taken: AtomicBool,
     /// The signal's details, and since when it waits.
-    waiting: UnsafeCell<Option<(siginfo_t, Instant)>>,
+    waiting: UnsafeCell<Option<(siginfo_t, Duration)>>,
     timer: AtomicI32,
 }
 
@@ -209,13 +201,13 @@ impl Slot {
                 return Some(*info);
             }
             // SAFETY: this thread has taken the slot.
-            unsafe { *self.waiting.get() = Some((*info, Instant::now())) };
+            unsafe { *self.waiting.get() = Some((*info, time::host_now())) };
             gate.waiting.set(gate.waiting.get() | 1 << signal);
         }
         // A second signal merges with the first, as it does while a signal is blocked.
         // SAFETY: as above.
         let (first, since) = unsafe { *self.waiting.get() }?;
-        let delay = since.elapsed();
+        let delay = time::host_now() - since;
         self.delete_timer();
         if !is_safe && delay < LONGEST_DELAY && self.retry_after(signal, SHORTEST_RETRY.max(delay / 16)) {
             return None;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use clap::{Args, ValueHint};
 use hsalab::{
     Clock, CollectionPeriod, Config, Gpu, GpuCount, InvalidSelection, Kernels, Launch, Machine, Pattern,
-    RangePattern, Release, Selection,
+    RangePattern, Release, Selection, Threads,
 };
 use hsalab_tracer_config::parse_list;
 
@@ -25,7 +25,7 @@ pub(super) struct MachineOptions {
     /// How many GPUs, up to 64 [default: 1] [env: HSALAB_GPUS]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     gpus: Option<GpuCount>,
-    /// Picks the durations of simulated work; the same seed replays a run [default: 0] [env: HSALAB_SEED]
+    /// Picks the durations of work and the order of threads; the same seed replays a run [default: 0] [env: HSALAB_SEED]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     seed: Option<u64>,
     /// The ROCm release to present, 5.2 to 7.0, 7.2 or 10 [default: 7.2] [env: HSALAB_ROCM]
@@ -39,6 +39,10 @@ pub(super) struct MachineOptions {
     /// [env: HSALAB_CLOCK]
     #[arg(long, value_parser = Choice::among(Clock::ALL, Clock::name), hide_possible_values = true)]
     clock: Option<Clock>,
+    /// seeded (one at a time, in virtual time) or parallel (faster; threads do not replay) [default: seeded]
+    /// [env: HSALAB_THREADS]
+    #[arg(long, value_name = "MODE", value_parser = Choice::among(Threads::ALL, Threads::name), hide_possible_values = true)]
+    threads: Option<Threads>,
     /// Topology, costs, faults and misuse checks, in TOML [env: HSALAB_CONFIG]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     config: Option<OsString>,
@@ -58,6 +62,7 @@ impl MachineOptions {
             machine = machine.with_config(Config::from_setting(config)?);
         }
         machine.clock = self.clock.unwrap_or(machine.clock);
+        machine.threads = self.threads.unwrap_or(machine.threads);
         machine.gpu = self.gpu.unwrap_or(machine.gpu);
         machine.gpus = self.gpus.unwrap_or(machine.gpus);
         machine.seed = self.seed.unwrap_or(machine.seed);
@@ -83,6 +88,7 @@ impl MachineOptions {
             ("rocm", self.rocm.is_some()),
             ("kernels", self.kernels.is_some()),
             ("clock", self.clock.is_some()),
+            ("threads", self.threads.is_some()),
             ("config", self.config.is_some()),
         ];
         given.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))

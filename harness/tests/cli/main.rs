@@ -29,4 +29,5 @@ mod snapshot;
 mod snapshots;
 mod tampering;
 mod terminal;
+mod threads;
 mod tools;

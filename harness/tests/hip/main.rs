@@ -18,5 +18,6 @@ mod running;
 #[allow(dead_code, reason = "this suite links nothing against the mock")]
 mod sandbox;
 mod streams;
+mod threads;
 mod timing;
 mod toolchain;

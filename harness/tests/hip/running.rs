@@ -11,7 +11,7 @@ const HIP_MACHINES: [(Toolchain, &str); 3] = [(Hip5, "mi210"), (Hip6, "mi210"), 
 const RUN: &[&str] = &["run"];
 const TRACE: &[&str] = &["trace", "--mock"];
 
-/// Runs a program that must get all its cases right, with no rescue, misuse or remark. Gives its output.
+/// Runs a program that must get all its cases right, with no escape from the scheduler, misuse or remark. Gives its output.
 #[track_caller]
 fn all_right(cases: usize, command: &[&str], arguments: &[&str]) -> String {
     let sandbox = Sandbox::new();
@@ -27,7 +27,7 @@ fn all_right(cases: usize, command: &[&str], arguments: &[&str]) -> String {
     let folder = Folder::open(sandbox.path("out")).unwrap();
     let truth = truth::Reader::open(folder.truth_files().unwrap()[0]).unwrap().map(Result::unwrap);
     let incidents = Vec::from_iter(
-        truth.filter(|it| matches!(it, Record::Rescue(_) | Record::Misuse(_) | Record::End(_))),
+        truth.filter(|it| matches!(it, Record::Escape(_) | Record::Misuse(_) | Record::End(_))),
     );
     assert!(
         matches!(&incidents[..], [Record::End(end)] if end.reason == EndReason::Exit),

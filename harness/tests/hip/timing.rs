@@ -96,6 +96,6 @@ fn explore_catches_a_read_of_an_unfinished_copy_and_passes_the_corrected_program
         let explore = |case| Sandbox::new().hsalab(&["explore", "--seeds", "4", "--", &program, case]);
         let ran = explore("missing-wait");
         assert!(ran.code == Some(1) && ran.stdout.contains("missing-wait WRONG read stale data"), "{ran}");
-        assert_eq!(explore("proper-wait").success(), "explore passed: none of 4 seeds failed\n");
+        assert!(explore("proper-wait").success().ends_with("\nexplore passed: none of 4 seeds failed\n"));
     }
 }

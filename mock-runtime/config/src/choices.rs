@@ -92,6 +92,17 @@ choices! {
     }
 }
 
+choices! {
+    /// How the program's threads run.
+    Threads, "thread mode" {
+        /// One at a time, in an order that the seed picks. Sleeps, timeouts and the C library's clocks are virtual.
+        #[default]
+        Seeded = "seeded",
+        /// Side by side, and by the host's clocks. Only a program with one thread that waits in HSA replays.
+        Parallel = "parallel",
+    }
+}
+
 fn choose(what: &str, text: &str, names: &[&str]) -> Result<usize, InvalidSetting> {
     let wanted = fold(text);
     names.iter().position(|name| *name == wanted).ok_or_else(|| {

@@ -18,7 +18,7 @@ mod source;
 mod table;
 mod topology;
 
-pub use choices::{Clock, Gpu, GpuCount, InvalidSetting, Kernels};
+pub use choices::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Threads};
 pub use config::{Config, InvalidConfig};
 pub use fault::{Fault, KernelPattern, When};
 pub use machine::Machine;

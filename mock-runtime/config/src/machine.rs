@@ -7,7 +7,7 @@ use hsalab_abi::Release;
 use hsalab_os::shell;
 
 use crate::Config;
-use crate::choices::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, whole_number};
+use crate::choices::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Threads, whole_number};
 
 const GPU: &str = "HSALAB_GPU";
 const GPUS: &str = "HSALAB_GPUS";
@@ -15,6 +15,7 @@ const SEED: &str = "HSALAB_SEED";
 const ROCM: &str = "HSALAB_ROCM";
 const KERNELS: &str = "HSALAB_KERNELS";
 const CLOCK: &str = "HSALAB_CLOCK";
+const THREADS: &str = "HSALAB_THREADS";
 const CONFIG: &str = "HSALAB_CONFIG";
 
 /// What the mock simulates. The default is one MI210 under ROCm 7.2, with seed 0.
@@ -35,7 +36,7 @@ pub struct Machine {
     pub gpu: Gpu,
     /// The number of GPU agents (`HSALAB_GPUS`).
     pub gpus: GpuCount,
-    /// Picks the durations of simulated work (`HSALAB_SEED`).
+    /// Picks the durations of simulated work, and the order of threads (`HSALAB_SEED`).
     pub seed: u64,
     /// The ROCm release to present (`HSALAB_ROCM`).
     pub rocm: Release,
@@ -43,6 +44,8 @@ pub struct Machine {
     pub kernels: Kernels,
     /// What paces simulated work (`HSALAB_CLOCK`).
     pub clock: Clock,
+    /// How the program's threads run (`HSALAB_THREADS`). On the host's clock they are always parallel.
+    pub threads: Threads,
     /// Topology, costs, faults and misuse checks (`HSALAB_CONFIG`). Set it with [`with_config`](Self::with_config).
     pub config: Config,
 }
@@ -65,13 +68,14 @@ impl Machine {
 
     /// The variables that make a program's mock simulate this machine.
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
-        let settings: [(_, &dyn fmt::Display); 6] = [
+        let settings: [(_, &dyn fmt::Display); 7] = [
             (GPU, &self.gpu),
             (GPUS, &self.gpus),
             (SEED, &self.seed),
             (ROCM, &self.rocm),
             (KERNELS, &self.kernels),
             (CLOCK, &self.clock),
+            (THREADS, &self.threads),
         ];
         let settings = settings.into_iter().map(|(name, value)| (name, value.to_string().into()));
         settings.chain([(CONFIG, self.config.setting())]).collect()
@@ -115,6 +119,7 @@ impl Machine {
             rocm: setting(ROCM, &get, str::parse)?.unwrap_or(base.rocm),
             kernels: setting(KERNELS, &get, str::parse)?.unwrap_or(base.kernels),
             clock: setting(CLOCK, &get, str::parse)?.unwrap_or(base.clock),
+            threads: setting(THREADS, &get, str::parse)?.unwrap_or(base.threads),
             config: base.config,
         })
     }
@@ -148,6 +153,7 @@ mod tests {
             rocm: Release::V5_2,
             kernels: Kernels::Skip,
             clock: Clock::Host,
+            threads: Threads::Parallel,
             config: "[topology]\ngpus = 2".parse().unwrap(),
         };
         let variables: std::collections::BTreeMap<_, _> = machine.variables().into_iter().collect();

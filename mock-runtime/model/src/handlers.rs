@@ -72,8 +72,8 @@ impl Handlers {
         self.delayed.pop_front().map(|(_, handler)| handler)
     }
 
-    pub(crate) fn count_of_tools(&self) -> u64 {
+    pub(crate) fn count_of(&self, owner: CallerKind) -> u64 {
         let all = self.armed.values().chain(self.delayed.iter().map(|(_, ready)| &ready.handler));
-        all.filter(|handler| handler.owner == CallerKind::Tool).count() as u64
+        all.filter(|handler| handler.owner == owner).count() as u64
     }
 }

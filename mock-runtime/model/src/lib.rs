@@ -67,6 +67,7 @@ pub use model::{Doorbell, Model};
 pub use object::{Object, ObjectKind};
 pub use packet_processor::{HandlerCall, Marker, PacketProcessor};
 pub use process::Process;
+pub use seed::mix;
 pub use time::Nanos;
 pub use truth::{Log, Truth};
 

@@ -36,13 +36,6 @@ pub(crate) struct SignalHistory {
     pub(crate) has_completed: bool,
 }
 
-impl Signal {
-    /// Whether it is the completion signal of work that has not completed.
-    pub fn awaits_work(&self) -> bool {
-        self.history.given_to.is_some() && !self.history.has_completed
-    }
-}
-
 pub struct Signals<M> {
     pub(crate) memory: M,
     by_id: Vec<Signal>,

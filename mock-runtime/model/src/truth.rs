@@ -56,7 +56,7 @@ impl Truth {
         }
     }
 
-    pub(crate) fn say(&self, message: impl Display) {
+    pub fn say(&self, message: impl Display) {
         self.log.say(&message);
     }
 

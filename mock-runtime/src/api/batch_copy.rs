@@ -46,9 +46,6 @@ pub(crate) unsafe fn submit(
     let checked: Vec<_> = checked.collect::<Result<_>>()?;
 
     let mut originals = Originals::of(call);
-    if originals.is_some() && !checked.is_empty() {
-        runtime.activate_caller();
-    }
     for Checked { transfers, mode, engine, completion } in checked {
         let mut parts =
             Vec::from_iter(transfers.into_iter().map(|transfer| Part { transfer, request: None }));

@@ -16,7 +16,6 @@ use hsalab_mock_model::platform::profile::Interconnect;
 use super::arguments::{INVALID_ARGUMENT, array, output, require};
 use super::{Call, Result, Status, signal};
 use crate::runtime::Locked;
-use crate::scheduler::Cause;
 
 pub(crate) unsafe fn linear(
     call: &Call,
@@ -262,9 +261,6 @@ unsafe fn submit(
     }
     let engine = choose_engine(&transfer)?;
     let request = request(call, transfer);
-    if request.is_some() {
-        runtime.activate_caller();
-    }
     let copy = AsyncCopy { parts: &[Part { transfer, request }], mode: CopyMode::Copy, engine, signals };
     // SAFETY: the caller vouches for the memory.
     unsafe { start(call, &mut runtime, &copy) };
@@ -277,7 +273,7 @@ unsafe fn submit(
 /// Memory on either side that the runtime does not manage must stay valid until the copy completes.
 pub(super) unsafe fn start(call: &Call, runtime: &mut Locked, copy: &AsyncCopy) {
     runtime.submit_copy(call, copy);
-    runtime.perform_effects(Cause::Application);
+    runtime.perform_effects();
     let (topic, means, node) = match copy.engine {
         CopyEngine::Kernel(gpu) => {
             (hsa_amd_log_flag_t::HSA_AMD_LOG_FLAG_BLIT_KERNEL_PKTS, "a kernel", gpu.node)

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::fmt::Display;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, TryLockError};
 
 use hsalab_abi::Release;
 use hsalab_formats::truth::Occasion;
@@ -21,7 +21,8 @@ use crate::process::state::{self, process};
 use crate::process::{calling_thread, clock, truth_file};
 use crate::runtime::callback::{SystemEvent, SystemEventHandler};
 use crate::runtime::{Runtime, complete_at_exit, lock};
-use crate::tools::loading::{self, Tools};
+use crate::scheduler::{Blocker, Deadline};
+use crate::tools::loading::Tools;
 
 struct Lifecycle {
     /// How many `hsa_init` calls have had no `hsa_shut_down`.
@@ -40,7 +41,19 @@ fn change(call: &Call, body: impl FnOnce(&mut Lifecycle) -> Result) -> Result {
         ));
         return Err(Status::HSA_STATUS_ERROR);
     }
-    let result = body(&mut LIFECYCLE.lock().unwrap_or_else(PoisonError::into_inner));
+    // A tool may give the baton up meanwhile, so the others wait in the scheduler.
+    let mut scheduler = lock::scheduler();
+    let mut lifecycle = loop {
+        match LIFECYCLE.try_lock() {
+            Ok(lifecycle) => break lifecycle,
+            Err(TryLockError::Poisoned(poisoned)) => break poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => scheduler.block(Blocker::Lifecycle, Deadline::Never, None),
+        };
+    };
+    drop(scheduler);
+    let result = body(&mut lifecycle);
+    drop(lifecycle);
+    lock::scheduler().wake(Blocker::Lifecycle, usize::MAX);
     IS_CHANGING.set(false);
     result
 }
@@ -49,7 +62,7 @@ pub(crate) fn init(call: &Call) -> Result {
     change(call, |lifecycle| {
         let users = lifecycle.users.checked_add(1).ok_or(Status::HSA_STATUS_ERROR_REFCOUNT_OVERFLOW)?;
         if users == 1 {
-            lifecycle.tools = start(call)?;
+            lifecycle.tools = start()?;
         }
         lifecycle.users = users;
         Ok(())
@@ -68,7 +81,7 @@ pub(crate) fn shut_down(call: &Call) -> Result {
     })
 }
 
-fn start(call: &Call) -> Result<Tools> {
+fn start() -> Result<Tools> {
     attach_log::announce(attach_log::Library::Mock);
     let machine = state::machine().map_err(refuse)?;
     let interpreter = machine.config.interpreter().map_err(refuse)?;
@@ -80,15 +93,8 @@ fn start(call: &Call) -> Result<Tools> {
     model.shared_queues.settings = pool_settings();
     hide_gpus(&mut model.platform.topology)?;
     model.record_agents();
-    lock::install(Runtime::new(model, interpreter));
-    let mut runtime = call.lock()?;
-    runtime.activate_caller();
-    runtime.alert_watchdog();
-    drop(runtime);
+    lock::install(Runtime::new(interpreter), model);
     let tools = Tools::load(machine.rocm);
-    if loading::are_loaded() {
-        lock::lock()?.await_tool_threads()?;
-    }
     complete_at_exit::watch_for_exit();
     Ok(tools)
 }
@@ -134,7 +140,7 @@ fn stop(call: &Call, tools: Tools) -> Result {
     complete_at_exit::last_step();
     // A handler that is running may be a tool's, whose code is about to be unmapped.
     let mut runtime = call.lock()?;
-    runtime.await_turns()?;
+    runtime.spend(0)?;
     runtime.take_census(Occasion::ShutDown);
     call.check_leaks();
     drop(runtime);

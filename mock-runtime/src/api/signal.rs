@@ -14,7 +14,6 @@ use super::{Call, Result, Status};
 use crate::host::signal_block::{self, block};
 use crate::message;
 use crate::process::{end, state};
-use crate::scheduler::Cause;
 
 /// Looks a signal up for a function that returns a status.
 #[inline]
@@ -173,19 +172,13 @@ fn change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) 
     };
     let previous = operation(block(id).value());
     let Ok(mut runtime) = runtime else { return previous };
-    match (runtime.signals[id].doorbell_of, call.kind()) {
-        (Some(queue), kind) => {
-            if kind == CallerKind::Application {
-                runtime.activate_caller();
-            }
-            match runtime.ring_doorbell(call, queue) {
-                Doorbell::Done => runtime.perform_effects(Cause::Application),
-                // A shutdown during an intercept handler abandons the packets, as it does all work.
-                Doorbell::Intercepted => _ = runtime.ring_intercept_queue(call, queue),
-            }
-        }
-        (None, CallerKind::Application) => runtime.announce_signal(id, Cause::Application),
-        (None, CallerKind::Tool) => runtime.announce_signal(id, Cause::Device),
+    match runtime.signals[id].doorbell_of {
+        Some(queue) => match runtime.ring_doorbell(call, queue) {
+            Doorbell::Done => runtime.perform_effects(),
+            // A shutdown during an intercept handler abandons the packets, as it does all work.
+            Doorbell::Intercepted => _ = runtime.ring_intercept_queue(call, queue),
+        },
+        None => runtime.announce_signal(id),
     }
     previous
 }

@@ -1,8 +1,10 @@
 //! Waiting for one signal or several.
 
+use std::time::Duration;
+
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
-use hsalab_mock_model::{Comparison, Condition, Dependency, Nanos, Need, Observed};
+use hsalab_mock_model::{Comparison, Condition, Dependency, Need, Observed};
 use hsalab_os::long_jump;
 
 use super::arguments::{INVALID_ARGUMENT, array, output};
@@ -36,11 +38,13 @@ fn wait_for(call: &Call, dependencies: &[Dependency], need: Need, timeout: u64) 
     if timeout == 0 {
         return None;
     }
-    let timeout = (timeout < FOR_EVER).then_some(Nanos(timeout));
+    let timeout = (timeout < FOR_EVER).then(|| Duration::from_nanos(timeout));
     call.lock().and_then(|runtime| block_on(runtime, dependencies, need, timeout)).unwrap_or_else(|_| {
         // The runtime was shut down under this thread. HSA lets a wait end early, and the pause keeps the
         // caller's loop from spinning.
-        hsalab_os::time::pause(WAIT_AFTER_SHUTDOWN);
+        let mut scheduler = lock::scheduler();
+        let deadline = scheduler.deadline(Some(WAIT_AFTER_SHUTDOWN));
+        scheduler.sleep(deadline);
         None
     })
 }
@@ -49,9 +53,9 @@ fn block_on(
     mut runtime: Locked,
     dependencies: &[Dependency],
     need: Need,
-    timeout: Option<Nanos>,
+    timeout: Option<Duration>,
 ) -> Result<Option<Observed>> {
-    let wait = runtime.begin_wait(dependencies, need, timeout);
+    let wait = runtime.begin_wait(dependencies, need, timeout)?;
     // The thread may leave the wait by a jump out of a signal handler.
     let abandon = || {
         let _closed = calling_thread::gate().close();

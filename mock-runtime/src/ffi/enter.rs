@@ -15,6 +15,7 @@ use crate::process::entry::Entry;
 use crate::process::state::process;
 use crate::process::{clock, truth_file};
 use crate::runtime::call::charge;
+use crate::runtime::steps;
 use crate::tools::loading;
 
 /// The bits of a C argument or result. Of a larger structure, they are its first word.
@@ -58,7 +59,8 @@ pub(super) fn enter<R>(operation: Operation, arguments: &[u64], call: &dyn Fn(*m
     if scope.kind == CallerKind::Tool {
         return through_table();
     }
-    let _closed = thread.gate.close();
+    steps::before_call(thread);
+    let closed = thread.gate.close();
     let mut entry = thread.new_entry(operation, arguments);
     if entry.counts_toward_faults && !process().faults.is_empty() {
         entry.failure = process().faults.hit_call(operation);
@@ -92,6 +94,8 @@ pub(super) fn enter<R>(operation: Operation, arguments: &[u64], call: &dyn Fn(*m
     if entry.served.get().is_none() {
         charge(thread, operation);
     }
+    drop(closed);
+    steps::after_waking(thread);
     result
 }
 

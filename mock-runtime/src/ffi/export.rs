@@ -95,7 +95,7 @@ macro_rules! export_runtime {
         mod hsa_exports {
             use ::std::ffi::*;
             use $crate::__private::abi::sys::*;
-            use $crate::__private::timespec;
+            use $crate::__private::{ThreadBody, timespec};
             use $crate::{__export_aliases, __export_functions, __export_image_functions};
 
             $crate::__private::abi::for_each_function!(__export_functions);
@@ -110,29 +110,7 @@ macro_rules! export_runtime {
                 $crate::__private::DebugRendezvous::EMPTY;
             $crate::__export!(version _amdgpu_r_debug);
 
-            // These stand in for the C library's, so they carry no version.
-            #[unsafe(no_mangle)]
-            extern "C" fn sched_yield() -> c_int {
-                $crate::__private::sched_yield()
-            }
-
-            #[unsafe(no_mangle)]
-            unsafe extern "C" fn pthread_create(
-                thread: *mut c_void,
-                attributes: *const c_void,
-                body: $crate::__private::ThreadBody,
-                argument: *mut c_void,
-            ) -> c_int {
-                // SAFETY: the caller keeps the function's contract in POSIX.
-                unsafe { $crate::__private::pthread_create(thread, attributes, body, argument) }
-            }
-
-            $crate::__export_sleeps! {
-                sleep(seconds: c_uint) -> c_uint;
-                usleep(micros: c_uint) -> c_int;
-                nanosleep(span: *const timespec, left: *mut timespec) -> c_int;
-                clock_nanosleep(clock: c_int, flags: c_int, time: *const timespec, left: *mut timespec) -> c_int;
-            }
+            $crate::__for_each_interposed!($crate::__export_interposed);
 
             #[used]
             #[unsafe(link_section = ".fini_array")]

@@ -5,16 +5,14 @@ mod enter;
 pub(crate) mod exit_hooks;
 pub(crate) mod export;
 mod fixed_addresses;
-mod fork;
 mod internal_calls;
+pub mod interpose;
 pub(crate) mod main_stack;
 pub(crate) mod malloc;
 mod queue_observer;
 pub(crate) mod rocminfo;
 mod serve;
-pub(crate) mod sleep;
 mod surroundings;
-pub(crate) mod threads;
 
 use std::ffi::c_void;
 
@@ -26,6 +24,7 @@ use hsalab_os::signal_gate::{self, Library};
 use crate::host::heap_start;
 use crate::message;
 use crate::process::{calling_thread, state, tool_list, truth_file};
+use crate::runtime;
 use crate::tools::table::{self, OwnFunctions, Tables};
 
 pub(crate) const OWN_FUNCTIONS: OwnFunctions =
@@ -42,10 +41,10 @@ fn tables() -> &'static Tables {
         if !tool_list::has_tracer() {
             variables::warnings().into_iter().for_each(message::say);
         }
-        fork::watch();
         signal_gate::enable(Library { gate: calling_thread::gate, on_handler_left: || {} });
         // A process that makes no HSA call, and only sleeps or forks, leaves no file.
         let machine = state::machine().inspect(|machine| truth_file::open(machine));
+        runtime::start_scheduler(&state::process().machine);
         Tables::new(machine.map_or(Release::NEWEST, |machine| machine.rocm), OWN_FUNCTIONS)
     })
 }

@@ -29,14 +29,9 @@ pub(super) fn leave(entry: &Entry, result: u64) {
     if let Some(reservation) = reservation(entry, result)
         && let Ok(mut runtime) = runtime::lock()
         && let Some(queue) = queue_block::find(entry.arguments[0] as *const hsa_queue_t)
+        && let Some(queue) = runtime.queues.active(queue.id())
     {
-        if let Some(queue) = runtime.queues.active(queue.id()) {
-            queue.note_reservation(reservation, answerer);
-        }
-    } else if answerer == Answerer::Tool
-        && let Some((mut runtime, _)) = wrapped_doorbell(entry)
-    {
-        runtime.activate_caller();
+        queue.note_reservation(reservation, answerer);
     }
 }
 

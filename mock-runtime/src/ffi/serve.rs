@@ -1,7 +1,7 @@
 //! The functions that fill the API table. They are private, because an exported one could be interposed.
 
 use std::ffi::*;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
 
 use hsalab_abi::Operation;
 use hsalab_abi::sys::*;
@@ -17,7 +17,7 @@ use crate::process::calling_thread::{self, CallingThread};
 use crate::process::state::process;
 use crate::process::truth_file;
 use crate::runtime::call::Call;
-use crate::runtime::{self, call_faults, complete_at_exit};
+use crate::runtime::{self, call_faults, complete_at_exit, steps};
 
 /// A C return type.
 pub(super) trait Answer: Sized {
@@ -68,7 +68,7 @@ fn serve<A: Answer>(
     let needs_runtime =
         A::IS_STATUS && !matches!(operation, Operation::hsa_init | Operation::hsa_status_string);
     let _closed = calling_thread::gate().close();
-    let served = stopping_at_bug(operation, || {
+    let served = stopping_at_panic(operation, || {
         let process = process();
         let has_faults = !process.faults.is_empty();
         if has_faults {
@@ -95,21 +95,15 @@ fn serve<A: Answer>(
     A::new(operation, served)
 }
 
-/// Keeps a panic out of C, and lets a callback's exception through, at which `catch_unwind` would abort.
-#[inline]
-fn stopping_at_bug<T>(operation: Operation, body: impl FnOnce() -> T) -> T {
-    if operation.calls_back() {
-        long_jump::watch_unwinding(
-            || {
-                if std::thread::panicking() {
-                    stop_at_bug(operation)
-                }
-            },
-            body,
-        )
-    } else {
-        catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| stop_at_bug(operation))
-    }
+/// Keeps a panic out of C, and lets a callback's exception or a cancellation through, at which `catch_unwind` would abort.
+#[inline(always)]
+fn stopping_at_panic<T>(operation: Operation, body: impl FnOnce() -> T) -> T {
+    let on_leave = || {
+        if std::thread::panicking() {
+            stop_at_bug(operation)
+        }
+    };
+    long_jump::watch_unwinding(on_leave, body)
 }
 
 /// Serves the application's call at its export, if nothing could tell that from a way through the table: no
@@ -128,10 +122,14 @@ pub(super) fn serve_directly<A: Answer>(
     if !process.faults.is_empty() || thread.scope.get().kind == CallerKind::Tool {
         return None;
     }
-    let _closed = thread.gate.close();
+    steps::before_call(thread);
+    let closed = thread.gate.close();
     let entry = thread.new_entry(operation, arguments);
-    let served = catch_unwind(AssertUnwindSafe(|| Call::serve_unobserved(process, thread, &entry, function)));
-    Some(A::new(operation, served.unwrap_or_else(|_| stop_at_bug(operation))))
+    let served = stopping_at_panic(operation, || Call::serve_unobserved(process, thread, &entry, function));
+    let answer = A::new(operation, served);
+    drop(closed);
+    steps::after_waking(thread);
+    Some(answer)
 }
 
 /// The runtime's state may be half changed, so going on could only give wrong answers.

@@ -4,7 +4,9 @@
 
 mod address_space;
 pub(crate) mod arena;
+pub(crate) mod c_library;
 pub(crate) mod doorbell_stores;
+pub(crate) mod futex;
 pub(crate) mod heap;
 pub(crate) mod heap_start;
 pub(crate) mod interpreter;
@@ -13,5 +15,6 @@ pub(crate) mod outside_wakers;
 pub(crate) mod program_log;
 pub(crate) mod queue_block;
 pub(crate) mod ring;
+pub(crate) mod sampling;
 pub(crate) mod signal_block;
 pub(crate) mod threads;

@@ -1,4 +1,4 @@
-//! What can wake a process whose threads are all blocked: a timer, or another process.
+//! What can act on a process whose threads are all blocked: a timer, a signal, or another process.
 
 use std::ffi::c_int;
 use std::{fs, mem};
@@ -31,15 +31,48 @@ fn posix_timer_is_set(id: c_int) -> bool {
     (left.tv_sec, left.tv_nsec) != (0, 0)
 }
 
+/// Whether the process has a child, a socket besides its standard streams, or memory that it shares and can write.
+pub(crate) fn has_peers() -> bool {
+    let is_socket = |entry: fs::DirEntry| {
+        let is_standard = entry.file_name().to_str().is_some_and(|name| ["0", "1", "2"].contains(&name));
+        !is_standard
+            && fs::read_link(entry.path()).is_ok_and(|target| target.to_string_lossy().starts_with("socket:"))
+    };
+    has_child()
+        || fs::read_dir("/proc/self/fd").map_or(true, |files| files.flatten().any(is_socket))
+        || !shared_ranges().is_empty()
+}
+
+fn has_child() -> bool {
+    // SAFETY: zeros are a valid `siginfo_t`, and it is writable. No child is reaped.
+    unsafe {
+        let mut info: libc::siginfo_t = mem::zeroed();
+        let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT | libc::__WALL;
+        libc::syscall(libc::SYS_waitid, libc::P_ALL, 0, &raw mut info, options, 0usize) == 0
+    }
+}
+
+/// Whether the process handles a signal that people and job managers send.
+pub(crate) fn has_signal_handler() -> bool {
+    use libc::*;
+    [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD]
+        .into_iter()
+        .any(|signal| ![SIG_DFL, SIG_IGN].contains(&hsalab_os::signal::handler(signal)))
+}
+
 /// Whether another process may have this address's memory mapped.
 pub(crate) fn is_shared(address: usize) -> bool {
+    shared_ranges().iter().any(|range| range.contains(&address))
+}
+
+fn shared_ranges() -> Vec<std::ops::Range<usize>> {
     let maps = fs::read("/proc/self/maps").unwrap_or_default();
-    String::from_utf8_lossy(&maps).lines().filter_map(shared_range).any(|range| range.contains(&address))
+    String::from_utf8_lossy(&maps).lines().filter_map(shared_range).collect()
 }
 
 fn shared_range(mapping: &str) -> Option<std::ops::Range<usize>> {
     let mut words = mapping.split(' ');
     let (start, end) = words.next()?.split_once('-')?;
     let address = |text| usize::from_str_radix(text, 16).ok();
-    words.next()?.ends_with('s').then_some(address(start)?..address(end)?)
+    matches!(words.next()?.as_bytes(), [_, b'w', _, b's']).then_some(address(start)?..address(end)?)
 }

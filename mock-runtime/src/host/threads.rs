@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use hsalab_formats::ThreadId;
+use hsalab_os::time;
 
 /// A thread's name. It is empty if `/proc` cannot tell.
 pub(crate) fn name(thread: ThreadId) -> Vec<u8> {
@@ -52,21 +53,48 @@ pub(crate) enum ThreadState {
 /// The thread that writes the ground truth's file, or 0. It only ever works while another waits for it.
 pub(crate) static FILE_THREAD: AtomicU32 = AtomicU32::new(0);
 
-/// Every thread but the [`FILE_THREAD`] in the order of creation, if `/proc` can tell.
+/// The watchdog's thread, [`STARTING`] or 0.
+pub(crate) static WATCHDOG: AtomicU32 = AtomicU32::new(0);
+
+pub(crate) const STARTING: u32 = u32::MAX;
+
+/// Every thread but those two in the order of creation, if `/proc` can tell.
 pub(crate) fn all() -> Option<Vec<ThreadId>> {
+    while WATCHDOG.load(Ordering::Relaxed) == STARTING {
+        time::pause(Duration::from_micros(20));
+    }
+    let own = [&FILE_THREAD, &WATCHDOG].map(|thread| thread.load(Ordering::Relaxed));
     let entries = fs::read_dir("/proc/self/task").ok()?;
     let threads = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    Some(threads.filter(|&thread| thread != FILE_THREAD.load(Ordering::Relaxed)).map(ThreadId).collect())
+    Some(threads.filter(|thread| !own.contains(thread)).map(ThreadId).collect())
 }
 
-/// The processor time that the process has used.
-pub(crate) fn cpu_time() -> Duration {
-    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+/// Waits for at most `limit` until a thread that is ending has gone. The main thread never goes.
+pub(crate) fn await_exit(thread: ThreadId, limit: Duration) {
+    let (process, start) = (std::process::id(), time::host_now());
+    // SAFETY: the call takes no pointer, and signal 0 is not sent.
+    unsafe {
+        while thread.0 != process
+            && libc::syscall(libc::SYS_tgkill, process, thread.0, 0) == 0
+            && time::host_now() - start < limit
+        {
+            // It is usually gone within microseconds. A yield would give a busy machine's whole time slice away.
+            if time::host_now() - start > Duration::from_micros(30) {
+                time::pause(Duration::from_micros(20));
+            }
+        }
+    }
 }
 
-/// The processor time that the calling thread has used.
-pub(crate) fn own_cpu_time() -> Duration {
-    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+/// The processor time that a thread has used, or zero if it has gone.
+pub(crate) fn cpu_time(thread: ThreadId) -> Duration {
+    /// The low bits of the id of a thread's clock, which the kernel's `MAKE_THREAD_CPUCLOCK` builds.
+    const PER_THREAD_BY_SCHEDULER: libc::clockid_t = 6;
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let clock = !(thread.0 as libc::clockid_t) << 3 | PER_THREAD_BY_SCHEDULER;
+    // SAFETY: `time` is writable.
+    unsafe { libc::syscall(libc::SYS_clock_gettime, clock, &raw mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// How often the process has touched a page for the first time.
@@ -77,13 +105,6 @@ pub(crate) fn page_faults() -> u64 {
         libc::getrusage(libc::RUSAGE_SELF, &mut usage);
         (usage.ru_minflt + usage.ru_majflt) as u64
     }
-}
-
-fn read_clock(clock: libc::clockid_t) -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// Reads a `syscall` file: the call's number, then its arguments in hexadecimal.

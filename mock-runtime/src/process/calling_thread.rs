@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use hsalab_abi::Operation;
 use hsalab_formats::ThreadId;
 use hsalab_formats::truth::CallRef;
-use hsalab_mock_model::{CallSite, CallerKind};
+use hsalab_mock_model::{CallSite, CallerKind, Nanos};
 use hsalab_os::signal_gate::Gate;
 
 use super::entry::Entry;
-use crate::scheduler::{Role, SpinDetector};
+use crate::scheduler::SpinDetector;
 
 /// The code that is running on a thread.
 #[derive(Clone, Copy)]
@@ -24,11 +24,37 @@ pub(crate) struct Scope {
     pub(crate) entry: *const Entry<'static>,
 }
 
+/// Counts that show a loop.
+#[derive(Clone, Copy)]
+struct Repeats {
+    /// Of the C library's clocks, for each [`CallerKind`].
+    readings: [u32; 2],
+    locks: u32,
+    yields: u32,
+}
+
+impl Repeats {
+    const NONE: Self = Self { readings: [0; 2], locks: 0, yields: 0 };
+}
+
 pub(crate) struct CallingThread {
     id: Cell<Option<ThreadId>>,
     /// Its place among the threads that have made a call, from 1.
     number: Cell<u32>,
-    pub(crate) role: Cell<Role>,
+    /// Its key in the scheduler's table.
+    pub(crate) slot: Cell<u64>,
+    /// Whether it ran without the baton when it last asked.
+    pub(crate) is_free: Cell<bool>,
+    /// Whether its calls of the C library go past the scheduler.
+    pub(crate) is_exempt: Cell<bool>,
+    /// Whether a tool has started it.
+    pub(crate) is_tools_own: Cell<bool>,
+    /// Whether it is in `pthread_create`.
+    pub(crate) is_creating: Cell<bool>,
+    /// How often the C library has run its keys' destructors.
+    pub(crate) exit_rounds: Cell<u8>,
+    /// Whether the watchdog's signal has come since it last fell asleep.
+    pub(crate) was_sampled: Cell<bool>,
     /// The innermost call that it is being served.
     pub(crate) site: Cell<CallSite>,
     pub(crate) scope: Cell<Scope>,
@@ -36,8 +62,17 @@ pub(crate) struct CallingThread {
     pub(crate) calls: Cell<u64>,
     /// For each [`CallerKind`], so that a tool's calls do not hide the application's loop.
     pub(crate) spin_detectors: [SpinDetector; 2],
-    /// Whether the application has yielded since its last call.
-    pub(crate) yielded: Cell<bool>,
+    /// What it has done since the application's last call, or since it last blocked.
+    repeats: Cell<Repeats>,
+    /// How many of the application's calls have cost nothing, and the time when that was last looked at.
+    pub(crate) free_calls: Cell<u32>,
+    pub(crate) time_of_free_calls: Cell<Nanos>,
+    /// The rounds of a poll that the scheduler has not been told of.
+    pub(crate) unnoted_polls: Cell<u32>,
+    /// The last two locks that it has taken.
+    locks: Cell<[usize; 2]>,
+    /// Whether it has read a clock since it last polled, and so may have a deadline.
+    pub(crate) has_read_time: Cell<bool>,
     /// Whether the runtime is calling its own exports.
     pub(crate) is_runtime: Cell<bool>,
     /// Closed in the runtime's code, except while that sleeps or calls back.
@@ -49,12 +84,23 @@ thread_local! {
         CallingThread {
             id: Cell::new(None),
             number: Cell::new(0),
-            role: Cell::new(Role::Passive),
+            slot: Cell::new(CallingThread::NO_SLOT),
+            is_free: Cell::new(true),
+            is_exempt: Cell::new(false),
+            is_tools_own: Cell::new(false),
+            is_creating: Cell::new(false),
+            exit_rounds: Cell::new(0),
+            was_sampled: Cell::new(false),
             site: Cell::new(CallSite::Runtime),
             scope: Cell::new(Scope { kind: CallerKind::Application, enclosing: None, entry: std::ptr::null() }),
             calls: Cell::new(0),
             spin_detectors: [const { SpinDetector::new() }; 2],
-            yielded: Cell::new(false),
+            repeats: Cell::new(Repeats::NONE),
+            free_calls: Cell::new(0),
+            time_of_free_calls: Cell::new(Nanos(0)),
+            unnoted_polls: Cell::new(0),
+            locks: Cell::new([0; 2]),
+            has_read_time: Cell::new(false),
             is_runtime: Cell::new(false),
             gate: Gate::new(),
         }
@@ -62,6 +108,8 @@ thread_local! {
 }
 
 impl CallingThread {
+    pub(crate) const NO_SLOT: u64 = u64::MAX;
+
     /// The calling thread's. In a shared library each look-up is a call, so a call's path makes few.
     #[inline]
     pub(crate) fn current() -> &'static Self {
@@ -84,7 +132,7 @@ impl CallingThread {
         let ordinal = self.calls.replace(self.calls.get() + 1);
         let reference = CallRef::default().thread(self.id()).ordinal(ordinal);
         let counts_toward_faults = !self.is_runtime.get();
-        self.yielded.set(false);
+        self.end_loops();
         let (served, failure, refused) = Default::default();
         Entry { operation, arguments, reference, served, counts_toward_faults, failure, refused }
     }
@@ -102,6 +150,49 @@ impl CallingThread {
             self.number.set(NEXT.fetch_add(1, Ordering::Relaxed));
         }
         self.number.get()
+    }
+
+    /// Whether the baton may pass at its locks. It does not in a tool's wrapper, where that would change the program's order.
+    #[inline]
+    pub(crate) fn counts_steps(&self) -> bool {
+        (self.scope.get().kind == CallerKind::Application || self.is_tools_own.get())
+            && !self.is_creating.get()
+    }
+
+    #[inline]
+    pub(crate) fn end_loops(&self) {
+        self.repeats.set(Repeats::NONE);
+    }
+
+    /// Counts a lock, and gives how many in a row have been one of the two before.
+    #[inline]
+    pub(crate) fn note_lock(&self, address: usize) -> u32 {
+        let [last, before] = self.locks.get();
+        self.locks.set([address, if last == address { before } else { last }]);
+        let is_repeated = address == last || address == before;
+        self.count(|it| &mut it.locks, |locks| if is_repeated { locks.wrapping_add(1) } else { 1 })
+    }
+
+    /// Counts a reading of one of the C library's clocks, and gives the number in a row.
+    #[inline]
+    pub(crate) fn note_reading(&self) -> u64 {
+        let kind = self.scope.get().kind;
+        self.has_read_time.update(|has_read| has_read || kind == CallerKind::Application);
+        self.count(|it| &mut it.readings[kind as usize], |readings| readings.saturating_add(1)).into()
+    }
+
+    /// Counts a yield, and gives the number in a row.
+    pub(crate) fn note_yield(&self) -> u32 {
+        self.count(|it| &mut it.yields, |yields| yields.saturating_add(1))
+    }
+
+    #[inline]
+    fn count(&self, field: impl Fn(&mut Repeats) -> &mut u32, next: impl Fn(u32) -> u32) -> u32 {
+        let mut repeats = self.repeats.get();
+        let count = next(*field(&mut repeats));
+        *field(&mut repeats) = count;
+        self.repeats.set(repeats);
+        count
     }
 
     /// Runs code in another scope.
@@ -130,28 +221,23 @@ pub(crate) fn is_in_wrapper() -> bool {
     !CallingThread::current().scope.get().entry.is_null()
 }
 
-/// Forgets the thread's id, which a fork changes.
-pub(crate) fn forget_id() {
-    THREAD.with(|thread| thread.id.set(None));
+/// Forgets the thread's id and slot, which a fork changes.
+pub(crate) fn forget_identity() {
+    CallingThread::current().id.set(None);
+    forget_slot();
 }
 
-#[inline]
-pub(crate) fn role() -> Role {
-    THREAD.with(|thread| thread.role.get())
+pub(crate) fn forget_slot() {
+    CallingThread::current().slot.set(CallingThread::NO_SLOT);
+    CallingThread::current().is_free.set(true);
 }
 
-pub(crate) fn set_role(role: Role) {
-    THREAD.with(|thread| thread.role.set(role));
-}
-
-/// Gives the calling thread the role [`Role::Active`] and names it, unless it runs the handlers.
-#[inline]
-pub(crate) fn activate() -> Option<ThreadId> {
-    let thread = CallingThread::current();
-    (thread.role.get() != Role::Handlers).then(|| {
-        thread.role.set(Role::Active);
-        thread.id()
-    })
+/// Runs code whose calls of the C library go past the scheduler, as to start one of the runtime's own threads.
+pub(crate) fn exempt<T>(code: impl FnOnce() -> T) -> T {
+    let was_exempt = CallingThread::current().is_exempt.replace(true);
+    let result = code();
+    CallingThread::current().is_exempt.set(was_exempt);
+    result
 }
 
 /// Whose code is running on this thread.

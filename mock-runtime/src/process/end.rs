@@ -10,6 +10,8 @@ use super::state::process;
 use super::{log, tool_list, truth_file};
 use crate::message;
 
+const DEADLOCK_STATUS: c_int = 3;
+
 /// Whether [`end_if_failed`] would end the program.
 pub(crate) fn has_failed() -> bool {
     log::has_this_thread_failed()
@@ -32,13 +34,23 @@ fn end_if_this_thread_failed() {
 }
 
 /// The command that repeats this run.
-pub(crate) fn replay_command() -> String {
+fn replay_command() -> String {
     process().machine.replay_command(&tool_list::for_replay(), &Vec::from_iter(std::env::args_os()))
+}
+
+/// Ends a deadlocked program.
+pub(crate) fn end_in_deadlock(diagnosis: &str, exit: &Exit) -> ! {
+    give_up(
+        format_args!("{diagnosis}\n  replay: {}", replay_command()),
+        EndReason::Stall,
+        exit,
+        DEADLOCK_STATUS,
+    )
 }
 
 /// Ends the program. No exit handler runs, since a call is unfinished or work never will be. Call it without the
 /// runtime's lock, because a tracer makes calls while it saves its records.
-pub(crate) fn give_up(last_words: impl Display, reason: EndReason, exit: &Exit, status: c_int) -> ! {
+fn give_up(last_words: impl Display, reason: EndReason, exit: &Exit, status: c_int) -> ! {
     flush_stdout();
     process().misuse.summarise();
     message::say(last_words);

@@ -5,6 +5,7 @@ pub(crate) mod calling_thread;
 pub(crate) mod clock;
 pub(crate) mod end;
 pub(crate) mod entry;
+pub(crate) mod host_clocks;
 mod log;
 pub(crate) mod state;
 pub(crate) mod tool_list;

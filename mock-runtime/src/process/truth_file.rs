@@ -11,8 +11,8 @@ use hsalab_abi::Operation;
 use hsalab_formats::trace::Abandonment;
 use hsalab_formats::truth::{self, End, EndReason, Record};
 use hsalab_formats::{Name, OperationId, Span, WriteError, folder};
-use hsalab_mock_config::Machine;
-use hsalab_mock_model::{CallerKind, Truth};
+use hsalab_mock_config::{Machine, Threads};
+use hsalab_mock_model::Truth;
 use hsalab_os::file::PrivateFile;
 use hsalab_os::time;
 
@@ -64,8 +64,7 @@ pub(crate) fn lock() -> MutexGuard<'static, TruthFile> {
 /// Starts this process's file, if one is wanted and it has none.
 pub(crate) fn open(machine: &Machine) {
     let mut log = lock();
-    // A tool's thread would register itself under the runtime's lock, which must not be taken inside this one.
-    calling_thread::act_as(CallerKind::Application, || match &mut log.writer {
+    calling_thread::exempt(|| match &mut log.writer {
         Some(writer) => writer.file().start_thread(),
         None => create(&mut log, machine),
     });
@@ -117,7 +116,9 @@ fn other_settings(machine: &Machine) -> Vec<Name> {
     let config = machine.config.text().trim();
     let config = (!config.is_empty()).then(|| format!("HSALAB_CONFIG=\n{config}"));
     let settings = [format!("HSALAB_KERNELS={}", machine.kernels), format!("HSALAB_CLOCK={}", machine.clock)];
-    settings.into_iter().chain(config).map(Name::from).collect()
+    let threads =
+        (machine.threads != Threads::default()).then(|| format!("HSALAB_THREADS={}", machine.threads));
+    settings.into_iter().chain(threads).chain(config).map(Name::from).collect()
 }
 
 #[inline]

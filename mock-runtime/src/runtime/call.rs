@@ -12,8 +12,8 @@ use crate::process::calling_thread::{CallingThread, Scope};
 use crate::process::entry::Entry;
 use crate::process::state::process;
 use crate::process::{clock, end};
-use crate::scheduler::calls::{CallRules, Reading};
-use crate::scheduler::{Role, SpinDetector};
+use crate::scheduler::limits::{FREE_CALLS_PER_LOOK, FREE_READINGS, FREE_TOOL_READINGS, POLLS_PER_NOTE};
+use crate::scheduler::{Loop, SpinDetector};
 
 /// A call in progress on this thread. It dereferences to the [`Caller`] that the model takes.
 pub(crate) struct Call<'a> {
@@ -34,25 +34,42 @@ pub(crate) struct Outer {
     start: Option<Nanos>,
 }
 
+/// Reading the time must not change it. And no tool can read it once the runtime has shut down, so that
+/// call ends when it starts.
 #[inline]
-fn rules(thread: &CallingThread) -> CallRules {
-    CallRules { role: thread.role.get(), follows_host: clock::follows_host() }
+fn is_free(operation: Operation) -> bool {
+    matches!(operation, Operation::hsa_system_get_info | Operation::hsa_shut_down)
 }
 
-/// Moves the clock by what one of the application's calls costs.
+/// Moves the clock by what one of the application's calls costs. On the host's clock, that runs what is due.
 #[inline]
 pub(crate) fn charge(thread: &CallingThread, operation: Operation) {
     thread.spin_detectors.iter().for_each(SpinDetector::begin_call);
-    if rules(thread).charges(operation) {
+    if !is_free(operation) {
         spend(1);
+    } else if thread
+        .free_calls
+        .replace(thread.free_calls.get().wrapping_add(1))
+        .is_multiple_of(FREE_CALLS_PER_LOOK)
+    {
+        keep_clock_going(thread);
     }
 }
 
-/// Runs the next event for a thread that polls, as far as its role allows.
+/// A loop of calls that cost nothing would keep every other thread's sleep from ending.
+#[cold]
+fn keep_clock_going(thread: &CallingThread) {
+    if thread.time_of_free_calls.replace(clock::now()) == clock::now() {
+        lock::scheduler().poll(Loop::Unclear);
+        thread.time_of_free_calls.set(clock::now());
+    }
+}
+
+/// Lets something happen for a thread that spins on a signal or an index.
 #[inline(never)]
-fn relieve_polling(role: Role) {
-    // The only error is a shutdown, after which there is nothing to run.
-    let _ = lock::lock().and_then(|mut runtime| runtime.relieve_polling(role));
+fn relieve_polling(thread: &CallingThread, handle: u64) {
+    let round = if thread.has_read_time.take() { Loop::Unclear } else { Loop::Poll(handle) };
+    lock::scheduler().poll_after(round, thread.unnoted_polls.take().into());
 }
 
 impl<'a> Call<'a> {
@@ -107,14 +124,14 @@ impl<'a> Call<'a> {
         let result = function(&call);
         end::end_if_failed();
         thread.site.set(outer);
-        call.await_turns();
+        call.settle();
         result
     }
 
-    /// Lets handlers that the application's call has made ready take their turn.
+    /// Runs the events that the application's call has made due, and the handlers that it has made ready.
     #[inline]
-    fn await_turns(&self) {
-        if self.has_locked.get() && lock::is_unsettled() && rules(self.thread).awaits_turns(self.operation) {
+    fn settle(&self) {
+        if self.has_locked.get() && lock::is_unsettled() && !is_free(self.operation) {
             spend(0);
         }
     }
@@ -126,7 +143,7 @@ impl<'a> Call<'a> {
         self.thread.site.set(outer.site);
         self.thread.scope.set(outer.scope);
         let Some((entry, start)) = self.entry.zip(outer.start) else { return };
-        self.await_turns();
+        self.settle();
         // Work may complete during a shutdown, after the last time that a tool could read.
         let end = if self.operation == Operation::hsa_shut_down { start } else { clock::now() };
         entry.served.set(Some((start, end)));
@@ -166,24 +183,30 @@ impl<'a> Call<'a> {
     /// Reads the clock for `HSA_SYSTEM_INFO_TIMESTAMP`, in nanoseconds. Call it without the lock.
     #[inline]
     pub(crate) fn timestamp(&self) -> u64 {
-        match rules(self.thread).reading(self.kind(), self.spin_detector().read_time()) {
-            Reading::Free => {}
-            Reading::Costs(calls) => spend(calls),
-            Reading::AwaitsClock => lock::lock().into_iter().for_each(|mut runtime| runtime.await_clock()),
+        let free = if self.kind() == CallerKind::Tool { FREE_TOOL_READINGS } else { FREE_READINGS };
+        // The steps grow, so that a loop that waits for an hour ends too.
+        if let excess @ 1.. = self.spin_detector().read_time().saturating_sub(free) {
+            spend(excess);
         }
+        self.thread.has_read_time.update(|has_read| has_read || self.kind() == CallerKind::Application);
         process().truth.shown(clock::now()).0
     }
 
-    /// Reads a value that programs spin on. If this thread does, the clock jumps to the next event.
+    /// Reads a value that programs spin on. If this thread does, another runs or the clock jumps to the next event.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn poll(&self, handle: u64, read: impl Fn() -> u64) -> u64 {
-        let (value, rules) = (read(), rules(self.thread));
-        if !rules.counts_polls(self.kind()) || !self.spin_detector().poll(handle, value) {
+        let value = read();
+        if !self.spin_detector().poll(handle, value) || clock::follows_host() {
             return value;
         }
-        if rules.moves_clock() || lock::has_event() {
-            relieve_polling(rules.role);
+        if lock::is_idle()
+            && self.thread.unnoted_polls.get() < POLLS_PER_NOTE
+            && !self.thread.is_tools_own.get()
+        {
+            self.thread.unnoted_polls.update(|polls| polls + 1);
+            return value;
         }
+        relieve_polling(self.thread, handle);
         read()
     }
 

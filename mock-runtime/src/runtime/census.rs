@@ -21,7 +21,6 @@ pub(crate) fn take_at_exit() {
 
 impl Locked {
     pub(crate) fn take_census(&mut self, occasion: Occasion) {
-        self.record_rescue();
         self.process
             .truth
             .record(|| self.count_tools_objects(of_process(occasion), self.ready_tool_handlers()));

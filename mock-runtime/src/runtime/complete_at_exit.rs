@@ -79,7 +79,7 @@ pub(crate) fn last_step() {
 }
 
 fn complete_work(mut runtime: Locked, injection: &Injection) {
-    let mut jumps = (0..MAX_JUMPS).map_while(|_| runtime.jump().ok().filter(|&events| events > 0));
+    let mut jumps = (0..MAX_JUMPS).map_while(|_| runtime.jump().ok().filter(|&has_run| has_run));
     if jumps.next().is_some() {
         injection.record("pending work completes as the program ends", None);
         jumps.for_each(drop);

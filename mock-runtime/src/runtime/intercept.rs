@@ -17,7 +17,6 @@ use crate::host::ring::Contiguous;
 use crate::message;
 use crate::process::state::{self, process};
 use crate::process::{calling_thread, end};
-use crate::scheduler::Cause;
 
 impl Locked {
     /// Passes an intercept queue's published packets through its handlers, and on to the device.
@@ -33,7 +32,7 @@ impl Locked {
         self.feed_device(caller, queue, Attempt::Retry)?;
         self.offer_rung_packets(caller, queue)?;
         self.release_intercept_queue(queue);
-        self.perform_effects(Cause::Application);
+        self.perform_effects();
         Ok(())
     }
 
@@ -68,7 +67,7 @@ impl Locked {
         {
             self.host.unlocked(|| call_marker(&marker))?;
         }
-        self.perform_effects(Cause::Application);
+        self.perform_effects();
         Ok(())
     }
 }

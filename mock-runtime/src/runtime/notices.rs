@@ -6,7 +6,7 @@ use hsalab_mock_model::{CallerKind, Handler, Notice};
 
 use super::callback::{SystemEvent, SystemEventHandler};
 use super::intercept;
-use super::lock::{Guard, lock};
+use super::lock::{self, Locked, lock};
 use crate::message;
 use crate::process::truth_file;
 use crate::scheduler::limits::ABORT_DELAY;
@@ -14,7 +14,7 @@ use crate::tools::{loading, scratch_hooks};
 
 /// Gives what the handler thread is to do about a notice. As ROCr does, it aborts a program that has not asked to be
 /// told of an error.
-pub(super) fn act_on(guard: &mut Guard, notice: Notice) -> Option<Handler> {
+pub(super) fn act_on(runtime: &mut Locked, notice: Notice) -> Option<Handler> {
     match notice {
         Notice::QueueError { queue, status, callback: Some(callback) } => {
             Some(Handler::once(callback.owner, move || {
@@ -25,12 +25,12 @@ pub(super) fn act_on(guard: &mut Guard, notice: Notice) -> Option<Handler> {
         }
         Notice::QueueError { callback: None, .. } => {
             if aborts_on_queue_errors() {
-                _ = guard.unlocked(abort_once_traced);
+                abort_once_traced(runtime);
             }
             None
         }
         Notice::MemoryFault { fault: MemoryFault { agent, address, reason }, report } => {
-            let handlers = guard.runtime().system_event_handlers.clone();
+            let handlers = runtime.host.runtime().system_event_handlers.clone();
             let event = SystemEvent::MemoryFault(hsa_amd_gpu_memory_fault_info_t {
                 agent: agent.handle,
                 virtual_address: address,
@@ -40,7 +40,7 @@ pub(super) fn act_on(guard: &mut Guard, notice: Notice) -> Option<Handler> {
                 // This comes first, since a handler may end the program, as OpenMP's does.
                 message::say(&report);
                 if SystemEventHandler::offer(&handlers, event).is_err() {
-                    abort_once_traced();
+                    abort_once_traced(&mut lock::scheduler());
                 }
             }))
         }
@@ -51,12 +51,15 @@ pub(super) fn act_on(guard: &mut Guard, notice: Notice) -> Option<Handler> {
     }
 }
 
-/// Aborts after time for a tracer's periodic flush. The lock must be free, since that flush makes calls.
-fn abort_once_traced() {
-    if loading::are_loaded() {
-        hsalab_os::time::pause(ABORT_DELAY);
-    }
-    truth_file::flush();
+/// Aborts after time for a tracer's periodic flush, which makes calls.
+fn abort_once_traced(scheduler: &mut Locked) -> ! {
+    scheduler.prepare_to_abort();
+    scheduler.host.without_lock(|| {
+        if loading::are_loaded() {
+            hsalab_os::time::pause(ABORT_DELAY);
+        }
+        truth_file::flush();
+    });
     std::process::abort()
 }
 

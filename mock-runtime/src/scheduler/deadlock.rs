@@ -1,152 +1,269 @@
 //! Deciding that no thread of the program can go on. When in doubt, a thread counts as able to.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hsalab_formats::{Name, ThreadId};
-use hsalab_mock_model::deadlock::{BlockedThread, Blocker};
-use hsalab_mock_model::{Result, SignalId, WatchId};
+use hsalab_mock_model::deadlock::{self, BlockedThread};
 
-use super::Scheduler;
+use super::conduct::{Loop, Primitive};
 use super::host::{Activity, Host};
-use super::limits::{BUDGET, TOOL_BUDGET};
-use super::waits::LastWait;
+use super::limits::{DEADLOCK_LASTS, DEADLOCK_LOOK, LONGEST_IDLE_ROUND, LOOPS_LAST, ROUNDS_OF_A_STUCK_LOOP};
+use super::threads::{Blocker, Deadline, Role, Slot, Status, Wait};
+use super::{Phase, Scheduler};
 
 /// The watchdog's memory from one look at the program to the next.
 #[derive(Default)]
 pub(super) struct Detector {
-    /// What every look has found since this time.
-    suspicion: Option<(Snapshot, Instant)>,
+    last_look: Duration,
+    /// What the first of the looks that agree has found, and when.
+    suspicion: Option<(Vec<Stuck>, Duration)>,
     is_off: bool,
 }
 
-/// What each of the application's threads is held by, in the order of their creation.
-struct Snapshot {
-    threads: Vec<(ThreadId, Held)>,
-    /// How long it must last to be a deadlock.
-    patience: Duration,
-    kernel_advances: u64,
+/// One of the application's threads, and what holds it.
+struct Stuck {
+    thread: ThreadId,
+    slot: Option<Slot>,
+    held: Held,
 }
 
 #[derive(PartialEq, Eq)]
 enum Held {
-    /// An HSA wait with no timeout.
-    Waiting(WatchId),
-    /// Timed waits for these signals, of which so many in a row have run out.
-    Retrying { signals: Vec<SignalId>, timeouts: u64, is_in_wait: bool },
-    /// A lock, condition variable or join with no timeout, on this futex.
-    Blocked(usize),
+    /// A wait with no timeout.
+    Blocked(Blocker),
+    /// The same on this futex, where the mock cannot see.
+    Unseen(usize),
+    /// It has gone round so often, and used this much processor time.
+    Looping { round: Loop, count: u64, cpu: Duration },
 }
 
-impl Held {
+impl Stuck {
+    /// Whether the thread has done nothing else since an earlier look.
     fn continues(&self, earlier: &Self) -> bool {
-        match (self, earlier) {
-            (Self::Retrying { timeouts, is_in_wait, .. }, Self::Retrying { timeouts: before, .. }) => {
-                timeouts > before || (timeouts == before && *is_in_wait)
+        self.thread == earlier.thread
+            && match (&self.held, &earlier.held) {
+                (Held::Looping { count, .. }, Held::Looping { count: before, .. }) => count >= before,
+                (held, before) => held == before,
             }
-            _ => self == earlier,
+    }
+
+    /// Whether its loop, if it is in one, has gone round often and quickly since then.
+    fn has_idled_since(&self, earlier: &Self) -> bool {
+        let (Held::Looping { round, count, cpu }, Held::Looping { count: count_then, cpu: cpu_then, .. }) =
+            (&self.held, &earlier.held)
+        else {
+            return true;
+        };
+        let rounds = count - count_then;
+        // A spin's rounds are the watchdog's.
+        match round {
+            Loop::Spin => rounds > 1,
+            _ => {
+                rounds >= ROUNDS_OF_A_STUCK_LOOP
+                    && (*cpu - *cpu_then).div_f64(rounds as f64) <= LONGEST_IDLE_ROUND
+            }
         }
     }
-}
 
-impl Snapshot {
-    /// Whether nothing has happened since an earlier look.
-    fn continues(&self, earlier: &Self) -> bool {
-        let mut pairs = self.threads.iter().zip(&earlier.threads);
-        self.threads.len() == earlier.threads.len()
-            && self.kernel_advances == earlier.kernel_advances
-            && pairs.all(|((thread, held), (other, before))| thread == other && held.continues(before))
+    fn is_looping(&self) -> bool {
+        matches!(self.held, Held::Looping { .. })
+    }
+
+    /// Whether it waits in a way that an idle program would not.
+    fn is_telling(&self) -> bool {
+        match &self.held {
+            Held::Blocked(Blocker::Object(primitive, _)) => {
+                matches!(primitive, Primitive::Mutex | Primitive::RwLock)
+            }
+            Held::Blocked(blocker) => matches!(blocker, Blocker::Signals(_)),
+            Held::Looping { round, .. } => !matches!(round, Loop::TimedWait(..)),
+            Held::Unseen(_) => false,
+        }
+    }
+
+    fn address(&self) -> Option<usize> {
+        match self.held {
+            Held::Blocked(Blocker::Object(_, address)) | Held::Unseen(address) => Some(address),
+            _ => None,
+        }
     }
 }
 
 impl Detector {
-    /// Drops any suspicion, because there is an event to run.
-    pub(super) fn reset(&mut self) {
-        self.suspicion = None;
-    }
-
-    /// Looks at a program with no event pending, and ends it if it has stood still for long enough.
-    pub(super) fn look(&mut self, scheduler: &mut Scheduler<impl Host>) -> Result {
-        let earlier = self.suspicion.take();
-        let Some(snapshot) = (!self.is_off).then(|| scheduler.snapshot()).flatten() else { return Ok(()) };
+    /// Looks at a program that has made no progress for `still`, and ends it if it never will.
+    pub(super) fn look(&mut self, scheduler: &mut Scheduler<impl Host>, still: Duration) {
         let now = scheduler.host.now();
-        let since = earlier.filter(|(then, _)| snapshot.continues(then)).map_or(now, |(_, since)| since);
-        if now - since < snapshot.patience {
-            self.suspicion = Some((snapshot, since));
-            return Ok(());
+        if still < DEADLOCK_LOOK || self.is_off {
+            self.suspicion = None;
         }
-        let futex =
-            |(_, held): &(ThreadId, Held)| if let Held::Blocked(futex) = *held { Some(futex) } else { None };
-        if scheduler
-            .host
-            .may_be_woken_from_outside(&Vec::from_iter(snapshot.threads.iter().filter_map(futex)))
+        if still < DEADLOCK_LOOK || self.is_off || now - self.last_look < DEADLOCK_LOOK {
+            return;
+        }
+        self.last_look = now;
+        let earlier = self.suspicion.take();
+        let Some(threads) = scheduler.stuck_threads() else { return };
+        let continues = |then: &[Stuck]| {
+            threads.len() == then.len() && threads.iter().zip(then).all(|(it, then)| it.continues(then))
+        };
+        let Some((first, since)) = earlier.filter(|(first, _)| continues(first)) else {
+            return self.suspicion = Some((threads, now));
+        };
+        if now - since < if threads.iter().any(Stuck::is_looping) { LOOPS_LAST } else { DEADLOCK_LASTS } {
+            return self.suspicion = Some((first, since));
+        }
+        if !threads.iter().zip(&first).all(|(it, then)| it.has_idled_since(then))
+            || scheduler.may_be_freed(&threads)
         {
-            return Ok(());
+            return;
         }
-        self.is_off = scheduler.host.leaves_deadlocks();
-        if self.is_off {
-            return Ok(());
+        self.is_off = true;
+        if !scheduler.host.leaves_deadlocks() {
+            let diagnosis = scheduler.diagnose(&threads);
+            scheduler.state_mut().phase = Phase::Ending;
+            scheduler.host.end_in_deadlock(diagnosis);
         }
-        let threads = (1..).zip(snapshot.threads).map(|(number, (thread, held))| BlockedThread {
-            name: scheduler.describe_thread(thread, number),
-            blocker: match held {
-                Held::Waiting(watch) => Blocker::Wait(watch),
-                Held::Retrying { signals, .. } => Blocker::TimedWaits(signals),
-                Held::Blocked(_) => Blocker::Lock,
-            },
-        });
-        let diagnosis = scheduler.diagnose_deadlock(&Vec::from_iter(threads));
-        scheduler.host.end_in_deadlock(diagnosis)
     }
 }
 
 impl<H: Host> Scheduler<H> {
-    /// `None` unless a thread is in an untimed wait, and no other can do anything about it.
-    fn snapshot(&self) -> Option<Snapshot> {
+    /// The application's threads, unless one of them or a device can go on.
+    fn stuck_threads(&self) -> Option<Vec<Stuck>> {
         let state = self.state();
-        if self.next_event().is_some()
-            || !self.kernels.all_are_stuck()
-            || !state.waits.untimed_waiters().any(|thread| self.works_for_application(thread))
-        {
+        let kernels_are_stuck = state.model.as_ref().is_none_or(|model| model.kernels.all_are_stuck());
+        if self.next_event().is_some() || !kernels_are_stuck || state.phase != Phase::Running {
             return None;
         }
-        let (own, tools): (Vec<_>, Vec<_>) =
-            self.host.all_threads()?.into_iter().partition(|&thread| self.works_for_application(thread));
-        let living = own.into_iter().filter(|&thread| self.host.activity(thread) != Activity::Gone);
-        let threads = living.map(|thread| Some((thread, self.what_holds(thread)?))).collect::<Option<_>>()?;
-        let was_woken = |thread| {
-            state.handlers.thread() != Some(thread)
-                && matches!(state.waits.last_of(thread), Some(LastWait::Satisfied))
-        };
-        let patience = if tools.into_iter().any(was_woken) { TOOL_BUDGET } else { BUDGET };
-        Some(Snapshot { threads, patience, kernel_advances: state.kernel_advances })
+        let mut stuck = Vec::new();
+        for thread in self.host.all_threads()? {
+            let (slot, activity) =
+                (self.threads().find(|it| it.id == Some(thread)), self.host.activity(thread));
+            let known = slot.map(|slot| &self.threads()[slot]);
+            let is_idle_handlers =
+                known.and_then(|it| it.wait()).is_some_and(|it| it.blocker == Blocker::Handlers);
+            if activity == Activity::Gone || is_idle_handlers {
+                continue;
+            }
+            if let Some(tool) = known.filter(|it| it.role == Role::Tool) {
+                // It keeps the baton for something, which may be to pass a signal on.
+                if tool.status() == Status::Running && !tool.is_free && tool.stint.is_long() {
+                    return None;
+                }
+                continue;
+            }
+            let repeats = known.and_then(|it| it.repeats.as_ref()).filter(|it| it.progress == state.progress);
+            let held = match (known.and_then(|it| it.wait()), repeats, activity) {
+                // A thread that sleeps for ever waits for a signal from outside.
+                (Some(Wait { blocker: Blocker::Sleep, deadline: Deadline::Never, .. }), ..) => return None,
+                // Otherwise it is in a signal's handler.
+                (Some(Wait { blocker, deadline: Deadline::Never, .. }), _, Activity::Blocked(_)) => {
+                    Held::Blocked(blocker)
+                }
+                (None, _, Activity::Blocked(futex))
+                    if known.is_none_or(|it| {
+                        it.status() == Status::Running && futex != it.parker.as_ptr().addr()
+                    }) =>
+                {
+                    Held::Unseen(futex)
+                }
+                (_, Some(repeats), _) if repeats.round != Loop::Unclear => Held::Looping {
+                    round: repeats.round.clone(),
+                    count: repeats.count,
+                    cpu: self.host.cpu_time(thread),
+                },
+                // It may be the one that runs events, and fires the others' timeouts.
+                (Some(Wait { blocker, deadline: Deadline::Never, .. }), ..)
+                    if state.baton.dispatcher == Some(thread) =>
+                {
+                    Held::Blocked(blocker)
+                }
+                _ => return None,
+            };
+            stuck.push(Stuck { thread, slot, held });
+        }
+        (!stuck.is_empty()).then_some(stuck)
     }
 
-    fn what_holds(&self, thread: ThreadId) -> Option<Held> {
-        let waits = &self.state().waits;
-        let retrying = |is_in_wait| match waits.last_of(thread)? {
-            LastWait::TimedOut { signals, in_a_row, .. } if *in_a_row > 1 => {
-                Some(Held::Retrying { signals: signals.clone(), timeouts: *in_a_row, is_in_wait })
-            }
-            _ => None,
+    /// Whether something outside the process could end the waits.
+    fn may_be_freed(&self, threads: &[Stuck]) -> bool {
+        let (parties, any_loops) = (self.host.parties(), threads.iter().any(Stuck::is_looping));
+        // A handler may post a semaphore or wake a futex, and a program with no other business may be waiting for that.
+        let awaits_handler = |it: &Stuck| {
+            matches!(it.held, Held::Unseen(_) | Held::Blocked(Blocker::Object(Primitive::Semaphore, _)))
+                && parties.has_signal_handler
         };
-        match waits.of(thread) {
-            Some((_, waiter)) if waiter.values.is_some() => None,
-            Some((watch, waiter)) if !waiter.is_timed => Some(Held::Waiting(watch)),
-            Some(_) => retrying(true),
-            None => match self.host.activity(thread) {
-                Activity::Blocked(futex) => Some(Held::Blocked(futex)),
-                Activity::Running | Activity::Waiting => retrying(false),
-                Activity::Sleeping | Activity::Gone => None,
-            },
+        parties.has_timer
+            || threads.iter().filter_map(Stuck::address).any(|address| self.host.is_shared(address))
+            || (any_loops && !self.is_self_contained())
+            || (!threads.iter().any(Stuck::is_telling) && (any_loops || threads.iter().any(awaits_handler)))
+    }
+
+    fn diagnose(&self, threads: &[Stuck]) -> String {
+        let threads = Vec::from_iter(threads.iter().map(|it| BlockedThread {
+            name: self.name(it.thread, it.slot),
+            blocker: self.explain(&it.held),
+        }));
+        match &self.state().model {
+            Some(model) => model.diagnose_deadlock(&threads),
+            None => deadlock::diagnose_without_runtime(&threads),
         }
     }
 
-    /// Threads inherit their creator's name, so each also gets its number among the living ones.
-    fn describe_thread(&self, thread: ThreadId, number: usize) -> String {
-        match self.host.thread_name(thread) {
-            None => "the main thread".to_owned(),
-            Some(_) if self.state().handlers.is_busy_on(thread) => "an async handler".to_owned(),
-            Some(name) => format!("thread {number} ({})", Name::from(&name[..])),
+    fn name(&self, thread: ThreadId, slot: Option<Slot>) -> String {
+        match (slot, self.host.thread_name(thread)) {
+            (Some(slot), _) => self.describe_thread(slot),
+            (None, None) => "the main thread".to_owned(),
+            (None, Some(name)) => format!("a thread named {}", Name::from(&name[..])),
+        }
+    }
+
+    fn explain(&self, held: &Held) -> deadlock::Blocker {
+        let text = match *held {
+            Held::Blocked(Blocker::Signals(watch)) => return deadlock::Blocker::Wait(watch),
+            Held::Looping { round: Loop::TimedSignalWait(ref signals), .. } => {
+                return deadlock::Blocker::TimedWaits(signals.clone());
+            }
+            Held::Looping { round: Loop::Poll(handle), .. } => return deadlock::Blocker::Poll(handle),
+            Held::Looping { round: Loop::TimedWait(primitive, address), .. } => {
+                format!("repeats timed waits for {}", self.describe_object(primitive, address))
+            }
+            Held::Looping { round: Loop::Yield, .. } => "yields in a loop".to_owned(),
+            Held::Looping { .. } => "spins on memory".to_owned(),
+            Held::Blocked(Blocker::Object(primitive, address)) => {
+                format!("waits for {}", self.describe_object(primitive, address))
+            }
+            Held::Blocked(Blocker::Join(other)) => {
+                format!("waits for {} to end", self.describe_thread(other))
+            }
+            Held::Blocked(Blocker::InterceptQueue(queue)) => {
+                format!("waits for another thread to leave the intercept handlers of queue {queue}")
+            }
+            Held::Blocked(_) | Held::Unseen(_) => {
+                "is blocked on a lock, a condition variable or a join".to_owned()
+            }
+        };
+        deadlock::Blocker::Other(text)
+    }
+
+    fn describe_object(&self, primitive: Primitive, address: usize) -> String {
+        let kind = match primitive {
+            Primitive::Mutex => "mutex",
+            Primitive::RwLock => "read-write lock",
+            Primitive::SpinLock => "spin lock",
+            Primitive::Condition => "condition variable",
+            Primitive::Semaphore => "semaphore",
+            Primitive::Barrier => "barrier",
+            Primitive::Once => "one-time initialisation",
+            Primitive::Futex => "futex",
+        };
+        let owner = (primitive == Primitive::Mutex).then(|| self.host.mutex_owner(address)).flatten();
+        match owner.map(|owner| (owner, self.threads().find(|it| it.id == Some(owner)))) {
+            None => format!("the {kind} at {address:#x}"),
+            Some((owner, None)) if self.host.activity(owner) == Activity::Gone => {
+                format!("the {kind} at {address:#x}, which a thread held as it ended")
+            }
+            Some((owner, slot)) => {
+                format!("the {kind} at {address:#x}, which {} holds", self.name(owner, slot))
+            }
         }
     }
 }

@@ -1,7 +1,6 @@
 //! What the scheduler needs of the operating system and of the program. Tests give it a fake one.
 
-use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hsalab_formats::ThreadId;
 use hsalab_isa::{Fault, Progress};
@@ -10,104 +9,132 @@ use hsalab_mock_model::{
     CallSite, CallerKind, Handler, HostMemory, Nanos, Notice, ReadyHandler, Result, SignalId,
 };
 
-use super::{Role, State};
+use super::{Mode, Parker, Slot, State};
 
-/// What a thread is doing.
+/// What a thread is doing, as the kernel sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Activity {
     /// That includes waiting for the runtime's lock, and any state that cannot be read.
     Running,
-    /// Asleep outside the runtime, until time passes or input comes.
+    /// Asleep until time passes or input comes.
     Sleeping,
-    /// Asleep outside the runtime on the futex at this address, until another thread acts.
+    /// Asleep on the futex at this address, until another thread acts.
     Blocked(usize),
-    /// Asleep in the runtime.
-    Waiting,
     Gone,
 }
 
-/// What a thread can sleep for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wakeup {
-    /// A wait is satisfied, or there is a new event to run.
-    Waiters,
-    /// A turn has ended, or a queue's intercept handlers are free.
-    Turns,
-    Handlers,
-    Pacer,
-    Watchdog,
+/// How the kernel and the C library name a thread.
+#[derive(Clone, Copy)]
+pub(crate) struct Identity {
+    pub(crate) id: ThreadId,
+    /// Its `pthread_t`.
+    pub(crate) handle: usize,
 }
 
-/// One of the runtime's own threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Service {
-    Handlers,
-    Watchdog,
-    Pacer,
+/// Why [`Host::park`] has returned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Parked {
+    /// It may also be for no reason.
+    Unparked,
+    /// A signal's handler has run, and a system call would have failed with `EINTR`.
+    Interrupted,
+}
+
+/// What can act on the process, besides its threads.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Parties {
+    /// An alarm, an interval timer or a POSIX timer is set.
+    pub(crate) has_timer: bool,
+    /// It has a child, a socket or shared memory.
+    pub(crate) has_peers: bool,
+    /// It handles a signal that people send, such as `SIGTERM`.
+    pub(crate) has_signal_handler: bool,
 }
 
 /// The runtime's lock as one thread holds it, and that thread's view of the process.
-///
-/// A method that returns a `Result` lets go of the lock for a while, and fails if the runtime is shut down meanwhile.
 pub(crate) trait Host {
     type Memory: HostMemory;
 
     fn state(&self) -> &State<Self::Memory>;
     fn state_mut(&mut self) -> &mut State<Self::Memory>;
+    /// Fails if the runtime that was there when the lock was first taken has been shut down.
+    fn check_alive(&self) -> Result;
 
     // The calling thread.
 
     fn thread(&self) -> ThreadId;
-    fn role(&self) -> Role;
-    fn set_role(&mut self, role: Role);
-    /// Makes it active and gives its id, unless it runs the handlers.
-    fn activate(&mut self) -> Option<ThreadId>;
+    fn slot(&self) -> Option<Slot>;
+    /// Gives it a slot, and has it [leave](super::Scheduler::leave) as it ends.
+    fn bind(&mut self, slot: Slot) -> Identity;
+    /// Lets it skip the lock at its steps, or stops that.
+    fn set_free(&mut self, is_free: bool);
     /// Whose code runs on it.
     fn caller_kind(&self) -> CallerKind;
     /// The call that it is being served.
     fn site(&self) -> CallSite;
 
-    // Clocks.
+    // What threads read without the lock.
 
-    fn now(&self) -> Instant;
+    fn publish_mode(&self, mode: Mode);
+    fn publish_time(&self, time: Nanos);
+    /// The holder, unless it is outranked.
+    fn publish_runner(&self, runner: Option<Slot>);
+    /// The holder's steps until its next demotion.
+    fn steps_left(&self) -> u32;
+    fn set_steps_left(&self, steps: u32);
+    /// How many HSA calls holders have made.
+    fn calls(&self) -> u64;
+    /// Moves the C library's clocks, and not the runtime's.
+    fn add_host_time(&self, span: Duration);
+
+    // Sleeping. These let go of the lock.
+
+    /// Unparks `next`, and sleeps until `own` is unparked.
+    fn park(&mut self, own: &Parker, next: Option<&Parker>, is_timed: bool) -> Parked;
+    /// Sleeps for a span, and lets signal handlers run.
+    fn pause(&mut self, span: Duration);
+    /// Waits until a thread that is ending has gone.
+    fn await_exit(&mut self, thread: ThreadId);
+
+    // The host's clocks.
+
+    fn now(&self) -> Duration;
     /// The clock that ROCr's timestamps follow.
     fn boot_time(&self) -> Nanos;
-    /// The processor time that the process has used.
-    fn cpu_time(&self) -> Duration;
-    fn thread_cpu_time(&self) -> Duration;
+    fn cpu_time(&self, thread: ThreadId) -> Duration;
     /// How often the process has touched a page for the first time.
     fn page_faults(&self) -> u64;
-    /// Shows the virtual time to threads that do not take the lock.
-    fn publish_time(&self, time: Nanos);
 
-    // Other threads.
+    // Other threads and processes.
 
-    /// Every thread in the order of creation, if that can be known.
+    fn unpark(&self, parker: &Parker);
+    /// Every thread but the watchdog and the like, in the order of creation, if that can be known.
     fn all_threads(&self) -> Option<Vec<ThreadId>>;
     fn activity(&self, thread: ThreadId) -> Activity;
-    /// The threads that tools or the runtime have started.
-    fn tool_threads(&self) -> &BTreeSet<ThreadId>;
-    /// Whether a tool has created a thread that has not run yet.
-    fn is_a_tool_thread_starting(&self) -> bool;
     /// `None` for the main thread.
     fn thread_name(&self, thread: ThreadId) -> Option<Vec<u8>>;
-    /// Whether a timer is set, or another process can wake one of these futexes.
-    fn may_be_woken_from_outside(&self, futexes: &[usize]) -> bool;
-
-    /// Sleeps until a wakeup or for `limit`. It may also return early for no reason.
-    fn sleep(&mut self, wakeup: Wakeup, limit: Duration) -> Result;
-    /// Sleeps for a span, whatever happens.
-    fn pause(&mut self, span: Duration) -> Result;
-    fn notify(&mut self, wakeup: Wakeup);
-    /// Starts a thread that calls [`Scheduler::serve`](super::Scheduler::serve).
-    fn start(&mut self, service: Service);
+    /// Has a running thread pass its registers to [`Scheduler::sampled`](super::Scheduler::sampled).
+    fn request_sample(&self, thread: ThreadId);
+    /// Whether the word at an address is still `word`, or is no longer mapped.
+    fn still_holds(&self, address: usize, word: u32) -> bool;
+    /// The thread that holds the mutex at an address, for which another waits.
+    fn mutex_owner(&self, address: usize) -> Option<ThreadId>;
+    /// Whether another process may have this address's memory mapped.
+    fn is_shared(&self, address: usize) -> bool;
+    fn parties(&self) -> Parties;
+    /// Starts a thread that [enters](super::Scheduler::enter) a slot, and [runs the handlers](super::Scheduler::run_handlers).
+    fn start_handler_thread(&mut self, slot: Slot);
+    /// Starts the watchdog's thread, or ends its sleep.
+    fn alert_watchdog(&mut self);
 
     // The model's effects.
 
-    /// Calls a handler, and tells whether it wants to stay registered.
+    /// Calls a handler without the lock, and tells whether it wants to stay registered.
     fn call_handler(&mut self, handler: &ReadyHandler) -> Result<bool>;
     /// Acts on a notice, and gives the part of that which is for the handler thread.
-    fn act_on(&mut self, notice: Notice) -> Option<Handler>;
+    fn act_on(scheduler: &mut super::Scheduler<Self>, notice: Notice) -> Option<Handler>
+    where
+        Self: Sized;
     /// The model's [due kernel](hsalab_mock_model::Model::due_kernel).
     fn due_kernel(&mut self) -> Option<Execution>;
     /// Interprets one slice of a kernel, and gives the signals that it has changed too.
@@ -115,11 +142,11 @@ pub(crate) trait Host {
 
     // The end of a run.
 
-    fn flush_truth(&mut self) -> Result;
+    fn flush_truth(&mut self);
     /// Ends the program if the calling thread has failed a misuse check.
     fn end_if_failed(&mut self);
     /// Whether the user wants a deadlocked program left alone.
     fn leaves_deadlocks(&self) -> bool;
-    /// Ends the program with a diagnosis.
-    fn end_in_deadlock(&mut self, diagnosis: String) -> Result;
+    /// Has another thread end the program with a diagnosis.
+    fn end_in_deadlock(&mut self, diagnosis: String);
 }

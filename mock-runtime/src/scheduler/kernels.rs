@@ -1,16 +1,16 @@
 //! When a kernel executes, and for how long.
 //!
 //! Nobody announces a write to memory, so a suspended kernel looks again wherever one may have happened: after other work
-//! has ended, and when the program waits, polls or sleeps. These points depend on the program alone, so they replay. Only
-//! for a program that does none of it does the watchdog step in, by the host's clock.
+//! has ended, and whenever no thread is ready. These points depend on the program alone, so they replay.
 
 use hsalab_isa::{Fault, Progress};
+use hsalab_mock_model::Nanos;
 use hsalab_mock_model::kernels::Execution;
-use hsalab_mock_model::{Nanos, Result, SignalId};
 
-use super::host::{Host, Wakeup};
-use super::limits::{Allowance, BRIEF_ALLOWANCE, BUDGET, FULL_ALLOWANCE, TURN_POLL};
-use super::{Cause, Scheduler};
+use super::Scheduler;
+use super::host::Host;
+use super::limits::{Allowance, BRIEF_ALLOWANCE, BRIEF_ALLOWANCE_TIME, FULL_ALLOWANCE, KERNEL_PAUSE};
+use super::threads::{Blocker, Deadline, Role};
 
 /// What came of running a kernel for its allowance of slices.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +64,7 @@ impl<H: Host> Scheduler<H> {
                 Progress::Waiting => (idle_rounds, result) = (idle_rounds - 1, SliceResult::Advanced),
             }
         }
-        self.state_mut().kernel_advances += u64::from(result != SliceResult::NoProgress);
+        self.state_mut().progress += u64::from(result != SliceResult::NoProgress);
         Ok(result)
     }
 
@@ -72,46 +72,71 @@ impl<H: Host> Scheduler<H> {
     fn put_back(&mut self, kernel: Execution, result: Executed) {
         match result {
             Err(fault) => self.fail_kernel(&kernel, &fault),
-            // The thread that the signal woke has its turn before the next event.
+            // The thread that the signal woke may answer before the next event.
             Ok(result) if result == SliceResult::Signalled || kernel.progress == Progress::Done => {
                 self.resume_kernel(kernel)
             }
-            Ok(_) => {
-                self.kernels.suspend(kernel);
-                if self.follows_host() {
-                    self.alert_pacer(self.host.boot_time());
-                }
-            }
+            Ok(_) => self.kernels.suspend(kernel),
         }
+    }
+
+    #[inline]
+    pub(super) fn has_suspended_kernels(&self) -> bool {
+        self.state().model.as_ref().is_some_and(|model| model.kernels.any_is_suspended())
     }
 
     /// Runs suspended kernels briefly before the clock moves on. Those that are computing, and not waiting, run
     /// only if no event is pending.
     #[inline]
-    pub(super) fn retry_kernels(&mut self) -> Result {
-        if self.kernels.any_is_suspended() {
+    pub(super) fn retry_kernels(&mut self) {
+        if self.has_suspended_kernels() {
             let is_idle = self.next_event().is_none();
-            self.run_suspended(BRIEF_ALLOWANCE, &|progress| is_idle || progress != Progress::Busy)?;
+            self.run_suspended(BRIEF_ALLOWANCE, &|progress| is_idle || progress != Progress::Busy);
         }
-        Ok(())
     }
 
     /// Runs every suspended kernel briefly, and tells whether there is more to do at once.
-    pub(super) fn drive_kernels(&mut self) -> Result<bool> {
-        Ok(self.kernels.any_is_suspended() && self.run_suspended(BRIEF_ALLOWANCE, &|_| true)?)
+    pub(super) fn drive_kernels(&mut self) -> bool {
+        self.has_suspended_kernels() && self.run_suspended(BRIEF_ALLOWANCE, &|_| true)
     }
 
-    /// Runs kernels that poll at full speed, if no other thread could be what they wait for. They then wait for a time,
-    /// or run into their instruction limit. Tells whether there were any.
-    pub(super) fn drive_lone_pollers(&mut self) -> Result<bool> {
-        let are_alone = !self.kernels.all_are_stuck() && self.caller_is_alone();
-        if are_alone {
-            self.run_suspended(FULL_ALLOWANCE, &|_| true)?;
+    /// Runs suspended kernels for a program that has nothing else but timeouts, and tells whether those have to wait.
+    ///
+    /// A kernel that computes takes no simulated time, so it ends before any wait for a signal times out. But it may be
+    /// waiting for a thread that sleeps, so its work counts towards every other timeout.
+    pub(super) fn finish_kernels(&mut self) -> bool {
+        if !self.has_suspended_kernels() {
+            return false;
         }
-        Ok(are_alone)
+        let waits_for_signals =
+            |slot| self.threads()[slot].wait().is_some_and(|it| matches!(it.blocker, Blocker::Signals(_)));
+        let sleeper =
+            self.threads().timeouts().find(|&(_, slot)| !waits_for_signals(slot)).map(|(time, _)| time);
+        if self.drive_kernels() {
+            let state = self.state_mut();
+            state.kernel_time = state.kernel_time + BRIEF_ALLOWANCE_TIME;
+            if sleeper.is_some_and(|time| time <= state.now() + state.kernel_time) {
+                self.next_due().into_iter().for_each(|time| self.run_next(time));
+            }
+            return true;
+        }
+        // If no thread could be what kernels poll for, they wait for a time, or run into their instruction limit.
+        let waits_for_ever = self.threads().iter().any(|(_, thread)| {
+            thread.role == Role::Application && thread.wait().is_some_and(|it| it.deadline == Deadline::Never)
+        });
+        let are_alone = self.has_suspended_kernels()
+            && !self.kernels.all_are_stuck()
+            && sleeper.is_none()
+            && waits_for_ever
+            && !self.threads().is_any_looping()
+            && self.free_threads_are_blocked();
+        if are_alone {
+            self.run_suspended(FULL_ALLOWANCE, &|_| true);
+        }
+        are_alone || self.next_event().is_some() || self.threads().best_ready().is_some()
     }
 
-    fn run_suspended(&mut self, allowance: Allowance, is_chosen: &dyn Fn(Progress) -> bool) -> Result<bool> {
+    fn run_suspended(&mut self, allowance: Allowance, is_chosen: &dyn Fn(Progress) -> bool) -> bool {
         let mut has_more = false;
         for (key, _) in Vec::from_iter(self.kernels.suspended().filter(|&(_, progress)| is_chosen(progress)))
         {
@@ -120,30 +145,13 @@ impl<H: Host> Scheduler<H> {
             let only_polls = result == Ok(SliceResult::Advanced) && kernel.progress == Progress::Waiting;
             has_more |= result != Ok(SliceResult::NoProgress) && !only_polls;
             self.put_back(kernel, result);
-            self.perform_effects(Cause::Device);
+            self.wake_threads();
         }
+        // A thread may poll what a kernel writes before it ends.
+        self.state_mut().baton.has_news |= has_more && self.threads().is_any_looping();
         if self.kernels.suspended().any(|(_, progress)| progress == Progress::Busy) {
-            // The lock is not fair, so other threads get it only during a real pause.
-            self.host.sleep(Wakeup::Turns, TURN_POLL)?;
+            self.host.pause(KERNEL_PAUSE);
         }
-        self.await_listener()?;
-        self.await_turns()?;
-        Ok(has_more)
-    }
-
-    /// Lets a thread that is between two waits for a kernel's signal answer it, as if it had been woken. HIP's
-    /// thread for `printf` is, when it has just started or a wait has just run out.
-    #[inline]
-    pub(super) fn await_listener(&mut self) -> Result {
-        self.kernels.unheard_signal.take().map_or(Ok(()), |signal| self.await_watch_on(signal))
-    }
-
-    #[cold]
-    fn await_watch_on(&mut self, signal: SignalId) -> Result {
-        let start = self.host.now();
-        while !self.is_watched(signal) && self.host.now() - start < BUDGET && self.a_passive_thread_runs() {
-            self.host.sleep(Wakeup::Turns, TURN_POLL)?;
-        }
-        Ok(())
+        has_more
     }
 }

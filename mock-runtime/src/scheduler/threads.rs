@@ -1,182 +1,294 @@
-//! Which threads move the clock, and what happens when they sleep, yield or poll.
+//! The table of threads: which are ready, and what the others wait for.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
 
 use hsalab_formats::ThreadId;
-use hsalab_mock_model::{Nanos, Result};
+use hsalab_mock_model::{Nanos, WatchId};
 
-use super::host::{Activity, Host};
-use super::limits::{LONGEST_SLEEP, PASSIVE_PATIENCE, TOOL_STARTUP, TOOL_STARTUP_POLL, YIELD_LASTS};
-use super::turns::TurnHolder;
-use super::{Role, Scheduler};
+use super::conduct::{Primitive, Repeats, Spins, Stint};
+use super::priorities::Rank;
 
-#[derive(Default)]
-pub(super) struct Threads {
-    /// The application's threads that move the clock.
-    active: BTreeSet<ThreadId>,
-    /// The one that was last activated. Every doorbell activates its thread, and this saves most of them an insertion.
-    latest: Option<ThreadId>,
-    last_yields: BTreeMap<ThreadId, Instant>,
-    /// When the last sleep of an active thread ends, by the virtual clock and by the host's.
-    sleep_end: Option<(Nanos, Instant)>,
-    /// The virtual time at which a passive thread last found the clock, and since when it has found it there.
-    still_since: Option<(Nanos, Instant)>,
+/// A thread's key in the table. None is used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Slot(pub(crate) u64);
+
+/// The word on which a thread sleeps.
+pub(crate) type Parker = Arc<AtomicU32>;
+
+/// Whose thread it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Application,
+    Tool,
+    /// It runs the async handlers.
+    Handlers,
 }
 
-impl<H: Host> Scheduler<H> {
-    /// Makes the calling thread active, unless it runs the handlers.
+/// What a thread waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Blocker {
+    Signals(WatchId),
+    /// The object at this address.
+    Object(Primitive, usize),
+    Join(Slot),
+    /// Another thread is in the intercept handlers of this queue.
+    InterceptQueue(u64),
+    /// Another thread is starting or stopping the runtime.
+    Lifecycle,
+    /// The handler thread has nothing to do.
+    Handlers,
+    Sleep,
+}
+
+impl Blocker {
+    pub(super) fn needs_runtime(self) -> bool {
+        matches!(self, Self::Signals(_) | Self::InterceptQueue(_) | Self::Handlers)
+    }
+}
+
+/// When a wait times out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Deadline {
+    Never,
+    Virtual(Nanos),
+    Host(Duration),
+}
+
+/// Why a wait has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Woken {
+    Notified,
+    TimedOut,
+    /// By a signal's handler, a cancellation or the runtime's shutdown.
+    Interrupted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Wait {
+    pub(super) blocker: Blocker,
+    pub(super) deadline: Deadline,
+    /// The object's first word as the wait began. If that changes with no wake-up, another process may have done it.
+    pub(super) word: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Status {
+    /// It holds the baton, or is free.
+    Running,
+    Ready(Rank),
+    Blocked(Wait),
+    /// It goes round a loop again once something has happened, or if nothing else can.
+    Polling,
+    /// It goes round a loop again once something has happened.
+    Spinning,
+}
+
+pub(super) struct Thread {
+    pub(super) role: Role,
+    /// Its place among the application's threads by their start, from 1.
+    pub(super) number: u32,
+    /// Known once it runs.
+    pub(super) id: Option<ThreadId>,
+    /// Its `pthread_t`.
+    pub(super) handle: Option<usize>,
+    pub(super) parker: Parker,
+    pub(super) rank: Rank,
+    /// Whether it runs without the baton.
+    pub(super) is_free: bool,
+    /// Whether it started before the scheduler did, or by a way that the mock does not see.
+    pub(super) was_unseen: bool,
+    pub(super) has_called: bool,
+    status: Status,
+    /// Orders the threads that wait for one thing, and tells one wait from the next.
+    pub(super) ticket: u64,
+    pub(super) woken: Woken,
+    pub(super) repeats: Option<Repeats>,
+    pub(super) stint: Stint,
+    pub(super) spins: Spins,
+}
+
+impl Thread {
     #[inline]
-    pub(crate) fn activate_caller(&mut self) {
-        let Some(thread) = self.host.activate() else { return };
-        let threads = &mut self.state_mut().threads;
-        if threads.latest.replace(thread) != Some(thread) {
-            threads.active.insert(thread);
-        }
-        self.end_turn(TurnHolder::Passive(thread));
+    pub(super) fn status(&self) -> Status {
+        self.status
     }
 
-    /// Lets the time pass that the calling thread is about to sleep. The host's clock does that by itself.
-    pub(crate) fn before_sleep(&mut self, span: Duration) -> Result {
-        if !self.follows_host() {
-            let span = span.min(LONGEST_SLEEP);
-            self.look_for_changes();
-            self.retry_kernels()?;
-            self.advance_to(self.now() + span.into())?;
-            self.state_mut().threads.sleep_end = Some((self.now(), self.host.now() + span));
+    pub(super) fn wait(&self) -> Option<Wait> {
+        if let Status::Blocked(wait) = self.status { Some(wait) } else { None }
+    }
+}
+
+/// Every thread, and an index for each status. [`set_status`](Self::set_status) keeps them in step.
+pub(super) struct Threads {
+    all: BTreeMap<Slot, Box<Thread>>,
+    ready: BTreeSet<(Rank, Slot)>,
+    waiters: BTreeMap<(Blocker, u64), Slot>,
+    timeouts: BTreeSet<(Nanos, Slot)>,
+    host_timeouts: BTreeSet<(Duration, Slot)>,
+    /// Those that poll or spin.
+    looping: BTreeSet<Slot>,
+    tickets: u64,
+    started: u32,
+}
+
+impl Threads {
+    pub(super) const fn new() -> Self {
+        Self {
+            all: BTreeMap::new(),
+            ready: BTreeSet::new(),
+            waiters: BTreeMap::new(),
+            timeouts: BTreeSet::new(),
+            host_timeouts: BTreeSet::new(),
+            looping: BTreeSet::new(),
+            tickets: 0,
+            started: 0,
         }
-        Ok(())
     }
 
-    /// Notes that the calling thread gives up the processor, which ends its turn.
-    pub(crate) fn note_yield(&mut self) {
-        let (thread, now) = (self.host.thread(), self.host.now());
-        let last_yields = &mut self.state_mut().threads.last_yields;
-        last_yields.retain(|_, last| now - *last < YIELD_LASTS);
-        last_yields.insert(thread, now);
-        self.end_turn(TurnHolder::Passive(thread));
-    }
-
-    /// Runs the next event for a thread that spins on `sched_yield`, unless another is still at work.
-    pub(crate) fn relieve_yielding(&mut self) -> Result {
-        if self.host.role() == Role::Passive {
-            return self.run_event_for_passive().map(drop);
-        }
-        let is_idle = |thread| {
-            self.is_tools(thread)
-                || self.state().threads.last_yields.contains_key(&thread)
-                || !self.is_running(thread)
+    /// Adds a free thread.
+    pub(super) fn add(&mut self, role: Role, rank: Rank) -> Slot {
+        self.tickets += 1;
+        self.started += u32::from(role == Role::Application);
+        let (id, handle, parker, was_unseen, has_called, ticket, repeats, stint, spins) = Default::default();
+        let thread = Thread {
+            role,
+            number: self.started,
+            id,
+            handle,
+            parker,
+            rank,
+            is_free: true,
+            was_unseen,
+            has_called,
+            status: Status::Running,
+            ticket,
+            woken: Woken::Notified,
+            repeats,
+            stint,
+            spins,
         };
-        let has_work = self.next_event().is_some() || self.kernels.any_is_suspended();
-        if !self.follows_host() && has_work && self.all_others(is_idle) {
-            self.jump()?;
-        }
-        Ok(())
+        self.all.insert(Slot(self.tickets), Box::new(thread));
+        Slot(self.tickets)
     }
 
-    /// Runs the next event for a thread that spins on a signal or an index, as far as its role allows.
-    pub(crate) fn relieve_polling(&mut self, role: Role) -> Result {
-        match role {
-            Role::Passive => self.run_event_for_passive().map(drop),
-            Role::Active | Role::Handlers => self.jump().map(drop),
-        }
+    pub(super) fn remove(&mut self, slot: Slot) {
+        self.set_status(slot, Status::Running);
+        self.all.remove(&slot);
     }
 
-    /// Runs the next event for a passive thread of the application, if the active threads leave it undone and that costs
-    /// no replay. Tells whether it did.
-    ///
-    /// OpenMP needs this: whichever of its threads steals a `nowait` task polls for the task's work, while those that
-    /// submitted it spin or sleep outside HSA.
-    pub(super) fn run_event_for_passive(&mut self) -> Result<bool> {
-        if self.follows_host() || self.next_event().is_none() {
-            return Ok(false);
-        }
-        let (now, threads) = (self.now(), &self.state().threads);
-        let is_stuck =
-            |&thread: &ThreadId| matches!(self.host.activity(thread), Activity::Blocked(_) | Activity::Gone);
-        match threads.still_since.filter(|&(time, _)| time == now).map(|(_, since)| since) {
-            Some(since) if self.host.now() - since < PASSIVE_PATIENCE => Ok(false),
-            // With several active threads, the host's scheduler has a say in the clock already.
-            Some(since) if threads.active.len() > 1 || threads.active.iter().all(is_stuck) => {
-                self.jump()?;
-                self.state_mut().threads.still_since = Some((self.now(), since));
-                Ok(true)
-            }
-            _ => {
-                self.state_mut().threads.still_since = Some((now, self.host.now()));
-                Ok(false)
+    pub(super) fn set_status(&mut self, slot: Slot, status: Status) {
+        let thread = self.all.get_mut(&slot).expect("the thread is in the table");
+        match std::mem::replace(&mut thread.status, status) {
+            Status::Running => {}
+            Status::Ready(rank) => _ = self.ready.remove(&(rank, slot)),
+            Status::Polling | Status::Spinning => _ = self.looping.remove(&slot),
+            Status::Blocked(Wait { blocker, deadline, .. }) => {
+                self.waiters.remove(&(blocker, thread.ticket));
+                match deadline {
+                    Deadline::Never => {}
+                    Deadline::Virtual(time) => _ = self.timeouts.remove(&(time, slot)),
+                    Deadline::Host(time) => _ = self.host_timeouts.remove(&(time, slot)),
+                }
             }
         }
-    }
-
-    /// Lets the threads that tools have started in `OnLoad` reach their first wait.
-    ///
-    /// An event gives a turn only to a thread that waits for it. A quick program could otherwise finish its first kernels
-    /// before the host had scheduled a tracer's thread at all, and its trace would not replay.
-    pub(crate) fn await_tool_threads(&mut self) -> Result {
-        let start = self.host.now();
-        while (self.host.is_a_tool_thread_starting()
-            || self.host.tool_threads().iter().any(|&it| self.is_running(it)))
-            && self.host.now() - start < TOOL_STARTUP
-        {
-            self.host.pause(TOOL_STARTUP_POLL)?;
+        match status {
+            Status::Running => {}
+            Status::Ready(rank) => _ = self.ready.insert((rank, slot)),
+            Status::Polling | Status::Spinning => _ = self.looping.insert(slot),
+            Status::Blocked(Wait { blocker, deadline, .. }) => {
+                self.tickets += 1;
+                thread.ticket = self.tickets;
+                self.waiters.insert((blocker, thread.ticket), slot);
+                match deadline {
+                    Deadline::Never => {}
+                    Deadline::Virtual(time) => _ = self.timeouts.insert((time, slot)),
+                    Deadline::Host(time) => _ = self.host_timeouts.insert((time, slot)),
+                }
+            }
         }
-        Ok(())
     }
 
-    /// Whether the program can only go on once an event runs.
-    pub(super) fn program_is_blocked(&self) -> bool {
-        let is_blocked = || self.state().threads.active.iter().any(|&thread| self.is_blocked(thread));
-        is_blocked() && self.all_others(|thread| !self.is_running(thread)) && is_blocked()
+    #[inline]
+    pub(super) fn get(&self, slot: Slot) -> Option<&Thread> {
+        self.all.get(&slot).map(Box::as_ref)
     }
 
-    /// Whether a thread is still in a sleep whose time the clock has already spent.
-    pub(super) fn is_in_spent_sleep(&self) -> bool {
-        self.state()
-            .threads
-            .sleep_end
-            .is_some_and(|(clock, until)| clock == self.now() && self.host.now() < until)
+    /// In the order of their start.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Slot, &Thread)> {
+        self.all.iter().map(|(&slot, thread)| (slot, &**thread))
     }
 
-    pub(super) fn an_active_thread_runs(&self) -> bool {
-        self.state().threads.active.iter().any(|&thread| self.is_running(thread))
+    pub(super) fn slots(&self, is_chosen: impl Fn(&Thread) -> bool) -> Vec<Slot> {
+        self.iter().filter(|(_, thread)| is_chosen(thread)).map(|(slot, _)| slot).collect()
     }
 
-    /// Whether one of the application's passive threads is running.
-    pub(super) fn a_passive_thread_runs(&self) -> bool {
-        let is_passive = |thread| !self.is_tools(thread) && !self.state().threads.active.contains(&thread);
-        !self.all_others(|thread| !is_passive(thread) || !self.is_running(thread))
+    pub(super) fn find(&self, is_it: impl Fn(&Thread) -> bool) -> Option<Slot> {
+        self.iter().find(|(_, thread)| is_it(thread)).map(|(slot, _)| slot)
     }
 
-    /// Whether no other thread of the application will do anything by itself.
-    pub(super) fn caller_is_alone(&self) -> bool {
-        let is_inert = |thread| !matches!(self.host.activity(thread), Activity::Running | Activity::Sleeping);
-        self.all_others(|thread| !self.works_for_application(thread) || is_inert(thread))
+    #[inline]
+    pub(super) fn best_ready(&self) -> Option<(Rank, Slot)> {
+        self.ready.first().copied()
     }
 
-    /// Whether a thread is the application's, or is the handler thread inside a callback, whoever registered that.
-    pub(super) fn works_for_application(&self, thread: ThreadId) -> bool {
-        !self.is_tools(thread) || self.state().handlers.is_busy_on(thread)
+    /// Whether a ready thread is not a tool's.
+    pub(super) fn is_application_ready(&self) -> bool {
+        self.ready.iter().any(|&(_, slot)| self[slot].role != Role::Tool)
     }
 
-    pub(super) fn is_tools(&self, thread: ThreadId) -> bool {
-        self.host.tool_threads().contains(&thread)
+    /// The thread that has waited longest for something.
+    pub(super) fn first_waiter(&self, blocker: Blocker) -> Option<Slot> {
+        self.waiters.range((blocker, 0)..=(blocker, u64::MAX)).next().map(|(_, &slot)| slot)
     }
 
-    pub(super) fn is_blocked(&self, thread: ThreadId) -> bool {
-        matches!(self.host.activity(thread), Activity::Blocked(_))
+    /// The virtual timeouts, from the earliest.
+    #[inline]
+    pub(super) fn timeouts(&self) -> impl Iterator<Item = (Nanos, Slot)> {
+        self.timeouts.iter().copied()
     }
 
-    fn is_running(&self, thread: ThreadId) -> bool {
-        self.host.activity(thread) == Activity::Running
+    #[inline]
+    pub(super) fn next_timeout(&self) -> Option<(Nanos, Slot)> {
+        self.timeouts.first().copied()
     }
 
-    /// Whether `test` holds for every thread but the caller. If the host cannot list them, it does not.
-    fn all_others(&self, test: impl Fn(ThreadId) -> bool) -> bool {
-        let me = self.host.thread();
-        let look =
-            || self.host.all_threads().is_some_and(|all| all.into_iter().all(|it| it == me || test(it)));
-        // One look can miss a thread that is woken, after it was seen, by another that then falls asleep.
-        (0..2).all(|_| look())
+    pub(super) fn next_host_timeout(&self) -> Option<(Duration, Slot)> {
+        self.host_timeouts.first().copied()
+    }
+
+    #[inline]
+    pub(super) fn is_any_looping(&self) -> bool {
+        !self.looping.is_empty()
+    }
+
+    /// Whether no thread is ready, polls or spins.
+    #[inline]
+    pub(super) fn is_none_waiting_to_run(&self) -> bool {
+        self.ready.is_empty() && self.looping.is_empty()
+    }
+
+    /// The threads that poll or spin.
+    pub(super) fn looping(&self) -> impl Iterator<Item = (Slot, &Thread)> {
+        self.looping.iter().map(|&slot| (slot, &self[slot]))
+    }
+}
+
+impl Index<Slot> for Threads {
+    type Output = Thread;
+
+    #[inline]
+    fn index(&self, slot: Slot) -> &Thread {
+        self.get(slot).expect("the thread is in the table")
+    }
+}
+
+impl IndexMut<Slot> for Threads {
+    #[inline]
+    fn index_mut(&mut self, slot: Slot) -> &mut Thread {
+        self.all.get_mut(&slot).expect("the thread is in the table")
     }
 }

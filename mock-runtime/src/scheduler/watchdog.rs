@@ -1,197 +1,179 @@
-//! The thread that runs events for a program that waits outside HSA, and looks for deadlocks.
-//!
-//! It polls by the host's clock, but until the budget is used up, what it does depends only on the state of the program's
-//! threads. Stepping by a timer would leak the host's speed into the trace.
+//! The thread that acts when the program does not: it takes the baton from a holder that keeps it, moves the clock at the
+//! host's pace while nobody holds it, and looks for deadlocks.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use hsalab_formats::truth::Rescue;
-use hsalab_mock_model::{Nanos, Result};
+use hsalab_formats::truth::EscapeReason;
 
-use super::Scheduler;
+use super::conduct::Stint;
 use super::deadlock::Detector;
-use super::host::{Host, Service, Wakeup};
-use super::limits::{
-    BUDGET, BUDGETS_AT_WORK, FLUSH_INTERVAL, KERNEL_POLL, WATCHDOG_IDLE_POLL, WATCHDOG_POLL,
-};
+use super::host::{Activity, Host};
+use super::limits::*;
+use super::priorities::Rank;
+use super::threads::{Role, Slot, Status, Woken};
+use super::{Mode, Phase, Scheduler};
 
+/// What the watchdog remembers from one look to the next.
 #[derive(Default)]
-pub(super) struct Watchdog {
-    phase: Phase,
-    /// A passive thread loops on the time, which it cannot move.
-    is_clock_awaited: bool,
-    /// The rescue that has begun and has not been logged yet.
-    rescue: Option<Rescue>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Phase {
-    #[default]
-    NotStarted,
-    Watching,
-    /// In a long sleep, since nothing is pending.
-    Idle,
+pub(crate) struct Watchdog {
+    last_look: Option<Duration>,
+    last_flush: Duration,
+    /// The counts of calls and of progress at the last look, and since when each has stood there.
+    calls: (u64, Duration),
+    progress: (u64, Duration),
+    /// The virtual time as it left it.
+    clock: u64,
+    page_faults: u64,
+    detector: Detector,
 }
 
 impl Watchdog {
-    #[inline]
-    pub(super) fn is_watching(&self) -> bool {
-        self.phase == Phase::Watching
+    /// Looks at the program once, and gives the time to sleep. `None` if there is no runtime and no thread left to watch.
+    pub(crate) fn look(&mut self, scheduler: &mut Scheduler<impl Host>) -> Option<Duration> {
+        if scheduler.state().model.is_none() && scheduler.threads().iter().next().is_none() {
+            return None;
+        }
+        let now = scheduler.host.now();
+        // A stopped process or a held lock makes a look late, and that time was not the program's.
+        let elapsed = (now - self.last_look.replace(now).unwrap_or(now)).min(2 * LONGEST_TICK);
+        while let Some((_, slot)) = scheduler.threads().next_host_timeout().filter(|&(time, _)| time <= now) {
+            scheduler.resume(slot, Woken::TimedOut);
+        }
+        for (seen, count) in
+            [(&mut self.calls, scheduler.host.calls()), (&mut self.progress, scheduler.state().progress)]
+        {
+            if seen.0 != count || seen.1.is_zero() {
+                *seen = (count, now);
+            }
+        }
+        match scheduler.state().baton.holder {
+            Some(_) if scheduler.state().baton.departing.is_some() => {}
+            Some(holder) => self.look_at_holder(scheduler, holder, elapsed),
+            None if scheduler.state().baton.dispatcher.is_none() => self.look_at_idle(scheduler, elapsed),
+            None => {}
+        }
+        self.clock = scheduler.now().0;
+        let (progress, still) = (self.progress.0, now - self.progress.1);
+        self.detector.look(scheduler, still);
+        let outside = &mut scheduler.state_mut().outside;
+        if still >= IDLE_FOR && outside.has_skipped_often(progress) {
+            outside.idle_at = Some(progress);
+        }
+        if now - self.last_flush >= FLUSH_INTERVAL {
+            self.last_flush = now;
+            scheduler.host.flush_truth();
+        }
+        Some(self.sleep(scheduler, still.min(now - self.calls.1)))
     }
-}
 
-/// A stretch in which the clock has stood still.
-struct Stall {
-    clock: Nanos,
-    /// A kernel that computes is no stall, though it takes no simulated time.
-    kernel_advances: u64,
-    /// How much of the budget it has used: processor time while the program ran, and wall time while it slept.
-    spent: Duration,
-    wall: Instant,
-    cpu: Duration,
-    page_faults: u64,
-}
+    /// The longer that nothing has happened, the longer the sleep.
+    fn sleep(&self, scheduler: &Scheduler<impl Host>, still: Duration) -> Duration {
+        let tick = (still / 16).clamp(SHORTEST_TICK, LONGEST_TICK);
+        match (scheduler.state().baton.holder, scheduler.next_due()) {
+            (Some(holder), _) if scheduler.threads()[holder].spins.is_promising() => SPIN_TICK,
+            (Some(_), _) => tick.min(LONGEST_SAMPLE_GAP),
+            (None, Some(due)) if scheduler.mode() == Mode::HostClock => {
+                tick.min((due - scheduler.host.boot_time()).into())
+            }
+            (None, Some(due)) => tick.min((due - scheduler.now()).into()).max(SPIN_TICK),
+            (None, None) if scheduler.mode() == Mode::Seeded => tick,
+            // A free thread may submit work at any moment, and does not say so.
+            (None, None) => tick.min(LONGEST_SAMPLE_GAP),
+        }
+    }
 
-/// Runs suspended kernels for a program that makes no call, such as one that spins on memory.
-#[derive(Default)]
-struct KernelPoller {
-    /// The time at which it last did. While the clock stays there, the program still needs it.
-    served_at: Option<Nanos>,
+    fn look_at_holder(&mut self, scheduler: &mut Scheduler<impl Host>, holder: Slot, elapsed: Duration) {
+        let counts = (self.calls.0, self.progress.0);
+        let Some(id) = scheduler.threads()[holder].id else { return };
+        let thread = &scheduler.threads()[holder];
+        if Some(self.calls.1) == self.last_look && !thread.spins.is_fresh() {
+            return;
+        }
+        let (cpu, page_faults) = (scheduler.host.cpu_time(id), scheduler.host.page_faults());
+        let is_at_work = std::mem::replace(&mut self.page_faults, page_faults) < page_faults;
+        let activity = match scheduler.host.activity(id) {
+            // It has been given the baton, and is about to be woken.
+            Activity::Blocked(futex) if futex == thread.parker.as_ptr().addr() => return,
+            Activity::Gone => return scheduler.remove(holder),
+            activity => activity,
+        };
+        let is_tool_ready = scheduler.threads().best_ready().is_some_and(|(rank, _)| rank == Rank::Tool);
+        let stint = &mut scheduler.threads_mut()[holder].stint;
+        match stint.seen.replace((counts, cpu)) {
+            Some((earlier, _)) if earlier != counts => {
+                *stint = Stint { seen: stint.seen, ..Stint::default() }
+            }
+            Some((_, earlier)) if activity == Activity::Running => {
+                let used = (cpu - earlier).min(2 * LONGEST_TICK);
+                stint.computed += if is_at_work { used / BUDGETS_AT_WORK } else { used };
+            }
+            // One look may have come late, and found it in a short wait.
+            Some(_) if stint.was_blocked => stint.blocked += elapsed,
+            _ => {}
+        }
+        stint.was_blocked = activity != Activity::Running;
+        stint.kept_tool_waiting =
+            if is_tool_ready { stint.kept_tool_waiting + elapsed } else { Duration::ZERO };
+        let Stint { computed, kept_tool_waiting, .. } = *stint;
+
+        if let Some(reason) = scheduler.reason_to_free(holder) {
+            scheduler.free_holder(holder, reason);
+        } else if kept_tool_waiting >= TOOL_PATIENCE {
+            scheduler.lend_baton(holder);
+        } else if activity == Activity::Running {
+            scheduler.sample_holder(holder, computed);
+        } else {
+            scheduler.host.add_host_time(elapsed);
+        }
+    }
+
+    /// Nobody holds the baton, so the program waits for something outside the scheduler, or for ever.
+    fn look_at_idle(&mut self, scheduler: &mut Scheduler<impl Host>, elapsed: Duration) {
+        let is_still = self.clock == scheduler.now().0;
+        if scheduler.mode() == Mode::Parallel && !is_still {
+            return;
+        }
+        if scheduler.state().phase != Phase::Aborting && scheduler.threads().best_ready().is_none() {
+            match scheduler.next_due() {
+                _ if scheduler.mode() == Mode::HostClock || !is_still => {}
+                Some(due) if due <= scheduler.now() + elapsed.into() => scheduler.run_next(due),
+                None if scheduler.mode() == Mode::Seeded => scheduler.host.add_host_time(elapsed),
+                _ => scheduler.move_clock(scheduler.now() + elapsed.into()),
+            }
+            scheduler.release_loops();
+        }
+        scheduler.dispatch(None).inspect(|next| scheduler.host.unpark(next));
+    }
 }
 
 impl<H: Host> Scheduler<H> {
-    /// Has the watchdog watch, because there is work that the program may fail to run.
-    pub(crate) fn alert_watchdog(&mut self) {
-        match std::mem::replace(&mut self.state_mut().watchdog.phase, Phase::Watching) {
-            Phase::NotStarted => self.host.start(Service::Watchdog),
-            Phase::Idle => self.host.notify(Wakeup::Watchdog),
-            Phase::Watching => {}
+    /// Why the holder has kept the baton for too long, if it has.
+    fn reason_to_free(&self, holder: Slot) -> Option<EscapeReason> {
+        let (threads, thread) = (self.threads(), &self.threads()[holder]);
+        let is_waiting =
+            |role, status| role != Role::Tool && matches!(status, Status::Polling | Status::Spinning);
+        let threads_wait = threads.is_application_ready()
+            || threads.looping().any(|(_, it)| is_waiting(it.role, it.status()));
+        let work_waits = self.next_due().is_some() || self.has_suspended_kernels();
+        if !(threads_wait || work_waits) || self.state().phase == Phase::Aborting {
+            return None;
         }
-    }
-
-    /// Makes sure that there is a watchdog, to look for a deadlock.
-    pub(super) fn start_watchdog(&mut self) {
-        if self.state().watchdog.phase == Phase::NotStarted {
-            self.alert_watchdog();
-        }
-    }
-
-    /// Asks for the clock to move after a budget, even if no event is pending.
-    pub(crate) fn await_clock(&mut self) {
-        self.state_mut().watchdog.is_clock_awaited = true;
-        self.alert_watchdog();
-    }
-
-    /// Logs the rescue in progress, with the events counted so far. A rescue lets go of the lock while another
-    /// thread has its turn, so the program that it has freed may reach its end first.
-    pub(crate) fn record_rescue(&mut self) {
-        if let Some(rescue) = self.state_mut().watchdog.rescue.take() {
-            self.process.truth.record(|| rescue);
-        }
-    }
-
-    pub(super) fn run_watchdog(&mut self) -> Result {
-        let (mut detector, mut poller) = (Detector::default(), KernelPoller::default());
-        let (mut stall, mut flushed) = (self.new_stall(), self.host.now());
-        loop {
-            self.host.sleep(Wakeup::Watchdog, (stall.spent / 16).max(WATCHDOG_POLL))?;
-            if self.host.now() - flushed >= FLUSH_INTERVAL {
-                self.host.flush_truth()?;
-                flushed = self.host.now();
-            }
-            let has_moved = self.now() != stall.clock && !self.follows_host();
-            self.state_mut().watchdog.is_clock_awaited &= !has_moved;
-            let needs_watching = !self.follows_host()
-                && (self.next_event().is_some() || self.state().watchdog.is_clock_awaited);
-            // A thread that repeats timed waits moves the clock, even in a deadlock.
-            if !needs_watching && (!has_moved || self.state().waits.untimed_waiters().next().is_some()) {
-                self.state_mut().watchdog.phase = Phase::Idle;
-                self.sleep_idly(&mut poller)?;
-                if self.state().watchdog.phase == Phase::Idle {
-                    self.look_for_changes();
-                    detector.look(self)?;
-                } else {
-                    detector.reset();
-                }
-            } else if !has_moved
-                && self.state().kernel_advances == stall.kernel_advances
-                && !self.serve_blocked_program()?
-            {
-                stall = self.extend_stall(&stall);
-                if stall.spent < BUDGET {
-                    continue;
-                }
-                self.rescue()?;
-            }
-            stall = self.new_stall();
-        }
-    }
-
-    fn new_stall(&self) -> Stall {
-        Stall {
-            clock: self.now(),
-            kernel_advances: self.state().kernel_advances,
-            spent: Duration::ZERO,
-            cpu: self.host.cpu_time(),
-            page_faults: self.host.page_faults(),
-            wall: self.host.now(),
-        }
-    }
-
-    fn extend_stall(&self, stall: &Stall) -> Stall {
-        let next = self.new_stall();
-        let (wall, cpu) = (next.wall - stall.wall, next.cpu - stall.cpu);
-        let spent = match (self.an_active_thread_runs(), self.is_in_spent_sleep()) {
-            (true, _) if next.page_faults > stall.page_faults => wall.min(cpu) / BUDGETS_AT_WORK,
-            (true, _) => wall.min(cpu),
-            (false, true) => Duration::ZERO,
-            (false, false) => wall,
+        let has_called = thread.has_called || self.host.calls() != self.state().baton.calls;
+        let budget = match thread.role {
+            _ if thread.spins.is_counting() => COUNTING_BUDGET,
+            Role::Application if !has_called => HELPER_BUDGET,
+            _ => BUDGET,
         };
-        Stall { spent: stall.spent + spent, ..next }
-    }
-
-    /// Runs events one time after another for as long as the program is blocked, and tells whether it ran any.
-    fn serve_blocked_program(&mut self) -> Result<bool> {
-        let mut events = 0;
-        while self.next_event().is_some() && self.program_is_blocked() {
-            events += self.jump()?;
+        let has_company = threads.iter().any(|(slot, it)| slot != holder && it.role == Role::Application)
+            || self.state().model.as_ref().is_some_and(|model| model.has_application_handlers());
+        let patience = match (threads_wait, has_company) {
+            (true, _) => BLOCKED_BEFORE_THREADS,
+            (false, true) => BLOCKED_BEFORE_WORK,
+            (false, false) => BUDGET,
+        };
+        if thread.stint.blocked >= patience {
+            return Some(EscapeReason::Blocked);
         }
-        Ok(events > 0)
-    }
-
-    fn rescue(&mut self) -> Result {
-        let time = self.now();
-        self.state_mut().watchdog.rescue = Some(Rescue::default().time(self.process.truth.shown(time)));
-        while self.next_event().is_some() {
-            let events = self.jump()?;
-            self.state_mut().watchdog.rescue.iter_mut().for_each(|rescue| rescue.events += events);
-        }
-        if std::mem::take(&mut self.state_mut().watchdog.is_clock_awaited) {
-            self.advance_to(time + BUDGET.into())?;
-        }
-        self.record_rescue();
-        Ok(())
-    }
-
-    /// Sleeps while no event is pending, and then runs the suspended kernels unless the program has come back.
-    fn sleep_idly(&mut self, poller: &mut KernelPoller) -> Result {
-        let before = self.now();
-        let is_needed = self.kernels.any_is_suspended()
-            && (poller.served_at == Some(before) || self.program_is_blocked());
-        self.host.sleep(Wakeup::Watchdog, if is_needed { KERNEL_POLL } else { WATCHDOG_IDLE_POLL })?;
-        while self.kernels.any_is_suspended()
-            && !self.follows_host()
-            && self.now() == before
-            && self.next_event().is_none()
-            && !self.state().waits.has_idle_active_waiter()
-            && !self.is_in_spent_sleep()
-        {
-            poller.served_at = Some(before);
-            if !self.drive_kernels()? {
-                break;
-            }
-            self.advance_to(before)?;
-        }
-        Ok(())
+        (thread.stint.computed >= budget).then_some(EscapeReason::Computed)
     }
 }

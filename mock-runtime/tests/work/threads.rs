@@ -1,7 +1,6 @@
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex};
-use std::thread::JoinHandle;
 
 use crate::program::*;
 
@@ -56,13 +55,13 @@ fn a_program_that_only_yields_goes_on() {
     let program = Program::start();
     let done = after_a_packet(&program, &|| RAN.store(true, Ordering::SeqCst));
     while !RAN.load(Ordering::SeqCst) {
-        sched_yield();
+        unsafe { interpose::sched_yield() };
     }
     assert_eq!(unsafe { hsa_signal_load_relaxed(done) }, 0);
 }
 
 #[test]
-fn a_program_whose_sleeps_the_mock_cannot_see_is_rescued() {
+fn a_program_whose_sleeps_the_mock_cannot_see_goes_on() {
     static RAN: AtomicBool = AtomicBool::new(false);
     let program = Program::start();
     let done = after_a_packet(&program, &|| RAN.store(true, Ordering::SeqCst));
@@ -78,58 +77,22 @@ fn work_completes_during_a_sleep() {
     let done = signal(1);
     program.queue().submit(barrier(done));
     let before = now();
-    assert_eq!(usleep(2000), 0);
+    assert_eq!(unsafe { interpose::usleep(2000) }, 0);
     assert_eq!(now() - before, 2_000_000);
     assert_eq!(unsafe { hsa_signal_load_relaxed(done) }, 0);
 }
 
 #[test]
-fn a_passive_thread_costs_no_time() {
-    let _program = Program::start();
-    let (polled, before) = (signal(1), now());
-    let poll = move || (0..100).map(|_| unsafe { hsa_signal_load_relaxed(polled) }).sum::<i64>();
-    assert_eq!(std::thread::spawn(poll).join().unwrap(), 100);
-    assert_eq!(now(), before);
-}
-
-/// Submits two packets, and starts a passive thread that awaits the first and then gives the second's signal's
-/// value. A rescue would have completed both.
-fn await_on_a_passive_thread(program: &Program, wait: fn(hsa_signal_t)) -> JoinHandle<i64> {
-    let (queue, first, second) = (program.queue(), signal(1), signal(1));
-    queue.submit(barrier(first));
-    queue.submit(barrier(second));
-    std::thread::spawn(move || {
-        wait(first);
-        unsafe { hsa_signal_load_relaxed(second) }
-    })
-}
-
-fn poll_until_done(signal: hsa_signal_t) {
-    while unsafe { hsa_signal_load_relaxed(signal) } != 0 {}
-}
-
-#[test]
-fn a_passive_thread_that_polls_needs_no_rescue_while_the_submitter_is_blocked() {
+fn a_thread_whose_start_the_mock_did_not_see_gets_its_turn_however_the_first_waits_for_it() {
     let program = Program::start();
-    let wait_briefly =
-        |signal| while unsafe { hsa_signal_wait_relaxed(signal, EQUAL, 0, 1, hsa_wait_state_t(1)) } != 0 {};
-    for wait in [poll_until_done as fn(_), wait_briefly] {
-        assert_eq!(await_on_a_passive_thread(&program, wait).join().unwrap(), 1);
-    }
-}
-
-#[test]
-fn a_passive_thread_needs_no_rescue_while_one_of_several_submitters_spins() {
-    let program = Program::start();
-    std::thread::scope(|scope| _ = scope.spawn(|| program.queue().submit(barrier(signal(1)))));
-    let block =
-        |signal| _ = unsafe { hsa_signal_wait_relaxed(signal, EQUAL, 0, u64::MAX, hsa_wait_state_t(0)) };
-    for wait in [poll_until_done as fn(_), block] {
-        let waiter = await_on_a_passive_thread(&program, wait);
-        while !waiter.is_finished() {
+    for spins in [false, true] {
+        let done = signal(1);
+        program.queue().submit(barrier(done));
+        let waiter = std::thread::spawn(move || settled(done));
+        while spins && !waiter.is_finished() {
             std::hint::spin_loop();
         }
-        assert_eq!(waiter.join().unwrap(), 1);
+        assert_eq!(waiter.join().unwrap(), 0);
     }
 }
 

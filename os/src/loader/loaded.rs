@@ -92,6 +92,38 @@ pub fn loaded_names() -> Vec<CString> {
     names
 }
 
+/// Whether the program or a loaded library is linked with the library of this name.
+pub fn is_needed(name: &CStr) -> bool {
+    const DT_NEEDED: usize = 1;
+    const DT_STRTAB: usize = 5;
+    let mut is_found = false;
+    for_each_object(&mut |object| {
+        let Some((_, dynamic)) = segments(object).find(|(header, _)| header.p_type == libc::PT_DYNAMIC)
+        else {
+            return;
+        };
+        // SAFETY: the segment is mapped, and holds pairs of a tag and a value.
+        let entries = unsafe {
+            slice::from_raw_parts(dynamic.start as *const [usize; 2], dynamic.len() / size_of::<[usize; 2]>())
+        };
+        let values = |tag| {
+            entries
+                .iter()
+                .take_while(|entry| entry[0] != 0)
+                .filter(move |entry| entry[0] == tag)
+                .map(|entry| entry[1])
+        };
+        let Some(strings) = values(DT_STRTAB).next() else { return };
+        // The loader relocates the entry only if the segment is writable.
+        let base = object.dlpi_addr as usize;
+        let strings = if strings < base { strings + base } else { strings };
+        // SAFETY: each such value is the offset of a C string in the table.
+        is_found |=
+            values(DT_NEEDED).any(|offset| unsafe { CStr::from_ptr((strings + offset) as *const _) } == name);
+    });
+    is_found
+}
+
 /// The addresses of the first ELF segment that holds `address`.
 pub fn segment_holding(address: usize) -> Option<Range<usize>> {
     let mut found = None;

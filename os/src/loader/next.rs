@@ -20,6 +20,14 @@ impl Next {
         Self { name, address: AtomicPtr::new(ptr::null_mut()) }
     }
 
+    /// The same for a macro, which must end the name with a zero.
+    pub const fn named(name: &'static str) -> Self {
+        match CStr::from_bytes_with_nul(name.as_bytes()) {
+            Ok(name) => Self::new(name),
+            Err(_) => panic!("the name has no zero at its end"),
+        }
+    }
+
     /// The function's address. Only the first call takes the loader's lock, so a signal handler may make later ones.
     /// It aborts the process if the C library has no such function.
     #[inline]
@@ -28,19 +36,45 @@ impl Next {
         if address.is_null() { self.look_up() } else { address }
     }
 
+    /// Looks the function up now, if the C library has it.
+    pub fn prepare(&self) {
+        if self.address.load(Ordering::Relaxed).is_null() {
+            self.find().inspect(|address| self.address.store(address.as_ptr(), Ordering::Relaxed));
+        }
+    }
+
     #[cold]
     fn look_up(&self) -> *mut c_void {
-        // SAFETY: the name is a C string.
-        let next = NonNull::new(unsafe { libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr()) });
-        // There is no next one if the C library comes before this library in the search order.
-        let Some(address) = next.or_else(|| Library::loaded(c"libc.so.6")?.symbol(self.name)) else {
+        self.prepare();
+        let address = self.address.load(Ordering::Relaxed);
+        if address.is_null() {
             eprintln!("hsalab: the C library has no {}", self.name.to_string_lossy());
             process::abort()
+        }
+        address
+    }
+
+    fn find(&self) -> Option<NonNull<c_void>> {
+        let name = self.name.as_ptr();
+        // SAFETY: the names are C strings.
+        let [mut next, obsolete, present] = unsafe {
+            let in_version = |version: &CStr| libc::dlvsym(libc::RTLD_NEXT, name, version.as_ptr());
+            let has_versions = cfg!(target_arch = "x86_64") && TWICE_DEFINED.contains(&self.name);
+            let [obsolete, present] = [c"GLIBC_2.2.5", c"GLIBC_2.3.2"]
+                .map(|it| has_versions.then(|| in_version(it)).and_then(NonNull::new));
+            [NonNull::new(libc::dlsym(libc::RTLD_NEXT, name)), obsolete, present]
         };
-        self.address.store(address.as_ptr(), Ordering::Relaxed);
-        address.as_ptr()
+        if next == obsolete {
+            next = present;
+        }
+        // There is no next one if the C library comes before this library in the search order.
+        next.or_else(|| Library::loaded(c"libc.so.6")?.symbol(self.name))
     }
 }
+
+/// Before 2.36, glibc's `dlsym` gives the obsolete version of these, which takes another kind of object.
+const TWICE_DEFINED: [&CStr; 4] =
+    [c"pthread_cond_wait", c"pthread_cond_timedwait", c"pthread_cond_signal", c"pthread_cond_broadcast"];
 
 /// The type of `dlsym`.
 pub type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;

@@ -81,6 +81,10 @@ impl FinishedRun<'_> {
             _ if self.outcome.is_success() => return None,
             (None, _) => Check::Hang.failed(format!("the process was killed at the time limit, {place}")),
             _ if self.ground_truth.stalled => Check::Hang.failed(format!("the program deadlocked {place}")),
+            // Only a forked child's diagnosis is missing from the ground truth.
+            _ if self.outcome.stderr().contains("hsalab: deadlock: ") => {
+                Check::Hang.failed(format!("a child of the program deadlocked {place}"))
+            }
             (_, Some(failure)) => Check::Crash.failed(failure),
             (Some(status), None) => Check::Crash.failed(format!("the process ended ({status}) {place}")),
         })

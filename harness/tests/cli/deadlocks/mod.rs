@@ -63,6 +63,19 @@ fn a_diagnosis_follows_the_chain_to_its_cause_and_sees_through_the_tracer() {
 }
 
 #[test]
+fn a_diagnosis_names_the_holders_of_locks_and_the_threads_that_loop() {
+    let cases = ["two-locks", "abandoned-lock", "condition-and-barrier", "poll", "spin", "all-timed"];
+    let ran = run(&sandbox(), cases.map(|case| format!("hsalab run ./stalls {case}")));
+    let text = ran.each_ref().map(diagnosis).join("\n\n");
+    let without_addresses = text.split("0x").enumerate().map(|(index, part)| match index {
+        0 => part,
+        _ => part.trim_start_matches(|letter: char| letter.is_ascii_hexdigit()),
+    });
+    let text = Vec::from_iter(without_addresses).join("ADDRESS");
+    assert_snapshot("deadlocks_on_locks", &text);
+}
+
+#[test]
 fn a_diagnosis_and_a_misuse_report_name_the_programs_signals_under_a_tool_that_wraps_the_write_index() {
     let sandbox = sandbox();
     let parts = ["skeleton.c", "wrapper/wrapper.c"].map(|part| format!("{SOURCES}/../conform/broken/{part}"));
@@ -133,13 +146,13 @@ fn a_long_wait_that_something_can_end_is_no_deadlock() {
 }
 
 #[test]
-fn a_sleep_moves_the_clock_by_its_length_unless_it_is_a_passive_threads_or_a_tools() {
+fn a_sleep_moves_the_clock_by_its_length_whatever_a_tools_thread_does() {
     let sandbox = sandbox();
     add_worker(&sandbox);
     let lines = ["hsalab run ./stalls sleeps", "hsalab run --tool worker ./stalls sleeps"];
     let [plain, with_tool] = run(&sandbox, lines).map(Ran::success);
-    assert!(plain.starts_with("started 2000000 3000 4000 1000000000 0 0 0 pending"), "{plain}");
-    assert_eq!(with_tool, plain);
+    assert!(plain.starts_with("started 2000000 3000 4000 1000000000 0 0 1000000 pending"), "{plain}");
+    assert_eq!(with_tool.split(" at ").next(), plain.split(" at ").next());
 }
 
 #[test]
@@ -149,14 +162,12 @@ fn a_sleeping_thread_can_be_cancelled() {
 }
 
 #[test]
-fn a_program_that_waits_outside_hsa_ends_at_one_virtual_time_and_only_a_spin_needs_a_rescue() {
+fn a_program_that_waits_outside_hsa_ends_at_one_virtual_time() {
     let sandbox = sandbox();
-    for (case, rescues) in [("look-once", 0), ("condition", 0), ("lock", 0), ("spin", 1)] {
+    for case in ["look-once", "condition", "lock"] {
         let lines = [0, 1].map(|run| format!("hsalab trace --mock -o {case}{run} ./stalls {case}"));
         let [first, second] = run(&sandbox, lines).map(Ran::success);
         assert!(first.starts_with("started done"), "{case}: {first}");
         assert_eq!(first, second, "{case}");
-        let report = sandbox.hsalab(&["report", &format!("{case}0")]).success();
-        assert_eq!(report.matches("rescue of a program").count(), rescues, "{case}: {report}");
     }
 }

@@ -12,6 +12,7 @@
 
 int hsa_amd_signal_async_handler(handle signal, int condition, int64_t value, bool (*handler)(int64_t, void *),
                                  void *data);
+int64_t hsa_signal_load_scacquire(handle signal);
 int hsa_amd_memory_async_copy(void *to, handle to_agent, const void *from, handle from_agent, size_t size,
                               uint32_t count, const handle *after, handle completion);
 
@@ -183,7 +184,7 @@ static void be_signalled(void) {
     printf("%lu ", now() - before);                                                                          \
   } while (0)
 
-static void *sleep_passively(void *unused) {
+static void *sleep_briefly(void *unused) {
   usleep(1000);
   return NULL;
 }
@@ -195,7 +196,7 @@ static void sleeps(void) {
   TIMED(sleep(1));
   TIMED(clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){.tv_nsec = 1}, NULL));
   TIMED(nanosleep(&(struct timespec){.tv_nsec = -1}, NULL));
-  TIMED(pthread_join(start(sleep_passively), NULL));
+  TIMED(pthread_join(start(sleep_briefly), NULL));
 }
 
 static void *submit_and_doze(void *unused) {
@@ -233,10 +234,21 @@ static void await_a_later_packet(void) {
   await(gate, UINT64_MAX);
 }
 
-static void spin(void) {
-  submit(queue, 0, done);
-  while (peek(done)) continue;
+// ---- deadlocks outside HSA
+
+static pthread_mutex_t other_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t meeting;
+
+static void *lock_both(void *first) {
+  pthread_mutex_lock(first ? &mutex : &other_mutex);
+  pthread_barrier_wait(&meeting);
+  pthread_mutex_lock(first ? &other_mutex : &mutex);
+  return NULL;
 }
+
+static void *lock_and_end(void *unused) { return (void *)(long)pthread_mutex_lock(&mutex); }
+
+static void *meet(void *unused) { return (void *)(long)pthread_barrier_wait(&meeting); }
 
 #define CASE(name) else if (!strcmp(words[1], name))
 
@@ -244,6 +256,7 @@ int main(int count, char **words) {
   CHECK(count != 2 || hsa_init());
   gate = new_signal(), done = new_signal(), queue = new_queue();
   signal(SIGALRM, poke_gate);
+  pthread_barrier_init(&meeting, NULL, 2);
   printf("started ");
   if (!strcmp(words[1], "gate")) wait_behind_gate(NULL);
   CASE("joined") pthread_join(start(wait_behind_gate), NULL);
@@ -269,7 +282,12 @@ int main(int count, char **words) {
   CASE("cancel") cancel_sleeper();
   CASE("lock") wait_on_condition(await_a_later_packet);
   CASE("condition") wait_on_condition(NULL);
-  CASE("spin") spin();
+  CASE("two-locks") start(lock_both), lock_both(&mutex);
+  CASE("abandoned-lock") pthread_join(start(lock_and_end), NULL), pthread_mutex_lock(&mutex);
+  CASE("condition-and-barrier") start(meet), pthread_mutex_lock(&mutex), pthread_cond_wait(&changed, &mutex);
+  CASE("poll") for (submit(queue, gate, done); hsa_signal_load_scacquire(done);) continue;
+  CASE("spin") for (submit(queue, gate, done); peek(done);) continue;
+  CASE("all-timed") submit(queue, gate, done), await(done, 1000000);
   else return 2;
   printf("%s at %lu\n", peek(done) ? "pending" : "done", now());
   return 0;

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hsalab_abi::sys::hsa_signal_t;
+
 use super::stuck_work::{Hold, Stuck};
-use super::{BlockedThread, Blocker, Deadlock};
+use super::{BlockedThread, Blocker, Deadlock, NO_HEADLINE};
 use crate::events::{Comparison, Dependency, Need, SignalId};
 use crate::host_memory::HostMemory;
 
@@ -38,9 +40,15 @@ impl<M: HostMemory> Deadlock<'_, M> {
                     ));
                     signals.iter().for_each(|&signal| chain.follow_signal(signal));
                 }
-                Blocker::Lock => {
-                    lines.push(format!("  {who} is blocked on a lock, a condition variable or a join"))
-                }
+                Blocker::Poll(handle) => match self.signals.find(hsa_signal_t { handle: *handle }) {
+                    Some(signal) => {
+                        let value = self.signals.memory.value(signal);
+                        lines.push(format!("  {who} polls {} (it is {value})", chain.name(signal)));
+                        chain.follow_signal(signal);
+                    }
+                    None => lines.push(format!("  {who} polls an index of a queue")),
+                },
+                Blocker::Other(what) => lines.push(format!("  {who} {what}")),
             }
             lines.extend(chain.take_lines());
         }
@@ -49,7 +57,7 @@ impl<M: HostMemory> Deadlock<'_, M> {
             lines.push("  other work is stuck too".to_owned());
             lines.extend(chain.take_lines());
         }
-        format!("deadlock: {}\n{}", headline.unwrap_or_default(), lines.join("\n"))
+        format!("deadlock: {}\n{}", headline.as_deref().unwrap_or(NO_HEADLINE), lines.join("\n"))
     }
 }
 

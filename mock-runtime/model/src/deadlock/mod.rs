@@ -27,9 +27,23 @@ pub enum Blocker {
     Wait(WatchId),
     /// Timed waits for these signals, which keep running out.
     TimedWaits(Vec<SignalId>),
-    /// A lock, condition variable or join with no timeout.
-    Lock,
+    /// A loop that reads the signal or the queue's index at this address.
+    Poll(u64),
+    /// Something that is not the runtime's, in words that follow the thread's name.
+    Other(String),
 }
+
+/// The diagnosis of a process that has no runtime, and so no work.
+pub fn diagnose_without_runtime(threads: &[BlockedThread]) -> String {
+    let line = |thread: &BlockedThread| match &thread.blocker {
+        Blocker::Other(what) => format!("\n  {} {what}", thread.name),
+        _ => format!("\n  {} polls a signal of a runtime that has been shut down", thread.name),
+    };
+    format!("deadlock: {NO_HEADLINE}{}", String::from_iter(threads.iter().map(line)))
+}
+
+/// Stands at the head of a diagnosis in which no thread is in a wait for signals.
+const NO_HEADLINE: &str = "no thread can go on";
 
 /// The parts of a model that a diagnosis reads. No event may be pending, so that all work in flight is stuck.
 pub(crate) struct Deadlock<'a, M: HostMemory> {

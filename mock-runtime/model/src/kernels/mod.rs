@@ -14,7 +14,7 @@ use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::hsa_kernel_dispatch_packet_t;
 use hsalab_isa::{Dispatch, Launch, Progress};
 
-use crate::events::{RunId, SignalId};
+use crate::events::RunId;
 use crate::host_memory::QueueRef;
 use crate::packet::PacketJob;
 use crate::packet::fields::{grid, workgroup};
@@ -90,8 +90,6 @@ pub struct Executions {
     pub(crate) suspended: BTreeMap<KernelKey, Execution>,
     /// Those that go on at the present time.
     pub(crate) resumed: BTreeMap<KernelKey, Execution>,
-    /// A signal that a waiting kernel changed while no thread waited for it.
-    pub unheard_signal: Option<SignalId>,
     /// Kernels only take time, and the user has been told so.
     pub(crate) are_skipped: bool,
 }

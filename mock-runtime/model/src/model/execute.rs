@@ -68,12 +68,7 @@ impl<M: HostMemory> Model<M> {
         progress: Result<Progress, Fault>,
         changed: &[SignalId],
     ) -> Result<(), Fault> {
-        for &signal in changed {
-            if !self.is_watched(signal) && progress != Ok(Progress::Done) {
-                self.kernels.unheard_signal = Some(signal);
-            }
-            self.events.signal_changed(signal);
-        }
+        changed.iter().for_each(|&signal| self.events.signal_changed(signal));
         kernel.progress = progress?;
         Ok(())
     }

@@ -19,6 +19,7 @@ use hsalab_formats::NodeId;
 use hsalab_formats::truth::{self as record, AgentKind, Census};
 pub use submit::Doorbell;
 
+use crate::call_site::CallerKind;
 use crate::copies::{Copies, CopyProcessor};
 use crate::costs::Costs;
 use crate::deadlock::{BlockedThread, Deadlock};
@@ -130,6 +131,11 @@ impl<M: HostMemory> Model<M> {
             .signals(held(ObjectKind::Signal))
             .queues(held(ObjectKind::Queue))
             .allocations(held(ObjectKind::Allocation))
-            .handlers(self.handlers.count_of_tools() + ready_handlers)
+            .handlers(self.handlers.count_of(CallerKind::Tool) + ready_handlers)
+    }
+
+    /// Whether the application has a handler that is still to run.
+    pub fn has_application_handlers(&self) -> bool {
+        self.handlers.count_of(CallerKind::Application) > 0
     }
 }

@@ -86,11 +86,6 @@ impl<M: HostMemory> Model<M> {
         self.events.unwatch(watch);
     }
 
-    /// Whether any thread, handler or work waits for a signal.
-    pub fn is_watched(&self, signal: SignalId) -> bool {
-        !self.events.watches_on(signal).is_empty()
-    }
-
     /// Asks for an [`Effect::CallBack`](crate::Effect::CallBack) once a handler's signal has met its condition.
     pub fn add_handler(&mut self, handler: Handler) {
         let watch = self.events.watch(Vec::from_iter(handler.trigger), Need::All);

@@ -1,60 +1,65 @@
-use std::time::Duration;
-
 use hsalab_mock_model::fake::Program;
-use hsalab_mock_model::{Condition, Dependency, Need};
 
 use super::fake_host::*;
-use crate::scheduler::{Activity, Cause};
+use crate::scheduler::{Activity, Blocker, Deadline, Primitive, Role};
 
-/// The diagnosis of a main thread that waits for ever, and when it came.
-fn diagnosis(prepare: impl FnOnce(&mut Fake)) -> Option<(String, Duration)> {
+/// The diagnosis and its time in seconds, if the main thread is ended in a wait for a signal that nothing changes.
+fn verdict(prepare: impl FnOnce(&mut Fake)) -> Option<(String, u64)> {
+    verdict_of(|fake| {
+        prepare(fake);
+        let never = fake.new_signal(1);
+        fake.wait_for(never, None);
+    })
+}
+
+fn verdict_of(program: impl FnOnce(&mut Fake)) -> Option<(String, u64)> {
     let mut fake = Fake::start();
-    let never = fake.new_signal(1);
-    let signal = fake.submit_barrier(&[never]);
-    fake.spend(1).unwrap();
-    prepare(&mut fake);
-    fake.begin_wait(&[Dependency { signal, condition: Condition::ZERO }], Need::All, None);
-    fake.watchdog_until(millis(30_000), Activity::Waiting);
-    fake.host.diagnosis.take().map(|text| (text, fake.host.elapsed))
+    assert_eq!(fake.unless_stuck(program), None);
+    fake.host.diagnosis.clone().map(|text| (text, fake.host.elapsed.as_secs()))
 }
 
-fn other_is(activity: Activity) -> impl FnOnce(&mut Fake) {
-    move |fake| _ = fake.host.threads.insert(OTHER, activity)
+fn block_on(primitive: Primitive) -> impl FnOnce(&mut Fake) {
+    move |fake| _ = fake.block(Blocker::Object(primitive, 0x1000), Deadline::Never, None)
 }
 
 #[test]
-fn a_deadlock_is_diagnosed_once_it_has_lasted_a_second() {
-    let (text, time) = diagnosis(other_is(BLOCKED)).unwrap();
-    assert!((millis(1000)..millis(1300)).contains(&time), "{time:?}");
-    assert!(text.starts_with("deadlock: the main thread waits for signal 2"), "{text}");
-    assert!(text.contains("no packet or copy was given signal 1"), "{text}");
-    assert!(text.contains("thread 2 (worker) is blocked on a lock"), "{text}");
+fn threads_that_stay_blocked_for_a_second_are_a_deadlock_whatever_a_tools_thread_does() {
+    let (text, seconds) = verdict(|fake| {
+        fake.spawn(Role::Application, Activity::Gone, block_on(Primitive::Mutex));
+        fake.spawn(Role::Application, Activity::Blocked(0x2000), |_| {});
+        fake.spawn(Role::Tool, Activity::Sleeping, |_| {});
+    })
+    .unwrap();
+    assert_eq!(seconds, 1);
+    for line in [
+        "\n  thread 2 (worker) waits for the mutex at 0x1000, which the main thread holds",
+        "\n  thread 3 (worker) is blocked on a lock, a condition variable or a join",
+    ] {
+        assert!(text.contains(line), "{text}");
+    }
 }
 
 #[test]
-fn there_is_no_deadlock_while_a_thread_runs_or_sleeps_or_a_timer_is_set() {
-    assert_eq!(diagnosis(other_is(Activity::Running)), None);
-    assert_eq!(diagnosis(other_is(Activity::Sleeping)), None);
-    assert_eq!(diagnosis(|fake| fake.host.has_timer = true), None);
+fn a_thread_that_runs_reads_or_sleeps_for_ever_is_no_deadlock_and_neither_is_a_timer() {
+    for activity in [Activity::Running, Activity::Sleeping] {
+        assert_eq!(verdict(|fake| _ = fake.spawn(Role::Application, activity, |_| {})), None);
+    }
+    let sleep = |fake: &mut Fake| _ = fake.sleep(Deadline::Never);
+    assert_eq!(verdict(|fake| _ = fake.spawn(Role::Application, Activity::Gone, sleep)), None);
+    assert_eq!(verdict(|fake| fake.host.parties.has_timer = true), None);
 }
 
 #[test]
-fn a_tools_running_thread_hides_no_deadlock_but_gets_ten_seconds_if_a_signal_has_woken_it() {
-    for (was_woken, seconds) in [(false, 1), (true, 10)] {
-        let (_, time) = diagnosis(|fake| {
-            let signal = fake.new_signal(1);
-            fake.host.tool_threads.insert(OTHER);
-            fake.switch_to(OTHER, Activity::Running);
-            if was_woken {
-                fake.at(Duration::ZERO, MAIN, move |fake| {
-                    fake.memory().store(signal, 0);
-                    fake.announce_signal(signal, Cause::Application);
-                });
-                assert_eq!(fake.wait_for(signal, None), Ok(true));
-            }
-            fake.switch_to(MAIN, Activity::Running);
-        })
-        .unwrap();
-        assert_eq!(time.as_secs(), seconds);
+fn a_program_that_only_waits_for_a_semaphore_may_be_waiting_for_its_signal_handler() {
+    for (primitive, has_signal_handler, is_diagnosed) in [
+        (Primitive::Semaphore, true, false),
+        (Primitive::Semaphore, false, true),
+        (Primitive::Condition, true, true),
+    ] {
+        let verdict = verdict_of(|fake| {
+            fake.host.parties.has_signal_handler = has_signal_handler;
+            block_on(primitive)(fake);
+        });
+        assert_eq!(verdict.is_some(), is_diagnosed, "{primitive:?}");
     }
 }

@@ -3,88 +3,86 @@ use std::time::Duration;
 use hsalab_mock_model::fake::Program;
 
 use super::fake_host::*;
-use crate::scheduler::{Activity, Cause, Role};
+use crate::scheduler::{Activity, Blocker, Deadline, Loop, Parties, Primitive, Role, Woken};
+
+const CONDITION: Blocker = Blocker::Object(Primitive::Condition, 0x1000);
 
 #[test]
-fn an_active_thread_jumps_to_the_end_of_its_wait_and_no_further() {
+fn a_wait_jumps_to_the_end_of_its_work_and_no_further() {
     let mut fake = Fake::start();
     let first = fake.submit_barrier(&[]);
     let second = fake.submit_barrier(&[first]);
-    assert_eq!(fake.wait_for(first, None), Ok(true));
-    assert_eq!((fake.micros(), fake.is_done(second), fake.host.elapsed), (10, false, Duration::ZERO));
+    assert!(fake.wait_for(first, None));
+    assert_eq!((fake.micros(), fake.is_done(second)), (10, false));
 }
 
 #[test]
-fn a_timeout_takes_none_of_the_hosts_time_unless_another_thread_could_end_the_wait() {
-    for (other, waited) in [(BLOCKED, 0), (Activity::Sleeping, 40), (Activity::Running, 40)] {
-        let mut fake = Fake::start();
-        fake.host.threads.insert(OTHER, other);
-        let signal = fake.new_signal(1);
-        assert_eq!(fake.wait_for(signal, Some(millis(40))), Ok(false));
-        assert_eq!((fake.micros(), fake.host.elapsed), (40_000, millis(waited)));
-    }
-}
-
-#[test]
-fn a_write_to_a_signals_memory_ends_a_wait_though_nobody_announces_it() {
-    let mut fake = Fake::start();
-    let signal = fake.new_signal(1);
-    fake.at(millis(25), OTHER, move |fake| fake.memory().store(signal, 0));
-    assert_eq!(fake.wait_for(signal, None), Ok(true));
-    assert_eq!(fake.host.elapsed, millis(25));
-}
-
-#[test]
-fn a_passive_thread_runs_its_work_only_if_the_active_ones_are_blocked_or_race() {
-    for (main, has_rival, runs) in
-        [(Activity::Running, false, false), (BLOCKED, false, true), (Activity::Running, true, true)]
-    {
+fn work_completes_before_a_timeout_of_the_same_length_and_after_a_shorter_one() {
+    for (micros, is_done) in [(9, false), (10, true)] {
         let mut fake = Fake::start();
         let work = fake.submit_barrier(&[]);
-        if has_rival {
-            fake.switch_to(hsalab_formats::ThreadId(3), main);
-            fake.activate_caller();
-        }
-        fake.switch_to(OTHER, main);
-        assert_eq!(fake.wait_for(work, Some(millis(100))), Ok(runs));
+        assert_eq!(fake.wait_for(work, Some(Duration::from_micros(micros))), is_done);
+        assert_eq!((fake.micros(), fake.host.elapsed), (micros, Duration::ZERO));
     }
 }
 
 #[test]
-fn a_passive_thread_that_polls_leaves_the_clock_alone_for_5_ms() {
-    let mut fake = Fake::start();
-    let work = fake.submit_barrier(&[]);
-    fake.switch_to(OTHER, BLOCKED);
-    let outcomes = [0, 4, 5].map(|time| {
-        fake.host.elapsed = millis(time);
-        (0..2).for_each(|_| fake.relieve_polling(Role::Passive).unwrap());
-        fake.is_done(work)
-    });
-    assert_eq!(outcomes, [false, false, true]);
-}
-
-#[test]
-fn a_tools_thread_never_runs_events_for_its_wait() {
-    let mut fake = Fake::start();
-    let work = fake.submit_barrier(&[]);
-    fake.host.tool_threads.insert(OTHER);
-    fake.switch_to(OTHER, BLOCKED);
-    assert_eq!(fake.wait_for(work, Some(millis(100))), Ok(false));
-    assert_eq!(fake.micros(), 0);
-}
-
-#[test]
-fn a_store_by_the_application_gives_the_thread_that_it_wakes_no_turn() {
-    for (cause, waited) in [(Cause::Application, 0), (Cause::Device, 1000)] {
+fn a_sleep_takes_the_hosts_time_only_if_something_outside_can_act() {
+    let none = Parties::default();
+    for (parties, is_real) in [
+        (none, false),
+        (Parties { has_timer: true, ..none }, true),
+        (Parties { has_peers: true, ..none }, true),
+    ] {
         let mut fake = Fake::start();
-        let signal = fake.new_signal(1);
-        fake.switch_to(OTHER, Activity::Running);
-        fake.at(Duration::ZERO, MAIN, move |fake| {
-            fake.memory().store(signal, 0);
-            fake.announce_signal(signal, cause);
-            fake.await_turns().unwrap();
-        });
-        assert_eq!(fake.wait_for(signal, None), Ok(true));
-        assert_eq!(fake.host.elapsed, millis(waited));
+        fake.host.parties = parties;
+        assert_eq!(fake.sleep_for(millis(5000)), Woken::TimedOut);
+        assert_eq!(fake.micros(), 5_000_000);
+        assert_eq!(fake.host.elapsed.as_secs_f32().round(), if is_real { 5.0 } else { 0.0 });
+        assert_eq!(fake.escapes(), []);
     }
+}
+
+#[test]
+fn a_timer_that_is_set_after_many_sleeps_still_paces_a_longer_one() {
+    let mut fake = Fake::start();
+    (0..100).for_each(|_| _ = fake.sleep_for(millis(1)));
+    fake.host.parties.has_timer = true;
+    fake.sleep_for(millis(2000));
+    assert!(fake.host.elapsed >= millis(2000));
+}
+
+#[test]
+fn the_sleeps_of_two_threads_overlap() {
+    let mut fake = Fake::start();
+    fake.spawn(Role::Application, Activity::Gone, |fake| {
+        fake.sleep_for(millis(3));
+        fake.wake(CONDITION, 1);
+    });
+    let deadline = fake.deadline(Some(millis(5)));
+    assert_eq!(fake.block(CONDITION, deadline, None), Woken::Notified);
+    assert_eq!(fake.micros(), 3000);
+}
+
+#[test]
+fn a_poll_jumps_to_the_next_event_but_never_to_another_threads_timeout() {
+    let mut fake = Fake::start();
+    fake.spawn(Role::Application, Activity::Gone, |fake| _ = fake.sleep_for(millis(1000)));
+    let work = fake.submit_barrier(&[]);
+    (0..100).for_each(|_| fake.poll(Loop::Poll(1)));
+    assert_eq!((fake.is_done(work), fake.micros()), (true, 10));
+}
+
+#[test]
+fn the_long_timeout_of_a_tools_thread_is_the_hosts_and_moves_no_clock() {
+    let mut fake = Fake::start();
+    fake.spawn(Role::Tool, Activity::Gone, |fake| {
+        assert!(matches!(fake.deadline(Some(millis(99))), Deadline::Virtual(_)));
+        assert!(matches!(fake.deadline(Some(millis(100))), Deadline::Host(_)));
+        fake.sleep_for(millis(100));
+    });
+    let never = fake.new_signal(1);
+    fake.host.limit = millis(50);
+    assert_eq!(fake.unless_stuck(|fake| fake.wait_for(never, None)), None);
+    assert_eq!(fake.micros(), 0);
 }

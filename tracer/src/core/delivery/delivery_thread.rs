@@ -1,7 +1,9 @@
 //! The delivery thread's work.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use hsalab_os::time::host_now;
 
 use super::call_reader::CallReader;
 use super::{Mailbox, Message};
@@ -88,14 +90,15 @@ impl DeliveryThread {
 
     /// Delivers for as long as the process lives. `collect` runs before each periodic delivery.
     pub(crate) fn run(mut self, mailbox: &Mailbox, collect: impl Fn()) {
-        let mut next_round = Instant::now() + PERIOD;
+        // Records must reach the file by the host's clock, even in a process whose own is virtual.
+        let mut next_round = host_now() + PERIOD;
         loop {
-            if Instant::now() >= next_round {
+            if host_now() >= next_round {
                 collect();
                 self.flush_all();
-                next_round = Instant::now() + PERIOD;
+                next_round = host_now() + PERIOD;
             }
-            self.serve(mailbox, next_round.saturating_duration_since(Instant::now()));
+            self.serve(mailbox, PERIOD / 2);
         }
     }
 

@@ -87,9 +87,12 @@ impl Mailbox {
     /// Waits for messages for at most `timeout`, and lets `act` handle those that have come, if any.
     pub(super) fn serve(&self, timeout: Duration, act: impl FnOnce(&mut dyn Iterator<Item = Message>)) {
         IS_DELIVERY_THREAD.set(true);
-        let idle = |counts: &mut Counts| counts.served == counts.posted;
-        let waited = self.posted.wait_timeout_while(lock(&self.counts), timeout, idle);
-        let posted = waited.unwrap_or_else(PoisonError::into_inner).0.posted;
+        let mut counts = lock(&self.counts);
+        if counts.served == counts.posted {
+            counts = self.posted.wait_timeout(counts, timeout).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        let posted = counts.posted;
+        drop(counts);
         act(&mut self.receiver.try_iter().take(CAPACITY));
         lock(&self.counts).served = posted;
         self.served.notify_all();

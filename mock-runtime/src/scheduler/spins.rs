@@ -1,0 +1,84 @@
+//! Finding a thread that spins on memory, from samples of its registers.
+//!
+//! A thread that keeps coming back to the same state gets nowhere until memory changes. It is stopped where it is, inside
+//! the signal that took the sample. The host's speed chooses that moment, but every moment of a spin is the same.
+
+use std::time::Duration;
+
+use hsalab_formats::truth::EscapeReason;
+
+use super::Scheduler;
+use super::conduct::{Loop, Sample, Spins};
+use super::host::Host;
+use super::limits::{LONGEST_SAMPLE_GAP, SAMPLES_KEPT, SAMPLES_OF_A_SPIN, SPIN_TICK, SPINS_IN_A_ROW};
+use super::threads::{Slot, Status};
+
+impl<H: Host> Scheduler<H> {
+    /// Asks the holder for a sample, if it has run on since the last one and taken no step. It has computed for `busy`.
+    pub(super) fn sample_holder(&mut self, holder: Slot, busy: Duration) {
+        let Some(id) = self.threads()[holder].id else { return };
+        let (place, cpu) = ((self.host.calls(), self.host.steps_left()), self.host.cpu_time(id));
+        let spins = &mut self.threads_mut()[holder].spins;
+        if spins.place != place {
+            *spins = Spins { place, cpu, ..Spins::default() };
+        }
+        let gap =
+            if spins.is_promising() { SPIN_TICK } else { (busy / 8).clamp(SPIN_TICK, LONGEST_SAMPLE_GAP) };
+        if cpu >= spins.cpu + gap {
+            (spins.is_requested, spins.cpu) = (true, cpu);
+            self.host.request_sample(id);
+        }
+    }
+
+    /// Takes a sample of the calling thread, and stops that if it spins.
+    pub(crate) fn sampled(&mut self, sample: Sample) {
+        let place = (self.host.calls(), self.host.steps_left());
+        let Some(me) = self.host.slot().filter(|&me| self.state().baton.holder == Some(me)) else { return };
+        let spins = &mut self.threads_mut()[me].spins;
+        if !std::mem::take(&mut spins.is_requested) || spins.place != place {
+            return;
+        }
+        if spins.samples.len() == SAMPLES_KEPT {
+            spins.samples.remove(0);
+        }
+        let equals = spins.samples.iter().filter(|&earlier| *earlier == sample).count();
+        let has_counted = spins.samples.iter().any(|earlier| earlier.differs_by_a_counter(&sample));
+        spins.counting = if has_counted { spins.counting + 1 } else { spins.counting.saturating_sub(1) };
+        spins.samples.push(sample);
+        spins.since_spin = spins.since_spin.map(|samples| samples + 1);
+        let is_known = spins.known.contains(&sample);
+        if (is_known || equals + 1 >= SAMPLES_OF_A_SPIN)
+            && !spins.samples.iter().any(|it| it.is_in_system_call)
+        {
+            if !is_known {
+                spins.known.push(sample);
+            }
+            self.stop_spinner(me, !is_known);
+        }
+        let (place, cpu) =
+            ((self.host.calls(), self.host.steps_left()), self.host.cpu_time(self.host.thread()));
+        let spins = &mut self.threads_mut()[me].spins;
+        (spins.place, spins.cpu) = (place, cpu);
+    }
+
+    /// `is_new` if no earlier stop has found the thread in this state.
+    fn stop_spinner(&mut self, me: Slot, is_new: bool) {
+        // Two threads that answer each other may each come back to the same state.
+        let may_have_moved_on =
+            is_new || self.threads().looping().any(|(_, it)| it.status() == Status::Spinning);
+        let (now, state) = (self.now(), self.state_mut());
+        let spins = &mut state.threads[me].spins;
+        if spins.in_a_row.0 != now {
+            spins.known.drain(..spins.known.len().saturating_sub(SAMPLES_KEPT));
+            spins.in_a_row = (now, 0);
+        }
+        spins.since_spin = Some(0);
+        spins.in_a_row.1 += u32::from(may_have_moved_on);
+        if spins.in_a_row.1 > SPINS_IN_A_ROW {
+            return self.free_holder(me, EscapeReason::Computed);
+        }
+        state.progress += u64::from(may_have_moved_on);
+        self.note_rounds(me, Loop::Spin, 1);
+        self.suspend(me, Status::Spinning);
+    }
+}
