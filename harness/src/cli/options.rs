@@ -39,8 +39,8 @@ pub(super) struct MachineOptions {
     /// [env: HSALAB_CLOCK]
     #[arg(long, value_parser = Choice::among(Clock::ALL, Clock::name), hide_possible_values = true)]
     clock: Option<Clock>,
-    /// seeded (one at a time, in virtual time) or parallel (faster; threads do not replay) [default: seeded]
-    /// [env: HSALAB_THREADS]
+    /// seeded (one at a time, in virtual time), fine (also interleaved inside tools) or parallel (faster; threads do not
+    /// replay) [default: seeded] [env: HSALAB_THREADS]
     #[arg(long, value_name = "MODE", value_parser = Choice::among(Threads::ALL, Threads::name), hide_possible_values = true)]
     threads: Option<Threads>,
     /// Topology, costs, faults and misuse checks, in TOML [env: HSALAB_CONFIG]

@@ -98,6 +98,9 @@ choices! {
         /// One at a time, in an order that the seed picks. Sleeps, timeouts and the C library's clocks are virtual.
         #[default]
         Seeded = "seeded",
+        /// The same, but threads also take turns inside tools' wrappers, at their HSA calls and locks. That finds a tool's
+        /// races, and lets a tool change the program's order.
+        Fine = "fine",
         /// Side by side, and by the host's clocks. Only a program with one thread that waits in HSA replays.
         Parallel = "parallel",
     }

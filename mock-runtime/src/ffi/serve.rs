@@ -1,6 +1,7 @@
 //! The functions that fill the API table. They are private, because an exported one could be interposed.
 
 use std::ffi::*;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
 use hsalab_abi::Operation;
@@ -13,7 +14,7 @@ use super::is_wrapped;
 use crate::api::registry::route;
 use crate::api::{Result, Status};
 use crate::message;
-use crate::process::calling_thread::{self, CallingThread};
+use crate::process::calling_thread::{self, CallingThread, TOOLS_TAKE_STEPS};
 use crate::process::state::process;
 use crate::process::truth_file;
 use crate::runtime::call::Call;
@@ -75,6 +76,9 @@ fn serve<A: Answer>(
             complete_at_exit::step();
         }
         let (call, outer) = Call::begin(process, operation, arguments);
+        if TOOLS_TAKE_STEPS.load(Relaxed) && (call.entry.is_none() || is_wrapped(operation)) {
+            steps::take(CallingThread::current());
+        }
         let answer = || {
             if needs_runtime && !runtime::is_initialised() {
                 Err(Status::HSA_STATUS_ERROR_NOT_INITIALIZED)

@@ -3,7 +3,7 @@
 //! Nothing here has a destructor, so calls from exit handlers and thread destructors work.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use hsalab_abi::Operation;
 use hsalab_formats::ThreadId;
@@ -13,6 +13,9 @@ use hsalab_os::signal_gate::Gate;
 
 use super::entry::Entry;
 use crate::scheduler::SpinDetector;
+
+/// Whether a tool's HSA calls and locks are steps on every thread, as under `--threads fine`.
+pub(crate) static TOOLS_TAKE_STEPS: AtomicBool = AtomicBool::new(false);
 
 /// The code that is running on a thread.
 #[derive(Clone, Copy)]
@@ -152,10 +155,12 @@ impl CallingThread {
         self.number.get()
     }
 
-    /// Whether the baton may pass at its locks. It does not in a tool's wrapper, where that would change the program's order.
+    /// Whether the baton may pass at its locks. By default not in a tool's wrapper, where that would change the program's order.
     #[inline]
     pub(crate) fn counts_steps(&self) -> bool {
-        (self.scope.get().kind == CallerKind::Application || self.is_tools_own.get())
+        (self.scope.get().kind == CallerKind::Application
+            || self.is_tools_own.get()
+            || TOOLS_TAKE_STEPS.load(Ordering::Relaxed))
             && !self.is_creating.get()
     }
 

@@ -1,8 +1,9 @@
 //! The process's one [`Process`]: its settings, fault counts and history of objects.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use hsalab_mock_config::{InvalidSetting, Machine};
+use hsalab_mock_config::{InvalidSetting, Machine, Threads};
 use hsalab_mock_model::{Caller, Process};
 
 use super::log::ProcessLog;
@@ -21,6 +22,7 @@ pub(crate) fn process() -> &'static Arc<Process> {
             Machine::default().with_config("[misuse]\nall = 'allow'".parse().unwrap_or_default())
         });
         clock::choose(machine.clock);
+        calling_thread::TOOLS_TAKE_STEPS.store(machine.threads == Threads::Fine, Relaxed);
         Arc::new(Process::new(machine, Arc::new(ProcessLog)))
     })
 }
