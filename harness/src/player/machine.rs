@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use super::Player;
-use crate::{Config, Fault, Gpu, Machine, Release};
+use crate::{Config, Fault, Gpu, Machine, Release, Threads};
 
 /// The simulated machine. A setting that is impossible, or that is given to [`Player::installed`], makes each
 /// run fail with [`PlayError::Setting`](crate::PlayError::Setting).
@@ -35,10 +35,18 @@ impl Player {
         })
     }
 
-    /// Sets the seed, which picks the durations of simulated work.
+    /// Sets the seed, which picks the durations of simulated work and the order of threads.
     pub fn seed(self, seed: u64) -> Self {
         self.describe("seed", |machine| {
             machine.seed = seed;
+            Ok(())
+        })
+    }
+
+    /// Sets how threads run. [`Threads::Fine`] finds a tool's races between the program's threads.
+    pub fn threads(self, threads: Threads) -> Self {
+        self.describe("threads", |machine| {
+            machine.threads = threads;
             Ok(())
         })
     }

@@ -98,9 +98,8 @@ fn every_enter_gets_its_exit_and_record_while_threads_start_and_stop_all_context
             }
         });
     });
-    let outcome = runtime::play(&runtime::player(0), &scenario);
-    let report = outcome.report();
-    for context in contexts {
+    let outcomes = Vec::from_iter(runtime::racing_players().iter().map(|it| runtime::play(it, &scenario)));
+    for (report, context) in outcomes.iter().flat_map(|it| contexts.map(|context| (it.report(), context))) {
         let ids = |wanted| report.callbacks(context).filter(move |(phase, _)| *phase == wanted);
         let [enters, exits] = [Phase::Enter, Phase::Exit].map(|at| sorted(ids(at).map(|(_, call)| call.id)));
         assert!(!enters.is_empty());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hsalab::scenario::report::Fact;
 use hsalab::scenario::{Gpu, Outcome, Player, Scenario};
-use hsalab::{Libraries, Machine};
+use hsalab::{Libraries, Machine, Threads};
 use proptest::prelude::*;
 
 const REAL: bool = cfg!(feature = "real-hw");
@@ -29,13 +29,19 @@ pub fn seeds() -> impl Strategy<Value = u64> {
     0..1000u64
 }
 
-/// The mock, with or without `real-hw`, for tests that need its ground truth or its times.
+/// The mock, with or without `real-hw`, for tests that need its ground truth or its times. Threads take turns
+/// inside the tracer too.
 pub fn mock(seed: u64) -> Player {
-    Player::mock(Machine::default()).gpus(2).seed(seed).time_limit(TIME_LIMIT)
+    Player::mock(Machine::default()).gpus(2).seed(seed).threads(Threads::Fine).time_limit(TIME_LIMIT)
 }
 
 pub fn player(seed: u64) -> Player {
     if REAL { Player::installed().time_limit(TIME_LIMIT) } else { mock(seed) }
+}
+
+/// For a test of races. Only threads that run side by side can meet between two of the tracer's atomic operations.
+pub fn racing_players() -> Vec<Player> {
+    if REAL { vec![player(0)] } else { vec![mock(0), mock(0).threads(Threads::Parallel)] }
 }
 
 /// Plays a scenario that must succeed, on a [`player`], and makes sure that the right runtime answered.
