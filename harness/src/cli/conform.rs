@@ -10,7 +10,7 @@ use clap::builder::{BoolishValueParser, OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueHint, value_parser};
 use hsalab::check::Kind;
 use hsalab::conform::{Check, Delivery, Suite};
-use hsalab::{Cancel, Clock, Gpu, Release};
+use hsalab::{Cancel, Clock, Gpu, Release, Threads};
 
 use super::choice::Choice;
 use super::jobs::Jobs;
@@ -98,6 +98,11 @@ struct Runs {
     /// virtual, or host for tools that mix host and device times (nothing replays) [default: virtual]
     #[arg(long, env = "HSALAB_CLOCK", value_parser = Choice::among(Clock::ALL, Clock::name), hide_possible_values = true)]
     clock: Option<Clock>,
+    /// fine (one at a time, interleaved inside the tools), seeded (not inside them) or parallel (threads do not replay)
+    /// [default: fine]
+    #[arg(long, value_name = "MODE", env = "HSALAB_THREADS")]
+    #[arg(value_parser = Choice::among(Threads::ALL, Threads::name), hide_possible_values = true)]
+    threads: Option<Threads>,
 }
 
 impl Conform {
@@ -147,6 +152,7 @@ impl Runs {
         let suite = self.delivery.iter().copied().fold(suite, Suite::delivery);
         let suite = self.gpu.into_iter().fold(suite, Suite::gpu);
         let suite = self.clock.into_iter().fold(suite, Suite::clock);
+        let suite = self.threads.into_iter().fold(suite, Suite::threads);
         Ok(self.scenario.iter().try_fold(suite, |suite, glob| suite.scenarios(glob))?)
     }
 }

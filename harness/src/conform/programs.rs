@@ -328,9 +328,19 @@ pub(super) fn reinit() -> Scenario {
     ending(Ending::Reinit { times: 2 })
 }
 
+/// The first child inherits work that has finished, and work that a gate holds. Work that could go on would do so only if
+/// the host took long over the child, and the run would not replay.
 pub(super) fn fork() -> Scenario {
-    let (mut scenario, done) = busy(Ending::ShutDown);
-    scenario.steps.fork(Child::Exits).wait(done).call(Call::LoadSignal(done));
+    let mut scenario = Scenario::new();
+    let [held, free] = [(); 2].map(|()| scenario.queue(Gpu(0)));
+    let [gate, computed, done] = [1, 1, 2].map(|value| scenario.signal(value));
+    let (source, target) = (scenario.buffer(Place::Host, BYTES), scenario.buffer(Gpu(0), BYTES));
+    let [input, output] = [(); 2].map(|()| scenario.buffer(Gpu(0), SLOW_BYTES));
+    (scenario.steps.submit(held, [Packet::after_all([gate])]).submit_each(held, graph(8, done)))
+        .copy_after([gate], source, target, done)
+        .submit(free, [Packet::compute(Kernel::Scale, input, output).then(computed)])
+        .wait(computed);
+    scenario.steps.fork(Child::Exits).release(gate).wait(done).call(Call::LoadSignal(done));
     scenario.steps.fork(Child::IsTerminated).fork(Child::Execs).use_new_queue();
     scenario
 }

@@ -20,6 +20,8 @@ use crate::{Fault, Kernels, Libraries, Machine, Outcome, Player};
 /// More than any scenario submits on one doorbell.
 const LARGEST_BATCH: u32 = 1024;
 const SHOWN_LINES: usize = 12;
+/// What the mock says when a thread escapes its scheduler, before the reason.
+const ESCAPE: &str = "hsalab: this run may not replay: ";
 
 /// An entry's programs, and what each does without any tool on one release.
 pub(super) struct Baseline(Vec<BaselineRun>);
@@ -43,6 +45,8 @@ pub(super) struct CaseResult {
     pub(super) timings: Vec<String>,
     /// The end of what the process wrote.
     pub(super) output_tail: Vec<String>,
+    /// Why the run may not replay, if the host had a say in it.
+    pub(super) replay_doubt: Option<String>,
     pub(super) timed_out: bool,
     pub(super) stalled: bool,
 }
@@ -133,6 +137,7 @@ impl Runner<'_> {
             exposures: ground_truth.exposures,
             timings: records.timings,
             output_tail: output_tail(&outcome),
+            replay_doubt: self.suite.replay_doubt().or_else(|| escape(&outcome)).map(String::from),
             timed_out: outcome.status().is_none(),
             stalled: ground_truth.stalled,
         })
@@ -183,6 +188,7 @@ impl Runner<'_> {
         let mut machine = Machine::default();
         (machine.gpu, machine.clock, machine.kernels) = (self.suite.gpu, self.suite.clock, Kernels::Skip);
         let player = Player::mock(machine)
+            .threads(self.suite.threads)
             .rocm(case.rocm)
             .gpus(scenario.gpus() as u32)
             .env("HSALAB_INTERNAL_AUDIT", "1");
@@ -190,8 +196,13 @@ impl Runner<'_> {
     }
 }
 
+/// How a thread of the process, or of a child, escaped the scheduler.
+fn escape(outcome: &Outcome) -> Option<&str> {
+    outcome.stderr().lines().find_map(|line| Some(line.split_once(ESCAPE)?.1))
+}
+
 /// Some of the mock's remarks are left out: its replay command names the run's temporary files, and it was the suite
-/// that asked for skipped kernels and for a fault that never fired, not the user. Defects are shown apart.
+/// that asked for skipped kernels and for a fault that never fired, not the user. Defects and escapes are shown apart.
 fn output_tail(outcome: &Outcome) -> Vec<String> {
     let names_defect = |line: &str| {
         let mut defects = Check::ALL.iter().filter_map(|check| check.defect());
@@ -199,6 +210,7 @@ fn output_tail(outcome: &Outcome) -> Vec<String> {
     };
     let is_noise = |line: &str| {
         names_defect(line)
+            || line.starts_with(ESCAPE)
             || line.trim_start().starts_with("replay: hsalab ")
             || (line.starts_with("hsalab: ") && line.contains("--kernels skip"))
             || (line.starts_with("hsalab: fault ") && line.contains(" never fired "))

@@ -11,7 +11,7 @@ use super::case::Case;
 use super::records_command::RecordsCommand;
 use super::{Check, Delivery, Entry, SuiteError};
 use crate::check::Kind;
-use crate::{Clock, Gpu, Machine, Release};
+use crate::{Clock, Gpu, Machine, Release, Threads};
 
 /// Tool libraries, and the runs to put them through. See the [module's example](super).
 #[derive(Clone, Debug)]
@@ -24,6 +24,7 @@ pub struct Suite {
     pub(super) env: Vec<(OsString, OsString)>,
     pub(super) gpu: Gpu,
     pub(super) clock: Clock,
+    pub(super) threads: Threads,
     pub(super) time_limit: Duration,
     pub(super) heap_per_round: u64,
     pub(super) expected: Vec<&'static str>,
@@ -48,6 +49,7 @@ impl Default for Suite {
             env: Vec::new(),
             gpu,
             clock,
+            threads: Threads::Fine,
             time_limit: Self::TIME_LIMIT,
             heap_per_round: Self::HEAP_PER_ROUND,
             expected: Vec::new(),
@@ -142,6 +144,11 @@ impl Suite {
         Self { clock, ..self }
     }
 
+    /// Sets how threads run, instead of [`Threads::Fine`].
+    pub fn threads(self, threads: Threads) -> Self {
+        Self { threads, ..self }
+    }
+
     /// Kills a run, or its records_command, after this long instead of after ten seconds.
     pub fn time_limit(self, time_limit: Duration) -> Self {
         Self { time_limit, ..self }
@@ -218,6 +225,15 @@ impl Suite {
         })
     }
 
+    /// Why no run is sure to replay, if the host orders their threads.
+    pub(super) fn replay_doubt(&self) -> Option<&'static str> {
+        match (self.clock, self.threads) {
+            (Clock::Host, _) => Some("it followed the host's clock"),
+            (_, Threads::Parallel) => Some("its threads ran in parallel"),
+            _ => None,
+        }
+    }
+
     /// The command that plays this case alone.
     pub(super) fn replay_command(&self, case: &Case) -> String {
         let mut words = vec!["hsalab conform".to_owned()];
@@ -259,6 +275,7 @@ impl Suite {
             [
                 ("gpu", suite.gpu.to_string()),
                 ("clock", suite.clock.to_string()),
+                ("threads", suite.threads.to_string()),
                 ("timeout", timeout),
                 ("heap-per-round", suite.heap_per_round.to_string()),
             ]

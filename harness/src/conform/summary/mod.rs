@@ -67,6 +67,7 @@ struct Failure {
     severity: Severity,
     output_tail: Vec<String>,
     replay: String,
+    replay_doubt: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -177,7 +178,8 @@ impl Summary {
                 true => Severity::Expected,
                 false => Severity::Unexpected,
             };
-            Failure { case: *case, finding, severity, output_tail, replay: replay() }
+            let replay_doubt = result.replay_doubt.clone();
+            Failure { case: *case, finding, severity, output_tail, replay: replay(), replay_doubt }
         };
         for finding in result.findings {
             let failure = failure(finding, result.output_tail.clone());
@@ -318,6 +320,9 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.finding.message.lines().try_for_each(|line| writeln!(f, "  {}", printable(line)))?;
         self.output_tail.iter().try_for_each(|line| writeln!(f, "  | {}", printable(line)))?;
+        if let Some(doubt) = &self.replay_doubt {
+            writeln!(f, "  This run may not replay: {}", printable(doubt))?;
+        }
         writeln!(f, "  Replay it with:\n    {}", self.replay)
     }
 }

@@ -31,6 +31,43 @@ fn judge_in(sandbox: &Sandbox, options: &[&str]) -> Ran {
     Ran::of(command.env("HSALAB_TIMEOUT", "120s"))
 }
 
+/// Runs the command that a failure came with, and expects the same words each time.
+#[track_caller]
+fn assert_replays(sandbox: &Sandbox, ran: &Ran, times: usize) {
+    let failure = ran.stdout.split("\n\n").find(|part| part.contains("Replay it with:"));
+    let failure = failure.filter(|it| !it.contains("may not replay")).unwrap_or_else(|| panic!("{ran}"));
+    let (_, arguments) = failure.rsplit_once("\n    hsalab ").unwrap();
+    for _ in 0..times {
+        let again = Ran::of(sandbox.command("sh").args(["-c", &format!("\"$0\" {arguments}"), HSALAB]));
+        assert!(again.code == Some(1) && again.stdout.contains(failure), "{ran}{again}");
+    }
+}
+
+#[test]
+fn failures_among_threads_and_in_children_replay() {
+    for (fault, scenario, times) in
+        [("submits_twice", "producers", 10), ("crashes_in_child", "fork", 10), ("hangs_in_child", "fork", 1)]
+    {
+        let sandbox = build(&[fault]);
+        assert_replays(
+            &sandbox,
+            &judge_in(&sandbox, &[&ONCE[..], &["--scenario", scenario]].concat()),
+            times,
+        );
+    }
+}
+
+#[test]
+fn a_failure_among_parallel_threads_is_not_promised_to_replay() {
+    let ran = judge(
+        &["submits_twice"],
+        &[&ONCE[..], &["--scenario", "dispatch", "--threads", "parallel"]].concat(),
+    );
+    for expected in ["  This run may not replay: its threads ran in parallel\n", " --threads parallel "] {
+        assert!(ran.stdout.contains(expected), "{ran}");
+    }
+}
+
 #[test]
 fn the_skeleton_alone_passes() {
     judge(&[], &ONCE).success();

@@ -1,7 +1,7 @@
 //! A tool that wraps the write index is judged as one with an intercept queue is, although the device only ever sees
 //! the packets that it has rewritten.
 
-use super::{ONCE, judge};
+use super::{ONCE, assert_replays, build, judge, judge_in};
 use crate::sandbox::Ran;
 
 fn judge_wrapper(parts: &[&str], options: &[&str]) -> Ran {
@@ -23,6 +23,15 @@ fn one_may_add_packets_of_its_own_to_the_ring() {
     let scenarios = "dispatch,barriers,wrapped-ring,own-times,producers,*-index,out-of-order";
     let table = judge_wrapper(&["wrapper/adds_barriers"], &["--scenario", scenarios]).success();
     assert!(table.contains("conform passed: 9 passed"), "{table}");
+}
+
+#[test]
+fn a_race_inside_a_doorbell_wrapper_is_found_and_replays() {
+    let sandbox = build(&["wrapper/wrapper", "wrapper/forgets_lock"]);
+    let options = [&ONCE[..], &["--scenario", "producers"]].concat();
+    assert_replays(&sandbox, &judge_in(&sandbox, &options), 5);
+    // It takes two threads inside the wrapper.
+    judge_in(&sandbox, &[&options[..], &["--threads", "seeded"]].concat()).success();
 }
 
 macro_rules! caught {

@@ -25,6 +25,7 @@ PART bool is_due(const struct packet *packet, uint64_t index, uint64_t rung) {
   return (__atomic_load_n(&packet->header, __ATOMIC_ACQUIRE) & 0xff) != INVALID;
 }
 PART bool adds_barrier(void) { return false; }
+PART bool locks_doorbell(void) { return true; }
 
 static struct shadow *shadow_of(const struct queue *queue) {
   struct shadow *shadow = shadows;
@@ -66,13 +67,14 @@ static bool pass_on_due_packets(struct queue *queue, uint64_t rung) {
 
 static void store_signal(int order, handle signal, int64_t value) {
   bool is_news = true;
-  pthread_mutex_lock(&lock);
-  for (ringing = shadows; ringing < shadows + MOST_QUEUES; ringing++) {
-    if (!ringing->queue || ringing->queue->doorbell != signal) continue;
+  if (locks_doorbell()) pthread_mutex_lock(&lock);
+  for (struct shadow *shadow = shadows; shadow < shadows + MOST_QUEUES; shadow++) {
+    if (!shadow->queue || shadow->queue->doorbell != signal) continue;
+    ringing = shadow;
     is_news = pass_on_due_packets(ringing->queue, value);
     value = ringing->passed - 1;
   }
-  pthread_mutex_unlock(&lock);
+  if (locks_doorbell()) pthread_mutex_unlock(&lock);
   if (is_news) real_store[order](signal, value);
 }
 

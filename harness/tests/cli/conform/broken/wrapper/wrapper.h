@@ -13,5 +13,7 @@ bool wraps(int family);
 bool is_due(const struct packet *packet, uint64_t index, uint64_t rung);
 // Whether the tool puts a barrier of its own behind a doorbell's packets, where a slot is free.
 bool adds_barrier(void);
+// Whether a doorbell takes the tool's lock.
+bool locks_doorbell(void);
 
 #pragma GCC visibility pop
