@@ -19,7 +19,7 @@ fn a_missing_wait_is_found_and_its_command_fails_every_time() {
 
 #[test]
 fn nothing_is_found_in_the_correct_workloads() {
-    for name in ["basic", "streams", "batch", "shared-signal", "own-timestamps", "exit-early"] {
+    for name in ["basic", "streams", "batch", "shared-signal", "producers", "own-timestamps", "exit-early"] {
         let output = Sandbox::new().hsalab(&[
             "explore",
             "--seeds",
@@ -30,6 +30,10 @@ fn nothing_is_found_in_the_correct_workloads() {
             name,
         ]);
         let note = "note, first with seed 0: kernels take time but do not execute, as --kernels skip asks\n";
-        assert_eq!(output.success().replacen(note, "", 1), "explore passed: none of 10 seeds failed\n");
+        assert_eq!(
+            output.success().replacen(note, "", 1),
+            "ran 10 of 10 seeds (0 to 9), varying durations and the order of any threads (PCT)\n\
+             explore passed: none of 10 seeds failed\n"
+        );
     }
 }

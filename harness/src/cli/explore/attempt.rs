@@ -10,6 +10,10 @@ use crate::cli::program::AttachLog;
 
 /// How much of the end of each output is kept, in bytes.
 const KEPT: u64 = 16 << 10;
+/// How much of the end of stderr is searched for [`ESCAPE`], in bytes.
+const SEARCHED: u64 = 64 << 20;
+/// What the mock says when a thread escapes its scheduler, before the reason.
+const ESCAPE: &str = "hsalab: this run may not replay: ";
 
 /// What every run has in common.
 pub(super) struct Attempts<'a> {
@@ -22,7 +26,10 @@ pub(super) struct Attempt {
     pub(super) seed: u64,
     pub(super) end: End,
     pub(super) used_mock: bool,
+    /// How a thread escaped the scheduler, if one did.
+    pub(super) escape: Option<String>,
     pub(super) stdout: String,
+    /// Without the lines that tell of escapes.
     pub(super) stderr: String,
 }
 
@@ -48,12 +55,25 @@ impl Attempts<'_> {
         command.stdout(stdout.stdio()?).stderr(stderr.stdio()?);
         let child = Child::spawn(&mut command).map_err(|error| program.cannot_start(&error))?;
         let Some(end) = child.wait(self.explore.timeout, self.cancel)? else { return Ok(None) };
+        let (escape, stderr) = take_escapes(&stderr.tail(SEARCHED)?);
         Ok(Some(Attempt {
             seed,
             end,
             used_mock: attach_log.has(Library::Mock),
+            escape,
             stdout: stdout.tail(KEPT)?,
-            stderr: stderr.tail(KEPT)?,
+            stderr,
         }))
     }
+}
+
+/// Gives the first escape's reason, and the end of the other output. The mock may speak in the middle of the program's line.
+fn take_escapes(stderr: &str) -> (Option<String>, String) {
+    let mut parts = stderr.split(ESCAPE);
+    let (mut escape, mut rest) = (None, parts.next().unwrap_or_default().to_owned());
+    for (reason, after) in parts.map(|part| part.split_once('\n').unwrap_or((part, ""))) {
+        escape.get_or_insert_with(|| reason.to_owned());
+        rest.push_str(after);
+    }
+    (escape, rest[rest.ceil_char_boundary(rest.len().saturating_sub(KEPT as usize))..].to_owned())
 }

@@ -1,6 +1,7 @@
 //! `hsalab explore`.
 
 mod attempt;
+mod search;
 mod shard;
 mod summary;
 
@@ -16,13 +17,14 @@ use super::options::{MachineOptions, time_limit};
 use super::program::Program;
 use super::{Failure, print};
 use attempt::Attempts;
+use search::Search;
 use shard::Shard;
 use summary::Summary;
 
 /// Run a program under many seeds, and print a command that replays each kind of failure
 ///
-/// A run fails if it exits with anything but 0 or outlasts its time limit. Runs share the working folder, get no
-/// input, and start at --seed. Exits with 1 if any failed.
+/// A seed picks the durations of work and the order of threads. A run fails if it exits with anything but 0 or outlasts
+/// its time limit. Runs share the working folder, get no input, and start at --seed. Exits with 1 if any failed.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hsalab explore --seeds 100 --shard 1/4 -- ./app")]
 pub(super) struct Explore {
@@ -46,8 +48,8 @@ pub(super) struct Explore {
 impl Explore {
     pub(super) fn execute(self) -> Result<ExitCode, Failure> {
         let machine = self.machine.machine()?;
-        let shard = self.shard.unwrap_or_default();
-        let seeds = shard.of(self.seeds).map(|offset| machine.seed.wrapping_add(offset.into()));
+        let search = Search { machine: &machine, count: self.seeds, shard: self.shard.unwrap_or_default() };
+        let seeds = search.seeds();
         let total = seeds.len() as u64;
 
         let cancel = Cancel::new();
@@ -64,8 +66,10 @@ impl Explore {
         })?;
 
         let summary = &lock().1;
-        summary.vouch()?;
-        print(summary.display(|seed| attempts.replay_command(seed)))?;
+        if interruption.is_none() {
+            summary.vouch()?;
+        }
+        print(summary.display(&search, interruption.is_some(), |seed| attempts.replay_command(seed)))?;
         Ok(interruption.unwrap_or(if summary.failed() > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS }))
     }
 }

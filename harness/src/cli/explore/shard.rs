@@ -1,10 +1,11 @@
 //! One job's share of the seeds in a CI matrix.
 
+use std::fmt;
 use std::iter::StepBy;
 use std::ops::Range;
 use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Shard {
     /// From 0.
     index: u32,
@@ -21,6 +22,12 @@ impl Shard {
 impl Default for Shard {
     fn default() -> Self {
         Self { index: 0, count: 1 }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index + 1, self.count)
     }
 }
 

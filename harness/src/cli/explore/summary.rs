@@ -6,6 +6,7 @@ use std::fmt;
 use anstyle::AnsiColor;
 
 use super::attempt::Attempt;
+use super::search::Search;
 use crate::cli::Failure;
 
 /// The most kinds of failure that are told apart. Later kinds are grouped by exit status alone.
@@ -18,6 +19,9 @@ const SHOWN_WIDTH: usize = 240;
 pub(super) struct Summary {
     runs: usize,
     used_mock: bool,
+    /// How many runs escaped the scheduler, and the smallest such seed with its reason.
+    escapes: usize,
+    first_escape: Option<(u64, String)>,
     /// By how the runs ended, and by the shape of their last output.
     kinds: BTreeMap<(String, String), Kind>,
     /// What the mock said in runs that passed, by its shape, with the smallest such seed.
@@ -26,13 +30,18 @@ pub(super) struct Summary {
 
 struct Kind {
     seeds: Vec<u64>,
-    smallest: Attempt,
+    /// The run with the smallest seed, among those that replay if any does.
+    example: Attempt,
 }
 
 impl Summary {
     pub(super) fn add(&mut self, attempt: Attempt) {
         self.runs += 1;
         self.used_mock |= attempt.used_mock;
+        if let Some(escape) = attempt.escape.clone().map(|reason| (attempt.seed, reason)) {
+            self.escapes += 1;
+            self.first_escape = self.first_escape.take().into_iter().chain([escape]).min();
+        }
         if attempt.end.is_success() {
             return self.add_notices(&attempt);
         }
@@ -46,11 +55,12 @@ impl Summary {
         match self.kinds.get_mut(&key) {
             Some(kind) => {
                 kind.seeds.insert(kind.seeds.partition_point(|&seed| seed < attempt.seed), attempt.seed);
-                if attempt.seed < kind.smallest.seed {
-                    kind.smallest = attempt;
+                let order = |attempt: &Attempt| (attempt.escape.is_some(), attempt.seed);
+                if order(&attempt) < order(&kind.example) {
+                    kind.example = attempt;
                 }
             }
-            None => _ = self.kinds.insert(key, Kind { seeds: vec![attempt.seed], smallest: attempt }),
+            None => _ = self.kinds.insert(key, Kind { seeds: vec![attempt.seed], example: attempt }),
         }
     }
 
@@ -75,15 +85,20 @@ impl Summary {
         Ok(())
     }
 
-    pub(super) fn display(&self, replay_command: impl Fn(u64) -> String) -> impl fmt::Display {
+    pub(super) fn display(
+        &self,
+        search: &Search,
+        is_interrupted: bool,
+        replay_command: impl Fn(u64) -> String,
+    ) -> impl fmt::Display {
         let (bad, good) = (AnsiColor::Red.on_default().bold(), AnsiColor::Green.on_default().bold());
         let mut kinds: Vec<_> = self.kinds.values().collect();
-        kinds.sort_by_key(|kind| kind.smallest.seed);
+        kinds.sort_by_key(|kind| kind.seeds[0]);
         fmt::from_fn(move |f| {
             for (seed, notice) in self.notices.values() {
                 writeln!(f, "note, first with seed {seed}: {}", printable(notice))?;
             }
-            for Kind { seeds, smallest } in &kinds {
+            for Kind { seeds, example } in &kinds {
                 let shown: Vec<_> = seeds.iter().take(SHOWN_SEEDS).map(u64::to_string).collect();
                 let more = if seeds.len() > SHOWN_SEEDS { ", ..." } else { "" };
                 writeln!(
@@ -91,16 +106,33 @@ impl Summary {
                     "\n{bad}{} of {} with {}{bad:#} (seeds {}{more})",
                     seeds.len(),
                     self.runs,
-                    smallest.end,
+                    example.end,
                     shown.join(", ")
                 )?;
-                let lines: Vec<_> = last_words(smallest).lines().collect();
+                let lines: Vec<_> = last_words(example).lines().collect();
                 for line in &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
                     writeln!(f, "  | {}", printable(line))?;
                 }
-                writeln!(f, "  Replay it with:\n    {}\n", replay_command(smallest.seed))?;
+                if let Some(doubt) =
+                    search.unseeded_by().map(|option| format!("it had {option}")).or(example.escape.clone())
+                {
+                    writeln!(f, "  This run may not replay: {}", printable(&doubt))?;
+                }
+                writeln!(f, "  Replay it with:\n    {}\n", replay_command(example.seed))?;
+            }
+            writeln!(f, "{}", search.account(self.runs))?;
+            if let Some((seed, reason)) = &self.first_escape {
+                let (escapes, reason) = (self.escapes, printable(reason));
+                writeln!(f, "{escapes} of them escaped the scheduler, first with seed {seed}: {reason}")?;
             }
             match self.failed() {
+                failed if is_interrupted => {
+                    writeln!(
+                        f,
+                        "{bad}explore was interrupted{bad:#}: {failed} of {} seeds had failed",
+                        self.runs
+                    )
+                }
                 0 => writeln!(f, "{good}explore passed{good:#}: none of {} seeds failed", self.runs),
                 failed => writeln!(f, "{bad}explore failed{bad:#}: {failed} of {} seeds", self.runs),
             }
