@@ -3,12 +3,9 @@
 
 mod sampling;
 
-use hsalab_benches::CALLS;
 use hsalab_benches::scenarios::{self, Tracing::*};
+use hsalab_benches::{CALLS, DISPATCHES};
 use sampling::Sampler;
-
-/// Fewer than elsewhere, since the mock gives the tracer's thread a turn whenever work wakes it.
-const DISPATCHES: u64 = 10_000;
 
 fn main() {
     let mut sampler = Sampler::from_arguments();

@@ -4,7 +4,7 @@ mod sampling;
 
 use hsalab_benches::rig::{Rig, Run, Setting, Workload};
 use hsalab_benches::targets::{self, Method, Target};
-use hsalab_benches::{CALLS, DISPATCHES, Fallible, programs};
+use hsalab_benches::{CALLS, DISPATCHES, Fallible, SHARED_ROUNDS, programs};
 use sampling::Sampler;
 
 fn main() -> Fallible<()> {
@@ -35,10 +35,11 @@ fn bench(sampler: &mut Sampler, rig: &Rig, &Target { name, method, .. }: &Target
             sampler.bench(name, label, 1, |count| (0..count).map(|_| Ok(rig.race(kernel)?[side])).sum());
         }
     }
-    for run in timed_runs(method).into_iter().flatten() {
+    for run in timed_runs(method) {
         let batch = match run.0 {
             Workload::Calls { .. } => CALLS,
             Workload::Many | Workload::Crowded { .. } => DISPATCHES,
+            Workload::Token { .. } | Workload::Waiters { .. } | Workload::BusyQueues { .. } => SHARED_ROUNDS,
             Workload::Basic => 1,
         };
         sampler.bench(name, &label(run), batch, |count| rig.time(run, count * batch));
@@ -46,26 +47,29 @@ fn bench(sampler: &mut Sampler, rig: &Rig, &Target { name, method, .. }: &Target
 }
 
 /// Criterion measures time alone, so a count is shown by the time that it stands for, unless another row has that.
-fn timed_runs(method: Method) -> Option<[Run; 2]> {
+fn timed_runs(method: Method) -> Vec<Run> {
     let calls = |setting| Run(Workload::Calls { threads: 1 }, setting);
     match method {
-        Method::Time(subject, base) => Some([subject, base]),
-        Method::Instructions(setting @ Setting::Idle(_)) => Some([setting, Setting::Floor].map(calls)),
-        Method::ExtraInstructions(setting) => Some([setting, Setting::Untraced].map(calls)),
+        Method::Time(subject, base) => vec![subject, base],
+        Method::Microseconds(run) => vec![run],
+        Method::Instructions(setting @ Setting::Idle(_)) => vec![calls(setting), calls(Setting::Floor)],
+        Method::ExtraInstructions(setting) => vec![calls(setting), calls(Setting::Untraced)],
         Method::DispatchInstructions => {
-            Some([targets::TRACED_DISPATCHES, Run(Workload::Many, Setting::Untraced)])
+            vec![targets::TRACED_DISPATCHES, Run(Workload::Many, Setting::Untraced)]
         }
-        _ => None,
+        _ => Vec::new(),
     }
 }
 
 fn label(Run(workload, setting): Run) -> String {
     match (workload, setting) {
         (Workload::Crowded { queues, signals }, _) => format!("{queues}-queues-{signals}-signals"),
+        (Workload::Token { threads } | Workload::Waiters { threads }, _) => format!("{threads}-threads"),
+        (Workload::BusyQueues { queues }, _) => format!("{queues}-queues"),
         (_, Setting::Untraced) => "untraced".to_owned(),
         (_, Setting::Floor) => "floor".to_owned(),
         (_, Setting::Idle(mode)) => mode.to_owned(),
-        (_, Setting::Traced(_)) => "traced".to_owned(),
+        (_, Setting::Traced(_) | Setting::TracedMock) => "traced".to_owned(),
         (_, Setting::Mock(_)) => "mock".to_owned(),
     }
 }

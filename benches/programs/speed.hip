@@ -1,16 +1,25 @@
 // Times three kernels beside the same algorithms as scalar host loops.
 // Prints "NAME device_ms host_ms ratio", where ratio is device time over host time: lower is faster.
 // Build with host vectorisation off, as benches/src/programs.rs does.
-#include <chrono>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "check_hip.h"
 
 using std::vector;
 
+// By a raw system call, because the C library's wall clocks are virtual on the mock.
+static double now_ms() {
+    timespec now;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
 template <class Work> static double milliseconds(Work work) {
-    auto start = std::chrono::steady_clock::now();
+    double start = now_ms();
     work();
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    return now_ms() - start;
 }
 
 // Each side runs twice: once to warm up and once on the clock. Between the two, reset() restores

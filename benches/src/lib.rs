@@ -19,6 +19,8 @@ pub mod targets;
 pub const CALLS: u64 = 1_000_000;
 /// The same for dispatches, for which a millisecond is 10 ns each.
 pub const DISPATCHES: u64 = 100_000;
+/// The rounds that threads or queues share. Each of their numbers in the targets divides it.
+pub const SHARED_ROUNDS: u64 = 32_000;
 
 /// A failure is only ever shown.
 pub type Fallible<T> = Result<T, Box<dyn std::error::Error>>;

@@ -32,6 +32,21 @@ pub enum Workload {
         /// How many are alive meanwhile.
         signals: u64,
     },
+    /// Hand-overs in a ring of threads that pass a token. The program takes its processor time, as in the next two.
+    Token {
+        /// How many are in the ring.
+        threads: u64,
+    },
+    /// Threads dispatch on their own queues, and wait for each dispatch.
+    Waiters {
+        /// How many share the dispatches.
+        threads: u64,
+    },
+    /// Rounds of a dispatch on each queue, and then a wait for each.
+    BusyQueues {
+        /// How many have work at once.
+        queues: u64,
+    },
     /// A short program, timed from the command's start to its end.
     Basic,
 }
@@ -49,6 +64,8 @@ pub enum Setting {
     Traced(&'static [&'static str]),
     /// Under `hsalab run` with these options.
     Mock(&'static [&'static str]),
+    /// Under `hsalab trace --mock --kernels skip`.
+    TracedMock,
 }
 
 /// A way to run `workloads`.
@@ -89,6 +106,9 @@ impl Rig {
         match run.0 {
             Workload::Calls { .. } => reported("ns_per_call"),
             Workload::Crowded { .. } => reported("ns_per_dispatch"),
+            Workload::Token { .. } | Workload::Waiters { .. } | Workload::BusyQueues { .. } => {
+                reported("processor_ns_each")
+            }
             Workload::Many => Ok(self.sample(run, count, &[])?.finished.wall_time),
             Workload::Basic => (0..count).map(|_| Ok(self.sample(run, 1, &[])?.finished.wall_time)).sum(),
         }
@@ -127,7 +147,7 @@ impl Rig {
         words.extend(wrapper.iter().cloned().chain([self.workloads.clone().into()]));
         let mut command = clean(words[0].as_ref());
         command.args(&words[1..]).args(workload.arguments(count).split(' '));
-        if !matches!(setting, Setting::Mock(_)) {
+        if !matches!(setting, Setting::Mock(_) | Setting::TracedMock) {
             command.envs(self.rocr.variables.iter().cloned());
         }
         let proof = setting.attach_tool(&mut command)?;
@@ -135,8 +155,8 @@ impl Rig {
         if !finished.output.contains(proof) {
             return Err(format!("the tool did not attach: {}", finished.output.trim()).into());
         }
-        let bytes =
-            if let Setting::Traced(_) = setting { verify(output.path(), workload, count)? } else { 0 };
+        let is_traced = matches!(setting, Setting::Traced(_) | Setting::TracedMock);
+        let bytes = if is_traced { verify(output.path(), workload, count)? } else { 0 };
         Ok(Sample { finished, bytes })
     }
 }
@@ -147,6 +167,9 @@ impl Workload {
             Self::Calls { threads } => format!("calls {count} {threads}"),
             Self::Many => format!("many {count}"),
             Self::Crowded { queues, signals } => format!("crowded {count} {queues} {signals}"),
+            Self::Token { threads } => format!("token {count} {threads}"),
+            Self::Waiters { threads } => format!("waiters {count} {threads}"),
+            Self::BusyQueues { queues } => format!("busy-queues {count} {queues}"),
             Self::Basic => "basic".to_owned(),
         }
     }
@@ -157,6 +180,9 @@ impl Setting {
     fn launcher(self, output: &Path) -> Fallible<Vec<OsString>> {
         let (subcommand, options): (&[&Path], _) = match self {
             Self::Traced(options) => (&["trace".as_ref(), "-o".as_ref(), output], options),
+            Self::TracedMock => {
+                (&["trace".as_ref(), "-o".as_ref(), output], &["--mock", "--kernels", "skip"])
+            }
             Self::Mock(options) => (&["run".as_ref()], options),
             Self::Untraced | Self::Floor | Self::Idle(_) => return Ok(Vec::new()),
         };
@@ -170,7 +196,7 @@ impl Setting {
         let (tool, variable, proof) = match self {
             Self::Floor => (programs::floor()?, ("FLOOR_REPORT", "1"), "threads wrote records"),
             Self::Idle(mode) => (programs::idle_tool()?, ("IDLE_TOOL", mode), "idle tool attached"),
-            Self::Untraced | Self::Traced(_) | Self::Mock(_) => return Ok(""),
+            Self::Untraced | Self::Traced(_) | Self::Mock(_) | Self::TracedMock => return Ok(""),
         };
         command.envs(hsalab::Launch::new().tool(tool).variables()?).envs([variable]);
         Ok(proof)
@@ -206,7 +232,11 @@ fn verify(output: &Path, workload: Workload, count: u64) -> Fallible<u64> {
     }
     let (found, expected) = match workload {
         Workload::Calls { threads } => (loads, threads * count),
-        Workload::Many | Workload::Crowded { .. } => (dispatches, count),
+        Workload::Many
+        | Workload::Crowded { .. }
+        | Workload::Waiters { .. }
+        | Workload::BusyQueues { .. } => (dispatches, count),
+        Workload::Token { .. } => (dispatches, 0),
         Workload::Basic => (dispatches, 3),
     };
     if found == expected {

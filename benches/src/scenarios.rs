@@ -9,7 +9,7 @@ use hsalab::scenario::{
     Call, Context, Control, Gpu, Kernel, Operation, Packet, Player, QueueId, Scenario, SignalId, Steps,
     Subject,
 };
-use hsalab::{Kernels, Machine, Outcome, Selection};
+use hsalab::{Kernels, Machine, Outcome, Selection, Threads};
 
 use crate::{Fallible, programs, rocr};
 
@@ -143,7 +143,9 @@ fn mock(kernels: Kernels) -> Player {
 }
 
 fn player(tracing: Tracing) -> Fallible<Player> {
-    let player = if rocr::is_asked_for()? { Player::installed() } else { mock(Kernels::Skip) };
+    // As on a real runtime, the callers and the tracer's thread must run side by side.
+    let parallel = || mock(Kernels::Skip).threads(Threads::Parallel);
+    let player = if rocr::is_asked_for()? { Player::installed() } else { parallel() };
     Ok(match tracing {
         Tracing::File => player.trace(Selection::default()),
         Tracing::Floor => player.tool(programs::floor()?).env("FLOOR_REPORT", "1"),

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::Fallible;
 use crate::callgrind::Counts;
 use crate::rig::{Rig, Run, Setting, Workload};
 use crate::table::{Limit, Reading};
+use crate::{Fallible, SHARED_ROUNDS};
 
 /// One row of the table.
 pub struct Target {
@@ -24,6 +24,8 @@ pub struct Target {
 pub enum Method {
     /// The first's time for each call, dispatch or run, over the second's.
     Time(Run, Run),
+    /// The time for each repetition of a run, in microseconds.
+    Microseconds(Run),
     /// The time of one of `speed`'s kernels, over that of its host loop.
     Kernel(&'static str),
     /// The calling thread's instructions for each call, with the program's loop and the runtime's function.
@@ -167,6 +169,36 @@ pub const ALL: &[Target] = &[
         limit: Limit::Times(25.0),
         method: Method::Kernel("reduction"),
     },
+    Target {
+        name: "6-hand-over",
+        what: "The mock: processor microseconds for a hand-over among 4 threads",
+        limit: Limit::AtMost(20.0),
+        method: Method::Microseconds(Run(Workload::Token { threads: 4 }, Setting::Mock(&[]))),
+    },
+    Target {
+        name: "6-hand-over-256",
+        what: "The same among 256 threads",
+        limit: Limit::AtMost(20.0),
+        method: Method::Microseconds(Run(Workload::Token { threads: 256 }, Setting::Mock(&[]))),
+    },
+    Target {
+        name: "6-waiters",
+        what: "`hsalab trace --mock`: processor time for a dispatch with 128 waiting threads, over that with 2",
+        limit: Limit::Times(3.0),
+        method: Method::Time(
+            Run(Workload::Waiters { threads: 128 }, Setting::TracedMock),
+            Run(Workload::Waiters { threads: 2 }, Setting::TracedMock),
+        ),
+    },
+    Target {
+        name: "6-queues",
+        what: "The same with 8,000 busy queues, over that with 250",
+        limit: Limit::Times(3.0),
+        method: Method::Time(
+            Run(Workload::BusyQueues { queues: 8000 }, Setting::TracedMock),
+            Run(Workload::BusyQueues { queues: 250 }, Setting::TracedMock),
+        ),
+    },
 ];
 
 /// How long to measure for.
@@ -188,6 +220,7 @@ impl Effort {
         match workload {
             Workload::Calls { .. } => 4_000_000 / self.shrink,
             Workload::Many | Workload::Crowded { .. } => 1_024_000 / self.shrink,
+            Workload::Token { .. } | Workload::Waiters { .. } | Workload::BusyQueues { .. } => SHARED_ROUNDS,
             Workload::Basic => 5,
         }
     }
@@ -210,6 +243,14 @@ impl Method {
                 });
                 Ok([subject?, base?])
             }),
+            Self::Microseconds(run) => {
+                let count = effort.timed(run.0);
+                let round = |_| Ok(nanoseconds(rig.time(run, count)?) / count as f64 / 1e3);
+                let mut times = (0..effort.rounds).map(round).collect::<Fallible<Vec<_>>>()?;
+                times.sort_by(f64::total_cmp);
+                let (least, most) = (times[0], times[times.len() - 1]);
+                Ok(Reading::new(times[times.len() / 2], format!("rounds from {least:.2} to {most:.2}")))
+            }
             Self::Kernel(name) => median_of(effort.rounds, || Ok(rig.race(name)?.map(nanoseconds))),
             Self::Instructions(setting) => {
                 let (untraced, floor) = (per_call(Setting::Untraced)?, per_call(Setting::Floor)?);
@@ -289,6 +330,6 @@ mod tests {
             ["3-instructions", "3-allocations", "4-basic"]
         );
         assert_eq!(select(&[]).unwrap().len(), ALL.len());
-        assert!(select(&["3".into(), "6".into()]).is_err());
+        assert!(select(&["3".into(), "7".into()]).is_err());
     }
 }

@@ -26,7 +26,8 @@ fn a_command_gives_its_status_and_each_output_and_fails_with_all_three() {
     let start =
         "the run failed: the process ended (exit status: 3), on the mock\n  out\n  err\u{fffd}\nreplay: ";
     assert!(
-        message.starts_with(start) && message.contains("hsalab play --gpus 2 --seed 4 --threads fine -- sh -c"),
+        message.starts_with(start)
+            && message.contains("hsalab play --gpus 2 --seed 4 --threads fine -- sh -c"),
         "{message}"
     );
 }

@@ -12,7 +12,8 @@ mod signal;
 mod work;
 
 use std::thread;
-use std::time::Instant;
+
+use hsalab_os::time::host_now;
 
 use self::resources::Resources;
 use crate::failure::Failure;
@@ -81,8 +82,9 @@ impl Resources<'_> {
             }
             Step::Fork(ending) => child::fork(ending)?,
             Step::Timed(ref steps) => {
-                let start = Instant::now();
-                let elapsed = report_writer::muted(|| self.take_all(steps).map(|()| start.elapsed()))?;
+                // On the mock, `Instant` reads virtual time.
+                let start = host_now();
+                let elapsed = report_writer::muted(|| self.take_all(steps).map(|()| host_now() - start))?;
                 report_writer::note(|| Fact::Elapsed(elapsed));
             }
         }
