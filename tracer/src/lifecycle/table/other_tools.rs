@@ -1,10 +1,10 @@
 //! Finds the way through other libraries that are built on this crate.
 
-use std::collections::HashMap;
 use std::ffi::{CStr, c_void};
+use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use hsalab_os::loader::LoadedLibrary;
+use hsalab_os::loader::{self, LoadedLibrary};
 
 use crate::abi::Operation;
 
@@ -13,9 +13,9 @@ const EXPORT: &CStr = c"hsalab_tool_link_v1";
 
 type LinkBelow = unsafe extern "C" fn(u16, *const c_void) -> *const AtomicPtr<c_void>;
 
-/// Each library seen so far, by its base address.
+/// Each library seen so far, by the addresses of its code. Finding an address's library searches all of its symbols.
 #[derive(Default)]
-pub(super) struct OtherTools(HashMap<*mut c_void, Option<LinkBelow>>);
+pub(super) struct OtherTools(Vec<(Range<usize>, Option<LinkBelow>)>);
 
 impl OtherTools {
     /// Follows a slot through the other tools that have swapped it, to the link that leaves the last of them.
@@ -31,10 +31,13 @@ impl OtherTools {
     }
 
     fn owner(&mut self, function: *mut c_void) -> Option<LinkBelow> {
+        if let Some((_, link)) = self.0.iter().find(|(code, _)| code.contains(&function.addr())) {
+            return *link;
+        }
         let library = LoadedLibrary::holding(function)?;
         // SAFETY: the export has this signature, and null is `None`.
-        let export =
-            || unsafe { std::mem::transmute::<*mut c_void, Option<LinkBelow>>(library.symbol(EXPORT)) };
-        *self.0.entry(library.base()).or_insert_with(export)
+        let link = unsafe { std::mem::transmute::<*mut c_void, Option<LinkBelow>>(library.symbol(EXPORT)) };
+        self.0.extend(loader::segment_holding(function.addr()).map(|code| (code, link)));
+        link
     }
 }
