@@ -1,7 +1,6 @@
 //! The functions that fill the API table. They are private, because an exported one could be interposed.
 
 use std::ffi::*;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
 use hsalab_abi::Operation;
