@@ -90,13 +90,19 @@ impl Libraries {
     /// Renames a finished file into place, so that another process never loads half of one.
     fn write(&self, path: &str, length: usize, bytes: impl FnOnce() -> Option<Vec<u8>>) -> io::Result<()> {
         let path = self.folder.join(path);
-        if fs::metadata(&path).is_ok_and(|found| found.len() == length as u64) {
+        let is_whole = || fs::metadata(&path).is_ok_and(|found| found.len() == length as u64);
+        if is_whole() {
             return Ok(());
         }
         let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
         draft.write_all(&bytes().ok_or(io::ErrorKind::InvalidData)?)?;
         draft.as_file().set_permissions(Permissions::from_mode(0o500))?;
-        Ok(draft.into_temp_path().persist(path)?)
+        // A program may have preloaded the file that another process has just put there. If that were replaced, the loader
+        // would take the mock for a second library when OpenMP opens it by its other name.
+        match draft.into_temp_path().persist_noclobber(&path) {
+            Err(refusal) if !is_whole() => Ok(refusal.path.persist(&path)?),
+            _ => Ok(()),
+        }
     }
 
     /// The mock, `libhsa-runtime64.so.1`.
