@@ -51,6 +51,9 @@ fn eight_submitting_threads_replay_with_the_same_event_times_traced_and_untraced
 #[test]
 fn openmp_replays_with_its_helper_threads() {
     replayed("1", &[&OpenMp.build("offload.c"), "nowait-depend"]);
+    for case in ["each-waits", "one-waits"] {
+        replayed("1", &[&OpenMp.build("tasks.c"), case]);
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ fn a_missing_wait_is_found_and_its_command_fails_every_time() {
     let sandbox = Sandbox::new();
     let ran = sandbox.hsalab(&["explore", "--seeds", "40", "--", &built("workloads"), "missing-wait"]);
     assert!(ran.code == Some(1) && ran.stdout.contains("| failed: read stale data"), "{ran}");
-    assert!(!ran.stdout.contains("40 of 40"), "some seeds let the copy win: {ran}");
+    assert!(!ran.stdout.contains("40 of 40 with"), "some seeds let the copy win: {ran}");
 
     let command = ran.stdout.lines().find_map(|line| line.trim().strip_prefix("hsalab ")).unwrap();
     for _ in 0..20 {

@@ -55,6 +55,20 @@ macro_rules! __for_each_interposed {
             fn pthread_barrier_wait(barrier: *mut c_void) -> c_int;
             fn pthread_once(control: *mut c_void, routine: unsafe extern "C-unwind" fn()) -> c_int;
 
+            fn thrd_create(thread: *mut usize, body: ThreadBody, data: *mut c_void) -> c_int;
+            fn thrd_join(thread: usize, result: *mut c_int) -> c_int;
+            fn thrd_sleep(span: *const timespec, left: *mut timespec) -> c_int;
+            fn thrd_yield() -> ();
+            fn mtx_lock(mutex: *mut c_void) -> c_int;
+            fn mtx_trylock(mutex: *mut c_void) -> c_int;
+            fn mtx_timedlock(mutex: *mut c_void, until: *const timespec) -> c_int;
+            fn mtx_unlock(mutex: *mut c_void) -> c_int;
+            fn cnd_wait(condition: *mut c_void, mutex: *mut c_void) -> c_int;
+            fn cnd_timedwait(condition: *mut c_void, mutex: *mut c_void, until: *const timespec) -> c_int;
+            fn cnd_signal(condition: *mut c_void) -> c_int;
+            fn cnd_broadcast(condition: *mut c_void) -> c_int;
+            fn call_once(control: *mut c_void, routine: unsafe extern "C-unwind" fn()) -> ();
+
             fn sleep(seconds: c_uint) -> c_uint;
             fn usleep(micros: c_uint) -> c_int;
             fn nanosleep(span: *const timespec, left: *mut timespec) -> c_int;
@@ -64,6 +78,7 @@ macro_rules! __for_each_interposed {
 
             fn clock_gettime(clock: c_int, time: *mut timespec) -> c_int;
             fn gettimeofday(time: *mut c_void, zone: *mut c_void) -> c_int;
+            fn timespec_get(time: *mut timespec, base: c_int) -> c_int;
             fn time(seconds: *mut c_long) -> c_long;
         }
     };
@@ -126,6 +141,16 @@ pub(crate) unsafe fn word(object: *const c_void, index: usize) -> u32 {
 pub(crate) unsafe fn mutex_owner(mutex: *const c_void) -> Option<ThreadId> {
     // SAFETY: the caller's promise.
     Some(unsafe { word(mutex, 2) }).filter(|&owner| owner != 0).map(ThreadId)
+}
+
+/// Whether a read-write lock keeps new readers out while a writer waits. That is in the `__flags` of `<bits/struct_rwlock.h>`.
+///
+/// # Safety
+/// It must be such a lock.
+pub(crate) unsafe fn prefers_writers(lock: *const c_void) -> bool {
+    const PREFER_WRITER_NONRECURSIVE: u32 = 2;
+    // SAFETY: the caller's promise.
+    unsafe { word(lock, 12) == PREFER_WRITER_NONRECURSIVE }
 }
 
 /// How many threads a barrier waits for, unless other processes use it or a thread is in the C library's own wait.

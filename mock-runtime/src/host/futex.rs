@@ -2,6 +2,7 @@
 
 use std::ptr::null;
 use std::sync::atomic::AtomicU32;
+use std::time::Duration;
 
 use libc::{FUTEX_CMP_REQUEUE, FUTEX_PRIVATE_FLAG, FUTEX_WAIT, FUTEX_WAKE, SYS_futex, syscall, timespec};
 
@@ -16,6 +17,19 @@ pub(crate) fn wait(word: &AtomicU32, seen: u32, is_timed: bool) -> Result<(), In
     let has_failed =
         unsafe { syscall(SYS_futex, word.as_ptr(), FUTEX_WAIT | FUTEX_PRIVATE_FLAG, seen, timeout) } < 0;
     if has_failed && hsalab_os::errno::get() == libc::EINTR { Err(Interrupted) } else { Ok(()) }
+}
+
+static PAUSE: AtomicU32 = AtomicU32::new(0);
+
+/// Sleeps for less than a second, in a way that [`is_pause`] can tell from a sleep of the program's.
+pub(crate) fn pause(span: Duration) {
+    let span = timespec { tv_sec: 0, tv_nsec: span.as_nanos().min(999_999_999) as _ };
+    // SAFETY: the word and the span are readable.
+    unsafe { syscall(SYS_futex, PAUSE.as_ptr(), FUTEX_WAIT | FUTEX_PRIVATE_FLAG, 0, &raw const span) };
+}
+
+pub(crate) fn is_pause(futex: usize) -> bool {
+    futex == PAUSE.as_ptr().addr()
 }
 
 pub(crate) fn wake(word: &AtomicU32) {

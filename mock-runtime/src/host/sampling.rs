@@ -9,6 +9,7 @@ use hsalab_formats::ThreadId;
 use hsalab_os::{errno, signal};
 use libc::{siginfo_t, ucontext_t};
 
+use super::threads;
 use crate::scheduler::Sample;
 
 /// Few programs use it, it does nothing by default, and debuggers let it pass.
@@ -23,8 +24,11 @@ pub(crate) type Receiver = fn(&dyn Fn() -> Sample);
 
 static RECEIVER: OnceLock<Receiver> = OnceLock::new();
 
-/// Has a thread call `receiver`, unless the program has its own use for the signal.
+/// Has a thread call `receiver`, unless the program has its own use for the signal, or the thread blocks it.
 pub(crate) fn request(thread: ThreadId, receiver: Receiver) {
+    if threads::blocks(thread, SIGNAL) {
+        return;
+    }
     RECEIVER.get_or_init(|| receiver);
     let ours = on_signal as *const () as libc::sighandler_t;
     // SAFETY: zeros are a valid action, and the handler takes three arguments. `tgkill` takes no pointer.

@@ -14,6 +14,15 @@ pub(crate) fn name(thread: ThreadId) -> Vec<u8> {
     name
 }
 
+/// Whether a thread blocks a signal. Where `/proc` cannot tell, it counts as doing so.
+pub(crate) fn blocks(thread: ThreadId, signal: std::ffi::c_int) -> bool {
+    let status = fs::read(format!("/proc/self/task/{}/status", thread.0)).unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    let mask =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigBlk:")?.trim(), 16).ok());
+    mask.is_none_or(|mask| mask >> (signal - 1) & 1 == 1)
+}
+
 /// What a thread is doing. Where `/proc` cannot tell, it counts as running.
 pub(crate) fn state(thread: ThreadId) -> ThreadState {
     let read = |file| fs::read_to_string(format!("/proc/self/task/{}/{file}", thread.0));

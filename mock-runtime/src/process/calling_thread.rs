@@ -72,6 +72,9 @@ pub(crate) struct CallingThread {
     pub(crate) time_of_free_calls: Cell<Nanos>,
     /// The rounds of a poll that the scheduler has not been told of.
     pub(crate) unnoted_polls: Cell<u32>,
+    /// Its count of calls at its last sleep, and whether it has found no input since.
+    pub(crate) calls_at_sleep: Cell<u64>,
+    pub(crate) has_polled_files: Cell<bool>,
     /// The last two locks that it has taken.
     locks: Cell<[usize; 2]>,
     /// Whether it has read a clock since it last polled, and so may have a deadline.
@@ -97,11 +100,13 @@ thread_local! {
             site: Cell::new(CallSite::Runtime),
             scope: Cell::new(Scope { kind: CallerKind::Application, enclosing: None, entry: std::ptr::null() }),
             calls: Cell::new(0),
-            spin_detectors: [const { SpinDetector::new() }; 2],
+            spin_detectors: [SpinDetector::new(CallerKind::Application), SpinDetector::new(CallerKind::Tool)],
             repeats: Cell::new(Repeats::NONE),
             free_calls: Cell::new(0),
             time_of_free_calls: Cell::new(Nanos(0)),
             unnoted_polls: Cell::new(0),
+            calls_at_sleep: Cell::new(u64::MAX),
+            has_polled_files: Cell::new(false),
             locks: Cell::new([0; 2]),
             has_read_time: Cell::new(false),
             is_runtime: Cell::new(false),

@@ -176,7 +176,7 @@ impl Host for Guard {
     }
 
     fn pause(&mut self, span: Duration) {
-        self.without_lock(|| with_open_gate(|| time::pause(span)));
+        self.without_lock(|| with_open_gate(|| futex::pause(span)));
     }
 
     fn await_exit(&mut self, thread: ThreadId) {
@@ -209,11 +209,17 @@ impl Host for Guard {
     }
 
     fn activity(&self, thread: ThreadId) -> Activity {
-        let is_own_lock =
-            |futex| lock::is_lock(futex) || pages::is_in_zone(futex) && !self.state().is_parker(futex);
+        let is_own_lock = |futex| {
+            lock::is_lock(futex)
+                || futex::is_pause(futex)
+                || pages::is_in_zone(futex) && !self.state().is_parker(futex)
+        };
         match threads::state(thread) {
             ThreadState::Running => Activity::Running,
             ThreadState::Futex { address, .. } if is_own_lock(address) => Activity::Running,
+            ThreadState::Futex { address, .. } if self.state().is_parker(address) => {
+                Activity::Blocked(address)
+            }
             ThreadState::Futex { address, timed: false } => Activity::Blocked(address),
             ThreadState::Futex { timed: true, .. } | ThreadState::Sleeping => Activity::Sleeping,
             ThreadState::Gone => Activity::Gone,

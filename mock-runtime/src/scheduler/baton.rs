@@ -4,10 +4,11 @@ use hsalab_formats::ThreadId;
 use hsalab_formats::truth::EscapeReason;
 use hsalab_mock_model::{CallerKind, Nanos};
 
+use super::conduct::Primitive;
 use super::host::{Host, Identity, Parked};
 use super::limits::LONGEST_GAP;
 use super::priorities::Rank;
-use super::threads::{Blocker, Deadline, Parker, Role, Slot, Status, Woken};
+use super::threads::{Blocker, Deadline, Parker, Role, Slot, Status, Wait, Woken};
 use super::{Mode, Phase, Scheduler};
 
 pub(super) struct Baton {
@@ -16,6 +17,10 @@ pub(super) struct Baton {
     pub(super) dispatcher: Option<ThreadId>,
     /// Whether one of the application's threads has done more than poll since those that poll last looked.
     pub(super) has_news: bool,
+    /// How often those that poll have looked while a thread spun.
+    pub(super) looks: u64,
+    /// The last thread but a tool's to give the baton up, and `has_news` before it did.
+    last_to_block: Option<(Slot, bool)>,
     /// The application's steps until the next demotion, while none of its threads is the holder.
     steps_left: u32,
     /// The count of HSA calls when the holder became that.
@@ -26,7 +31,16 @@ pub(super) struct Baton {
 
 impl Baton {
     pub(super) const fn new() -> Self {
-        Self { holder: None, dispatcher: None, has_news: false, steps_left: 0, calls: 0, departing: None }
+        Self {
+            holder: None,
+            dispatcher: None,
+            has_news: false,
+            looks: 0,
+            last_to_block: None,
+            steps_left: 0,
+            calls: 0,
+            departing: None,
+        }
     }
 }
 
@@ -66,7 +80,7 @@ impl<H: Host> Scheduler<H> {
         }
         let gap = state.priorities.gap();
         self.host.set_steps_left(gap);
-        self.release_loops();
+        self.release_polls();
         if self.threads().is_application_ready() {
             let state = self.state_mut();
             state.threads[me].rank = state.priorities.demotion();
@@ -170,6 +184,12 @@ impl<H: Host> Scheduler<H> {
         if self.state().baton.holder == Some(me) {
             self.state_mut().baton.departing = Some(self.host.thread());
         }
+        // The kernel frees a robust mutex, and tells nobody.
+        let own = Some(self.host.thread());
+        let waits_for_own = |wait: Wait| matches!(wait.blocker, Blocker::Object(Primitive::Mutex, mutex) if self.host.mutex_owner(mutex) == own);
+        for waiter in self.threads().slots(|thread| thread.wait().is_some_and(waits_for_own)) {
+            self.resume(waiter, Woken::Notified);
+        }
         self.remove(me);
     }
 
@@ -194,6 +214,9 @@ impl<H: Host> Scheduler<H> {
         state.threads.set_status(me, status);
         let thread = &mut state.threads[me];
         let ticket = thread.ticket;
+        if thread.role != Role::Tool {
+            state.baton.last_to_block = Some((me, state.baton.has_news));
+        }
         state.outside.is_pacing &= thread.role == Role::Tool;
         if status != Status::Ready(Rank::Interrupted) {
             thread.stint = Default::default();
@@ -245,6 +268,19 @@ impl<H: Host> Scheduler<H> {
             self.host.unpark(&self.threads()[slot].parker);
         }
         self.publish();
+    }
+
+    /// Has a thread that a tool's thread has just woken go on as if it had not blocked, if no other has run meanwhile. It has
+    /// only met that thread at one of the tool's locks, perhaps at a moment that the host chose.
+    pub(super) fn hide_wait_for_tool(&mut self, slot: Slot) {
+        let state = self.state_mut();
+        if state.baton.holder.is_some_and(|holder| state.threads[holder].role == Role::Tool)
+            && let Some((_, had_news)) = state.baton.last_to_block.take_if(|(last, _)| *last == slot)
+            && let Status::Ready(rank) = state.threads[slot].status()
+        {
+            state.baton.has_news = had_news;
+            state.threads.set_status(slot, Status::Ready(rank.min(Rank::Interrupted)));
+        }
     }
 
     /// If nobody holds the baton, finds a thread for it, and lets time pass until there is one or `me` may run. Gives the

@@ -48,6 +48,9 @@ impl<H: Host> Scheduler<H> {
         let Some(waiter) = self.threads().first_waiter(blocker) else { return false };
         self.state_mut().progress += u64::from(self.threads()[waiter].role != Role::Tool);
         self.resume(waiter, Woken::Notified);
+        if matches!(blocker, Blocker::Object(..)) {
+            self.hide_wait_for_tool(waiter);
+        }
         true
     }
 
@@ -76,7 +79,7 @@ impl<H: Host> Scheduler<H> {
     /// Ends the wait of a thread that has been cancelled.
     pub(crate) fn interrupt(&mut self, handle: usize) {
         let thread = self.threads().find(|thread| thread.handle == Some(handle));
-        thread.into_iter().for_each(|slot| self.resume(slot, Woken::Interrupted));
+        thread.into_iter().for_each(|slot| self.resume(slot, Woken::Cancelled));
         self.fill_vacancy();
     }
 

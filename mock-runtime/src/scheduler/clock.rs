@@ -138,7 +138,7 @@ impl<H: Host> Scheduler<H> {
             return true;
         }
         if self.threads().looping().any(|(_, it)| it.status() == Status::Polling && it.role != Role::Tool) {
-            self.release_loops();
+            self.release_polls();
             return true;
         }
         if self.finish_kernels() || self.look_for_changes() {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hsalab_mock_model::{Nanos, SignalId};
 
-use super::limits::{SAMPLES_KEPT, SAMPLES_OF_A_SPIN, TOOL_PATIENCE};
+use super::limits::{QUICK_SAMPLES, SAMPLES_OF_A_SPIN, TOOL_PATIENCE};
 
 /// A kind of object on which threads block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,9 +88,11 @@ pub(super) struct Spins {
     /// The thread's processor time after the last one.
     pub(super) cpu: Duration,
     pub(super) is_requested: bool,
-    /// The states in which it has been found to spin.
-    pub(super) known: Vec<Sample>,
-    /// Samples since it was last in one of them, if it was.
+    /// Samples since the last stop that were signs of a spin.
+    pub(super) hits: usize,
+    /// Samples since two were equal, if any were.
+    pub(super) since_equal: Option<usize>,
+    /// Samples since it was last stopped, if it was.
     pub(super) since_spin: Option<usize>,
     /// The virtual time of the last stop, and how many at that time may have been of different spins.
     pub(super) in_a_row: (Nanos, u32),
@@ -101,7 +103,7 @@ pub(super) struct Spins {
 impl Spins {
     /// Whether the thread is likely to be in the spin in which it was last found.
     pub(super) fn is_fresh(&self) -> bool {
-        self.since_spin.is_some_and(|samples| samples < SAMPLES_KEPT)
+        self.since_spin.is_some_and(|samples| samples < QUICK_SAMPLES)
     }
 
     pub(super) fn is_counting(&self) -> bool {
@@ -110,6 +112,6 @@ impl Spins {
 
     /// Whether the samples begin to look like a spin.
     pub(super) fn is_promising(&self) -> bool {
-        self.is_fresh() || self.samples.split_last().is_some_and(|(last, earlier)| earlier.contains(last))
+        self.is_fresh() || self.since_equal.is_some_and(|samples| samples < QUICK_SAMPLES)
     }
 }

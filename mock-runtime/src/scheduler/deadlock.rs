@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use hsalab_formats::{Name, ThreadId};
+use hsalab_mock_model::Model;
 use hsalab_mock_model::deadlock::{self, BlockedThread};
 
 use super::conduct::{Loop, Primitive};
 use super::host::{Activity, Host};
-use super::limits::{DEADLOCK_LASTS, DEADLOCK_LOOK, LONGEST_IDLE_ROUND, LOOPS_LAST, ROUNDS_OF_A_STUCK_LOOP};
+use super::limits::*;
 use super::threads::{Blocker, Deadline, Role, Slot, Status, Wait};
 use super::{Phase, Scheduler};
 
@@ -48,20 +49,19 @@ impl Stuck {
     }
 
     /// Whether its loop, if it is in one, has gone round often and quickly since then.
-    fn has_idled_since(&self, earlier: &Self) -> bool {
+    fn has_idled_since(&self, earlier: &Self, has_work: bool) -> bool {
         let (Held::Looping { round, count, cpu }, Held::Looping { count: count_then, cpu: cpu_then, .. }) =
             (&self.held, &earlier.held)
         else {
             return true;
         };
         let rounds = count - count_then;
+        let is_bare = !has_work && matches!(round, Loop::Poll(_) | Loop::Yield);
+        let longest = if is_bare { LONGEST_BARE_ROUND } else { LONGEST_IDLE_ROUND };
         // A spin's rounds are the watchdog's.
         match round {
             Loop::Spin => rounds > 1,
-            _ => {
-                rounds >= ROUNDS_OF_A_STUCK_LOOP
-                    && (*cpu - *cpu_then).div_f64(rounds as f64) <= LONGEST_IDLE_ROUND
-            }
+            _ => rounds >= ROUNDS_OF_A_STUCK_LOOP && (*cpu - *cpu_then).div_f64(rounds as f64) <= longest,
         }
     }
 
@@ -108,10 +108,18 @@ impl Detector {
         let Some((first, since)) = earlier.filter(|(first, _)| continues(first)) else {
             return self.suspicion = Some((threads, now));
         };
-        if now - since < if threads.iter().any(Stuck::is_looping) { LOOPS_LAST } else { DEADLOCK_LASTS } {
+        let waits_for_signals = |it: &Stuck| matches!(it.held, Held::Blocked(Blocker::Signals(_)));
+        let has_work = threads.iter().any(waits_for_signals)
+            || scheduler.state().model.as_ref().is_some_and(Model::has_stuck_work);
+        let patience = match (threads.iter().any(Stuck::is_looping), has_work) {
+            (false, _) => DEADLOCK_LASTS,
+            (true, true) => LOOPS_LAST,
+            (true, false) => LOOPS_LAST_WITHOUT_WORK,
+        };
+        if now - since < patience {
             return self.suspicion = Some((first, since));
         }
-        if !threads.iter().zip(&first).all(|(it, then)| it.has_idled_since(then))
+        if !threads.iter().zip(&first).all(|(it, then)| it.has_idled_since(then, has_work))
             || scheduler.may_be_freed(&threads)
         {
             return;
@@ -180,7 +188,8 @@ impl<H: Host> Scheduler<H> {
             };
             stuck.push(Stuck { thread, slot, held });
         }
-        (!stuck.is_empty()).then_some(stuck)
+        // The runtime's threads keep a process alive whose own have all ended, as ROCr's do.
+        (!stuck.is_empty() || state.model.is_some()).then_some(stuck)
     }
 
     /// Whether something outside the process could end the waits.
@@ -198,6 +207,10 @@ impl<H: Host> Scheduler<H> {
     }
 
     fn diagnose(&self, threads: &[Stuck]) -> String {
+        if threads.is_empty() {
+            return "deadlock: every thread of the program has ended, and none called hsa_shut_down or exit"
+                .to_owned();
+        }
         let threads = Vec::from_iter(threads.iter().map(|it| BlockedThread {
             name: self.name(it.thread, it.slot),
             blocker: self.explain(&it.held),

@@ -20,6 +20,9 @@ pub(super) const LONGEST_GAP: u32 = 4096;
 /// How often a poll must find its earlier value again before the thread counts as spinning.
 pub(super) const SPIN_REPEATS: u32 = 2;
 
+/// The same for a tool. One that only looks a few times may hold a lock, and must not change the program's order.
+pub(super) const TOOL_SPIN_REPEATS: u32 = 256;
+
 /// The most things that one loop is taken to poll in turn.
 pub(super) const SPIN_LOOP_LENGTH: u32 = 64;
 
@@ -27,7 +30,10 @@ pub(super) const SPIN_LOOP_LENGTH: u32 = 64;
 pub(crate) const LOCKS_PER_POLL: u32 = 256;
 
 /// So does one that makes so many calls that cost nothing, while the clock stands still.
-pub(crate) const FREE_CALLS_PER_LOOK: u32 = 256;
+pub(crate) const FREE_CALLS_PER_LOOK: u32 = 32;
+
+/// A spin takes long to find again, so it gets one look for so many of a poll, unless a thread blocks or an event runs.
+pub(super) const POLLS_PER_SPIN: u64 = 32;
 
 /// While the program is idle, a poll tells the scheduler of its rounds only so often.
 pub(crate) const POLLS_PER_NOTE: u32 = 128;
@@ -66,7 +72,7 @@ pub(super) const OUTSIDE_KNOWN_FOR: Duration = Duration::from_millis(10);
 pub(super) const TIMEOUTS_OF_A_LOOP: u64 = 16;
 
 /// A program that has done nothing but time out for this long sleeps by the host's clock, to spare the processor.
-pub(super) const IDLE_FOR: Duration = Duration::from_secs(3);
+pub(super) const IDLE_FOR: Duration = Duration::from_secs(6);
 
 // The watchdog.
 
@@ -92,18 +98,24 @@ pub(super) const BUDGETS_AT_WORK: u32 = 8;
 pub(super) const BLOCKED_BEFORE_THREADS: Duration = Duration::from_millis(2);
 pub(super) const BLOCKED_BEFORE_WORK: Duration = Duration::from_millis(50);
 
+/// Once a thread has escaped, the run may not replay anyway, and this takes the place of all those.
+pub(super) const PATIENCE_AFTER_ESCAPE: Duration = Duration::from_millis(1);
+
 /// How long a tool's thread waits for the holder's next step before it borrows the baton.
 pub(super) const TOOL_PATIENCE: Duration = Duration::from_millis(20);
 
 /// How many equal samples of a thread's registers prove a spin, and how many samples are compared.
 pub(super) const SAMPLES_OF_A_SPIN: usize = 3;
-pub(super) const SAMPLES_KEPT: usize = 16;
+pub(super) const SAMPLES_KEPT: usize = 256;
+
+/// For so many samples after a thread was found in a spin, the next comes at once.
+pub(super) const QUICK_SAMPLES: usize = 64;
 
 /// The most processor time between two samples.
 pub(super) const LONGEST_SAMPLE_GAP: Duration = Duration::from_millis(5);
 
 /// A thread that goes from one spin to the next so often, with no HSA call, escapes. Each takes milliseconds to find.
-pub(super) const SPINS_IN_A_ROW: u32 = 100;
+pub(super) const SPINS_IN_A_ROW: u32 = 500;
 
 // Deadlocks.
 
@@ -117,6 +129,10 @@ pub(super) const LOOPS_LAST: Duration = Duration::from_secs(2);
 /// A loop is stuck if it goes round at least so often in that time, and uses no more than this for a round.
 pub(super) const ROUNDS_OF_A_STUCK_LOOP: u64 = 100;
 pub(super) const LONGEST_IDLE_ROUND: Duration = Duration::from_micros(50);
+
+/// With no work pending, a loop is more likely to be computing. It must then last longer, and a poll or a yield do less.
+pub(super) const LOOPS_LAST_WITHOUT_WORK: Duration = Duration::from_secs(5);
+pub(super) const LONGEST_BARE_ROUND: Duration = Duration::from_micros(1);
 
 // The shell's.
 

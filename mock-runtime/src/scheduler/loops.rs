@@ -5,7 +5,9 @@ use hsalab_mock_model::Nanos;
 
 use super::conduct::{Loop, Repeats};
 use super::host::Host;
-use super::limits::{LONGEST_READING, POLLS_PER_LOOK, READING_TIME, READINGS_PER_DOUBLING, YIELD_TIME};
+use super::limits::{
+    LONGEST_READING, POLLS_PER_LOOK, POLLS_PER_SPIN, READING_TIME, READINGS_PER_DOUBLING, YIELD_TIME,
+};
 use super::threads::{Role, Slot, Status, Woken};
 use super::{Mode, Scheduler};
 
@@ -62,6 +64,22 @@ impl<H: Host> Scheduler<H> {
         }
     }
 
+    /// The same for those that poll, and now and then for those that spin.
+    pub(super) fn release_polls(&mut self) {
+        if self.threads().looping().all(|(_, thread)| thread.status() == Status::Polling) {
+            return self.release_loops();
+        }
+        let baton = &mut self.state_mut().baton;
+        baton.looks += 1;
+        if baton.looks.is_multiple_of(POLLS_PER_SPIN) {
+            return self.release_loops();
+        }
+        let polls = self.threads().looping().filter(|(_, thread)| thread.status() == Status::Polling);
+        Vec::from_iter(polls.map(|(slot, _)| slot))
+            .into_iter()
+            .for_each(|slot| self.resume(slot, Woken::Notified));
+    }
+
     /// Lets time pass for a thread that has read the C library's clocks `excess` times more than it may for free.
     pub(crate) fn pass_time_for_reader(&mut self, excess: u64) {
         let me = self.claim();
@@ -74,8 +92,11 @@ impl<H: Host> Scheduler<H> {
         if self.threads()[me].is_free || !self.look_outside(Nanos(0)) {
             self.note_escape(me, EscapeReason::HostTime);
             span = waited.into();
+        } else if self.threads().timeouts().any(|(_, slot)| self.threads()[slot].role != Role::Tool) {
+            // It may be at work and only noting times, and must not use up another thread's timeout.
+            span = Nanos(0);
         }
         self.demote();
-        self.advance_to(self.now() + span);
+        self.advance_to(self.now() + span.max(READING_TIME.into()));
     }
 }

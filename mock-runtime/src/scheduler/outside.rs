@@ -9,7 +9,7 @@ use hsalab_mock_model::Nanos;
 
 use super::host::{Activity, Host};
 use super::limits::{LONGEST_TICK, OUTSIDE_KNOWN_FOR, TIMEOUTS_OF_A_LOOP};
-use super::threads::{Role, Slot, Status};
+use super::threads::{Deadline, Role, Slot, Status};
 use super::{Mode, Phase, Scheduler};
 
 pub(super) struct Outside {
@@ -22,6 +22,8 @@ pub(super) struct Outside {
     /// The count of progress at which the program was found to do nothing but time out.
     pub(super) idle_at: Option<u64>,
     pub(super) is_pacing: bool,
+    /// The end of a sleep whose thread seems to wait for something outside.
+    paced_until: Nanos,
     last_asked: Duration,
     /// A forked child's parent can act.
     is_forked: bool,
@@ -38,6 +40,7 @@ impl Outside {
             skips: (0, 0, Nanos(0)),
             idle_at: None,
             is_pacing: false,
+            paced_until: Nanos(0),
             last_asked: Duration::ZERO,
             is_forked: false,
             escapes: Vec::new(),
@@ -47,6 +50,10 @@ impl Outside {
 
     pub(super) fn note_fork(&mut self) {
         *self = Self { is_forked: true, ..Self::new() };
+    }
+
+    pub(super) fn has_any_escaped(&self) -> bool {
+        !self.escapes.is_empty()
     }
 
     pub(super) fn has_skipped_often(&self, progress: u64) -> bool {
@@ -59,7 +66,9 @@ impl<H: Host> Scheduler<H> {
     /// takes that time. The watchdog then moves the clock at the host's pace, which changes no order.
     pub(super) fn may_skip(&mut self, span: Nanos) -> bool {
         // A timer that has just fired is gone before its handler has run, so a refusal stands until a thread is woken.
-        let may_skip = !self.state().outside.is_pacing && self.look_outside(span);
+        let may_skip = !self.state().outside.is_pacing
+            && self.now() >= self.state().outside.paced_until
+            && self.look_outside(span);
         self.state_mut().outside.is_pacing = !may_skip;
         may_skip
     }
@@ -89,6 +98,14 @@ impl<H: Host> Scheduler<H> {
         let outside = &mut self.state_mut().outside;
         (outside.last_look, outside.skipped) = (Some((now, answer)), Nanos(0));
         answer
+    }
+
+    /// Has the time until a deadline pass at the host's pace.
+    pub(crate) fn keep_host_pace_until(&mut self, deadline: Deadline) {
+        if let Deadline::Virtual(time) = deadline {
+            let outside = &mut self.state_mut().outside;
+            outside.paced_until = outside.paced_until.max(time);
+        }
     }
 
     /// Has the next [`may_skip`](Self::may_skip) look again.

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use super::limits::{SPIN_LOOP_LENGTH, SPIN_REPEATS};
+use hsalab_mock_model::CallerKind;
+
+use super::limits::{SPIN_LOOP_LENGTH, SPIN_REPEATS, TOOL_SPIN_REPEATS};
 
 /// A thread's polls and readings of the time since its last call of another kind.
 pub(crate) struct SpinDetector {
@@ -12,17 +14,23 @@ pub(crate) struct SpinDetector {
     /// The handle and the value of the poll that later ones are compared with.
     anchor: Cell<Option<(u64, u64)>>,
     repeats: Cell<u32>,
+    repeats_of_a_spin: u32,
     /// Polls of other things since the anchor was last seen.
     others: Cell<u32>,
     time_readings: Cell<u64>,
 }
 
 impl SpinDetector {
-    pub(crate) const fn new() -> Self {
+    pub(crate) const fn new(kind: CallerKind) -> Self {
         Self {
             calls_since: Cell::new(0),
             anchor: Cell::new(None),
             repeats: Cell::new(0),
+            repeats_of_a_spin: if matches!(kind, CallerKind::Tool) {
+                TOOL_SPIN_REPEATS
+            } else {
+                SPIN_REPEATS
+            },
             others: Cell::new(0),
             time_readings: Cell::new(0),
         }
@@ -43,7 +51,7 @@ impl SpinDetector {
             Some(anchor) if anchor == (handle, value) => {
                 self.repeats.update(|repeats| repeats.saturating_add(1));
                 self.others.set(0);
-                return self.repeats.get() >= SPIN_REPEATS;
+                return self.repeats.get() >= self.repeats_of_a_spin;
             }
             Some((anchor, _)) if anchor != handle && self.others.get() < SPIN_LOOP_LENGTH => {
                 self.others.update(|others| others + 1)
@@ -79,14 +87,14 @@ mod tests {
     use super::*;
 
     fn spins(polls: impl IntoIterator<Item = (u64, u64)>) -> Vec<bool> {
-        let detector = SpinDetector::new();
+        let detector = SpinDetector::new(CallerKind::Application);
         let polls = polls.into_iter().inspect(|_| detector.begin_call());
         polls.map(|(handle, value)| detector.poll(handle, value)).collect()
     }
 
     #[test]
     fn a_call_of_another_kind_starts_the_counts_again() {
-        let detector = SpinDetector::new();
+        let detector = SpinDetector::new(CallerKind::Application);
         for _ in 0..2 {
             let calls = || (0..3).inspect(|_| detector.begin_call());
             assert_eq!(Vec::from_iter(calls().map(|_| detector.poll(1, 5))), [false, false, true]);

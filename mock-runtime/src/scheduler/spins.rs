@@ -10,20 +10,29 @@ use hsalab_formats::truth::EscapeReason;
 use super::Scheduler;
 use super::conduct::{Loop, Sample, Spins};
 use super::host::Host;
-use super::limits::{LONGEST_SAMPLE_GAP, SAMPLES_KEPT, SAMPLES_OF_A_SPIN, SPIN_TICK, SPINS_IN_A_ROW};
+use super::limits::{
+    LONGEST_SAMPLE_GAP, QUICK_SAMPLES, SAMPLES_KEPT, SAMPLES_OF_A_SPIN, SPIN_TICK, SPINS_IN_A_ROW,
+};
 use super::threads::{Slot, Status};
 
 impl<H: Host> Scheduler<H> {
+    /// Whether the holder should be sampled as often as can be. A long loop needs many samples before two are equal.
+    pub(super) fn is_worth_sampling(&self, holder: Slot) -> bool {
+        let spins = &self.threads()[holder].spins;
+        spins.is_promising()
+            || (1..QUICK_SAMPLES).contains(&spins.samples.len()) && self.threads().is_application_ready()
+    }
+
     /// Asks the holder for a sample, if it has run on since the last one and taken no step. It has computed for `busy`.
     pub(super) fn sample_holder(&mut self, holder: Slot, busy: Duration) {
         let Some(id) = self.threads()[holder].id else { return };
         let (place, cpu) = ((self.host.calls(), self.host.steps_left()), self.host.cpu_time(id));
+        let is_urgent = self.is_worth_sampling(holder);
         let spins = &mut self.threads_mut()[holder].spins;
         if spins.place != place {
             *spins = Spins { place, cpu, ..Spins::default() };
         }
-        let gap =
-            if spins.is_promising() { SPIN_TICK } else { (busy / 8).clamp(SPIN_TICK, LONGEST_SAMPLE_GAP) };
+        let gap = if is_urgent { SPIN_TICK } else { (busy / 32).clamp(SPIN_TICK, LONGEST_SAMPLE_GAP) };
         if cpu >= spins.cpu + gap {
             (spins.is_requested, spins.cpu) = (true, cpu);
             self.host.request_sample(id);
@@ -45,15 +54,18 @@ impl<H: Host> Scheduler<H> {
         let has_counted = spins.samples.iter().any(|earlier| earlier.differs_by_a_counter(&sample));
         spins.counting = if has_counted { spins.counting + 1 } else { spins.counting.saturating_sub(1) };
         spins.samples.push(sample);
+        spins.since_equal = if equals > 0 { Some(0) } else { spins.since_equal.map(|samples| samples + 1) };
         spins.since_spin = spins.since_spin.map(|samples| samples + 1);
-        let is_known = spins.known.contains(&sample);
-        if (is_known || equals + 1 >= SAMPLES_OF_A_SPIN)
-            && !spins.samples.iter().any(|it| it.is_in_system_call)
-        {
-            if !is_known {
-                spins.known.push(sample);
-            }
-            self.stop_spinner(me, !is_known);
+        // After a stop the thread may not have run at all, so one sample proves nothing. It is in the same spin if it keeps
+        // coming back to states that it has been in.
+        let is_hit = equals + 1 >= SAMPLES_OF_A_SPIN || equals > 0 && spins.since_spin.is_some();
+        spins.hits += usize::from(is_hit);
+        if is_hit && spins.hits >= SAMPLES_OF_A_SPIN && !spins.samples.iter().any(|it| it.is_in_system_call) {
+            // A new spin shows itself only in samples since the last stop.
+            let before_stop =
+                spins.since_spin.map_or(0, |samples| spins.samples.len().saturating_sub(samples));
+            let is_new = !spins.samples[..before_stop].contains(&sample);
+            self.stop_spinner(me, is_new);
         }
         let (place, cpu) =
             ((self.host.calls(), self.host.steps_left()), self.host.cpu_time(self.host.thread()));
@@ -69,10 +81,9 @@ impl<H: Host> Scheduler<H> {
         let (now, state) = (self.now(), self.state_mut());
         let spins = &mut state.threads[me].spins;
         if spins.in_a_row.0 != now {
-            spins.known.drain(..spins.known.len().saturating_sub(SAMPLES_KEPT));
             spins.in_a_row = (now, 0);
         }
-        spins.since_spin = Some(0);
+        (spins.since_spin, spins.hits) = (Some(0), 0);
         spins.in_a_row.1 += u32::from(may_have_moved_on);
         if spins.in_a_row.1 > SPINS_IN_A_ROW {
             return self.free_holder(me, EscapeReason::Computed);

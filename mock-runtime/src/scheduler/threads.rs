@@ -63,8 +63,10 @@ pub(crate) enum Deadline {
 pub(crate) enum Woken {
     Notified,
     TimedOut,
-    /// By a signal's handler, a cancellation or the runtime's shutdown.
+    /// By a signal's handler or the runtime's shutdown.
     Interrupted,
+    /// By `pthread_cancel`, which the thread may have put off.
+    Cancelled,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -70,7 +70,7 @@ impl Watchdog {
     fn sleep(&self, scheduler: &Scheduler<impl Host>, still: Duration) -> Duration {
         let tick = (still / 16).clamp(SHORTEST_TICK, LONGEST_TICK);
         match (scheduler.state().baton.holder, scheduler.next_due()) {
-            (Some(holder), _) if scheduler.threads()[holder].spins.is_promising() => SPIN_TICK,
+            (Some(holder), _) if scheduler.is_worth_sampling(holder) => SPIN_TICK,
             (Some(_), _) => tick.min(LONGEST_SAMPLE_GAP),
             (None, Some(due)) if scheduler.mode() == Mode::HostClock => {
                 tick.min((due - scheduler.host.boot_time()).into())
@@ -99,12 +99,12 @@ impl Watchdog {
         };
         let is_tool_ready = scheduler.threads().best_ready().is_some_and(|(rank, _)| rank == Rank::Tool);
         let stint = &mut scheduler.threads_mut()[holder].stint;
+        let used = stint.seen.map_or(Duration::ZERO, |(_, earlier)| (cpu - earlier).min(2 * LONGEST_TICK));
         match stint.seen.replace((counts, cpu)) {
             Some((earlier, _)) if earlier != counts => {
                 *stint = Stint { seen: stint.seen, ..Stint::default() }
             }
-            Some((_, earlier)) if activity == Activity::Running => {
-                let used = (cpu - earlier).min(2 * LONGEST_TICK);
+            Some(_) if activity == Activity::Running => {
                 stint.computed += if is_at_work { used / BUDGETS_AT_WORK } else { used };
             }
             // One look may have come late, and found it in a short wait.
@@ -112,8 +112,10 @@ impl Watchdog {
             _ => {}
         }
         stint.was_blocked = activity != Activity::Running;
+        // A holder that only waits for a processor could be anywhere, even in the middle of a step.
+        let spent = if stint.was_blocked { elapsed } else { used };
         stint.kept_tool_waiting =
-            if is_tool_ready { stint.kept_tool_waiting + elapsed } else { Duration::ZERO };
+            if is_tool_ready { stint.kept_tool_waiting + spent } else { Duration::ZERO };
         let Stint { computed, kept_tool_waiting, .. } = *stint;
 
         if let Some(reason) = scheduler.reason_to_free(holder) {
@@ -155,11 +157,21 @@ impl<H: Host> Scheduler<H> {
         let threads_wait = threads.is_application_ready()
             || threads.looping().any(|(_, it)| is_waiting(it.role, it.status()));
         let work_waits = self.next_due().is_some() || self.has_suspended_kernels();
+        // A sanitizer has a thread's creator wait until that has started.
+        if thread.stint.was_blocked && threads.find(|it| it.id.is_none()).is_some() {
+            return None;
+        }
         if !(threads_wait || work_waits) || self.state().phase == Phase::Aborting {
             return None;
         }
+        if self.state().outside.has_any_escaped() && thread.role == Role::Application {
+            let reason =
+                if thread.stint.was_blocked { EscapeReason::Blocked } else { EscapeReason::Computed };
+            return (thread.stint.blocked + thread.stint.computed >= PATIENCE_AFTER_ESCAPE).then_some(reason);
+        }
         let has_called = thread.has_called || self.host.calls() != self.state().baton.calls;
         let budget = match thread.role {
+            _ if self.is_worth_sampling(holder) => BUDGET,
             _ if thread.spins.is_counting() => COUNTING_BUDGET,
             Role::Application if !has_called => HELPER_BUDGET,
             _ => BUDGET,

@@ -21,7 +21,7 @@ unsafe fn post<T>(mailbox: *mut c_void, item: T) {
 }
 
 pub unsafe extern "C" fn on_error(status: Status, queue: *mut hsa_queue_t, data: *mut c_void) {
-    let is_on_handler_thread = std::thread::current().name() == Some("hsalab-handlers");
+    let is_on_handler_thread = std::fs::read("/proc/thread-self/comm").unwrap() == b"hsalab-handlers\n";
     unsafe { post(data, (status, queue as usize, is_on_handler_thread)) };
 }
 

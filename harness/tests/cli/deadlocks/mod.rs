@@ -64,7 +64,8 @@ fn a_diagnosis_follows_the_chain_to_its_cause_and_sees_through_the_tracer() {
 
 #[test]
 fn a_diagnosis_names_the_holders_of_locks_and_the_threads_that_loop() {
-    let cases = ["two-locks", "abandoned-lock", "condition-and-barrier", "poll", "spin", "all-timed"];
+    let cases =
+        ["two-locks", "abandoned-lock", "condition-and-barrier", "poll", "spin", "all-timed", "all-ended"];
     let ran = run(&sandbox(), cases.map(|case| format!("hsalab run ./stalls {case}")));
     let text = ran.each_ref().map(diagnosis).join("\n\n");
     let without_addresses = text.split("0x").enumerate().map(|(index, part)| match index {

@@ -285,6 +285,7 @@ int main(int count, char **words) {
   CASE("two-locks") start(lock_both), lock_both(&mutex);
   CASE("abandoned-lock") pthread_join(start(lock_and_end), NULL), pthread_mutex_lock(&mutex);
   CASE("condition-and-barrier") start(meet), pthread_mutex_lock(&mutex), pthread_cond_wait(&changed, &mutex);
+  CASE("all-ended") pthread_exit(NULL);
   CASE("poll") for (submit(queue, gate, done); hsa_signal_load_scacquire(done);) continue;
   CASE("spin") for (submit(queue, gate, done); peek(done);) continue;
   CASE("all-timed") submit(queue, gate, done), await(done, 1000000);

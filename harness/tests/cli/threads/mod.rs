@@ -41,7 +41,7 @@ fn time_of(sandbox: &Sandbox, case: &str) -> u64 {
 #[test]
 fn the_seed_alone_picks_the_order_in_which_threads_get_through_any_kind_of_object() {
     let sandbox = sandbox("orders");
-    let kinds = "mutex rwlock spin-lock condition semaphore barrier futex yield sleep work";
+    let kinds = "mutex rwlock spin-lock condition semaphore barrier futex yield sleep c11 work";
     for kind in kinds.split(' ') {
         let order = |seed| {
             let plain = replayable(&sandbox, &format!("run --seed {seed} ./orders {kind}"));
@@ -125,8 +125,22 @@ fn a_thread_that_computes_or_reads_stalls_nothing_and_the_run_says_once_that_it_
 }
 
 #[test]
-fn sleeps_take_the_hosts_time_while_a_child_runs() {
-    hsalab(&sandbox("waits"), "run ./waits child").success();
+fn a_thread_that_notes_times_does_not_use_up_the_timeout_of_another() {
+    hsalab(&sandbox("waits"), "run ./waits noting-times").success();
+}
+
+#[test]
+fn sleeps_take_the_hosts_time_while_a_child_runs_or_the_program_looks_for_a_file_or_for_input() {
+    let sandbox = sandbox("waits");
+    hsalab(&sandbox, "run ./waits child").success();
+    for case in ["file", "input"] {
+        let script = format!(
+            "mkfifo {case}.in && {{ timeout 60 \"$0\" run ./waits {case} <>{case}.in || echo failed; }} | \
+             {{ read line; sleep 0.2; touch file; echo 1<>{case}.in; cat; }}"
+        );
+        let output = Ran::of(sandbox.command("sh").args(["-c", &script, HSALAB])).success();
+        assert!(output.trim().parse::<u64>().is_ok(), "{case}: {output}");
+    }
 }
 
 #[test]

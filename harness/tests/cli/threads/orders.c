@@ -3,6 +3,7 @@
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <threads.h>
 
 enum { THREADS = 4, ROUNDS = 12 };
 
@@ -58,6 +59,9 @@ static void by_futex(char who) {
   syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1);
 }
 
+static mtx_t c11_mutex;
+static void by_c11_mutex(char who) { mtx_lock(&c11_mutex), note_alone(who), mtx_unlock(&c11_mutex); }
+
 static void by_work(char who) {
   static _Thread_local struct queue *queue;
   await(submit(queue = queue ? queue : new_queue()));
@@ -76,6 +80,8 @@ static void *race(void *who) {
   return NULL;
 }
 
+static int race_as_c11(void *who) { return race(who), -7; }
+
 int main(int count, char **words) {
   if (count != 2) return 2;
   CASE("mutex") pass = by_mutex;
@@ -87,12 +93,16 @@ int main(int count, char **words) {
   CASE("futex") pass = by_futex;
   CASE("yield") pass = by_yield;
   CASE("sleep") pass = by_sleep;
+  CASE("c11") pass = by_c11_mutex, mtx_init(&c11_mutex, mtx_plain);
   CASE("work") pass = by_work;
   else return 2;
   CHECK(pthread_spin_init(&spin_lock, 0) || pthread_barrier_init(&barrier, NULL, THREADS) || sem_init(&semaphore, 0, 1));
   pthread_t threads[THREADS];
-  for (int i = 0; i < THREADS; i++) threads[i] = start(race, 'a' + i);
-  for (int i = 0; i < THREADS; i++) CHECK(pthread_join(threads[i], NULL));
+  bool is_c11 = pass == by_c11_mutex;
+  for (long i = 0; i < THREADS; i++)
+    CHECK(is_c11 ? thrd_create(&threads[i], race_as_c11, (void *)('a' + i)) : !(threads[i] = start(race, 'a' + i)));
+  for (int i = 0, result; i < THREADS; i++)
+    CHECK(is_c11 ? thrd_join(threads[i], &result) || result != -7 : pthread_join(threads[i], NULL));
   CHECK(length != THREADS * ROUNDS);
   printf("%s at %lu\n", order, device_time());
   return 0;

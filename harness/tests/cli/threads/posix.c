@@ -88,6 +88,49 @@ static void cancellations(void) {
   SHOW(pthread_join(pthread_self(), NULL));
 }
 
+static void *wait_while_cancelled(void *unused) {
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+  sem_post(&started);
+  SHOW_ERRNO(usleep(20000));
+  SHOW_ERRNO(sem_wait(&semaphore));
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+  pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+  return NULL;
+}
+
+static void *lock_asynchronously(void *unused) {
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+  sem_post(&started);
+  return (void *)(long)pthread_mutex_lock(&mutex);
+}
+
+static void other_cancel_states(void) {
+  void *result;
+  pthread_t thread = start(wait_while_cancelled, 0);
+  CHECK(sem_wait(&started) || usleep(1000) || pthread_cancel(thread) || usleep(30000) || pthread_cancel(thread));
+  CHECK(sem_post(&semaphore) || pthread_join(thread, NULL) || pthread_mutex_lock(&mutex));
+  thread = start(lock_asynchronously, 0);
+  CHECK(sem_wait(&started) || usleep(1000) || pthread_cancel(thread) || pthread_join(thread, &result));
+  SHOW(result == PTHREAD_CANCELED);
+  CHECK(pthread_mutex_unlock(&mutex));
+}
+
+static pthread_rwlock_t for_writers = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+static void *write_once(void *unused) { return pthread_rwlock_wrlock(&for_writers), (void *)(long)pthread_rwlock_unlock(&for_writers); }
+
+static void *read_until_refused(void *unused) {
+  while (!pthread_rwlock_timedrdlock(&for_writers, soon(CLOCK_REALTIME))) pthread_rwlock_unlock(&for_writers), usleep(100);
+  return NULL;
+}
+
+static void writers_first(void) {
+  CHECK(pthread_rwlock_rdlock(&for_writers));
+  pthread_t writer = start(write_once, 0);
+  CHECK(pthread_join(start(read_until_refused, 0), NULL) || pthread_rwlock_unlock(&for_writers));
+  SHOW(pthread_join(writer, NULL));
+}
+
 static void do_nothing(int number) {}
 
 static void interruptions(void) {
@@ -145,6 +188,6 @@ static void other_process(void) {
 
 int main(void) {
   CHECK(hsa_init() || sem_init(&semaphore, 0, 0) || sem_init(&started, 0, 0));
-  locks(), timeouts(), cancellations(), barriers(), interruptions(), other_process();
+  locks(), timeouts(), cancellations(), other_cancel_states(), writers_first(), barriers(), interruptions(), other_process();
   return 0;
 }

@@ -62,6 +62,11 @@ static void watch_clock(void) {
   CHECK(time(NULL) - start < 60);
 }
 
+static void *note_times(void *unused) {
+  for (int round = 0; round < 50000; round++) micros(CLOCK_MONOTONIC);
+  return (void *)(long)raise_flag(0, NULL);
+}
+
 static void *give_up(void *done) {
   handle never = new_signal();
   for (int round = 0; round < 2000; round++) hsa_signal_wait_scacquire(never, LESS_THAN, 1, 1000000000, 0);
@@ -124,6 +129,13 @@ static void outlast_child(void) {
   for (int round = 0; waitpid(-1, NULL, WNOHANG) == 0; round++) CHECK(round == 3000 || usleep(10000));
 }
 
+// So does a file that another process is to make, and input.
+static void await_outside(bool is_file) {
+  struct pollfd input = {0, POLLIN};
+  puts("waiting"), fflush(stdout);
+  for (int round = 0; is_file ? access("file", F_OK) : !poll(&input, 1, 0); round++) CHECK(round == 3000 || usleep(10000));
+}
+
 int main(int count, char **words) {
   CHECK(count != 2 || hsa_init() || pipe(channel));
   queue = new_queue();
@@ -134,6 +146,7 @@ int main(int count, char **words) {
   CASE("pace") pace();
   CASE("clock") watch_clock();
   CASE("retries") outlast_retries();
+  CASE("noting-times") { start(note_times, 0); CHECK(!await_flag(1000)); }
   CASE("in-time") { after_work(raise_flag); CHECK(!await_flag(1)); }
   CASE("spin") spin_on_each_packet();
   CASE("spin-for-handler") for (after_work(raise_flag); !flag;) continue;
@@ -147,6 +160,8 @@ int main(int count, char **words) {
   CASE("read") work_beside(read_byte);
   CASE("read-from-handler") after_work(write_byte), read_byte(NULL);
   CASE("count") count_until_done();
+  CASE("file") await_outside(true);
+  CASE("input") await_outside(false);
   CASE("child") outlast_child();
   else return 2;
   printf("%lu\n", device_time() - before);

@@ -17,6 +17,10 @@ const LONGEST_CHAIN: usize = 2000;
 const KEPT_LINES: usize = 12;
 
 impl<M: HostMemory> Deadlock<'_, M> {
+    pub(crate) fn has_work(&self) -> bool {
+        !self.stuck_work().is_empty()
+    }
+
     /// The diagnosis, whose lines after the first are indented.
     pub(crate) fn diagnose(&self, threads: &[BlockedThread]) -> String {
         let stuck = self.stuck_work();

@@ -107,8 +107,17 @@ impl<M: HostMemory> Model<M> {
 
     /// Explains why these threads cannot go on. No event may be pending.
     pub fn diagnose_deadlock(&self, threads: &[BlockedThread]) -> String {
+        self.deadlock().diagnose(threads)
+    }
+
+    /// Whether any packet or copy has not completed. No event may be pending.
+    pub fn has_stuck_work(&self) -> bool {
+        self.deadlock().has_work()
+    }
+
+    fn deadlock(&self) -> Deadlock<'_, M> {
         let Self { events, queues, signals, kernels, platform, .. } = self;
-        Deadlock { events, queues, signals, kernels, platform }.diagnose(threads)
+        Deadlock { events, queues, signals, kernels, platform }
     }
 
     /// Logs the agents that the program sees.

@@ -61,3 +61,16 @@ pub unsafe fn time(seconds: *mut c_long) -> c_long {
         now.as_secs() as c_long
     }
 }
+
+#[inline]
+pub unsafe fn timespec_get(time: *mut timespec, base: c_int) -> c_int {
+    const TIME_UTC: c_int = 1;
+    // SAFETY: the caller keeps the contract.
+    unsafe {
+        let Some(now) = (base == TIME_UTC).then(|| read(CLOCK_REALTIME)).flatten() else {
+            return real::timespec_get(time, base);
+        };
+        time.write(timeout::to_timespec(now));
+    }
+    base
+}

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
+use hsalab_os::sanitizers::ThreadSanitizer;
 use hsalab_os::{cancellation, long_jump};
 use libc::timespec;
 
@@ -82,7 +83,7 @@ unsafe fn wait(
         };
         match (acquire(thread, MUTEX, mutex, || NONE), woken) {
             (0, Woken::TimedOut) => libc::ETIMEDOUT,
-            (0, Woken::Interrupted) => {
+            (0, Woken::Cancelled) => {
                 cancellation::point();
                 0
             }
@@ -98,7 +99,9 @@ pub unsafe fn pthread_barrier_wait(barrier: *mut c_void) -> c_int {
         return unsafe { real::pthread_barrier_wait(barrier) };
     };
     step(thread);
+    ThreadSanitizer::get().inspect(|it| it.release());
     let was_last = waiters::wait(thread, barrier, |scheduler| scheduler.pass_barrier(barrier.addr(), count));
+    ThreadSanitizer::get().inspect(|it| it.acquire());
     step(thread);
     if was_last { libc::PTHREAD_BARRIER_SERIAL_THREAD } else { 0 }
 }

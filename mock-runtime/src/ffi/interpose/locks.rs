@@ -4,9 +4,10 @@
 //! robust mutexes work as ever, and so do threads that block in the C library itself.
 
 use std::ffi::{c_int, c_void};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hsalab_os::{cancellation, errno};
-use libc::{CLOCK_REALTIME, EBUSY, EDEADLK, EINTR, ETIMEDOUT, timespec};
+use libc::{CLOCK_REALTIME, EBUSY, ECANCELED, EDEADLK, EINTR, ETIMEDOUT, timespec};
 
 use super::timeout::{self, NONE, Timeout};
 use super::{is_tools, scheduled, step, waiters};
@@ -38,8 +39,7 @@ pub(super) const MUTEX: Way = Way {
     },
 };
 
-const READER: Way =
-    Way { primitive: Primitive::RwLock, attempt: real::pthread_rwlock_tryrdlock, is_refused: is_writer };
+const READER: Way = Way { primitive: Primitive::RwLock, attempt: try_reading, is_refused: is_writer };
 const WRITER: Way = Way { attempt: real::pthread_rwlock_trywrlock, ..READER };
 const SPINNER: Way =
     Way { primitive: Primitive::SpinLock, attempt: real::pthread_spin_trylock, is_refused: |_| false };
@@ -49,6 +49,44 @@ const SEMAPHORE: Way = Way { primitive: Primitive::Semaphore, attempt: try_semap
 unsafe fn is_writer(lock: *mut c_void) -> bool {
     // SAFETY: it is a read-write lock.
     unsafe { real::word(lock, 6) == CallingThread::current().id().0 }
+}
+
+/// A lock for each thread that waits to write under a lock that prefers writers. The C library does not know of them.
+static WAITING_WRITERS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+fn waiting_writers() -> MutexGuard<'static, Vec<usize>> {
+    WAITING_WRITERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+unsafe fn try_reading(lock: *mut c_void) -> c_int {
+    // SAFETY: it is a read-write lock.
+    unsafe {
+        match real::prefers_writers(lock) && waiting_writers().contains(&lock.addr()) {
+            true => EBUSY,
+            false => real::pthread_rwlock_tryrdlock(lock),
+        }
+    }
+}
+
+unsafe fn acquire_to_write(
+    thread: &CallingThread,
+    way: Way,
+    lock: *mut c_void,
+    timeout: impl Fn() -> Timeout,
+) -> c_int {
+    // SAFETY: the caller gives a read-write lock.
+    unsafe {
+        if !real::prefers_writers(lock) {
+            return acquire(thread, way, lock, timeout);
+        }
+        waiting_writers().push(lock.addr());
+        let status = acquire(thread, way, lock, timeout);
+        let mut writers = waiting_writers();
+        writers.iter().position(|&it| it == lock.addr()).map(|place| writers.swap_remove(place));
+        drop(writers);
+        waiters::wake(Primitive::RwLock, lock, usize::MAX);
+        status
+    }
 }
 
 unsafe fn try_semaphore(semaphore: *mut c_void) -> c_int {
@@ -82,13 +120,23 @@ pub(super) unsafe fn acquire(
     thread: &CallingThread,
     way: Way,
     object: *mut c_void,
-    timeout: impl FnOnce() -> Timeout,
+    timeout: impl Fn() -> Timeout,
 ) -> c_int {
-    // SAFETY: the caller gives an object of the way's kind.
-    unsafe {
-        match (way.attempt)(object) {
-            EBUSY => timeout().map_or_else(|error| error, |timeout| wait_for(thread, way, object, timeout)),
-            status => status,
+    loop {
+        // SAFETY: the caller gives an object of the way's kind.
+        let status = unsafe {
+            match (way.attempt)(object) {
+                EBUSY => {
+                    timeout().map_or_else(|error| error, |timeout| wait_for(thread, way, object, timeout))
+                }
+                status => status,
+            }
+        };
+        // An asynchronous cancellation has acted by now. Only a semaphore's wait is a point for a deferred one.
+        match (status, way.primitive) {
+            (ECANCELED, Primitive::Semaphore) => cancellation::point(),
+            (ECANCELED, _) => {}
+            _ => return status,
         }
     }
 }
@@ -111,6 +159,7 @@ unsafe fn wait_for(
             let (word, status) = unsafe { (real::word(object, 0), (way.attempt)(object)) };
             match (status, woken, way.primitive) {
                 (EBUSY, Woken::TimedOut, _) => return ETIMEDOUT,
+                (EBUSY, Woken::Cancelled, _) => return ECANCELED,
                 (EBUSY, Woken::Interrupted, Primitive::Semaphore) => return EINTR,
                 // Another process has taken it between the two.
                 (EBUSY, _, Primitive::Mutex) if word == 0 => {}
@@ -155,9 +204,9 @@ takers! {
     pthread_rwlock_rdlock(lock) = acquire(READER, NONE);
     pthread_rwlock_timedrdlock(lock, time: *const timespec) = acquire(READER, timeout::until(CLOCK_REALTIME, time));
     pthread_rwlock_clockrdlock(lock, clock: c_int, time: *const timespec) = acquire(READER, timeout::until(clock, time));
-    pthread_rwlock_wrlock(lock) = acquire(WRITER, NONE);
-    pthread_rwlock_timedwrlock(lock, time: *const timespec) = acquire(WRITER, timeout::until(CLOCK_REALTIME, time));
-    pthread_rwlock_clockwrlock(lock, clock: c_int, time: *const timespec) = acquire(WRITER, timeout::until(clock, time));
+    pthread_rwlock_wrlock(lock) = acquire_to_write(WRITER, NONE);
+    pthread_rwlock_timedwrlock(lock, time: *const timespec) = acquire_to_write(WRITER, timeout::until(CLOCK_REALTIME, time));
+    pthread_rwlock_clockwrlock(lock, clock: c_int, time: *const timespec) = acquire_to_write(WRITER, timeout::until(clock, time));
     pthread_spin_lock(lock) = acquire(SPINNER, NONE);
     sem_wait(semaphore) = decrement(SEMAPHORE, NONE);
     sem_timedwait(semaphore, time: *const timespec) = decrement(SEMAPHORE, timeout::until(CLOCK_REALTIME, time));
@@ -169,16 +218,13 @@ unsafe fn decrement(
     thread: &CallingThread,
     way: Way,
     semaphore: *mut c_void,
-    timeout: impl FnOnce() -> Timeout,
+    timeout: impl Fn() -> Timeout,
 ) -> c_int {
     cancellation::point();
     // SAFETY: the caller gives a semaphore.
     match unsafe { acquire(thread, way, semaphore, timeout) } {
         0 => 0,
-        error => {
-            cancellation::point();
-            errno::fail(error)
-        }
+        error => errno::fail(error),
     }
 }
 

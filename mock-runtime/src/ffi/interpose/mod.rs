@@ -7,6 +7,7 @@
 
 #![allow(missing_docs, clippy::missing_safety_doc, reason = "each function is the C library's")]
 
+mod c11;
 mod clocks;
 mod conditions;
 mod locks;
@@ -16,6 +17,7 @@ mod threads;
 mod timeout;
 mod waiters;
 
+pub use c11::*;
 pub use clocks::*;
 pub use conditions::*;
 use hsalab_mock_model::CallerKind;

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_uint, c_void};
 use std::time::Duration;
 
 use hsalab_os::{cancellation, errno};
-use libc::{EINTR, timespec};
+use libc::{EAGAIN, ECONNREFUSED, EEXIST, EINTR, ENOENT, timespec};
 
 use super::{scheduled, timeout};
 use crate::host::c_library as real;
@@ -14,18 +14,36 @@ use crate::scheduler::{Deadline, Woken};
 
 /// The error is the time that was left when a signal's handler ran.
 fn pass(thread: &CallingThread, span: Duration) -> Result<(), Duration> {
-    cancellation::point();
+    // A loop of sleeps that has just failed to find a file, or any input, waits for something that takes the host's time.
+    let has_looked =
+        thread.has_polled_files.take() || [ENOENT, EAGAIN, EEXIST, ECONNREFUSED].contains(&errno::get());
+    let waits_for_outside =
+        thread.calls_at_sleep.replace(thread.calls.get()) == thread.calls.get() && has_looked;
     thread.end_loops();
-    let slept = steps::with_scheduler(|scheduler| {
-        let deadline = scheduler.deadline(Some(span));
-        match (scheduler.sleep(deadline), deadline) {
-            (Woken::TimedOut, _) => Ok(()),
-            (_, Deadline::Virtual(end)) => Err((end - scheduler.now()).into()),
-            _ => Err(span),
+    let deadline = steps::with_scheduler(|scheduler| scheduler.deadline(Some(span)));
+    loop {
+        cancellation::point();
+        let slept = steps::with_scheduler(|scheduler| {
+            if waits_for_outside {
+                scheduler.keep_host_pace_until(deadline);
+            }
+            match (scheduler.sleep(deadline), deadline) {
+                (Woken::Cancelled, _) => None,
+                (Woken::TimedOut, _) => Some(Ok(())),
+                (_, Deadline::Virtual(end)) => Some(Err((end - scheduler.now()).into())),
+                _ => Some(Err(span)),
+            }
+        });
+        if let Some(slept) = slept {
+            return slept;
         }
-    });
-    cancellation::point();
-    slept
+    }
+}
+
+/// Notes that a scheduled thread has found no input.
+fn note_nothing_ready(ready: c_int) -> c_int {
+    scheduled().filter(|_| ready == 0).inspect(|thread| thread.has_polled_files.set(true));
+    ready
 }
 
 pub unsafe fn sleep(seconds: c_uint) -> c_uint {
@@ -90,7 +108,7 @@ pub unsafe fn poll(files: *mut c_void, count: usize, millis: c_int) -> c_int {
             pass(thread, Duration::from_millis(millis as u64)).map_or_else(|_| errno::fail(EINTR), |()| 0)
         }
         // SAFETY: the caller keeps the contract.
-        None => unsafe { real::poll(files, count, millis) },
+        None => note_nothing_ready(unsafe { real::poll(files, count, millis) }),
     }
 }
 
@@ -108,7 +126,7 @@ pub unsafe fn select(
         .filter(|it| count == 0 && it.tv_sec >= 0 && it.tv_usec >= 0);
     let Some((thread, span)) = scheduled().zip(given) else {
         // SAFETY: the caller keeps the contract.
-        return unsafe { real::select(count, read, write, other, span) };
+        return note_nothing_ready(unsafe { real::select(count, read, write, other, span) });
     };
     let slept = pass(
         thread,

@@ -89,7 +89,7 @@ unsafe fn wait(thread: &CallingThread, word: *mut c_void, value: u32, timeout: T
                 return Err(EAGAIN);
             }
             match scheduler.block(waiters::blocker(Primitive::Futex, word), deadline, Some(value)) {
-                Woken::Notified => Ok(()),
+                Woken::Notified | Woken::Cancelled => Ok(()),
                 Woken::TimedOut => Err(ETIMEDOUT),
                 Woken::Interrupted => Err(EINTR),
             }

@@ -76,7 +76,7 @@ pub unsafe fn pthread_create(
 
 /// Starts the scheduler in a program that is linked with the runtime, since its threads may race for the first call. The
 /// mock is also preloaded into shells, compilers and the like, and leaves those alone.
-fn is_scheduling() -> bool {
+pub(super) fn is_scheduling() -> bool {
     static IS_STARTED: AtomicBool = AtomicBool::new(false);
     if process_if_used().is_some() || IS_STARTED.load(Ordering::Relaxed) {
         return true;
@@ -151,7 +151,7 @@ unsafe fn join(thread: &CallingThread, handle: usize, result: *mut c_void, timeo
     loop {
         cancellation::point();
         match (steps::with_scheduler(|scheduler| scheduler.join(handle, deadline)), timeout) {
-            (Some(Woken::Interrupted), _) => {}
+            (Some(Woken::Interrupted | Woken::Cancelled), _) => {}
             (Some(Woken::TimedOut), _) => return libc::ETIMEDOUT,
             // It has ended, or the scheduler has never seen it.
             (None, Some(timeout)) => {
