@@ -36,11 +36,24 @@ fn narrow_transfers_extend_or_touch_only_their_part() {
         "global_load_sbyte v0, v1, s[4:5] offset:5", WORDS => 0xffff_fff2;
         "global_load_ushort v0, v1, s[4:5] offset:6", WORDS => 0x8081;
         "global_load_sshort v0, v1, s[4:5] offset:6", WORDS => 0xffff_8081;
-        "global_load_sbyte_d16 v0, v1, s[4:5] offset:4", WORDS => 0xaaaa_fff3;
-        "global_load_short_d16_hi v0, v1, s[4:5] offset:4", WORDS => 0xf2f3_bbbb;
         &stored("global_store_byte v1, v0, s[4:5] offset:5"), WORDS => 0x8081_bbf3;
         &stored("global_store_short_d16_hi v1, v0, s[4:5] offset:4"), WORDS => 0x8081_aaaa;
         "ds_write_b32 v1, v2; ds_write_b8_d16_hi v1, v0 offset:1; ds_read_i16 v0, v1", WORDS => 0xffff_aaf3;
+    }
+}
+
+/// LLVM's `d16PreservesUnusedBits` is false wherever SRAM ECC is on.
+#[test]
+fn a_load_into_half_a_register_clears_the_other_half() {
+    assert_results! {
+        "global_load_sbyte_d16 v0, v1, s[4:5] offset:4", WORDS => 0x0000_fff3;
+        "global_load_short_d16_hi v0, v1, s[4:5] offset:4", WORDS => 0xf2f3_0000;
+        &format!("{POINTER}; flat_load_ubyte_d16_hi v0, v[10:11] offset:8"), WORDS => 0x00f3_0000;
+        &format!("{BUFFER}; buffer_load_short_d16 v0, off, s[12:15], 0 offset:8"), WORDS => 0x0000_f2f3;
+        &format!("{BUFFER}; buffer_load_short_d16 v0, off, s[12:15], 0 offset:16"), WORDS => 0;
+        "scratch_store_dword v1, v2, off; scratch_load_short_d16 v0, v1, off", WORDS => 0x0000_f2f3;
+        "ds_write_b32 v1, v2; ds_read_i8_d16_hi v0, v1", WORDS => 0xfff3_0000;
+        "ds_write_b32 v1, v2; ds_read_u16_d16 v0, v1", WORDS => 0x0000_f2f3;
     }
 }
 

@@ -72,7 +72,7 @@ impl LoweredTransfer {
                     Narrow::U16 => u16::from_le_bytes(bytes.read(0)).into(),
                     Narrow::I16 => i16::from_le_bytes(bytes.read(0)) as u32,
                 };
-                set_part(&mut vectors.get_mut(self.register)[lane], part, value);
+                vectors.get_mut(self.register)[lane] = placed(value, part);
             }
         }
     }
@@ -126,25 +126,24 @@ impl LoweredTransfer {
 
     /// Gives lanes what they would get if memory held zeros.
     pub(super) fn load_zeros(&self, lanes: LaneMask, wave: &mut Wave) {
-        let (first, words, part) = match self.decoded {
-            Transfer::Load { destination, width: Width::Words(words), .. }
-            | Transfer::Atomic { destination: Some(destination), words, .. } => {
-                (destination, words, RegisterPart::Whole)
+        let (first, words) = match self.decoded {
+            Transfer::Load { destination, .. } | Transfer::Atomic { destination: Some(destination), .. } => {
+                (destination, self.bytes.div_ceil(4))
             }
-            Transfer::Load { destination, width: Width::Narrow(_, part), .. } => (destination, 1, part),
             _ => return,
         };
         for index in 0..words {
             let register = wave.vector_mut(first.after(index).into());
-            lanes_of(lanes).for_each(|lane| set_part(&mut register[lane], part, 0));
+            lanes_of(lanes).for_each(|lane| register[lane] = 0);
         }
     }
 }
 
-fn set_part(register: &mut u32, part: RegisterPart, value: u32) {
-    *register = match part {
+/// A register after a load into a part of it. With SRAM ECC a load writes whole registers, so the other half is zero.
+fn placed(value: u32, part: RegisterPart) -> u32 {
+    match part {
         RegisterPart::Whole => value,
-        RegisterPart::Low => *register & 0xffff_0000 | value & 0xffff,
-        RegisterPart::High => *register & 0xffff | value << 16,
-    };
+        RegisterPart::Low => value & 0xffff,
+        RegisterPart::High => value << 16,
+    }
 }
