@@ -10,7 +10,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::costs::CostSettings;
-use crate::kernels::{self, Interpreter};
+use crate::kernels::{self, Interpreter, KernelCheck};
 use crate::table::{Problem, Table};
 use crate::topology::TopologySettings;
 use crate::{Fault, Misuse, Response, misuse, source};
@@ -94,6 +94,11 @@ impl Config {
     /// What the mock does when a program misuses it in this way.
     pub fn response(&self, misuse: Misuse) -> Response {
         self.settings.responses.to(misuse)
+    }
+
+    #[doc(hidden)]
+    pub fn kernel_response(&self, check: KernelCheck) -> Response {
+        self.settings.kernels.response(check)
     }
 
     #[doc(hidden)]

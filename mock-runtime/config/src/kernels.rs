@@ -1,5 +1,6 @@
 //! `[kernels]`: how kernels execute.
 
+use crate::misuse::Response;
 use crate::quantity;
 use crate::table::{Problem, Table, quoted};
 
@@ -20,14 +21,68 @@ pub struct Interpreter {
     pub simd: &'static str,
 }
 
+/// A check of a kernel's accesses that hardware does not make, so that the kernel can go on after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KernelCheck {
+    /// An access so far past LDS that it is taken to be deliberate.
+    LdsFarAccess,
+    /// Any other access past LDS.
+    LdsOverrun,
+    /// An access past a work-item's scratch memory.
+    StackOverrun,
+}
+
+impl KernelCheck {
+    /// Every check.
+    pub const ALL: [Self; 3] = [Self::LdsFarAccess, Self::LdsOverrun, Self::StackOverrun];
+
+    /// The check's stable name.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::LdsFarAccess => "lds-far-access",
+            Self::LdsOverrun => "lds-overrun",
+            Self::StackOverrun => "stack-overrun",
+        }
+    }
+
+    const fn default_response(self) -> Response {
+        match self {
+            Self::LdsFarAccess => Response::Allow,
+            Self::LdsOverrun | Self::StackOverrun => Response::Fail,
+        }
+    }
+}
+
+/// `[kernels.checks]`: the response to each [`KernelCheck`] that the file sets.
+#[derive(Debug, Default, PartialEq)]
+struct Checks([Option<Response>; KernelCheck::ALL.len()]);
+
+impl Checks {
+    fn read(table: &mut Table) -> Result<Self, Problem> {
+        let (all, mut checks) = (table.optional("all", Response::parse)?, Self::default());
+        for check in KernelCheck::ALL {
+            checks.0[check as usize] = table.optional(check.name(), Response::parse)?.or(all);
+        }
+        Ok(checks)
+    }
+}
+
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct KernelSettings {
     instruction_limit: Option<u64>,
+    checks: Checks,
 }
 
 impl KernelSettings {
     pub(crate) fn read(table: &mut Table) -> Result<Self, Problem> {
-        Ok(Self { instruction_limit: table.optional("instruction-limit", quantity::large_count)? })
+        Ok(Self {
+            instruction_limit: table.optional("instruction-limit", quantity::large_count)?,
+            checks: table.section("checks", Checks::read)?,
+        })
+    }
+
+    pub(crate) fn response(&self, check: KernelCheck) -> Response {
+        self.checks.0[check as usize].unwrap_or(check.default_response())
     }
 
     pub(crate) fn interpreter(&self) -> Result<Interpreter, String> {

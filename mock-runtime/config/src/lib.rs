@@ -28,6 +28,6 @@ pub use misuse::{Misuse, Response};
 #[doc(hidden)]
 pub mod settings {
     pub use crate::costs::{Bandwidths, CostSettings};
-    pub use crate::kernels::{INSTRUCTION_LIMIT, Interpreter, available_simd};
+    pub use crate::kernels::{INSTRUCTION_LIMIT, Interpreter, KernelCheck, available_simd};
     pub use crate::topology::TopologySettings;
 }

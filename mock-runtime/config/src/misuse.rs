@@ -104,6 +104,12 @@ pub enum Response {
     Fail,
 }
 
+impl Response {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        choose("response", text, &[("allow", Self::Allow), ("warn", Self::Warn), ("fail", Self::Fail)])
+    }
+}
+
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Responses {
     all: Option<Response>,
@@ -112,8 +118,7 @@ pub(crate) struct Responses {
 
 impl Responses {
     pub(crate) fn read(table: &mut Table) -> Result<Self, Problem> {
-        let choices = [("allow", Response::Allow), ("warn", Response::Warn), ("fail", Response::Fail)];
-        let mut response = |key| table.optional(key, |text| choose("response", text, &choices));
+        let mut response = |key| table.optional(key, Response::parse);
         let mut responses = Self { all: response("all")?, each: BTreeMap::new() };
         for &misuse in Misuse::ALL {
             responses.each.extend(response(misuse.name())?.map(|response| (misuse, response)));

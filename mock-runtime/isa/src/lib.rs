@@ -35,8 +35,8 @@ pub use code_object::{CodeObject, MAX_IMAGE_SIZE};
 pub use descriptor::KernelDescriptor;
 pub use error::Error;
 pub use exec::{
-    Access, AddressSpace, Cause, Device, Dispatch, Fault, Launch, MemoryAccess, Observer, Program, Progress,
-    Region, Simd, Site, WaveId,
+    Access, AddressSpace, Cause, Device, Dispatch, Fault, Launch, MemoryAccess, Observer, Overrun, Program,
+    Progress, Region, Simd, Site, WaveId,
 };
 pub use lanes::{LANES, LaneMask};
 pub use metadata::{Argument, KernelMetadata};

@@ -49,10 +49,13 @@ impl Interpreter {
         let mut gpu = GpuMemory(model.gpu_memory_view(&kernel.agent, &kernel.packet));
         let dispatch = match &mut kernel.dispatch {
             Some(dispatch) => dispatch,
-            None => match Dispatch::new(kernel.launch(self.settings.instruction_limit), &mut gpu) {
-                Ok(dispatch) => kernel.dispatch.insert(dispatch),
-                Err(fault) => return (Err(fault), Vec::new()),
-            },
+            None => {
+                let launch = kernel.launch(self.settings.instruction_limit, model.tolerated_overruns());
+                match Dispatch::new(launch, &mut gpu) {
+                    Ok(dispatch) => kernel.dispatch.insert(dispatch),
+                    Err(fault) => return (Err(fault), Vec::new()),
+                }
+            }
         };
         let progress = dispatch.run(program, &mut gpu, model.process.truth.shown(model.now()).0);
         (progress, gpu.0.changed_signals())

@@ -42,12 +42,21 @@ pub fn dispatch(program: &Program, file: &[u8]) -> hsa_kernel_dispatch_packet_t 
 
 /// As [`dispatch`], and gives the executable too.
 pub fn load(program: &Program, file: &[u8]) -> (hsa_executable_t, hsa_kernel_dispatch_packet_t) {
+    load_kernel(program, file, c"add.kd")
+}
+
+/// As [`load`], for the kernel with this symbol.
+pub fn load_kernel(
+    program: &Program,
+    file: &[u8],
+    name: &std::ffi::CStr,
+) -> (hsa_executable_t, hsa_kernel_dispatch_packet_t) {
     let (executable, mut symbol, mut kernel_object) = (executable(program), Default::default(), 0_u64);
     let address = hsa_executable_symbol_info_t::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT;
     unsafe {
         ok(hsa_executable_load_code_object(executable, program.gpu, deserialize(file), null()));
         ok(hsa_executable_freeze(executable, null()));
-        ok(hsa_executable_get_symbol_by_name(executable, c"add.kd".as_ptr(), &program.gpu, &mut symbol));
+        ok(hsa_executable_get_symbol_by_name(executable, name.as_ptr(), &program.gpu, &mut symbol));
         ok(hsa_executable_symbol_get_info(symbol, address, (&raw mut kernel_object).cast()));
     }
     let header = Header::new(hsa_packet_type_t::HSA_PACKET_TYPE_KERNEL_DISPATCH).with_barrier();

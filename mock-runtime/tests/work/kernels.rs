@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use crate::child::in_child;
-use crate::code_objects::{GFX90A, GFX942, dispatch};
+use crate::code_objects::{GFX90A, GFX942, dispatch, load_kernel};
 use crate::program::*;
 
 const GFX11: &[u8] = include_bytes!("../../isa/tests/fixtures/kernels.gfx11-generic.v6.co");
@@ -63,6 +63,42 @@ fn a_write_that_ends_one_byte_past_its_memory_is_a_fault() {
 fn a_kernel_cannot_write_a_signals_own_fields() {
     in_child(&[], || _ = add(GFX90A, 16, |_| signal(0).handle as *mut i32))
         .aborted_saying("that is a read-only part of a signal");
+}
+
+/// Has `reverse` pass 64 ones through LDS, of which its packet asks for none, and checks that they come back as zeros.
+fn reverse_without_lds() {
+    #[repr(C, align(16))]
+    struct Call(*mut i32, [i32; 64]);
+
+    let program = Program::start();
+    let call = Box::into_raw(Box::new(Call(null_mut(), [1; 64])));
+    unsafe { (*call).0 = (&raw mut (*call).1).cast() };
+    let (kernarg_address, completion_signal) = (lock(call, size_of::<Call>()).cast(), signal(1));
+    let (_, kernel) = load_kernel(&program, GFX90A, c"reverse.kd");
+    let packet =
+        hsa_kernel_dispatch_packet_t { kernarg_address, completion_signal, grid_size_y: 1, ..kernel };
+    program.queue().submit(packet.into());
+    assert_eq!(settled(completion_signal), 0);
+    assert_eq!(unsafe { (*call).1 }, [0; 64]);
+}
+
+#[test]
+fn an_overrun_of_lds_stops_the_kernel_by_default() {
+    in_child(&[], reverse_without_lds).aborted_saying("a 4-byte write at offset 0 of 0 bytes of LDS");
+}
+
+#[test]
+fn an_overrun_of_lds_can_be_one_warning_for_the_dispatch() {
+    let config = [("HSALAB_CONFIG", "[kernels.checks]\nall = 'allow'\nlds-overrun = 'warn'")];
+    let said = in_child(&config, reverse_without_lds).passed();
+    assert!(said.starts_with("hsalab: warning[lds-overrun]: kernel reverse"), "{said}");
+    assert_eq!(said.lines().count(), 1, "{said}");
+}
+
+#[test]
+fn an_overrun_of_lds_can_be_allowed() {
+    let config = [("HSALAB_CONFIG", "[kernels.checks]\nall = 'allow'")];
+    assert_eq!(in_child(&config, reverse_without_lds).passed(), "");
 }
 
 #[test]

@@ -164,3 +164,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn only_a_far_access_to_lds_is_allowed_unless_the_kernel_checks_are_set() {
+    use crate::Response::{Allow, Fail, Warn};
+    let responses = |text: &str| {
+        let config: crate::Config = text.parse().unwrap();
+        crate::settings::KernelCheck::ALL.map(|check| config.kernel_response(check))
+    };
+    assert_eq!(responses("[misuse]\nall = 'warn'"), [Allow, Fail, Fail]);
+    assert_eq!(responses("[kernels.checks]\nall = 'warn'\nlds-far-access = 'fail'"), [Fail, Warn, Warn]);
+}

@@ -1,8 +1,10 @@
 //! What a step can reach outside its own wavefront.
 
 use super::clock::Clock;
+use super::fault::Fault;
 use super::memory::GlobalMemory;
 use super::observer::Observer;
+use super::overrun::Overruns;
 use super::registers::Aligned;
 use crate::lanes::{LANES, Lanes};
 
@@ -20,14 +22,23 @@ pub(crate) struct Context<'a, 'b> {
 pub(crate) struct DispatchState {
     pub(crate) clock: Clock,
     pub(crate) grid_barrier: GridBarrier,
+    pub(crate) overruns: Overruns,
+    /// The first tolerated overrun of each kind, until the dispatch's owner takes it.
+    pub(crate) tolerated_faults: Vec<Fault>,
     /// Working space for the offsets of one access.
     pub(crate) offsets: Aligned<Lanes>,
 }
 
 impl DispatchState {
-    pub(super) fn new(shader_mhz: u32, real_time_hz: u64) -> Self {
+    pub(super) fn new(shader_mhz: u32, real_time_hz: u64, overruns: Overruns) -> Self {
         let clock = Clock::new(shader_mhz, real_time_hz);
-        Self { clock, grid_barrier: GridBarrier::default(), offsets: Aligned([0; LANES]) }
+        Self {
+            clock,
+            grid_barrier: GridBarrier::default(),
+            overruns,
+            tolerated_faults: Vec::new(),
+            offsets: Aligned([0; LANES]),
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use super::float_environment::in_default_environment;
 use super::launch::{Launch, WaveSetup};
 use super::memory::{Device, GlobalMemory};
 use super::observer::{NoObserver, Observer};
+use super::overrun::Overruns;
 use super::program::Program;
 use super::progress::Progress;
 use super::workgroup::{Resources, Workgroup};
@@ -52,7 +53,8 @@ impl Round {
 impl Dispatch {
     /// Reads the kernel's descriptor. Nothing runs yet.
     pub fn new(launch: Launch, device: &mut dyn Device) -> Result<Self, Fault> {
-        let state = Box::new(DispatchState::new(launch.clock_mhz, launch.real_time_hz));
+        let overruns = Overruns::new(&launch.tolerated);
+        let state = Box::new(DispatchState::new(launch.clock_mhz, launch.real_time_hz, overruns));
         let next = (!launch.grid.contains(&0)).then_some([0; 3]);
         let setup = WaveSetup::new(launch, &mut GlobalMemory::new(device))?;
         let (resident, workgroups) = (VecDeque::new(), setup.workgroups());
@@ -82,6 +84,11 @@ impl Dispatch {
     ) -> Result<Progress, Fault> {
         let (code, spare) = program.observed();
         in_default_environment(|| self.run_slice(code, spare, device, observer, now))
+    }
+
+    /// The [tolerated](Launch::tolerated) overruns since the last call. A dispatch gives only the first of each kind.
+    pub fn take_tolerated(&mut self) -> Vec<Fault> {
+        std::mem::take(&mut self.state.tolerated_faults)
     }
 
     fn run_slice<'a>(

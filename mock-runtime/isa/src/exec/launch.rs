@@ -4,6 +4,7 @@ use super::access::Access;
 use super::fault::Cause;
 use super::memory::{GlobalMemory, RegionHint, SCRATCH_BUFFER};
 use super::mode::Mode;
+use super::overrun::Overrun;
 use super::registers::{Aligned, Register};
 use super::wave::{Scalars, Wave};
 use crate::decode::Sgpr;
@@ -50,6 +51,8 @@ pub struct Launch {
     pub clock_mhz: u32,
     /// The rate of the clock that `wall_clock64` reads.
     pub real_time_hz: u64,
+    /// The kinds of overrun that do not stop the kernel.
+    pub tolerated: Vec<Overrun>,
 }
 
 /// What all wavefronts of a dispatch start with.

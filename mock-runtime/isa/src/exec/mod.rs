@@ -22,6 +22,7 @@ mod lower;
 mod memory;
 mod mode;
 mod observer;
+mod overrun;
 mod program;
 mod progress;
 #[allow(unsafe_code, reason = "registers are aligned by hand")]
@@ -45,6 +46,7 @@ pub use fault::{Cause, Fault};
 pub use launch::Launch;
 pub use memory::{Device, Region};
 pub use observer::{MemoryAccess, Observer, Site, WaveId};
+pub use overrun::Overrun;
 pub use program::Program;
 pub use progress::Progress;
 pub use simd::Simd;

@@ -89,7 +89,7 @@ impl Workgroup {
             if slot.resumes_at_barrier > *barriers {
                 continue;
             }
-            let turn = run(&mut slot.wave, resources.code, &mut context);
+            let turn = run(&mut slot.wave, resources.code, resources.setup, &mut context);
             let (flow, count) = turn.map_err(|fault| fault.into_fault(*id, index, resources.setup))?;
             match flow {
                 Flow::Barrier => slot.resumes_at_barrier = *barriers + 1,
@@ -133,6 +133,7 @@ impl WaveSlot {
 fn run(
     wave: &mut Wave,
     code: &mut BlockCache,
+    setup: &WaveSetup,
     context: &mut Context<'_, '_>,
 ) -> Result<(Flow, u64), WaveFault> {
     let mut count = 0;
@@ -145,7 +146,8 @@ fn run(
         count += block.instructions;
         for step in &block.steps {
             if let Err(fault) = step.run(wave, context) {
-                return Err(WaveFault { fault, instruction: Some((step.mnemonic, step.pc)) });
+                WaveFault { fault, instruction: Some((step.mnemonic, step.pc)) }
+                    .tolerate(wave, setup, context)?;
             }
         }
         context.dispatch.clock.advance(block.instructions);
@@ -163,6 +165,17 @@ struct WaveFault {
 }
 
 impl WaveFault {
+    /// Keeps the fault for the dispatch's owner if the wavefront can go on after it, and otherwise gives it back.
+    #[cold]
+    fn tolerate(self, wave: &Wave, setup: &WaveSetup, context: &mut Context<'_, '_>) -> Result<(), Self> {
+        if !context.dispatch.overruns.tolerates(&self.fault.cause) {
+            return Err(self);
+        }
+        let fault = self.into_fault(*context.workgroup, wave.index as usize, setup);
+        context.dispatch.tolerated_faults.push(fault);
+        Ok(())
+    }
+
     #[cold]
     fn into_fault(self, workgroup: [u32; 3], wave: usize, setup: &WaveSetup) -> Fault {
         let work_item = |lane| (setup.shape(workgroup).work_item(wave * LANES + lane), lane as u32);

@@ -52,7 +52,7 @@ pub struct Gpu {
     pub memory: Memory,
     target: Target,
     program: Program,
-    dispatch: Option<Dispatch>,
+    pub dispatch: Option<Dispatch>,
 }
 
 impl Gpu {

@@ -1,6 +1,6 @@
 //! Addressing in each kind of memory, atomic operations, and faults.
 
-use hsalab_isa::{Access, Cause};
+use hsalab_isa::{Access, Cause, Overrun, Progress};
 
 use crate::edge_values::*;
 use crate::gpu::{CODE, DATA, Gpu, PROCESSORS, assert_results, on_lanes, result_on};
@@ -194,6 +194,40 @@ fn a_bad_access_is_a_fault_that_names_its_cause() {
             Err(cause),
             "{body}"
         );
+    }
+}
+
+#[test]
+fn a_tolerated_overrun_reads_zero_and_writes_nothing() {
+    // The lanes' offsets are 60 and 64 in the stack, and 4092 and 4096 in LDS. Each loads over a 7.
+    for (access, kind, expected) in [
+        ("ds_write_b32 v1, v3 offset:4092; ds_read_b32 v2, v1 offset:4092", Overrun::Lds, [5, 0]),
+        ("ds_add_u32 v1, v3 offset:4092; ds_add_rtn_u32 v2, v1, v3 offset:4092", Overrun::Lds, [5, 0]),
+        ("v_mov_b32 v4, 0xf00000; ds_read_b32 v2, v4", Overrun::FarLds, [0, 0]),
+        ("v_mov_b32 v4, 0xf00000; ds_write_b32 v4, v3", Overrun::FarLds, [7, 7]),
+        ("v_mov_b32 v4, -4; ds_read_b32 v2, v4", Overrun::Lds, [0, 0]),
+        (
+            "scratch_store_dword v1, v3, off offset:60; scratch_load_dword v2, v1, off offset:60",
+            Overrun::Stack,
+            [5, 0],
+        ),
+    ] {
+        let body = format!(
+            "v_lshlrev_b32 v1, 2, v0; v_mov_b32 v2, 7; v_mov_b32 v3, 5; {access}; global_store_dword v1, v2, s[4:5]"
+        );
+        let gpu = |tolerated| {
+            let mut gpu = Gpu::new("gfx90a", &body, &[9; 2]).grid([2, 1, 1], [2, 1, 1]);
+            gpu.launch.tolerated = tolerated;
+            gpu
+        };
+        let mut others = vec![Overrun::FarLds, Overrun::Lds, Overrun::Stack];
+        others.retain(|&other| other != kind);
+        let fault = gpu(others).run().expect_err(access);
+
+        let mut tolerant = gpu(vec![kind]);
+        assert_eq!(tolerant.run(), Ok(Progress::Done), "{access}");
+        assert_eq!(tolerant.memory.data(), expected, "{access}");
+        assert_eq!(tolerant.dispatch.unwrap().take_tolerated(), [fault], "{access}");
     }
 }
 

@@ -2,8 +2,9 @@
 
 use hsalab_formats::truth::KernelError;
 use hsalab_formats::{Name, QueueId, demangle};
-use hsalab_isa::{Cause, Fault};
-use hsalab_mock_config::settings::INSTRUCTION_LIMIT;
+use hsalab_isa::{Cause, Fault, Overrun};
+use hsalab_mock_config::settings::{INSTRUCTION_LIMIT, KernelCheck};
+use hsalab_mock_config::{Config, Response};
 
 use super::Execution;
 use crate::Status;
@@ -17,13 +18,32 @@ use crate::time::Nanos;
 /// An address this close to a block, or to null, is taken to have been derived from it.
 const NEAR: usize = 64 << 10;
 
+/// The check that finds each kind of overrun.
+const CHECKS: [(Overrun, KernelCheck); KernelCheck::ALL.len()] = [
+    (Overrun::FarLds, KernelCheck::LdsFarAccess),
+    (Overrun::Lds, KernelCheck::LdsOverrun),
+    (Overrun::Stack, KernelCheck::StackOverrun),
+];
+
+fn check_of(cause: &Cause) -> Option<KernelCheck> {
+    let overrun = Overrun::of(cause)?;
+    CHECKS.iter().find(|(kind, _)| *kind == overrun).map(|&(_, check)| check)
+}
+
+/// The kinds of overrun that a kernel goes on after.
+pub(crate) fn tolerated(config: &Config) -> Vec<Overrun> {
+    let checks = CHECKS.iter().filter(|&&(_, check)| config.kernel_response(check) != Response::Fail);
+    checks.map(|&(kind, _)| kind).collect()
+}
+
 /// The error's stable name, and how it stops the queue.
 fn classify(cause: &Cause) -> (&'static str, Failure) {
     let violation = Failure::Refused(Status::HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION);
+    if let Some(check) = check_of(cause) {
+        return (check.name(), violation);
+    }
     match *cause {
         Cause::Memory { address, .. } => ("memory-fault", Failure::Unmapped(address)),
-        Cause::Lds { .. } => ("lds-overrun", violation),
-        Cause::Scratch { .. } => ("stack-overrun", violation),
         Cause::Misaligned { .. } => ("misaligned-atomic", violation),
         Cause::Trap => ("trap", Failure::Refused(Status::HSA_STATUS_ERROR_EXCEPTION)),
         Cause::Limit(_) => ("instruction-limit", Failure::Refused(Status::HSA_STATUS_ERROR)),
@@ -43,10 +63,7 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
     pub(crate) fn write(&self, execution: &Execution, fault: &Fault, now: Nanos) -> (Failure, String) {
         let (queue, index, truth) = (execution.queue.id, execution.index, &self.process.truth);
         let symbol = self.platform.loader.kernel_name(execution.fields().kernel_object);
-        let kernel = demangle(symbol).map_or_else(|| Name::from(symbol), Name::from);
-        let remark =
-            self.remark(execution.agent, &fault.cause).map(|it| format!("; {it}")).unwrap_or_default();
-        let message = format!("kernel {kernel} (packet {index} of queue {queue}): {fault}{remark}");
+        let message = self.message(execution, fault);
         let (name, failure) = classify(&fault.cause);
         truth.record(|| {
             KernelError::default()
@@ -60,6 +77,24 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
         // The program is likely to abort.
         truth.log.flush();
         (failure, message)
+    }
+
+    /// Warns of a fault that the kernel went on after, if the configuration asks for that.
+    pub(crate) fn warn(&self, execution: &Execution, fault: &Fault) {
+        if let Some(check) = check_of(&fault.cause)
+            && self.process.machine.config.kernel_response(check) == Response::Warn
+        {
+            self.process.misuse.warn_of_kernel(check, &self.message(execution, fault));
+        }
+    }
+
+    fn message(&self, execution: &Execution, fault: &Fault) -> String {
+        let (queue, index) = (execution.queue.id, execution.index);
+        let symbol = self.platform.loader.kernel_name(execution.fields().kernel_object);
+        let kernel = demangle(symbol).map_or_else(|| Name::from(symbol), Name::from);
+        let remark =
+            self.remark(execution.agent, &fault.cause).map(|it| format!("; {it}")).unwrap_or_default();
+        format!("kernel {kernel} (packet {index} of queue {queue}): {fault}{remark}")
     }
 
     fn remark(&self, gpu: Agent, cause: &Cause) -> Option<String> {

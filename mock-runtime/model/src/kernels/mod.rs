@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use gpu_memory_view::{GpuMemoryView, Window};
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::hsa_kernel_dispatch_packet_t;
-use hsalab_isa::{Dispatch, Launch, Progress};
+use hsalab_isa::{Dispatch, Launch, Overrun, Progress};
 
 use crate::events::RunId;
 use crate::host_memory::QueueRef;
@@ -59,7 +59,7 @@ impl Execution {
     }
 
     /// What the interpreter needs to begin it.
-    pub fn launch(&self, instruction_limit: u64) -> Launch {
+    pub fn launch(&self, instruction_limit: u64, tolerated: Vec<Overrun>) -> Launch {
         let packet = &self.fields();
         let dimensions = usize::from(self.packet.setup() & 0b11);
         let used =
@@ -79,6 +79,7 @@ impl Execution {
             instruction_limit,
             clock_mhz: profile.map_or(0, |gpu| gpu.clock_mhz),
             real_time_hz: GPU_COUNTER_HZ,
+            tolerated,
         }
     }
 }

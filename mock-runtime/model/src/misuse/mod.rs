@@ -16,6 +16,7 @@ use history::History;
 pub(crate) use history::REMEMBERED;
 use hsalab_abi::Release;
 use hsalab_formats::truth as record;
+use hsalab_mock_config::settings::KernelCheck;
 use hsalab_mock_config::{Config, Machine, Misuse, Response};
 
 use crate::call_site::CallSite;
@@ -30,7 +31,8 @@ pub struct Reports {
     config: Config,
     release: Release,
     truth: Truth,
-    counts: [AtomicU64; Misuse::ALL.len()],
+    /// For each misuse, and then for each kernel check.
+    counts: [AtomicU64; Misuse::ALL.len() + KernelCheck::ALL.len()],
     /// No other lock is taken while this one is held.
     history: Mutex<History>,
 }
@@ -56,21 +58,35 @@ impl Reports {
             Response::Fail => "error",
             _ => "warning",
         };
-        let found = mistakes.map(|what| self.note(level, check, site, what)).count();
+        let found = mistakes
+            .map(|what| self.note(level, (check as usize, check.name()), site.reference(), what))
+            .count();
         if found > 0 && response == Response::Fail {
             self.truth.log.fail_call();
         }
     }
 
-    fn note(&self, level: &str, check: Misuse, site: CallSite, what: &dyn Display) {
+    /// Warns of something that a kernel did and went on after.
+    pub(crate) fn warn_of_kernel(&self, check: KernelCheck, what: &dyn Display) {
+        self.note("warning", (Misuse::ALL.len() + check as usize, check.name()), None, what);
+    }
+
+    /// A check is given as its place in `counts` and its name.
+    fn note(
+        &self,
+        level: &str,
+        (place, check): (usize, &str),
+        call: Option<record::CallRef>,
+        what: &dyn Display,
+    ) {
         self.truth.record(|| {
             record::Misuse::default()
                 .time(self.truth.now())
-                .check(check.name().into())
+                .check(check.into())
                 .message(what.to_string().into())
-                .call(site.reference())
+                .call(call)
         });
-        let earlier = self.counts[check as usize].fetch_add(1, Ordering::Relaxed);
+        let earlier = self.counts[place].fetch_add(1, Ordering::Relaxed);
         if earlier < SHOWN {
             self.truth.say(format_args!("{level}[{check}]: {what}"));
             // A crash often follows.
@@ -82,7 +98,9 @@ impl Reports {
 
     /// Says how many reports were not shown, as the process ends.
     pub fn summarise(&self) {
-        for (check, count) in Misuse::ALL.iter().zip(&self.counts) {
+        let names =
+            Misuse::ALL.iter().map(|check| check.name()).chain(KernelCheck::ALL.map(KernelCheck::name));
+        for (check, count) in names.zip(&self.counts) {
             let count = count.swap(0, Ordering::Relaxed);
             if count > SHOWN {
                 self.truth.say(format_args!("{check} was found {count} times, of which {SHOWN} were shown"));

@@ -1,14 +1,14 @@
 //! The model's side of executing a kernel. Its owner runs the interpreter between these steps.
 
 use hsalab_abi::aql::{Body, Packet};
-use hsalab_isa::{Fault, Progress};
+use hsalab_isa::{Dispatch, Fault, Overrun, Progress};
 use hsalab_mock_config::Kernels;
 
 use super::Model;
 use crate::events::SignalId;
 use crate::host_memory::HostMemory;
 use crate::job::Job;
-use crate::kernels::errors::ErrorReport;
+use crate::kernels::errors::{self, ErrorReport};
 use crate::kernels::{Execution, GpuMemoryView, KernelKey};
 use crate::packet::fields::decode;
 use crate::platform::Agent;
@@ -56,6 +56,11 @@ impl<M: HostMemory> Model<M> {
         None
     }
 
+    /// The kinds of overrun that the configuration lets a kernel go on after.
+    pub fn tolerated_overruns(&self) -> Vec<Overrun> {
+        errors::tolerated(&self.process.machine.config)
+    }
+
     /// The memory that a kernel on `gpu` may touch, given the packet of its [`Execution`].
     pub fn gpu_memory_view<'a>(&'a self, gpu: &Agent, packet: &'a Packet) -> GpuMemoryView<'a, M> {
         GpuMemoryView::new(&self.signals.memory, &self.platform.memory, gpu.handle, packet)
@@ -69,6 +74,9 @@ impl<M: HostMemory> Model<M> {
         changed: &[SignalId],
     ) -> Result<(), Fault> {
         changed.iter().for_each(|&signal| self.events.signal_changed(signal));
+        for fault in kernel.dispatch.as_mut().map(Dispatch::take_tolerated).unwrap_or_default() {
+            self.error_report().warn(kernel, &fault);
+        }
         kernel.progress = progress?;
         Ok(())
     }
@@ -87,10 +95,12 @@ impl<M: HostMemory> Model<M> {
 
     /// Stops the queue of a kernel that cannot go on, and has the program told as ROCr would.
     pub fn fail_kernel(&mut self, execution: &Execution, fault: &Fault) {
-        let report =
-            ErrorReport { platform: &self.platform, process: &self.process, signals: &self.signals.memory };
-        let (failure, message) = report.write(execution, fault, self.now());
+        let (failure, message) = self.error_report().write(execution, fault, self.now());
         self.fail_queue(execution.queue.id, failure, &message);
+    }
+
+    fn error_report(&self) -> ErrorReport<'_, M> {
+        ErrorReport { platform: &self.platform, process: &self.process, signals: &self.signals.memory }
     }
 
     /// Has the kernels that wait for memory look again, since other work has just written some.

@@ -9,6 +9,7 @@ use crate::exec::memory::CheckedBytes;
 use crate::exec::wave::Wave;
 use crate::lanes::{LANES, lanes_of};
 
+/// After a tolerated overrun it finishes the transfer. It then returns that fault only if it is the first of its kind.
 #[inline(never)]
 pub(super) fn run(
     transfer: &LoweredTransfer,
@@ -18,6 +19,7 @@ pub(super) fn run(
 ) -> StepResult {
     let (bytes, access) = (transfer.bytes, transfer.access);
     let (mut is_visible_to_others, mut has_changed) = (false, false);
+    let (mut outside, mut result) = (0, Ok(()));
     for lane in lanes_of(at.lanes) {
         let address = at.addresses[lane];
         let (space, offset) = (at.space.of(address), address as u32);
@@ -38,7 +40,17 @@ pub(super) fn run(
                     .ok_or(Cause::Scratch { offset, bytes, access, size: size as u32 })
             }
         };
-        let checked = checked.map_err(|cause| StepFault::in_lane(lane, cause))?;
+        let checked = match checked {
+            Ok(checked) => checked,
+            Err(cause) if context.dispatch.overruns.tolerates(&cause) => {
+                outside |= 1 << lane;
+                if result.is_ok() && context.dispatch.overruns.meet(&cause) {
+                    result = Err(StepFault::in_lane(lane, cause));
+                }
+                continue;
+            }
+            Err(cause) => return Err(StepFault::in_lane(lane, cause)),
+        };
         match transfer.apply(lane, checked, &mut wave.vectors) {
             Update::Changed => has_changed = true,
             Update::Unchanged => {}
@@ -53,5 +65,8 @@ pub(super) fn run(
     if is_visible_to_others {
         transfer.note_activity(has_changed, wave);
     }
-    Ok(())
+    if outside != 0 {
+        transfer.load_zeros(outside, wave);
+    }
+    result
 }

@@ -1,0 +1,54 @@
+//! Accesses that hardware ignores, and that a dispatch can therefore be told to go on after.
+
+use super::fault::Cause;
+
+/// Offsets that no slip in an index is likely to reach. Those above are negative numbers.
+const FAR: std::ops::Range<u32> = 1 << 20..1 << 31;
+
+/// A kind of access outside LDS or the stack. If it is [tolerated](crate::Launch::tolerated), a read gives zeros and a
+/// write does nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overrun {
+    /// An access to LDS at an offset from 1 MiB to 2 GiB, which is how Tensile's kernels get zeros and drop writes.
+    FarLds,
+    /// Any other access past the workgroup's LDS.
+    Lds,
+    /// An access past the work-item's scratch memory.
+    Stack,
+}
+
+impl Overrun {
+    /// The kind of overrun that a fault is, if it is one.
+    pub fn of(cause: &Cause) -> Option<Self> {
+        match cause {
+            Cause::Lds { offset, .. } if FAR.contains(offset) => Some(Self::FarLds),
+            Cause::Lds { .. } => Some(Self::Lds),
+            Cause::Scratch { .. } => Some(Self::Stack),
+            _ => None,
+        }
+    }
+}
+
+/// The kinds of overrun that a dispatch goes on after, and those that it has met.
+#[derive(Debug, Default)]
+pub(crate) struct Overruns {
+    tolerated: [bool; 3],
+    met: [bool; 3],
+}
+
+impl Overruns {
+    pub(super) fn new(tolerated: &[Overrun]) -> Self {
+        let mut overruns = Self::default();
+        tolerated.iter().for_each(|&kind| overruns.tolerated[kind as usize] = true);
+        overruns
+    }
+
+    pub(crate) fn tolerates(&self, cause: &Cause) -> bool {
+        Overrun::of(cause).is_some_and(|kind| self.tolerated[kind as usize])
+    }
+
+    /// Notes an overrun, and tells whether it is the first of its kind.
+    pub(crate) fn meet(&mut self, cause: &Cause) -> bool {
+        Overrun::of(cause).is_some_and(|kind| !std::mem::replace(&mut self.met[kind as usize], true))
+    }
+}
