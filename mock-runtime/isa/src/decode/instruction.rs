@@ -5,7 +5,7 @@ use super::error::DecodeError;
 use super::instruction_set::InstructionSet;
 use super::memory::{self, BufferAccess, FlatAccess, Lds, ScalarMemory};
 use super::scalar::{self, Control, ScalarAlu};
-use super::vector::{self, CrossLane, Vector, VectorAlu};
+use super::vector::{self, CrossLane, MatrixMultiply, Vector, VectorAlu};
 
 /// A decoded instruction.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,6 +35,8 @@ pub enum Operation {
     Packed([VectorAlu; 2]),
     /// A vector instruction that does not work lane by lane.
     CrossLane(CrossLane),
+    /// A `v_mfma_*` or `v_smfmac_*` instruction.
+    Matrix(MatrixMultiply),
     /// FLAT, GLOBAL and SCRATCH.
     Flat(FlatAccess),
     /// An access of MUBUF.
@@ -79,6 +81,7 @@ impl Operation {
             Vector::Alu(operation) => Self::Vector(operation),
             Vector::Packed(halves) => Self::Packed(halves),
             Vector::CrossLane(operation) => Self::CrossLane(operation),
+            Vector::Matrix(operation) => Self::Matrix(operation),
         }
     }
 }

@@ -34,5 +34,6 @@ pub use memory::{
 pub use operand::{Aperture, Condition, DataType, Operand, ScalarOperand, Sgpr, Vgpr};
 pub use scalar::{Control, ScalarAlu, ScalarOpcode, WaitCounts};
 pub use vector::{
-    BitField, CrossLane, Destination, Dpp, DppControl, Relations, Source, UnusedBits, VectorAlu, VectorOpcode,
+    BitField, CrossLane, Destination, Dpp, DppControl, MatrixElement, MatrixFactor, MatrixMultiply,
+    MatrixShape, Relations, Source, Sparsity, UnusedBits, VectorAlu, VectorOpcode,
 };

@@ -2,7 +2,7 @@
 
 use super::exit::Exit;
 use super::step_list::StepList;
-use super::{scalar, vector, vector_memory};
+use super::{matrix, scalar, vector, vector_memory};
 use crate::decode::Operation;
 
 /// Appends the steps of the list's instruction.
@@ -23,6 +23,7 @@ pub(super) fn lower(steps: &mut StepList<'_>) -> Option<Exit> {
         Operation::Vector(operation) => vector::lower_alu(std::slice::from_ref(operation), steps),
         Operation::Packed(halves) => vector::lower_alu(halves, steps),
         Operation::CrossLane(operation) => vector::lower_cross_lane(operation, steps),
+        Operation::Matrix(operation) => matrix::lower(operation, steps),
         Operation::Flat(access) => vector_memory::lower_flat(access, steps),
         Operation::Buffer(access) => vector_memory::lower_buffer(access, steps),
         // There are no caches.

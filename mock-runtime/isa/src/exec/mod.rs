@@ -3,7 +3,7 @@
 //! [`dispatch`] decides which workgroup runs, and [`workgroup`] which of its wavefronts. A wavefront runs a block of
 //! instructions at a time from the [`block_cache`]. There each instruction has been decoded once and turned by
 //! [`lower`] into [steps](step): functions with their operands, chosen so that little is left to decide while they run.
-//! The steps themselves are in [`scalar`], [`vector`] and [`vector_memory`].
+//! The steps themselves are in [`scalar`], [`vector`], [`matrix`] and [`vector_memory`].
 
 mod access;
 mod bits;
@@ -18,6 +18,7 @@ mod float;
 mod float_environment;
 mod launch;
 mod lower;
+mod matrix;
 #[allow(unsafe_code, reason = "kernels work on the host's own memory")]
 mod memory;
 mod mode;

@@ -112,6 +112,11 @@ impl Registers {
 
     fn add_operation(&mut self, operation: Operation) {
         match operation {
+            Operation::Matrix(it) => {
+                self.add(it.factors.map(|factor| factor.register));
+                self.add(it.sparsity.map(|sparsity| sparsity.indices).into_iter().chain([it.destination]));
+                self.add_operands([it.addend]);
+            }
             Operation::Scalar(it) => {
                 // The second field of this one holds flags.
                 let count = if it.opcode == ScalarOpcode::s_set_gpr_idx_on { 1 } else { 2 };
@@ -223,7 +228,6 @@ fn an_error_says_what_is_unknown() {
     for (assembled_for, text, message) in [
         ("gfx90a", "ds_append v0", "the DS instruction with opcode 190"),
         ("gfx90a", "v_cubeid_f32 v0, v1, v2, v3", "the VOP3 instruction with VOP3 opcode 452"),
-        ("gfx90a", "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]", "a matrix instruction"),
         ("gfx942", "flat_atomic_add_f32 v[0:1], v2", "gfx942's flat_atomic_add_f32"),
     ] {
         assert_eq!(decode("gfx90a", &assemble(assembled_for, text)).unwrap_err().to_string(), message);

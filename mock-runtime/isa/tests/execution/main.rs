@@ -11,6 +11,7 @@ mod division;
 mod float;
 mod gpu;
 mod integer;
+mod matrix;
 mod memory;
 mod modifiers;
 mod observer;

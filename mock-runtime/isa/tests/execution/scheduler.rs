@@ -127,8 +127,8 @@ fn a_fault_names_workgroup_work_item_lane_and_instruction() {
 
 #[test]
 fn an_unknown_instruction_is_a_fault_only_once_it_is_reached() {
-    let matrix = "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]";
-    assert_eq!(Gpu::new("gfx90a", &format!("s_branch @end; {matrix}; end:"), &[]).run(), Ok(Progress::Done));
-    let fault = Gpu::new("gfx90a", &format!("s_nop 0; {matrix}"), &[]).run().unwrap_err();
-    assert!(fault.to_string().starts_with("a matrix instruction ("), "{fault}");
+    let unknown = "ds_append v0";
+    assert_eq!(Gpu::new("gfx90a", &format!("s_branch @end; {unknown}; end:"), &[]).run(), Ok(Progress::Done));
+    let fault = Gpu::new("gfx90a", &format!("s_nop 0; {unknown}"), &[]).run().unwrap_err();
+    assert!(fault.to_string().starts_with("the DS instruction with opcode 190 ("), "{fault}");
 }

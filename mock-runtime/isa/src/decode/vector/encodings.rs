@@ -2,6 +2,7 @@
 
 use super::alu::{Destination, Relations, Source, VectorAlu};
 use super::cross_lane::{self, CrossLane};
+use super::matrix::{self, MatrixMultiply};
 use super::opcodes::{self, FIRST_VOP3_ONLY, Form, VOP1, VOP2, VOP3P};
 use super::{comparisons, modifiers};
 use crate::decode::encoding::{Decoded, Words};
@@ -12,13 +13,11 @@ use crate::decode::operand::{DataType, FIRST_VGPR, LITERAL, Operand, ScalarOpera
 const SDWA: u32 = 249;
 const DPP: u32 = 250;
 
-/// The first matrix instruction among VOP3P's opcodes.
-const FIRST_MATRIX: u32 = 0x3e;
-
 pub(in crate::decode) enum Vector {
     Alu(VectorAlu),
     Packed([VectorAlu; 2]),
     CrossLane(CrossLane),
+    Matrix(MatrixMultiply),
 }
 
 /// The fields that every encoding has.
@@ -68,6 +67,9 @@ pub(in crate::decode) fn decode_short(words: Words) -> Result<Decoded<Vector>, D
 pub(in crate::decode) fn decode_long(words: Words) -> Result<Decoded<Vector>, DecodeError> {
     let opcode = words.field(16, 10);
     let is_vop3p = opcode >= VOP3P.into();
+    if is_vop3p && let Some(Decoded { mnemonic, size, operation }) = matrix::decode(words)? {
+        return Ok(Decoded { mnemonic, size, operation: Vector::Matrix(operation) });
+    }
     let fields = Fields {
         encoding: if is_vop3p { "VOP3P" } else { "VOP3" },
         opcode,
@@ -108,7 +110,8 @@ impl Fields {
         let (mnemonic, opcode, relations, writes_exec) = if let Some(it) = comparisons::find(self.opcode) {
             (it.mnemonic, it.opcode, it.relations, it.writes_exec)
         } else {
-            let row = words.find(opcodes::ROWS, self.opcode).ok_or_else(|| self.unknown())?;
+            let unknown = DecodeError::VectorOpcode { encoding: self.encoding, opcode: self.opcode };
+            let row = words.find(opcodes::ROWS, self.opcode).ok_or(unknown)?;
             (row.mnemonic, row.details, Relations::default(), false)
         };
         let (form, [first, second, third]) = (opcode.form(), self.operand_codes);
@@ -147,12 +150,5 @@ impl Fields {
             dpp: None,
         };
         Ok((mnemonic, operation))
-    }
-
-    fn unknown(&self) -> DecodeError {
-        match self.opcode.checked_sub(VOP3P.into()) {
-            Some(FIRST_MATRIX..) => DecodeError::Unsupported("a matrix instruction"),
-            _ => DecodeError::VectorOpcode { encoding: self.encoding, opcode: self.opcode },
-        }
     }
 }

@@ -5,6 +5,7 @@ mod comparisons;
 mod cross_lane;
 mod dpp;
 mod encodings;
+mod matrix;
 mod modifiers;
 mod opcodes;
 
@@ -12,4 +13,5 @@ pub use alu::{BitField, Destination, Relations, Source, UnusedBits, VectorAlu};
 pub use cross_lane::CrossLane;
 pub use dpp::{Dpp, DppControl};
 pub(super) use encodings::{Vector, decode_long, decode_short};
+pub use matrix::{MatrixElement, MatrixFactor, MatrixMultiply, MatrixShape, Sparsity};
 pub use opcodes::VectorOpcode;

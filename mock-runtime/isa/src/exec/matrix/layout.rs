@@ -1,0 +1,102 @@
+//! Which lane and which element hold each entry of a matrix.
+//!
+//! A lane's *elements* are the values in its registers, lowest bits first. A *place* in an unpacked factor is
+//! `element * LANES + lane`.
+//!
+//! A and B have one layout. Consecutive lanes hold A's rows, or B's columns, of one block after another. Each lane has
+//! a run of consecutive steps of the sum, and if lanes are left over, the next of them have the next run.
+//!
+//! In C and D, consecutive lanes hold the columns, and the rows are spread as [`Layout::tile`] says.
+
+use crate::decode::{MatrixElement, MatrixMultiply, MatrixShape};
+use crate::lanes::LANES;
+
+/// How many lanes a tile has.
+pub(super) const WIDTH: usize = 16;
+/// How many elements of each lane it has, unless the result has fewer.
+pub(super) const HEIGHT: usize = 4;
+
+/// The lane from which each lane takes a factor.
+pub(super) type LaneSources = [u8; LANES];
+
+/// A part of the result.
+pub(super) struct Tile {
+    /// Its first element and its first lane.
+    pub(super) element: u32,
+    pub(super) lane: usize,
+    /// Where its first row is in A, and its first column in B, counted from the place of a step.
+    pub(super) row: usize,
+    pub(super) column: usize,
+}
+
+pub(super) struct Layout {
+    shape: MatrixShape,
+    is_double: bool,
+    /// How many elements a lane has of A and of B.
+    pub(super) elements: [usize; 2],
+    /// For A and for B, the place of the first row or column in each step. A sparse A has half as many steps.
+    pub(super) steps: [Vec<usize>; 2],
+    pub(super) tiles: Vec<Tile>,
+    /// How many elements each tile has.
+    pub(super) height: usize,
+    /// The distance between the rows of a tile's elements.
+    pub(super) row_stride: usize,
+}
+
+impl Layout {
+    pub(super) fn new(operation: &MatrixMultiply) -> Self {
+        let (shape, is_double) = (operation.shape, operation.factors[0].element == MatrixElement::F64);
+        let [size, depth, blocks] = [shape.size, shape.depth, shape.blocks].map(usize::from);
+        let depths = [if operation.sparsity.is_some() { depth / 2 } else { depth }, depth];
+        let elements = depths.map(|depth| depth * size * blocks / LANES);
+        let steps = [0, 1].map(|factor| {
+            let run = elements[factor];
+            (0..depths[factor]).map(|step| step % run * LANES + step / run * size * blocks).collect()
+        });
+        let results = size * size * blocks / LANES;
+        let (height, row_stride) = (results.min(HEIGHT), if is_double { LANES / WIDTH } else { 1 });
+        let mut layout = Self { shape, is_double, elements, steps, tiles: Vec::new(), height, row_stride };
+        for element in (0..results).step_by(HEIGHT) {
+            for lane in (0..LANES).step_by(WIDTH) {
+                layout.tiles.push(layout.tile(element, lane));
+            }
+        }
+        layout
+    }
+
+    /// Whether a tile spans four blocks, each with four lanes and an A of its own.
+    pub(super) fn has_small_blocks(&self) -> bool {
+        usize::from(self.shape.size) < WIDTH
+    }
+
+    fn tile(&self, element: usize, lane: usize) -> Tile {
+        let size = usize::from(self.shape.size);
+        let (block, row) = match (self.is_double, size) {
+            // Every 16 lanes have the next row.
+            (true, _) => (0, lane / WIDTH),
+            // Every 4 lanes have the next block.
+            (false, 4) => (lane / 4, 0),
+            // Four elements have four rows. The next four rows are in the next lanes, or else in the next elements.
+            (false, _) => {
+                let rows_before = element * (LANES / size) + lane / size * HEIGHT;
+                (rows_before / size, rows_before % size)
+            }
+        };
+        Tile { element: element as u32, lane, row: block * size + row, column: block * size + lane % size }
+    }
+}
+
+/// Where A and B come from under CBSZ, ABID and BLGP, or `None` if each lane uses its own.
+pub(super) fn lane_sources(operation: &MatrixMultiply) -> [Option<LaneSources>; 2] {
+    let (size, group) = (operation.shape.size, operation.shape.size << operation.broadcast_size);
+    let of_a = |lane: u8| lane / group * group + operation.broadcast_block * size + lane % size;
+    let of_b = |lane: u8| match operation.lane_pattern {
+        half @ 1..=2 => 32 * (half - 1) + lane % 32,
+        3 => (lane + 16) % 64,
+        quarter => 16 * (quarter % 4) + lane % 16,
+    };
+    [
+        (operation.broadcast_size != 0).then(|| std::array::from_fn(|lane| of_a(lane as u8))),
+        (operation.lane_pattern != 0).then(|| std::array::from_fn(|lane| of_b(lane as u8))),
+    ]
+}

@@ -1,0 +1,206 @@
+//! Multiplies matrices a tile at a time.
+//!
+//! Each entry of the result is C's, with one fused multiply-add for each step in order. No version reorders those, so
+//! all give the same bits.
+
+use std::marker::PhantomData;
+
+use super::layout::{HEIGHT, LaneSources, Layout, Tile, WIDTH, lane_sources};
+use super::number::{Format, Number, Words};
+use crate::decode::{MatrixElement, MatrixMultiply, Operand};
+use crate::exec::context::Context;
+use crate::exec::fault::StepResult;
+use crate::exec::registers::{Aligned, Register};
+use crate::exec::scalar_input::ScalarInput;
+use crate::exec::simd::Vectors;
+use crate::exec::step::{Routine, Task};
+use crate::exec::step_list::StepList;
+use crate::exec::wave::Wave;
+use crate::lanes::{LANES, Lanes};
+
+struct Factor {
+    register: Register,
+    format: Format,
+    sources: Option<LaneSources>,
+}
+
+enum Addend {
+    Registers(Register),
+    Scalar(ScalarInput),
+}
+
+struct Operands {
+    layout: Layout,
+    factors: [Factor; 2],
+    addend: Addend,
+    destination: Register,
+    result_format: Format,
+    /// The register with a sparse A's indices, and their first bit.
+    indices: Option<(Register, u32)>,
+}
+
+#[inline(never)]
+pub(in crate::exec) fn lower(operation: &MatrixMultiply, steps: &mut StepList<'_>) {
+    let MatrixMultiply { factors, negates, flushes_denormals, .. } = *operation;
+    let (element, sources) = (factors[0].element, lane_sources(operation));
+    let flushes_factors =
+        flushes_denormals || (element == MatrixElement::F32 && steps.options.mode.flushes_single_inputs());
+    let operands = Operands {
+        layout: Layout::new(operation),
+        factors: [0, 1].map(|at| Factor {
+            register: factors[at].register.into(),
+            format: Format {
+                element: factors[at].element,
+                is_negated: negates[at],
+                flushes_denormals: flushes_factors,
+            },
+            sources: sources[at],
+        }),
+        addend: match operation.addend {
+            Operand::Vector(register) => Addend::Registers(register.into()),
+            Operand::Scalar(operand) => Addend::Scalar(ScalarInput::lower(operand, steps)),
+        },
+        destination: operation.destination.into(),
+        result_format: Format { element, is_negated: negates[2], flushes_denormals },
+        indices: operation.sparsity.map(|it| (it.indices.into(), it.first_bit.into())),
+    };
+    let routine = match element {
+        MatrixElement::F64 => Routine::all_versions::<Multiply<f64, 2>>(),
+        _ => Routine::all_versions::<Multiply<f32, 24>>(),
+    };
+    steps.push(&routine, operands);
+}
+
+/// Multiplies in the type `T`. A lane has at most `ELEMENTS` of A and B together.
+struct Multiply<T, const ELEMENTS: usize>(PhantomData<T>);
+
+impl<T: Number, const ELEMENTS: usize> Task for Multiply<T, ELEMENTS> {
+    type Operands = Operands;
+
+    #[inline(always)]
+    fn run<V: Vectors>(_: V, operands: &Operands, wave: &mut Wave, _: &mut Context<'_, '_>) -> StepResult {
+        let Operands { layout, result_format, .. } = operands;
+        let mut unpacked = Aligned([[T::default(); LANES]; ELEMENTS]);
+        let (a, b) = unpacked.0.split_at_mut(layout.elements[0]);
+        for (at, values) in [&mut *a, &mut b[..layout.elements[1]]].into_iter().enumerate() {
+            let Factor { register, format, sources } = &operands.factors[at];
+            for (element, values) in (0..).zip(values) {
+                *values = T::unpack(*format, &wave.vectors, *register, element);
+                if let Some(sources) = sources {
+                    permute(values, sources);
+                }
+            }
+        }
+        let (a, b) = (a.as_flattened(), b.as_flattened());
+        let indices = operands.indices.map(|(register, first_bit)| (*wave.vector(register), first_bit));
+
+        // D may overlap C in part only if each is four registers, and a tile reads all four before it writes any.
+        for tile in &layout.tiles {
+            let (mut words, mut sums) = ([[[0; WIDTH]; 2]; HEIGHT], [[T::default(); WIDTH]; HEIGHT]);
+            for row in 0..HEIGHT {
+                words[row] = operands.addend.words::<T>(tile.element + row as u32, tile.lane, wave);
+                sums[row] = T::start(*result_format, &words[row]);
+            }
+            match &indices {
+                Some(indices) if T::WORDS == 1 => add_sparse(&mut sums, layout, tile, a, b, indices),
+                _ if layout.has_small_blocks() => add_small_blocks(&mut sums, layout, tile, a, b),
+                _ => add_dense(&mut sums, layout, tile, a, b),
+            }
+            for row in 0..layout.height.min(HEIGHT) {
+                let first = operands.destination.after((tile.element + row as u32) * T::WORDS);
+                let words = T::finish(*result_format, &sums[row], &words[row]);
+                for word in 0..T::WORDS {
+                    wave.vector_mut(first.after(word))[tile.lane..][..WIDTH]
+                        .copy_from_slice(&words[word as usize]);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn permute<T: Copy>(values: &mut [T; LANES], sources: &LaneSources) {
+    let own = *values;
+    for (value, &source) in values.iter_mut().zip(sources) {
+        *value = own[usize::from(source) % LANES];
+    }
+}
+
+impl Addend {
+    /// One element of C in the tile that starts at `lane`.
+    #[inline(always)]
+    fn words<T: Number>(&self, element: u32, lane: usize, wave: &Wave) -> Words {
+        match self {
+            Self::Registers(first) => {
+                let [low, high] = wave.vectors.pair(first.after(element * T::WORDS));
+                [*run_at(low, lane), *run_at(high, lane)]
+            }
+            Self::Scalar(input) => [[input.word(wave); WIDTH], [input.high_word().word(wave); WIDTH]],
+        }
+    }
+}
+
+type Sums<T> = [[T; WIDTH]; HEIGHT];
+
+/// A value for each of a tile's lanes.
+#[inline(always)]
+fn run_at<T>(values: &[T], place: usize) -> &[T; WIDTH] {
+    values[place..].first_chunk().expect("a tile lies inside its matrices")
+}
+
+#[inline(always)]
+fn add_products<T: Number>(sums: &mut [T; WIDTH], a: T, b: &[T; WIDTH]) {
+    for lane in 0..WIDTH {
+        sums[lane] = a.mul_add(b[lane], sums[lane]);
+    }
+}
+
+#[inline(always)]
+fn add_dense<T: Number>(sums: &mut Sums<T>, layout: &Layout, tile: &Tile, a: &[T], b: &[T]) {
+    // Four variables stay in the host's registers, where an array may not.
+    let [mut first, mut second, mut third, mut fourth] = *sums;
+    for &place in &layout.steps[0] {
+        let (rows, columns) = (&a[place + tile.row..], run_at(b, place + tile.column));
+        let [w, x, y, z] =
+            [rows[0], rows[layout.row_stride], rows[2 * layout.row_stride], rows[3 * layout.row_stride]];
+        add_products(&mut first, w, columns);
+        add_products(&mut second, x, columns);
+        add_products(&mut third, y, columns);
+        add_products(&mut fourth, z, columns);
+    }
+    *sums = [first, second, third, fourth];
+}
+
+/// Each stored element of A meets the row of B that its index picks. The other rows take no part, even as NaNs.
+#[inline(always)]
+fn add_sparse<T: Number>(
+    sums: &mut Sums<T>,
+    layout: &Layout,
+    tile: &Tile,
+    a: &[T],
+    b: &[T],
+    (indices, first_bit): &(Lanes, u32),
+) {
+    for (row, sums) in sums.iter_mut().enumerate() {
+        for (step, place) in layout.steps[0].iter().enumerate() {
+            let place = place + tile.row + row;
+            let index = indices[place % LANES] >> (first_bit + 2 * (place / LANES) as u32) & 3;
+            let columns = run_at(b, layout.steps[1][step / 2 * 4 + index as usize] + tile.column);
+            add_products(sums, a[place], columns);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_small_blocks<T: Number>(sums: &mut Sums<T>, layout: &Layout, tile: &Tile, a: &[T], b: &[T]) {
+    for (row, sums) in sums.iter_mut().enumerate().take(layout.height) {
+        for &place in &layout.steps[0] {
+            let (rows, columns) =
+                (&a[place + tile.row + row..][..=WIDTH - 4], run_at(b, place + tile.column));
+            for lane in 0..WIDTH {
+                sums[lane] = rows[lane / 4 * 4].mul_add(columns[lane], sums[lane]);
+            }
+        }
+    }
+}
