@@ -196,6 +196,23 @@ fn every_eight_bit_float_survives_a_round_trip() {
     }
 }
 
+#[test]
+fn stochastic_rounding_goes_up_as_often_as_the_value_is_near_the_next() {
+    // Each value is a quarter of the way from the one with these bits to the next.
+    for (format, value, below) in
+        [("fp8", 1.03125_f32, 0x40), ("fp8", -1.90625, 0xc7), ("fp8", 0.25 / 1024.0, 0), ("bf8", 2.125, 0x44)]
+    {
+        let lanes = Vec::from_iter((0..64).map(|part| [0, value.to_bits(), part << 26, 0, 0, 0, 0, 0]));
+        let after = crate::gpu::on_lanes("gfx942", &format!("v_cvt_sr_{format}_f32 v0, v1, v2"), &lanes);
+        let count = |bits| after.iter().filter(|registers| registers[0] == bits).count();
+        assert_eq!([count(below), count(below + 1)], [48, 16], "{value}");
+    }
+    for (selector, expected) in [("1,0", 0x1111_4011), ("0,1", 0x1140_1111), ("1,1", 0x4011_1111)] {
+        let body = format!("v_cvt_sr_fp8_f32 v0, v1, v2 op_sel:[0,0,{selector}]");
+        assert_eq!(result_on("gfx942", &body, &[0x1111_1111, 1_f32.to_bits(), u32::MAX]), expected);
+    }
+}
+
 fn compares<K: Kind<Value: PartialOrd>>(suffix: &str) {
     let conditions: [(_, _, &[Ordering]); _] = [
         ("lt", "nlt", &[Less]),

@@ -57,7 +57,10 @@ pub(super) fn add_vop3(operation: &mut VectorAlu, opcode: u32, words: Words) {
     let Some(destination) = &mut operation.destination else { return };
     destination.scale = scale(words.field(59, 2));
     let keeps_other_half = opcode >= FIRST_VOP3_ONLY && form != Form::Legacy;
-    if (destination.data_type.bits() == 16 && keeps_other_half) || form == Form::IntoHalf {
+    if form == Form::IntoByte {
+        destination.bits = BitField { first: 8 * words.field(13, 2) as u8, width: 8 };
+        destination.unused = UnusedBits::Preserve;
+    } else if (destination.data_type.bits() == 16 && keeps_other_half) || form == Form::IntoHalf {
         write_half(operation, words.flag(14));
     }
 }

@@ -40,6 +40,8 @@ pub(super) enum Form {
     BetweenAccumulators,
     /// A 16-bit result goes to the half that the instruction selects, and the other half stays.
     IntoHalf,
+    /// Likewise for an 8-bit result.
+    IntoByte,
 }
 
 struct Signature {
@@ -358,6 +360,8 @@ opcodes! {
         673 v_mul_legacy_f32(F32, F32) -> F32;
         674 v_cvt_pk_fp8_f32(F32, F32) -> B32 [IntoHalf] only Gfx942;
         675 v_cvt_pk_bf8_f32(F32, F32) -> B32 [IntoHalf] only Gfx942;
+        676 v_cvt_sr_fp8_f32(F32, B32) -> B32 [IntoByte] only Gfx942;
+        677 v_cvt_sr_bf8_f32(F32, B32) -> B32 [IntoByte] only Gfx942;
     }
     VOP3P {
         0 v_pk_mad_i16(B16, B16, B16) -> B16 [Packed];
