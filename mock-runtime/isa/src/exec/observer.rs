@@ -30,8 +30,9 @@ pub trait Observer {
     /// Some lanes are about to access memory. If that faults, the dispatch stops with this instruction.
     ///
     /// An instruction is reported once for each address space that its lanes use, and `ds_read2*` and `ds_write2*` once
-    /// for each of their two addresses. Lanes that are inactive or past a buffer's end access nothing. Fetching
-    /// instructions, the kernel's descriptor and preloaded arguments is not reported.
+    /// for each of their two addresses. A load straight into LDS is a read and then a write. Lanes that are inactive
+    /// or past a buffer's end access nothing. Fetching instructions,
+    /// the kernel's descriptor and preloaded arguments is not reported.
     fn access(&mut self, access: &MemoryAccess<'_>);
 }
 

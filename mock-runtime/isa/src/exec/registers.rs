@@ -23,6 +23,8 @@ impl Register {
     const COUNT: u16 = Self::FIRST_TEMPORARY + 10;
 
     pub(crate) const V0: Self = Self(0);
+    /// The first temporary, for steps that are made from a decoded transfer.
+    pub(crate) const STAGING: Vgpr = Vgpr::new(0).after(Self::FIRST_TEMPORARY as u32);
 
     /// One of five pairs of registers that no kernel uses.
     #[inline(always)]

@@ -144,12 +144,16 @@ impl Registers {
             }
             Operation::CrossLane(CrossLane::Swap(a, b)) => self.add([a, b]),
             Operation::Flat(it) => {
-                self.add_transfer(it.transfer);
+                if !it.is_into_lds {
+                    self.add_transfer(it.transfer);
+                }
                 self.add(it.low);
                 self.add(it.base);
             }
             Operation::Buffer(it) => {
-                self.add_transfer(it.transfer);
+                if !it.is_into_lds {
+                    self.add_transfer(it.transfer);
+                }
                 self.add(it.index.or(it.vector_offset));
                 self.add([it.descriptor]);
                 self.add_operands([Operand::Scalar(it.scalar_offset)]);

@@ -66,6 +66,37 @@ fn past_a_buffers_end_loads_give_zero_and_stores_vanish() {
 }
 
 #[test]
+fn a_load_into_lds_puts_a_word_for_each_active_lane_after_m0_and_its_offset() {
+    let data = [0x10, 0x21, 0x82f2, 0x43, 0x54];
+    let words = [0x21, 0x82f2, 9, 0x54];
+    for (processor, load, expected) in [
+        ("gfx90a", "global_load_dword v1, s[4:5] offset:4 lds", words),
+        ("gfx942", "global_load_lds_dword v1, s[4:5] offset:4", words),
+        ("gfx942", "global_load_lds_ubyte v1, s[4:5] offset:4", [0x21, 0xf2, 9, 0x54]),
+        ("gfx942", "global_load_lds_sshort v1, s[4:5] offset:4", [0x21, 0xffff_82f2, 9, 0x54]),
+        (
+            "gfx942",
+            "scratch_store_dword off, v0, off offset:4; scratch_load_lds_dword off, off offset:4",
+            [0, 1, 9, 3],
+        ),
+        // The last lane is past the buffer's end.
+        ("gfx90a", "buffer_load_dword v1, s[12:15], 0 offen offset:4 lds", [0x21, 0x82f2, 9, 0]),
+        ("gfx942", "buffer_load_ushort v1, s[12:15], 0 offen offset:4 lds", [0x21, 0x82f2, 9, 0]),
+    ] {
+        let body = format!(
+            "{BUFFER}; v_lshlrev_b32 v1, 2, v0; v_mov_b32 v2, 9; ds_write_b32 v1, v2 offset:36
+             s_mov_b32 m0, 32; s_mov_b64 exec, 11; {load}; s_mov_b64 exec, 15
+             v_lshlrev_b32 v1, 2, v0; ds_read_b32 v2, v1 offset:36; global_store_dword v1, v2, s[4:5]"
+        );
+        assert_eq!(
+            Gpu::new(processor, &body, &data).grid([4, 1, 1], [4, 1, 1]).finish()[..4],
+            expected,
+            "{load}"
+        );
+    }
+}
+
+#[test]
 fn lds_pairs_count_their_offsets_in_elements() {
     assert_results! {
         "ds_write2_b32 v1, v3, v4 offset0:1 offset1:3; ds_read_b32 v0, v1 offset:12", WORDS => 14;

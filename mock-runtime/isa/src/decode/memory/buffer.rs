@@ -23,6 +23,8 @@ pub struct BufferAccess {
     pub scalar_offset: ScalarOperand,
     /// Bytes that are added to each lane's offset.
     pub offset: u32,
+    /// Whether a load goes to LDS and not to its destination: a word for each lane, from M0 plus `offset` on.
+    pub is_into_lds: bool,
 }
 
 static CACHE_CONTROL: &[Row<()>] = &[
@@ -43,8 +45,9 @@ pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<Option<BufferAcc
     if matches!(row.details, TransferKind::Atomic(AtomicOperation::PackedAddBf16, _)) {
         return Err(DecodeError::Unsupported("an atomic addition of bfloat16 in a buffer"));
     }
-    if words.flag(16) {
-        return Err(DecodeError::Unsupported("a load straight into LDS"));
+    let is_into_lds = words.flag(16);
+    if is_into_lds {
+        row.details.check_into_lds()?;
     }
     let (data, address) = (data_register(words, 40, 55), Vgpr::new(words.field(32, 8)));
     let (has_offset, has_index) = (words.flag(12), words.flag(13));
@@ -55,6 +58,7 @@ pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<Option<BufferAcc
         vector_offset: has_offset.then(|| address.after(has_index.into())),
         scalar_offset: ScalarOperand::decode(words.field(56, 8), DataType::B32, None)?,
         offset: words.field(0, 12),
+        is_into_lds,
     };
     Ok(Decoded { mnemonic: row.mnemonic, size: 8, operation: Some(access) })
 }

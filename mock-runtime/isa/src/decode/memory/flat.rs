@@ -1,6 +1,6 @@
 //! The encodings FLAT, GLOBAL and SCRATCH.
 
-use super::opcodes::{FLAT, GLOBAL, SCRATCH};
+use super::opcodes::{FLAT, GLOBAL, GLOBAL_INTO_LDS, SCRATCH, SCRATCH_INTO_LDS};
 use super::transfer::{Transfer, TransferKind, data_register};
 use crate::decode::encoding::{Decoded, Words};
 use crate::decode::error::DecodeError;
@@ -29,6 +29,8 @@ pub struct FlatAccess {
     pub base: Option<Sgpr>,
     /// In bytes.
     pub offset: i32,
+    /// Whether a load goes to LDS and not to its destination: a word for each lane, from M0 plus `offset` on.
+    pub is_into_lds: bool,
 }
 
 /// The first word of the mnemonic.
@@ -43,13 +45,15 @@ pub enum Segment {
 }
 
 pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<FlatAccess>, DecodeError> {
-    let (segment, encoding, table) = match words.field(14, 2) {
-        0 => (Segment::Flat, "FLAT", FLAT),
-        1 => (Segment::Scratch, "SCRATCH", SCRATCH),
-        2 => (Segment::Global, "GLOBAL", GLOBAL),
+    let (segment, encoding, table, into_lds) = match words.field(14, 2) {
+        0 => (Segment::Flat, "FLAT", FLAT, &[][..]),
+        1 => (Segment::Scratch, "SCRATCH", SCRATCH, SCRATCH_INTO_LDS),
+        2 => (Segment::Global, "GLOBAL", GLOBAL, GLOBAL_INTO_LDS),
         _ => return Err(DecodeError::Unsupported("an instruction of no known segment")),
     };
-    let row = words.require(encoding, table, words.field(18, 7))?;
+    let opcode = words.field(18, 7);
+    let lds_row = words.find(into_lds, opcode);
+    let row = lds_row.map_or_else(|| words.require(encoding, table, opcode), Ok)?;
     let is_atomic = matches!(row.details, TransferKind::Atomic(..));
     if is_atomic && segment == Segment::Scratch {
         return Err(DecodeError::Unsupported("an atomic scratch instruction"));
@@ -61,9 +65,15 @@ pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<FlatAccess>, Dec
     }
     let base = Some(words.field(48, 7)).filter(|&code| code != NO_SCALAR && segment != Segment::Flat);
     // One bit means "into LDS" on gfx90a, and "has a vector address" on gfx942.
+    let is_into_lds = lds_row.is_some() || (words.set == InstructionSet::Gfx90a && words.flag(13));
+    if is_into_lds {
+        row.details.check_into_lds()?;
+    }
     let has_vector = match (words.set, segment) {
         (InstructionSet::Gfx942, Segment::Scratch) => words.flag(13),
-        _ if words.flag(13) => return Err(DecodeError::Unsupported("a load straight into LDS")),
+        (InstructionSet::Gfx942, _) | (_, Segment::Flat) if words.flag(13) => {
+            return Err(DecodeError::Unsupported("an access with a reserved bit set"));
+        }
         (_, Segment::Scratch) => base.is_none(),
         _ => true,
     };
@@ -78,6 +88,7 @@ pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<FlatAccess>, Dec
         high: low.filter(|_| is_wide).map(|low| low.after(1)),
         base: base.map(Sgpr::new),
         offset: if segment == Segment::Flat { words.field(0, 12) as i32 } else { words.signed(0, 13) },
+        is_into_lds,
     };
     Ok(Decoded { mnemonic: row.mnemonic, size: 8, operation })
 }

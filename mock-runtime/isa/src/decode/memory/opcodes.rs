@@ -22,6 +22,22 @@ macro_rules! rows {
     };
 }
 
+/// gfx942's loads straight into LDS. On gfx90a those are plain loads with a bit set.
+macro_rules! into_lds {
+    ($prefix:literal) => {
+        rows!(@table $prefix {
+            38 load_lds_ubyte Gfx942 = Load(Width::Narrow(U8, Whole));
+            39 load_lds_sbyte Gfx942 = Load(Width::Narrow(I8, Whole));
+            40 load_lds_ushort Gfx942 = Load(Width::Narrow(U16, Whole));
+            41 load_lds_sshort Gfx942 = Load(Width::Narrow(I16, Whole));
+            42 load_lds_dword Gfx942 = Load(Width::Words(1));
+        })
+    };
+}
+
+pub(super) static GLOBAL_INTO_LDS: &[Row<TransferKind>] = into_lds!("global_");
+pub(super) static SCRATCH_INTO_LDS: &[Row<TransferKind>] = into_lds!("scratch_");
+
 rows! {
     16 load_ubyte = Load(Width::Narrow(U8, Whole));
     17 load_sbyte = Load(Width::Narrow(I8, Whole));

@@ -1,6 +1,7 @@
 //! What a vector memory instruction moves between each lane's registers and its address.
 
 use crate::decode::encoding::Words;
+use crate::decode::error::DecodeError;
 use crate::decode::operand::Vgpr;
 
 /// A load, a store or an atomic operation, with the registers for its data.
@@ -112,6 +113,14 @@ pub(super) enum TransferKind {
 }
 
 impl TransferKind {
+    /// Refuses a kind of transfer that cannot go straight into LDS. Only plain loads of up to a word can.
+    pub(super) fn check_into_lds(self) -> Result<(), DecodeError> {
+        match self {
+            Self::Load(Width::Words(1) | Width::Narrow(_, RegisterPart::Whole)) => Ok(()),
+            _ => Err(DecodeError::Unsupported("a transfer with LDS other than a load of up to a word")),
+        }
+    }
+
     /// `glc` makes a load uncached, and an atomic operation return the old value.
     pub(super) fn with(self, operands: [Vgpr; 2], destination: Vgpr, glc: bool) -> Transfer {
         match self {

@@ -3,7 +3,7 @@
 use super::address::{Address, LaneAddresses, Space, or_zeros};
 use super::report::report;
 use super::transfer::LoweredTransfer;
-use super::{all_lanes, lane_by_lane};
+use super::{all_lanes, into_lds, lane_by_lane};
 use crate::decode::{BufferAccess, Sgpr, Transfer};
 use crate::exec::access::AddressSpace;
 use crate::exec::context::Context;
@@ -47,11 +47,15 @@ pub(in crate::exec) fn lower(access: &BufferAccess, steps: &mut StepList<'_>) {
         scalar_offset: ScalarInput::lower(access.scalar_offset, steps),
         offset: access.offset,
     };
+    let transfer = if access.is_into_lds { into_lds::staged(access.transfer) } else { access.transfer };
     if let Some(reporter) = steps.reporter() {
-        steps.push_plain((reporter, access.transfer, address), report_access);
+        steps.push_plain((reporter, transfer, address), report_access);
     }
-    let on_stack = all_lanes::step(access.transfer, address.on_stack(), steps);
-    steps.push_plain(Operands { address, transfer: LoweredTransfer::new(access.transfer), on_stack }, run);
+    let on_stack = all_lanes::step(transfer, address.on_stack(), steps);
+    steps.push_plain(Operands { address, transfer: LoweredTransfer::new(transfer), on_stack }, run);
+    if access.is_into_lds {
+        into_lds::push_store(access.offset.into(), steps);
+    }
 }
 
 fn run(operands: &Operands, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {

@@ -1,7 +1,7 @@
 //! Flat, global and scratch instructions.
 
 use super::address::{Address, Space};
-use super::{all_lanes, report};
+use super::{all_lanes, into_lds, report};
 use crate::decode::{FlatAccess, Segment};
 use crate::exec::access::AddressSpace;
 use crate::exec::registers::Register;
@@ -21,6 +21,10 @@ pub(in crate::exec) fn lower(access: &FlatAccess, steps: &mut StepList<'_>) {
         low: access.low.map(Register::from),
         high: access.high.map(Register::from),
     };
-    report::push(access.transfer, address, steps);
-    steps.push_step(all_lanes::step(access.transfer, address, steps));
+    let transfer = if access.is_into_lds { into_lds::staged(access.transfer) } else { access.transfer };
+    report::push(transfer, address, steps);
+    steps.push_step(all_lanes::step(transfer, address, steps));
+    if access.is_into_lds {
+        into_lds::push_store(address.offset, steps);
+    }
 }

@@ -9,6 +9,7 @@ mod atomic;
 mod buffer;
 mod flat;
 mod grid_barrier;
+mod into_lds;
 mod lane_by_lane;
 mod lane_exchange;
 mod lds;
