@@ -66,6 +66,17 @@ fn past_a_buffers_end_loads_give_zero_and_stores_vanish() {
 }
 
 #[test]
+fn each_word_of_a_wide_access_is_checked_against_the_buffers_end() {
+    let after = |body| on_lanes("gfx90a", &format!("{BUFFER}; {body}"), &[WORDS])[0];
+    assert_eq!(
+        after("buffer_load_dwordx4 v[0:3], v1, s[12:15], 0 offen offset:4")[..4],
+        [WORDS[2], 13, 0, 0]
+    );
+    let store = "buffer_store_dwordx4 v[4:7], v1, s[12:15], 0 offen; global_load_dwordx4 v[0:3], v1, s[4:5]";
+    assert_eq!(after(store)[..4], [14, 15, 16, WORDS[4]]);
+}
+
+#[test]
 fn a_load_into_lds_puts_a_word_for_each_active_lane_after_m0_and_its_offset() {
     let data = [0x10, 0x21, 0x82f2, 0x43, 0x54];
     let words = [0x21, 0x82f2, 9, 0x54];

@@ -4,7 +4,7 @@ use super::address::{Address, LaneAddresses, Space, or_zeros};
 use super::report::report;
 use super::transfer::LoweredTransfer;
 use super::{all_lanes, into_lds, lane_by_lane};
-use crate::decode::{BufferAccess, Sgpr, Transfer};
+use crate::decode::{BufferAccess, Sgpr, Transfer, Width};
 use crate::exec::access::AddressSpace;
 use crate::exec::context::Context;
 use crate::exec::fault::{StepFault, StepResult};
@@ -38,6 +38,31 @@ enum Kind {
     Linear,
 }
 
+/// The lanes whose access lies inside a linear buffer, wholly or in part.
+struct Inside {
+    /// The lanes that lie wholly inside, and the addresses of all active lanes.
+    at: LaneAddresses,
+    /// Those of which only the first one, two or three words do.
+    cut_short: [LaneMask; 3],
+}
+
+impl Inside {
+    /// Calls `each` with every shorter transfer that some lanes make. An atomic operation is never cut short.
+    fn for_shorter(
+        &mut self,
+        mut transfer: Transfer,
+        each: &mut dyn FnMut(Transfer, &mut LaneAddresses) -> StepResult,
+    ) -> StepResult {
+        for (words, lanes) in (1..).zip(self.cut_short).filter(|&(_, lanes)| lanes != 0) {
+            if let Transfer::Load { width, .. } | Transfer::Store { width, .. } = &mut transfer {
+                (*width, self.at.lanes) = (Width::Words(words), lanes);
+                each(transfer, &mut self.at)?;
+            }
+        }
+        Ok(())
+    }
+}
+
 #[inline(never)]
 pub(in crate::exec) fn lower(access: &BufferAccess, steps: &mut StepList<'_>) {
     let address = BufferAddress {
@@ -67,10 +92,12 @@ fn run(operands: &Operands, wave: &mut Wave, context: &mut Context<'_, '_>) -> S
         }
         // What lies past the buffer's end reads as zero and takes no store, which libraries rely on.
         Kind::Linear => {
-            let inside = address.in_linear_buffer(transfer.bytes, wave)?;
-            lane_by_lane::run(transfer, &inside, wave, context)?;
-            transfer.load_zeros(wave.exec() & !inside.lanes, wave);
-            Ok(())
+            let mut inside = address.in_linear_buffer(transfer.bytes, wave);
+            lane_by_lane::run(transfer, &inside.at, wave, context)?;
+            transfer.load_zeros(wave.exec() & !inside.at.lanes, wave);
+            inside.for_shorter(transfer.decoded, &mut |shorter, at| {
+                lane_by_lane::run(&LoweredTransfer::new(shorter), at, wave, context)
+            })
         }
     }
 }
@@ -80,15 +107,18 @@ fn report_access(
     wave: &mut Wave,
     context: &mut Context<'_, '_>,
 ) -> StepResult {
-    let mut addresses = match address.kind(wave)? {
+    let mut inside = match address.kind(wave)? {
         Kind::Stack => {
             address.set_stack_frame(wave);
-            address.on_stack().of_each_lane(wave)
+            Inside { at: address.on_stack().of_each_lane(wave), cut_short: [0; 3] }
         }
-        Kind::Linear => address.in_linear_buffer(transfer.bytes(), wave)?,
+        Kind::Linear => address.in_linear_buffer(transfer.bytes(), wave),
     };
-    report(reporter, *transfer, &mut addresses, wave, context);
-    Ok(())
+    report(reporter, *transfer, &mut inside.at, wave, context);
+    inside.for_shorter(*transfer, &mut |shorter, at| {
+        report(reporter, shorter, at, wave, context);
+        Ok(())
+    })
 }
 
 impl BufferAddress {
@@ -116,16 +146,15 @@ impl BufferAddress {
         wave.set_pair(hidden::STACK_FRAME, (all_lanes / LANES as u32).into());
     }
 
-    /// The active lanes whose access lies inside the buffer, and their addresses.
     #[inline(never)]
-    fn in_linear_buffer(&self, bytes: u32, wave: &Wave) -> Result<LaneAddresses, Box<StepFault>> {
+    fn in_linear_buffer(&self, bytes: u32, wave: &Wave) -> Inside {
         let stride = u64::from(self.descriptor_word(1, wave) >> 16 & 0x3fff);
         let records = u64::from(self.descriptor_word(2, wave));
         let (scalar, bytes) = (u64::from(self.scalar_offset.word(wave)), u64::from(bytes));
         let base = (wave.pair(self.descriptor) & ((1 << 48) - 1)) + scalar;
         let (offsets, indices) =
             (or_zeros(self.vector_offset, &wave.vectors), or_zeros(self.index, &wave.vectors));
-        let (mut addresses, mut lanes) = ([0; LANES], 0);
+        let (mut addresses, mut lanes, mut cut_short) = ([0; LANES], 0, [0; 3]);
         for lane in lanes_of(wave.exec()) {
             let (offset, index) =
                 (u64::from(offsets[lane].wrapping_add(self.offset)), u64::from(indices[lane]));
@@ -135,11 +164,14 @@ impl BufferAddress {
                 _ => 0,
             };
             if (4..bytes).contains(&room) {
-                return Err(StepFault::unsupported("an access of several words across a buffer's end"));
+                cut_short[room as usize / 4 - 1] |= 1 << lane;
             }
             addresses[lane] = base + index * stride + offset;
             lanes |= LaneMask::from(room >= bytes) << lane;
         }
-        Ok(LaneAddresses { space: Space::Fixed(AddressSpace::Global), lanes, addresses })
+        Inside {
+            at: LaneAddresses { space: Space::Fixed(AddressSpace::Global), lanes, addresses },
+            cut_short,
+        }
     }
 }
