@@ -174,6 +174,15 @@ static int handle_ioctl(int nr, void *raw) {
   case 0x23: // AVAILABLE_MEMORY
     *(u64 *)raw = 1ull << 31;
     return 0;
+  case 0x24: { // EXPORT_DMABUF
+    struct {
+      u64 handle;
+      u32 flags, fd;
+    } *args = raw;
+    int fd = memfd_create("dmabuf", MFD_CLOEXEC);
+    args->fd = fd;
+    return lseek(fd, args->handle, SEEK_SET) < 0 ? errno : 0;
+  }
   case 0x25: // RUNTIME_ENABLE
     return 0;
   }
