@@ -21,6 +21,8 @@ pub(super) fn of(address: *const c_void) -> Option<Endpoint> {
     match info.type_ {
         _ if !has_answered => None,
         Type::HSA_EXT_POINTER_TYPE_UNKNOWN => None,
+        // Before ROCr 7.2 this is also the answer for what is mapped there, with the CPU as its owner.
+        Type::HSA_EXT_POINTER_TYPE_RESERVED_ADDR => None,
         // The driver counts locked memory as that of the GPU that maps it.
         Type::HSA_EXT_POINTER_TYPE_LOCKED => Some(Endpoint::Host),
         _ => (info.agentOwner.handle != 0).then_some(Endpoint::Agent(info.agentOwner)),
