@@ -21,3 +21,4 @@ mod streams;
 mod threads;
 mod timing;
 mod toolchain;
+mod virtual_memory;

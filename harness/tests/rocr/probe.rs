@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::sandbox::Sandbox;
-use crate::{REAL_RELEASES, built};
+use crate::sandbox::{Ran, Sandbox};
+use crate::{ON_ROCR, REAL_RELEASES, built};
 
 /// These depend on the topology, on chance, or on the host's clock.
 const NOT_COMPARED: [&str; 3] = ["topo.", "racy.", "system.timestamp_is_boottime"];
@@ -36,6 +36,41 @@ fn every_case_agrees_with_the_release_that_is_presented() {
             let is_listed_difference = (version, case) == ("7.2.4", "queue.priority_and_cu_mask");
             if answer != real && !is_graceful && !is_listed_difference {
                 differences.push(format!("{version} {case}: {answer}, not {real}"));
+            }
+        }
+    }
+    assert!(differences.is_empty(), "{differences:#?}");
+}
+
+/// The cases of `vmem_probe.c` in which the mock differs, each from the releases before one. docs/reference/virtual-memory.md
+/// gives the reasons.
+const VMEM_DIFFERENCES: [(&str, &str); 5] = [
+    ("host.reads_without_access", "8"),
+    ("host.writes_read_only", "8"),
+    ("map.unaligned", "7"),
+    ("host.reads_reserved", "6.4"),
+    ("reserve.sizes", "6.4"),
+];
+
+#[test]
+fn virtual_memory_management_agrees_with_each_release_that_has_it() {
+    let sandbox = Sandbox::new();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/vmem_probe.c");
+    sandbox.compile_program("vmem_probe", &["-w", source]);
+    let mut differences = Vec::new();
+    for version in &REAL_RELEASES[1..] {
+        let on_mock = sandbox.hsalab(&["run", "--rocm", version, "./vmem_probe"]).success();
+        let on_rocr = Ran::of(sandbox.command(ON_ROCR).args([version, "./vmem_probe"])).success();
+        let (mock, real) = (answers(on_mock.lines()), answers(on_rocr.lines()));
+        assert!(real["map.keeps_contents"].ends_with(" 5"), "run harness/tests/stand-in/setup\n{on_rocr}");
+        for (case, real) in real {
+            let is_listed = VMEM_DIFFERENCES.iter().any(|&(name, before)| name == case && *version < before)
+                || matches!(
+                    (case, *version),
+                    ("reserve.unregistered", "6.0.2" | "6.3.3") | ("reserve.aligned", "6.0.2")
+                );
+            if mock[case] != real && !is_listed {
+                differences.push(format!("{version} {case}: {}, not {real}", mock[case]));
             }
         }
     }

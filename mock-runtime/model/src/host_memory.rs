@@ -152,8 +152,32 @@ pub trait AddressSpace: Debug + Send {
     /// Zeroed pages at a new address, with a gap behind them.
     fn map(&mut self, size: usize, access: HostAccess) -> Option<Box<dyn Mapping>>;
 
+    /// Zeroed pages that can be used only where they are [attached](AddressRange::attach).
+    fn map_shareable(&mut self, size: usize) -> Option<Box<dyn Mapping>>;
+
+    /// Addresses to which pages can be attached. `access` holds wherever none are.
+    fn reserve(&mut self, placement: Placement, access: HostAccess) -> Option<Box<dyn AddressRange>>;
+
     /// Whether the address was handed out here, now or earlier, or lies in a gap.
     fn has_given(&self, address: usize) -> bool;
+}
+
+/// The addresses that a program asks to reserve.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    pub size: usize,
+    /// A power of two.
+    pub alignment: usize,
+    /// Where they start if that is aligned and there is room.
+    pub address: Option<usize>,
+}
+
+/// Addresses that stay reserved until this and all that is attached to it are dropped.
+pub trait AddressRange: Debug + Send {
+    fn start(&self) -> usize;
+
+    /// Shows the first bytes of [shareable](AddressSpace::map_shareable) pages at an offset, until the result is dropped.
+    fn attach(&self, offset: usize, size: usize, pages: &dyn Mapping) -> Option<Box<dyn Mapping>>;
 }
 
 /// What the host may do with a mapping.

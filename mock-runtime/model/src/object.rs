@@ -57,6 +57,9 @@ kinds! {
     Queue "queue" HSA_STATUS_ERROR_INVALID_QUEUE,
     Allocation "allocation" HSA_STATUS_ERROR_INVALID_ALLOCATION,
     Lock "locked range" HSA_STATUS_ERROR_INVALID_ALLOCATION,
+    Reservation "address range" HSA_STATUS_ERROR_INVALID_ALLOCATION,
+    Mapping "mapping" HSA_STATUS_ERROR_INVALID_ALLOCATION,
+    MemoryHandle "memory handle" HSA_STATUS_ERROR_INVALID_ALLOCATION,
 }
 
 impl ObjectKind {
@@ -77,13 +80,14 @@ impl ObjectKind {
     }
 
     pub const fn is_memory(self) -> bool {
-        matches!(self, Self::Allocation | Self::Lock)
+        matches!(self, Self::Allocation | Self::Lock | Self::Mapping)
     }
 
     /// How a report says that an object of this kind has been destroyed.
     pub const fn ended(self) -> &'static str {
         match self {
-            Self::Allocation => "freed",
+            Self::Allocation | Self::Reservation | Self::MemoryHandle => "freed",
+            Self::Mapping => "unmapped",
             Self::Lock => "unlocked",
             _ => "destroyed",
         }

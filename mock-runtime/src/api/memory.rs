@@ -6,9 +6,10 @@ use std::ptr::with_exposed_provenance_mut as pointer;
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 use hsalab_mock_model::copies::{Access, check_bounds};
+use hsalab_mock_model::host_memory::HostAccess;
 use hsalab_mock_model::platform::GRANULE;
 use hsalab_mock_model::platform::Platform;
-use hsalab_mock_model::platform::memory::{BlockKind, FreeCallback};
+use hsalab_mock_model::platform::memory::{Block, BlockKind, FreeCallback};
 use hsalab_mock_model::platform::topology::Pool;
 
 use super::arguments::{INVALID_ARGUMENT, give, require, required};
@@ -140,6 +141,13 @@ pub(crate) unsafe fn allow_access(
     if platform.release < Release::V6_2 && !platform.memory.starts_allocation(memory.addr()) {
         return Err(Status::HSA_STATUS_ERROR);
     }
+    if platform.release >= Release::V6_3 && platform.memory.block(memory.addr()).is_some_and(Block::is_mapped)
+    {
+        let agents = agents.iter().map(|&agent| platform.agent(call, agent).copied());
+        let agents = agents.collect::<Result<Vec<_>>>()?;
+        platform.virtual_memory().allow_access(memory.addr(), &agents);
+        return Ok(());
+    }
     let gpus = gpus_among(call, platform, agents)?;
     platform.memory.allow_access(memory.addr(), gpus.into_iter())
 }
@@ -182,6 +190,10 @@ pub(crate) unsafe fn lock_to_pool(
     let pool = Some(*platform.topology.pool(call, pool.handle)?).filter(Pool::is_system);
     let pool = pool.ok_or(Status::HSA_STATUS_ERROR_INVALID_MEMORY_POOL)?;
     let gpus = gpus_among(call, platform, agents)?;
+    let reservation = platform.memory.reservations.holding(host.addr(), 1);
+    if platform.release >= Release::V6_2 && reservation.is_some_and(|it| it.access == HostAccess::None) {
+        return Err(Status::HSA_STATUS_ERROR);
+    }
     let address = match platform.memory.allocation_mut(host.addr()) {
         // Older releases let a program lock what they allocated, and it keeps its one address.
         Some(block) if platform.release < Release::V6_2 => {
@@ -229,12 +241,23 @@ pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: us
     let runtime = call.lock()?;
     check_bounds(call, &runtime.platform, Access::write(memory.addr(), count.saturating_mul(4)));
     let block = runtime.platform.memory.block(memory.addr()).ok_or(INVALID_ALLOCATION)?;
-    let start = block.host_range(memory.addr(), count.saturating_mul(4)).ok_or(INVALID_ALLOCATION)?;
+    let (bytes, release) = (count.saturating_mul(4), runtime.platform.release);
+    let start = match block.kind {
+        // ROCr 6.4 and 7.0 refuse a mapping. Later ones measure its size from the address that they are given.
+        BlockKind::Mapped { .. } if (Release::V6_4..Release::V7_2).contains(&release) => None,
+        BlockKind::Mapped { .. } if release >= Release::V7_2 && bytes > block.size => None,
+        BlockKind::Mapped { .. } => runtime.platform.memory.host_address(memory.addr(), bytes),
+        _ => block.host_range(memory.addr(), bytes),
+    };
+    let start = start.ok_or(INVALID_ALLOCATION)?;
     // Where no GPU can do it, ROCr calls `memset`, which takes only the low byte.
-    let by_host = block.gpus.is_empty() || (block.is_locked() && start == memory.addr());
+    let by_host = match block.kind {
+        BlockKind::Mapped { .. } => release < Release::V6_4,
+        _ => block.gpus.is_empty() || (block.is_locked() && start == memory.addr()),
+    };
     let word = if by_host { u32::from_ne_bytes([word as u8; 4]) } else { word };
     let start = pointer::<u32>(start);
-    // SAFETY: the words are aligned and lie in one block, which the lock keeps from being freed.
+    // SAFETY: the words are aligned and lie in the runtime's memory, which the lock keeps from being freed.
     unsafe { std::slice::from_raw_parts_mut(start, count) }.fill(word);
     Ok(())
 }

@@ -36,6 +36,7 @@ pub(crate) mod signal;
 pub(crate) mod status;
 pub(crate) mod symbol;
 pub(crate) mod system;
+pub(crate) mod virtual_memory;
 pub(crate) mod wait;
 
 pub(crate) use hsalab_abi::sys::hsa_status_t as Status;

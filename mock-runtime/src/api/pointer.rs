@@ -3,8 +3,12 @@
 use std::ffi::c_void;
 use std::ptr::with_exposed_provenance_mut as pointer;
 
-use hsalab_abi::sys::*;
+use hsalab_abi::Release;
+use hsalab_abi::sys::{hsa_amd_pointer_type_t as Type, *};
+use hsalab_mock_model::host_memory::HostAccess;
+use hsalab_mock_model::platform::Platform;
 use hsalab_mock_model::platform::memory::Block;
+use hsalab_mock_model::platform::reservations::Reservation;
 use hsalab_mock_model::platform::topology::PoolKind;
 
 use super::arguments::{INVALID_ARGUMENT, require};
@@ -27,10 +31,7 @@ pub(crate) unsafe fn get_info(
     // SAFETY: all zeros is the answer for unknown memory. It covers the padding, which is copied too.
     let mut info = unsafe { std::mem::zeroed::<hsa_amd_pointer_info_t>() };
     info.size = size;
-    let gpus = call.lock()?.platform.memory.block(address.addr()).map(|block| {
-        describe(block, &mut info);
-        Vec::from_iter(block.gpus.iter().copied())
-    });
+    let gpus = describe(&call.lock()?.platform, address.addr(), &mut info);
     // SAFETY: the caller's struct has at least `size` bytes.
     unsafe { out.cast::<u8>().copy_from_nonoverlapping((&raw const info).cast(), size as usize) };
 
@@ -51,8 +52,60 @@ pub(crate) unsafe fn get_info(
     Ok(())
 }
 
-fn describe(block: &Block, info: &mut hsa_amd_pointer_info_t) {
-    use hsa_amd_pointer_type_t as Type;
+/// Fills in what is known of an address, and gives the agents that have access to it.
+fn describe(
+    platform: &Platform,
+    address: usize,
+    info: &mut hsa_amd_pointer_info_t,
+) -> Option<Vec<hsa_agent_t>> {
+    match platform.memory.block(address) {
+        Some(block) if !block.is_mapped() => {
+            describe_block(block, info);
+            Some(Vec::from_iter(block.gpus.iter().copied()))
+        }
+        Some(mapping) if platform.release >= Release::V7_2 => Some(describe_mapping(mapping, address, info)),
+        _ => describe_reservation(platform, platform.memory.reservations.holding(address, 1)?, info),
+    }
+}
+
+/// ROCr gives the address that it was asked about as the base.
+fn describe_mapping(mapping: &Block, address: usize, info: &mut hsa_amd_pointer_info_t) -> Vec<hsa_agent_t> {
+    info.type_ = Type::HSA_EXT_POINTER_TYPE_HSA_VMEM;
+    (info.agentBaseAddress, info.hostBaseAddress) = (pointer(address), pointer(address));
+    info.sizeInBytes = mapping.size;
+    info.agentOwner = mapping.pool.owner.handle;
+    info.registered = true;
+    let allowed = mapping
+        .permissions
+        .iter()
+        .filter(|(_, it)| **it != hsa_access_permission_t::HSA_ACCESS_PERMISSION_NONE);
+    allowed.map(|(&agent, _)| agent).collect()
+}
+
+/// Before 7.2 the answer is the driver's, which knows nothing of mappings and calls every range the CPU's.
+fn describe_reservation(
+    platform: &Platform,
+    reservation: &Reservation,
+    info: &mut hsa_amd_pointer_info_t,
+) -> Option<Vec<hsa_agent_t>> {
+    let (start, is_registered) =
+        (pointer(reservation.addresses.start), reservation.access == HostAccess::None);
+    if platform.release >= Release::V7_2 {
+        info.hostBaseAddress = start;
+        info.registered = is_registered;
+    } else if platform.release >= Release::V6_4 && is_registered {
+        info.agentBaseAddress = start;
+        info.agentOwner = platform.agents()[0].handle;
+        info.global_flags = pool::global_flags(PoolKind::Fine);
+    } else {
+        return None;
+    }
+    info.type_ = Type::HSA_EXT_POINTER_TYPE_RESERVED_ADDR;
+    info.sizeInBytes = reservation.addresses.len();
+    Some(Vec::new())
+}
+
+fn describe_block(block: &Block, info: &mut hsa_amd_pointer_info_t) {
     info.type_ =
         if block.is_locked() { Type::HSA_EXT_POINTER_TYPE_LOCKED } else { Type::HSA_EXT_POINTER_TYPE_HSA };
     info.agentBaseAddress = pointer(block.address);

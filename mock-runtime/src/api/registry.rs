@@ -201,6 +201,17 @@ registry! {
         memory::assign_agent: hsa_memory_assign_agent;
         memory::fill: hsa_amd_memory_fill;
         memory::copy: hsa_memory_copy;
+        virtual_memory::reserve: hsa_amd_vmem_address_reserve;
+        virtual_memory::reserve_aligned: hsa_amd_vmem_address_reserve_align;
+        virtual_memory::free_addresses: hsa_amd_vmem_address_free;
+        virtual_memory::create_handle: hsa_amd_vmem_handle_create;
+        virtual_memory::release_handle: hsa_amd_vmem_handle_release;
+        virtual_memory::retain_handle: hsa_amd_vmem_retain_alloc_handle;
+        virtual_memory::get_properties: hsa_amd_vmem_get_alloc_properties_from_handle;
+        virtual_memory::map: hsa_amd_vmem_map;
+        virtual_memory::unmap: hsa_amd_vmem_unmap;
+        virtual_memory::set_access: hsa_amd_vmem_set_access;
+        virtual_memory::get_access: hsa_amd_vmem_get_access;
         pointer::get_info: hsa_amd_pointer_info;
         pointer::set_user_data: hsa_amd_pointer_info_set_userdata;
         code_object::reader_from_memory: hsa_code_object_reader_create_from_memory;
@@ -271,21 +282,14 @@ registry! {
         "the mock shares nothing with other processes" {
             HSA_STATUS_ERROR_INVALID_ARGUMENT: hsa_amd_ipc_memory_create hsa_amd_ipc_memory_attach
                 hsa_amd_ipc_memory_detach hsa_amd_ipc_signal_create hsa_amd_ipc_signal_attach;
+            HSA_STATUS_ERROR_INVALID_ALLOCATION: hsa_amd_vmem_export_shareable_handle
+                hsa_amd_vmem_export_fabric_handle hsa_amd_vmem_import_fabric_handle;
+            HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS: hsa_amd_vmem_import_shareable_handle;
         }
         "the mock has no shared virtual memory" {
             HSA_STATUS_ERROR: hsa_amd_svm_attributes_set hsa_amd_svm_attributes_get
                 hsa_amd_svm_prefetch_async;
             HSA_STATUS_ERROR_XNACK_DISABLED: hsa_amd_svm_discard_batch_async;
-        }
-        "the mock has no virtual memory management" {
-            HSA_STATUS_ERROR_INVALID_ARGUMENT: hsa_amd_vmem_address_reserve hsa_amd_vmem_address_reserve_align
-                hsa_amd_vmem_handle_create hsa_amd_vmem_map;
-            HSA_STATUS_ERROR_INVALID_ALLOCATION: hsa_amd_vmem_address_free hsa_amd_vmem_handle_release
-                hsa_amd_vmem_unmap hsa_amd_vmem_set_access hsa_amd_vmem_get_access
-                hsa_amd_vmem_export_shareable_handle hsa_amd_vmem_retain_alloc_handle
-                hsa_amd_vmem_get_alloc_properties_from_handle hsa_amd_vmem_export_fabric_handle
-                hsa_amd_vmem_import_fabric_handle;
-            HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS: hsa_amd_vmem_import_shareable_handle;
         }
         "the mock has no direct storage" {
             HSA_STATUS_ERROR: hsa_amd_ais_file_write hsa_amd_ais_file_read;

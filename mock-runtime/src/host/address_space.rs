@@ -9,7 +9,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use hsalab_mock_model::host_memory::{AddressSpace, HostAccess, Mapping};
+use hsalab_mock_model::host_memory::{AddressRange, AddressSpace, HostAccess, Mapping, Placement};
+
+use super::shared_pages;
 
 /// Far from where Linux puts programs, heaps, libraries and sanitizers' shadows.
 const SPAN: Range<usize> = 0x2000_0000_0000..0x4000_0000_0000;
@@ -54,11 +56,23 @@ impl AddressSpace for FixedAddresses {
         if access == HostAccess::None && block.is_in_slab() {
             block.guard();
         }
-        if block.start == SPAN.start + offset && self.exclusive == self.next {
-            self.exclusive = self.exclusive.max(offset + size);
-        }
-        self.next = offset + size;
+        self.pass(offset, size, block.start);
         Some(Box::new(block))
+    }
+
+    fn map_shareable(&mut self, size: usize) -> Option<Box<dyn Mapping>> {
+        let range = self.reserve_anywhere(size, STRIDE, HostAccess::None)?;
+        let shared = range.part(0, size)?;
+        // SAFETY: nothing else has this range, and `shared` keeps it until it has removed the pages.
+        let is_done = unsafe { shared_pages::lock().create(&shared.addresses) };
+        is_done.then(|| Box::new(shared) as _)
+    }
+
+    fn reserve(&mut self, placement: Placement, access: HostAccess) -> Option<Box<dyn AddressRange>> {
+        let Placement { size, alignment, address } = placement;
+        let wanted = address.filter(|address| address.is_multiple_of(alignment));
+        let wanted = wanted.and_then(|address| self.reserve_at(address, size, access));
+        Some(Box::new(wanted.or_else(|| self.reserve_anywhere(size, alignment, access))?))
     }
 
     fn has_given(&self, address: usize) -> bool {
@@ -67,6 +81,47 @@ impl AddressSpace for FixedAddresses {
 }
 
 impl FixedAddresses {
+    /// Moves on past a block that was asked for at an offset, and came to start at an address.
+    fn pass(&mut self, offset: usize, size: usize, start: usize) {
+        if start == SPAN.start + offset && self.exclusive == self.next {
+            self.exclusive = self.exclusive.max(offset + size);
+        }
+        self.next = offset + size;
+    }
+
+    /// A reservation is never part of a slab, so the slab gives up the addresses that it has not used.
+    fn close_slab(&mut self) {
+        self.slab.take().into_iter().for_each(|slab| slab.unmap_from(self.next));
+    }
+
+    fn reserve_at(&mut self, address: usize, size: usize, access: HostAccess) -> Option<Reserved> {
+        self.close_slab();
+        let pages = self.map_near(address, 0, size, access).filter(|pages| pages.start == address)?;
+        let end = (address + size + 1).next_multiple_of(STRIDE);
+        if SPAN.contains(&address) && (SPAN.start + self.next..SPAN.end).contains(&end) {
+            self.pass(address - SPAN.start, end - address, address);
+        }
+        Some(Reserved { start: address, size, access, pages })
+    }
+
+    /// The gap behind the range stays unmapped, so that the program can reserve what follows.
+    fn reserve_anywhere(&mut self, size: usize, alignment: usize, access: HostAccess) -> Option<Reserved> {
+        let alignment = alignment.max(if size >= HUGE_PAGE { HUGE_PAGE } else { STRIDE });
+        let with_gap = size.checked_add(1)?.checked_next_multiple_of(STRIDE)?;
+        if with_gap > SPAN.len() || alignment > SPAN.len() {
+            return None;
+        }
+        self.close_slab();
+        let aligned = self.next.next_multiple_of(alignment);
+        let offset = if with_gap > SPAN.len() - aligned { 0 } else { aligned };
+        let pages =
+            self.map_pages(offset, size, access).filter(|pages| pages.start.is_multiple_of(alignment));
+        let pages = pages.or_else(|| self.map_pages(offset, size + alignment, access))?;
+        let start = pages.start.next_multiple_of(alignment);
+        self.pass(offset, with_gap, start);
+        Some(Reserved { start, size, access, pages })
+    }
+
     /// The slab of which a block is to be a part, if any.
     fn slab_for(&mut self, offset: usize, size: usize) -> Option<Arc<Pages>> {
         match self.slab.take() {
@@ -85,17 +140,24 @@ impl FixedAddresses {
     }
 
     fn map_pages(&self, offset: usize, size: usize, access: HostAccess) -> Option<Arc<Pages>> {
-        let protection = match access {
-            HostAccess::ReadWrite => libc::PROT_READ | libc::PROT_WRITE,
-            HostAccess::None => libc::PROT_NONE,
-        };
+        self.map_near(SPAN.start + offset, offset, size, access)
+    }
+
+    fn map_near(&self, address: usize, offset: usize, size: usize, access: HostAccess) -> Option<Arc<Pages>> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: without MAP_FIXED the address is only a hint, so no other mapping is replaced.
-        let start = unsafe { libc::mmap(pointer(SPAN.start + offset), size, protection, flags, -1, 0) };
+        let start = unsafe { libc::mmap(pointer(address), size, protection(access), flags, -1, 0) };
         (start != libc::MAP_FAILED).then(|| {
             let (start, mapped) = (start.expose_provenance(), size.into());
             Arc::new(Pages { start, offset, size, mapped, _counted: self.mappings.clone() })
         })
+    }
+}
+
+fn protection(access: HostAccess) -> c_int {
+    match access {
+        HostAccess::ReadWrite => libc::PROT_READ | libc::PROT_WRITE,
+        HostAccess::None => libc::PROT_NONE,
     }
 }
 
@@ -175,6 +237,65 @@ impl Drop for Block {
             unsafe { libc::madvise(pointer(self.start), self.size, libc::MADV_DONTNEED) };
             self.guard();
         }
+    }
+}
+
+/// A reservation, which lies in a mapping of its own.
+#[derive(Clone, Debug)]
+struct Reserved {
+    start: usize,
+    size: usize,
+    access: HostAccess,
+    #[expect(dead_code, reason = "it keeps the addresses mapped")]
+    pages: Arc<Pages>,
+}
+
+impl Reserved {
+    fn part(&self, offset: usize, size: usize) -> Option<Shared> {
+        let is_inside = offset.checked_add(size)? <= self.size;
+        is_inside.then(|| Shared {
+            addresses: self.start + offset..self.start + offset + size,
+            range: self.clone(),
+        })
+    }
+}
+
+impl AddressRange for Reserved {
+    fn start(&self) -> usize {
+        self.start
+    }
+
+    fn attach(&self, offset: usize, size: usize, pages: &dyn Mapping) -> Option<Box<dyn Mapping>> {
+        let shared = self.part(offset, size)?;
+        // SAFETY: the addresses are this reservation's, of which no slice is ever made, and `shared` keeps it until it
+        // has removed the pages.
+        let is_done = unsafe { shared_pages::lock().alias(pages.start(), &shared.addresses) };
+        is_done.then(|| Box::new(shared) as _)
+    }
+}
+
+/// Shared pages in a part of a reservation.
+#[derive(Debug)]
+struct Shared {
+    addresses: Range<usize>,
+    range: Reserved,
+}
+
+impl Mapping for Shared {
+    fn start(&self) -> usize {
+        self.addresses.start
+    }
+
+    /// Other addresses may show the same bytes, so none are lent.
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut []
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // SAFETY: `self` keeps the reservation, and the program has given up these addresses' contents.
+        unsafe { shared_pages::lock().remove(&self.addresses, protection(self.range.access)) };
     }
 }
 

@@ -16,5 +16,6 @@ pub(crate) mod program_log;
 pub(crate) mod queue_block;
 pub(crate) mod ring;
 pub(crate) mod sampling;
+pub(crate) mod shared_pages;
 pub(crate) mod signal_block;
 pub(crate) mod threads;

@@ -3,6 +3,8 @@
 use std::ffi::c_int;
 use std::{fs, mem};
 
+use super::shared_pages;
+
 /// Whether an alarm, an interval timer or a POSIX timer is set.
 pub(crate) fn a_timer_is_set() -> bool {
     let posix_timers = fs::read_to_string("/proc/self/timers").unwrap_or_default();
@@ -65,9 +67,15 @@ pub(crate) fn is_shared(address: usize) -> bool {
     shared_ranges().iter().any(|range| range.contains(&address))
 }
 
+/// The mock's own mappings are left out, since no other process has them.
 fn shared_ranges() -> Vec<std::ops::Range<usize>> {
+    let own = shared_pages::lock();
     let maps = fs::read("/proc/self/maps").unwrap_or_default();
-    String::from_utf8_lossy(&maps).lines().filter_map(shared_range).collect()
+    String::from_utf8_lossy(&maps)
+        .lines()
+        .filter_map(shared_range)
+        .filter(|range| !own.starts_at(range.start))
+        .collect()
 }
 
 fn shared_range(mapping: &str) -> Option<std::ops::Range<usize>> {

@@ -33,7 +33,10 @@ fn change(operation: Operation, arguments: &[u64]) -> Option<(Resource, Change)>
     let take = |amount| Change::Take { amount, out: arguments[arguments.len() - 1] };
     let release = || Change::Release { handle: arguments[0] };
     Some(match operation {
-        hsa_memory_allocate | hsa_amd_memory_pool_allocate => (Resource::Memory, take(arguments[1])),
+        // The model gives back the share of a memory handle, since only it knows when that memory is freed.
+        hsa_memory_allocate | hsa_amd_memory_pool_allocate | hsa_amd_vmem_handle_create => {
+            (Resource::Memory, take(arguments[1]))
+        }
         hsa_memory_free | hsa_amd_memory_pool_free => (Resource::Memory, release()),
         hsa_signal_create | hsa_amd_signal_create => (Resource::Signals, take(1)),
         hsa_signal_destroy => (Resource::Signals, release()),

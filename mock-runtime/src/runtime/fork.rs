@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{MutexGuard, Once};
 
 use super::lock::{self, Locked};
+use crate::host::shared_pages::{self, SharedPages};
 use crate::host::threads;
 use crate::process::calling_thread;
 use crate::process::state::process_if_used;
@@ -14,6 +15,7 @@ use crate::process::truth_file::{self, TruthFile};
 struct Held {
     scheduler: Locked,
     file: MutexGuard<'static, TruthFile>,
+    pages: MutexGuard<'static, SharedPages>,
     parent: u32,
 }
 
@@ -39,7 +41,12 @@ pub(super) fn without_locks<T>(body: impl FnOnce() -> T) -> T {
 }
 
 extern "C" fn before_fork() {
-    let held = Held { scheduler: lock::scheduler(), file: truth_file::lock(), parent: std::process::id() };
+    let held = Held {
+        scheduler: lock::scheduler(),
+        file: truth_file::lock(),
+        pages: shared_pages::lock(),
+        parent: std::process::id(),
+    };
     HELD.set(Some(ManuallyDrop::new(held)));
 }
 
@@ -49,7 +56,8 @@ extern "C" fn after_fork() {
 
 /// Tells whether the locks were held, in the process that took them.
 fn release() -> bool {
-    let Some(Held { mut scheduler, mut file, parent }) = HELD.take().map(ManuallyDrop::into_inner) else {
+    let Some(Held { mut scheduler, mut file, mut pages, parent }) = HELD.take().map(ManuallyDrop::into_inner)
+    else {
         return false;
     };
     scheduler.forget_last_look();
@@ -59,6 +67,7 @@ fn release() -> bool {
     calling_thread::forget_identity();
     process_if_used().into_iter().for_each(|process| process.note_fork());
     file.disown();
+    pages.leave_to_parent();
     scheduler.host.shared_mut().has_watchdog = false;
     threads::WATCHDOG.store(0, Ordering::Relaxed);
     scheduler.forget_threads();

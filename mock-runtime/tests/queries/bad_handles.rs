@@ -14,7 +14,8 @@ const HANDLES: &str = "hsa_agent_t hsa_signal_t hsa_signal_group_t hsa_region_t 
     hsa_code_object_reader_t *consthsa_queue_t *muthsa_queue_t";
 
 /// The functions that refuse another of the arguments given here before they look at the handle.
-const REFUSED_EARLIER: [&str; 4] = [
+const REFUSED_EARLIER: [&str; 5] = [
+    "hsa_amd_vmem_get_access",
     "hsa_amd_counted_queue_acquire",
     "hsa_isa_get_info",
     "hsa_amd_memory_migrate",

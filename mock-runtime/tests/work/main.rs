@@ -20,3 +20,4 @@ mod rocm10;
 mod threads;
 mod timing;
 mod tool_hooks;
+mod virtual_memory;

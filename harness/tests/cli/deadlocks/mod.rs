@@ -130,6 +130,12 @@ fn a_tools_worker_hides_no_deadlock_and_the_replay_names_the_tool() {
 }
 
 #[test]
+fn the_mocks_own_shared_mappings_do_not_excuse_an_endless_poll() {
+    let [ran] = run(&sandbox(), ["hsalab run ./stalls poll-beside-mapping"]);
+    diagnosis(&ran);
+}
+
+#[test]
 fn a_long_wait_that_something_can_end_is_no_deadlock() {
     let lines = [
         "hsalab run ./stalls sleeper",

@@ -15,6 +15,10 @@ int hsa_amd_signal_async_handler(handle signal, int condition, int64_t value, bo
 int64_t hsa_signal_load_scacquire(handle signal);
 int hsa_amd_memory_async_copy(void *to, handle to_agent, const void *from, handle from_agent, size_t size,
                               uint32_t count, const handle *after, handle completion);
+int hsa_amd_agent_iterate_memory_pools(handle agent, int (*visit)(handle pool, void *data), void *data);
+int hsa_amd_vmem_address_reserve(void **start, size_t size, uint64_t address, uint64_t flags);
+int hsa_amd_vmem_handle_create(handle pool, size_t size, int type, uint64_t flags, handle *memory);
+int hsa_amd_vmem_map(void *start, size_t size, size_t offset, handle memory, uint64_t flags);
 
 enum { SYSTEM_TIMESTAMP = 2, AGENT_DISPATCH = 4, LONGER_THAN_PATIENCE = 2 };
 
@@ -252,6 +256,19 @@ static void *meet(void *unused) { return (void *)(long)pthread_barrier_wait(&mee
 
 #define CASE(name) else if (!strcmp(words[1], name))
 
+// Each stops at the first pool that gives a handle.
+static int create_in_pool(handle pool, void *memory) { return !hsa_amd_vmem_handle_create(pool, 4096, 0, 0, memory); }
+static int create_on_agent(handle agent, void *memory) {
+  return hsa_amd_agent_iterate_memory_pools(agent, create_in_pool, memory);
+}
+
+static void map_memory(void) {
+  void *start;
+  handle memory = 0;
+  hsa_iterate_agents(create_on_agent, &memory);
+  if (hsa_amd_vmem_address_reserve(&start, 4096, 0, 0) || hsa_amd_vmem_map(start, 4096, 0, memory, 0)) exit(1);
+}
+
 int main(int count, char **words) {
   CHECK(count != 2 || hsa_init());
   gate = new_signal(), done = new_signal(), queue = new_queue();
@@ -287,6 +304,7 @@ int main(int count, char **words) {
   CASE("condition-and-barrier") start(meet), pthread_mutex_lock(&mutex), pthread_cond_wait(&changed, &mutex);
   CASE("all-ended") pthread_exit(NULL);
   CASE("poll") for (submit(queue, gate, done); hsa_signal_load_scacquire(done);) continue;
+  CASE("poll-beside-mapping") for (map_memory(), submit(queue, gate, done); hsa_signal_load_scacquire(done);) continue;
   CASE("spin") for (submit(queue, gate, done); peek(done);) continue;
   CASE("all-timed") submit(queue, gate, done), await(done, 1000000);
   else return 2;

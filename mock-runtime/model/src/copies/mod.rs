@@ -199,11 +199,11 @@ impl<M: HostMemory> CopyProcessor<'_, M> {
             Access::write(destination.address, destination.extent(shape)),
         ] {
             check_bounds(caller, self.platform, access);
-            let block = self.platform.memory.block(access.address);
             if let CopyEngine::Kernel(gpu) | CopyEngine::Dma(gpu, _) = copy.engine {
-                checks::check_access(caller, self.platform, gpu, access, block);
+                checks::check_access(caller, self.platform, gpu, access);
             }
-            objects.extend(block.and_then(|block| self.platform.owner_of(block)));
+            let blocks = self.platform.memory.blocks_under(access.address, access.bytes);
+            objects.extend(blocks.filter_map(|block| self.platform.owner_of(block)));
         }
         self.in_flight.hold(Submitted { work: WorkName::Copy(id), by: caller.site }, objects)
     }

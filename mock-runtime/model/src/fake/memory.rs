@@ -276,8 +276,33 @@ impl AddressSpace for FakeSpace {
         Some(Box::new(FakeMapping { addresses, bytes: Vec::new() }))
     }
 
+    fn map_shareable(&mut self, size: usize) -> Option<Box<dyn Mapping>> {
+        self.map(size, HostAccess::None)
+    }
+
+    fn reserve(&mut self, placement: Placement, access: HostAccess) -> Option<Box<dyn AddressRange>> {
+        self.next = self.next.checked_next_multiple_of(placement.alignment)?;
+        Some(Box::new(FakeRange { start: self.map(placement.size, access)?.start() }))
+    }
+
     fn has_given(&self, address: usize) -> bool {
         (ALLOCATIONS..self.next).contains(&address)
+    }
+}
+
+#[derive(Debug)]
+struct FakeRange {
+    start: usize,
+}
+
+impl AddressRange for FakeRange {
+    fn start(&self) -> usize {
+        self.start
+    }
+
+    fn attach(&self, offset: usize, size: usize, _: &dyn Mapping) -> Option<Box<dyn Mapping>> {
+        let start = self.start + offset;
+        Some(Box::new(FakeMapping { addresses: start..start + size, bytes: Vec::new() }))
     }
 }
 

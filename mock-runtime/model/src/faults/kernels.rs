@@ -14,6 +14,8 @@ pub(crate) enum Failure {
     Refused(Status),
     /// The packet makes the GPU touch this address, where nothing is mapped.
     Unmapped(u64),
+    /// The kernel writes to this address, which its GPU may only read.
+    ReadOnly(u64),
     /// The kernel starts and never ends.
     Endless,
 }

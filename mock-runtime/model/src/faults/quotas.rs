@@ -81,6 +81,13 @@ impl Quotas {
         }
     }
 
+    /// Gives back the share of an object that is gone.
+    pub(crate) fn release(&mut self, resource: Resource, handle: u64) {
+        if let Some(amount) = self.withdraw(resource, handle) {
+            self.settle(resource, amount, None);
+        }
+    }
+
     /// Turns an object's share into a reservation again, unless the object is not the application's.
     pub fn withdraw(&mut self, resource: Resource, handle: u64) -> Option<u64> {
         let mut shares = self.shares.remove(&(resource, handle))?;

@@ -1,12 +1,14 @@
 //! The report of a kernel that cannot go on: its name, its words, and how the program hears of it.
 
+use hsalab_abi::sys::hsa_access_permission_t as Permission;
 use hsalab_formats::truth::KernelError;
 use hsalab_formats::{Name, QueueId, demangle};
-use hsalab_isa::{Cause, Fault, Overrun};
+use hsalab_isa::{Access, Cause, Fault, Overrun};
 use hsalab_mock_config::settings::{INSTRUCTION_LIMIT, KernelCheck};
 use hsalab_mock_config::{Config, Response};
 
 use super::Execution;
+use super::gpu_memory_view::permission_for;
 use crate::Status;
 use crate::faults::kernels::Failure;
 use crate::host_memory::SignalMemory;
@@ -64,7 +66,12 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
         let (queue, index, truth) = (execution.queue.id, execution.index, &self.process.truth);
         let symbol = self.platform.loader.kernel_name(execution.fields().kernel_object);
         let message = self.message(execution, fault);
-        let (name, failure) = classify(&fault.cause);
+        let (name, failure) = match classify(&fault.cause) {
+            (name, Failure::Unmapped(address)) if self.is_write_protected(execution.agent, &fault.cause) => {
+                (name, Failure::ReadOnly(address))
+            }
+            other => other,
+        };
         truth.record(|| {
             KernelError::default()
                 .time(truth.shown(now))
@@ -99,8 +106,15 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
 
     fn remark(&self, gpu: Agent, cause: &Cause) -> Option<String> {
         match *cause {
-            Cause::Memory { address, .. } => {
-                Some(format!("that is {}", self.whereabouts(gpu, address as usize)))
+            Cause::Memory { address, bytes, access } => {
+                let place = match self.closed_block(gpu, address as usize, bytes, access) {
+                    Some(block) => {
+                        let name = self.platform.describe(block, &self.process.misuse);
+                        format!("in {name}, {}", block.refusal(&gpu))
+                    }
+                    None => self.whereabouts(address as usize),
+                };
+                Some(format!("that is {place}"))
             }
             Cause::Limit(_) => Some(format!(
                 "if it needs more, raise {INSTRUCTION_LIMIT}, or instruction-limit under [kernels] in the configuration"
@@ -111,22 +125,32 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
         }
     }
 
-    /// What lies where a GPU could not go.
-    fn whereabouts(&self, gpu: Agent, address: usize) -> String {
+    /// The block under an access that the GPU may not use in that way.
+    fn closed_block(&self, gpu: Agent, address: usize, bytes: u32, access: Access) -> Option<&Block> {
+        let mut blocks = self.platform.memory.blocks_under(address, bytes as usize);
+        blocks.find(|block| !block.allows(gpu.handle, permission_for(access)))
+    }
+
+    /// Whether the fault is a write to memory that the GPU may only read.
+    fn is_write_protected(&self, gpu: Agent, cause: &Cause) -> bool {
+        let Cause::Memory { address, bytes, access } = *cause else { return false };
+        let block = self.closed_block(gpu, address as usize, bytes, access);
+        block.is_some_and(|block| block.allows(gpu.handle, Permission::HSA_ACCESS_PERMISSION_RO))
+    }
+
+    /// What lies where a GPU found no memory.
+    fn whereabouts(&self, address: usize) -> String {
         let memory = &self.platform.memory;
-        if let Some(block) = memory.block(address).filter(|block| !block.gpus.contains(&gpu.handle)) {
-            return format!(
-                "in {}, to which GPU node {} has no access",
-                self.platform.describe(block, &self.process.misuse),
-                gpu.node
-            );
-        }
         if let Some(freed) = self.process.misuse.describe_freed(address) {
             return format!("freed memory: {freed}");
         }
         let places = memory.neighbours(address).map(|(start, block)| self.beside(block, start, address));
-        match places.filter(|&(distance, _)| distance < NEAR).min_by_key(|&(distance, _)| distance) {
-            Some((_, place)) => place,
+        let nearest = places.filter(|&(distance, _)| distance < NEAR).min_by_key(|&(distance, _)| distance);
+        match nearest
+            .map(|(_, place)| place)
+            .or_else(|| self.platform.describe_unmapped(address, &self.process.misuse))
+        {
+            Some(place) => place,
             None if address < NEAR => "a null pointer, or an offset from one".to_owned(),
             None if memory.is_in_address_space(address) => "outside every allocation".to_owned(),
             None if self.signals.signal_around(address).is_some() => {

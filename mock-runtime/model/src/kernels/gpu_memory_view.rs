@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use hsalab_abi::aql::Packet;
-use hsalab_abi::sys::hsa_agent_t;
-use hsalab_abi::sys::hsa_kernel_dispatch_packet_t;
+use hsalab_abi::sys::{hsa_access_permission_t as Permission, hsa_agent_t, hsa_kernel_dispatch_packet_t};
 use hsalab_isa::Access;
 
 use crate::events::SignalId;
@@ -16,6 +15,16 @@ use crate::platform::memory::{Block, BlockKind, Memory};
 const WIDENED_LOAD: usize = 16;
 /// They make an atomic operation on one or two bytes from one on the word around them.
 const WIDENED_ATOMIC: usize = 4;
+/// A larger window saves the interpreter some look-ups, but takes longer to find.
+const MAPPINGS_IN_WINDOW: usize = 16;
+
+pub(super) fn permission_for(access: Access) -> Permission {
+    match access {
+        Access::Read => Permission::HSA_ACCESS_PERMISSION_RO,
+        Access::Write => Permission::HSA_ACCESS_PERMISSION_WO,
+        Access::Atomic => Permission::HSA_ACCESS_PERMISSION_RW,
+    }
+}
 
 /// A GPU's view of memory during one slice of a kernel. It borrows the model, so nothing is freed meanwhile.
 pub struct GpuMemoryView<'a, M> {
@@ -58,12 +67,22 @@ impl<'a, M: HostMemory> GpuMemoryView<'a, M> {
             let is_open = block.gpus.contains(&self.gpu) && seen.contains(&address);
             is_open.then_some(Window { seen, host: block.host_address })
         };
-        if let Some(block) = self.memory.reachable(address) {
-            return window(block, block.address);
+        match self.memory.reachable(address) {
+            Some(block) if block.is_mapped() => return self.in_mappings(block, address, access),
+            Some(block) => return window(block, block.address),
+            None => {}
         }
         let locked =
             self.memory.locked_from_below(address).filter_map(|block| window(block, block.host_address));
         locked.max_by_key(|window| window.seen.end)
+    }
+
+    /// One access may span the end of a mapping and the start of the next.
+    fn in_mappings(&self, first: &Block, address: usize, access: Access) -> Option<Window> {
+        let mappings = self.memory.adjoining_mappings(address).take(MAPPINGS_IN_WINDOW);
+        let last = mappings.take_while(|block| block.allows(self.gpu, permission_for(access))).last()?;
+        let seen = first.address..(last.address + last.size).next_multiple_of(self.margin(last, access));
+        seen.contains(&address).then_some(Window { seen, host: first.host_address })
     }
 
     /// What the end of a block is rounded up to. That never leaves its last page.

@@ -107,7 +107,9 @@ impl Caller<'_> {
     }
 
     pub(crate) fn created_memory(&self, object: Object, bytes: usize) {
-        self.reports.history().create(object, self.site).bytes = Some(bytes);
+        let mut history = self.reports.history();
+        history.forget_earlier(object, bytes);
+        history.create(object, self.site).bytes = Some(bytes);
     }
 
     /// Notes that the runtime owns an object that this call has created, so that it is no leak.

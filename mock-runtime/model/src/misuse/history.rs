@@ -61,6 +61,19 @@ impl History {
         }
     }
 
+    /// Forgets the mappings and reservations that used to start among the addresses of a new one.
+    pub(super) fn forget_earlier(&mut self, Object { kind, handle }: Object, bytes: usize) {
+        let kinds: &[_] = match kind {
+            ObjectKind::Reservation => &[ObjectKind::Reservation, ObjectKind::Mapping],
+            ObjectKind::Mapping => &[ObjectKind::Mapping],
+            _ => &[],
+        };
+        for kind in kinds {
+            let range = kind.object(handle)..kind.object(handle + bytes as u64);
+            self.records.extract_if(range, |_, _| true).for_each(drop);
+        }
+    }
+
     pub(super) fn make_internal(&mut self, object: Object) {
         self.records.entry(object).and_modify(|record| record.is_internal = true);
     }
@@ -69,12 +82,15 @@ impl History {
         self.records.get(&object).copied()
     }
 
-    /// The memory, now freed or unlocked, that held an address.
+    /// The memory, now freed, unlocked or unmapped, that held an address.
     pub(super) fn freed_memory_at(&self, address: u64) -> Option<Object> {
-        [ObjectKind::Allocation, ObjectKind::Lock].into_iter().find_map(|kind| {
+        let kinds = [ObjectKind::Mapping, ObjectKind::Reservation, ObjectKind::Allocation, ObjectKind::Lock];
+        let holder = |kind: ObjectKind| {
             let (&object, record) = self.records.range(kind.object(0)..=kind.object(address)).next_back()?;
-            (record.destroyed.is_some() && address - object.handle < record.bytes? as u64).then_some(object)
-        })
+            (address - object.handle < record.bytes? as u64).then_some((object, record.destroyed.is_some()))
+        };
+        // A live reservation hides what was there before it, but not the mappings that it has had.
+        kinds.into_iter().find_map(holder).and_then(|(object, is_gone)| is_gone.then_some(object))
     }
 
     /// How many live objects of a kind tools have created.
@@ -97,7 +113,12 @@ impl History {
             !record.is_internal
                 && matches!(
                     record.object.kind,
-                    ObjectKind::Signal | ObjectKind::Queue | ObjectKind::Allocation | ObjectKind::Executable
+                    ObjectKind::Signal
+                        | ObjectKind::Queue
+                        | ObjectKind::Allocation
+                        | ObjectKind::Executable
+                        | ObjectKind::Reservation
+                        | ObjectKind::MemoryHandle
                 )
         });
         alive.sort_by_key(|record| (record.created.is_tool(), record.object.kind, record.number));

@@ -12,7 +12,7 @@ use slab::Slab;
 
 use super::caller::Caller;
 use crate::call_site::CallSite;
-use crate::object::Object;
+use crate::object::{Object, ObjectKind};
 
 /// Names the needs of one piece of pending work.
 #[derive(Clone, Copy)]
@@ -148,10 +148,10 @@ impl InFlight {
     pub(crate) fn check_unused(&mut self, caller: &Caller, object: Object) {
         let users = self.take_users(object);
         let (site, Some(user)) = (caller.site, users.first()) else { return };
-        let (check, verb) = if object.kind.is_memory() {
-            (Misuse::FreeInFlight, "frees")
-        } else {
-            (Misuse::DestroyInFlight, "destroys")
+        let (check, verb) = match object.kind {
+            ObjectKind::Mapping => (Misuse::FreeInFlight, "unmaps"),
+            kind if kind.is_memory() => (Misuse::FreeInFlight, "frees"),
+            _ => (Misuse::DestroyInFlight, "destroys"),
         };
         let others = match users.len() - 1 {
             0 => String::new(),
@@ -179,7 +179,6 @@ impl fmt::Display for Submitted {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::object::ObjectKind;
 
     fn hold(in_flight: &mut InFlight, queue: u64, index: u64, signals: &[u64]) -> HoldId {
         let objects = signals.iter().map(|&signal| ObjectKind::Signal.object(signal)).collect();

@@ -6,6 +6,7 @@ use hsalab_formats::{NodeId, QueueId, truth as record};
 
 use super::Model;
 use crate::events::{Channel, SignalId};
+use crate::faults::quotas::Resource;
 use crate::host_memory::{HostMemory, QueueRef, Ring};
 use crate::misuse::Caller;
 use crate::object::ObjectKind;
@@ -38,6 +39,23 @@ impl<M: HostMemory> Model<M> {
         if let Some(range) = self.platform.memory.unlock(caller, host) {
             self.in_flight.check_unused(caller, range);
         }
+    }
+
+    /// Removes the mappings that fill a range of addresses.
+    pub fn unmap_memory(&mut self, caller: &Caller, address: usize, size: usize) -> Result {
+        for start in self.platform.virtual_memory().mappings_to_unmap(caller, address, size)? {
+            self.in_flight.check_unused(caller, ObjectKind::Mapping.object(start as u64));
+            let freed = self.platform.virtual_memory().unmap(caller, start);
+            freed.into_iter().for_each(|handle| self.quotas.release(Resource::Memory, handle));
+        }
+        Ok(())
+    }
+
+    /// The handle's memory counts against the quotas for as long as it is mapped, too.
+    pub fn release_memory_handle(&mut self, caller: &Caller, handle: u64) -> Result {
+        let freed = self.platform.virtual_memory().release_handle(caller, handle)?;
+        freed.into_iter().for_each(|handle| self.quotas.release(Resource::Memory, handle));
+        Ok(())
     }
 
     pub fn destroy_executable(&mut self, caller: &Caller, executable: u64) -> Result {

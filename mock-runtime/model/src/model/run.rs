@@ -190,6 +190,10 @@ impl<M: HostMemory> Model<M> {
                 let fault = *queue.memory_fault.insert(MemoryFault::unmapped(queue.agent, address));
                 self.report_memory_fault(fault, cause);
             }
+            Failure::ReadOnly(address) => {
+                let fault = *queue.memory_fault.insert(MemoryFault::read_only(queue.agent, address));
+                self.report_memory_fault(fault, cause);
+            }
         }
         self.halt_queue(id);
     }

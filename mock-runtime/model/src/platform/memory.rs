@@ -1,11 +1,15 @@
-//! The memory that the runtime knows: allocations from pools, loaded code and locked host memory.
+//! The memory that the runtime knows: allocations from pools, loaded code, locked host memory and mappings.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use hsalab_abi::sys::{hsa_agent_t, hsa_amd_deallocation_callback_t, hsa_status_t};
+use hsalab_abi::sys::{
+    hsa_access_permission_t as Permission, hsa_agent_t, hsa_amd_deallocation_callback_t, hsa_status_t,
+};
 
 use super::GRANULE;
+use super::reservations::Reservations;
 use super::topology::{Agent, Pool};
 use crate::Result;
 use crate::host_memory::{AddressSpace, HostAccess, Mapping};
@@ -30,6 +34,8 @@ pub struct Block {
     pub kind: BlockKind,
     /// The GPUs that may reach it.
     pub gpus: BTreeSet<hsa_agent_t>,
+    /// What each agent, of any kind, was last told that it may do. Only a mapping has any.
+    pub permissions: BTreeMap<hsa_agent_t, Permission>,
     pub user_data: usize,
     pub free_callbacks: Vec<FreeCallback>,
     mapping: Box<dyn Mapping>,
@@ -42,6 +48,10 @@ pub enum BlockKind {
     Loaded,
     Locked {
         times: usize,
+    },
+    /// The memory of a handle, in a reserved range. It may directly follow another mapping.
+    Mapped {
+        handle: u64,
     },
 }
 
@@ -63,11 +73,51 @@ impl Block {
         matches!(self.kind, BlockKind::Locked { .. })
     }
 
+    fn is_allocation(&self) -> bool {
+        matches!(self.kind, BlockKind::Allocated | BlockKind::Loaded)
+    }
+
+    pub fn is_mapped(&self) -> bool {
+        self.memory_handle().is_some()
+    }
+
+    pub(super) fn memory_handle(&self) -> Option<u64> {
+        if let BlockKind::Mapped { handle } = self.kind { Some(handle) } else { None }
+    }
+
+    /// Whether a GPU may read it, write it, or do both.
+    pub(crate) fn allows(&self, gpu: hsa_agent_t, needed: Permission) -> bool {
+        self.gpus.contains(&gpu)
+            && self.permissions.get(&gpu).is_none_or(|given| given.0 & needed.0 == needed.0)
+    }
+
+    /// The words that follow its name in a report, when it has not [allowed](Self::allows) an access.
+    pub(crate) fn refusal(&self, gpu: &Agent) -> String {
+        let node = gpu.node;
+        match self.permissions.get(&gpu.handle).copied() {
+            Some(Permission::HSA_ACCESS_PERMISSION_RO) => format!("which GPU node {node} may only read"),
+            Some(Permission::HSA_ACCESS_PERMISSION_WO) => format!("which GPU node {node} may only write"),
+            _ => format!("to which GPU node {node} has no access"),
+        }
+    }
+
+    /// ROCr keeps any number as a permission, and gives no access for those that it does not know.
+    pub(super) fn set_permission(&mut self, agent: &Agent, permission: Permission) {
+        self.permissions.insert(agent.handle, permission);
+        let known = Permission::HSA_ACCESS_PERMISSION_RO.0..=Permission::HSA_ACCESS_PERMISSION_RW.0;
+        if agent.is_gpu() && known.contains(&permission.0) {
+            self.gpus.insert(agent.handle);
+        } else {
+            self.gpus.remove(&agent.handle);
+        }
+    }
+
     /// What the program knows it as, unless it is part of an executable.
     pub fn object(&self) -> Option<Object> {
         let kind = match self.kind {
             BlockKind::Allocated => ObjectKind::Allocation,
             BlockKind::Locked { .. } => ObjectKind::Lock,
+            BlockKind::Mapped { .. } => ObjectKind::Mapping,
             BlockKind::Loaded => return None,
         };
         Some(kind.object(self.address as u64))
@@ -92,7 +142,8 @@ impl Block {
 
 #[derive(Debug)]
 pub struct Memory {
-    space: Box<dyn AddressSpace>,
+    pub(super) space: Box<dyn AddressSpace>,
+    pub reservations: Reservations,
     /// By the address that agents see.
     blocks: BTreeMap<usize, Block>,
     /// The host and agent address of each locked block. Host ranges may overlap.
@@ -111,8 +162,8 @@ fn budget(owner: &Agent) -> Budget {
 
 impl Memory {
     pub(super) fn new(space: Box<dyn AddressSpace>) -> Self {
-        let (blocks, locks, used, recent) = Default::default();
-        Self { space, blocks, locks, used, recent }
+        let (reservations, blocks, locks, used, recent) = Default::default();
+        Self { space, reservations, blocks, locks, used, recent }
     }
 
     /// Allocates zeroed memory that, of the GPUs, only the pool's owner may reach.
@@ -123,6 +174,17 @@ impl Memory {
         size: usize,
         kind: BlockKind,
     ) -> Result<&mut Block> {
+        let mapping = self.take_from(pool, size, |space, size| space.map(size, HostAccess::ReadWrite))?;
+        Ok(self.insert(caller, mapping, None, size, pool, kind))
+    }
+
+    /// Maps whole granules, and counts them against a pool.
+    pub(super) fn take_from(
+        &mut self,
+        pool: &Pool,
+        size: usize,
+        map: fn(&mut dyn AddressSpace, usize) -> Option<Box<dyn Mapping>>,
+    ) -> Result<Box<dyn Mapping>> {
         if size > pool.max_allocation {
             return Err(INVALID_ALLOCATION);
         }
@@ -130,12 +192,23 @@ impl Memory {
         if charge > self.available(pool) {
             return Err(OUT_OF_RESOURCES);
         }
-        let mapping = self.space.map(charge, HostAccess::ReadWrite).ok_or(OUT_OF_RESOURCES)?;
+        let mapping = map(&mut *self.space, charge).ok_or(OUT_OF_RESOURCES)?;
         *self.used.entry(budget(&pool.owner)).or_default() += charge;
-        Ok(self.insert(caller, mapping, None, size, pool, kind))
+        Ok(mapping)
     }
 
-    fn insert(
+    pub(super) fn give_back(&mut self, pool: &Pool, size: usize) {
+        *self.used.entry(budget(&pool.owner)).or_default() -= size.next_multiple_of(GRANULE);
+    }
+
+    pub(super) fn remove(&mut self, caller: &Caller, address: usize) -> Option<Block> {
+        self.recent.set(None);
+        let block = self.blocks.remove(&address)?;
+        block.object().into_iter().for_each(|object| caller.destroyed(object));
+        Some(block)
+    }
+
+    pub(super) fn insert(
         &mut self,
         caller: &Caller,
         mapping: Box<dyn Mapping>,
@@ -153,6 +226,7 @@ impl Memory {
             pool: *pool,
             kind,
             gpus: budget(&pool.owner).into_iter().collect(),
+            permissions: BTreeMap::new(),
             user_data: 0,
             free_callbacks: Vec::new(),
             mapping,
@@ -163,13 +237,12 @@ impl Memory {
 
     /// Forgets the block that starts at `address`. Its pages last until the result is dropped.
     pub fn free(&mut self, caller: &Caller, address: usize, kind: BlockKind) -> Result<Block> {
-        self.recent.set(None);
-        let mut found = self.blocks.extract_if(address..=address, |_, block| block.kind == kind);
-        let (_, block) = found
-            .next()
+        let is_known = self.blocks.get(&address).is_some_and(|block| block.kind == kind);
+        let block = is_known
+            .then(|| self.remove(caller, address))
+            .flatten()
             .ok_or_else(|| caller.refuse_to_destroy(ObjectKind::Allocation.object(address as u64)))?;
-        block.object().into_iter().for_each(|object| caller.destroyed(object));
-        *self.used.entry(budget(&block.pool.owner)).or_default() -= block.end() - address;
+        self.give_back(&block.pool, block.size);
         Ok(block)
     }
 
@@ -179,14 +252,14 @@ impl Memory {
     }
 
     pub fn starts_allocation(&self, address: usize) -> bool {
-        self.blocks.get(&address).is_some_and(|block| !block.is_locked())
+        self.blocks.get(&address).is_some_and(Block::is_allocation)
     }
 
     /// Lets these GPUs reach the allocation that starts at `address`. As in ROCr, others but its owner lose
     /// their access, unless the allocation shares a granule of the driver's.
     pub fn allow_access(&mut self, address: usize, gpus: impl Iterator<Item = hsa_agent_t>) -> Result<()> {
         let block =
-            self.blocks.get_mut(&address).filter(|block| !block.is_locked()).ok_or(INVALID_ALLOCATION)?;
+            self.blocks.get_mut(&address).filter(|block| block.is_allocation()).ok_or(INVALID_ALLOCATION)?;
         if block.size.is_multiple_of(block.pool.driver_granule()) {
             block.gpus.retain(|&gpu| gpu == block.pool.owner.handle);
         }
@@ -238,8 +311,7 @@ impl Memory {
             return None;
         }
         self.locks.remove(&(host, address));
-        self.recent.set(None);
-        self.blocks.remove(&address)?.object().inspect(|&range| caller.destroyed(range))
+        self.remove(caller, address)?.object()
     }
 
     fn locks_at(&self, host: usize) -> impl DoubleEndedIterator<Item = usize> {
@@ -271,13 +343,42 @@ impl Memory {
 
     /// The allocation in whose granules an address lies.
     pub fn allocation_mut(&mut self, address: usize) -> Option<&mut Block> {
-        let start = self.reachable(address).filter(|block| !block.is_locked())?.address;
+        let start = self.reachable(address).filter(|block| block.is_allocation())?.address;
         self.blocks.get_mut(&start)
     }
 
     /// Whether the address is one that the runtime has handed out, or lies between such.
     pub fn is_in_address_space(&self, address: usize) -> bool {
-        self.space.has_given(address)
+        match self.reservations.holding(address, 1) {
+            Some(reservation) => reservation.access == HostAccess::None,
+            None => self.space.has_given(address),
+        }
+    }
+
+    pub(super) fn overlaps_block(&self, addresses: Range<usize>) -> bool {
+        let last = self.blocks.range(..addresses.end).next_back();
+        last.is_some_and(|(start, block)| start + block.size > addresses.start)
+    }
+
+    /// The mapping around an address, if there is one, and those that follow it without a gap.
+    pub(crate) fn adjoining_mappings(&self, address: usize) -> impl Iterator<Item = &Block> {
+        let first = self.reachable(address).filter(|block| block.is_mapped());
+        std::iter::successors(first, |block| {
+            self.blocks.get(&(block.address + block.size)).filter(|next| next.is_mapped())
+        })
+    }
+
+    /// Those of the [adjoining mappings](Self::adjoining_mappings) that hold some of these bytes.
+    pub(crate) fn mappings_under(&self, address: usize, size: usize) -> impl Iterator<Item = &Block> {
+        self.adjoining_mappings(address).take_while(move |block| block.address < address.saturating_add(size))
+    }
+
+    /// The block that holds an address, and the further mappings that the bytes from there on run into.
+    pub(crate) fn blocks_under(&self, address: usize, size: usize) -> impl Iterator<Item = &Block> {
+        let first = self.block(address);
+        let further =
+            first.filter(|block| block.is_mapped()).map(|_| self.mappings_under(address, size).skip(1));
+        first.into_iter().chain(further.into_iter().flatten())
     }
 
     /// The block in whose granules agents see an address.
@@ -305,8 +406,14 @@ impl Memory {
     pub fn host_address(&self, address: usize, size: usize) -> Option<usize> {
         let end = address.checked_add(size)?;
         match self.reachable(address) {
-            Some(block) => (end <= block.end()).then(|| block.host_address + (address - block.address)),
-            None => (!self.space.has_given(address)).then_some(address),
+            Some(block) if end <= block.end() => Some(block.host_address + (address - block.address)),
+            Some(_) => (end <= self.mappings_under(address, size).last()?.end()).then_some(address),
+            None if self.is_in_address_space(address) => None,
+            None => self
+                .reservations
+                .holding(address, 1)
+                .is_none_or(|it| end <= it.addresses.end)
+                .then_some(address),
         }
     }
 }

@@ -6,7 +6,9 @@ pub mod loader;
 pub mod memory;
 pub mod profile;
 mod registry;
+pub mod reservations;
 pub mod topology;
+pub mod virtual_memory;
 mod visibility;
 
 use std::collections::BTreeMap;
@@ -19,6 +21,7 @@ use self::loader::Loader;
 use self::memory::{Block, Memory};
 pub use self::topology::Agent;
 use self::topology::Topology;
+use self::virtual_memory::{MemoryHandles, VirtualMemory};
 use crate::Result;
 use crate::host_memory::AddressSpace;
 use crate::misuse::{Caller, Reports};
@@ -33,6 +36,7 @@ pub struct Platform {
     pub release: Release,
     pub topology: Topology,
     pub memory: Memory,
+    memory_handles: MemoryHandles,
     pub loader: Loader,
     /// The coherency types that the program has set. They change nothing, as on every recent GPU.
     pub coherency: BTreeMap<hsa_agent_t, hsa_amd_coherency_type_t>,
@@ -44,9 +48,14 @@ impl Platform {
             release: machine.rocm,
             topology: Topology::of(machine),
             memory: Memory::new(space),
+            memory_handles: MemoryHandles::default(),
             loader: Loader::default(),
             coherency: BTreeMap::new(),
         }
+    }
+
+    pub fn virtual_memory(&mut self) -> VirtualMemory<'_> {
+        VirtualMemory { release: self.release, memory: &mut self.memory, handles: &mut self.memory_handles }
     }
 
     /// The agents that the program sees, CPUs first.
@@ -58,10 +67,17 @@ impl Platform {
         self.topology.agent(caller, handle)
     }
 
-    /// The object that a block lasts as long as: an allocation, a locked range or an executable.
+    /// The object that a block lasts as long as: an allocation, a locked range, a mapping or an executable.
     pub(crate) fn owner_of(&self, block: &Block) -> Option<Object> {
         let code = || self.loader.code_at(block.address);
         block.object().or_else(|| Some(ObjectKind::Executable.object(code()?.executable)))
+    }
+
+    /// Where an address lies, if it is reserved and in no mapping.
+    pub(crate) fn describe_unmapped(&self, address: usize, reports: &Reports) -> Option<String> {
+        let range = self.memory.reservations.holding(address, 1)?;
+        let (offset, name) = (address - range.addresses.start, reports.name(range.object()));
+        Some(format!("offset {offset} of {name}, where nothing is mapped"))
     }
 
     /// A block as reports name it.

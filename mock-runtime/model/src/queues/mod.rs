@@ -83,6 +83,10 @@ impl MemoryFault {
     pub fn unmapped(agent: Agent, address: u64) -> Self {
         Self { agent, address, reason: hsa_amd_memory_fault_reason_t::HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT }
     }
+
+    pub(crate) fn read_only(agent: Agent, address: u64) -> Self {
+        Self { agent, address, reason: hsa_amd_memory_fault_reason_t::HSA_AMD_MEMORY_FAULT_READ_ONLY }
+    }
 }
 
 /// A queue on a GPU.

@@ -3,6 +3,7 @@
 mod copies;
 mod handles;
 mod in_flight;
+mod mappings;
 mod packets;
 mod reports;
 
