@@ -4,7 +4,7 @@ use hsalab::Folder;
 use hsalab_formats::truth::{self, EndReason, Record};
 
 use crate::sandbox::{HSALAB, Ran, Sandbox};
-use crate::toolchain::Toolchain::{self, Hip5, Hip6, Hip7, OpenMp};
+use crate::toolchain::Toolchain::{self, Hip5, Hip6, Hip7, Hip64, OpenMp};
 
 const HIP_MACHINES: [(Toolchain, &str); 3] = [(Hip5, "mi210"), (Hip6, "mi210"), (Hip6, "mi300x")];
 
@@ -70,7 +70,7 @@ fn openmp_is_right_whichever_thread_polls_for_a_nowait_region() {
 
 #[test]
 fn data_makes_its_round_trip_with_every_feature_of_hip() {
-    for (toolchain, gpu) in HIP_MACHINES {
+    for (toolchain, gpu) in HIP_MACHINES.into_iter().chain([(Hip64, "mi210"), (Hip7, "mi210")]) {
         all_right(18, RUN, &["--gpu", gpu, "--gpus", "2", &toolchain.build("features.hip")]);
     }
 }

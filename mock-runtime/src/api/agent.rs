@@ -8,6 +8,7 @@ use hsalab_mock_model::platform::profile::GPU_COUNTER_HZ;
 use hsalab_mock_model::platform::profile::limits;
 use hsalab_mock_model::platform::topology::{Device, GpuDevice};
 use hsalab_mock_model::platform::{Agent, Platform};
+use hsalab_os::loader::Library;
 
 use super::arguments::{Visitor, give, require, require_profile, visit};
 use super::attribute::{UNKNOWN, Value, answer};
@@ -30,13 +31,16 @@ pub(crate) unsafe fn get_info(
     value: *mut c_void,
 ) -> Result {
     let compute = || {
+        // The dynamic loader's lock must not be taken inside ours.
+        let claims_images = image_limits(attribute.0).is_some() && hip_needs_images();
         let runtime = call.lock()?;
         let agent = *runtime.platform.agent(call, agent)?;
         require(
             runtime.platform.release >= releases::agent_attribute(Amd(attribute.0), device_type(&agent)),
         )?;
         if Amd(attribute.0) != Amd::HSA_AMD_AGENT_INFO_CLOCK_COUNTERS {
-            return info(&runtime.platform, &agent, attribute);
+            let of_images = image_info(&agent, attribute.0, claims_images);
+            return of_images.map_or_else(|| info(&runtime.platform, &agent, attribute), Ok);
         }
         drop(runtime);
         Ok(if agent.is_gpu() { clock_counters(call.timestamp()) } else { [0_u64; 4].into() })
@@ -54,7 +58,6 @@ fn info(platform: &Platform, agent: &Agent, attribute: Core) -> Result<Value> {
     core_info(platform, agent, attribute)
         .or_else(|| amd_info(agent, Amd(attribute.0)))
         .or_else(|| gpu_info(platform, agent, agent.gpu()?, Amd(attribute.0)))
-        .or_else(|| image_info(agent, attribute.0))
         .ok_or(UNKNOWN)
 }
 
@@ -192,8 +195,25 @@ fn gpu_info(platform: &Platform, agent: &Agent, gpu: &GpuDevice, attribute: Amd)
     })
 }
 
-/// The limits of the hardware, although the mock makes no images: HIP 5 refuses `hipMallocPitch` without them.
-fn image_info(agent: &Agent, attribute: u32) -> Option<Value> {
+/// Whether the process has a HIP older than 6.2, which refuses `hipMallocPitch` on a GPU without images.
+fn hip_needs_images() -> bool {
+    let is_before_6_2 = |hip: Library| hip.symbol(c"hipGetFuncBySymbol").is_none();
+    Library::loaded(c"libamdhip64.so.5").is_some()
+        || Library::loaded(c"libamdhip64.so.6").is_some_and(is_before_6_2)
+}
+
+/// The mock makes no images, so it answers as for a GPU that has none, unless it `claims_images`.
+fn image_info(agent: &Agent, attribute: u32, claims_images: bool) -> Option<Value> {
+    if attribute == HSA_EXT_AGENT_INFO_IMAGE_SUPPORT.0 {
+        // ROCr writes a word for a GPU, and a byte for a CPU.
+        return Some(if agent.is_gpu() { 0_u32.into() } else { false.into() });
+    }
+    let has_images = claims_images && agent.gpu().is_some_and(|gpu| gpu.profile.has_images());
+    Some(Value::join(image_limits(attribute)?.iter().map(|&limit| if has_images { limit } else { 0 }.into())))
+}
+
+/// The limits of hardware that has images.
+fn image_limits(attribute: u32) -> Option<&'static [u32]> {
     const SIDE: u32 = 16_384;
     const LAYERS: u32 = 8192;
     let table: [(_, &[u32]); 12] = [
@@ -210,13 +230,7 @@ fn image_info(agent: &Agent, attribute: u32) -> Option<Value> {
         (HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES, &[64]),
         (HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS, &[16]),
     ];
-    let has_images = agent.gpu().is_some_and(|gpu| gpu.profile.has_images());
-    if attribute == HSA_EXT_AGENT_INFO_IMAGE_SUPPORT.0 {
-        // ROCr writes a word for a GPU, and a byte for a CPU.
-        return Some(if agent.is_gpu() { u32::from(has_images).into() } else { false.into() });
-    }
-    let (_, limits) = table.into_iter().find(|(name, _)| name.0 == attribute)?;
-    Some(Value::join(limits.iter().map(|&limit| if has_images { limit } else { 0 }.into())))
+    table.into_iter().find(|(name, _)| name.0 == attribute).map(|(_, limits)| limits)
 }
 
 pub(crate) unsafe fn get_exception_policies(

@@ -45,11 +45,11 @@ fn a_release_refuses_what_was_added_after_it() {
 }
 
 #[test]
-fn image_limits_have_a_word_for_each_dimension() {
+fn image_limits_have_a_zero_for_each_dimension() {
     let program = Program::start();
     let (attribute, mut limits) = (hsa_agent_info_t(HSA_EXT_AGENT_INFO_IMAGE_3D_MAX_ELEMENTS.0), [9_u32; 4]);
     ok(unsafe { hsa_agent_get_info(program.gpu, attribute, limits.as_mut_ptr().cast()) });
-    assert_eq!(limits, [16_384, 16_384, 8192, 9]);
+    assert_eq!(limits, [0, 0, 0, 9]);
 }
 
 #[test]

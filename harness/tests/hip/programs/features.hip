@@ -218,6 +218,14 @@ static void managed() {
 }
 
 static void pitched() {
+    // Before 6.2, HIP allows pitched memory only where it believes in images. HIP 7 asks its compiler, not the runtime.
+    int version, has_images;
+    HIP(hipRuntimeGetVersion(&version));
+    if (version >= 60200000 && version < 70000000) {
+        HIP(hipDeviceGetAttribute(&has_images, hipDeviceAttributeImageSupport, 0));
+        EXPECT(!has_images);
+    }
+
     const size_t width = 1000, height = 96, depth = 3;
     RoundTrip trip(3);
     size_t pitch;
