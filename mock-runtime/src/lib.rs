@@ -40,6 +40,7 @@ pub mod __private {
     pub use crate::ffi::export::*;
     pub use crate::ffi::interpose;
     pub use crate::host::c_library::{ThreadBody, look_up_all};
+    pub use crate::runtime::unmapping::munmap;
 
     pub use hsalab_os::private_heap;
 

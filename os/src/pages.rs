@@ -108,8 +108,9 @@ pub fn is_in_zone(address: usize) -> bool {
 /// # Safety
 /// The caller must have mapped them, and nothing may use them again.
 pub unsafe fn unmap(start: NonNull<u8>, bytes: usize) {
+    // The mock's own `munmap` may allocate, so the heap must not come by it.
     // SAFETY: the caller's promise.
-    unsafe { libc::munmap(start.as_ptr().cast(), bytes) };
+    unsafe { libc::syscall(libc::SYS_munmap, start.as_ptr(), bytes) };
 }
 
 /// Maps at `hint` if that is free, and else where the kernel chooses.

@@ -1,8 +1,8 @@
-//! Memory that HIP builds on virtual memory management works, is checked, and is traced.
+//! Memory that HIP builds on virtual memory management and on SVM works, is checked, and is traced.
 
 use crate::hip_trace::{Runtime, Traced};
 use crate::sandbox::{HSALAB, Ran, Sandbox};
-use crate::toolchain::Toolchain::{self, Hip6, Hip7, Hip64};
+use crate::toolchain::Toolchain::{self, Hip5, Hip6, Hip7, Hip64};
 
 fn run(toolchain: Toolchain, source: &str, options: &[&str], case: &[&str]) -> Ran {
     let (sandbox, program) = (Sandbox::new(), toolchain.build(source));
@@ -48,5 +48,27 @@ fn a_trace_of_mapped_memory_passes_its_check_and_replays() {
             Vec::from_iter(traced.dispatches().map(|dispatch| dispatch.work.span))
         });
         assert!(!first.is_empty() && first == second, "{first:?}\n{second:?}");
+    }
+}
+
+#[test]
+fn managed_memory_takes_advice_and_prefetches_and_its_trace_passes_the_check() {
+    for toolchain in [Hip5, Hip6, Hip64, Hip7] {
+        let ran = run(toolchain, "managed.hip", &["--gpus", "2"], &[]);
+        assert!(ran.stderr.is_empty() && ran.stdout.ends_with("\n4 of 4 right\n"), "{toolchain:?}\n{ran}");
+    }
+    Traced::of(&Sandbox::new(), Runtime::MockWithKernels, &["--gpus", "2", &Hip7.build("managed.hip")]);
+}
+
+#[test]
+fn a_kernel_faults_past_the_end_of_managed_memory_and_once_it_is_freed() {
+    for toolchain in [Hip6, Hip7] {
+        assert_faults(
+            toolchain,
+            "managed.hip",
+            "bad-overrun",
+            ["a 4-byte read", "just past the end of the SVM range of 4000 bytes"],
+        );
+        assert_faults(toolchain, "managed.hip", "bad-freed", ["a 4-byte read", "freed memory"]);
     }
 }

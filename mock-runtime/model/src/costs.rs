@@ -19,6 +19,8 @@ pub(crate) enum CostKey {
     Packet { queue: u64, index: u64 },
     /// Counts the application's copies.
     Copy(u64),
+    /// Counts its prefetches.
+    Prefetch(u64),
 }
 
 /// The path of a copy's bytes.
@@ -161,6 +163,7 @@ impl Costs {
         let identity = match key {
             CostKey::Packet { queue, index } => self.identity(queue, index),
             CostKey::Copy(index) => self.identity(COPIES, index),
+            CostKey::Prefetch(index) => self.identity(COPIES, !index),
         };
         Timing {
             latency: self.latency.pick(mix(identity ^ 1)),

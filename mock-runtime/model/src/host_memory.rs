@@ -158,6 +158,9 @@ pub trait AddressSpace: Debug + Send {
     /// Addresses to which pages can be attached. `access` holds wherever none are.
     fn reserve(&mut self, placement: Placement, access: HostAccess) -> Option<Box<dyn AddressRange>>;
 
+    /// Whether the process has memory at all of these pages, from here or from anywhere else.
+    fn is_mapped(&self, pages: &Range<usize>) -> bool;
+
     /// Whether the address was handed out here, now or earlier, or lies in a gap.
     fn has_given(&self, address: usize) -> bool;
 }

@@ -1,6 +1,8 @@
 //! The kinds of work that the simulator carries.
 
 use crate::copies::CopyJob;
+use crate::events::SignalId;
+use crate::misuse::in_flight::HoldId;
 use crate::packet::{PacketError, PacketJob};
 use crate::queues::scratch::Demand;
 use crate::work_id::WorkId;
@@ -9,6 +11,7 @@ use crate::work_id::WorkId;
 pub(crate) enum Job {
     Packet(PacketJob),
     Copy(Box<CopyJob>),
+    Prefetch(PrefetchJob),
     /// Comes before an extended dispatch, and waits for its dependency.
     Dependency(WorkId),
     /// Comes before a dispatch that uses scratch memory.
@@ -26,4 +29,11 @@ pub(crate) enum Job {
     Retry {
         queue: u64,
     },
+}
+
+pub(crate) struct PrefetchJob {
+    pub(crate) id: u64,
+    pub(crate) completion: Option<SignalId>,
+    pub(crate) hold: HoldId,
+    pub(crate) is_tools: bool,
 }

@@ -63,7 +63,7 @@ pub use handlers::{Handler, ReadyHandler};
 pub use host_memory::HostMemory;
 pub use hsalab_abi::sys::hsa_status_t as Status;
 pub use misuse::Caller;
-pub use model::{Doorbell, Model};
+pub use model::{Doorbell, Model, Prefetch};
 pub use object::{Object, ObjectKind};
 pub use packet_processor::{HandlerCall, Marker, PacketProcessor};
 pub use process::Process;

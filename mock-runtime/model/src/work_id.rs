@@ -5,8 +5,13 @@ use std::fmt;
 /// A packet or a copy, as the ground truth numbers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum WorkId {
-    Packet { queue: u64, index: u64 },
+    Packet {
+        queue: u64,
+        index: u64,
+    },
     Copy(u64),
+    /// The ground truth has none of these.
+    Prefetch(u64),
 }
 
 impl fmt::Display for WorkId {
@@ -14,6 +19,7 @@ impl fmt::Display for WorkId {
         match self {
             Self::Packet { queue, index } => write!(f, "packet {index} of queue {queue}"),
             Self::Copy(id) => write!(f, "copy {id}"),
+            Self::Prefetch(id) => write!(f, "prefetch {id}"),
         }
     }
 }

@@ -34,6 +34,7 @@ pub(crate) mod registry;
 mod releases;
 pub(crate) mod signal;
 pub(crate) mod status;
+pub(crate) mod svm;
 pub(crate) mod symbol;
 pub(crate) mod system;
 pub(crate) mod virtual_memory;

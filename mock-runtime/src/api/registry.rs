@@ -212,6 +212,9 @@ registry! {
         virtual_memory::unmap: hsa_amd_vmem_unmap;
         virtual_memory::set_access: hsa_amd_vmem_set_access;
         virtual_memory::get_access: hsa_amd_vmem_get_access;
+        svm::set_attributes: hsa_amd_svm_attributes_set;
+        svm::get_attributes: hsa_amd_svm_attributes_get;
+        svm::prefetch: hsa_amd_svm_prefetch_async;
         pointer::get_info: hsa_amd_pointer_info;
         pointer::set_user_data: hsa_amd_pointer_info_set_userdata;
         code_object::reader_from_memory: hsa_code_object_reader_create_from_memory;
@@ -286,9 +289,7 @@ registry! {
                 hsa_amd_vmem_export_fabric_handle hsa_amd_vmem_import_fabric_handle;
             HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS: hsa_amd_vmem_import_shareable_handle;
         }
-        "the mock has no shared virtual memory" {
-            HSA_STATUS_ERROR: hsa_amd_svm_attributes_set hsa_amd_svm_attributes_get
-                hsa_amd_svm_prefetch_async;
+        "the mock's GPUs have XNACK off" {
             HSA_STATUS_ERROR_XNACK_DISABLED: hsa_amd_svm_discard_batch_async;
         }
         "the mock has no direct storage" {

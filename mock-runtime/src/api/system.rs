@@ -42,9 +42,10 @@ fn info(attribute: hsa_system_info_t, release: Release) -> Result<Value> {
         A::HSA_SYSTEM_INFO_MACHINE_MODEL => hsa_machine_model_t::HSA_MACHINE_MODEL_LARGE.into(),
         A::HSA_SYSTEM_INFO_EXTENSIONS => extension::mask().into(),
         A::HSA_AMD_SYSTEM_INFO_BUILD_VERSION => BUILD.into(),
-        A::HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED => true.into(),
-        A::HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED
-        | A::HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT
+        A::HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED | A::HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED => {
+            true.into()
+        }
+        A::HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT
         | A::HSA_AMD_SYSTEM_INFO_MWAITX_ENABLED
         | A::HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED
         | A::HSA_AMD_SYSTEM_INFO_FABRIC_HANDLES_SUPPORTED

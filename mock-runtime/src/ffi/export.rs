@@ -112,6 +112,12 @@ macro_rules! export_runtime {
 
             $crate::__for_each_interposed!($crate::__export_interposed);
 
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn munmap(start: *mut c_void, size: usize) -> c_int {
+                // SAFETY: the caller keeps the function's contract in POSIX.
+                unsafe { $crate::__private::munmap(start, size) }
+            }
+
             #[used]
             #[unsafe(link_section = ".fini_array")]
             static AT_EXIT: extern "C" fn() = $crate::__private::at_exit;

@@ -75,6 +75,13 @@ impl AddressSpace for FixedAddresses {
         Some(Box::new(wanted.or_else(|| self.reserve_anywhere(size, alignment, access))?))
     }
 
+    fn is_mapped(&self, pages: &Range<usize>) -> bool {
+        // The host's pages may be larger than the model's.
+        let start = pages.start - pages.start % hsalab_os::pages::size();
+        // SAFETY: the call changes nothing.
+        unsafe { libc::msync(pointer(start), pages.end - start, libc::MS_ASYNC) == 0 }
+    }
+
     fn has_given(&self, address: usize) -> bool {
         (SPAN.start..SPAN.start + self.exclusive).contains(&address)
     }

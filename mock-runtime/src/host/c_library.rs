@@ -96,6 +96,7 @@ macro_rules! forwarders {
         pub extern "C" fn look_up_all() {
             $(FOLLOWING.$name.prepare();)*
             SYSCALL.prepare();
+            MUNMAP.prepare();
             hsalab_os::loader::forget_error();
         }
 
@@ -111,6 +112,16 @@ macro_rules! forwarders {
 }
 
 __for_each_interposed!(forwarders);
+
+static MUNMAP: Next = Next::new(c"munmap");
+
+/// # Safety
+/// As in POSIX.
+pub(crate) unsafe fn munmap(start: *mut c_void, size: usize) -> c_int {
+    type Function = unsafe extern "C" fn(*mut c_void, usize) -> c_int;
+    // SAFETY: this is the function's signature, and the caller keeps its contract.
+    unsafe { mem::transmute::<*mut c_void, Function>(MUNMAP.address())(start, size) }
+}
 
 static SYSCALL: Next = Next::new(c"syscall");
 

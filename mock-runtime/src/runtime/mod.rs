@@ -13,6 +13,7 @@ mod notices;
 mod own_queues;
 mod own_threads;
 pub(crate) mod steps;
+pub(crate) mod unmapping;
 
 pub(crate) use host::start_scheduler;
 use hsalab_mock_config::settings;

@@ -17,6 +17,7 @@ mod misuse;
 mod program;
 mod queues;
 mod rocm10;
+mod svm;
 mod threads;
 mod timing;
 mod tool_hooks;

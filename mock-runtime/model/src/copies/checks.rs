@@ -59,6 +59,17 @@ pub(super) fn check_access(caller: &Caller, platform: &Platform, gpu: Agent, acc
             BlockKind::Allocated | BlockKind::Loaded => "call hsa_amd_agents_allow_access",
         };
         (format!("{}, {}", platform.describe(block, caller.reports), block.refusal(&gpu)), remedy)
+    } else if let Some(first) = platform.memory.svm.holding(address) {
+        let mut spans = platform.memory.svm.adjoining(address);
+        // The span that ends the access well, or is the first to refuse it.
+        let end = address.saturating_add(bytes);
+        let refusal =
+            match spans.find(|span| !span.attributes.allows(gpu.handle, needs) || span.pages.end >= end) {
+                Some(span) if span.attributes.allows(gpu.handle, needs) => return,
+                Some(span) => format!("{}, {}", span.name(), span.refusal(gpu.handle, gpu.node)),
+                None => format!("past the end of {}", first.name()),
+            };
+        (refusal, "call hsa_amd_svm_attributes_set")
     } else if platform.memory.is_in_address_space(address) {
         // What is wrong with it has been said.
         return;

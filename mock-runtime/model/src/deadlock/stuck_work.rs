@@ -70,7 +70,7 @@ impl<M: HostMemory> Deadlock<'_, M> {
     /// Why work that was submitted is neither pending nor complete.
     pub(super) fn fate(&self, work: WorkId) -> String {
         match work {
-            WorkId::Copy(_) => "was abandoned at a fault".to_owned(),
+            WorkId::Copy(_) | WorkId::Prefetch(_) => "was abandoned at a fault".to_owned(),
             WorkId::Packet { queue, .. } => match self.queues.on_gpus.get(queue).map(stoppage) {
                 None => "was abandoned when its queue was destroyed".to_owned(),
                 Some(Some(stoppage)) => stoppage,
@@ -87,6 +87,11 @@ impl<M: HostMemory> Deadlock<'_, M> {
                 Some((name, [job.packet.completion_signal(), job.submitted_with]))
             }
             Job::Dependency(id) => Some((format!("the launch of {id}"), Default::default())),
+            Job::Prefetch(job) => {
+                let signal =
+                    job.completion.map(|it| self.signals.memory.signal_handle(it)).unwrap_or_default();
+                Some((WorkId::Prefetch(job.id).to_string(), [signal; 2]))
+            }
             Job::Copy(job) => {
                 let name = format!("{} ({} bytes)", WorkId::Copy(job.id), job.bytes());
                 Some((name, [self.signals.memory.signal_handle(job.completion), job.submitted_with]))
@@ -159,6 +164,7 @@ fn is_tools(job: &Job) -> bool {
     match job {
         Job::Packet(job) => !job.is_applications,
         Job::Copy(job) => job.is_tools(),
+        Job::Prefetch(job) => job.is_tools,
         _ => false,
     }
 }

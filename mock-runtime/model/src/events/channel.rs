@@ -18,6 +18,8 @@ pub(crate) enum Channel {
     Blit { node: u32 },
     /// The thread that ROCr starts for one copy between CPUs, by the copy's id.
     Thread(u64),
+    /// One prefetch, which waits for no other.
+    Prefetch(u64),
 }
 
 impl Channel {
@@ -34,6 +36,7 @@ impl Channel {
             Self::Engine { node, index } => (1, u64::from(node) << 32 | u64::from(index)),
             Self::Blit { node } => (2, node.into()),
             Self::Thread(id) => (3, id),
+            Self::Prefetch(id) => (3, 1 << 61 | id),
         };
         kind << 62 | number
     }

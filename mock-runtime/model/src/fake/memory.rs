@@ -285,6 +285,10 @@ impl AddressSpace for FakeSpace {
         Some(Box::new(FakeRange { start: self.map(placement.size, access)?.start() }))
     }
 
+    fn is_mapped(&self, _: &Range<usize>) -> bool {
+        true
+    }
+
     fn has_given(&self, address: usize) -> bool {
         (ALLOCATIONS..self.next).contains(&address)
     }

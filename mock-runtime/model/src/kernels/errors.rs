@@ -1,5 +1,7 @@
 //! The report of a kernel that cannot go on: its name, its words, and how the program hears of it.
 
+use std::ops::Range;
+
 use hsalab_abi::sys::hsa_access_permission_t as Permission;
 use hsalab_formats::truth::KernelError;
 use hsalab_formats::{Name, QueueId, demangle};
@@ -13,6 +15,7 @@ use crate::Status;
 use crate::faults::kernels::Failure;
 use crate::host_memory::SignalMemory;
 use crate::platform::memory::Block;
+use crate::platform::svm::Span;
 use crate::platform::{Agent, Platform};
 use crate::process::Process;
 use crate::time::Nanos;
@@ -107,12 +110,19 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
     fn remark(&self, gpu: Agent, cause: &Cause) -> Option<String> {
         match *cause {
             Cause::Memory { address, bytes, access } => {
-                let place = match self.closed_block(gpu, address as usize, bytes, access) {
-                    Some(block) => {
+                let (address, bytes) = (address as usize, bytes as usize);
+                let place = match (
+                    self.closed_block(gpu, address, bytes, access),
+                    self.closed_span(gpu, address, bytes, access),
+                ) {
+                    (Some(block), _) => {
                         let name = self.platform.describe(block, &self.process.misuse);
                         format!("in {name}, {}", block.refusal(&gpu))
                     }
-                    None => self.whereabouts(address as usize),
+                    (None, Some(span)) => {
+                        format!("in {}, {}", span.name(), span.refusal(gpu.handle, gpu.node))
+                    }
+                    (None, None) => self.whereabouts(address),
                 };
                 Some(format!("that is {place}"))
             }
@@ -126,16 +136,26 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
     }
 
     /// The block under an access that the GPU may not use in that way.
-    fn closed_block(&self, gpu: Agent, address: usize, bytes: u32, access: Access) -> Option<&Block> {
-        let mut blocks = self.platform.memory.blocks_under(address, bytes as usize);
+    fn closed_block(&self, gpu: Agent, address: usize, bytes: usize, access: Access) -> Option<&Block> {
+        let mut blocks = self.platform.memory.blocks_under(address, bytes);
         blocks.find(|block| !block.allows(gpu.handle, permission_for(access)))
+    }
+
+    /// The same for shared virtual memory.
+    fn closed_span(&self, gpu: Agent, address: usize, bytes: usize, access: Access) -> Option<&Span> {
+        let mut spans = self.platform.memory.svm.overlapping(address..address.saturating_add(bytes));
+        spans.find(|span| !span.attributes.allows(gpu.handle, permission_for(access)))
     }
 
     /// Whether the fault is a write to memory that the GPU may only read.
     fn is_write_protected(&self, gpu: Agent, cause: &Cause) -> bool {
+        const READ: Permission = Permission::HSA_ACCESS_PERMISSION_RO;
         let Cause::Memory { address, bytes, access } = *cause else { return false };
-        let block = self.closed_block(gpu, address as usize, bytes, access);
-        block.is_some_and(|block| block.allows(gpu.handle, Permission::HSA_ACCESS_PERMISSION_RO))
+        let (address, bytes) = (address as usize, bytes as usize);
+        self.closed_block(gpu, address, bytes, access).is_some_and(|it| it.allows(gpu.handle, READ))
+            || self
+                .closed_span(gpu, address, bytes, access)
+                .is_some_and(|it| it.attributes.allows(gpu.handle, READ))
     }
 
     /// What lies where a GPU found no memory.
@@ -144,7 +164,22 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
         if let Some(freed) = self.process.misuse.describe_freed(address) {
             return format!("freed memory: {freed}");
         }
-        let places = memory.neighbours(address).map(|(start, block)| self.beside(block, start, address));
+        let unmapped = match memory.svm.holding(address) {
+            Some(span) => (!memory.can_be_svm(&span.pages)).then(|| span.name()),
+            None => memory.svm.describe_unmapped(address),
+        };
+        if let Some(name) = unmapped {
+            return format!("freed memory: {name}, which the program has unmapped");
+        }
+        let blocks = memory.neighbours(address).map(|(start, block)| {
+            beside(
+                &self.platform.describe(block, &self.process.misuse),
+                start..start + block.requested,
+                address,
+            )
+        });
+        let places = blocks
+            .chain(memory.svm.at_or_below(address).map(|it| beside(&it.name(), it.named.clone(), address)));
         let nearest = places.filter(|&(distance, _)| distance < NEAR).min_by_key(|&(distance, _)| distance);
         match nearest
             .map(|(_, place)| place)
@@ -159,18 +194,17 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
             None => "no memory of the GPU's, nor host memory that is locked or registered".to_owned(),
         }
     }
+}
 
-    /// How far an access is from a block that is seen at `start`, and the words for that.
-    fn beside(&self, block: &Block, start: usize, address: usize) -> (usize, String) {
-        let (end, name) = (start + block.requested, self.platform.describe(block, &self.process.misuse));
-        if address < start {
-            (start - address, format!("{} bytes before the start of {name}", start - address))
-        } else if address < end {
-            (0, format!("partly past the end of {name}"))
-        } else if address == end {
-            (0, format!("just past the end of {name}"))
-        } else {
-            (address - end, format!("{} bytes past the end of {name}", address - end))
-        }
+/// How far an access is from the bytes of something with a name, and the words for that.
+fn beside(name: &str, Range { start, end }: Range<usize>, address: usize) -> (usize, String) {
+    if address < start {
+        (start - address, format!("{} bytes before the start of {name}", start - address))
+    } else if address < end {
+        (0, format!("partly past the end of {name}"))
+    } else if address == end {
+        (0, format!("just past the end of {name}"))
+    } else {
+        (address - end, format!("{} bytes past the end of {name}", address - end))
     }
 }

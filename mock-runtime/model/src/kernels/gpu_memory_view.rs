@@ -10,6 +10,7 @@ use crate::events::SignalId;
 use crate::host_memory::HostMemory;
 use crate::platform::GRANULE;
 use crate::platform::memory::{Block, BlockKind, Memory};
+use crate::platform::svm::Span;
 
 /// Compilers widen a load up to its known alignment: a byte to a word, or three words to four.
 const WIDENED_LOAD: usize = 16;
@@ -17,6 +18,14 @@ const WIDENED_LOAD: usize = 16;
 const WIDENED_ATOMIC: usize = 4;
 /// A larger window saves the interpreter some look-ups, but takes longer to find.
 const MAPPINGS_IN_WINDOW: usize = 16;
+
+fn widening(access: Access) -> usize {
+    match access {
+        Access::Read => WIDENED_LOAD,
+        Access::Write => 1,
+        Access::Atomic => WIDENED_ATOMIC,
+    }
+}
 
 pub(super) fn permission_for(access: Access) -> Permission {
     match access {
@@ -35,6 +44,8 @@ pub struct GpuMemoryView<'a, M> {
     arguments: usize,
     /// The signals that the kernel may have written, each with its earlier value.
     signals: Vec<(SignalId, i64)>,
+    /// The pages of SVM that were found to be still mapped.
+    checked_pages: Vec<Range<usize>>,
 }
 
 /// Addresses as the kernel sees them, and the host's address of the first.
@@ -46,12 +57,14 @@ pub struct Window {
 impl<'a, M: HostMemory> GpuMemoryView<'a, M> {
     pub(crate) fn new(host: &'a M, memory: &'a Memory, gpu: hsa_agent_t, packet: &'a Packet) -> Self {
         let arguments = hsa_kernel_dispatch_packet_t::from(*packet).kernarg_address.addr();
-        Self { host, memory, gpu, packet, arguments, signals: Vec::new() }
+        Self { host, memory, gpu, packet, arguments, signals: Vec::new(), checked_pages: Vec::new() }
     }
 
     /// The range around an address that the kernel may access in this way, if it may access the address at all.
     pub fn window(&mut self, address: usize, access: Access) -> Option<Window> {
-        self.in_structures(address, access).or_else(|| self.in_blocks(address, access))
+        self.in_structures(address, access)
+            .or_else(|| self.in_blocks(address, access))
+            .or_else(|| self.in_svm(address, access))
     }
 
     /// The signals whose values the kernel has changed through this view.
@@ -85,15 +98,35 @@ impl<'a, M: HostMemory> GpuMemoryView<'a, M> {
         seen.contains(&address).then_some(Window { seen, host: first.host_address })
     }
 
+    fn in_svm(&mut self, address: usize, access: Access) -> Option<Window> {
+        let first = self.memory.svm.holding(address)?;
+        let mut last = None;
+        for span in self.memory.svm.adjoining(address).take(MAPPINGS_IN_WINDOW) {
+            let is_joined = last.is_none_or(|last: &Span| {
+                last.named.end >= span.pages.start && span.named.start <= span.pages.start
+            });
+            if !is_joined || !span.attributes.allows(self.gpu, permission_for(access)) {
+                break;
+            }
+            last = Some(span);
+        }
+        let (pages, named) =
+            last.map(|last| (first.pages.start..last.pages.end, first.named.start..last.named.end))?;
+        // The C library's own `free` unmaps large blocks without the mock hearing of it.
+        if !self.checked_pages.contains(&pages) {
+            self.memory.can_be_svm(&pages).then(|| self.checked_pages.push(pages.clone()))?;
+        }
+        let seen = pages.start.max(named.start)..pages.end.min(named.end.next_multiple_of(widening(access)));
+        seen.contains(&address).then_some(Window { host: seen.start, seen })
+    }
+
     /// What the end of a block is rounded up to. That never leaves its last page.
     fn margin(&self, block: &Block, access: Access) -> usize {
         let holds_arguments = || block.host_range(self.arguments, 1).is_some();
         match access {
-            Access::Write => 1,
-            Access::Atomic => WIDENED_ATOMIC,
             // Scalar loads fetch up to 16 words of arguments and constants, whatever their alignment.
             Access::Read if block.kind == BlockKind::Loaded || holds_arguments() => GRANULE,
-            Access::Read => WIDENED_LOAD,
+            _ => widening(access),
         }
     }
 

@@ -40,13 +40,14 @@ pub(crate) enum WorkName {
         index: u64,
     },
     Copy(u64),
+    Prefetch(u64),
 }
 
 impl WorkName {
     fn queue(self) -> Option<u64> {
         match self {
             Self::Packet { queue, .. } | Self::AddedPacket { queue, .. } => Some(queue),
-            Self::Copy(_) => None,
+            Self::Copy(_) | Self::Prefetch(_) => None,
         }
     }
 }
@@ -171,6 +172,7 @@ impl fmt::Display for Submitted {
                 write!(f, "a tool's packet for packet {index} of queue {queue}")
             }
             WorkName::Copy(id) => write!(f, "copy {id}"),
+            WorkName::Prefetch(id) => write!(f, "prefetch {id}"),
         }?;
         write!(f, ", submitted by {}", self.by)
     }
@@ -187,9 +189,10 @@ mod tests {
 
     fn users(in_flight: &mut InFlight, signal: u64) -> Vec<u64> {
         let index = |user: Submitted| match user.work {
-            WorkName::Packet { index, .. } | WorkName::AddedPacket { index, .. } | WorkName::Copy(index) => {
-                index
-            }
+            WorkName::Packet { index, .. }
+            | WorkName::AddedPacket { index, .. }
+            | WorkName::Copy(index)
+            | WorkName::Prefetch(index) => index,
         };
         in_flight.take_users(ObjectKind::Signal.object(signal)).into_iter().map(index).collect()
     }

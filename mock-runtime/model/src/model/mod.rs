@@ -9,6 +9,7 @@
 
 mod execute;
 mod objects;
+mod prefetch;
 mod run;
 mod submit;
 
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use hsalab_formats::NodeId;
 use hsalab_formats::truth::{self as record, AgentKind, Census};
+pub use prefetch::Prefetch;
 pub use submit::Doorbell;
 
 use crate::call_site::CallerKind;
@@ -57,6 +59,8 @@ pub struct Model<M: HostMemory> {
     costs: Costs,
     handlers: Handlers,
     in_flight: InFlight,
+    /// How many the application has submitted, and how many tools have.
+    prefetches: [u64; 2],
     scratch_limits: ScratchLimits,
     effects: VecDeque<Effect>,
 }
@@ -80,6 +84,7 @@ impl<M: HostMemory> Model<M> {
             handlers: Handlers::default(),
             in_flight: InFlight::default(),
             scratch_limits: ScratchLimits::new(machine.rocm),
+            prefetches: [0; 2],
             effects: VecDeque::new(),
             process,
         }

@@ -52,6 +52,7 @@ impl<M: HostMemory> Model<M> {
             Some(Outcome::Finished { job, times }) => match job {
                 Job::Packet(job) => self.finish_packet(&job, times),
                 Job::Copy(job) => self.finish_copy(&job, times),
+                Job::Prefetch(job) => self.finish_prefetch(&job),
                 Job::Dependency(_) => {}
                 Job::Scratch { queue, demand } => self.provide_scratch(queue, demand),
                 Job::Error { queue, index, error } => self.reach_error(queue, index, *error),

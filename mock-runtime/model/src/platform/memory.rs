@@ -10,6 +10,7 @@ use hsalab_abi::sys::{
 
 use super::GRANULE;
 use super::reservations::Reservations;
+use super::svm::SvmRanges;
 use super::topology::{Agent, Pool};
 use crate::Result;
 use crate::host_memory::{AddressSpace, HostAccess, Mapping};
@@ -144,6 +145,7 @@ impl Block {
 pub struct Memory {
     pub(super) space: Box<dyn AddressSpace>,
     pub reservations: Reservations,
+    pub svm: SvmRanges,
     /// By the address that agents see.
     blocks: BTreeMap<usize, Block>,
     /// The host and agent address of each locked block. Host ranges may overlap.
@@ -162,8 +164,8 @@ fn budget(owner: &Agent) -> Budget {
 
 impl Memory {
     pub(super) fn new(space: Box<dyn AddressSpace>) -> Self {
-        let (reservations, blocks, locks, used, recent) = Default::default();
-        Self { space, reservations, blocks, locks, used, recent }
+        let (reservations, svm, blocks, locks, used, recent) = Default::default();
+        Self { space, reservations, svm, blocks, locks, used, recent }
     }
 
     /// Allocates zeroed memory that, of the GPUs, only the pool's owner may reach.
@@ -353,6 +355,15 @@ impl Memory {
             Some(reservation) => reservation.access == HostAccess::None,
             None => self.space.has_given(address),
         }
+    }
+
+    /// Whether pages are the program's own memory, as those of SVM must be.
+    pub fn can_be_svm(&self, pages: &Range<usize>) -> bool {
+        let is_runtimes = self.overlaps_block(pages.clone())
+            || [pages.start, pages.end - GRANULE]
+                .into_iter()
+                .any(|address| self.is_in_address_space(address));
+        !is_runtimes && self.space.is_mapped(pages)
     }
 
     pub(super) fn overlaps_block(&self, addresses: Range<usize>) -> bool {

@@ -7,6 +7,7 @@ pub mod memory;
 pub mod profile;
 mod registry;
 pub mod reservations;
+pub mod svm;
 pub mod topology;
 pub mod virtual_memory;
 mod visibility;

@@ -74,6 +74,7 @@ impl VirtualMemory<'_> {
             return Err(Status::HSA_STATUS_ERROR_RESOURCE_FREE);
         }
         self.memory.reservations.0.remove(&start);
+        self.memory.svm.forget(start, size);
         caller.destroyed(object);
         Ok(())
     }
@@ -153,6 +154,7 @@ impl VirtualMemory<'_> {
         let offset = address - reservation.addresses.start;
         let mapping = reservation.range.attach(offset, size, &*physical.pages).ok_or(OUT_OF_RESOURCES)?;
         physical.mappings += 1;
+        self.memory.svm.forget(address, size);
         self.memory
             .insert(caller, mapping, None, size, &physical.pool, BlockKind::Mapped { handle })
             .gpus
