@@ -212,6 +212,15 @@ mod tests {
     }
 
     #[test]
+    fn a_library_that_appears_while_it_is_being_written_is_kept() {
+        let scratch = scratch();
+        let (libraries, path) = (Libraries { folder: scratch.path().into() }, scratch.path().join("library"));
+        let lose_the_race = || fs::write(&path, "first").ok().map(|()| b"later".into());
+        libraries.write("library", 5, lose_the_race).unwrap();
+        assert_eq!(fs::read(path).unwrap(), b"first");
+    }
+
+    #[test]
     fn a_truncated_library_is_written_again() {
         let scratch = scratch();
         let tracer = Libraries::unpack_in(scratch.path()).unwrap().tracer();
