@@ -101,7 +101,7 @@ choices! {
         /// The same, but threads also take turns inside tools' wrappers, at their HSA calls and locks. That finds a tool's
         /// races, and lets a tool change the program's order.
         Fine = "fine",
-        /// Side by side, and by the host's clocks. Only a program with one thread that waits in HSA replays.
+        /// Side by side, and by the host's clocks. Nothing is promised to replay.
         Parallel = "parallel",
     }
 }

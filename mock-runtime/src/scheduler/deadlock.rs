@@ -61,7 +61,10 @@ impl Stuck {
         // A spin's rounds are the watchdog's.
         match round {
             Loop::Spin => rounds > 1,
-            _ => rounds >= ROUNDS_OF_A_STUCK_LOOP && (*cpu - *cpu_then).div_f64(rounds as f64) <= longest,
+            _ => {
+                rounds >= ROUNDS_OF_A_STUCK_LOOP
+                    && cpu.saturating_sub(*cpu_then).div_f64(rounds as f64) <= longest
+            }
         }
     }
 

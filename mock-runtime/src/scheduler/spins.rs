@@ -19,14 +19,20 @@ impl<H: Host> Scheduler<H> {
     /// Whether the holder should be sampled as often as can be. A long loop needs many samples before two are equal.
     pub(super) fn is_worth_sampling(&self, holder: Slot) -> bool {
         let spins = &self.threads()[holder].spins;
-        spins.is_promising()
-            || (1..QUICK_SAMPLES).contains(&spins.samples.len()) && self.threads().is_application_ready()
+        let has_few = (1..QUICK_SAMPLES).contains(&spins.samples.len());
+        spins.place == self.place()
+            && (spins.is_promising() || has_few && self.threads().is_application_ready())
+    }
+
+    /// It changes with each step of the holder's.
+    fn place(&self) -> (u64, u32) {
+        (self.host.calls(), self.host.steps_left())
     }
 
     /// Asks the holder for a sample, if it has run on since the last one and taken no step. It has computed for `busy`.
     pub(super) fn sample_holder(&mut self, holder: Slot, busy: Duration) {
         let Some(id) = self.threads()[holder].id else { return };
-        let (place, cpu) = ((self.host.calls(), self.host.steps_left()), self.host.cpu_time(id));
+        let (place, cpu) = (self.place(), self.host.cpu_time(id));
         let is_urgent = self.is_worth_sampling(holder);
         let spins = &mut self.threads_mut()[holder].spins;
         if spins.place != place {
@@ -41,7 +47,7 @@ impl<H: Host> Scheduler<H> {
 
     /// Takes a sample of the calling thread, and stops that if it spins.
     pub(crate) fn sampled(&mut self, sample: Sample) {
-        let place = (self.host.calls(), self.host.steps_left());
+        let place = self.place();
         let Some(me) = self.host.slot().filter(|&me| self.state().baton.holder == Some(me)) else { return };
         let spins = &mut self.threads_mut()[me].spins;
         if !std::mem::take(&mut spins.is_requested) || spins.place != place {
@@ -67,8 +73,7 @@ impl<H: Host> Scheduler<H> {
             let is_new = !spins.samples[..before_stop].contains(&sample);
             self.stop_spinner(me, is_new);
         }
-        let (place, cpu) =
-            ((self.host.calls(), self.host.steps_left()), self.host.cpu_time(self.host.thread()));
+        let (place, cpu) = (self.place(), self.host.cpu_time(self.host.thread()));
         let spins = &mut self.threads_mut()[me].spins;
         (spins.place, spins.cpu) = (place, cpu);
     }

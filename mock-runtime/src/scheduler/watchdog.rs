@@ -46,8 +46,9 @@ impl Watchdog {
                 *seen = (count, now);
             }
         }
+        let departing = scheduler.state().baton.departing;
         match scheduler.state().baton.holder {
-            Some(_) if scheduler.state().baton.departing.is_some() => {}
+            Some(_) if departing.is_some_and(|thread| scheduler.host.activity(thread) != Activity::Gone) => {}
             Some(holder) => self.look_at_holder(scheduler, holder, elapsed),
             None if scheduler.state().baton.dispatcher.is_none() => self.look_at_idle(scheduler, elapsed),
             None => {}
@@ -99,7 +100,9 @@ impl Watchdog {
         };
         let is_tool_ready = scheduler.threads().best_ready().is_some_and(|(rank, _)| rank == Rank::Tool);
         let stint = &mut scheduler.threads_mut()[holder].stint;
-        let used = stint.seen.map_or(Duration::ZERO, |(_, earlier)| (cpu - earlier).min(2 * LONGEST_TICK));
+        let used = stint
+            .seen
+            .map_or(Duration::ZERO, |(_, earlier)| cpu.saturating_sub(earlier).min(2 * LONGEST_TICK));
         match stint.seen.replace((counts, cpu)) {
             Some((earlier, _)) if earlier != counts => {
                 *stint = Stint { seen: stint.seen, ..Stint::default() }
