@@ -130,6 +130,8 @@ impl Fake {
         script: impl FnOnce(&mut Self) + 'static,
     ) -> ThreadId {
         let (slot, thread) = (self.expect_thread(role), ThreadId(self.host.threads.len() as u32 + 1));
+        // A real thread starts at once, and waits for the baton.
+        self.threads_mut()[slot].id = Some(thread);
         let script = move |fake: &mut Self| {
             fake.enter(slot);
             script(fake);
