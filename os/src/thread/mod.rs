@@ -34,8 +34,8 @@ struct Start {
     name: CString,
     body: Box<dyn FnOnce() + Send>,
     stack: Stack,
-    /// The creator holds this while it sets the thread's affinity, and the thread takes it before it ends. glibc would
-    /// apply the affinity of a thread that has ended to the caller.
+    /// The creator holds this while it sets the thread's name and affinity, and the thread takes it before it ends.
+    /// glibc would apply the affinity of a thread that has ended to the caller.
     setup: Arc<Mutex<()>>,
 }
 
@@ -87,6 +87,8 @@ fn start(name: &CStr, stacks: Area, body: Box<dyn FnOnce() + Send>) -> io::Resul
             drop(Box::from_raw(start));
             return Err(io::Error::from_raw_os_error(error));
         }
+        // The thread names itself too, but it may not run for a long time, and has the creator's name until then.
+        libc::pthread_setname_np(thread, name.as_ptr());
         allow_every_core(thread);
     }
     Ok(())
@@ -121,6 +123,20 @@ mod tests {
         let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim();
         assert_eq!(field("Name:"), "hsalab-test");
         assert_eq!(u64::from_str_radix(field("SigBlk:"), 16).unwrap() >> (libc::SIGTERM - 1) & 1, 1);
+    }
+
+    #[test]
+    fn a_thread_has_its_name_as_soon_as_spawn_returns() {
+        let name_of =
+            |task: io::Result<fs::DirEntry>| fs::read_to_string(task.ok()?.path().join("comm")).ok();
+        let mut running = Vec::new();
+        for started in 1..=20 {
+            let (send, receive) = mpsc::channel::<()>();
+            spawn(c"hsalab-named", Box::new(move || _ = receive.recv())).unwrap();
+            running.push(send);
+            let names = fs::read_dir("/proc/self/task").unwrap().filter_map(name_of);
+            assert_eq!(names.filter(|name| name == "hsalab-named\n").count(), started);
+        }
     }
 
     #[test]
