@@ -15,6 +15,7 @@ pub(crate) mod outside_wakers;
 pub(crate) mod program_log;
 pub(crate) mod queue_block;
 pub(crate) mod ring;
+pub(crate) mod same_core;
 pub(crate) mod sampling;
 pub(crate) mod shared_pages;
 pub(crate) mod signal_block;

@@ -41,12 +41,11 @@ pub(super) fn without_locks<T>(body: impl FnOnce() -> T) -> T {
 }
 
 extern "C" fn before_fork() {
-    let held = Held {
-        scheduler: lock::scheduler(),
-        file: truth_file::lock(),
-        pages: shared_pages::lock(),
-        parent: std::process::id(),
-    };
+    let mut scheduler = lock::scheduler();
+    // The child would inherit the affinity, if this is that thread in a signal's handler.
+    scheduler.host.shared_mut().waking = None;
+    let held =
+        Held { scheduler, file: truth_file::lock(), pages: shared_pages::lock(), parent: std::process::id() };
     HELD.set(Some(ManuallyDrop::new(held)));
 }
 

@@ -18,13 +18,16 @@ use super::lock::{self, Guard, Locked, Shared};
 use super::steps::{self, CALLS, IS_SEEDED, RUNNER, STEPS_LEFT};
 use super::{fork, notices, own_threads};
 use crate::host::memory::ProcessMemory;
+use crate::host::same_core::SameCore;
 use crate::host::threads::{self, ThreadState};
 use crate::host::{c_library, futex, outside_wakers, sampling};
 use crate::message;
 use crate::process::calling_thread::{self, CallingThread};
 use crate::process::{clock, end, host_clocks, truth_file};
 use crate::scheduler::limits::EXIT_LASTS;
-use crate::scheduler::{Activity, Host, Identity, Mode, Parked, Parker, Parties, Sample, Slot, State};
+use crate::scheduler::{
+    Activity, Host, Identity, Mode, Parked, Parker, Parties, Sample, Slot, State, Successor,
+};
 
 /// With the value `hang`, a deadlocked program is left alone.
 const DEADLOCK_VARIABLE: &str = "HSALAB_DEADLOCK";
@@ -71,7 +74,13 @@ fn with_open_gate(sleep: impl FnOnce()) -> bool {
     let gate = (!calling_thread::is_in_wrapper()).then(calling_thread::gate);
     let was_awaited = gate.is_some_and(|gate| gate.is_awaited());
     // A handler may jump out, and the thread then runs on.
-    let on_leave = || _ = steps::with_scheduler(Locked::claim);
+    let on_leave = || {
+        steps::with_scheduler(|scheduler| {
+            let me = scheduler.claim();
+            scheduler.note_awake(me);
+            scheduler.host.shared_mut().waking = None;
+        });
+    };
     long_jump::watch(on_leave, || {
         let _open = gate.map(|gate| gate.open());
         if !was_awaited {
@@ -160,14 +169,20 @@ impl Host for Guard {
         host_clocks::add(span);
     }
 
-    fn park(&mut self, own: &Parker, next: Option<&Parker>, is_timed: bool) -> Parked {
+    fn park(&mut self, own: &Parker, next: Option<Successor>, is_timed: bool) -> Parked {
         let (seen, thread, mut was_cut_short) = (own.load(Relaxed), CallingThread::current(), false);
-        next.inspect(|next| _ = next.fetch_add(1, Relaxed));
+        if let Some(Successor { parker, sleeper }) = &next {
+            parker.fetch_add(1, Relaxed);
+            // An earlier one must have its affinity back before that is read again.
+            self.shared_mut().waking = None;
+            self.shared_mut().waking = sleeper.and_then(SameCore::confine);
+        }
         thread.was_sampled.set(false);
         let was_awaited = self.without_lock(|| {
-            next.inspect(|next| futex::wake(next));
+            next.inspect(|next| futex::wake(&next.parker));
             with_open_gate(|| was_cut_short = futex::wait(own, seen, is_timed).is_err())
         });
+        self.shared_mut().waking = None;
         if was_awaited || was_cut_short && !thread.was_sampled.get() {
             Parked::Interrupted
         } else {

@@ -9,12 +9,18 @@ use hsalab_os::time;
 
 use super::Runtime;
 use crate::host::memory::ProcessMemory;
+use crate::host::same_core::SameCore;
 use crate::process::{clock, truth_file};
 use crate::scheduler::limits::{LOCK_PATIENCE, LOCK_POLL};
 use crate::scheduler::{Scheduler, State};
 
-static SHARED: Mutex<Shared> =
-    Mutex::new(Shared { state: State::new(), runtime: None, generation: 0, has_watchdog: false });
+static SHARED: Mutex<Shared> = Mutex::new(Shared {
+    state: State::new(),
+    runtime: None,
+    generation: 0,
+    has_watchdog: false,
+    waking: None,
+});
 static WATCHDOG: Condvar = Condvar::new();
 static INITIALISED: AtomicBool = AtomicBool::new(false);
 
@@ -29,6 +35,8 @@ pub(crate) struct Shared {
     /// Tells one runtime from the next, for threads that sleep through a shutdown.
     pub(super) generation: u64,
     pub(super) has_watchdog: bool,
+    /// The thread that has been handed the baton, until it is awake.
+    pub(super) waking: Option<SameCore>,
 }
 
 impl Shared {

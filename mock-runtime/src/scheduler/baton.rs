@@ -5,10 +5,10 @@ use hsalab_formats::truth::EscapeReason;
 use hsalab_mock_model::{CallerKind, Nanos};
 
 use super::conduct::Primitive;
-use super::host::{Host, Identity, Parked};
+use super::host::{Host, Identity, Parked, Successor};
 use super::limits::LONGEST_GAP;
 use super::priorities::Rank;
-use super::threads::{Blocker, Deadline, Parker, Role, Slot, Status, Wait, Woken};
+use super::threads::{Blocker, Deadline, Role, Slot, Status, Wait, Woken};
 use super::{Mode, Phase, Scheduler};
 
 pub(super) struct Baton {
@@ -235,18 +235,26 @@ impl<H: Host> Scheduler<H> {
             let (own, wait) = (thread.parker.clone(), thread.wait());
             let is_timed =
                 wait.is_some_and(|it| it.deadline != Deadline::Never || it.blocker == Blocker::Sleep);
-            if self.host.park(&own, next.take().as_ref(), is_timed) == Parked::Interrupted
-                && self.threads().get(me).is_some_and(|it| it.wait().is_some())
-            {
+            self.threads_mut()[me].is_parked = true;
+            let parked = self.host.park(&own, next.take(), is_timed);
+            self.note_awake(me);
+            if parked == Parked::Interrupted && self.threads().get(me).is_some_and(|it| it.wait().is_some()) {
                 self.resume(me, Woken::Interrupted);
                 next = self.dispatch(Some(me));
             }
         }
-        next.inspect(|next| self.host.unpark(next));
+        next.inspect(|next| self.host.unpark(&next.parker));
         self.host.set_free(self.threads().get(me).is_some_and(|it| it.is_free));
         if let Some(thread) = self.state().baton.departing.filter(|_| self.state().baton.holder == Some(me)) {
             self.host.await_exit(thread);
             self.state_mut().baton.departing = None;
+        }
+    }
+
+    /// Notes that a thread's sleep has ended, or that a signal's handler has jumped out of it.
+    pub(crate) fn note_awake(&mut self, me: Slot) {
+        if self.threads().get(me).is_some() {
+            self.threads_mut()[me].is_parked = false;
         }
     }
 
@@ -284,8 +292,8 @@ impl<H: Host> Scheduler<H> {
     }
 
     /// If nobody holds the baton, finds a thread for it, and lets time pass until there is one or `me` may run. Gives the
-    /// new holder's parker, unless that is `me`.
-    pub(super) fn dispatch(&mut self, me: Option<Slot>) -> Option<Parker> {
+    /// new holder, unless that is `me`.
+    pub(super) fn dispatch(&mut self, me: Option<Slot>) -> Option<Successor> {
         let caller = self.host.thread();
         if *self.state_mut().baton.dispatcher.get_or_insert(caller) != caller {
             return None;
@@ -305,7 +313,9 @@ impl<H: Host> Scheduler<H> {
         if self.state().baton.holder.is_none() && self.host.slot().is_some() && self.mode() == Mode::Seeded {
             self.host.alert_watchdog();
         }
-        next.filter(|_| next != me).map(|slot| self.threads()[slot].parker.clone())
+        let next = &self.threads()[next.filter(|_| next != me)?];
+        let is_unobserved = next.is_parked && !self.state().escapes.has_any();
+        Some(Successor { parker: next.parker.clone(), sleeper: next.id.filter(|_| is_unobserved) })
     }
 
     /// Events that are due come after urgent threads and before the application's.
@@ -322,7 +332,7 @@ impl<H: Host> Scheduler<H> {
     #[inline]
     pub(super) fn fill_vacancy(&mut self) {
         if self.state().baton.holder.is_none() && self.mode() == Mode::Seeded {
-            self.dispatch(None).inspect(|next| self.host.unpark(next));
+            self.dispatch(None).inspect(|next| self.host.unpark(&next.parker));
         }
     }
 

@@ -31,6 +31,13 @@ pub(crate) struct Identity {
     pub(crate) handle: usize,
 }
 
+/// The thread to which the baton has passed.
+pub(crate) struct Successor {
+    pub(crate) parker: Parker,
+    /// Its id, if the host may choose the core on which it wakes. No code of the program's can see that done.
+    pub(crate) sleeper: Option<ThreadId>,
+}
+
 /// Why [`Host::park`] has returned.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Parked {
@@ -89,8 +96,8 @@ pub(crate) trait Host {
 
     // Sleeping. These let go of the lock.
 
-    /// Unparks `next`, and sleeps until `own` is unparked.
-    fn park(&mut self, own: &Parker, next: Option<&Parker>, is_timed: bool) -> Parked;
+    /// Unparks `next`, which takes the caller's place, and sleeps until `own` is unparked.
+    fn park(&mut self, own: &Parker, next: Option<Successor>, is_timed: bool) -> Parked;
     /// Sleeps for a span, and lets signal handlers run.
     fn pause(&mut self, span: Duration);
     /// Waits until a thread that is ending has gone.

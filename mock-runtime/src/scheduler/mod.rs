@@ -19,7 +19,7 @@
 //!
 //! A jump to a timeout takes none of the host's time, unless something outside the scheduler might act first (`outside`).
 //!
-//! # Threads that keep the baton (`watchdog`, `spins`, `conduct`)
+//! # Threads that keep the baton (`watchdog`, `spins`, `conduct`, `escapes`)
 //!
 //! The watchdog thread looks at a holder that makes no HSA call. One that spins on memory is stopped as if it polled. One that
 //! computes for long, or blocks where the mock cannot see, *escapes*: it is *free* until its next HSA call, and runs beside
@@ -39,6 +39,7 @@ mod blocking;
 mod clock;
 mod conduct;
 mod deadlock;
+mod escapes;
 mod handlers;
 mod host;
 mod kernels;
@@ -58,7 +59,7 @@ use std::ops::{Deref, DerefMut};
 
 pub(crate) use baton::Step;
 pub(crate) use conduct::{Loop, Primitive, Sample};
-pub(crate) use host::{Activity, Host, Identity, Parked, Parties};
+pub(crate) use host::{Activity, Host, Identity, Parked, Parties, Successor};
 use hsalab_mock_config::{Clock, Machine, Threads as ThreadMode};
 use hsalab_mock_model::{HostMemory, Model, Nanos};
 pub(crate) use spin_detector::SpinDetector;
@@ -105,6 +106,7 @@ pub(crate) struct State<M: HostMemory> {
     waits: waits::Waits,
     handlers: handlers::HandlerThread,
     outside: outside::Outside,
+    escapes: escapes::Escapes,
     /// How long kernels that compute are taken to have run since the clock last moved.
     kernel_time: Nanos,
 }
@@ -125,6 +127,7 @@ impl<M: HostMemory> State<M> {
             waits: waits::Waits::new(),
             handlers: handlers::HandlerThread::new(),
             outside: outside::Outside::new(),
+            escapes: escapes::Escapes::new(),
             kernel_time: Nanos(0),
         }
     }
@@ -197,6 +200,7 @@ impl<H: Host> Scheduler<H> {
         (state.threads, state.baton) = (threads::Threads::new(), baton::Baton::new());
         state.barriers.clear();
         state.outside.note_fork();
+        state.escapes = escapes::Escapes::new();
         if state.mode == Mode::Seeded {
             self.take_first_baton();
         }

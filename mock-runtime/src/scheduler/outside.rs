@@ -1,35 +1,45 @@
-//! What lies outside the scheduler: whether anything there can act, and telling the user that something has.
+//! Whether anything outside the scheduler can act, which decides whether time may be skipped.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use hsalab_formats::truth::{Escape, EscapeReason};
-use hsalab_formats::{Name, ThreadId};
+use hsalab_formats::ThreadId;
 use hsalab_mock_model::Nanos;
 
+use super::Scheduler;
 use super::host::{Activity, Host};
 use super::limits::{LONGEST_TICK, OUTSIDE_KNOWN_FOR, TIMEOUTS_OF_A_LOOP};
-use super::threads::{Deadline, Role, Slot, Status};
-use super::{Mode, Phase, Scheduler};
+use super::threads::{Deadline, Status};
 
 pub(super) struct Outside {
     /// When it was last found out whether nothing outside can act, and the answer.
     last_look: Option<(Duration, bool)>,
     /// The virtual time that has been skipped since.
     skipped: Nanos,
-    /// The count of progress at the last skip, the skips since that changed, and the longest of them.
-    skips: (u64, u64, Nanos),
+    skips: Skips,
     /// The count of progress at which the program was found to do nothing but time out.
     pub(super) idle_at: Option<u64>,
+    /// Whether the last skip was refused, and no thread of the application's has run since.
     pub(super) is_pacing: bool,
     /// The end of a sleep whose thread seems to wait for something outside.
     paced_until: Nanos,
     last_asked: Duration,
     /// A forked child's parent can act.
     is_forked: bool,
-    /// The first escape of each kind. Those before `hsa_init` wait for it.
-    escapes: Vec<(EscapeReason, Option<ThreadId>, String)>,
-    reported: usize,
+}
+
+/// The jumps of the clock since the program last made progress.
+#[derive(Clone, Copy)]
+struct Skips {
+    progress: u64,
+    count: u64,
+    longest: Nanos,
+}
+
+impl Skips {
+    const fn none_since(progress: u64) -> Self {
+        Self { progress, count: 0, longest: Nanos(0) }
+    }
 }
 
 impl Outside {
@@ -37,14 +47,12 @@ impl Outside {
         Self {
             last_look: None,
             skipped: Nanos(0),
-            skips: (0, 0, Nanos(0)),
+            skips: Skips::none_since(0),
             idle_at: None,
             is_pacing: false,
             paced_until: Nanos(0),
             last_asked: Duration::ZERO,
             is_forked: false,
-            escapes: Vec::new(),
-            reported: 0,
         }
     }
 
@@ -52,12 +60,8 @@ impl Outside {
         *self = Self { is_forked: true, ..Self::new() };
     }
 
-    pub(super) fn has_any_escaped(&self) -> bool {
-        !self.escapes.is_empty()
-    }
-
     pub(super) fn has_skipped_often(&self, progress: u64) -> bool {
-        self.skips.0 == progress && self.skips.1 > TIMEOUTS_OF_A_LOOP
+        self.skips.progress == progress && self.skips.count > TIMEOUTS_OF_A_LOOP
     }
 }
 
@@ -82,9 +86,9 @@ impl<H: Host> Scheduler<H> {
             return false;
         }
         let outside = &mut self.state_mut().outside;
-        let (_, count, longest) =
-            if outside.skips.0 == progress { outside.skips } else { Default::default() };
-        outside.skips = (progress, count + 1, longest.max(span));
+        let Skips { count, longest, .. } =
+            if outside.skips.progress == progress { outside.skips } else { Skips::none_since(progress) };
+        outside.skips = Skips { progress, count: count + 1, longest: longest.max(span) };
         outside.skipped = outside.skipped + span;
         // Looking takes far longer than a timeout, so a loop of those does it only now and then.
         let is_routine = count >= TIMEOUTS_OF_A_LOOP && span <= longest;
@@ -143,87 +147,5 @@ impl<H: Host> Scheduler<H> {
     pub(super) fn host_time_since_last_asked(&mut self) -> Duration {
         let now = self.host.now();
         (now - std::mem::replace(&mut self.state_mut().outside.last_asked, now)).min(LONGEST_TICK)
-    }
-
-    /// Notes that the calling thread has woken another. If it started unseen, the host has chosen the moment.
-    pub(super) fn note_waker(&mut self) {
-        if self.state().phase == Phase::Running
-            && self.state().baton.holder != self.host.slot().or(Some(Slot(0)))
-        {
-            match self.host.slot().filter(|&slot| self.threads().get(slot).is_some()) {
-                Some(me) => self.note_if_unseen(me),
-                None if self.host.all_threads().is_some_and(|all| all.contains(&self.host.thread())) => {
-                    let me = self.claim();
-                    self.note_if_unseen(me);
-                }
-                None => {}
-            }
-        }
-    }
-
-    pub(super) fn note_if_unseen(&mut self, slot: Slot) {
-        if std::mem::take(&mut self.threads_mut()[slot].was_unseen) {
-            self.note_escape(slot, EscapeReason::UnseenStart);
-        }
-    }
-
-    /// Notes that the host's speed has had a say in the run.
-    pub(super) fn note_escape(&mut self, slot: Slot, reason: EscapeReason) {
-        self.forget_last_look();
-        let state = self.state();
-        if state.mode == Mode::Seeded
-            && state.phase == Phase::Running
-            && state.outside.escapes.iter().all(|&(earlier, ..)| earlier != reason)
-        {
-            let escape = (reason, self.threads()[slot].id, self.describe_thread(slot));
-            self.state_mut().outside.escapes.push(escape);
-            self.report_escapes();
-        }
-    }
-
-    /// Records the escapes that are new, and says the first of the process.
-    pub(super) fn report_escapes(&mut self) {
-        let Some(model) = &self.state().model else { return };
-        let (truth, outside) = (&model.process.truth, &self.state().outside);
-        for (index, (reason, thread, who)) in outside.escapes.iter().enumerate().skip(outside.reported) {
-            let message = format!("{who} {}", explain(*reason));
-            if index == 0 {
-                truth.say(format_args!("this run may not replay: {message}"));
-            }
-            let escape = Escape::default().time(truth.now()).reason(*reason).thread(*thread);
-            truth.record(|| escape.message(message.as_str().into()));
-        }
-        self.state_mut().outside.reported = outside.escapes.len();
-    }
-
-    /// Threads inherit their creator's name, so each also gets its number.
-    pub(super) fn describe_thread(&self, slot: Slot) -> String {
-        let thread = &self.threads()[slot];
-        match (thread.role, thread.id.map_or(Some(Vec::new()), |id| self.host.thread_name(id))) {
-            (Role::Handlers, _) => "an async handler".to_owned(),
-            (_, None) => "the main thread".to_owned(),
-            (Role::Tool, Some(name)) => format!("a tool's thread ({})", Name::from(&name[..])),
-            (Role::Application, Some(name)) => {
-                format!("thread {} ({})", thread.number, Name::from(&name[..]))
-            }
-        }
-    }
-}
-
-fn explain(reason: EscapeReason) -> &'static str {
-    match reason {
-        EscapeReason::Computed => {
-            "computed for long with no HSA call, so the rest of the program went on beside it"
-        }
-        EscapeReason::Blocked => {
-            "blocked where the mock cannot see, such as in I/O, so the rest of the program went on without it"
-        }
-        EscapeReason::UnseenStart => {
-            "started before the runtime was loaded, or by a way that the mock does not see"
-        }
-        EscapeReason::OtherProcess => "was woken by another process",
-        _ => {
-            "read the clock in a loop while something outside the scheduler could act, so it got the host's time"
-        }
     }
 }

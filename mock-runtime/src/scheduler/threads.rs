@@ -98,6 +98,8 @@ pub(super) struct Thread {
     /// Its `pthread_t`.
     pub(super) handle: Option<usize>,
     pub(super) parker: Parker,
+    /// Whether it sleeps on the parker. A ready thread that has lent the baton does not.
+    pub(super) is_parked: bool,
     pub(super) rank: Rank,
     /// Whether it runs without the baton.
     pub(super) is_free: bool,
@@ -161,6 +163,7 @@ impl Threads {
             number: self.started,
             id,
             handle,
+            is_parked: false,
             parker,
             rank,
             is_free: true,

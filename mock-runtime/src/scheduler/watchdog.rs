@@ -147,7 +147,7 @@ impl Watchdog {
             }
             scheduler.release_loops();
         }
-        scheduler.dispatch(None).inspect(|next| scheduler.host.unpark(next));
+        scheduler.dispatch(None).inspect(|next| scheduler.host.unpark(&next.parker));
     }
 }
 
@@ -167,7 +167,7 @@ impl<H: Host> Scheduler<H> {
         if !(threads_wait || work_waits) || self.state().phase == Phase::Aborting {
             return None;
         }
-        if self.state().outside.has_any_escaped() && thread.role == Role::Application {
+        if self.state().escapes.has_any() && thread.role == Role::Application {
             let reason =
                 if thread.stint.was_blocked { EscapeReason::Blocked } else { EscapeReason::Computed };
             return (thread.stint.blocked + thread.stint.computed >= PATIENCE_AFTER_ESCAPE).then_some(reason);

@@ -160,6 +160,29 @@ static void barriers(void) {
   SHOW(serials);
 }
 
+static cpu_set_t cores;
+static _Atomic int strays;
+
+// Each thread must find its own affinity and the other's as they were, right after every hand-over.
+static void *take_turns(void *other) {
+  for (int round = 0; round < 50; round++) {
+    pthread_barrier_wait(&barrier);
+    cpu_set_t own, others;
+    CHECK(sched_getaffinity(0, sizeof own, &own) || pthread_getaffinity_np((pthread_t)other, sizeof others, &others));
+    strays += !CPU_EQUAL(&own, &cores) + !CPU_EQUAL(&others, &cores);
+  }
+  pthread_barrier_wait(&barrier);
+  return NULL;
+}
+
+static void affinities(void) {
+  CHECK(sched_getaffinity(0, sizeof cores, &cores) || pthread_barrier_init(&barrier, NULL, 2));
+  pthread_t thread = start(take_turns, (long)pthread_self());
+  take_turns((void *)thread);
+  CHECK(pthread_join(thread, NULL) || pthread_barrier_destroy(&barrier));
+  SHOW(strays);
+}
+
 static void other_process(void) {
   struct { pthread_mutex_t mutex; pthread_cond_t changed; pthread_barrier_t barrier; int turn; } *shared;
   shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -188,6 +211,7 @@ static void other_process(void) {
 
 int main(void) {
   CHECK(hsa_init() || sem_init(&semaphore, 0, 0) || sem_init(&started, 0, 0));
-  locks(), timeouts(), cancellations(), other_cancel_states(), writers_first(), barriers(), interruptions(), other_process();
+  affinities(), locks(), timeouts(), cancellations(), other_cancel_states(), writers_first(), barriers(), interruptions();
+  other_process();
   return 0;
 }

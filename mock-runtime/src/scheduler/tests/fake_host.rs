@@ -290,9 +290,9 @@ impl Host for FakeHost {
 
     fn add_host_time(&self, _: Duration) {}
 
-    fn park(&mut self, own: &Parker, next: Option<&Parker>, _: bool) -> Parked {
+    fn park(&mut self, own: &Parker, next: Option<Successor>, _: bool) -> Parked {
         let (seen, me) = (own.load(Relaxed), self.me);
-        next.inspect(|next| self.unpark(next));
+        next.inspect(|next| self.unpark(&next.parker));
         self.threads.insert(me, Activity::Blocked(own.as_ptr().addr()));
         let mut others = Scheduler { host: Self(self.0.take()) };
         while own.load(Relaxed) == seen
