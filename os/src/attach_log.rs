@@ -1,4 +1,4 @@
-//! Tells the command which of its libraries started working in the program, and in which processes.
+//! Tells the command which of its libraries started working in the program, in which processes, and what the mock lacked.
 //!
 //! The command names a file in [`VARIABLE`]; each library appends a line to it.
 
@@ -39,9 +39,33 @@ pub fn announce(library: Library) {
 
 /// Appends `library`'s line to `log`.
 pub fn announce_to(log: &Path, library: Library) -> io::Result<()> {
-    // One write, so that the lines of several processes do not interleave.
-    let line = format!("{} {}\n", library.name(), process::id());
+    append(log, &format!("{} {}\n", library.name(), process::id()))
+}
+
+const LACK: &str = "lacks ";
+
+/// Says that the program has needed `what`, which the mock lacks, if anyone asked.
+pub fn announce_lack(what: &str) {
+    if let Some(log) = env::var_os(VARIABLE) {
+        append(log.as_ref(), &format!("{LACK}{}\n", what.replace('\n', " "))).ok();
+    }
+}
+
+/// The first thing in `log` that the mock has lacked.
+pub fn first_lack(log: &Path) -> io::Result<Option<String>> {
+    Ok(read(log)?.lines().find_map(|line| line.strip_prefix(LACK)).map(String::from))
+}
+
+/// One write, so that the lines of several processes do not interleave.
+fn append(log: &Path, line: &str) -> io::Result<()> {
     OpenOptions::new().append(true).create(true).open(log)?.write_all(line.as_bytes())
+}
+
+fn read(log: &Path) -> io::Result<String> {
+    match fs::read_to_string(log) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        text => text,
+    }
 }
 
 /// How many times `library` announced itself in `log`. A log that does not exist is empty.
@@ -51,11 +75,7 @@ pub fn count(log: &Path, library: Library) -> io::Result<usize> {
 
 /// The process id of each of those announcements.
 pub fn processes(log: &Path, library: Library) -> io::Result<Vec<u32>> {
-    let text = match fs::read_to_string(log) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        text => text?,
-    };
-    Ok(text.lines().filter_map(|line| line.strip_prefix(library.name())?.trim().parse().ok()).collect())
+    Ok(read(log)?.lines().filter_map(|line| line.strip_prefix(library.name())?.trim().parse().ok()).collect())
 }
 
 #[cfg(test)]

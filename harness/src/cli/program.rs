@@ -105,6 +105,13 @@ impl Ended {
         }
     }
 
+    /// What the mock lacked first, if the program has failed. An interruption is no failure of its own.
+    pub(super) fn failed_for_lack(&self) -> Option<String> {
+        let is_interrupted =
+            self.status.signal().is_some_and(|it| [libc::SIGINT, libc::SIGTERM].contains(&it));
+        attach_log::first_lack(&self.attach_log.0).ok()?.filter(|_| !self.status.success() && !is_interrupted)
+    }
+
     pub(super) fn exit_code(&self) -> ExitCode {
         supervise::exit_code(self.status)
     }

@@ -3,12 +3,16 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, ValueHint};
 use hsalab_formats::folder::OUTPUT_VARIABLE;
 
 use super::Failure;
 use super::options::MachineOptions;
 use super::program::Program;
+
+/// What Automake and Meson take for a skipped test.
+const SKIPPED: u8 = 77;
 
 /// Run a program on the mock runtime
 #[derive(Args)]
@@ -17,6 +21,9 @@ pub(super) struct Run {
     /// Keep the ground truth in this folder
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, env = OUTPUT_VARIABLE)]
     output: Option<PathBuf>,
+    /// Exit with 77, a skipped test, if the program fails after it has needed what the mock lacks
+    #[arg(long, env = "HSALAB_SKIP_UNSUPPORTED", value_parser = BoolishValueParser::new())]
+    skip_unsupported: bool,
     #[command(flatten)]
     program: Program,
     #[command(flatten)]
@@ -31,6 +38,10 @@ impl Run {
         }
         let ended = self.program.run(&launch)?;
         ended.warn_if_mock_unused();
+        if let Some(lack) = ended.failed_for_lack().filter(|_| self.skip_unsupported) {
+            say!("skipped: the program failed, and the mock does not support {lack}");
+            return Ok(ExitCode::from(SKIPPED));
+        }
         Ok(ended.exit_code())
     }
 }

@@ -113,3 +113,24 @@ fn a_signal_to_the_command_reaches_the_program() {
     unsafe { libc::kill(child.id() as libc::pid_t, libc::SIGTERM) };
     assert_eq!(child.wait().unwrap().code(), Some(42));
 }
+
+#[test]
+fn only_a_failure_after_an_unsupported_call_is_a_skip_and_only_on_request() {
+    let sandbox = Sandbox::new();
+    sandbox.compile_program(
+        "host",
+        &[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/tools/host.c"), "-pthread", "-ldl"],
+    );
+    let run = |flags: &[&str], script| sandbox.hsalab(&[&["run"], flags, &["sh", "-c", script]].concat());
+    let skipping = ["--skip-unsupported"];
+    let skipped = run(&skipping, "./host init hsa_amd_spm_acquire; exit 5");
+    assert_eq!(skipped.code, Some(77), "{skipped}");
+    assert!(
+        skipped.stderr.ends_with("the program failed, and the mock does not support hsa_amd_spm_acquire\n"),
+        "{skipped}"
+    );
+    assert_eq!(run(&[], "./host init hsa_amd_spm_acquire; exit 5").code, Some(5));
+    assert_eq!(run(&skipping, "./host init hsa_amd_spm_acquire").code, Some(0));
+    assert_eq!(run(&skipping, "./host init signal; exit 5").code, Some(5));
+    assert_eq!(run(&skipping, "./host init hsa_amd_spm_acquire; kill $$").code, Some(128 + libc::SIGTERM));
+}

@@ -138,7 +138,7 @@ impl<'a> Reader<'a> {
     fn try_out(&self, block: &Block) {
         match &*block.language {
             "console" => self.compare(&block.code),
-            "yaml" => self.run(&build_steps(&block.code)),
+            "yaml" => self.run(&build_steps(block)),
             _ => self.run(&block.code),
         }
     }
@@ -157,9 +157,10 @@ impl<'a> Reader<'a> {
 }
 
 /// A workflow's steps that build and test, in a project like the example. `downstream/run` takes the one that installs.
-fn build_steps(workflow: &str) -> String {
+fn build_steps(Block { code: workflow, label, .. }: &Block) -> String {
+    let example = if label == "hip" { "hip-library" } else { "cpp-tool" };
     let steps = workflow.lines().filter_map(|line| Some(line.split_once("run: ")?.1));
     let steps = Vec::from_iter(steps.filter(|step| step.starts_with("cmake") || step.starts_with("ctest")));
     assert!(!steps.is_empty(), "{workflow}");
-    format!("cp -rL examples/cpp-tool project\ncd project\n{}", steps.join(" && "))
+    format!("cp -rL examples/{example} project\ncd project\nSHARD=1\n{}", steps.join(" && "))
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hsalab_abi::Operation;
 
 use super::{Call, Result, Status};
+use crate::host::lacks;
 use crate::message;
 
 /// Whether the mock models a function.
@@ -43,6 +44,7 @@ pub(crate) fn refuse<T>(call: &Call, reason: &str, status: Status) -> Result<T> 
 pub(crate) fn say_unsupported(said: &AtomicBool, function: &str, reason: &str) {
     if !said.swap(true, Ordering::Relaxed) {
         message::say(format_args!("{function} is not supported and returns an error: {reason}"));
+        lacks::note(function);
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod futex;
 pub(crate) mod heap;
 pub(crate) mod heap_start;
 pub(crate) mod interpreter;
+pub(crate) mod lacks;
 pub(crate) mod memory;
 pub(crate) mod outside_wakers;
 pub(crate) mod program_log;

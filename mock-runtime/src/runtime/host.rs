@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use hsalab_formats::ThreadId;
-use hsalab_isa::{Fault, Progress};
+use hsalab_isa::{Cause, Fault, Progress};
 use hsalab_mock_config::Machine;
 use hsalab_mock_model::kernels::Execution;
 use hsalab_mock_model::{CallSite, CallerKind, Handler, Nanos, Notice, ReadyHandler, Result, SignalId};
@@ -20,7 +20,7 @@ use super::{fork, notices, own_threads};
 use crate::host::memory::ProcessMemory;
 use crate::host::same_core::SameCore;
 use crate::host::threads::{self, ThreadState};
-use crate::host::{c_library, futex, outside_wakers, sampling};
+use crate::host::{c_library, futex, lacks, outside_wakers, sampling};
 use crate::message;
 use crate::process::calling_thread::{self, CallingThread};
 use crate::process::{clock, end, host_clocks, truth_file};
@@ -294,13 +294,22 @@ impl Host for Guard {
     fn due_kernel(&mut self) -> Option<Execution> {
         let Shared { state, runtime, .. } = self.shared_mut();
         let interpreter = &mut runtime.as_mut()?.interpreter;
-        state.model.as_mut()?.due_kernel(|gpu| interpreter.prepare(gpu))
+        state.model.as_mut()?.due_kernel(|gpu| {
+            let can_run = interpreter.prepare(gpu);
+            if !can_run {
+                lacks::note(format_args!("the instructions of {}", gpu.name()));
+            }
+            can_run
+        })
     }
 
     fn run_slice(&mut self, kernel: &mut Execution) -> (std::result::Result<Progress, Fault>, Vec<SignalId>) {
         let Shared { state, runtime, .. } = self.shared_mut();
         let (runtime, model) = runtime.as_mut().zip(state.model.as_ref()).expect("a kernel has a runtime");
         let (progress, changed) = runtime.interpreter.run_slice(model, kernel);
+        if let Err(Fault { cause: Cause::Unsupported(what), .. }) = &progress {
+            lacks::note(what);
+        }
         // After an error the program is likely to abort, which would lose what the kernel has printed.
         (progress.inspect_err(|_| flush_stdout()), changed)
     }

@@ -47,7 +47,7 @@ fn account_for(page: &Page, block: &Block) -> Result<(), String> {
     let is_doctest = || file("harness/tests/doctests/pages.rs").contains(&format!("/{}\")", page.name));
     let is_downstream = |label| file("harness/tests/downstream/run").contains(&format!("examples {label}\n"));
     match (&*block.language, &*block.label) {
-        ("text", "") | ("sh" | "console", "" | "rocr" | "hip") | ("yaml", "rocr") => Ok(()),
+        ("text", "") | ("sh" | "console", "" | "rocr" | "hip") | ("yaml", "rocr" | "hip") => Ok(()),
         ("sh", "bench") => require(names_benchmarks(&block.code), "it names a benchmark that does not exist"),
         ("sh", label) => require(is_downstream(label), "no suite has this label"),
         ("toml", _) => block.code.parse::<Config>().map(drop).map_err(|error| error.to_string()),
