@@ -2,7 +2,7 @@
 //!
 //! [`export_runtime!`] turns it into `libhsa-runtime64.so.1`, [`Machine`] holds its settings, and
 //! [`Support`] tells which functions it models. Kernels take simulated time, and an interpreter
-//! executes those for gfx90a and gfx942.
+//! executes those for gfx90a, gfx942 and gfx950.
 //!
 //! This crate is the shell around the model in `hsalab-mock-model`. Each module uses only those listed after it:
 //!

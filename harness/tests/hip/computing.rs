@@ -1,15 +1,16 @@
 //! Kernels of many kinds compute what the host computes.
 //!
-//! Compiling takes longer than running, so the builds are chosen to differ: each program meets both targets,
+//! Compiling takes longer than running, so the builds are chosen to differ: each program meets two targets or three,
 //! and each compiler and way of optimising meets a program.
 
 use crate::sandbox::{HSALAB, Ran, Sandbox};
-use crate::toolchain::Toolchain::{self, Hip5, Hip6, OpenMp};
+use crate::toolchain::Toolchain::{self, Hip5, Hip6, Hip7, OpenMp};
 
 /// A GPU and the flag that builds for it alone.
 type Target = (&'static str, &'static str);
 const GFX90A: Target = ("mi210", "--offload-arch=gfx90a");
 const GFX942: Target = ("mi300x", "--offload-arch=gfx942");
+const GFX950: Target = ("mi355x", "--offload-arch=gfx950");
 
 /// A source file and how many cases it has.
 type Program = (&'static str, usize);
@@ -80,6 +81,26 @@ fn the_kernel_language_works_on_gfx90a() {
 #[test]
 fn the_kernel_language_works_on_gfx942() {
     assert_right(LANGUAGE, Hip6, GFX942, "-O2");
+}
+
+#[test]
+fn arithmetic_is_right_on_edge_values_on_gfx950() {
+    assert_right(ARITHMETIC, Hip7, GFX950, "-O2");
+}
+
+#[test]
+fn algorithms_are_right_on_gfx950() {
+    assert_right(ALGORITHMS, Hip7, GFX950, "-O3");
+}
+
+#[test]
+fn the_kernel_language_works_on_gfx950() {
+    assert_right(LANGUAGE, Hip7, GFX950, "-O2");
+}
+
+#[test]
+fn what_only_gfx950_has_agrees_with_hips_software_for_it() {
+    assert_right(("gfx950.hip", 6), Hip7, GFX950, "-O2");
 }
 
 #[test]

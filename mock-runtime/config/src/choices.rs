@@ -65,6 +65,8 @@ choices! {
         Mi300x = "mi300x",
         /// AMD Radeon RX 7900 XTX (gfx1100).
         Rx7900xtx = "rx7900xtx",
+        /// AMD Instinct MI355X (gfx950).
+        Mi355x = "mi355x",
     }
 }
 

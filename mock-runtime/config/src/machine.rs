@@ -170,7 +170,7 @@ mod tests {
     fn a_bad_value_is_refused_with_its_variable_and_the_valid_ones() {
         assert_eq!(
             with(GPU, "mi300").unwrap_err(),
-            "HSALAB_GPU: unknown GPU \"mi300\" (did you mean mi300x?); choose from mi210, mi250, mi300x, rx7900xtx"
+            "HSALAB_GPU: unknown GPU \"mi300\" (did you mean mi300x?); choose from mi210, mi250, mi300x, rx7900xtx, mi355x"
         );
         assert!(with(GPUS, "65").unwrap_err().ends_with("\"65\"; give a whole number from 0 to 64"));
         assert!(with(SEED, "-1").unwrap_err().starts_with("HSALAB_SEED: invalid seed \"-1\""));

@@ -2,7 +2,7 @@
 //!
 //! [`CodeObject::parse`] checks a whole file at once, so that nothing done with the result can go out of
 //! bounds. It reads linked code objects of versions 3 to 6, and refuses anything else with an [`Error`].
-//! A [`Dispatch`] runs a gfx90a or gfx942 kernel, a whole wavefront at a time, on the memory of a [`Device`].
+//! A [`Dispatch`] runs a gfx90a, gfx942 or gfx950 kernel, a whole wavefront at a time, on the memory of a [`Device`].
 //! An [`Observer`] can watch its instructions and accesses, and [`decode`] reads instructions without running them.
 //! This crate knows nothing of HSA calls.
 //!
@@ -35,8 +35,8 @@ pub use code_object::{CodeObject, MAX_IMAGE_SIZE};
 pub use descriptor::KernelDescriptor;
 pub use error::Error;
 pub use exec::{
-    Access, AddressSpace, Cause, Device, Dispatch, Fault, Launch, MemoryAccess, Observer, Overrun, Program,
-    Progress, Region, Simd, Site, WaveId,
+    Access, AddressSpace, Cause, ComputeUnits, Device, Dispatch, Fault, Launch, MemoryAccess, Observer,
+    Overrun, Program, Progress, Region, Simd, Site, WaveId,
 };
 pub use lanes::{LANES, LaneMask};
 pub use metadata::{Argument, KernelMetadata};

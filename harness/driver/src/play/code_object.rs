@@ -13,6 +13,7 @@ const FLAGS: &str = include_str!("../../kernels/flags");
 const COMPILED: &[(&str, &[u8])] = &[
     ("gfx90a", include_bytes!("../../kernels/gfx90a.co")),
     ("gfx942", include_bytes!("../../kernels/gfx942.co")),
+    ("gfx950", include_bytes!("../../kernels/gfx950.co")),
     ("gfx1100", include_bytes!("../../kernels/gfx1100.co")),
 ];
 

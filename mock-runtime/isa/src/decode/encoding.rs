@@ -2,12 +2,13 @@
 
 use super::error::DecodeError;
 use super::instruction_set::InstructionSet;
+use super::missing;
 
 /// One opcode of an encoding. `T` is what the family's decoder needs to know of it.
 pub(super) struct Row<T> {
     pub(super) opcode: u16,
     pub(super) mnemonic: &'static str,
-    /// `None` if every instruction set has it.
+    /// `None` if every instruction set has it. See [`InstructionSet::includes`].
     only_in: Option<InstructionSet>,
     pub(super) details: T,
 }
@@ -39,7 +40,9 @@ pub(super) struct Words {
 }
 
 impl Words {
-    pub(super) fn new([first, second]: [u32; 2], set: InstructionSet) -> Self {
+    /// Zeros stand for words that `code` lacks.
+    pub(super) fn new(code: &[u32], set: InstructionSet) -> Self {
+        let [first, second] = [0, 1].map(|index| code.get(index).copied().unwrap_or(0));
         Self { bits: u64::from(second) << 32 | u64::from(first), set }
     }
 
@@ -59,11 +62,11 @@ impl Words {
         self.field(32, 32)
     }
 
-    /// The table's row for an opcode in this instruction set.
+    /// The table's row for an opcode in this instruction set. Of two, the later counts.
     pub(super) fn find<T>(self, table: &'static [Row<T>], opcode: u32) -> Option<&'static Row<T>> {
-        table
-            .iter()
-            .find(|row| u32::from(row.opcode) == opcode && row.only_in.is_none_or(|set| set == self.set))
+        table.iter().rfind(|row| {
+            u32::from(row.opcode) == opcode && row.only_in.is_none_or(|set| self.set.includes(set))
+        })
     }
 
     /// As [`find`](Self::find), with an error that names the encoding.
@@ -73,6 +76,6 @@ impl Words {
         table: &'static [Row<T>],
         opcode: u32,
     ) -> Result<&'static Row<T>, DecodeError> {
-        self.find(table, opcode).ok_or(DecodeError::Opcode { encoding, opcode })
+        self.find(table, opcode).ok_or_else(|| missing::error(encoding, opcode))
     }
 }

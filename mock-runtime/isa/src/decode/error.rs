@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-/// What could not be decoded. It displays as a noun phrase, such as "the DS instruction with opcode 29".
+/// What could not be decoded. It displays as a noun phrase, such as "the instruction ds_append".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are named for what they hold")]
 pub enum DecodeError {
-    /// The encoding's table lacks the opcode.
+    /// The instruction with this mnemonic is not interpreted.
+    Unimplemented(&'static str),
+    /// No instruction has this opcode.
     Opcode { encoding: &'static str, opcode: u32 },
-    /// Likewise for a vector instruction, whose opcode is given as VOP3 numbers it.
-    VectorOpcode { encoding: &'static str, opcode: u32 },
     /// The instruction with this mnemonic exists only from gfx942 on.
     NeedsGfx942(&'static str),
     /// An operand has a code that is reserved, or that the encoding does not allow.
@@ -25,9 +25,7 @@ impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Opcode { encoding, opcode } => write!(f, "the {encoding} instruction with opcode {opcode}"),
-            Self::VectorOpcode { encoding, opcode } => {
-                write!(f, "the {encoding} instruction with VOP3 opcode {opcode}")
-            }
+            Self::Unimplemented(mnemonic) => write!(f, "the instruction {mnemonic}"),
             Self::NeedsGfx942(mnemonic) => write!(f, "gfx942's {mnemonic}"),
             Self::Operand(code) => write!(f, "an operand with code {code}"),
             Self::DppControl(control) => write!(f, "the DPP control {control:#x}"),

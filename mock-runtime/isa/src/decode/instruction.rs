@@ -4,8 +4,9 @@ use super::encoding::{Decoded, Words};
 use super::error::DecodeError;
 use super::instruction_set::InstructionSet;
 use super::memory::{self, BufferAccess, FlatAccess, Lds, ScalarMemory};
+use super::missing;
 use super::scalar::{self, Control, ScalarAlu};
-use super::vector::{self, CrossLane, MatrixMultiply, Vector, VectorAlu};
+use super::vector::{self, CrossLane, MatrixMultiply, ScaledConversion, Vector, VectorAlu};
 
 /// A decoded instruction.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +38,8 @@ pub enum Operation {
     CrossLane(CrossLane),
     /// A `v_mfma_*` or `v_smfmac_*` instruction.
     Matrix(MatrixMultiply),
+    /// A `v_cvt_scalef32_*` instruction.
+    Conversion(ScaledConversion),
     /// FLAT, GLOBAL and SCRATCH.
     Flat(FlatAccess),
     /// An access of MUBUF.
@@ -48,11 +51,14 @@ pub enum Operation {
 }
 
 impl Instruction {
-    /// Decodes the instruction that starts with these words. One of four bytes ignores the second.
+    /// The most words that an instruction has.
+    pub const MAX_WORDS: usize = 4;
+
+    /// Decodes the instruction that `code` starts with. If that is longer than `code`, zeros stand for the rest.
     #[inline(never)]
-    pub fn decode(words: [u32; 2], set: InstructionSet) -> Result<Self, DecodeError> {
+    pub fn decode(code: &[u32], set: InstructionSet) -> Result<Self, DecodeError> {
         use Operation::*;
-        let words = Words::new(words, set);
+        let words = Words::new(code, set);
         Ok(match words.field(26, 6) {
             0x00..=0x1f => Self::new(vector::decode_short(words)?, Operation::of_vector),
             0x20..=0x2f => match scalar::decode_control(words) {
@@ -60,11 +66,14 @@ impl Instruction {
                 None => Self::new(scalar::decode_alu(words)?, Scalar),
             },
             0x30 => Self::new(memory::decode_scalar(words)?, |it| it.map_or(CacheControl, ScalarMemory)),
-            0x34 => Self::new(vector::decode_long(words)?, Operation::of_vector),
+            0x34 => {
+                let next = Words::new(code.get(2..).unwrap_or_default(), set);
+                Self::new(vector::decode_long(words, next)?, Operation::of_vector)
+            }
             0x36 => Self::new(memory::decode_lds(words)?, Lds),
             0x37 => Self::new(memory::decode_flat(words)?, Flat),
             0x38 => Self::new(memory::decode_buffer(words)?, |it| it.map_or(CacheControl, Buffer)),
-            0x3a => return Err(DecodeError::Unsupported("a typed buffer instruction")),
+            0x3a => return Err(missing::error("MTBUF", words.field(15, 4))),
             0x3c => return Err(DecodeError::Unsupported("an image instruction")),
             _ => return Err(DecodeError::Unsupported("an instruction of no known encoding")),
         })
@@ -82,6 +91,7 @@ impl Operation {
             Vector::Packed(halves) => Self::Packed(halves),
             Vector::CrossLane(operation) => Self::CrossLane(operation),
             Vector::Matrix(operation) => Self::Matrix(operation),
+            Vector::Conversion(operation) => Self::Conversion(operation),
         }
     }
 }

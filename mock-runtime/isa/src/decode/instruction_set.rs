@@ -10,6 +10,8 @@ pub enum InstructionSet {
     Gfx90a,
     /// CDNA 3: gfx940, gfx941 and gfx942.
     Gfx942,
+    /// CDNA 4.
+    Gfx950,
 }
 
 impl InstructionSet {
@@ -18,7 +20,13 @@ impl InstructionSet {
         match target.processor() {
             "gfx90a" => Some(Self::Gfx90a),
             "gfx940" | "gfx941" | "gfx942" | "gfx9-4-generic" => Some(Self::Gfx942),
+            "gfx950" => Some(Self::Gfx950),
             _ => None,
         }
+    }
+
+    /// Whether it has the opcodes that the tables list for `set`. gfx950 has those of gfx942 as well as its own.
+    pub(super) fn includes(self, set: Self) -> bool {
+        self == set || (self, set) == (Self::Gfx950, Self::Gfx942)
     }
 }

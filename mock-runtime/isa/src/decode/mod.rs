@@ -4,7 +4,7 @@
 //! use hsalab_isa::decode::{Instruction, InstructionSet, Operation, Transfer, Width};
 //!
 //! // global_load_dword v0, v1, s[4:5] offset:8
-//! let instruction = Instruction::decode([0xdc50_8008, 0x0004_0001], InstructionSet::Gfx90a)?;
+//! let instruction = Instruction::decode(&[0xdc50_8008, 0x0004_0001], InstructionSet::Gfx90a)?;
 //! assert_eq!((instruction.mnemonic, instruction.size), ("global_load_dword", 8));
 //! let Operation::Flat(access) = instruction.operation else { panic!() };
 //! assert!(matches!(access.transfer, Transfer::Load { width: Width::Words(1), .. }));
@@ -17,14 +17,17 @@
 
 mod encoding;
 mod error;
+mod float_format;
 mod instruction;
 mod instruction_set;
 mod memory;
+mod missing;
 mod operand;
 mod scalar;
 mod vector;
 
 pub use error::DecodeError;
+pub use float_format::FloatFormat;
 pub use instruction::{Instruction, Operation};
 pub use instruction_set::InstructionSet;
 pub use memory::{
@@ -35,5 +38,6 @@ pub use operand::{Aperture, Condition, DataType, Operand, ScalarOperand, Sgpr, V
 pub use scalar::{Control, ScalarAlu, ScalarOpcode, WaitCounts};
 pub use vector::{
     BitField, CrossLane, Destination, Dpp, DppControl, MatrixElement, MatrixFactor, MatrixMultiply,
-    MatrixShape, Relations, Source, Sparsity, UnusedBits, VectorAlu, VectorOpcode,
+    MatrixScale, MatrixShape, Relations, ScaledConversion, Source, Sparsity, UnusedBits, VectorAlu,
+    VectorOpcode,
 };

@@ -112,6 +112,10 @@ pub enum DataType {
     F16,
     /// Two half-precision values in one register. A constant gives the low one.
     F16x2,
+    /// The high half of a single-precision value.
+    Bf16,
+    /// Two of those in one register. A constant gives the low one.
+    Bf16x2,
     /// Single precision.
     F32,
     /// Double precision. A literal gives the high word.
@@ -126,8 +130,8 @@ impl DataType {
     pub const fn bits(self) -> u32 {
         match self {
             Self::Mask => 1,
-            Self::B16 | Self::F16 => 16,
-            Self::B32 | Self::F16x2 | Self::F32 => 32,
+            Self::B16 | Self::F16 | Self::Bf16 => 16,
+            Self::B32 | Self::F16x2 | Self::Bf16x2 | Self::F32 => 32,
             Self::U64 | Self::I64 | Self::F64 => 64,
         }
     }
@@ -216,6 +220,7 @@ fn float_constant(code: u32, data_type: DataType) -> u64 {
     let value = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, TURN_PER_RADIAN][code as usize - 240];
     match data_type {
         DataType::F16 | DataType::F16x2 => f16::from_f64(value).to_bits().into(),
+        DataType::Bf16 | DataType::Bf16x2 => ((value as f32).to_bits() >> 16).into(),
         DataType::B16 | DataType::B32 | DataType::F32 => (value as f32).to_bits().into(),
         DataType::U64 | DataType::I64 | DataType::F64 | DataType::Mask => value.to_bits(),
     }

@@ -18,3 +18,8 @@ pub(super) fn leading_zeros(value: u64, width: u32) -> u32 {
 pub(super) fn leading_sign(value: i64, width: u32) -> u32 {
     leading_zeros((value ^ (value >> 63)) as u64, width)
 }
+
+/// The `width` bits from `first` on, of words that are laid end to end.
+pub(super) fn packed_field(word: impl Fn(u32) -> u32, first: u32, width: u32) -> u32 {
+    (join(word(first / 32), word(first / 32 + 1)) >> (first % 32)) as u32 & u32::MAX >> (32 - width)
+}

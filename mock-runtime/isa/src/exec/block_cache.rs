@@ -93,7 +93,8 @@ impl BlockCache {
 
     /// A block stops short of an instruction that cannot be decoded, which is a fault only once it is reached.
     fn build(&self, start: (u64, Mode), global: &mut GlobalMemory<'_>) -> Result<Block, Cause> {
-        let options = Options { simd: self.simd, mode: start.1, is_observed: self.is_observed };
+        let options =
+            Options { set: self.set, simd: self.simd, mode: start.1, is_observed: self.is_observed };
         let (mut pc, mut steps, mut instructions, mut exit) = (start.0, Vec::new(), 0, None);
         while instructions < LONGEST_BLOCK && exit.is_none() {
             let instruction = match fetch(pc, self.set, global) {
@@ -110,15 +111,20 @@ impl BlockCache {
 }
 
 fn fetch(pc: u64, set: InstructionSet, global: &mut GlobalMemory<'_>) -> Result<Instruction, Cause> {
-    let mut words = [0; 2];
-    global.read_words(pc, &mut words[..1])?;
-    // The code may end with an instruction of one word.
-    let second = global.read_words(pc + 4, &mut words[1..]);
-    let instruction = Instruction::decode(words, set).map_err(|what| {
+    let mut words = [0; Instruction::MAX_WORDS];
+    // The code may end sooner than the longest instruction would.
+    let (mut length, mut end) = (words.len(), Ok(()));
+    while let Err(cause) = global.read_words(pc, &mut words[..length]) {
+        if length == 1 {
+            return Err(cause);
+        }
+        (length, end) = (length - 1, Err(cause));
+    }
+    let instruction = Instruction::decode(&words[..length], set).map_err(|what| {
         Cause::Unsupported(format!("{what} ({:08x} {:08x} at {pc:#x})", words[0], words[1]))
     })?;
-    if instruction.size > 4 {
-        second?;
+    if instruction.size as usize > 4 * length {
+        end?;
     }
     Ok(instruction)
 }

@@ -5,7 +5,7 @@ use super::fault::Fault;
 use super::memory::GlobalMemory;
 use super::observer::Observer;
 use super::overrun::Overruns;
-use super::registers::Aligned;
+use super::registers::{Aligned, Workspace};
 use crate::lanes::{LANES, Lanes};
 
 pub(crate) struct Context<'a, 'b> {
@@ -27,6 +27,8 @@ pub(crate) struct DispatchState {
     pub(crate) tolerated_faults: Vec<Fault>,
     /// Working space for the offsets of one access.
     pub(crate) offsets: Aligned<Lanes>,
+    /// From the first matrix instruction on.
+    pub(crate) matrix_workspace: Option<Box<Workspace>>,
 }
 
 impl DispatchState {
@@ -38,6 +40,7 @@ impl DispatchState {
             overruns,
             tolerated_faults: Vec::new(),
             offsets: Aligned([0; LANES]),
+            matrix_workspace: None,
         }
     }
 }

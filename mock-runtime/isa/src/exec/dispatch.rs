@@ -121,7 +121,7 @@ impl Dispatch {
     fn admit(&mut self, spare: &mut Option<Box<Workgroup>>) -> bool {
         let Some(id) = self.next else { return false };
         let waves = self.resident_waves + self.setup.shape(id).waves();
-        if !self.resident.is_empty() && waves > self.setup.launch.resident_waves as usize {
+        if !self.resident.is_empty() && waves > self.setup.launch.units.resident_waves() {
             return false;
         }
         let mut workgroup = spare.take().unwrap_or_default();

@@ -79,6 +79,13 @@ pub(super) fn to_half(value: f32) -> u32 {
     f16::from_f32(value).to_bits().into()
 }
 
+/// As [`to_half`]. If it `saturates`, a finite value stays finite.
+#[inline(always)]
+pub(super) fn to_half_saturating(value: f32, saturates: bool) -> u32 {
+    const LARGEST: f32 = f16::MAX.to_f32_const();
+    to_half(if saturates && value.is_finite() { value.clamp(-LARGEST, LARGEST) } else { value })
+}
+
 /// The lesser, with -0 below +0. A NaN loses to a number.
 pub(super) fn minimum<T: Float>(a: T, b: T) -> T {
     match a.partial_cmp(&b) {
@@ -94,13 +101,18 @@ pub(super) fn maximum<T: Float>(a: T, b: T) -> T {
     -minimum(-a, -b)
 }
 
+/// IEEE 754's `minimum` of three, in which a NaN wins.
+pub(super) fn least_or_nan(a: f32, b: f32, c: f32) -> f32 {
+    if a.is_nan() || b.is_nan() || c.is_nan() { f32::NAN } else { minimum(minimum(a, b), c) }
+}
+
 /// With a NaN among them, the least.
 pub(super) fn median(a: f32, b: f32, c: f32) -> f32 {
     let (low, high) = (minimum(a, b), maximum(a, b));
     if a.is_nan() || b.is_nan() || c.is_nan() { minimum(low, c) } else { maximum(low, minimum(high, c)) }
 }
 
-pub(super) fn power_of_two(exponent: i32) -> f64 {
+pub(super) const fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + f64::BIAS) as u64) << f64::FRACTION)
 }
 

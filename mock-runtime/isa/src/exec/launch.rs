@@ -1,6 +1,7 @@
 //! What a dispatch is given, and the registers with which its wavefronts start.
 
 use super::access::Access;
+use super::compute_units::ComputeUnits;
 use super::fault::Cause;
 use super::memory::{GlobalMemory, RegionHint, SCRATCH_BUFFER};
 use super::mode::Mode;
@@ -11,12 +12,10 @@ use crate::decode::Sgpr;
 use crate::descriptor::{KernelDescriptor, Preset};
 use crate::lanes::{ALL_LANES, LANES, Lanes};
 
-/// The hardware allocates LDS and each work-item's scratch memory in multiples of these.
-const LDS_GRANULE: u32 = 512;
+/// The hardware allocates each work-item's scratch memory in multiples of this.
 const SCRATCH_GRANULE: u32 = 16;
 
 const MAX_WORKGROUP: u64 = 1024;
-const MAX_LDS: u32 = 64 << 10;
 const MAX_SCRATCH: u32 = 256 << 10;
 
 /// A kernel that has arguments preloaded starts with this much code for firmware that does not do so.
@@ -43,8 +42,8 @@ pub struct Launch {
     pub group_segment_size: u32,
     /// Bytes of scratch memory for each work-item.
     pub private_segment_size: u32,
-    /// How many wavefronts the GPU holds at once. Workgroups that wait for each other must fit.
-    pub resident_waves: u32,
+    /// The GPU's compute units.
+    pub units: ComputeUnits,
     /// How many instructions one workgroup may run.
     pub instruction_limit: u64,
     /// The rate of the clock that `clock64` reads.
@@ -84,7 +83,8 @@ impl WaveSetup {
         let lds = launch.group_segment_size;
         let scratch = launch.private_segment_size.max(descriptor.private_segment_size());
         let work_items: u64 = launch.workgroup.map(u64::from).iter().product();
-        if !(1..=MAX_WORKGROUP).contains(&work_items) || lds > MAX_LDS || scratch > MAX_SCRATCH {
+        if !(1..=MAX_WORKGROUP).contains(&work_items) || lds > launch.units.lds_size || scratch > MAX_SCRATCH
+        {
             return Err(Cause::Unsupported(format!(
                 "room for {work_items} work-items with {lds} bytes of LDS and {scratch} bytes of stack each"
             )));
@@ -102,7 +102,7 @@ impl WaveSetup {
             entry = entry.wrapping_add(PRELOAD_HEADER);
         }
         user_registers.resize(descriptor.user_registers(), 0);
-        let lds_size = lds.next_multiple_of(LDS_GRANULE) as usize;
+        let lds_size = lds.next_multiple_of(launch.units.lds_granule.max(1)) as usize;
         let scratch_size = scratch.next_multiple_of(SCRATCH_GRANULE) as usize;
 
         let mut scalars: Scalars = [0; _];

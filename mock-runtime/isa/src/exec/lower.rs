@@ -24,6 +24,7 @@ pub(super) fn lower(steps: &mut StepList<'_>) -> Option<Exit> {
         Operation::Packed(halves) => vector::lower_alu(halves, steps),
         Operation::CrossLane(operation) => vector::lower_cross_lane(operation, steps),
         Operation::Matrix(operation) => matrix::lower(operation, steps),
+        Operation::Conversion(operation) => vector::lower_conversion(operation, steps),
         Operation::Flat(access) => vector_memory::lower_flat(access, steps),
         Operation::Buffer(access) => vector_memory::lower_buffer(access, steps),
         // There are no caches.

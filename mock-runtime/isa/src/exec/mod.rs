@@ -9,6 +9,7 @@ mod access;
 mod bits;
 mod block_cache;
 mod clock;
+mod compute_units;
 mod context;
 mod dispatch;
 mod exit;
@@ -32,6 +33,7 @@ mod scalar;
 mod scalar_input;
 #[allow(unsafe_code, reason = "vector instructions are chosen at run time")]
 mod simd;
+mod small_float;
 #[allow(unsafe_code, reason = "a step hides its operands' type, and may need the host's vector instructions")]
 mod step;
 mod step_list;
@@ -42,6 +44,7 @@ mod wave;
 mod workgroup;
 
 pub use access::{Access, AddressSpace};
+pub use compute_units::ComputeUnits;
 pub use dispatch::Dispatch;
 pub use fault::{Cause, Fault};
 pub use launch::Launch;

@@ -8,11 +8,11 @@ impl Mode {
     /// While it is set, M0 is added to the numbers of vector registers.
     pub(crate) const INDEXING: u32 = 1 << 27;
     /// The bits on which the choice of an instruction's steps depends.
-    pub(crate) const AFFECTS_STEPS: u32 = Self::INDEXING | 0x30;
+    pub(crate) const AFFECTS_STEPS: u32 = Self::INDEXING | Self::NARROW_OVERFLOW | 0x30;
     const ROUNDING: u32 = 0xf;
     const OTHER_DENORMALS: u32 = 0xc0;
     const IEEE: u32 = 1 << 9;
-    const HALF_OVERFLOW: u32 = 1 << 23;
+    const NARROW_OVERFLOW: u32 = 1 << 23;
 
     pub(crate) fn flushes_single_inputs(self) -> bool {
         self.0 & 0x10 == 0
@@ -27,14 +27,18 @@ impl Mode {
         self.0 & Self::IEEE == 0 && self.flushes_single_results()
     }
 
+    /// FP16_OVFL: whether a finite result that is too large for half precision or 8 bits becomes the largest that fits.
+    pub(crate) fn saturates_narrow_results(self) -> bool {
+        self.0 & Self::NARROW_OVERFLOW != 0
+    }
+
     /// What it asks for that arithmetic here would get wrong.
     pub(crate) fn unsupported(self) -> Option<&'static str> {
         if self.0 & Self::ROUNDING != 0 {
             Some("a rounding mode other than to nearest")
-        } else if self.0 & Self::OTHER_DENORMALS != Self::OTHER_DENORMALS {
-            Some("flushing of half and double denormals")
         } else {
-            (self.0 & Self::HALF_OVERFLOW != 0).then_some("clamping of half-precision overflow")
+            (self.0 & Self::OTHER_DENORMALS != Self::OTHER_DENORMALS)
+                .then_some("flushing of half and double denormals")
         }
     }
 }

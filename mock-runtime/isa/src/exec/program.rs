@@ -16,7 +16,7 @@ use crate::target::Target;
 /// let target = |name| Target::from_name(&format!("amdgcn-amd-amdhsa--{name}")).unwrap();
 /// assert!(Program::new(target("gfx1100")).is_none());
 /// let program = Program::new(target("gfx90a")).unwrap();
-/// assert_eq!(program.identify([0xbf81_0000, 0]), Some(("s_endpgm", 4)));
+/// assert_eq!(program.identify(&[0xbf81_0000]), Some(("s_endpgm", 4)));
 /// ```
 pub struct Program {
     set: InstructionSet,
@@ -48,7 +48,7 @@ impl Program {
 
     /// The mnemonic and the size in bytes of the instruction that starts with these words, if it can be run.
     /// [`Instruction::decode`] tells more.
-    pub fn identify(&self, words: [u32; 2]) -> Option<(&'static str, u32)> {
+    pub fn identify(&self, words: &[u32]) -> Option<(&'static str, u32)> {
         Instruction::decode(words, self.set).ok().map(|known| (known.mnemonic, known.size))
     }
 

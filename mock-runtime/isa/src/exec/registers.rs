@@ -10,6 +10,21 @@ use crate::lanes::{LANES, Lanes};
 #[repr(align(64))]
 pub(crate) struct Aligned<T>(pub(crate) T);
 
+/// Room for the unpacked factors of a matrix instruction. It is too large to be cleared for each.
+#[derive(Debug)]
+pub(crate) struct Workspace {
+    pub(crate) singles: Aligned<[[f32; LANES]; 64]>,
+    pub(crate) doubles: Aligned<[[f64; LANES]; 2]>,
+}
+
+impl Workspace {
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn boxed() -> Box<Self> {
+        Box::new(Self { singles: Aligned([[0.0; _]; _]), doubles: Aligned([[0.0; _]; _]) })
+    }
+}
+
 /// A place in a [`VectorFile`]: a register that instructions can name, or one of the interpreter's temporaries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Register(

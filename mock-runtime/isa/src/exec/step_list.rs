@@ -7,12 +7,13 @@ use super::observer::{MemoryAccess, Site, WaveId};
 use super::simd::Simd;
 use super::step::{Function, Operands, Routine, Step};
 use super::wave::Wave;
-use crate::decode::Instruction;
+use crate::decode::{Instruction, InstructionSet};
 use crate::lanes::{LANES, LaneMask};
 
 /// What the steps of an instruction depend on, besides the instruction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Options {
+    pub(crate) set: InstructionSet,
     pub(crate) simd: Simd,
     pub(crate) mode: Mode,
     /// Whether to add the steps that report to an observer.

@@ -48,7 +48,7 @@ fn words(processor: &str, instruction: &str) -> Vec<u32> {
         (KNOWN.lock().unwrap_or_else(PoisonError::into_inner), format!("{processor} {instruction}"));
     if !known.contains_key(&key) {
         let may_update = env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always");
-        assert!(may_update, "`{key}` is new: run with INSTA_UPDATE=always where llvm-mc-19 is installed");
+        assert!(may_update, "`{key}` is new: run with INSTA_UPDATE=always where llvm-mc-22 is installed");
         known.insert(key.clone(), ask_llvm(processor, instruction));
         let lines: Vec<_> = known.iter().map(|(key, words)| format!("{key} = {words}\n")).collect();
         fs::write(LIST, lines.concat()).unwrap();
@@ -57,7 +57,7 @@ fn words(processor: &str, instruction: &str) -> Vec<u32> {
 }
 
 fn ask_llvm(processor: &str, instruction: &str) -> String {
-    let mut command = Command::new("llvm-mc-19");
+    let mut command = Command::new("llvm-mc-22");
     command.args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={processor}")]);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     writeln!(child.stdin.take().unwrap(), "{instruction}").unwrap();

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use hsalab_isa::Target;
 use hsalab_isa::decode::*;
 
 use crate::assembler::{assemble, listed};
 
 fn decode(processor: &str, words: &[u32]) -> Result<Instruction, DecodeError> {
-    let set = if processor == "gfx942" { InstructionSet::Gfx942 } else { InstructionSet::Gfx90a };
-    Instruction::decode([words[0], words.get(1).copied().unwrap_or(0)], set)
+    let target = Target::from_name(&format!("amdgcn-amd-amdhsa--{processor}")).unwrap();
+    Instruction::decode(words, InstructionSet::of(target).unwrap())
 }
 
 fn operation(text: &str) -> Operation {
@@ -78,7 +79,7 @@ impl Registers {
     fn add_lds(&mut self, operation: Lds) {
         use AtomicOperation::{CompareStore, FloatCompareStore, MaskOr, Wrap};
         match operation {
-            Lds::Access(access) => {
+            Lds::Access(access) | Lds::Transposed { access, .. } => {
                 self.add([access.address]);
                 self.add_transfer(access.transfer);
                 if let Transfer::Atomic {
@@ -116,6 +117,12 @@ impl Registers {
                 self.add(it.factors.map(|factor| factor.register));
                 self.add(it.sparsity.map(|sparsity| sparsity.indices).into_iter().chain([it.destination]));
                 self.add_operands([it.addend]);
+                self.add_operands(it.scales.into_iter().flatten().map(|scale| scale.exponents));
+            }
+            Operation::Conversion(it) => {
+                self.add([it.destination]);
+                self.add_operands([it.values.operand, it.scale].into_iter().chain(it.seed));
+                self.add_operands(it.odd_values.map(|source| source.operand));
             }
             Operation::Scalar(it) => {
                 // The second field of this one holds flags.
@@ -142,7 +149,9 @@ impl Registers {
             Operation::CrossLane(CrossLane::WriteLane { destination, source, lane }) => {
                 self.add_operands([Operand::Vector(destination), source, lane]);
             }
-            Operation::CrossLane(CrossLane::Swap(a, b)) => self.add([a, b]),
+            Operation::CrossLane(CrossLane::Swap(a, b) | CrossLane::SwapRows { first: a, second: b, .. }) => {
+                self.add([a, b])
+            }
             Operation::Flat(it) => {
                 if !it.is_into_lds {
                     self.add_transfer(it.transfer);
@@ -230,8 +239,12 @@ fn a_vector_instruction_has_its_modifiers() {
 #[test]
 fn an_error_says_what_is_unknown() {
     for (assembled_for, text, message) in [
-        ("gfx90a", "ds_append v0", "the DS instruction with opcode 190"),
-        ("gfx90a", "v_cubeid_f32 v0, v1, v2, v3", "the VOP3 instruction with VOP3 opcode 452"),
+        ("gfx90a", "ds_append v0", "the instruction ds_append"),
+        ("gfx90a", "v_cubeid_f32 v0, v1, v2, v3", "the instruction v_cubeid_f32"),
+        ("gfx90a", "v_screen_partition_4se_b32_e64 v0, v1", "the instruction v_screen_partition_4se_b32"),
+        ("gfx90a", "s_buffer_load_dword s0, s[4:7], 0", "the instruction s_buffer_load_dword"),
+        ("gfx90a", "tbuffer_load_format_xy v[0:1], off, s[4:7], 0", "the instruction tbuffer_load_format_xy"),
+        ("gfx950", "v_prng_b32 v0, v1", "the VOP1 instruction with opcode 88"),
         ("gfx942", "flat_atomic_add_f32 v[0:1], v2", "gfx942's flat_atomic_add_f32"),
     ] {
         assert_eq!(decode("gfx90a", &assemble(assembled_for, text)).unwrap_err().to_string(), message);

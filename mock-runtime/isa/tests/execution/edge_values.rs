@@ -113,7 +113,8 @@ pub fn first_pair(registers: &Registers, bits: u32) -> u64 {
 
 /// `text` is whole statements, or else an instruction's name and perhaps modifiers, to be given its operands.
 pub fn check<R: Kind>(text: &str, operands: &[(u32, Vec<u64>)], expected: &dyn Fn(&[u64]) -> u64) {
-    let (processor, text) = text.strip_prefix("gfx942 ").map_or(("gfx90a", text), |text| ("gfx942", text));
+    let (processor, text) =
+        text.split_once(' ').filter(|(word, _)| word.starts_with("gfx")).unwrap_or(("gfx90a", text));
     let (name, modifiers) = text.split_once(' ').unwrap_or((text, ""));
     let widths = [R::BITS].into_iter().chain(operands.iter().map(|operand| operand.0));
     let names: Vec<_> = widths.enumerate().map(|(index, bits)| register('v', 2 * index, bits)).collect();

@@ -1,12 +1,12 @@
 //! A GPU whose memory is one vector.
 
 use hsalab_isa::{
-    Access, Device, Dispatch, Fault, Launch, Observer, Program, Progress, Region, Simd, Target,
+    Access, ComputeUnits, Device, Dispatch, Fault, Launch, Observer, Program, Progress, Region, Simd, Target,
 };
 
 use crate::assembler::assemble;
 
-pub const PROCESSORS: [&str; 2] = ["gfx90a", "gfx942"];
+pub const PROCESSORS: [&str; 3] = ["gfx90a", "gfx942", "gfx950"];
 
 /// The descriptor and the code are read-only. The data lies apart, and has an address above 32 bits.
 const DESCRIPTOR: u64 = 0x1000;
@@ -77,7 +77,7 @@ impl Gpu {
             workgroup: [64, 1, 1],
             group_segment_size: 4096,
             private_segment_size: 64,
-            resident_waves: 32,
+            units: ComputeUnits { count: 1, waves: 32, lds_size: 160 << 10, lds_granule: 512 },
             instruction_limit: 1_000_000,
             clock_mhz: 1000,
             real_time_hz: 100_000_000,

@@ -9,6 +9,8 @@ mod cross_lane;
 mod decoding;
 mod division;
 mod float;
+mod gfx950;
+mod gfx950_matrix;
 mod gpu;
 mod integer;
 mod matrix;

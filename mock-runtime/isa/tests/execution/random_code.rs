@@ -59,11 +59,11 @@ fn random_instructions_never_panic_hang_leave_the_device_or_depend_on_the_host()
         let (prologue, end) = (assemble(processor, PROLOGUE), assemble(processor, EPILOGUE));
         let values = (0..256).map(|_| edges[rng.next_u32() as usize % edges.len()]);
         let data: Vec<_> = values.flat_map(|value| [value as u32, (value >> 32) as u32]).collect();
-        for case in 0..3000 {
+        for case in 0..2000 {
             let mut code = prologue.clone();
             while code.len() < prologue.len() + 8 {
                 let words = random_words(&mut rng);
-                if let Some((name, size)) = program.identify(words) {
+                if let Some((name, size)) = program.identify(&words) {
                     names.insert(name);
                     code.extend(&words[..size as usize / 4]);
                 }

@@ -77,7 +77,7 @@ fn a_workgroup_can_wait_for_a_later_one_only_if_both_fit() {
         format!("s_cmp_eq_u32 s6, 3; s_cbranch_scc0 @wait; s_store_dword s6, s[4:5], 0; wait:; {AWAIT_FLAG}");
     for (room, progress) in [(4, Progress::Done), (3, Progress::Stuck)] {
         let mut gpu = Gpu::new("gfx90a", &body, &[0]).grid([256, 1, 1], [64, 1, 1]);
-        gpu.launch.resident_waves = room;
+        gpu.launch.units.waves = room;
         assert_eq!(gpu.settle(), Ok(progress));
     }
 }
@@ -130,5 +130,5 @@ fn an_unknown_instruction_is_a_fault_only_once_it_is_reached() {
     let unknown = "ds_append v0";
     assert_eq!(Gpu::new("gfx90a", &format!("s_branch @end; {unknown}; end:"), &[]).run(), Ok(Progress::Done));
     let fault = Gpu::new("gfx90a", &format!("s_nop 0; {unknown}"), &[]).run().unwrap_err();
-    assert!(fault.to_string().starts_with("the DS instruction with opcode 190 ("), "{fault}");
+    assert!(fault.to_string().starts_with("the instruction ds_append ("), "{fault}");
 }

@@ -19,7 +19,7 @@ fn output(command: &mut Command) -> String {
 }
 
 fn listing(processor: &str, object: &Path) -> String {
-    output(Command::new("llvm-objdump-19").args(["-dz", &format!("--mcpu={processor}")]).arg(object))
+    output(Command::new("llvm-objdump-22").args(["-dz", &format!("--mcpu={processor}")]).arg(object))
 }
 
 /// Reads a line such as `s_endpgm // 000000001608: BF810000`. What LLVM cannot decode it lists as data,
@@ -47,7 +47,7 @@ pub fn of_words(processor: &str, candidates: &[[u32; 2]]) -> Vec<Option<Listed>>
     let [source, object] = ["words.s", "words.o"].map(|name| folder.path().join(name));
     fs::write(&source, text).unwrap();
     let options = ["-triple=amdgcn-amd-amdhsa", "-filetype=obj", &format!("-mcpu={processor}"), "-o"];
-    output(Command::new("llvm-mc-19").args(options).args([&object, &source]));
+    output(Command::new("llvm-mc-22").args(options).args([&object, &source]));
     let listing = listing(processor, &object);
     let listed: Vec<_> = listing.split(">:\n").skip(1).map(|lines| parse(lines.lines().next()?)).collect();
     assert_eq!(listed.len(), candidates.len());

@@ -57,7 +57,7 @@ pub const ENCODINGS: &[Encoding] = &[
         forms: |opcode| short(0x7c00_0000 | opcode << 17, Some(opcode)),
     },
     Encoding { name: "VOP3", opcodes: 0x1c0..0x380, forms: long },
-    Encoding { name: "VOP3P", opcodes: 0x380..0x400, forms: packed },
+    Encoding { name: "VOP3P", opcodes: 0..128, forms: packed },
     Encoding { name: "DS", opcodes: 0..256, forms: lds },
     Encoding { name: "FLAT", opcodes: 0..128, forms: |opcode| vec![[0xdc00_0000 | opcode << 18, 0]] },
     Encoding { name: "GLOBAL", opcodes: 0..128, forms: |opcode| segment(0xdc00_8000 | opcode << 18) },
@@ -85,13 +85,18 @@ fn short(word: u32, long_opcode: Option<u32>) -> Vec<[u32; 2]> {
 }
 
 fn long(opcode: u32) -> Vec<[u32; 2]> {
-    let operands = [V0 | V0 << 9 | V0 << 18, V0 | V0 << 9, V0, 0];
+    // A mask comes from scalar registers, though LLVM also lists a vector register there.
+    let third = if matches!(opcode, 0x100 | 0x11c..=0x11e) { 2 } else { V0 };
+    let operands = [V0 | V0 << 9 | third << 18, V0 | V0 << 9, V0, 0];
     operands.map(|operands| [0xd000_0000 | opcode << 16, operands]).into()
 }
 
-/// With the selectors for the high halves set, as they are by default.
+/// With the selectors for the high halves set, as they are by default. The `f8f6f4` instructions have no such bits.
 fn packed(opcode: u32) -> Vec<[u32; 2]> {
-    long(opcode).into_iter().map(|[first, second]| [first | 1 << 14, second | 3 << 27]).collect()
+    if matches!(opcode, 45 | 46) {
+        return long(0x380 + opcode);
+    }
+    long(0x380 + opcode).into_iter().map(|[first, second]| [first | 1 << 14, second | 3 << 27]).collect()
 }
 
 /// The opcodes of the global wave sync unit need the bit for the global data share.

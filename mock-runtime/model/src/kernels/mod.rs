@@ -12,14 +12,14 @@ use std::collections::BTreeMap;
 pub use gpu_memory_view::{GpuMemoryView, Window};
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::hsa_kernel_dispatch_packet_t;
-use hsalab_isa::{Dispatch, Launch, Overrun, Progress};
+use hsalab_isa::{ComputeUnits, Dispatch, Launch, Overrun, Progress};
 
 use crate::events::RunId;
 use crate::host_memory::QueueRef;
 use crate::packet::PacketJob;
 use crate::packet::fields::{grid, workgroup};
 use crate::platform::Agent;
-use crate::platform::profile::GPU_COUNTER_HZ;
+use crate::platform::profile::{GPU_COUNTER_HZ, GpuProfile};
 
 /// A dispatch's queue, and how many packets reached that queue's device before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,12 +75,21 @@ impl Execution {
             workgroup: used(workgroup(packet)).map(|size: u32| size as u16),
             group_segment_size: packet.group_segment_size,
             private_segment_size: packet.private_segment_size,
-            resident_waves: profile.map_or(0, |gpu| gpu.compute_units * gpu.waves_per_unit),
+            units: profile.map(units_of).unwrap_or_default(),
             instruction_limit,
             clock_mhz: profile.map_or(0, |gpu| gpu.clock_mhz),
             real_time_hz: GPU_COUNTER_HZ,
             tolerated,
         }
+    }
+}
+
+fn units_of(gpu: &GpuProfile) -> ComputeUnits {
+    ComputeUnits {
+        count: gpu.compute_units,
+        waves: gpu.waves_per_unit,
+        lds_size: gpu.lds_size,
+        lds_granule: gpu.lds_granule,
     }
 }
 

@@ -6,13 +6,14 @@ use hsalab_abi::sys::hsa_kernel_dispatch_packet_t;
 use super::PacketError;
 use crate::Status;
 use crate::faults::kernels::Failure;
+use crate::platform::Agent;
 use crate::platform::loader::Loader;
-use crate::platform::profile::limits::{GROUP_SEGMENT_SIZE, MAX_PRIVATE_SEGMENT, WORKGROUP_SIZE};
+use crate::platform::profile::limits::{MAX_PRIVATE_SEGMENT, WORKGROUP_SIZE};
 
 #[inline]
-pub(crate) fn check(body: &Body, loader: &Loader) -> Result<(), PacketError> {
+pub(crate) fn check(body: &Body, gpu: &Agent, loader: &Loader) -> Result<(), PacketError> {
     match body {
-        Body::Dispatch(dispatch) => check_dispatch(dispatch, loader),
+        Body::Dispatch(dispatch) => check_dispatch(dispatch, gpu, loader),
         Body::ExtendedDispatch(dispatch) => Err(PacketError::new(
             Failure::Refused(Status::HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS),
             format_args!(
@@ -31,15 +32,19 @@ pub(crate) fn check(body: &Body, loader: &Loader) -> Result<(), PacketError> {
 
 /// Of several mistakes, the one that comes first here is the one that ROCr reports.
 #[inline]
-fn check_dispatch(dispatch: &hsa_kernel_dispatch_packet_t, loader: &Loader) -> Result<(), PacketError> {
+fn check_dispatch(
+    dispatch: &hsa_kernel_dispatch_packet_t,
+    gpu: &Agent,
+    loader: &Loader,
+) -> Result<(), PacketError> {
     let dimensions = usize::from(Packet::from(*dispatch).setup() & 0b11);
     let workgroup = [dispatch.workgroup_size_x, dispatch.workgroup_size_y, dispatch.workgroup_size_z];
     let work_items: u64 = workgroup[..dimensions].iter().copied().map(u64::from).product();
     let (lds, scratch) = (dispatch.group_segment_size, dispatch.private_segment_size);
     let (status, problem) = if dimensions == 0 {
         (Status::HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS, "has a grid of no dimensions".to_owned())
-    } else if lds as usize > GROUP_SEGMENT_SIZE {
-        let problem = format!("asks for {lds} bytes of LDS, and there are {GROUP_SEGMENT_SIZE}");
+    } else if lds > gpu.lds_size() {
+        let problem = format!("asks for {lds} bytes of LDS, and there are {}", gpu.lds_size());
         (Status::HSA_STATUS_ERROR_INVALID_ALLOCATION, problem)
     } else if loader.kernel(dispatch.kernel_object).is_none() {
         let problem = format!("dispatches {:#x}, which is no loaded kernel", dispatch.kernel_object);

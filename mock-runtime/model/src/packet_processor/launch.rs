@@ -51,7 +51,7 @@ impl<M: HostMemory> PacketProcessor<'_, M> {
     ) -> Result<(), PacketError> {
         let (packet, arrival) = (job.packet, job.arrival);
         let body = decode(&packet, self.release());
-        validate::check(&body, &self.platform.loader)?;
+        validate::check(&body, &self.queue.agent, &self.platform.loader)?;
         if packet.completion_signal().handle != 0 {
             job.completion = Some(self.signal(packet.completion_signal())?);
         }

@@ -108,7 +108,7 @@ impl<M: HostMemory> PacketProcessor<'_, M> {
     }
 
     fn validate(&self, packet: &Packet) -> Result<(), PacketError> {
-        validate::check(&decode(packet, self.release()), &self.platform.loader)
+        validate::check(&decode(packet, self.release()), &self.queue.agent, &self.platform.loader)
     }
 
     fn dead_signal(&self, packet: &Packet) -> Option<hsa_signal_t> {

@@ -20,8 +20,6 @@ pub mod limits {
     pub const FBARRIERS: u32 = 32;
     /// The most bytes of scratch memory that a work-item can have.
     pub const MAX_PRIVATE_SEGMENT: u32 = 262_128;
-    /// Bytes of LDS per workgroup.
-    pub const GROUP_SEGMENT_SIZE: usize = 64 * super::KIB;
 }
 
 #[derive(Debug)]
@@ -61,6 +59,9 @@ pub struct GpuProfile {
     pub compute_units: u32,
     pub simds_per_unit: u32,
     pub waves_per_unit: u32,
+    /// Bytes of LDS per workgroup, and the unit in which they are allocated.
+    pub lds_size: u32,
+    pub lds_granule: u32,
     pub shader_engines: u32,
     pub arrays_per_engine: u32,
     pub clock_mhz: u32,
@@ -79,9 +80,14 @@ pub struct GpuProfile {
 }
 
 impl GpuProfile {
-    /// The gfx94 family has no texture units.
+    /// Whether it is a gfx94 or a gfx95, which ROCr mostly treats alike.
+    pub fn is_cdna3_or_4(&self) -> bool {
+        ["gfx94", "gfx95"].iter().any(|family| self.isa.contains(family))
+    }
+
+    /// Those families have no texture units.
     pub fn has_images(&self) -> bool {
-        !self.isa.contains("gfx94")
+        !self.is_cdna3_or_4()
     }
 }
 
@@ -95,6 +101,8 @@ const MI210: GpuProfile = GpuProfile {
     compute_units: 104,
     simds_per_unit: 4,
     waves_per_unit: 32,
+    lds_size: 64 << 10,
+    lds_granule: 512,
     shader_engines: 8,
     arrays_per_engine: 1,
     clock_mhz: 1700,
@@ -134,6 +142,23 @@ const MI300X: GpuProfile = GpuProfile {
     ..MI250
 };
 
+const MI355X: GpuProfile = GpuProfile {
+    product: "AMD Instinct MI355X",
+    isa: "amdgcn-amd-amdhsa--gfx950:sramecc+:xnack-",
+    chip_id: 0x75a3,
+    revision: 0,
+    compute_units: 256,
+    lds_size: 160 << 10,
+    lds_granule: 1280,
+    clock_mhz: 2400,
+    cache_kib: &[32, 4096, 262_144],
+    memory: 301_973_504 * KIB,
+    memory_clock_mhz: 2000,
+    firmware: 32,
+    sdma_firmware: 12,
+    ..MI300X
+};
+
 const RX7900XTX: GpuProfile = GpuProfile {
     product: "Radeon RX 7900 XTX",
     isa: "amdgcn-amd-amdhsa--gfx1100",
@@ -144,6 +169,8 @@ const RX7900XTX: GpuProfile = GpuProfile {
     compute_units: 96,
     simds_per_unit: 2,
     waves_per_unit: 32,
+    lds_size: 64 << 10,
+    lds_granule: 512,
     shader_engines: 6,
     arrays_per_engine: 2,
     clock_mhz: 2371,
@@ -164,6 +191,7 @@ impl GpuProfile {
             Gpu::Mi210 => &MI210,
             Gpu::Mi250 => &MI250,
             Gpu::Mi300x => &MI300X,
+            Gpu::Mi355x => &MI355X,
             Gpu::Rx7900xtx => &RX7900XTX,
             _ => unreachable!("{gpu} has no profile; the topology's tests try every model"),
         }

@@ -6,7 +6,7 @@ use hsalab_isa::Target;
 use hsalab_mock_config::Machine;
 
 use super::GRANULE;
-use super::profile::{self, CpuProfile, GpuProfile, Interconnect, limits};
+use super::profile::{self, CpuProfile, GpuProfile, Interconnect};
 use super::visibility::{self, EmptyEntry};
 use crate::Result;
 use crate::misuse::Caller;
@@ -51,6 +51,11 @@ impl Agent {
             Device::Cpu(_) => None,
             Device::Gpu(gpu) => Some(gpu),
         }
+    }
+
+    /// Bytes of LDS per workgroup. A CPU has none.
+    pub fn lds_size(&self) -> u32 {
+        self.gpu().map_or(0, |gpu| gpu.profile.lds_size)
     }
 
     pub fn is_gpu(&self) -> bool {
@@ -127,7 +132,7 @@ pub enum PoolKind {
 
 impl Pool {
     pub fn size(&self) -> usize {
-        if self.kind == PoolKind::Group { limits::GROUP_SEGMENT_SIZE } else { self.owner.memory }
+        if self.kind == PoolKind::Group { self.owner.lds_size() as usize } else { self.owner.memory }
     }
 
     /// The unit in which ROCr takes memory from the driver.

@@ -140,7 +140,7 @@ impl ScratchLimits {
     /// The number of dies of a GPU whose firmware lets scratch be taken from a running queue.
     fn reclaimable_dies(&self, agent: Agent) -> Option<u64> {
         let gpu = agent.gpu()?.profile;
-        (self.release >= Release::V6_4 && gpu.isa.contains("gfx94")).then_some(gpu.compute_dies.into())
+        (self.release >= Release::V6_4 && gpu.is_cdna3_or_4()).then_some(gpu.compute_dies.into())
     }
 
     pub(crate) fn get(&self, agent: Agent) -> u64 {

@@ -23,7 +23,7 @@ pub struct BufferAccess {
     pub scalar_offset: ScalarOperand,
     /// Bytes that are added to each lane's offset.
     pub offset: u32,
-    /// Whether a load goes to LDS and not to its destination: a word for each lane, from M0 plus `offset` on.
+    /// Whether a load goes to LDS and not to its destination: 4 or 16 bytes for each lane, from M0 plus `offset` on.
     pub is_into_lds: bool,
 }
 
@@ -42,12 +42,14 @@ pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<Option<BufferAcc
         return Ok(Decoded { mnemonic: row.mnemonic, size: 8, operation: None });
     }
     let row = words.require("MUBUF", BUFFER, opcode)?;
-    if matches!(row.details, TransferKind::Atomic(AtomicOperation::PackedAddBf16, _)) {
+    if matches!(row.details, TransferKind::Atomic(AtomicOperation::PackedAddBf16, _))
+        && words.set != InstructionSet::Gfx950
+    {
         return Err(DecodeError::Unsupported("an atomic addition of bfloat16 in a buffer"));
     }
     let is_into_lds = words.flag(16);
     if is_into_lds {
-        row.details.check_into_lds()?;
+        row.details.check_into_lds(words.set)?;
     }
     let (data, address) = (data_register(words, 40, 55), Vgpr::new(words.field(32, 8)));
     let (has_offset, has_index) = (words.flag(12), words.flag(13));

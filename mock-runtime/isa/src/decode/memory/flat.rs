@@ -29,7 +29,7 @@ pub struct FlatAccess {
     pub base: Option<Sgpr>,
     /// In bytes.
     pub offset: i32,
-    /// Whether a load goes to LDS and not to its destination: a word for each lane, from M0 plus `offset` on.
+    /// Whether a load goes to LDS and not to its destination: 4 or 16 bytes for each lane, from M0 plus `offset` on.
     pub is_into_lds: bool,
 }
 
@@ -67,11 +67,11 @@ pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<FlatAccess>, Dec
     // One bit means "into LDS" on gfx90a, and "has a vector address" on gfx942.
     let is_into_lds = lds_row.is_some() || (words.set == InstructionSet::Gfx90a && words.flag(13));
     if is_into_lds {
-        row.details.check_into_lds()?;
+        row.details.check_into_lds(words.set)?;
     }
     let has_vector = match (words.set, segment) {
-        (InstructionSet::Gfx942, Segment::Scratch) => words.flag(13),
-        (InstructionSet::Gfx942, _) | (_, Segment::Flat) if words.flag(13) => {
+        (InstructionSet::Gfx942 | InstructionSet::Gfx950, Segment::Scratch) => words.flag(13),
+        (InstructionSet::Gfx942 | InstructionSet::Gfx950, _) | (_, Segment::Flat) if words.flag(13) => {
             return Err(DecodeError::Unsupported("an access with a reserved bit set"));
         }
         (_, Segment::Scratch) => base.is_none(),

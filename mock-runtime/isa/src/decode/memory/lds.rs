@@ -20,6 +20,9 @@ pub enum Lds {
     Access(LdsAccess),
     /// `ds_read2*` and `ds_write2*`. Both accesses use the address from before the instruction.
     TwoAccesses([LdsAccess; 2]),
+    /// `ds_read_b64_tr_*`: a load of two words, after which each 16 lanes transpose their elements. Laid end to end,
+    /// those make rows of 16, and each lane gets one column.
+    Transposed { access: LdsAccess, element_bits: u32 },
     /// It moves a word between lanes, and touches no memory.
     Exchange { pattern: LaneExchange, data: Vgpr, destination: Vgpr },
     /// `ds_gws_init`.
@@ -68,6 +71,8 @@ enum Kind {
         words: u32,
         stride: u32,
     },
+    /// Of elements with this many bits.
+    LoadTransposed(u32),
     Swizzle,
     Permute,
     BackwardPermute,
@@ -160,6 +165,9 @@ static ROWS: &[Row<Kind>] = rows! {
     184 ds_pk_add_rtn_bf16 Gfx942 = Returning(PackedAddBf16, 1);
     222 ds_write_b96 = One(Store(Width::Words(3)));
     223 ds_write_b128 = One(Store(Width::Words(4)));
+    224 ds_read_b64_tr_b4 Gfx950 = LoadTransposed(4);
+    226 ds_read_b64_tr_b8 Gfx950 = LoadTransposed(8);
+    227 ds_read_b64_tr_b16 Gfx950 = LoadTransposed(16);
     254 ds_read_b96 = One(Load(Width::Words(3)));
     255 ds_read_b128 = One(Load(Width::Words(4)));
 };
@@ -189,6 +197,10 @@ pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<Lds>, DecodeErro
         Returning(operation, words) => one(Atomic(operation, words).with(data, destination, true)),
         LoadTwo { words, stride } => two(Load, words, stride),
         StoreTwo { words, stride } => two(Store, words, stride),
+        LoadTransposed(element_bits) => {
+            let transfer = Load(Width::Words(2)).with(data, destination, false);
+            Lds::Transposed { access: LdsAccess { transfer, address, offset }, element_bits }
+        }
         Swizzle if offset >= 0xe000 => {
             return Err(DecodeError::Unsupported("a swizzle for Fourier transforms"));
         }

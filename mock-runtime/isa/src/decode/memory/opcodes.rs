@@ -24,18 +24,22 @@ macro_rules! rows {
 
 /// gfx942's loads straight into LDS. On gfx90a those are plain loads with a bit set.
 macro_rules! into_lds {
-    ($prefix:literal) => {
+    ($prefix:literal $($more:tt)*) => {
         rows!(@table $prefix {
             38 load_lds_ubyte Gfx942 = Load(Width::Narrow(U8, Whole));
             39 load_lds_sbyte Gfx942 = Load(Width::Narrow(I8, Whole));
             40 load_lds_ushort Gfx942 = Load(Width::Narrow(U16, Whole));
             41 load_lds_sshort Gfx942 = Load(Width::Narrow(I16, Whole));
             42 load_lds_dword Gfx942 = Load(Width::Words(1));
+            $($more)*
         })
     };
 }
 
-pub(super) static GLOBAL_INTO_LDS: &[Row<TransferKind>] = into_lds!("global_");
+pub(super) static GLOBAL_INTO_LDS: &[Row<TransferKind>] = into_lds! { "global_"
+    125 load_lds_dwordx4 Gfx950 = Load(Width::Words(4));
+    126 load_lds_dwordx3 Gfx950 = Load(Width::Words(3));
+};
 pub(super) static SCRATCH_INTO_LDS: &[Row<TransferKind>] = into_lds!("scratch_");
 
 rows! {

@@ -2,6 +2,7 @@
 
 use crate::decode::encoding::Words;
 use crate::decode::error::DecodeError;
+use crate::decode::instruction_set::InstructionSet;
 use crate::decode::operand::Vgpr;
 
 /// A load, a store or an atomic operation, with the registers for its data.
@@ -113,11 +114,15 @@ pub(super) enum TransferKind {
 }
 
 impl TransferKind {
-    /// Refuses a kind of transfer that cannot go straight into LDS. Only plain loads of up to a word can.
-    pub(super) fn check_into_lds(self) -> Result<(), DecodeError> {
+    /// Refuses a kind of transfer that cannot go straight into LDS. Plain loads of up to a word can, and on gfx950 those
+    /// of three or four.
+    pub(super) fn check_into_lds(self, set: InstructionSet) -> Result<(), DecodeError> {
         match self {
             Self::Load(Width::Words(1) | Width::Narrow(_, RegisterPart::Whole)) => Ok(()),
-            _ => Err(DecodeError::Unsupported("a transfer with LDS other than a load of up to a word")),
+            Self::Load(Width::Words(3 | 4)) if set == InstructionSet::Gfx950 => Ok(()),
+            _ => Err(DecodeError::Unsupported(
+                "a transfer straight into LDS of a kind that the GPU does not have",
+            )),
         }
     }
 

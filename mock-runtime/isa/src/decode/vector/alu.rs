@@ -12,6 +12,8 @@ pub struct VectorAlu {
     pub opcode: VectorOpcode,
     /// For a comparison, the relations for which it is true.
     pub relations: Relations,
+    /// For `v_bitop3_*`, the result for each combination of three bits. The first source's bit counts 4 in the index.
+    pub truth_table: u8,
     /// The values that it computes with, implied ones included, such as the accumulator of `v_fmac_f32`.
     pub sources: [Option<Source>; 3],
     /// A bit that each lane reads, such as a carry or the condition of `v_cndmask_b32`.

@@ -2,6 +2,7 @@
 
 use super::opcodes::{VOP1, VOP3};
 use crate::decode::encoding::Row;
+use crate::decode::instruction_set::InstructionSet;
 use crate::decode::operand::{Operand, Sgpr, Vgpr};
 
 /// A vector instruction that moves words between lanes and scalar registers, or has no result.
@@ -19,6 +20,9 @@ pub enum CrossLane {
     WriteLane { destination: Vgpr, source: Operand, lane: Operand },
     /// `v_swap_b32`.
     Swap(Vgpr, Vgpr),
+    /// `v_permlane16_swap_b32` and `v_permlane32_swap_b32`: in rows of `lanes`, each odd row of `first` changes places
+    /// with the even row of `second` before it.
+    SwapRows { first: Vgpr, second: Vgpr, lanes: u8 },
 }
 
 /// Takes the destination's field and the first two operands.
@@ -35,6 +39,14 @@ pub(super) static ROWS: &[Row<FromFields>] = &[
         Operand::Vector(source) => CrossLane::Swap(Vgpr::new(destination), source),
         Operand::Scalar(_) => CrossLane::Nop,
     }),
+    Row::<FromFields>::new(VOP1 + 89, "v_permlane16_swap_b32", |first, [second, _]| {
+        swap_rows(first, second, 16)
+    })
+    .only_in(InstructionSet::Gfx950),
+    Row::<FromFields>::new(VOP1 + 90, "v_permlane32_swap_b32", |first, [second, _]| {
+        swap_rows(first, second, 32)
+    })
+    .only_in(InstructionSet::Gfx950),
     Row::new(VOP3 + 649, "v_readlane_b32", |destination, [source, lane]| CrossLane::ReadLane {
         destination: Sgpr::new(destination),
         source,
@@ -46,3 +58,10 @@ pub(super) static ROWS: &[Row<FromFields>] = &[
         lane,
     }),
 ];
+
+fn swap_rows(first: u32, second: Operand, lanes: u8) -> CrossLane {
+    match second {
+        Operand::Vector(second) => CrossLane::SwapRows { first: Vgpr::new(first), second, lanes },
+        Operand::Scalar(_) => CrossLane::Nop,
+    }
+}

@@ -1,12 +1,14 @@
 //! Finds a vector instruction's opcode and operands in the fields of each encoding.
 
 use super::alu::{Destination, Relations, Source, VectorAlu};
+use super::conversion::{self, ScaledConversion};
 use super::cross_lane::{self, CrossLane};
 use super::matrix::{self, MatrixMultiply};
 use super::opcodes::{self, FIRST_VOP3_ONLY, Form, VOP1, VOP2, VOP3P};
 use super::{comparisons, modifiers};
 use crate::decode::encoding::{Decoded, Words};
 use crate::decode::error::DecodeError;
+use crate::decode::missing;
 use crate::decode::operand::{DataType, FIRST_VGPR, LITERAL, Operand, ScalarOperand, Sgpr, Vgpr};
 
 /// The operand codes that announce a second word of modifiers.
@@ -18,11 +20,11 @@ pub(in crate::decode) enum Vector {
     Packed([VectorAlu; 2]),
     CrossLane(CrossLane),
     Matrix(MatrixMultiply),
+    Conversion(ScaledConversion),
 }
 
 /// The fields that every encoding has.
 struct Fields {
-    encoding: &'static str,
     /// As VOP3 numbers it.
     opcode: u32,
     operand_codes: [u32; 3],
@@ -32,13 +34,13 @@ struct Fields {
 
 /// VOP1, VOP2 and VOPC.
 pub(in crate::decode) fn decode_short(words: Words) -> Result<Decoded<Vector>, DecodeError> {
-    let (encoding, opcode) = match words.field(25, 6) {
-        0x3f => ("VOP1", u32::from(VOP1) + words.field(9, 8)),
-        0x3e => ("VOPC", words.field(17, 8)),
-        opcode => ("VOP2", u32::from(VOP2) + opcode),
+    let opcode = match words.field(25, 6) {
+        0x3f => u32::from(VOP1) + words.field(9, 8),
+        0x3e => words.field(17, 8),
+        opcode => u32::from(VOP2) + opcode,
     };
     if opcode >= FIRST_VOP3_ONLY {
-        return Err(DecodeError::Opcode { encoding, opcode: words.field(9, 8) });
+        return Err(DecodeError::Opcode { encoding: "VOP1", opcode: words.field(9, 8) });
     }
     let (first, second, vcc) = (words.field(0, 9), words.field(9, 8), Sgpr::VCC.number().into());
     let code = |number, is_scalar: bool| if is_scalar { number } else { FIRST_VGPR + number };
@@ -48,7 +50,7 @@ pub(in crate::decode) fn decode_short(words: Words) -> Result<Decoded<Vector>, D
         _ => [first, FIRST_VGPR + second, vcc],
     };
     let (destination, literal) = (words.field(17, 8), Some(words.second()));
-    let fields = Fields { encoding, opcode, operand_codes, destination, literal };
+    let fields = Fields { opcode, operand_codes, destination, literal };
     let size = if matches!(first, SDWA | DPP | LITERAL) { 8 } else { 4 };
     if let Some(decoded) = fields.cross_lane(words, size)? {
         return Ok(decoded);
@@ -63,15 +65,17 @@ pub(in crate::decode) fn decode_short(words: Words) -> Result<Decoded<Vector>, D
     Ok(Decoded { mnemonic, size: if has_constant { 8 } else { size }, operation: Vector::Alu(operation) })
 }
 
-/// VOP3 and VOP3P.
-pub(in crate::decode) fn decode_long(words: Words) -> Result<Decoded<Vector>, DecodeError> {
+/// VOP3 and VOP3P. `next` are the two words that follow.
+pub(in crate::decode) fn decode_long(words: Words, next: Words) -> Result<Decoded<Vector>, DecodeError> {
     let opcode = words.field(16, 10);
     let is_vop3p = opcode >= VOP3P.into();
-    if is_vop3p && let Some(Decoded { mnemonic, size, operation }) = matrix::decode(words)? {
+    if is_vop3p && let Some(Decoded { mnemonic, size, operation }) = matrix::decode(words, next)? {
         return Ok(Decoded { mnemonic, size, operation: Vector::Matrix(operation) });
     }
+    if let Some(Decoded { mnemonic, size, operation }) = conversion::decode(words)? {
+        return Ok(Decoded { mnemonic, size, operation: Vector::Conversion(operation) });
+    }
     let fields = Fields {
-        encoding: if is_vop3p { "VOP3P" } else { "VOP3" },
         opcode,
         operand_codes: [words.field(32, 9), words.field(41, 9), words.field(50, 9)],
         destination: words.field(0, 8),
@@ -105,13 +109,24 @@ impl Fields {
         Ok(Some(Decoded { mnemonic: row.mnemonic, size, operation: Vector::CrossLane(operation) }))
     }
 
+    /// The error for an opcode that no table has. It counts from the start of its shortest encoding.
+    fn unknown(&self) -> DecodeError {
+        let (encoding, first) = match self.opcode as u16 {
+            ..VOP2 => ("VOPC", 0),
+            VOP2..VOP1 => ("VOP2", VOP2),
+            VOP3P.. => ("VOP3P", VOP3P),
+            _ if self.opcode < FIRST_VOP3_ONLY => ("VOP1", VOP1),
+            _ => ("VOP3", 0),
+        };
+        missing::error(encoding, self.opcode - u32::from(first))
+    }
+
     /// The mnemonic, and the operation without its modifiers.
     fn unmodified(&self, words: Words) -> Result<(&'static str, VectorAlu), DecodeError> {
         let (mnemonic, opcode, relations, writes_exec) = if let Some(it) = comparisons::find(self.opcode) {
             (it.mnemonic, it.opcode, it.relations, it.writes_exec)
         } else {
-            let unknown = DecodeError::VectorOpcode { encoding: self.encoding, opcode: self.opcode };
-            let row = words.find(opcodes::ROWS, self.opcode).ok_or(unknown)?;
+            let row = words.find(opcodes::ROWS, self.opcode).ok_or_else(|| self.unknown())?;
             (row.mnemonic, row.details, Relations::default(), false)
         };
         let (form, [first, second, third]) = (opcode.form(), self.operand_codes);
@@ -142,6 +157,7 @@ impl Fields {
         let operation = VectorAlu {
             opcode,
             relations,
+            truth_table: 0,
             sources,
             mask_source,
             destination: opcode.result().map(|data_type| Destination::plain(register, data_type)),

@@ -2,8 +2,10 @@
 
 use crate::decode::encoding::{Decoded, Row, Words};
 use crate::decode::error::DecodeError;
+use crate::decode::float_format::FloatFormat;
 use crate::decode::instruction_set::InstructionSet;
 use crate::decode::operand::{DataType, Operand, Vgpr};
+use crate::lanes::LANES;
 
 /// `D = A × B + C` for one or more blocks, on matrices that are spread over all lanes. It ignores EXEC.
 ///
@@ -29,6 +31,8 @@ pub struct MatrixMultiply {
     pub lane_pattern: u8,
     /// Where the elements of A belong, if only two of every four in a row are stored.
     pub sparsity: Option<Sparsity>,
+    /// The factors' scales, in `v_mfma_scale_*`.
+    pub scales: Option<[MatrixScale; 2]>,
     /// Whether denormals in all four matrices count as zero, as in gfx90a's 16-bit floating-point instructions.
     pub flushes_denormals: bool,
 }
@@ -65,8 +69,8 @@ pub enum MatrixElement {
     F16,
     Bf16,
     I8,
-    Fp8,
-    Bf8,
+    /// A floating-point format of 8 bits or fewer.
+    Small(FloatFormat),
 }
 
 impl MatrixElement {
@@ -76,7 +80,8 @@ impl MatrixElement {
             Self::F64 => 64,
             Self::F32 | Self::Xf32 => 32,
             Self::F16 | Self::Bf16 => 16,
-            Self::I8 | Self::Fp8 | Self::Bf8 => 8,
+            Self::I8 => 8,
+            Self::Small(format) => format.bits(),
         }
     }
 }
@@ -90,19 +95,67 @@ pub struct Sparsity {
     pub first_bit: u8,
 }
 
+/// A power of two for each 32 steps of a row of A or a column of B.
+///
+/// Consecutive lanes have those of the rows or columns, and the lanes after them those of the next 32 steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MatrixScale {
+    /// Each lane has an exponent of 8 bits here, biased by 127. 255 stands for NaN.
+    pub exponents: Operand,
+    /// The bit at which it starts.
+    pub first_bit: u8,
+}
+
+/// The type in a row of the table. `Any` is chosen by the instruction, and each processor has its own 8-bit formats.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    F64,
+    F32,
+    Xf32,
+    F16,
+    Bf16,
+    I8,
+    Fp8,
+    Bf8,
+    Any,
+}
+
+impl Kind {
+    /// `code` is CBSZ for A, and BLGP for B.
+    fn element(self, code: u8, set: InstructionSet) -> Result<MatrixElement, DecodeError> {
+        use FloatFormat::{Bf6, Bf8, Bf8Fnuz, Fp4, Fp6, Fp8, Fp8Fnuz};
+        let is_gfx950 = set == InstructionSet::Gfx950;
+        Ok(match self {
+            Self::F64 => MatrixElement::F64,
+            Self::F32 => MatrixElement::F32,
+            Self::Xf32 if is_gfx950 => return Err(DecodeError::Unsupported("xf32 on gfx950")),
+            Self::Xf32 => MatrixElement::Xf32,
+            Self::F16 => MatrixElement::F16,
+            Self::Bf16 => MatrixElement::Bf16,
+            Self::I8 => MatrixElement::I8,
+            Self::Fp8 => MatrixElement::Small(if is_gfx950 { Fp8 } else { Fp8Fnuz }),
+            Self::Bf8 => MatrixElement::Small(if is_gfx950 { Bf8 } else { Bf8Fnuz }),
+            Self::Any => match [Fp8, Bf8, Fp6, Bf6, Fp4].get(usize::from(code)) {
+                Some(&format) => MatrixElement::Small(format),
+                None => return Err(DecodeError::Unsupported("a matrix of a reserved format")),
+            },
+        })
+    }
+}
+
 /// Each row is `OPCODE MNEMONIC(TYPE OF A, TYPE OF B) SIZE, DEPTH, BLOCKS;`.
 macro_rules! rows {
     ($($set:ident { $($opcode:literal $name:ident($a:ident, $b:ident) $size:literal, $depth:literal, $blocks:literal;)* })*) => {
         &[$($(Row::new(
             $opcode,
             stringify!($name),
-            ([MatrixElement::$a, MatrixElement::$b], MatrixShape { size: $size, depth: $depth, blocks: $blocks }),
+            ([Kind::$a, Kind::$b], MatrixShape { size: $size, depth: $depth, blocks: $blocks }),
         )
         .only_in(InstructionSet::$set),)*)*]
     };
 }
 
-static ROWS: &[Row<([MatrixElement; 2], MatrixShape)>] = rows! {
+static ROWS: &[Row<([Kind; 2], MatrixShape)>] = rows! {
     Gfx90a {
         64 v_mfma_f32_32x32x1f32(F32, F32) 32, 1, 2;
         65 v_mfma_f32_16x16x1f32(F32, F32) 16, 1, 4;
@@ -180,10 +233,60 @@ static ROWS: &[Row<([MatrixElement; 2], MatrixShape)>] = rows! {
         126 v_smfmac_f32_32x32x32_fp8_bf8(Fp8, Bf8) 32, 32, 1;
         127 v_smfmac_f32_32x32x32_fp8_fp8(Fp8, Fp8) 32, 32, 1;
     }
+    Gfx950 {
+        45 v_mfma_f32_16x16x128_f8f6f4(Any, Any) 16, 128, 1;
+        46 v_mfma_f32_32x32x64_f8f6f4(Any, Any) 32, 64, 1;
+        53 v_mfma_f32_16x16x32_bf16(Bf16, Bf16) 16, 32, 1;
+        54 v_mfma_i32_16x16x64_i8(I8, I8) 16, 64, 1;
+        55 v_mfma_f32_32x32x16_bf16(Bf16, Bf16) 32, 16, 1;
+        56 v_mfma_i32_32x32x32_i8(I8, I8) 32, 32, 1;
+        57 v_smfmac_f32_16x16x64_bf16(Bf16, Bf16) 16, 64, 1;
+        58 v_smfmac_i32_16x16x128_i8(I8, I8) 16, 128, 1;
+        59 v_smfmac_f32_16x16x128_bf8_bf8(Bf8, Bf8) 16, 128, 1;
+        60 v_smfmac_f32_16x16x128_bf8_fp8(Bf8, Fp8) 16, 128, 1;
+        61 v_smfmac_f32_16x16x128_fp8_bf8(Fp8, Bf8) 16, 128, 1;
+        67 v_smfmac_f32_16x16x128_fp8_fp8(Fp8, Fp8) 16, 128, 1;
+        70 v_smfmac_f32_32x32x32_bf16(Bf16, Bf16) 32, 32, 1;
+        71 v_smfmac_i32_32x32x64_i8(I8, I8) 32, 64, 1;
+        75 v_smfmac_f32_32x32x64_bf8_bf8(Bf8, Bf8) 32, 64, 1;
+        78 v_smfmac_f32_32x32x64_bf8_fp8(Bf8, Fp8) 32, 64, 1;
+        79 v_smfmac_f32_32x32x64_fp8_bf8(Fp8, Bf8) 32, 64, 1;
+        83 v_smfmac_f32_32x32x64_fp8_fp8(Fp8, Fp8) 32, 64, 1;
+        84 v_mfma_f32_16x16x32_f16(F16, F16) 16, 32, 1;
+        85 v_mfma_f32_32x32x16_f16(F16, F16) 32, 16, 1;
+        90 v_smfmac_f32_16x16x64_f16(F16, F16) 16, 64, 1;
+        91 v_smfmac_f32_32x32x32_f16(F16, F16) 32, 32, 1;
+    }
 };
 
-/// `None` unless the VOP3P instruction is a matrix instruction.
-pub(super) fn decode(words: Words) -> Result<Option<Decoded<MatrixMultiply>>, DecodeError> {
+/// The opcode of two words that give the matrix instruction after them its scales. Assembly writes all four as one.
+const LOAD_SCALES: u32 = 44;
+
+/// `None` unless the VOP3P instruction is a matrix instruction. `next` are the two words after it.
+pub(super) fn decode(words: Words, next: Words) -> Result<Option<Decoded<MatrixMultiply>>, DecodeError> {
+    if (words.field(16, 7), words.set) != (LOAD_SCALES, InstructionSet::Gfx950) {
+        return decode_unscaled(words);
+    }
+    let mnemonic = match next.field(16, 16) {
+        0xd3ad => "v_mfma_scale_f32_16x16x128_f8f6f4",
+        0xd3ae => "v_mfma_scale_f32_32x32x64_f8f6f4",
+        _ => return Ok(None),
+    };
+    let scale = |position: u32| {
+        let exponents = Operand::decode(words.field(32 + 9 * position, 9), DataType::F32, None)?;
+        let byte = words.field(59 + position, 1) << 1 | words.field(11 + position, 1);
+        // The hardware takes the exponent of a scalar operand, whichever byte is selected.
+        let first_bit = if matches!(exponents, Operand::Vector(_)) { 8 * byte as u8 } else { 23 };
+        Ok(MatrixScale { exponents, first_bit })
+    };
+    // The first bit of ABID turns the scales on.
+    let scales = next.flag(11).then_some([scale(0)?, scale(1)?]);
+    let scaled =
+        |it: Decoded<_>| Decoded { mnemonic, size: 16, operation: MatrixMultiply { scales, ..it.operation } };
+    Ok(decode_unscaled(next)?.map(scaled))
+}
+
+fn decode_unscaled(words: Words) -> Result<Option<Decoded<MatrixMultiply>>, DecodeError> {
     use MatrixElement::{Bf16, F16, F32, F64};
     let Some(row) = words.find(ROWS, words.field(16, 7)) else { return Ok(None) };
     let ([a, b], shape) = row.details;
@@ -191,11 +294,13 @@ pub(super) fn decode(words: Words) -> Result<Option<Decoded<MatrixMultiply>>, De
     let register = |first, bit| in_bank(Vgpr::new(words.field(first, 8)), bit);
     let (cbsz, abid, blgp) = (words.field(8, 3) as u8, words.field(11, 4) as u8, words.field(61, 3) as u8);
     let (is_gfx90a, destination) = (words.set == InstructionSet::Gfx90a, register(0, 15));
+    let (a, b) = (a.element(cbsz, words.set)?, b.element(blgp, words.set)?);
 
-    // A lane has 64 bits of a sparse A, so the register has room for several sets of indices. ABID picks one.
+    // The register may have room for several sets of a lane's indices. ABID picks one.
+    let index_bits = u32::from(shape.size) * u32::from(shape.depth) / LANES as u32;
     let sparsity = row.mnemonic.starts_with("v_smfmac").then(|| Sparsity {
         indices: Vgpr::new(words.field(50, 8)),
-        first_bit: if cbsz % 4 == 0 { (u32::from(abid) * (2 * 64 / a.bits()) % 32) as u8 } else { 0 },
+        first_bit: if cbsz % 4 == 0 { (u32::from(abid) * index_bits % 32) as u8 } else { 0 },
     });
     let addend_type = if a == F64 { DataType::F64 } else { DataType::F32 };
     let addend = match sparsity {
@@ -220,6 +325,7 @@ pub(super) fn decode(words: Words) -> Result<Option<Decoded<MatrixMultiply>>, De
         broadcast_block: abid % (1 << broadcast_size),
         lane_pattern: if has_lane_pattern { blgp } else { 0 },
         sparsity,
+        scales: None,
         flushes_denormals: is_gfx90a && matches!(a, F16 | Bf16),
     };
     Ok(Some(Decoded { mnemonic: row.mnemonic, size: 8, operation }))

@@ -2,6 +2,7 @@
 
 mod alu;
 mod comparisons;
+mod conversion;
 mod cross_lane;
 mod dpp;
 mod encodings;
@@ -10,8 +11,9 @@ mod modifiers;
 mod opcodes;
 
 pub use alu::{BitField, Destination, Relations, Source, UnusedBits, VectorAlu};
+pub use conversion::ScaledConversion;
 pub use cross_lane::CrossLane;
 pub use dpp::{Dpp, DppControl};
 pub(super) use encodings::{Vector, decode_long, decode_short};
-pub use matrix::{MatrixElement, MatrixFactor, MatrixMultiply, MatrixShape, Sparsity};
+pub use matrix::{MatrixElement, MatrixFactor, MatrixMultiply, MatrixScale, MatrixShape, Sparsity};
 pub use opcodes::VectorOpcode;

@@ -45,17 +45,22 @@ pub(super) fn add_vop3(operation: &mut VectorAlu, opcode: u32, words: Words) {
     if let Some(register) = &mut operation.mask_destination {
         *register = Sgpr::new(words.field(if has_both { 8 } else { 0 }, 7));
     }
+    let form = operation.opcode.form();
+    let (mut neg, mut abs, mut omod) = (words.field(61, 3), words.field(8, 3), words.field(59, 2));
+    if form == Form::TruthTable {
+        operation.truth_table = (omod << 6 | abs << 3 | neg) as u8;
+        (neg, abs, omod) = (0, 0, 0);
+    }
     for (position, source) in (0..).zip(&mut operation.sources) {
         let Some(source) = source else { continue };
         (source.is_absolute, source.is_negated) =
-            (!has_both && words.flag(8 + position), words.flag(61 + position));
+            (!has_both && abs >> position & 1 == 1, neg >> position & 1 == 1);
         if source.data_type.bits() == 16 && words.flag(11 + position) {
             source.bits = BitField::half(true);
         }
     }
-    let form = operation.opcode.form();
     let Some(destination) = &mut operation.destination else { return };
-    destination.scale = scale(words.field(59, 2));
+    destination.scale = scale(omod);
     let keeps_other_half = opcode >= FIRST_VOP3_ONLY && form != Form::Legacy;
     if form == Form::IntoByte {
         destination.bits = BitField { first: 8 * words.field(13, 2) as u8, width: 8 };

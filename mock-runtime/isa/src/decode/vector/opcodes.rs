@@ -42,6 +42,8 @@ pub(super) enum Form {
     IntoHalf,
     /// Likewise for an 8-bit result.
     IntoByte,
+    /// The fields of `neg`, `abs` and `omod` hold a truth table.
+    TruthTable,
 }
 
 struct Signature {
@@ -51,11 +53,12 @@ struct Signature {
 }
 
 /// Each row is `OPCODE MNEMONIC(SOURCE TYPES) -> RESULT TYPES [FORM] only INSTRUCTION_SET;`, where the [`Form`] and
-/// the instruction set are optional. `comparisons.rs` gives the comparisons their numbers.
+/// the instruction set are optional. A row that gives an earlier mnemonic another meaning has a name of its own, and
+/// ends in `as MNEMONIC`. `comparisons.rs` gives the comparisons their numbers.
 macro_rules! opcodes {
     (
         $($encoding:ident {
-            $($opcode:literal $name:ident($($source:ident),*) -> $($result:ident),* $([$form:ident])? $(only $set:ident)?;)*
+            $($opcode:literal $name:ident($($source:ident),*) -> $($result:ident),* $([$form:ident])? $(only $set:ident)? $(as $mnemonic:ident)?;)*
         })*
         @comparisons { $($comparison:ident($a:ident, $b:ident);)* }
     ) => {
@@ -85,7 +88,7 @@ macro_rules! opcodes {
         ];
 
         pub(super) static ROWS: &[Row<VectorOpcode>] = &[$($(
-            Row::new($encoding + $opcode, stringify!($name), VectorOpcode::$name)$(.only_in(InstructionSet::$set))?,
+            Row::new($encoding + $opcode, [$(stringify!($mnemonic),)? stringify!($name)][0], VectorOpcode::$name)$(.only_in(InstructionSet::$set))?,
         )*)*];
     };
 }
@@ -139,6 +142,7 @@ opcodes! {
         20 v_or_b32(B32, B32) -> B32;
         21 v_xor_b32(B32, B32) -> B32;
         22 v_mac_f32(F32, F32, F32) -> F32 [Accumulate] only Gfx90a;
+        22 v_dot2c_f32_bf16(Bf16x2, Bf16x2, F32) -> F32 [Accumulate] only Gfx950;
         23 v_madmk_f32(F32, F32, F32) -> F32 [LiteralFactor] only Gfx90a;
         23 v_fmamk_f32(F32, F32, F32) -> F32 [LiteralFactor] only Gfx942;
         24 v_madak_f32(F32, F32, F32) -> F32 [LiteralAddend] only Gfx90a;
@@ -261,6 +265,12 @@ opcodes! {
         85 v_cvt_f32_bf8(B32) -> F32 only Gfx942;
         86 v_cvt_pk_f32_fp8(B32) -> U64 only Gfx942;
         87 v_cvt_pk_f32_bf8(B32) -> U64 only Gfx942;
+        84 v_cvt_f32_fp8_ocp(B32) -> F32 only Gfx950 as v_cvt_f32_fp8;
+        85 v_cvt_f32_bf8_ocp(B32) -> F32 only Gfx950 as v_cvt_f32_bf8;
+        86 v_cvt_pk_f32_fp8_ocp(B32) -> U64 only Gfx950 as v_cvt_pk_f32_fp8;
+        87 v_cvt_pk_f32_bf8_ocp(B32) -> U64 only Gfx950 as v_cvt_pk_f32_bf8;
+        88 v_prng_b32(B32) -> B32 only Gfx950;
+        91 v_cvt_f32_bf16(Bf16) -> F32 only Gfx950;
     }
     VOP3 {
         448 v_mad_legacy_f32(F32, F32, F32) -> F32 only Gfx90a;
@@ -328,6 +338,12 @@ opcodes! {
         518 v_fma_f16(F16, F16, F16) -> F16;
         519 v_div_fixup_f16(F16, F16, F16) -> F16;
         520 v_lshl_add_u64(U64, B32, U64) -> U64 only Gfx942;
+        563 v_bitop3_b16(B16, B16, B16) -> B16 [TruthTable] only Gfx950;
+        564 v_bitop3_b32(B32, B32, B32) -> B32 [TruthTable] only Gfx950;
+        613 v_ashr_pk_i8_i32(B32, B32, B32) -> B16 only Gfx950;
+        614 v_ashr_pk_u8_i32(B32, B32, B32) -> B16 only Gfx950;
+        615 v_cvt_pk_f16_f32(F32, F32) -> F16x2 only Gfx950;
+        616 v_cvt_pk_bf16_f32(F32, F32) -> Bf16x2 only Gfx950;
         640 v_add_f64(F64, F64) -> F64;
         641 v_mul_f64(F64, F64) -> F64;
         642 v_min_f64(F64, F64) -> F64;
@@ -362,6 +378,14 @@ opcodes! {
         675 v_cvt_pk_bf8_f32(F32, F32) -> B32 [IntoHalf] only Gfx942;
         676 v_cvt_sr_fp8_f32(F32, B32) -> B32 [IntoByte] only Gfx942;
         677 v_cvt_sr_bf8_f32(F32, B32) -> B32 [IntoByte] only Gfx942;
+        674 v_cvt_pk_fp8_f32_ocp(F32, F32) -> B32 [IntoHalf] only Gfx950 as v_cvt_pk_fp8_f32;
+        675 v_cvt_pk_bf8_f32_ocp(F32, F32) -> B32 [IntoHalf] only Gfx950 as v_cvt_pk_bf8_f32;
+        676 v_cvt_sr_fp8_f32_ocp(F32, B32) -> B32 [IntoByte] only Gfx950 as v_cvt_sr_fp8_f32;
+        677 v_cvt_sr_bf8_f32_ocp(F32, B32) -> B32 [IntoByte] only Gfx950 as v_cvt_sr_bf8_f32;
+        678 v_cvt_sr_f16_f32(F32, B32) -> F16 only Gfx950;
+        679 v_cvt_sr_bf16_f32(F32, B32) -> Bf16 only Gfx950;
+        680 v_minimum3_f32(F32, F32, F32) -> F32 only Gfx950;
+        681 v_maximum3_f32(F32, F32, F32) -> F32 only Gfx950;
     }
     VOP3P {
         0 v_pk_mad_i16(B16, B16, B16) -> B16 [Packed];
@@ -383,6 +407,9 @@ opcodes! {
         16 v_pk_mul_f16(F16, F16) -> F16 [Packed];
         17 v_pk_min_f16(F16, F16) -> F16 [Packed];
         18 v_pk_max_f16(F16, F16) -> F16 [Packed];
+        26 v_dot2_f32_bf16(Bf16x2, Bf16x2, F32) -> F32 [DotOfPairs] only Gfx950;
+        27 v_pk_minimum3_f16(F16, F16, F16) -> F16 [Packed] only Gfx950;
+        28 v_pk_maximum3_f16(F16, F16, F16) -> F16 [Packed] only Gfx950;
         32 v_fma_mix_f32(F32, F32, F32) -> F32 [Mixed];
         33 v_fma_mixlo_f16(F32, F32, F32) -> F16 [Mixed];
         34 v_fma_mixhi_f16(F32, F32, F32) -> F16 [MixedHigh];

@@ -4,7 +4,8 @@
 //! `element * LANES + lane`.
 //!
 //! A and B have one layout. Consecutive lanes hold A's rows, or B's columns, of one block after another. Each lane has
-//! a run of consecutive steps of the sum, and if lanes are left over, the next of them have the next run.
+//! a run of consecutive steps of the sum, and if lanes are left over, the next of them have the next run. A run of
+//! elements of 8 bits or more has at most 128 bits. If a lane has more, the runs go round the lanes twice.
 //!
 //! In C and D, consecutive lanes hold the columns, and the rows are spread as [`Layout::tile`] says.
 
@@ -30,7 +31,7 @@ pub(super) struct Tile {
 }
 
 pub(super) struct Layout {
-    shape: MatrixShape,
+    pub(super) shape: MatrixShape,
     is_double: bool,
     /// How many elements a lane has of A and of B.
     pub(super) elements: [usize; 2],
@@ -50,8 +51,11 @@ impl Layout {
         let depths = [if operation.sparsity.is_some() { depth / 2 } else { depth }, depth];
         let elements = depths.map(|depth| depth * size * blocks / LANES);
         let steps = [0, 1].map(|factor| {
-            let run = elements[factor];
-            (0..depths[factor]).map(|step| step % run * LANES + step / run * size * blocks).collect()
+            let bits = operation.factors[factor].element.bits() as usize;
+            let run = if bits < 8 { elements[factor] } else { elements[factor].min(128 / bits) };
+            let round = run * LANES / (size * blocks);
+            let place = |step| (step / round * run + step % run) * LANES + step % round / run * size * blocks;
+            (0..depths[factor]).map(place).collect()
         });
         let results = size * size * blocks / LANES;
         let (height, row_stride) = (results.min(HEIGHT), if is_double { LANES / WIDTH } else { 1 });

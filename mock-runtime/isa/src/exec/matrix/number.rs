@@ -3,9 +3,10 @@
 use std::array::from_fn;
 
 use super::layout::WIDTH;
-use crate::decode::MatrixElement;
+use crate::decode::{FloatFormat, MatrixElement};
 use crate::exec::bits::join;
-use crate::exec::registers::{Register, VectorFile};
+use crate::exec::registers::{Register, VectorFile, Workspace};
+use crate::exec::small_float;
 use crate::lanes::LANES;
 
 const SIGN: u32 = 1 << 31;
@@ -30,7 +31,13 @@ pub(super) trait Number: Copy + Default + 'static {
     /// How many registers an element of C or D takes.
     const WORDS: u32;
 
+    /// Room for the elements of A and B.
+    fn workspace(workspace: &mut Workspace) -> &mut [[Self; LANES]];
+
     fn mul_add(self, factor: Self, addend: Self) -> Self;
+
+    /// `self + part * scale`. The scale may be beyond this type's range.
+    fn add_scaled(self, part: Self, scale: f64) -> Self;
 
     /// One element of A or B in every lane.
     fn unpack(format: Format, vectors: &VectorFile, first: Register, element: u32) -> [Self; LANES];
@@ -64,8 +71,34 @@ fn widened(bits: u32, exponent_bits: u32, bias: u32) -> u32 {
     (f32::from_bits((bits & !SIGN) >> (8 - exponent_bits)) * scale).to_bits() | bits & SIGN
 }
 
+/// One element of a small format in every lane. It may reach into the next register.
+#[inline(never)]
+fn look_up(
+    format: FloatFormat,
+    vectors: &VectorFile,
+    first: Register,
+    element: u32,
+    values: &mut [f32; LANES],
+) {
+    let (table, bit) = (small_float::values(format), element * format.bits());
+    let [low, high] = vectors.pair(first.after(bit / 32));
+    for (lane, value) in values.iter_mut().enumerate() {
+        *value = table[usize::from((join(low[lane], high[lane]) >> (bit % 32)) as u8)];
+    }
+}
+
 impl Number for f32 {
     const WORDS: u32 = 1;
+
+    #[inline(always)]
+    fn workspace(workspace: &mut Workspace) -> &mut [[Self; LANES]] {
+        &mut workspace.singles.0
+    }
+
+    #[inline(always)]
+    fn add_scaled(self, part: Self, scale: f64) -> Self {
+        (f64::from(self) + f64::from(part) * scale) as f32
+    }
 
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
@@ -77,7 +110,7 @@ impl Number for f32 {
         use MatrixElement::*;
         let bits = format.element.bits().min(32);
         let words = vectors.get(first.after(element * bits / 32));
-        let shift = 32 - bits - element * bits % 32;
+        let shift = (32 - bits).saturating_sub(element * bits % 32);
         // Xf32 has a sign, an exponent of 8 bits and a fraction of 10.
         let mask = u32::MAX << (32 - if format.element == Xf32 { 19 } else { bits });
         let mut values = [0.0; LANES];
@@ -96,10 +129,7 @@ impl Number for f32 {
                 let is_special = top & !SIGN >= 0x7c00 << 16;
                 widened(flushed(top, least_kept(format, 5)), 5, 15) | if is_special { INFINITY } else { 0 }
             }),
-            Fp8 | Bf8 => {
-                let (exponent_bits, bias) = if format.element == Fp8 { (4, 8) } else { (5, 16) };
-                each!(|top| if top == SIGN { NAN } else { widened(top, exponent_bits, bias) })
-            }
+            Small(format) => look_up(format, vectors, first, element, &mut values),
         }
         values
     }
@@ -138,6 +168,16 @@ fn double(format: Format, low: u32, high: u32) -> f64 {
 
 impl Number for f64 {
     const WORDS: u32 = 2;
+
+    #[inline(always)]
+    fn workspace(workspace: &mut Workspace) -> &mut [[Self; LANES]] {
+        &mut workspace.doubles.0
+    }
+
+    #[inline(always)]
+    fn add_scaled(self, part: Self, scale: f64) -> Self {
+        self + part * scale
+    }
 
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {

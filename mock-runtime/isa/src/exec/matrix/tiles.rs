@@ -1,18 +1,20 @@
 //! Multiplies matrices a tile at a time.
 //!
-//! Each entry of the result is C's, with one fused multiply-add for each step in order. No version reorders those, so
-//! all give the same bits.
+//! Each entry of the result is C's, with one fused multiply-add for each step in order. With scales, each 32 steps are
+//! summed so from zero, and then added. No version reorders those, so all give the same bits.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use super::layout::{HEIGHT, LaneSources, Layout, Tile, WIDTH, lane_sources};
 use super::number::{Format, Number, Words};
 use crate::decode::{MatrixElement, MatrixMultiply, Operand};
 use crate::exec::context::Context;
 use crate::exec::fault::StepResult;
-use crate::exec::registers::{Aligned, Register};
+use crate::exec::registers::{Register, Workspace};
 use crate::exec::scalar_input::ScalarInput;
 use crate::exec::simd::Vectors;
+use crate::exec::small_float;
 use crate::exec::step::{Routine, Task};
 use crate::exec::step_list::StepList;
 use crate::exec::wave::Wave;
@@ -24,7 +26,7 @@ struct Factor {
     sources: Option<LaneSources>,
 }
 
-enum Addend {
+enum Input {
     Registers(Register),
     Scalar(ScalarInput),
 }
@@ -32,11 +34,13 @@ enum Addend {
 struct Operands {
     layout: Layout,
     factors: [Factor; 2],
-    addend: Addend,
+    addend: Input,
     destination: Register,
     result_format: Format,
     /// The register with a sparse A's indices, and their first bit.
     indices: Option<(Register, u32)>,
+    /// The exponents of the scales of A and B, and their first bits.
+    scales: Option<[(Input, u8); 2]>,
 }
 
 #[inline(never)]
@@ -56,32 +60,35 @@ pub(in crate::exec) fn lower(operation: &MatrixMultiply, steps: &mut StepList<'_
             },
             sources: sources[at],
         }),
-        addend: match operation.addend {
-            Operand::Vector(register) => Addend::Registers(register.into()),
-            Operand::Scalar(operand) => Addend::Scalar(ScalarInput::lower(operand, steps)),
-        },
+        addend: Input::lower(operation.addend, steps),
         destination: operation.destination.into(),
         result_format: Format { element, is_negated: negates[2], flushes_denormals },
         indices: operation.sparsity.map(|it| (it.indices.into(), it.first_bit.into())),
+        scales: operation.scales.map(|both| both.map(|it| (Input::lower(it.exponents, steps), it.first_bit))),
     };
     let routine = match element {
-        MatrixElement::F64 => Routine::all_versions::<Multiply<f64, 2>>(),
-        _ => Routine::all_versions::<Multiply<f32, 24>>(),
+        MatrixElement::F64 => Routine::all_versions::<Multiply<f64>>(),
+        _ => Routine::all_versions::<Multiply<f32>>(),
     };
     steps.push(&routine, operands);
 }
 
-/// Multiplies in the type `T`. A lane has at most `ELEMENTS` of A and B together.
-struct Multiply<T, const ELEMENTS: usize>(PhantomData<T>);
+/// Multiplies in the type `T`.
+struct Multiply<T>(PhantomData<T>);
 
-impl<T: Number, const ELEMENTS: usize> Task for Multiply<T, ELEMENTS> {
+impl<T: Number> Task for Multiply<T> {
     type Operands = Operands;
 
     #[inline(always)]
-    fn run<V: Vectors>(_: V, operands: &Operands, wave: &mut Wave, _: &mut Context<'_, '_>) -> StepResult {
+    fn run<V: Vectors>(
+        _: V,
+        operands: &Operands,
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+    ) -> StepResult {
         let Operands { layout, result_format, .. } = operands;
-        let mut unpacked = Aligned([[T::default(); LANES]; ELEMENTS]);
-        let (a, b) = unpacked.0.split_at_mut(layout.elements[0]);
+        let unpacked = T::workspace(context.dispatch.matrix_workspace.get_or_insert_with(Workspace::boxed));
+        let (a, b) = unpacked.split_at_mut(layout.elements[0]);
         for (at, values) in [&mut *a, &mut b[..layout.elements[1]]].into_iter().enumerate() {
             let Factor { register, format, sources } = &operands.factors[at];
             for (element, values) in (0..).zip(values) {
@@ -93,6 +100,10 @@ impl<T: Number, const ELEMENTS: usize> Task for Multiply<T, ELEMENTS> {
         }
         let (a, b) = (a.as_flattened(), b.as_flattened());
         let indices = operands.indices.map(|(register, first_bit)| (*wave.vector(register), first_bit));
+        let scales = operands
+            .scales
+            .as_ref()
+            .map(|[(a, a_bit), (b, b_bit)]| Box::new([a.scales(*a_bit, wave), b.scales(*b_bit, wave)]));
 
         // D may overlap C in part only if each is four registers, and a tile reads all four before it writes any.
         for tile in &layout.tiles {
@@ -103,8 +114,11 @@ impl<T: Number, const ELEMENTS: usize> Task for Multiply<T, ELEMENTS> {
             }
             match &indices {
                 Some(indices) if T::WORDS == 1 => add_sparse(&mut sums, layout, tile, a, b, indices),
+                _ if let (1, Some(scales)) = (T::WORDS, &scales) => {
+                    add_scaled(&mut sums, layout, tile, a, b, scales)
+                }
                 _ if layout.has_small_blocks() => add_small_blocks(&mut sums, layout, tile, a, b),
-                _ => add_dense(&mut sums, layout, tile, a, b),
+                _ => add_dense(&mut sums, layout, tile, a, b, 0..layout.steps[0].len()),
             }
             for row in 0..layout.height.min(HEIGHT) {
                 let first = operands.destination.after((tile.element + row as u32) * T::WORDS);
@@ -127,7 +141,24 @@ fn permute<T: Copy>(values: &mut [T; LANES], sources: &LaneSources) {
     }
 }
 
-impl Addend {
+impl Input {
+    fn lower(operand: Operand, steps: &mut StepList<'_>) -> Self {
+        match operand {
+            Operand::Vector(register) => Self::Registers(register.into()),
+            Operand::Scalar(operand) => Self::Scalar(ScalarInput::lower(operand, steps)),
+        }
+    }
+
+    /// Each lane's scale, whose exponent starts at `first_bit`.
+    #[inline(never)]
+    fn scales(&self, first_bit: u8, wave: &Wave) -> [f64; LANES] {
+        let words = match self {
+            Self::Registers(register) => *wave.vector(*register),
+            Self::Scalar(input) => [input.word(wave); LANES],
+        };
+        words.map(|word| small_float::scale(word >> first_bit))
+    }
+
     /// One element of C in the tile that starts at `lane`.
     #[inline(always)]
     fn words<T: Number>(&self, element: u32, lane: usize, wave: &Wave) -> Words {
@@ -157,11 +188,18 @@ fn add_products<T: Number>(sums: &mut [T; WIDTH], a: T, b: &[T; WIDTH]) {
 }
 
 #[inline(always)]
-fn add_dense<T: Number>(sums: &mut Sums<T>, layout: &Layout, tile: &Tile, a: &[T], b: &[T]) {
+fn add_dense<T: Number>(
+    sums: &mut Sums<T>,
+    layout: &Layout,
+    tile: &Tile,
+    a: &[T],
+    b: &[T],
+    steps: Range<usize>,
+) {
     // Four variables stay in the host's registers, where an array may not.
     let [mut first, mut second, mut third, mut fourth] = *sums;
-    for &place in &layout.steps[0] {
-        let (rows, columns) = (&a[place + tile.row..], run_at(b, place + tile.column));
+    for (in_a, in_b) in layout.steps[0][steps.clone()].iter().zip(&layout.steps[1][steps]) {
+        let (rows, columns) = (&a[in_a + tile.row..], run_at(b, in_b + tile.column));
         let [w, x, y, z] =
             [rows[0], rows[layout.row_stride], rows[2 * layout.row_stride], rows[3 * layout.row_stride]];
         add_products(&mut first, w, columns);
@@ -170,6 +208,31 @@ fn add_dense<T: Number>(sums: &mut Sums<T>, layout: &Layout, tile: &Tile, a: &[T
         add_products(&mut fourth, z, columns);
     }
     *sums = [first, second, third, fourth];
+}
+
+/// The steps that share their scales are summed apart, and that sum is scaled.
+#[inline(always)]
+fn add_scaled<T: Number>(
+    sums: &mut Sums<T>,
+    layout: &Layout,
+    tile: &Tile,
+    a: &[T],
+    b: &[T],
+    [of_a, of_b]: &[[f64; LANES]; 2],
+) {
+    const STEPS: usize = 32;
+    for part in 0..usize::from(layout.shape.depth) / STEPS {
+        let (mut parts, first_lane) =
+            ([[T::default(); WIDTH]; HEIGHT], part * usize::from(layout.shape.size));
+        add_dense(&mut parts, layout, tile, a, b, part * STEPS..(part + 1) * STEPS);
+        let of_columns = run_at(of_b, first_lane + tile.column);
+        for (row, (sums, parts)) in sums.iter_mut().zip(&parts).enumerate() {
+            let of_row = of_a[first_lane + tile.row + row];
+            for lane in 0..WIDTH {
+                sums[lane] = sums[lane].add_scaled(parts[lane], of_row * of_columns[lane]);
+            }
+        }
+    }
 }
 
 /// Each stored element of A meets the row of B that its index picks. The other rows take no part, even as NaNs.

@@ -28,6 +28,7 @@ pub(super) struct RowOperands {
     pub(super) destination: Register,
     pub(super) mask_destination: Sgpr,
     pub(super) relations: Relations,
+    pub(super) truth_table: u8,
     /// Only [`lane_by_lane`] heeds this.
     pub(super) saturates: bool,
 }
@@ -80,11 +81,11 @@ fn bits_of([low, high]: &[Lanes; 2], lane: usize) -> u64 {
 /// Calls the row's function for each active lane. This serves every row and every case.
 #[inline(never)]
 pub(super) fn lane_by_lane(operands: &RowOperands, wave: &mut Wave, _: &mut Context<'_, '_>) -> StepResult {
-    let RowOperands { opcode, relations, saturates, destination, .. } = *operands;
+    let RowOperands { opcode, relations, truth_table, saturates, destination, .. } = *operands;
     let ([a, b, c], mask, active) =
         (operands.source_lanes(wave), operands.mask_source.pair(wave), wave.exec());
     let (mut results, mut bits): (_, LaneMask) = ([[0; LANES]; 2], 0);
-    let mut state = LaneState { lane: 0, bit: false, relations, saturates };
+    let mut state = LaneState { lane: 0, bit: false, relations, truth_table, saturates };
     for lane in lanes_of(active) {
         (state.lane, state.bit) = (lane as u32, mask >> lane & 1 == 1);
         let (result, bit) = (operands.lane)(bits_of(a, lane), bits_of(b, lane), bits_of(c, lane), &state);
@@ -153,6 +154,7 @@ impl<C: Computation> Task for Vectorised<C> {
                 lane: lane as u32,
                 bit: bit_of(mask, lane),
                 relations: operands.relations,
+                truth_table: operands.truth_table,
                 saturates: false,
             };
             let (result, bit) = C::lane(bits_of(a, lane), bits_of(b, lane), bits_of(c, lane), &state);

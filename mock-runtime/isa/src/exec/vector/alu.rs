@@ -3,7 +3,8 @@
 use super::all_lanes::{RowOperands, VectorInput};
 use super::input::Input;
 use super::{modifiers, semantics, unmodified};
-use crate::decode::{DataType, Sgpr, VectorAlu};
+use crate::decode::{DataType, Destination, Sgpr, VectorAlu, VectorOpcode};
+use crate::exec::mode::Mode;
 use crate::exec::registers::Register;
 use crate::exec::scalar_input::ScalarInput;
 use crate::exec::step_list::StepList;
@@ -34,7 +35,6 @@ fn halves_overlap(operations: &[VectorAlu]) -> bool {
 
 /// The sources are left to be filled in.
 fn row_operands(operation: &VectorAlu, steps: &mut StepList<'_>) -> RowOperands {
-    let is_integer = |data_type| !matches!(data_type, DataType::F16 | DataType::F32 | DataType::F64);
     RowOperands {
         opcode: operation.opcode,
         lane: semantics::of(operation.opcode).lane,
@@ -43,6 +43,21 @@ fn row_operands(operation: &VectorAlu, steps: &mut StepList<'_>) -> RowOperands 
         destination: operation.destination.map_or(Register::V0, |it| it.register.into()),
         mask_destination: operation.mask_destination.unwrap_or(Sgpr::VCC),
         relations: operation.relations,
-        saturates: operation.destination.is_some_and(|it| it.clamps && is_integer(it.data_type)),
+        truth_table: operation.truth_table,
+        saturates: operation
+            .destination
+            .is_some_and(|it| saturates(operation.opcode, &it, steps.options.mode)),
+    }
+}
+
+/// The `clamp` modifier makes integers saturate, and the mode does so for halves and 8-bit floats.
+fn saturates(opcode: VectorOpcode, destination: &Destination, mode: Mode) -> bool {
+    use VectorOpcode::*;
+    match (opcode, destination.data_type) {
+        (v_cvt_pk_fp8_f32 | v_cvt_pk_bf8_f32 | v_cvt_pk_fp8_f32_ocp | v_cvt_pk_bf8_f32_ocp, _)
+        | (v_cvt_sr_fp8_f32 | v_cvt_sr_bf8_f32 | v_cvt_sr_fp8_f32_ocp | v_cvt_sr_bf8_f32_ocp, _)
+        | (_, DataType::F16 | DataType::F16x2) => mode.saturates_narrow_results(),
+        (_, DataType::F32 | DataType::F64) => false,
+        _ => destination.clamps,
     }
 }

@@ -2,6 +2,8 @@
 
 use super::input::Input;
 use crate::decode::{CrossLane, Sgpr};
+use crate::exec::context::Context;
+use crate::exec::fault::StepResult;
 use crate::exec::registers::Register;
 use crate::exec::step_list::StepList;
 use crate::exec::wave::{NAMED_SCALARS, Wave, hidden};
@@ -43,7 +45,24 @@ pub(in crate::exec) fn lower(operation: &CrossLane, steps: &mut StepList<'_>) {
                 Ok(())
             })
         }
+        CrossLane::SwapRows { first, second, lanes } => {
+            steps.push_plain((Register::from(first), Register::from(second), usize::from(lanes)), swap_rows)
+        }
     }
+}
+
+/// An active lane takes its partner's word whether or not that is active.
+fn swap_rows(
+    &(first, second, lanes): &(Register, Register, usize),
+    wave: &mut Wave,
+    _: &mut Context<'_, '_>,
+) -> StepResult {
+    let (old_first, old_second) = (*wave.vector(first), *wave.vector(second));
+    for lane in lanes_of(wave.exec()) {
+        let (register, old) = if lane & lanes == 0 { (second, &old_first) } else { (first, &old_second) };
+        wave.vector_mut(register)[lane] = old[lane ^ lanes];
+    }
+    Ok(())
 }
 
 /// The destination's field is wide enough to name the interpreter's own registers, which a kernel must not change.

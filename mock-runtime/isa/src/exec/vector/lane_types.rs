@@ -5,7 +5,7 @@
 
 use crate::decode::{DataType, Relations};
 use crate::exec::bits::join;
-use crate::exec::float::{from_half, to_half};
+use crate::exec::float::{from_half, to_half_saturating};
 
 /// What a lane knows besides the values of its sources.
 #[derive(Clone, Copy)]
@@ -14,7 +14,8 @@ pub(super) struct LaneState {
     /// The lane's bit of the mask source.
     pub(super) bit: bool,
     pub(super) relations: Relations,
-    /// Whether an integer result that does not fit becomes the nearest that does.
+    pub(super) truth_table: u8,
+    /// Whether an integer or a narrow floating-point result that does not fit becomes the nearest that does.
     pub(super) saturates: bool,
 }
 
@@ -77,13 +78,17 @@ types! {
     SatU32: B32, i64, |bits| (bits as u32).into(), |value, saturates| fit(value, saturates, 0, u32::MAX.into());
     SatI32: B32, i64, |bits| (bits as i32).into(), |value, saturates| fit(value, saturates, i32::MIN.into(), i32::MAX.into());
     /// Computed in single precision, which has enough spare bits for a sum, product or root to be rounded twice.
-    F16: F16, f32, |bits| from_half(bits as u32), |value, _| to_half(value).into();
+    F16: F16, f32, |bits| from_half(bits as u32), |value, saturates| to_half_saturating(value, saturates).into();
     F32: F32, f32, |bits| f32::from_bits(bits as u32), |value, _| value.to_bits().into();
     F64: F64, f64, |bits| f64::from_bits(bits), |value, _| value.to_bits();
     /// The bits of two half-precision values.
     F16x2: F16x2, u32, |bits| bits as u32, |value, _| value.into();
     /// The bits of one.
     Bits16: F16, u32, |bits| bits as u32 & 0xffff, |value, _| value.into();
+    /// The bits of two bfloat16 values.
+    Bf16x2: Bf16x2, u32, |bits| bits as u32, |value, _| value.into();
+    /// The bits of one.
+    Bf16: Bf16, u32, |bits| bits as u32 & 0xffff, |value, _| value.into();
 }
 
 #[inline(always)]
@@ -126,7 +131,19 @@ impl<T: Output> Output for (T, Bit) {
     }
 }
 
-/// Whether the instruction has the `clamp` modifier, for rows that saturate by themselves.
+/// The table of `v_bitop3_*`.
+pub(super) enum TruthTable {}
+
+impl Input for TruthTable {
+    type Value = u8;
+
+    #[inline(always)]
+    fn get(_: u64, state: &LaneState) -> u8 {
+        state.truth_table
+    }
+}
+
+/// Whether the `clamp` modifier or the mode asks for saturation, for rows that saturate by themselves.
 pub(super) enum Clamp {}
 
 impl Input for Clamp {

@@ -7,6 +7,7 @@
 mod add64;
 mod all_lanes;
 mod alu;
+mod conversion;
 mod cross_lane;
 mod dpp;
 mod input;
@@ -18,4 +19,5 @@ mod semantics;
 mod unmodified;
 
 pub(super) use alu::lower as lower_alu;
+pub(super) use conversion::lower as lower_conversion;
 pub(super) use cross_lane::lower as lower_cross_lane;

@@ -79,7 +79,7 @@ pub(in crate::exec) fn lower(access: &BufferAccess, steps: &mut StepList<'_>) {
     let on_stack = all_lanes::step(transfer, address.on_stack(), steps);
     steps.push_plain(Operands { address, transfer: LoweredTransfer::new(transfer), on_stack }, run);
     if access.is_into_lds {
-        into_lds::push_store(access.offset.into(), steps);
+        into_lds::push_store(transfer, access.offset.into(), steps);
     }
 }
 

@@ -25,6 +25,6 @@ pub(in crate::exec) fn lower(access: &FlatAccess, steps: &mut StepList<'_>) {
     report::push(transfer, address, steps);
     steps.push_step(all_lanes::step(transfer, address, steps));
     if access.is_into_lds {
-        into_lds::push_store(address.offset, steps);
+        into_lds::push_store(transfer, address.offset, steps);
     }
 }

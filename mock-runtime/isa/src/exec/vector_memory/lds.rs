@@ -1,7 +1,7 @@
 //! DS instructions.
 
 use super::address::{Address, Space};
-use super::{all_lanes, grid_barrier, lane_exchange, report};
+use super::{all_lanes, grid_barrier, lane_exchange, report, transpose};
 use crate::decode::{Lds, LdsAccess, Transfer};
 use crate::exec::access::AddressSpace;
 use crate::exec::exit::Exit;
@@ -16,6 +16,12 @@ pub(in crate::exec) fn lower(operation: &Lds, steps: &mut StepList<'_>) -> Optio
             // A load that overwrites the address must come last.
             let order = if overwrites_address(&first) { [&second, &first] } else { [&first, &second] };
             order.into_iter().for_each(|access| lower_access(access, steps));
+        }
+        Lds::Transposed { access, element_bits } => {
+            lower_access(&access, steps);
+            if let Transfer::Load { destination, .. } = access.transfer {
+                transpose::push(destination, element_bits, steps);
+            }
         }
         Lds::Exchange { pattern, data, destination } => {
             lane_exchange::lower(pattern, data, destination, steps)

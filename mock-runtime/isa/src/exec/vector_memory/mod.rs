@@ -15,6 +15,7 @@ mod lane_exchange;
 mod lds;
 mod report;
 mod transfer;
+mod transpose;
 
 pub(super) use buffer::lower as lower_buffer;
 pub(super) use flat::lower as lower_flat;

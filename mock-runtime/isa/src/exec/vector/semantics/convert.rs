@@ -34,6 +34,8 @@ pub(super) const ROWS: Rows = rows! {
 
     v_cvt_pk_u8_f32(a: F32, at: U32, old: U32) -> U32 =
         old & !(0xff << (at % 4 * 8)) | u32::from(a.round_ties_even() as u8) << (at % 4 * 8);
+    v_ashr_pk_i8_i32(a: I32, b: I32, shift: U32) -> SatU16 = shifted_bytes([a, b], shift, -128);
+    v_ashr_pk_u8_i32(a: I32, b: I32, shift: U32) -> SatU16 = shifted_bytes([a, b], shift, 0);
     v_cvt_pknorm_i16_f32(a: F32, b: F32) -> U32 = pack(a, b, signed_normal);
     v_cvt_pknorm_u16_f32(a: F32, b: F32) -> U32 = pack(a, b, unsigned_normal);
     v_cvt_pkrtz_f16_f32(a: F32, b: F32) -> U32 = pack(a, b, half_toward_zero);
@@ -45,6 +47,11 @@ pub(super) const ROWS: Rows = rows! {
 
 fn pack<T>(low: T, high: T, narrow: impl Fn(T) -> u16) -> u32 {
     u32::from(narrow(high)) << 16 | u32::from(narrow(low))
+}
+
+/// Each value is shifted right, and saturates in the 256 values from `least` on.
+fn shifted_bytes(values: [i32; 2], shift: u32, least: i32) -> i64 {
+    u16::from_le_bytes(values.map(|value| (value >> (shift % 32)).clamp(least, least + 255) as u8)).into()
 }
 
 fn signed_normal(value: f32) -> u16 {

@@ -4,7 +4,7 @@
 //! differ by the error that AMD documents for each.
 
 use crate::exec::float::{
-    Float, cosine_of_turns, fraction, maximum, median, minimum, scaled, sine_of_turns, split,
+    Float, cosine_of_turns, fraction, least_or_nan, maximum, median, minimum, scaled, sine_of_turns, split,
 };
 use crate::exec::vector::lane_types::*;
 use crate::exec::vector::row::{Rows, rows};
@@ -49,6 +49,8 @@ pub(super) const ROWS: Rows = rows! {
     v_mad_legacy_f32(a: F32, b: F32, c: F32) -> F32 = unfused(legacy_product(a.flushed(), b.flushed()), 1.0, c);
     v_min3_f32(a: F32, b: F32, c: F32) -> F32 = minimum(minimum(a, b), c);
     #[common] v_max3_f32(a: F32, b: F32, c: F32) -> F32 = maximum(maximum(a, b), c);
+    v_minimum3_f32(a: F32, b: F32, c: F32) -> F32 = least_or_nan(a, b, c);
+    v_maximum3_f32(a: F32, b: F32, c: F32) -> F32 = -least_or_nan(-a, -b, -c);
     v_med3_f32(a: F32, b: F32, c: F32) -> F32 = median(a, b, c);
     #[common] v_add_f64(a: F64, b: F64) -> F64 = a + b;
     #[common] v_mul_f64(a: F64, b: F64) -> F64 = a * b;

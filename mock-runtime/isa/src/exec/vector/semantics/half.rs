@@ -1,8 +1,8 @@
 //! Half precision and 16-bit integers. A packed instruction runs its row once for each half of a register.
 
 use crate::exec::float::{
-    cosine_of_turns, fraction, from_half, fused_for_half, maximum, median, minimum, scaled, sine_of_turns,
-    split, to_half,
+    cosine_of_turns, fraction, from_half, fused_for_half, least_or_nan, maximum, median, minimum, scaled,
+    sine_of_turns, split, to_half,
 };
 use crate::exec::vector::lane_types::*;
 use crate::exec::vector::row::{Rows, rows};
@@ -55,6 +55,8 @@ pub(super) const ROWS: Rows = rows! {
     v_max3_f16(a: F16, b: F16, c: F16) -> F16 = maximum(maximum(a, b), c);
     v_max3_i16(a: SatI16, b: SatI16, c: SatI16) -> SatI16 = a.max(b).max(c);
     v_max3_u16(a: SatU16, b: SatU16, c: SatU16) -> SatU16 = a.max(b).max(c);
+    v_pk_minimum3_f16(a: F16, b: F16, c: F16) -> F16 = least_or_nan(a, b, c);
+    v_pk_maximum3_f16(a: F16, b: F16, c: F16) -> F16 = -least_or_nan(-a, -b, -c);
     v_med3_f16(a: F16, b: F16, c: F16) -> F16 = median(a, b, c);
     v_med3_i16(a: SatI16, b: SatI16, c: SatI16) -> SatI16 = c.clamp(a.min(b), a.max(b));
     v_med3_u16(a: SatU16, b: SatU16, c: SatU16) -> SatU16 = c.clamp(a.min(b), a.max(b));

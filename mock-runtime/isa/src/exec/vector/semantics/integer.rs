@@ -89,6 +89,9 @@ pub(super) const ROWS: Rows = rows! {
     v_bfm_b32(width: U32, first: U32) -> U32 = low_mask(width).wrapping_shl(first);
     v_add_i32(a: SatI32, b: SatI32) -> SatI32 = a + b;
     v_sub_i32(a: SatI32, b: SatI32) -> SatI32 = a - b;
+    #[common] v_bitop3_b32(a: U32, b: U32, c: U32, table: TruthTable) -> U32 = by_table(table, a, b, c);
+    v_bitop3_b16(a: SatU16, b: SatU16, c: SatU16, table: TruthTable) -> SatU16 =
+        (by_table(table, a as u32, b as u32, c as u32) as u16).into();
 };
 
 /// The sum, and whether it carries. That is found in the top bits, since AVX2 cannot compare unsigned words.
@@ -159,4 +162,13 @@ fn pick(bytes: u64, selector: u32) -> u8 {
         12 => 0,
         _ => 0xff,
     }
+}
+
+/// Each bit of the result is the table's entry for the bits of `a`, `b` and `c` in its place.
+#[inline(always)]
+fn by_table(table: u8, a: u32, b: u32, c: u32) -> u32 {
+    let choose = |by: u32, zero: u32, one: u32| zero ^ (zero ^ one) & by;
+    let entry = |index: u32| u32::from(table >> index & 1).wrapping_neg();
+    let pair = |first| choose(c, entry(first), entry(first + 1));
+    choose(a, choose(b, pair(0), pair(2)), choose(b, pair(4), pair(6)))
 }

@@ -4,9 +4,9 @@ mod compare;
 mod convert;
 mod division;
 mod float;
-mod float8;
 mod half;
 mod integer;
+mod narrow;
 mod packed;
 
 pub(super) use integer::add;
@@ -22,9 +22,9 @@ static BY_OPCODE: [&Semantics; VectorOpcode::NAMES.len()] = one_row_for_each_opc
         convert::ROWS,
         division::ROWS,
         float::ROWS,
-        float8::ROWS,
         half::ROWS,
         integer::ROWS,
+        narrow::ROWS,
         packed::ROWS,
     ],
 );
