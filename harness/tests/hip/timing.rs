@@ -32,6 +32,23 @@ fn event_times_equal_the_simulated_durations() {
 }
 
 #[test]
+fn a_kernel_that_spins_on_its_clock_lasts_that_long_and_the_same_in_every_run() {
+    let program = Toolchain::Hip7.build("timing.hip");
+    let output = |gpu| Sandbox::new().hsalab(&["run", "--gpu", gpu, &program, "spinning"]).success();
+    assert!(output("mi300x").ends_with("\n1 of 1 right\n"));
+    assert_eq!(output("mi210"), output("mi210"));
+}
+
+#[test]
+fn workgroups_see_as_many_compute_units_as_the_gpu_has() {
+    let program = Toolchain::Hip7.build("timing.hip");
+    for gpu in ["mi210", "mi300x"] {
+        let output = Sandbox::new().hsalab(&["run", "--gpu", gpu, &program, "compute-units"]).success();
+        assert_eq!(output, "compute-units ok\n1 of 1 right\n");
+    }
+}
+
+#[test]
 fn a_cost_for_a_kernel_that_never_ran_is_named_at_exit() {
     let ran = time_kernels(Toolchain::Hip5, &format!("{COSTS}lenghty = '1 ms'"));
     let remarks = Vec::from_iter(ran.stderr.lines().filter(|line| line.contains("[costs.kernels]")));

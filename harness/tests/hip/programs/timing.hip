@@ -1,4 +1,6 @@
 // Programs whose outcome depends on when device work ends.
+#include <set>
+
 #include "check_hip.h"
 
 extern "C" __global__ void brief() {}
@@ -41,6 +43,52 @@ static void many_streams() {
     printf("%.0f\n", milliseconds * 1e6);
 }
 
+#if HIP_VERSION_MAJOR >= 6
+__global__ void spin(long long ticks, long long *times) {
+    const long long start = wall_clock64(), first_cycle = clock64();
+    while (wall_clock64() - start < ticks) {}
+    times[0] = start, times[1] = wall_clock64(), times[2] = clock64() - first_cycle;
+}
+
+// Two kernels each spin for 100 ms, the first in many wavefronts. Meanwhile another stream's kernel comes and goes.
+static void spinning() {
+    int wall_khz, shader_khz;
+    HIP(hipDeviceGetAttribute(&wall_khz, hipDeviceAttributeWallClockRate, 0));
+    HIP(hipDeviceGetAttribute(&shader_khz, hipDeviceAttributeClockRate, 0));
+    DeviceArray<long long> first(3), second(3), beside(3);
+    hipStream_t other;
+    hipEvent_t before, after;
+    HIP(hipStreamCreateWithFlags(&other, hipStreamNonBlocking));
+    HIP(hipEventCreate(&before));
+    HIP(hipEventCreate(&after));
+    HIP(hipEventRecord(before));
+    LAUNCH(spin<<<20, 256>>>(100 * wall_khz, first));
+    HIP(hipEventRecord(after));
+    LAUNCH(spin<<<1, 64>>>(100 * wall_khz, second));
+    LAUNCH(spin<<<1, 64, 0, other>>>(10 * wall_khz, beside));
+    HIP(hipStreamSynchronize(other));
+    EXPECT(hipEventQuery(after) == hipErrorNotReady);
+    HIP(hipDeviceSynchronize());
+    float milliseconds;
+    HIP(hipEventElapsedTime(&milliseconds, before, after));
+    printf("%.3f ms\n", milliseconds);
+    EXPECT(milliseconds >= 100 && milliseconds < 102);
+    EXPECT(second.read()[0] >= first.read()[1] && beside.read()[1] < first.read()[1]);
+    expect_close("cycles", 0, double(second.read()[2]) / shader_khz, 100, 0.02);
+}
+
+__global__ void identify(unsigned *units) { units[blockIdx.x] = __smid(); }
+
+static void compute_units() {
+    int count;
+    HIP(hipDeviceGetAttribute(&count, hipDeviceAttributeMultiprocessorCount, 0));
+    DeviceArray<unsigned> units(2 * count);
+    LAUNCH(identify<<<2 * count, 64>>>(units));
+    const auto ids = units.read();
+    EXPECT(std::set<unsigned>(ids.begin(), ids.end()).size() == size_t(count));
+}
+#endif
+
 // Fetches a buffer, and reads what should have arrived.
 template <bool synchronises> static void read_back() {
     const size_t size = 128 << 10;
@@ -61,6 +109,9 @@ int main(int argc, char **argv) {
     const test_case cases[] = {
         {"elapsed", elapsed}, {"missing-wait", read_back<false>}, {"proper-wait", read_back<true>},
         {"many-streams", many_streams},
+#if HIP_VERSION_MAJOR >= 6
+        {"spinning", spinning}, {"compute-units", compute_units},
+#endif
     };
     return RUN_CASES(cases);
 }

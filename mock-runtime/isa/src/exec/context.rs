@@ -32,8 +32,7 @@ pub(crate) struct DispatchState {
 }
 
 impl DispatchState {
-    pub(super) fn new(shader_mhz: u32, real_time_hz: u64, overruns: Overruns) -> Self {
-        let clock = Clock::new(shader_mhz, real_time_hz);
+    pub(super) fn new(clock: Clock, overruns: Overruns) -> Self {
         Self {
             clock,
             grid_barrier: GridBarrier::default(),

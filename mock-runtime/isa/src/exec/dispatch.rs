@@ -6,6 +6,8 @@
 use std::collections::VecDeque;
 
 use super::block_cache::BlockCache;
+use super::clock::Clock;
+use super::compute_units::Place;
 use super::context::DispatchState;
 use super::fault::Fault;
 use super::float_environment::in_default_environment;
@@ -29,6 +31,8 @@ pub struct Dispatch {
     state: Box<DispatchState>,
     /// The next workgroup to start.
     next: Option<[u32; 3]>,
+    /// Where that will run.
+    place: Place,
     /// Oldest first.
     resident: VecDeque<Box<Workgroup>>,
     resident_waves: usize,
@@ -54,11 +58,14 @@ impl Dispatch {
     /// Reads the kernel's descriptor. Nothing runs yet.
     pub fn new(launch: Launch, device: &mut dyn Device) -> Result<Self, Fault> {
         let overruns = Overruns::new(&launch.tolerated);
-        let state = Box::new(DispatchState::new(launch.clock_mhz, launch.real_time_hz, overruns));
         let next = (!launch.grid.contains(&0)).then_some([0; 3]);
         let setup = WaveSetup::new(launch, &mut GlobalMemory::new(device))?;
         let (resident, workgroups) = (VecDeque::new(), setup.workgroups());
-        Ok(Self { setup, state, next, resident, resident_waves: 0, workgroups, round: Round::NEW })
+        let Launch { clock_mhz, real_time_hz, units, .. } = setup.launch;
+        let count = workgroups.into_iter().fold(1, u32::saturating_mul);
+        let clock = Clock::new(clock_mhz, real_time_hz, count.min(units.count).into());
+        let (state, place) = (Box::new(DispatchState::new(clock, overruns)), Place::default());
+        Ok(Self { setup, state, next, place, resident, resident_waves: 0, workgroups, round: Round::NEW })
     }
 
     /// Runs until the kernel ends or waits, or for about a million instructions. The kernel's clocks go on
@@ -86,6 +93,12 @@ impl Dispatch {
         in_default_environment(|| self.run_slice(code, spare, device, observer, now))
     }
 
+    /// The latest time that the kernel has read or is waiting for, in the nanoseconds of `now`, or else 0. A caller with
+    /// a clock of its own lets that catch up before it goes on with a kernel that waits, or lets one end.
+    pub fn time_reached(&self) -> u64 {
+        self.state.clock.latest()
+    }
+
     /// The [tolerated](Launch::tolerated) overruns since the last call. A dispatch gives only the first of each kind.
     pub fn take_tolerated(&mut self) -> Vec<Fault> {
         std::mem::take(&mut self.state.tolerated_faults)
@@ -103,6 +116,7 @@ impl Dispatch {
         self.state.clock.catch_up(now);
         while executed < SLICE {
             if self.round.position == self.resident.len() && !self.admit(spare) {
+                self.state.clock.jump_to_awaited();
                 match std::mem::replace(&mut self.round, Round::NEW).progress {
                     _ if self.resident.is_empty() => {
                         spare.iter_mut().for_each(|workgroup| workgroup.free_scratch());
@@ -125,7 +139,8 @@ impl Dispatch {
             return false;
         }
         let mut workgroup = spare.take().unwrap_or_default();
-        workgroup.restart(id, &self.setup);
+        workgroup.restart(id, self.place, &self.setup);
+        self.place = self.place.next(self.setup.launch.units);
         self.resident.push_back(workgroup);
         self.resident_waves = waves;
         let ([x, y, z], [width, height, depth]) = (id, self.workgroups);

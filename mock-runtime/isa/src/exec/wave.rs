@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::clock::ClockReadings;
+use super::compute_units::Place;
 use super::mode::Mode;
 use super::registers::{Register, VectorFile};
 use crate::decode::{Condition, Sgpr, Vgpr};
@@ -56,6 +57,8 @@ const POLLS_BEFORE_YIELD: u32 = 32;
 pub(crate) struct Wave {
     /// Its place among its workgroup's wavefronts.
     pub(crate) index: u32,
+    /// Where its workgroup runs.
+    pub(crate) place: Place,
     /// While a block runs, the address after it. Only a block's last instruction reads it.
     pub(crate) pc: u64,
     /// What its steps have asked for after the block.
@@ -79,6 +82,7 @@ impl Default for Wave {
         let (pc, flow, scc, grid_round, scalars) = (0, Flow::Next, false, None, [0; _]);
         Self {
             index: 0,
+            place: Place::default(),
             pc,
             flow,
             scc,

@@ -1,6 +1,7 @@
 //! A workgroup: wavefronts that share LDS and meet at barriers.
 
 use super::block_cache::BlockCache;
+use super::compute_units::Place;
 use super::context::{Context, DispatchState};
 use super::fault::{Cause, Fault, StepFault};
 use super::launch::WaveSetup;
@@ -48,7 +49,7 @@ pub(super) struct Resources<'a, 'b> {
 
 impl Workgroup {
     /// Makes it the workgroup with this id, about to start.
-    pub(super) fn restart(&mut self, id: [u32; 3], setup: &WaveSetup) {
+    pub(super) fn restart(&mut self, id: [u32; 3], place: Place, setup: &WaveSetup) {
         let shape = setup.shape(id);
         (self.id, self.waves, self.unfinished) = (id, shape.waves(), shape.waves());
         (self.barriers, self.executed) = (0, 0);
@@ -57,6 +58,7 @@ impl Workgroup {
         }
         for (index, slot) in self.slots[..self.waves].iter_mut().enumerate() {
             setup.prepare(&mut slot.wave, id, shape, index);
+            slot.wave.place = place;
             (slot.resumes_at_barrier, slot.fingerprint) = (0, None);
         }
         self.lds.clear();
@@ -91,11 +93,12 @@ impl Workgroup {
             }
             let turn = run(&mut slot.wave, resources.code, resources.setup, &mut context);
             let (flow, count) = turn.map_err(|fault| fault.into_fault(*id, index, resources.setup))?;
+            let awaits_time = std::mem::take(&mut slot.wave.clock_readings.is_waiting);
             match flow {
                 Flow::Barrier => slot.resumes_at_barrier = *barriers + 1,
                 Flow::End => (slot.resumes_at_barrier, *unfinished) = (u64::MAX, *unfinished - 1),
-                Flow::Sleep if !slot.wave.activity.has_written => {
-                    let waiting = slot.wait(resources.setup);
+                Flow::Sleep if awaits_time || !slot.wave.activity.has_written => {
+                    let waiting = if awaits_time { Progress::Waiting } else { slot.wait(resources.setup) };
                     // Waiting for someone else does not count toward the limit.
                     *executed += if waiting == Progress::Stuck { 0 } else { count };
                     (progress, is_any_ready) = (progress.or(waiting), true);
@@ -150,7 +153,7 @@ fn run(
                     .tolerate(wave, setup, context)?;
             }
         }
-        context.dispatch.clock.advance(block.instructions);
+        context.dispatch.clock.count(block.instructions);
         let flow = block.exit.take(wave);
         if flow != Flow::Next || count >= QUANTUM {
             return Ok((flow, count));

@@ -77,7 +77,7 @@ impl Gpu {
             workgroup: [64, 1, 1],
             group_segment_size: 4096,
             private_segment_size: 64,
-            units: ComputeUnits { count: 1, waves: 32, lds_size: 160 << 10, lds_granule: 512 },
+            units: ComputeUnits { count: 1, dies: 1, engines_per_die: 1, waves: 32, lds_size: 160 << 10, lds_granule: 512 },
             instruction_limit: 1_000_000,
             clock_mhz: 1000,
             real_time_hz: 100_000_000,

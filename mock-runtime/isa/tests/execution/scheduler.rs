@@ -98,12 +98,42 @@ fn the_grids_barrier_opens_when_all_workgroups_have_come() {
     assert_eq!(Gpu::new("gfx90a", body, &[0; 2]).grid([5, 1, 1], [1; 3]).finish(), [5, 25]);
 }
 
+/// Loops on the 100 MHz clock for `s14` ticks, and leaves those that have passed in `s9`.
+fn delay(label: &str, in_loop: &str) -> String {
+    format!(
+        "s_memrealtime s[10:11]; {label}:; {in_loop}; s_memrealtime s[12:13]; s_sub_u32 s9, s12, s10
+         s_cmp_lt_u32 s9, s14; s_cbranch_scc1 @{label}"
+    )
+}
+
 #[test]
-fn a_delay_of_a_second_ends_well_within_the_limit() {
-    let body = "s_memrealtime s[10:11]
-                again:; s_memrealtime s[12:13]; s_sub_u32 s9, s12, s10; s_cmp_lt_u32 s9, 100000000; s_cbranch_scc1 @again
-                s_store_dword s9, s[4:5], 0";
-    assert!((100_000_000..101_000_000).contains(&Gpu::new("gfx90a", body, &[0]).finish()[0]));
+fn a_delay_of_a_second_ends_well_within_the_limit_even_if_it_writes() {
+    for in_loop in ["", "s_store_dword s9, s[4:5], 0"] {
+        let body = format!("s_mov_b32 s14, 100000000; {}; s_store_dword s9, s[4:5], 0", delay("again", in_loop));
+        assert!((100_000_000..101_000_000).contains(&Gpu::new("gfx90a", &body, &[0]).finish()[0]));
+    }
+}
+
+#[test]
+fn all_wavefronts_wait_at_once_and_a_short_delay_after_a_long_one_stays_short() {
+    let (long, short) = (delay("long", ""), delay("short", ""));
+    let body = format!("s_mov_b32 s14, 1000000; {long}; s_movk_i32 s14, 1000; {short}; s_store_dword s9, s[4:5], 0");
+    let mut gpu = Gpu::new("gfx90a", &body, &[0]).grid([512, 1, 1], [128, 1, 1]);
+    assert_eq!(gpu.settle(), Ok(Progress::Done));
+    assert!((1000..1030).contains(&gpu.memory.data()[0]), "{:?}", gpu.memory.data());
+    assert!((10_010_000..10_400_000).contains(&gpu.dispatch.unwrap().time_reached()));
+}
+
+#[test]
+fn workgroups_go_round_the_dies_then_the_engines_and_then_the_units() {
+    // Each second wavefront stores its die, and its engine, unit and SIMD, as hexadecimal digits.
+    let body = "s_getreg_b32 s9, hwreg(HW_REG_XCC_ID); s_getreg_b32 s10, hwreg(HW_REG_HW_ID, 13, 2)
+                s_lshl4_add_u32 s9, s9, s10; s_getreg_b32 s10, hwreg(HW_REG_HW_ID, 8, 4); s_lshl4_add_u32 s9, s9, s10
+                s_getreg_b32 s10, hwreg(HW_REG_HW_ID, 4, 2); s_lshl4_add_u32 s9, s9, s10
+                s_lshl_b32 s6, s6, 2; s_store_dword s9, s[4:5], s6";
+    let mut gpu = Gpu::new("gfx942", body, &[0; 7]).grid([7 * 128, 1, 1], [128, 1, 1]);
+    (gpu.launch.units.count, gpu.launch.units.dies, gpu.launch.units.engines_per_die) = (6, 2, 2);
+    assert_eq!(gpu.finish(), [0x0001, 0x1001, 0x0101, 0x1101, 0x0011, 0x1011, 0x0001]);
 }
 
 #[test]

@@ -157,15 +157,15 @@ impl<J, S: SignalValues> Simulator<J, S> {
     }
 
     /// Takes the place of a step. The work that is [next to end](Self::next_to_end) goes on instead, until
-    /// [`end_now`](Self::end_now).
+    /// [`end_at`](Self::end_at).
     pub(crate) fn prolong(&mut self) {
         debug_assert!(self.next_to_end().is_some());
         self.upcoming.pop();
     }
 
-    /// Has prolonged work end, after the other events of the present time.
-    pub(crate) fn end_now(&mut self, run: RunId) {
-        self.upcoming.schedule(self.now(), Event::Finish(run));
+    /// Has prolonged work end, after the other events of that time or of the present, whichever is later.
+    pub(crate) fn end_at(&mut self, run: RunId, time: Nanos) {
+        self.upcoming.schedule(time.max(self.now()), Event::Finish(run));
     }
 
     /// Watches signals for the host. Once they have met their conditions, the watch ends and

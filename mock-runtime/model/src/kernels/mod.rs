@@ -3,6 +3,8 @@
 //! A kernel executes when its simulated time is up, and nearly all end there and then. One that waits for memory, or goes
 //! on for very long, is suspended. It keeps its place in its queue and has no event, so the clock, the host and other
 //! queues go on. The model's owner runs the interpreter, and decides when a suspended kernel runs again.
+//!
+//! A kernel that has read a later time than the simulator's, or waits for one, gets a new event at that time.
 
 pub(crate) mod errors;
 mod gpu_memory_view;
@@ -20,6 +22,7 @@ use crate::packet::PacketJob;
 use crate::packet::fields::{grid, workgroup};
 use crate::platform::Agent;
 use crate::platform::profile::{GPU_COUNTER_HZ, GpuProfile};
+use crate::time::Nanos;
 
 /// A dispatch's queue, and how many packets reached that queue's device before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +43,8 @@ pub struct Execution {
     pub progress: Progress,
     /// The interpreter's state, from the first slice on.
     pub dispatch: Option<Dispatch>,
+    /// If its own clock is ahead of the simulator's: when it can go on, or end. [Resume](crate::Model::resume_kernel) it.
+    pub resumes_at: Option<Nanos>,
     pub(crate) key: KernelKey,
     pub(crate) run: RunId,
     pub(crate) queue: QueueRef,
@@ -87,6 +92,8 @@ impl Execution {
 fn units_of(gpu: &GpuProfile) -> ComputeUnits {
     ComputeUnits {
         count: gpu.compute_units,
+        dies: gpu.compute_dies,
+        engines_per_die: gpu.shader_engines / gpu.compute_dies,
         waves: gpu.waves_per_unit,
         lds_size: gpu.lds_size,
         lds_granule: gpu.lds_granule,
@@ -98,7 +105,7 @@ fn units_of(gpu: &GpuProfile) -> ComputeUnits {
 pub struct Executions {
     /// Those that have no event.
     pub(crate) suspended: BTreeMap<KernelKey, Execution>,
-    /// Those that go on at the present time.
+    /// Those that have an event at which they go on.
     pub(crate) resumed: BTreeMap<KernelKey, Execution>,
     /// Kernels only take time, and the user has been told so.
     pub(crate) are_skipped: bool,

@@ -12,6 +12,7 @@ use crate::kernels::errors::{self, ErrorReport};
 use crate::kernels::{Execution, GpuMemoryView, KernelKey};
 use crate::packet::fields::decode;
 use crate::platform::Agent;
+use crate::time::Nanos;
 
 impl<M: HostMemory> Model<M> {
     /// The kernel that the next event would end, if it is to be executed first.
@@ -43,6 +44,7 @@ impl<M: HostMemory> Model<M> {
                 packet,
                 progress: Progress::Busy,
                 dispatch: None,
+                resumes_at: None,
                 key,
                 run,
                 queue,
@@ -78,6 +80,9 @@ impl<M: HostMemory> Model<M> {
             self.error_report().warn(kernel, &fault);
         }
         kernel.progress = progress?;
+        let reached = kernel.dispatch.as_ref().map_or(0, Dispatch::time_reached);
+        let lead = reached.saturating_sub(self.process.truth.shown(self.now()).0);
+        kernel.resumes_at = (lead > 0 && kernel.progress != Progress::Busy).then(|| self.now() + Nanos(lead));
         Ok(())
     }
 
@@ -87,9 +92,9 @@ impl<M: HostMemory> Model<M> {
         self.events.prolong();
     }
 
-    /// Makes a kernel that has no event due again, after the other events of the present time.
+    /// Makes a kernel that has no event due again, after the other events of the present time or of its own.
     pub fn resume_kernel(&mut self, execution: Execution) {
-        self.events.end_now(execution.run);
+        self.events.end_at(execution.run, execution.resumes_at.unwrap_or(self.now()));
         self.kernels.resumed.insert(execution.key, execution);
     }
 

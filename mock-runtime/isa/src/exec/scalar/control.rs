@@ -81,8 +81,8 @@ impl Field {
         let whole = match self.register {
             Self::MODE => wave.mode.0,
             Self::APERTURES => LDS_APERTURE | SCRATCH_APERTURE >> 16,
-            // Every wavefront claims the first compute unit.
-            Self::HW_ID | Self::XCC_ID => 0,
+            Self::HW_ID => wave.place.hardware_id(wave.index),
+            Self::XCC_ID => wave.place.die.into(),
             other => return Err(StepFault::unsupported(format_args!("hardware register {other}"))),
         };
         Ok(whole >> self.first & self.mask)

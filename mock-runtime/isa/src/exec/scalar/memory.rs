@@ -7,7 +7,7 @@ use crate::exec::fault::{StepFault, StepResult};
 use crate::exec::memory::{CheckedBytes, RegionHint};
 use crate::exec::step::Function;
 use crate::exec::step_list::StepList;
-use crate::exec::wave::{Wave, hidden};
+use crate::exec::wave::{Flow, Wave, hidden};
 use crate::lanes::{LANES, first_lane};
 
 #[derive(Clone, Copy)]
@@ -36,9 +36,9 @@ pub(in crate::exec) fn lower(operation: &ScalarMemory, steps: &mut StepList<'_>)
             ScalarMemory::Store { data, words, address } => {
                 (store, Access::Write, data, words, address, false)
             }
-            ScalarMemory::ShaderClock { destination } => return steps.push_plain(destination, shader_clock),
-            ScalarMemory::RealTimeClock { destination } => {
-                return steps.push_plain(destination, real_time_clock);
+            ScalarMemory::ShaderClock { destination } | ScalarMemory::RealTimeClock { destination } => {
+                let is_real_time = matches!(operation, ScalarMemory::RealTimeClock { .. });
+                return steps.push_plain(Reading { destination, pc: steps.pc, is_real_time }, read_clock);
             }
         };
     let address = Address::from(address);
@@ -104,14 +104,20 @@ fn store(operands: &Operands, wave: &mut Wave, context: &mut Context<'_, '_>) ->
     Ok(())
 }
 
-fn shader_clock(destination: &Sgpr, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
-    let time = context.dispatch.clock.shader_cycles(&mut wave.clock_readings);
-    wave.set_pair(*destination, time);
-    Ok(())
+/// An instruction that reads a clock.
+struct Reading {
+    destination: Sgpr,
+    pc: u64,
+    is_real_time: bool,
 }
 
-fn real_time_clock(destination: &Sgpr, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
-    let time = context.dispatch.clock.real_time(&mut wave.clock_readings);
-    wave.set_pair(*destination, time);
+fn read_clock(reading: &Reading, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
+    let clock = &mut context.dispatch.clock;
+    let hertz = if reading.is_real_time { clock.real_time_hz } else { clock.shader_hz };
+    let ticks = clock.read(hertz, reading.pc, wave.activity.has_written, &mut wave.clock_readings);
+    wave.set_pair(reading.destination, ticks);
+    if wave.clock_readings.is_waiting {
+        wave.flow = Flow::Sleep;
+    }
     Ok(())
 }
