@@ -37,7 +37,7 @@ impl<H: Host> Scheduler<H> {
         self.idle_until(time);
         let allowance = if kernel.has_begun() { BRIEF_ALLOWANCE } else { FULL_ALLOWANCE };
         let result = self.execute(&mut kernel, allowance);
-        if result.is_ok() && kernel.progress == Progress::Done {
+        if result.is_ok() && kernel.progress == Progress::Done && kernel.resumes_at.is_none() {
             return false;
         }
         self.prolong_kernel();
@@ -45,7 +45,7 @@ impl<H: Host> Scheduler<H> {
         true
     }
 
-    /// Runs a kernel until it ends, is stuck, changes a signal or has used its allowance.
+    /// Runs a kernel until it ends, is stuck, changes a signal, waits for its clock or has used its allowance.
     fn execute(&mut self, kernel: &mut Execution, allowance: Allowance) -> Executed {
         let Allowance { mut slices, mut idle_rounds } = allowance;
         let mut result = SliceResult::NoProgress;
@@ -57,6 +57,7 @@ impl<H: Host> Scheduler<H> {
                 break;
             }
             match kernel.progress {
+                _ if kernel.resumes_at.is_some() => (slices, result) = (0, SliceResult::Advanced),
                 Progress::Stuck => break,
                 // One round of very many stuck wavefronts takes several slices, so this is no news yet.
                 Progress::Busy if slices > 1 => slices -= 1,
@@ -76,6 +77,7 @@ impl<H: Host> Scheduler<H> {
             Ok(result) if result == SliceResult::Signalled || kernel.progress == Progress::Done => {
                 self.resume_kernel(kernel)
             }
+            Ok(_) if kernel.resumes_at.is_some() => self.resume_kernel(kernel),
             Ok(_) => self.kernels.suspend(kernel),
         }
     }
