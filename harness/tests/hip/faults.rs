@@ -126,6 +126,27 @@ fn an_endless_kernel_ends_at_the_limit_of_the_configuration_or_of_the_variable()
 }
 
 #[test]
+fn with_relaxed_checks_later_kernels_run_and_each_fault_is_shown_once_and_counted() {
+    let said = |response: &str| {
+        let sandbox = Sandbox::new();
+        let config = format!("[kernels]\ninstruction-limit = 1e5\n[kernels.checks]\nall = '{response}'");
+        fs::write(sandbox.path("checks.toml"), config).unwrap();
+        let ran = sandbox.hsalab(&["run", "--config", "checks.toml", &Hip6.build("faulty.hip"), "all-kinds"]);
+        assert!(ran.code == Some(0) && ran.stdout.ends_with("all-kinds ok\n1 of 1 right\n"), "{ran}");
+        Vec::from_iter(ran.stderr.lines().filter_map(|line| line.strip_prefix("hsalab: ")).map(String::from))
+    };
+    assert_eq!(said("allow"), [""; 0]);
+    let said = said("warn");
+    assert_eq!(said.len(), 10, "{said:#?}");
+    let checks = ["memory-fault", "misaligned-atomic", "trap", "unsupported", "instruction-limit"];
+    for (check, (warning, count)) in checks.into_iter().zip(said.iter().zip(&said[5..])) {
+        assert!(warning.starts_with(&format!("warning[{check}]: kernel ")), "{warning}");
+        assert_eq!(warning.ends_with("the kernel ends there, and its queue goes on"), check != "memory-fault");
+        assert_eq!(*count, format!("{check} was found 3 times, of which 1 was shown"));
+    }
+}
+
+#[test]
 fn a_kernel_that_waits_for_what_never_comes_is_a_deadlock_on_either_clock() {
     for clock in ["virtual", "host"] {
         let Failure { ran, errors } = Failure::of(Hip6, &["--clock", clock], "stuck");

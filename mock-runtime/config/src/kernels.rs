@@ -21,7 +21,7 @@ pub struct Interpreter {
     pub simd: &'static str,
 }
 
-/// A check of a kernel's accesses that hardware does not make, so that the kernel can go on after it.
+/// Something that a kernel may do wrong, or need and not have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KernelCheck {
     /// An access so far past LDS that it is taken to be deliberate.
@@ -30,11 +30,21 @@ pub enum KernelCheck {
     LdsOverrun,
     /// An access past a work-item's scratch memory.
     StackOverrun,
+    /// An access to any other memory that the kernel may not use in that way.
+    MemoryFault,
+    /// An atomic operation whose address is no multiple of its size.
+    MisalignedAtomic,
+    /// An `abort`, or a failed `assert`.
+    Trap,
+    /// An instruction, a mode or a target that the interpreter lacks.
+    Unsupported,
+    /// A workgroup that runs too long.
+    InstructionLimit,
 }
 
 impl KernelCheck {
     /// Every check.
-    pub const ALL: [Self; 3] = [Self::LdsFarAccess, Self::LdsOverrun, Self::StackOverrun];
+    pub const ALL: [Self; 8] = [Self::LdsFarAccess, Self::LdsOverrun, Self::StackOverrun, Self::MemoryFault, Self::MisalignedAtomic, Self::Trap, Self::Unsupported, Self::InstructionLimit];
 
     /// The check's stable name.
     pub const fn name(self) -> &'static str {
@@ -42,13 +52,18 @@ impl KernelCheck {
             Self::LdsFarAccess => "lds-far-access",
             Self::LdsOverrun => "lds-overrun",
             Self::StackOverrun => "stack-overrun",
+            Self::MemoryFault => "memory-fault",
+            Self::MisalignedAtomic => "misaligned-atomic",
+            Self::Trap => "trap",
+            Self::Unsupported => "unsupported",
+            Self::InstructionLimit => "instruction-limit",
         }
     }
 
     const fn default_response(self) -> Response {
         match self {
             Self::LdsFarAccess => Response::Allow,
-            Self::LdsOverrun | Self::StackOverrun => Response::Fail,
+            _ => Response::Fail,
         }
     }
 }

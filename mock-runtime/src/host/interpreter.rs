@@ -40,6 +40,10 @@ impl Interpreter {
         model: &Model<ProcessMemory>,
         kernel: &mut Execution,
     ) -> (Result<Progress, Fault>, Vec<SignalId>) {
+        // A kernel that a fault has ended may still be due once more.
+        if kernel.progress == Progress::Done {
+            return (Ok(Progress::Done), Vec::new());
+        }
         let Some(program) = &mut self.program else {
             return (
                 Err(Cause::Unsupported(format!("the target {}", kernel.agent.name())).into()),

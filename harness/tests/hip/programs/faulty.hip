@@ -1,4 +1,4 @@
-// Each case has a kernel that is wrong in one way, and never comes to its end.
+// Each case has a kernel that is wrong in one way, and comes to its end only if the kernel checks are relaxed.
 #include <cassert>
 
 #include "check_hip.h"
@@ -14,6 +14,7 @@ __global__ void await_word(volatile unsigned *word) { while (!*word) {} }
 __global__ void count_for_ever(volatile unsigned *word) { for (;;) *word += 1; }
 __global__ void insist(int value) { assert(value == 42); }
 __global__ void undefined_opcode() { asm volatile(".long 0xbfff0000"); }
+__global__ void add_one(int *word) { atomicAdd(word, 1); }
 
 static void finish() {
     HIP(hipDeviceSynchronize());
@@ -82,6 +83,21 @@ static void unknown_instruction() {
     finish();
 }
 
+// Every kind of fault three times, and then a kernel that is right.
+static void all_kinds() {
+    DeviceArray<float> values(1000);
+    DeviceArray<unsigned> words(2);
+    for (int round = 0; round < 3; round++) {
+        LAUNCH(fill<<<4, 256>>>(values, 1024));
+        LAUNCH(add_one<<<1, 1>>>((int *)((char *)words.data + 1)));
+        LAUNCH(insist<<<1, 1>>>(41));
+        LAUNCH(undefined_opcode<<<1, 1>>>());
+        LAUNCH(count_for_ever<<<1, 1>>>(words));
+    }
+    LAUNCH(copy_one<<<1, 1>>>(values + 999, (float *)words.data));
+    EXPECT(words.read()[0] == 0x3f800000);
+}
+
 int main(int argc, char **argv) {
     const test_case cases[] = {
         {"write-past", write_past}, {"write-one-byte-past", write_one_byte_past},
@@ -89,7 +105,7 @@ int main(int argc, char **argv) {
         {"read-null", read_null},   {"write-host", write_host},
         {"read-peer", read_peer},   {"stuck", stuck},
         {"endless", endless},       {"assert", failed_assert},
-        {"unknown-instruction", unknown_instruction},
+        {"unknown-instruction", unknown_instruction}, {"all-kinds", all_kinds},
     };
     return RUN_CASES(cases);
 }

@@ -172,6 +172,7 @@ fn only_a_far_access_to_lds_is_allowed_unless_the_kernel_checks_are_set() {
         let config: crate::Config = text.parse().unwrap();
         crate::settings::KernelCheck::ALL.map(|check| config.kernel_response(check))
     };
-    assert_eq!(responses("[misuse]\nall = 'warn'"), [Allow, Fail, Fail]);
-    assert_eq!(responses("[kernels.checks]\nall = 'warn'\nlds-far-access = 'fail'"), [Fail, Warn, Warn]);
+    assert_eq!(responses("[misuse]\nall = 'warn'"), [Allow, Fail, Fail, Fail, Fail, Fail, Fail, Fail]);
+    let set = responses("[kernels.checks]\nall = 'warn'\nlds-far-access = 'fail'\ntrap = 'allow'");
+    assert_eq!(set, [Fail, Warn, Warn, Warn, Warn, Allow, Warn, Warn]);
 }

@@ -1,11 +1,11 @@
-//! Accesses that hardware ignores, and that a dispatch can therefore be told to go on after.
+//! Bad accesses that a dispatch can be told to go on after.
 
 use super::fault::Cause;
 
 /// Offsets that no slip in an index is likely to reach. Those above are negative numbers.
 const FAR: std::ops::Range<u32> = 1 << 20..1 << 31;
 
-/// A kind of access outside LDS or the stack. If it is [tolerated](crate::Launch::tolerated), a read gives zeros and a
+/// A kind of access outside the memory that a kernel may use. If it is [tolerated](crate::Launch::tolerated), a read gives zeros and a
 /// write does nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overrun {
@@ -15,6 +15,8 @@ pub enum Overrun {
     Lds,
     /// An access past the work-item's scratch memory.
     Stack,
+    /// A load, store or atomic operation at an address that the [`Device`](crate::Device) does not let it reach.
+    Global,
 }
 
 impl Overrun {
@@ -24,6 +26,7 @@ impl Overrun {
             Cause::Lds { offset, .. } if FAR.contains(offset) => Some(Self::FarLds),
             Cause::Lds { .. } => Some(Self::Lds),
             Cause::Scratch { .. } => Some(Self::Stack),
+            Cause::Memory { .. } => Some(Self::Global),
             _ => None,
         }
     }
@@ -32,8 +35,8 @@ impl Overrun {
 /// The kinds of overrun that a dispatch goes on after, and those that it has met.
 #[derive(Debug, Default)]
 pub(crate) struct Overruns {
-    tolerated: [bool; 3],
-    met: [bool; 3],
+    tolerated: [bool; 4],
+    met: [bool; 4],
 }
 
 impl Overruns {

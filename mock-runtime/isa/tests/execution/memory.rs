@@ -248,6 +248,11 @@ fn a_tolerated_overrun_reads_zero_and_writes_nothing() {
         ("v_mov_b32 v4, 0xf00000; ds_read_b32 v2, v4", Overrun::FarLds, [0, 0]),
         ("v_mov_b32 v4, 0xf00000; ds_write_b32 v4, v3", Overrun::FarLds, [7, 7]),
         ("v_mov_b32 v4, -4; ds_read_b32 v2, v4", Overrun::Lds, [0, 0]),
+        // The data has two words. Those of an access that lie inside are still moved.
+        ("global_load_dword v2, v1, s[4:5] offset:4", Overrun::Global, [9, 0]),
+        ("global_load_dwordx2 v[2:3], v1, s[4:5]; v_add_u32 v2, v2, v3", Overrun::Global, [18, 9]),
+        ("global_store_dwordx2 v1, v[2:3], s[4:5] offset:4; s_endpgm", Overrun::Global, [9, 7]),
+        ("s_load_dwordx2 s[8:9], s[4:5], 4; s_add_u32 s9, s8, s9; v_mov_b32 v2, s9", Overrun::Global, [9, 9]),
         (
             "scratch_store_dword v1, v3, off offset:60; scratch_load_dword v2, v1, off offset:60",
             Overrun::Stack,
@@ -262,7 +267,7 @@ fn a_tolerated_overrun_reads_zero_and_writes_nothing() {
             gpu.launch.tolerated = tolerated;
             gpu
         };
-        let mut others = vec![Overrun::FarLds, Overrun::Lds, Overrun::Stack];
+        let mut others = vec![Overrun::FarLds, Overrun::Lds, Overrun::Stack, Overrun::Global];
         others.retain(|&other| other != kind);
         let fault = gpu(others).run().expect_err(access);
 

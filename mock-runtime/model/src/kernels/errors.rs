@@ -24,15 +24,21 @@ use crate::time::Nanos;
 const NEAR: usize = 64 << 10;
 
 /// The check that finds each kind of overrun.
-const CHECKS: [(Overrun, KernelCheck); KernelCheck::ALL.len()] = [
+const CHECKS: [(Overrun, KernelCheck); 4] = [
     (Overrun::FarLds, KernelCheck::LdsFarAccess),
     (Overrun::Lds, KernelCheck::LdsOverrun),
     (Overrun::Stack, KernelCheck::StackOverrun),
+    (Overrun::Global, KernelCheck::MemoryFault),
 ];
 
-fn check_of(cause: &Cause) -> Option<KernelCheck> {
-    let overrun = Overrun::of(cause)?;
-    CHECKS.iter().find(|(kind, _)| *kind == overrun).map(|&(_, check)| check)
+fn check_of(cause: &Cause) -> KernelCheck {
+    match (CHECKS.iter().find(|&&(kind, _)| Some(kind) == Overrun::of(cause)), cause) {
+        (Some(&(_, check)), _) => check,
+        (_, Cause::Misaligned { .. }) => KernelCheck::MisalignedAtomic,
+        (_, Cause::Trap) => KernelCheck::Trap,
+        (_, Cause::Limit(_)) => KernelCheck::InstructionLimit,
+        _ => KernelCheck::Unsupported,
+    }
 }
 
 /// The kinds of overrun that a kernel goes on after.
@@ -41,19 +47,29 @@ pub(crate) fn tolerated(config: &Config) -> Vec<Overrun> {
     checks.map(|&(kind, _)| kind).collect()
 }
 
-/// The error's stable name, and how it stops the queue.
-fn classify(cause: &Cause) -> (&'static str, Failure) {
-    let violation = Failure::Refused(Status::HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION);
-    if let Some(check) = check_of(cause) {
-        return (check.name(), violation);
-    }
-    match *cause {
-        Cause::Memory { address, .. } => ("memory-fault", Failure::Unmapped(address)),
-        Cause::Misaligned { .. } => ("misaligned-atomic", violation),
-        Cause::Trap => ("trap", Failure::Refused(Status::HSA_STATUS_ERROR_EXCEPTION)),
-        Cause::Limit(_) => ("instruction-limit", Failure::Refused(Status::HSA_STATUS_ERROR)),
-        _ => ("unsupported", Failure::Refused(Status::HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION)),
-    }
+/// Whether the configuration has the fault stop its queue.
+pub(crate) fn stops_queue(config: &Config, fault: &Fault) -> bool {
+    config.kernel_response(check_of(&fault.cause)) == Response::Fail
+}
+
+/// How a fault stops the queue.
+fn failure_of(cause: &Cause) -> Failure {
+    Failure::Refused(match *cause {
+        Cause::Memory { address, .. } => return Failure::Unmapped(address),
+        Cause::Lds { .. } | Cause::Scratch { .. } | Cause::Misaligned { .. } => {
+            Status::HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION
+        }
+        Cause::Trap => Status::HSA_STATUS_ERROR_EXCEPTION,
+        Cause::Limit(_) => Status::HSA_STATUS_ERROR,
+        _ => Status::HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION,
+    })
+}
+
+/// What becomes of a kernel after a fault that does not stop its queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sequel {
+    GoesOn,
+    Ends,
 }
 
 /// What a report looks at, to say where a bad address lies.
@@ -69,9 +85,10 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
         let (queue, index, truth) = (execution.queue.id, execution.index, &self.process.truth);
         let symbol = self.platform.loader.kernel_name(execution.fields().kernel_object);
         let message = self.message(execution, fault);
-        let (name, failure) = match classify(&fault.cause) {
-            (name, Failure::Unmapped(address)) if self.is_write_protected(execution.agent, &fault.cause) => {
-                (name, Failure::ReadOnly(address))
+        let name = check_of(&fault.cause).name();
+        let failure = match failure_of(&fault.cause) {
+            Failure::Unmapped(address) if self.is_write_protected(execution.agent, &fault.cause) => {
+                Failure::ReadOnly(address)
             }
             other => other,
         };
@@ -89,12 +106,13 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
         (failure, message)
     }
 
-    /// Warns of a fault that the kernel went on after, if the configuration asks for that.
-    pub(crate) fn warn(&self, execution: &Execution, fault: &Fault) {
-        if let Some(check) = check_of(&fault.cause)
-            && self.process.machine.config.kernel_response(check) == Response::Warn
-        {
-            self.process.misuse.warn_of_kernel(check, &self.message(execution, fault));
+    /// Warns of a fault that does not stop the queue, if the configuration asks for that.
+    pub(crate) fn warn(&self, execution: &Execution, fault: &Fault, sequel: Sequel) {
+        let check = check_of(&fault.cause);
+        if self.process.machine.config.kernel_response(check) == Response::Warn {
+            let end = if sequel == Sequel::Ends { "; the kernel ends there, and its queue goes on" } else { "" };
+            let place = (execution.fields().kernel_object, fault.instruction.map(|(_, address)| address));
+            self.process.misuse.warn_of_kernel(check, place, &format_args!("{}{end}", self.message(execution, fault)));
         }
     }
 

@@ -7,6 +7,7 @@ mod caller;
 mod history;
 pub(crate) mod in_flight;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -26,13 +27,32 @@ use crate::truth::Truth;
 /// How many warnings of one check are printed.
 const SHOWN: u64 = 10;
 
+/// The address of a kernel's descriptor, and that of an instruction if one is to blame.
+pub(crate) type KernelPlace = (u64, Option<u64>);
+
+#[derive(Default)]
+struct Counts {
+    found: AtomicU64,
+    /// Those that were no repeats.
+    new: AtomicU64,
+}
+
+impl Counts {
+    /// How many were found and how many shown. Both start again from 0.
+    fn take(&self) -> (u64, u64) {
+        (self.found.swap(0, Ordering::Relaxed), self.new.swap(0, Ordering::Relaxed).min(SHOWN))
+    }
+}
+
 /// A process's reports, and the history of its objects. It outlasts a shutdown, as stale handles do.
 pub struct Reports {
     config: Config,
     release: Release,
     truth: Truth,
     /// For each misuse, and then for each kernel check.
-    counts: [AtomicU64; Misuse::ALL.len() + KernelCheck::ALL.len()],
+    counts: [Counts; Misuse::ALL.len() + KernelCheck::ALL.len()],
+    /// Where each kernel check has warned. No other lock is taken while this one is held.
+    kernel_places: Mutex<BTreeSet<(&'static str, KernelPlace)>>,
     /// No other lock is taken while this one is held.
     history: Mutex<History>,
 }
@@ -40,7 +60,8 @@ pub struct Reports {
 impl Reports {
     pub(crate) fn new(machine: &Machine, truth: &Truth) -> Self {
         let (config, release, truth) = (machine.config.clone(), machine.rocm, truth.clone());
-        Self { config, release, truth, counts: [const { AtomicU64::new(0) }; _], history: Mutex::default() }
+        let (counts, kernel_places) = (std::array::from_fn(|_| Counts::default()), Mutex::default());
+        Self { config, release, truth, counts, kernel_places, history: Mutex::default() }
     }
 
     fn history(&self) -> MutexGuard<'_, History> {
@@ -58,27 +79,30 @@ impl Reports {
             Response::Fail => "error",
             _ => "warning",
         };
-        let found = mistakes
-            .map(|what| self.note(level, (check as usize, check.name()), site.reference(), what))
-            .count();
-        if found > 0 && response == Response::Fail {
+        let (counts, mut has_found) = (&self.counts[check as usize], false);
+        for what in mistakes {
+            self.count(counts, check.name(), site.reference(), what);
+            self.show(level, counts, check.name(), what);
+            has_found = true;
+        }
+        if has_found && response == Response::Fail {
             self.truth.log.fail_call();
         }
     }
 
-    /// Warns of something that a kernel did and went on after.
-    pub(crate) fn warn_of_kernel(&self, check: KernelCheck, what: &dyn Display) {
-        self.note("warning", (Misuse::ALL.len() + check as usize, check.name()), None, what);
+    /// Warns of something that a kernel did, unless it has done so at that place before.
+    pub(crate) fn warn_of_kernel(&self, check: KernelCheck, place: KernelPlace, what: &dyn Display) {
+        let counts = &self.counts[Misuse::ALL.len() + check as usize];
+        let mut places = self.kernel_places.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_new = counts.new.load(Ordering::Relaxed) <= SHOWN && places.insert((check.name(), place));
+        drop(places);
+        self.count(counts, check.name(), None, what);
+        if is_new {
+            self.show("warning", counts, check.name(), what);
+        }
     }
 
-    /// A check is given as its place in `counts` and its name.
-    fn note(
-        &self,
-        level: &str,
-        (place, check): (usize, &str),
-        call: Option<record::CallRef>,
-        what: &dyn Display,
-    ) {
+    fn count(&self, counts: &Counts, check: &str, call: Option<record::CallRef>, what: &dyn Display) {
         self.truth.record(|| {
             record::Misuse::default()
                 .time(self.truth.now())
@@ -86,7 +110,11 @@ impl Reports {
                 .message(what.to_string().into())
                 .call(call)
         });
-        let earlier = self.counts[place].fetch_add(1, Ordering::Relaxed);
+        counts.found.fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn show(&self, level: &str, counts: &Counts, check: &str, what: &dyn Display) {
+        let earlier = counts.new.fetch_add(1, Ordering::Relaxed);
         if earlier < SHOWN {
             self.truth.say(format_args!("{level}[{check}]: {what}"));
             // A crash often follows.
@@ -100,17 +128,22 @@ impl Reports {
     pub fn summarise(&self) {
         let names =
             Misuse::ALL.iter().map(|check| check.name()).chain(KernelCheck::ALL.map(KernelCheck::name));
-        for (check, count) in names.zip(&self.counts) {
-            let count = count.swap(0, Ordering::Relaxed);
-            if count > SHOWN {
-                self.truth.say(format_args!("{check} was found {count} times, of which {SHOWN} were shown"));
+        for (check, counts) in names.zip(&self.counts) {
+            let (found, shown) = counts.take();
+            if found > shown {
+                let verb = if shown == 1 { "was" } else { "were" };
+                self.truth.say(format_args!("{check} was found {found} times, of which {shown} {verb} shown"));
             }
         }
     }
 
     /// Leaves the parent's reports to the parent, in a forked child.
     pub(crate) fn forget_counts(&self) {
-        self.counts.iter().for_each(|count| count.store(0, Ordering::Relaxed));
+        self.counts.iter().for_each(|counts| _ = counts.take());
+        // Another thread of the parent may have held the lock.
+        if let Ok(mut places) = self.kernel_places.try_lock() {
+            places.clear();
+        }
     }
 
     /// An object as reports name it, such as "signal 3, created by hsa_signal_create (call 5 of thread 1)".

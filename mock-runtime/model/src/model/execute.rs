@@ -8,7 +8,7 @@ use super::Model;
 use crate::events::SignalId;
 use crate::host_memory::HostMemory;
 use crate::job::Job;
-use crate::kernels::errors::{self, ErrorReport};
+use crate::kernels::errors::{self, ErrorReport, Sequel};
 use crate::kernels::{Execution, GpuMemoryView, KernelKey};
 use crate::packet::fields::decode;
 use crate::platform::Agent;
@@ -77,9 +77,15 @@ impl<M: HostMemory> Model<M> {
     ) -> Result<(), Fault> {
         changed.iter().for_each(|&signal| self.events.signal_changed(signal));
         for fault in kernel.dispatch.as_mut().map(Dispatch::take_tolerated).unwrap_or_default() {
-            self.error_report().warn(kernel, &fault);
+            self.error_report().warn(kernel, &fault, Sequel::GoesOn);
         }
-        kernel.progress = progress?;
+        kernel.progress = match progress {
+            Err(fault) if !errors::stops_queue(&self.process.machine.config, &fault) => {
+                self.error_report().warn(kernel, &fault, Sequel::Ends);
+                Progress::Done
+            }
+            progress => progress?,
+        };
         let reached = kernel.dispatch.as_ref().map_or(0, Dispatch::time_reached);
         let lead = reached.saturating_sub(self.process.truth.shown(self.now()).0);
         kernel.resumes_at = (lead > 0 && kernel.progress != Progress::Busy).then(|| self.now() + Nanos(lead));

@@ -3,8 +3,8 @@
 use crate::decode::{ScalarAddress, ScalarMemory, Sgpr};
 use crate::exec::access::{Access, AddressSpace};
 use crate::exec::context::Context;
-use crate::exec::fault::{StepFault, StepResult};
-use crate::exec::memory::{CheckedBytes, RegionHint};
+use crate::exec::fault::{Cause, StepFault, StepResult};
+use crate::exec::memory::RegionHint;
 use crate::exec::step::Function;
 use crate::exec::step_list::StepList;
 use crate::exec::wave::{Flow, Wave, hidden};
@@ -68,17 +68,24 @@ impl Address {
 }
 
 impl Operands {
-    #[inline(always)]
-    fn bytes<'a>(
-        &self,
-        bytes: u32,
-        access: Access,
-        wave: &Wave,
-        context: &'a mut Context<'_, '_>,
-    ) -> Result<CheckedBytes<'a>, Box<StepFault>> {
+    /// If the fault is tolerated, moves the words that can be reached, and reads the others as zero.
+    #[cold]
+    fn after_fault(&self, cause: Cause, access: Access, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
+        if context.dispatch.overruns.tolerates(&cause) {
+            let first = self.address.value(wave);
+            for index in 0..self.words {
+                let (register, address) = (self.data.after(index), first.wrapping_add(4 * u64::from(index)));
+                match context.global.bytes(address, 4, access, &self.hint) {
+                    bytes if access == Access::Read => wave.set_scalar(register, bytes.map_or(0, |it| it.word(0))),
+                    bytes => bytes.iter().for_each(|it| it.write(0, wave.scalar(register).to_le_bytes())),
+                }
+            }
+            if !context.dispatch.overruns.meet(&cause) {
+                return Ok(());
+            }
+        }
         // The first active lane stands for all, since they share the address.
-        let blame = |cause| StepFault::in_lane(first_lane(wave.exec()), cause);
-        context.global.bytes(self.address.value(wave), bytes, access, &self.hint).map_err(blame)
+        Err(StepFault::in_lane(first_lane(wave.exec()), cause))
     }
 }
 
@@ -87,8 +94,10 @@ fn load<const BYTES: usize>(
     wave: &mut Wave,
     context: &mut Context<'_, '_>,
 ) -> StepResult {
-    let bytes: [u8; BYTES] = operands.bytes(BYTES as u32, Access::Read, wave, context)?.read(0);
-    wave.set_scalar_bytes(operands.data, bytes);
+    match context.global.bytes(operands.address.value(wave), BYTES as u32, Access::Read, &operands.hint) {
+        Ok(bytes) => wave.set_scalar_bytes::<BYTES>(operands.data, bytes.read(0)),
+        Err(cause) => return operands.after_fault(cause, Access::Read, wave, context),
+    }
     if operands.is_uncached {
         wave.note_poll();
     }
@@ -96,7 +105,11 @@ fn load<const BYTES: usize>(
 }
 
 fn store(operands: &Operands, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
-    let bytes = operands.bytes(4 * u32::from(operands.words), Access::Write, wave, context)?;
+    let (address, size) = (operands.address.value(wave), 4 * u32::from(operands.words));
+    let bytes = match context.global.bytes(address, size, Access::Write, &operands.hint) {
+        Ok(bytes) => bytes,
+        Err(cause) => return operands.after_fault(cause, Access::Write, wave, context),
+    };
     for index in 0..operands.words {
         bytes.write(4 * u32::from(index), wave.scalar(operands.data.after(index)).to_le_bytes());
     }

@@ -2,7 +2,8 @@
 
 use super::address::{LaneAddresses, Space};
 use super::transfer::{LoweredTransfer, Update};
-use crate::exec::access::AddressSpace;
+use crate::decode::Transfer;
+use crate::exec::access::{Access, AddressSpace};
 use crate::exec::context::Context;
 use crate::exec::fault::{Cause, StepFault, StepResult};
 use crate::exec::memory::CheckedBytes;
@@ -43,7 +44,12 @@ pub(super) fn run(
         let checked = match checked {
             Ok(checked) => checked,
             Err(cause) if context.dispatch.overruns.tolerates(&cause) => {
-                outside |= 1 << lane;
+                match transfer.decoded {
+                    Transfer::Load { .. } | Transfer::Store { .. } if space == AddressSpace::Global && bytes > 4 => {
+                        move_reachable_words(transfer, lane, address, wave, context)
+                    }
+                    _ => outside |= 1 << lane,
+                }
                 if result.is_ok() && context.dispatch.overruns.meet(&cause) {
                     result = Err(StepFault::in_lane(lane, cause));
                 }
@@ -69,4 +75,23 @@ pub(super) fn run(
         transfer.load_zeros(outside, wave);
     }
     result
+}
+
+/// Loads or stores those of a lane's words that lie in global memory. The others read as zero.
+#[cold]
+fn move_reachable_words(
+    transfer: &LoweredTransfer,
+    lane: usize,
+    address: u64,
+    wave: &mut Wave,
+    context: &mut Context<'_, '_>,
+) {
+    for index in 0..transfer.bytes / 4 {
+        let word = &mut wave.vector_mut(transfer.register.after(index))[lane];
+        let address = address.wrapping_add((4 * index).into());
+        match context.global.bytes(address, 4, transfer.access, &transfer.hint) {
+            bytes if transfer.access == Access::Read => *word = bytes.map_or(0, |bytes| bytes.word(0)),
+            bytes => bytes.iter().for_each(|bytes| bytes.write(0, word.to_le_bytes())),
+        }
+    }
 }
