@@ -50,6 +50,9 @@ mod name;
 #[cfg(feature = "convert")]
 mod rcp;
 mod scalar;
+#[cfg(feature = "shorten")]
+#[doc(hidden)]
+pub mod shorten;
 pub mod trace;
 pub mod truth;
 mod wire;

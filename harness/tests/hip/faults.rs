@@ -141,7 +141,10 @@ fn with_relaxed_checks_later_kernels_run_and_each_fault_is_shown_once_and_counte
     let checks = ["memory-fault", "misaligned-atomic", "trap", "unsupported", "instruction-limit"];
     for (check, (warning, count)) in checks.into_iter().zip(said.iter().zip(&said[5..])) {
         assert!(warning.starts_with(&format!("warning[{check}]: kernel ")), "{warning}");
-        assert_eq!(warning.ends_with("the kernel ends there, and its queue goes on"), check != "memory-fault");
+        assert_eq!(
+            warning.ends_with("the kernel ends there, and its queue goes on"),
+            check != "memory-fault"
+        );
         assert_eq!(*count, format!("{check} was found 3 times, of which 1 was shown"));
     }
 }
@@ -150,7 +153,7 @@ fn with_relaxed_checks_later_kernels_run_and_each_fault_is_shown_once_and_counte
 fn a_kernel_that_waits_for_what_never_comes_is_a_deadlock_on_either_clock() {
     for clock in ["virtual", "host"] {
         let Failure { ran, errors } = Failure::of(Hip6, &["--clock", clock], "stuck");
-        let cause = "(kernel _Z10await_wordPVj) spins on memory that nothing changes";
+        let cause = "(kernel await_word(unsigned int volatile*)) spins on memory that nothing changes";
         assert!(ran.code == Some(3) && ran.stderr.contains(cause) && errors.is_empty(), "{ran}");
     }
 }

@@ -44,7 +44,16 @@ pub enum KernelCheck {
 
 impl KernelCheck {
     /// Every check.
-    pub const ALL: [Self; 8] = [Self::LdsFarAccess, Self::LdsOverrun, Self::StackOverrun, Self::MemoryFault, Self::MisalignedAtomic, Self::Trap, Self::Unsupported, Self::InstructionLimit];
+    pub const ALL: [Self; 8] = [
+        Self::LdsFarAccess,
+        Self::LdsOverrun,
+        Self::StackOverrun,
+        Self::MemoryFault,
+        Self::MisalignedAtomic,
+        Self::Trap,
+        Self::Unsupported,
+        Self::InstructionLimit,
+    ];
 
     /// The check's stable name.
     pub const fn name(self) -> &'static str {

@@ -2,21 +2,26 @@
 
 use hsalab_isa::{Access, Cause, Device, Dispatch, Fault, Program, Progress, Region, Simd};
 use hsalab_mock_config::settings;
-use hsalab_mock_model::kernels::{Execution, GpuMemoryView, Window};
+use hsalab_mock_model::kernels::{Execution, GpuMemoryView, KernelKey, Window};
 use hsalab_mock_model::platform::Agent;
 use hsalab_mock_model::{Model, SignalId};
 
 use super::memory::ProcessMemory;
+use super::progress_line::ProgressLine;
+
+/// With a name this long, the progress line fits in 80 columns.
+const PROGRESS_NAME_COLUMNS: usize = 28;
 
 pub(crate) struct Interpreter {
     settings: settings::Interpreter,
     /// The decoded code. All GPUs are of one model and load code at different addresses, so they share it.
     program: Option<Program>,
+    progress_line: Option<ProgressLine<KernelKey>>,
 }
 
 impl Interpreter {
     pub(crate) fn new(settings: settings::Interpreter) -> Self {
-        Self { settings, program: None }
+        Self { settings, program: None, progress_line: ProgressLine::on_stderr() }
     }
 
     /// Gets ready for a GPU's kernels, and tells whether its instructions can be interpreted.
@@ -50,6 +55,7 @@ impl Interpreter {
                 Vec::new(),
             );
         };
+        let (key, kernel_object) = (kernel.key(), kernel.kernel_object());
         let mut gpu = GpuMemory(model.gpu_memory_view(&kernel.agent, &kernel.packet));
         let dispatch = match &mut kernel.dispatch {
             Some(dispatch) => dispatch,
@@ -62,6 +68,18 @@ impl Interpreter {
             }
         };
         let progress = dispatch.run(program, &mut gpu, model.process.truth.shown(model.now()).0);
+        match &mut self.progress_line {
+            Some(line) if progress == Ok(Progress::Busy) => {
+                line.note_busy(key, hsalab_os::time::host_now(), || {
+                    let name =
+                        model.platform.loader.readable_kernel_name(kernel_object, PROGRESS_NAME_COLUMNS);
+                    let (ended, all) = dispatch.workgroups_ended();
+                    format!("{name}: {ended} of {all} workgroups")
+                })
+            }
+            Some(line) => line.note_rest(&key),
+            None => {}
+        }
         (progress, gpu.0.changed_signals())
     }
 }

@@ -14,6 +14,7 @@ pub(crate) mod lacks;
 pub(crate) mod memory;
 pub(crate) mod outside_wakers;
 pub(crate) mod program_log;
+mod progress_line;
 pub(crate) mod queue_block;
 pub(crate) mod ring;
 pub(crate) mod same_core;

@@ -6,7 +6,6 @@ mod json;
 mod latency;
 mod memory;
 mod render;
-mod shorten;
 mod statistics;
 mod table;
 #[cfg(test)]

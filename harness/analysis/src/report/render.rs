@@ -7,11 +7,12 @@ use std::fmt::{self, Display};
 use anstyle::{AnsiColor, Style};
 use hsalab_formats::Name;
 use hsalab_formats::short_sort;
+use hsalab_formats::shorten;
 
 use super::statistics::{Durations, costliest_first};
 use super::table::{HEADING, Table};
 use super::units::{bandwidth, count, counted, share, size, time};
-use super::{Device, Process, Report, shorten};
+use super::{Device, Process, Report};
 
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 /// The width of the summary's labels.

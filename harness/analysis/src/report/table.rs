@@ -3,9 +3,10 @@
 use std::fmt;
 
 use anstyle::Style;
+use hsalab_formats::shorten;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Layout, shorten};
+use super::Layout;
 
 pub(super) const HEADING: Style = Style::new().bold();
 pub(super) const FAINT: Style = Style::new().dimmed();

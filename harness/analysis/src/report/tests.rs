@@ -1,9 +1,11 @@
 use hsalab_formats::trace::*;
-use hsalab_formats::{Address, AgentId, CorrelationId, Folder, Header, KernelId, OperationId, QueueId, Span};
+use hsalab_formats::{
+    Address, AgentId, CorrelationId, Folder, Header, KernelId, OperationId, QueueId, Span, shorten,
+};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Report, shorten, units};
+use super::{Report, units};
 
 /// The report of processes that each see one GPU.
 fn report_of(processes: impl IntoIterator<Item = (Header, Vec<Record>)>) -> Report {

@@ -6,12 +6,13 @@ use std::fmt;
 use hsalab_formats::short_sort;
 
 use anstyle::{AnsiColor, Style};
+use hsalab_formats::shorten;
 use unicode_width::UnicodeWidthStr;
 
+use super::Report;
 use super::busy::{PARTS, Track, boundary};
 use super::table::{FAINT, HEADING};
 use super::units::{count, share, time};
-use super::{Report, shorten};
 
 /// From idle to busy throughout. Any work at all gets the second.
 const LEVELS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];

@@ -93,6 +93,16 @@ impl Dispatch {
         in_default_environment(|| self.run_slice(code, spare, device, observer, now))
     }
 
+    /// How many workgroups have ended, and how many there are.
+    pub fn workgroups_ended(&self) -> (u128, u128) {
+        let [width, height, depth] = self.workgroups.map(u128::from);
+        let all = width * height * depth;
+        let started = self
+            .next
+            .map_or(all, |[x, y, z]| (u128::from(z) * height + u128::from(y)) * width + u128::from(x));
+        (started - self.resident.len() as u128, all)
+    }
+
     /// The latest time that the kernel has read or is waiting for, in the nanoseconds of `now`, or else 0. A caller with
     /// a clock of its own lets that catch up before it goes on with a kernel that waits, or lets one end.
     pub fn time_reached(&self) -> u64 {

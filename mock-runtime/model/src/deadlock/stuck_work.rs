@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::hsa_signal_t;
-use hsalab_formats::Name;
 
 use super::Deadlock;
 use crate::events::{Channel, Dependency, Need, SignalId, Stage};
@@ -13,6 +12,7 @@ use crate::job::Job;
 use crate::kernels::KernelKey;
 use crate::packet::Submission;
 use crate::packet::fields::decode;
+use crate::platform::loader::NAME_COLUMNS;
 use crate::queues::Queue;
 use crate::work_id::WorkId;
 
@@ -103,8 +103,7 @@ impl<M: HostMemory> Deadlock<'_, M> {
     fn packet_name(&self, id: WorkId, packet: &Packet) -> String {
         match decode(packet, self.platform.release) {
             Body::Dispatch(dispatch) => {
-                let symbol = self.platform.loader.kernel_name(dispatch.kernel_object);
-                match Name::from(symbol.strip_suffix(b".kd").unwrap_or(symbol)) {
+                match self.platform.loader.readable_kernel_name(dispatch.kernel_object, NAME_COLUMNS) {
                     name if name.is_empty() => format!("{id} (a kernel)"),
                     name => format!("{id} (kernel {name})"),
                 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use hsalab_abi::sys::hsa_access_permission_t as Permission;
+use hsalab_formats::QueueId;
 use hsalab_formats::truth::KernelError;
-use hsalab_formats::{Name, QueueId, demangle};
 use hsalab_isa::{Access, Cause, Fault, Overrun};
 use hsalab_mock_config::settings::{INSTRUCTION_LIMIT, KernelCheck};
 use hsalab_mock_config::{Config, Response};
@@ -14,6 +14,7 @@ use super::gpu_memory_view::permission_for;
 use crate::Status;
 use crate::faults::kernels::Failure;
 use crate::host_memory::SignalMemory;
+use crate::platform::loader::NAME_COLUMNS;
 use crate::platform::memory::Block;
 use crate::platform::svm::Span;
 use crate::platform::{Agent, Platform};
@@ -83,7 +84,7 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
     /// Logs a kernel's error, and gives how it stops the queue and the message for that.
     pub(crate) fn write(&self, execution: &Execution, fault: &Fault, now: Nanos) -> (Failure, String) {
         let (queue, index, truth) = (execution.queue.id, execution.index, &self.process.truth);
-        let symbol = self.platform.loader.kernel_name(execution.fields().kernel_object);
+        let symbol = self.platform.loader.kernel_name(execution.kernel_object());
         let message = self.message(execution, fault);
         let name = check_of(&fault.cause).name();
         let failure = match failure_of(&fault.cause) {
@@ -110,16 +111,20 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
     pub(crate) fn warn(&self, execution: &Execution, fault: &Fault, sequel: Sequel) {
         let check = check_of(&fault.cause);
         if self.process.machine.config.kernel_response(check) == Response::Warn {
-            let end = if sequel == Sequel::Ends { "; the kernel ends there, and its queue goes on" } else { "" };
-            let place = (execution.fields().kernel_object, fault.instruction.map(|(_, address)| address));
-            self.process.misuse.warn_of_kernel(check, place, &format_args!("{}{end}", self.message(execution, fault)));
+            let end =
+                if sequel == Sequel::Ends { "; the kernel ends there, and its queue goes on" } else { "" };
+            let place = (execution.kernel_object(), fault.instruction.map(|(_, address)| address));
+            self.process.misuse.warn_of_kernel(
+                check,
+                place,
+                &format_args!("{}{end}", self.message(execution, fault)),
+            );
         }
     }
 
     fn message(&self, execution: &Execution, fault: &Fault) -> String {
         let (queue, index) = (execution.queue.id, execution.index);
-        let symbol = self.platform.loader.kernel_name(execution.fields().kernel_object);
-        let kernel = demangle(symbol).map_or_else(|| Name::from(symbol), Name::from);
+        let kernel = self.platform.loader.readable_kernel_name(execution.kernel_object(), NAME_COLUMNS);
         let remark =
             self.remark(execution.agent, &fault.cause).map(|it| format!("; {it}")).unwrap_or_default();
         format!("kernel {kernel} (packet {index} of queue {queue}): {fault}{remark}")

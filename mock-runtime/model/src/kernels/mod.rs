@@ -58,7 +58,16 @@ impl Execution {
         self.dispatch.is_some()
     }
 
-    pub(crate) fn fields(&self) -> hsa_kernel_dispatch_packet_t {
+    pub fn key(&self) -> KernelKey {
+        self.key
+    }
+
+    /// The address of its kernel's descriptor.
+    pub fn kernel_object(&self) -> u64 {
+        self.fields().kernel_object
+    }
+
+    fn fields(&self) -> hsa_kernel_dispatch_packet_t {
         let Body::Dispatch(fields) = self.packet.body() else { unreachable!("only a dispatch is executed") };
         fields
     }

@@ -132,7 +132,8 @@ impl Reports {
             let (found, shown) = counts.take();
             if found > shown {
                 let verb = if shown == 1 { "was" } else { "were" };
-                self.truth.say(format_args!("{check} was found {found} times, of which {shown} {verb} shown"));
+                self.truth
+                    .say(format_args!("{check} was found {found} times, of which {shown} {verb} shown"));
             }
         }
     }

@@ -2,7 +2,6 @@
 
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::{hsa_kernel_dispatch_packet_t, hsa_signal_t};
-use hsalab_formats::Name;
 
 use super::PacketProcessor;
 use crate::costs::CostKey;
@@ -12,6 +11,7 @@ use crate::host_memory::HostMemory;
 use crate::job::Job;
 use crate::packet::fields::{awaited, decode, dispatch_dependency, grid};
 use crate::packet::{DevicePacket, PacketError, PacketJob, Submission, validate};
+use crate::platform::loader::NAME_COLUMNS;
 use crate::queues::scratch::Demand;
 use crate::work_id::WorkId;
 
@@ -144,8 +144,8 @@ impl<M: HostMemory> PacketProcessor<'_, M> {
         let Body::Dispatch(dispatch) = decode(&submission.packet, self.release()) else { return Ok(()) };
         let symbol = self.kernel_name(&dispatch);
         let Some((injection, failure)) = self.process.faults.hit_kernel(symbol) else { return Ok(()) };
-        let problem =
-            format!("runs {} into the injected fault {}", Name::from(symbol), injection.fault.name());
+        let name = self.platform.loader.readable_kernel_name(dispatch.kernel_object, NAME_COLUMNS);
+        let problem = format!("runs {name} into the injected fault {}", injection.fault.name());
         let error =
             PacketError { failure, problem, injected: Some((injection.id, submission.by.reference())) };
         let Failure::Endless = error.failure else { return Err(error) };

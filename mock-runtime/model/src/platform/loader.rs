@@ -8,6 +8,7 @@ use std::sync::Arc;
 use hsalab_abi::sys::{
     hsa_agent_t, hsa_default_float_rounding_mode_t, hsa_profile_t, hsa_status_t, hsa_variable_segment_t,
 };
+use hsalab_formats::{Name, demangle, shorten};
 use hsalab_isa::{CodeObject, DataSymbol, SymbolKind, Variable};
 
 use self::deserialized::Deserialized;
@@ -18,6 +19,9 @@ use super::registry::Registry;
 use crate::Result;
 use crate::misuse::{Caller, REMEMBERED};
 use crate::object::ObjectKind;
+
+/// How much room a kernel's name gets in a message.
+pub(crate) const NAME_COLUMNS: usize = 100;
 
 /// A code object's file, copied so that the program may free its own.
 #[derive(Debug)]
@@ -200,6 +204,14 @@ impl Loader {
     /// The name of the kernel that a dispatch packet names. It is empty for one that is not loaded.
     pub(crate) fn kernel_name(&self, descriptor: u64) -> &[u8] {
         self.kernel(descriptor).map_or(&[], |kernel| &kernel.name)
+    }
+
+    /// The same for a message: demangled, and cut to `columns`.
+    pub fn readable_kernel_name(&self, descriptor: u64, columns: usize) -> String {
+        let symbol = self.kernel_name(descriptor);
+        let symbol = symbol.strip_suffix(b".kd").unwrap_or(symbol);
+        let name = demangle(symbol).map_or_else(|| Name::from(symbol), Name::from);
+        shorten::kernel(&name.to_string(), columns)
     }
 
     /// The kernel that was at an address until its executable was destroyed.

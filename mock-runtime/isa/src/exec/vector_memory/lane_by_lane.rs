@@ -45,7 +45,9 @@ pub(super) fn run(
             Ok(checked) => checked,
             Err(cause) if context.dispatch.overruns.tolerates(&cause) => {
                 match transfer.decoded {
-                    Transfer::Load { .. } | Transfer::Store { .. } if space == AddressSpace::Global && bytes > 4 => {
+                    Transfer::Load { .. } | Transfer::Store { .. }
+                        if space == AddressSpace::Global && bytes > 4 =>
+                    {
                         move_reachable_words(transfer, lane, address, wave, context)
                     }
                     _ => outside |= 1 << lane,

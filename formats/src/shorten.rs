@@ -3,7 +3,7 @@
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Cuts out the middle: generated names and paths tend to differ at either end.
-pub(super) fn text(name: &str, room: usize) -> String {
+pub fn text(name: &str, room: usize) -> String {
     if name.width() <= room {
         return name.to_owned();
     }
@@ -15,7 +15,7 @@ pub(super) fn text(name: &str, room: usize) -> String {
 
 /// Gives up what says least of a C++ kernel first: its parameters, then namespaces, then the last
 /// of its template arguments.
-pub(super) fn kernel(name: &str, room: usize) -> String {
+pub fn kernel(name: &str, room: usize) -> String {
     let function = without_parameters(name).filter(|_| name.width() > room);
     let Some(function) = function else { return text(name, room) };
     let function = format!("{}(…)", function.strip_prefix("void ").unwrap_or(function));
