@@ -35,7 +35,7 @@ pub(crate) struct ClockReadings {
     /// The instructions of its loop, each as a bit that its address picks.
     in_loop: u64,
     first: u64,
-    /// Whether it has asked for a later time in this turn.
+    /// Whether it has given way until a later time, which it will then read.
     pub(crate) is_waiting: bool,
 }
 
@@ -69,7 +69,14 @@ impl Clock {
     }
 
     /// The time in ticks of `hertz`, for the instruction at `pc` of a wavefront that may have written in this turn.
-    pub(crate) fn read(&mut self, hertz: u64, pc: u64, has_written: bool, readings: &mut ClockReadings) -> u64 {
+    /// `None` if the wavefront is to give way, and then read again.
+    pub(crate) fn read(
+        &mut self,
+        hertz: u64,
+        pc: u64,
+        has_written: bool,
+        readings: &mut ClockReadings,
+    ) -> Option<u64> {
         self.nanos = self.nanos.saturating_add(1 + self.instructions / self.units);
         (self.instructions, self.latest) = (self.instructions % self.units, self.nanos);
         let instruction = 1 << (pc / 4 % 64);
@@ -79,12 +86,13 @@ impl Clock {
         if readings.weight < WAITING {
             readings.weight += if has_written { BUSY_READING } else { IDLE_READING };
             readings.in_loop |= if readings.weight > WAITING / 2 { instruction } else { 0 };
-        } else {
+        } else if !std::mem::take(&mut readings.is_waiting) {
             let step = ((self.nanos - readings.first) / 64).clamp(SHORTEST_STEP, LONGEST_STEP);
             let time = self.nanos.saturating_add(step);
             self.awaited = Some(self.awaited.map_or(time, |earlier| earlier.min(time)));
             readings.is_waiting = true;
+            return None;
         }
-        (u128::from(self.nanos) * u128::from(hertz) / 1_000_000_000) as u64
+        Some((u128::from(self.nanos) * u128::from(hertz) / 1_000_000_000) as u64)
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn lower(steps: &mut StepList<'_>) -> Option<Exit> {
         Operation::Control(control) => return Exit::of(*control),
         Operation::Scalar(operation) => return scalar::lower_alu(operation, steps),
         Operation::Lds(operation) => return vector_memory::lower_lds(operation, steps),
-        Operation::ScalarMemory(operation) => scalar::lower_memory(operation, steps),
+        Operation::ScalarMemory(operation) => return scalar::lower_memory(operation, steps),
         Operation::Vector(operation) => vector::lower_alu(std::slice::from_ref(operation), steps),
         Operation::Packed(halves) => vector::lower_alu(halves, steps),
         Operation::CrossLane(operation) => vector::lower_cross_lane(operation, steps),

@@ -93,7 +93,7 @@ impl Workgroup {
             }
             let turn = run(&mut slot.wave, resources.code, resources.setup, &mut context);
             let (flow, count) = turn.map_err(|fault| fault.into_fault(*id, index, resources.setup))?;
-            let awaits_time = std::mem::take(&mut slot.wave.clock_readings.is_waiting);
+            let awaits_time = slot.wave.clock_readings.is_waiting;
             match flow {
                 Flow::Barrier => slot.resumes_at_barrier = *barriers + 1,
                 Flow::End => (slot.resumes_at_barrier, *unfinished) = (u64::MAX, *unfinished - 1),

@@ -109,7 +109,8 @@ fn delay(label: &str, in_loop: &str) -> String {
 #[test]
 fn a_delay_of_a_second_ends_well_within_the_limit_even_if_it_writes() {
     for in_loop in ["", "s_store_dword s9, s[4:5], 0"] {
-        let body = format!("s_mov_b32 s14, 100000000; {}; s_store_dword s9, s[4:5], 0", delay("again", in_loop));
+        let body =
+            format!("s_mov_b32 s14, 100000000; {}; s_store_dword s9, s[4:5], 0", delay("again", in_loop));
         assert!((100_000_000..101_000_000).contains(&Gpu::new("gfx90a", &body, &[0]).finish()[0]));
     }
 }
@@ -117,11 +118,12 @@ fn a_delay_of_a_second_ends_well_within_the_limit_even_if_it_writes() {
 #[test]
 fn all_wavefronts_wait_at_once_and_a_short_delay_after_a_long_one_stays_short() {
     let (long, short) = (delay("long", ""), delay("short", ""));
-    let body = format!("s_mov_b32 s14, 1000000; {long}; s_movk_i32 s14, 1000; {short}; s_store_dword s9, s[4:5], 0");
+    let body =
+        format!("s_mov_b32 s14, 1000000; {long}; s_movk_i32 s14, 1000; {short}; s_store_dword s9, s[4:5], 0");
     let mut gpu = Gpu::new("gfx90a", &body, &[0]).grid([512, 1, 1], [128, 1, 1]);
     assert_eq!(gpu.settle(), Ok(Progress::Done));
     assert!((1000..1030).contains(&gpu.memory.data()[0]), "{:?}", gpu.memory.data());
-    assert!((10_010_000..10_400_000).contains(&gpu.dispatch.unwrap().time_reached()));
+    assert!((10_010_000..10_200_000).contains(&gpu.dispatch.unwrap().time_reached()));
 }
 
 #[test]

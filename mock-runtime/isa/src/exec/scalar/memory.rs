@@ -3,6 +3,7 @@
 use crate::decode::{ScalarAddress, ScalarMemory, Sgpr};
 use crate::exec::access::{Access, AddressSpace};
 use crate::exec::context::Context;
+use crate::exec::exit::Exit;
 use crate::exec::fault::{Cause, StepFault, StepResult};
 use crate::exec::memory::RegionHint;
 use crate::exec::step::Function;
@@ -26,7 +27,7 @@ struct Operands {
 }
 
 #[inline(never)]
-pub(in crate::exec) fn lower(operation: &ScalarMemory, steps: &mut StepList<'_>) {
+pub(in crate::exec) fn lower(operation: &ScalarMemory, steps: &mut StepList<'_>) -> Option<Exit> {
     let (function, kind, data, words, address, is_uncached): (Function<Operands>, _, _, _, _, _) =
         match *operation {
             ScalarMemory::Load { destination, words, address, is_uncached } => {
@@ -38,7 +39,8 @@ pub(in crate::exec) fn lower(operation: &ScalarMemory, steps: &mut StepList<'_>)
             }
             ScalarMemory::ShaderClock { destination } | ScalarMemory::RealTimeClock { destination } => {
                 let is_real_time = matches!(operation, ScalarMemory::RealTimeClock { .. });
-                return steps.push_plain(Reading { destination, pc: steps.pc, is_real_time }, read_clock);
+                steps.push_plain(Reading { destination, pc: steps.pc, is_real_time }, read_clock);
+                return Some(Exit::Continue);
             }
         };
     let address = Address::from(address);
@@ -51,6 +53,7 @@ pub(in crate::exec) fn lower(operation: &ScalarMemory, steps: &mut StepList<'_>)
         });
     }
     steps.push_plain(Operands { data, words, address, is_uncached, hint: RegionHint::default() }, function);
+    None
 }
 
 impl From<ScalarAddress> for Address {
@@ -70,13 +73,21 @@ impl Address {
 impl Operands {
     /// If the fault is tolerated, moves the words that can be reached, and reads the others as zero.
     #[cold]
-    fn after_fault(&self, cause: Cause, access: Access, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
+    fn after_fault(
+        &self,
+        cause: Cause,
+        access: Access,
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+    ) -> StepResult {
         if context.dispatch.overruns.tolerates(&cause) {
             let first = self.address.value(wave);
             for index in 0..self.words {
                 let (register, address) = (self.data.after(index), first.wrapping_add(4 * u64::from(index)));
                 match context.global.bytes(address, 4, access, &self.hint) {
-                    bytes if access == Access::Read => wave.set_scalar(register, bytes.map_or(0, |it| it.word(0))),
+                    bytes if access == Access::Read => {
+                        wave.set_scalar(register, bytes.map_or(0, |it| it.word(0)))
+                    }
                     bytes => bytes.iter().for_each(|it| it.write(0, wave.scalar(register).to_le_bytes())),
                 }
             }
@@ -117,7 +128,7 @@ fn store(operands: &Operands, wave: &mut Wave, context: &mut Context<'_, '_>) ->
     Ok(())
 }
 
-/// An instruction that reads a clock.
+/// An instruction that reads a clock. It ends its block, since it may have to run again.
 struct Reading {
     destination: Sgpr,
     pc: u64,
@@ -127,10 +138,9 @@ struct Reading {
 fn read_clock(reading: &Reading, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
     let clock = &mut context.dispatch.clock;
     let hertz = if reading.is_real_time { clock.real_time_hz } else { clock.shader_hz };
-    let ticks = clock.read(hertz, reading.pc, wave.activity.has_written, &mut wave.clock_readings);
-    wave.set_pair(reading.destination, ticks);
-    if wave.clock_readings.is_waiting {
-        wave.flow = Flow::Sleep;
+    match clock.read(hertz, reading.pc, wave.activity.has_written, &mut wave.clock_readings) {
+        Some(ticks) => wave.set_pair(reading.destination, ticks),
+        None => (wave.pc, wave.flow) = (reading.pc, Flow::Sleep),
     }
     Ok(())
 }
