@@ -43,6 +43,12 @@ impl Next {
         }
     }
 
+    /// Whether an earlier look-up has found the function.
+    #[inline]
+    pub fn is_found(&self) -> bool {
+        !self.address.load(Ordering::Relaxed).is_null()
+    }
+
     #[cold]
     fn look_up(&self) -> *mut c_void {
         self.prepare();
