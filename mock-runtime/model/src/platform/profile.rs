@@ -137,7 +137,7 @@ const MI300X: GpuProfile = GpuProfile {
     memory_bus_bits: 8192,
     memory_clock_mhz: 1300,
     xgmi_sdma_engines: 14,
-    firmware: 138,
+    firmware: 177,
     sdma_firmware: 19,
     ..MI250
 };
