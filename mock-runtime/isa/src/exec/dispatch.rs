@@ -114,6 +114,11 @@ impl Dispatch {
         std::mem::take(&mut self.state.tolerated_faults)
     }
 
+    /// Counts towards the instruction limit from zero again, for a kernel that may rightly wait for any length of time.
+    pub fn restart_count(&mut self) {
+        self.resident.iter_mut().for_each(|workgroup| workgroup.executed = 0);
+    }
+
     fn run_slice<'a>(
         &mut self,
         code: &mut BlockCache,
