@@ -127,6 +127,11 @@ impl Libraries {
         self.folder.join(SPACER)
     }
 
+    /// Where the mock writes the files that it shows in `/sys`.
+    pub(crate) fn sysfs_cache(&self) -> PathBuf {
+        self.folder.join("sys")
+    }
+
     /// The scenario driver's tool library.
     pub(crate) fn driver(&self) -> PathBuf {
         self.folder.join(DRIVER.path)

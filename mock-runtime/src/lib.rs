@@ -38,7 +38,7 @@ pub mod __private {
 
     pub use crate::ffi::exit_hooks::{at_exit, on_exit_call};
     pub use crate::ffi::export::*;
-    pub use crate::ffi::interpose;
+    pub use crate::ffi::{interpose, paths};
     pub use crate::host::c_library::{ThreadBody, look_up_all};
     pub use crate::runtime::unmapping::munmap;
 
@@ -48,11 +48,5 @@ pub mod __private {
 
     pub mod malloc {
         pub use crate::ffi::malloc::*;
-    }
-
-    pub mod rocminfo {
-        pub use libc::FILE;
-
-        pub use crate::ffi::rocminfo::*;
     }
 }

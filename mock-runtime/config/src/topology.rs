@@ -4,6 +4,9 @@ use crate::quantity;
 use crate::table::{Problem, Table};
 use crate::{Gpu, GpuCount};
 
+/// Names the folder in which the mock may keep the files that it shows in `/sys`. Without it, the mock shows none.
+pub const SYSFS_CACHE_VARIABLE: &str = "HSALAB_INTERNAL_SYSFS_CACHE";
+
 const MAX_CPUS: u32 = 16;
 
 /// What is absent comes from the flags and the device profiles.

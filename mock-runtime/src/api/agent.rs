@@ -157,7 +157,7 @@ fn amd_info(agent: &Agent, attribute: Amd) -> Option<Value> {
         Amd::HSA_AMD_AGENT_INFO_NUM_SDMA_XGMI_ENG => of_gpu(agent, |gpu| gpu.profile.xgmi_sdma_engines),
         Amd::HSA_AMD_AGENT_INFO_IOMMU_SUPPORT => hsa_amd_iommu_version_t::HSA_IOMMU_SUPPORT_NONE.into(),
         Amd::HSA_AMD_AGENT_INFO_NUM_XCC => of_gpu(agent, |gpu| gpu.profile.compute_dies),
-        Amd::HSA_AMD_AGENT_INFO_DRIVER_UID => of_gpu(agent, |gpu| 1001 + gpu.index),
+        Amd::HSA_AMD_AGENT_INFO_DRIVER_UID => of_gpu(agent, GpuDevice::driver_id),
         Amd::HSA_AMD_AGENT_INFO_NEAREST_CPU => of_gpu(agent, |gpu| gpu.nearest_cpu.handle),
         Amd::HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES | Amd::HSA_AMD_AGENT_INFO_AQL_EXTENSIONS => Value::zeros(8),
         Amd::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_MAX => {

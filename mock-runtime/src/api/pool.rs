@@ -176,12 +176,12 @@ fn agent_info(agent: &Agent, pool: &Pool, attribute: hsa_amd_agent_memory_pool_i
 /// An `hsa_amd_memory_pool_link_info_t`. The driver publishes no latencies.
 fn link_info(link: Link) -> Value {
     use hsa_amd_link_info_type_t as Type;
-    let (kind, megabytes_per_second, distance): (_, [u32; 2], u32) = match link {
-        Link::Socket => (Type::HSA_AMD_LINK_INFO_TYPE_HYPERTRANSPORT, [0, 0], 32),
-        Link::Pcie => (Type::HSA_AMD_LINK_INFO_TYPE_PCIE, [312, 32_000], 20),
-        Link::PciePeer => (Type::HSA_AMD_LINK_INFO_TYPE_PCIE, [312, 32_000], 40),
-        Link::Xgmi => (Type::HSA_AMD_LINK_INFO_TYPE_XGMI, [50_000, 50_000], 15),
+    let kind = match link {
+        Link::Socket => Type::HSA_AMD_LINK_INFO_TYPE_HYPERTRANSPORT,
+        Link::Pcie | Link::PciePeer => Type::HSA_AMD_LINK_INFO_TYPE_PCIE,
+        Link::Xgmi => Type::HSA_AMD_LINK_INFO_TYPE_XGMI,
     };
+    let (megabytes_per_second, distance) = (link.megabytes_per_second(), link.distance());
     // Atomics of both widths and coherence, and then padding.
     let flags = [true, true, true, false];
     Value::join([[0_u32; 2].into(), megabytes_per_second.into(), flags.into(), kind.into(), distance.into()])

@@ -124,7 +124,7 @@ macro_rules! export_runtime {
 
             $crate::__private::export_exit_hooks!($crate::__private::on_exit_call);
             $crate::__private::export_signal_functions!($crate::__private::signal_gate);
-            $crate::__export_rocminfo_answers!();
+            $crate::__for_each_path_function!($crate::__export_path_functions);
         }
     };
 }

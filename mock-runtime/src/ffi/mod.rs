@@ -9,8 +9,9 @@ mod internal_calls;
 pub mod interpose;
 pub(crate) mod main_stack;
 pub(crate) mod malloc;
+pub mod paths;
 mod queue_observer;
-pub(crate) mod rocminfo;
+mod rocminfo;
 mod serve;
 mod surroundings;
 

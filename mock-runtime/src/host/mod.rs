@@ -21,4 +21,5 @@ pub(crate) mod same_core;
 pub(crate) mod sampling;
 pub(crate) mod shared_pages;
 pub(crate) mod signal_block;
+pub(crate) mod sysfs_folder;
 pub(crate) mod threads;

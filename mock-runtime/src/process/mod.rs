@@ -8,5 +8,6 @@ pub(crate) mod entry;
 pub(crate) mod host_clocks;
 mod log;
 pub(crate) mod state;
+pub(crate) mod sysfs;
 pub(crate) mod tool_list;
 pub(crate) mod truth_file;

@@ -8,6 +8,7 @@ pub mod profile;
 mod registry;
 pub mod reservations;
 pub mod svm;
+pub mod sysfs;
 pub mod topology;
 pub mod virtual_memory;
 mod visibility;

@@ -42,6 +42,16 @@ impl GpuDevice {
     pub fn pci_bus(&self) -> u32 {
         0x26 + self.index % 4 * 0x20 + self.index / 4
     }
+
+    /// The driver's `gpu_id`.
+    pub fn driver_id(&self) -> u32 {
+        1001 + self.index
+    }
+
+    /// The number in its UUID.
+    pub fn unique_id(&self) -> u64 {
+        u64::from(self.index) + 1
+    }
 }
 
 impl Agent {
@@ -75,7 +85,7 @@ impl Agent {
     }
 
     pub fn uuid(&self) -> String {
-        self.gpu().map_or_else(|| "CPU-XX".to_owned(), |gpu| format!("GPU-{:016x}", gpu.index + 1))
+        self.gpu().map_or_else(|| "CPU-XX".to_owned(), |gpu| format!("GPU-{:016x}", gpu.unique_id()))
     }
 
     /// Cache sizes from L1 outwards.
@@ -108,6 +118,27 @@ pub enum Link {
     /// Between GPUs, by way of the host.
     PciePeer,
     Xgmi,
+}
+
+impl Link {
+    /// The least and the most that the driver reports.
+    pub fn megabytes_per_second(self) -> [u32; 2] {
+        match self {
+            Self::Socket => [0, 0],
+            Self::Pcie | Self::PciePeer => [312, 32_000],
+            Self::Xgmi => [50_000, 50_000],
+        }
+    }
+
+    /// The NUMA distance, which the driver calls its weight.
+    pub fn distance(self) -> u32 {
+        match self {
+            Self::Socket => 32,
+            Self::Pcie => 20,
+            Self::PciePeer => 40,
+            Self::Xgmi => 15,
+        }
+    }
 }
 
 /// A memory pool, which is also a region.
