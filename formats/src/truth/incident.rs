@@ -97,6 +97,8 @@ kinds! {
         OtherProcess = 4 as "other-process",
         /// It read the clock in a loop, and had to be given the host's time.
         HostTime = 5 as "host-time",
+        /// It used a signal or GPU memory that another process can change.
+        SharedMemory = 6 as "shared-memory",
     }
 
     /// The reason for an [`End`].

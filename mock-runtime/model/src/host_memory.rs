@@ -7,7 +7,7 @@ use std::fmt::{self, Debug};
 use std::ops::Range;
 
 use hsalab_abi::aql::{Header, Packet};
-use hsalab_abi::sys::{hsa_queue_t, hsa_signal_t};
+use hsalab_abi::sys::{amd_signal_t, hsa_queue_t, hsa_signal_t};
 use hsalab_formats::Span;
 
 use crate::events::{SignalId, SignalValues};
@@ -55,6 +55,12 @@ pub trait SignalMemory: SignalValues {
 
     /// The fields that a kernel writes to send a signal.
     fn writable_by_kernels(&self, signal: SignalId) -> [Range<usize>; 2];
+
+    /// How many signals with consecutive ids lie in one page.
+    fn signals_per_page(&self) -> u32;
+
+    /// The page that begins with a signal, to share it by. Once that is dropped, the signal is this process's alone.
+    fn signal_page(&self, first: SignalId) -> Box<dyn Mapping>;
 }
 
 /// Where a device leaves the times of its work.
@@ -197,4 +203,44 @@ pub trait Mapping: Debug + Send {
 
     /// The contents, for filling in before anyone else learns the address.
     fn bytes_mut(&mut self) -> &mut [u8];
+
+    /// Lets other processes import the first pages, which keep their bytes and addresses. The handle is good until this is dropped.
+    fn export(&mut self, contents: Exported) -> Option<IpcHandle>;
+
+    /// Shows exported pages in place of the first ones, before anyone else learns the address.
+    fn import(&mut self, handle: IpcHandle) -> Option<()>;
+
+    /// Whether it has been exported, or has imported.
+    fn is_shared(&self) -> bool;
+}
+
+/// Names exported pages to every process of the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IpcHandle(pub [u32; 8]);
+
+/// What exported pages hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exported {
+    Signal,
+    /// With its pool's handle, and the size that was asked for.
+    Memory {
+        pool: u64,
+        size: usize,
+    },
+}
+
+impl Exported {
+    pub fn size(self) -> usize {
+        match self {
+            Self::Signal => size_of::<amd_signal_t>(),
+            Self::Memory { size, .. } => size,
+        }
+    }
+}
+
+/// Exported pages, as a process that is about to import them finds them.
+#[derive(Clone, Copy, Debug)]
+pub struct Export {
+    pub handle: IpcHandle,
+    pub contents: Exported,
 }

@@ -60,6 +60,7 @@ kinds! {
     Reservation "address range" HSA_STATUS_ERROR_INVALID_ALLOCATION,
     Mapping "mapping" HSA_STATUS_ERROR_INVALID_ALLOCATION,
     MemoryHandle "memory handle" HSA_STATUS_ERROR_INVALID_ALLOCATION,
+    Attachment "attachment" HSA_STATUS_ERROR_INVALID_ARGUMENT,
 }
 
 impl ObjectKind {
@@ -80,7 +81,7 @@ impl ObjectKind {
     }
 
     pub const fn is_memory(self) -> bool {
-        matches!(self, Self::Allocation | Self::Lock | Self::Mapping)
+        matches!(self, Self::Allocation | Self::Lock | Self::Mapping | Self::Attachment)
     }
 
     /// How a report says that an object of this kind has been destroyed.
@@ -88,6 +89,7 @@ impl ObjectKind {
         match self {
             Self::Allocation | Self::Reservation | Self::MemoryHandle => "freed",
             Self::Mapping => "unmapped",
+            Self::Attachment => "detached",
             Self::Lock => "unlocked",
             _ => "destroyed",
         }

@@ -6,11 +6,13 @@ use std::ops::{Index, IndexMut};
 use hsalab_abi::sys::hsa_signal_t;
 
 use crate::events::SignalId;
-use crate::host_memory::SignalMemory;
+use crate::host_memory::{Export, Exported, IpcHandle, Mapping, SignalMemory};
 use crate::misuse::Caller;
 use crate::object::{Object, ObjectKind};
 use crate::work_id::WorkId;
 use crate::{Result, Status};
+
+const OUT_OF_RESOURCES: Status = Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 
 #[derive(Default)]
 pub struct Signal {
@@ -23,6 +25,8 @@ pub struct Signal {
     pub has_copy_agent: bool,
     /// Whether a fault gave it times of zero. Those are reported as zero, unlike the times of an unused signal.
     pub has_zero_times: bool,
+    /// Whether it was attached by an IPC handle.
+    pub is_attached: bool,
     pub(crate) history: SignalHistory,
 }
 
@@ -41,6 +45,10 @@ pub struct Signals<M> {
     by_id: Vec<Signal>,
     /// The last one freed is the first reused, as in ROCr.
     free: Vec<SignalId>,
+    /// The signals that can be shared. Each is the first of a page, and the others there are never used.
+    pages: BTreeMap<SignalId, Box<dyn Mapping>>,
+    /// The first signals of such pages that are free again.
+    free_pages: Vec<SignalId>,
     /// How many the application has created.
     numbered: u64,
     /// Signal groups, by handle.
@@ -49,13 +57,14 @@ pub struct Signals<M> {
 
 impl<M: SignalMemory> Signals<M> {
     pub(crate) fn new(memory: M) -> Self {
-        Self { memory, by_id: Vec::new(), free: Vec::new(), numbered: 0, groups: BTreeMap::new() }
+        let (by_id, free, pages, free_pages, numbered, groups) = Default::default();
+        Self { memory, by_id, free, pages, free_pages, numbered, groups }
     }
 
     pub fn create(&mut self, caller: &Caller, value: i64) -> Result<SignalId> {
         let id = self.free.pop().unwrap_or(SignalId(self.by_id.len() as u32));
         if id.0 == M::CAPACITY {
-            return Err(Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+            return Err(OUT_OF_RESOURCES);
         }
         if id.0 as usize == self.by_id.len() {
             self.by_id.push(Signal::default());
@@ -63,6 +72,56 @@ impl<M: SignalMemory> Signals<M> {
         self.memory.create_signal(id, value);
         caller.created(self.object(id));
         Ok(id)
+    }
+
+    /// Creates a signal that can be [exported](Self::export).
+    pub fn create_shareable(&mut self, caller: &Caller, value: i64) -> Result<SignalId> {
+        let id = self.take_page()?;
+        self.memory.create_signal(id, value);
+        self.pages.insert(id, self.memory.signal_page(id));
+        caller.created(self.object(id));
+        Ok(id)
+    }
+
+    pub fn export(&mut self, id: SignalId) -> Result<IpcHandle> {
+        let page = self.pages.get_mut(&id).ok_or(Status::HSA_STATUS_ERROR_INVALID_ARGUMENT)?;
+        page.export(Exported::Signal).ok_or(OUT_OF_RESOURCES)
+    }
+
+    /// Creates a signal that has the value of an exported one, whoever changes that.
+    pub fn attach(&mut self, caller: &Caller, export: Export) -> Result<SignalId> {
+        if export.contents != Exported::Signal {
+            return Err(Status::HSA_STATUS_ERROR_INVALID_ARGUMENT);
+        }
+        let id = self.create_shareable(caller, 0)?;
+        self[id].is_attached = true;
+        let imported = self.pages.get_mut(&id).and_then(|page| page.import(export.handle));
+        imported.map(|()| id).ok_or(OUT_OF_RESOURCES).inspect_err(|_| self.destroy(caller, id))
+    }
+
+    /// The signals that another process may change.
+    pub(crate) fn shared(&self) -> impl Iterator<Item = SignalId> {
+        self.pages.iter().filter(|(_, page)| page.is_shared()).map(|(&id, _)| id)
+    }
+
+    /// Gives the first signal of a page that has no live one.
+    fn take_page(&mut self) -> Result<SignalId> {
+        if let Some(id) = self.free_pages.pop() {
+            return Ok(id);
+        }
+        let (next, per_page) = (self.by_id.len() as u32, self.memory.signals_per_page());
+        let first = next.next_multiple_of(per_page);
+        if first + per_page > M::CAPACITY {
+            return Err(OUT_OF_RESOURCES);
+        }
+        // The ids that have been used have no gap.
+        for id in (next..first + per_page).map(SignalId) {
+            self.by_id.push(Signal::default());
+            self.memory.create_signal(id, 0);
+            self.memory.destroy_signal(id);
+        }
+        self.free.splice(..0, (next..first).rev().map(SignalId));
+        Ok(SignalId(first))
     }
 
     /// Gives a signal that the application has created the number by which a deadlock's diagnosis names it.
@@ -73,9 +132,11 @@ impl<M: SignalMemory> Signals<M> {
 
     pub(crate) fn destroy(&mut self, caller: &Caller, id: SignalId) {
         caller.destroyed(self.object(id));
+        // The page goes first, so that other processes keep the signal.
+        let free = if self.pages.remove(&id).is_some() { &mut self.free_pages } else { &mut self.free };
+        free.push(id);
         self.memory.destroy_signal(id);
         self[id] = Signal { generation: self[id].generation.wrapping_add(1), ..Signal::default() };
-        self.free.push(id);
     }
 
     pub(crate) fn object(&self, id: SignalId) -> Object {

@@ -7,7 +7,7 @@ use hsalab_abi::Release;
 use hsalab_abi::sys::{hsa_amd_pointer_type_t as Type, *};
 use hsalab_mock_model::host_memory::HostAccess;
 use hsalab_mock_model::platform::Platform;
-use hsalab_mock_model::platform::memory::Block;
+use hsalab_mock_model::platform::memory::{Attachment, Block, BlockKind};
 use hsalab_mock_model::platform::reservations::Reservation;
 use hsalab_mock_model::platform::topology::PoolKind;
 
@@ -106,8 +106,12 @@ fn describe_reservation(
 }
 
 fn describe_block(block: &Block, info: &mut hsa_amd_pointer_info_t) {
-    info.type_ =
-        if block.is_locked() { Type::HSA_EXT_POINTER_TYPE_LOCKED } else { Type::HSA_EXT_POINTER_TYPE_HSA };
+    info.type_ = match block.kind {
+        BlockKind::Locked { .. } => Type::HSA_EXT_POINTER_TYPE_LOCKED,
+        BlockKind::Attached(Attachment::Ipc) => Type::HSA_EXT_POINTER_TYPE_IPC,
+        BlockKind::Attached(Attachment::Dmabuf) => Type::HSA_EXT_POINTER_TYPE_GRAPHICS,
+        _ => Type::HSA_EXT_POINTER_TYPE_HSA,
+    };
     info.agentBaseAddress = pointer(block.address);
     info.hostBaseAddress = pointer(block.host_address);
     info.sizeInBytes = block.size;

@@ -9,8 +9,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use hsalab_mock_model::host_memory::{AddressRange, AddressSpace, HostAccess, Mapping, Placement};
+use hsalab_mock_model::host_memory::{
+    AddressRange, AddressSpace, Exported, HostAccess, IpcHandle, Mapping, Placement,
+};
 
+use super::shared_file::SharedFile;
 use super::shared_pages;
 
 /// Far from where Linux puts programs, heaps, libraries and sanitizers' shadows.
@@ -52,7 +55,7 @@ impl AddressSpace for FixedAddresses {
             Some(slab) => slab,
             None => self.map_pages(offset, size, access)?,
         };
-        let block = Block { start: pages.start + (offset - pages.offset), size, access, pages };
+        let block = Block { start: pages.start + (offset - pages.offset), size, access, pages, file: None };
         if access == HostAccess::None && block.is_in_slab() {
             block.guard();
         }
@@ -209,9 +212,18 @@ struct Block {
     size: usize,
     access: HostAccess,
     pages: Arc<Pages>,
+    /// What its first pages show, if they are shared.
+    file: Option<SharedFile>,
 }
 
 impl Block {
+    fn show(&mut self, file: SharedFile) -> Option<()> {
+        // SAFETY: `self` owns these pages, and the file has the contents that they are to have.
+        let is_done = file.bytes() <= self.size
+            && unsafe { file.map(&(self.start..self.start + file.bytes()), protection(self.access)) };
+        is_done.then(|| self.file = Some(file))
+    }
+
     fn is_in_slab(&self) -> bool {
         self.size < self.pages.size
     }
@@ -234,12 +246,33 @@ impl Mapping for Block {
         // SAFETY: the pages are mapped, writable and initialised for as long as `self` is borrowed.
         unsafe { std::slice::from_raw_parts_mut(pointer(self.start).cast(), self.size) }
     }
+
+    fn export(&mut self, contents: Exported) -> Option<IpcHandle> {
+        if self.file.is_none() && self.access == HostAccess::ReadWrite && contents.size() <= self.size {
+            // SAFETY: the pages are mapped and readable.
+            self.show(unsafe { SharedFile::copy_of(self.start, contents) }?)?;
+        }
+        Some(self.file.as_ref()?.export().handle)
+    }
+
+    fn import(&mut self, handle: IpcHandle) -> Option<()> {
+        self.show(SharedFile::open(handle).ok()?)
+    }
+
+    fn is_shared(&self) -> bool {
+        self.file.is_some()
+    }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
         // The last user of a mapping unmaps it.
         if Arc::strong_count(&self.pages) > 1 {
+            if let Some(file) = &self.file {
+                let shown = self.start..self.start + file.bytes();
+                // SAFETY: as below.
+                unsafe { shared_pages::replace(&shown, protection(self.access), libc::MAP_PRIVATE) };
+            }
             // SAFETY: `self` owns exactly these pages, and no borrow of them outlives it.
             unsafe { libc::madvise(pointer(self.start), self.size, libc::MADV_DONTNEED) };
             self.guard();
@@ -263,6 +296,7 @@ impl Reserved {
         is_inside.then(|| Shared {
             addresses: self.start + offset..self.start + offset + size,
             range: self.clone(),
+            file: None,
         })
     }
 }
@@ -286,6 +320,14 @@ impl AddressRange for Reserved {
 struct Shared {
     addresses: Range<usize>,
     range: Reserved,
+    /// What is behind pages that were created here, once other processes can have them.
+    file: Option<SharedFile>,
+}
+
+impl Shared {
+    fn show(&mut self, file: SharedFile) -> Option<()> {
+        shared_pages::lock().replace_with(self.start(), &file).then(|| self.file = Some(file))
+    }
 }
 
 impl Mapping for Shared {
@@ -296,6 +338,22 @@ impl Mapping for Shared {
     /// Other addresses may show the same bytes, so none are lent.
     fn bytes_mut(&mut self) -> &mut [u8] {
         &mut []
+    }
+
+    fn export(&mut self, contents: Exported) -> Option<IpcHandle> {
+        if self.file.is_none() {
+            let file = shared_pages::lock().copy_to_file(self.start(), contents)?;
+            self.show(file)?;
+        }
+        Some(self.file.as_ref()?.export().handle)
+    }
+
+    fn import(&mut self, handle: IpcHandle) -> Option<()> {
+        self.show(SharedFile::open(handle).ok()?)
+    }
+
+    fn is_shared(&self) -> bool {
+        self.file.is_some()
     }
 }
 

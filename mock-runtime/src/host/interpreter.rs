@@ -1,5 +1,7 @@
 //! Running the interpreter on the process's real memory.
 
+use std::collections::BTreeMap;
+
 use hsalab_isa::{Access, Cause, Device, Dispatch, Fault, Program, Progress, Region, Simd};
 use hsalab_mock_config::settings;
 use hsalab_mock_model::kernels::{Execution, GpuMemoryView, KernelKey, Window};
@@ -56,7 +58,8 @@ impl Interpreter {
             );
         };
         let (key, kernel_object) = (kernel.key(), kernel.kernel_object());
-        let mut gpu = GpuMemory(model.gpu_memory_view(&kernel.agent, &kernel.packet));
+        let polled = kernel.is_polling().then(BTreeMap::new);
+        let mut gpu = GpuMemory { view: model.gpu_memory_view(&kernel.agent, &kernel.packet), polled };
         let dispatch = match &mut kernel.dispatch {
             Some(dispatch) => dispatch,
             None => {
@@ -80,15 +83,21 @@ impl Interpreter {
             Some(line) => line.note_rest(&key),
             None => {}
         }
-        (progress, gpu.0.changed_signals())
+        kernel.polled = gpu.polled.unwrap_or_default();
+        (progress, gpu.view.changed_signals())
     }
 }
 
-struct GpuMemory<'a>(GpuMemoryView<'a, ProcessMemory>);
+struct GpuMemory<'a> {
+    view: GpuMemoryView<'a, ProcessMemory>,
+    /// The windows that have been given out, if they are wanted.
+    polled: Option<BTreeMap<usize, usize>>,
+}
 
 impl Device for GpuMemory<'_> {
     fn region(&mut self, address: u64, access: Access) -> Option<Region> {
-        let Window { seen, host } = self.0.window(usize::try_from(address).ok()?, access)?;
+        let Window { seen, host } = self.view.window(usize::try_from(address).ok()?, access)?;
+        self.polled.as_mut().map(|polled| polled.insert(seen.start, seen.end));
         let host = std::ptr::with_exposed_provenance_mut(host);
         // SAFETY: blocks and the packet are borrowed for longer than the call that asks, a program keeps the pages
         // that it has locked, and arenas are never unmapped. The packet is only given out to be read.

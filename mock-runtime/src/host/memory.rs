@@ -15,7 +15,8 @@ use super::arena::addresses;
 use super::doorbell_stores;
 use super::queue_block::{self, QueueBlock};
 use super::ring::PacketRing;
-use super::signal_block::{self, block};
+use super::signal_block::{self, SignalBlock, block};
+use super::signal_page::SignalPage;
 
 /// The arenas of signals and queues, and every address of the process.
 #[derive(Clone)]
@@ -97,6 +98,14 @@ impl SignalMemory for ProcessMemory {
 
     fn writable_by_kernels(&self, signal: SignalId) -> [Range<usize>; 2] {
         block(signal).writable_by_kernels()
+    }
+
+    fn signals_per_page(&self) -> u32 {
+        (hsalab_os::pages::size() / size_of::<SignalBlock>()) as u32
+    }
+
+    fn signal_page(&self, first: SignalId) -> Box<dyn Mapping> {
+        Box::new(SignalPage::of(first))
     }
 }
 

@@ -55,6 +55,7 @@ pub(super) fn check_access(caller: &Caller, platform: &Platform, gpu: Agent, acc
         let Some(block) = blocks.find(|block| !block.allows(gpu.handle, needs)) else { return };
         let remedy = match block.kind {
             BlockKind::Locked { .. } => "lock it for that GPU too",
+            BlockKind::Attached(_) => "attach it for that GPU too",
             BlockKind::Mapped { .. } => "call hsa_amd_vmem_set_access",
             BlockKind::Allocated | BlockKind::Loaded => "call hsa_amd_agents_allow_access",
         };

@@ -126,6 +126,15 @@ impl SignalMemory for FakeMemory {
         hsa_signal_t { handle: SIGNALS + u64::from(signal.0) * SIGNAL_SIZE }
     }
 
+    fn signals_per_page(&self) -> u32 {
+        4096 / SIGNAL_SIZE as u32
+    }
+
+    fn signal_page(&self, first: SignalId) -> Box<dyn Mapping> {
+        let start = self.signal_handle(first).handle as usize;
+        FakeMapping::at(start..start + 4096)
+    }
+
     fn decrement(&self, signal: SignalId) {
         self.with_signal(signal, |signal| signal.value -= 1);
     }
@@ -267,13 +276,21 @@ struct FakeSpace {
 struct FakeMapping {
     addresses: Range<usize>,
     bytes: Vec<u8>,
+    /// No other process exists, so it is only noted.
+    is_shared: bool,
+}
+
+impl FakeMapping {
+    fn at(addresses: Range<usize>) -> Box<dyn Mapping> {
+        Box::new(Self { addresses, bytes: Vec::new(), is_shared: false })
+    }
 }
 
 impl AddressSpace for FakeSpace {
     fn map(&mut self, size: usize, _: HostAccess) -> Option<Box<dyn Mapping>> {
         let addresses = self.next..self.next.checked_add(size)?;
         self.next = (addresses.end + 1).next_multiple_of(64 << 10);
-        Some(Box::new(FakeMapping { addresses, bytes: Vec::new() }))
+        Some(FakeMapping::at(addresses))
     }
 
     fn map_shareable(&mut self, size: usize) -> Option<Box<dyn Mapping>> {
@@ -306,7 +323,7 @@ impl AddressRange for FakeRange {
 
     fn attach(&self, offset: usize, size: usize, _: &dyn Mapping) -> Option<Box<dyn Mapping>> {
         let start = self.start + offset;
-        Some(Box::new(FakeMapping { addresses: start..start + size, bytes: Vec::new() }))
+        Some(FakeMapping::at(start..start + size))
     }
 }
 
@@ -318,5 +335,19 @@ impl Mapping for FakeMapping {
     fn bytes_mut(&mut self) -> &mut [u8] {
         self.bytes.resize(self.addresses.len(), 0);
         &mut self.bytes
+    }
+
+    fn export(&mut self, _: Exported) -> Option<IpcHandle> {
+        self.is_shared = true;
+        Some(IpcHandle([0; 8]))
+    }
+
+    fn import(&mut self, _: IpcHandle) -> Option<()> {
+        self.is_shared = true;
+        Some(())
+    }
+
+    fn is_shared(&self) -> bool {
+        self.is_shared
     }
 }

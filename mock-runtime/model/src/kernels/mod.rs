@@ -45,6 +45,8 @@ pub struct Execution {
     pub dispatch: Option<Dispatch>,
     /// If its own clock is ahead of the simulator's: when it can go on, or end. [Resume](crate::Model::resume_kernel) it.
     pub resumes_at: Option<Nanos>,
+    /// The start and end of each window that it used in its last slice, if it was waiting before that.
+    pub polled: BTreeMap<usize, usize>,
     pub(crate) key: KernelKey,
     pub(crate) run: RunId,
     pub(crate) queue: QueueRef,
@@ -67,7 +69,12 @@ impl Execution {
         self.fields().kernel_object
     }
 
-    fn fields(&self) -> hsa_kernel_dispatch_packet_t {
+    /// Whether it waits for memory.
+    pub fn is_polling(&self) -> bool {
+        matches!(self.progress, Progress::Waiting | Progress::Stuck)
+    }
+
+    pub(crate) fn fields(&self) -> hsa_kernel_dispatch_packet_t {
         let Body::Dispatch(fields) = self.packet.body() else { unreachable!("only a dispatch is executed") };
         fields
     }
@@ -144,6 +151,12 @@ impl Executions {
     /// Keeps a kernel that has no event, until memory may have changed.
     pub fn suspend(&mut self, execution: Execution) {
         self.suspended.insert(execution.key, execution);
+    }
+
+    /// Gives a suspended kernel its whole instruction limit again.
+    pub fn restart_count(&mut self, key: KernelKey) {
+        let dispatch = self.suspended.get_mut(&key).and_then(|kernel| kernel.dispatch.as_mut());
+        dispatch.into_iter().for_each(Dispatch::restart_count);
     }
 
     pub(crate) fn abandon_queue(&mut self, queue: u64) {

@@ -82,9 +82,15 @@ impl History {
         self.records.get(&object).copied()
     }
 
-    /// The memory, now freed, unlocked or unmapped, that held an address.
+    /// The memory, now freed, unlocked, unmapped or detached, that held an address.
     pub(super) fn freed_memory_at(&self, address: u64) -> Option<Object> {
-        let kinds = [ObjectKind::Mapping, ObjectKind::Reservation, ObjectKind::Allocation, ObjectKind::Lock];
+        let kinds = [
+            ObjectKind::Mapping,
+            ObjectKind::Reservation,
+            ObjectKind::Allocation,
+            ObjectKind::Lock,
+            ObjectKind::Attachment,
+        ];
         let holder = |kind: ObjectKind| {
             let (&object, record) = self.records.range(kind.object(0)..=kind.object(address)).next_back()?;
             (address - object.handle < record.bytes? as u64).then_some((object, record.destroyed.is_some()))
@@ -119,6 +125,7 @@ impl History {
                         | ObjectKind::Executable
                         | ObjectKind::Reservation
                         | ObjectKind::MemoryHandle
+                        | ObjectKind::Attachment
                 )
         });
         alive.sort_by_key(|record| (record.created.is_tool(), record.object.kind, record.number));

@@ -151,6 +151,7 @@ impl InFlight {
         let (site, Some(user)) = (caller.site, users.first()) else { return };
         let (check, verb) = match object.kind {
             ObjectKind::Mapping => (Misuse::FreeInFlight, "unmaps"),
+            ObjectKind::Attachment => (Misuse::FreeInFlight, "detaches"),
             kind if kind.is_memory() => (Misuse::FreeInFlight, "frees"),
             _ => (Misuse::DestroyInFlight, "destroys"),
         };

@@ -45,6 +45,7 @@ impl<M: HostMemory> Model<M> {
                 progress: Progress::Busy,
                 dispatch: None,
                 resumes_at: None,
+                polled: Default::default(),
                 key,
                 run,
                 queue,

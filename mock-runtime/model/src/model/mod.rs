@@ -9,6 +9,7 @@
 
 mod execute;
 mod objects;
+mod peers;
 mod prefetch;
 mod run;
 mod submit;

@@ -34,6 +34,12 @@ impl<M: HostMemory> Model<M> {
         self.platform.memory.free(caller, address, BlockKind::Allocated)
     }
 
+    /// Removes the attachment that starts at `address`.
+    pub fn detach_memory(&mut self, caller: &Caller, address: usize) -> Result {
+        self.in_flight.check_unused(caller, ObjectKind::Attachment.object(address as u64));
+        self.platform.detach(caller, address)
+    }
+
     /// Undoes the latest lock at one of the host's addresses.
     pub fn unlock_memory(&mut self, caller: &Caller, host: usize) {
         if let Some(range) = self.platform.memory.unlock(caller, host) {

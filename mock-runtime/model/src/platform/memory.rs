@@ -1,4 +1,4 @@
-//! The memory that the runtime knows: allocations from pools, loaded code, locked host memory and mappings.
+//! The memory that the runtime knows: allocations from pools, loaded code, locked host memory, mappings and attachments.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +13,7 @@ use super::reservations::Reservations;
 use super::svm::SvmRanges;
 use super::topology::{Agent, Pool};
 use crate::Result;
-use crate::host_memory::{AddressSpace, HostAccess, Mapping};
+use crate::host_memory::{AddressSpace, Exported, HostAccess, IpcHandle, Mapping};
 use crate::misuse::Caller;
 use crate::object::{Object, ObjectKind};
 
@@ -54,6 +54,15 @@ pub enum BlockKind {
     Mapped {
         handle: u64,
     },
+    /// Memory that a process has exported.
+    Attached(Attachment),
+}
+
+/// What exported memory was attached by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attachment {
+    Ipc,
+    Dmabuf,
 }
 
 /// A function to call when a block is freed, and its arguments.
@@ -119,6 +128,7 @@ impl Block {
             BlockKind::Allocated => ObjectKind::Allocation,
             BlockKind::Locked { .. } => ObjectKind::Lock,
             BlockKind::Mapped { .. } => ObjectKind::Mapping,
+            BlockKind::Attached(_) => ObjectKind::Attachment,
             BlockKind::Loaded => return None,
         };
         Some(kind.object(self.address as u64))
@@ -134,6 +144,14 @@ impl Block {
     /// Whether a range, given by either address, lies in the size that was asked for.
     pub(crate) fn was_asked_for(&self, address: usize, size: usize) -> bool {
         self.host_range(address, size).is_some_and(|host| host + size <= self.host_address + self.requested)
+    }
+
+    pub(super) fn export(&mut self) -> Option<IpcHandle> {
+        self.mapping.export(Exported::Memory { pool: self.pool.handle, size: self.requested })
+    }
+
+    pub(super) fn has_shared_pages(&self) -> bool {
+        self.mapping.is_shared()
     }
 
     pub(super) fn bytes_mut(&mut self) -> &mut [u8] {

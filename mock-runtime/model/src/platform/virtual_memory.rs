@@ -12,7 +12,7 @@ use super::GRANULE;
 use super::memory::{Block, BlockKind, Memory};
 use super::reservations::Reservation;
 use super::topology::{Agent, Pool};
-use crate::host_memory::{HostAccess, Mapping, Placement};
+use crate::host_memory::{Exported, HostAccess, IpcHandle, Mapping, Placement};
 use crate::misuse::Caller;
 use crate::object::ObjectKind;
 use crate::{Result, Status};
@@ -31,6 +31,22 @@ pub struct PhysicalMemory {
     references: usize,
     mappings: usize,
     pages: Box<dyn Mapping>,
+    /// It then counts against its exporter's pool alone.
+    is_imported: bool,
+}
+
+impl PhysicalMemory {
+    fn new(pool: &Pool, memory_type: hsa_amd_memory_type_t, size: usize, pages: Box<dyn Mapping>) -> Self {
+        Self {
+            pool: *pool,
+            memory_type,
+            size,
+            references: 1,
+            mappings: 0,
+            is_imported: pages.is_shared(),
+            pages,
+        }
+    }
 }
 
 /// The memory handles of a machine.
@@ -38,6 +54,20 @@ pub struct PhysicalMemory {
 pub struct MemoryHandles {
     live: BTreeMap<u64, PhysicalMemory>,
     created: usize,
+}
+
+impl MemoryHandles {
+    pub(super) fn is_shared(&self, handle: u64) -> bool {
+        self.live.get(&handle).is_some_and(|physical| physical.pages.is_shared())
+    }
+
+    fn add(&mut self, caller: &Caller, physical: PhysicalMemory) -> u64 {
+        let handle = ObjectKind::MemoryHandle.handle(self.created);
+        self.created += 1;
+        caller.created_memory(ObjectKind::MemoryHandle.object(handle), physical.size);
+        self.live.insert(handle, physical);
+        handle
+    }
 }
 
 /// The parts of a machine that virtual memory management acts on.
@@ -92,12 +122,30 @@ impl VirtualMemory<'_> {
             return Err(INVALID_ARGUMENT);
         }
         let pages = self.memory.take_from(pool, size, |space, size| space.map_shareable(size))?;
-        let handle = ObjectKind::MemoryHandle.handle(self.handles.created);
-        self.handles.created += 1;
-        let physical = PhysicalMemory { pool: *pool, memory_type, size, references: 1, mappings: 0, pages };
-        self.handles.live.insert(handle, physical);
-        caller.created_memory(ObjectKind::MemoryHandle.object(handle), size);
-        Ok(handle)
+        Ok(self.handles.add(caller, PhysicalMemory::new(pool, memory_type, size, pages)))
+    }
+
+    /// Lets other processes import a handle's memory. Its mappings stay as they are.
+    pub fn export_handle(&mut self, caller: &Caller, handle: u64) -> Result<IpcHandle> {
+        let object = ObjectKind::MemoryHandle.object(handle);
+        let PhysicalMemory { pool, size, pages, .. } =
+            self.handles.live.get_mut(&handle).ok_or_else(|| caller.refuse(object))?;
+        pages.export(Exported::Memory { pool: pool.handle, size: *size }).ok_or(OUT_OF_RESOURCES)
+    }
+
+    /// Gives a new handle on exported memory.
+    pub fn import_handle(
+        &mut self,
+        caller: &Caller,
+        export: IpcHandle,
+        pool: &Pool,
+        size: usize,
+    ) -> Result<u64> {
+        let size = size.next_multiple_of(GRANULE);
+        let mut pages = self.memory.space.map_shareable(size).ok_or(OUT_OF_RESOURCES)?;
+        pages.import(export).ok_or(OUT_OF_RESOURCES)?;
+        let physical = PhysicalMemory::new(pool, hsa_amd_memory_type_t::MEMORY_TYPE_NONE, size, pages);
+        Ok(self.handles.add(caller, physical))
     }
 
     pub fn physical_memory(&self, caller: &Caller, handle: u64) -> Result<&PhysicalMemory> {
@@ -130,7 +178,9 @@ impl VirtualMemory<'_> {
         let mut unused =
             self.handles.live.extract_if(handle..=handle, |_, it| it.references + it.mappings == 0);
         let (_, physical) = unused.next()?;
-        self.memory.give_back(&physical.pool, physical.size);
+        if !physical.is_imported {
+            self.memory.give_back(&physical.pool, physical.size);
+        }
         caller.destroyed(ObjectKind::MemoryHandle.object(handle));
         Some(handle)
     }

@@ -4,6 +4,7 @@ mod copies;
 mod faults;
 mod interception;
 mod queues;
+mod sharing;
 mod signals;
 
 use std::sync::Arc;
