@@ -204,6 +204,7 @@ impl<H: Host> Scheduler<H> {
                 && parties.has_signal_handler
         };
         parties.has_timer
+            || self.waits_for_peer()
             || threads.iter().filter_map(Stuck::address).any(|address| self.host.is_shared(address))
             || (any_loops && !self.is_self_contained())
             || (!threads.iter().any(Stuck::is_telling) && (any_loops || threads.iter().any(awaits_handler)))

@@ -108,6 +108,7 @@ fn explain(reason: EscapeReason) -> &'static str {
             "started before the runtime was loaded, or by a way that the mock does not see"
         }
         EscapeReason::OtherProcess => "was woken by another process",
+        EscapeReason::SharedMemory => "uses a signal or GPU memory that another process can change",
         _ => {
             "read the clock in a loop while something outside the scheduler could act, so it got the host's time"
         }

@@ -122,7 +122,7 @@ impl<H: Host> Scheduler<H> {
             }
             return true;
         }
-        // If no thread could be what kernels poll for, they wait for a time, or run into their instruction limit.
+        // If no thread or process could be what kernels poll for, they wait for a time, or run into their instruction limit.
         let waits_for_ever = self.threads().iter().any(|(_, thread)| {
             thread.role == Role::Application && thread.wait().is_some_and(|it| it.deadline == Deadline::Never)
         });
@@ -131,7 +131,8 @@ impl<H: Host> Scheduler<H> {
             && sleeper.is_none()
             && waits_for_ever
             && !self.threads().is_any_looping()
-            && self.free_threads_are_blocked();
+            && self.free_threads_are_blocked()
+            && self.kernels_waiting_for_peers().is_empty();
         if are_alone {
             self.run_suspended(FULL_ALLOWANCE, &|_| true);
         }

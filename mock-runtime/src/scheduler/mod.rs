@@ -18,6 +18,7 @@
 //! has happened. Events run on whichever thread moves the clock, and so do kernels (`kernels`).
 //!
 //! A jump to a timeout takes none of the host's time, unless something outside the scheduler might act first (`outside`).
+//! Another process can also end a wait for a shared signal, or a kernel's wait for shared memory (`peers`).
 //!
 //! # Threads that keep the baton (`watchdog`, `spins`, `conduct`, `escapes`)
 //!
@@ -46,6 +47,7 @@ mod kernels;
 pub(crate) mod limits;
 mod loops;
 mod outside;
+mod peers;
 mod priorities;
 mod spin_detector;
 mod spins;

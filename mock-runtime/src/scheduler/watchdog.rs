@@ -46,6 +46,7 @@ impl Watchdog {
                 *seen = (count, now);
             }
         }
+        scheduler.look_at_peers();
         let departing = scheduler.state().baton.departing;
         match scheduler.state().baton.holder {
             Some(_) if departing.is_some_and(|thread| scheduler.host.activity(thread) != Activity::Gone) => {}

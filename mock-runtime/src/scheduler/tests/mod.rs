@@ -6,5 +6,6 @@ mod fake_host;
 mod host_clock;
 mod kernels;
 mod order;
+mod peers;
 mod waits;
 mod watchdog;
