@@ -17,6 +17,7 @@ mod imports;
 #[path = "../support/manual.rs"]
 mod manual;
 mod markers;
+mod peers;
 mod programs;
 mod records;
 mod replaying;

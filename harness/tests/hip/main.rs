@@ -7,6 +7,7 @@ mod examples;
 mod faults;
 mod hip_trace;
 mod interruptions;
+mod ipc;
 mod limits;
 #[path = "../support/manual.rs"]
 mod manual;

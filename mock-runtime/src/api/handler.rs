@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use hsalab_abi::Release;
 use hsalab_abi::sys::*;
 use hsalab_mock_model::{Condition, Dependency, Handler};
 use hsalab_os::sanitizers::ThreadSanitizer;
@@ -23,7 +24,8 @@ pub(crate) unsafe fn on_signal(
     let handler = handler.ok_or(INVALID_ARGUMENT)?;
     let mut runtime = call.lock()?;
     let signal = signal::find(call, signal)?;
-    if !block(signal).has_mailbox() {
+    let is_polled = runtime.signals[signal].is_attached && runtime.platform.release >= Release::V7_0;
+    if !block(signal).has_mailbox() && !is_polled {
         return Err(Status::HSA_STATUS_ERROR_INVALID_SIGNAL);
     }
     let argument = argument as usize;

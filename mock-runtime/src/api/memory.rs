@@ -119,7 +119,11 @@ pub(crate) fn unwatch(call: &Call, memory: *mut c_void, callback: hsa_amd_deallo
 }
 
 /// The GPUs in a list of agents. An empty list stands for every agent.
-fn gpus_among(call: &Call, platform: &Platform, agents: &[hsa_agent_t]) -> Result<Vec<hsa_agent_t>> {
+pub(super) fn gpus_among(
+    call: &Call,
+    platform: &Platform,
+    agents: &[hsa_agent_t],
+) -> Result<Vec<hsa_agent_t>> {
     let agents: Vec<_> = match agents {
         [] => platform.agents().iter().collect(),
         _ => agents.iter().map(|&agent| platform.agent(call, agent)).collect::<Result<_>>()?,
@@ -138,6 +142,11 @@ pub(crate) unsafe fn allow_access(
     // SAFETY: the caller lists that many agents.
     let agents = unsafe { std::slice::from_raw_parts(agents, count as usize) };
     let platform = &mut call.lock()?.platform;
+    // ROCr leaves attached memory with the access that it was attached with.
+    if platform.memory.block(memory.addr()).is_some_and(|block| matches!(block.kind, BlockKind::Attached(_)))
+    {
+        return gpus_among(call, platform, agents).map(drop);
+    }
     if platform.release < Release::V6_2 && !platform.memory.starts_allocation(memory.addr()) {
         return Err(Status::HSA_STATUS_ERROR);
     }

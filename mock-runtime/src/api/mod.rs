@@ -32,6 +32,7 @@ pub(crate) mod queue;
 pub(crate) mod queue_info;
 pub(crate) mod registry;
 mod releases;
+pub(crate) mod sharing;
 pub(crate) mod signal;
 pub(crate) mod status;
 pub(crate) mod svm;

@@ -214,6 +214,19 @@ registry! {
         virtual_memory::unmap: hsa_amd_vmem_unmap;
         virtual_memory::set_access: hsa_amd_vmem_set_access;
         virtual_memory::get_access: hsa_amd_vmem_get_access;
+        sharing::export_memory: hsa_amd_ipc_memory_create;
+        sharing::attach_memory: hsa_amd_ipc_memory_attach;
+        sharing::detach_memory: hsa_amd_ipc_memory_detach;
+        sharing::export_signal: hsa_amd_ipc_signal_create;
+        sharing::attach_signal: hsa_amd_ipc_signal_attach;
+        sharing::export_dmabuf: hsa_amd_portable_export_dmabuf;
+        sharing::export_dmabuf_with_flags: hsa_amd_portable_export_dmabuf_v2;
+        sharing::close_dmabuf: hsa_amd_portable_close_dmabuf;
+        sharing::map_dmabuf: hsa_amd_interop_map_buffer;
+        sharing::map_dmabuf_with_size: hsa_amd_interop_map_buffer_with_size;
+        sharing::unmap_dmabuf: hsa_amd_interop_unmap_buffer;
+        sharing::export_handle: hsa_amd_vmem_export_shareable_handle;
+        sharing::import_handle: hsa_amd_vmem_import_shareable_handle;
         svm::set_attributes: hsa_amd_svm_attributes_set;
         svm::get_attributes: hsa_amd_svm_attributes_get;
         svm::prefetch: hsa_amd_svm_prefetch_async;
@@ -276,20 +289,12 @@ registry! {
             HSA_STATUS_ERROR: hsa_amd_spm_acquire hsa_amd_spm_release hsa_amd_spm_set_dest_buffer;
         }
         "the mock shares nothing with graphics APIs or other drivers" {
-            HSA_STATUS_ERROR: hsa_amd_interop_map_buffer hsa_amd_portable_export_dmabuf
-                hsa_amd_portable_export_dmabuf_v2 hsa_amd_interop_map_buffer_with_size;
             HSA_STATUS_ERROR_NOT_SUPPORTED: hsa_amd_external_semaphore_handle_open
                 hsa_amd_external_semaphore_handle_close hsa_amd_queue_signal_external_semaphore
                 hsa_amd_queue_wait_external_semaphore;
-            HSA_STATUS_ERROR_INVALID_ARGUMENT: hsa_amd_interop_unmap_buffer;
-            HSA_STATUS_ERROR_RESOURCE_FREE: hsa_amd_portable_close_dmabuf;
         }
-        "the mock shares nothing with other processes" {
-            HSA_STATUS_ERROR_INVALID_ARGUMENT: hsa_amd_ipc_memory_create hsa_amd_ipc_memory_attach
-                hsa_amd_ipc_memory_detach hsa_amd_ipc_signal_create hsa_amd_ipc_signal_attach;
-            HSA_STATUS_ERROR_INVALID_ALLOCATION: hsa_amd_vmem_export_shareable_handle
-                hsa_amd_vmem_export_fabric_handle hsa_amd_vmem_import_fabric_handle;
-            HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS: hsa_amd_vmem_import_shareable_handle;
+        "the mock shares nothing with other machines" {
+            HSA_STATUS_ERROR_INVALID_ALLOCATION: hsa_amd_vmem_export_fabric_handle hsa_amd_vmem_import_fabric_handle;
         }
         "the mock's GPUs have XNACK off" {
             HSA_STATUS_ERROR_XNACK_DISABLED: hsa_amd_svm_discard_batch_async;

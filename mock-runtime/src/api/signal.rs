@@ -84,7 +84,10 @@ pub(crate) unsafe fn create_with_attributes(
             .iter()
             .any(|agent| !agent.is_gpu() && consumers.contains(&agent.handle));
     }
-    let id = runtime.signals.create(call, value)?;
+    let id = match attributes & u64::from(hsa_amd_signal_attribute_t::HSA_AMD_SIGNAL_IPC.0) {
+        0 => runtime.signals.create(call, value)?,
+        _ => runtime.signals.create_shareable(call, value)?,
+    };
     if call.kind() == CallerKind::Application {
         runtime.signals.number(id);
     }

@@ -13,12 +13,12 @@ fn an_unsupported_function_returns_its_listed_status_and_says_so_once() {
     let ended = in_child(&[], || unsafe {
         let program = Program::start();
         let image = || hsa_ext_image_destroy(program.gpu, Default::default());
-        let detach = hsa_amd_ipc_memory_detach(null_mut());
+        let release = hsa_amd_spm_release(program.gpu);
         for (operation, returned, expected) in [
             (Operation::hsa_ext_image_destroy, image(), Status::HSA_STATUS_ERROR_NOT_INITIALIZED),
             (Operation::hsa_ext_image_destroy, image(), Status::HSA_STATUS_ERROR_NOT_INITIALIZED),
             (Operation::hsa_amd_spm_acquire, hsa_amd_spm_acquire(program.gpu), Status::HSA_STATUS_ERROR),
-            (Operation::hsa_amd_ipc_memory_detach, detach, Status::HSA_STATUS_ERROR_INVALID_ARGUMENT),
+            (Operation::hsa_amd_spm_release, release, Status::HSA_STATUS_ERROR),
         ] {
             assert_eq!(returned, expected);
             assert!(
