@@ -9,7 +9,7 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use hsalab_formats::{Folder, Name, folder};
-use hsalab_mock_config::settings::SYSFS_CACHE_VARIABLE;
+use hsalab_mock_config::settings::CACHE_VARIABLE;
 
 use crate::{Error, Libraries, Machine, Selection};
 
@@ -131,7 +131,7 @@ impl Launch {
         let mut variables = BTreeMap::new();
         if let Some(machine) = &self.machine {
             variables.extend(machine.variables());
-            variables.insert(SYSFS_CACHE_VARIABLE, libraries.sysfs_cache().into());
+            variables.insert(CACHE_VARIABLE, libraries.mock_cache().into());
             // It takes both: `DT_RPATH` beats the search path, and `dlopen` of the bare name beats the preload.
             for (name, path) in
                 [("LD_PRELOAD", libraries.runtime()), ("LD_LIBRARY_PATH", libraries.runtime_folder())]

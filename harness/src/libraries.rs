@@ -127,9 +127,9 @@ impl Libraries {
         self.folder.join(SPACER)
     }
 
-    /// Where the mock writes the files that it shows in `/sys`.
-    pub(crate) fn sysfs_cache(&self) -> PathBuf {
-        self.folder.join("sys")
+    /// Where the mock keeps the files that its processes have in common.
+    pub(crate) fn mock_cache(&self) -> PathBuf {
+        self.folder.join("run")
     }
 
     /// The scenario driver's tool library.

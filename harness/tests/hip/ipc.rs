@@ -62,6 +62,14 @@ fn a_kernel_may_wait_long_for_another_process() {
 }
 
 #[test]
+fn a_kernel_never_sees_half_of_another_processs_store() {
+    for case in ["line", "line-in-host-memory"] {
+        let ran = run(Hip6, case);
+        assert!(ran.code == Some(0) && ran.stdout.matches(&format!("{case} ok\n")).count() == 2, "{ran}");
+    }
+}
+
+#[test]
 fn a_kernel_that_waits_for_memory_of_its_own_is_still_a_deadlock() {
     let ran = run(Hip6, "deadlock");
     assert!(ran.code == Some(3) && ran.stderr.contains("hsalab: deadlock"), "{ran}");

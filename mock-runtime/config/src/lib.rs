@@ -29,5 +29,5 @@ pub use misuse::{Misuse, Response};
 pub mod settings {
     pub use crate::costs::{Bandwidths, CostSettings};
     pub use crate::kernels::{INSTRUCTION_LIMIT, Interpreter, KernelCheck, available_simd};
-    pub use crate::topology::{SYSFS_CACHE_VARIABLE, TopologySettings};
+    pub use crate::topology::{CACHE_VARIABLE, TopologySettings};
 }

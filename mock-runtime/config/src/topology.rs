@@ -4,8 +4,8 @@ use crate::quantity;
 use crate::table::{Problem, Table};
 use crate::{Gpu, GpuCount};
 
-/// Names the folder in which the mock may keep the files that it shows in `/sys`. Without it, the mock shows none.
-pub const SYSFS_CACHE_VARIABLE: &str = "HSALAB_INTERNAL_SYSFS_CACHE";
+/// Names the folder in which the mock keeps the files that it shows in `/sys`, and its lock file. Without it, `/sys` is the host's.
+pub const CACHE_VARIABLE: &str = "HSALAB_INTERNAL_CACHE";
 
 const MAX_CPUS: u32 = 16;
 

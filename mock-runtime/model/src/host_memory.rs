@@ -210,9 +210,17 @@ pub trait Mapping: Debug + Send {
     /// Shows exported pages in place of the first ones, before anyone else learns the address.
     fn import(&mut self, handle: IpcHandle) -> Option<()>;
 
-    /// Whether it has been exported, or has imported.
-    fn is_shared(&self) -> bool;
+    /// What it shows, if it has been exported or has imported.
+    fn shared_id(&self) -> Option<SharedId>;
+
+    fn is_shared(&self) -> bool {
+        self.shared_id().is_some()
+    }
 }
+
+/// The same in every process that has some shared pages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SharedId(pub u64);
 
 /// Names exported pages to every process of the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

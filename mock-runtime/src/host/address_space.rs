@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use hsalab_mock_model::host_memory::{
-    AddressRange, AddressSpace, Exported, HostAccess, IpcHandle, Mapping, Placement,
+    AddressRange, AddressSpace, Exported, HostAccess, IpcHandle, Mapping, Placement, SharedId,
 };
 
 use super::shared_file::SharedFile;
@@ -259,8 +259,8 @@ impl Mapping for Block {
         self.show(SharedFile::open(handle).ok()?)
     }
 
-    fn is_shared(&self) -> bool {
-        self.file.is_some()
+    fn shared_id(&self) -> Option<SharedId> {
+        self.file.as_ref().map(SharedFile::id)
     }
 }
 
@@ -352,8 +352,8 @@ impl Mapping for Shared {
         self.show(SharedFile::open(handle).ok()?)
     }
 
-    fn is_shared(&self) -> bool {
-        self.file.is_some()
+    fn shared_id(&self) -> Option<SharedId> {
+        self.file.as_ref().map(SharedFile::id)
     }
 }
 

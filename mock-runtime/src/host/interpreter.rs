@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use hsalab_isa::{Access, Cause, Device, Dispatch, Fault, Program, Progress, Region, Simd};
 use hsalab_mock_config::settings;
 use hsalab_mock_model::kernels::{Execution, GpuMemoryView, KernelKey, Window};
-use hsalab_mock_model::platform::Agent;
+use hsalab_mock_model::platform::{Agent, Platform};
 use hsalab_mock_model::{Model, SignalId};
 
 use super::memory::ProcessMemory;
 use super::progress_line::ProgressLine;
+use super::slice_locks::SliceLocks;
 
 /// With a name this long, the progress line fits in 80 columns.
 const PROGRESS_NAME_COLUMNS: usize = 28;
@@ -19,11 +20,17 @@ pub(crate) struct Interpreter {
     /// The decoded code. All GPUs are of one model and load code at different addresses, so they share it.
     program: Option<Program>,
     progress_line: Option<ProgressLine<KernelKey>>,
+    locks: SliceLocks,
 }
 
 impl Interpreter {
     pub(crate) fn new(settings: settings::Interpreter) -> Self {
-        Self { settings, program: None, progress_line: ProgressLine::on_stderr() }
+        Self {
+            settings,
+            program: None,
+            progress_line: ProgressLine::on_stderr(),
+            locks: SliceLocks::default(),
+        }
     }
 
     /// Gets ready for a GPU's kernels, and tells whether its instructions can be interpreted.
@@ -51,6 +58,16 @@ impl Interpreter {
         if kernel.progress == Progress::Done {
             return (Ok(Progress::Done), Vec::new());
         }
+        let result = self.interpret(model, kernel);
+        self.locks.release();
+        result
+    }
+
+    fn interpret(
+        &mut self,
+        model: &Model<ProcessMemory>,
+        kernel: &mut Execution,
+    ) -> (Result<Progress, Fault>, Vec<SignalId>) {
         let Some(program) = &mut self.program else {
             return (
                 Err(Cause::Unsupported(format!("the target {}", kernel.agent.name())).into()),
@@ -59,7 +76,12 @@ impl Interpreter {
         };
         let (key, kernel_object) = (kernel.key(), kernel.kernel_object());
         let polled = kernel.is_polling().then(BTreeMap::new);
-        let mut gpu = GpuMemory { view: model.gpu_memory_view(&kernel.agent, &kernel.packet), polled };
+        let mut gpu = GpuMemory {
+            view: model.gpu_memory_view(&kernel.agent, &kernel.packet),
+            platform: &model.platform,
+            locks: &mut self.locks,
+            polled,
+        };
         let dispatch = match &mut kernel.dispatch {
             Some(dispatch) => dispatch,
             None => {
@@ -90,6 +112,8 @@ impl Interpreter {
 
 struct GpuMemory<'a> {
     view: GpuMemoryView<'a, ProcessMemory>,
+    platform: &'a Platform,
+    locks: &'a mut SliceLocks,
     /// The windows that have been given out, if they are wanted.
     polled: Option<BTreeMap<usize, usize>>,
 }
@@ -97,6 +121,7 @@ struct GpuMemory<'a> {
 impl Device for GpuMemory<'_> {
     fn region(&mut self, address: u64, access: Access) -> Option<Region> {
         let Window { seen, host } = self.view.window(usize::try_from(address).ok()?, access)?;
+        self.platform.visit_backing(seen.clone(), |backing| self.locks.acquire(backing));
         self.polled.as_mut().map(|polled| polled.insert(seen.start, seen.end));
         let host = std::ptr::with_exposed_provenance_mut(host);
         // SAFETY: blocks and the packet are borrowed for longer than the call that asks, a program keeps the pages

@@ -23,5 +23,6 @@ pub(crate) mod shared_file;
 pub(crate) mod shared_pages;
 pub(crate) mod signal_block;
 mod signal_page;
+mod slice_locks;
 pub(crate) mod sysfs_folder;
 pub(crate) mod threads;

@@ -1,7 +1,10 @@
 //! What can act on a process whose threads are all blocked: a timer, a signal, or another process.
 
 use std::ffi::c_int;
+use std::ops::Range;
 use std::{fs, mem};
+
+use hsalab_mock_model::host_memory::SharedId;
 
 use super::shared_pages;
 
@@ -64,23 +67,29 @@ pub(crate) fn has_signal_handler() -> bool {
 
 /// Whether another process may have this address's memory mapped.
 pub(crate) fn is_shared(address: usize) -> bool {
-    shared_ranges().iter().any(|range| range.contains(&address))
+    shared_id(address).is_some()
+}
+
+/// What is mapped at an address, if another process may have that too.
+pub(super) fn shared_id(address: usize) -> Option<SharedId> {
+    shared_ranges().into_iter().find(|(range, _)| range.contains(&address)).map(|(_, id)| id)
 }
 
 /// The mock's own mappings are left out, since no other process has them.
-fn shared_ranges() -> Vec<std::ops::Range<usize>> {
+fn shared_ranges() -> Vec<(Range<usize>, SharedId)> {
     let own = shared_pages::lock();
     let maps = fs::read("/proc/self/maps").unwrap_or_default();
     String::from_utf8_lossy(&maps)
         .lines()
         .filter_map(shared_range)
-        .filter(|range| !own.starts_at(range.start))
+        .filter(|(range, _)| !own.starts_at(range.start))
         .collect()
 }
 
-fn shared_range(mapping: &str) -> Option<std::ops::Range<usize>> {
+fn shared_range(mapping: &str) -> Option<(Range<usize>, SharedId)> {
     let mut words = mapping.split(' ');
     let (start, end) = words.next()?.split_once('-')?;
     let address = |text| usize::from_str_radix(text, 16).ok();
-    matches!(words.next()?.as_bytes(), [_, b'w', _, b's']).then_some(address(start)?..address(end)?)
+    let (is_shared, inode) = (matches!(words.next()?.as_bytes(), [_, b'w', _, b's']), words.nth(2)?);
+    is_shared.then_some((address(start)?..address(end)?, SharedId(inode.parse().ok()?)))
 }

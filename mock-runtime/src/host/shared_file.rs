@@ -12,7 +12,7 @@ use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, RawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::ptr::with_exposed_provenance_mut as pointer;
 
-use hsalab_mock_model::host_memory::{Export, Exported, IpcHandle};
+use hsalab_mock_model::host_memory::{Export, Exported, IpcHandle, SharedId};
 use hsalab_os::pages;
 
 use crate::message;
@@ -121,6 +121,10 @@ impl SharedFile {
         let mut this = ManuallyDrop::new(self);
         // SAFETY: nothing uses `this` again.
         unsafe { ManuallyDrop::take(&mut this.file) }.into_raw_fd()
+    }
+
+    pub(super) fn id(&self) -> SharedId {
+        SharedId(self.inode)
     }
 
     /// Its length, in whole pages of the host.

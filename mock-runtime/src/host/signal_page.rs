@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut as pointer;
 
 use hsalab_mock_model::SignalId;
-use hsalab_mock_model::host_memory::{Exported, IpcHandle, Mapping};
+use hsalab_mock_model::host_memory::{Exported, IpcHandle, Mapping, SharedId};
 use hsalab_os::pages::{self, Area};
 
 use super::shared_file::SharedFile;
@@ -52,8 +52,8 @@ impl Mapping for SignalPage {
         self.show(SharedFile::open(handle).ok()?)
     }
 
-    fn is_shared(&self) -> bool {
-        self.file.is_some()
+    fn shared_id(&self) -> Option<SharedId> {
+        self.file.as_ref().map(SharedFile::id)
     }
 }
 

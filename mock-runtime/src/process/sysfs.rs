@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use hsalab_mock_config::Machine;
-use hsalab_mock_config::settings::SYSFS_CACHE_VARIABLE;
+use hsalab_mock_config::settings::CACHE_VARIABLE;
 use hsalab_mock_model::platform::sysfs::{Sysfs, may_be_simulated};
 use hsalab_os::errno;
 
@@ -59,7 +59,7 @@ fn view() -> Option<&'static View> {
 }
 
 fn make_view() -> Option<View> {
-    let cache = std::env::var_os(SYSFS_CACHE_VARIABLE).filter(|cache| !cache.is_empty())?;
+    let cache = std::env::var_os(CACHE_VARIABLE).filter(|cache| !cache.is_empty())?;
     let machine = state::process_if_used()
         .map_or_else(Machine::from_env, |_| state::machine().cloned().map_err(Clone::clone));
     let view = machine.map_err(|invalid| invalid.to_string()).and_then(|machine| {

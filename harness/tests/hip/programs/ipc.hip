@@ -35,6 +35,24 @@ __global__ void ask_and_count(volatile uint32_t *words) {
     words[2] = polls;
 }
 
+constexpr uint32_t ROUNDS = 200000;
+using Quad = uint32_t __attribute__((ext_vector_type(4)));
+
+// Four lanes fill the second line of 64 bytes with one number after another, once the reader has come.
+__global__ void write_line(volatile uint32_t *words) {
+    while (!words[0]) continue;
+    for (uint32_t round = 1; round <= ROUNDS; round++) ((volatile Quad *)words)[4 + threadIdx.x] = Quad(round);
+}
+
+// Counts how often one load finds different numbers in that line.
+__global__ void read_line(volatile uint32_t *words, volatile uint32_t *torn) {
+    words[0] = 1;
+    for (uint32_t round = 1; round <= ROUNDS; round++) {
+        Quad seen = ((volatile Quad *)words)[4 + threadIdx.x];
+        torn[threadIdx.x] += seen.x != seen.w || seen.x != uint32_t(__shfl(int(seen.x), 0));
+    }
+}
+
 template <class T> static void tell(const T &value) {
     if (write(peer, &value, sizeof value) != sizeof value) throw std::runtime_error("the peer has gone");
 }
@@ -60,6 +78,13 @@ static void export_memory(uint32_t *words) {
 static uint32_t *open_memory() {
     void *words;
     HIP(hipIpcOpenMemHandle(&words, hear<hipIpcMemHandle_t>(), hipIpcMemLazyEnablePeerAccess));
+    return (uint32_t *)words;
+}
+
+static uint32_t *register_common_page() {
+    void *words;
+    HIP(hipHostRegister(common_page, 4096, hipHostRegisterMapped));
+    HIP(hipHostGetDevicePointer(&words, common_page, 0));
     return (uint32_t *)words;
 }
 
@@ -99,11 +124,9 @@ static void event() {
         return tell('.');
     }
     DeviceArray<uint32_t> words(input(1));
-    uint32_t *flags;
     hipIpcEventHandle_t handle;
     export_memory(words);
-    HIP(hipHostRegister(common_page, 4096, hipHostRegisterMapped));
-    HIP(hipHostGetDevicePointer((void **)&flags, common_page, 0));
+    uint32_t *flags = register_common_page();
     HIP(hipEventCreateWithFlags(&event, hipEventInterprocess | hipEventDisableTiming));
     HIP(hipIpcGetEventHandle(&handle, event));
     LAUNCH(ask<<<1, 1>>>(flags));
@@ -112,6 +135,7 @@ static void event() {
     tell(handle);
     hear<char>();
     HIP(hipEventDestroy(event));
+    shm_unlink(handle.reserved);  // HIP 5 would leave it behind
 }
 
 // The child answers a kernel only when a deadlock would long have been diagnosed.
@@ -132,11 +156,25 @@ static void late(void (*kernel)(volatile uint32_t *)) {
 
 static void late_in_host_memory() {
     if (is_child) return answer_late(common_page);
-    uint32_t *flags;
-    HIP(hipHostRegister(common_page, 4096, hipHostRegisterMapped));
-    HIP(hipHostGetDevicePointer((void **)&flags, common_page, 0));
+    uint32_t *flags = register_common_page();
     LAUNCH(ask<<<1, 1>>>(flags));
     HIP(hipDeviceSynchronize());
+}
+
+// RCCL's low-latency protocols keep a flag in the same line as its data, and need each access to a line to be whole.
+static void race_for_line(uint32_t *words) {
+    DeviceArray<uint32_t> torn(Words(4));
+    if (is_child) LAUNCH(read_line<<<1, 4>>>(words, torn.data));
+    else LAUNCH(write_line<<<1, 4>>>(words));
+    HIP(hipDeviceSynchronize());
+    expect_equal("torn", torn.read(), Words(4));
+}
+
+static void line() {
+    if (is_child) return race_for_line(open_memory());
+    DeviceArray<uint32_t> words(Words(32));
+    export_memory(words);
+    race_for_line(words);
 }
 
 // The kernel waits for memory that is not the shared one.
@@ -167,6 +205,8 @@ int main(int argc, char **argv) {
         {"late", [] { late(ask); }},
         {"late-counting", [] { late(ask_and_count); }},
         {"late-in-host-memory", late_in_host_memory},
+        {"line", line},
+        {"line-in-host-memory", [] { race_for_line(register_common_page()); }},
         {"deadlock", deadlock},
         {"bad-overrun", [] { bad(COUNT + 4, false); }},
         {"bad-closed", [] { bad(COUNT, true); }},

@@ -347,7 +347,7 @@ impl Mapping for FakeMapping {
         Some(())
     }
 
-    fn is_shared(&self) -> bool {
-        self.is_shared
+    fn shared_id(&self) -> Option<SharedId> {
+        self.is_shared.then_some(SharedId(0))
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Model;
 use crate::host_memory::HostMemory;
 use crate::kernels::{Execution, KernelKey};
+use crate::platform::sharing::Backing;
 
 impl<M: HostMemory> Model<M> {
     /// Lets whatever waits for a shared signal see its present value.
@@ -26,14 +27,14 @@ impl<M: HostMemory> Model<M> {
     }
 
     fn can_others_write(&self, window: Range<usize>, is_shared: impl Fn(usize) -> bool) -> bool {
-        let (memory, start) = (&self.platform.memory, window.start);
-        if let Some((signal, _)) = self.signals.memory.signal_around(start) {
+        if let Some((signal, _)) = self.signals.memory.signal_around(window.start) {
             return self.signals.shared().any(|shared| shared == signal);
         }
-        match memory.block(start) {
-            Some(block) if block.is_locked() => is_shared(block.host_address),
-            Some(_) => memory.blocks_under(start, window.len()).any(|block| self.platform.is_shared(block)),
-            None => memory.svm.holding(start).is_some() && is_shared(start),
-        }
+        let mut can_write = false;
+        self.platform.visit_backing(window, |backing| match backing {
+            Backing::Exported(_) => can_write = true,
+            Backing::Programs { host, .. } => can_write |= is_shared(host),
+        });
+        can_write
     }
 }

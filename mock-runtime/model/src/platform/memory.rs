@@ -13,7 +13,7 @@ use super::reservations::Reservations;
 use super::svm::SvmRanges;
 use super::topology::{Agent, Pool};
 use crate::Result;
-use crate::host_memory::{AddressSpace, Exported, HostAccess, IpcHandle, Mapping};
+use crate::host_memory::{AddressSpace, Exported, HostAccess, IpcHandle, Mapping, SharedId};
 use crate::misuse::Caller;
 use crate::object::{Object, ObjectKind};
 
@@ -150,8 +150,8 @@ impl Block {
         self.mapping.export(Exported::Memory { pool: self.pool.handle, size: self.requested })
     }
 
-    pub(super) fn has_shared_pages(&self) -> bool {
-        self.mapping.is_shared()
+    pub(super) fn shared_id(&self) -> Option<SharedId> {
+        self.mapping.shared_id()
     }
 
     pub(super) fn bytes_mut(&mut self) -> &mut [u8] {

@@ -7,7 +7,7 @@ pub mod memory;
 pub mod profile;
 mod registry;
 pub mod reservations;
-mod sharing;
+pub mod sharing;
 pub mod svm;
 pub mod sysfs;
 pub mod topology;
@@ -74,11 +74,6 @@ impl Platform {
     pub(crate) fn owner_of(&self, block: &Block) -> Option<Object> {
         let code = || self.loader.code_at(block.address);
         block.object().or_else(|| Some(ObjectKind::Executable.object(code()?.executable)))
-    }
-
-    /// Whether another process may have the runtime's memory behind a block.
-    pub(crate) fn is_shared(&self, block: &Block) -> bool {
-        block.memory_handle().map_or(block.has_shared_pages(), |handle| self.memory_handles.is_shared(handle))
     }
 
     /// Where an address lies, if it is reserved and in no mapping.

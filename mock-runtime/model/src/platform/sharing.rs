@@ -1,16 +1,17 @@
 //! Allocations that other processes can map, and the attachments through which this process maps theirs.
 //!
-//! An attachment is a [`Block`](super::memory::Block) of the size that its exporter asked for, so kernels and copies are checked
+//! An attachment is a [`Block`] of the size that its exporter asked for, so kernels and copies are checked
 //! on it as on an allocation. It counts against no pool of this process.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use hsalab_abi::sys::hsa_agent_t;
 
-use super::memory::{Attachment, BlockKind};
+use super::memory::{Attachment, Block, BlockKind};
 use super::topology::{Pool, PoolKind};
 use super::{GRANULE, Platform};
-use crate::host_memory::{Export, Exported, HostAccess, IpcHandle};
+use crate::host_memory::{Export, Exported, HostAccess, IpcHandle, SharedId};
 use crate::misuse::Caller;
 use crate::object::ObjectKind;
 use crate::{Result, Status};
@@ -18,7 +19,41 @@ use crate::{Result, Status};
 const INVALID_ARGUMENT: Status = Status::HSA_STATUS_ERROR_INVALID_ARGUMENT;
 const OUT_OF_RESOURCES: Status = Status::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 
+/// Memory that another process may have too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backing {
+    Exported(SharedId),
+    /// The program's own, which it may have shared by itself. `seen` is where agents see it, which differs for each lock.
+    Programs {
+        host: usize,
+        seen: usize,
+    },
+}
+
 impl Platform {
+    /// Gives all such memory behind addresses that a kernel may access.
+    #[inline]
+    pub fn visit_backing(&self, window: Range<usize>, mut visit: impl FnMut(Backing)) {
+        let (memory, start) = (&self.memory, window.start);
+        match memory.block(start) {
+            Some(block) if block.is_locked() => {
+                visit(Backing::Programs { host: block.host_address, seen: block.address })
+            }
+            Some(block) if block.is_mapped() => {
+                let handles = memory.mappings_under(start, window.len()).filter_map(Block::memory_handle);
+                handles
+                    .filter_map(|handle| self.memory_handles.shared_id(handle))
+                    .map(Backing::Exported)
+                    .for_each(visit);
+            }
+            Some(block) => block.shared_id().map(Backing::Exported).into_iter().for_each(visit),
+            None if memory.svm.holding(start).is_some() => {
+                visit(Backing::Programs { host: start, seen: start })
+            }
+            None => {}
+        }
+    }
+
     /// Serves `hsa_amd_ipc_memory_create`, which takes only a whole allocation. HIP 5 rounds its size up.
     pub fn export_allocation(&mut self, caller: &Caller, address: usize, size: usize) -> Result<IpcHandle> {
         let Some(block) = self.memory.block_mut(address) else {

@@ -12,7 +12,7 @@ use super::GRANULE;
 use super::memory::{Block, BlockKind, Memory};
 use super::reservations::Reservation;
 use super::topology::{Agent, Pool};
-use crate::host_memory::{Exported, HostAccess, IpcHandle, Mapping, Placement};
+use crate::host_memory::{Exported, HostAccess, IpcHandle, Mapping, Placement, SharedId};
 use crate::misuse::Caller;
 use crate::object::ObjectKind;
 use crate::{Result, Status};
@@ -57,8 +57,8 @@ pub struct MemoryHandles {
 }
 
 impl MemoryHandles {
-    pub(super) fn is_shared(&self, handle: u64) -> bool {
-        self.live.get(&handle).is_some_and(|physical| physical.pages.is_shared())
+    pub(super) fn shared_id(&self, handle: u64) -> Option<SharedId> {
+        self.live.get(&handle)?.pages.shared_id()
     }
 
     fn add(&mut self, caller: &Caller, physical: PhysicalMemory) -> u64 {
