@@ -26,7 +26,9 @@ pub struct Interpreter {
 pub enum KernelCheck {
     /// An access so far past LDS that it is taken to be deliberate.
     LdsFarAccess,
-    /// Any other access past LDS.
+    /// Any other read past LDS.
+    LdsOverRead,
+    /// Any other write or atomic operation past LDS.
     LdsOverrun,
     /// An access past a work-item's scratch memory.
     StackOverrun,
@@ -44,8 +46,9 @@ pub enum KernelCheck {
 
 impl KernelCheck {
     /// Every check.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::LdsFarAccess,
+        Self::LdsOverRead,
         Self::LdsOverrun,
         Self::StackOverrun,
         Self::MemoryFault,
@@ -59,6 +62,7 @@ impl KernelCheck {
     pub const fn name(self) -> &'static str {
         match self {
             Self::LdsFarAccess => "lds-far-access",
+            Self::LdsOverRead => "lds-over-read",
             Self::LdsOverrun => "lds-overrun",
             Self::StackOverrun => "stack-overrun",
             Self::MemoryFault => "memory-fault",
@@ -71,7 +75,7 @@ impl KernelCheck {
 
     const fn default_response(self) -> Response {
         match self {
-            Self::LdsFarAccess => Response::Allow,
+            Self::LdsFarAccess | Self::LdsOverRead => Response::Allow,
             _ => Response::Fail,
         }
     }

@@ -166,13 +166,13 @@ proptest! {
 }
 
 #[test]
-fn only_a_far_access_to_lds_is_allowed_unless_the_kernel_checks_are_set() {
+fn only_reads_past_lds_and_far_accesses_are_allowed_unless_the_kernel_checks_are_set() {
     use crate::Response::{Allow, Fail, Warn};
     let responses = |text: &str| {
         let config: crate::Config = text.parse().unwrap();
         crate::settings::KernelCheck::ALL.map(|check| config.kernel_response(check))
     };
-    assert_eq!(responses("[misuse]\nall = 'warn'"), [Allow, Fail, Fail, Fail, Fail, Fail, Fail, Fail]);
+    assert_eq!(responses("[misuse]\nall = 'warn'"), [Allow, Allow, Fail, Fail, Fail, Fail, Fail, Fail, Fail]);
     let set = responses("[kernels.checks]\nall = 'warn'\nlds-far-access = 'fail'\ntrap = 'allow'");
-    assert_eq!(set, [Fail, Warn, Warn, Warn, Warn, Allow, Warn, Warn]);
+    assert_eq!(set, [Fail, Warn, Warn, Warn, Warn, Warn, Allow, Warn, Warn]);
 }

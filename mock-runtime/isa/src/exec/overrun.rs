@@ -1,5 +1,6 @@
 //! Bad accesses that a dispatch can be told to go on after.
 
+use super::access::Access;
 use super::fault::Cause;
 
 /// Offsets that no slip in an index is likely to reach. Those above are negative numbers.
@@ -11,7 +12,9 @@ const FAR: std::ops::Range<u32> = 1 << 20..1 << 31;
 pub enum Overrun {
     /// An access to LDS at an offset from 1 MiB to 2 GiB, which is how Tensile's kernels get zeros and drop writes.
     FarLds,
-    /// Any other access past the workgroup's LDS.
+    /// Any other read past the workgroup's LDS, which rocFFT's kernels make in lanes whose results they drop.
+    LdsRead,
+    /// Any other write or atomic operation there.
     Lds,
     /// An access past the work-item's scratch memory.
     Stack,
@@ -24,6 +27,7 @@ impl Overrun {
     pub fn of(cause: &Cause) -> Option<Self> {
         match cause {
             Cause::Lds { offset, .. } if FAR.contains(offset) => Some(Self::FarLds),
+            Cause::Lds { access: Access::Read, .. } => Some(Self::LdsRead),
             Cause::Lds { .. } => Some(Self::Lds),
             Cause::Scratch { .. } => Some(Self::Stack),
             Cause::Memory { .. } => Some(Self::Global),
@@ -35,8 +39,8 @@ impl Overrun {
 /// The kinds of overrun that a dispatch goes on after, and those that it has met.
 #[derive(Debug, Default)]
 pub(crate) struct Overruns {
-    tolerated: [bool; 4],
-    met: [bool; 4],
+    tolerated: [bool; 5],
+    met: [bool; 5],
 }
 
 impl Overruns {

@@ -243,11 +243,12 @@ fn a_bad_access_is_a_fault_that_names_its_cause() {
 fn a_tolerated_overrun_reads_zero_and_writes_nothing() {
     // The lanes' offsets are 60 and 64 in the stack, and 4092 and 4096 in LDS. Each loads over a 7.
     for (access, kind, expected) in [
-        ("ds_write_b32 v1, v3 offset:4092; ds_read_b32 v2, v1 offset:4092", Overrun::Lds, [5, 0]),
+        ("ds_write_b32 v1, v3 offset:4092; v_mov_b32 v4, 4092; ds_read_b32 v2, v4", Overrun::Lds, [5, 5]),
+        ("v_mov_b32 v4, 4092; ds_write_b32 v4, v3; ds_read_b32 v2, v1 offset:4092", Overrun::LdsRead, [5, 0]),
         ("ds_add_u32 v1, v3 offset:4092; ds_add_rtn_u32 v2, v1, v3 offset:4092", Overrun::Lds, [5, 0]),
         ("v_mov_b32 v4, 0xf00000; ds_read_b32 v2, v4", Overrun::FarLds, [0, 0]),
         ("v_mov_b32 v4, 0xf00000; ds_write_b32 v4, v3", Overrun::FarLds, [7, 7]),
-        ("v_mov_b32 v4, -4; ds_read_b32 v2, v4", Overrun::Lds, [0, 0]),
+        ("v_mov_b32 v4, -4; ds_read_b32 v2, v4", Overrun::LdsRead, [0, 0]),
         // The data has two words. Those of an access that lie inside are still moved.
         ("global_load_dword v2, v1, s[4:5] offset:4", Overrun::Global, [9, 0]),
         ("global_load_dwordx2 v[2:3], v1, s[4:5]; v_add_u32 v2, v2, v3", Overrun::Global, [18, 9]),
@@ -267,7 +268,8 @@ fn a_tolerated_overrun_reads_zero_and_writes_nothing() {
             gpu.launch.tolerated = tolerated;
             gpu
         };
-        let mut others = vec![Overrun::FarLds, Overrun::Lds, Overrun::Stack, Overrun::Global];
+        let mut others =
+            vec![Overrun::FarLds, Overrun::LdsRead, Overrun::Lds, Overrun::Stack, Overrun::Global];
         others.retain(|&other| other != kind);
         let fault = gpu(others).run().expect_err(access);
 

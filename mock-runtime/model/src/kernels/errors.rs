@@ -25,8 +25,9 @@ use crate::time::Nanos;
 const NEAR: usize = 64 << 10;
 
 /// The check that finds each kind of overrun.
-const CHECKS: [(Overrun, KernelCheck); 4] = [
+const CHECKS: [(Overrun, KernelCheck); 5] = [
     (Overrun::FarLds, KernelCheck::LdsFarAccess),
+    (Overrun::LdsRead, KernelCheck::LdsOverRead),
     (Overrun::Lds, KernelCheck::LdsOverrun),
     (Overrun::Stack, KernelCheck::StackOverrun),
     (Overrun::Global, KernelCheck::MemoryFault),
