@@ -32,8 +32,8 @@ open_suites() {
 # debian_root VERSION: where that ROCm release is unpacked.
 debian_root() { echo "$cache/debian-${1%.*}/root"; }
 
-# unpack_rocm_release VERSION PACKAGE...: unpacks the packages and all that they need into the release's root.
-# Each package that is named must have that version.
+# unpack_rocm_release VERSION PACKAGE... [+PACKAGE...]: unpacks the packages and all that they need into the release's root.
+# Each package that is named without a plus must have that version.
 unpack_rocm_release() (
   version=$1
   shift
@@ -49,11 +49,12 @@ unpack_rocm_release() (
   printf 'Package: /./\nPin: version %s*\nPin-Priority: 990\n' "$version" >"$top/apt/preferences"
 
   # Packages take a shell for granted, and hipcc starts the compiler through it.
-  plan=$(apt-get "${apt_options[@]}" install --print-uris -y --no-install-recommends dash "$@") ||
+  plan=$(apt-get "${apt_options[@]}" install --print-uris -y --no-install-recommends dash "${@#+}") ||
     fail "apt cannot install $* $version: $plan"
   # Each quoted line of the plan is: 'address' NAME_VERSION_ARCHITECTURE.deb size hash.
   files=$(awk "/^'/ { print \$2 }" <<<"$plan")
   for package; do
+    [[ $package != +* ]] || continue
     file=$(grep "^${package}_" <<<"$files")
     [[ $file == "${package}_$version"[-+~]* ]] || fail "Debian has $file in place of $package $version"
   done

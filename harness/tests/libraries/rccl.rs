@@ -1,6 +1,8 @@
 //! RCCL's all-reduce, all-gather and broadcast are right on every rank.
 
-use crate::build;
+use std::path::Path;
+use std::process::Command;
+
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 
 /// None of these is for the mock's sake. They keep RCCL off the network, and rocm-smi's locks out of `/dev/shm`.
@@ -10,6 +12,14 @@ const ISOLATION: [(&str, &str); 4] = [
     ("NCCL_RAS_ENABLE", "0"),
     ("RSMI_MUTEX_THREAD_ONLY", "1"),
 ];
+
+/// The path of the HIP 7 program made from `source`, a file in `programs/`. It is built once on a machine.
+fn build(source: &str, flags: &[&str]) -> String {
+    let tests = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests"));
+    let mut build = Command::new(tests.join("hip/build"));
+    build.arg("hip7").arg(tests.join("libraries/programs").join(source)).args(flags);
+    Ran::of(&mut build).success().trim_end().to_owned()
+}
 
 #[track_caller]
 fn assert_right(gpu: &str, gpus: usize, processes: &str) {
