@@ -28,6 +28,7 @@ fn main() -> Fallible<()> {
     bench("chrome", &|| export::chrome(&folder, io::sink()));
     bench("perfetto", &|| export::perfetto(&folder, io::sink()));
     bench("atp", &|| export::atp(&folder, io::sink()));
+    bench("rocpd", &|| export::rocpd(&folder, io::sink()));
     bench("csv", &|| export::csv(&folder, tables.path()));
     Ok(())
 }

@@ -19,6 +19,8 @@ const COPY: OperationId = OperationId(2);
 pub enum Shape {
     /// Half calls, and of the work that they submit four kernels to each copy.
     Mixed,
+    /// The same, with a marker range around every ten calls.
+    Ranges,
     /// Nothing but kernels.
     Kernels,
 }
@@ -27,10 +29,16 @@ pub enum Shape {
 pub fn write(folder: &Path, shape: Shape, records: u64) -> Fallible<()> {
     let mut writer = Writer::create_for(folder, &Header::default().host("node".into()).pid(7))?;
     definitions(shape).try_for_each(|record| writer.write(&record))?;
-    let steps = if shape == Shape::Mixed { records / 2 } else { records };
+    let steps = if shape != Shape::Kernels { records / 2 } else { records };
     for step in 0..steps {
         let (call, work) = submission(shape, step);
-        writer.write_calls((shape == Shape::Mixed).then_some(call))?;
+        let range = (shape == Shape::Ranges).then(|| CorrelationId(2 * steps + 1 + step / 10));
+        writer.write_calls((shape != Shape::Kernels).then_some(call.parent(range)))?;
+        if let Some(id) = range.filter(|_| step % 10 == 9) {
+            let marker = Marker::default().id(id).thread(call.thread).kind(MarkerKind::ThreadRange);
+            let span = Span::new(call.span.start.0 - 9 * 5000 - 100, call.span.end.0 + 100);
+            writer.write(&marker.text(format!("step {}", step / 10).into()).span(span).into())?;
+        }
         writer.write(&work)?;
     }
     writer.write(&End::default().time(Nanos(5000 * (steps + 10))).reason(EndReason::Exit).into())?;
@@ -39,7 +47,7 @@ pub fn write(folder: &Path, shape: Shape, records: u64) -> Fallible<()> {
 
 fn definitions(shape: Shape) -> impl Iterator<Item = Record> {
     let operation = |id, name: &str| Operation::default().id(id).name(name.into()).domain(Domain::Hip).into();
-    let operations = if shape == Shape::Mixed { vec![LAUNCH, COPY] } else { Vec::new() };
+    let operations = if shape != Shape::Kernels { vec![LAUNCH, COPY] } else { Vec::new() };
     let fixed = [
         Agent::default().id(CPU).kind(AgentKind::Cpu).into(),
         Agent::default().id(GPU).kind(AgentKind::Gpu).name("gfx90a".into()).into(),
@@ -63,11 +71,11 @@ fn submission(shape: Shape, step: u64) -> (Call, Record) {
         Call::default().id(CorrelationId(2 * step + 1)).thread(ThreadId(7)).span(Span::new(time, time + 900));
     let work = Work::default().id(CorrelationId(2 * step + 2)).parent(Some(call.id)).thread(call.thread);
     let work = work.span(Span::new(time + 2000 + noise, time + 7000 + 2 * noise));
-    if shape == Shape::Mixed && step % 5 == 4 {
+    if shape != Shape::Kernels && step % 5 == 4 {
         let copy = Copy::default().work(work).direction(Direction::HostToDevice).bytes(1 << 16);
         return (call.operation(COPY), copy.source(CPU).destination(GPU).into());
     }
-    let ordinal = if shape == Shape::Mixed { step - step / 5 } else { step };
+    let ordinal = if shape != Shape::Kernels { step - step / 5 } else { step };
     let packet = Packet::default().agent(GPU).queue(QueueId(ordinal % QUEUES)).index(ordinal / QUEUES);
     let dispatch = Dispatch::default().work(work).packet(packet).kernel(KernelId(noise % KERNELS));
     (call.operation(LAUNCH), dispatch.grid([4096, 1, 1]).workgroup([256, 1, 1]).into())

@@ -31,6 +31,8 @@ structures! {
         pub world_size: Option<u32>,
         /// The format that the trace was imported from; none if hsalab recorded it.
         pub origin: Option<Origin>,
+        /// The file that it was imported from says that its times are the mock's.
+        pub simulated: bool,
     }
 }
 
@@ -45,6 +47,16 @@ kinds! {
         RocprofCsv = 3 as "rocprofv3 CSV",
         /// The trace file of RCP and CodeXL.
         Atp = 4 as "RCP .atp",
+        /// rocprofv3's database.
+        Rocpd = 5 as "rocpd",
+        /// rocmProfileData's database.
+        Rpd = 6 as "rocmProfileData .rpd",
+        /// The `results.db` of rocprof v1.
+        RocprofV1Database = 7 as "rocprof v1 database",
+        /// The `results.json` of rocprof v1.
+        RocprofV1Json = 8 as "rocprof v1 JSON",
+        /// The `results.csv` of rocprof v1.
+        RocprofV1Csv = 9 as "rocprof v1 CSV",
     }
 }
 
@@ -64,6 +76,7 @@ impl Header {
             rank: place.map(|place| place.rank),
             world_size: place.and_then(|place| place.size),
             origin: None,
+            simulated: false,
         }
     }
 

@@ -37,7 +37,12 @@ pub(crate) struct JobRank {
 }
 
 pub(crate) fn rank() -> Option<JobRank> {
-    let number = |name| env::var(name).ok()?.trim().parse().ok();
+    rank_among(&|name| env::var(name).ok())
+}
+
+/// The place that an environment gives, which may be another process's.
+pub(crate) fn rank_among(variable: &dyn Fn(&str) -> Option<String>) -> Option<JobRank> {
+    let number = |name| variable(name)?.trim().parse().ok();
     RANK_VARIABLES
         .into_iter()
         .find_map(|(rank, size)| Some(JobRank { rank: number(rank)?, size: number(size) }))

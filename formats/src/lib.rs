@@ -39,6 +39,8 @@ mod content;
 mod demangle;
 mod error;
 #[cfg(feature = "convert")]
+mod excerpt;
+#[cfg(feature = "convert")]
 pub mod export;
 mod file_names;
 pub mod folder;
@@ -49,6 +51,8 @@ mod job;
 mod name;
 #[cfg(feature = "convert")]
 mod rcp;
+#[cfg(feature = "convert")]
+mod rocprofiler;
 mod scalar;
 #[cfg(feature = "shorten")]
 #[doc(hidden)]
@@ -58,6 +62,9 @@ pub mod truth;
 mod wire;
 
 // What hsalab's crates share among themselves. It is no part of the API.
+#[cfg(feature = "convert")]
+#[doc(hidden)]
+pub mod ranges;
 #[cfg(feature = "convert")]
 #[doc(hidden)]
 pub mod sheet;
@@ -74,6 +81,8 @@ pub mod variables;
 #[cfg(feature = "demangle")]
 pub use demangle::demangle;
 pub use error::{Error, ErrorKind, WriteError};
+#[cfg(feature = "convert")]
+pub use excerpt::Excerpt;
 pub use folder::Folder;
 pub use header::{Header, Origin};
 pub use name::Name;

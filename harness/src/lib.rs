@@ -19,6 +19,7 @@ pub mod check;
 #[doc(hidden)]
 pub mod child;
 pub mod conform;
+pub mod diff;
 mod error;
 mod launch;
 mod libraries;
@@ -33,8 +34,8 @@ pub use child::Cancel;
 pub use error::Error;
 pub use hsalab_abi::sys::hsa_status_t;
 pub use hsalab_abi::{Operation, Release, UnknownRelease};
-pub use hsalab_formats::Folder;
 pub use hsalab_formats::export::Detail;
+pub use hsalab_formats::{Excerpt, Folder};
 pub use hsalab_mock_config::{
     Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels, Machine,
     Misuse, Response, Threads, When,

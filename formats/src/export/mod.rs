@@ -19,6 +19,7 @@ mod csv;
 mod omissions;
 mod ordinals;
 mod perfetto;
+mod rocpd;
 mod text;
 mod timeline;
 
@@ -28,6 +29,7 @@ pub use atp::atp;
 pub use chrome::chrome;
 pub use csv::csv;
 pub use perfetto::perfetto;
+pub use rocpd::{is_foreign_database, rocpd};
 pub use text::{Detail, text};
 
 use crate::trace::{Catalogue, Gaps, Reader, Record};

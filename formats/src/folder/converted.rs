@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::{Folder, Temporary};
 use crate::Error;
 
-impl Temporary for TempDir {}
+impl Temporary for (TempDir, Option<Folder>) {}
 
 /// The files of an import so far.
 pub(crate) struct Converted {
@@ -18,12 +18,14 @@ pub(crate) struct Converted {
     /// Each file to read, and the user's that it stands for.
     sources: BTreeMap<PathBuf, PathBuf>,
     pub(crate) notes: Vec<String>,
+    /// The folder whose files are kept, which may be temporary itself.
+    pub(crate) base: Option<Folder>,
 }
 
 impl Converted {
     pub(crate) fn new() -> Result<Self, Error> {
         let place = tempfile::Builder::new().prefix("hsalab-import-").tempdir().map_err(Self::no_room)?;
-        Ok(Self { place, sources: BTreeMap::new(), notes: Vec::new() })
+        Ok(Self { place, sources: BTreeMap::new(), notes: Vec::new(), base: None })
     }
 
     /// The error for a temporary file that could not be written.
@@ -51,7 +53,7 @@ impl Converted {
 
     /// The folder, which says that it is `path`.
     pub(crate) fn open(self, path: &Path) -> Result<Folder, Error> {
-        let Self { place, sources, notes } = self;
+        let Self { place, sources, notes, base } = self;
         let folder =
             Folder::of_files(path, sources.keys().cloned().collect()).map_err(|error| {
                 match error.path().and_then(|file| sources.get(file)) {
@@ -59,6 +61,6 @@ impl Converted {
                     None => error,
                 }
             })?;
-        Ok(Folder { sources, notes, _temporary: Some(Arc::new(place)), ..folder })
+        Ok(Folder { sources, notes, _temporary: Some(Arc::new((place, base))), ..folder })
     }
 }

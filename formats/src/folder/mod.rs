@@ -64,6 +64,13 @@ impl Process {
         }
     }
 
+    /// Whether its times are the mock's. A trace file that was opened alone has its ground truth beside it.
+    #[doc(hidden)]
+    pub fn is_simulated(&self) -> bool {
+        let has_neighbour = |trace: &PathBuf| trace.with_extension(Content::Truth.extension()).is_file();
+        self.header.simulated || self.truth.is_some() || self.trace.as_ref().is_some_and(has_neighbour)
+    }
+
     fn identity(&self) -> (Name, u32, u32) {
         (self.header.host.clone(), self.header.pid, self.header.image)
     }

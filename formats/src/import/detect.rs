@@ -6,7 +6,8 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
-use super::{Source, atp, csv, refusal};
+use super::database::{self, Database};
+use super::{Source, atp, csv, refusal, rocpd, rocprof_v1, rpd, unread};
 use crate::container::{Content, MAGIC};
 use crate::{Error, ErrorKind, Name, Origin};
 
@@ -17,8 +18,20 @@ const MAX_DEPTH: usize = 2;
 /// The most files that are looked at.
 const MAX_FILES: usize = 100_000;
 
-/// Of several in one folder, the first is read, since it holds the most.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// Of several formats in one folder, the first is read, since it holds the most.
+const PREFERRED: [Origin; 9] = [
+    Origin::Kineto,
+    Origin::Rocpd,
+    Origin::RocprofJson,
+    Origin::Rpd,
+    Origin::RocprofV1Database,
+    Origin::RocprofV1Json,
+    Origin::RocprofV1Csv,
+    Origin::RocprofCsv,
+    Origin::Atp,
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
     Native,
     Foreign(Origin),
@@ -54,33 +67,31 @@ pub(super) fn find(path: &Path) -> Result<Found, Error> {
 
 fn alone(source: Source) -> Result<Found, Error> {
     let head = head(&source)?;
-    let format = match (format_of(&head), head.trim_ascii_start().first()) {
+    let format = match (format_of(&source, &head)?, head.trim_ascii_start().first()) {
         (Some(format), _) => format,
+        (None, _) if let Some(known) = unread::describe(&source, &head) => {
+            return Err(not_a_trace(&source, &known));
+        }
         // The events may come after the head.
         (None, Some(b'{' | b'[')) => Format::Foreign(Origin::Kineto),
         (None, _) if MAGIC.starts_with(&head) => return Err(source.blame(ErrorKind::Headerless)),
-        (None, _) => return Err(source.blame(unknown(&head))),
+        (None, _) => {
+            return Err(not_a_trace(
+                &source,
+                "in none of the formats of PyTorch, rocprofv3, rocprof, rocmProfileData or RCP",
+            ));
+        }
     };
     Ok(Found::new(format, vec![source]))
 }
 
-fn unknown(head: &[u8]) -> Error {
-    let advice = match head {
-        _ if head.starts_with(b"SQLite format 3") => {
-            "a rocpd database; run rocprofv3 with `-f json` or `-f csv`"
-        }
-        [b'P', b'K', 3, 4, ..] => "a zip archive or a workbook; unpack it, or save it as CSV",
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] | [b'B', b'Z', b'h', ..] => {
-            "compressed with something other than gzip; unpack it first"
-        }
-        _ if head.get(257..262) == Some(b"ustar") => "a tar archive; unpack it first",
-        _ => "neither Kineto JSON, rocprofv3 JSON or CSV, nor .atp",
-    };
-    refusal(format!("{}: it is {advice}", Error::from(ErrorKind::NotATrace)))
+fn not_a_trace(source: &Source, what: &str) -> Error {
+    source.blame(refusal(format!("{}: it is {what}", Error::from(ErrorKind::NotATrace))))
 }
 
 fn in_folder(path: &Path) -> Result<Found, Error> {
     let (mut folders, mut seen) = (vec![path.to_owned()], 0);
+    let mut refused = None;
     for depth in 0..=MAX_DEPTH {
         let mut files = Vec::new();
         for folder in mem::take(&mut folders) {
@@ -102,11 +113,11 @@ fn in_folder(path: &Path) -> Result<Found, Error> {
             // Each folder of ours is a run of its own, and the user has to choose.
             false => break,
         }
-        if let Some(found) = foreign(&others)? {
+        if let Some(found) = foreign(&others, &mut refused)? {
             return Ok(found);
         }
     }
-    Err(Error::at(path, ErrorKind::Missing(Content::Trace)))
+    Err(refused.unwrap_or_else(|| Error::at(path, ErrorKind::Missing(Content::Trace))))
 }
 
 /// The files and folders in `folder` that are not hidden, by name.
@@ -128,18 +139,36 @@ fn has_our_name(file: &Path) -> bool {
 }
 
 /// Those of `files` that are in the best format among them. One run is often saved in several.
-fn foreign(files: &[PathBuf]) -> Result<Option<Found>, Error> {
+///
+/// `refused` gets what to say if there is no trace at all: why a database cannot be read, or which other profile is there.
+fn foreign(files: &[PathBuf], refused: &mut Option<Error>) -> Result<Option<Found>, Error> {
     let (mut traces, mut others, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut damaged = Vec::new();
     for file in files {
         match Source::of_file(file).and_then(|source| Ok((head(&source)?, source))) {
-            Ok((head, source)) => match format_of(&head) {
-                Some(Format::Foreign(origin)) => traces.push((origin, source)),
-                _ => others.push((file, head.is_empty())),
+            Ok((head, source)) => match format_of(&source, &head) {
+                Ok(Some(Format::Foreign(origin))) => traces.push((origin, source)),
+                Ok(_) => {
+                    if refused.is_none() {
+                        *refused = unread::profile(&source, &head).map(|known| not_a_trace(&source, &known));
+                    }
+                    others.push((file, head.is_empty()));
+                }
+                Err(error) => damaged.push(error),
             },
             Err(error) => notes.push(format!("{error}; left out")),
         }
     }
-    let Some(best) = traces.iter().map(|&(origin, _)| origin).min() else { return Ok(None) };
+    let Some(best) = PREFERRED.into_iter().find(|&best| traces.iter().any(|&(origin, _)| origin == best))
+    else {
+        *refused = damaged.into_iter().next().or(refused.take());
+        return Ok(None);
+    };
+    // Beside other databases it is one of the ranks, without which the trace would mislead.
+    if matches!(best, Origin::Rocpd | Origin::Rpd | Origin::RocprofV1Database) && !damaged.is_empty() {
+        return Err(damaged.swap_remove(0));
+    }
+    notes.extend(damaged.iter().map(|error| format!("{error}; left out")));
     let mut found = Found { notes, ..Found::new(Format::Foreign(best), Vec::new()) };
     let left_out = |file: &Path, reason| format!("{}: left out, since {reason} {best}", Name::from(file));
     for (origin, source) in traces {
@@ -168,19 +197,31 @@ fn head(source: &Source) -> Result<Vec<u8>, Error> {
     Ok(head)
 }
 
-fn format_of(head: &[u8]) -> Option<Format> {
+/// An error is about a database that cannot be opened.
+fn format_of(source: &Source, head: &[u8]) -> Result<Option<Format>, Error> {
     if head.starts_with(&MAGIC) {
-        return Some(Format::Native);
+        return Ok(Some(Format::Native));
+    }
+    if head.starts_with(database::MAGIC) {
+        let database = Database::open(source).map_err(|error| source.blame(error))?;
+        let origin = (rocpd::recognises(&database).then_some(Origin::Rocpd))
+            .or_else(|| rpd::recognises(&database).then_some(Origin::Rpd))
+            .or_else(|| rocprof_v1::recognises(&database).then_some(Origin::RocprofV1Database));
+        return Ok(origin.map(Format::Foreign));
     }
     let origin = json_origin(head)
         .or_else(|| atp::recognises(head).then_some(Origin::Atp))
-        .or_else(|| csv::recognises(head).then_some(Origin::RocprofCsv));
-    origin.map(Format::Foreign)
+        .or_else(|| csv::origin(head));
+    Ok(origin.map(Format::Foreign))
 }
 
 /// Goes by whichever telling key comes first.
 fn json_origin(head: &[u8]) -> Option<Origin> {
     head.trim_ascii_start().first().filter(|first| b"{[".contains(first))?;
+    // Both rocprof v1 and Kineto write Chrome's format. Only the first has these arguments.
+    if [r#""BeginNs""#, r#""EndNs""#, r#""ph""#].iter().all(|key| position(head, key).is_some()) {
+        return Some(Origin::RocprofV1Json);
+    }
     let keys = [
         (r#""rocprofiler-sdk-tool""#, Origin::RocprofJson),
         (r#""traceEvents""#, Origin::Kineto),

@@ -1,4 +1,4 @@
-//! Opens a trace whichever tool wrote it: hsalab, PyTorch's profiler, rocprofv3 or RCP.
+//! Opens a trace whichever tool wrote it: hsalab, PyTorch's profiler, rocprofv3, rocprof v1, rocmProfileData or RCP.
 //!
 //! The format is told from the content, gzip included. Another tool's trace is converted, in bounded
 //! memory, into ordinary trace files under `TMPDIR` that last as long as the [`Folder`].
@@ -17,15 +17,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arguments;
 mod atp;
 mod builder;
 mod csv;
+mod database;
 mod detect;
 mod json;
 mod kineto;
 mod native;
+mod rocpd;
 mod rocprof;
+mod rocprof_v1;
+mod roctracer;
+mod rpd;
 mod source;
+mod unread;
 
 use std::fs::File;
 use std::path::Path;
@@ -35,6 +42,7 @@ use detect::Format;
 use source::Source;
 
 use crate::folder::Converted;
+use crate::trace::{Reader, Record};
 use crate::{Error, ErrorKind, Folder, Origin};
 
 /// Opens a file, a folder of them or a pipe; `-` is standard input. Refuses a mix of hsalab's runs.
@@ -66,10 +74,34 @@ pub fn open_all_runs(path: impl AsRef<Path>) -> Result<Folder, Error> {
     converted.open(path)
 }
 
+/// Refuses a trace that was imported and has nothing in it, which is more likely a wrong file than an idle program.
+pub fn require_records(folder: &Folder) -> Result<(), Error> {
+    let Some(origin) = folder.processes().iter().find_map(|process| process.header.origin) else {
+        return Ok(());
+    };
+    for file in folder.trace_files()? {
+        for record in Reader::open(file)? {
+            let record = record?;
+            if record.span().is_some() || matches!(record, Record::Allocation(_)) {
+                return Ok(());
+            }
+        }
+    }
+    let notes = String::from_iter(folder.notes().iter().take(3).map(|note| format!("; {note}")));
+    Err(Error::at(
+        folder.path(),
+        refusal(format!("read as {origin}, it has no calls, markers or device work{notes}")),
+    ))
+}
+
 fn convert(origin: Origin, sources: &[Source], converted: &mut Converted) -> Result<(), Error> {
     let mut builder = Builder::new(origin);
     match origin {
-        Origin::RocprofCsv => csv::read(sources, &mut builder)?,
+        Origin::RocprofCsv | Origin::RocprofV1Csv => csv::read(sources, &mut builder)?,
+        Origin::Rocpd => each(sources, &mut builder, rocpd::read)?,
+        Origin::Rpd => each(sources, &mut builder, rpd::read)?,
+        Origin::RocprofV1Database => each(sources, &mut builder, rocprof_v1::read_database)?,
+        Origin::RocprofV1Json => each(sources, &mut builder, rocprof_v1::read_json)?,
         Origin::Atp => each(sources, &mut builder, atp::read)?,
         Origin::RocprofJson => each(sources, &mut builder, rocprof::read)?,
         Origin::Kineto | Origin::Unknown => each(sources, &mut builder, kineto::read)?,

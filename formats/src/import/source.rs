@@ -1,6 +1,6 @@
 //! One of the user's files, as the bytes or text in it.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::Error;
 use crate::folder::Converted;
@@ -25,6 +25,7 @@ pub(super) struct Source {
     /// What came through the pipe, if it is one.
     spool: Option<NamedTempFile>,
     is_gzip: bool,
+    unpacked: OnceCell<TempPath>,
     was_cut: Rc<Cell<bool>>,
 }
 
@@ -41,7 +42,13 @@ impl Source {
     }
 
     fn new(path: &Path, spool: Option<NamedTempFile>) -> Result<Self, Error> {
-        let mut source = Self { path: path.to_owned(), spool, is_gzip: false, was_cut: Rc::default() };
+        let mut source = Self {
+            path: path.to_owned(),
+            spool,
+            is_gzip: false,
+            unpacked: OnceCell::new(),
+            was_cut: Rc::default(),
+        };
         let mut magic = Vec::new();
         source.bytes()?.take(2).read_to_end(&mut magic).map_err(|error| source.blame(error))?;
         source.is_gzip = magic == GZIP_MAGIC;
@@ -67,6 +74,19 @@ impl Source {
     pub(super) fn blame(&self, error: impl Into<Error>) -> Error {
         let error = error.into();
         if error.path().is_some() { error } else { Error::at(&self.path, error) }
+    }
+
+    /// A file that holds its [`bytes`](Self::bytes), for a reader that must seek.
+    pub(super) fn unpacked(&self) -> Result<&Path, Error> {
+        if !self.is_gzip {
+            return Ok(self.spool.as_ref().map_or(self.path(), NamedTempFile::path));
+        }
+        if let Some(copy) = self.unpacked.get() {
+            return Ok(copy);
+        }
+        let mut copy = NamedTempFile::with_prefix("hsalab-import-").map_err(Converted::no_room)?;
+        io::copy(&mut self.bytes()?, &mut copy).map_err(|error| self.blame(error))?;
+        Ok(self.unpacked.get_or_init(|| copy.into_temp_path()))
     }
 
     /// The content from its start, decompressed.

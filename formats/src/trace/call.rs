@@ -80,6 +80,10 @@ structures! {
         pub span: Span,
         /// The program never ended this range, so it ends where the tracer had to stop.
         pub left_open: bool,
+        /// A framework made it for one of its operators, such as `aten::mul`.
+        pub is_operator: bool,
+        /// What the framework says of it, such as the shapes of its inputs.
+        pub arguments: Vec<Argument>,
     }
 }
 
@@ -90,6 +94,8 @@ kinds! {
         Plain = 1 as "plain",
         /// A pointer or handle, which the text export replaces with an ordinal.
         Opaque = 2 as "opaque",
+        /// Any value, as JSON.
+        Json = 3 as "json",
     }
 
     /// Why a call never returned.

@@ -117,6 +117,12 @@ kinds! {
         Hip = 2 as "hip",
         /// ROCTx.
         Marker = 3 as "marker",
+        /// RCCL, in imported traces.
+        Rccl = 4 as "rccl",
+        /// rocDecode, in imported traces.
+        RocDecode = 5 as "rocdecode",
+        /// rocJPEG, in imported traces.
+        RocJpeg = 6 as "rocjpeg",
     }
 
     /// What an [`Operation`] returns.

@@ -11,7 +11,7 @@ fn a_file_has_the_documented_bytes() {
     let expected = [
         &preamble[..],
         &crc32fast::hash(preamble).to_le_bytes(),
-        &chunk(0, b"\x0e\0\0\x04node\x07\0\0\0\0\0\0"),
+        &chunk(0, b"\x0f\0\0\x04node\x07\0\0\0\0\0\0\0"),
         &chunk(1, &[5, 4, 3, 1, 0x80, 0x01]),
         &chunk(2, &[1, 0x88, 0x80, 0, 0b1111, 7, 1, 10, 8, 0xc8, 0x01, 80]),
     ];

@@ -16,7 +16,7 @@ use super::{Failure, input, print, progress};
 
 /// Check a trace against the invariants, and against ground truth if there is any
 ///
-/// A trace from PyTorch, rocprofv3 or RCP is checked against the invariants. To judge another tool by ground truth, give
+/// A trace from another profiler is checked against the invariants. To judge another tool by ground truth, give
 /// its records as a CSV of kind, name, start, end and perhaps gpu and queue, with --truth.
 /// Exits with 1 if something is wrong or there is nothing to check, and with 2 if the input cannot
 /// be read.

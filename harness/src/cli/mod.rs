@@ -13,6 +13,7 @@ mod choice;
 mod completions;
 mod conform;
 mod demo;
+mod diff;
 mod env;
 mod explore;
 mod export;
@@ -58,6 +59,7 @@ enum Command {
     Report(report::Report),
     Check(check::Check),
     Export(export::Export),
+    Diff(diff::Diff),
     Explore(explore::Explore),
     Conform(conform::Conform),
     Play(play::Play),
@@ -101,6 +103,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Report(report) => report.execute(),
         Command::Check(check) => check.execute(),
         Command::Export(export) => export.execute(),
+        Command::Diff(diff) => diff.execute(),
         Command::Explore(explore) => explore.execute(),
         Command::Conform(conform) => conform.execute(),
         Command::Play(play) => play.execute(),

@@ -119,3 +119,29 @@ fn a_rank_that_left_an_empty_or_unrecognisable_file_is_not_passed_over() {
         ]
     );
 }
+
+#[test]
+fn an_import_without_records_is_refused_with_what_it_has_instead() {
+    let sandbox = Sandbox::new();
+    std::fs::write(sandbox.path("other"), format!("[{}]", event("xla_op", 1, 10, 5))).unwrap();
+    for words in [&["report", "other"][..], &["export", "other", "-f", "text"], &["diff", "other", "other"]] {
+        let ran = sandbox.hsalab(words);
+        assert!(
+            ran.code == Some(2)
+                && ran.stderr.contains("no calls, markers or device work; other: not imported: 1 xla_op"),
+            "{ran}"
+        );
+    }
+}
+
+#[test]
+fn report_and_check_count_a_memset_apart_from_kernels() {
+    let sandbox = Sandbox::new();
+    std::fs::write(
+        sandbox.path("in"),
+        format!("[{}, {}]", event("kernel", 1, 10, 5), event("gpu_memset", 2, 20, 5)),
+    )
+    .unwrap();
+    assert!(sandbox.hsalab(&["check", "in"]).success().contains("1 dispatch, 1 memset, 0 copies"));
+    assert!(sandbox.hsalab(&["report", "in"]).success().contains("1 kernel, 0 copies, 1 memset"));
+}

@@ -7,6 +7,7 @@ mod completions;
 mod conform;
 mod deadlocks;
 mod demo;
+mod diffing;
 mod docs;
 mod exits;
 mod exploring;

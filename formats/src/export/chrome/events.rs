@@ -7,17 +7,36 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::mem;
 
-use super::json::{Quoted, write_micros, write_number};
+use super::json::{Quoted, write_json, write_micros, write_number};
 use crate::export::timeline::{Flow, Painter, Row, Slice, Value};
+
+/// Where the arrow between a call and its work starts, if the work is timed before the call.
+#[derive(Clone, Copy)]
+pub(super) enum ArrowStart {
+    /// At the work, since viewers drop an arrow that runs back in time.
+    Earlier,
+    /// At the call, as Kineto has it and its readers expect.
+    Call,
+}
+
+/// What a slice's `External id` is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ExternalIds {
+    Recorded,
+    /// Its `correlation` again. TraceLens joins by this id unless a call has `launch` in its name, as none of HSA's has.
+    Correlation,
+}
 
 pub(super) struct Events<W> {
     out: W,
+    external_ids: ExternalIds,
+    arrow_start: ArrowStart,
     separator: &'static str,
 }
 
 impl<W: Write> Events<W> {
-    pub(super) fn new(out: W) -> Self {
-        Self { out, separator: "\n" }
+    pub(super) fn new(out: W, arrow_start: ArrowStart, external_ids: ExternalIds) -> Self {
+        Self { out, external_ids, arrow_start, separator: "\n" }
     }
 
     /// Starts an event, which its caller adds members to and closes.
@@ -44,6 +63,7 @@ impl<W: Write> Events<W> {
             Value::Real(number) => write!(self.out, "{number}"),
             Value::True => self.out.write_all(b"true"),
             Value::Text(text) => Quoted(&text.to_text()).write(&mut self.out),
+            Value::Json(json) => write_json(&mut self.out, &json.to_text()),
             Value::Extent([x, y, z]) => write!(self.out, "[{x}, {y}, {z}]"),
         }
     }
@@ -77,11 +97,18 @@ impl<W: Write> Painter for Events<W> {
         for (index, (key, value)) in slice.args.iter().enumerate() {
             Quoted(key).write(&mut self.put(if index == 0 { "" } else { ", " })?.out)?;
             self.put(": ")?.value(value)?;
+            if self.external_ids == ExternalIds::Correlation && key == "correlation" {
+                self.put(r#", "External id": "#)?.value(value)?;
+            }
         }
         self.out.write_all(b"}}")
     }
 
-    fn flow(&mut self, row: Row, start: u64, Flow { id, is_start }: Flow) -> io::Result<()> {
+    fn flow(&mut self, row: Row, start: u64, Flow { id, is_start, is_at_call }: Flow) -> io::Result<()> {
+        let is_start = match self.arrow_start {
+            ArrowStart::Earlier => is_start,
+            ArrowStart::Call => is_at_call,
+        };
         let (phase, end) = if is_start { ("s", "}") } else { ("f", r#", "bp": "e"}"#) };
         self.open(phase, row)?;
         write_number(&mut self.put(r#", "cat": "ac2g", "name": "ac2g", "id": "#)?.out, id)?;

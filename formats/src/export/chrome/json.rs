@@ -45,6 +45,15 @@ impl Quoted<'_> {
     }
 }
 
+/// Writes well-formed JSON with its strings as safe as [`Quoted`] makes them.
+pub(super) fn write_json(out: &mut impl Write, json: &str) -> io::Result<()> {
+    json.replace(r"\\", r"\u005c").chars().try_for_each(|c| match c {
+        '\n' | '\r' | '\t' => Ok(()),
+        _ if is_unprintable(c) => write!(out, "\\u{:04x}", u32::from(c)),
+        _ => out.write_all(c.encode_utf8(&mut [0; 4]).as_bytes()),
+    })
+}
+
 pub(super) fn write_number(out: &mut impl Write, number: u64) -> io::Result<()> {
     out.write_all(itoa::Buffer::new().format(number).as_bytes())
 }

@@ -6,13 +6,14 @@ mod json;
 use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 
-use events::Events;
+use events::{ArrowStart, Events, ExternalIds};
 use json::{Object, Quoted, array};
 
 use super::Exported;
 use super::timeline::{Memory, Source, Timeline};
+use crate::folder::Process;
 use crate::trace::{Agent, AgentKind};
-use crate::{Error, Folder, Name};
+use crate::{Error, Folder, Name, Origin};
 
 /// Writes all processes as one timeline for Perfetto, `chrome://tracing` and HolisticTraceAnalysis.
 ///
@@ -28,11 +29,20 @@ fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     let base = timeline.sources.first().map(|first| timeline.base(first));
     let mut top = metadata(&timeline.sources);
     top.name("traceName", &folder.path().into()).optional("baseTimeNanoseconds", base);
+    top.optional("simulated", folder.processes().iter().any(Process::is_simulated).then_some(true));
+    let is_kineto =
+        timeline.sources.iter().all(|source| source.scanned.header.origin == Some(Origin::Kineto));
+    let arrow_start = if is_kineto { ArrowStart::Call } else { ArrowStart::Earlier };
+    let external_ids = match timeline.sources.iter().any(|source| source.looks_like_kineto) {
+        true => ExternalIds::Recorded,
+        false => ExternalIds::Correlation,
+    };
+    top.optional("externalIdIsCorrelation", (external_ids == ExternalIds::Correlation).then_some(true));
     top.raw("warnings", array(timeline.exported.warnings.iter().map(|warning| Quoted(warning))));
 
     let mut out = BufWriter::with_capacity(64 << 10, out);
     write!(out, "{{{},\n\"traceEvents\": [", top.members())?;
-    timeline.draw(&mut Events::new(&mut out))?;
+    timeline.draw(&mut Events::new(&mut out, arrow_start, external_ids))?;
     writeln!(out, "\n]}}")?;
     out.flush()?;
     Ok(timeline.exported)

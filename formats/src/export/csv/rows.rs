@@ -15,7 +15,7 @@ use crate::trace::{
     Allocation, AllocationKind, Call, Copy, Direction, Dispatch, Domain, MarkerKind, Operation, Record,
     Returns, Work,
 };
-use crate::{CorrelationId, Error, KernelId, OperationId, Origin, Span, ThreadId};
+use crate::{CorrelationId, Error, KernelId, OperationId, Origin, Span, ThreadId, rocprofiler};
 
 const API_COLUMNS: &str = "Domain Function Process_Id Thread_Id Correlation_Id Start_Timestamp End_Timestamp";
 const KERNEL_COLUMNS: &str = "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name \
@@ -30,16 +30,22 @@ enum Subject {
     Hsa,
     Hip,
     Markers,
+    Rccl,
+    RocDecode,
+    RocJpeg,
     Kernels,
     Copies,
     Allocations,
 }
 
 /// In the order of [`Subject`]: the name in file names, the name in `domain_stats`, and the columns.
-const SUBJECTS: [(&str, &str, &str); 6] = [
+const SUBJECTS: [(&str, &str, &str); 9] = [
     ("hsa_api", "HSA_API", API_COLUMNS),
     ("hip_api", "HIP_API", API_COLUMNS),
     ("marker_api", "MARKER_API", API_COLUMNS),
+    ("rccl_api", "RCCL_API", API_COLUMNS),
+    ("rocdecode_api", "ROCDECODE_API", API_COLUMNS),
+    ("rocjpeg_api", "ROCJPEG_API", API_COLUMNS),
     ("kernel", "KERNEL_DISPATCH", KERNEL_COLUMNS),
     ("memory_copy", "MEMORY_COPY", COPY_COLUMNS),
     ("memory_allocation", "MEMORY_ALLOCATION", ALLOCATION_COLUMNS),
@@ -50,7 +56,7 @@ pub(super) struct Rows<'a> {
     prefix: &'a Path,
     scanned: &'a Scanned,
     omissions: &'a mut Omissions,
-    tables: [(Table, Statistics); 6],
+    tables: [(Table, Statistics); 9],
     /// The cells of the names met so far.
     functions: HashMap<OperationId, Rc<str>>,
     kernels: HashMap<KernelId, Rc<str>>,
@@ -220,15 +226,14 @@ fn shared_cells(work: &Work) -> (u64, CorrelationId, Span) {
 }
 
 fn domain_of(operation: &Operation) -> Option<(Subject, &'static str)> {
-    Some(match (operation.domain, operation.group.as_bytes()) {
-        (Domain::Hsa, b"amd" | b"tools" | b"pcsampling") => (Subject::Hsa, "HSA_AMD_EXT_API"),
-        (Domain::Hsa, b"image") => (Subject::Hsa, "HSA_IMAGE_EXT_API"),
-        (Domain::Hsa, b"finalizer") => (Subject::Hsa, "HSA_FINALIZE_EXT_API"),
-        (Domain::Hsa, _) => (Subject::Hsa, "HSA_CORE_API"),
-        (Domain::Hip, b"compiler") => (Subject::Hip, "HIP_COMPILER_API"),
-        (Domain::Hip, _) => (Subject::Hip, "HIP_RUNTIME_API"),
-        (Domain::Marker, b"name") => (Subject::Markers, "MARKER_NAME_API"),
-        (Domain::Marker, _) => (Subject::Markers, "MARKER_CONTROL_API"),
-        (Domain::Unknown, _) => return None,
-    })
+    let subject = match operation.domain {
+        Domain::Hsa => Subject::Hsa,
+        Domain::Hip => Subject::Hip,
+        Domain::Marker => Subject::Markers,
+        Domain::Rccl => Subject::Rccl,
+        Domain::RocDecode => Subject::RocDecode,
+        Domain::RocJpeg => Subject::RocJpeg,
+        Domain::Unknown => return None,
+    };
+    Some((subject, rocprofiler::category(operation)))
 }

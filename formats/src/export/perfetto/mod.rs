@@ -117,7 +117,7 @@ impl<W: Write> Packets<W> {
             Value::Number(number) => AnnotationValue::Uint(*number),
             Value::Real(number) => AnnotationValue::Double(*number),
             Value::True => AnnotationValue::Bool(true),
-            Value::Text(name) => text(&name.to_text()),
+            Value::Text(name) | Value::Json(name) => text(&name.to_text()),
             Value::Extent(extent) => text(&format!("{extent:?}")),
         };
         DebugAnnotation { name_iid: self.interner.id(Table::Keys, key), value: Some(value) }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
+use super::flow_ids::FlowIds;
 use super::order::{self, Entry, Role, Track};
 use super::overlap::{Nesting, SubRows};
 use super::slice::Describer;
@@ -16,14 +17,14 @@ pub(super) struct Layout<'a, P> {
     memory: Memory,
     real_pids: HashSet<u64>,
     last_invented: u64,
-    last_flow: u64,
+    flow_ids: FlowIds,
 }
 
 /// The groups of the process being drawn.
 struct Groups {
     host: u64,
     devices: HashMap<AgentId, u64>,
-    /// Device tracks are numbered from 1 in each process.
+    /// Device tracks are numbered from 1 in each process, after the streams that keep their numbers.
     last_stream: u64,
 }
 
@@ -42,7 +43,13 @@ struct Canvas {
 
 impl<'a, P: Painter> Layout<'a, P> {
     pub(super) fn new(painter: &'a mut P, memory: Memory) -> Self {
-        Self { painter, memory, real_pids: HashSet::new(), last_invented: MAX_PID, last_flow: 0 }
+        Self {
+            painter,
+            memory,
+            real_pids: HashSet::new(),
+            last_invented: MAX_PID,
+            flow_ids: FlowIds::default(),
+        }
     }
 
     /// Draws one process, with `base` as time zero.
@@ -50,7 +57,7 @@ impl<'a, P: Painter> Layout<'a, P> {
         let mut groups = Groups { host: self.host(source)?, devices: HashMap::new(), last_stream: 0 };
         let mut describer = Describer::new(&source.scanned.catalogue);
         let (mut current, mut details) = (None::<Canvas>, None);
-        for entry in order::entries(source, self.memory, base, &mut self.last_flow)? {
+        for entry in order::entries(source, self.memory, base, &mut self.flow_ids)? {
             let Entry { track, span, role, flow, record } = entry?;
             let canvas = match &mut current {
                 Some(canvas) if canvas.track == track => canvas,
@@ -84,15 +91,20 @@ impl<'a, P: Painter> Layout<'a, P> {
                 self.painter.flow(canvas.row, start, flow)?;
             }
         }
+        self.flow_ids.end_process();
         Ok(())
     }
 
     fn canvas(&mut self, track: Track, groups: &mut Groups, source: &Source) -> io::Result<Canvas> {
+        let kept = match track {
+            Track::Stream(_, stream) => source.kineto_stream(Some(stream)).map(|stream| stream.0),
+            _ => None,
+        };
         let (pid, nesting) = match track {
             Track::Thread(_) => (groups.host, Nesting::Allowed),
             Track::Memory(agent) => (self.device(groups, source, agent)?, Nesting::Never),
             Track::Stream(agent, _) | Track::Queue(agent, _) | Track::Copies(agent) => {
-                groups.last_stream += 1;
+                groups.last_stream = kept.map_or(groups.last_stream + 1, |kept| kept.max(groups.last_stream));
                 (self.device(groups, source, agent)?, Nesting::Never)
             }
         };
@@ -101,7 +113,7 @@ impl<'a, P: Painter> Layout<'a, P> {
         Ok(Canvas {
             track,
             name,
-            stream: groups.last_stream,
+            stream: kept.unwrap_or(groups.last_stream),
             sub_rows,
             tids: Vec::new(),
             row,

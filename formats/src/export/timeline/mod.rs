@@ -3,13 +3,14 @@
 //! This module decides what goes where: rows, slices, their arguments and flows. A [`Painter`]
 //! only spells that out in its format.
 
+mod flow_ids;
 mod layout;
 mod order;
 mod overlap;
 mod process_ranges;
 mod slice;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::Path;
 
@@ -17,8 +18,8 @@ pub(super) use order::Flow;
 pub(super) use slice::{Slice, Value};
 
 use super::{Exported, Scanned};
-use crate::trace::Record;
-use crate::{Error, Folder, Name, Nanos};
+use crate::trace::{Call, Marker, Record};
+use crate::{Error, Folder, Handle, Name, Nanos, Origin};
 
 /// Linux hands out no process or thread id above this, so rows that we invent start here.
 pub(super) const MAX_PID: u64 = 1 << 22;
@@ -64,6 +65,15 @@ pub(super) trait Painter {
 pub(super) struct Source<'a> {
     file: &'a Path,
     pub(super) scanned: Scanned,
+    /// Whether any record has an external id, or any call has `launch` in its name.
+    pub(super) looks_like_kineto: bool,
+}
+
+impl Source<'_> {
+    /// The stream, if this is Kineto's number for one. Those are kept, 0 too.
+    fn kineto_stream(&self, stream: Option<Handle>) -> Option<Handle> {
+        stream.filter(|id| self.scanned.header.origin == Some(Origin::Kineto) && id.0 <= u32::MAX.into())
+    }
 }
 
 /// All processes of a trace, ready to be drawn.
@@ -81,8 +91,17 @@ impl<'a> Timeline<'a> {
     pub(super) fn scan(folder: &'a Folder, memory: Memory) -> Result<Self, Error> {
         let (mut exported, mut sources, mut bases) = (Exported::new(folder), Vec::new(), HashMap::new());
         for file in folder.trace_files()? {
-            let mut earliest = None;
+            let (mut earliest, mut called, mut has_external) = (None, HashSet::new(), false);
             let scanned = exported.scan(folder, file, |record| {
+                if let Record::Call(call) = &record {
+                    called.insert(call.operation);
+                }
+                has_external |= match &record {
+                    Record::Call(Call { external, .. }) | Record::Marker(Marker { external, .. }) => {
+                        external.is_some()
+                    }
+                    other => other.work().is_some_and(|work| work.external.is_some()),
+                };
                 let span = match record {
                     Record::Allocation(allocation) if memory == Memory::Shown => Some(allocation.span),
                     _ => record.span(),
@@ -93,7 +112,10 @@ impl<'a> Timeline<'a> {
                 let base = bases.entry(scanned.header.host.clone()).or_insert(time);
                 *base = time.min(*base);
             }
-            sources.push(Source { file, scanned });
+            let is_launch =
+                |id| scanned.catalogue.operation_name(id).to_text().to_lowercase().contains("launch");
+            let looks_like_kineto = has_external || called.into_iter().any(is_launch);
+            sources.push(Source { file, scanned, looks_like_kineto });
         }
         Ok(Self { sources, exported, memory, bases })
     }

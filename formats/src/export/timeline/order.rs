@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::flow_ids::FlowIds;
 use super::process_ranges::ProcessRanges;
 use super::{Memory, Source};
 use crate::sort::Sorter;
@@ -66,6 +67,7 @@ pub(super) struct Entry {
 pub(in crate::export) struct Flow {
     pub(in crate::export) id: u64,
     pub(in crate::export) is_start: bool,
+    pub(in crate::export) is_at_call: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -78,7 +80,8 @@ struct Place {
 impl Place {
     /// Threads come first: of a flow's two ends at one time, viewers need the start first.
     fn key(self, role: Role, flow: Option<Flow>) -> [u64; 7] {
-        let flow = flow.map_or(0, |flow| flow.id << 1 | u64::from(flow.is_start));
+        let flow =
+            flow.map_or(0, |flow| flow.id << 2 | u64::from(flow.is_at_call) << 1 | u64::from(flow.is_start));
         let (owner, within) = match self.track {
             Track::Thread(thread) => (thread.0.into(), 0),
             Track::Stream(agent, stream) => (1 << 32 | u64::from(agent.0), stream.0),
@@ -100,7 +103,8 @@ fn entry(([owner, within, start, end, _, role, flow], record): ([u64; 7], Record
         _ => Track::Memory(AgentId(number)),
     };
     let role = [Role::Details, Role::Slice, Role::Submitted, Role::SliceApart][role as usize];
-    let flow = (flow != 0).then_some(Flow { id: flow >> 1, is_start: flow & 1 == 1 });
+    let flow =
+        (flow != 0).then_some(Flow { id: flow >> 2, is_start: flow & 1 != 0, is_at_call: flow & 2 != 0 });
     Entry { track, span: Span::new(start, !end), role, flow, record }
 }
 
@@ -123,12 +127,12 @@ fn memory_change(allocation: &Allocation, fallback: Nanos) -> Option<Place> {
     Some(Place { track: Track::Memory(allocation.agent?), span: Span { start: at, end: at }, id: 0 })
 }
 
-/// What there is to draw of a process, by track and time. Flows are numbered after `last_flow`.
+/// What there is to draw of a process, by track and time.
 pub(super) fn entries(
     source: &Source,
     memory: Memory,
     base: Nanos,
-    last_flow: &mut u64,
+    flow_ids: &mut FlowIds,
 ) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
     let (catalogue, mut timeline) = (&source.scanned.catalogue, Sorter::default());
     let (mut latest_call, mut hip_calls, mut hip_parent) = (None, HipCalls::default(), None);
@@ -159,7 +163,10 @@ pub(super) fn entries(
             // Whoever looks at a HIP program thinks of the launch as the cause, and not of its doorbell.
             let call = call.map(|call| hip_parent.unwrap_or(call));
             call.inspect(|call| reparent(&mut record, CorrelationId(call.id)));
-            let track = match (catalogue.row_stream(&record), record.packet()) {
+            let track = match (
+                source.kineto_stream(work.stream).or(catalogue.row_stream(&record)),
+                record.packet(),
+            ) {
                 (Some(stream), _) => Track::Stream(agent, stream),
                 (None, Some(packet)) => Track::Queue(agent, packet.queue),
                 (None, None) => Track::Copies(agent),
@@ -169,10 +176,11 @@ pub(super) fn entries(
             if let Some(call) = call {
                 // Viewers drop a flow that runs back in time, so it starts at whichever is earlier.
                 let call_is_first = call.span.start <= span.start;
-                *last_flow += 1;
-                let at_call = Flow { id: *last_flow, is_start: call_is_first };
+                let thread = if let Track::Thread(thread) = call.track { thread } else { work.thread };
+                let id = flow_ids.next(call.id, thread, &record);
+                let at_call = Flow { id, is_start: call_is_first, is_at_call: true };
                 timeline.push(call.key(Role::Submitted, Some(at_call)), &record)?;
-                flow = Some(Flow { is_start: !call_is_first, ..at_call });
+                flow = Some(Flow { is_start: !call_is_first, is_at_call: false, id });
             }
             timeline.push(Place { track, span, id: work.id.0 }.key(Role::Slice, flow), &record)?;
         } else if let Record::Allocation(allocation) = &record {

@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use serde_json::value::RawValue;
+
 use crate::trace::{
-    Call, CallDetails, Catalogue, Copy, Direction, Dispatch, Marker, MarkerKind, Record, Work,
+    Argument, ArgumentKind, Call, CallDetails, Catalogue, Copy, Direction, Dispatch, Marker, MarkerKind,
+    Record, Work,
 };
 use crate::{Handle, KernelId, Name};
 
@@ -21,6 +24,8 @@ pub(in crate::export) enum Value {
     Real(f64),
     True,
     Text(Name),
+    /// Known to be well formed.
+    Json(Name),
     Extent([u32; 3]),
 }
 
@@ -90,6 +95,7 @@ impl<'a> Describer<'a> {
         }
         (self.slice.category, self.slice.name) = match record {
             Record::Call(call) => ("cuda_runtime", self.call(call, details)),
+            Record::Marker(marker) if marker.is_operator => ("cpu_op", self.marker(marker)),
             Record::Marker(marker) => ("user_annotation", self.marker(marker)),
             Record::Dispatch(dispatch) => ("kernel", self.dispatch(dispatch)),
             Record::Copy(copy) => ("gpu_memcpy", self.copy(copy)),
@@ -140,6 +146,12 @@ impl<'a> Describer<'a> {
             .optional("left open", marker.left_open.then_some(Value::True));
         if marker.kind == MarkerKind::ProcessRange {
             self.slice.text("kind", marker.kind.to_string());
+        }
+        for Argument { name, value, kind } in &marker.arguments {
+            let is_json =
+                *kind == ArgumentKind::Json && serde_json::from_slice::<&RawValue>(value.as_bytes()).is_ok();
+            let value = if is_json { Value::Json(value.clone()) } else { Value::Text(value.clone()) };
+            self.slice.arg(name.to_text().into_owned(), value);
         }
         marker.text.clone()
     }

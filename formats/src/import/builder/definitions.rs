@@ -62,6 +62,10 @@ impl Definitions {
         self.numbered_kernel(id, name)
     }
 
+    pub(in crate::import) fn has_kernel(&self, id: KernelId) -> bool {
+        self.kernels.contains_key(&id)
+    }
+
     /// The kernel that the other tool calls `id`. Only a new one takes `name`.
     pub(in crate::import) fn numbered_kernel(
         &mut self,
@@ -140,9 +144,16 @@ pub(super) fn limit_name(name: &[u8]) -> Result<(), Error> {
     }
 }
 
-fn domain_of(name: &[u8]) -> Domain {
-    let prefixes =
-        [("hsa_", Domain::Hsa), ("hip", Domain::Hip), ("__hip", Domain::Hip), ("roctx", Domain::Marker)];
+pub(in crate::import) fn domain_of(name: &[u8]) -> Domain {
+    let prefixes = [
+        ("hsa_", Domain::Hsa),
+        ("hip", Domain::Hip),
+        ("__hip", Domain::Hip),
+        ("roctx", Domain::Marker),
+        ("nccl", Domain::Rccl),
+        ("rocDec", Domain::RocDecode),
+        ("rocJpeg", Domain::RocJpeg),
+    ];
     prefixes
         .iter()
         .find(|(prefix, _)| name.starts_with(prefix.as_bytes()))

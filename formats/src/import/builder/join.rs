@@ -50,8 +50,19 @@ pub(super) fn join(
     };
     let mut cause: Option<Cause> = None;
     let mut supplement = None;
-    for record in records {
-        let ([_, correlation, rank], mut record) = record?;
+    let mut records = records.peekable();
+    while let Some(record) = records.next() {
+        let (key @ [_, correlation, rank], mut record) = record?;
+        // A database has a call's arguments in a table of their own.
+        while let Record::CallDetails(details) = &mut record
+            && let Some(Ok((_, Record::CallDetails(more)))) =
+                records.next_if(|next| matches!(next, Ok((next, _)) if *next == key))
+        {
+            details.bytes = details.bytes.or(more.bytes);
+            if details.arguments.is_empty() {
+                details.arguments = more.arguments;
+            }
+        }
         if rank == SUPPLEMENT {
             supplement = Some((correlation, record));
             continue;

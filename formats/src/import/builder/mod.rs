@@ -20,19 +20,19 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 
-pub(super) use definitions::Definitions;
+pub(super) use definitions::{Definitions, domain_of};
 
 use super::{Source, refusal};
 use crate::folder::Converted;
 use crate::sort::Sorter;
-use crate::trace::{End, EndReason, Loss, LossCause, Record, Writer};
+use crate::trace::{End, EndReason, LEFT_OPEN, Loss, LossCause, Note, Record, Writer, is_about_limits};
 use crate::{Error, Header, Name, Nanos, Origin};
 
 /// The index of a packet whose place in its queue the other tool does not give.
 pub(super) const UNNUMBERED: u64 = u64::MAX;
 /// The most bytes in a name.
 pub(super) const MAX_NAME: usize = 256 << 10;
-const MAX_PROCESSES: usize = 16_384;
+pub(super) const MAX_PROCESSES: usize = 16_384;
 /// The most bytes that the definitions of all processes take in memory.
 const MAX_DEFINITIONS: usize = 128 << 20;
 /// How many kinds of skipped things are named for a file. The rest are counted together.
@@ -137,13 +137,30 @@ impl Builder {
         }
     }
 
+    /// Adds a line in which one of hsalab's exports says what its trace lacks.
+    pub(super) fn exported_warning(&mut self, id: ProcessId, line: Name) -> Result<(), Error> {
+        match line.as_bytes() {
+            // The ranges themselves say so again.
+            text if text.ends_with(LEFT_OPEN.as_bytes()) => Ok(()),
+            text if is_about_limits(text) => self.push(id, Note::default().message(line)),
+            _ => self.push(id, Loss::default().cause(LossCause::Reported).detail(line)),
+        }
+    }
+
     /// Counts one thing that a trace has no place for. `what` is its kind, such as `python_function`.
     pub(super) fn skip(&mut self, source: &Source, what: impl AsRef<[u8]>) {
+        self.skip_many(source, what.as_ref(), 1);
+    }
+
+    /// Counts so many of them.
+    pub(super) fn skip_many(&mut self, source: &Source, what: &[u8], count: u64) {
+        if count == 0 {
+            return;
+        }
         let kinds = self.skipped.entry(source.path().to_owned()).or_default();
-        let what = what.as_ref();
         let what = Name::from(&what[..what.len().min(60)]);
         let is_named = kinds.len() < NAMED_SKIPS || kinds.contains_key(&what);
-        *kinds.entry(if is_named { what } else { "other".into() }).or_default() += 1;
+        *kinds.entry(if is_named { what } else { "other".into() }).or_default() += count;
     }
 
     /// Tells the user something about `source`. Text from the file must be escaped.

@@ -2,27 +2,25 @@
 
 use super::agents::Listed;
 use super::layout::{Column, Kind};
-use super::table::{Cells, Table};
+use super::table::Cells;
 use crate::import::builder::{Builder, Definitions, ProcessId, UNNUMBERED};
 use crate::trace::{AgentKind, Allocation, AllocationKind, Copy, Direction, Dispatch, Packet, Record, Work};
-use crate::{Address, CorrelationId, Error, Handle, KernelId, QueueId, ThreadId};
+use crate::{Address, CorrelationId, Error, Handle, KernelId, QueueId, ThreadId, rocprofiler};
 
 pub(super) fn read(
-    table: &mut Table<'_>,
+    kind: Kind,
+    cells: Cells<'_>,
     agents: &Listed,
     process: ProcessId,
     builder: &mut Builder,
 ) -> Result<(), Error> {
-    let kind = table.kind();
-    table.each(|cells| {
-        let definitions = builder.definitions(process);
-        let record: Record = match kind {
-            Kind::Kernels => dispatch(cells, agents, definitions)?.into(),
-            Kind::Copies => copy(cells, agents, definitions)?.into(),
-            _ => allocation(cells, agents, definitions)?.into(),
-        };
-        builder.push(process, record)
-    })
+    let definitions = builder.definitions(process);
+    let record: Record = match kind {
+        Kind::Kernels => dispatch(cells, agents, definitions)?.into(),
+        Kind::Copies => copy(cells, agents, definitions)?.into(),
+        _ => allocation(cells, agents, definitions)?.into(),
+    };
+    builder.push(process, record)
 }
 
 fn work(cells: Cells<'_>) -> Result<Work, Error> {
@@ -51,7 +49,7 @@ fn dispatch(cells: Cells<'_>, agents: &Listed, definitions: &mut Definitions) ->
 
 fn kernel(cells: Cells<'_>, definitions: &mut Definitions) -> Result<KernelId, Error> {
     let name = cells.name(Column::KernelName);
-    let name = name.as_bytes().strip_suffix(b".kd").unwrap_or(name.as_bytes());
+    let name = rocprofiler::kernel_name(name.as_bytes());
     let kernel = match cells.optional(Column::Kernel)?.map(KernelId) {
         // With `--kernel-rename`, one id has several names.
         Some(id) if definitions.numbered_kernel(id, name)?.name.as_bytes() == name => {
@@ -87,11 +85,12 @@ fn allocation(cells: Cells<'_>, agents: &Listed, definitions: &mut Definitions) 
     let kind = match cells.word(Column::Operation) {
         word if word.ends_with("free") => AllocationKind::Free,
         word if word.ends_with("allocate") => AllocationKind::Allocate,
-        word if word.ends_with("none") => AllocationKind::Unknown,
+        word if word.ends_with("none") || cells.is_null(Column::Operation) => AllocationKind::Unknown,
         _ => return Err(cells.refuse(Column::Operation, "neither allocates nor frees")),
     };
     let agent = match cells.text(Column::Agent) {
-        [] => None,
+        // `rocpd convert` gives a free a quote for its agent.
+        [] | b"\"" => None,
         _ => Some(agents.agent(cells, Column::Agent, AgentKind::Unknown, definitions)?),
     };
     let address = match cells.text(Column::Address) {

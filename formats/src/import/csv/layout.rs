@@ -12,7 +12,9 @@ pub(super) enum Kind {
     Copies,
     Allocations,
     Statistics,
-    /// Counters or scratch memory, for example.
+    /// Hardware counters, in a row for each dispatch and counter.
+    Counters,
+    /// Scratch memory, for example.
     Other,
 }
 
@@ -21,8 +23,11 @@ impl Kind {
     pub(super) fn of(row: &Row) -> Option<Self> {
         let has = |words: &[&str]| row.column(words).is_some();
         Some(match () {
-            // Each dispatch has a row for each counter.
-            _ if has(&["countername"]) && has(&["countervalue"]) => Self::Other,
+            _ if has(&["countername"]) && has(&["countervalue"]) => Self::Counters,
+            _ if is_rocprof_v1(row) && has(&["beginns", "endns"]) => Self::Kernels,
+            _ if has(&["kernelname"]) && has(&["gpuid"]) && !has(&["starttimestamp", "endtimestamp"]) => {
+                Self::Counters
+            }
             _ if has(&["totaldurationns"]) && has(&["calls"]) => Self::Statistics,
             _ if has(&["agenttype"]) && has(&["nodeid"]) => Self::Agents,
             _ if !has(&["starttimestamp", "endtimestamp"]) || row.width() < 2 => return None,
@@ -39,6 +44,13 @@ impl Kind {
     }
 }
 
+/// Whether this is the header of rocprof v1's `results.csv`.
+pub(super) fn is_rocprof_v1(row: &Row) -> bool {
+    row.column(&["kernelname"]).is_some()
+        && row.column(&["beginns", "endns", "grd"]).is_some()
+        && row.column(&["starttimestamp"]).is_none()
+}
+
 macro_rules! columns {
     ($($column:ident = $($word:literal)|+,)*) => {
         /// A column that is read, from whichever table has it.
@@ -51,28 +63,29 @@ macro_rules! columns {
 }
 
 columns! {
-    Start = "starttimestamp",
-    End = "endtimestamp",
+    Guid = "guid",
+    Start = "starttimestamp" | "beginns",
+    End = "endtimestamp" | "endns",
     Correlation = "correlationid",
-    Process = "processid",
-    Thread = "threadid",
+    Process = "processid" | "pid",
+    Thread = "threadid" | "tid",
     Domain = "domain",
     Function = "function",
-    Agent = "agentid",
+    Agent = "agentid" | "gpuid",
     Queue = "queueid",
     Stream = "streamid",
-    Dispatch = "dispatchid",
+    Dispatch = "dispatchid" | "index",
     Kernel = "kernelid",
     KernelName = "kernelname",
-    Lds = "ldsblocksize" | "groupsegmentsize",
-    Scratch = "scratchsize" | "privatesegmentsize",
-    Vgprs = "vgprcount",
-    Agprs = "accumvgprcount",
-    Sgprs = "sgprcount",
-    WorkgroupX = "workgroupsizex" | "workgroupsize",
+    Lds = "ldsblocksize" | "groupsegmentsize" | "lds" | "ldsperworkgroup",
+    Scratch = "scratchsize" | "privatesegmentsize" | "scr" | "scratchperworkitem",
+    Vgprs = "vgprcount" | "archvgpr" | "vgpr",
+    Agprs = "accumvgprcount" | "accumvgpr",
+    Sgprs = "sgprcount" | "sgpr",
+    WorkgroupX = "workgroupsizex" | "workgroupsize" | "wgr",
     WorkgroupY = "workgroupsizey",
     WorkgroupZ = "workgroupsizez",
-    GridX = "gridsizex" | "gridsize",
+    GridX = "gridsizex" | "gridsize" | "grd",
     GridY = "gridsizey",
     GridZ = "gridsizez",
     Direction = "direction",
@@ -108,12 +121,31 @@ impl Layout {
     pub(super) fn new(header: Row) -> Result<Self, Error> {
         let kind = Kind::of(&header).ok_or_else(|| header.refuse("this is no header of rocprofv3's"))?;
         let layout = Self { kind, places: WORDS.iter().map(|words| header.column(words)).collect(), header };
-        for (column, name) in [(Column::Start, "Start_Timestamp"), (Column::End, "End_Timestamp")] {
+        let names = if is_rocprof_v1(&layout.header) {
+            ["BeginNs", "EndNs"]
+        } else {
+            ["Start_Timestamp", "End_Timestamp"]
+        };
+        for (column, name) in [Column::Start, Column::End].into_iter().zip(names) {
             if kind.has_records() && layout.place(column).is_none() {
                 return Err(layout.header.refuse(format!("the header has no column {name}")));
             }
         }
         Ok(layout)
+    }
+
+    /// The columns of counters, which rocprof v1 and rocprof-compute put beside each kernel's times.
+    pub(super) fn counters(&self) -> usize {
+        const KNOWN: [&str; 8] =
+            ["queueindex", "wavesize", "fbar", "sig", "obj", "dispatchns", "completens", "durationns"];
+        let is_counter = |&column: &usize| {
+            !self.places.contains(&Some(column)) && !KNOWN.contains(&self.header.word(column).as_str())
+        };
+        if self.has_counters() { (0..self.header.width()).filter(is_counter).count() } else { 0 }
+    }
+
+    pub(super) fn has_counters(&self) -> bool {
+        self.kind == Kind::Kernels && self.header.column(&["gpuid"]).is_some()
     }
 
     pub(super) fn place(&self, column: Column) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::layout::{Column, Kind, Layout};
+use super::layout::{Column, Kind, Layout, is_rocprof_v1};
 use super::quotes::Requoted;
 use crate::import::{Source, refusal};
 use crate::sheet::{Row, Sheet, cell};
@@ -14,6 +14,8 @@ const DIGITS_OF_A_WHOLE_TIME: usize = 14;
 const DIGITS_KEPT: usize = 15;
 /// So many long times do not all end in 0 by chance.
 const SUSPICIOUS_ZEROS: u64 = 8;
+const AVERAGED: &str = "is an average over several runs: this is rocprof-compute's table of counters, and no trace; \
+                        record one with `rocprofv3 --kernel-trace`";
 
 pub(super) struct Table<'a> {
     source: &'a Source,
@@ -80,7 +82,10 @@ impl<'a> Table<'a> {
         let zeroed = self.zeroed_times.filter(|&count| count >= SUSPICIOUS_ZEROS).map(|_| {
             format!("every timestamp ends in 0, as when a spreadsheet keeps {DIGITS_KEPT} digits; times may be rounded")
         });
-        cut.into_iter().chain(zeroed)
+        let counters = Some(self.layout.counters()).filter(|&count| count > 0);
+        cut.into_iter()
+            .chain(zeroed)
+            .chain(counters.map(|count| format!("not imported: the counters in {count} of its columns")))
     }
 
     /// Whether a row with no line end may be whole. Editors drop the last one, so it often is.
@@ -138,11 +143,18 @@ impl<'a> Cells<'a> {
         cell::name(self.text(column))
     }
 
+    /// Whether `rocpd convert`, whose tables have a `Guid`, found no value for this cell. That happens to an agent's
+    /// properties and to the operation of scratch memory.
+    pub(super) fn is_null(self, column: Column) -> bool {
+        let may_be_null = self.layout.kind == Kind::Agents || matches!(column, Column::Operation);
+        may_be_null && self.layout.place(Column::Guid).is_some() && self.text(column).is_empty()
+    }
+
     /// `None` if the table has no such column.
     pub(super) fn optional<T: TryFrom<i128>>(self, column: Column) -> Result<Option<T>, Error> {
         let number =
             |place| T::try_from(self.row.integer(place)?).map_err(|_| self.refuse(column, "is out of range"));
-        self.layout.place(column).map(number).transpose()
+        self.layout.place(column).filter(|_| !self.is_null(column)).map(number).transpose()
     }
 
     /// 0 if the table has no such column.
@@ -151,7 +163,19 @@ impl<'a> Cells<'a> {
     }
 
     pub(super) fn span(self) -> Result<Span, Error> {
-        Ok(Span::new(self.number(Column::Start)?, self.number(Column::End)?))
+        let time = |column| {
+            self.number(column).map_err(|error| match self.is_average(column) {
+                true => self.refuse(column, AVERAGED),
+                false => error,
+            })
+        };
+        Ok(Span::new(time(Column::Start)?, time(Column::End)?))
+    }
+
+    fn is_average(self, column: Column) -> bool {
+        let text = self.text(column);
+        let is_decimal = text.iter().all(|byte| byte.is_ascii_digit() || b".,".contains(byte));
+        self.layout.has_counters() && !is_rocprof_v1(&self.layout.header) && is_decimal && !text.is_empty()
     }
 
     /// An error that quotes a cell.

@@ -30,6 +30,11 @@ impl<'a> Value<'a> {
         self.parse(|json| json.deserialize_seq(Elements))
     }
 
+    /// Its JSON, on one line. Within a string, line ends and tabs are always escaped.
+    pub(in crate::import) fn json(self) -> String {
+        self.0.split(['\n', '\r', '\t']).map(|piece| piece.trim_matches(' ')).collect()
+    }
+
     /// Its bytes, if it is a string.
     pub(in crate::import) fn text(self) -> Option<Cow<'a, [u8]>> {
         serde_json::from_str(self.0).ok().map(|Text(bytes)| bytes)

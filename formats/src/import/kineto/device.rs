@@ -1,7 +1,6 @@
 //! Kernels, copies, fills and barriers.
 
 use super::event::{dimensions, work_items};
-use super::host::external;
 use super::{Event, Reader};
 use crate::import::builder::{ProcessId, UNNUMBERED};
 use crate::import::json::Object;
@@ -78,7 +77,7 @@ impl Reader<'_> {
             id: id.unwrap_or_default(),
             // An export gives work that has no call its own id here.
             parent: args.optional("correlation")?.map(CorrelationId).filter(|&parent| Some(parent) != id),
-            external: external(&args)?,
+            external: self.external(&args)?,
             span: event.span(&args)?,
             stream: self.stream(&args)?,
             ..Work::default()

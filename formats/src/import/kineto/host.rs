@@ -2,8 +2,8 @@
 
 use super::event::{dimensions, work_items};
 use super::{Event, Reader};
-use crate::import::builder::ProcessId;
-use crate::import::json::Object;
+use crate::import::builder::{MAX_NAME, ProcessId};
+use crate::import::json::{Object, Value};
 use crate::trace::{Argument, ArgumentKind, Call, CallDetails, Dispatch, Marker, MarkerKind, Returns, Work};
 use crate::{CorrelationId, Error, ExternalId, Handle};
 
@@ -11,6 +11,18 @@ use crate::{CorrelationId, Error, ExternalId, Handle};
 const LAUNCHES_BY_WORK_ITEM: [&[u8]; 2] = [b"hipExtModuleLaunchKernel", b"hipHccModuleLaunchKernel"];
 /// The parameters that Kineto gives of copies, fills and allocations, beyond their size and stream.
 const POINTERS: [&[u8]; 3] = [b"src", b"dst", b"ptr"];
+/// The arguments of an operator or annotation that become fields of its marker.
+const MARKER_FIELDS: [&[u8]; 9] = [
+    b"External id",
+    b"external id",
+    b"id",
+    b"parent",
+    b"kind",
+    b"left open",
+    b"flaw",
+    b"measured start",
+    b"measured end",
+];
 
 impl Reader<'_> {
     pub(super) fn call(&mut self, event: &Event) -> Result<(), Error> {
@@ -19,7 +31,7 @@ impl Reader<'_> {
         let call = Call {
             id,
             parent: self.stated(&args, "parent")?,
-            external: external(&args)?,
+            external: self.external(&args)?,
             thread: self.thread(event),
             operation: self.builder.definitions(process).operation(&name)?.id,
             span: event.span(&args)?,
@@ -73,7 +85,7 @@ impl Reader<'_> {
             args.get("kernel").map(|name| definitions.kernel(&name.spelling()).map(|kernel| kernel.id));
         Ok(CallDetails {
             arguments: arguments.collect(),
-            bytes: args.optional("size")?,
+            bytes: args.optional("size")?.or(args.optional("bytes")?),
             stream: self.stream(args)?,
             kernel: kernel.transpose()?,
             ..CallDetails::default()
@@ -88,16 +100,24 @@ impl Reader<'_> {
             _ if span.start == span.end => MarkerKind::Mark,
             _ => MarkerKind::ThreadRange,
         };
-        let marker = Marker {
+        let mut marker = Marker {
             id: self.stated(&args, "id")?.unwrap_or_default(),
             parent: self.stated(&args, "parent")?,
-            external: external(&args)?,
+            external: self.external(&args)?,
             thread: self.thread(event),
             kind,
             text: event.name("name"),
             span,
             left_open: *args.text("left open") == *b"true",
+            is_operator: !event.text("cat").eq_ignore_ascii_case(b"user_annotation"),
+            arguments: marker_arguments(&args),
         };
+        let size: usize =
+            marker.arguments.iter().map(|it| it.name.as_bytes().len() + it.value.as_bytes().len()).sum();
+        if size > MAX_NAME {
+            marker.arguments.clear();
+            self.builder.skip(self.source, "operators' arguments of over 256 KiB");
+        }
         self.builder.push(process, marker)
     }
 
@@ -109,8 +129,20 @@ impl Reader<'_> {
     pub(super) fn stream(&self, args: &Object) -> Result<Option<Handle>, Error> {
         Ok(args.optional(if self.metadata.is_ours { "hip stream" } else { "stream" })?.map(Handle))
     }
+
+    pub(super) fn external(&self, args: &Object) -> Result<Option<ExternalId>, Error> {
+        let id = args.optional("External id")?.or(args.optional("external id")?);
+        Ok(id.filter(|_| !self.metadata.has_invented_ids).map(ExternalId))
+    }
 }
 
-pub(super) fn external(args: &Object) -> Result<Option<ExternalId>, Error> {
-    Ok(args.optional("External id")?.or(args.optional("external id")?).map(ExternalId))
+/// Whatever no field of a marker stands for, such as `Input Dims`.
+fn marker_arguments(args: &Object) -> Vec<Argument> {
+    let others = args.members().filter(|(key, _)| !MARKER_FIELDS.contains(key));
+    let argument = |(key, value): (&[u8], Value)| Argument {
+        name: key.into(),
+        value: value.json().into(),
+        kind: ArgumentKind::Json,
+    };
+    others.map(argument).collect()
 }

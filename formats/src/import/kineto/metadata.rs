@@ -18,6 +18,8 @@ pub(super) struct Metadata {
     pub(super) devices: BTreeMap<u32, Agent>,
     /// hsalab wrote the file, so its events have more arguments.
     pub(super) is_ours: bool,
+    /// hsalab filled in the external ids, which its trace did not have.
+    pub(super) has_invented_ids: bool,
 }
 
 impl Metadata {
@@ -54,6 +56,8 @@ impl Metadata {
                     (job.optional("rank")?, job.optional("world_size")?);
             }
             b"host_name" => self.header.host = (&*stream.value()?.spelling()).into(),
+            b"simulated" => self.header.simulated = *stream.value()?.spelling() == *b"true",
+            b"externalIdIsCorrelation" => self.has_invented_ids = *stream.value()?.spelling() == *b"true",
             b"warnings" => {
                 self.is_ours = true;
                 stream.skip()?;

@@ -15,7 +15,6 @@ use tracks::Tracks;
 use super::json::{Ending, Stream};
 use super::{Builder, Source};
 use crate::Error;
-use crate::trace::{LEFT_OPEN, Loss, LossCause, Note, is_about_limits};
 
 pub(super) fn read(source: &Source, builder: &mut Builder) -> Result<(), Error> {
     let metadata = Metadata::read(source)?;
@@ -57,16 +56,9 @@ impl Reader<'_> {
             (b"X", b"gpu_memcpy" | b"memcpy") => self.copy(event),
             (b"X", b"gpu_memset" | b"memset") => self.memset(event),
             (b"X", b"cuda_sync") if self.metadata.is_ours => self.barrier(event),
-            // The ranges themselves say so again.
-            (b"i", b"warning") if event.text("name").ends_with(LEFT_OPEN.as_bytes()) => Ok(()),
-            (b"i", b"warning") if self.metadata.is_ours && is_about_limits(&event.text("name")) => {
-                let process = self.host_process(event)?;
-                self.builder.push(process, Note::default().message(event.name("name")))
-            }
             (b"i", b"warning") if self.metadata.is_ours => {
                 let process = self.host_process(event)?;
-                self.builder
-                    .push(process, Loss::default().cause(LossCause::Reported).detail(event.name("name")))
+                self.builder.exported_warning(process, event.name("name"))
             }
             (b"M", _) => self.metadata(event),
             // Arrows repeat the correlation ids, and the rest is the profiler's own start and end.

@@ -3,10 +3,10 @@
 use super::tables::{Tables, handle};
 use crate::import::builder::UNNUMBERED;
 use crate::import::json::{Object, Stream};
-use crate::import::{Builder, Source};
+use crate::import::{Builder, Source, arguments};
 use crate::trace::{
-    Agent, AgentKind, Allocation, AllocationKind, Argument, ArgumentKind, Call, CallDetails, Copy, Direction,
-    Dispatch, Marker, MarkerKind, Packet, Work,
+    Agent, AgentKind, Allocation, AllocationKind, Call, Copy, Direction, Dispatch, Domain, Marker,
+    MarkerKind, Operation, Packet, Returns, Work,
 };
 use crate::{Address, CorrelationId, Error, ExternalId, Handle, KernelId, Name, QueueId, Span, ThreadId};
 
@@ -42,23 +42,29 @@ impl Records<'_> {
         if operation.group.is_empty() {
             operation.group = group(&kind).into();
         }
-        let Work { external, thread, span, .. } = work;
-        let call = Call { id, external, thread, span, operation: operation.id, ..Call::default() };
+        let (Work { external, thread, span, .. }, status) = (work, status(fields, operation)?);
+        let result = status.unwrap_or(0);
+        let call = Call { id, external, thread, span, result, operation: operation.id, parent: None };
+        if status.is_some() {
+            operation.returns = Returns::Status;
+        }
+        if result != 0 {
+            self.builder.definitions(process).status(
+                Domain::Hip,
+                result,
+                format!("error {result}").as_bytes(),
+            )?;
+        }
         self.builder.push(process, call)?;
         let arguments = fields.array("args")?.into_iter().map(|argument| {
             let argument = argument.object()?;
-            let kind = if argument.text("value").starts_with(b"0x") {
-                ArgumentKind::Opaque
-            } else {
-                ArgumentKind::Plain
-            };
-            Ok(Argument { name: argument.name("name"), value: argument.name("value"), kind })
+            Ok(arguments::named(&argument.text("name"), &argument.text("value")))
         });
         let arguments = arguments.collect::<Result<Vec<_>, Error>>()?;
         if arguments.is_empty() || id.0 == 0 {
             return Ok(());
         }
-        self.builder.push(process, CallDetails::default().call(id).arguments(arguments))
+        self.builder.push(process, arguments::details(id, arguments))
     }
 
     fn marker(&mut self, fields: &Object, work: Work) -> Result<(), Error> {
@@ -176,6 +182,28 @@ fn work(fields: &Object) -> Result<Work, Error> {
         span: Span::new(time("start_timestamp")?, time("end_timestamp")?),
         stream: handle(fields, "stream_id")?.map(Handle),
     })
+}
+
+/// The `hipError_t` that a call returned. The file has all 64 bits of a union, and no result for other APIs.
+fn status(fields: &Object, operation: &Operation) -> Result<Option<u64>, Error> {
+    const RETURN_NO_STATUS: [&str; 7] = [
+        "__hipRegister",
+        "__hipUnregister",
+        "hipApiName",
+        "hipCreateChannelDesc",
+        "hipGetError",
+        "hipGetStreamDeviceId",
+        "hipKernelNameRef",
+    ];
+    let name = operation.name.as_bytes();
+    if operation.domain != Domain::Hip
+        || RETURN_NO_STATUS.iter().any(|start| name.starts_with(start.as_bytes()))
+    {
+        return Ok(None);
+    }
+    let result = fields.object("retval")?;
+    let bits: Option<u64> = result.optional("uint64_t_retval")?.or(result.optional("hipError_t_retval")?);
+    Ok(bits.map(|bits| u64::from(bits as u32)))
 }
 
 fn dimensions(size: &Object) -> Result<[u32; 3], Error> {

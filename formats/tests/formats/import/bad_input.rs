@@ -21,8 +21,11 @@ fn kernel(fields: &str) -> String {
 fn a_refusal_names_the_cause() {
     let cases = [
         (String::new(), "the file is empty"),
-        ("hello".into(), "not an hsalab trace: it is neither Kineto JSON"),
-        ("SQLite format 3\0".into(), "run rocprofv3 with `-f json`"),
+        ("hello".into(), "not an hsalab trace: it is in none of the formats of PyTorch"),
+        ("SQLite format 3\0".into(), "the database is truncated inside its header"),
+        ("\n\x12\x12\x09/host:CPU".into(), "an xplane profile of JAX"),
+        ("\n\x04\x50\x01\x68\x01".into(), "Perfetto's protobuf"),
+        ("\x03BOTF2\0".into(), "an OTF2 archive"),
         (r#"{"epochs": 3}"#.into(), "JSON, but no trace"),
         (r#"{"schemaVersion": 1, "devi"#.into(), "truncated before its first event"),
         (format!("{KINETO}{KINETO}"), "more after the end of the JSON"),

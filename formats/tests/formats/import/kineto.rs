@@ -91,3 +91,70 @@ fn calls_that_share_a_correlation_id_or_have_none_get_ids_of_their_own() {
     let process = read(format!("[{}, {}, {}]", call(1, 7), call(2, 7), call(3, -1)));
     assert_eq!(all!(process, Call).iter().map(|call| call.id.0).collect::<Vec<_>>(), [7, 9, 8]);
 }
+
+/// The events of the `chrome` export of a file with these.
+fn exported(events: &str) -> Vec<serde_json::Value> {
+    let mut json = Vec::new();
+    hsalab_formats::export::chrome(
+        &super::open(format!(r#"{{"traceEvents": [{events}]}}"#)).unwrap(),
+        &mut json,
+    )
+    .unwrap();
+    serde_json::from_slice::<serde_json::Value>(&json).unwrap()["traceEvents"].as_array().unwrap().clone()
+}
+
+#[test]
+fn an_export_keeps_operators_with_their_shapes_streams_and_the_ids_of_flows() {
+    let events = exported(
+        r#"{"ph": "X", "cat": "user_annotation", "name": "step", "pid": 7, "tid": 7, "ts": 90, "dur": 60},
+        {"ph": "X", "cat": "cpu_op", "name": "aten::mul", "pid": 7, "tid": 7, "ts": 100, "dur": 20,
+         "args": {"External id": 1, "Input Dims": [[2,
+            3], []], "Input type": ["a  b\\"]}},
+        {"ph": "X", "cat": "cuda_runtime", "name": "hipLaunchKernel", "pid": 7, "tid": 7, "ts": 105, "dur": 5, "args": {"correlation": 40}},
+        {"ph": "X", "cat": "kernel", "name": "scale", "pid": 2, "tid": 0, "ts": 104, "dur": 3, "args": {"stream": 0, "correlation": 40}},
+        {"ph": "X", "cat": "gpu_memcpy", "name": "Memcpy HtoD", "pid": 2, "tid": 0, "ts": 130, "dur": 3, "args": {"stream": 0}},
+        {"ph": "X", "cat": "gpu_memset", "name": "Memset", "pid": 2, "tid": 9, "ts": 140, "dur": 2, "args": {"stream": 9}}"#,
+    );
+    let find = |key: &str, value: &str| events.iter().find(|event| event[key] == value).unwrap();
+    assert_eq!(find("name", "step")["cat"], "user_annotation");
+    let operator = find("cat", "cpu_op");
+    assert_eq!(operator["args"]["Input Dims"], serde_json::json!([[2, 3], []]));
+    assert_eq!(
+        (&operator["name"], &operator["args"]["Input type"][0]),
+        (&"aten::mul".into(), &"a  b\\".into())
+    );
+    assert_eq!(
+        ["kernel", "gpu_memcpy", "gpu_memset"].map(|kind| find("cat", kind)["args"]["stream"].clone()),
+        [0, 0, 9]
+    );
+    assert_eq!(["s", "f"].map(|phase| find("ph", phase)["id"].clone()), [40, 40]);
+    assert_eq!(
+        (&find("ph", "s")["tid"], &find("ph", "f")["tid"]),
+        (&7.into(), &find("cat", "kernel")["tid"])
+    );
+}
+
+#[test]
+fn a_call_has_its_size_under_either_name() {
+    for key in ["size", "bytes"] {
+        let args = format!(r#"{{"{key}": 4096, "correlation": 1}}"#);
+        let process = read(format!(
+            r#"[{{"ph": "X", "cat": "cuda_runtime", "name": "hipMalloc", "ts": 1, "dur": 2, "args": {args}}}]"#
+        ));
+        assert_eq!(all!(process, CallDetails)[0].bytes, Some(4096));
+    }
+}
+
+#[test]
+fn without_a_launch_by_name_a_call_and_its_kernel_share_an_external_id() {
+    for (function, expected) in
+        [("hsa_signal_store_relaxed", serde_json::json!(4)), ("hipLaunchKernel", serde_json::Value::Null)]
+    {
+        let events = exported(&format!(
+            r#"{{"ph": "X", "cat": "cuda_runtime", "name": "{function}", "ts": 1, "dur": 1, "args": {{"correlation": 4}}}},
+               {{"ph": "X", "cat": "kernel", "name": "k", "ts": 3, "dur": 1, "args": {{"correlation": 4}}}}"#
+        ));
+        let slices = events.iter().filter(|event| event["ph"] == "X");
+        assert_eq!(Vec::from_iter(slices.map(|slice| &slice["args"]["External id"])), [&expected; 2]);
+    }
+}

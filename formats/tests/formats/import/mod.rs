@@ -1,8 +1,12 @@
-//! Opening traces by content, and the two JSON formats.
+//! Opening traces by content, and the JSON formats and the databases.
 
 mod bad_input;
+mod databases;
+mod excerpt;
 mod files;
 mod kineto;
+mod other_tables;
+mod rocpd;
 mod rocprof;
 mod round_trip;
 
@@ -62,4 +66,41 @@ fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());
     encoder.write_all(content.as_ref()).unwrap();
     encoder.finish().unwrap()
+}
+
+/// Each record with times as a line of its kind, name, duration and size, in the order of their starts.
+fn outline(Imported { catalogue, records, .. }: &Imported) -> Vec<String> {
+    let line = |record: &Record| {
+        let span = if let Record::Allocation(block) = record { block.span } else { record.span()? };
+        let what = match record {
+            Record::Call(call) => {
+                let operation = catalogue.operation(call.operation).unwrap();
+                format!("{} call {}", operation.domain, operation.name)
+            }
+            Record::Marker(marker) => format!("{} {}", marker.kind, marker.text),
+            Record::Dispatch(run) => {
+                let (name, agent) =
+                    (catalogue.demangled_name(run.kernel), catalogue.agent_name(run.packet.agent));
+                format!("kernel {name} of {} on {agent}", run.grid[0])
+            }
+            Record::Copy(copy) => format!("{} copy of {}", copy.direction, copy.bytes),
+            Record::Memset(memset) => format!("memset of {}", memset.bytes),
+            Record::Allocation(block) => format!("{} of {}", block.kind, block.bytes),
+            _ => "barrier".to_owned(),
+        };
+        Some((span.start, format!("{what}, {} ns", span.duration().unwrap())))
+    };
+    let mut lines = Vec::from_iter(records.iter().filter_map(line));
+    lines.sort();
+    lines.into_iter().map(|(_, line)| line).collect()
+}
+
+/// The bytes of the database that these statements make.
+fn database(sql: &str) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    rusqlite::Connection::open(&file)
+        .unwrap()
+        .execute_batch(&format!("PRAGMA synchronous = OFF; {sql}"))
+        .unwrap();
+    std::fs::read(file).unwrap()
 }

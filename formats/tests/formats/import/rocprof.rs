@@ -65,3 +65,22 @@ fn the_order_of_keys_does_not_matter() {
     assert!(sorted.find("kernel_dispatch") < sorted.find("kernel_symbols"));
     assert_eq!(read(sorted).records, read(ROCPROF).records);
 }
+
+#[test]
+fn a_hip_call_has_its_status_unless_it_returns_something_else() {
+    let call = |id: u64, operation: u32, result: u64| {
+        format!(
+            r#"{{"kind": 0, "operation": {operation}, "correlation_id": {{"internal": {id}}}, "start_timestamp": {id}0,
+                "end_timestamp": {id}5, "retval": {{"uint64_t_retval": {result}}}, "args": [{{"name": "size", "value": "64"}}]}}"#
+        )
+    };
+    let calls = [call(1, 0, 2), call(2, 0, 0x7f00 << 32), call(3, 1, 0x7f00_1234)].join(",");
+    let process = read(format!(
+        r#"{{"rocprofiler-sdk-tool": [{{"buffer_records": {{"hip_api": [{calls}]}},
+            "strings": {{"buffer_records": [{{"kind": "HIP_RUNTIME_API_EXT", "operations": ["hipMalloc", "hipGetErrorString"]}}]}}}}]}}"#
+    ));
+    let calls = all!(process, Call);
+    assert_eq!(Vec::from_iter(calls.iter().map(|call| call.result)), [2, 0, 0]);
+    assert_eq!(process.catalogue.status(&calls[0]), Some("error 2".into()));
+    assert_eq!(all!(process, CallDetails)[0].bytes, Some(64));
+}

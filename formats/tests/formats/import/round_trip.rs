@@ -1,4 +1,4 @@
-//! A chrome export, imported again, has every field that the format has.
+//! A chrome or rocpd export, imported again, has every field that the format has.
 
 use hsalab_formats::trace::*;
 use hsalab_formats::*;
@@ -62,6 +62,8 @@ fn add(records: &mut Vec<Record>, index: u32, Step { text, numbers, external, ki
                 [MarkerKind::ThreadRange, MarkerKind::ProcessRange][narrow as usize % 2]
             };
             let marker = Marker::default().id(id).parent(parent).external(external).thread(thread).kind(kind);
+            let shape = Argument::default().name("Input Dims".into()).value(format!("[[{wide}], []]").into());
+            let marker = marker.is_operator(other % 2 == 1).arguments(vec![shape.kind(ArgumentKind::Json)]);
             records.push(marker.text(name).span(call.span).left_open(wide == 1).into());
         }
     }
@@ -113,15 +115,19 @@ fn facts(Imported { header, catalogue, records, gaps }: &Imported) -> Vec<String
     [vec![format!("{} {:?} {gaps:?}", header.pid, header.rank)], facts].concat()
 }
 
+type Export = fn(&Folder, &mut Vec<u8>) -> Result<export::Exported, Error>;
+const CHROME: Export = |folder, out| export::chrome(folder, out);
+const ROCPD: Export = |folder, out| export::rocpd(folder, out);
+
 /// The processes before and after.
-fn export_and_import(ranks: &[Vec<Record>]) -> [Vec<Imported>; 2] {
+fn export_and_import(export: Export, ranks: &[Vec<Record>]) -> [Vec<Imported>; 2] {
     let place = tempfile::tempdir().unwrap();
     for (rank, records) in (0..).zip(ranks) {
         save(place.path(), &header(100 + rank).rank(Some(rank)), records);
     }
-    let (original, mut json) = (Folder::open(place.path()).unwrap(), Vec::new());
-    export::chrome(&original, &mut json).unwrap();
-    [processes(&original), processes(&open(json).unwrap())]
+    let (original, mut file) = (Folder::open(place.path()).unwrap(), Vec::new());
+    export(&original, &mut file).unwrap();
+    [processes(&original), processes(&open(file).unwrap())]
 }
 
 proptest! {
@@ -130,7 +136,7 @@ proptest! {
     #[test]
     fn export_then_import_keeps_every_field(ranks in collection::vec(collection::vec(step(), 0..8), 1..3)) {
         let ranks: Vec<_> = ranks.iter().map(|steps| records(steps)).collect();
-        let [before, after] = export_and_import(&ranks).map(|all| all.iter().flat_map(facts).collect::<Vec<_>>());
+        let [before, after] = export_and_import(CHROME, &ranks).map(|all| all.iter().flat_map(facts).collect::<Vec<_>>());
         prop_assert_eq!(before.len(), after.len());
         for (before, after) in before.iter().zip(&after) {
             prop_assert_eq!(before, after);
@@ -138,9 +144,83 @@ proptest! {
     }
 }
 
+/// Adds the records and fields that rocpd has and Kineto's JSON lacks.
+fn with_what_only_rocpd_has(steps: &[Step]) -> Vec<Record> {
+    // There an external id of 0 is none.
+    let step = |step: &Step| Step { external: step.external.filter(|&id| id != 0), ..step.clone() };
+    let mut records = records(&Vec::from_iter(steps.iter().map(step)));
+    records.retain(|record| !matches!(record, Record::Barrier(_)));
+    for record in &mut records {
+        if let Record::Kernel(kernel) = record {
+            let id = kernel.id.0;
+            (kernel.kernarg_size, kernel.lds_size, kernel.scratch_size) = (8, 16, id as u32);
+            (kernel.sgprs, kernel.agprs, kernel.code_object) =
+                (Some(24), Some(0), (id % 2 == 0).then_some(Handle(id)));
+        }
+    }
+    let more =
+        (1..).zip(steps).flat_map(|(index, Step { text, numbers: [start, end, wide, other, ..], .. })| {
+            let (thread, name) = (ThreadId(7), Name::from(text.as_str()));
+            let block = Allocation::default()
+                .parent(Some(CorrelationId(2)))
+                .thread(thread)
+                .span(Span::new(*start, *end));
+            let block = block
+                .kind([AllocationKind::Allocate, AllocationKind::Free][index % 2])
+                .agent(Some(AgentId(1)));
+            let code =
+                CodeObject::default().handle(Handle(*other)).event(CodeObjectEvent::Load).time(Nanos(*start));
+            [
+                block.address(Address(*wide)).bytes(*other | 1).into(),
+                code.uri(name).address(Address(*wide)).bytes(*end).into(),
+            ]
+        });
+    let label = Label::default().subject(Subject::Agent).id(1).name("trainer".into());
+    records.splice(3..3, more.chain([label.into()]));
+    records
+}
+
+/// Device work has no id of its own in rocpd, and kernels are listed only if something names them.
+fn rocpd_facts(mut process: Imported) -> Vec<String> {
+    let mut more = Vec::new();
+    for record in &mut process.records {
+        match record {
+            Record::Dispatch(Dispatch { work, kernel, .. }) => {
+                work.id = CorrelationId(0);
+                more.push(format!("{:?}", process.catalogue.kernel(*kernel)));
+            }
+            Record::Copy(Copy { work, .. }) | Record::Memset(Memset { work, .. }) => {
+                work.id = CorrelationId(0)
+            }
+            Record::Allocation(_) | Record::CodeObject(_) | Record::Label(_) => {
+                more.push(format!("{record:?}"))
+            }
+            _ => {}
+        }
+    }
+    more.sort();
+    [facts(&process), more, vec![process.header.host.to_string()]].concat()
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn rocpd_export_then_import_keeps_every_field(ranks in collection::vec(collection::vec(step(), 0..12), 1..3)) {
+        let ranks: Vec<_> = ranks.iter().map(|steps| with_what_only_rocpd_has(steps)).collect();
+        let [before, after] = export_and_import(ROCPD, &ranks).map(|all| Vec::from_iter(all.into_iter().flat_map(rocpd_facts)));
+        for (before, after) in before.iter().zip(&after) {
+            prop_assert_eq!(before, after);
+        }
+        prop_assert_eq!(before.len(), after.len());
+    }
+}
+
 #[test]
 fn an_export_keeps_its_losses() {
     let loss = Loss::default().cause(LossCause::Discarded).records(3);
-    let [before, after] = export_and_import(&[vec![loss.into()]]);
-    assert_eq!((before[0].gaps.len(), &before[0].gaps), (2, &after[0].gaps));
+    for export in [CHROME, ROCPD] {
+        let [before, after] = export_and_import(export, &[vec![loss.clone().into()]]);
+        assert_eq!((before[0].gaps.len(), &before[0].gaps), (2, &after[0].gaps));
+    }
 }

@@ -113,7 +113,7 @@ fn a_table_that_is_no_trace_is_refused_with_what_it_is() {
     assert!(refusal("Name,Calls,TotalDurationNs\nf,1,5\n").contains("only statistics"));
     assert!(refusal("Node_Id,Agent_Type\n0,CPU\n").contains("only a list of agents"));
     let counters = "Kernel_Name,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp\nf,SQ_WAVES,4,1,2\n";
-    assert!(refusal(counters).contains("no table of calls"));
+    assert!(refusal(counters).contains("holds hardware counters"));
     assert!(refusal("Function,Start_Timestamp\nf,1\n").ends_with("has no column End_Timestamp"));
     assert!(
         refusal("Function,Start_Timestamp,End_Timestamp\nf,1,2,3\n")

@@ -105,6 +105,7 @@ pub(super) struct Tally {
     pub(super) with_truth: u64,
     pub(super) calls: u64,
     pub(super) dispatches: u64,
+    pub(super) memsets: u64,
     pub(super) copies: u64,
     pub(super) barriers: u64,
     pub(super) unfinished: u64,
@@ -210,6 +211,9 @@ impl Tally {
         );
         things
             .extend((origin == Origin::Kineto).then_some("the order of a queue, unless hsalab exported it"));
+        let numbers_no_packets =
+            [Origin::Rpd, Origin::RocprofV1Database, Origin::RocprofV1Json].contains(&origin);
+        things.extend(numbers_no_packets.then_some("the order of a queue"));
         things
     }
 }
@@ -218,6 +222,9 @@ impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, ", counted(self.calls, "call", "calls"))?;
         write!(f, "{}, ", counted(self.dispatches, "dispatch", "dispatches"))?;
+        if self.memsets > 0 {
+            write!(f, "{}, ", counted(self.memsets, "memset", "memsets"))?;
+        }
         write!(f, "{} and ", counted(self.copies, "copy", "copies"))?;
         write!(f, "{} ", counted(self.barriers, "barrier", "barriers"))?;
         if self.unfinished > 0 {

@@ -190,7 +190,8 @@ fn count(record: &Record, Verdict { tally, .. }: &mut Verdict) {
     tally.timed += u64::from(record.span().is_some() || matches!(record, Record::Allocation(_)));
     match record {
         Record::Call(_) => tally.calls += 1,
-        Record::Dispatch(_) | Record::Memset(_) => tally.dispatches += 1,
+        Record::Dispatch(_) => tally.dispatches += 1,
+        Record::Memset(_) => tally.memsets += 1,
         Record::Copy(_) => tally.copies += 1,
         Record::Barrier(_) => tally.barriers += 1,
         Record::Unfinished(_) => tally.unfinished += 1,

@@ -6,7 +6,9 @@ use std::path::Path;
 use hsalab_formats::trace::{self, AgentKind, Catalogue, Gaps, Record, Subject};
 use hsalab_formats::{AgentId, Error, Folder, KernelId, Name, OperationId, Span, truth};
 
+use super::advice::{self, Load, Times};
 use super::busy::Occupancy;
+use super::idle::Stalls;
 use super::latency::{Latencies, Launches};
 use super::memory::AllocationLog;
 use super::statistics::{Durations, measured, widen};
@@ -17,6 +19,11 @@ pub(super) fn report(trace: &Folder) -> Result<Report, Error> {
         path: trace.path().to_owned(),
         warnings: trace.warnings(),
         notes: trace.notes().to_vec(),
+        times: if trace.processes().iter().any(|process| process.is_simulated()) {
+            Times::Simulated
+        } else {
+            Times::Measured
+        },
         ..Report::default()
     };
     let (mut occupancy, mut latencies) = (Occupancy::new(), Latencies::new());
@@ -28,6 +35,7 @@ pub(super) fn report(trace: &Folder) -> Result<Report, Error> {
     for file in trace.processes().iter().filter_map(|process| process.truth.as_deref()) {
         report.add_truth(file)?;
     }
+    report.advice = advice::advise(&report.habits, &report.loads, report.times);
     Ok(report)
 }
 
@@ -42,6 +50,7 @@ struct Tally {
     devices: BTreeMap<Option<AgentId>, Device>,
     extent: Option<Span>,
     runtime: Option<Name>,
+    work_items: u64,
 }
 
 impl Report {
@@ -53,16 +62,20 @@ impl Report {
         latencies: &mut Latencies,
     ) -> Result<(), Error> {
         let (mut reader, mut tally) = (trace::Reader::open(file)?, Tally::default());
-        let (mut launches, mut ledger) = (Launches::new(), AllocationLog::new());
+        let (mut launches, mut ledger, mut stalls) = (Launches::new(), AllocationLog::new(), Stalls::new());
         while let Some(record) = reader.next().transpose()? {
             self.add_record(&record, reader.catalogue(), &mut tally);
             occupancy.observe(self.processes.len(), &record, reader.catalogue())?;
             launches.observe(&record)?;
             ledger.observe(&record)?;
+            stalls.observe(&record, reader.catalogue())?;
         }
         launches.finish(reader.catalogue(), latencies)?;
         for (agent, memory) in ledger.finish()? {
             tally.devices.entry(agent).or_default().memory = Some(memory);
+        }
+        for (agent, idle) in stalls.finish(reader.catalogue(), &mut self.habits)? {
+            tally.devices.entry(Some(agent)).or_default().idle = idle;
         }
         self.add_tally(tally, &reader, source);
         Ok(())
@@ -88,6 +101,9 @@ impl Report {
             Record::Dispatch(dispatch) => {
                 tally.kernels.entry(dispatch.kernel).or_default().add(dispatch.work.span);
                 tally.devices.entry(record.agent()).or_default().kernels += 1;
+                let work_items =
+                    dispatch.grid.iter().fold(1, |all: u64, &size| all.saturating_mul(size.into()));
+                tally.work_items = tally.work_items.saturating_add(work_items);
             }
             Record::Copy(copy) => {
                 self.copies.entry(copy.direction).or_default().add(copy.bytes, copy.work.span);
@@ -116,9 +132,17 @@ impl Report {
             let name = catalogue.operation_name(id);
             self.calls.entry(domain).or_default().entry(name).or_default().merge(durations);
         }
+        let elapsed = tally.extent.and_then(Span::duration);
+        let mut load =
+            Load { elapsed: elapsed.unwrap_or(0), work_items: tally.work_items, ..Load::default() };
         for (id, durations) in BTreeMap::from_iter(tally.kernels) {
-            self.kernels.entry(catalogue.demangled_name(id)).or_default().merge(durations);
+            let name = catalogue.demangled_name(id);
+            load.add(&name, durations.count, durations.total.try_into().unwrap_or(u64::MAX));
+            self.kernels.entry(name).or_default().merge(durations);
         }
+        // Some formats have no place for a rank. Their processes with kernels are taken for the ranks of one job.
+        let who = header.rank.map(|rank| ("rank", rank)).or(header.origin.map(|_| ("pid", header.pid)));
+        self.loads.extend(who.filter(|_| load.kernels > 0).map(|who| Load { who, ..load }));
         for ((id, status), count) in tally.unsuccessful {
             *self.unsuccessful.entry((catalogue.operation_name(id), status)).or_default() += count;
         }
@@ -126,7 +150,7 @@ impl Report {
         self.processes.push(Process {
             header: header.clone(),
             runtime: tally.runtime,
-            elapsed: tally.extent.and_then(Span::duration),
+            elapsed,
             devices: tally.devices,
             streams: catalogue
                 .streams()

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use hsalab_formats::{Name, truth};
 use serde_json::{Value, json};
 
+use super::advice::{Advice, Times};
 use super::latency::Latency;
 use super::statistics::{Durations, costliest_first};
 use super::{Device, Process, Report, Transfers};
@@ -36,6 +37,8 @@ pub(super) fn text(report: &Report) -> String {
         "notes": report.notes,
         "machines": Value::from_iter(report.machines.iter().map(machine)),
         "processes": Value::from_iter(report.processes.iter().map(process)),
+        "simulated": report.times == Times::Simulated,
+        "advice": Value::from_iter(report.advice.iter().map(advice)),
         "timeline_ns": report.window,
         "kernels": Value::from_iter(named(&report.kernels)),
         "launch_latency": Value::from_iter(report.latencies.iter().map(latency)),
@@ -47,6 +50,10 @@ pub(super) fn text(report: &Report) -> String {
         "incidents": Value::from_iter(incidents),
     });
     ascii(&format!("{whole:#}\n"))
+}
+
+fn advice(Advice { kind, evidence, remedy, count, at_stake }: &Advice) -> Value {
+    json!({ "kind": kind, "evidence": evidence, "remedy": remedy, "count": count, "at_stake_ns": at_stake })
 }
 
 fn machine(machine: &truth::Machine) -> Value {
@@ -82,6 +89,7 @@ fn device(device: &Device, process: &Process) -> Value {
         "kernels": device.kernels,
         "copies": device.copies,
         "busy_ns": device.busy,
+        "idle_ns": Value::from_iter(device.idle.iter().map(|(cause, &nanos)| (cause.words().0, nanos))),
         "memory": memory,
         "tracks": Value::from_iter(tracks),
     })
@@ -140,7 +148,7 @@ fn capped(sum: u128) -> u64 {
 }
 
 /// JSON escapes only the lowest control characters, and terminals act on others too.
-fn ascii(json: &str) -> String {
+pub(crate) fn ascii(json: &str) -> String {
     let mut text = String::with_capacity(json.len());
     for letter in json.chars() {
         if letter < '\x7f' {

@@ -12,26 +12,26 @@ const NO_AGENT: u64 = u64::MAX;
 
 /// One process's allocations on one agent, in bytes.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Memory {
-    pub(super) allocations: u64,
-    pub(super) peak: u128,
+pub(crate) struct Memory {
+    pub(crate) allocations: u64,
+    pub(crate) peak: u128,
     /// What was never freed.
-    pub(super) held: u128,
+    pub(crate) held: u128,
 }
 
 /// One process's allocations and frees. Threads' records are not in order of time, so it sorts them.
-pub(super) struct AllocationLog {
+pub(crate) struct AllocationLog {
     /// Address, time, place in the file, whether it is a free, agent and bytes.
     events: Sorter<6>,
     count: u64,
 }
 
 impl AllocationLog {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { events: Sorter::with_budget(SORT_BUDGET), count: 0 }
     }
 
-    pub(super) fn observe(&mut self, record: &Record) -> Result<(), Error> {
+    pub(crate) fn observe(&mut self, record: &Record) -> Result<(), Error> {
         let Record::Allocation(event) = record else { return Ok(()) };
         // Between these two times the block is surely held, whatever other threads do with its address.
         let (time, is_free) = match event.kind {
@@ -44,7 +44,7 @@ impl AllocationLog {
         self.events.push([event.address.0, time.0, self.count, is_free.into(), agent, event.bytes], &())
     }
 
-    pub(super) fn finish(self) -> Result<BTreeMap<Option<AgentId>, Memory>, Error> {
+    pub(crate) fn finish(self) -> Result<BTreeMap<Option<AgentId>, Memory>, Error> {
         let mut agents = BTreeMap::<_, Memory>::new();
         for entry in self.changes()?.finish()? {
             let ([_, _, is_free, agent, bytes], ()) = entry?;

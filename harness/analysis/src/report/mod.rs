@@ -1,24 +1,32 @@
 //! A summary of a trace, to read in a terminal or from a script.
 
+mod advice;
+#[cfg(test)]
+mod advice_tests;
 mod busy;
 mod gather;
-mod json;
+mod habits;
+mod idle;
+pub(crate) mod json;
 mod latency;
-mod memory;
+pub(crate) mod memory;
 mod render;
 mod statistics;
-mod table;
+pub(crate) mod table;
 #[cfg(test)]
 mod tests;
 mod timeline;
-mod units;
+pub(crate) mod units;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use advice::{Advice, Load, Times};
 use busy::Track;
+use habits::Habits;
 use hsalab_formats::trace::{Agent, Direction, Domain};
 use hsalab_formats::{AgentId, Error, Folder, Handle, Header, Name, truth};
+use idle::Idle;
 use latency::Latency;
 use memory::Memory;
 use statistics::Durations;
@@ -53,16 +61,21 @@ pub struct Report {
     /// The length of the timeline, in nanoseconds.
     window: u64,
     incidents: BTreeMap<String, u64>,
+    times: Times,
+    habits: Habits,
+    /// Of the processes that are ranks and have kernels.
+    loads: Vec<Load>,
+    advice: Vec<Advice>,
 }
 
 /// How the text is laid out.
 #[derive(Debug, Clone, Copy)]
-struct Layout {
+pub(crate) struct Layout {
     /// How many rows a table names.
-    rows: usize,
+    pub(crate) rows: usize,
     /// In terminal columns.
-    width: usize,
-    has_full_names: bool,
+    pub(crate) width: usize,
+    pub(crate) has_full_names: bool,
 }
 
 impl Default for Layout {
@@ -95,6 +108,8 @@ struct Device {
     copies: u64,
     /// For how many nanoseconds at least one kernel, copy or fill was running.
     busy: u64,
+    /// The time between its first work and its last in which none was, by cause.
+    idle: Idle,
     memory: Option<Memory>,
     /// The busy nanoseconds in each equal part of the timeline.
     tracks: BTreeMap<Track, Vec<u64>>,

@@ -8,7 +8,10 @@ use anstyle::{AnsiColor, Style};
 use hsalab_formats::Name;
 use hsalab_formats::short_sort;
 use hsalab_formats::shorten;
+use hsalab_formats::trace::Domain;
 
+use super::advice::Times;
+use super::idle::Idle;
 use super::statistics::{Durations, costliest_first};
 use super::table::{HEADING, Table};
 use super::units::{bandwidth, count, counted, share, size, time};
@@ -30,12 +33,19 @@ impl Display for Report {
         self.write_summary(f)?;
         self.device_table().fmt(f)?;
         self.write_timeline(f)?;
+        self.idle_table().fmt(f)?;
+        self.write_advice(f)?;
         self.duration_table("Kernels", &self.kernels).of_kernels().fmt(f)?;
         self.latency_table().fmt(f)?;
         self.transfer_table().fmt(f)?;
         self.duration_table("Markers", &self.markers).fmt(f)?;
         for (domain, calls) in self.calls.iter().rev() {
-            self.duration_table(&format!("{} calls", domain.to_string().to_uppercase()), calls).fmt(f)?;
+            let api = if *domain == Domain::Unknown {
+                "Other".to_owned()
+            } else {
+                domain.to_string().to_uppercase()
+            };
+            self.duration_table(&format!("{api} calls"), calls).fmt(f)?;
         }
         let statuses = self.unsuccessful.iter().map(|((call, status), n)| (format!("{call}: {status}"), n));
         self.count_table("Calls that returned a status other than success", statuses).fmt(f)?;
@@ -83,17 +93,19 @@ impl Report {
         let markers = self.markers.values().map(|marker| marker.count).sum();
         let devices = self.processes.iter().flat_map(|process| process.devices.values());
         let allocations = devices.filter_map(|device| Some(device.memory?.allocations)).sum();
+        let memsets = self.memsets.durations.count;
         // A trace of these alone must not look empty.
-        if [calls, kernels, copies] == [0; 3] && [markers, allocations] != [0; 2] {
+        if [calls, kernels, copies, memsets] == [0; 4] && [markers, allocations] != [0; 2] {
             let markers = counted(markers, "marker", "markers");
             return format!("{markers}, {}", counted(allocations, "allocation", "allocations"));
         }
-        [
+        let mut totals = vec![
             counted(calls, "call", "calls"),
             counted(kernels, "kernel", "kernels"),
             counted(copies, "copy", "copies"),
-        ]
-        .join(", ")
+        ];
+        totals.extend((memsets > 0).then(|| counted(memsets, "memset", "memsets")));
+        totals.join(", ")
     }
 
     /// The rows that are named, and the rest. Hiding a single row would save nothing.
@@ -144,6 +156,45 @@ impl Report {
             );
         }
         table
+    }
+
+    fn idle_table(&self) -> Table<2> {
+        let mut all = Idle::new();
+        for (&cause, &nanos) in
+            self.processes.iter().flat_map(|process| process.devices.values()).flat_map(|device| &device.idle)
+        {
+            let total = all.entry(cause).or_default();
+            *total = total.saturating_add(nanos);
+        }
+        let clock = if self.times == Times::Simulated { ", in simulated time" } else { "" };
+        let mut table = Table::new(
+            self.layout,
+            format!("Why GPUs were idle between their work{clock}"),
+            ["idle", "share"],
+            "cause",
+        );
+        let (whole, mut rows) = (all.values().map(|&nanos| nanos as f64).sum(), Vec::from_iter(all));
+        short_sort::by_key(&mut rows, |&(_, nanos)| Reverse(nanos));
+        for (cause, nanos) in rows {
+            table.row([Some(time(nanos as f64)), share(nanos as f64, whole)], cause.words().1);
+        }
+        table
+    }
+
+    fn write_advice(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.advice.is_empty() {
+            writeln!(f, "\n{HEADING}Advice{HEADING:#}")?;
+        }
+        for advice in &self.advice {
+            let stake = advice.at_stake.map(|nanos| format!(", {} at stake", time(nanos as f64)));
+            writeln!(f, "  {WARNING}{}{WARNING:#}{}", advice.kind, stake.unwrap_or_default())?;
+            for sentence in [advice.evidence.as_str(), advice.remedy] {
+                wrap(sentence, self.layout.width.max(40) - 4)
+                    .iter()
+                    .try_for_each(|line| writeln!(f, "    {line}"))?;
+            }
+        }
+        Ok(())
     }
 
     fn duration_table(&self, title: &str, rows: &BTreeMap<Name, Durations>) -> Table<7> {
@@ -208,6 +259,18 @@ impl Report {
         rows.into_iter().for_each(|(name, &number)| table.row([Some(count(number))], name));
         table
     }
+}
+
+/// Breaks a text between its words.
+fn wrap(text: &str, room: usize) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for word in text.split(' ') {
+        match lines.last_mut().filter(|line| line.len() + 1 + word.len() <= room) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines
 }
 
 fn others<T>(rest: &[T]) -> String {

@@ -8,8 +8,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Layout;
 
-pub(super) const HEADING: Style = Style::new().bold();
-pub(super) const FAINT: Style = Style::new().dimmed();
+pub(crate) const HEADING: Style = Style::new().bold();
+pub(crate) const FAINT: Style = Style::new().dimmed();
 
 /// Spare columns go before names get less room than this.
 const COMFORTABLE: usize = 44;
@@ -17,7 +17,7 @@ const COMFORTABLE: usize = 44;
 const CRAMPED: usize = 16;
 
 /// Figures, aligned right, and then a name, which gets the rest of the line.
-pub(super) struct Table<const N: usize> {
+pub(crate) struct Table<const N: usize> {
     title: String,
     layout: Layout,
     rows: Vec<([String; N], String)>,
@@ -27,22 +27,22 @@ pub(super) struct Table<const N: usize> {
 }
 
 impl<const N: usize> Table<N> {
-    pub(super) fn new(layout: Layout, title: impl Into<String>, columns: [&str; N], name: &str) -> Self {
+    pub(crate) fn new(layout: Layout, title: impl Into<String>, columns: [&str; N], name: &str) -> Self {
         let rows = vec![(columns.map(String::from), name.to_owned())];
         Self { title: title.into(), layout, rows, spare: 0, shorten: shorten::text }
     }
 
     /// Lets the last `spare` columns go when names need their room.
-    pub(super) fn sparing(self, spare: usize) -> Self {
+    pub(crate) fn sparing(self, spare: usize) -> Self {
         Self { spare, ..self }
     }
 
-    pub(super) fn of_kernels(self) -> Self {
+    pub(crate) fn of_kernels(self) -> Self {
         Self { shorten: shorten::kernel, ..self }
     }
 
     /// Adds a row. A figure that cannot be had shows as a dash.
-    pub(super) fn row(&mut self, figures: [Option<String>; N], name: impl fmt::Display) {
+    pub(crate) fn row(&mut self, figures: [Option<String>; N], name: impl fmt::Display) {
         self.rows.push((figures.map(|figure| figure.unwrap_or_else(|| "-".to_owned())), name.to_string()));
     }
 

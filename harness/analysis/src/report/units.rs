@@ -1,7 +1,7 @@
 //! Numbers as people read them.
 
 /// `1,234,567`.
-pub(super) fn count(value: u64) -> String {
+pub(crate) fn count(value: u64) -> String {
     match value {
         0..1000 => value.to_string(),
         _ => format!("{},{:03}", count(value / 1000), value % 1000),
@@ -9,23 +9,23 @@ pub(super) fn count(value: u64) -> String {
 }
 
 /// `1 copy`, `1,234 copies`.
-pub(super) fn counted(value: u64, one: &str, many: &str) -> String {
+pub(crate) fn counted(value: u64, one: &str, many: &str) -> String {
     format!("{} {}", count(value), if value == 1 { one } else { many })
 }
 
-pub(super) fn time(nanos: f64) -> String {
+pub(crate) fn time(nanos: f64) -> String {
     scaled(nanos, 1000.0, &["ns", "µs", "ms", "s"])
 }
 
-pub(super) fn size(bytes: f64) -> String {
+pub(crate) fn size(bytes: f64) -> String {
     scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
 }
 
-pub(super) fn bandwidth(bytes_per_second: f64) -> String {
+pub(crate) fn bandwidth(bytes_per_second: f64) -> String {
     scaled(bytes_per_second, 1000.0, &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"])
 }
 
-pub(super) fn share(part: f64, whole: f64) -> Option<String> {
+pub(crate) fn share(part: f64, whole: f64) -> Option<String> {
     (whole > 0.0).then(|| format!("{:.1}%", part / whole * 100.0))
 }
 

@@ -26,6 +26,8 @@ pub(in crate::cli) enum Format {
     Csv,
     /// The trace file of RCP and CodeXL
     Atp,
+    /// rocprofv3's SQLite database, for queries in SQL
+    Rocpd,
 }
 
 type Export = fn(&Folder, &mut dyn Write) -> Result<export::Exported, Error>;
@@ -43,6 +45,7 @@ impl Format {
             Self::Chrome => ("json", |folder, out| export::chrome(folder, out)),
             Self::Perfetto => ("pftrace", |folder, out| export::perfetto(folder, out)),
             Self::Atp => ("atp", |folder, out| export::atp(folder, out)),
+            Self::Rocpd => ("db", |folder, out| export::rocpd(folder, out)),
             Self::Csv => return None,
         };
         Some(Single { extension, export })
@@ -65,6 +68,9 @@ impl Format {
     fn for_stream(self, out: &impl IsTerminal) -> Result<Single, Failure> {
         if self == Self::Perfetto && out.is_terminal() {
             return Err(Failure::new("perfetto is binary, and not for a terminal; add -o timeline.pftrace"));
+        }
+        if self == Self::Rocpd && out.is_terminal() {
+            return Err(Failure::new("rocpd is a database, and not for a terminal; add -o trace.db"));
         }
         self.single().ok_or_else(|| Failure::new("csv is several files; name a folder for them with -o DIR"))
     }

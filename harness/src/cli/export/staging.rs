@@ -5,7 +5,7 @@ use std::io;
 use std::path::{self, Path, PathBuf};
 
 use hsalab::Folder;
-use hsalab_formats::{trace, truth};
+use hsalab_formats::{export, trace, truth};
 use tempfile::TempDir;
 
 use super::Failure;
@@ -72,9 +72,12 @@ impl StagedFiles {
     }
 }
 
-/// Fails if `path` is any trace of ours, or may have been read to import `source`.
+/// Fails if `path` is any trace of ours, may have been read to import `source`, or must stay for another reason.
 pub(super) fn refuse_trace(path: &Path, source: &Folder) -> Result<(), Failure> {
-    let is_imported = source.trace_files()?.iter().any(|&file| source.source_of(file) != file);
+    // An excerpt's files stand for others too, but those are refused as traces of ours.
+    let stands_in =
+        |file: &Path| source.source_of(file) != file && trace::Reader::open(source.source_of(file)).is_err();
+    let is_imported = source.trace_files()?.into_iter().any(stands_in);
     let was_read = |(file, input): (PathBuf, PathBuf)| is_imported && file.starts_with(input);
     let is_trace = path.is_file()
         && (trace::Reader::open(path).is_ok()
@@ -85,7 +88,27 @@ pub(super) fn refuse_trace(path: &Path, source: &Folder) -> Result<(), Failure> 
             "{path:?} is part of a trace; choose another place for the export"
         )));
     }
-    Ok(())
+    match protection(path) {
+        Some(reason) => Err(Failure::new(format!("{path:?} {reason}; choose another place for the export"))),
+        None => Ok(()),
+    }
+}
+
+/// Why a file must not be replaced, although a rename could.
+fn protection(path: &Path) -> Option<&'static str> {
+    let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+    // SQLite would apply such a file to the new database.
+    let has_journal = ["-wal", "-journal"].iter().any(|ending| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(ending);
+        Path::new(&name).exists()
+    });
+    match () {
+        _ if metadata.permissions().readonly() => Some("is read-only"),
+        _ if export::is_foreign_database(path) => Some("is a database that hsalab did not write"),
+        _ if has_journal => Some("is a database that another program is writing to"),
+        _ => None,
+    }
 }
 
 pub(super) fn unwritable(path: &Path, error: &io::Error) -> Failure {
