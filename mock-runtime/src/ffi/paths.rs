@@ -1,5 +1,5 @@
-//! The C library's functions that take a path. They lead to the [simulated machine's files](sysfs) in `/sys`, and give
-//! [`rocminfo`] its answers. Every other path goes on, unchanged, to the next library.
+//! The C library's functions that take a path. They lead to the simulated machine's files in `/sys`, and give
+//! `rocminfo` its answers. Every other path goes on, unchanged, to the next library.
 //!
 //! # Safety
 //! Each function has the contract of the one that it stands in for. Many are cancellation points, so a thread may unwind
