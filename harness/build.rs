@@ -17,13 +17,15 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The crates whose code is embedded, each with its place in this repository.
-const LIBRARIES: [(&str, &str); 10] = [
+const LIBRARIES: [(&str, &str); 12] = [
     ("abi", "../abi"),
     ("os", "../os"),
     ("formats", "../formats"),
     ("isa", "../mock-runtime/isa"),
     ("mock-config", "../mock-runtime/config"),
     ("mock-model", "../mock-runtime/model"),
+    ("sanitizer", "../mock-runtime/sanitizer"),
+    ("source-lines", "../mock-runtime/source-lines"),
     ("mock-runtime", "../mock-runtime"),
     ("tracer-config", "../tracer/config"),
     ("tracer", "../tracer"),
@@ -31,7 +33,7 @@ const LIBRARIES: [(&str, &str); 10] = [
 ];
 
 /// What executes kernels. It is optimised whatever `CARGO_PROFILE_RELEASE_*` says, or programs would crawl.
-const INTERPRETER: [&str; 2] = ["hsalab-isa", "half"];
+const INTERPRETER: [&str; 3] = ["hsalab-isa", "half", "hsalab-sanitizer"];
 
 /// What no call or dispatch of a program runs through. It is optimised for size, which takes about half as long.
 const COLD: [&str; 7] = [
@@ -44,6 +46,9 @@ const COLD: [&str; 7] = [
     "toml_parser",
 ];
 
+/// What runs only when there is something to report. It is not optimised at all.
+const REPORTING: [&str; 3] = ["addr2line", "gimli", "hsalab-source-lines"];
+
 struct Stub {
     name: &'static str,
     library: &'static str,
@@ -52,12 +57,18 @@ struct Stub {
     linked_as: Option<&'static str>,
 }
 
-const STUBS: [Stub; 4] = [
+const STUBS: [Stub; 5] = [
     Stub {
         name: "runtime",
         library: "mock-runtime",
         source: "hsalab_mock_runtime::export_runtime!(); hsalab_mock_runtime::keep_addresses_fixed!();",
         linked_as: Some("mock-runtime"),
+    },
+    Stub {
+        name: "sanitizer",
+        library: "mock-runtime",
+        source: "hsalab_mock_runtime::__export_sanitizer_preload!();",
+        linked_as: Some("tracer"),
     },
     Stub {
         name: "tracer",
@@ -175,6 +186,9 @@ fn workspace_manifest() -> Result<String> {
     }
     for package in COLD {
         writeln!(manifest, "[profile.release.package.{package}]\nopt-level = 's'")?;
+    }
+    for package in REPORTING {
+        writeln!(manifest, "[profile.release.package.{package}]\nopt-level = 0")?;
     }
     manifest.push_str("[patch.crates-io]\n");
     // Published crates name each other by version. The patches make those the very copies in use here.

@@ -13,6 +13,9 @@ use hsalab_mock_config::settings::CACHE_VARIABLE;
 
 use crate::{Error, Libraries, Machine, Selection};
 
+/// How many queues HIP may make on a GPU under the sanitizer, for each priority.
+const QUEUES_FOR_STREAMS: &str = "1024";
+
 /// How to run a program: on which runtime, under which tools, and where its records go.
 ///
 /// With no setting, a program runs as it would without hsalab.
@@ -132,12 +135,18 @@ impl Launch {
         if let Some(machine) = &self.machine {
             variables.extend(machine.variables());
             variables.insert(CACHE_VARIABLE, libraries.mock_cache().into());
-            // It takes both: `DT_RPATH` beats the search path, and `dlopen` of the bare name beats the preload.
-            for (name, path) in
-                [("LD_PRELOAD", libraries.runtime()), ("LD_LIBRARY_PATH", libraries.runtime_folder())]
-            {
-                variables.insert(name, prepend(&path, &inherited(name)));
+            let mut preloaded = inherited("LD_PRELOAD");
+            if !machine.sanitize.is_empty() {
+                preloaded = prepend(&libraries.sanitizer(), &preloaded);
+                // Streams that share a queue would look ordered.
+                variables.insert("GPU_MAX_HW_QUEUES", QUEUES_FOR_STREAMS.into());
             }
+            // It takes both: `DT_RPATH` beats the search path, and `dlopen` of the bare name beats the preload.
+            variables.insert("LD_PRELOAD", prepend(&libraries.runtime(), &preloaded));
+            variables.insert(
+                "LD_LIBRARY_PATH",
+                prepend(&libraries.runtime_folder(), &inherited("LD_LIBRARY_PATH")),
+            );
         }
 
         let mut tools = self.tools.iter().map(|tool| locate_tool(tool)).collect::<Result<Vec<_>, _>>()?;

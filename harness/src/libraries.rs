@@ -26,6 +26,7 @@ macro_rules! embedded {
 // The mock has a folder to itself, because that folder goes on the library search path.
 static RUNTIME: Embedded = embedded!("mock/libhsa-runtime64.so.1", "runtime");
 static TRACER: Embedded = embedded!("libhsalab_tracer.so", "tracer");
+static SANITIZER: Embedded = embedded!("libhsalab_sanitizer.so", "sanitizer");
 static DRIVER: Embedded = embedded!("libhsalab_driver.so", "driver");
 static LAUNCHER: Embedded = embedded!("hsalab-scenario", "launcher");
 
@@ -76,7 +77,7 @@ impl Libraries {
         claim(cache)?;
         let libraries = Self { folder: cache.join(env!("LIBRARIES_DIGEST")) };
         DirBuilder::new().recursive(true).mode(0o700).create(libraries.runtime_folder())?;
-        for file in [&RUNTIME, &TRACER, &DRIVER, &LAUNCHER] {
+        for file in [&RUNTIME, &TRACER, &SANITIZER, &DRIVER, &LAUNCHER] {
             libraries.write(file.path, file.bytes.len(), || Some(file.bytes.into()))?;
         }
         libraries.write(SPACER, TRACER.bytes.len(), || spacer::in_place_of(TRACER.bytes))?;
@@ -130,6 +131,11 @@ impl Libraries {
     /// Where the mock keeps the files that its processes have in common.
     pub(crate) fn mock_cache(&self) -> PathBuf {
         self.folder.join("run")
+    }
+
+    /// What is preloaded beside the mock when that [sanitizes](crate::Sanitize).
+    pub(crate) fn sanitizer(&self) -> PathBuf {
+        self.folder.join(SANITIZER.path)
     }
 
     /// The scenario driver's tool library.

@@ -25,20 +25,20 @@ mod tools;
 
 pub use api::Support;
 pub use hsalab_mock_config::{
-    Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels, Machine,
-    Misuse, Response, Threads, When,
+    Chaos, Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels,
+    Machine, Misuse, Response, Sanitize, Suppressions, Threads, When,
 };
 
 /// What [`export_runtime!`] expands to. It is no part of the public interface.
 #[doc(hidden)]
 pub mod __private {
     pub use hsalab_abi as abi;
-    pub use hsalab_os::{export_exit_hooks, export_signal_functions, signal_gate};
+    pub use hsalab_os::{export_exit_hooks, export_signal_functions};
     pub use libc::timespec;
 
     pub use crate::ffi::exit_hooks::{at_exit, on_exit_call};
     pub use crate::ffi::export::*;
-    pub use crate::ffi::{interpose, paths};
+    pub use crate::ffi::{interpose, paths, sanitizer_hooks, sanitizer_preload};
     pub use crate::host::c_library::{ThreadBody, look_up_all};
     pub use crate::runtime::unmapping::munmap;
 

@@ -1,4 +1,5 @@
-//! Tells the command which of its libraries started working in the program, in which processes, and what the mock lacked.
+//! Tells the command which of its libraries started working in the program, in which processes, and what the mock has
+//! lacked or found.
 //!
 //! The command names a file in [`VARIABLE`]; each library appends a line to it.
 
@@ -54,6 +55,46 @@ pub fn announce_lack(what: &str) {
 /// The first thing in `log` that the mock has lacked.
 pub fn first_lack(log: &Path) -> io::Result<Option<String>> {
     Ok(read(log)?.lines().find_map(|line| line.strip_prefix(LACK)).map(String::from))
+}
+
+const FOUND: &str = "found ";
+/// These stand between a finding's fields, and for the line breaks in them.
+const FIELD_BREAK: &str = "\x1f";
+const LINE_BREAK: &str = "\x1e";
+
+/// A finding of the mock's sanitizer.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Found {
+    /// The check's name.
+    pub check: String,
+    /// Whether the run fails for it.
+    pub fails: bool,
+    /// The source file and line that it is about.
+    pub line: Option<(String, u32)>,
+    /// The report.
+    pub message: String,
+}
+
+/// Tells of a finding, if anyone asked.
+pub fn announce_finding(Found { check, fails, line, message }: &Found) {
+    if let Some(log) = env::var_os(VARIABLE) {
+        let (file, number) = line.clone().unwrap_or_default();
+        let fields = [check, &fails.to_string(), &file, &number.to_string(), message];
+        let fields = fields.map(|field| field.replace(FIELD_BREAK, " ").replace('\n', LINE_BREAK));
+        append(log.as_ref(), &format!("{FOUND}{}\n", fields.join(FIELD_BREAK))).ok();
+    }
+}
+
+/// The findings in `log`, of all processes.
+pub fn findings(log: &Path) -> io::Result<Vec<Found>> {
+    let parse = |line: &str| {
+        let line = line.strip_prefix(FOUND)?.replace(LINE_BREAK, "\n");
+        let [check, fails, file, number, message] =
+            Vec::from_iter(line.split(FIELD_BREAK)).try_into().ok()?;
+        let line = Some((file.to_owned(), number.parse().ok()?)).filter(|_| !file.is_empty());
+        Some(Found { check: check.into(), fails: fails.parse().ok()?, line, message: message.into() })
+    };
+    Ok(read(log)?.lines().filter_map(parse).collect())
 }
 
 /// One write, so that the lines of several processes do not interleave.

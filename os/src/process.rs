@@ -9,6 +9,7 @@ unsafe extern "C" {
     static stdout: *mut libc::FILE;
     fn ftrylockfile(file: *mut libc::FILE) -> c_int;
     fn funlockfile(file: *mut libc::FILE);
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     fn __cxa_atexit(
         handler: extern "C" fn(*mut c_void),
         argument: *mut c_void,
@@ -30,6 +31,18 @@ pub fn at_exit(handler: extern "C" fn()) {
 pub unsafe fn at_process_exit(handler: extern "C" fn(*mut c_void)) -> bool {
     // SAFETY: the handler stays mapped, by the caller's promise.
     unsafe { __cxa_atexit(handler, ptr::null_mut(), ptr::null_mut()) == 0 }
+}
+
+/// Turns an exit status of 0 into 1. It may be called from a library's destructor, and the other handlers still run.
+pub fn fail_at_exit() {
+    extern "C" fn fail(status: c_int, _: *mut c_void) {
+        if status == 0 {
+            // SAFETY: glibc lets a handler call `exit`, and goes on with the remaining ones.
+            unsafe { libc::exit(1) }
+        }
+    }
+    // SAFETY: the handler lies in a library that is never unloaded.
+    unsafe { on_exit(fail, ptr::null_mut()) };
 }
 
 /// Has `fork` run `before`, and then `in_parent` and `in_child`.

@@ -26,6 +26,7 @@ mod program;
 mod progress;
 mod report;
 mod run;
+mod sarif;
 mod supervise;
 mod trace;
 

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use clap::{Args, ValueHint};
 use hsalab::{
-    Clock, CollectionPeriod, Config, Gpu, GpuCount, InvalidSelection, Kernels, Launch, Machine, Pattern,
-    RangePattern, Release, Selection, Threads,
+    Chaos, Clock, CollectionPeriod, Config, Gpu, GpuCount, InvalidSelection, Kernels, Launch, Machine,
+    Pattern, RangePattern, Release, Sanitize, Selection, Suppressions, Threads,
 };
 use hsalab_tracer_config::parse_list;
 
@@ -43,6 +43,17 @@ pub(super) struct MachineOptions {
     /// replay) [default: seeded] [env: HSALAB_THREADS]
     #[arg(long, value_name = "MODE", value_parser = Choice::among(Threads::ALL, Threads::name), hide_possible_values = true)]
     threads: Option<Threads>,
+    /// on has the seed fill fresh memory with garbage, and pick the order of workgroups and wavefronts
+    /// [default: off, and on for explore] [env: HSALAB_CHAOS]
+    #[arg(long, value_name = "MODE", value_parser = Choice::among(Chaos::ALL, Chaos::name), hide_possible_values = true)]
+    chaos: Option<Chaos>,
+    /// Look for races and unwritten memory, and exit with 1 if there are any. The checks are work-race, host-race,
+    /// use-after-free, unwritten-memory, unwritten-lds, lds-race, global-race and missing-waitcnt [env: HSALAB_SANITIZE]
+    #[arg(long, value_name = "CHECK,...", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    sanitize: Option<Sanitize>,
+    /// Leave out the findings of --sanitize that a line CHECK:NAME of this file matches [env: HSALAB_SUPPRESSIONS]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    suppressions: Option<PathBuf>,
     /// Topology, costs, faults and misuse checks, in TOML [env: HSALAB_CONFIG]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     config: Option<OsString>,
@@ -63,11 +74,25 @@ impl MachineOptions {
         }
         machine.clock = self.clock.unwrap_or(machine.clock);
         machine.threads = self.threads.unwrap_or(machine.threads);
+        machine.chaos = self.chaos.unwrap_or(machine.chaos);
+        machine.sanitize = self.sanitize.unwrap_or(machine.sanitize);
+        if let Some(file) = &self.suppressions {
+            machine.suppressions = Suppressions::load(file)?;
+        }
         machine.gpu = self.gpu.unwrap_or(machine.gpu);
         machine.gpus = self.gpus.unwrap_or(machine.gpus);
         machine.seed = self.seed.unwrap_or(machine.seed);
         machine.rocm = self.rocm.unwrap_or(machine.rocm);
         machine.kernels = self.kernels.unwrap_or(machine.kernels);
+        Ok(machine)
+    }
+
+    /// The same for a search, which leaves to the seed all that the user has not decided.
+    pub(super) fn machine_to_explore(&self) -> Result<Machine, Failure> {
+        let mut machine = self.machine()?;
+        if self.chaos.is_none() && std::env::var_os("HSALAB_CHAOS").is_none_or(|value| value.is_empty()) {
+            machine.chaos = Chaos::On;
+        }
         Ok(machine)
     }
 
@@ -89,6 +114,9 @@ impl MachineOptions {
             ("kernels", self.kernels.is_some()),
             ("clock", self.clock.is_some()),
             ("threads", self.threads.is_some()),
+            ("chaos", self.chaos.is_some()),
+            ("sanitize", self.sanitize.is_some()),
+            ("suppressions", self.suppressions.is_some()),
             ("config", self.config.is_some()),
         ];
         given.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))

@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 
 use clap::{Args, ValueHint};
 use hsalab::{Launch, Libraries};
-use hsalab_os::attach_log::{self, Library};
+use hsalab_os::attach_log::{self, Found, Library};
 use tempfile::TempPath;
 
 use super::{Failure, supervise};
@@ -109,10 +109,21 @@ impl Ended {
     pub(super) fn failed_for_lack(&self) -> Option<String> {
         let is_interrupted =
             self.status.signal().is_some_and(|it| [libc::SIGINT, libc::SIGTERM].contains(&it));
-        attach_log::first_lack(&self.attach_log.0).ok()?.filter(|_| !self.status.success() && !is_interrupted)
+        attach_log::first_lack(&self.attach_log.0).ok()?.filter(|_| {
+            !self.status.success() && !is_interrupted && self.findings().iter().all(|it| !it.fails)
+        })
     }
 
+    /// What the sanitizer has found, in any process.
+    pub(super) fn findings(&self) -> Vec<Found> {
+        attach_log::findings(&self.attach_log.0).unwrap_or_default()
+    }
+
+    /// The process with a finding may have been a child, or have left by `_exit`.
     pub(super) fn exit_code(&self) -> ExitCode {
+        if self.status.success() && self.findings().iter().any(|finding| finding.fails) {
+            return ExitCode::FAILURE;
+        }
         supervise::exit_code(self.status)
     }
 }

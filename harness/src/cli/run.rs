@@ -7,9 +7,9 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, ValueHint};
 use hsalab_formats::folder::OUTPUT_VARIABLE;
 
-use super::Failure;
 use super::options::MachineOptions;
 use super::program::Program;
+use super::{Failure, sarif};
 
 /// What Automake and Meson take for a skipped test.
 const SKIPPED: u8 = 77;
@@ -24,6 +24,9 @@ pub(super) struct Run {
     /// Exit with 77, a skipped test, if the program fails after it has needed what the mock lacks
     #[arg(long, env = "HSALAB_SKIP_UNSUPPORTED", value_parser = BoolishValueParser::new())]
     skip_unsupported: bool,
+    /// Write the findings of --sanitize to this file, as SARIF
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    sarif: Option<PathBuf>,
     #[command(flatten)]
     program: Program,
     #[command(flatten)]
@@ -38,6 +41,7 @@ impl Run {
         }
         let ended = self.program.run(&launch)?;
         ended.warn_if_mock_unused();
+        self.sarif.iter().try_for_each(|path| sarif::write(path, &ended.findings()))?;
         if let Some(lack) = ended.failed_for_lack().filter(|_| self.skip_unsupported) {
             say!("skipped: the program failed, and the mock does not support {lack}");
             return Ok(ExitCode::from(SKIPPED));

@@ -129,7 +129,12 @@ impl Line {
             _ => true,
         });
         for (name, value) in machine.variables().iter().filter(|setting| !implied.contains(setting)) {
-            self.option(&flag_of(name), value);
+            // That flag also stands alone.
+            if *name == "HSALAB_SANITIZE" {
+                self.extend([format!("{}={}", flag_of(name), value.display())]);
+            } else {
+                self.option(&flag_of(name), value);
+            }
         }
     }
 

@@ -83,7 +83,7 @@ fn failures_are_grouped_and_each_names_its_smallest_seed() {
     assert_eq!(ran.code, Some(1), "{ran}");
     for expected in [
         "2 of 8 with exit status: 1 (seeds 3, 7)\n  | bad address 0x3\n",
-        "    hsalab run --gpus 2 --seed 3 -- sh -c 'case ",
+        "    hsalab run --gpus 2 --seed 3 --chaos on -- sh -c 'case ",
         "1 of 8 with exit status: 1 (seeds 5)\n  | other\n",
         "explore failed: 3 of 8 seeds\n",
     ] {

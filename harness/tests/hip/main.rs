@@ -18,6 +18,7 @@ mod running;
 #[path = "../support/sandbox.rs"]
 #[allow(dead_code, reason = "this suite links nothing against the mock")]
 mod sandbox;
+mod sanitize;
 mod streams;
 mod threads;
 mod timing;

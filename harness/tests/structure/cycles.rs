@@ -26,6 +26,7 @@ const ACYCLIC: &[&str] = &[
     "mock-runtime/config",
     "mock-runtime/isa",
     "mock-runtime/model",
+    "mock-runtime/sanitizer",
     "os",
     "tracer",
     "tracer/config",

@@ -108,6 +108,18 @@ choices! {
     }
 }
 
+choices! {
+    /// Whether the seed picks what a GPU leaves open: what fresh memory and LDS hold, and the order of workgroups and
+    /// wavefronts.
+    Chaos, "mode" {
+        /// Memory is zeros, and all start in their order.
+        #[default]
+        Off = "off",
+        /// The seed picks garbage and an order.
+        On = "on",
+    }
+}
+
 fn choose(what: &str, text: &str, names: &[&str]) -> Result<usize, InvalidSetting> {
     let wanted = fold(text);
     names.iter().position(|name| *name == wanted).ok_or_else(|| {

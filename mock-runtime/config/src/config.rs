@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use crate::costs::CostSettings;
 use crate::kernels::{self, Interpreter, KernelCheck};
+use crate::sanitize::{Sanitize, SanitizeSettings};
 use crate::table::{Problem, Table};
 use crate::topology::TopologySettings;
 use crate::{Fault, Misuse, Response, misuse, source};
@@ -43,6 +44,7 @@ struct Settings {
     kernels: kernels::KernelSettings,
     faults: Vec<Fault>,
     responses: misuse::Responses,
+    sanitize: SanitizeSettings,
 }
 
 impl Settings {
@@ -55,6 +57,7 @@ impl Settings {
             kernels: root.section("kernels", kernels::KernelSettings::read)?,
             faults: [root.sections("fault", Fault::read)?, root.sections("faults", Fault::read)?].concat(),
             responses: root.section("misuse", misuse::Responses::read)?,
+            sanitize: root.section("sanitize", SanitizeSettings::read)?,
         };
         root.finish().map(|()| settings)
     }
@@ -120,6 +123,10 @@ impl Config {
     #[doc(hidden)]
     pub fn interpreter(&self) -> Result<Interpreter, String> {
         self.settings.kernels.interpreter()
+    }
+
+    pub(crate) fn sanitize(&self) -> Option<Sanitize> {
+        self.settings.sanitize.checks
     }
 
     /// The value from which [`from_setting`](Self::from_setting) gives this configuration, or none for the default.

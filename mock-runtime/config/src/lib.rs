@@ -14,15 +14,17 @@ mod kernels;
 mod machine;
 mod misuse;
 mod quantity;
+mod sanitize;
 mod source;
 mod table;
 mod topology;
 
-pub use choices::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Threads};
+pub use choices::{Chaos, Clock, Gpu, GpuCount, InvalidSetting, Kernels, Threads};
 pub use config::{Config, InvalidConfig};
 pub use fault::{Fault, KernelPattern, When};
 pub use machine::Machine;
 pub use misuse::{Misuse, Response};
+pub use sanitize::{Sanitize, Suppressions};
 
 /// The sections of a [`Config`], as the mock reads them. Any release may change them.
 #[doc(hidden)]

@@ -6,8 +6,8 @@ use std::fmt;
 use hsalab_abi::Release;
 use hsalab_os::shell;
 
-use crate::Config;
-use crate::choices::{Clock, Gpu, GpuCount, InvalidSetting, Kernels, Threads, whole_number};
+use crate::choices::{Chaos, Clock, Gpu, GpuCount, InvalidSetting, Kernels, Threads, whole_number};
+use crate::{Config, Sanitize, Suppressions};
 
 const GPU: &str = "HSALAB_GPU";
 const GPUS: &str = "HSALAB_GPUS";
@@ -17,6 +17,9 @@ const KERNELS: &str = "HSALAB_KERNELS";
 const CLOCK: &str = "HSALAB_CLOCK";
 const THREADS: &str = "HSALAB_THREADS";
 const CONFIG: &str = "HSALAB_CONFIG";
+const SANITIZE: &str = "HSALAB_SANITIZE";
+const SUPPRESSIONS: &str = "HSALAB_SUPPRESSIONS";
+const CHAOS: &str = "HSALAB_CHAOS";
 
 /// What the mock simulates. The default is one MI210 under ROCm 7.2, with seed 0.
 ///
@@ -48,6 +51,12 @@ pub struct Machine {
     pub threads: Threads,
     /// Topology, costs, faults and misuse checks (`HSALAB_CONFIG`). Set it with [`with_config`](Self::with_config).
     pub config: Config,
+    /// The checks for races and unwritten memory that run (`HSALAB_SANITIZE`).
+    pub sanitize: Sanitize,
+    /// Those of their findings that are left out (`HSALAB_SUPPRESSIONS`).
+    pub suppressions: Suppressions,
+    /// Whether the seed picks what a GPU leaves open (`HSALAB_CHAOS`).
+    pub chaos: Chaos,
 }
 
 impl Machine {
@@ -59,16 +68,17 @@ impl Machine {
         Ok(machine)
     }
 
-    /// Takes a configuration, and with it the model and number of GPUs if it gives them.
+    /// Takes a configuration, and with it the model and number of GPUs and the sanitizer's checks, if it gives them.
     #[must_use]
     pub fn with_config(self, config: Config) -> Self {
         let (gpu, gpus) = (config.topology().gpu, config.topology().gpus);
-        Self { gpu: gpu.unwrap_or(self.gpu), gpus: gpus.unwrap_or(self.gpus), config, ..self }
+        let sanitize = config.sanitize().unwrap_or(self.sanitize);
+        Self { gpu: gpu.unwrap_or(self.gpu), gpus: gpus.unwrap_or(self.gpus), sanitize, config, ..self }
     }
 
     /// The variables that make a program's mock simulate this machine.
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
-        let settings: [(_, &dyn fmt::Display); 7] = [
+        let settings: [(_, &dyn fmt::Display); 9] = [
             (GPU, &self.gpu),
             (GPUS, &self.gpus),
             (SEED, &self.seed),
@@ -76,9 +86,13 @@ impl Machine {
             (KERNELS, &self.kernels),
             (CLOCK, &self.clock),
             (THREADS, &self.threads),
+            (SANITIZE, &self.sanitize),
+            (CHAOS, &self.chaos),
         ];
         let settings = settings.into_iter().map(|(name, value)| (name, value.to_string().into()));
-        settings.chain([(CONFIG, self.config.setting())]).collect()
+        settings
+            .chain([(SUPPRESSIONS, self.suppressions.setting()), (CONFIG, self.config.setting())])
+            .collect()
     }
 
     /// The shell command that runs a program on this machine, under these tools.
@@ -89,15 +103,17 @@ impl Machine {
             (Self::default().with_config(self.config.clone()).variables(), |name| std::env::var_os(name));
         let mut words = vec!["hsalab run".to_owned()];
         for ((name, value), (_, default)) in self.variables().into_iter().zip(defaults) {
-            let is_implied = if name == CONFIG {
+            let is_implied = if name == CONFIG || name == SUPPRESSIONS {
                 value.is_empty()
             } else {
                 value == default && inherited(name).is_none_or(|other| other == value)
             };
             if name == SEED || !is_implied {
                 words.push(format!(
-                    "--{} {}",
+                    "--{}{}{}",
                     name.trim_start_matches("HSALAB_").to_lowercase(),
+                    // That flag also stands alone.
+                    if name == SANITIZE { '=' } else { ' ' },
                     shell::display(&value)
                 ));
             }
@@ -112,6 +128,8 @@ impl Machine {
         let config = get(CONFIG).filter(|value| !value.is_empty()).map(|value| Config::from_setting(&value));
         let config = config.transpose().map_err(|cause| InvalidSetting(format!("{CONFIG}: {cause}")))?;
         let base = Self::default().with_config(config.unwrap_or_default());
+        let suppressions =
+            get(SUPPRESSIONS).filter(|path| !path.is_empty()).map(Suppressions::load).transpose();
         Ok(Self {
             gpu: setting(GPU, &get, str::parse)?.unwrap_or(base.gpu),
             gpus: setting(GPUS, &get, str::parse)?.unwrap_or(base.gpus),
@@ -120,6 +138,11 @@ impl Machine {
             kernels: setting(KERNELS, &get, str::parse)?.unwrap_or(base.kernels),
             clock: setting(CLOCK, &get, str::parse)?.unwrap_or(base.clock),
             threads: setting(THREADS, &get, str::parse)?.unwrap_or(base.threads),
+            sanitize: setting(SANITIZE, &get, str::parse)?.unwrap_or(base.sanitize),
+            suppressions: suppressions
+                .map_err(|cause| InvalidSetting(format!("{SUPPRESSIONS}: {cause}")))?
+                .unwrap_or_default(),
+            chaos: setting(CHAOS, &get, str::parse)?.unwrap_or(base.chaos),
             config: base.config,
         })
     }
@@ -154,6 +177,9 @@ mod tests {
             kernels: Kernels::Skip,
             clock: Clock::Host,
             threads: Threads::Parallel,
+            sanitize: "lds-race,work-race".parse().unwrap(),
+            suppressions: Suppressions::default(),
+            chaos: Chaos::On,
             config: "[topology]\ngpus = 2".parse().unwrap(),
         };
         let variables: std::collections::BTreeMap<_, _> = machine.variables().into_iter().collect();

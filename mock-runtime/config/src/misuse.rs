@@ -84,6 +84,22 @@ misuses! {
     OversizedWrite = "oversized-write", Warn, V5_2..=V5_7;
     /// A late read index makes ROCr take a finished retry for pending, and leave packets waiting.
     StrandedOverflow = "stranded-overflow", Warn, V5_2..=V7_2;
+    /// Kernels, copies or fills that nothing orders access one byte. This and the rest need [`Sanitize`](crate::Sanitize).
+    WorkRace = "work-race", Fail;
+    /// The host touches memory that unsynchronised work uses.
+    HostRace = "host-race", Fail;
+    /// Memory is used after `hipFreeAsync`, or freed while other work may use it.
+    UseAfterFree = "use-after-free", Fail;
+    /// A kernel uses device memory that nobody has written.
+    UnwrittenMemory = "unwritten-memory", Fail;
+    /// A kernel uses LDS that it has not written.
+    UnwrittenLds = "unwritten-lds", Fail;
+    /// Two wavefronts access one byte of LDS with no barrier between.
+    LdsRace = "lds-race", Fail;
+    /// Two wavefronts of one kernel access one byte of global memory, and nothing orders them.
+    GlobalRace = "global-race", Fail;
+    /// A kernel reads a register before it has waited for its load.
+    MissingWaitcnt = "missing-waitcnt", Fail;
 }
 
 impl fmt::Display for Misuse {
@@ -100,7 +116,7 @@ pub enum Response {
     Allow,
     /// Goes on as ROCr would, and says so on stderr and in the ground truth.
     Warn,
-    /// Says so, and ends the program.
+    /// Says so, and ends the program. After a finding of the sanitizer, the program runs on and then exits with 1.
     Fail,
 }
 

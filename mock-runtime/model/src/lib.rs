@@ -10,6 +10,7 @@
 //! | Asks for a thread to be woken or a callback to be run | An [`Effect`], from [`Model::next_effect`] |
 //! | Asks for a kernel to be interpreted | [`Model::due_kernel`] |
 //! | Writes the ground truth, and messages | [`Log`] |
+//! | Sees the program's stack and its accesses, for the sanitizer | [`Inspector`] |
 //!
 //! Time moves only in [`Model::run_event`] and [`Model::idle_until`]. When to call them is the scheduler's decision, in
 //! `hsalab-mock-runtime`.
@@ -37,6 +38,7 @@ pub mod faults;
 mod handlers;
 pub mod host_memory;
 mod id_map;
+mod inspector;
 mod job;
 pub mod kernels;
 mod misuse;
@@ -47,8 +49,10 @@ mod packet_processor;
 pub mod platform;
 mod process;
 pub mod queues;
+mod sanitize;
 mod seed;
 mod signals;
+mod source;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -62,11 +66,14 @@ pub use events::{Comparison, Condition, Dependency, Need, Observed, SignalId, Si
 pub use handlers::{Handler, ReadyHandler};
 pub use host_memory::HostMemory;
 pub use hsalab_abi::sys::hsa_status_t as Status;
+pub use hsalab_sanitizer::Direction;
+pub use inspector::{Announcement, HostFrame, Inspector};
 pub use misuse::Caller;
 pub use model::{Doorbell, Model, Prefetch};
 pub use object::{Object, ObjectKind};
 pub use packet_processor::{HandlerCall, Marker, PacketProcessor};
 pub use process::Process;
+pub use sanitize::{Sanitizing, StreamEvent};
 pub use seed::mix;
 pub use time::Nanos;
 pub use truth::{Log, Truth};

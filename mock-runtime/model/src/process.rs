@@ -10,6 +10,7 @@ use crate::call_site::CallSite;
 use crate::clock_skew::ClockSkew;
 use crate::cost_patterns::CostPatterns;
 use crate::faults::Faults;
+use crate::inspector::Inspector;
 use crate::misuse::{Caller, Reports};
 use crate::tool_usage::ToolUsage;
 use crate::truth::{Log, Truth};
@@ -63,6 +64,13 @@ impl Process {
             machine,
             truth,
         }
+    }
+
+    /// Lets the sanitizer run, if the machine has any of its checks on.
+    #[must_use]
+    pub fn with_inspector(mut self, inspector: impl FnOnce() -> Arc<dyn Inspector>) -> Self {
+        self.misuse.inspector = (!self.machine.sanitize.is_empty()).then(inspector);
+        self
     }
 
     /// The argument that has the model act for the call at `site`.

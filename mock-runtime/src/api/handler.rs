@@ -11,6 +11,7 @@ use super::arguments::{INVALID_ARGUMENT, required};
 use super::{Call, Result, Status, signal};
 use crate::host::program_log::ProgramLog;
 use crate::host::signal_block::block;
+use crate::process::calling_thread;
 use crate::runtime::callback::{Callback, ProgramFunction};
 
 pub(crate) unsafe fn on_signal(
@@ -35,6 +36,7 @@ pub(crate) unsafe fn on_signal(
         unsafe { handler.call_back((value, argument as *mut c_void)) }
     });
     let trigger = Some(Dependency { signal, condition: Condition::new(condition.into(), value) });
+    runtime.sanitizing.iter_mut().for_each(|it| it.note_handler(calling_thread::id(), signal));
     runtime.register_handler(Handler { callback, owner: call.kind(), trigger });
     Ok(())
 }

@@ -93,6 +93,9 @@ fn start() -> Result<Tools> {
     model.shared_queues.settings = pool_settings();
     hide_gpus(&mut model.platform.topology)?;
     model.record_agents();
+    if model.sanitizing.is_some() {
+        crate::runtime::sanitize::start();
+    }
     lock::install(Runtime::new(interpreter), model);
     let tools = Tools::load(machine.rocm);
     complete_at_exit::watch_for_exit();

@@ -5,6 +5,8 @@ use std::ptr::with_exposed_provenance_mut as pointer;
 
 use hsalab_abi::Release;
 use hsalab_abi::sys::*;
+use hsalab_mock_config::{Chaos, Misuse};
+use hsalab_mock_model::Direction;
 use hsalab_mock_model::copies::{Access, check_bounds};
 use hsalab_mock_model::host_memory::HostAccess;
 use hsalab_mock_model::platform::GRANULE;
@@ -14,6 +16,8 @@ use hsalab_mock_model::platform::topology::Pool;
 
 use super::arguments::{INVALID_ARGUMENT, give, require, required};
 use super::{Call, Result, Status, pool};
+use crate::host::{inspector, watched_pages};
+use crate::process::state::process;
 use crate::runtime::callback::ProgramFunction;
 
 const INVALID_ALLOCATION: Status = Status::HSA_STATUS_ERROR_INVALID_ALLOCATION;
@@ -36,10 +40,19 @@ pub(crate) unsafe fn allocate_in_pool(
             BlockKind::Allocated,
         )?;
         block.requested = size;
+        prepare_fresh(block);
         Ok(pointer(block.address))
     };
     // SAFETY: the caller has room for a pointer.
     unsafe { give(out, allocate) }
+}
+
+/// The sanitizer's own check of unwritten memory needs the zeros, and finds more.
+fn prepare_fresh(block: &mut Block) {
+    let machine = &process().machine;
+    if machine.chaos == Chaos::On && !machine.sanitize.contains(Misuse::UnwrittenMemory) {
+        block.scramble(machine.seed);
+    }
 }
 
 /// Older releases forget the size that was asked for, and know only the granules.
@@ -66,6 +79,7 @@ pub(crate) unsafe fn allocate_in_region(
         )?;
         block.requested = size;
         block.gpus.extend(gpus);
+        prepare_fresh(block);
         Ok(pointer(block.address))
     };
     // SAFETY: the caller has room for a pointer.
@@ -247,7 +261,7 @@ pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: us
         return Ok(());
     }
     call.lock()?.use_own_queue_for(call, memory.addr())?;
-    let runtime = call.lock()?;
+    let mut runtime = call.lock()?;
     check_bounds(call, &runtime.platform, Access::write(memory.addr(), count.saturating_mul(4)));
     let block = runtime.platform.memory.block(memory.addr()).ok_or(INVALID_ALLOCATION)?;
     let (bytes, release) = (count.saturating_mul(4), runtime.platform.release);
@@ -265,6 +279,8 @@ pub(crate) unsafe fn fill(call: &Call, memory: *mut c_void, word: u32, count: us
         _ => block.gpus.is_empty() || (block.is_locked() && start == memory.addr()),
     };
     let word = if by_host { u32::from_ne_bytes([word as u8; 4]) } else { word };
+    runtime.host_touches(start..start + bytes, Direction::Write, inspector::stack);
+    watched_pages::lift();
     let start = pointer::<u32>(start);
     // SAFETY: the words are aligned and lie in the runtime's memory, which the lock keeps from being freed.
     unsafe { std::slice::from_raw_parts_mut(start, count) }.fill(word);
@@ -279,7 +295,7 @@ pub(crate) unsafe fn copy(call: &Call, to: *mut c_void, from: *const c_void, siz
     [to.addr(), from.addr()]
         .into_iter()
         .try_for_each(|address| call.lock()?.use_own_queue_for(call, address))?;
-    let runtime = call.lock()?;
+    let mut runtime = call.lock()?;
     check_bounds(call, &runtime.platform, Access::read(from.addr(), size));
     check_bounds(call, &runtime.platform, Access::write(to.addr(), size));
     let on_host = |memory: *const c_void| {
@@ -290,7 +306,10 @@ pub(crate) unsafe fn copy(call: &Call, to: *mut c_void, from: *const c_void, siz
             .map(pointer::<u8>)
             .ok_or(INVALID_ALLOCATION)
     };
+    let (to, from) = (on_host(to)?, on_host(from)?);
+    runtime.host_copies(from.addr(), to.addr(), size);
+    watched_pages::lift();
     // SAFETY: each range lies in one block, which the lock keeps, or in the caller's own memory.
-    unsafe { on_host(to)?.copy_from(on_host(from)?, size) };
+    unsafe { to.copy_from(from, size) };
     Ok(())
 }

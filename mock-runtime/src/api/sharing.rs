@@ -14,12 +14,15 @@ use super::memory::gpus_among;
 use super::{Call, Result, Status, signal};
 use crate::host::shared_file::SharedFile;
 use crate::host::signal_block::block;
+use crate::host::watched_pages;
 use crate::message;
 use crate::runtime::lock::Locked;
 
 /// Runs an export or an import. If that succeeds, other processes have a say in the run from now on.
 fn share<T>(call: &Call, operation: impl FnOnce(&mut Locked) -> Result<T>) -> Result<T> {
     let mut runtime = call.lock()?;
+    // An export replaces an allocation's pages, and another process's accesses are not seen.
+    watched_pages::unwatch(0..usize::MAX);
     operation(&mut runtime).inspect(|_| runtime.note_sharing())
 }
 

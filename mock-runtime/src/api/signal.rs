@@ -14,6 +14,7 @@ use super::{Call, Result, Status};
 use crate::host::signal_block::{self, block};
 use crate::message;
 use crate::process::{end, state};
+use crate::runtime::sanitize;
 
 /// Looks a signal up for a function that returns a status.
 #[inline]
@@ -137,20 +138,23 @@ pub(crate) unsafe fn value_pointer(call: &Call, signal: hsa_signal_t, pointer: *
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn load(call: &Call, signal: hsa_signal_t) -> Result<i64> {
-    let block = block(require(call, signal));
-    Ok(call.poll(signal.handle, || block.load() as u64) as i64)
+    let id = require(call, signal);
+    let value = call.poll(signal.handle, || block(id).load() as u64) as i64;
+    sanitize::sees(call, id);
+    Ok(value)
 }
 
 pub(crate) fn store(call: &Call, signal: hsa_signal_t, value: i64) -> Result {
-    exchange(call, signal, value).map(drop)
+    change(call, signal, |cell| cell.swap(value, SeqCst));
+    Ok(())
 }
 
 pub(crate) fn exchange(call: &Call, signal: hsa_signal_t, value: i64) -> Result<i64> {
-    Ok(change(call, signal, |cell| cell.swap(value, SeqCst)))
+    Ok(read_and_change(call, signal, |cell| cell.swap(value, SeqCst)))
 }
 
 pub(crate) fn compare_and_swap(call: &Call, signal: hsa_signal_t, expected: i64, value: i64) -> Result<i64> {
-    Ok(change(call, signal, |cell| {
+    Ok(read_and_change(call, signal, |cell| {
         cell.compare_exchange(expected, value, SeqCst, SeqCst).unwrap_or_else(|seen| seen)
     }))
 }
@@ -165,6 +169,12 @@ macro_rules! arithmetic {
 }
 
 arithmetic!(add = fetch_add, subtract = fetch_sub, and = fetch_and, or = fetch_or, xor = fetch_xor);
+
+fn read_and_change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) -> i64) -> i64 {
+    let previous = change(call, signal, operation);
+    signal_block::find(signal).into_iter().for_each(|id| sanitize::sees(call, id));
+    previous
+}
 
 /// Changes a signal's value, and lets that take effect. A signal outlasts a shutdown, as a bare number.
 fn change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) -> i64) -> i64 {
@@ -181,7 +191,14 @@ fn change(call: &Call, signal: hsa_signal_t, operation: impl FnOnce(&AtomicI64) 
             // A shutdown during an intercept handler abandons the packets, as it does all work.
             Doorbell::Intercepted => _ = runtime.ring_intercept_queue(call, queue),
         },
-        None => runtime.announce_signal(id),
+        None => {
+            if let Some(sanitizing) =
+                runtime.sanitizing.as_mut().filter(|_| call.kind() == CallerKind::Application)
+            {
+                sanitizing.host_signals(id);
+            }
+            runtime.announce_signal(id);
+        }
     }
     previous
 }

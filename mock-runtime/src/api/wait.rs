@@ -13,7 +13,7 @@ use crate::Misuse;
 use crate::host::signal_block::block;
 use crate::process::state::machine;
 use crate::process::{calling_thread, end};
-use crate::runtime::{self, Locked, lock};
+use crate::runtime::{self, Locked, lock, sanitize};
 use crate::scheduler::limits::WAIT_AFTER_SHUTDOWN;
 
 /// A timeout of more than a century is none. Programs spell that `UINT64_MAX`, and also `INT64_MAX`.
@@ -24,6 +24,14 @@ const NO_SIGNAL: u32 = u32::MAX;
 
 /// Waits, and gives the values that met the conditions, or `None` if time ran out.
 fn wait_for(call: &Call, dependencies: &[Dependency], need: Need, timeout: u64) -> Option<Observed> {
+    let seen = await_values(call, dependencies, need, timeout)?;
+    let met = dependencies.iter().zip(seen.iter()).filter(|(_, value)| value.is_some());
+    met.for_each(|(dependency, _)| sanitize::sees(call, dependency.signal));
+    Some(seen)
+}
+
+#[inline]
+fn await_values(call: &Call, dependencies: &[Dependency], need: Need, timeout: u64) -> Option<Observed> {
     if let (0, Some(first)) = (timeout, dependencies.first()) {
         let first = block(first.signal);
         call.poll(first.handle().handle, || first.load() as u64);
@@ -80,7 +88,11 @@ pub(crate) fn one(
         return Ok(0);
     }
     let seen = wait_for(call, &[Dependency { signal, condition }], Need::All, timeout);
-    Ok(seen.and_then(|seen| seen[0]).unwrap_or_else(|| block(signal).load()))
+    Ok(seen.and_then(|seen| seen[0]).unwrap_or_else(|| {
+        let value = block(signal).load();
+        sanitize::sees(call, signal);
+        value
+    }))
 }
 
 /// Waits for several signals, leaving out handles that are none, as ROCr does. Gives the position and the

@@ -23,6 +23,9 @@ fn finish() {
         census::take_at_exit();
     }
     truth_file::close(EndReason::Exit, &process.truth);
+    if process.misuse.has_failed() {
+        hsalab_os::process::fail_at_exit();
+    }
 }
 
 /// Ends the ground truth before `exec`, `_exit`, or a `raise` that asks the program to stop and is not handled.

@@ -123,7 +123,12 @@ macro_rules! export_runtime {
             static AT_EXIT: extern "C" fn() = $crate::__private::at_exit;
 
             $crate::__private::export_exit_hooks!($crate::__private::on_exit_call);
-            $crate::__private::export_signal_functions!($crate::__private::signal_gate);
+            $crate::__private::export_signal_functions!($crate::__private::sanitizer_hooks);
+
+            #[unsafe(no_mangle)]
+            static hsalab_sanitizer_hooks: $crate::__private::sanitizer_hooks::Hooks =
+                $crate::__private::sanitizer_hooks::Hooks::OURS;
+
             $crate::__for_each_path_function!($crate::__export_path_functions);
         }
     };

@@ -12,6 +12,8 @@ pub(crate) mod malloc;
 pub mod paths;
 mod queue_observer;
 mod rocminfo;
+pub mod sanitizer_hooks;
+pub mod sanitizer_preload;
 mod serve;
 mod surroundings;
 

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use hsalab_isa::{Access, Cause, Device, Dispatch, Fault, Program, Progress, Region, Simd};
+use hsalab_isa::{Access, Cause, Device, Dispatch, Fault, Observer, Program, Progress, Region, Simd};
 use hsalab_mock_config::settings;
 use hsalab_mock_model::kernels::{Execution, GpuMemoryView, KernelKey, Window};
 use hsalab_mock_model::platform::{Agent, Platform};
-use hsalab_mock_model::{Model, SignalId};
+use hsalab_mock_model::{Model, Sanitizing, SignalId};
 
 use super::memory::ProcessMemory;
 use super::progress_line::ProgressLine;
 use super::slice_locks::SliceLocks;
+use super::watched_pages;
 
 /// With a name this long, the progress line fits in 80 columns.
 const PROGRESS_NAME_COLUMNS: usize = 28;
@@ -51,23 +52,45 @@ impl Interpreter {
     /// Runs one slice of a kernel, and gives the signals that it has changed too.
     pub(crate) fn run_slice(
         &mut self,
-        model: &Model<ProcessMemory>,
+        model: &mut Model<ProcessMemory>,
         kernel: &mut Execution,
     ) -> (Result<Progress, Fault>, Vec<SignalId>) {
-        // A kernel that a fault has ended may still be due once more.
-        if kernel.progress == Progress::Done {
-            return (Ok(Progress::Done), Vec::new());
-        }
-        let result = self.interpret(model, kernel);
+        let result = match model.sanitizing.take() {
+            Some(sanitizing) => self.interpret_checked(model, kernel, sanitizing),
+            None => self.interpret(model, kernel, None),
+        };
         self.locks.release();
         result
+    }
+
+    fn interpret_checked(
+        &mut self,
+        model: &mut Model<ProcessMemory>,
+        kernel: &mut Execution,
+        mut sanitizing: Box<Sanitizing>,
+    ) -> (Result<Progress, Fault>, Vec<SignalId>) {
+        watched_pages::lift();
+        let mut progress = Ok(kernel.progress);
+        let changed =
+            sanitizing.observe(kernel.key().work(), &kernel.fields(), &model.platform, &mut |observer| {
+                let changed;
+                (progress, changed) = self.interpret(model, kernel, observer);
+                changed
+            });
+        model.sanitizing = Some(sanitizing);
+        (progress, changed)
     }
 
     fn interpret(
         &mut self,
         model: &Model<ProcessMemory>,
         kernel: &mut Execution,
+        observer: Option<&mut dyn Observer>,
     ) -> (Result<Progress, Fault>, Vec<SignalId>) {
+        // A kernel that a fault has ended may still be due once more.
+        if kernel.progress == Progress::Done {
+            return (Ok(Progress::Done), Vec::new());
+        }
         let Some(program) = &mut self.program else {
             return (
                 Err(Cause::Unsupported(format!("the target {}", kernel.agent.name())).into()),
@@ -85,14 +108,22 @@ impl Interpreter {
         let dispatch = match &mut kernel.dispatch {
             Some(dispatch) => dispatch,
             None => {
-                let launch = kernel.launch(self.settings.instruction_limit, model.tolerated_overruns());
+                let launch = kernel.launch(
+                    self.settings.instruction_limit,
+                    model.tolerated_overruns(),
+                    model.scramble(kernel),
+                );
                 match Dispatch::new(launch, &mut gpu) {
                     Ok(dispatch) => kernel.dispatch.insert(dispatch),
                     Err(fault) => return (Err(fault), Vec::new()),
                 }
             }
         };
-        let progress = dispatch.run(program, &mut gpu, model.process.truth.shown(model.now()).0);
+        let now = model.process.truth.shown(model.now()).0;
+        let progress = match observer {
+            Some(observer) => dispatch.run_observed(program, &mut gpu, observer, now),
+            None => dispatch.run(program, &mut gpu, now),
+        };
         match &mut self.progress_line {
             Some(line) if progress == Ok(Progress::Busy) => {
                 line.note_busy(key, hsalab_os::time::host_now(), || {

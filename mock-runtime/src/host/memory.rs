@@ -12,11 +12,11 @@ use hsalab_mock_model::{SignalId, SignalValues};
 
 use super::address_space::FixedAddresses;
 use super::arena::addresses;
-use super::doorbell_stores;
 use super::queue_block::{self, QueueBlock};
 use super::ring::PacketRing;
 use super::signal_block::{self, SignalBlock, block};
 use super::signal_page::SignalPage;
+use super::{doorbell_stores, watched_pages};
 
 /// The arenas of signals and queues, and every address of the process.
 #[derive(Clone)]
@@ -38,11 +38,13 @@ impl HostMemory for ProcessMemory {
     }
 
     fn copy(&self, from: usize, to: usize, bytes: usize) {
+        watched_pages::lift();
         // SAFETY: `new` was promised valid ranges.
         unsafe { std::ptr::copy(pointer::<u8>(from), pointer(to), bytes) };
     }
 
     fn swap(&self, first: usize, second: usize, bytes: usize) {
+        watched_pages::lift();
         // SAFETY: `new` was promised valid ranges. They may overlap, so each byte is swapped alone.
         (0..bytes).for_each(|byte| unsafe { pointer::<u8>(first + byte).swap(pointer(second + byte)) });
     }

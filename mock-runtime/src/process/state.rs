@@ -8,6 +8,7 @@ use hsalab_mock_model::{Caller, Process};
 
 use super::log::ProcessLog;
 use super::{calling_thread, clock};
+use crate::host::inspector::ProcessInspector;
 
 static PROCESS: OnceLock<Arc<Process>> = OnceLock::new();
 static INVALID_SETTING: OnceLock<InvalidSetting> = OnceLock::new();
@@ -23,7 +24,9 @@ pub(crate) fn process() -> &'static Arc<Process> {
         });
         clock::choose(machine.clock);
         calling_thread::TOOLS_TAKE_STEPS.store(machine.threads == Threads::Fine, Relaxed);
-        Arc::new(Process::new(machine, Arc::new(ProcessLog)))
+        Arc::new(
+            Process::new(machine, Arc::new(ProcessLog)).with_inspector(|| Arc::new(ProcessInspector::new())),
+        )
     })
 }
 

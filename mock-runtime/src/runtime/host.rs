@@ -283,7 +283,15 @@ impl Host for Guard {
     }
 
     fn call_handler(&mut self, ReadyHandler { handler, value, .. }: &ReadyHandler) -> Result<bool> {
-        self.unlocked(|| calling_thread::act_as(handler.owner, || (handler.callback)(*value)))
+        let sanitizing = self.shared_mut().state.model.as_mut().and_then(|model| model.sanitizing.as_mut());
+        let watched = sanitizing.zip(handler.trigger).filter(|_| handler.owner == CallerKind::Application);
+        let is_for_stream =
+            watched.is_some_and(|(it, trigger)| it.begin_handler(calling_thread::id(), trigger.signal));
+        let result = self.unlocked(|| calling_thread::act_as(handler.owner, || (handler.callback)(*value)));
+        if is_for_stream && let Some(model) = &mut self.shared_mut().state.model {
+            model.sanitizing.iter_mut().for_each(|it| it.end_for_stream(calling_thread::id(), true));
+        }
+        result
     }
 
     fn act_on(scheduler: &mut Locked, notice: Notice) -> Option<Handler> {
@@ -305,7 +313,7 @@ impl Host for Guard {
 
     fn run_slice(&mut self, kernel: &mut Execution) -> (std::result::Result<Progress, Fault>, Vec<SignalId>) {
         let Shared { state, runtime, .. } = self.shared_mut();
-        let (runtime, model) = runtime.as_mut().zip(state.model.as_ref()).expect("a kernel has a runtime");
+        let (runtime, model) = runtime.as_mut().zip(state.model.as_mut()).expect("a kernel has a runtime");
         let (progress, changed) = runtime.interpreter.run_slice(model, kernel);
         if let Err(Fault { cause: Cause::Unsupported(what), .. }) = &progress {
             lacks::note(what);

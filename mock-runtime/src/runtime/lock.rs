@@ -10,6 +10,7 @@ use hsalab_os::time;
 use super::Runtime;
 use crate::host::memory::ProcessMemory;
 use crate::host::same_core::SameCore;
+use crate::host::watched_pages;
 use crate::process::{clock, truth_file};
 use crate::scheduler::limits::{LOCK_PATIENCE, LOCK_POLL};
 use crate::scheduler::{Scheduler, State};
@@ -42,6 +43,7 @@ pub(crate) struct Shared {
 impl Shared {
     #[inline]
     fn publish_outlook(&self) {
+        watched_pages::close();
         IS_UNSETTLED.store(self.state.is_unsettled(), Ordering::Relaxed);
         IS_IDLE.store(self.state.is_idle(), Ordering::Relaxed);
     }

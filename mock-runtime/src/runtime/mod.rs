@@ -12,6 +12,7 @@ pub(crate) mod lock;
 mod notices;
 mod own_queues;
 mod own_threads;
+pub(crate) mod sanitize;
 pub(crate) mod steps;
 pub(crate) mod unmapping;
 

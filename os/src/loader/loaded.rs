@@ -137,6 +137,21 @@ pub fn segment_holding(address: usize) -> Option<Range<usize>> {
     found
 }
 
+/// The file that an address has been loaded from, and the address that it has there.
+pub fn file_holding(address: usize) -> Option<(PathBuf, u64)> {
+    let mut found = None;
+    for_each_object(&mut |object| {
+        if loaded_with(object, libc::PF_X).any(|code| code.contains(&address)) {
+            // SAFETY: the loader gives each object's name as a C string.
+            let name = OsStr::from_bytes(unsafe { CStr::from_ptr(object.dlpi_name) }.to_bytes());
+            found = Some((PathBuf::from(name), address as u64 - object.dlpi_addr));
+        }
+    });
+    // The program itself has no name there.
+    let (path, offset) = found?;
+    Some((if path.as_os_str().is_empty() { std::env::current_exe().ok()? } else { path }, offset))
+}
+
 /// The addresses of the code of the program and of every library.
 pub fn code_segments() -> Vec<Range<usize>> {
     let mut found = Vec::new();

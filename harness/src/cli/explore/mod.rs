@@ -47,7 +47,7 @@ pub(super) struct Explore {
 
 impl Explore {
     pub(super) fn execute(self) -> Result<ExitCode, Failure> {
-        let machine = self.machine.machine()?;
+        let machine = self.machine.machine_to_explore()?;
         let search = Search { machine: &machine, count: self.seeds, shard: self.shard.unwrap_or_default() };
         let seeds = search.seeds();
         let total = seeds.len() as u64;

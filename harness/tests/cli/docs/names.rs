@@ -71,7 +71,7 @@ fn a_variable_is_named_after_its_option_in_the_help_and_in_the_table() {
         for option in help.split("\n  -").skip(1) {
             let words = Vec::from_iter(option.split_whitespace()).join(" ");
             for variable in variables_in(&words, "[env: ") {
-                let flags = format!("-{} ", option.lines().next().unwrap());
+                let flags = format!("-{} ", option.lines().next().unwrap().replace("[=", " "));
                 assert!(flags.contains(&format!("{} ", flag_of(&variable))), "{variable} in {option}");
                 with_option.insert(variable);
             }

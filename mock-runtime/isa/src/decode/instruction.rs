@@ -18,6 +18,8 @@ pub struct Instruction {
     pub size: u32,
     /// What it does, and to which operands.
     pub operation: Operation,
+    /// Whether it is an access whose cache bits are set, as those of an atomic or volatile load are.
+    pub has_scope: bool,
 }
 
 /// An instruction's opcode, operands and modifiers.
@@ -59,7 +61,7 @@ impl Instruction {
     pub fn decode(code: &[u32], set: InstructionSet) -> Result<Self, DecodeError> {
         use Operation::*;
         let words = Words::new(code, set);
-        Ok(match words.field(26, 6) {
+        let instruction = match words.field(26, 6) {
             0x00..=0x1f => Self::new(vector::decode_short(words)?, Operation::of_vector),
             0x20..=0x2f => match scalar::decode_control(words) {
                 Some(control) => Self::new(control, Control),
@@ -76,11 +78,24 @@ impl Instruction {
             0x3a => return Err(missing::error("MTBUF", words.field(15, 4))),
             0x3c => return Err(DecodeError::Unsupported("an image instruction")),
             _ => return Err(DecodeError::Unsupported("an instruction of no known encoding")),
-        })
+        };
+        // The first bit is `glc` or `sc0`, and the second `sc1`, which gfx90a leaves clear.
+        let has_scope = match instruction.operation {
+            ScalarMemory(_) => words.flag(16),
+            Flat(_) => words.flag(16) || words.flag(25),
+            Buffer(_) => words.flag(14) || words.flag(15),
+            _ => false,
+        };
+        Ok(Self { has_scope, ..instruction })
     }
 
     fn new<T>(decoded: Decoded<T>, wrap: impl FnOnce(T) -> Operation) -> Self {
-        Self { mnemonic: decoded.mnemonic, size: decoded.size, operation: wrap(decoded.operation) }
+        Self {
+            mnemonic: decoded.mnemonic,
+            size: decoded.size,
+            operation: wrap(decoded.operation),
+            has_scope: false,
+        }
     }
 }
 

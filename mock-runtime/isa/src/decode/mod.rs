@@ -23,6 +23,7 @@ mod instruction_set;
 mod memory;
 mod missing;
 mod operand;
+mod register_use;
 mod scalar;
 mod vector;
 
@@ -35,6 +36,7 @@ pub use memory::{
     ScalarAddress, ScalarMemory, Segment, Transfer, Width,
 };
 pub use operand::{Aperture, Condition, DataType, Operand, ScalarOperand, Sgpr, Vgpr};
+pub use register_use::{AnyRegister, Counter, RegisterUse};
 pub use scalar::{Control, ScalarAlu, ScalarOpcode, WaitCounts};
 pub use vector::{
     BitField, CrossLane, Destination, Dpp, DppControl, MatrixElement, MatrixFactor, MatrixMultiply,

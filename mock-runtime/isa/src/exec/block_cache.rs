@@ -20,7 +20,7 @@ const SHORTCUTS: usize = 4096;
 pub(super) struct BlockCache {
     set: InstructionSet,
     simd: Simd,
-    is_observed: bool,
+    pub(super) is_observed: bool,
     blocks: Vec<Block>,
     by_start: HashMap<(u64, Mode), u32>,
     /// By the low bits of an address, the block that was last entered at such an address.

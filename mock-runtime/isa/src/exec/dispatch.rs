@@ -149,12 +149,13 @@ impl Dispatch {
     /// Starts the next workgroup, if there is one and it fits.
     fn admit(&mut self, spare: &mut Option<Box<Workgroup>>) -> bool {
         let Some(id) = self.next else { return false };
-        let waves = self.resident_waves + self.setup.shape(id).waves();
+        let started = self.setup.launch.scramble.map_or(id, |it| it.workgroup(id, self.workgroups));
+        let waves = self.resident_waves + self.setup.shape(started).waves();
         if !self.resident.is_empty() && waves > self.setup.launch.units.resident_waves() {
             return false;
         }
         let mut workgroup = spare.take().unwrap_or_default();
-        workgroup.restart(id, self.place, &self.setup);
+        workgroup.restart(started, self.place, &self.setup);
         self.place = self.place.next(self.setup.launch.units);
         self.resident.push_back(workgroup);
         self.resident_waves = waves;

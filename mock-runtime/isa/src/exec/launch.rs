@@ -7,6 +7,7 @@ use super::memory::{GlobalMemory, RegionHint, SCRATCH_BUFFER};
 use super::mode::Mode;
 use super::overrun::Overrun;
 use super::registers::{Aligned, Register};
+use super::scramble::Scramble;
 use super::wave::{Scalars, Wave};
 use crate::decode::Sgpr;
 use crate::descriptor::{KernelDescriptor, Preset};
@@ -52,6 +53,8 @@ pub struct Launch {
     pub real_time_hz: u64,
     /// The kinds of overrun that do not stop the kernel.
     pub tolerated: Vec<Overrun>,
+    /// Without it, workgroups and wavefronts start in their order, and LDS as zeros.
+    pub scramble: Option<Scramble>,
 }
 
 /// What all wavefronts of a dispatch start with.

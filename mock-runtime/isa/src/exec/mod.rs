@@ -31,6 +31,7 @@ mod progress;
 mod registers;
 mod scalar;
 mod scalar_input;
+mod scramble;
 #[allow(unsafe_code, reason = "vector instructions are chosen at run time")]
 mod simd;
 mod small_float;
@@ -49,8 +50,9 @@ pub use dispatch::Dispatch;
 pub use fault::{Cause, Fault};
 pub use launch::Launch;
 pub use memory::{Device, Region};
-pub use observer::{MemoryAccess, Observer, Site, WaveId};
+pub use observer::{MemoryAccess, Observer, Registers, Site, WaveId};
 pub use overrun::Overrun;
 pub use program::Program;
 pub use progress::Progress;
+pub use scramble::Scramble;
 pub use simd::Simd;

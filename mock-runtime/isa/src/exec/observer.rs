@@ -1,7 +1,11 @@
 //! How a checker watches a kernel.
 
+use std::fmt;
+
 use super::access::{Access, AddressSpace};
-use crate::decode::Instruction;
+use super::registers::Register;
+use super::wave::Wave;
+use crate::decode::{Condition, Instruction, RegisterPart, RegisterUse, Sgpr, Transfer, Width};
 use crate::lanes::{LANES, LaneMask, lanes_of};
 
 /// Is told what a kernel does under [`Dispatch::run_observed`](crate::Dispatch::run_observed), in the order in which
@@ -22,6 +26,12 @@ use crate::lanes::{LANES, LaneMask, lanes_of};
 /// }
 /// ```
 pub trait Observer {
+    /// A wavefront is about to run for a while. Its workgroup's barrier has opened `barriers` times.
+    fn turn(&mut self, _wave: WaveId, _barriers: u64) {}
+
+    /// The workgroup that had the last turn has ended.
+    fn workgroup_ended(&mut self) {}
+
     /// A wavefront is about to execute an instruction, with the lanes of `exec` active.
     ///
     /// This includes `s_waitcnt`, `s_barrier` and `s_endpgm`. A wavefront that waits at `ds_gws_barrier` repeats it.
@@ -55,6 +65,32 @@ pub struct Site<'a> {
     pub pc: u64,
     /// The instruction.
     pub instruction: &'a Instruction,
+    /// The registers that it names.
+    pub uses: &'a RegisterUse,
+    /// Their values before it.
+    pub registers: Registers<'a>,
+}
+
+/// A wavefront's registers.
+#[derive(Clone, Copy)]
+pub struct Registers<'a>(pub(super) &'a Wave);
+
+impl Registers<'_> {
+    /// A scalar register in the low word, and the next in the high one.
+    pub fn pair(self, first: Sgpr) -> u64 {
+        self.0.pair(first)
+    }
+
+    /// Whether a branch would find the condition true.
+    pub fn holds(self, condition: Condition) -> bool {
+        self.0.holds(condition)
+    }
+}
+
+impl fmt::Debug for Registers<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Registers").finish_non_exhaustive()
+    }
 }
 
 /// The accesses that the lanes of one wavefront make together.
@@ -71,13 +107,36 @@ pub struct MemoryAccess<'a> {
     pub bytes: u32,
     /// The lanes that take part, at least one. A scalar access counts as the first active lane's, or else lane 0's.
     pub lanes: LaneMask,
+    /// The registers of the data, unless they are scalar.
+    pub transfer: Option<Transfer>,
+    /// The workgroup's LDS before the access.
+    pub lds: &'a [u8],
     pub(super) addresses: &'a [u64; LANES],
 }
 
 impl MemoryAccess<'_> {
     /// Each lane that takes part with its address, in the order in which they access memory.
+    #[inline]
     pub fn addresses(&self) -> impl Iterator<Item = (usize, u64)> {
         lanes_of(self.lanes).map(|lane| (lane, self.addresses[lane]))
+    }
+
+    /// An address for every lane, which means nothing unless the lane takes part.
+    #[inline]
+    pub fn all_addresses(&self) -> &[u64; LANES] {
+        self.addresses
+    }
+
+    /// What a lane writes, if this is a store from vector registers. Only the first [`bytes`](Self::bytes) count.
+    pub fn stored(&self, lane: usize) -> Option<[u8; 16]> {
+        let Transfer::Store { data, width } = self.transfer? else { return None };
+        let word =
+            |index| u128::from(self.site.registers.0.vector(Register::from(data).after(index))[lane % LANES]);
+        let words = (0..4).fold(0, |all, index| all | word(index) << (32 * index));
+        Some(
+            (words >> if matches!(width, Width::Narrow(_, RegisterPart::High)) { 16 } else { 0 })
+                .to_le_bytes(),
+        )
     }
 }
 

@@ -3,11 +3,11 @@
 use super::access::{Access, AddressSpace};
 use super::context::Context;
 use super::mode::Mode;
-use super::observer::{MemoryAccess, Site, WaveId};
+use super::observer::{MemoryAccess, Registers, Site, WaveId};
 use super::simd::Simd;
 use super::step::{Function, Operands, Routine, Step};
 use super::wave::Wave;
-use crate::decode::{Instruction, InstructionSet};
+use crate::decode::{Instruction, InstructionSet, RegisterUse, Transfer};
 use crate::lanes::{LANES, LaneMask};
 
 /// What the steps of an instruction depend on, besides the instruction.
@@ -51,20 +51,26 @@ impl StepList<'_> {
     /// What a step needs in order to report this instruction, or `None` if nobody observes it.
     #[inline(never)]
     pub(crate) fn reporter(&self) -> Option<Reporter> {
-        self.options.is_observed.then(|| Reporter { instruction: Box::new(*self.instruction), pc: self.pc })
+        self.options.is_observed.then(|| Reporter {
+            instruction: Box::new(*self.instruction),
+            uses: RegisterUse::of(self.instruction),
+            pc: self.pc,
+        })
     }
 }
 
 /// Tells the observer of one instruction.
 pub(crate) struct Reporter {
     instruction: Box<Instruction>,
+    uses: RegisterUse,
     pc: u64,
 }
 
 impl Reporter {
-    fn site(&self, wave: &Wave, context: &Context<'_, '_>) -> Site<'_> {
-        let wave = WaveId { workgroup: *context.workgroup, index: wave.index };
-        Site { wave, pc: self.pc, instruction: &self.instruction }
+    fn site<'a>(&'a self, wave: &'a Wave, context: &Context<'_, '_>) -> Site<'a> {
+        let (registers, wave) =
+            (Registers(wave), WaveId { workgroup: *context.workgroup, index: wave.index });
+        Site { wave, pc: self.pc, instruction: &self.instruction, uses: &self.uses, registers }
     }
 
     pub(crate) fn report_instruction(&self, wave: &Wave, context: &mut Context<'_, '_>) {
@@ -74,14 +80,23 @@ impl Reporter {
     /// Reports nothing if `lanes` is empty.
     pub(crate) fn report_access(
         &self,
-        (space, kind, bytes): (AddressSpace, Access, u32),
+        (space, kind, bytes, transfer): (AddressSpace, Access, u32, Option<Transfer>),
         (lanes, addresses): (LaneMask, &[u64; LANES]),
         wave: &Wave,
         context: &mut Context<'_, '_>,
     ) {
         if lanes != 0 {
-            let site = self.site(wave, context);
-            context.observer.access(&MemoryAccess { site, space, kind, bytes, lanes, addresses });
+            let (site, lds) = (self.site(wave, context), &*context.lds);
+            context.observer.access(&MemoryAccess {
+                site,
+                space,
+                kind,
+                bytes,
+                lanes,
+                transfer,
+                lds,
+                addresses,
+            });
         }
     }
 }

@@ -6,7 +6,7 @@ use super::context::{Context, DispatchState};
 use super::fault::{Cause, Fault, StepFault};
 use super::launch::WaveSetup;
 use super::memory::GlobalMemory;
-use super::observer::Observer;
+use super::observer::{Observer, WaveId};
 use super::progress::Progress;
 use super::wave::{Activity, Flow, Wave};
 use crate::lanes::LANES;
@@ -63,6 +63,10 @@ impl Workgroup {
         }
         self.lds.clear();
         self.lds.resize(setup.lds_size, 0);
+        if let Some(scramble) = setup.launch.scramble {
+            scramble.shuffle(id, &mut self.slots[..self.waves]);
+            scramble.fill(id, &mut self.lds);
+        }
     }
 
     /// Gives up its scratch memory, which can be far larger than the rest.
@@ -87,12 +91,17 @@ impl Workgroup {
         };
         let (slots, mut progress) = (&mut slots[..*waves], Progress::Stuck);
         let mut is_any_ready = false;
-        for (index, slot) in slots.iter_mut().enumerate() {
+        for slot in slots.iter_mut() {
             if slot.resumes_at_barrier > *barriers {
                 continue;
             }
+            let index = slot.wave.index;
+            if resources.code.is_observed {
+                context.observer.turn(WaveId { workgroup: *id, index }, *barriers);
+            }
             let turn = run(&mut slot.wave, resources.code, resources.setup, &mut context);
-            let (flow, count) = turn.map_err(|fault| fault.into_fault(*id, index, resources.setup))?;
+            let (flow, count) =
+                turn.map_err(|fault| fault.into_fault(*id, index as usize, resources.setup))?;
             let awaits_time = slot.wave.clock_readings.is_waiting;
             match flow {
                 Flow::Barrier => slot.resumes_at_barrier = *barriers + 1,
@@ -110,6 +119,9 @@ impl Workgroup {
             *executed += count;
         }
         if *unfinished == 0 {
+            if resources.code.is_observed {
+                context.observer.workgroup_ended();
+            }
             return Ok(Progress::Done);
         }
         // A barrier does not wait for wavefronts that have ended.

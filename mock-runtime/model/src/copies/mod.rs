@@ -83,7 +83,7 @@ pub(crate) struct CopyJob {
     /// That of its first part.
     pub(crate) id: u64,
     parts: Vec<PendingPart>,
-    mode: CopyMode,
+    pub(crate) mode: CopyMode,
     pub(crate) engine: CopyEngine,
     pub(crate) completion: SignalId,
     /// The completion signal that the application gave, which a tool may have swapped.
@@ -95,6 +95,11 @@ pub(crate) struct CopyJob {
 impl CopyJob {
     pub(crate) fn is_tools(&self) -> bool {
         self.parts.iter().all(|part| part.by_tool)
+    }
+
+    /// Those that the application asked for.
+    pub(crate) fn transfers(&self) -> Vec<Transfer> {
+        self.parts.iter().filter(|part| !part.by_tool).map(|part| part.transfer).collect()
     }
 
     pub(crate) fn bytes(&self) -> u64 {

@@ -92,11 +92,11 @@ impl Transfer {
 
 impl Side {
     /// The distance from its first byte to the end of its last.
-    pub(super) fn extent(&self, &[width, rows, slices]: &[usize; 3]) -> usize {
+    pub(crate) fn extent(&self, &[width, rows, slices]: &[usize; 3]) -> usize {
         self.offset(rows - 1, slices - 1).saturating_add(width)
     }
 
-    fn offset(&self, row: usize, slice: usize) -> usize {
+    pub(crate) fn offset(&self, row: usize, slice: usize) -> usize {
         row.saturating_mul(self.strides[0]).saturating_add(slice.saturating_mul(self.strides[1]))
     }
 }

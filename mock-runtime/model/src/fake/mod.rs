@@ -1,5 +1,6 @@
 //! A host made of plain collections, on which a model runs with no thread, mapping or file.
 
+mod inspector;
 mod memory;
 mod program;
 
@@ -11,6 +12,7 @@ use hsalab_abi::Operation;
 use hsalab_formats::ThreadId;
 use hsalab_formats::truth::{CallRef, Record};
 use hsalab_mock_config::Machine;
+pub use inspector::FakeInspector;
 pub use memory::{FakeMemory, address_space};
 pub use program::{CODE_OBJECT, Program, barrier};
 

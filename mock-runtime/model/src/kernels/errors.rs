@@ -19,6 +19,7 @@ use crate::platform::memory::Block;
 use crate::platform::svm::Span;
 use crate::platform::{Agent, Platform};
 use crate::process::Process;
+use crate::source::Source;
 use crate::time::Nanos;
 
 /// An address this close to a block, or to null, is taken to have been derived from it.
@@ -128,7 +129,9 @@ impl<M: SignalMemory> ErrorReport<'_, M> {
         let kernel = self.platform.loader.readable_kernel_name(execution.kernel_object(), NAME_COLUMNS);
         let remark =
             self.remark(execution.agent, &fault.cause).map(|it| format!("; {it}")).unwrap_or_default();
-        format!("kernel {kernel} (packet {index} of queue {queue}): {fault}{remark}")
+        let source = fault.instruction.map(|(_, address)| Source::in_kernel(&self.platform.loader, address));
+        let source = source.filter(|it| it.line.is_some()).map(|it| it.after(" in")).unwrap_or_default();
+        format!("kernel {kernel} (packet {index} of queue {queue}): {fault}{source}{remark}")
     }
 
     fn remark(&self, gpu: Agent, cause: &Cause) -> Option<String> {

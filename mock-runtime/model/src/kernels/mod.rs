@@ -14,7 +14,8 @@ use std::collections::BTreeMap;
 pub use gpu_memory_view::{GpuMemoryView, Window};
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::hsa_kernel_dispatch_packet_t;
-use hsalab_isa::{ComputeUnits, Dispatch, Launch, Overrun, Progress};
+use hsalab_isa::{ComputeUnits, Dispatch, Launch, Overrun, Progress, Scramble};
+use hsalab_sanitizer::WorkKey;
 
 use crate::events::RunId;
 use crate::host_memory::QueueRef;
@@ -31,6 +32,11 @@ pub struct KernelKey(u64, u64);
 impl KernelKey {
     pub(crate) fn of(job: &PacketJob) -> Self {
         Self(job.queue, job.arrival)
+    }
+
+    /// The sanitizer's name for it.
+    pub fn work(self) -> WorkKey {
+        WorkKey::Packet { queue: self.0, arrival: self.1 }
     }
 }
 
@@ -74,13 +80,18 @@ impl Execution {
         matches!(self.progress, Progress::Waiting | Progress::Stuck)
     }
 
-    pub(crate) fn fields(&self) -> hsa_kernel_dispatch_packet_t {
+    pub fn fields(&self) -> hsa_kernel_dispatch_packet_t {
         let Body::Dispatch(fields) = self.packet.body() else { unreachable!("only a dispatch is executed") };
         fields
     }
 
     /// What the interpreter needs to begin it.
-    pub fn launch(&self, instruction_limit: u64, tolerated: Vec<Overrun>) -> Launch {
+    pub fn launch(
+        &self,
+        instruction_limit: u64,
+        tolerated: Vec<Overrun>,
+        scramble: Option<Scramble>,
+    ) -> Launch {
         let packet = &self.fields();
         let dimensions = usize::from(self.packet.setup() & 0b11);
         let used =
@@ -101,6 +112,7 @@ impl Execution {
             clock_mhz: profile.map_or(0, |gpu| gpu.clock_mhz),
             real_time_hz: GPU_COUNTER_HZ,
             tolerated,
+            scramble,
         }
     }
 }

@@ -107,6 +107,9 @@ impl Caller<'_> {
     }
 
     pub(crate) fn created_memory(&self, object: Object, bytes: usize) {
+        if let Some(stack) = self.reports.inspector.as_ref().map(|inspector| inspector.stack()) {
+            self.reports.stacks().insert(object, stack);
+        }
         let mut history = self.reports.history();
         history.forget_earlier(object, bytes);
         history.create(object, self.site).bytes = Some(bytes);
@@ -118,6 +121,9 @@ impl Caller<'_> {
     }
 
     pub(crate) fn destroyed(&self, object: Object) {
+        if self.reports.inspector.is_some() {
+            self.reports.stacks().remove(&object);
+        }
         self.reports.history().destroy(object, self.site);
     }
 }

@@ -7,10 +7,10 @@ mod caller;
 mod history;
 pub(crate) mod in_flight;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use caller::Caller;
 use history::History;
@@ -21,6 +21,7 @@ use hsalab_mock_config::settings::KernelCheck;
 use hsalab_mock_config::{Config, Machine, Misuse, Response};
 
 use crate::call_site::CallSite;
+use crate::inspector::{Announcement, Inspector};
 use crate::object::{Object, ObjectKind};
 use crate::truth::Truth;
 
@@ -55,13 +56,31 @@ pub struct Reports {
     kernel_places: Mutex<BTreeSet<(&'static str, KernelPlace)>>,
     /// No other lock is taken while this one is held.
     history: Mutex<History>,
+    /// It is there only for the sanitizer, as are the rest.
+    pub(crate) inspector: Option<Arc<dyn Inspector>>,
+    /// The calls that made each live piece of memory. No other lock is taken while this one is held.
+    stacks: Mutex<BTreeMap<Object, Vec<usize>>>,
+    suppressed: AtomicU64,
+    has_failed: AtomicBool,
 }
 
 impl Reports {
     pub(crate) fn new(machine: &Machine, truth: &Truth) -> Self {
         let (config, release, truth) = (machine.config.clone(), machine.rocm, truth.clone());
         let (counts, kernel_places) = (std::array::from_fn(|_| Counts::default()), Mutex::default());
-        Self { config, release, truth, counts, kernel_places, history: Mutex::default() }
+        let (history, inspector, stacks, suppressed, has_failed) = Default::default();
+        Self {
+            config,
+            release,
+            truth,
+            counts,
+            kernel_places,
+            history,
+            inspector,
+            stacks,
+            suppressed,
+            has_failed,
+        }
     }
 
     fn history(&self) -> MutexGuard<'_, History> {
@@ -102,6 +121,42 @@ impl Reports {
         }
     }
 
+    /// Reports a finding of the sanitizer. The program goes on, whatever the response.
+    pub(crate) fn report_finding(
+        &self,
+        check: Misuse,
+        message: &str,
+        line: Option<(&str, u32)>,
+        is_suppressed: bool,
+    ) {
+        let (response, counts) = (self.config.response(check), &self.counts[check as usize]);
+        if is_suppressed || response == Response::Allow {
+            self.suppressed.fetch_add(u64::from(response != Response::Allow), Ordering::Relaxed);
+            return;
+        }
+        let fails = response == Response::Fail;
+        self.has_failed.fetch_or(fails, Ordering::Relaxed);
+        self.count(counts, check.name(), None, &message);
+        self.show(if fails { "error" } else { "warning" }, counts, check.name(), &message);
+        self.inspector
+            .iter()
+            .for_each(|it| it.announce(Announcement { check: check.name(), fails, line, message }));
+    }
+
+    /// Whether the sanitizer has found something for which the program is to fail as it ends.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Ordering::Relaxed)
+    }
+
+    fn stacks(&self) -> MutexGuard<'_, BTreeMap<Object, Vec<usize>>> {
+        self.stacks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The program's calls that made some memory, if the sanitizer runs.
+    pub(crate) fn stack_of(&self, memory: Object) -> Vec<usize> {
+        self.stacks().get(&memory).cloned().unwrap_or_default()
+    }
+
     fn count(&self, counts: &Counts, check: &str, call: Option<record::CallRef>, what: &dyn Display) {
         self.truth.record(|| {
             record::Misuse::default()
@@ -126,6 +181,9 @@ impl Reports {
 
     /// Says how many reports were not shown, as the process ends.
     pub fn summarise(&self) {
+        if let count @ 1.. = self.suppressed.swap(0, Ordering::Relaxed) {
+            self.truth.say(format_args!("findings that were suppressed: {count}"));
+        }
         let names =
             Misuse::ALL.iter().map(|check| check.name()).chain(KernelCheck::ALL.map(KernelCheck::name));
         for (check, counts) in names.zip(&self.counts) {
@@ -141,6 +199,8 @@ impl Reports {
     /// Leaves the parent's reports to the parent, in a forked child.
     pub(crate) fn forget_counts(&self) {
         self.counts.iter().for_each(|counts| _ = counts.take());
+        self.suppressed.store(0, Ordering::Relaxed);
+        self.has_failed.store(false, Ordering::Relaxed);
         // Another thread of the parent may have held the lock.
         if let Ok(mut places) = self.kernel_places.try_lock() {
             places.clear();

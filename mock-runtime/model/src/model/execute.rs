@@ -1,7 +1,8 @@
 //! The model's side of executing a kernel. Its owner runs the interpreter between these steps.
 
 use hsalab_abi::aql::{Body, Packet};
-use hsalab_isa::{Dispatch, Fault, Overrun, Progress};
+use hsalab_isa::{Dispatch, Fault, Overrun, Progress, Scramble};
+use hsalab_mock_config::Chaos;
 use hsalab_mock_config::Kernels;
 
 use super::Model;
@@ -12,6 +13,7 @@ use crate::kernels::errors::{self, ErrorReport, Sequel};
 use crate::kernels::{Execution, GpuMemoryView, KernelKey};
 use crate::packet::fields::decode;
 use crate::platform::Agent;
+use crate::seed::mix;
 use crate::time::Nanos;
 
 impl<M: HostMemory> Model<M> {
@@ -62,6 +64,12 @@ impl<M: HostMemory> Model<M> {
     /// The kinds of overrun that the configuration lets a kernel go on after.
     pub fn tolerated_overruns(&self) -> Vec<Overrun> {
         errors::tolerated(&self.process.machine.config)
+    }
+
+    /// What picks a kernel's order and its LDS, if the seed is to. Tracing does not change a packet's index.
+    pub fn scramble(&self, kernel: &Execution) -> Option<Scramble> {
+        let machine = &self.process.machine;
+        (machine.chaos == Chaos::On).then(|| Scramble(mix(mix(machine.seed) ^ kernel.index)))
     }
 
     /// The memory that a kernel on `gpu` may touch, given the packet of its [`Execution`].

@@ -6,12 +6,14 @@
 //! | `submit` | Doorbells, copies, handlers and waits |
 //! | `run` | Events, and the effects that follow from them |
 //! | `execute` | The kernels that the owner interprets |
+//! | `sanitize` | The host's accesses, for the sanitizer |
 
 mod execute;
 mod objects;
 mod peers;
 mod prefetch;
 mod run;
+mod sanitize;
 mod submit;
 
 use std::collections::VecDeque;
@@ -41,6 +43,7 @@ use crate::platform::Platform;
 use crate::process::Process;
 use crate::queues::scratch::ScratchLimits;
 use crate::queues::{Queues, SharedQueues};
+use crate::sanitize::Sanitizing;
 use crate::signals::Signals;
 use crate::time::Nanos;
 
@@ -56,6 +59,7 @@ pub struct Model<M: HostMemory> {
     pub copies: Copies,
     pub kernels: Executions,
     pub quotas: Quotas,
+    pub sanitizing: Option<Box<Sanitizing>>,
     events: Simulator<Job, M>,
     costs: Costs,
     handlers: Handlers,
@@ -80,6 +84,7 @@ impl<M: HostMemory> Model<M> {
             copies: Copies::default(),
             kernels: Executions::default(),
             quotas: Quotas::default(),
+            sanitizing: Sanitizing::new(&process),
             events: Simulator::new(start, memory).with_slot_delay(process.faults.delay(Late::ReadIndex)),
             costs: Costs::new(machine.seed, machine.config.clone()),
             handlers: Handlers::default(),
@@ -100,6 +105,7 @@ impl<M: HostMemory> Model<M> {
             signals: &mut self.signals,
             events: &mut self.events,
             in_flight: &mut self.in_flight,
+            sanitizing: &mut self.sanitizing,
             platform: &self.platform,
             costs: &self.costs,
             process: &self.process,

@@ -25,23 +25,31 @@ impl<M: HostMemory> Model<M> {
                 self.events.unwatch(watch);
             }
         }
+        self.sanitizing.iter_mut().for_each(|sanitizing| sanitizing.forget_signal(id));
         self.signals.destroy(caller, id);
     }
 
     /// Forgets the allocation that starts at `address`. Its pages last until the result is dropped.
     pub fn free_memory(&mut self, caller: &Caller, address: usize) -> Result<Block> {
         self.in_flight.check_unused(caller, ObjectKind::Allocation.object(address as u64));
+        self.sanitize_free(address, |block| block.address == address && block.kind == BlockKind::Allocated);
         self.platform.memory.free(caller, address, BlockKind::Allocated)
     }
 
     /// Removes the attachment that starts at `address`.
     pub fn detach_memory(&mut self, caller: &Caller, address: usize) -> Result {
         self.in_flight.check_unused(caller, ObjectKind::Attachment.object(address as u64));
+        self.sanitize_free(address, |block| {
+            block.address == address && matches!(block.kind, BlockKind::Attached(_))
+        });
         self.platform.detach(caller, address)
     }
 
     /// Undoes the latest lock at one of the host's addresses.
     pub fn unlock_memory(&mut self, caller: &Caller, host: usize) {
+        self.sanitize_free(host, |block| {
+            block.host_address == host && block.kind == BlockKind::Locked { times: 1 }
+        });
         if let Some(range) = self.platform.memory.unlock(caller, host) {
             self.in_flight.check_unused(caller, range);
         }
@@ -51,6 +59,7 @@ impl<M: HostMemory> Model<M> {
     pub fn unmap_memory(&mut self, caller: &Caller, address: usize, size: usize) -> Result {
         for start in self.platform.virtual_memory().mappings_to_unmap(caller, address, size)? {
             self.in_flight.check_unused(caller, ObjectKind::Mapping.object(start as u64));
+            self.sanitize_free(start, Block::is_mapped);
             let freed = self.platform.virtual_memory().unmap(caller, start);
             freed.into_iter().for_each(|handle| self.quotas.release(Resource::Memory, handle));
         }
@@ -170,6 +179,7 @@ impl<M: HostMemory> Model<M> {
         self.queues.active(id).into_iter().for_each(|queue| queue.is_active = false);
         self.events.close(Channel::Queue(id));
         self.kernels.abandon_queue(id);
+        self.sanitizing.iter_mut().for_each(|sanitizing| sanitizing.abandon_queue(id));
         self.in_flight.release_queue(id);
     }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use hsalab_sanitizer::{Ticket, WorkKey};
+
 use super::Model;
 use crate::costs::{CostKey, Route};
 use crate::events::{Channel, Condition, Dependency, Need, Order, SignalId, Timing, Work};
@@ -44,6 +46,11 @@ impl<M: HostMemory> Model<M> {
         if let Some(signal) = completion {
             self.signals.note_submitted(WorkId::Prefetch(id), self.signals.memory.signal_handle(signal));
         }
+        if let Some(sanitizing) = self.sanitizing.as_mut().filter(|_| !is_tools) {
+            let [awaits, completes] =
+                [&after[..], completion.as_slice()].map(|all| all.iter().map(|it| it.0).collect());
+            sanitizing.submit(WorkKey::Prefetch(id), Ticket { awaits, completes, ..Ticket::default() });
+        }
         let job = Job::Prefetch(PrefetchJob { id, completion, hold, is_tools });
         let dependencies =
             after.iter().map(|&signal| Dependency { signal, condition: Condition::ZERO }).collect();
@@ -70,6 +77,9 @@ impl<M: HostMemory> Model<M> {
 
     pub(super) fn finish_prefetch(&mut self, job: &PrefetchJob) {
         self.in_flight.release(job.hold);
+        if let Some(sanitizing) = self.sanitizing.as_mut().filter(|_| !job.is_tools) {
+            sanitizing.end(WorkKey::Prefetch(job.id), &self.platform);
+        }
         let Some(signal) = job.completion else { return };
         self.signals.note_completed(WorkId::Prefetch(job.id), self.signals.memory.signal_handle(signal));
         self.signals.memory.decrement(signal);

@@ -142,6 +142,9 @@ impl<M: HostMemory> Model<M> {
     }
 
     fn finish_copy(&mut self, job: &CopyJob, times: Times) {
+        if let Some(sanitizing) = &mut self.sanitizing {
+            sanitizing.end_copy(job.id, &job.transfers(), job.mode, &self.platform);
+        }
         let Err(Overrun { address, extent }) = self.copy_processor().complete(job, times) else {
             self.events.signal_changed(job.completion);
             return self.wake_kernels();

@@ -2,6 +2,7 @@
 
 use hsalab_formats::QueueId;
 use hsalab_formats::truth::PacketRaced;
+use hsalab_sanitizer::Ticket;
 
 use super::Model;
 use crate::copies::AsyncCopy;
@@ -69,6 +70,13 @@ impl<M: HostMemory> Model<M> {
     pub fn submit_copy(&mut self, caller: &Caller, copy: &AsyncCopy) {
         let now = self.now();
         let (channel, work) = self.copy_processor().submit(caller, copy, now);
+        if let Some(sanitizing) = &mut self.sanitizing {
+            let awaits = copy.signals.after.iter().map(|signal| signal.0).collect();
+            let completes =
+                self.signals.find(work.job.submitted_with).iter().map(|signal| signal.0).collect();
+            let ticket = Ticket { awaits, completes, ..Ticket::default() };
+            sanitizing.submit_copy(work.job.id, &work.job.transfers(), ticket, &self.platform);
+        }
         self.events.submit(channel, work.map(|job| Job::Copy(Box::new(job))));
     }
 

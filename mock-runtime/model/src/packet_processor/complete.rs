@@ -3,6 +3,7 @@
 use hsalab_abi::aql::Body;
 use hsalab_formats::truth::PacketExecuted;
 use hsalab_formats::{Handle, QueueId, Span};
+use hsalab_sanitizer::WorkKey;
 
 use super::PacketProcessor;
 use crate::events::Times;
@@ -18,6 +19,9 @@ impl<M: HostMemory> PacketProcessor<'_, M> {
         let process = self.process;
         if self.queue.ring.is_profiled() || !process.faults.is_empty() || process.truth.log.wants_records() {
             self.report_times(job, times);
+        }
+        if let Some(sanitizing) = self.sanitizing {
+            sanitizing.end(WorkKey::Packet { queue: job.queue, arrival: job.arrival }, self.platform);
         }
         self.signals.note_completed(job.id(), job.submitted_with);
         if let Some(signal) = job.completion {

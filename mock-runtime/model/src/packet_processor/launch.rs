@@ -2,6 +2,7 @@
 
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::{hsa_kernel_dispatch_packet_t, hsa_signal_t};
+use hsalab_sanitizer::Ticket;
 
 use super::PacketProcessor;
 use crate::costs::CostKey;
@@ -82,8 +83,28 @@ impl<M: HostMemory> PacketProcessor<'_, M> {
             self.events
                 .submit(self.channel(), Work::instant(job, arrival, Order { before_later: true, ..order }));
         }
+        if self.sanitizing.is_some() {
+            self.tell_sanitizer(submission, &work);
+        }
         self.events.submit(self.channel(), work);
         Ok(())
+    }
+
+    #[cold]
+    fn tell_sanitizer(&mut self, submission: &Submission, work: &Work<Job>) {
+        let (Job::Packet(job), release) = (&work.job, self.release()) else { return };
+        let number = |handle| self.signals.find(handle).map(|signal| signal.0);
+        let ticket = Ticket {
+            origin: None,
+            follows: Vec::new(),
+            is_after_earlier: work.order.after_earlier,
+            is_before_later: work.order.before_later,
+            awaits: awaited(&job.packet, release).filter_map(|(handle, _)| number(handle)).collect(),
+            completes: number(job.submitted_with).into_iter().collect(),
+        };
+        self.sanitizing
+            .iter_mut()
+            .for_each(|it| it.submit_packet(job, submission.by, ticket.clone(), self.platform));
     }
 
     /// A GPU would fault on a handle that is no signal's address.

@@ -24,6 +24,7 @@ use crate::misuse::in_flight::InFlight;
 use crate::platform::Platform;
 use crate::process::Process;
 use crate::queues::Queue;
+use crate::sanitize::Sanitizing;
 use crate::signals::Signals;
 
 /// One active queue, and the other parts of the model that its packets touch.
@@ -34,6 +35,7 @@ pub struct PacketProcessor<'a, M: HostMemory> {
     pub(crate) signals: &'a mut Signals<M>,
     pub(crate) events: &'a mut Simulator<Job, M>,
     pub(crate) in_flight: &'a mut InFlight,
+    pub(crate) sanitizing: &'a mut Option<Box<Sanitizing>>,
     pub(crate) platform: &'a Platform,
     pub(crate) costs: &'a Costs,
     pub(crate) process: &'a Process,

@@ -86,6 +86,7 @@ pub struct Kernel {
     /// The mangled name without `.kd`. It need not be UTF-8.
     pub name: Arc<[u8]>,
     pub wavefront_size: u32,
+    pub argument_bytes: u32,
     pub executable: u64,
 }
 
@@ -234,7 +235,12 @@ impl Loader {
         {
             self.kernels.insert(
                 symbol.address,
-                Kernel { name: name.into(), wavefront_size: descriptor.wavefront_size(), executable },
+                Kernel {
+                    name: name.into(),
+                    wavefront_size: descriptor.wavefront_size(),
+                    argument_bytes: descriptor.kernarg_segment_size(),
+                    executable,
+                },
             );
         }
         names.insert(Arc::clone(&symbol.name), self.symbols.insert(caller, symbol));

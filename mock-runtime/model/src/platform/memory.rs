@@ -7,6 +7,7 @@ use std::ops::Range;
 use hsalab_abi::sys::{
     hsa_access_permission_t as Permission, hsa_agent_t, hsa_amd_deallocation_callback_t, hsa_status_t,
 };
+use hsalab_isa::Scramble;
 
 use super::GRANULE;
 use super::reservations::Reservations;
@@ -16,6 +17,7 @@ use crate::Result;
 use crate::host_memory::{AddressSpace, Exported, HostAccess, IpcHandle, Mapping, SharedId};
 use crate::misuse::Caller;
 use crate::object::{Object, ObjectKind};
+use crate::seed::mix;
 
 const INVALID_ALLOCATION: hsa_status_t = hsa_status_t::HSA_STATUS_ERROR_INVALID_ALLOCATION;
 const OUT_OF_RESOURCES: hsa_status_t = hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
@@ -152,6 +154,19 @@ impl Block {
 
     pub(super) fn shared_id(&self) -> Option<SharedId> {
         self.mapping.shared_id()
+    }
+
+    pub(crate) fn has_shared_pages(&self) -> bool {
+        self.shared_id().is_some()
+    }
+
+    /// Fills the start of a GPU's fresh memory with garbage. Touching all of a large allocation would take too long.
+    pub fn scramble(&mut self, seed: u64) {
+        const SCRAMBLED: usize = 64 << 20;
+        if self.pool.owner.is_gpu() {
+            let bytes = self.size.min(SCRAMBLED);
+            Scramble(mix(seed ^ self.size as u64)).fill([0; 3], &mut self.bytes_mut()[..bytes]);
+        }
     }
 
     pub(super) fn bytes_mut(&mut self) -> &mut [u8] {

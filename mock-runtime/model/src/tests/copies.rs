@@ -11,12 +11,16 @@ use crate::{Effect, Notice, SignalId};
 
 const SIZE: usize = 64;
 
-/// Allocates GPU memory, and fills it with the bytes from `first` on.
-fn buffer(run: &mut Run, first: u8) -> usize {
+pub(super) fn allocate(run: &mut Run, size: usize) -> usize {
     let pool = *run.model.platform.topology.coarse_pool(&run.model.gpu());
     let block =
-        run.model.platform.memory.allocate(&fake::caller(&run.process), &pool, SIZE, BlockKind::Allocated);
-    let address = block.unwrap().address;
+        run.model.platform.memory.allocate(&fake::caller(&run.process), &pool, size, BlockKind::Allocated);
+    block.unwrap().address
+}
+
+/// Allocates GPU memory, and fills it with the bytes from `first` on.
+fn buffer(run: &mut Run, first: u8) -> usize {
+    let address = allocate(run, SIZE);
     run.model.memory().write(address, &Vec::from_iter((first..).take(SIZE)));
     address
 }
@@ -27,7 +31,7 @@ fn copy(
     sides: [(usize, [usize; 2]); 2],
     shape: [usize; 3],
     engine: u32,
-    after: Option<SignalId>,
+    after: impl IntoIterator<Item = SignalId>,
 ) -> SignalId {
     let (agent, completion) = (run.model.gpu(), run.model.new_signal(1));
     let [source, destination] = sides.map(|(address, strides)| Side { agent, address, strides });
@@ -44,13 +48,13 @@ fn copy(
     completion
 }
 
-fn linear(
+pub(super) fn linear(
     run: &mut Run,
     from: usize,
     to: usize,
     bytes: usize,
     engine: u32,
-    after: Option<SignalId>,
+    after: impl IntoIterator<Item = SignalId>,
 ) -> SignalId {
     copy(run, [(from, [0; 2]), (to, [0; 2])], [bytes, 1, 1], engine, after)
 }

@@ -4,6 +4,7 @@ mod copies;
 mod faults;
 mod interception;
 mod queues;
+mod sanitize;
 mod sharing;
 mod signals;
 
@@ -16,7 +17,7 @@ use hsalab_mock_config::Machine;
 use proptest::prelude::ProptestConfig;
 use proptest::test_runner::RngSeed;
 
-use crate::fake::{self, FakeLog, FakeMemory, Program};
+use crate::fake::{self, FakeInspector, FakeLog, FakeMemory, Program};
 use crate::host_memory::SignalMemory;
 use crate::{Effect, Model, Nanos, Process, SignalId, SignalValues};
 
@@ -44,7 +45,9 @@ impl Run {
 
     fn on(machine: Machine) -> Self {
         let log = Arc::new(FakeLog::default());
-        let process = Arc::new(Process::new(machine, log.clone()));
+        let process = Arc::new(
+            Process::new(machine, log.clone()).with_inspector(|| Arc::new(FakeInspector::default())),
+        );
         let model = Model::new(process.clone(), FakeMemory::default(), Nanos::START);
         Self { model, process, log, effects: Vec::new() }
     }

@@ -104,6 +104,16 @@ pub enum AtomicOperation {
     PackedAddBf16,
 }
 
+impl AtomicOperation {
+    /// Whether it uses `b`.
+    pub fn has_two_operands(self) -> bool {
+        matches!(
+            self,
+            Self::CompareSwap | Self::CompareStore | Self::FloatCompareStore | Self::MaskOr | Self::Wrap
+        )
+    }
+}
+
 /// What an opcode says of a [`Transfer`].
 #[derive(Clone, Copy)]
 pub(super) enum TransferKind {

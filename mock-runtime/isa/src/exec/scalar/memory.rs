@@ -45,7 +45,7 @@ pub(in crate::exec) fn lower(operation: &ScalarMemory, steps: &mut StepList<'_>)
         };
     let address = Address::from(address);
     if let Some(reporter) = steps.reporter() {
-        let what = (AddressSpace::Global, kind, 4 * u32::from(words));
+        let what = (AddressSpace::Global, kind, 4 * u32::from(words), None);
         steps.push_plain((reporter, what, address), |(reporter, what, address), wave, context| {
             let lanes = 1 << first_lane(wave.exec());
             reporter.report_access(*what, (lanes, &[address.value(wave); LANES]), wave, context);

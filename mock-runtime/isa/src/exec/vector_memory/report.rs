@@ -37,11 +37,12 @@ pub(super) fn report(
     }
     for space in SPACES {
         let lanes = lanes_in[space as usize];
-        if space != AddressSpace::Global {
-            lanes_of(lanes).for_each(|lane| at.addresses[lane] &= u64::from(u32::MAX));
+        // Global memory comes first, and is the only one whose addresses have a high word.
+        if space != AddressSpace::Global && lanes != 0 {
+            at.addresses.iter_mut().for_each(|address| *address &= u64::from(u32::MAX));
         }
         reporter.report_access(
-            (space, access_of(transfer), transfer.bytes()),
+            (space, access_of(transfer), transfer.bytes(), Some(transfer)),
             (lanes, &at.addresses),
             wave,
             context,
