@@ -45,6 +45,21 @@ fn every_function_passes_with_each_combination_of_types() {
     }
 }
 
+/// The tests of logging compute on memory that they never write.
+#[test]
+fn the_sanitizer_finds_nothing_in_its_functions() {
+    let groups = CASES.groups(|case| group(case).filter(|(function, _)| !function.contains("logging")));
+    let mut sample = Sample::new();
+    for gpu in sample.gpus("mi300x") {
+        let program = program(gpu, groups.clone(), 1, &mut sample);
+        let ran = program.run_under(&["run", "--sanitize"], &["--data", "sample.data"]);
+        assert!(
+            ran.code == Some(0) && !ran.stderr.contains("hsalab:") && ran.stdout.contains("[  PASSED  ]"),
+            "{ran}"
+        );
+    }
+}
+
 #[test]
 fn a_trace_of_its_gemms_checks_and_replays() {
     let groups = CASES.groups(|case| group(case).filter(|(function, _)| function.starts_with("gemm")));
