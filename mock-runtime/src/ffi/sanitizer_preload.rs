@@ -1,7 +1,8 @@
 //! A small library that is preloaded only with `--sanitize`, since no other program should find these functions in the mock.
 //!
 //! HIP's pools hide allocating and freeing from HSA, so it marks both in their stream with a fill of one byte. It marks a
-//! wait for an event that is done too, which HIP drops. And a system call fails on a [watched page](crate::host::watched_pages), so it tells the mock of the common ones beforehand.
+//! wait for an event that is done too, which HIP drops. And a system call fails on a watched page, so it tells the mock
+//! of the common ones beforehand.
 //!
 //! It is linked apart from the mock, and shares none of its state.
 //!
