@@ -29,7 +29,7 @@ fn zsh_completes_values_and_paths() {
     let script = r#"zmodload zsh/zpty
         zpty shell zsh -fi
         zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; hsalab() { echo $@ >>typed }'
-        zpty -w shell $'hsalab run --gpu mi3\t'
+        zpty -w shell $'hsalab run --gpu mi30\t'
         zpty -w shell $'hsalab report _hs\t'
         zpty -w shell exit
         zpty -r shell || true"#;
