@@ -246,7 +246,7 @@ impl Line {
 
     /// The latest turn in which the accessor's own dispatch has changed any of these bytes.
     pub(crate) fn last_change(&self, bytes: ByteMask, by: &Accessor) -> u32 {
-        let is_others = |entry: &&Entry| entry.visit.kind != Kind::Read && entry.visit.wave != by.wave;
+        let is_others = |entry: &&Entry| !entry.visit.kind.only_reads() && entry.visit.wave != by.wave;
         let changes = self.entries.iter().filter(is_others).filter(|it| by.owns(it) && it.bytes.meets(bytes));
         changes.map(|entry| entry.visit.turn).max().unwrap_or(0)
     }

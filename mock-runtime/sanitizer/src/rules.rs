@@ -10,6 +10,8 @@ pub enum Kind {
     Read,
     /// A read that goes past the cache, as an atomic or volatile one does.
     Poll,
+    /// Such a read of several addresses, outside a loop that waits. It may be of flags, or of data.
+    VolatileRead,
     /// A plain write.
     Write,
     /// A write that sets a cleared word which its wavefront has just tested, as in `if (!found) found = true`.
@@ -29,6 +31,10 @@ impl Kind {
     #[inline]
     pub(crate) fn replaces_all(self) -> bool {
         matches!(self, Self::Write | Self::Set | Self::FlagWrite | Self::Free)
+    }
+
+    pub(crate) fn only_reads(self) -> bool {
+        matches!(self, Self::Read | Self::Poll | Self::VolatileRead)
     }
 
     fn is_flag(self) -> bool {
@@ -70,8 +76,14 @@ pub(crate) fn judge(earlier: Kind, later: Kind, old_value: OldValue, parties: Pa
     let reads_flag = if old_value == OldValue::Returned { Verdict::Synchronises } else { Verdict::Harmless };
     match (earlier, later) {
         (_, Free) => Verdict::Race,
-        (Read, Read | Poll) => Verdict::Harmless,
-        (_, Poll) => Verdict::Synchronises,
+        _ if earlier.only_reads() && later.only_reads() => Verdict::Harmless,
+        (Write | Set, VolatileRead) | (VolatileRead, Write | Set)
+            if matches!(parties, Parties::TwoDispatches | Parties::Other) =>
+        {
+            Verdict::Race
+        }
+        (VolatileRead, _) => Verdict::Harmless,
+        (_, Poll | VolatileRead) => Verdict::Synchronises,
         _ if parties == Parties::Host && earlier.is_flag() => Verdict::Synchronises,
         _ if parties == Parties::Host && later.is_flag() => Verdict::Harmless,
         _ if !are_kernels => Verdict::Race,

@@ -18,6 +18,8 @@ pub struct Hooks {
     /// They go round `hipStreamWaitEvent`.
     pub(super) begin_wait: extern "C" fn(),
     pub(super) end_wait: extern "C-unwind" fn(Dispatch, stream: *mut c_void),
+    /// It goes round `hipGraphLaunch`, unless the graph may call the program.
+    pub(super) graph_launch: extern "C" fn(is_beginning: bool),
 }
 
 pub(super) type Dispatch = extern "C-unwind" fn(start: usize, stream: *mut c_void);
@@ -46,7 +48,10 @@ impl Hooks {
         extern "C-unwind" fn end_wait(dispatch: Dispatch, stream: *mut c_void) {
             sanitize::end_stream_wait(|| dispatch(0, stream));
         }
-        Self { kernel_reads, kernel_writes, pool_event, begin_wait, end_wait }
+        extern "C" fn graph_launch(is_beginning: bool) {
+            sanitize::note_graph_launch(is_beginning);
+        }
+        Self { kernel_reads, kernel_writes, pool_event, begin_wait, end_wait, graph_launch }
     };
 }
 

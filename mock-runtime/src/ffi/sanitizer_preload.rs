@@ -14,7 +14,7 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::transmute;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use hsalab_os::loader::{self, Library, Next};
 
@@ -50,7 +50,7 @@ fn hip(name: &CStr) -> *mut c_void {
 }
 
 macro_rules! call_hip {
-    ($name:literal($($argument:expr => $type:ty),*)) => {
+    ($name:tt($($argument:expr => $type:ty),*)) => {
         // SAFETY: HIP's function has this type, and the caller keeps its contract.
         unsafe { transmute::<*mut c_void, unsafe extern "C-unwind" fn($($type),*) -> c_int>(hip($name))($($argument),*) }
     };
@@ -118,6 +118,29 @@ pub unsafe fn stream_wait_event(stream: Stream, event: *mut c_void, flags: u32) 
     hooks().iter().for_each(|hooks| (hooks.begin_wait)());
     let status = call_hip!(c"hipStreamWaitEvent"(stream => Stream, event => *mut c_void, flags => u32));
     hooks().iter().for_each(|hooks| (hooks.end_wait)(write_word, stream));
+    status
+}
+
+/// Whether the program may have put one of its own functions into some graph.
+static HAS_HOST_NODES: AtomicBool = AtomicBool::new(false);
+
+/// `hipGraphAddHostNode` or `hipGraphAddNode`, which have arguments of the same sizes.
+pub unsafe fn add_node(name: &CStr, [node, graph, after, count, parameters]: [usize; 5]) -> c_int {
+    HAS_HOST_NODES.store(true, Relaxed);
+    call_hip!(name(node => usize, graph => usize, after => usize, count => usize, parameters => usize))
+}
+
+pub unsafe fn launch_host_function(stream: Stream, function: usize, data: usize) -> c_int {
+    let status = call_hip!(c"hipLaunchHostFunc"(stream => Stream, function => usize, data => usize));
+    HAS_HOST_NODES.fetch_or(status == 0 && !is_running(stream), Relaxed);
+    status
+}
+
+pub unsafe fn graph_launch(graph: usize, stream: Stream) -> c_int {
+    let hooks = hooks().filter(|_| !HAS_HOST_NODES.load(Relaxed));
+    hooks.iter().for_each(|hooks| (hooks.graph_launch)(true));
+    let status = call_hip!(c"hipGraphLaunch"(graph => usize, stream => Stream));
+    hooks.iter().for_each(|hooks| (hooks.graph_launch)(false));
     status
 }
 
@@ -225,6 +248,12 @@ macro_rules! __export_sanitizer_preload {
                 ours::malloc_from_pool_async(out, bytes, pool, stream);
             hipFreeAsync(start: *mut c_void, stream: *mut c_void) -> c_int = ours::free_async(start, stream);
             hipStreamWaitEvent(stream: *mut c_void, event: *mut c_void, flags: u32) -> c_int = ours::stream_wait_event(stream, event, flags);
+            hipGraphLaunch(graph: usize, stream: *mut c_void) -> c_int = ours::graph_launch(graph, stream);
+            hipLaunchHostFunc(stream: *mut c_void, function: usize, data: usize) -> c_int = ours::launch_host_function(stream, function, data);
+            hipGraphAddHostNode(node: usize, graph: usize, after: usize, count: usize, parameters: usize) -> c_int =
+                ours::add_node(c"hipGraphAddHostNode", [node, graph, after, count, parameters]);
+            hipGraphAddNode(node: usize, graph: usize, after: usize, count: usize, parameters: usize) -> c_int =
+                ours::add_node(c"hipGraphAddNode", [node, graph, after, count, parameters]);
             pthread_sigmask(how: c_int, new: *const c_void, old: *mut c_void) -> c_int = ours::mask_signals(&ours::SIGMASK, how, new, old);
             sigprocmask(how: c_int, new: *const c_void, old: *mut c_void) -> c_int = ours::mask_signals(&ours::PROCMASK, how, new, old);
         }

@@ -136,3 +136,7 @@ pub(crate) fn end_stream_wait(dispatch: impl FnOnce()) {
     let is_carried = try_to_mark(StreamEvent::Wait, dispatch) == Some(true);
     with_sanitizing(|it, thread| it.end_for_stream(thread, is_carried));
 }
+
+pub(crate) fn note_graph_launch(is_beginning: bool) {
+    with_sanitizing(|it, thread| it.note_graph_launch(thread, is_beginning));
+}

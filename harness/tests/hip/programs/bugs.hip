@@ -319,6 +319,43 @@ void no_waitcnt() {
     expect_all(out, 2);
 }
 
+void sleep_after_graph() {
+    Stream first, second;
+    DeviceArray<int> middle(N), out(N);
+    launch_as_graph(first, [&] { produce<<<GRID, BLOCK, 0, first>>>(middle, 4); });
+    usleep(20000);
+    if (fixed) order(first, second);
+    LAUNCH(consume<<<GRID, BLOCK, 0, second>>>(middle, out));
+    expect_all(out, 5);
+}
+
+template <bool IS_VOLATILE> __global__ void consume_uncached(int *in, int *out) {
+    int i = blockIdx.x * BLOCK + threadIdx.x;
+    out[i] = (IS_VOLATILE ? ((volatile int *)in)[i] : __builtin_nontemporal_load(in + i)) + 1;
+}
+
+template <bool IS_VOLATILE> void uncached_consumer() {
+    Stream first, second;
+    DeviceArray<int> middle(N), out(N);
+    LAUNCH(produce<<<GRID, BLOCK, 0, first>>>(middle, 4));
+    if (fixed) order(first, second);
+    LAUNCH(consume_uncached<IS_VOLATILE><<<GRID, BLOCK, 0, second>>>(middle, out));
+    expect_all(out, 5);
+}
+
+__global__ void take_places(int *out, bool synchronise) {
+    __shared__ int taken;
+    if (threadIdx.x == 0) taken = 0;
+    if (synchronise) __syncthreads();
+    out[atomicAdd(&taken, 1) % BLOCK] = 1;
+}
+
+void counter_cleared_too_late() {
+    DeviceArray<int> out(BLOCK);
+    LAUNCH(take_places<<<1, BLOCK>>>(out, fixed));
+    expect_all(out, 1);
+}
+
 int main(int argc, char **argv) {
     const test_case cases[] = {
         {"no-event", no_event},
@@ -347,6 +384,10 @@ int main(int argc, char **argv) {
         {"tile-refilled-too-soon", tile_refilled_too_soon},
         {"unwritten-through-lds", unwritten_through_lds},
         {"stencil-in-place", stencil_in_place},
+        {"sleep-after-graph", sleep_after_graph},
+        {"volatile-consumer", uncached_consumer<true>},
+        {"nontemporal-consumer", uncached_consumer<false>},
+        {"counter-cleared-too-late", counter_cleared_too_late},
         {"no-waitcnt", no_waitcnt},
     };
     return RUN_BUGS(cases);

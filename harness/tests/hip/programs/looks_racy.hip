@@ -339,6 +339,28 @@ void waited_for_before_its_end() {
     HIP(hipDeviceSynchronize());
 }
 
+// HIP learns of a graph's end by a handler too.
+void waited_for_after_a_graph() {
+    Stream stream;
+    int *word = pinned(1, 0);
+    hipEvent_t done;
+    HIP(hipEventCreate(&done));
+    for (int way = 0; way < 6; way++) {
+        launch_as_graph(stream, [&] {
+            set_to<<<1, 1, 0, stream>>>(word, way);
+            if (way == 5) HIP(hipLaunchHostFunc(stream, [](void *word) { ++*(int *)word; }, word));
+        });
+        if (way == 0) HIP(hipEventRecord(done, stream));
+        usleep(5000);
+        if (way == 1) HIP(hipEventRecord(done, stream));
+        if (way <= 1) HIP(hipEventSynchronize(done));
+        if (way == 2 || way == 5) HIP(hipStreamSynchronize(stream));
+        if (way == 3) while (hipStreamQuery(stream) == hipErrorNotReady) {}
+        if (way == 4) HIP(hipDeviceSynchronize());
+        EXPECT(*word == way + (way == 5));
+    }
+}
+
 int main(int argc, char **argv) {
     const test_case cases[] = {
         {"interleaved-bytes", interleaved_bytes},
@@ -358,6 +380,7 @@ int main(int argc, char **argv) {
         {"handles-its-own-faults", handles_its_own_faults},
         {"waited-for-after-its-end", waited_for_after_its_end},
         {"waited-for-before-its-end", waited_for_before_its_end},
+        {"waited-for-after-a-graph", waited_for_after_a_graph},
         {"pool-is-reused", pool_is_reused},
     };
     fixed = true;

@@ -13,6 +13,9 @@ const CASES: [(&str, &[&str]); 8] = [
             "many-streams",
             "one-byte-too-many",
             "other-gpu",
+            "sleep-after-graph",
+            "volatile-consumer",
+            "nontemporal-consumer",
         ],
     ),
     (
@@ -39,7 +42,7 @@ const CASES: [(&str, &[&str]); 8] = [
         ],
     ),
     ("unwritten-lds", &["unwritten-lds"]),
-    ("lds-race", &["no-syncthreads", "tile-refilled-too-soon"]),
+    ("lds-race", &["no-syncthreads", "tile-refilled-too-soon", "counter-cleared-too-late"]),
     ("global-race", &["no-atomic", "stencil-in-place"]),
     ("missing-waitcnt", &["no-waitcnt"]),
 ];

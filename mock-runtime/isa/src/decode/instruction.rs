@@ -79,11 +79,12 @@ impl Instruction {
             0x3c => return Err(DecodeError::Unsupported("an image instruction")),
             _ => return Err(DecodeError::Unsupported("an instruction of no known encoding")),
         };
-        // The first bit is `glc` or `sc0`, and the second `sc1`, which gfx90a leaves clear.
+        // The first bit is `glc` or `sc0`, and the second `sc1`, which gfx90a leaves clear. With `slc` too, `glc`
+        // only makes an access nontemporal.
         let has_scope = match instruction.operation {
             ScalarMemory(_) => words.flag(16),
-            Flat(_) => words.flag(16) || words.flag(25),
-            Buffer(_) => words.flag(14) || words.flag(15),
+            Flat(_) => words.flag(16) && !words.flag(17) || words.flag(25),
+            Buffer(_) => words.flag(14) && !words.flag(17) || words.flag(15),
             _ => false,
         };
         Ok(Self { has_scope, ..instruction })

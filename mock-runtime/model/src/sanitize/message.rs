@@ -102,7 +102,7 @@ impl Wording<'_> {
 
 fn verb(kind: Kind) -> &'static str {
     match kind {
-        Kind::Read | Kind::Poll => "read",
+        Kind::Read | Kind::Poll | Kind::VolatileRead => "read",
         Kind::Write | Kind::Set | Kind::FlagWrite => "write",
         Kind::Sum | Kind::FlagAtomic => "atomic operation",
         Kind::Free => "free",

@@ -47,6 +47,8 @@ pub struct Sanitizing {
     marks: BTreeMap<ThreadId, Option<Activity>>,
     /// For each thread that acts for a stream, the signals that it has read meanwhile.
     read_for_stream: BTreeMap<ThreadId, Vec<SignalId>>,
+    /// The threads that are launching a graph with no function of the host's in it.
+    launching_graphs: BTreeSet<ThreadId>,
     /// The signals whose handlers such threads have asked for.
     bookkeeping: BTreeSet<SignalId>,
     /// The memory that pools have handed out, by its start: its end, and the calls that took it.
@@ -69,6 +71,7 @@ impl Sanitizing {
             runs: BTreeMap::new(),
             marks: BTreeMap::new(),
             read_for_stream: BTreeMap::new(),
+            launching_graphs: BTreeSet::new(),
             bookkeeping: BTreeSet::new(),
             pooled: BTreeMap::new(),
             sources: HostSources::default(),

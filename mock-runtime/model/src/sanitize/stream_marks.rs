@@ -62,9 +62,18 @@ impl Sanitizing {
         read.into_iter().flatten().for_each(|signal| self.host_sees(signal));
     }
 
-    /// A thread has asked for a handler. One that it asks for on a stream's behalf only keeps HIP's books.
+    /// A thread begins or ends the launch of a graph that runs none of the program's functions.
+    pub fn note_graph_launch(&mut self, thread: ThreadId, is_beginning: bool) {
+        if is_beginning {
+            self.launching_graphs.insert(thread);
+        } else {
+            self.launching_graphs.remove(&thread);
+        }
+    }
+
+    /// A thread has asked for a handler. One that it asks for on behalf of a stream or such a graph only keeps HIP's books.
     pub fn note_handler(&mut self, thread: ThreadId, signal: SignalId) {
-        if self.read_for_stream.contains_key(&thread) {
+        if self.read_for_stream.contains_key(&thread) || self.launching_graphs.contains(&thread) {
             self.bookkeeping.insert(signal);
         } else {
             self.bookkeeping.remove(&signal);

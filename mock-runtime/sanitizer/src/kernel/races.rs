@@ -94,14 +94,24 @@ impl KernelObserver<'_> {
             } else if line.was_read_by(bytes, &by) && is_cleared(bytes, &present()) {
                 kind = Kind::Set;
             }
-            visit.kind = kind;
+        } else if kind == Kind::Poll
+            && work.is_some()
+            && !is_uniform(access)
+            && !idioms.is_spin(access.site.pc, memory)
+        {
+            kind = Kind::VolatileRead;
         }
+        visit.kind = kind;
         let (mut reads_flag, mut writers) =
-            (kind == Kind::Poll || old_value == OldValue::Returned, Vec::new());
+            (matches!(kind, Kind::Poll | Kind::VolatileRead) || old_value == OldValue::Returned, Vec::new());
         for entry in line.unordered(bytes, kind, &by) {
             let (earlier, parties, mut shared) = (entry.visit.kind, by.parties(entry), entry.bytes & bytes);
-            let mut verdict =
-                if earlier == Kind::Free { Verdict::Race } else { judge(earlier, kind, old_value, parties) };
+            let mut verdict = match (earlier, kind) {
+                (Kind::Free, _) => Verdict::Race,
+                // LDS has no cache, so nobody polls it by adding 0.
+                (Kind::Write | Kind::Set, Kind::Sum) if work.is_none() => Verdict::Race,
+                _ => judge(earlier, kind, old_value, parties),
+            };
             if verdict == Verdict::Race && earlier != Kind::Free {
                 let earlier_pc = entry.work.as_ref().unwrap_or(&self.run.work).address_of(entry.visit.pc);
                 if kind == Kind::Read && idioms.is_spin(access.site.pc, memory) {
