@@ -67,8 +67,18 @@ impl Exported {
         self.warnings.extend(gaps.iter().chain(&flaws).map(|gap| format!("{name}: {gap}")));
         // The user knows of these. Whoever opens the export may not.
         gaps.extend(left_out);
+        gaps.extend(lost_processes(folder, file));
         Ok(Scanned { header: reader.header().clone(), catalogue: reader.into_catalogue(), gaps, flaws })
     }
+}
+
+/// A process that left no readable file has no place in an export, so the first process carries a warning about it.
+fn lost_processes(folder: &Folder, file: &Path) -> Option<String> {
+    let (first, others) = folder.headerless().split_first()?;
+    let carrier = folder.processes().iter().find_map(|process| process.trace.as_deref())?;
+    let name = Name::from(Path::new(folder.source_of(first).file_name()?));
+    let more = if others.is_empty() { String::new() } else { format!(", nor of {} more", others.len()) };
+    (carrier == file).then(|| format!("incomplete: nothing is known of the process that left {name}{more}"))
 }
 
 /// What is known of a file once it has been read.

@@ -158,6 +158,7 @@ impl<'a> Row<'a> {
         match self.value(place) {
             ValueRef::Null | ValueRef::Text([]) => Ok(None),
             ValueRef::Integer(number) => Ok(Some(number as u64)),
+            ValueRef::Real(number) if number > u64::MAX as f64 => Err(self.refuse(place, "is out of range")),
             ValueRef::Real(number) if number >= 0.0 && number.fract() == 0.0 => Ok(Some(number as u64)),
             _ => match String::from_utf8_lossy(&self.text(place)).trim().parse() {
                 Ok(number) => Ok(Some(number)),

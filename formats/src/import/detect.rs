@@ -1,6 +1,7 @@
 //! Finds the trace files at a path, and tells their format from their content.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -41,7 +42,7 @@ pub(super) enum Format {
 pub(super) struct Found {
     pub(super) format: Format,
     pub(super) sources: Vec<Source>,
-    /// Files that are named like the sources and hold nothing, as a rank that crashed leaves them.
+    /// Files that are named like the sources and hold nothing readable, as a rank that crashed leaves them.
     pub(super) empty: Vec<PathBuf>,
     pub(super) notes: Vec<String>,
 }
@@ -152,11 +153,14 @@ fn foreign(files: &[PathBuf], refused: &mut Option<Error>) -> Result<Option<Foun
                     if refused.is_none() {
                         *refused = unread::profile(&source, &head).map(|known| not_a_trace(&source, &known));
                     }
-                    others.push((file, head.is_empty()));
+                    others.push((file, Stray::of(&head)));
                 }
                 Err(error) => damaged.push(error),
             },
-            Err(error) => notes.push(format!("{error}; left out")),
+            Err(error) => {
+                notes.push(format!("{error}; left out"));
+                others.push((file, Stray::Unreadable));
+            }
         }
     }
     let Some(best) = PREFERRED.into_iter().find(|&best| traces.iter().any(|&(origin, _)| origin == best))
@@ -165,7 +169,8 @@ fn foreign(files: &[PathBuf], refused: &mut Option<Error>) -> Result<Option<Foun
         return Ok(None);
     };
     // Beside other databases it is one of the ranks, without which the trace would mislead.
-    if matches!(best, Origin::Rocpd | Origin::Rpd | Origin::RocprofV1Database) && !damaged.is_empty() {
+    let is_database = matches!(best, Origin::Rocpd | Origin::Rpd | Origin::RocprofV1Database);
+    if is_database && !damaged.is_empty() {
         return Err(damaged.swap_remove(0));
     }
     notes.extend(damaged.iter().map(|error| format!("{error}; left out")));
@@ -179,16 +184,50 @@ fn foreign(files: &[PathBuf], refused: &mut Option<Error>) -> Result<Option<Foun
         }
     }
     // A file with the extension of the traces may be one that was cut before its format showed.
-    let extensions = BTreeSet::from_iter(found.sources.iter().filter_map(|source| source.path().extension()));
-    others.retain(|(file, _)| file.extension().is_some_and(|extension| extensions.contains(extension)));
-    for (file, is_empty) in others {
-        if is_empty {
-            found.empty.push(file.clone());
-        } else {
+    let extensions = BTreeSet::from_iter(found.sources.iter().filter_map(|source| extension(source.path())));
+    others.retain(|(file, _)| extension(file).is_some_and(|extension| extensions.contains(extension)));
+    for (file, stray) in others {
+        if !matches!(stray, Stray::Empty | Stray::Unreadable) {
             found.notes.push(left_out(file, "it does not begin like"));
         }
+        let is_lost_rank = match stray {
+            Stray::Empty | Stray::Unreadable | Stray::Zeroed => true,
+            Stray::Database => false,
+            // Beside JSON or CSV, it may well be a configuration or a table of results.
+            Stray::Other => is_database,
+        };
+        found.empty.extend(is_lost_rank.then(|| file.clone()));
     }
     Ok(Some(found))
+}
+
+/// What a file that is no trace holds.
+#[derive(Clone, Copy)]
+enum Stray {
+    Empty,
+    Unreadable,
+    Zeroed,
+    /// A sound database of something else.
+    Database,
+    Other,
+}
+
+impl Stray {
+    fn of(head: &[u8]) -> Self {
+        match head {
+            [] => Self::Empty,
+            [0, 0, 0, 0, ..] => Self::Zeroed,
+            _ if head.starts_with(database::MAGIC) => Self::Database,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// `db` for both `1.db` and `1.db.gz`.
+fn extension(file: &Path) -> Option<&OsStr> {
+    let last = file.extension()?;
+    let inner = Path::new(file.file_stem()?).extension();
+    inner.filter(|_| last == "gz").or(Some(last))
 }
 
 fn head(source: &Source) -> Result<Vec<u8>, Error> {

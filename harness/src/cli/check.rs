@@ -77,6 +77,12 @@ impl Check {
         let advice = "another tool's records need --truth DIR: the folder of `hsalab run -o DIR`";
         Failure::new(match error.kind() {
             ErrorKind::Io(_) | ErrorKind::Sheet { .. } => error.to_string(),
+            // The file is a profiler's, and the error says what to do.
+            ErrorKind::Import(reason)
+                if !reason.starts_with(&Error::from(ErrorKind::NotATrace).to_string()) =>
+            {
+                error.to_string()
+            }
             _ if may_be_records => format!("{error}; {advice}"),
             _ => error.to_string(),
         })

@@ -13,10 +13,11 @@ use super::{Failure, input, print, progress, report};
 /// The measures are kernels, work-items, kernel-time, copies, copy-bytes, copy-calls, memsets, allocations,
 /// allocated-bytes, peak-memory, synchronisations and calls. Without limits, work-items, kernel-time and calls may grow,
 /// and no other.
-/// Exits with 1 if a limit is exceeded or the new trace is incomplete, and with 2 if an input cannot be read.
+/// Exits with 1 if a limit is exceeded or cannot be judged or the new trace is incomplete, and with 2 if an input
+/// cannot be read.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  hsalab diff hsalab-trace profiles --limit copies=2 --limit peak-memory=10%\n  \
+    after_help = "Examples:\n  hsalab diff hsalab-trace profiles --limit copies=2 --limit copy-bytes=10%\n  \
                         hsalab diff results.json pytorch.json.gz --limit all=any --markdown"
 )]
 pub(super) struct Diff {

@@ -96,3 +96,21 @@ fn an_export_replaces_only_a_database_of_its_own_that_is_writable_and_at_rest() 
         assert!(fs::read(sandbox.path(name)).unwrap() == *content);
     }
 }
+
+#[test]
+fn an_export_goes_neither_beside_a_stale_log_nor_among_the_files_that_it_imported() {
+    let sandbox = Sandbox::new();
+    trace(&sandbox, "out", 1, 0);
+    let export = |input, format, output| sandbox.hsalab(&["export", input, "-f", format, "-o", output]);
+    export("out", "rocpd", "ranks/").success();
+    fs::write(sandbox.path("stale.db-wal"), "log").unwrap();
+    for (output, cause) in
+        [("stale.db", "-wal or -journal"), ("ranks/", "part of a trace"), ("ranks/all.db", "part of a trace")]
+    {
+        let ran = export("ranks", "rocpd", output);
+        assert!(ran.code == Some(2) && ran.stderr.contains(cause), "{ran}");
+    }
+    export("ranks", "rocpd", "ranks/below/").success();
+    export("ranks", "perfetto", "ranks/").success();
+    assert!(sandbox.hsalab(&["diff", "out", "ranks"]).success().ends_with("no changes\n"));
+}

@@ -145,3 +145,13 @@ fn report_and_check_count_a_memset_apart_from_kernels() {
     assert!(sandbox.hsalab(&["check", "in"]).success().contains("1 dispatch, 1 memset, 0 copies"));
     assert!(sandbox.hsalab(&["report", "in"]).success().contains("1 kernel, 0 copies, 1 memset"));
 }
+
+#[test]
+fn a_table_of_counters_is_not_taken_for_another_tools_records() {
+    let sandbox = Sandbox::new();
+    let table =
+        "Correlation_Id,Dispatch_Id,Agent_Id,Kernel_Name,Counter_Name,Counter_Value\n1,1,1,k,SQ_WAVES,4\n";
+    std::fs::write(sandbox.path("counter_collection.csv"), table).unwrap();
+    let ran = sandbox.hsalab(&["check", "counter_collection.csv"]);
+    assert!(ran.stderr.contains("holds hardware counters") && !ran.stderr.contains("--truth"), "{ran}");
+}

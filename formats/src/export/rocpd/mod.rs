@@ -12,6 +12,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use flate2::read::GzDecoder;
 use rusqlite::Connection;
 use tempfile::NamedTempFile;
 
@@ -32,11 +33,12 @@ pub fn rocpd(folder: &Folder, mut out: impl Write) -> Result<Exported, Error> {
     export(folder, &mut out)
 }
 
-/// Whether this file is an SQLite database that [`rocpd`] did not write.
+/// Whether this file is an SQLite database, gzipped or not, that [`rocpd`] did not write.
 #[doc(hidden)]
 pub fn is_foreign_database(path: &Path) -> bool {
     let mut header = [0; 72];
-    let is_read = File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok();
+    let is_read = File::open(path).and_then(|file| GzDecoder::new(file).read_exact(&mut header)).is_ok()
+        || File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok();
     is_read && header.starts_with(b"SQLite format 3\0") && !header.ends_with(&schema::APPLICATION_ID)
 }
 

@@ -45,7 +45,7 @@ impl Reader<'_> {
             tables.events()?
         );
         tables.joined(table, &query, &mut |row| {
-            let (process, work) = self.known.common(row)?;
+            let (process, work) = self.common(row)?;
             let stream = self.known.id(Numbered::Stream, row.optional(6)?).map(Handle);
             visit(self, row, process, Work { stream, ..work })
         })

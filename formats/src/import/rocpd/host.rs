@@ -48,7 +48,7 @@ impl Reader<'_> {
 
     fn region(&mut self, row: Row<'_>) -> Result<(), Error> {
         let ((process, work), category, name, more) =
-            (self.known.common(row)?, row.text(7), row.text(8), json(row, 9));
+            (self.common(row)?, row.text(7), row.text(8), json(row, 9));
         let (id, ours) = (work.parent.unwrap_or_default(), &more["hsalab"]);
         // rocprofv3's parents may be calls that it did not record, and so hide the ranges around them.
         let is_stated = self.builder.process(process).states_parents;

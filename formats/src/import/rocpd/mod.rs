@@ -14,11 +14,15 @@ use serde_json::Value;
 use super::builder::ProcessId;
 use super::database::{Database, Row};
 use super::{Builder, Source, refusal};
-use crate::trace::{Kernel, Work};
+use crate::trace::{Kernel, Loss, LossCause, Work};
 use crate::{CorrelationId, Error, ExternalId, Name, Span, ThreadId};
 
 /// Each set of tables has this one.
 const PROCESSES: &str = "rocpd_info_process";
+/// rocprofv3 creates these even if they stay empty, and a trace without one of them would mislead.
+const ESSENTIAL: [&str; 4] = ["string", "event", "region", "kernel_dispatch"];
+/// A database without one of these gets a note.
+const EXPECTED: [&str; 3] = ["info_kernel_symbol", "memory_copy", "memory_allocate"];
 /// The tables that a trace has no place for, and what their rows are.
 const SKIPPED: [(&str, &str); 4] = [
     ("pmc_event", "counter values"),
@@ -38,6 +42,7 @@ pub(super) fn read(source: &Source, builder: &mut Builder) -> Result<(), Error> 
         tables.require_known_schema()?;
         let mut reader = Reader { source, builder, tables, known: Known::default() };
         reader.definitions()?;
+        reader.report_absent_tables()?;
         reader.host()?;
         reader.device()?;
         for (table, what) in SKIPPED {
@@ -128,6 +133,35 @@ struct Reader<'a> {
     builder: &'a mut Builder,
     tables: Tables<'a>,
     known: Known,
+}
+
+impl Reader<'_> {
+    fn report_absent_tables(&mut self) -> Result<(), Error> {
+        let tables = self.tables;
+        let absent = |wanted: &[&str]| {
+            let absent = wanted.iter().filter(|table| !tables.database.has_table(&tables.name(table)));
+            let names = Vec::from_iter(absent.map(|table| format!("rocpd_{table}")));
+            (!names.is_empty()).then(|| format!("the database has no table {}", names.join(" or ")))
+        };
+        if let Some(line) = absent(&EXPECTED) {
+            self.builder.note(self.source, &line);
+        }
+        let Some(line) = absent(&ESSENTIAL) else { return Ok(()) };
+        let loss = Loss::default().cause(LossCause::Reported).detail(format!("incomplete: {line}").into());
+        self.known.processes.values().try_for_each(|&process| self.builder.push(process, loss.clone()))
+    }
+
+    /// As [`Known::common`]. A negative time is a missing one, unless hsalab's export stored a large one so.
+    fn common(&mut self, row: Row<'_>) -> Result<(ProcessId, Work), Error> {
+        let (process, mut work) = self.known.common(row)?;
+        for time in [&mut work.span.start, &mut work.span.end] {
+            if time.0 > i64::MAX as u64 && !self.builder.process(process).states_parents {
+                time.0 = 0;
+                self.builder.skip(self.source, "negative times");
+            }
+        }
+        Ok((process, work))
+    }
 }
 
 impl Known {

@@ -3,11 +3,11 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use hsalab_formats::{Origin, import};
+use hsalab_formats::{Origin, export, import};
 use rusqlite::Connection;
 
 use super::rocpd::ROCPD;
-use super::{all, database, open, outline, processes, read};
+use super::{all, database, gzip, open, outline, processes, read};
 
 #[test]
 fn an_rpd_database_gives_work_its_call_and_the_shape_and_size_that_the_call_had() {
@@ -148,5 +148,53 @@ fn reading_changes_no_file_and_makes_none_in_either_journal_mode() {
         fs::set_permissions(&file, Permissions::from_mode(0o444)).unwrap();
         assert_eq!(all!(processes(&import::open(&file).unwrap())[0], Dispatch).len(), 1);
         assert!(fs::read(&file).unwrap() == content && fs::read_dir(&place).unwrap().count() == 1, "{mode}");
+    }
+}
+
+#[test]
+fn a_rank_that_is_no_database_any_more_is_missing_in_the_trace_and_in_its_exports() {
+    let whole = database(ROCPD);
+    let cases = [
+        ("2.db", vec![0; whole.len()], 1),
+        ("2.db", whole[..10].to_vec(), 1),
+        ("2.db.gz", gzip(&whole[..10]), 1),
+        ("2.db", database("CREATE TABLE people (name)"), 0),
+    ];
+    for (name, content, missing) in cases {
+        let place = tempfile::tempdir().unwrap();
+        fs::write(place.path().join("1.db"), &whole).unwrap();
+        fs::write(place.path().join(name), content).unwrap();
+        let (folder, mut rocpd, mut chrome) = (import::open(place.path()).unwrap(), Vec::new(), Vec::new());
+        assert_eq!(folder.headerless().len(), missing, "{name}");
+        export::rocpd(&folder, &mut rocpd).unwrap();
+        export::chrome(&folder, &mut chrome).unwrap();
+        let expected = vec![format!("incomplete: nothing is known of the process that left {name}"); missing];
+        assert_eq!([read(rocpd).gaps, read(chrome).gaps], [expected.clone(), expected]);
+    }
+}
+
+#[test]
+fn absent_tables_and_impossible_times_are_reported() {
+    let changed = |sql: &str| open(database(&[ROCPD, sql].concat()));
+    for table in ["rocpd_kernel_dispatch", "rocpd_string"] {
+        let folder = changed(&format!("DROP TABLE {table}_S")).unwrap();
+        assert_eq!(processes(&folder)[0].gaps, [format!("incomplete: the database has no table {table}")]);
+    }
+    let folder = changed("DROP TABLE rocpd_memory_copy_S").unwrap();
+    assert!(folder.notes()[0].ends_with("the database has no table rocpd_memory_copy"));
+
+    let folder = changed(r#"UPDATE rocpd_kernel_dispatch_S SET start = -5000, "end" = -1"#).unwrap();
+    assert!(all!(processes(&folder)[0], Dispatch)[0].work.span.flaw().is_some());
+    assert!(folder.notes()[0].contains("2 negative times"), "{:?}", folder.notes());
+    let message = changed(r#"UPDATE rocpd_kernel_dispatch_S SET "end" = 1e30"#).unwrap_err().to_string();
+    assert!(message.ends_with("in the column end is out of range"), "{message}");
+}
+
+#[test]
+fn a_gzipped_database_is_known_for_another_programs() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (content, is_foreign) in [(gzip(database(ROCPD)), true), (gzip(ROCPD), false)] {
+        fs::write(&file, content).unwrap();
+        assert_eq!(export::is_foreign_database(file.path()), is_foreign);
     }
 }

@@ -1,11 +1,11 @@
 //! Finds what changed, and which limits that exceeds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use hsalab_formats::{Name, short_sort};
 
-use super::limits::{Allowance, Limits};
+use super::limits::{Allowance, Limits, Naming};
 use super::measure::Measure;
 
 /// A name whose amount of a measure differs within one marker range.
@@ -100,6 +100,9 @@ impl Comparison {
             }
         }
         let (mut violations, mut exceeded, mut unused) = (Vec::new(), vec![false; limits.len()], Vec::new());
+        // A pattern after `all` needs to match in only one measure.
+        let matching = limits.iter().zip(&covered).filter(|(_, names)| !names.is_empty());
+        let mut settled = BTreeSet::from_iter(matching.map(|(limit, _)| limit.pattern));
         for (place, (limit, names)) in limits.iter().zip(covered).enumerate() {
             let (mut sum, pattern) = ([0; 2], Name::from(limit.pattern));
             names.values().for_each(|&pair| add(&mut sum, pair));
@@ -112,8 +115,14 @@ impl Comparison {
                     allowance: limit.allowance,
                     culprit: culprit.clone(),
                 }),
-                None if !pattern.is_empty() => unused
-                    .push(format!("the limit {}:{pattern} matches no name in either trace", limit.measure)),
+                None if !pattern.is_empty() => {
+                    let subject = match limit.naming {
+                        Naming::Explicit => limit.measure.name(),
+                        Naming::Implied if settled.insert(limit.pattern) => "all",
+                        Naming::Implied => continue,
+                    };
+                    unused.push(format!("the limit {subject}:{pattern} matches no name in either trace"));
+                }
                 _ => {}
             }
         }

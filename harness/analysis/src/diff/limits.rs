@@ -33,7 +33,15 @@ const TIME_UNITS: [(&str, f64); 5] = [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("
 ///
 /// By default `work-items`, `kernel-time` and `calls` may grow freely, and nothing else may grow at all.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Limits(BTreeMap<(Measure, String), Allowance>);
+pub struct Limits(BTreeMap<(Measure, String), (Allowance, Naming)>);
+
+/// How a limit came to apply to its measure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Naming {
+    /// By default, or through `all`.
+    Implied,
+    Explicit,
+}
 
 /// A limit cannot be understood. Displays as one line.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -54,13 +62,19 @@ pub(super) struct Limit<'a> {
     pub(super) pattern: &'a str,
     glob: WildMatch,
     pub(super) allowance: Allowance,
+    pub(super) naming: Naming,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         let allowance =
             |measure| if UNLIMITED.contains(measure) { Allowance::Any } else { Allowance::Amount(0) };
-        Self(Measure::ALL.iter().map(|measure| ((*measure, String::new()), allowance(measure))).collect())
+        Self(
+            Measure::ALL
+                .iter()
+                .map(|measure| ((*measure, String::new()), (allowance(measure), Naming::Implied)))
+                .collect(),
+        )
     }
 }
 
@@ -126,19 +140,32 @@ impl Limits {
             ));
         }
         let (name, pattern) = subject.split_once(':').unwrap_or((subject, ""));
-        for &measure in measures(name)? {
-            self.0.insert((measure, pattern.trim().to_owned()), Allowance::parse(growth, measure)?);
+        // `*` matches every name, so it is the general limit under another spelling.
+        let pattern =
+            Some(pattern.trim()).filter(|it| it.bytes().any(|byte| byte != b'*')).unwrap_or_default();
+        let measures = measures(name)?;
+        let naming = if measures.len() == 1 { Naming::Explicit } else { Naming::Implied };
+        for &measure in measures {
+            self.0.insert((measure, pattern.to_owned()), (Allowance::parse(growth, measure)?, naming));
         }
         Ok(())
     }
 
+    /// Whether a limit names this measure and bounds it.
+    pub(super) fn insists_on(&self, measure: Measure) -> bool {
+        self.0.iter().any(|((limited, _), &(allowance, naming))| {
+            *limited == measure && naming == Naming::Explicit && allowance != Allowance::Any
+        })
+    }
+
     /// Each measure's limits, with the longest pattern first.
     pub(super) fn each(&self) -> Vec<Limit<'_>> {
-        let limits = self.0.iter().map(|((measure, pattern), &allowance)| Limit {
+        let limits = self.0.iter().map(|((measure, pattern), &(allowance, naming))| Limit {
             measure: *measure,
             pattern,
             glob: WildMatch::new(pattern),
             allowance,
+            naming,
         });
         let mut limits = Vec::from_iter(limits);
         hsalab_formats::short_sort::by_key(&mut limits, |limit| {

@@ -22,16 +22,6 @@ use crate::report::Layout;
 use comparison::Comparison;
 use profile::Profile;
 
-/// The measures that a format may lack, in groups that it has or lacks together.
-const MAY_LACK: [&[Measure]; 6] = [
-    &[Measure::WorkItems],
-    &[Measure::CopyBytes],
-    &[Measure::Memsets],
-    &[Measure::Allocations],
-    &[Measure::AllocatedBytes, Measure::PeakMemory],
-    &[Measure::CopyCalls, Measure::Synchronisations, Measure::Calls],
-];
-
 /// Two traces, compared by name and by marker range, and judged by [`Limits`].
 ///
 /// `Display` gives styled text; print it through `anstream` to have colour only on a terminal.
@@ -46,6 +36,8 @@ pub struct Diff {
     notes: Vec<String>,
     /// Why the new trace could hide growth.
     doubt: Option<&'static str>,
+    /// The measures that cannot be compared.
+    skipped: Vec<Measure>,
     is_simulated: bool,
 }
 
@@ -55,20 +47,12 @@ impl Diff {
         [old, new].into_iter().try_for_each(import::require_records)?;
         let [before, after] = [Profile::of(old)?, Profile::of(new)?];
         let mut notes = Vec::from_iter(before.notes.union(&after.notes).cloned());
-        let mut skipped = Vec::new();
-        for measures in MAY_LACK {
-            if before.origin != after.origin && before.has(measures) != after.has(measures) {
-                skipped.extend(measures);
-            }
-        }
-        if before.is_simulated != after.is_simulated {
-            skipped.push(Measure::KernelTime);
-        }
-        if !skipped.is_empty() {
-            let names = Vec::from_iter(skipped.iter().map(|measure| measure.name())).join(", ");
-            notes.push(format!(
-                "not compared, since the traces are of two kinds and only one has them: {names}"
-            ));
+        let skipped =
+            Vec::from_iter(Measure::ALL.iter().copied().filter(|&it| !before.is_comparable(&after, it)));
+        let dropped = skipped.iter().filter(|&&measure| before.has(&[measure]) || after.has(&[measure]));
+        let names = Vec::from_iter(dropped.map(|measure| measure.name())).join(", ");
+        if !names.is_empty() {
+            notes.push(format!("not compared, since the traces do not record them alike: {names}"));
         }
         let doubt = match () {
             _ if after.is_incomplete => Some("the new trace is incomplete, and could hide any growth"),
@@ -91,6 +75,7 @@ impl Diff {
             warnings: [before.warnings, after.warnings].concat(),
             notes,
             doubt,
+            skipped,
             is_simulated: before.is_simulated || after.is_simulated,
         })
     }
@@ -125,14 +110,9 @@ impl Diff {
         self.compare().changes
     }
 
-    /// One line for each limit that is exceeded, and one if the new trace is incomplete or empty.
+    /// One line for each limit that is exceeded or whose measure cannot be compared, and one if the new trace is incomplete or empty.
     pub fn violations(&self) -> Vec<String> {
-        self.compare()
-            .violations
-            .iter()
-            .map(ToString::to_string)
-            .chain(self.doubt.map(String::from))
-            .collect()
+        self.compare().violations.iter().map(ToString::to_string).chain(self.doubts()).collect()
     }
 
     /// Whether there are no [`violations`](Self::violations).
@@ -155,6 +135,14 @@ impl Diff {
     /// Every change, with whole names, in the layout of `docs/reference/diff.md`.
     pub fn to_json(&self) -> String {
         render::json(self)
+    }
+
+    /// The reasons to fail other than growth.
+    fn doubts(&self) -> impl Iterator<Item = String> {
+        let unjudged = self.skipped.iter().filter(|&&measure| self.limits.insists_on(measure)).map(|measure| {
+            format!("{measure} has a limit, but the traces do not both record it alike; remove the limit, or set it to any")
+        });
+        unjudged.chain(self.doubt.map(String::from))
     }
 
     fn compare(&self) -> Comparison {

@@ -7,7 +7,7 @@ use hsalab_formats::ranges::{Places, Scope};
 use hsalab_formats::trace::{
     AllocationKind, Call, Catalogue, Direction, Domain, Gaps, LossCause, MarkerKind, Reader, Record,
 };
-use hsalab_formats::{AgentId, Error, Folder, KernelId, Name, OperationId, Origin, ThreadId};
+use hsalab_formats::{AgentId, CorrelationId, Error, Folder, KernelId, Name, OperationId, Origin, ThreadId};
 
 use super::measure::Measure;
 use super::range_names::RangeNames;
@@ -26,7 +26,7 @@ pub(super) struct Profile {
     /// Records are known to be missing.
     pub(super) is_incomplete: bool,
     pub(super) is_simulated: bool,
-    pub(super) origin: Option<Origin>,
+    origin: Option<Origin>,
 }
 
 /// What a sum is named after, by the ids that mean something only in one file.
@@ -56,6 +56,8 @@ struct Tally {
     unsatisfied: HashMap<ThreadId, OperationId>,
     /// The threads whose latest call is one of HSA's polls.
     polling: HashSet<ThreadId>,
+    /// The sizes of calls that are about to follow, if calls stand in for allocation records.
+    sizes: HashMap<CorrelationId, u64>,
     has_hidden_calls: bool,
 }
 
@@ -78,6 +80,53 @@ impl Profile {
 
     pub(super) fn has(&self, measures: &[Measure]) -> bool {
         self.amounts.keys().any(|(measure, ..)| measures.contains(measure))
+    }
+
+    pub(super) fn is_comparable(&self, other: &Self, measure: Measure) -> bool {
+        let lacking = [self, other].into_iter().filter(|profile| profile.lacks(measure)).count();
+        let is_one_format = self.origin == other.origin;
+        match measure {
+            Measure::KernelTime => self.is_simulated == other.is_simulated,
+            Measure::WorkItems | Measure::CopyBytes | Measure::AllocatedBytes | Measure::PeakMemory => {
+                lacking == 0
+            }
+            Measure::Memsets => {
+                lacking != 1 || is_one_format || !(self.has(&[measure]) || other.has(&[measure]))
+            }
+            // If one trace of a format has calls, the other could have had them.
+            _ => lacking == 0 || (lacking == 1 && is_one_format),
+        }
+    }
+
+    /// Whether an amount of 0 means that the trace cannot tell, and not that the program did nothing of the kind.
+    fn lacks(&self, measure: Measure) -> bool {
+        let has_calls = || {
+            self.has(&[Measure::CopyCalls, Measure::Synchronisations, Measure::Calls, Measure::Allocations])
+        };
+        !self.has(&[measure])
+            && match measure {
+                Measure::Kernels | Measure::KernelTime | Measure::Copies => false,
+                Measure::WorkItems => self.origin.is_some() && self.has(&[Measure::Kernels]),
+                Measure::CopyBytes => self.origin.is_some() && self.has(&[Measure::Copies]),
+                // rocprofv3 and RCP record a fill as a kernel, if at all.
+                Measure::Memsets => matches!(
+                    self.origin,
+                    Some(
+                        Origin::Rocpd
+                            | Origin::RocprofJson
+                            | Origin::RocprofCsv
+                            | Origin::RocprofV1Csv
+                            | Origin::Atp
+                    )
+                ),
+                Measure::AllocatedBytes | Measure::PeakMemory => {
+                    self.has(&[Measure::Allocations]) || (self.origin.is_some() && !has_calls())
+                }
+                Measure::Allocations => !has_calls(),
+                Measure::CopyCalls | Measure::Synchronisations | Measure::Calls => {
+                    !self.has(&[Measure::CopyCalls, Measure::Synchronisations, Measure::Calls])
+                }
+            }
     }
 
     fn add_file(&mut self, file: &Path, source: &Name, ranges: &mut RangeNames) -> Result<(), Error> {
@@ -183,6 +232,9 @@ impl Tally {
                 self.add(Measure::Allocations, Subject::Device(block.agent), scope, 1);
                 self.add(Measure::AllocatedBytes, Subject::Device(block.agent), scope, block.bytes);
             }
+            Record::CallDetails(details) if !self.survey.has_allocations => {
+                self.sizes.extend(details.bytes.map(|bytes| (details.call, bytes)))
+            }
             Record::Call(call) => self.call(call, scope, catalogue),
             _ => {}
         }
@@ -191,6 +243,7 @@ impl Tally {
     fn call(&mut self, call: &Call, scope: Scope, catalogue: &Catalogue) {
         let ((role, domain), function) =
             (self.roles.of(call.operation, catalogue), Subject::Function(call.operation));
+        let size = self.sizes.remove(&call.id);
         if domain == Domain::Hsa && self.survey.has_hip {
             self.has_hidden_calls = true;
             return;
@@ -214,7 +267,8 @@ impl Tally {
             }
             Role::Copy | Role::AsyncCopy => self.add(Measure::CopyCalls, function, scope, 1),
             Role::Allocate | Role::Pin if !self.survey.has_allocations => {
-                self.add(Measure::Allocations, function, scope, 1)
+                self.add(Measure::Allocations, function, scope, 1);
+                self.add(Measure::AllocatedBytes, function, scope, size.unwrap_or(0));
             }
             _ => self.add(Measure::Calls, function, scope, 1),
         }

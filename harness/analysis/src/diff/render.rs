@@ -92,12 +92,7 @@ impl Diff {
     }
 
     fn failures(&self, comparison: &Comparison, quote: &dyn Fn(&Name) -> String) -> Vec<String> {
-        comparison
-            .violations
-            .iter()
-            .map(|violation| violation.describe(quote))
-            .chain(self.doubt.map(String::from))
-            .collect()
+        comparison.violations.iter().map(|violation| violation.describe(quote)).chain(self.doubts()).collect()
     }
 }
 

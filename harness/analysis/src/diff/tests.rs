@@ -1,5 +1,5 @@
-use hsalab_formats::trace::{Loss, LossCause};
-use hsalab_formats::{Header, Origin};
+use hsalab_formats::trace::{CallDetails, Loss, LossCause};
+use hsalab_formats::{CorrelationId, Header, Origin};
 use serde_json::{Value, json};
 
 use super::{Diff, Limits};
@@ -153,9 +153,12 @@ fn what_one_format_lacks_is_not_taken_for_a_change() {
     let old = trace(Header::default().origin(Some(Origin::RocprofCsv)), &[Program::new().upload(0)]);
     let diff = Diff::between(&old.0, &trace(Header::default(), &[Program::new().upload(64)]).0).unwrap();
     assert!(
-        diff.changes().is_empty() && diff.to_string().contains("only one has them: copy-bytes"),
+        diff.changes().is_empty() && diff.to_string().contains("record them alike: copy-bytes"),
         "{diff}"
     );
+    assert!(passes(&diff, &["all=0"]) && passes(&diff, &["copy-bytes=any"]));
+    let limited = diff.with_limits(Limits::default().with("copy-bytes=1MiB").unwrap());
+    assert!(limited.violations()[0].starts_with("copy-bytes has a limit, but"), "{limited}");
 }
 
 #[test]
@@ -168,4 +171,47 @@ fn names_stay_text_in_markdown() {
             .contains(r"| kernels | `` `x` <img> @all\n# h `` | `a\|b` | 0 | 1 | +1 | added, over limit |"),
         "{markdown}"
     );
+}
+
+fn imported(origins: [Origin; 2], programs: [&Program; 2]) -> Diff {
+    let [old, new] =
+        [0, 1].map(|side| trace(Header::default().origin(Some(origins[side])), &[programs[side]]));
+    Diff::between(&old.0, &new.0).unwrap()
+}
+
+#[test]
+fn growth_from_nothing_counts_between_two_formats() {
+    let grown = imported(
+        [Origin::Rocpd, Origin::Kineto],
+        [Program::new().launch("k", 1), Program::new().launch("k", 1).call("hipMalloc").upload(64)],
+    );
+    let expected = [
+        "copies host-to-device [] 0 1",
+        "copy-bytes host-to-device [] 0 64",
+        "copy-calls hipMemcpyAsync [] 0 1",
+        "allocations hipMalloc [] 0 1",
+    ];
+    assert_eq!(changes(&grown), expected);
+}
+
+#[test]
+fn the_sizes_of_calls_stand_in_for_allocation_records_but_give_no_peak() {
+    let [small, large] = [1 << 10, 1 << 34].map(|bytes| {
+        let mut program = Program::new();
+        program.records.push(CallDetails::default().call(CorrelationId(1)).bytes(Some(bytes)).into());
+        program.call("hipMalloc");
+        program
+    });
+    let grown = imported([Origin::Kineto; 2], [&small, &large]);
+    assert_eq!(changes(&grown), ["allocated-bytes hipMalloc [] 1024 17179869184"]);
+    assert!(passes(&grown, &["all=any"]) && !passes(&grown, &["all=any", "peak-memory=10%"]));
+}
+
+#[test]
+fn a_star_is_the_general_limit_and_a_pattern_after_all_is_warned_about_once_at_most() {
+    let waits = diff(Program::new().launch("k", 1), Program::new().launch("k", 1).synchronise());
+    assert!(passes(&waits, &["syncs:*=any"]) && !passes(&waits, &["syncs:*=any", "syncs=0"]));
+    let unused = |limit| waits.clone().with_limits(Limits::default().with(limit).unwrap()).compare().unused;
+    assert_eq!(unused("all:hipDev*=any"), [""; 0]);
+    assert_eq!(unused("all:absent=any"), ["the limit all:absent matches no name in either trace"]);
 }

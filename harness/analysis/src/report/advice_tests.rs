@@ -1,4 +1,5 @@
-use hsalab_formats::Header;
+use hsalab_formats::trace::Record;
+use hsalab_formats::{Excerpt, Header};
 use serde_json::{Value, json};
 
 use super::Report;
@@ -105,4 +106,40 @@ fn a_simulated_trace_gets_only_the_advice_that_needs_no_times() {
         advice(simulated(), &[&fast, Program::new().launch("k", 5000)]),
         json!([["straggling-rank", 11, null]])
     );
+}
+
+#[test]
+fn an_excerpt_gets_no_advice_that_the_rest_of_the_run_could_refute() {
+    let of_range = |program: &Program| {
+        let whole = trace(Header::default(), &[program]);
+        let part = Excerpt::default().range("part").of(&whole.0).unwrap();
+        serde_json::from_str::<Value>(&Report::of(&part).unwrap().to_json()).unwrap()
+    };
+    let [mut waits, mut pinned, mut busy, mut tiny] = [(); 4].map(|()| Program::new());
+    waits.repeat(10, |it| it.launch("k", 50).range("part", Program::synchronise));
+    pinned.call("hipHostMalloc").range("part", |it| it.call("hipMalloc").upload(1 << 20).upload(1 << 20));
+    busy.repeat(10, |it| it.range("part", |it| it.launch("k", 5)).launch("long", 95).compute(80));
+    for report in [&waits, &pinned, &busy].map(of_range) {
+        assert!(
+            report["advice"] == json!([]) && report["notes"].to_string().contains("withheld"),
+            "{report}"
+        );
+    }
+    let report = of_range(tiny.range("part", |it| it.repeat(16, |it| it.upload(8))));
+    assert_eq!(report["advice"][0]["kind"], "tiny-copies");
+}
+
+#[test]
+fn a_wait_for_work_whose_call_is_not_recorded_is_not_needless() {
+    let mut program = Program::new();
+    program.repeat(10, |it| it.launch("k", 50).synchronise()).synchronise().synchronise();
+    program.records.retain(
+        |record| !matches!(record, Record::Call(call) if call.span.duration() == Some(10) && call.id.0 < 20),
+    );
+    assert_eq!(measured(&program), json!([["repeated-synchronisation", 2, 20]]));
+}
+
+#[test]
+fn copies_of_unknown_size_are_neither_tiny_nor_large() {
+    assert_eq!(measured(Program::new().call("hipMalloc").repeat(20, |it| it.upload(0))), json!([]));
 }

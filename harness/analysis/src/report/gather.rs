@@ -35,7 +35,7 @@ pub(super) fn report(trace: &Folder) -> Result<Report, Error> {
     for file in trace.processes().iter().filter_map(|process| process.truth.as_deref()) {
         report.add_truth(file)?;
     }
-    report.advice = advice::advise(&report.habits, &report.loads, report.times);
+    report.add_advice();
     Ok(report)
 }
 
@@ -54,6 +54,18 @@ struct Tally {
 }
 
 impl Report {
+    fn add_advice(&mut self) {
+        self.advice = advice::advise(&self.habits, &self.loads, self.times);
+        if !self.is_partial {
+            return;
+        }
+        let provable = advice::advise(&self.habits.provable_from_part(), &[], self.times);
+        if provable.len() < self.advice.len() {
+            self.notes.push("advice that only a whole run can support is withheld".to_owned());
+        }
+        self.advice = provable;
+    }
+
     fn add_trace(
         &mut self,
         file: &Path,
@@ -125,7 +137,9 @@ impl Report {
         // An imported process may have no name or pid, and is known by its file.
         let subject = if header.origin.is_some() { Name::from(source).to_string() } else { header.title() };
         self.warnings.extend(gaps.iter().map(|gap| format!("{subject}: {gap}")));
-        self.notes.extend(tally.gaps.left_out(catalogue).iter().map(|line| format!("{subject}: {line}")));
+        let left_out = tally.gaps.left_out(catalogue);
+        self.is_partial |= left_out.iter().any(|line| line.starts_with("left out on request"));
+        self.notes.extend(left_out.iter().map(|line| format!("{subject}: {line}")));
         // In order of id, so that rounding in the spread is the same each time.
         for (id, durations) in BTreeMap::from_iter(tally.calls) {
             let domain = catalogue.operation(id).map(|operation| operation.domain).unwrap_or_default();

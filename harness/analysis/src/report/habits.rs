@@ -52,6 +52,19 @@ pub(super) struct Habits {
     pub(super) stretches: u64,
 }
 
+impl Habits {
+    /// Those that hold whatever the trace leaves out. The others rest on something not having happened.
+    pub(super) fn provable_from_part(&self) -> Self {
+        Self {
+            tiny_copies: self.tiny_copies.clone(),
+            pinning_copies: self.pinning_copies.clone(),
+            blocking_copies: self.blocking_copies.clone(),
+            reallocations: self.reallocations.clone(),
+            ..Self::default()
+        }
+    }
+}
+
 /// What is known of the time before a kernel for which its device had to wait.
 pub(super) struct Wait {
     pub(super) agent: u64,
@@ -82,6 +95,10 @@ pub(super) struct Observer<'a> {
     threads: HashMap<u64, Thread>,
     /// The thread that last waited for its device, if no call since can have given that work.
     settled_by: Option<u64>,
+    /// When that wait ended.
+    settled_at: u64,
+    /// The latest repeated wait, which work without a call may yet justify: its function, length and end.
+    repeat: Option<(OperationId, u64, u64)>,
     /// Each device's current run of late kernels: the last one's ordinal, their number, and the idle time.
     runs: HashMap<u64, (u64, u64, u64)>,
     host_copies: Evidence,
@@ -91,33 +108,48 @@ pub(super) struct Observer<'a> {
 
 impl<'a> Observer<'a> {
     pub(super) fn new(habits: &'a mut Habits, catalogue: &'a Catalogue) -> Self {
-        let (threads, settled_by, runs, host_copies, allocates_with_hip, pins) = Default::default();
-        Self { habits, catalogue, threads, settled_by, runs, host_copies, allocates_with_hip, pins }
+        let (threads, settled_by, repeat, runs, host_copies, allocates_with_hip, pins) = Default::default();
+        Self {
+            habits,
+            catalogue,
+            threads,
+            settled_by,
+            settled_at: 0,
+            repeat,
+            runs,
+            host_copies,
+            allocates_with_hip,
+            pins,
+        }
     }
 
     /// `waiting` is the asynchronous call that outlasted the copy, with its length.
     pub(super) fn host_copy(&mut self, bytes: u64, nanos: u64, waiting: Option<(OperationId, u64)>) {
-        // Some formats have no sizes, and give 0.
-        if (1..TINY_COPY).contains(&bytes) {
+        // Some formats have no sizes, and give 0. Such a copy is neither tiny nor large.
+        if bytes == 0 {
+            return;
+        }
+        if bytes < TINY_COPY {
             return self.habits.tiny_copies.add(1, nanos, bytes);
         }
         self.host_copies.add(1, nanos, bytes);
-        if let Some((function, length)) = waiting.filter(|_| bytes > 0) {
+        if let Some((function, length)) = waiting {
             self.habits.blocking_copies.add(1, length, bytes);
             self.habits.blocking_copies.functions.insert(self.catalogue.operation_name(function));
         }
     }
 
-    pub(super) fn call(&mut self, id: u64, function: OperationId, role: Role, nanos: u64) {
+    pub(super) fn call(&mut self, id: u64, function: OperationId, role: Role, (start, end): (u64, u64)) {
+        let nanos = end - start;
+        if role == Role::DeviceSync && self.settled_by == Some(id) {
+            self.count_repeat();
+            self.repeat = Some((function, nanos, end));
+        }
         let (thread, name) =
             (self.threads.entry(id).or_default(), |function| self.catalogue.operation_name(function));
         thread.has_pinned = false;
-        if role == Role::DeviceSync && self.settled_by == Some(id) {
-            self.habits.repeated_syncs.add(1, nanos, 0);
-            self.habits.repeated_syncs.functions.insert(name(function));
-        }
         match role {
-            Role::DeviceSync => self.settled_by = Some(id),
+            Role::DeviceSync => (self.settled_by, self.settled_at) = (Some(id), end),
             Role::Sync | Role::Poll | Role::Getter => {}
             _ => self.settled_by = None,
         }
@@ -144,6 +176,19 @@ impl<'a> Observer<'a> {
         // The wait may have been for these.
         if matches!(role, Role::Copy | Role::AsyncCopy | Role::Free) {
             thread.lockstep = None;
+        }
+    }
+
+    /// Work whose call is not recorded starts. A wait that is under way, or the next, may be for it.
+    pub(super) fn work_without_call(&mut self, start: u64, end: u64) {
+        self.repeat.take_if(|&mut (_, _, returned)| start < returned);
+        self.settled_by.take_if(|_| end > self.settled_at);
+    }
+
+    fn count_repeat(&mut self) {
+        if let Some((function, nanos, _)) = self.repeat.take() {
+            self.habits.repeated_syncs.add(1, nanos, 0);
+            self.habits.repeated_syncs.functions.insert(self.catalogue.operation_name(function));
         }
     }
 
@@ -188,6 +233,7 @@ impl<'a> Observer<'a> {
     }
 
     pub(super) fn finish(mut self) {
+        self.count_repeat();
         std::mem::take(&mut self.runs).into_values().for_each(|run| self.end_run(run));
         if self.allocates_with_hip && !self.pins {
             let Evidence { count, nanos, bytes, .. } = self.host_copies;

@@ -62,6 +62,7 @@ const CALL: u64 = 1;
 const KERNEL: u64 = 2;
 const HOST_COPY: u64 = 3;
 const OTHER_WORK: u64 = 4;
+const WORK_WITHOUT_CALL: u64 = 5;
 
 /// Joins one process's device work to its calls, and then follows its threads.
 pub(super) struct Stalls {
@@ -69,6 +70,7 @@ pub(super) struct Stalls {
     by_call: Sorter<6>,
     roles: Roles,
     has_hip: bool,
+    has_device_sync: bool,
 }
 
 /// A gap whose work was submitted after it began.
@@ -113,14 +115,21 @@ struct Thread {
 
 impl Stalls {
     pub(super) fn new() -> Self {
-        Self { by_call: Sorter::with_budget(SORT_BUDGET), roles: Roles::default(), has_hip: false }
+        Self {
+            by_call: Sorter::with_budget(SORT_BUDGET),
+            roles: Roles::default(),
+            has_hip: false,
+            has_device_sync: false,
+        }
     }
 
     pub(super) fn observe(&mut self, record: &Record, catalogue: &Catalogue) -> Result<(), Error> {
         let Some(span) = record.span().filter(|span| span.flaw().is_none()) else { return Ok(()) };
         let (kind, bytes) = match record {
             Record::Call(call) => {
-                self.has_hip |= self.roles.of(call.operation, catalogue).1 == Domain::Hip;
+                let (role, domain) = self.roles.of(call.operation, catalogue);
+                self.has_hip |= domain == Domain::Hip;
+                self.has_device_sync |= role == Role::DeviceSync;
                 let key = [
                     call.id.0,
                     CALL,
@@ -176,7 +185,11 @@ impl Stalls {
             }
             let (submitted, thread) = call.map_or((0, 0), |(_, from, _, thread, _)| (from, thread));
             device.push([owner, start, end, kind, submitted, thread], &())?;
-            call.map_or(Ok(()), |_| host.push([submitted, id, kind, thread, 0, 0, 0, 0, 0], &()))?;
+            if call.is_some() {
+                host.push([submitted, id, kind, thread, 0, 0, 0, 0, 0], &())?;
+            } else if self.has_device_sync {
+                host.push([start, 0, WORK_WITHOUT_CALL, 0, end, 0, 0, 0, 0], &())?;
+            }
         }
         find_gaps(device, &mut host, &mut idle)?;
 
@@ -198,6 +211,8 @@ impl Stalls {
                 };
                 thread.call.inspect(|&call| gap.explain(call, &mut idle));
                 thread.gaps.push(gap);
+            } else if kind == WORK_WITHOUT_CALL {
+                observer.work_without_call(time, end);
             } else if kind == CALL {
                 let function = OperationId(detail as u32);
                 let (role, domain) = self.roles.of(function, catalogue);
@@ -211,7 +226,7 @@ impl Stalls {
                 }
                 thread.call = Some((time, end, role));
                 thread.gaps.iter_mut().for_each(|gap| gap.explain((time, end, role), &mut idle));
-                observer.call(id, function, role, end - time);
+                observer.call(id, function, role, (time, end));
             } else {
                 let ended = Vec::from_iter(thread.gaps.extract_if(.., |gap| gap.submitted <= time));
                 for gap in &ended {

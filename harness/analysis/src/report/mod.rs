@@ -62,6 +62,8 @@ pub struct Report {
     window: u64,
     incidents: BTreeMap<String, u64>,
     times: Times,
+    /// Records were left out on request, by an excerpt or by the tracer.
+    is_partial: bool,
     habits: Habits,
     /// Of the processes that are ranks and have kernels.
     loads: Vec<Load>,

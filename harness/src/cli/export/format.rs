@@ -98,6 +98,14 @@ impl Format {
                 File::options().write(true).open(path).map_err(|error| staging::unwritable(path, &error))?;
             return self.write_stream(folder, out);
         }
+        if !matches!(self, Self::Text | Self::Perfetto) {
+            let parent =
+                path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            staging::refuse_imported_folder(
+                if is_folder || self == Self::Csv { path } else { parent },
+                folder,
+            )?;
+        }
         let warnings = progress::during("exporting", folder.path(), || match self.single() {
             Some(single) if is_folder => single.write_each_process(folder, path),
             Some(single) => single.write_file(folder, path),

@@ -94,15 +94,39 @@ pub(super) fn refuse_trace(path: &Path, source: &Folder) -> Result<(), Failure> 
     }
 }
 
-/// Why a file must not be replaced, although a rename could.
+/// Fails if the next import of `source` would read files in `folder` too, or in place of its own.
+pub(super) fn refuse_imported_folder(folder: &Path, source: &Folder) -> Result<(), Failure> {
+    let is_read = || {
+        let process = source.processes().iter().find(|process| process.header.origin.is_some())?;
+        let file = source.source_of(process.trace.as_ref()?);
+        // An import reads one level of folders: the first that holds traces.
+        let levels = file.strip_prefix(source.path()).ok()?.components().count();
+        let folder = path::absolute(folder).ok()?;
+        let existing = folder.ancestors().find(|ancestor| ancestor.exists())?;
+        let resolved = existing.canonicalize().ok()?.join(folder.strip_prefix(existing).ok()?);
+        Some(resolved.strip_prefix(source.path().canonicalize().ok()?).ok()?.components().count() < levels)
+    };
+    match is_read() {
+        Some(true) => Err(Failure::new(format!(
+            "an export in {folder:?} would be read as part of a trace, that of {:?}; choose another place for it",
+            source.path()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Why a file must not be written, although a rename could.
 fn protection(path: &Path) -> Option<&'static str> {
-    let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
     // SQLite would apply such a file to the new database.
     let has_journal = ["-wal", "-journal"].iter().any(|ending| {
         let mut name = path.as_os_str().to_owned();
         name.push(ending);
         Path::new(&name).exists()
     });
+    let Some(metadata) = path.metadata().ok().filter(|metadata| metadata.is_file()) else {
+        return has_journal
+            .then_some("has a -wal or -journal file left beside it, which would corrupt a new database");
+    };
     match () {
         _ if metadata.permissions().readonly() => Some("is read-only"),
         _ if export::is_foreign_database(path) => Some("is a database that hsalab did not write"),
