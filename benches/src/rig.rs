@@ -122,6 +122,12 @@ impl Rig {
         Ok([device, host].map(|milliseconds| Duration::from_secs_f64(milliseconds / 1e3)))
     }
 
+    /// The time that all of `speed` takes on the mock, with these options.
+    pub fn time_speed(&self, options: &[&str]) -> Fallible<Duration> {
+        let mut command = clean(&programs::command()?);
+        Ok(process::measure(command.arg("run").args(options).arg("--").arg(programs::speed()?))?.wall_time)
+    }
+
     /// Runs under callgrind. Of [`Workload::Calls`], only the calling threads' loops are counted.
     pub(crate) fn count(&self, run: Run, count: u64) -> Fallible<Counts> {
         process::output_of(Command::new("valgrind").arg("--version"))?;

@@ -28,6 +28,8 @@ pub enum Method {
     Microseconds(Run),
     /// The time of one of `speed`'s kernels, over that of its host loop.
     Kernel(&'static str),
+    /// The time of all of `speed` with these options of `hsalab run`, over that with none.
+    Speed(&'static [&'static str]),
     /// The calling thread's instructions for each call, with the program's loop and the runtime's function.
     Instructions(Setting),
     /// The same, less those of an untraced call.
@@ -170,6 +172,12 @@ pub const ALL: &[Target] = &[
         method: Method::Kernel("reduction"),
     },
     Target {
+        name: "5-sanitize",
+        what: "The program of those three with `--sanitize`, over the same without",
+        limit: Limit::Times(4.0),
+        method: Method::Speed(&["--sanitize"]),
+    },
+    Target {
         name: "6-hand-over",
         what: "The mock: processor microseconds for a hand-over among 4 threads",
         limit: Limit::AtMost(20.0),
@@ -252,6 +260,9 @@ impl Method {
                 Ok(Reading::new(times[times.len() / 2], format!("rounds from {least:.2} to {most:.2}")))
             }
             Self::Kernel(name) => median_of(effort.rounds, || Ok(rig.race(name)?.map(nanoseconds))),
+            Self::Speed(options) => median_of(effort.rounds, || {
+                Ok([rig.time_speed(options)?, rig.time_speed(&[])?].map(nanoseconds))
+            }),
             Self::Instructions(setting) => {
                 let (untraced, floor) = (per_call(Setting::Untraced)?, per_call(Setting::Floor)?);
                 Ok(Reading::new(per_call(setting)?, format!("untraced {untraced:.0}, the floor {floor:.0}")))
