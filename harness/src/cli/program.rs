@@ -109,9 +109,9 @@ impl Ended {
     pub(super) fn failed_for_lack(&self) -> Option<String> {
         let is_interrupted =
             self.status.signal().is_some_and(|it| [libc::SIGINT, libc::SIGTERM].contains(&it));
-        attach_log::first_lack(&self.attach_log.0).ok()?.filter(|_| {
-            !self.status.success() && !is_interrupted && self.findings().iter().all(|it| !it.fails)
-        })
+        attach_log::first_lack(&self.attach_log.0)
+            .ok()?
+            .filter(|_| !self.status.success() && !is_interrupted && !self.has_failing_finding())
     }
 
     /// What the sanitizer has found, in any process.
@@ -119,9 +119,13 @@ impl Ended {
         attach_log::findings(&self.attach_log.0).unwrap_or_default()
     }
 
+    fn has_failing_finding(&self) -> bool {
+        self.findings().iter().any(|finding| finding.fails)
+    }
+
     /// The process with a finding may have been a child, or have left by `_exit`.
     pub(super) fn exit_code(&self) -> ExitCode {
-        if self.status.success() && self.findings().iter().any(|finding| finding.fails) {
+        if self.status.success() && self.has_failing_finding() {
             return ExitCode::FAILURE;
         }
         supervise::exit_code(self.status)

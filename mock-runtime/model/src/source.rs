@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use hsalab_formats::{Name, demangle, shorten};
+use hsalab_formats::{Name, demangle};
 use hsalab_source_lines::{Line, Place};
 
 use crate::inspector::Inspector;
-use crate::platform::loader::Loader;
+use crate::platform::loader::{Loader, readable};
 
 /// How many of the calls that led to a place are named.
 const CALLERS: usize = 3;
@@ -21,11 +21,6 @@ pub(crate) struct Source {
     pub(crate) line: Option<(String, u32)>,
     /// Every file and function on the way, for suppressions.
     pub(crate) names: Vec<String>,
-}
-
-pub(crate) fn readable(symbol: &[u8], columns: usize) -> String {
-    let name = demangle(symbol).map_or_else(|| Name::from(symbol), Name::from);
-    shorten::kernel(&name.to_string(), columns)
 }
 
 impl Source {

@@ -210,9 +210,7 @@ impl Loader {
     /// The same for a message: demangled, and cut to `columns`.
     pub fn readable_kernel_name(&self, descriptor: u64, columns: usize) -> String {
         let symbol = self.kernel_name(descriptor);
-        let symbol = symbol.strip_suffix(b".kd").unwrap_or(symbol);
-        let name = demangle(symbol).map_or_else(|| Name::from(symbol), Name::from);
-        shorten::kernel(&name.to_string(), columns)
+        readable(symbol.strip_suffix(b".kd").unwrap_or(symbol), columns)
     }
 
     /// The kernel that was at an address until its executable was destroyed.
@@ -334,6 +332,12 @@ impl Platform {
             }
         }
     }
+}
+
+/// A symbol for a message: demangled, and cut to `columns`.
+pub(crate) fn readable(symbol: &[u8], columns: usize) -> String {
+    let name = demangle(symbol).map_or_else(|| Name::from(symbol), Name::from);
+    shorten::kernel(&name.to_string(), columns)
 }
 
 #[cfg(test)]

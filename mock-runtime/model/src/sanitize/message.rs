@@ -8,7 +8,8 @@ use hsalab_sanitizer::{Activity, Finding, Kind, Party, Problem, Use, Worker};
 use crate::inspector::Inspector;
 use crate::misuse::Reports;
 use crate::platform::Platform;
-use crate::source::{HostSources, Source, readable};
+use crate::platform::loader::readable;
+use crate::source::{HostSources, Source};
 
 const NAME_COLUMNS: usize = 100;
 
