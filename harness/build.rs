@@ -17,7 +17,7 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The crates whose code is embedded, each with its place in this repository.
-const LIBRARIES: [(&str, &str); 12] = [
+const LIBRARIES: [(&str, &str); 13] = [
     ("abi", "../abi"),
     ("os", "../os"),
     ("formats", "../formats"),
@@ -29,6 +29,7 @@ const LIBRARIES: [(&str, &str); 12] = [
     ("mock-runtime", "../mock-runtime"),
     ("tracer-config", "../tracer/config"),
     ("tracer", "../tracer"),
+    ("sdk", "../tracer/sdk"),
     ("driver", "driver"),
 ];
 
@@ -57,7 +58,7 @@ struct Stub {
     linked_as: Option<&'static str>,
 }
 
-const STUBS: [Stub; 5] = [
+const STUBS: [Stub; 6] = [
     Stub {
         name: "runtime",
         library: "mock-runtime",
@@ -78,6 +79,7 @@ const STUBS: [Stub; 5] = [
                  hsalab_tracer::__export::private_heap!();",
         linked_as: Some("tracer"),
     },
+    Stub { name: "sdk", library: "sdk", source: "hsalab_sdk::export_sdk!();", linked_as: Some("sdk") },
     Stub {
         name: "driver",
         library: "driver",

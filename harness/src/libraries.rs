@@ -26,6 +26,8 @@ macro_rules! embedded {
 // The mock has a folder to itself, because that folder goes on the library search path.
 static RUNTIME: Embedded = embedded!("mock/libhsa-runtime64.so.1", "runtime");
 static TRACER: Embedded = embedded!("libhsalab_tracer.so", "tracer");
+// So has our rocprofiler-sdk.
+static SDK: Embedded = embedded!("sdk/librocprofiler-sdk.so.1", "sdk");
 static SANITIZER: Embedded = embedded!("libhsalab_sanitizer.so", "sanitizer");
 static DRIVER: Embedded = embedded!("libhsalab_driver.so", "driver");
 static LAUNCHER: Embedded = embedded!("hsalab-scenario", "launcher");
@@ -76,16 +78,16 @@ impl Libraries {
     fn unpack_in(cache: &Path) -> io::Result<Self> {
         claim(cache)?;
         let libraries = Self { folder: cache.join(env!("LIBRARIES_DIGEST")) };
-        DirBuilder::new().recursive(true).mode(0o700).create(libraries.runtime_folder())?;
-        for file in [&RUNTIME, &TRACER, &SANITIZER, &DRIVER, &LAUNCHER] {
+        for folder in [libraries.runtime_folder(), libraries.sdk_folder()] {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        }
+        for file in [&RUNTIME, &TRACER, &SDK, &SANITIZER, &DRIVER, &LAUNCHER] {
             libraries.write(file.path, file.bytes.len(), || Some(file.bytes.into()))?;
         }
         libraries.write(SPACER, TRACER.bytes.len(), || spacer::in_place_of(TRACER.bytes))?;
-        // OpenMP opens the name without a version, and linkers look for it.
-        match symlink("libhsa-runtime64.so.1", libraries.runtime_folder().join("libhsa-runtime64.so")) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-            _ => Ok(libraries),
-        }
+        link_without_version(&libraries.runtime())?;
+        link_without_version(&libraries.sdk())?;
+        Ok(libraries)
     }
 
     /// Renames a finished file into place, so that another process never loads half of one.
@@ -123,6 +125,18 @@ impl Libraries {
         self.folder.join(TRACER.path)
     }
 
+    /// hsalab's own `librocprofiler-sdk.so.1`, on which profilers that were written for AMD's run.
+    pub fn sdk(&self) -> PathBuf {
+        self.folder.join(SDK.path)
+    }
+
+    /// The folder that holds [that library](Self::sdk) and its `librocprofiler-sdk.so` link, and nothing else.
+    pub fn sdk_folder(&self) -> PathBuf {
+        let mut path = self.sdk();
+        path.pop();
+        path
+    }
+
     /// What is preloaded [in the tracer's place](spacer).
     pub(crate) fn spacer(&self) -> PathBuf {
         self.folder.join(SPACER)
@@ -146,6 +160,14 @@ impl Libraries {
     /// The program that plays a scenario through the driver.
     pub(crate) fn launcher(&self) -> PathBuf {
         self.folder.join(LAUNCHER.path)
+    }
+}
+
+/// OpenMP and Proton open the name without a version, and linkers look for it.
+fn link_without_version(library: &Path) -> io::Result<()> {
+    match symlink(library.file_name().unwrap_or_default(), library.with_extension("")) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
     }
 }
 

@@ -30,6 +30,7 @@ const ACYCLIC: &[&str] = &[
     "os",
     "tracer",
     "tracer/config",
+    "tracer/sdk",
 ];
 
 #[test]
