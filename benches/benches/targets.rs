@@ -13,7 +13,7 @@ fn main() -> Fallible<()> {
         Ok(rig) => rig,
         Err(error) => {
             eprintln!("These rows need a real ROCr, and were not run: {error}");
-            targets::ALL.iter().for_each(|Target { name, what, .. }| eprintln!("  {name}: {what}"));
+            targets::all().into_iter().for_each(|Target { name, what, .. }| eprintln!("  {name}: {what}"));
             eprintln!(
                 "`benches/ratios` installs one. The benches `overhead` and `simulator` run on the mock alone."
             );
@@ -22,7 +22,7 @@ fn main() -> Fallible<()> {
     };
     programs::command()?;
     eprintln!("The real runtime is {}.", rig.runtime());
-    targets::ALL.iter().for_each(|target| bench(&mut sampler, &rig, target));
+    targets::all().into_iter().for_each(|target| bench(&mut sampler, &rig, target));
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! The speed targets, and how each is measured.
 
+mod kernels;
+
 use std::time::Duration;
 
 use crate::callgrind::Counts;
@@ -61,7 +63,13 @@ const fn crowded(queues: u64, signals: u64) -> Run {
 const NO_DEARER: Limit = Limit::Times(1.1);
 
 /// Every target, in the order of the table.
-pub const ALL: &[Target] = &[
+pub fn all() -> Vec<&'static Target> {
+    let mut all = Vec::from_iter(ROWS.iter().chain(kernels::ROWS));
+    all.sort_by_key(|target| target.name.split('-').next());
+    all
+}
+
+const ROWS: &[Target] = &[
     Target {
         name: "1-time",
         what: "`hsalab trace`: a call, over the floor's",
@@ -152,30 +160,6 @@ pub const ALL: &[Target] = &[
         what: "`hsalab run -- workloads basic`: peak resident MB",
         limit: Limit::AtMost(30.0),
         method: Method::Megabytes(BASIC),
-    },
-    Target {
-        name: "5-matmul",
-        what: "A matmul kernel, over the scalar host loop",
-        limit: Limit::Times(4.0),
-        method: Method::Kernel("matmul"),
-    },
-    Target {
-        name: "5-saxpy",
-        what: "A saxpy kernel, over the scalar host loop",
-        limit: Limit::Times(10.0),
-        method: Method::Kernel("saxpy"),
-    },
-    Target {
-        name: "5-reduction",
-        what: "A reduction kernel, over the scalar host loop",
-        limit: Limit::Times(25.0),
-        method: Method::Kernel("reduction"),
-    },
-    Target {
-        name: "5-sanitize",
-        what: "The program of those three with `--sanitize`, over the same without",
-        limit: Limit::Times(4.0),
-        method: Method::Speed(&["--sanitize"]),
     },
     Target {
         name: "6-hand-over",
@@ -313,13 +297,13 @@ fn median_of(rounds: usize, mut round: impl FnMut() -> Fallible<[f64; 2]>) -> Fa
 
 /// The targets whose names start with one of the filters, or all if there is none.
 pub fn select(filters: &[String]) -> Fallible<Vec<&'static Target>> {
-    if let Some(filter) = filters.iter().find(|&filter| !ALL.iter().any(|it| it.name.starts_with(filter))) {
-        let names = Vec::from_iter(ALL.iter().map(|target| target.name)).join(", ");
+    if let Some(filter) = filters.iter().find(|&filter| !all().iter().any(|it| it.name.starts_with(filter))) {
+        let names = Vec::from_iter(all().iter().map(|target| target.name)).join(", ");
         return Err(format!("no row starts with {filter:?}; the rows are {names}").into());
     }
     let is_chosen =
         |it: &&Target| filters.is_empty() || filters.iter().any(|filter| it.name.starts_with(filter));
-    Ok(ALL.iter().filter(is_chosen).collect())
+    Ok(all().into_iter().filter(is_chosen).collect())
 }
 
 #[cfg(test)]
@@ -340,7 +324,7 @@ mod tests {
             Vec::from_iter(chosen.iter().map(|it| it.name)),
             ["3-instructions", "3-allocations", "4-basic"]
         );
-        assert_eq!(select(&[]).unwrap().len(), ALL.len());
+        assert_eq!(select(&[]).unwrap().len(), all().len());
         assert!(select(&["3".into(), "7".into()]).is_err());
     }
 }
