@@ -36,6 +36,7 @@ pub const NAMES: &[&str] = &[
     "HSALAB_RUN",
     "HSALAB_SANITIZE",
     "HSALAB_SCENARIO",
+    "HSALAB_SDK",
     "HSALAB_SEED",
     "HSALAB_SEEDS",
     "HSALAB_SELECTED_REGIONS",

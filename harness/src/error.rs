@@ -34,6 +34,15 @@ pub enum Error {
         cause: io::Error,
     },
 
+    /// The rocprofiler-sdk that was named cannot be used.
+    #[error("cannot use {path:?} as rocprofiler-sdk: {cause}")]
+    Sdk {
+        /// The library or folder.
+        path: PathBuf,
+        /// The reason.
+        cause: io::Error,
+    },
+
     /// A library cannot be preloaded.
     #[error("cannot preload {path:?}: {cause}")]
     Preload {

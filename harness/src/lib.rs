@@ -42,6 +42,9 @@ pub use hsalab_mock_config::{
 };
 pub use hsalab_tracer_config::{CollectionPeriod, InvalidSelection, Pattern, RangePattern, Selection};
 pub use launch::Launch;
+// The command needs it. It is no part of the API.
+#[doc(hidden)]
+pub use launch::Sdk;
 pub use libraries::Libraries;
 pub use player::{Outcome, PlayError, Player, Trace, Truth};
 pub use {hsalab_formats as formats, insta, proptest};

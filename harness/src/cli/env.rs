@@ -7,7 +7,7 @@ use clap::Args;
 use hsalab_os::shell;
 
 use super::Failure;
-use super::options::MachineOptions;
+use super::options::{MachineOptions, name_sdk};
 
 /// Print the shell exports that put every later program on the mock
 ///
@@ -23,7 +23,9 @@ pub(super) struct Env {
 impl Env {
     pub(super) fn execute(self) -> Result<ExitCode, Failure> {
         let mut script = Vec::new();
-        for (name, value) in self.machine.on_mock()?.variables()? {
+        let launch = self.machine.on_mock()?;
+        name_sdk(launch.sdk_in_use()?.as_ref());
+        for (name, value) in launch.variables()? {
             script.extend([b"export ", name.as_bytes(), b"=", &shell::quote(&value), b"\n"].concat());
         }
         super::written(io::stdout().write_all(&script))?;

@@ -2,14 +2,14 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Args, ValueHint};
 use hsalab::{
     Chaos, Clock, CollectionPeriod, Config, Gpu, GpuCount, InvalidSelection, Kernels, Launch, Machine,
-    Pattern, RangePattern, Release, Sanitize, Selection, Suppressions, Threads,
+    Pattern, RangePattern, Release, Sanitize, Sdk, Selection, Suppressions, Threads,
 };
 use hsalab_tracer_config::parse_list;
 
@@ -57,9 +57,12 @@ pub(super) struct MachineOptions {
     /// Topology, costs, faults and misuse checks, in TOML [env: HSALAB_CONFIG]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     config: Option<OsString>,
-    /// Load an HSA tool library; may be repeated [env: HSALAB_TOOL]
+    /// Load a library that exports rocprofiler_configure or OnLoad; may be repeated [env: HSALAB_TOOL]
     #[arg(long, value_name = "LIB")]
     tool: Vec<PathBuf>,
+    /// Preload a rocprofiler-sdk: AMD's library, its ROCm folder, or hsalab for our own, which tools get by default
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath, env = "HSALAB_SDK")]
+    sdk: Option<PathBuf>,
 }
 
 impl MachineOptions {
@@ -126,8 +129,19 @@ impl MachineOptions {
         &self.tool
     }
 
+    pub(super) fn sdk(&self) -> Option<&Path> {
+        self.sdk.as_deref()
+    }
+
     pub(super) fn with_tools(&self) -> Launch {
-        self.tool.iter().fold(Launch::new(), Launch::tool)
+        self.tool.iter().fold(self.sdk.iter().fold(Launch::new(), Launch::sdk), Launch::tool)
+    }
+}
+
+/// Says which rocprofiler-sdk a launch preloads, if any.
+pub(super) fn name_sdk(sdk: Option<&Sdk>) {
+    if let Some(sdk) = sdk {
+        say!("using {sdk}");
     }
 }
 

@@ -14,14 +14,24 @@ use hsalab::scenario::Scenario;
 use hsalab::{Player, Selection};
 use hsalab_formats::folder::OUTPUT_VARIABLE;
 
-use super::options::{MachineOptions, SelectionOptions, assignment, time_limit};
+use super::options::{MachineOptions, SelectionOptions, assignment, name_sdk, time_limit};
 use super::{Failure, check, written};
 
 /// The longest scenario file, in bytes.
 const LONGEST: usize = 16 << 20;
 /// Variables that have no flag here. A player passes on none that it is not given.
-const PASSED_ON: [&str; 5] =
-    ["HSA_TOOLS_LIB", "HSALAB_TOOL", "HSALAB_DEADLOCK", "HSALAB_INSTRUCTION_LIMIT", "ROCR_VISIBLE_DEVICES"];
+const PASSED_ON: [&str; 10] = [
+    "HSA_TOOLS_LIB",
+    "HSALAB_TOOL",
+    "HSALAB_DEADLOCK",
+    "HSALAB_INSTRUCTION_LIMIT",
+    "ROCR_VISIBLE_DEVICES",
+    "ROCP_TOOL_LIBRARIES",
+    "HSA_TOOLS_DISABLE_REGISTER",
+    "ROCPROFILER_REGISTER_ENABLED",
+    "ROCPROFILER_REGISTER_FORCE_LOAD",
+    "ROCPROFILER_REGISTER_LIBRARY",
+];
 
 /// Play a scenario or run a program as the Rust test API does, to replay a test's failure
 ///
@@ -72,6 +82,7 @@ impl Play {
         let selection = Some(self.selection.selection()?);
         let selection = selection.filter(|selection| self.trace || *selection != Selection::default());
         let player = selection.iter().cloned().fold(self.player()?, Player::trace);
+        name_sdk(player.sdk_in_use()?.as_ref());
         let outcome = match &self.scenario {
             Some(argument) => player.play(&read_scenario(argument)?)?,
             None => player.run(&self.program)?,
@@ -106,6 +117,7 @@ impl Play {
             _ => Player::mock(self.machine.machine()?),
         };
         let player = self.machine.tools().iter().fold(player.time_limit(self.timeout), Player::tool);
+        let player = self.machine.sdk().into_iter().fold(player, Player::sdk);
         let player = self.preload.iter().fold(player, Player::preload);
         let player = self.output.iter().fold(player, Player::output);
         let player = self.working_folder.iter().fold(player, Player::working_folder);

@@ -11,6 +11,7 @@ use hsalab::{Launch, Libraries};
 use hsalab_os::attach_log::{self, Found, Library};
 use tempfile::TempPath;
 
+use super::options::name_sdk;
 use super::{Failure, supervise};
 
 #[derive(Args)]
@@ -54,8 +55,9 @@ impl Program {
 
     pub(super) fn run(&self, launch: &Launch) -> Result<Ended, Failure> {
         let attach_log = AttachLog::new()?;
-        let status = supervise::supervise(self.command(launch, &attach_log)?)
-            .map_err(|error| self.cannot_start(&error))?;
+        let (command, sdk) = (self.command(launch, &attach_log)?, launch.sdk_in_use()?);
+        name_sdk(sdk.as_ref());
+        let status = supervise::supervise(command).map_err(|error| self.cannot_start(&error))?;
         // A shell would have said so, and the exit code alone is easily missed.
         if status.signal().is_some_and(|signal| ![libc::SIGINT, libc::SIGPIPE].contains(&signal)) {
             say!("{:?} was ended by {status}", self.name());

@@ -17,7 +17,7 @@ pub use self::outcome::Outcome;
 pub use self::records::{Trace, Truth};
 use self::replay::{Played, Replay};
 use crate::child::{Cancel, Capture, Child};
-use crate::{Launch, Libraries, Machine, Selection};
+use crate::{Launch, Libraries, Machine, Sdk, Selection};
 use hsalab_driver::report::Report;
 use hsalab_driver::scenario::{Invalid, Scenario};
 
@@ -28,8 +28,8 @@ const KEPT: u64 = 64 << 20;
 /// Where and how to run scenarios and commands.
 ///
 /// Each run gets a process group and a working folder of its own, and no input, so tests can run in parallel.
-/// It inherits this process's environment, without `HSALAB_*` and `HSA_TOOLS_LIB` and, on the mock, without
-/// `ROCR_VISIBLE_DEVICES`.
+/// It inherits this process's environment, without `HSALAB_*`, without the variables that load tools, such as
+/// `HSA_TOOLS_LIB` and `ROCP_TOOL_LIBRARIES`, and, on the mock, without `ROCR_VISIBLE_DEVICES`.
 ///
 /// ```
 /// use hsalab::{Gpu, Machine, Player};
@@ -113,9 +113,20 @@ impl Player {
         self.launching(|launch| launch.trace(selection))
     }
 
-    /// Loads an HSA tool library.
+    /// Loads a library that exports `OnLoad` or `rocprofiler_configure`, as [`Launch::tool`] does.
     pub fn tool(self, library: impl Into<PathBuf>) -> Self {
         self.launching(|launch| launch.tool(library))
+    }
+
+    /// Names the rocprofiler-sdk, as [`Launch::sdk`] does.
+    pub fn sdk(self, library: impl Into<PathBuf>) -> Self {
+        self.launching(|launch| launch.sdk(library))
+    }
+
+    /// The rocprofiler-sdk that is preloaded, if one is named or a tool needs one.
+    #[doc(hidden)]
+    pub fn sdk_in_use(&self) -> Result<Option<Sdk>, crate::Error> {
+        self.launch.sdk_in_use()
     }
 
     /// Preloads a library, as [`Launch::preload`] does.

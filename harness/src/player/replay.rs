@@ -10,7 +10,7 @@ use std::{fmt, iter};
 use hsalab_os::shell;
 
 use super::{Player, TIME_LIMIT};
-use crate::{Launch, Machine, Selection};
+use crate::{Launch, Machine, Sdk, Selection};
 
 /// The longest scenario that a command spells out, in bytes. Such a command works from a CI job's log too.
 const LONGEST_INLINE: usize = 4096;
@@ -104,13 +104,16 @@ impl Line {
     }
 
     fn player(&mut self, player: &Player) {
-        let Launch { machine, selection, tools, preloads, env, .. } = &player.launch;
+        let Launch { machine, selection, tools, sdk, preloads, env, .. } = &player.launch;
         match machine {
             Some(machine) => self.machine(machine),
             None => self.extend(["--installed"]),
         }
         selection.iter().for_each(|selection| self.selection(selection));
         tools.iter().for_each(|tool| self.path("--tool", tool));
+        if let Some(name) = sdk {
+            self.option("--sdk", Sdk::named(name).as_ref().map_or(name.as_os_str(), Sdk::name));
+        }
         preloads.iter().for_each(|library| self.path("--preload", library));
         for (name, value) in env {
             self.option("--env", [name.as_os_str(), value].join("=".as_ref()));

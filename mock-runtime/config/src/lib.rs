@@ -17,6 +17,8 @@ mod quantity;
 mod sanitize;
 mod source;
 mod table;
+#[doc(hidden)]
+pub mod tool_lists;
 mod topology;
 
 pub use choices::{Chaos, Clock, Gpu, GpuCount, InvalidSetting, Kernels, Threads};

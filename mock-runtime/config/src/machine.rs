@@ -95,9 +95,14 @@ impl Machine {
             .collect()
     }
 
-    /// The shell command that runs a program on this machine, under these tools.
+    /// The shell command that runs a program on this machine, under these tools and this value of `--sdk`.
     #[doc(hidden)]
-    pub fn replay_command(&self, tools: &[impl AsRef<OsStr>], program: &[impl AsRef<OsStr>]) -> String {
+    pub fn replay_command(
+        &self,
+        tools: &[impl AsRef<OsStr>],
+        sdk: Option<&OsStr>,
+        program: &[impl AsRef<OsStr>],
+    ) -> String {
         // A flag is needed where a default would not do, or where this shell's variable would take its place.
         let (defaults, inherited) =
             (Self::default().with_config(self.config.clone()).variables(), |name| std::env::var_os(name));
@@ -119,6 +124,7 @@ impl Machine {
             }
         }
         words.extend(tools.iter().map(|tool| format!("--tool {}", shell::display(tool.as_ref()))));
+        words.extend(sdk.map(|sdk| format!("--sdk {}", shell::display(sdk))));
         words.push("--".to_owned());
         words.extend(program.iter().map(|word| shell::display(word.as_ref())));
         words.join(" ")

@@ -4,6 +4,7 @@ use std::ffi::c_int;
 use std::fmt::Display;
 
 use hsalab_formats::truth::EndReason;
+use hsalab_mock_config::tool_lists::SDK_VARIABLE;
 use hsalab_os::process::{Exit, flush_stdout};
 
 use super::state::process;
@@ -35,7 +36,12 @@ fn end_if_this_thread_failed() {
 
 /// The command that repeats this run.
 fn replay_command() -> String {
-    process().machine.replay_command(&tool_list::for_replay(), &Vec::from_iter(std::env::args_os()))
+    let sdk = std::env::var_os(SDK_VARIABLE).filter(|sdk| !sdk.is_empty());
+    process().machine.replay_command(
+        &tool_list::for_replay(),
+        sdk.as_deref(),
+        &Vec::from_iter(std::env::args_os()),
+    )
 }
 
 /// Ends a deadlocked program.

@@ -4,13 +4,23 @@ use std::env;
 use std::ffi::{CString, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
+use hsalab_mock_config::tool_lists::{SDK_TOOLS_VARIABLE, is_sdk, split, split_at_colons};
+
 /// The variables that list tools, in load order.
 const VARIABLES: [&str; 2] = ["HSA_TOOLS_LIB", "HSALAB_TOOL"];
 
-/// The tools that a replay needs: those listed, but for hsalab's tracer, which changes no schedule.
+/// The tools that a replay needs: those listed, but for hsalab's tracer, which changes no schedule, and its
+/// rocprofiler-sdk, which the command adds.
 pub(crate) fn for_replay() -> Vec<OsString> {
     let names = listed_names().map(CString::into_bytes);
-    names.filter(|name| !name.is_empty() && !is_tracer(name)).map(OsString::from_vec).collect()
+    let names = names.filter(|name| !name.is_empty() && !is_tracer(name) && !is_sdk(name));
+    names.chain(sdk_tools().into_iter().map(CString::into_bytes)).map(OsString::from_vec).collect()
+}
+
+/// The tools that are listed for rocprofiler-sdk to load.
+pub(crate) fn sdk_tools() -> Vec<CString> {
+    let list = env::var_os(SDK_TOOLS_VARIABLE).unwrap_or_default();
+    split_at_colons(list.as_bytes()).filter_map(|name| CString::new(name).ok()).collect()
 }
 
 /// Whether hsalab's tracer is listed.
@@ -24,44 +34,4 @@ fn is_tracer(name: &[u8]) -> bool {
 
 pub(crate) fn listed_names() -> impl Iterator<Item = CString> {
     VARIABLES.iter().filter_map(env::var_os).flat_map(|list| split(list.as_bytes()))
-}
-
-/// Splits a list at spaces, with double quotes and backslashes to escape.
-///
-/// ROCr's quirks are kept, so that a list which fails there fails here. Every space and every closing quote
-/// ends a name, even an empty one. An opening quote discards the unescaped text just before it.
-fn split(list: &[u8]) -> Vec<CString> {
-    let (mut names, mut name) = (Vec::new(), Vec::new());
-    let mut quoted = false;
-    let mut up_to_last_escape = 0;
-    let mut bytes = list.iter().copied();
-    while let Some(byte) = bytes.next() {
-        match (byte, quoted) {
-            (b'\\', _) => {
-                name.extend(bytes.next());
-                up_to_last_escape = name.len();
-            }
-            (b'"', false) => {
-                quoted = true;
-                name.truncate(up_to_last_escape);
-            }
-            (b'"', true) | (b' ', false) => {
-                (quoted, up_to_last_escape) = (false, 0);
-                names.push(std::mem::take(&mut name));
-            }
-            _ => name.push(byte),
-        }
-    }
-    names.extend((!name.is_empty()).then_some(name));
-    names.into_iter().filter_map(|name| CString::new(name).ok()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_last_backslash_is_dropped_where_rocr_would_loop_for_ever() {
-        assert_eq!(split(br"a.so b\"), [c"a.so", c"b"].map(CString::from));
-    }
 }

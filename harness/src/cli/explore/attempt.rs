@@ -1,5 +1,7 @@
 //! One run under one seed.
 
+use std::path::Path;
+
 use hsalab::Machine;
 use hsalab::child::{Cancel, Capture, Child, End};
 use hsalab_os::attach_log::Library;
@@ -41,7 +43,12 @@ impl Attempts<'_> {
     }
 
     pub(super) fn replay_command(&self, seed: u64) -> String {
-        self.machine(seed).replay_command(self.explore.machine.tools(), self.explore.program.words())
+        let Explore { program, machine, .. } = self.explore;
+        self.machine(seed).replay_command(
+            machine.tools(),
+            machine.sdk().map(Path::as_os_str),
+            program.words(),
+        )
     }
 
     /// Gives `None` once the exploration has been cancelled.

@@ -13,7 +13,7 @@ use clap::{Args, value_parser};
 use hsalab::Cancel;
 
 use super::jobs::Jobs;
-use super::options::{MachineOptions, time_limit};
+use super::options::{MachineOptions, name_sdk, time_limit};
 use super::program::Program;
 use super::{Failure, print};
 use attempt::Attempts;
@@ -48,6 +48,7 @@ pub(super) struct Explore {
 impl Explore {
     pub(super) fn execute(self) -> Result<ExitCode, Failure> {
         let machine = self.machine.machine_to_explore()?;
+        name_sdk(self.machine.on_mock()?.sdk_in_use()?.as_ref());
         let search = Search { machine: &machine, count: self.seeds, shard: self.shard.unwrap_or_default() };
         let seeds = search.seeds();
         let total = seeds.len() as u64;

@@ -1,8 +1,13 @@
 //! Starts programs on the mock, under the tracer, or both.
 
+pub(crate) mod library;
+mod lists;
+mod sdk;
+mod tools;
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
@@ -10,11 +15,19 @@ use std::{env, fs, io};
 
 use hsalab_formats::{Folder, Name, folder};
 use hsalab_mock_config::settings::CACHE_VARIABLE;
+use hsalab_mock_config::tool_lists::SDK_TOOLS_VARIABLE;
 
+use self::library::locate_to_preload;
+use self::lists::{append_tools, prepend};
+pub use self::sdk::Sdk;
+use self::tools::{Inherited, Runtime, Tools};
 use crate::{Error, Libraries, Machine, Selection};
 
 /// How many queues HIP may make on a GPU under the sanitizer, for each priority.
 const QUEUES_FOR_STREAMS: &str = "1024";
+/// How the names of the variables start that an isolated launch does not inherit.
+const SETTINGS_AND_TOOLS: [&str; 5] =
+    ["HSALAB_", "HSA_TOOLS_LIB", "HSA_TOOLS_DISABLE_REGISTER", SDK_TOOLS_VARIABLE, "ROCPROFILER_REGISTER_"];
 
 /// How to run a program: on which runtime, under which tools, and where its records go.
 ///
@@ -34,6 +47,7 @@ pub struct Launch {
     pub(crate) machine: Option<Machine>,
     pub(crate) selection: Option<Selection>,
     pub(crate) tools: Vec<PathBuf>,
+    pub(crate) sdk: Option<PathBuf>,
     pub(crate) preloads: Vec<PathBuf>,
     pub(crate) env: BTreeMap<OsString, OsString>,
     output: Option<PathBuf>,
@@ -63,9 +77,20 @@ impl Launch {
         self
     }
 
-    /// Loads an HSA tool library, after those that `HSA_TOOLS_LIB` or earlier calls name.
+    /// Loads a tool library, after those that the environment or earlier calls name.
+    ///
+    /// One that exports `OnLoad` joins `HSA_TOOLS_LIB`. One that exports `rocprofiler_configure` joins `ROCP_TOOL_LIBRARIES`,
+    /// and runs on a [rocprofiler-sdk](Self::sdk). One that has both goes the second way only if an SDK is named.
     pub fn tool(mut self, library: impl Into<PathBuf>) -> Self {
         self.tools.push(library.into());
+        self
+    }
+
+    /// Preloads a rocprofiler-sdk: AMD's library or the ROCm folder that holds it, or for the name `hsalab` our own.
+    ///
+    /// Without this, tools get ours, and on the mock so does a program that looks for `librocprofiler-sdk.so` itself.
+    pub fn sdk(mut self, library: impl Into<PathBuf>) -> Self {
+        self.sdk = Some(library.into());
         self
     }
 
@@ -109,10 +134,18 @@ impl Launch {
 
     /// The environment variables that do the work. Search paths and tool lists keep what this process has.
     pub fn variables(&self) -> Result<BTreeMap<&'static str, OsString>, Error> {
-        self.variables_over(|name| {
-            let inherited = || env::var_os(name).filter(|_| !self.ignores(name.as_bytes()));
-            self.env.get(OsStr::new(name)).cloned().or_else(inherited).unwrap_or_default()
-        })
+        self.variables_over(&|name| self.inherited(name))
+    }
+
+    /// The rocprofiler-sdk that is preloaded, if one is named or a tool needs one.
+    #[doc(hidden)]
+    pub fn sdk_in_use(&self) -> Result<Option<Sdk>, Error> {
+        Ok(self.sort_tools(&|name| self.inherited(name))?.sdk)
+    }
+
+    fn inherited(&self, name: &str) -> OsString {
+        let inherited = || env::var_os(name).filter(|_| !self.ignores(name.as_bytes()));
+        self.env.get(OsStr::new(name)).cloned().or_else(inherited).unwrap_or_default()
     }
 
     /// This process's variables that the program does not inherit.
@@ -123,15 +156,25 @@ impl Launch {
     fn ignores(&self, name: &[u8]) -> bool {
         // The choice among this host's GPUs says nothing of simulated ones.
         let picks_real_gpus = name == b"ROCR_VISIBLE_DEVICES" && self.machine.is_some();
-        self.is_isolated && (name.starts_with(b"HSALAB_") || name == b"HSA_TOOLS_LIB" || picks_real_gpus)
+        let is_setting = SETTINGS_AND_TOOLS.iter().any(|start| name.starts_with(start.as_bytes()));
+        self.is_isolated && (is_setting || picks_real_gpus)
     }
 
-    fn variables_over(
-        &self,
-        inherited: impl Fn(&str) -> OsString,
-    ) -> Result<BTreeMap<&'static str, OsString>, Error> {
+    fn runtime(&self) -> Runtime {
+        if self.machine.is_some() { Runtime::Mock } else { Runtime::Installed }
+    }
+
+    fn sort_tools(&self, inherited: Inherited) -> Result<Tools, Error> {
+        Tools::sort(&self.tools, self.sdk.as_deref(), self.runtime(), inherited)
+    }
+
+    fn variables_over(&self, inherited: Inherited) -> Result<BTreeMap<&'static str, OsString>, Error> {
         let libraries = Libraries::unpack()?;
-        let mut variables = BTreeMap::new();
+        let sorted = self.sort_tools(inherited)?;
+        let mut variables = sorted.variables(self.runtime(), inherited, &libraries);
+        let with_sdk = variables.clone();
+        let inherited = |name: &str| with_sdk.get(name).cloned().unwrap_or_else(|| inherited(name));
+
         if let Some(machine) = &self.machine {
             variables.extend(machine.variables());
             variables.insert(CACHE_VARIABLE, libraries.mock_cache().into());
@@ -149,9 +192,15 @@ impl Launch {
             );
         }
 
-        let mut tools = self.tools.iter().map(|tool| locate_tool(tool)).collect::<Result<Vec<_>, _>>()?;
-        let mut preloads =
-            self.preloads.iter().map(|path| locate_preload(path)).collect::<Result<Vec<_>, _>>()?;
+        let locate = |path: &PathBuf| {
+            locate_to_preload(path).map_err(|cause| Error::Preload { path: path.clone(), cause })
+        };
+        let mut preloads = self.preloads.iter().map(locate).collect::<Result<Vec<_>, _>>()?;
+        let mut tools = sorted.for_runtime;
+        if let Some(sdk) = &sorted.sdk {
+            preloads.push(sdk.path().into());
+            tools.extend(sdk.is_ours().then(|| sdk.path().into()));
+        }
         if let Some(selection) = &self.selection {
             variables.extend(selection.variables());
             tools.push(libraries.tracer());
@@ -169,6 +218,8 @@ impl Launch {
         }
         if !tools.is_empty() {
             variables.insert("HSA_TOOLS_LIB", append_tools(&inherited("HSA_TOOLS_LIB"), &tools));
+        }
+        if !tools.is_empty() || self.machine.is_some() && !inherited("HSALAB_TOOL").is_empty() {
             // AMD's builds skip `HSA_TOOLS_LIB` without a word when a rocprofiler-sdk tool is present.
             variables.insert("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1".into());
         }
@@ -205,53 +256,6 @@ fn with_spacer(list: &OsStr, libraries: &Libraries) -> OsString {
     env::join_paths(preloads).unwrap_or_else(|_| list.into())
 }
 
-/// Puts `path` first in a list that colons separate, and drops a later mention of it.
-fn prepend(path: &Path, list: &OsStr) -> OsString {
-    let first = path.as_os_str().as_bytes();
-    let others =
-        list.as_bytes().split(|&byte| byte == b':').filter(|&entry| entry != first && !list.is_empty());
-    OsString::from_vec([first].into_iter().chain(others).collect::<Vec<_>>().join(&b':'))
-}
-
-/// Extends a list in the syntax of `HSA_TOOLS_LIB`. ROCr 5.2 loads a tool twice if it is named twice.
-fn append_tools(list: &OsStr, tools: &[PathBuf]) -> OsString {
-    let mut list = list.as_bytes().trim_ascii_end().to_vec();
-    for tool in tools {
-        let mut entry = vec![b' '];
-        for &byte in tool.as_os_str().as_bytes() {
-            if b" \"\\".contains(&byte) {
-                entry.push(b'\\');
-            }
-            entry.push(byte);
-        }
-        let padded = [b" ", &list[..], b" "].concat();
-        if !padded.windows(entry.len() + 1).any(|window| window.strip_suffix(b" ") == Some(&entry)) {
-            list.extend(entry);
-        }
-    }
-    OsString::from_vec(list.trim_ascii_start().to_vec())
-}
-
-/// The library's path from any working folder. The loader and the runtime both go on without a missing one.
-fn locate(library: &Path) -> io::Result<PathBuf> {
-    match fs::metadata(library)?.is_file() {
-        true => fs::File::open(library).and_then(|_| path::absolute(library)),
-        false => Err(io::Error::other("it is not a file")),
-    }
-}
-
-fn locate_tool(tool: &Path) -> Result<PathBuf, Error> {
-    locate(tool).map_err(|cause| Error::Tool { path: tool.to_owned(), cause })
-}
-
-fn locate_preload(library: &Path) -> Result<PathBuf, Error> {
-    let whole = |path: PathBuf| match path.as_os_str().as_bytes().iter().any(|byte| b" :".contains(byte)) {
-        true => Err(io::Error::other("LD_PRELOAD cannot name a path with a space or a colon")),
-        false => Ok(path),
-    };
-    locate(library).and_then(whole).map_err(|cause| Error::Preload { path: library.to_owned(), cause })
-}
-
 /// Makes sure that files of `run` can go into `output`, and gives its path from any working folder.
 fn prepare_output(output: &Path, run: &OsStr) -> Result<PathBuf, Error> {
     let writable = || {
@@ -278,7 +282,10 @@ mod tests {
     #[test]
     fn what_is_already_preloaded_and_listed_is_kept() {
         let launch = Launch::new().mock(Machine::default()).trace(Selection::default());
-        let variables = launch.variables_over(|name| format!("/{name}").into()).unwrap();
+        let lists = ["LD_PRELOAD", "LD_LIBRARY_PATH", "HSA_TOOLS_LIB"];
+        let inherited =
+            |name: &str| if lists.contains(&name) { format!("/{name}").into() } else { "".into() };
+        let variables = launch.variables_over(&inherited).unwrap();
         let libraries = Libraries::unpack().unwrap();
         let text = |name| variables[name].to_str().unwrap();
         assert_eq!(
@@ -287,11 +294,15 @@ mod tests {
         );
         assert_eq!(
             text("LD_LIBRARY_PATH"),
-            format!("{}:/LD_LIBRARY_PATH", libraries.runtime_folder().display())
+            format!(
+                "{}:{}:/LD_LIBRARY_PATH",
+                libraries.runtime_folder().display(),
+                libraries.sdk_folder().display()
+            )
         );
         assert!(text("HSA_TOOLS_LIB").starts_with("/HSA_TOOLS_LIB /"));
 
-        let again = launch.variables_over(|name| variables[name].clone()).unwrap();
+        let again = launch.variables_over(&|name| variables.get(name).cloned().unwrap_or_default()).unwrap();
         assert_eq!(again, variables, "a launch inside a launch names nothing twice");
     }
 
@@ -305,18 +316,6 @@ mod tests {
         let expected = env::join_paths([first.path(), second.path(), &runtime, Path::new("/last")]).unwrap();
         assert_eq!(launch.variables().unwrap()["LD_PRELOAD"], expected);
         assert!(matches!(launch.preload(spaced.path()).variables(), Err(Error::Preload { .. })));
-    }
-
-    #[test]
-    fn an_empty_search_path_gains_no_empty_entry() {
-        // An empty entry would mean the working folder.
-        assert_eq!(prepend(Path::new("/a"), OsStr::new("")), "/a");
-    }
-
-    #[test]
-    fn spaces_quotes_and_backslashes_in_a_tool_path_are_escaped() {
-        let tools = [r#"/my tools/"a"\b.so"#.into(), "/c.so".into(), "/c.so".into(), "/c.so.1".into()];
-        assert_eq!(append_tools(OsStr::new(""), &tools), r#"/my\ tools/\"a\"\\b.so /c.so /c.so.1"#);
     }
 
     #[test]
