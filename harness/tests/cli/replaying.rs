@@ -91,7 +91,7 @@ fn a_replay_keeps_the_time_limit() {
 
 #[test]
 fn a_test_that_fails_by_itself_prints_a_replay_and_neither_heeds_stray_variables() {
-    const SCRIPT: &str = "echo $HSALAB_GPUS-$HSALAB_TOOL$HSALAB_DEADLOCK$HSA_TOOLS_LIB$ROCR_VISIBLE_DEVICES-";
+    const SCRIPT: &str = "echo $HSALAB_GPUS-$HSALAB_TOOL$HSALAB_DEADLOCK$HSA_TOOLS_LIB$ROCP_TOOL_LIBRARIES$ROCR_VISIBLE_DEVICES-";
     if env::var_os(INNER).is_some() {
         mock().gpus(2).trace(Selection::default()).play(&scenario::demo()).unwrap().assert_consistent();
         let outcome = mock().run(["sh", "-c", SCRIPT]).unwrap();
@@ -104,6 +104,8 @@ fn a_test_that_fails_by_itself_prints_a_replay_and_neither_heeds_stray_variables
         ("HSALAB_DEADLOCK", "hang"),
         ("HSALAB_OUTPUT", "stray"),
         ("HSA_TOOLS_LIB", "absent.so"),
+        ("ROCP_TOOL_LIBRARIES", "absent.so"),
+        ("HSALAB_SDK", "absent.so"),
         ("ROCR_VISIBLE_DEVICES", "5"),
     ];
     let sandbox = Sandbox::new();

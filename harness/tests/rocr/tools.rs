@@ -16,7 +16,7 @@ mod tables;
 
 use hsalab_abi::Release;
 
-use crate::sandbox::{Ran, Sandbox};
+use crate::sandbox::{HSALAB, Ran, Sandbox};
 use crate::{ON_ROCR, REAL_RELEASES, built, prefix};
 use fixture::Runtime;
 
@@ -65,5 +65,33 @@ fn a_tool_built_against_a_releases_headers_counts_what_each_workload_submits() {
                 assert!(ran.code == Some(0) && counted.is_some() && counted == submitted, "{ran}");
             }
         }
+    }
+}
+
+#[test]
+fn the_real_rocprofiler_register_passes_the_mocks_table_on_as_the_mock_does_without_it() {
+    let fixture = fixture::Fixture::new().sdk_and_tools(&["a"]).plain_tools(&["old"]);
+    let register = prefix("7.2.4").join("lib/librocprofiler-register.so.0");
+    assert!(register.exists(), "{register:?} is missing: run harness/tests/stand-in/setup");
+    let steps = "init signal shut_down ".repeat(9);
+    for (variables, offers) in [
+        ("", 0),
+        ("ROCP_TOOL_LIBRARIES=./a", 8),
+        ("ROCPROFILER_REGISTER_FORCE_LOAD=on", 8),
+        ("ROCP_TOOL_LIBRARIES=./a ROCPROFILER_REGISTER_FORCE_LOAD=0", 0),
+        ("ROCP_TOOL_LIBRARIES=./a ROCPROFILER_REGISTER_ENABLED=no", 0),
+        ("ROCP_TOOL_LIBRARIES=./a HSA_TOOLS_ROCPROFILER_V1_TOOLS=1", 8),
+    ] {
+        let variables = format!("HSA_TOOLS_LIB=./old {variables}");
+        let alone = fixture.hsalab(&variables, &format!("run --sdk sdk ./host {steps}"));
+        // It needs that release's glibc and other libraries. The mock comes before the real runtime.
+        let mut command = fixture.0.command(ON_ROCR);
+        command
+            .args(["7.2.4", "env", &format!("LD_LIBRARY_PATH={}", prefix("7.2.4").join("lib").display())])
+            .args(variables.split_whitespace())
+            .args([HSALAB, "run", "--sdk", "sdk"]);
+        let beside = Ran::of(command.args(["./host", "open"]).arg(&register).args(steps.split_whitespace()));
+        assert_eq!((&beside.stdout, &beside.stderr), (&alone.stdout, &alone.stderr), "{variables}");
+        assert_eq!(beside.success().matches("sdk gets").count(), offers, "{variables}");
     }
 }

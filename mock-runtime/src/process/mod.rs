@@ -7,6 +7,7 @@ pub(crate) mod end;
 pub(crate) mod entry;
 pub(crate) mod host_clocks;
 mod log;
+pub(crate) mod sdk;
 pub(crate) mod state;
 pub(crate) mod sysfs;
 pub(crate) mod tool_list;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use hsalab_formats::ThreadId;
 use hsalab_isa::{Cause, Fault, Progress};
-use hsalab_mock_config::Machine;
+use hsalab_mock_config::{Clock, Machine};
 use hsalab_mock_model::kernels::Execution;
 use hsalab_mock_model::{CallSite, CallerKind, Handler, Nanos, Notice, ReadyHandler, Result, SignalId};
 use hsalab_os::process::{Exit, flush_stdout};
@@ -23,7 +23,7 @@ use crate::host::threads::{self, ThreadState};
 use crate::host::{c_library, futex, lacks, outside_wakers, sampling};
 use crate::message;
 use crate::process::calling_thread::{self, CallingThread};
-use crate::process::{clock, end, host_clocks, truth_file};
+use crate::process::{clock, end, host_clocks, sdk, truth_file};
 use crate::scheduler::limits::EXIT_LASTS;
 use crate::scheduler::{
     Activity, Host, Identity, Mode, Parked, Parker, Parties, Sample, Slot, State, Successor,
@@ -39,7 +39,14 @@ static EXIT: OnceLock<Exit> = OnceLock::new();
 pub(crate) fn start_scheduler(machine: &Machine) {
     EXIT.get_or_init(Exit::find);
     fork::watch();
-    steps::with_scheduler(|scheduler| scheduler.configure(machine));
+    // It asks the dynamic loader, so not under the scheduler's lock.
+    let shares_boot_clock = machine.clock == Clock::Virtual && sdk::may_read_boot_clock();
+    steps::with_scheduler(|scheduler| {
+        if shares_boot_clock && scheduler.mode() == Mode::Off {
+            scheduler.move_clock(host_clocks::share_boot_clock());
+        }
+        scheduler.configure(machine);
+    });
 }
 
 /// The C library runs a key's destructor again if that sets the key, up to four times. Other keys' destructors may take locks

@@ -175,7 +175,7 @@ impl<H: Host> Scheduler<H> {
 
     /// Moves the clock towards `time`, but never past an event.
     #[inline]
-    pub(super) fn move_clock(&mut self, time: Nanos) {
+    pub(crate) fn move_clock(&mut self, time: Nanos) {
         let state = self.state_mut();
         match &mut state.model {
             Some(model) => model.idle_until(time),

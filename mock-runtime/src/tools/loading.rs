@@ -5,18 +5,18 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hsalab_abi::layout::Layout;
-use hsalab_abi::{HsaApiTable, Operation, Release};
-use hsalab_formats::truth::{Tool, ToolOutcome};
+use hsalab_abi::{HsaApiTable, Release};
+use hsalab_formats::truth::ToolOutcome;
 use hsalab_mock_model::CallerKind;
 use hsalab_os::loader::{self, Binding, Library, LoadedLibrary};
 
-use super::overrun;
+use super::handshake;
 use super::table::tables;
+use super::witness::{self, about, fail};
 use crate::host::heap;
-use crate::message;
 use crate::process::state::process;
 use crate::process::tool_list::listed_names;
-use crate::process::{calling_thread, truth_file};
+use crate::process::{calling_thread, sdk};
 
 type OnLoad = unsafe extern "C" fn(*mut HsaApiTable, u64, u64, *const *const c_char) -> bool;
 type OnUnload = unsafe extern "C" fn();
@@ -34,14 +34,20 @@ pub(crate) struct Tools(Vec<Library>);
 impl Tools {
     pub(crate) const NONE: Self = Self(Vec::new());
 
-    /// Loads the listed tools, and then those in the process that ask for it. A failure is no error.
+    /// Offers the table to rocprofiler-sdk. Loads the listed tools, and then those in the process that ask for it. A failure is no error.
     pub(crate) fn load(release: Release) -> Self {
         let mut loading = Loading { release, tools: Vec::new(), failed: Vec::new() };
-        calling_thread::act_as(CallerKind::Tool, || match release {
-            Release::V5_2 => loading.start_one_by_one(),
-            _ => loading.open_all_then_start(),
+        let attached = calling_thread::act_as(CallerKind::Tool, || {
+            let taker = handshake::offer_table(release);
+            match release {
+                _ if taker.is_ok() && !handshake::allows_other_tools() => report_skipped_tools(),
+                Release::V5_2 => loading.start_one_by_one(),
+                _ => loading.open_all_then_start(),
+            }
+            taker.or_else(|reason| loading.sdk().ok_or(reason))
         });
-        ARE_LOADED.store(!loading.tools.is_empty(), Ordering::Release);
+        ARE_LOADED.store(attached.is_ok() || !loading.tools.is_empty(), Ordering::Release);
+        handshake::report(attached);
         Self(loading.tools)
     }
 
@@ -66,6 +72,13 @@ struct Loading {
 }
 
 impl Loading {
+    /// The rocprofiler-sdk among the tools.
+    fn sdk(&self) -> Option<LoadedLibrary> {
+        LoadedLibrary::holding(
+            self.tools.iter().find_map(|tool| own_symbol(tool, sdk::SET_API_TABLE))?.as_ptr(),
+        )
+    }
+
     /// The way of 5.3 and later.
     fn open_all_then_start(&mut self) {
         // Looked for first, so that what a listed tool brings along is not found.
@@ -112,7 +125,13 @@ impl Loading {
             return ToolOutcome::NoOnLoad;
         }
         let Some(address) = own_symbol(library, c"OnLoad") else {
-            return report(name, about(name), ToolOutcome::NoOnLoad, "it has no OnLoad function");
+            let reason = match own_symbol(library, c"rocprofiler_configure") {
+                Some(_) => {
+                    "it has no OnLoad function; name a rocprofiler-sdk tool with --tool or in ROCP_TOOL_LIBRARIES"
+                }
+                None => "it has no OnLoad function",
+            };
+            return fail(name, about(name), ToolOutcome::NoOnLoad, reason);
         };
         if let Some(gauge) = own_symbol(library, hsalab_os::heap::GAUGE) {
             // SAFETY: it is the tool's.
@@ -120,38 +139,36 @@ impl Loading {
         }
         let version = Layout::of(self.release).root_version().major_id.into();
         let names = Vec::from_iter(self.failed.iter().map(|name| name.as_ptr()));
-        let (tool, before) = (about(name), tables().contents());
         // SAFETY: this is the signature that tools give the function, and the names outlive the call.
-        let accepted = overrun::watch(&tables().guards, tool.path.clone(), || unsafe {
+        let (accepted, tool) = witness::watch(name, || unsafe {
             let on_load = std::mem::transmute::<*mut c_void, OnLoad>(address.as_ptr());
             on_load(tables().root(), version, names.len() as u64, names.as_ptr())
         });
-        let slots = Operation::ALL.iter().zip(before.into_iter().zip(tables().contents()));
-        let swapped = slots.filter(|(_, (old, new))| old != new).map(|(&it, _)| truth_file::operation_id(it));
-        let tool = tool.swapped(swapped.collect());
         if !accepted {
-            return report(name, tool, ToolOutcome::Refused, "its OnLoad returned false");
+            return fail(name, tool, ToolOutcome::Refused, "its OnLoad returned false");
         }
         process().truth.record(|| tool.outcome(ToolOutcome::Loaded));
         ToolOutcome::Loaded
     }
 }
 
-fn about(name: &CStr) -> Tool {
-    Tool::default().path(name.to_bytes().into())
-}
-
-/// Says and logs that a tool did not load.
-fn report(name: &CStr, tool: Tool, outcome: ToolOutcome, reason: &str) -> ToolOutcome {
-    message::say(format_args!("the tool {name:?} did not load: {}", reason.escape_debug()));
-    process().truth.record(|| tool.outcome(outcome).reason(reason.into()));
-    outcome
+/// ROCr skips them without a word.
+fn report_skipped_tools() {
+    const REASON: &str =
+        "rocprofiler-sdk has the API table; set HSA_TOOLS_ROCPROFILER_V1_TOOLS=1 to load both";
+    let mut names = Vec::from_iter(listed_names().filter(|name| !name.is_empty()));
+    for (name, _) in preloaded_tools() {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names.iter().for_each(|name| _ = fail(name, about(name), ToolOutcome::CannotLoad, REASON));
 }
 
 fn open(name: &CStr) -> Option<Library> {
     // SAFETY: the user asked for this library to be run.
     let opened = unsafe { Library::load(name, Binding::Lazy) };
-    opened.map_err(|reason| report(name, about(name), ToolOutcome::CannotLoad, &reason)).ok()
+    opened.map_err(|reason| fail(name, about(name), ToolOutcome::CannotLoad, &reason)).ok()
 }
 
 /// A symbol that the library itself defines. A plain look-up also finds those of its dependencies.

@@ -11,6 +11,8 @@ use std::ptr::NonNull;
 pub enum Binding {
     /// `RTLD_LAZY`.
     Lazy,
+    /// `RTLD_LAZY | RTLD_GLOBAL`.
+    LazyGlobal,
     /// `RTLD_NOW`.
     Now,
     /// `RTLD_NOW | RTLD_GLOBAL`.
@@ -32,6 +34,7 @@ impl Library {
     pub unsafe fn load(name: &CStr, binding: Binding) -> Result<Self, String> {
         let flags = match binding {
             Binding::Lazy => libc::RTLD_LAZY,
+            Binding::LazyGlobal => libc::RTLD_LAZY | libc::RTLD_GLOBAL,
             Binding::Now => libc::RTLD_NOW,
             Binding::NowGlobal => libc::RTLD_NOW | libc::RTLD_GLOBAL,
         };

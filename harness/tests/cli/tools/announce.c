@@ -18,6 +18,13 @@ bool OnLoad(struct table *root, uint64_t version, uint64_t failures, const char 
 }
 #endif
 
+#ifdef CONFIGURE
+void *rocprofiler_configure(void) {
+  printf("configure %s\n", NAME);
+  return NULL;
+}
+#endif
+
 void OnUnload(void) { printf("unload %s\n", NAME); }
 
 #ifdef MAPPING

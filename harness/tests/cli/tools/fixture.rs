@@ -56,6 +56,20 @@ impl Fixture {
         names.iter().fold(self, |fixture, name| fixture.tool(name, "announce.c", &[]))
     }
 
+    /// Adds `./sdk`, which is a rocprofiler-sdk in AMD's manner, and tools for it.
+    pub(super) fn sdk_and_tools(self, names: &[&str]) -> Self {
+        let flags = ["-DNO_ON_LOAD", "-DCONFIGURE"];
+        names
+            .iter()
+            .fold(self.tool("sdk", "sdk.c", &["-ldl"]), |it, name| it.tool(name, "announce.c", &flags))
+    }
+
+    /// Runs the command with variables of its own. Spaces divide both lists, and `=` each variable.
+    pub(super) fn hsalab(&self, variables: &str, words: &str) -> Ran {
+        let variables = variables.split_whitespace().filter_map(|variable| variable.split_once('='));
+        Ran::of(self.0.command(HSALAB).envs(variables).args(words.split_whitespace()))
+    }
+
     /// Runs the host's steps with these tools, and compares the lines printed with `expected`.
     #[track_caller]
     pub(super) fn expect(

@@ -6,8 +6,10 @@ mod allocations;
 mod arguments;
 mod defects;
 mod fixture;
+mod handshake;
 mod interception;
 mod loading;
+mod sdk_choice;
 mod tables;
 mod truth;
 
