@@ -65,7 +65,7 @@ pub use crate::types::hip_call::HipCall;
 pub use crate::types::marker::Marker;
 pub use crate::types::record::{
     AbandonedCall, Abandonment, Activity, Barrier, BarrierKind, Block, Call, CodeObject, CorrelationId,
-    Direction, Dispatch, Kernel, MemoryCopy, QueueSlot, Registers, Times, Timestamp, Transfer, Work,
+    Direction, Dispatch, Kernel, MemoryCopy, QueueSlot, Registers, Storage, Times, Timestamp, Transfer, Work,
 };
 pub use crate::types::request::{Named, RangeEdge, Request, Threads};
 pub use crate::types::runtime::{Agent, AgentKind, NodeId, Properties, Runtime};
@@ -79,6 +79,7 @@ pub mod __export {
 
     pub use crate::lifecycle::exit::interposers::{on_exit_call, sigaction, signal};
     pub use crate::lifecycle::hooks::link_below;
+    pub use crate::lifecycle::layer;
     pub use crate::lifecycle::process::{on_library_end, on_load, on_unload};
     pub use crate::sources::hip::{Hub, hub};
     pub use crate::sources::roctx::interposers as roctx;

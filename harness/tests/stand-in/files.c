@@ -43,7 +43,8 @@ int open(const char *path, int flags, ...) {
     LOG("open %s\n", path);
     return open_device();
   }
-  return REAL(open)(path, flags, mode);
+  char buffer[4096];
+  return REAL(open)(redirect(path, buffer), flags, mode);
 }
 
 int open64(const char *, int, ...) __attribute__((alias("open")));

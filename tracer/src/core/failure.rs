@@ -8,13 +8,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 /// Says something on stderr, in one write. Unlike `eprintln!`, it does not panic if stderr is closed.
-pub(crate) fn report(message: impl Display) {
+pub fn report(message: impl Display) {
     let _ = std::io::stderr().write_all(format!("hsalab: {message}\n").as_bytes());
 }
 
 /// Runs code whose panic must not reach C. After a panic, reports the `consequence` and gives `None`.
 #[inline(always)]
-pub(crate) fn contain<T>(consequence: &str, code: impl FnOnce() -> T) -> Option<T> {
+pub fn contain<T>(consequence: &str, code: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(code)).map_err(|payload| dismiss(payload, consequence)).ok()
 }
 
@@ -49,7 +49,7 @@ impl PanicGuard {
 
 /// Locks even after a panic, which has been reported. The program must go on.
 #[inline]
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod exit;
 pub(crate) mod hooks;
+pub mod layer;
 pub(crate) mod process;
 mod runtime_info;
 pub(crate) mod services;

@@ -113,7 +113,7 @@ fn watch_process() {
 macro_rules! export_tool {
     ($tool:ty) => {
         const _: () = {
-            use ::core::ffi::{c_char, c_void};
+            use ::core::ffi::c_char;
 
             #[unsafe(no_mangle)]
             unsafe extern "C" fn OnLoad(
@@ -130,6 +130,19 @@ macro_rules! export_tool {
             extern "C" fn OnUnload() {
                 $crate::__export::on_unload();
             }
+        };
+
+        $crate::__export_tool_links!();
+    };
+}
+
+/// What a tool's library exports besides `OnLoad` and `OnUnload`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export_tool_links {
+    () => {
+        const _: () = {
+            use ::core::ffi::c_void;
 
             #[unsafe(no_mangle)]
             extern "C" fn hsalab_tool_link_v1(

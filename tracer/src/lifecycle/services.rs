@@ -68,7 +68,7 @@ impl Services {
     }
 
     /// Runs `callback` on the submitting thread for each piece of work that [`activity`](Self::activity) will
-    /// record, with that record as yet without times. It must not submit to the same queue, which is locked.
+    /// record. A device's work has no times yet. The callback must not submit to the same queue, which is locked.
     pub fn on_submission(mut self, callback: impl Fn(&crate::Activity) + Send + Sync + 'static) -> Self {
         let service = SubmissionCallback::new(callback);
         self.repeated = self.submission.replace(service).map_or(self.repeated, |_| Some("submission"));

@@ -207,10 +207,16 @@ pub struct Kernel {
     pub name: String,
     /// The agent for which it was loaded.
     pub agent: NodeId,
+    /// The address of its descriptor, by which a packet names it.
+    pub object: u64,
+    /// How far its first instruction lies from that descriptor, if that could be read.
+    pub entry_offset: Option<i64>,
     /// The [handle](CodeObject::handle) of the code object that holds it, if the runtime's loader tells.
     pub code_object: Option<u64>,
     /// The size of its arguments, in bytes.
     pub kernarg_segment_size: u32,
+    /// Their alignment, in bytes.
+    pub kernarg_segment_alignment: u32,
     /// The bytes of LDS that it declares for each workgroup.
     pub group_segment_size: u32,
     /// The bytes of scratch that it declares for each work-item.
@@ -264,6 +270,27 @@ pub struct CodeObject {
     pub address: u64,
     /// Its size once loaded.
     pub bytes: u64,
+    /// What to add to an address in its ELF file to get the loaded one.
+    pub load_delta: i64,
+    /// What it was read from, if the runtime tells.
+    pub storage: Option<Storage>,
+    /// Its kernels, in the order of their ids.
+    pub kernels: Arc<[Arc<Kernel>]>,
+}
+
+/// What a [`CodeObject`] was read from. The program may have closed or freed it since.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Storage {
+    /// The file with this descriptor.
+    File(i32),
+    /// The program's memory.
+    Memory {
+        /// Where the ELF image starts.
+        address: u64,
+        /// Its size.
+        bytes: u64,
+    },
 }
 
 /// An asynchronous copy.
@@ -276,6 +303,10 @@ pub struct MemoryCopy {
     pub source: NodeId,
     /// The same for the destination.
     pub destination: NodeId,
+    /// Where the bytes came from. For a rectangular copy, the start of the whole array.
+    pub source_address: u64,
+    /// The same for the destination.
+    pub destination_address: u64,
     /// How many bytes moved.
     pub bytes: u64,
     /// The mask of the copy engine, if the application chose one.

@@ -15,4 +15,5 @@ pub(crate) use context_state::ContextState;
 pub(crate) use frame::Frame;
 pub(crate) use registry::Registry;
 pub(crate) use scope::{Scope, ScopeKind};
-pub(crate) use state::{ThreadState, as_tool, gate, known, with};
+pub use state::as_tool;
+pub(crate) use state::{ThreadState, gate, known, with};

@@ -104,7 +104,7 @@ pub(crate) fn gate() -> &'static Gate {
 }
 
 /// Runs a tool's code, so that its HSA calls are not traced.
-pub(crate) fn as_tool<T>(code: impl FnOnce() -> T) -> T {
+pub fn as_tool<T>(code: impl FnOnce() -> T) -> T {
     let _closed = gate().close();
     let before = with(|local| local.in_tool.replace(true));
     let result = code();

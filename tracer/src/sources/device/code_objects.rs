@@ -31,9 +31,9 @@ impl CodeObjects {
         let submitter = Submitter::here(SUBMITTERS);
         let (status, times) = submitter.time(ActivityKind::CodeObject, forward);
         if status == SUCCESS {
-            let objects = Loader::new().code_objects(executable, &tracker.agents);
+            let mut objects = Loader::new().code_objects(executable, &tracker.agents);
             let agents = tracker.agents.all();
-            tracker.kernels.add(executable, &agents, &objects);
+            tracker.kernels.add(executable, &agents, &mut objects);
             lock(&self.0).insert(executable, objects.clone());
             objects
                 .into_iter()

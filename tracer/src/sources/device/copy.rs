@@ -28,8 +28,6 @@ pub(super) const SUBMITTERS: &[Operation] = &[
 pub(super) struct Request {
     /// Between the agents that the call names. Those decide which engine does it, and so in which order.
     named: MemoryCopy,
-    source: *const c_void,
-    destination: *const c_void,
 }
 
 impl Request {
@@ -41,7 +39,7 @@ impl Request {
         bytes: usize,
     ) -> Option<Self> {
         let named = between(agents.by_handle(from)?, agents.by_handle(to)?, bytes as u64);
-        Some(Self { named, source, destination })
+        Some(Self { named: at([source as u64, destination as u64], named) })
     }
 
     /// A copy of a box of bytes. The call names only the copying agent, and a direction.
@@ -60,33 +58,43 @@ impl Request {
             _ => between(device, device, bytes),
         };
         let named = MemoryCopy { rectangle: Some([range.x, range.y, range.z]), ..copy };
-        Some(Self { named, source: from.base, destination: to.base })
+        Some(Self { named: at([from.base as u64, to.base as u64], named) })
     }
 
     pub(super) fn on_engine(self, mask: u32) -> Self {
-        Self { named: MemoryCopy { engine: Some(mask), ..self.named }, ..self }
+        Self { named: MemoryCopy { engine: Some(mask), ..self.named } }
     }
 
     /// The copy between its memory's owners. An end that the runtime does not know stays as it was named.
     fn between_owners(&self, agents: &Agents) -> MemoryCopy {
-        let MemoryCopy { bytes, engine, rectangle, .. } = self.named;
-        let end = |address, named| agents.owner(address).or_else(|| agents.by_node(named));
-        let ends = end(self.source, self.named.source).zip(end(self.destination, self.named.destination));
-        ends.map_or(self.named, |(from, to)| MemoryCopy { engine, rectangle, ..between(from, to, bytes) })
+        let MemoryCopy { source, destination, source_address, destination_address, bytes, .. } = self.named;
+        let end = |address, named| owner(agents, address).or_else(|| agents.by_node(named));
+        let ends = end(source_address, source).zip(end(destination_address, destination));
+        ends.map_or(self.named, |(from, to)| {
+            let MemoryCopy { direction, source, destination, .. } = between(from, to, bytes);
+            MemoryCopy { direction, source, destination, ..self.named }
+        })
     }
 }
 
 /// What one of HIP's built-in kernels does. Memory that the runtime knows no owner of is the host's.
 pub(super) fn by_kernel(agents: &Agents, operands: Operands) -> Option<Transfer> {
-    let side = |address: u64| {
-        agents.owner(std::ptr::without_provenance(address as usize)).or_else(|| agents.first_cpu())
-    };
+    let side = |address| owner(agents, address).or_else(|| agents.first_cpu());
     Some(match operands {
         Operands::Fill { bytes } => Transfer::Fill(bytes),
         Operands::Copy { source, destination, bytes, rectangle } => {
-            Transfer::Copy(MemoryCopy { rectangle, ..between(side(source)?, side(destination)?, bytes) })
+            let copy = at([source, destination], between(side(source)?, side(destination)?, bytes));
+            Transfer::Copy(MemoryCopy { rectangle, ..copy })
         }
     })
+}
+
+fn owner(agents: &Agents, address: u64) -> Option<(NodeId, AgentKind)> {
+    agents.owner(std::ptr::without_provenance(address as usize))
+}
+
+fn at([source_address, destination_address]: [u64; 2], copy: MemoryCopy) -> MemoryCopy {
+    MemoryCopy { source_address, destination_address, ..copy }
 }
 
 fn between(
@@ -100,7 +108,17 @@ fn between(
         (_, AgentKind::Cpu) => Direction::DeviceToHost,
         _ => Direction::DeviceToDevice,
     };
-    MemoryCopy { direction, source, destination, bytes, engine: None, rectangle: None }
+    let (source_address, destination_address, engine, rectangle) = Default::default();
+    MemoryCopy {
+        direction,
+        source,
+        destination,
+        source_address,
+        destination_address,
+        bytes,
+        engine,
+        rectangle,
+    }
 }
 
 /// Work of a copy engine that is on its way to the runtime.

@@ -70,28 +70,32 @@ impl Kernels {
         loaded
     }
 
-    /// Learns the kernels of an executable that has just been frozen.
-    pub(super) fn add(&self, executable: hsa_executable_t, agents: &[Agent], code: &[CodeObject]) {
-        let loader = Loader::new();
+    /// Learns the kernels of an executable that has just been frozen, and gives each to its code object.
+    pub(super) fn add(&self, executable: hsa_executable_t, agents: &[Agent], code: &mut [CodeObject]) {
+        let (loader, mut added) = (Loader::new(), Vec::new());
         for agent in agents.iter().filter(|agent| agent.kind != AgentKind::Cpu) {
-            let found = kernels_of(executable, agent, &loader).into_iter().map(|(object, kernel)| {
-                let holder = code.iter().find(|code| object.wrapping_sub(code.address) < code.bytes);
+            let found = kernels_of(executable, agent, &loader).into_iter().map(|kernel| {
+                let holder = code.iter().find(|code| kernel.object.wrapping_sub(code.address) < code.bytes);
                 let parameters = || {
                     // SAFETY: the executable is live.
                     let image = holder.and_then(|code| unsafe { loader.image(code) });
                     Parameters::read(image.unwrap_or_default(), &kernel.name)
                 };
                 let built_in = BuiltIn::of(&kernel.name, parameters).map(Arc::new);
-                (object, Kernel { code_object: holder.map(|code| code.handle), ..kernel }, built_in)
+                (Kernel { code_object: holder.map(|code| code.handle), ..kernel }, built_in)
             });
             // The runtime is asked before the lock is taken.
             let found = Vec::from_iter(found);
             let mut loaded = self.edit();
-            for (object, kernel, built_in) in found {
+            for (kernel, built_in) in found {
                 loaded.last_id += 1;
                 let kernel = Arc::new(Kernel { id: loaded.last_id, ..kernel });
-                loaded.by_object.insert(object, (executable, LoadedKernel { kernel, built_in }));
+                added.push(kernel.clone());
+                loaded.by_object.insert(kernel.object, (executable, LoadedKernel { kernel, built_in }));
             }
+        }
+        for code in code {
+            code.kernels = added.extract_if(.., |kernel| kernel.code_object == Some(code.handle)).collect();
         }
     }
 
@@ -115,8 +119,8 @@ impl Kernels {
     }
 }
 
-/// Each kernel that an executable has for an agent, by its object and as yet without an id or a code object.
-fn kernels_of(executable: hsa_executable_t, agent: &Agent, loader: &Loader) -> Vec<(u64, Kernel)> {
+/// Each kernel that an executable has for an agent, as yet without an id or a code object.
+fn kernels_of(executable: hsa_executable_t, agent: &Agent, loader: &Loader) -> Vec<Kernel> {
     unsafe extern "C" fn add(
         _: hsa_executable_t,
         _: hsa_agent_t,
@@ -141,7 +145,7 @@ fn kernels_of(executable: hsa_executable_t, agent: &Agent, loader: &Loader) -> V
     symbols.into_iter().filter_map(|symbol| as_kernel(symbol, agent, loader)).collect()
 }
 
-fn as_kernel(symbol: hsa_executable_symbol_t, agent: &Agent, loader: &Loader) -> Option<(u64, Kernel)> {
+fn as_kernel(symbol: hsa_executable_symbol_t, agent: &Agent, loader: &Loader) -> Option<Kernel> {
     let read = |info, value| {
         // SAFETY: the symbol is live, and each value below has the size of its attribute.
         let status = unsafe { DIRECT.hsa_executable_symbol_get_info(symbol, info, value) };
@@ -163,19 +167,21 @@ fn as_kernel(symbol: hsa_executable_symbol_t, agent: &Agent, loader: &Loader) ->
     read(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME, name.as_mut_ptr().cast())?;
     let name = String::from_utf8_lossy(&name);
     let name = name.trim_end_matches('\0');
-    let kernel = Kernel {
+    let descriptor = loader.descriptor(object);
+    Some(Kernel {
         id: 0,
+        object,
+        entry_offset: descriptor.as_ref().map(registers::entry_offset),
         name: name.strip_suffix(".kd").unwrap_or(name).to_owned(),
         agent: agent.node,
         code_object: None,
-        registers: loader
-            .descriptor(object)
-            .and_then(|descriptor| registers::allocated(&descriptor, &agent.name)),
+        registers: descriptor.and_then(|descriptor| registers::allocated(&descriptor, &agent.name)),
         kernarg_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE)
+            .unwrap_or(0),
+        kernarg_segment_alignment: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_ALIGNMENT)
             .unwrap_or(0),
         group_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE).unwrap_or(0),
         private_segment_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE)
             .unwrap_or(0),
-    };
-    Some((object, kernel))
+    })
 }

@@ -6,11 +6,11 @@ use std::ptr;
 use super::SUCCESS;
 use super::agents::Agents;
 use super::registers::Descriptor;
-use crate::CodeObject;
 use crate::abi::Operation;
 use crate::abi::sys::hsa_ven_amd_loader_loaded_code_object_info_e as Info;
 use crate::abi::sys::*;
 use crate::core::functions::DIRECT;
+use crate::{CodeObject, Storage};
 
 /// The functions that this module calls.
 pub(super) const FUNCTIONS: &[Operation] = &[Operation::hsa_system_get_major_extension_table];
@@ -95,6 +95,34 @@ impl Loader {
         read(Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI, uri.as_mut_ptr().cast());
         let uri = String::from_utf8_lossy(&uri).trim_end_matches('\0').into();
         let agent = agents.by_handle(agent).map(|(node, _)| node);
-        CodeObject { handle: object.handle, agent, uri, address, bytes }
+        let mut load_delta = 0i64;
+        read(Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_DELTA, (&raw mut load_delta).cast());
+        let (handle, storage, kernels) = (object.handle, storage(&read), Default::default());
+        CodeObject { handle, agent, uri, address, bytes, load_delta, storage, kernels }
+    }
+}
+
+/// `read` stores one of a code object's attributes, if it can.
+fn storage(read: &dyn Fn(Info, *mut c_void)) -> Option<Storage> {
+    use hsa_ven_amd_loader_code_object_storage_type_t as Type;
+    let mut kind = Type::HSA_VEN_AMD_LOADER_CODE_OBJECT_STORAGE_TYPE_NONE;
+    let (mut file, mut address, mut bytes) = (-1i32, 0u64, 0u64);
+    read(Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_TYPE, (&raw mut kind).cast());
+    match kind {
+        Type::HSA_VEN_AMD_LOADER_CODE_OBJECT_STORAGE_TYPE_FILE => {
+            read(
+                Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_FILE,
+                (&raw mut file).cast(),
+            );
+            Some(Storage::File(file))
+        }
+        Type::HSA_VEN_AMD_LOADER_CODE_OBJECT_STORAGE_TYPE_MEMORY => {
+            let base = Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE;
+            let size = Info::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE;
+            read(base, (&raw mut address).cast());
+            read(size, (&raw mut bytes).cast());
+            Some(Storage::Memory { address, bytes })
+        }
+        _ => None,
     }
 }

@@ -1,14 +1,20 @@
-//! Register counts, from the granules in a kernel's descriptor.
+//! What a kernel's descriptor says: its entry, and register counts from its granules.
 
 use crate::Registers;
 
 /// A kernel descriptor, as the AMDGPU back end of LLVM documents it.
 pub(super) type Descriptor = [u32; 16];
 
+const ENTRY: usize = 4;
 const RSRC3: usize = 11;
 const RSRC1: usize = 12;
 const CODE_PROPERTIES: usize = 14;
 const WAVE32: u32 = 1 << 10;
+
+/// How far the kernel's first instruction lies from its descriptor.
+pub(super) fn entry_offset(descriptor: &Descriptor) -> i64 {
+    i64::from(descriptor[ENTRY + 1] as i32) << 32 | i64::from(descriptor[ENTRY])
+}
 
 /// What a kernel is given on a target such as `gfx90a`, unless its encoding is unknown.
 pub(super) fn allocated(descriptor: &Descriptor, target: &str) -> Option<Registers> {

@@ -137,6 +137,7 @@ impl Submitter {
     pub(super) fn record_done(&self, work: Work, times: Times, recorder: &Recorder) {
         if let Some(mut record) = self.record(work.kind(), &mut None, || work) {
             recorder.wait_for_room(record.contexts);
+            record.activity.times = Some(times);
             record.announce(recorder);
             record.complete(Some(times), recorder);
         }

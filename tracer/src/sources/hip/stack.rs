@@ -121,6 +121,10 @@ unsafe fn read(entry: Entry, hip: &'static Hip) -> Option<(HipCall, Stream)> {
         |handle| if Stream::meant_by(handle, 0) == Stream::NULL { default_stream.0 } else { handle };
     // SAFETY: the caller's promise.
     let mut call = unsafe { HipCall::read(signature, &hip.errors, data) };
+    call.is_per_thread = is_per_thread;
+    if let Entry::InTable { arguments, .. } = entry {
+        call.in_table = arguments.expose_provenance();
+    }
     call.stream = call.stream_handle().map(or_default).map(streams::identify);
     match signature.role {
         Role::Configures => CONFIGURED.set(call.stream),

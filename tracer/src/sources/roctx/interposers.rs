@@ -3,7 +3,7 @@
 //! Each calls the real function first, and returns what that did.
 
 use std::cell::Cell;
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::transmute;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -25,6 +25,13 @@ use crate::{Marker, Named, OperationSet, Request, Threads};
 pub trait EarlyMarkers {
     /// See [`Tool::early_markers`](crate::Tool::early_markers).
     fn early_markers() -> OperationSet;
+
+    /// Runs around each of the program's ROCTx calls, with the bits of its arguments. `call` makes it, and gives the bits
+    /// of its result. It must be run once.
+    #[inline(always)]
+    fn around_call(_function: &'static CStr, _arguments: [u64; 2], call: &mut dyn FnMut() -> u64) -> u64 {
+        call()
+    }
 }
 
 thread_local! {
@@ -38,11 +45,12 @@ thread_local! {
 /// `text` must be null or a C string.
 pub unsafe extern "C" fn mark<T: EarlyMarkers, const ROW: usize>(text: *const c_char) {
     // SAFETY: the function has this type, and the rest is the caller's promise.
-    unsafe {
+    around::<T>(Function::Mark, [text as u64, 0], || unsafe {
         let real = |function| transmute::<*mut c_void, unsafe extern "C" fn(*const c_char)>(function)(text);
         forward(ROW, Function::Mark, real);
         observe::<T, _>(|ranges| events::mark(ranges, bytes(text)));
-    }
+        0
+    });
 }
 
 /// `roctxRangePushA`.
@@ -52,17 +60,18 @@ pub unsafe extern "C" fn mark<T: EarlyMarkers, const ROW: usize>(text: *const c_
 pub unsafe extern "C" fn push<T: EarlyMarkers, const ROW: usize>(text: *const c_char) -> c_int {
     type Push = unsafe extern "C" fn(*const c_char) -> c_int;
     // SAFETY: the function has this type, and the rest is the caller's promise.
-    unsafe {
+    around::<T>(Function::Push, [text as u64, 0], || unsafe {
         let level = forward(ROW, Function::Push, |function| transmute::<*mut c_void, Push>(function)(text));
-        level.or(observe::<T, _>(|ranges| events::push(ranges, bytes(text)))).unwrap_or(-1)
-    }
+        level.or(observe::<T, _>(|ranges| events::push(ranges, bytes(text)))).unwrap_or(-1) as u64
+    }) as c_int
 }
 
 /// `roctxRangePop`.
 pub extern "C" fn pop<T: EarlyMarkers, const ROW: usize>() -> c_int {
     // SAFETY: the function has this type.
     let real = |function| unsafe { transmute::<*mut c_void, extern "C" fn() -> c_int>(function)() };
-    forward(ROW, Function::Pop, real).or(observe::<T, _>(events::pop)).unwrap_or(-1)
+    let call = || forward(ROW, Function::Pop, real).or(observe::<T, _>(events::pop)).unwrap_or(-1) as u64;
+    around::<T>(Function::Pop, [0; 2], call) as c_int
 }
 
 /// `roctxRangeStartA`.
@@ -73,20 +82,23 @@ pub unsafe extern "C" fn start<T: EarlyMarkers, const ROW: usize>(text: *const c
     type Start = unsafe extern "C" fn(*const c_char) -> u64;
     static NEXT_WITHOUT_LIBRARY: AtomicU64 = AtomicU64::new(1);
     // SAFETY: the function has this type, and the rest is the caller's promise.
-    unsafe {
+    around::<T>(Function::Start, [text as u64, 0], || unsafe {
         let id = forward(ROW, Function::Start, |function| transmute::<*mut c_void, Start>(function)(text));
         let id = id.unwrap_or_else(|| NEXT_WITHOUT_LIBRARY.fetch_add(1, Ordering::Relaxed));
         observe::<T, _>(|ranges| events::start(ranges, started(ROW, id), bytes(text)));
         id
-    }
+    })
 }
 
 /// `roctxRangeStop`.
 pub extern "C" fn stop<T: EarlyMarkers, const ROW: usize>(id: u64) {
     // SAFETY: the function has this type.
     let real = |function| unsafe { transmute::<*mut c_void, extern "C" fn(u64)>(function)(id) };
-    forward(ROW, Function::Stop, real);
-    observe::<T, _>(|ranges| events::stop(ranges, started(ROW, id)));
+    around::<T>(Function::Stop, [id, 0], || {
+        forward(ROW, Function::Stop, real);
+        observe::<T, _>(|ranges| events::stop(ranges, started(ROW, id)));
+        0
+    });
 }
 
 /// `roctxProfilerPause`.
@@ -108,24 +120,26 @@ fn steer<T: EarlyMarkers>(
 ) -> c_int {
     // SAFETY: both functions have this type.
     let real = |function| unsafe { transmute::<*mut c_void, extern "C" fn(u64) -> c_int>(function)(thread) };
-    let status = forward(row, function, real);
-    observe::<T, _>(|ranges| events::steer(ranges, request, thread));
-    status.unwrap_or(0)
+    around::<T>(function, [thread, 0], || {
+        let status = forward(row, function, real);
+        observe::<T, _>(|ranges| events::steer(ranges, request, thread));
+        status.unwrap_or(0) as u64
+    }) as c_int
 }
 
 /// `roctxGetThreadId`. The real function gives the kernel's id, which records have too.
 ///
 /// # Safety
 /// `id` must be null or writable.
-pub unsafe extern "C" fn thread_id<const ROW: usize>(id: *mut u64) -> c_int {
+pub unsafe extern "C" fn thread_id<T: EarlyMarkers, const ROW: usize>(id: *mut u64) -> c_int {
     type Get = unsafe extern "C" fn(*mut u64) -> c_int;
     // SAFETY: the function has this type, and the rest is the caller's promise.
-    unsafe {
+    around::<T>(Function::ThreadId, [id as u64, 0], || unsafe {
         let status = forward(ROW, Function::ThreadId, |function| transmute::<*mut c_void, Get>(function)(id));
         status
             .or_else(|| id.as_mut().map(|id| *id = hsalab_os::thread::id().into()).map(|()| 0))
-            .unwrap_or(-1)
-    }
+            .unwrap_or(-1) as u64
+    }) as c_int
 }
 
 /// `roctxNameOsThread`.
@@ -135,12 +149,12 @@ pub unsafe extern "C" fn thread_id<const ROW: usize>(id: *mut u64) -> c_int {
 pub unsafe extern "C" fn name_thread<T: EarlyMarkers, const ROW: usize>(text: *const c_char) -> c_int {
     type Name = unsafe extern "C" fn(*const c_char) -> c_int;
     // SAFETY: the function has this type, and the rest is the caller's promise.
-    unsafe {
+    around::<T>(Function::NameThread, [text as u64, 0], || unsafe {
         let status =
             forward(ROW, Function::NameThread, |function| transmute::<*mut c_void, Name>(function)(text));
         name::<T>(text, &|| Some(Named::Thread(thread::with(ThreadState::thread))));
-        status.unwrap_or(0)
-    }
+        status.unwrap_or(0) as u64
+    }) as c_int
 }
 
 /// `roctxNameHsaAgent`.
@@ -152,11 +166,11 @@ pub unsafe extern "C" fn name_agent<T: EarlyMarkers, const ROW: usize>(
     agent: *const c_void,
 ) -> c_int {
     // SAFETY: the caller's promise. The real function never reads the agent, so a program may pass a wild pointer.
-    unsafe {
+    around::<T>(Function::NameAgent, [text as u64, agent as u64], || unsafe {
         let status = forward_name(ROW, Function::NameAgent, text, agent);
         name::<T>(text, &|| peek::words(agent.cast()).map(|[handle]| Named::Agent(hsa_agent_t { handle })));
-        status
-    }
+        status as u64
+    }) as c_int
 }
 
 /// `roctxNameHipDevice`.
@@ -168,11 +182,11 @@ pub unsafe extern "C" fn name_device<T: EarlyMarkers, const ROW: usize>(
     device: c_int,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe {
+    around::<T>(Function::NameDevice, [text as u64, device as u64], || unsafe {
         let status = forward_name(ROW, Function::NameDevice, text, device);
         name::<T>(text, &|| Some(Named::HipDevice(device)));
-        status
-    }
+        status as u64
+    }) as c_int
 }
 
 /// `roctxNameHipStream`.
@@ -184,13 +198,13 @@ pub unsafe extern "C" fn name_stream<T: EarlyMarkers, const ROW: usize>(
     stream: *const c_void,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe {
+    around::<T>(Function::NameStream, [text as u64, stream as u64], || unsafe {
         let status = forward_name(ROW, Function::NameStream, text, stream);
         name::<T>(text, &|| {
             Some(Named::Stream(thread::as_tool(|| hip::streams::identify(stream.addr() as u64).id)))
         });
-        status
-    }
+        status as u64
+    }) as c_int
 }
 
 /// # Safety
@@ -262,12 +276,22 @@ fn interposer<T: EarlyMarkers, const ROW: usize>(function: Function) -> *mut c_v
         Function::Stop => stop::<T, ROW> as *mut c_void,
         Function::Pause => pause::<T, ROW> as *mut c_void,
         Function::Resume => resume::<T, ROW> as *mut c_void,
-        Function::ThreadId => thread_id::<ROW> as *mut c_void,
+        Function::ThreadId => thread_id::<T, ROW> as *mut c_void,
         Function::NameThread => name_thread::<T, ROW> as *mut c_void,
         Function::NameAgent => name_agent::<T, ROW> as *mut c_void,
         Function::NameDevice => name_device::<T, ROW> as *mut c_void,
         Function::NameStream => name_stream::<T, ROW> as *mut c_void,
     }
+}
+
+#[inline(always)]
+fn around<T: EarlyMarkers>(function: Function, arguments: [u64; 2], mut call: impl FnMut() -> u64) -> u64 {
+    if IS_FORWARDING.get() { call() } else { T::around_call(function.name(), arguments, &mut call) }
+}
+
+/// A loaded ROCTx library whose callers do not come through this library's interposers.
+pub fn unwatched_library() -> Option<std::path::PathBuf> {
+    loader::unwatched_library(Function::Mark)
 }
 
 /// Gives `call` the real function's address, if there is one.

@@ -48,7 +48,7 @@ impl Function {
         Self::NameStream,
     ];
 
-    const fn name(self) -> &'static CStr {
+    pub(super) const fn name(self) -> &'static CStr {
         match self {
             Self::Mark => c"roctxMarkA",
             Self::Push => c"roctxRangePushA",

@@ -94,7 +94,7 @@ macro_rules! export_markers {
             #[unsafe(no_mangle)]
             unsafe extern "C" fn roctxGetThreadId(id: *mut u64) -> c_int {
                 // SAFETY: the caller keeps the function's contract.
-                unsafe { roctx::thread_id::<LINKED>(id) }
+                unsafe { roctx::thread_id::<$tool, LINKED>(id) }
             }
 
             #[unsafe(no_mangle)]

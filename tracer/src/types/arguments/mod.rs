@@ -112,6 +112,11 @@ impl Argument<'_> {
         std::ptr::from_ref(self.parameter).cast()
     }
 
+    /// How many bytes lie at that address.
+    pub fn size(&self) -> usize {
+        size_of_val(self.parameter)
+    }
+
     /// Its value. Names and small input structures are copied, and so are outputs once the call has
     /// succeeded, at the cost of a system call. Any other pointer, and a bad one, gives its address.
     pub fn value(&self) -> Value {

@@ -24,6 +24,12 @@ pub(super) fn peek<T: AnyBits>(pointer: *const T) -> Option<T> {
     unsafe { copy(pointer.addr(), value.as_mut_ptr().cast(), size_of::<T>()).then(|| value.assume_init()) }
 }
 
+/// Fills `bytes` from an address, and says whether that could be read.
+pub fn fill(bytes: &mut [u8], from: usize) -> bool {
+    // SAFETY: the slice has this length.
+    unsafe { copy(from, bytes.as_mut_ptr(), bytes.len()) }
+}
+
 /// Some words, or `None` if they cannot be read.
 pub(crate) fn words<const N: usize>(pointer: *const [u64; N]) -> Option<[u64; N]> {
     let mut words = [0; N];
@@ -32,7 +38,7 @@ pub(crate) fn words<const N: usize>(pointer: *const [u64; N]) -> Option<[u64; N]
 }
 
 /// A C string, or `None` if it cannot be read to its end or to the limit.
-pub(super) fn text(pointer: *const c_char) -> Option<Value> {
+pub fn text(pointer: *const c_char) -> Option<Value> {
     let mut bytes = Vec::new();
     while bytes.len() <= Value::MAX_TEXT {
         let start = bytes.len();

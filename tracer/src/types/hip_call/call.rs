@@ -21,6 +21,9 @@ pub struct HipCall {
     kernel: Option<Arc<Kernel>>,
     copy: Option<MemoryCopy>,
     errors: &'static ErrorNames,
+    pub(crate) is_per_thread: bool,
+    /// The address of its registers and stack, or 0 if it did not come through a table.
+    pub(crate) in_table: usize,
 }
 
 impl HipCall {
@@ -36,7 +39,21 @@ impl HipCall {
             // SAFETY: the caller's promise.
             *argument = unsafe { field.read(data) };
         }
-        Self { signature, arguments, stream: None, kernel: None, copy: None, errors }
+        let (stream, kernel, copy, is_per_thread, in_table) = Default::default();
+        Self { signature, arguments, stream, kernel, copy, errors, is_per_thread, in_table }
+    }
+
+    /// Whether the program called the function's `_spt` form, whose default stream is the thread's own.
+    pub fn is_per_thread(&self) -> bool {
+        self.is_per_thread
+    }
+
+    /// The six integer registers and then the arguments on the stack, if the call came through a dispatch table.
+    #[doc(hidden)]
+    pub fn registers_and_stack(&self) -> Option<&[u8]> {
+        let start = std::ptr::with_exposed_provenance::<u8>(self.in_table);
+        // SAFETY: the trampoline's copy has this size, and lives until the call has been reported as ended.
+        (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, self.signature.size) })
     }
 
     /// The stream that the call names, or that it has created.
