@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hsalab_abi::Release;
 use hsalab_formats::truth::ToolOutcome;
+use hsalab_mock_config::Threads;
 use hsalab_mock_config::tool_lists::split_at_colons;
 use hsalab_os::loader::{self, Binding, Library, LoadedLibrary};
 
@@ -21,7 +22,6 @@ use super::witness::{self, about};
 use crate::message;
 use crate::process::state::process;
 use crate::process::{clock, host_clocks, sdk, tool_list};
-use crate::runtime::steps;
 
 /// Takes a table's name, its library's version, the instance, and an array of tables with its length.
 type SetApiTable = unsafe extern "C" fn(*const c_char, u64, u64, *mut *mut c_void, u64) -> c_int;
@@ -188,7 +188,8 @@ fn describe(sdk: &LoadedLibrary) {
             hsalab_os::shell::display(path.as_os_str())
         ));
     }
-    let has_one_clock = clock::follows_host() || steps::is_seeded() && host_clocks::is_boot_clock_shared();
+    let has_one_clock = clock::follows_host()
+        || process().machine.threads != Threads::Parallel && host_clocks::is_boot_clock_shared();
     if !sdk::is_hsa_tool(sdk) && !has_one_clock {
         message::say(
             "rocprofiler-sdk will move the times of kernels and copies, since CLOCK_BOOTTIME is not the mock's clock \

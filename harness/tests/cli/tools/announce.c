@@ -19,9 +19,15 @@ bool OnLoad(struct table *root, uint64_t version, uint64_t failures, const char 
 #endif
 
 #ifdef CONFIGURE
+static int initialize(void) { return 0; }
+
 void *rocprofiler_configure(void) {
+  static struct {
+    size_t size;
+    void *initialize, *finalize, *data;
+  } result = {sizeof result, initialize};
   printf("configure %s\n", NAME);
-  return NULL;
+  return &result;
 }
 #endif
 

@@ -37,6 +37,23 @@ fn inherited_tools_come_first_and_none_is_lost_or_loaded_twice() {
 }
 
 #[test]
+fn our_sdk_starts_each_tool_once_with_or_without_a_handshake_and_is_named_once() {
+    let fixture = fixture();
+    for (variables, options) in [
+        ("", "--tool b --tool a"),
+        ("", "--tool b --tool a --rocm 5.2"),
+        ("ROCP_TOOL_LIBRARIES=./b:./a", ""),
+        ("HSA_TOOLS_DISABLE_REGISTER=1", "--tool b --tool a"),
+        ("", "env ROCP_TOOL_LIBRARIES=./b:./a"),
+    ] {
+        let ran = fixture.hsalab(variables, &format!("run {options} ./host init signal shut_down"));
+        let is_named = ran.stderr.starts_with("hsalab: using hsalab's rocprofiler-sdk");
+        assert!(is_named && ran.stderr.lines().count() == 1, "{ran}");
+        assert_eq!(ran.success(), "configure b\nconfigure a\ninit 0\nshut_down 0\n");
+    }
+}
+
+#[test]
 fn a_tool_with_both_entry_points_is_the_runtimes_unless_an_sdk_is_named() {
     let fixture = fixture();
     let plain = fixture.hsalab("LD_PRELOAD=./both", "run --tool both ./host init");
