@@ -14,7 +14,7 @@ use std::io::Read;
 
 use hsalab_analysis::check::{self as analysis, RecordsError};
 #[doc(inline)]
-pub use hsalab_analysis::check::{Finding, Kind, Rule, UnknownKind, Verdict};
+pub use hsalab_analysis::check::{Criteria, Finding, Kind, Level, Rule, UnknownKind, UnknownLevel, Verdict};
 
 use crate::{Error, Folder};
 
@@ -61,8 +61,15 @@ pub fn check(folder: &Folder) -> Result<Verdict, Error> {
 /// assert_eq!(verdict.count(Rule::Unexpected), 1);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn records(mut input: impl Read, truth: &Folder, kinds: &[Kind]) -> Result<Verdict, Error> {
-    analysis::records(&mut input, truth, kinds).map_err(|error| match error {
+pub fn records(input: impl Read, truth: &Folder, kinds: &[Kind]) -> Result<Verdict, Error> {
+    records_by(input, truth, &Criteria::new().kinds(kinds))
+}
+
+/// As [`records`](records()), with more choices: a profiler at [HIP's level](Level::Hip), or
+/// [durations alone](Criteria::durations). For durations the CSV may have `duration` in place of `start` and `end`,
+/// and then a `count` of the kernels that each row sums up.
+pub fn records_by(mut input: impl Read, truth: &Folder, criteria: &Criteria) -> Result<Verdict, Error> {
+    analysis::records(&mut input, truth, criteria).map_err(|error| match error {
         RecordsError::Input(cause) => Error::Records(cause),
         RecordsError::Truth(cause) => Error::Trace(cause),
     })

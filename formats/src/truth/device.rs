@@ -50,6 +50,10 @@ structures! {
         pub digest: Digest,
         /// A dispatch's kernel object.
         pub kernel_object: Option<Handle>,
+        /// The scope of the fence before it.
+        pub acquire: FenceScope,
+        /// The scope of the fence after it.
+        pub release: FenceScope,
     }
 
     /// Another thread rang a submitted packet's doorbell while the tools had the packet, or another call passed it on.
@@ -84,6 +88,10 @@ structures! {
         pub barrier_bit: bool,
         /// How many packets, tools' included, had reached this queue's device before it.
         pub arrival: u64,
+        /// The scope of the fence before it.
+        pub acquire: FenceScope,
+        /// The scope of the fence after it.
+        pub release: FenceScope,
     }
 
     /// An asynchronous copy was submitted.
@@ -141,5 +149,15 @@ kinds! {
         BarrierValue = 4 as "barrier-value",
         /// An agent dispatch, or another vendor packet.
         Other = 5 as "other",
+    }
+
+    /// How far a packet's fence makes memory coherent. A later scope includes the earlier ones.
+    pub enum FenceScope {
+        /// There is no fence.
+        None = 1 as "none",
+        /// Within the packet's GPU.
+        Agent = 2 as "agent",
+        /// With the host and all other GPUs.
+        System = 3 as "system",
     }
 }

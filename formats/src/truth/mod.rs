@@ -15,7 +15,8 @@ use std::mem;
 
 pub use call::{Call, CallRef, Operation};
 pub use device::{
-    CopyExecuted, CopyId, CopySubmitted, Digest, PacketExecuted, PacketKind, PacketRaced, PacketSubmitted,
+    CopyExecuted, CopyId, CopySubmitted, Digest, FenceScope, PacketExecuted, PacketKind, PacketRaced,
+    PacketSubmitted,
 };
 pub use incident::{End, EndReason, Escape, EscapeReason, Fault, KernelError, Loss, Misuse, Rescue};
 pub use machine::{Agent, AgentKind, Catalogue, Machine, Queue};

@@ -12,8 +12,8 @@ use std::ptr::NonNull;
 use hsalab_os::loader::{Binding, Library};
 
 use crate::failure::Failure;
-use crate::report::{Actor, Fact};
-use crate::{play, report_writer};
+use crate::report::{Actor, Fact, TRIAL_VARIABLE};
+use crate::{play, report_writer, sdk_trial};
 
 /// The name under which [`export_driver!`](crate::export_driver) exports [`entry`].
 const ENTRY: &CStr = c"hsalab_driver_main";
@@ -69,6 +69,9 @@ pub unsafe fn entry(scenario: *const c_char, report: *const c_char) -> u8 {
 
 fn play_file(scenario: &Path, report: &Path) -> Result<(), Failure> {
     report_writer::open(report).map_err(|source| Failure::File { path: report.into(), source })?;
+    if let Some(tool) = std::env::var_os(TRIAL_VARIABLE) {
+        sdk_trial::run(tool.into());
+    }
     let text = std::fs::read(scenario).map_err(|source| Failure::File { path: scenario.into(), source })?;
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
     play::play(

@@ -25,6 +25,8 @@ mod runtime;
 #[forbid(unsafe_code)]
 pub mod scenario;
 #[cfg(feature = "play")]
+mod sdk_trial;
+#[cfg(feature = "play")]
 mod tool;
 
 /// What [`export_driver!`] expands to. Not part of the API.

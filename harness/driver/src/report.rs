@@ -14,6 +14,10 @@ use crate::scenario::{
     BufferId, ContextId, Control, Hook, Packet, Pattern, QueueId, Reaction, SignalId, Subject,
 };
 
+/// Names a rocprofiler-sdk tool, which the driver then starts in place of playing its scenario.
+#[doc(hidden)]
+pub const TRIAL_VARIABLE: &str = "HSALAB_INTERNAL_TRY_TOOL";
+
 /// Everything that the driver reported.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -133,6 +137,10 @@ pub enum Fact {
         /// How many more were dropped, or were of work that never finished.
         lost: u64,
     },
+    /// The main thread has forked, and waits for the child.
+    Forked,
+    /// The driver was asked to try a rocprofiler-sdk tool, which cannot run for this reason.
+    ToolDeclined(String),
 }
 
 /// What the program can see of the runtime, apart from times and addresses.
@@ -172,6 +180,9 @@ pub struct Usage {
     pub peak_kib: u64,
     /// How many threads it has.
     pub threads: u64,
+    /// How many file descriptors it has open.
+    #[serde(default)]
+    pub descriptors: u64,
 }
 
 /// When a callback comes.

@@ -19,5 +19,7 @@ fn read() -> io::Result<Usage> {
             .and_then(|value| value.parse().ok())
             .ok_or_else(|| io::Error::other(format!("it has no {name}")))
     };
-    Ok(Usage { peak_kib: field("VmHWM:")?, threads: field("Threads:")? })
+    // One of them is the listing's own.
+    let descriptors = std::fs::read_dir("/proc/self/fd")?.skip(1).count() as u64;
+    Ok(Usage { peak_kib: field("VmHWM:")?, threads: field("Threads:")?, descriptors })
 }

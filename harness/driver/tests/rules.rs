@@ -205,3 +205,13 @@ fn only_the_main_thread_submits_to_a_queue_that_is_reserved_by_load_and_store() 
         scenario(|steps| steps.threads(1, |_, steps| _ = steps.submit(Q0, [kernel().then(A)])).wait(A));
     assert_eq!(stored(threaded), Err(Reason::LoneProducer(Q0)));
 }
+
+#[test]
+fn kernels_are_reloaded_only_between_the_outermost_steps_and_when_all_work_is_over() {
+    accepted(|steps| steps.submit(Q0, [kernel().then(A)]).wait(A).reload_kernels());
+    assert_eq!(
+        refused(|steps| steps.submit(Q0, [kernel().then(A)]).reload_kernels().wait(A)),
+        Reason::BusyReload
+    );
+    assert_eq!(refused(|steps| steps.repeat(2, |steps| _ = steps.reload_kernels())), Reason::NestedReload);
+}

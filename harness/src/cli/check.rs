@@ -7,11 +7,11 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueHint};
 use hsalab::Folder;
-use hsalab::check::{Kind, Verdict};
+use hsalab::check::{Criteria, Verdict};
 use hsalab_formats::container::Content;
 use hsalab_formats::{Error, ErrorKind};
 
-use super::choice::Choice;
+use super::criteria::RecordOptions;
 use super::{Failure, input, print, progress};
 
 /// Check a trace against the invariants, and against ground truth if there is any
@@ -30,9 +30,8 @@ pub(super) struct Check {
     /// Take the ground truth from here, and not from the trace's folder
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     truth: Option<PathBuf>,
-    /// Judge these in a CSV [default: those that it has]
-    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = Choice::among(Kind::ALL, Kind::name))]
-    kinds: Vec<Kind>,
+    #[command(flatten)]
+    judged: RecordOptions,
 }
 
 impl Check {
@@ -44,9 +43,9 @@ impl Check {
         }
         let folder = input::open(&self.trace).map_err(|error| self.with_advice(&error))?;
         input::say_notes(&folder);
-        if !self.kinds.is_empty() {
+        if self.judged.criteria() != Criteria::new() {
             return Err(Failure::new(
-                "--kinds is for another tool's CSV, with --truth; a trace says itself what was enabled",
+                "--kinds, --level and --durations are for another tool's CSV, with --truth; a trace says itself what was enabled",
             ));
         }
         judge(&match self.truth.or_else(|| truth_beside(&self.trace, &folder)) {
@@ -96,7 +95,7 @@ impl Check {
         };
         let truth = Folder::open_truth(truth)?;
         announce(&progress::during("checking", &self.trace, || {
-            hsalab::check::records(input, &truth, &self.kinds)
+            hsalab::check::records_by(input, &truth, &self.judged.criteria())
         })?)
     }
 }

@@ -8,30 +8,34 @@ use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueHint, value_parser};
-use hsalab::check::Kind;
 use hsalab::conform::{Check, Delivery, Suite};
 use hsalab::{Cancel, Clock, Gpu, Release, Threads};
 
 use super::choice::Choice;
+use super::criteria::RecordOptions;
 use super::jobs::Jobs;
 use super::options::{assignment, time_limit};
 use super::{Failure, print};
 
-/// Run HSA tool libraries through a catalogue of scenarios on the mock, and judge them from outside
+/// Run tool libraries through scenarios or your own programs on the mock, and judge them from outside
 ///
 /// Prints a table, and a command that replays each failure. Exits with 1 if a check fails, an expected failure does
 /// not occur or nothing goes through the tools, and with 2 if a library does not load.
 #[derive(Args)]
+#[command(mut_group("RecordOptions", |group| group.requires("records")))]
 #[command(
     after_help = "Examples:\n  hsalab conform build/libmy_tool.so --junit conform.xml\n  hsalab conform --tracer"
 )]
 pub(super) struct Conform {
-    /// The libraries, in the order in which they load
-    #[arg(value_name = "TOOL.so", required_unless_present_any = ["tracer", "list"])]
+    /// The libraries, with rocprofiler_configure or OnLoad, in the order in which they load
+    #[arg(value_name = "TOOL.so", required_unless_present_any = ["tracer", "list", "program"])]
     tools: Vec<PathBuf>,
     /// Load hsalab's own tracer, after any other library
     #[arg(long)]
     tracer: bool,
+    /// The rocprofiler-sdk: AMD's library, its ROCm folder, or hsalab for our own [default: hsalab]
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath, env = "HSALAB_SDK")]
+    sdk: Option<PathBuf>,
     /// Name the libraries in LD_PRELOAD as well as in HSA_TOOLS_LIB
     #[arg(long)]
     preload: bool,
@@ -50,10 +54,8 @@ pub(super) struct Conform {
     /// Also judge the CSV (kind, name, start, end) that this shell command prints in each run's folder
     #[arg(long, value_name = "COMMAND")]
     records: Option<OsString>,
-    /// Judge these in the CSV [default: those that it has]
-    #[arg(long, value_name = "KINDS", value_delimiter = ',', requires = "records")]
-    #[arg(value_parser = Choice::among(Kind::ALL, Kind::name))]
-    kinds: Vec<Kind>,
+    #[command(flatten)]
+    judged: RecordOptions,
     /// The heap that the tools may keep for each round of work before it is a leak
     #[arg(long, value_name = "BYTES", default_value = "2048", env = "HSALAB_HEAP_PER_ROUND")]
     heap_per_round: u64,
@@ -78,13 +80,19 @@ struct Runs {
     /// Only the scenarios that match; may be repeated
     #[arg(long, value_name = "GLOB", value_delimiter = ',', env = "HSALAB_SCENARIO")]
     scenario: Vec<String>,
+    /// Run this program of yours, and only the scenarios that --scenario names; may be repeated
+    #[arg(long, value_name = "COMMAND", value_hint = ValueHint::CommandString)]
+    program: Vec<String>,
+    /// How many GPUs those programs get [default: 1]
+    #[arg(long, value_name = "N", requires = "program", value_parser = value_parser!(u32).range(1..=64))]
+    gpus: Option<u32>,
     /// How many seeds to try
     #[arg(long, value_name = "N", default_value = "3", env = "HSALAB_SEEDS", value_parser = value_parser!(u32).range(1..))]
     seeds: u32,
     /// The first seed
     #[arg(long, value_name = "N", default_value = "0", env = "HSALAB_SEED", allow_negative_numbers = true)]
     seed: u64,
-    /// A ROCm release to present; may be repeated [default: 5.2 and the newest]
+    /// A ROCm release to present; may be repeated [default: the newest, and 5.2 except for programs and AMD's SDK]
     #[arg(long, value_name = "RELEASE", value_delimiter = ',', env = "HSALAB_ROCM")]
     #[arg(value_parser = Choice::among(Release::ALL, Release::name), hide_possible_values = true)]
     rocm: Vec<Release>,
@@ -138,9 +146,10 @@ impl Conform {
             suite = suite.deny_defects();
         }
         if let Some(command) = &self.records {
-            suite = suite.records(command, &self.kinds);
+            suite = suite.records_by(command, self.judged.criteria());
         }
         let suite = self.env.iter().fold(suite, |suite, (name, value)| suite.env(name, value));
+        let suite = self.sdk.iter().fold(suite, Suite::sdk);
         let suite = self.output.iter().fold(suite, Suite::output);
         Ok(self.expect_fail.iter().try_fold(suite, |suite, name| suite.expect_failure(name))?)
     }
@@ -153,6 +162,8 @@ impl Runs {
         let suite = self.gpu.into_iter().fold(suite, Suite::gpu);
         let suite = self.clock.into_iter().fold(suite, Suite::clock);
         let suite = self.threads.into_iter().fold(suite, Suite::threads);
+        let suite = self.gpus.into_iter().fold(suite, Suite::gpus);
+        let suite = self.program.iter().try_fold(suite, |suite, command| suite.program(command))?;
         Ok(self.scenario.iter().try_fold(suite, |suite, glob| suite.scenarios(glob))?)
     }
 }

@@ -12,6 +12,7 @@ mod check;
 mod choice;
 mod completions;
 mod conform;
+mod criteria;
 mod demo;
 mod diff;
 mod env;

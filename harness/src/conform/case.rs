@@ -74,3 +74,7 @@ impl fmt::Display for Case {
         write!(f, "ROCm {}, seed {}, {} delivery", self.rocm, self.seed, self.delivery)
     }
 }
+
+pub(super) fn listed<'a>(releases: impl IntoIterator<Item = &'a Release>) -> String {
+    Vec::from_iter(releases.into_iter().map(|release| release.name())).join(", ")
+}

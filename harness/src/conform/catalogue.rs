@@ -23,6 +23,8 @@ pub(super) enum Program {
     Fixed(fn() -> Scenario),
     /// Played for two numbers of rounds, to see what grows with them.
     Rounds(fn(u64) -> Scenario),
+    /// One of the user's, with its arguments.
+    Command(&'static [String]),
 }
 
 impl Entry {
@@ -39,6 +41,17 @@ impl Entry {
     /// What the program does, in a line.
     pub fn purpose(&self) -> &'static str {
         self.purpose
+    }
+
+    /// An entry for one of the user's programs. Summaries name entries for good, so its few bytes are never freed.
+    pub(super) fn of_command(name: String, command: &str, words: Vec<String>) -> &'static Self {
+        let (name, purpose) = (name.leak(), command.to_owned().leak());
+        let program = Program::Command(words.leak());
+        Box::leak(Box::new(Self { name, purpose, program, fault: None, may_go_untraced: false }))
+    }
+
+    pub(super) fn is_command(&self) -> bool {
+        matches!(self.program, Program::Command(_))
     }
 
     /// Whether the program ends with work that may or may not run.
@@ -88,7 +101,11 @@ static CATALOGUE: &[Entry] = &[
     Entry::new("run-ahead", programs::run_ahead, "Two rings of dispatches behind a held barrier"),
     Entry::new("reverse-waits", programs::reverse_waits, "Eight queues whose work ends in reverse order"),
     Entry::new("shared-signal", programs::shared_by_copies, "Three copies count one signal down"),
-    Entry::new("shared-dispatch-signal", programs::shared_by_dispatches, "Three dispatches do the same"),
+    Entry::new(
+        "shared-dispatch-signal",
+        programs::shared_by_dispatches,
+        "Dispatches do the same, also across queues",
+    ),
     Entry::new("own-times", programs::own_times, "The program reads a copy's and its dispatches' times"),
     Entry::faulty(
         "late-handlers",
@@ -110,6 +127,7 @@ static CATALOGUE: &[Entry] = &[
         may_go_untraced: true,
     },
     Entry::new("many-queues", programs::many_queues, "Twelve queues on four GPUs"),
+    Entry::new("reload", programs::reload, "Other kernels are loaded where unloaded ones were"),
     Entry::rounds("many-dispatches", programs::many_dispatches, "A dispatch and a copy, many times over"),
     Entry::rounds(
         "queue-churn",
@@ -130,15 +148,35 @@ static CATALOGUE: &[Entry] = &[
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scenario::Step;
+
+    fn scenarios() -> impl Iterator<Item = (&'static str, Scenario)> {
+        Entry::all().iter().map(|entry| match entry.program {
+            Program::Fixed(program) => (entry.name, program()),
+            Program::Rounds(program) => (entry.name, program(10)),
+            Program::Command(_) => panic!("{} is in the catalogue", entry.name),
+        })
+    }
 
     #[test]
     fn every_scenario_obeys_the_rules_of_hardware() {
-        for entry in Entry::all() {
-            let scenario = match entry.program {
-                Program::Fixed(program) => program(),
-                Program::Rounds(program) => program(10),
-            };
-            assert_eq!(scenario.validate().map_err(|invalid| invalid.to_string()), Ok(()), "{}", entry.name);
+        for (name, scenario) in scenarios() {
+            assert_eq!(scenario.validate().map_err(|invalid| invalid.to_string()), Ok(()), "{name}");
+        }
+    }
+
+    #[test]
+    fn only_the_scenarios_that_say_so_have_work_share_a_signal() {
+        for (name, scenario) in scenarios() {
+            // A valid scenario counts no signal below 0.
+            let is_shared = |signal: &crate::scenario::SignalId| scenario.signals[signal.0] > 1;
+            let shares = scenario.steps.walk().any(|step| match step {
+                Step::Submit { packets, .. } => packets.iter().flat_map(|packet| &packet.done).any(is_shared),
+                Step::Copy { done, .. } => is_shared(done),
+                Step::Reset { value, .. } => *value > 1,
+                _ => false,
+            });
+            assert_eq!(shares, name.starts_with("shared-"), "{name}");
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::Misuse;
+use crate::check::Rule;
 
 macro_rules! checks {
     ($($variant:ident $name:literal $meaning:literal)*) => {
@@ -45,7 +46,7 @@ checks! {
     Times "times" "The program did not get its own work's times from its own signal"
     Leak "leak" "What the tool holds grows with the amount of work"
     TableOverrun "table-overrun" "The tool reached past the end of an API table"
-    Records "records" "The tool's records disagree with what happened"
+    Records "records" "The tool's records cannot be read; as an expected failure, any fault in them"
     WaitAnyOverrun "wait-any-overrun" "A wait for any signal is met by another than the first"
     WaitAnyTimeout "wait-any-timeout" "A wait for any signal times out"
     StagingBufferOverrun "staging-buffer-overrun" "More than 256 packets cross an intercept queue's end at once"
@@ -54,7 +55,24 @@ checks! {
     FullRingSecondWrite "full-ring-second-write" "An intercept handler writes again when that ring is full"
     OversizedWrite "oversized-write" "An intercept handler writes a whole ring of packets at once"
     StrandedOverflow "stranded-overflow" "That ring is full while the device's read index lags"
+    Fence "fence" "A packet ran with a narrower fence scope than the program gave it"
+    Output "output" "A program printed something else than without the tool"
+    LostRecord "lost-record" "Work finished, and the tool has no record of it"
+    DuplicateRecord "duplicate-record" "The tool recorded one piece of work more than once"
+    InventedRecord "invented-record" "A record stands for nothing that the program did"
+    WrongName "wrong-name" "A record has another name than its work"
+    WrongTime "wrong-time" "A record has other times than its work"
+    WrongDevice "wrong-device" "The records confuse GPUs or queues"
 }
+
+const RECORD_RULES: [(Rule, Check); 6] = [
+    (Rule::Missing, Check::LostRecord),
+    (Rule::Duplicate, Check::DuplicateRecord),
+    (Rule::Unexpected, Check::InventedRecord),
+    (Rule::WrongName, Check::WrongName),
+    (Rule::WrongTime, Check::WrongTime),
+    (Rule::WrongDetail, Check::WrongDevice),
+];
 
 impl Check {
     /// The defect of ROCr that it stands for, if it is one that only a suite that
@@ -64,8 +82,20 @@ impl Check {
         defects.find(|defect| defect.name() == self.name())
     }
 
+    /// The check that a broken rule for records fails.
+    pub(super) fn of_rule(rule: Rule) -> Self {
+        let mut named = RECORD_RULES.iter();
+        named.find(|(known, _)| *known == rule).map_or(Self::Records, |&(_, check)| check)
+    }
+
+    /// Whether an expected failure of this name accepts its failure.
+    pub(super) fn answers_to(self, name: &str) -> bool {
+        let is_of_records = RECORD_RULES.iter().any(|&(_, check)| check == self);
+        name == self.name() || (is_of_records && name == Self::Records.name())
+    }
+
     pub(super) fn failed(self, message: impl Into<String>) -> Finding {
-        Finding { check: self, message: message.into() }
+        Finding { check: self, message: message.into(), cause: String::new() }
     }
 }
 
@@ -81,6 +111,18 @@ pub(super) struct Finding {
     pub(super) check: Check,
     /// A line, which details may follow.
     pub(super) message: String,
+    /// Tells faults of one check apart. It is the same in every scenario that meets the fault.
+    cause: String,
+}
+
+impl Finding {
+    pub(super) fn because(self, cause: impl fmt::Display) -> Self {
+        Self { cause: cause.to_string(), ..self }
+    }
+
+    pub(super) fn has_cause_of(&self, other: &Self) -> bool {
+        (self.check, &self.cause) == (other.check, &other.cause)
+    }
 }
 
 #[cfg(test)]

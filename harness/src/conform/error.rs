@@ -21,7 +21,7 @@ pub enum SuiteError {
     /// The suite has no library.
     #[error("there is no tool to judge")]
     NoTool,
-    /// A library cannot be opened, has no `OnLoad`, or its `OnLoad` refuses.
+    /// A library cannot be opened, is no tool, or refuses to run.
     #[error("{0}")]
     Load(String),
     /// The shell could not start the records' adapter.
@@ -35,6 +35,17 @@ pub enum SuiteError {
         /// Its name.
         scenario: &'static str,
         /// How it ended.
+        account: String,
+    },
+    /// A program's command cannot be split into words, or has none.
+    #[error("{0:?} is not a command: it is empty, or has an open quote")]
+    Command(String),
+    /// One of the user's programs fails even without a tool, or does not use HSA.
+    #[error("the program {name} cannot be judged: without any tool {account}")]
+    Program {
+        /// Its name.
+        name: &'static str,
+        /// What it did.
         account: String,
     },
     /// A run could not be started.

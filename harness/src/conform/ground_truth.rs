@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::{Path, PathBuf};
 
+use hsalab_formats::folder::Process;
 use hsalab_formats::truth::{self, CallRef, Census, EndReason, Overrun, Record, ToolOutcome};
 use hsalab_formats::{Name, Nanos, ThreadId};
 
@@ -34,6 +36,12 @@ pub(super) struct GroundTruth {
     pub(super) exposures: Vec<Finding>,
     /// The mock diagnosed a deadlock.
     pub(super) stalled: bool,
+    /// The process came to an end of its own.
+    pub(super) has_ended: bool,
+    /// The last of the program's calls to come back.
+    pub(super) last_call: Option<Name>,
+    /// The program that the process ran.
+    pub(super) program: Name,
 }
 
 #[derive(Clone, Debug)]
@@ -52,18 +60,28 @@ impl fmt::Display for LoadedTool {
 }
 
 impl GroundTruth {
+    /// That of a scenario's own process.
     pub(super) fn of(outcome: &Outcome) -> Result<Self, Error> {
-        let mut ground_truth = Self::default();
-        // The main thread's id is the process's. A tool may start other processes that use HSA.
-        let pid = outcome.report().events.first().map(|event| event.thread);
-        let folder = match Folder::open_truth(outcome.path()) {
-            Err(_) if !outcome.is_success() => return Ok(ground_truth),
-            // Without its ground truth, a run that ended well would pass every check.
-            opened => opened?,
-        };
-        let mut own = folder.processes().iter().filter(|process| Some(process.header.pid) == pid);
-        let Some(path) = own.find_map(|process| process.truth.as_ref()) else { return Ok(ground_truth) };
+        scenarios_process(outcome)?.map_or(Ok(Self::default()), |(path, program)| Self::read(&path, program))
+    }
 
+    /// The same as the `census` of [`of`](Self::of), for less work.
+    pub(super) fn last_census(outcome: &Outcome) -> Result<Option<Census>, Error> {
+        let Some((path, _)) = scenarios_process(outcome)? else { return Ok(None) };
+        truth::Reader::open(path)?.try_fold(None, |last, record| match record? {
+            Record::Census(census) => Ok(Some(census)),
+            _ => Ok(last),
+        })
+    }
+
+    /// One for each process that used HSA.
+    pub(super) fn of_each_process(outcome: &Outcome) -> Result<Vec<Self>, Error> {
+        let files = processes(outcome)?.into_iter().filter_map(file_and_program);
+        files.map(|(path, program)| Self::read(&path, program)).collect()
+    }
+
+    fn read(path: &Path, program: Name) -> Result<Self, Error> {
+        let mut ground_truth = Self { program, ..Self::default() };
         let (mut reader, mut tracker) = (truth::Reader::open(path)?, WorkTracker::default());
         while let Some(record) = reader.next() {
             ground_truth.add(record?, reader.catalogue(), &mut tracker);
@@ -81,7 +99,7 @@ impl GroundTruth {
             }
             Record::Overrun(overrun) => self.overruns.push(overrun),
             Record::Census(census) => self.census = Some(census),
-            Record::Call(call) => {
+            Record::Call(call) if call.abandoned.is_none() => {
                 self.returned.insert(call.reference());
                 let name = catalogue.operation_name(call.operation);
                 if name == WAIT.name() && call.enclosing.is_none() {
@@ -89,6 +107,7 @@ impl GroundTruth {
                 } else if name == COPY.name() && call.result == 0 {
                     tracker.copy_accepted(call.reference());
                 }
+                self.last_call = Some(name);
             }
             Record::Queue(queue) => tracker.queue_created(queue.id),
             Record::PacketSubmitted(packet) => tracker.packet_submitted(packet),
@@ -96,7 +115,7 @@ impl GroundTruth {
             Record::CopySubmitted(copy) => tracker.copy_submitted(copy),
             Record::CopyExecuted(copy) => tracker.copy_executed(copy),
             Record::Misuse(misuse) => self.add_misuse(&misuse),
-            Record::End(end) => self.stalled = end.reason == EndReason::Stall,
+            Record::End(end) => (self.has_ended, self.stalled) = (true, end.reason == EndReason::Stall),
             _ => {}
         }
     }
@@ -109,4 +128,25 @@ impl GroundTruth {
             self.exposures.push(check.failed(misuse.message.to_string()));
         }
     }
+}
+
+fn processes(outcome: &Outcome) -> Result<Vec<Process>, Error> {
+    match Folder::open_truth(outcome.path()) {
+        Err(_) if !outcome.is_success() => Ok(Vec::new()),
+        // Without its ground truth, a run that ended well would pass every check.
+        opened => Ok(opened?.processes().to_vec()),
+    }
+}
+
+/// The main thread's id is the process's. A tool may start other processes that use HSA.
+fn scenarios_process(outcome: &Outcome) -> Result<Option<(PathBuf, Name)>, Error> {
+    let pid = outcome.report().events.first().map(|event| event.thread);
+    Ok(processes(outcome)?
+        .into_iter()
+        .filter(|process| Some(process.header.pid) == pid)
+        .find_map(file_and_program))
+}
+
+fn file_and_program(process: Process) -> Option<(PathBuf, Name)> {
+    Some((process.truth?, process.header.command.into_iter().next().unwrap_or_default()))
 }

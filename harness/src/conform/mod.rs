@@ -1,4 +1,4 @@
-//! Judges any HSA tool library from outside, by what happens to programs that run under it.
+//! Judges any HSA or rocprofiler-sdk tool library from outside, by what happens to programs that run under it.
 //!
 //! A [`Suite`] plays each [`Entry`] of a catalogue on the mock, under several seeds and ROCm releases, with
 //! intercepted packets delivered singly and in batches. Each run is held to every [`Check`].
@@ -18,12 +18,16 @@ mod check;
 mod error;
 mod ground_truth;
 mod judge;
+mod launcher;
+mod output;
 mod programs;
 mod records_command;
+mod result;
 mod runner;
 mod session;
 mod suite;
 mod summary;
+mod user_program;
 mod work;
 
 pub use self::case::Delivery;

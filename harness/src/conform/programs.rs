@@ -2,10 +2,11 @@
 //!
 //! Whatever a program observes is the same under every seed, so that one run without a tool is the baseline
 //! for all runs on its release. Only the main thread starts copies, so their order names them. The host
-//! releases no signal of a barrier-OR, so the ground truth shows what let one pass.
+//! releases no signal of a barrier-OR, so the ground truth shows what let one pass. Only the scenarios that are
+//! about it have work share a signal, so that one mistake does not fail them all.
 
 use crate::scenario::{
-    Call, Child, Ending, Gpu, Kernel, Packet, Pattern, Place, Producer, QueueType, Scenario, SignalId,
+    Call, Child, Ending, Gpu, Kernel, Packet, Pattern, Place, Producer, QueueType, Scenario, SignalId, Steps,
 };
 
 /// Enough for a kernel or a copy to outlast any work that fails to wait for it.
@@ -22,6 +23,10 @@ fn graph(count: usize, done: SignalId) -> impl Iterator<Item = Packet> {
     kernels(count)
         .enumerate()
         .map(move |(at, packet)| if at + 1 == count { packet.then(done) } else { packet })
+}
+
+fn wait_for_all(steps: &mut Steps, signals: impl IntoIterator<Item = SignalId>) -> &mut Steps {
+    signals.into_iter().fold(steps, Steps::wait)
 }
 
 /// One doorbell and one wait for each of these numbers of dispatches.
@@ -114,11 +119,11 @@ pub(super) fn large_batch() -> Scenario {
 
 pub(super) fn full_ring() -> Scenario {
     let mut scenario = Scenario::new();
-    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(3));
-    for size in [64, 64, 7] {
+    let (queue, signals) = (scenario.queue(Gpu(0)), [1; 3].map(|value| scenario.signal(value)));
+    for (size, done) in [64, 64, 7].into_iter().zip(signals) {
         scenario.steps.submit(queue, graph(size, done));
     }
-    scenario.steps.wait(done);
+    wait_for_all(&mut scenario.steps, signals.into_iter().rev());
     scenario
 }
 
@@ -171,10 +176,17 @@ pub(super) fn shared_by_copies() -> Scenario {
 
 pub(super) fn shared_by_dispatches() -> Scenario {
     let mut queue = None;
-    shared_signal(|scenario, gate, left| {
+    let mut scenario = shared_signal(|scenario, gate, left| {
         let queue = *queue.get_or_insert_with(|| scenario.queue(Gpu(0)));
         scenario.steps.submit(queue, [Packet::after_all([gate]), Packet::dispatch(Kernel::Relu).then(left)]);
-    })
+    });
+    // Then two batches on each of three queues, with nothing to hold them back.
+    let left = scenario.signal(6);
+    for queue in [(); 3].map(|()| scenario.queue(Gpu(0))) {
+        scenario.steps.submit(queue, graph(2, left)).submit(queue, graph(1, left));
+    }
+    scenario.steps.wait(left).call(Call::LoadSignal(left));
+    scenario
 }
 
 pub(super) fn own_times() -> Scenario {
@@ -201,17 +213,17 @@ pub(super) fn handlers() -> Scenario {
 }
 
 /// Four threads submit batches to one queue, each of `smallest` packets and one more than the thread before.
-fn threads(producer: Producer, rounds: u32, smallest: usize) -> Scenario {
+fn threads(producer: Producer, rounds: usize, smallest: usize) -> Scenario {
     const THREADS: usize = 4;
     let mut scenario = Scenario::new();
     let queue = scenario.queue(Gpu(0));
     scenario.queues[queue.0].producer = producer;
-    let signals = [rounds; THREADS].map(|value| scenario.signal(value));
+    let signals = [(); THREADS].map(|()| Vec::from_iter((0..rounds).map(|_| scenario.signal(1))));
     scenario.steps.threads(THREADS, |thread, steps| {
-        for _ in 0..rounds {
-            steps.submit(queue, graph(smallest + thread, signals[thread]));
+        for &done in &signals[thread] {
+            steps.submit(queue, graph(smallest + thread, done));
         }
-        steps.wait(signals[thread]);
+        wait_for_all(steps, signals[thread].iter().rev().copied());
     });
     scenario
 }
@@ -231,14 +243,12 @@ pub(super) fn swapped_index() -> Scenario {
 /// Two small batches, and then two that overfill the ring.
 fn lone(producer: Producer) -> Scenario {
     let mut scenario = Scenario::new();
-    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(4));
+    let queue = scenario.queue(Gpu(0));
     scenario.queues[queue.0].producer = producer;
-    for (first, second, left) in [(1, 3, 2), (50, 20, 0)] {
-        scenario
-            .steps
-            .submit(queue, graph(first, done))
-            .submit(queue, graph(second, done))
-            .wait_until(done, left);
+    for sizes in [[1, 3], [50, 20]] {
+        let [first, second] = [1; 2].map(|value| scenario.signal(value));
+        scenario.steps.submit(queue, graph(sizes[0], first)).submit(queue, graph(sizes[1], second));
+        scenario.steps.wait(second).wait(first);
     }
     scenario
 }
@@ -268,51 +278,67 @@ pub(super) fn cooperative() -> Scenario {
 
 pub(super) fn many_queues() -> Scenario {
     let mut scenario = Scenario::new();
-    let done = scenario.signal(12);
-    for number in 0..12 {
+    let signals = [1; 12].map(|value| scenario.signal(value));
+    for (number, done) in signals.into_iter().enumerate() {
         let queue = scenario.queue(Gpu(number % 4));
         scenario.steps.submit(queue, graph(1 + number % 3, done));
     }
-    scenario.steps.wait(done).use_new_queue();
+    wait_for_all(&mut scenario.steps, signals).use_new_queue();
     scenario
 }
 
-// These two are timed, which spares the driver a report of each step. They exit without shutting down, because
-// a tool that frees its objects only in `OnUnload` has still piled them up.
+pub(super) fn reload() -> Scenario {
+    let mut scenario = Scenario::new();
+    let queue = scenario.queue(Gpu(0));
+    for round in 0..3 {
+        if round > 0 {
+            scenario.steps.reload_kernels();
+        }
+        let done = scenario.signal(1);
+        scenario.steps.submit_each(queue, graph(Kernel::ALL.len(), done)).wait(done);
+    }
+    scenario
+}
+
+/// Takes a round's steps many times, and measures the process halfway and at the end.
+///
+/// The rounds are timed, which spares the driver a report of each step. The program exits without shutting down, because
+/// a tool that frees its objects only in `OnUnload` has still piled them up.
+fn repeated(mut scenario: Scenario, rounds: u64, round: impl Fn(&mut Steps)) -> Scenario {
+    for _ in 0..2 {
+        scenario.steps.timed(|steps| _ = steps.repeat(rounds / 2, &round)).measure();
+    }
+    scenario.ending = Ending::Exit;
+    scenario
+}
 
 pub(super) fn many_dispatches(rounds: u64) -> Scenario {
     let mut scenario = Scenario::new();
-    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(2));
+    let (queue, [computed, copied]) = (scenario.queue(Gpu(0)), [1; 2].map(|value| scenario.signal(value)));
     let (source, target) = (scenario.buffer(Place::Host, 64), scenario.buffer(Gpu(0), 64));
-    scenario.steps.timed(|steps| {
-        steps.repeat(rounds, |steps| {
-            steps.submit(queue, graph(2, done)).copy(source, target, done).wait(done).reset(done, 2);
-        });
-    });
-    scenario.ending = Ending::Exit;
-    scenario
+    repeated(scenario, rounds, |steps| {
+        steps.submit(queue, graph(2, computed)).copy(source, target, copied);
+        steps.wait(computed).wait(copied).reset(computed, 1).reset(copied, 1);
+    })
 }
 
 pub(super) fn queue_churn(rounds: u64) -> Scenario {
-    let mut scenario = Scenario::new();
-    scenario.steps.timed(|steps| _ = steps.repeat(rounds, |steps| _ = steps.use_new_queue()));
-    scenario.ending = Ending::Exit;
-    scenario
+    repeated(Scenario::new(), rounds, |steps| _ = steps.use_new_queue())
 }
 
-/// Starts dispatches and a copy, which bring the signal to 0.
-fn busy(ending: Ending) -> (Scenario, SignalId) {
+/// Starts dispatches and a copy, which bring the signals to 0.
+fn busy(ending: Ending) -> (Scenario, [SignalId; 2]) {
     let mut scenario = Scenario::new();
-    let (queue, done) = (scenario.queue(Gpu(0)), scenario.signal(2));
+    let (queue, [computed, copied]) = (scenario.queue(Gpu(0)), [1; 2].map(|value| scenario.signal(value)));
     let (source, target) = (scenario.buffer(Place::Host, BYTES), scenario.buffer(Gpu(0), BYTES));
-    scenario.steps.submit_each(queue, graph(8, done)).copy(source, target, done);
+    scenario.steps.submit_each(queue, graph(8, computed)).copy(source, target, copied);
     scenario.ending = ending;
-    (scenario, done)
+    (scenario, [computed, copied])
 }
 
 fn ending(ending: Ending) -> Scenario {
-    let (mut scenario, done) = busy(ending);
-    scenario.steps.wait(done).call(Call::LoadSignal(done));
+    let (mut scenario, signals) = busy(ending);
+    wait_for_all(&mut scenario.steps, signals).call(Call::LoadSignal(signals[0]));
     scenario
 }
 
@@ -333,14 +359,14 @@ pub(super) fn reinit() -> Scenario {
 pub(super) fn fork() -> Scenario {
     let mut scenario = Scenario::new();
     let [held, free] = [(); 2].map(|()| scenario.queue(Gpu(0)));
-    let [gate, computed, done] = [1, 1, 2].map(|value| scenario.signal(value));
+    let [gate, computed, done, copied] = [1; 4].map(|value| scenario.signal(value));
     let (source, target) = (scenario.buffer(Place::Host, BYTES), scenario.buffer(Gpu(0), BYTES));
     let [input, output] = [(); 2].map(|()| scenario.buffer(Gpu(0), SLOW_BYTES));
     (scenario.steps.submit(held, [Packet::after_all([gate])]).submit_each(held, graph(8, done)))
-        .copy_after([gate], source, target, done)
+        .copy_after([gate], source, target, copied)
         .submit(free, [Packet::compute(Kernel::Scale, input, output).then(computed)])
         .wait(computed);
-    scenario.steps.fork(Child::Exits).release(gate).wait(done).call(Call::LoadSignal(done));
+    scenario.steps.fork(Child::Exits).release(gate).wait(done).wait(copied).call(Call::LoadSignal(done));
     scenario.steps.fork(Child::IsTerminated).fork(Child::Execs).use_new_queue();
     scenario
 }

@@ -6,41 +6,53 @@ use std::process::Command;
 use std::time::Duration;
 
 use hsalab_formats::folder::OUTPUT_VARIABLE;
+use hsalab_os::shell;
 
 use super::SuiteError;
 use super::check::{Check, Finding};
-use crate::check::Kind;
+use crate::check::{Criteria, Kind, Level, Rule, Verdict};
 use crate::child::{Cancel, Capture, Child, End};
 use crate::{Outcome, PlayError};
 
 /// How much of the end of the command's stderr is shown, in bytes.
 const KEPT: u64 = 2 << 10;
-const SHOWN_FINDINGS: usize = 5;
+const SHOWN_FINDINGS: usize = 3;
 
 #[derive(Clone, Debug)]
 pub(super) struct RecordsCommand {
     pub(super) command: OsString,
-    pub(super) kinds: Vec<Kind>,
+    pub(super) criteria: Criteria,
 }
 
 /// What came of one run's records.
 #[derive(Default)]
 pub(super) struct RecordsResult {
-    pub(super) finding: Option<Finding>,
+    pub(super) findings: Vec<Finding>,
     /// The kinds that had rows to judge, each with how those were timed.
     pub(super) timings: Vec<String>,
 }
 
 impl RecordsResult {
     fn failed(message: String) -> Self {
-        Self { finding: Some(Check::Records.failed(message)), timings: Vec::new() }
+        Self { findings: vec![Check::Records.failed(message)], timings: Vec::new() }
     }
 }
 
 impl RecordsCommand {
     /// Whether a program without device work owes any record.
     pub(super) fn wants_calls(&self) -> bool {
-        self.kinds.contains(&Kind::Call)
+        self.criteria.chosen_kinds().contains(&Kind::Call)
+    }
+
+    /// The options that ask for it.
+    pub(super) fn options(&self) -> Vec<String> {
+        let (criteria, mut options) =
+            (&self.criteria, vec![format!("--records {}", shell::display(&self.command))]);
+        options.extend(criteria.chosen_kinds().iter().map(|kind| format!("--kinds {kind}")));
+        let level = Some(criteria.chosen_level()).filter(|&level| level != Level::default());
+        options.extend(level.map(|level| format!("--level {level}")));
+        options.extend(criteria.is_by_durations().then(|| "--durations".to_owned()));
+        options
     }
 
     pub(super) fn judge(
@@ -66,16 +78,25 @@ impl RecordsCommand {
         }
 
         records.rewind()?;
-        let lines = match crate::check::records(BufReader::new(records), &outcome.folder()?, &self.kinds) {
+        Ok(match crate::check::records_by(BufReader::new(records), &outcome.folder()?, &self.criteria) {
             Ok(verdict) if verdict.is_clean() => {
-                return Ok(RecordsResult { finding: None, timings: verdict.timings().to_vec() });
+                RecordsResult { findings: Vec::new(), timings: verdict.timings().to_vec() }
             }
             Ok(verdict) => {
-                let findings = verdict.findings().iter().take(SHOWN_FINDINGS);
-                findings.map(|finding| format!("{}: {}", finding.rule, finding.message)).collect()
+                let findings = Rule::ALL.iter().filter_map(|&rule| finding(&verdict, rule)).collect();
+                RecordsResult { findings, timings: Vec::new() }
             }
-            Err(error) => vec![error.to_string()],
-        };
-        Ok(RecordsResult::failed(lines.join("\n")))
+            Err(error) => RecordsResult::failed(error.to_string()),
+        })
     }
+}
+
+/// Shows the first times that a rule is broken, and ends as `hsalab check` does.
+fn finding(verdict: &Verdict, rule: Rule) -> Option<Finding> {
+    let found = verdict.findings().iter().filter(|finding| finding.rule == rule).take(SHOWN_FINDINGS);
+    let mut lines = Vec::from_iter(found.map(|finding| format!("{rule}: {}", finding.message)));
+    let more = Some(verdict.count(rule)).filter(|&count| count > 0)? - lines.len() as u64;
+    lines.extend((more > 0).then(|| format!("{rule}: and {more} more")));
+    lines.extend(verdict.to_string().lines().next_back().map(String::from));
+    Some(Check::of_rule(rule).failed(lines.join("\n")))
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use hsalab_formats::truth::{
-    CallRef, CopyExecuted, CopyId, CopySubmitted, Digest, PacketExecuted, PacketKind, PacketSubmitted,
+    CallRef, CopyExecuted, CopyId, CopySubmitted, Digest, FenceScope, PacketExecuted, PacketKind,
+    PacketSubmitted,
 };
 use hsalab_formats::{Handle, Name, QueueId, Span};
 
@@ -31,7 +32,14 @@ pub(super) struct Packet {
     pub(super) index: u64,
     pub(super) kind: PacketKind,
     pub(super) barrier_bit: bool,
-    kernel: Name,
+    pub(super) fences: Fences,
+    pub(super) kernel: Name,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Fences {
+    pub(super) acquire: FenceScope,
+    pub(super) release: FenceScope,
 }
 
 /// Where work runs. Queues are numbered anew, because their ids come again after a re-init.
@@ -49,6 +57,8 @@ pub(super) struct Run {
     pub(super) arrival: u64,
     /// As the packet reached the device.
     pub(super) barrier_bit: bool,
+    /// Its own, or the wider ones of the tools' barriers next to it.
+    pub(super) fences: Fences,
     class: Class,
     stream: Stream,
 }
@@ -125,7 +135,8 @@ impl WorkTracker {
         } = packet;
         let stream = self.stream(queue);
         self.packets.insert((stream, index), self.work.len());
-        let job = Job::Packet(Packet { queue, index, kind, barrier_bit, kernel });
+        let fences = Fences { acquire: packet.acquire, release: packet.release };
+        let job = Job::Packet(Packet { queue, index, kind, barrier_bit, fences, kernel });
         self.work.push(Work {
             job,
             stream,
@@ -141,7 +152,11 @@ impl WorkTracker {
         let PacketExecuted { span, digest, arrival, barrier_bit, .. } = packet;
         let stream = self.stream(packet.queue);
         let owner = packet.index.and_then(|index| self.packets.get(&(stream, index)).copied());
-        self.credit(owner, Run { span, digest, arrival, barrier_bit, class: packet.kind.into(), stream });
+        let fences = Fences { acquire: packet.acquire, release: packet.release };
+        self.credit(
+            owner,
+            Run { span, digest, arrival, barrier_bit, fences, class: packet.kind.into(), stream },
+        );
     }
 
     /// The program was told that its copy is under way, whether or not a tool passed it on.
@@ -176,6 +191,7 @@ impl WorkTracker {
             digest: copy.digest,
             arrival: 0,
             barrier_bit: false,
+            fences: Fences::default(),
             class: Class::Copy,
             stream: Stream::Copies,
         };
@@ -199,7 +215,28 @@ impl WorkTracker {
                 twin.runs.push(*stray);
             }
         }
+        self.widen_fences();
         self.work
+    }
+
+    /// A tool may move a fence to a barrier of its own: an acquire to one ahead, a release to one that waits behind.
+    fn widen_fences(&mut self) {
+        let barriers = self.strays.iter().filter(|stray| stray.class == Class::Barrier);
+        let barriers = BTreeMap::from_iter(barriers.map(|stray| ((stray.stream, stray.arrival), stray)));
+        for run in self.work.iter_mut().flat_map(|work| &mut work.runs) {
+            let barrier = |arrival| barriers.get(&(run.stream, arrival));
+            let ahead = (0..run.arrival).rev().map_while(barrier);
+            let behind = (run.arrival + 1..).map_while(barrier);
+            // A barrier that equals a tool's next to it may have been taken for that.
+            let twins = ahead.clone().chain(behind.clone()).filter(|other| other.digest == run.digest);
+            let acquires = ahead.chain(twins.clone()).map(|other| other.fences.acquire);
+            let releases =
+                behind.skip_while(|it| !it.barrier_bit).chain(twins).map(|other| other.fences.release);
+            run.fences = Fences {
+                acquire: acquires.fold(run.fences.acquire, Ord::max),
+                release: releases.fold(run.fences.release, Ord::max),
+            };
+        }
     }
 
     /// Gives each piece of work that has not run the first stray that fits it.

@@ -14,6 +14,7 @@ mod manual;
 mod markers;
 mod new_releases;
 mod pressure;
+mod profilers;
 mod running;
 #[path = "../support/sandbox.rs"]
 #[allow(dead_code, reason = "this suite links nothing against the mock")]

@@ -29,7 +29,7 @@ use hsalab_formats::folder::Process;
 use hsalab_formats::{Error, Folder, Name};
 
 pub use finding::{Finding, Rule, Verdict};
-pub use records::{Kind, RecordsError, UnknownKind, records};
+pub use records::{Criteria, Kind, Level, RecordsError, UnknownKind, UnknownLevel, records};
 
 /// Checks every process of a trace, against its ground truth where the folder has one.
 pub fn check(folder: &Folder) -> Result<Verdict, Error> {

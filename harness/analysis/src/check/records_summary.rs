@@ -16,6 +16,12 @@ pub(super) struct Summary {
     /// The kinds that had rows to judge, each with how those were timed.
     pub(super) timings: Vec<String>,
     pub(super) rows_of_other_kinds: u64,
+    /// Fills and copies without a row, which HIP may have made unasked or as parts of others.
+    pub(super) excused: u64,
+    /// Rows of fills and copies that no device made.
+    pub(super) rows_without_work: u64,
+    /// One of HIP's built-in kernels has no row, at HSA's level.
+    pub(super) misses_built_in: bool,
     /// Rows that have a GPU or a queue.
     pub(super) labelled: u64,
     /// Rows that were judged on either.
@@ -43,6 +49,17 @@ impl fmt::Display for Summary {
         }
         if self.rows_of_other_kinds > 0 {
             write!(f, "; {} of other kinds not judged", counted(self.rows_of_other_kinds, "row", "rows"))?;
+        }
+        if self.excused > 0 {
+            write!(f, "; {} without a row may be HIP's own", counted(self.excused, "transfer", "transfers"))?;
+        }
+        if self.rows_without_work > 0 {
+            write!(f, "; {} may be of transfers by the CPU", counted(self.rows_without_work, "row", "rows"))?;
+        }
+        if self.misses_built_in {
+            f.write_str(
+                "; if the tool reports HIP's built-in kernels as fills and copies, give --level hip",
+            )?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use crate::failure::Failure;
+use crate::report::Fact;
 use crate::report_writer;
 use crate::scenario::Child;
 
@@ -18,7 +19,10 @@ pub(super) fn fork(child: Child) -> Result<(), Failure> {
         -1 => Err(io::Error::last_os_error()),
         // The report is the parent's.
         0 => report_writer::muted(|| end(child)),
-        id => wait_for(id),
+        id => {
+            report_writer::note(|| Fact::Forked);
+            wait_for(id)
+        }
     };
     let status = status.map_err(Failure::Fork)?;
     let is_expected = match child {

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 
 use crate::failure::Failure;
 use crate::runtime::rocm_folders;
+use crate::scenario::Kernel;
 
 const SOURCE: &str = include_str!("../../kernels/kernels.cl");
 const FLAGS: &str = include_str!("../../kernels/flags");
@@ -23,6 +24,33 @@ pub(crate) struct Arguments {
     pub(crate) input: *const f32,
     pub(crate) output: *mut f32,
     pub(crate) count: u32,
+}
+
+/// Which names a code object gives its kernels.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Naming {
+    AsCompiled,
+    /// Two whose names are equally long have each other's, so nothing in the code object moves.
+    Traded,
+}
+
+impl Naming {
+    pub(crate) fn other(self) -> Self {
+        if self == Self::AsCompiled { Self::Traded } else { Self::AsCompiled }
+    }
+
+    pub(crate) fn apply(self, mut image: Cow<'static, [u8]>) -> Cow<'static, [u8]> {
+        let [one, other] = [Kernel::VectorAdd, Kernel::ReduceSum].map(|kernel| kernel.name().as_bytes());
+        if self == Self::Traded {
+            let original = image.clone();
+            for (at, found) in
+                original.windows(one.len()).enumerate().filter(|(_, it)| [one, other].contains(it))
+            {
+                image.to_mut()[at..][..one.len()].copy_from_slice(if found == one { other } else { one });
+            }
+        }
+        image
+    }
 }
 
 /// The kernels' code object for a GPU such as `gfx90a`: the committed one, or else a fresh one.
@@ -59,7 +87,6 @@ fn compile(clang: &Path, target: &str) -> std::io::Result<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::Kernel;
 
     #[test]
     fn every_committed_code_object_has_every_kernel() {

@@ -38,10 +38,13 @@ fn play_round(runtime: &'static Runtime, scenario: &Scenario) -> Result<(), Fail
         other => other,
     })?;
     // Work in flight uses the resources, so only `tear_down` may free any of it.
-    let resources = std::mem::ManuallyDrop::new(Resources::set_up(runtime, scenario)?);
+    let mut resources = std::mem::ManuallyDrop::new(Resources::set_up(runtime, scenario)?);
     for (index, step) in scenario.steps.iter().enumerate() {
         report_writer::note(|| Fact::Step(index + 1));
-        resources.take(step)?;
+        match step {
+            Step::ReloadKernels => resources.reload_kernels()?,
+            _ => resources.take(step)?,
+        }
     }
     report_writer::note(|| Fact::StepsTaken);
     if scenario.ending == Ending::Exit {
@@ -81,6 +84,7 @@ impl Resources<'_> {
                 resource_usage::measure().map(|usage| report_writer::note(|| Fact::Measured(usage)))?
             }
             Step::Fork(ending) => child::fork(ending)?,
+            Step::ReloadKernels => unreachable!("a valid scenario reloads only between its outermost steps"),
             Step::Timed(ref steps) => {
                 // On the mock, `Instant` reads virtual time.
                 let start = host_now();

@@ -7,7 +7,7 @@ use std::ptr::{null, null_mut};
 use hsalab_abi::sys::*;
 
 use super::agents::Agent;
-use super::code_object::code_object;
+use super::code_object::{Naming, code_object};
 use crate::failure::Failure;
 use crate::runtime::{Runtime, checked};
 use crate::scenario::Kernel;
@@ -23,6 +23,7 @@ pub(super) struct Entry {
 pub(super) struct Module {
     /// The runtime reads this for as long as the reader exists.
     image: Cow<'static, [u8]>,
+    naming: Naming,
     reader: hsa_code_object_reader_t,
     executable: hsa_executable_t,
     pub(super) entries: BTreeMap<Kernel, Entry>,
@@ -32,9 +33,10 @@ impl Module {
     pub(super) fn load(
         runtime: &Runtime,
         gpu: Agent,
+        naming: Naming,
         kernels: impl IntoIterator<Item = Kernel>,
     ) -> Result<Self, Failure> {
-        let image = code_object(&gpu.name(runtime)?)?;
+        let image = naming.apply(code_object(&gpu.name(runtime)?)?);
         let (mut reader, mut executable) = Default::default();
         let profile = hsa_profile_t::HSA_PROFILE_FULL;
         let rounding = hsa_default_float_rounding_mode_t::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT;
@@ -51,7 +53,14 @@ impl Module {
             checked!(runtime, hsa_executable_freeze(executable, null()))?;
         }
         let entries = kernels.into_iter().map(|kernel| Ok((kernel, find(runtime, executable, gpu, kernel)?)));
-        Ok(Self { image, reader, executable, entries: entries.collect::<Result<_, Failure>>()? })
+        Ok(Self { image, naming, reader, executable, entries: entries.collect::<Result<_, Failure>>()? })
+    }
+
+    /// Puts the same kernels in its place, under the other naming.
+    pub(super) fn reload(self, runtime: &Runtime, gpu: Agent) -> Result<Self, Failure> {
+        let (naming, kernels) = (self.naming.other(), Vec::from_iter(self.entries.keys().copied()));
+        self.unload(runtime)?;
+        Self::load(runtime, gpu, naming, kernels)
     }
 
     pub(super) fn unload(self, runtime: &Runtime) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::agents::{Agent, Agents};
-use super::code_object::Arguments;
+use super::code_object::{Arguments, Naming};
 use super::memory::Allocation;
 use super::module::Module;
 use super::ring::Ring;
@@ -88,9 +88,10 @@ impl<'a> Resources<'a> {
             rings: Vec::new(),
         };
         for (&gpu, kernels) in &needs.kernels {
-            resources
-                .modules
-                .insert(gpu, Module::load(runtime, resources.gpu(gpu), kernels.iter().copied())?);
+            resources.modules.insert(
+                gpu,
+                Module::load(runtime, resources.gpu(gpu), Naming::AsCompiled, kernels.iter().copied())?,
+            );
         }
         for id in (0..scenario.buffers.len()).map(BufferId) {
             resources.buffers.push(resources.allocate(id, needs.peers.get(&id))?);
@@ -118,6 +119,13 @@ impl<'a> Resources<'a> {
         self.signals.into_iter().try_for_each(Signal::destroy)?;
         self.arguments.into_values().chain(self.buffers).try_for_each(|memory| memory.free(self.runtime))?;
         self.modules.into_values().try_for_each(|module| module.unload(self.runtime))
+    }
+
+    pub(super) fn reload_kernels(&mut self) -> Result<(), Failure> {
+        for (gpu, module) in std::mem::take(&mut self.modules) {
+            self.modules.insert(gpu, module.reload(self.runtime, self.gpu(gpu))?);
+        }
+        Ok(())
     }
 
     pub(super) fn gpu(&self, gpu: Gpu) -> Agent {

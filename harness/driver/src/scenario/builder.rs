@@ -124,7 +124,7 @@ impl Steps {
         self.push(Step::UseNewQueue)
     }
 
-    /// Reports the process's peak memory so far, and its number of threads.
+    /// Reports the process's peak memory so far, and its numbers of threads and of open files.
     pub fn measure(&mut self) -> &mut Self {
         self.push(Step::Measure)
     }
@@ -132,6 +132,12 @@ impl Steps {
     /// Forks, waits for the child, and fails the scenario unless it ends as it should. Work may be in flight.
     pub fn fork(&mut self, child: Child) -> &mut Self {
         self.push(Step::Fork(child))
+    }
+
+    /// Unloads the kernels, and loads a code object in which `vector_add` and `reduce_sum` have traded names. A runtime
+    /// that puts it in the same place thus gives an old address a new name. All work must be over.
+    pub fn reload_kernels(&mut self) -> &mut Self {
+        self.push(Step::ReloadKernels)
     }
 
     /// These steps and all that they hold, each once, in the order written.

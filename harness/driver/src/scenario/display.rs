@@ -83,6 +83,7 @@ impl Display for Step {
             Self::Fork(Child::Exits) => f.write_str("fork a child that exits"),
             Self::Fork(Child::IsTerminated) => f.write_str("fork a child that gets SIGTERM"),
             Self::Fork(Child::Execs) => f.write_str("fork a child that execs"),
+            Self::ReloadKernels => f.write_str("reload the kernels"),
             Self::Timed(_) => f.write_str("timed"),
         }
     }

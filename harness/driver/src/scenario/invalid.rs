@@ -56,6 +56,10 @@ pub enum Reason {
     Drifts,
     #[error("work may still be running at shutdown; wait for all of it, or end by exiting")]
     Unfinished,
+    #[error("kernels cannot be reloaded inside another step")]
+    NestedReload,
+    #[error("work may still be running when the kernels are unloaded; wait for all of it")]
+    BusyReload,
 }
 
 impl Invalid {

@@ -113,6 +113,7 @@ impl<'a> Scope<'a> {
                 within("the number of threads", threads.len(), 1..=THREADS)
             }
             Step::Timed(_) | Step::Fork(_) => require(self.thread.is_none(), Reason::MainThreadOnly),
+            Step::ReloadKernels => require(self.depth == 0, Reason::NestedReload),
             Step::Call { .. } | Step::Repeat { .. } | Step::UseNewQueue | Step::Measure => Ok(()),
         }
     }

@@ -48,6 +48,8 @@ pub enum Step {
     Measure,
     /// [`Steps::fork`].
     Fork(Child),
+    /// [`Steps::reload_kernels`].
+    ReloadKernels,
 }
 
 impl Step {

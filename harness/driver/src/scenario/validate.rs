@@ -141,6 +141,7 @@ impl<'a> DryRun<'a> {
             }
             Step::ReadCopyTimes { signal } => self.read_times(signal, Source::Copy, "copy")?,
             Step::Call { .. } | Step::Control { .. } | Step::UseNewQueue | Step::Measure | Step::Fork(_) => {}
+            Step::ReloadKernels => require(self.host.includes(&self.submitted), Reason::BusyReload)?,
             Step::Label { ref steps, .. } | Step::Timed(ref steps) => self.take_all(steps)?,
             Step::Threads(ref threads) => self.fork_and_join(threads)?,
             Step::Repeat { times, ref steps } => self.repeat(times, steps)?,

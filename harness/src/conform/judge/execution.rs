@@ -8,6 +8,10 @@ use hsalab_formats::{Handle, Nanos};
 use crate::conform::check::{Check, Finding};
 use crate::conform::work::{Class, Work};
 
+/// The checks that hold however a run ended, from cause to effect.
+pub(in crate::conform) const DISTURBANCES: [fn(&[Work]) -> Option<Finding>; 4] =
+    [passed_over, repeated, altered, out_of_order];
+
 fn lost(first: &Work, work: &[Work]) -> Finding {
     let missing = work.iter().filter(|work| work.runs.is_empty()).count();
     Check::LostWork
@@ -15,7 +19,7 @@ fn lost(first: &Work, work: &[Work]) -> Finding {
 }
 
 /// Finds what is lost however the run ended: a packet whose successor ran, or a copy that was not passed on.
-pub(super) fn passed_over(work: &[Work]) -> Option<Finding> {
+fn passed_over(work: &[Work]) -> Option<Finding> {
     let mut gaps = BTreeMap::new();
     work.iter().find_map(|this| match (this.packet(), this.runs.first()) {
         (None, None) if this.digest.is_none() => Some(lost(this, work)),
@@ -41,7 +45,10 @@ pub(super) fn missing(work: &[Work]) -> Option<Finding> {
 }
 
 /// In a program that is stuck, finds work that the tools let go of and that nothing holds up.
-pub(super) fn missing_though_free(work: &[Work], returned: &BTreeSet<CallRef>) -> Option<Finding> {
+pub(in crate::conform) fn missing_though_free(
+    work: &[Work],
+    returned: &BTreeSet<CallRef>,
+) -> Option<Finding> {
     let mut streams = BTreeSet::new();
     let mut heads = work.iter().filter(|work| work.runs.is_empty() && streams.insert(work.stream));
     let is_free =
@@ -49,7 +56,7 @@ pub(super) fn missing_though_free(work: &[Work], returned: &BTreeSet<CallRef>) -
     Some(lost(heads.find(is_free)?, work))
 }
 
-pub(super) fn repeated(work: &[Work]) -> Option<Finding> {
+fn repeated(work: &[Work]) -> Option<Finding> {
     let first = work.iter().find(|work| work.runs.len() > 1)?;
     let extra: usize = work.iter().map(|work| work.runs.len().saturating_sub(1)).sum();
     Some(
@@ -59,14 +66,26 @@ pub(super) fn repeated(work: &[Work]) -> Option<Finding> {
 }
 
 /// A barrier may be changed, to wait for a signal that a tool has put in place of the program's. What counts is the order that results.
-pub(super) fn altered(work: &[Work]) -> Option<Finding> {
+fn altered(work: &[Work]) -> Option<Finding> {
     let is_changed =
         |work: &&Work| work.digest.zip(work.runs.first()).is_some_and(|(asked, run)| asked != run.digest);
     let first = work.iter().filter(|work| work.class() != Class::Barrier).find(is_changed)?;
     Some(Check::Data.failed(format!("{first} did not run as the program wrote it")))
 }
 
-pub(super) fn out_of_order(work: &[Work]) -> Option<Finding> {
+pub(in crate::conform) fn weakened_fence(work: &[Work]) -> Option<Finding> {
+    work.iter().find_map(|work| {
+        let (asked, ran) = (work.packet()?.fences, work.runs.first()?.fences);
+        let fences = [("acquire", asked.acquire, ran.acquire), ("release", asked.release, ran.release)];
+        let (fence, asked, ran) = fences.into_iter().find(|(_, asked, ran)| ran < asked)?;
+        Some(
+            Check::Fence
+                .failed(format!("{work} ran with the {fence} scope {ran}, but the program gave it {asked}")),
+        )
+    })
+}
+
+fn out_of_order(work: &[Work]) -> Option<Finding> {
     let (early, awaited) = overtaking(work).or_else(|| unmet_dependency(work))?;
     Some(overtook(early, awaited))
 }

@@ -5,16 +5,25 @@
 
 mod execution;
 mod growth;
+mod place;
 mod program;
 
-pub(super) use self::growth::{Growth, ROUNDS, leak};
+pub(super) use self::execution::{DISTURBANCES, missing_though_free, weakened_fence};
+pub(super) use self::growth::{Holdings, LeakSearch, ROUNDS, heap_growth, leak, sudden_leak};
+use self::place::Place;
 use super::check::{Check, Finding};
 use super::ground_truth::{GroundTruth, WAIT};
+use super::output;
 use crate::Outcome;
+use crate::scenario::Scenario;
 use crate::scenario::report::{Actor, Fact, Report};
+
+/// How the driver begins its account of a child that ended wrongly.
+const CHILD: &str = "the forked child ";
 
 /// A run that has ended.
 pub(super) struct FinishedRun<'a> {
+    pub(super) scenario: &'a Scenario,
     pub(super) outcome: &'a Outcome,
     pub(super) ground_truth: &'a GroundTruth,
     /// What the program reports without any tool.
@@ -25,35 +34,21 @@ pub(super) struct FinishedRun<'a> {
 
 impl FinishedRun<'_> {
     pub(super) fn findings(&self) -> Vec<Finding> {
-        let overrun = self.overrun();
+        let overrun = overrun(self.ground_truth);
         if overrun.is_some() && !self.outcome.is_success() {
             return Vec::from_iter(overrun);
         }
         let disturbance = self.disturbance().or_else(|| self.wrong_times());
-        overrun.into_iter().chain(disturbance).collect()
+        overrun.into_iter().chain(disturbance).chain(weakened_fence(&self.ground_truth.work)).collect()
     }
 
     fn disturbance(&self) -> Option<Finding> {
         let work = &self.ground_truth.work;
-        execution::passed_over(work)
-            .or_else(|| execution::repeated(work))
-            .or_else(|| execution::altered(work))
-            .or_else(|| execution::out_of_order(work))
+        (DISTURBANCES.iter().find_map(|check| check(work)))
             .or_else(|| self.early_waking())
             .or_else(|| self.changed_observation())
             .or_else(|| self.never_ran())
             .or_else(|| self.bad_end())
-    }
-
-    fn overrun(&self) -> Option<Finding> {
-        let overruns = &self.ground_truth.overruns;
-        let overrun = overruns.iter().find(|overrun| overrun.is_write).or(overruns.first())?;
-        let who = if overrun.tool.is_empty() { "a tool".to_owned() } else { overrun.tool.to_string() };
-        let verb = if overrun.is_write { "wrote to" } else { "reached for" };
-        Some(Check::TableOverrun.failed(format!(
-            "{who} {verb} byte {} of the {} table, which has {} bytes in this release",
-            overrun.offset, overrun.table, overrun.size
-        )))
     }
 
     /// Work that has not run is lost only if the devices had every chance to run it.
@@ -62,7 +57,7 @@ impl FinishedRun<'_> {
         if self.outcome.is_success() && !self.abandons_work {
             execution::missing(work)
         } else if *stalled || (self.outcome.status().is_none() && self.is_waiting()) {
-            execution::missing_though_free(work, returned)
+            missing_though_free(work, returned)
         } else {
             None
         }
@@ -76,29 +71,36 @@ impl FinishedRun<'_> {
     }
 
     fn bad_end(&self) -> Option<Finding> {
-        let place = self.place();
-        Some(match (self.outcome.status(), self.outcome.report().failure()) {
-            _ if self.outcome.is_success() => return None,
-            (None, _) => Check::Hang.failed(format!("the process was killed at the time limit, {place}")),
-            _ if self.ground_truth.stalled => Check::Hang.failed(format!("the program deadlocked {place}")),
-            // Only a forked child's diagnosis is missing from the ground truth.
-            _ if self.outcome.stderr().contains("hsalab: deadlock: ") => {
-                Check::Hang.failed(format!("a child of the program deadlocked {place}"))
+        let (outcome, place) = (self.outcome, Place::of(self.scenario, self.outcome.report()));
+        let process = place.process();
+        let hang = |what: &str| Check::Hang.failed(format!("{process} {what}, {place}")).because(place.phase);
+        let crash = |what: &str| {
+            let fatal = output::fatal_message(outcome);
+            let cause = fatal.map_or_else(|| format!("{process} {what}"), output::without_numbers);
+            Check::Crash.failed(format!("{process} {what}, {place}")).because(cause)
+        };
+        Some(match (outcome.status(), outcome.report().failure()) {
+            _ if outcome.is_success() => return None,
+            // A forked child's diagnosis is missing from the ground truth.
+            _ if self.ground_truth.stalled || outcome.stderr().contains(output::DEADLOCK) => {
+                hang("deadlocked")
             }
-            (_, Some(failure)) => Check::Crash.failed(failure),
-            (Some(status), None) => Check::Crash.failed(format!("the process ended ({status}) {place}")),
+            (_, Some(failure)) => {
+                crash(failure.strip_prefix(CHILD).unwrap_or(&format!("gave up ({failure})")))
+            }
+            (None, None) => hang("was killed at the time limit"),
+            (Some(status), None) => crash(&format!("ended ({status})")),
         })
     }
+}
 
-    /// How far the main thread came.
-    fn place(&self) -> String {
-        let events = self.outcome.report().events.iter().rev().filter(|event| event.actor == Actor::Main);
-        let latest = events.into_iter().find_map(|event| match &event.fact {
-            Fact::Finished => Some("while it was exiting".to_owned()),
-            Fact::Calling(function) => Some(format!("in or after {function}")),
-            Fact::Step(number) => Some(format!("in step {number}")),
-            _ => None,
-        });
-        latest.unwrap_or_else(|| "before hsa_init".to_owned())
-    }
+pub(super) fn overrun(ground_truth: &GroundTruth) -> Option<Finding> {
+    let overruns = &ground_truth.overruns;
+    let overrun = overruns.iter().find(|overrun| overrun.is_write).or(overruns.first())?;
+    let who = if overrun.tool.is_empty() { "a tool".to_owned() } else { overrun.tool.to_string() };
+    let verb = if overrun.is_write { "wrote to" } else { "reached for" };
+    Some(Check::TableOverrun.failed(format!(
+        "{who} {verb} byte {} of the {} table, which has {} bytes in this release",
+        overrun.offset, overrun.table, overrun.size
+    )))
 }

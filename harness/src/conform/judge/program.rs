@@ -109,7 +109,7 @@ fn difference(seen: &Observation, expected: &Observation) -> Finding {
             let is_for_times = function.to_string().starts_with("hsa_amd_profiling_get_");
             let check = if is_for_times { Check::Times } else { Check::Data };
             let [seen, expected] = [*seen, *expected].map(hsa_status_t);
-            check.failed(format!("{function} returned {seen}, and without the tool {expected}"))
+            check.failed(format!("{function} returned {seen}, and without the tool {expected}")).because(function)
         }
         (Observation::WriteIndexLag(queue, lag), Observation::WriteIndexLag(..)) => Check::Data
             .failed(format!("the program read a write index from {queue} that lacks {lag} of the slots that it had reserved")),

@@ -42,6 +42,10 @@ impl Summary {
         fmt::from_fn(move |f| {
             writeln!(f, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
             writeln!(f, "<testsuites>\n  <testsuite {counts}>\n    <properties>")?;
+            if let Some((sdk, _)) = &self.sdk {
+                let name = sdk.name().to_string_lossy();
+                writeln!(f, r#"      <property name="rocprofiler-sdk" value="{}"/>"#, escaped(&name))?;
+            }
             for (path, slots) in &self.tools {
                 let slots = Vec::from_iter(slots.iter().map(ToString::to_string)).join(" ");
                 let name = format!("slots swapped by {path}");
@@ -58,9 +62,12 @@ impl TestCase {
     fn of(row: &Row) -> Self {
         let account = |failure: &Failure| format!("{} ({})\n{failure}", failure.finding.check, failure.case);
         let state = match (row.unexpected().next(), row.status()) {
-            (Some(Failure { finding, .. }), _) => State::Failed {
+            (Some(Failure { finding, fatal_message, .. }), _) => State::Failed {
                 kind: finding.check.name(),
-                message: printable(finding.message.lines().next().unwrap_or_default()).to_string(),
+                message: {
+                    let lines = finding.message.lines().take(1).chain(fatal_message.as_deref());
+                    Vec::from_iter(lines.map(|line| printable(line).to_string())).join(": ")
+                },
                 details: row.unexpected().map(account).collect(),
             },
             (None, Status::Passed) => State::Passed,

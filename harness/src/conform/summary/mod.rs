@@ -5,19 +5,22 @@ mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::PathBuf;
 
 use hsalab_formats::Name;
 
 use super::case::Case;
 use super::check::{Check, Finding};
 use super::ground_truth::LoadedTool;
-use super::runner::CaseResult;
+use super::result::CaseResult;
 use super::{Entry, Suite};
-use crate::Release;
+use crate::{Release, Sdk};
 
 /// After this many unexpected timeouts the tool hangs wherever it runs, and more would only cost time.
 const MOST_TIMEOUTS: usize = 3;
-const SHOWN_WIDTH: usize = 240;
+const SHOWN_WIDTH: usize = 400;
+/// How many verdicts' runs are tried on other releases.
+const RETRIED_VERDICTS: usize = 3;
 
 /// The verdict on a tool. It displays as a table with a replay command for each failure, in ANSI colours under
 /// `{:#}`.
@@ -26,6 +29,10 @@ const SHOWN_WIDTH: usize = 240;
 pub struct Summary {
     /// In load order, with every slot that each swapped in any release.
     tools: Vec<(Name, BTreeSet<Name>)>,
+    /// The rocprofiler-sdk, which swaps slots for these tools.
+    sdk: Option<(Sdk, Vec<PathBuf>)>,
+    /// Releases on which the runs that failed pass.
+    suggested: Vec<Release>,
     /// The default releases that a tool declined, with its reason.
     left_out: BTreeMap<Release, String>,
     releases: BTreeSet<Release>,
@@ -45,6 +52,8 @@ struct Row {
     runs: u64,
     /// The most that went through the tools in one run, unless no run lived to tell.
     traffic: Option<Traffic>,
+    /// Some of its runs had records that were judged.
+    has_records: bool,
     /// The first expected failure of each check, and the unexpected ones of the first run that had any.
     failures: Vec<Failure>,
     /// The first run to set off each defect of ROCr. Denied ones are failures too, but cut no scenario short.
@@ -65,7 +74,8 @@ struct Failure {
     case: Case,
     finding: Finding,
     severity: Severity,
-    output_tail: Vec<String>,
+    excerpt: Vec<String>,
+    fatal_message: Option<String>,
     replay: String,
     replay_doubt: Option<String>,
 }
@@ -111,6 +121,7 @@ impl Summary {
             entry,
             runs: 0,
             traffic: None,
+            has_records: false,
             failures: Vec::new(),
             exposures: Vec::new(),
             is_stuck: false,
@@ -121,6 +132,8 @@ impl Summary {
         };
         Self {
             tools: Vec::new(),
+            sdk: suite.sdk_in_use.clone().map(|sdk| (sdk, suite.sdk_tools.clone())),
+            suggested: Vec::new(),
             left_out: BTreeMap::new(),
             releases: BTreeSet::new(),
             rows: suite.entries().map(row).collect(),
@@ -147,42 +160,59 @@ impl Summary {
         self.left_out.len()
     }
 
+    /// The runs that the first few verdicts show.
+    pub(super) fn first_failing_cases(&self) -> Vec<Case> {
+        self.verdicts().iter().take(RETRIED_VERDICTS).map(|verdict| verdict[0].case).collect()
+    }
+
+    /// Whether the tool failed in nearly all the scenarios that it took part in, and hung in none.
+    pub(super) fn fails_quickly_everywhere(&self) -> bool {
+        let passed = self.count(Status::Passed) + self.count(Status::Exposed);
+        passed * 4 <= self.failures() && !self.rows.iter().any(|row| row.is_stuck)
+    }
+
+    pub(super) fn suggest(&mut self, releases: Vec<Release>) {
+        self.suggested = releases;
+    }
+
     pub(super) fn interrupt(&mut self) {
         self.is_interrupted = true;
     }
 
     pub(super) fn add(&mut self, case: &Case, result: CaseResult, replay: impl Fn() -> String) {
         self.releases.insert(case.rocm);
-        for LoadedTool { path, swapped, .. } in result.tools {
+        for LoadedTool { path, swapped, .. } in result.tools.iter().cloned() {
             match self.tools.iter_mut().find(|(known, _)| *known == path) {
                 Some((_, slots)) => slots.extend(swapped),
                 None => self.tools.push((path, swapped.into_iter().collect())),
             }
         }
         if let Some(timings) = &mut self.timings {
-            result.timings.into_iter().for_each(|timing| *timings.entry(timing).or_default() += 1);
+            result.timings.iter().for_each(|timing| *timings.entry(timing.clone()).or_default() += 1);
         }
         let Some(row) = self.rows.iter_mut().find(|row| row.is_of(case)) else { return };
         row.runs += 1;
-        row.is_stuck |= result.timed_out || result.stalled;
+        row.is_stuck |= result.is_stuck();
+        row.has_records |= !result.timings.is_empty();
         if let Some(census) = result.census {
             let Traffic { calls, packets, copies } = row.traffic.get_or_insert_default();
             for (most, count) in [(calls, census.calls), (packets, census.packets), (copies, census.copies)] {
                 *most = count.max(*most);
             }
         }
-        let failure = |finding: Finding, output_tail| {
-            let names = [case.entry.name(), finding.check.name()];
-            let severity = match names.iter().any(|name| self.expected.contains(name)) {
+        let failure = |finding: Finding, excerpt| {
+            let is_expected = |&name: &&str| name == case.entry.name() || finding.check.answers_to(name);
+            let severity = match self.expected.iter().any(is_expected) {
                 _ if finding.check.defect().is_some() && !self.denies_defects => Severity::Tolerated,
                 true => Severity::Expected,
                 false => Severity::Unexpected,
             };
             let replay_doubt = result.replay_doubt.clone();
-            Failure { case: *case, finding, severity, output_tail, replay: replay(), replay_doubt }
+            let fatal_message = result.fatal_message.clone().filter(|_| finding.check == Check::Crash);
+            Failure { case: *case, finding, severity, excerpt, fatal_message, replay: replay(), replay_doubt }
         };
         for finding in result.findings {
-            let failure = failure(finding, result.output_tail.clone());
+            let failure = failure(finding, result.excerpt.clone());
             self.timeouts += usize::from(result.timed_out && failure.is_unexpected());
             keep_first(&mut row.failures, failure, |a, b| a.is_unexpected() && b.is_unexpected());
         }
@@ -199,12 +229,22 @@ impl Summary {
         self.rows.iter().filter(|row| row.status() == status).count()
     }
 
-    /// The oldest of several releases, if every unexpected failure is on it. It is tried last by default.
-    fn only_failing_release(&self) -> Option<Release> {
-        let oldest = *self.releases.first().filter(|_| self.releases.len() > 1)?;
-        let failures = self.rows.iter().flat_map(|row| &row.failures);
-        let mut failures = failures.filter(|failure| failure.is_unexpected()).peekable();
-        (failures.peek().is_some() && failures.all(|failure| failure.case.rocm == oldest)).then_some(oldest)
+    /// The unexpected failures, gathered by their causes.
+    fn verdicts(&self) -> Vec<Vec<&Failure>> {
+        let mut verdicts = Vec::<Vec<&Failure>>::new();
+        for failure in self.rows.iter().flat_map(|row| &row.failures).filter(|it| it.is_unexpected()) {
+            match verdicts.iter_mut().find(|same| same[0].finding.has_cause_of(&failure.finding)) {
+                Some(same) => same.push(failure),
+                None => verdicts.push(vec![failure]),
+            }
+        }
+        verdicts
+    }
+
+    /// What to call a library that the runtime loaded.
+    fn label(&self, library: &Name) -> String {
+        let sdk = self.sdk.as_ref().filter(|(sdk, _)| Name::from(sdk.path()) == *library);
+        sdk.map_or_else(|| library.to_string(), |_| "The SDK".to_owned())
     }
 
     fn has_given_up(&self) -> bool {
@@ -215,7 +255,7 @@ impl Summary {
     fn unmet_expectations(&self) -> impl Iterator<Item = &'static str> {
         let is_met = |name: &str| {
             self.rows.iter().flat_map(Row::findings).any(|found| {
-                found.finding.check.name() == name
+                found.finding.check.answers_to(name)
                     || (found.case.entry.name() == name && found.severity != Severity::Tolerated)
             })
         };
@@ -274,7 +314,7 @@ impl Row {
             _ if self.with(Severity::Expected).next().is_some() => Status::FailedAsExpected,
             _ if !self.exposures.is_empty() => Status::Exposed,
             Self { runs: 0, .. } => Status::NotRun,
-            _ if self.traffic == Some(Traffic::default()) => Status::NotExercised,
+            _ if self.traffic == Some(Traffic::default()) && !self.has_records => Status::NotExercised,
             _ => Status::Passed,
         }
     }
@@ -319,7 +359,7 @@ fn keep_first(kept: &mut Vec<Failure>, new: Failure, rivals: fn(&Failure, &Failu
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.finding.message.lines().try_for_each(|line| writeln!(f, "  {}", printable(line)))?;
-        self.output_tail.iter().try_for_each(|line| writeln!(f, "  | {}", printable(line)))?;
+        self.excerpt.iter().try_for_each(|line| writeln!(f, "  | {}", printable(line)))?;
         if let Some(doubt) = &self.replay_doubt {
             writeln!(f, "  This run may not replay: {}", printable(doubt))?;
         }

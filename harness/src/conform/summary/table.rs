@@ -3,8 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use anstyle::{AnsiColor, Style};
+use hsalab_formats::Name;
 
-use super::{Check, Severity, Status, Summary, Traffic};
+use super::{Check, Failure, Severity, Status, Summary, Traffic};
+use crate::conform::case::listed;
 
 /// The most swapped slots that are named, of a tool that swaps whole tables.
 const SHOWN_SLOTS: usize = 24;
@@ -23,7 +25,14 @@ impl Display for Summary {
 
 impl Summary {
     fn write_tools(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some((sdk, tools)) = &self.sdk {
+            tools.iter().try_for_each(|tool| writeln!(f, "{} runs on {sdk}", Name::from(tool.as_path())))?;
+            if tools.is_empty() {
+                writeln!(f, "The programs run with {sdk}")?;
+            }
+        }
         for (path, slots) in &self.tools {
+            let path = self.label(path);
             match slots.len() {
                 0 => writeln!(f, "{path} swapped no slot")?,
                 1 => writeln!(f, "{path} swapped 1 slot:")?,
@@ -93,21 +102,39 @@ impl Summary {
 
     fn write_failures(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let bad = style(f, Status::Failed);
-        for failure in self.rows.iter().flat_map(|row| &row.failures).filter(|it| it.is_unexpected()) {
-            let (check, case) = (failure.finding.check, &failure.case);
-            write!(f, "\n{bad}{check}{bad:#} in {} ({case})\n{failure}", case.entry.name())?;
+        for verdict in self.verdicts() {
+            let (first, check, case) = (verdict[0], verdict[0].finding.check, &verdict[0].case);
+            write!(f, "\n{bad}{check}{bad:#} in {} ({case})\n{first}", case.entry.name())?;
+            self.write_others(f, &verdict)?;
         }
         for name in self.unmet_expectations() {
             writeln!(f, "\n{bad}unexpected pass{bad:#}: {name} was expected to fail, and did not")?;
         }
-        if let Some(release) = self.only_failing_release() {
-            writeln!(f, "\nThese failures are all on ROCm {release}. API tables differ between releases:")?;
-            writeln!(f, "if the tool is not built for that one, name its own with --rocm.")?;
+        if !self.suggested.is_empty() {
+            writeln!(f, "\nThe same runs pass on ROCm {}.", listed(&self.suggested))?;
+            writeln!(
+                f,
+                "API tables differ between releases: if the tool is built for one, name it with --rocm."
+            )?;
         }
         if self.has_given_up() {
             writeln!(f, "\nThe other runs were given up after {} timeouts.", self.timeouts)?;
         }
         Ok(())
+    }
+
+    /// Says where else a verdict's fault was met.
+    fn write_others(&self, f: &mut Formatter<'_>, verdict: &[&Failure]) -> fmt::Result {
+        match &verdict[1..] {
+            [] => Ok(()),
+            _ if verdict.len() == self.rows.iter().filter(|row| row.runs > 0).count() => {
+                writeln!(f, "  Every scenario that ran fails in this way.")
+            }
+            others => {
+                let names = Vec::from_iter(others.iter().map(|failure| failure.case.entry.name())).join(", ");
+                write_wrapped(f, format!("The same in {names}").split(' ').map(String::from))
+            }
+        }
     }
 
     fn write_conclusion(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -118,8 +145,8 @@ impl Summary {
         let counts = counts.filter(|&(count, _)| count > 0).map(|(count, name)| format!("{count} {name}"));
         write!(f, "\n{style}{words}{style:#}: {}", Vec::from_iter(counts).join(", "))?;
         if !self.releases.is_empty() {
-            let releases = Vec::from_iter(self.releases.iter().map(|release| release.name()));
-            write!(f, " (ROCm {})", releases.join(", "))?;
+            let sdk = self.sdk.as_ref().map(|(sdk, _)| format!(", with {sdk}")).unwrap_or_default();
+            write!(f, " (ROCm {}{sdk})", listed(&self.releases))?;
         }
         Ok(())
     }

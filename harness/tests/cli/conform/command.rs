@@ -4,10 +4,10 @@ use std::fs;
 use std::process::Stdio;
 use std::time::Duration;
 
+use super::{ONCE, assert_says, conform};
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli");
-const ONCE: &str = "--seeds 1 --rocm 7.2 --delivery batched";
 /// The longest scenarios can outlast the default limit in a debug build on a crowded machine.
 const PATIENT: &[&str] = &["--timeout", "5m"];
 /// The kernels of `own-times`, on a clock of the tool's own.
@@ -26,22 +26,10 @@ fn courteous() -> Sandbox {
     with_tool("conform/well_behaved.c", &[])
 }
 
-/// Spaces separate the `options`, and not the `others`.
-fn conform(sandbox: &Sandbox, options: &str, others: &[&str]) -> Ran {
-    Ran::of(sandbox.command(HSALAB).arg("conform").args(options.split(' ')).args(others))
-}
-
-#[track_caller]
-fn assert_says(ran: &Ran, code: i32, phrases: &[&str]) {
-    let words = if code == 2 { &ran.stderr } else { &ran.stdout };
-    assert_eq!(ran.code, Some(code), "{ran}");
-    phrases.iter().for_each(|phrase| assert!(words.contains(phrase), "{phrase:?} in {ran}"));
-}
-
 #[test]
 fn our_tracer_passes_every_scenario_and_sets_off_no_defect() {
     let ran = conform(&Sandbox::new(), &format!("--tracer --deny-defects {ONCE}"), PATIENT);
-    assert_says(&ran, 0, &["conform passed: 28 passed (ROCm 7.2)\n"]);
+    assert_says(&ran, 0, &["conform passed: 29 passed (ROCm 7.2)\n"]);
 }
 
 #[test]
@@ -50,7 +38,7 @@ fn a_tool_may_add_barriers_keep_a_pool_and_start_a_thread() {
     assert_says(
         &ran,
         0,
-        &["tool.so swapped 1 slot:\n  hsa_queue_create\n", "22 passed, 3 exposed, 3 not exercised"],
+        &["tool.so swapped 1 slot:\n  hsa_queue_create\n", "23 passed, 3 exposed, 3 not exercised"],
     );
 }
 
@@ -108,6 +96,8 @@ fn bad_usage_is_refused() {
         ("--tracer --expect-fail leaks", "no scenario or check is called \"leaks\""),
         ("--tracer --env NAME", "--env"),
         ("--tracer --kinds kernel", "--records"),
+        ("--tracer --durations", "--records"),
+        ("--tracer --gpus 2", "--program"),
         ("--tracer --junit text.so/r.xml", "cannot write"),
         ("--tracer -o .", "already holds"),
         ("--tracer --scenario exit --records ./adapter", "use absolute paths"),
@@ -132,7 +122,7 @@ fn records_are_judged_in_each_runs_own_folder_which_can_be_kept() {
     conform(&sandbox, "tool.so --scenario own-times --seeds 2 -o kept", &options).success();
     assert!(sandbox.path("kept/own-times/rocm-5.2-seed-1-batched/working/records.csv").is_file());
     let ran = conform(&sandbox, "tool.so --scenario own-times --kinds kernel,copy", &options);
-    assert_says(&ran, 1, &["failed: records", "missing: "]);
+    assert_says(&ran, 1, &["failed: lost-record", "missing: "]);
 }
 
 #[test]
@@ -141,7 +131,7 @@ fn a_failure_comes_with_a_command_that_replays_it() {
     let options = ["--env", RECORDS, "--records", "head -1 'records.csv'", "--gpu", "mi300x", "--seed", "5"];
     let ran = conform(&sandbox, "tool.so --scenario own-times", &options);
     let (_, failure) =
-        ran.stdout.split_once("\nrecords in own-times (ROCm 7.2, seed 5, single").expect(&ran.stdout);
+        ran.stdout.split_once("\nlost-record in own-times (ROCm 7.2, seed 5, single").expect(&ran.stdout);
     let (failure, _) = failure.split_once("\n\n").unwrap();
     let (_, arguments) = failure.rsplit_once("\n    hsalab ").unwrap();
     let again = Ran::of(sandbox.command("bash").args(["-c", &format!("\"$0\" {arguments}"), HSALAB]));
@@ -168,7 +158,7 @@ fn the_table_says_how_far_records_were_judged() {
 fn a_program_without_device_work_owes_records_of_calls() {
     let ran =
         conform(&courteous(), &format!("tool.so --scenario calls --records true --kinds call {ONCE}"), &[]);
-    assert_says(&ran, 1, &["failed: records", "missing: "]);
+    assert_says(&ran, 1, &["failed: lost-record", "missing: "]);
 }
 
 #[test]
@@ -186,9 +176,9 @@ fn an_expected_failure_is_accepted_and_required() {
 fn a_tool_that_always_hangs_is_given_up_and_its_words_stay_text() {
     let sandbox = courteous();
     let ran = conform(&sandbox, "tool.so --env STUCK=1 --timeout 500ms --jobs 1 --junit out/r.xml", &[]);
-    assert_says(&ran, 1, &["failed: hang", "conform failed: 3 failed, 25 not run"]);
+    assert_says(&ran, 1, &["failed: hang", "conform failed: 3 failed, 26 not run"]);
     let xml = fs::read_to_string(sandbox.path("out/r.xml")).unwrap();
-    assert!(xml.contains(r#"tests="28" failures="3" errors="0" skipped="25""#), "{xml}");
+    assert!(xml.contains(r#"tests="29" failures="3" errors="0" skipped="26""#), "{xml}");
     assert!(xml.contains(r#"name="calls"><failure type="hang""#), "{xml}");
     assert!(xml.contains("&lt;stuck&gt; &amp; &quot;waiting&quot;"), "{xml}");
     assert!(!xml.contains('\x1b') && !ran.stdout.contains('\x1b'), "{xml}{ran}");
@@ -206,5 +196,5 @@ fn a_signal_ends_the_runs_and_is_no_verdict() {
     Ran::of(sandbox.command("sh").args(["-c", &format!("kill {}", child.id())])).success();
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(143));
-    assert!(String::from_utf8_lossy(&output.stdout).contains("conform was interrupted: 28 not run"));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("conform was interrupted: 29 not run"));
 }

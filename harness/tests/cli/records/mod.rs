@@ -1,6 +1,7 @@
 //! Another tool's records pass however the tool names and times them, and each fault is one finding.
 
 mod command;
+mod durations;
 mod run;
 
 use hsalab::check::{Rule, Verdict};

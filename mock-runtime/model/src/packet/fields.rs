@@ -6,7 +6,7 @@
 use hsalab_abi::Release;
 use hsalab_abi::aql::{Body, Packet};
 use hsalab_abi::sys::*;
-use hsalab_formats::truth::PacketKind;
+use hsalab_formats::truth::{FenceScope, PacketKind};
 
 use crate::events::Condition;
 
@@ -33,6 +33,22 @@ fn decode_extended(extended: &hsa_amd_ext_kernel_dispatch_packet_t, release: Rel
 pub(crate) fn dispatch_dependency(packet: &Packet, release: Release) -> Option<hsa_signal_t> {
     let Body::ExtendedDispatch(extended) = packet.body() else { return None };
     Some(extended.dep_signal).filter(|signal| signal.handle != 0 && release >= Release::V10_0)
+}
+
+/// The scope of the fence before a packet.
+pub(crate) fn acquire_scope(packet: &Packet) -> FenceScope {
+    fence_scope(packet, hsa_packet_header_t::HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE)
+}
+
+/// The scope of the fence after it.
+pub(crate) fn release_scope(packet: &Packet) -> FenceScope {
+    fence_scope(packet, hsa_packet_header_t::HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE)
+}
+
+fn fence_scope(packet: &Packet, field: hsa_packet_header_t) -> FenceScope {
+    const SCOPES: [FenceScope; 4] =
+        [FenceScope::None, FenceScope::Agent, FenceScope::System, FenceScope::Unknown];
+    SCOPES[usize::from(packet.header().0 >> field.0 & 3)]
 }
 
 /// The signals that a packet waits for.

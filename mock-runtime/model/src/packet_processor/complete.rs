@@ -8,7 +8,7 @@ use hsalab_sanitizer::WorkKey;
 use super::PacketProcessor;
 use crate::events::Times;
 use crate::host_memory::{HostMemory, Ring, Stamps};
-use crate::packet::fields::{decode, grid, kind};
+use crate::packet::fields::{acquire_scope, decode, grid, kind, release_scope};
 use crate::packet::{PacketJob, digest};
 
 impl<M: HostMemory> PacketProcessor<'_, M> {
@@ -45,6 +45,8 @@ impl<M: HostMemory> PacketProcessor<'_, M> {
                 .kind(kind(&body))
                 .digest(digest::of_packet(&job.packet, self.release()))
                 .barrier_bit(job.packet.header().has_barrier())
+                .acquire(acquire_scope(&job.packet))
+                .release(release_scope(&job.packet))
                 .arrival(job.arrival)
                 .span(span);
             let Body::Dispatch(dispatch) = &body else { return record };

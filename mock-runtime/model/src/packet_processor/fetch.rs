@@ -8,7 +8,7 @@ use super::PacketProcessor;
 use crate::call_site::CallSite;
 use crate::costs::CostKey;
 use crate::host_memory::{HostMemory, Ring};
-use crate::packet::fields::{awaited, decode, grid, kind, workgroup};
+use crate::packet::fields::{acquire_scope, awaited, decode, grid, kind, release_scope, workgroup};
 use crate::packet::{DevicePacket, Matcher, Submission, digest};
 use crate::truth;
 use crate::work_id::WorkId;
@@ -70,6 +70,8 @@ impl<M: HostMemory> PacketProcessor<'_, M> {
             .completion(truth::optional_signal(packet.completion_signal()))
             .dependencies(awaited(packet, release).map(|(signal, _)| Handle(signal.handle)).collect())
             .barrier_bit(packet.header().has_barrier())
+            .acquire(acquire_scope(packet))
+            .release(release_scope(packet))
             .kind(kind(&body))
             .digest(digest::of_packet(packet, release));
         match body {

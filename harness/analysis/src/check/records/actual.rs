@@ -30,6 +30,10 @@ pub(super) struct Fact {
     pub(super) ran: Option<Span>,
     /// Whether a tool was loaded when it ended, and so must have a row for it.
     pub(super) is_required: bool,
+    /// At HIP's level: HIP may have done it unasked, so it needs no row.
+    pub(super) may_be_hips_own: bool,
+    /// At HIP's level: it is the last part of a transfer, and `ran` covers all of them.
+    pub(super) stands_for_parts: bool,
     pub(super) gpu: Option<Place>,
     pub(super) queue: Option<Place>,
 }
@@ -38,6 +42,7 @@ pub(super) enum Source {
     Packet {
         queue: QueueId,
         index: u64,
+        is_one_workgroup: bool,
     },
     Copy {
         bytes: u64,
@@ -77,10 +82,10 @@ impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = &self.name;
         match self.origin {
-            Source::Packet { queue, index } if self.kind == Kind::Kernel => {
+            Source::Packet { queue, index, .. } if self.kind != Kind::Barrier => {
                 write!(f, "kernel {name:.200} (queue {queue} packet {index}, ")
             }
-            Source::Packet { queue, index } => write!(f, "{name} (queue {queue} packet {index}, "),
+            Source::Packet { queue, index, .. } => write!(f, "{name} (queue {queue} packet {index}, "),
             Source::Copy { bytes } => write!(f, "{name} copy ({bytes} bytes, "),
             Source::Call { thread, .. } => write!(f, "call {name} (thread {thread}, "),
         }?;
@@ -177,7 +182,19 @@ impl Log {
 
     fn fact(&mut self, kind: Kind, name: &[u8], origin: Source, submitted: Nanos) -> Fact {
         let (process, name) = (self.process, self.texts.share(name));
-        Fact { process, kind, name, origin, submitted, ran: None, is_required: true, gpu: None, queue: None }
+        Fact {
+            process,
+            kind,
+            name,
+            origin,
+            submitted,
+            ran: None,
+            is_required: true,
+            may_be_hips_own: false,
+            stands_for_parts: false,
+            gpu: None,
+            queue: None,
+        }
     }
 
     fn gpu(&self, node: NodeId) -> Place {
@@ -216,7 +233,8 @@ impl Log {
         };
         let node = catalogue.queue(packet.queue).map(|queue| queue.node);
         let era = *self.queue_eras.entry(packet.queue).or_insert(self.destroyed_queues);
-        let origin = Source::Packet { queue: packet.queue, index: packet.index };
+        let is_one_workgroup = packet.grid == packet.workgroup;
+        let origin = Source::Packet { queue: packet.queue, index: packet.index, is_one_workgroup };
         Some(Fact {
             gpu: node.map(|node| self.gpu(node)),
             queue: Some(Place { scope: Scope { process: self.process, gpu: node, era }, id: packet.queue.0 }),

@@ -31,6 +31,8 @@ pub(super) enum Timing {
     Around,
     /// They are from a clock that the simulated one says nothing about.
     Foreign,
+    /// Only their differences count, so rows and facts alike start at 0.
+    Durations,
 }
 
 impl Timing {
@@ -68,7 +70,15 @@ impl Timing {
 
     /// When a fact ran, on the tool's clock if that is known.
     pub(super) fn expected(&self, fact: &Fact) -> Option<Times> {
-        Some(fact.times()?.later(self.shift(fact)))
+        Some(self.shown(fact.ran?, fact))
+    }
+
+    /// A stretch of time in a fact's process, as the tool would write it.
+    pub(super) fn shown(&self, span: Span, fact: &Fact) -> Times {
+        match self {
+            Self::Durations => Times::from(span).at_zero(),
+            _ => Times::from(span).later(self.shift(fact)),
+        }
     }
 
     /// Whether a tool that takes its times in this way could have written these.
@@ -76,11 +86,15 @@ impl Timing {
         let Some(ran) = fact.ran else { return !written.are_possible() };
         let unshifted = written.later(-self.shift(fact));
         // A tool may leave alone the zeros that a runtime gives where it took no times.
-        if unshifted == ran.into() || written == ran.into() {
+        if written == self.shown(ran, fact) || written == ran.into() {
             return true;
         }
         match (self, &fact.origin) {
             (Self::Foreign, _) => written.are_possible(),
+            (Self::Durations, &Source::Call { outer, inner, .. }) => {
+                let least = inner.map_or(0, |inner| Times::from(inner).duration());
+                (least..=Times::from(outer).duration()).contains(&written.duration())
+            }
             (_, &Source::Call { outer, inner, .. }) => {
                 Times::from(outer).contains(unshifted)
                     && unshifted.start <= unshifted.end
@@ -93,7 +107,7 @@ impl Timing {
                     && written.start > 0
                     && (ran.flaw().is_some() || written.contains(ran.into()))
             }
-            (Self::Exact | Self::Shifted(_), _) => false,
+            (Self::Exact | Self::Shifted(_) | Self::Durations, _) => false,
         }
     }
 }
@@ -105,6 +119,7 @@ impl fmt::Display for Timing {
             Self::Shifted(_) => "times on a shifted clock",
             Self::Around => "times taken around the work",
             Self::Foreign => "times on another clock, which are not judged",
+            Self::Durations => "exact durations",
         })
     }
 }

@@ -15,17 +15,19 @@ pub enum Kind {
     Barrier,
     /// A call of an HSA function.
     Call,
+    /// A memset. Only [HIP's level](super::Level::Hip) has them.
+    Fill,
 }
 
 /// A word is not the name of a [`Kind`].
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("is not a kind of record: use kernel, copy, barrier or call")]
+#[error("is not a kind of record: use kernel, copy, fill, barrier or call")]
 #[non_exhaustive]
 pub struct UnknownKind;
 
 impl Kind {
     /// Every kind.
-    pub const ALL: &[Self] = &[Self::Kernel, Self::Copy, Self::Barrier, Self::Call];
+    pub const ALL: &[Self] = &[Self::Kernel, Self::Copy, Self::Barrier, Self::Call, Self::Fill];
 
     /// The kind's stable name.
     pub const fn name(self) -> &'static str {
@@ -34,6 +36,7 @@ impl Kind {
             Self::Copy => "copy",
             Self::Barrier => "barrier",
             Self::Call => "call",
+            Self::Fill => "fill",
         }
     }
 
@@ -43,7 +46,12 @@ impl Kind {
             Self::Copy => "copies",
             Self::Barrier => "barriers",
             Self::Call => "calls",
+            Self::Fill => "fills",
         }
+    }
+
+    pub(super) const fn is_transfer(self) -> bool {
+        matches!(self, Self::Copy | Self::Fill)
     }
 }
 
@@ -54,7 +62,8 @@ impl FromStr for Kind {
     fn from_str(text: &str) -> Result<Self, UnknownKind> {
         match text.to_ascii_lowercase().replace(['_', '-', ' '], "").as_str() {
             "kernel" | "kernels" | "dispatch" | "kerneldispatch" | "kernelexecution" => Ok(Self::Kernel),
-            "copy" | "copies" | "memcpy" | "memorycopy" => Ok(Self::Copy),
+            "copy" | "copies" | "memcpy" | "memorycopy" | "gpumemcpy" => Ok(Self::Copy),
+            "fill" | "fills" | "memset" | "gpumemset" => Ok(Self::Fill),
             "barrier" | "barriers" => Ok(Self::Barrier),
             "call" | "calls" | "api" | "hsaapi" => Ok(Self::Call),
             _ => Err(UnknownKind),

@@ -9,7 +9,7 @@ use std::ops::Range;
 use hsalab_formats::trace::Direction;
 use hsalab_formats::{Name, demangle};
 
-use super::Kind;
+use super::{Kind, Level};
 
 /// A range of spellings. It is empty for a name that nothing had.
 pub(super) type Meaning = Range<usize>;
@@ -23,12 +23,13 @@ const DIRECTIONS: [(Direction, [&str; 3]); 4] = [
 
 pub(super) struct Names {
     kind: Kind,
+    level: Level,
     spellings: Vec<(String, Name)>,
     places: BTreeMap<Name, Vec<usize>>,
 }
 
 impl Names {
-    pub(super) fn new<'a>(kind: Kind, real: impl Iterator<Item = &'a Name>) -> Self {
+    pub(super) fn new<'a>(kind: Kind, level: Level, real: impl Iterator<Item = &'a Name>) -> Self {
         let real: BTreeSet<_> = real.collect();
         let spelled = |name: &'a Name| spell(name).into_iter().map(move |text| (text, name.clone()));
         let spellings = Vec::from_iter(real.into_iter().flat_map(spelled).collect::<BTreeSet<_>>());
@@ -36,7 +37,7 @@ impl Names {
         for (place, (_, name)) in spellings.iter().enumerate() {
             places.entry(name.clone()).or_default().push(place);
         }
-        Self { kind, spellings, places }
+        Self { kind, level, spellings, places }
     }
 
     pub(super) fn anything(&self) -> Meaning {
@@ -46,7 +47,8 @@ impl Names {
     pub(super) fn meaning(&self, written: &Name) -> Meaning {
         let text = written.to_text();
         match self.kind {
-            Kind::Barrier => self.anything(),
+            Kind::Barrier | Kind::Fill => self.anything(),
+            Kind::Copy if self.level == Level::Hip => self.anything(),
             Kind::Copy => direction(&text).map_or(self.anything(), |way| self.equal_to(&way.to_string())),
             Kind::Kernel | Kind::Call => self.of_symbol(&text),
         }
@@ -54,6 +56,13 @@ impl Names {
 
     pub(super) fn means(&self, meaning: &Meaning, real: &Name) -> bool {
         self.places.get(real).is_some_and(|places| places.iter().any(|place| meaning.contains(place)))
+    }
+
+    /// Whether a copy's name has an upload for a download, or the reverse. HIP names other directions by rules of its own.
+    pub(super) fn reverses(&self, written: &Name, real: &Name) -> bool {
+        let [written, real] = [written, real].map(|name| direction(&name.to_text()));
+        let ways = [Direction::HostToDevice, Direction::DeviceToHost].map(Some);
+        self.kind == Kind::Copy && ([written, real] == ways || [real, written] == ways)
     }
 
     pub(super) fn meant(&self, meaning: Meaning) -> BTreeSet<&Name> {

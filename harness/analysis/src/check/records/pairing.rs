@@ -46,7 +46,7 @@ impl<'a> Pairing<'a> {
             (vec![RowMatch::Unpaired; sides.claims.len()], vec![false; sides.facts.len()]);
         let mut pairing = Self { sides, timing, matches, is_taken };
         match timing {
-            Timing::Exact | Timing::Shifted(_) => {
+            Timing::Exact | Timing::Shifted(_) | Timing::Durations => {
                 pairing.by_name(Self::same_times);
                 if sides.are_calls() {
                     // Another thread may have moved the clock while a call was passing through the tool.

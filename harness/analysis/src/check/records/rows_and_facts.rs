@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::Kind;
 use super::actual::Fact;
 use super::names::{Meaning, Names};
 use super::reported::ReportedRow;
+use super::{Kind, Level};
 
 /// The rows and the facts of one kind. Both are named by their index here.
 pub(super) struct RowsAndFacts<'a> {
@@ -17,10 +17,10 @@ pub(super) struct RowsAndFacts<'a> {
 }
 
 impl<'a> RowsAndFacts<'a> {
-    pub(super) fn new(kind: Kind, claims: &'a [ReportedRow], facts: &'a [Fact]) -> Self {
+    pub(super) fn new(kind: Kind, level: Level, claims: &'a [ReportedRow], facts: &'a [Fact]) -> Self {
         let claims: Vec<_> = claims.iter().filter(|claim| claim.kind == kind).collect();
         let facts: Vec<_> = facts.iter().filter(|fact| fact.kind == kind).collect();
-        let names = Names::new(kind, facts.iter().map(|fact| &fact.name));
+        let names = Names::new(kind, level, facts.iter().map(|fact| &fact.name));
         let mut known = HashMap::new();
         let meaning = |claim: &&'a ReportedRow| {
             known.entry(&claim.name).or_insert_with(|| names.meaning(&claim.name)).clone()

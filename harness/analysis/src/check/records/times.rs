@@ -26,6 +26,11 @@ impl Times {
         Self { start: self.start + by, end: self.end + by }
     }
 
+    /// The same duration, from 0 on.
+    pub(super) fn at_zero(self) -> Self {
+        self.later(-self.start)
+    }
+
     /// Whether these could be a measurement on some clock.
     pub(super) fn are_possible(self) -> bool {
         self.start <= self.end && self.end != 0

@@ -3,6 +3,7 @@
 //! A tool is `skeleton.c` and one more file. To stay quick, each plays only a scenario that exposes it.
 
 mod exposed;
+mod verdicts;
 mod wrapper;
 
 use crate::sandbox::{HSALAB, Ran, Sandbox};
@@ -10,7 +11,7 @@ use crate::sandbox::{HSALAB, Ran, Sandbox};
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/conform/broken");
 
 /// A sandbox that holds `tool.so`, which is the skeleton with the given files.
-fn build(faults: &[&str]) -> Sandbox {
+pub(super) fn build(faults: &[&str]) -> Sandbox {
     let sandbox = Sandbox::new();
     let sources = Vec::from_iter(["skeleton"].iter().chain(faults).map(|name| format!("{SOURCES}/{name}.c")));
     // Like most tracers it stays mapped, since its wrappers and exit handlers outlast the runtime.
@@ -85,11 +86,12 @@ fn the_heap_that_a_tool_may_keep_can_be_chosen() {
 }
 
 #[test]
-fn a_tool_that_fails_only_on_the_old_release_is_told_of_the_option() {
-    let ran = judge(&["overruns_old_table"], &["--scenario", "calls"]);
-    assert!(ran.stdout.contains("all on ROCm 5.2") && ran.stdout.contains("with --rocm."), "{ran}");
-    let ran = judge(&["submits_twice"], &["--scenario", "dispatch"]);
-    assert!(ran.code == Some(1) && !ran.stdout.contains("with --rocm."), "{ran}");
+fn a_fence_may_move_to_a_barrier_and_a_pool_may_fill_slowly() {
+    for (habit, scenario) in
+        [("correct/moves_release", "batch"), ("correct/retires_signals_late", "many-dispatches")]
+    {
+        judge(&[habit], &[&ONCE[..], &["--scenario", scenario]].concat()).success();
+    }
 }
 
 macro_rules! caught {
@@ -125,12 +127,19 @@ caught! {
     drops_copy_dependencies: "order" in "copies";
     hangs_in_child: "hang" in "fork" with IMPATIENCE;
     hides_times: "times" in "own-times";
+    leaks_descriptor: "leak" in "many-dispatches" with ONCE;
+    leaks_descriptor_rarely: "leak" in "many-dispatches" with ONCE;
     leaks_heap: "leak" in "many-dispatches" with ONCE;
     leaks_signal: "leak" in "many-dispatches" with ONCE;
+    leaks_signal_rarely: "leak" in "many-dispatches" with ONCE;
+    leaks_signal_sometimes: "leak" in "queue-churn" with ONCE;
+    leaks_thread: "leak" in "many-dispatches" with ONCE;
     misreads_wrapped_ring: "lost-work" in "wrapped-ring";
+    narrows_release: "fence" in "dispatch";
     overruns_old_table: "table-overrun" in "calls";
     shortens_copy: "data" in "copies";
     stores_signal: "signal-value" in "shared-signal";
+    strips_fences: "fence" in "barriers";
     submits_twice: "duplicate-work" in "dispatch";
     swaps_packets: "order" in "many-queues";
 }

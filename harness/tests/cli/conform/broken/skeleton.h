@@ -21,7 +21,7 @@ struct times {
   uint64_t start, end;
 };
 
-enum { BARRIER_BIT = 1 << 8 };
+enum { BARRIER_BIT = 1 << 8, ACQUIRE = 3 << 9, RELEASE = 3 << 11, RELEASE_TO_AGENT = 1 << 11 };
 
 static inline bool is_dispatch(const struct packet *packet) { return (packet->header & 0xff) == 2; }
 

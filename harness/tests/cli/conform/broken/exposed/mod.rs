@@ -3,15 +3,7 @@
 use std::fs;
 
 use super::{build, judge_in};
-use crate::sandbox::Ran;
-
-#[track_caller]
-fn assert_says(ran: &Ran, code: i32, phrases: &[&str]) {
-    assert!(
-        ran.code == Some(code) && phrases.iter().all(|phrase| ran.stdout.contains(phrase)),
-        "{phrases:?} in {ran}"
-    );
-}
+use crate::conform::assert_says;
 
 /// Asserts that a scenario exposes the skeleton with these parts to just these defects on one release, and to none
 /// of them on another.

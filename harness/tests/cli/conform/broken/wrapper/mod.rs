@@ -11,7 +11,7 @@ fn judge_wrapper(parts: &[&str], options: &[&str]) -> Ran {
 #[test]
 fn a_correct_one_is_exercised_with_its_packets_and_sets_off_no_defect() {
     let table = judge_wrapper(&[], &["--deny-defects"]).success();
-    assert!(table.ends_with("conform passed: 27 passed, 1 not exercised (ROCm 7.2)\n"), "{table}");
+    assert!(table.ends_with("conform passed: 28 passed, 1 not exercised (ROCm 7.2)\n"), "{table}");
     for (scenario, packets) in [("batch ", "128"), ("out-of-order ", "74"), ("cooperative ", "4")] {
         let row = table.lines().find(|row| row.starts_with(scenario)).unwrap();
         assert_eq!(row.split_whitespace().nth(3), Some(packets), "{table}");
@@ -28,7 +28,8 @@ fn one_may_add_packets_of_its_own_to_the_ring() {
 #[test]
 fn a_race_inside_a_doorbell_wrapper_is_found_and_replays() {
     let sandbox = build(&["wrapper/wrapper", "wrapper/forgets_lock"]);
-    let options = [&ONCE[..], &["--scenario", "producers"]].concat();
+    // Four seeds in five find it.
+    let options = [&ONCE[..], &["--scenario", "producers", "--seed", "1"]].concat();
     assert_replays(&sandbox, &judge_in(&sandbox, &options), 5);
     // It takes two threads inside the wrapper.
     judge_in(&sandbox, &[&options[..], &["--threads", "seeded"]].concat()).success();
@@ -49,6 +50,7 @@ caught! {
     clears_barrier_bit in ".": "order" in "dispatch";
     drops_batch_tail in ".": "lost-work" in "batch";
     hides_times in ".": "times" in "own-times";
+    strips_fences in ".": "fence" in "dispatch";
     swaps_packets in ".": "order" in "many-queues";
     widens_grid in "wrapper": "data" in "dispatch";
     forgets_load in "wrapper": "data" in "read-back-index";
