@@ -49,6 +49,8 @@ pub enum Area {
     Rings,
     /// The mock's API tables.
     Tables,
+    /// The tracer's journal.
+    Journal,
 }
 
 impl Area {
@@ -101,6 +103,12 @@ pub fn size() -> usize {
 #[inline]
 pub fn is_in_zone(address: usize) -> bool {
     address.wrapping_sub(ZONE.load(Relaxed)) < ZONE_BYTES
+}
+
+/// Whether all these pages are mapped.
+pub(crate) fn is_mapped(start: NonNull<u8>, bytes: usize) -> bool {
+    // SAFETY: the call changes nothing.
+    unsafe { libc::syscall(libc::SYS_msync, start.as_ptr(), bytes, libc::MS_ASYNC) == 0 }
 }
 
 /// Gives pages back.

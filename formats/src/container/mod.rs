@@ -20,10 +20,22 @@ pub const MAX_RECORD: usize = 1 << 20;
 /// The most bytes in one chunk.
 pub const MAX_CHUNK: usize = 16 << 20;
 
-pub(crate) use schema::Schema;
+pub(crate) use schema::{Leftovers, Schema};
 
 mod schema {
+    use std::path::Path;
+
+    use crate::Error;
     use crate::wire::Malformed;
+
+    /// How far a reader is through what a killed process has left beside its file.
+    pub struct Leftovers {
+        /// The `created` of the file's header, its length, and how many whole chunks it has.
+        pub(crate) created: u64,
+        pub(crate) length: u64,
+        pub(crate) chunks: u32,
+        pub(crate) offset: u64,
+    }
 
     /// What the container needs to know of a family of records. Other crates cannot name it.
     pub trait Schema: Sized {
@@ -44,5 +56,9 @@ mod schema {
         fn is_end(&self) -> bool;
         /// The record that stands for `count` records that could not be written.
         fn unwritten(count: u64) -> Self;
+        /// Appends the next frames that a file without an end lacks, and says whether there may be any.
+        fn recover(_file: &Path, _at: &mut Leftovers, _out: &mut Vec<u8>) -> Result<bool, Error> {
+            Ok(false)
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::framing::{self, CHUNK_HEAD, ChunkHead, PREAMBLE};
-use super::{MAX_RECORD, Schema};
+use super::{Leftovers, MAX_RECORD, Schema};
 use crate::wire::{self, Field, Malformed};
 use crate::{Error, ErrorKind, Header};
 
@@ -51,10 +51,13 @@ pub struct Reader<R: Schema, I = File> {
     code: u64,
     body: Range<usize>,
     unpacker: R::Unpacker,
+    /// Set once the file has run out before its end.
+    leftovers: Option<Leftovers>,
 }
 
 impl<R: Schema> Reader<R> {
-    /// Opens a file and reads its header.
+    /// Opens a file and reads its header. If it is the trace of a killed process, the last calls come from the
+    /// journal beside it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let opened = File::open(path).map_err(Error::from).and_then(Self::new);
@@ -79,6 +82,7 @@ impl<R: Schema, I: Read> Reader<R, I> {
             code: 0,
             body: 0..0,
             unpacker: R::Unpacker::default(),
+            leftovers: None,
         };
         reader.fill(PREAMBLE)?;
         reader.unwritten = framing::parse_preamble(&reader.chunk, R::CONTENT)?;
@@ -117,7 +121,7 @@ impl<R: Schema, I: Read> Reader<R, I> {
         }
         loop {
             while self.body.start == self.chunk.len() {
-                if !self.next_chunk()? {
+                if !(self.leftovers.is_none() && self.next_chunk()? || self.next_leftovers()?) {
                     return Ok(None);
                 }
             }
@@ -170,6 +174,18 @@ impl<R: Schema, I: Read> Reader<R, I> {
         Ok(true)
     }
 
+    /// Loads frames from beside a file that has no end, in place of a chunk.
+    fn next_leftovers(&mut self) -> Result<bool, Error> {
+        let Some(path) = self.path.as_ref().filter(|_| !self.condition.ended) else { return Ok(false) };
+        let (created, length) =
+            (self.header.created, self.extent.end + self.condition.truncated.unwrap_or(0));
+        let at =
+            self.leftovers.get_or_insert(Leftovers { created, length, chunks: self.sequence, offset: 0 });
+        self.body = 0..0;
+        self.chunk.clear();
+        R::recover(path, at, &mut self.chunk)
+    }
+
     /// Replaces `chunk` with the next `length` bytes, or as many as are left.
     fn fill(&mut self, length: usize) -> Result<usize, Error> {
         self.chunk.clear();
@@ -194,8 +210,8 @@ impl<R: Schema, I: Read> Iterator for Reader<R, I> {
             return None;
         }
         let item = self.next_record().map_err(|error| match &self.path {
-            Some(path) => Error::at(path, error),
-            None => error,
+            Some(path) if error.path().is_none() => Error::at(path, error),
+            _ => error,
         });
         self.finished = !matches!(item, Ok(Some(_)));
         item.transpose()

@@ -25,6 +25,8 @@ pub struct Writer<R: Schema, S: Storage = File> {
     storage: S,
     path: Option<PathBuf>,
     owner: u32,
+    /// The header's.
+    created: u64,
     /// The file is valid up to here.
     length: u64,
     sequence: u32,
@@ -94,6 +96,7 @@ impl<R: Schema, S: Storage> Writer<R, S> {
             storage,
             path: None,
             owner: process::id(),
+            created: header.created,
             length: (PREAMBLE + CHUNK_HEAD + payload.len()) as u64,
             sequence: 1,
             chunk,
@@ -109,6 +112,15 @@ impl<R: Schema, S: Storage> Writer<R, S> {
     /// The file's path, if the writer created it.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
+    }
+
+    pub(crate) fn created(&self) -> u64 {
+        self.created
+    }
+
+    /// The number of the chunk that gets the next record.
+    pub(crate) fn next_chunk(&self) -> u32 {
+        self.sequence
     }
 
     /// Adds one record.
@@ -217,7 +229,7 @@ impl<R: Schema, S: Storage> Writer<R, S> {
         Ok(())
     }
 
-    fn count_loss(&mut self, lost: u64, cause: io::Error) -> WriteError {
+    pub(crate) fn count_loss(&mut self, lost: u64, cause: io::Error) -> WriteError {
         self.unwritten += lost;
         self.has_failed = true;
         self.store_count();

@@ -9,6 +9,7 @@ mod catalogue;
 mod definition;
 mod device;
 mod gaps;
+mod journal;
 mod label;
 mod left_out;
 mod lifecycle;
@@ -21,6 +22,7 @@ mod unpacker;
 
 use std::fs::File;
 use std::mem;
+use std::path::Path;
 
 pub use call::{Abandonment, Argument, ArgumentKind, Call, CallDetails, Marker, MarkerKind};
 pub use catalogue::Catalogue;
@@ -31,6 +33,8 @@ pub use device::{Barrier, BarrierKind, Copy, Direction, Dispatch, Memset, Packet
 pub use gaps::Gaps;
 #[cfg(feature = "convert")]
 pub(crate) use gaps::LEFT_OPEN;
+#[doc(hidden)]
+pub use journal::{Journal, Packer};
 pub use label::{Label, Subject};
 #[cfg(feature = "convert")]
 pub(crate) use left_out::is_about_limits;
@@ -38,9 +42,9 @@ pub use lifecycle::{Activity, Enablement, End, EndReason, Loss, LossCause, Runti
 pub use limits::{ChangeCause, EnablementChange, Limits, Note, OmittedKernel, Recording, Window};
 pub use memory::{Allocation, AllocationKind, CodeObject, CodeObjectEvent};
 
-use crate::container::{self, Content, Schema};
+use crate::container::{self, Content, Leftovers, Schema};
 use crate::wire::Malformed;
-use crate::{AgentId, Span};
+use crate::{AgentId, Error, Span};
 
 /// Streams the records of a trace file.
 pub type Reader<I = File> = container::Reader<Record, I>;
@@ -163,5 +167,9 @@ impl Schema for Record {
 
     fn unwritten(count: u64) -> Self {
         Loss::default().cause(LossCause::WriteFailed).records(count).into()
+    }
+
+    fn recover(file: &Path, at: &mut Leftovers, out: &mut Vec<u8>) -> Result<bool, Error> {
+        journal::recovery::next_slot(file, at, out)
     }
 }

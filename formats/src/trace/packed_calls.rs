@@ -41,7 +41,7 @@ fn window(bytes: &mut [u8], used: usize) -> Option<&mut Window> {
 }
 
 /// The values that the next call is relative to. A run starts from zeros.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(super) struct Previous {
     thread: ThreadId,
     operation: OperationId,
@@ -53,9 +53,17 @@ pub(super) struct Previous {
 }
 
 impl Previous {
+    pub(super) fn id(&self) -> CorrelationId {
+        CorrelationId(self.id)
+    }
+
+    pub(super) fn end(&self) -> Nanos {
+        Nanos(self.end)
+    }
+
     /// Writes `call` at the start of `out` and returns its size.
     #[inline(always)]
-    fn put_call(&mut self, call: &Call, out: &mut Window) -> usize {
+    pub(super) fn put_call(&mut self, call: &Call, out: &mut Window) -> usize {
         let (mut flags, mut at) = (0, 1);
         let mut put = |flag, value| {
             flags |= flag;
@@ -94,57 +102,40 @@ impl Previous {
         let mut call = first;
         while let Some(window) = window(&mut block.bytes, block.used) {
             let size = self.put_call(&call, window);
-            let may_repeat = window[0] & !HAS_RESULT == 0;
             (block.used, block.calls) = (block.used + size, block.calls + 1);
-            let next = match block.used {
-                BLOCK.. => None,
-                _ if may_repeat => self.put_repeats(call.result, rest, block),
-                _ => rest.next(),
-            };
+            let next = if block.used < BLOCK { rest.next() } else { None };
             let Some(next) = next else { return };
             call = next;
         }
     }
 
-    /// Packs the calls that differ from the last only in their times, and returns the next if there is room for it.
-    ///
-    /// Polling makes such calls, and faster than anything else. This loop keeps up with it.
-    #[inline(never)]
-    fn put_repeats(
+    /// Appends a frame with the calls that follow this state in a run. With `see`, which gets each of them, the state
+    /// moves to their end. Without it they are unpacked only until the new run can go on with the same bytes.
+    pub(super) fn put_rest_of_run(
         &mut self,
-        result: u64,
-        calls: &mut impl Iterator<Item = Call>,
-        block: &mut Block,
-    ) -> Option<Call> {
-        let Self { thread, operation, mut id, mut end, .. } = *self;
-        let (flags, times_at) = if result == 0 { (0, 1) } else { (HAS_RESULT, 2) };
-        let mut used = block.used;
-        let other = loop {
-            let Some(out) = window(&mut block.bytes, used) else { break None };
-            let Some(call) = calls.next() else { break None };
-            let is_plain =
-                call.parent.is_none() && call.external.is_none() && call.id.0 == id.wrapping_add(1);
-            if !is_plain || (call.thread, call.operation, call.result) != (thread, operation, result) {
-                break Some(call);
+        mut rest: &[u8],
+        out: &mut Vec<u8>,
+        mut see: Option<&mut dyn FnMut(&Call)>,
+    ) -> Result<(), Malformed> {
+        if rest.is_empty() {
+            return Ok(());
+        }
+        let (mut new, mut window, mut outcome) = (Self::default(), [0; _], Ok(()));
+        let mut put_all = |out: &mut Vec<u8>| {
+            while !rest.is_empty() && new != *self {
+                let call = self.take_call(&mut rest)?;
+                see.iter_mut().for_each(|see| see(&call));
+                let size = new.put_call(&call, &mut window);
+                out.extend_from_slice(&window[..size]);
             }
-            let Span { start: Nanos(start), end: Nanos(next_end) } = call.span;
-            let (gap, length) = (start.wrapping_sub(end), next_end.wrapping_sub(start));
-            // After the flags comes the result's step, which is 0, or else the times at once.
-            used += if gap | length < 0x40 {
-                // A step forwards folds to its double, and these take a byte each.
-                let times = ((gap | length << 8) * 2) as u32;
-                out[..4].copy_from_slice(&(u32::from(flags) | times << (times_at * 8)).to_le_bytes());
-                usize::from(times_at) + 2
-            } else {
-                out[..2].copy_from_slice(&[flags, 0]);
-                let at = put_varint_at(out, times_at, delta(end, start));
-                put_varint_at(out, at, delta(start, next_end)).into()
-            };
-            (id, end) = (call.id.0, next_end);
+            out.extend_from_slice(rest);
+            while let Some(see) = see.as_mut().filter(|_| !rest.is_empty()) {
+                see(&self.take_call(&mut rest)?);
+            }
+            Ok(())
         };
-        (block.used, block.calls) = (used, block.calls + id.wrapping_sub(self.id));
-        (self.id, self.end) = (id, end);
-        other
+        put_frame(CODE, out, |out| outcome = put_all(out));
+        outcome
     }
 
     pub(super) fn take_call(&mut self, input: &mut &[u8]) -> Result<Call, Malformed> {
@@ -174,6 +165,63 @@ impl Previous {
             wire::take_sized(input)?;
         }
         Ok(call)
+    }
+}
+
+/// How a thread's call is packed that differs from the last only in its times.
+#[derive(Debug)]
+pub(super) struct Repeat {
+    /// Wider than an operation's id, so that the default matches none.
+    operation: u64,
+    parent: u64,
+    result: u64,
+    /// Its flags, and a step of 0 for each field that they announce.
+    start: u32,
+    length: u8,
+}
+
+impl Default for Repeat {
+    fn default() -> Self {
+        Self { operation: u64::MAX, parent: 0, result: 0, start: 0, length: 0 }
+    }
+}
+
+impl Repeat {
+    /// For the calls that follow `call`.
+    #[inline(always)]
+    pub(super) fn of(call: &Call) -> Self {
+        let (has_parent, has_result) = (u8::from(call.parent.is_some()), u8::from(call.result != 0));
+        Self {
+            // A parent of 0 would pass for none.
+            operation: if call.parent == Some(CorrelationId(0)) { u64::MAX } else { call.operation.0.into() },
+            parent: call.parent.unwrap_or_default().0,
+            result: call.result,
+            start: ((has_parent * HAS_PARENT) | (has_result * HAS_RESULT)).into(),
+            length: 1 + has_parent + has_result,
+        }
+    }
+
+    /// As [`Previous::put_call`], if the call is such a one and its two steps of time take a byte each.
+    #[inline(always)]
+    pub(super) fn put(&self, call: &Call, previous: &mut Previous, out: &mut Window) -> Option<usize> {
+        let Span { start: Nanos(start), end: Nanos(end) } = call.span;
+        let (gap, length) = (start.wrapping_sub(previous.end), end.wrapping_sub(start));
+        if gap | length >= 0x40
+            || u64::from(call.operation.0) != self.operation
+            || call.id.0.wrapping_sub(previous.id) != 1
+            || call.parent.map_or(0, |parent| parent.0) != self.parent
+            || call.parent == Some(CorrelationId(0))
+            || call.result != self.result
+            || call.external.is_some()
+        {
+            return None;
+        }
+        (previous.id, previous.end) = (call.id.0, end);
+        let at = usize::from(self.length & 3);
+        out[..4].copy_from_slice(&self.start.to_le_bytes());
+        // A step forwards folds to its double.
+        out[at..at + 2].copy_from_slice(&(((gap | length << 8) * 2) as u16).to_le_bytes());
+        Some(at + 2)
     }
 }
 

@@ -8,6 +8,7 @@ mod full_disk;
 mod generate;
 #[cfg(feature = "convert")]
 mod import;
+mod journal;
 mod layout;
 #[cfg(feature = "convert")]
 mod perfetto;

@@ -2,8 +2,10 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -42,6 +44,35 @@ static void *work(void *unused) {
 static void calls(long count) {
   uint16_t version;
   while (count--) CHECK(hsa_system_get_info(SYSTEM_VERSION_MAJOR, &version));
+}
+
+// A thread's id, and how many of its calls have returned. The file `tallies` keeps them past a SIGKILL.
+static struct tally {
+  uint64_t thread, returned, padding[6];
+} *tallies;
+
+static void *call_for_ever(void *own) {
+  struct tally *tally = own;
+  tally->thread = gettid();
+  for (;;) calls(1), __atomic_store_n(&tally->returned, tally->returned + 1, __ATOMIC_RELEASE);
+}
+
+// Three threads make calls until each has made this many, and then go on.
+static void start_callers(long count) {
+  int file = open("tallies", O_RDWR | O_CREAT | O_TRUNC, 0600);
+  CHECK(ftruncate(file, 3 * sizeof *tallies));
+  tallies = mmap(NULL, 3 * sizeof *tallies, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  pthread_t thread;
+  for (int i = 0; i < 3; i++) CHECK(pthread_create(&thread, NULL, call_for_ever, &tallies[i]));
+  for (int i = 0; i < 3; i++)
+    while (__atomic_load_n(&tallies[i].returned, __ATOMIC_ACQUIRE) < count) usleep(100);
+}
+
+static void *call_thrice(void *unused) { return calls(3), NULL; }
+
+static void short_threads(long count) {
+  pthread_t thread;
+  while (count--) CHECK(pthread_create(&thread, NULL, call_thrice, NULL) || pthread_join(thread, NULL));
 }
 
 static void *kill_soon(void *signal) {
@@ -98,6 +129,8 @@ int main(int count, char **words) {
     STEP("stick") submit(new_signal());
     STEP("await") await();
     STEP("calls") calls(NUMBER);
+    STEP("callers") start_callers(NUMBER);
+    STEP("short_threads") short_threads(NUMBER);
     STEP("thread") pthread_create(&thread, NULL, work, NULL), pthread_join(thread, NULL);
     STEP("sleep") sleep(NUMBER), puts("awake");
     STEP("kill") kill(getpid(), NUMBER);

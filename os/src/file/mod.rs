@@ -1,5 +1,6 @@
 //! Files that a library writes inside a program, without disturbing it.
 
+mod mapped;
 mod private;
 mod raw;
 
@@ -10,18 +11,22 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+pub use mapped::{MappedFile, Pages};
 pub use private::{FileThread, PrivateFile};
 
 /// Writes all of `bytes` at `offset`. Past the process's limit on file size it fails with `EFBIG`, where the kernel
 /// would kill the program with SIGXFSZ.
 pub fn write_within_limit(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    check_limit(offset + bytes.len() as u64)?;
+    file.write_all_at(bytes, offset)
+}
+
+/// Fails if the process may not make a file this long.
+fn check_limit(length: u64) -> io::Result<()> {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: `limit` is writable.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    if offset + bytes.len() as u64 > limit.rlim_cur {
-        return Err(io::Error::from_raw_os_error(libc::EFBIG));
-    }
-    file.write_all_at(bytes, offset)
+    if length > limit.rlim_cur { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
 }
 
 /// As [`Path::canonicalize`], which has the C library allocate the result on the program's heap.

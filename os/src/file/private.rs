@@ -93,6 +93,10 @@ impl PrivateFile {
         Ok(file)
     }
 
+    pub(super) fn path(&self) -> &Path {
+        &self.place.path
+    }
+
     /// The thread, if it runs. Linux has what it needs from 5.9 on.
     pub fn thread(&self) -> Option<&FileThread> {
         self.thread.as_ref().map(|(thread, _)| thread)
@@ -131,7 +135,10 @@ impl PrivateFile {
     }
 
     /// Has the thread run `act`, and waits for it. Gives `None` if there is no thread.
-    fn on_thread(&self, act: &(dyn Fn(&RawFile) -> io::Result<()> + Sync)) -> Option<io::Result<()>> {
+    pub(super) fn on_thread(
+        &self,
+        act: &(dyn Fn(&RawFile) -> io::Result<()> + Sync),
+    ) -> Option<io::Result<()>> {
         let (_, handoff) = self.thread.as_ref()?;
         let mut outcome = Ok(());
         let job: &mut (dyn FnMut(&RawFile) + Send) = &mut |file| outcome = act(file);

@@ -1,10 +1,21 @@
 //! What the trace file calls each kind. Only this crate can match the kinds with no wildcard.
 
-use hsalab_formats::trace;
+use hsalab_formats::{OperationId, trace};
 
 use crate::{ActivityKind, MarkerKind, Operation};
 
+/// A file has one range of ids for the functions of all domains.
+const FIRST_HIP_ID: u32 = 1 << 16;
+
 impl Operation {
+    /// The id with which the file defines a function.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn id_in_file(self) -> OperationId {
+        let first = if matches!(self, Self::Hip(_)) { FIRST_HIP_ID } else { 0 };
+        OperationId(first + u32::from(self.id()))
+    }
+
     /// `None` for a function, which the file defines by name.
     #[doc(hidden)]
     pub fn in_file(self) -> Option<trace::Activity> {

@@ -2,7 +2,7 @@
 //!
 //! A source asks the [`route`] of an operation which contexts want it. It takes ids and parents from its
 //! [`thread`]'s state and times from the [`clock`], and gives its record to the [`recorder`]. The [`delivery`] thread
-//! empties the [`buffer`]s into the tool's sinks. No module here knows what sources there are.
+//! empties the [`buffer`]s into the tool's sinks, unless a buffer has a [`journal`] for its calls. No module here knows what sources there are.
 
 pub(crate) mod admission;
 pub(crate) mod buffer;
@@ -13,6 +13,7 @@ pub(crate) mod delivery;
 pub(crate) mod failure;
 pub(crate) mod flush;
 pub(crate) mod functions;
+pub(crate) mod journal;
 pub(crate) mod raw;
 pub(crate) mod recorder;
 mod ring;

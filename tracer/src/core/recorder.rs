@@ -4,13 +4,17 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use hsalab_formats::trace::CallDetails;
+
 use super::Store;
+use super::clock::SharedTimeline;
 use super::current::Current;
 use super::delivery::{CallWriter, Mailbox, Message};
+use super::journal::JournalWriter;
 use super::raw::{RawCall, RawMarker};
 use super::route::{ContextSet, MAX_CONTEXTS, Route};
 use super::submission::SubmissionCallback;
-use super::thread::{self, Registry, ThreadState};
+use super::thread::{self, ContextState, Registry, ThreadState};
 use crate::{Activity, BlindSpot, Operation, OperationSet, Policy, ThreadId};
 
 pub(crate) static CURRENT: Current<Recorder> = Current::none();
@@ -45,13 +49,14 @@ pub(crate) struct Recorder {
     contexts: [Outputs; MAX_CONTEXTS],
     stores: Vec<Arc<Store>>,
     mailbox: Arc<Mailbox>,
+    timeline: SharedTimeline,
     pub(crate) threads: Registry,
     work: OnceLock<&'static dyn WorkInFlight>,
     /// True between `OnLoad` and `OnUnload`.
     is_attached: AtomicBool,
 }
 
-/// Adds a call to this thread's ring for a context, which may mean waiting for room.
+/// Adds a call to this thread's journal or ring for a context, which may mean waiting for room.
 #[inline]
 pub(crate) fn record_call(local: &ThreadState, context: usize, call: RawCall) {
     #[cold]
@@ -59,7 +64,9 @@ pub(crate) fn record_call(local: &ThreadState, context: usize, call: RawCall) {
     fn record_slowly(local: &ThreadState, context: usize, call: RawCall) {
         let Some(recorder) = CURRENT.get() else { return };
         local.with_context(context, |state| {
-            state.record(call, || recorder.open_writer(context, local.thread()))
+            if !recorder.journal_of(state, local).is_some_and(|journal| journal.push(call)) {
+                state.record(call, || recorder.open_writer(context, local.thread()));
+            }
         });
         // The call has outlasted the runtime, and `_exit` may be the program's next.
         if !recorder.is_attached() {
@@ -70,6 +77,16 @@ pub(crate) fn record_call(local: &ThreadState, context: usize, call: RawCall) {
     if !local.with_context(context, |state| state.try_record(call)) {
         record_slowly(local, context, call);
     }
+}
+
+/// Adds the details of a call in progress to this thread's journal for a context, and says whether it could.
+pub(crate) fn journal_details(context: usize, details: &CallDetails) -> bool {
+    let Some(recorder) = CURRENT.get() else { return false };
+    thread::with(|local| {
+        local.with_context(context, |state| {
+            recorder.journal_of(state, local).is_some_and(|journal| journal.push_details(details))
+        })
+    })
 }
 
 /// Hands the route's contexts a call that this thread is leaving without a return.
@@ -89,13 +106,14 @@ pub(crate) fn record_unwound_call(local: &ThreadState, route: Route, call: RawCa
 
 impl Recorder {
     /// `contexts` and `stores` are in the order of their indices.
-    pub(crate) fn new(contexts: Vec<Outputs>, stores: Vec<Arc<Store>>) -> Self {
+    pub(crate) fn new(contexts: Vec<Outputs>, stores: Vec<Arc<Store>>, timeline: SharedTimeline) -> Self {
         let mut contexts = contexts.into_iter();
         Self {
             process: std::process::id(),
             contexts: std::array::from_fn(|_| contexts.next().unwrap_or_default()),
             stores,
             mailbox: Arc::new(Mailbox::new()),
+            timeline,
             threads: Registry::default(),
             work: OnceLock::new(),
             is_attached: AtomicBool::new(false),
@@ -142,6 +160,20 @@ impl Recorder {
             }
         }
         contexts
+    }
+
+    /// The thread's end of the journal that takes a context's calls, if one does.
+    #[inline]
+    fn journal_of<'a>(
+        &self,
+        state: &'a mut ContextState,
+        local: &ThreadState,
+    ) -> Option<&'a mut JournalWriter> {
+        if state.journal.is_none() {
+            let journal = self.contexts[state.context()].calls.as_ref()?.store.journal.get()?;
+            state.journal = Some(JournalWriter::new(journal.clone(), self.timeline.clone(), local.thread()));
+        }
+        state.journal.as_mut()
     }
 
     fn open_writer(&self, context: usize, thread: ThreadId) -> Option<CallWriter> {

@@ -1,9 +1,10 @@
 //! The part of a buffer that all threads share.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::failure::lock;
+use super::journal::Journal;
 use super::raw::RawMarker;
 use crate::{Activity, BlindSpot, BufferOptions, Policy};
 
@@ -13,6 +14,7 @@ const RESERVED_ACTIVITIES: usize = 1 << 14;
 /// Holds device work, markers and counts of losses. Calls wait in each thread's own ring instead.
 pub(crate) struct Store {
     pub(crate) options: BufferOptions,
+    pub(crate) journal: OnceLock<Arc<dyn Journal>>,
     activities: Mutex<Vec<Activity>>,
     /// Whether `activities` fill a lossless buffer. It changes only under their lock.
     holds_up_submissions: AtomicBool,
@@ -36,6 +38,7 @@ impl Store {
             Default::default();
         Self {
             options,
+            journal: OnceLock::new(),
             activities,
             holds_up_submissions,
             markers,

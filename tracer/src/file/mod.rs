@@ -1,6 +1,6 @@
 //! The tracer behind `hsalab trace`: a tool that writes every record to this process's trace file.
 //!
-//! It traces through the crate's public API alone.
+//! It traces through the crate's public API, but for its calls: each thread packs those into the file's journal.
 
 mod details;
 mod kernel_filter;
@@ -28,9 +28,10 @@ use self::limiter::Limiter;
 use self::notes::Notes;
 use self::trace_file::TraceFile;
 use crate::core::failure::{lock, report};
+use crate::core::journal::Journal;
 use crate::{
-    Batch, BufferOptions, Context, Domain, Ending, Hip, OperationSet, Request, Runtime, Services, Setup,
-    Sink, Tool,
+    Batch, BufferOptions, Call, Context, Domain, Ending, Hip, OperationSet, Request, Runtime, Services,
+    Setup, Sink, ThreadId, Timestamp, Tool,
 };
 
 /// Traces what [`Selection::from_env`] selects into the folder that `HSALAB_OUTPUT` names, or else into a new
@@ -54,13 +55,32 @@ struct SharedFile(Arc<Mutex<TraceFile>>, Details);
 impl Sink for SharedFile {
     fn deliver(&mut self, batch: &Batch<'_>) {
         let mut file = lock(&self.0);
-        self.1.take().into_iter().for_each(|noted| file.add_details(noted));
-        batch.abandoned.iter().for_each(|call| file.add_details(self.1.of_abandoned(call)));
+        // Each such call comes after those that its thread has packed, and before those that it will.
+        let has_calls = !batch.calls.is_empty() || !batch.abandoned.is_empty();
+        if has_calls {
+            file.save_journal();
+        }
+        batch.abandoned.iter().for_each(|call| file.write(self.1.of_abandoned(call)));
         file.add(batch);
+        if has_calls {
+            file.save_journal();
+        }
     }
 
     fn flush(&mut self) {
         lock(&self.0).flush();
+    }
+}
+
+impl Journal for SharedFile {
+    fn open(&self, thread: ThreadId, last: Option<usize>) -> Option<trace::Packer> {
+        lock(&self.0).open_slot(thread, last)
+    }
+
+    fn close(&self, list: &dyn Fn() -> Vec<Call>) -> (Vec<Call>, Timestamp) {
+        // With the lock held, no call that is listed can be written unnoticed.
+        let mut file = lock(&self.0);
+        file.close_journal(list())
     }
 }
 
@@ -112,15 +132,17 @@ impl FileTracer {
     fn new(setup: &mut Setup) -> Result<Self, Box<dyn std::error::Error>> {
         hsalab_formats::variables::warnings().into_iter().for_each(report);
         let selection = Selection::from_env()?;
-        let (selected, details) = (selection.operations(), Details::new(&selection));
+        let selected = selection.operations();
         if selected.is_empty() {
             report("the options select nothing to trace");
         }
         let writer = trace::Writer::create_private(&output_folder()?)?;
         let notes = Arc::new(Notes::default());
-        let file = TraceFile::new(writer, notes.clone(), KernelFilter::new(&selection));
-        let file = SharedFile(Arc::new(Mutex::new(file)), details.clone());
+        let file = Arc::new(Mutex::new(TraceFile::new(writer, notes.clone(), KernelFilter::new(&selection))));
+        let details = Details::new(&selection, file.clone());
+        let file = SharedFile(file, details.clone());
         let calls = setup.buffer(BufferOptions::default(), file.clone())?;
+        setup.journal(calls, Arc::new(file.clone()));
         // Records of work are several times larger than those of calls, and come far more slowly.
         let work = setup.buffer(BufferOptions::with_size(2048), file.clone())?;
         let (on_devices, on_host) = selected.iter().partition(|each| each.domain() == Domain::Activity);

@@ -1,22 +1,17 @@
 //! The API's records, as the trace file has them. An agent's id there is its node's.
 
 use hsalab_formats::trace::{self, Record};
-use hsalab_formats::{
-    self as formats, AgentId, ExternalId, KernelId, Name, Nanos, OperationId, QueueId, Span,
-};
+use hsalab_formats::{self as formats, AgentId, ExternalId, KernelId, Name, Nanos, QueueId, Span};
 
 use crate::abi::{self, sys::hsa_status_t};
 use crate::{
-    Activity, Agent, AgentKind, BarrierKind, Block, Call, CodeObject, Direction, Dispatch, Hip, HipFunction,
+    Activity, Agent, AgentKind, BarrierKind, Block, CodeObject, Direction, Dispatch, Hip, HipFunction,
     Kernel, Marker, MemoryCopy, Operation, OperationSet, QueueSlot, Runtime, Stream, StreamId, StreamKind,
     Times, Timestamp, Transfer, Work,
 };
 
 /// Stands for every kernel object that no frozen executable had.
 const UNKNOWN_KERNEL: KernelId = KernelId(0);
-
-/// A file has one range of ids for the functions of all domains.
-const FIRST_HIP_ID: u32 = 1 << 16;
 
 /// The definitions of every HSA function and status.
 pub(super) fn vocabulary() -> impl Iterator<Item = Record> {
@@ -30,7 +25,7 @@ pub(super) fn hip_vocabulary(hip: &Hip) -> impl Iterator<Item = Record> {
         // The compiler generates the calls of those that start with underscores.
         let group = if function.name().starts_with("__") { "compiler" } else { "runtime" };
         trace::Operation::default()
-            .id(operation_id(function.into()))
+            .id(Operation::from(function).id_in_file())
             .name(function.name().into())
             .domain(trace::Domain::Hip)
             .returns(trace::Returns::Status)
@@ -53,17 +48,11 @@ fn function(function: abi::Operation) -> trace::Operation {
         _ => trace::Returns::Unsigned,
     };
     trace::Operation::default()
-        .id(operation_id(function.into()))
+        .id(Operation::from(function).id_in_file())
         .name(function.name().into())
         .domain(trace::Domain::Hsa)
         .returns(returns)
         .group(format!("{:?}", function.table()).to_lowercase().into())
-}
-
-#[inline]
-fn operation_id(operation: Operation) -> OperationId {
-    let first = if matches!(operation, Operation::Hip(_)) { FIRST_HIP_ID } else { 0 };
-    OperationId(first + u32::from(operation.id()))
 }
 
 pub(super) fn runtime(runtime: &Runtime, time: Timestamp) -> trace::Runtime {
@@ -105,7 +94,7 @@ pub(super) fn enablement(selected: &OperationSet, time: Timestamp) -> trace::Ena
     for operation in selected.iter() {
         match operation.in_file() {
             Some(activity) => enablement.activities.push(activity),
-            None => enablement.operations.push(operation_id(operation)),
+            None => enablement.operations.push(operation.id_in_file()),
         }
     }
     // The file has one word for all kinds of marker.
@@ -152,18 +141,6 @@ pub(super) fn kernel(kernel: Option<&Kernel>) -> trace::Kernel {
         .sgprs(kernel.registers.map(|registers| registers.scalar))
         .vgprs(kernel.registers.map(|registers| registers.vector))
         .agprs(kernel.registers.map(|registers| registers.accumulation))
-}
-
-#[inline]
-pub(super) fn call(call: &Call) -> trace::Call {
-    trace::Call::default()
-        .id(formats::CorrelationId(call.id.get()))
-        .parent(call.parent.map(|parent| formats::CorrelationId(parent.get())))
-        .external(external(call.external))
-        .thread(formats::ThreadId(call.thread.0))
-        .operation(operation_id(call.operation))
-        .span(span(call.times))
-        .result(call.result)
 }
 
 pub(super) fn marker(marker: &Marker) -> trace::Marker {

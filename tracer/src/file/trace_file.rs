@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use hsalab_formats::trace::{self, EnablementChange, Record, Recording};
+use hsalab_formats::trace::{self, EnablementChange, Journal, Packer, Record, Recording};
 use hsalab_formats::{KernelId, Nanos, WriteError};
 use hsalab_os::file::PrivateFile;
 use rustc_hash::FxHashSet;
 
-use super::details::Noted;
 use super::kernel_filter::KernelFilter;
 use super::notes::Notes;
 use super::records;
+use crate::core::clock;
 use crate::core::failure::report;
+use crate::core::journal::in_file;
 use crate::{
-    AbandonedCall, Activity, Batch, Dispatch, Domain, Ending, Hip, Kernel, Operation, OperationSet,
-    QueueSlot, Runtime, Stream, StreamId, Timestamp, Work,
+    AbandonedCall, Activity, Batch, Call, Dispatch, Domain, Ending, Hip, Kernel, Operation, OperationSet,
+    QueueSlot, Runtime, Stream, StreamId, ThreadId, Timestamp, Work,
 };
 
 type Writer = trace::Writer<PrivateFile>;
@@ -33,6 +34,8 @@ enum Definition {
 pub(super) struct TraceFile {
     /// `None` after the end.
     writer: Option<Writer>,
+    /// `None` once the calls in progress have been given up.
+    journal: Option<Journal>,
     defined: FxHashSet<Definition>,
     /// The last time in any record. At exit the runtime may be past asking.
     latest: Timestamp,
@@ -48,8 +51,11 @@ pub(super) struct TraceFile {
 }
 
 impl TraceFile {
-    pub(super) fn new(writer: Writer, notes: Arc<Notes>, kernels: Option<KernelFilter>) -> Self {
+    pub(super) fn new(mut writer: Writer, notes: Arc<Notes>, kernels: Option<KernelFilter>) -> Self {
+        let journal = Journal::new(&mut writer);
         let mut file = Self {
+            // Whoever keeps a virtual clock must take a shared mapping for another process's way in, and skips no time.
+            journal: Some(if clock::follows_host() { journal } else { journal.in_memory() }),
             writer: Some(writer),
             defined: FxHashSet::default(),
             latest: Timestamp(0),
@@ -128,22 +134,49 @@ impl TraceFile {
         }
     }
 
-    pub(super) fn add_details(&mut self, Noted { details, kernel, stream }: Noted) {
-        if let Some(kernel) = kernel {
-            self.define_kernel(Some(&kernel));
-        }
+    /// Has what a call's details name in the file, where it survives the process as they will.
+    pub(super) fn define(&mut self, kernel: Option<&Kernel>, stream: Option<(StreamId, Stream)>) {
+        kernel.into_iter().for_each(|kernel| self.define_kernel(Some(kernel)));
         stream.into_iter().for_each(|(id, stream)| self.define_stream(id, stream));
-        self.write(details);
+        self.attempt(Writer::flush);
+    }
+
+    /// See [`Journal::open`].
+    pub(super) fn open_slot(&mut self, thread: ThreadId, last: Option<usize>) -> Option<Packer> {
+        let thread = hsalab_formats::ThreadId(thread.0);
+        self.with_journal(|journal, writer| journal.open(writer, thread, last))?.ok()
+    }
+
+    /// Writes the calls that threads have packed.
+    pub(super) fn save_journal(&mut self) {
+        self.with_journal(Journal::save);
+    }
+
+    /// Saves and ends the journal. Gives those of the calls in progress that it did not have, and the latest time.
+    pub(super) fn close_journal(&mut self, mut open: Vec<Call>) -> (Vec<Call>, Timestamp) {
+        let mut ids = FxHashSet::from_iter(open.iter().map(|call| call.id.get()));
+        self.with_journal(|journal, writer| journal.close(writer, &mut |id| _ = ids.remove(&id.0)));
+        open.retain(|call| ids.contains(&call.id.get()));
+        (open, self.journal.take().map_or(Timestamp(0), |journal| Timestamp(journal.latest().0)))
+    }
+
+    fn with_journal<T>(&mut self, act: impl FnOnce(&mut Journal, &mut Writer) -> T) -> Option<T> {
+        let journal = self.journal.as_mut()?;
+        let result = act(journal, self.writer.as_mut()?);
+        self.latest = self.latest.max(Timestamp(journal.latest().0));
+        let failure = journal.take_failure();
+        self.attempt(|_| failure.map_or(Ok(()), Err));
+        Some(result)
     }
 
     pub(super) fn add(&mut self, batch: &Batch<'_>) {
         if let Some(last) = batch.calls.last() {
             self.latest = self.latest.max(last.times.end);
-            self.attempt(|writer| writer.write_calls(batch.calls.iter().map(records::call)));
+            self.attempt(|writer| writer.write_calls(batch.calls.iter().map(in_file)));
         }
         for AbandonedCall { call, .. } in batch.abandoned {
             self.latest = self.latest.max(call.times.end);
-            self.write(records::call(call));
+            self.write(in_file(call));
         }
         match self.selected_activities(batch.activities) {
             Some(selected) => self.add_activities(&selected),
@@ -167,12 +200,14 @@ impl TraceFile {
 
     pub(super) fn flush(&mut self) {
         self.write_notes();
+        self.save_journal();
         self.attempt(Writer::flush);
     }
 
     pub(super) fn end(&mut self) {
         // On a full disk the end may fit where the records before it do not.
         self.flush();
+        self.journal.iter_mut().for_each(Journal::remove_file);
         self.write(trace::End::default().time(Nanos(self.latest.0)).reason(trace::EndReason::Exit));
         self.flush();
         self.writer = None;
@@ -180,7 +215,8 @@ impl TraceFile {
 
     /// Has the file ended while `proceed` runs. Other threads' records from after `began` may be missing.
     pub(super) fn end_during(&mut self, ending: Ending, began: Option<Timestamp>, proceed: &mut dyn FnMut()) {
-        self.write_notes();
+        self.flush();
+        self.journal.iter_mut().for_each(Journal::remove_file);
         let end = trace::End::default().time(Nanos(began.unwrap_or(self.latest).0));
         let end = match ending {
             Ending::Signal(signal) => {

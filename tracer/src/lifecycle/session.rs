@@ -69,7 +69,7 @@ fn make_current(session: Option<&'static Session>) {
 impl Session {
     /// Configures the tool and starts its delivery thread. Also gives the tool's handler for endings.
     pub(super) fn start(configure: Configure) -> Result<(&'static Self, Option<EndingHandler>), String> {
-        let (timeline, mut setup) = (clock::choose(), Setup::new());
+        let (timeline, mut setup) = (clock::SharedTimeline::new(clock::choose()), Setup::new());
         let tool = configure(&mut setup)?;
         let Setup {
             router,
@@ -83,7 +83,7 @@ impl Session {
             handlers,
         } = setup;
         let stores = buffers.iter().map(|(store, _)| store.clone()).collect();
-        let recorder = &*Box::leak(Box::new(Recorder::new(outputs, stores)));
+        let recorder = &*Box::leak(Box::new(Recorder::new(outputs, stores, timeline.clone())));
         let devices = &*Box::leak(Box::new(Devices::new(recorder)));
         recorder.collect_from(devices);
         if !buffers.is_empty() {

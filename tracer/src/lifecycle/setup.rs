@@ -7,6 +7,7 @@ use super::services::{BufferService, Services};
 use crate::core::Store;
 use crate::core::admission::Filters;
 use crate::core::context::ContextData;
+use crate::core::journal::Journal;
 use crate::core::recorder::{Output, Outputs, Recorder};
 use crate::core::route::MAX_CONTEXTS;
 use crate::core::router::Router;
@@ -61,6 +62,11 @@ impl Setup {
         }
         self.buffers.push((Arc::new(Store::new(options)), Box::new(sink)));
         Ok(Buffer { recorder: self.recorder, index: self.buffers.len() - 1 })
+    }
+
+    /// Has the threads write a buffer's calls into `journal`, where they would have handed them to its sink.
+    pub(crate) fn journal(&mut self, buffer: Buffer, journal: Arc<dyn Journal>) {
+        self.buffers[buffer.index].0.journal.get_or_init(|| journal);
     }
 
     /// Creates a stopped context.

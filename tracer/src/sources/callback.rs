@@ -55,7 +55,8 @@ impl CallInfo<'_> {
     /// ```
     pub fn visit_arguments<B>(&self, visit: impl FnMut(Argument<'_>) -> ControlFlow<B>) -> ControlFlow<B> {
         match self.hip {
-            Some(call) => arguments::visit(self.operation, call.parameters(), self.result == Some(0), visit),
+            Some(call) => call
+                .with_parameters(|all| arguments::visit(self.operation, all, self.result == Some(0), visit)),
             None => self.arguments.visit(self.has_succeeded(), visit),
         }
     }

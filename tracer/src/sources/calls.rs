@@ -1,5 +1,7 @@
 //! What the sources of calls have in common: running the contexts' callbacks, and recording afterwards.
 
+use std::mem::MaybeUninit;
+
 use super::callback::Callback;
 use super::handlers::Handlers;
 use crate::Context;
@@ -70,11 +72,13 @@ impl Calls {
         exit: impl FnMut(Context, &dyn Callback),
     ) {
         // The call keeps the external ids that it ran with, which an exit callback may pop.
-        let mut externals = [0; MAX_CONTEXTS];
-        route.recorders().for_each(|context| externals[context] = local.external(context));
+        let mut externals = [MaybeUninit::uninit(); MAX_CONTEXTS];
+        route.recorders().for_each(|context| _ = externals[context].write(local.external(context)));
         self.run_callbacks(local, route.listeners().rev(), exit);
         for context in route.recorders() {
-            recorder::record_call(local, context, RawCall { external: externals[context], ..call });
+            // SAFETY: it was written above.
+            let external = unsafe { externals[context].assume_init() };
+            recorder::record_call(local, context, RawCall { external, ..call });
         }
     }
 

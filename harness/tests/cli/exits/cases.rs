@@ -88,6 +88,52 @@ fn after_sigkill_or_a_crash_the_trace_holds_the_older_records_and_says_that_it_i
     }
 }
 
+/// The tracers whose journal is a file.
+fn on_the_hosts_clock() -> impl Iterator<Item = Vec<&'static str>> {
+    super::tracers().into_iter().map(|mut words| {
+        words.extend(words.contains(&"--mock").then_some("--clock=host"));
+        words
+    })
+}
+
+#[test]
+fn after_sigkill_the_trace_holds_every_call_that_had_returned() {
+    let fixture = Fixture::new();
+    for (steps, calls) in [
+        ("calls 1", 1),
+        ("calls 9000", 9000),
+        ("short_threads 100", 300),
+        ("calls 5 exec_nothing calls 6", 11),
+        ("calls 5 fork calls 0 join calls 6", 11),
+        ("calls 5 shut_down init calls 6", 11),
+    ] {
+        for tracer in on_the_hosts_clock() {
+            let ran = fixture.run(&tracer, &format!("./endings init {steps} kill 9"));
+            let found: u64 = fixture.queries_by_thread().values().sum();
+            assert_eq!((ran.code, found), (Some(137), calls), "{ran}");
+        }
+    }
+}
+
+#[test]
+fn sigkill_in_the_middle_of_several_threads_calls_loses_and_repeats_none() {
+    let fixture = Fixture::new();
+    for tracer in on_the_hosts_clock() {
+        let ran = fixture.run(&tracer, "./endings init callers 3000 kill 9");
+        let (tallies, found) = (fs::read(fixture.0.path("tallies")).unwrap(), fixture.queries_by_thread());
+        assert_eq!((ran.code, found.len()), (Some(137), 3), "{ran}");
+        for tally in tallies.chunks(64) {
+            let [thread, returned] =
+                [0, 8].map(|at| u64::from_le_bytes(tally[at..][..8].try_into().unwrap()));
+            // The program may have had no time to count the last.
+            assert!(
+                (returned..=returned + 1).contains(&found[&(thread as u32)]),
+                "{returned}: {found:?}\n{ran}"
+            );
+        }
+    }
+}
+
 #[test]
 fn an_immediate_exit_after_shutdown_loses_nothing() {
     let (fixture, file) = (unpreloaded(), File { shutdowns: 1, ..EXITED });

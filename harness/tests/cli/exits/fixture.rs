@@ -1,5 +1,6 @@
 //! Runs `programs/endings.c` under the tracer, and reads what it leaves.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use hsalab::Folder;
@@ -54,6 +55,30 @@ impl Fixture {
         assert_eq!(check.code, Some(i32::from(!is_whole)), "{ran}\n{check}");
         let is_ended = files.iter().all(|file| file.end.is_some());
         assert!(is_ended || check.stdout.contains("the trace has no end"), "{check}");
+        let mut left = fs::read_dir(self.0.path("out")).unwrap().map(|entry| entry.unwrap().path());
+        assert!(
+            !is_ended || !left.any(|path| path.extension().is_some_and(|it| it == "hsajournal")),
+            "{ran}"
+        );
+    }
+
+    /// How many calls of the step `calls` each thread has in the one file. They must be in the order of their ids.
+    pub(super) fn queries_by_thread(&self) -> BTreeMap<u32, u64> {
+        let folder = Folder::open(self.0.path("out")).unwrap();
+        let mut reader = Reader::open(folder.trace_files().unwrap()[0]).unwrap();
+        let (mut query, mut threads) = (None, BTreeMap::new());
+        for record in &mut reader {
+            match record.unwrap() {
+                Record::Operation(it) if it.name == "hsa_system_get_info" => query = Some(it.id),
+                Record::Call(call) if Some(call.operation) == query => {
+                    let (count, last) = threads.entry(call.thread.0).or_insert((0, 0));
+                    assert!(call.id.0 > *last, "{call:?} follows {last}");
+                    (*count, *last) = (*count + 1, call.id.0);
+                }
+                _ => {}
+            }
+        }
+        threads.into_iter().map(|(thread, (count, _))| (thread, count)).collect()
     }
 
     pub(super) fn files(&self) -> Vec<File> {

@@ -1,12 +1,19 @@
 //! Turns counter readings into nanoseconds, keeping their order while the two clocks drift.
 //!
 //! The mapping is a chain of straight segments. What has been mapped is never revised, so a reading gives the
-//! same time whenever it is converted, and a later reading never gives an earlier time.
+//! same time whenever it is converted, and a later reading never gives an earlier time. A [`Lease`] settles the
+//! mapping a little ahead of the present, so that a thread can convert its own readings with no lock.
 
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use crate::core::failure::lock;
 use crate::{Times, Timestamp};
 
 /// How far the mapping may stray from the clock before it is corrected.
 const TOLERANCE_NANOS: u64 = 100;
+
+/// How far ahead of the present the mapping may be settled.
+const LEASE_NANOS: u64 = 1_000_000;
 
 /// Beyond this many segments the older half merges into one. Only a call that began in it can tell.
 const MAX_SEGMENTS: usize = 1 << 16;
@@ -43,10 +50,63 @@ impl Segment {
         self.after(ticks.saturating_sub(self.start.ticks))
     }
 
+    /// How many of its ticks these few nanoseconds hold.
+    fn ticks_in(&self, nanos: u64) -> u64 {
+        (nanos << RATE_SHIFT).checked_div(self.nanos_per_tick).unwrap_or(0)
+    }
+
     /// The time this many ticks into the segment.
     #[inline(always)]
     fn after(&self, ticks: u64) -> u64 {
         self.start.nanos + ((u128::from(ticks) * u128::from(self.nanos_per_tick)) >> RATE_SHIFT) as u64
+    }
+}
+
+/// A short, straight stretch of the mapping.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Lease {
+    start: Sample,
+    /// The fraction bits of the start's time.
+    fraction: u64,
+    nanos_per_tick: u64,
+    ticks: u64,
+}
+
+impl Lease {
+    pub(crate) const NONE: Self =
+        Self { start: Sample { ticks: 0, nanos: 0 }, fraction: 0, nanos_per_tick: 0, ticks: 0 };
+
+    /// What the timeline would give, if both readings lie in this stretch.
+    #[inline(always)]
+    pub(crate) fn convert(&self, times: Times) -> Option<Times> {
+        let [start, end] = [times.start, times.end].map(|ticks| ticks.0.wrapping_sub(self.start.ticks));
+        // A lease is too short for this to overflow.
+        let at = |ticks| {
+            Timestamp(self.start.nanos + ((ticks * self.nanos_per_tick + self.fraction) >> RATE_SHIFT))
+        };
+        (start <= end && end < self.ticks).then(|| Times { start: at(start), end: at(end) })
+    }
+}
+
+/// The one timeline by which all of a process's readings are converted.
+#[derive(Clone)]
+pub(crate) struct SharedTimeline(Arc<Mutex<Timeline>>);
+
+impl SharedTimeline {
+    pub(crate) fn new(timeline: Timeline) -> Self {
+        Self(Arc::new(Mutex::new(timeline)))
+    }
+
+    /// The program's threads wait for it, so no sink may run while it is held.
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Timeline> {
+        lock(&self.0)
+    }
+
+    /// The same, once every reading that has been taken can be converted.
+    pub(crate) fn calibrated(&self) -> MutexGuard<'_, Timeline> {
+        let mut timeline = self.lock();
+        timeline.calibrate();
+        timeline
     }
 }
 
@@ -58,12 +118,14 @@ pub(crate) struct Timeline {
     current: Segment,
     /// Readings up to here may have been converted.
     settled: u64,
+    /// The sample at the last correction, and the reading at the one before. The rate was measured between them.
+    corrected: (Sample, u64),
 }
 
 impl Timeline {
     pub(crate) fn identity() -> Self {
         let current = Segment { start: Sample { ticks: 0, nanos: 0 }, nanos_per_tick: 1 << RATE_SHIFT };
-        Self { clock: None, past: Vec::new(), current, settled: 0 }
+        Self { clock: None, past: Vec::new(), current, settled: 0, corrected: (current.start, 0) }
     }
 
     pub(crate) fn calibrated(mut clock: Box<dyn Clock>) -> Self {
@@ -71,27 +133,54 @@ impl Timeline {
         let current = Segment { start, nanos_per_tick: 0 };
         // Its pages are touched only as it fills, and a correction never allocates.
         let past = Vec::with_capacity(MAX_SEGMENTS + 2);
-        Self { clock: Some(clock), past, current, settled: start.ticks }
+        Self { clock: Some(clock), past, current, settled: start.ticks, corrected: (start, start.ticks) }
     }
 
     /// Extends the mapping to the present. Readings taken before this call can then be converted.
     pub(crate) fn calibrate(&mut self) {
-        let Some(now) = self.clock.as_mut().map(|clock| clock.sample()) else { return };
-        if now.ticks <= self.settled {
-            return;
-        }
-        if self.current.at(now.ticks).abs_diff(now.nanos) > TOLERANCE_NANOS {
-            self.correct(now);
-        }
-        self.settled = now.ticks;
+        self.settle(0);
     }
 
-    /// Bridges from the settled part to `now`, and goes on at the mean rate since the last correction.
-    fn correct(&mut self, now: Sample) {
+    /// Extends the mapping past the present, and gives the straight stretch that follows the present.
+    pub(crate) fn lease(&mut self) -> Lease {
+        let Some(now) = self.settle(LEASE_NANOS) else { return Lease::NONE };
+        let (segment, next_start) = self.segment_at(now);
+        let Some(since) = now.checked_sub(segment.start.ticks) else { return Lease::NONE };
+        Lease {
+            start: Sample { ticks: now, nanos: segment.after(since) },
+            fraction: since.wrapping_mul(segment.nanos_per_tick) % (1 << RATE_SHIFT),
+            nanos_per_tick: segment.nanos_per_tick,
+            ticks: (next_start.min(self.settled) - now).min(segment.ticks_in(LEASE_NANOS)),
+        }
+    }
+
+    /// Settles the mapping up to about `ahead` nanoseconds from now, unless it is settled past the present. Gives the
+    /// present reading.
+    fn settle(&mut self, ahead: u64) -> Option<u64> {
+        let now = self.clock.as_mut()?.sample();
+        if now.ticks > self.settled {
+            let is_off = self.current.at(now.ticks).abs_diff(now.nanos) > TOLERANCE_NANOS;
+            let mut course = self.current;
+            if is_off {
+                course = Segment { start: now, ..Segment::between(self.corrected.0, now) };
+                self.corrected = (now, self.corrected.0.ticks);
+            }
+            // A rate is trusted for no longer than it has been watched.
+            let until = now.ticks + course.ticks_in(ahead).min(now.ticks - self.corrected.1);
+            if is_off {
+                self.correct(course, until);
+            }
+            self.settled = until;
+        }
+        Some(now.ticks)
+    }
+
+    /// Bridges from the settled part to where `course` is at the reading `until`, and goes on at its rate.
+    fn correct(&mut self, course: Segment, until: u64) {
         let settled = Sample { ticks: self.settled, nanos: self.current.at(self.settled) };
-        let now = Sample { nanos: now.nanos.max(settled.nanos), ..now };
-        self.past.extend([self.current, Segment::between(settled, now)]);
-        self.current = Segment { start: now, ..Segment::between(self.current.start, now) };
+        let joint = Sample { ticks: until, nanos: course.at(until).max(settled.nanos) };
+        self.past.extend([self.current, Segment::between(settled, joint)]);
+        self.current = Segment { start: joint, ..course };
         if self.past.len() > MAX_SEGMENTS {
             let merged = Segment::between(self.past[0].start, self.past[MAX_SEGMENTS / 2].start);
             self.past.splice(..MAX_SEGMENTS / 2, [merged]);
@@ -166,6 +255,37 @@ mod tests {
         let mut timeline = timeline((0..100).map(|step| (step * 4000, step * 1000 + step % 2)).collect());
         (1..100).for_each(|_| timeline.calibrate());
         assert_eq!(timeline.past.len(), 2);
+    }
+
+    #[test]
+    fn a_lease_gives_the_timelines_own_times_and_follows_a_clock_that_is_slewed_either_way() {
+        // 2.5 ticks in a nanosecond, and then 200 ppm fewer nanoseconds, and then as many more.
+        let truth = |ticks: u64| {
+            let slewed = |from: u64| (ticks.clamp(from, from + 50_000_000) - from) / 12_500;
+            1_000_000 + ticks * 2 / 5 - slewed(50_000_000) + slewed(100_000_000)
+        };
+        let readings = Vec::from_iter((0..2000).map(|step| 1000 + step * 99_991));
+        let sampled = Arc::new(Mutex::new(0));
+        let (mut clock, present) = (MockClock::new(), sampled.clone());
+        clock.expect_sample().returning(move || {
+            let ticks = *lock(&present);
+            Sample { ticks, nanos: truth(ticks) + ticks % 17 }
+        });
+        let (mut timeline, mut lease, mut renewals) = (Timeline::calibrated(Box::new(clock)), Lease::NONE, 0);
+        let mut convert = |ticks: u64| {
+            let raw = Times { start: Timestamp(ticks), end: Timestamp(ticks) };
+            lease.convert(raw).map(|times| times.end).unwrap_or_else(|| {
+                *lock(&sampled) = ticks + 100;
+                (lease, renewals) = (timeline.lease(), renewals + 1);
+                timeline.convert(ticks)
+            })
+        };
+        let times = Vec::from_iter(readings.iter().map(|&ticks| convert(ticks)));
+        assert!(times.is_sorted() && renewals < 100, "{renewals}");
+        for (ticks, time) in readings.into_iter().zip(times) {
+            assert_eq!(timeline.convert(ticks), time);
+            assert!(time.0.abs_diff(truth(ticks)) < 600, "{time:?} at {ticks}");
+        }
     }
 
     proptest! {

@@ -8,7 +8,7 @@ use hsalab_os::time::host_now;
 use super::call_reader::CallReader;
 use super::{Mailbox, Message};
 use crate::core::Store;
-use crate::core::clock::Timeline;
+use crate::core::clock::{SharedTimeline, Timeline};
 use crate::core::failure::contain;
 use crate::core::raw::RawCall;
 use crate::{
@@ -67,14 +67,14 @@ impl GuardedSink {
 
 pub(crate) struct DeliveryThread {
     buffers: Vec<BufferState>,
-    timeline: Timeline,
+    timeline: SharedTimeline,
     calls: Vec<Call>,
 }
 
 impl DeliveryThread {
     pub(crate) fn new(
         buffers: impl Iterator<Item = (Arc<Store>, Box<dyn Sink>)>,
-        timeline: Timeline,
+        timeline: SharedTimeline,
     ) -> Self {
         let state = |(store, sink)| BufferState {
             store,
@@ -111,7 +111,7 @@ impl DeliveryThread {
 
     pub(super) fn flush_all(&mut self) {
         // An idle program's next call must not be converted across a long uncalibrated stretch.
-        self.timeline.calibrate();
+        self.timeline.lock().calibrate();
         self.buffers.iter_mut().for_each(|state| state.due = Due::Flush);
         self.deliver_due();
     }
@@ -126,10 +126,10 @@ impl DeliveryThread {
             Message::Deliver(buffer) => (buffer, Due::Delivery),
             Message::Flush(buffer) => (buffer, Due::Flush),
             Message::Unwound(buffer, call) => {
-                return self.buffers[buffer].deliver_unwound(call, &mut self.timeline, &mut self.calls);
+                return self.buffers[buffer].deliver_unwound(call, &self.timeline, &mut self.calls);
             }
             Message::EndCalls(buffer, list) => {
-                self.buffers[buffer].deliver_ended(list(), &mut self.timeline, &mut self.calls);
+                self.buffers[buffer].deliver_ended(&list, &self.timeline, &mut self.calls);
                 (buffer, Due::Flush)
             }
             Message::Opened(reader) => {
@@ -151,8 +151,8 @@ impl DeliveryThread {
             let due = std::mem::replace(&mut state.due, Due::Nothing);
             if due >= Due::Delivery {
                 state.store.begin_delivery();
-                state.deliver_calls(&mut self.timeline, &mut self.calls);
-                state.deliver_markers(&mut self.timeline);
+                state.deliver_calls(&self.timeline, &mut self.calls);
+                state.deliver_markers(&self.timeline);
                 state.deliver_rest();
             }
             if due == Due::Flush {
@@ -164,32 +164,38 @@ impl DeliveryThread {
 
 impl BufferState {
     /// Delivers a call that its thread has left, after the thread's earlier ones.
-    fn deliver_unwound(&mut self, call: RawCall, timeline: &mut Timeline, calls: &mut Vec<Call>) {
+    fn deliver_unwound(&mut self, call: RawCall, timeline: &SharedTimeline, calls: &mut Vec<Call>) {
         self.deliver_calls(timeline, calls);
         if !self.ended.contains(&call.id) {
             self.readers
                 .iter_mut()
                 .filter(|reader| reader.thread == call.thread)
                 .for_each(|reader| reader.last = Some(call.id));
-            timeline.calibrate();
-            let call = Call { times: timeline.converter()(call.times), ..call };
+            let call = Call { times: timeline.calibrated().converter()(call.times), ..call };
             self.deliver_abandoned(&[AbandonedCall { call, cause: Abandonment::Unwound }]);
         }
     }
 
     /// Delivers the calls that are in progress as the process ends, after all that have returned.
-    fn deliver_ended(&mut self, mut open: Vec<RawCall>, timeline: &mut Timeline, calls: &mut Vec<Call>) {
+    fn deliver_ended(
+        &mut self,
+        list: &dyn Fn() -> Vec<RawCall>,
+        timeline: &SharedTimeline,
+        calls: &mut Vec<Call>,
+    ) {
+        let (mut open, latest) =
+            self.store.journal.get().map_or_else(|| (list(), self.latest), |it| it.close(list));
+        self.latest = self.latest.max(latest);
         open.retain(|call| self.readers.iter().all(|reader| reader.last != Some(call.id)));
         self.ended.extend(open.iter().map(|call| call.id));
         self.deliver_calls(timeline, calls);
-        timeline.calibrate();
-        let (mut convert, latest) = (timeline.converter(), self.latest);
         let finish = |call: RawCall| {
-            let Times { start, end } = convert(call.times);
-            let times = Times { start, end: end.max(start).max(latest) };
+            let Times { start, end } = timeline.calibrated().converter()(call.times);
+            let times = Times { start, end: end.max(start).max(self.latest) };
             AbandonedCall { call: Call { times, ..call }, cause: Abandonment::ProcessEnded }
         };
-        self.deliver_abandoned(&Vec::from_iter(open.into_iter().map(finish)));
+        let abandoned = Vec::from_iter(open.into_iter().map(finish));
+        self.deliver_abandoned(&abandoned);
     }
 
     fn deliver_abandoned(&mut self, abandoned: &[AbandonedCall]) {
@@ -198,16 +204,16 @@ impl BufferState {
         }
     }
 
-    fn deliver_calls(&mut self, timeline: &mut Timeline, calls: &mut Vec<Call>) {
+    fn deliver_calls(&mut self, timeline: &SharedTimeline, calls: &mut Vec<Call>) {
         for CallReader { calls: waiting, thread, last, .. } in &mut self.readers {
             // Counted first, so that the calibration covers every reading.
             let mut left = waiting.len();
             if left > 0 {
-                timeline.calibrate();
+                timeline.lock().calibrate();
             }
             while left > 0 {
                 calls.clear();
-                waiting.take(left.min(BATCH_CALLS), |raw| finish(raw, *thread, timeline, calls));
+                waiting.take(left.min(BATCH_CALLS), |raw| finish(raw, *thread, &timeline.lock(), calls));
                 left -= calls.len();
                 if !self.ended.is_empty() {
                     calls.retain(|call| !self.ended.contains(&call.id));
@@ -220,11 +226,11 @@ impl BufferState {
         self.readers.retain(|reader| !reader.calls.is_finished());
     }
 
-    fn deliver_markers(&mut self, timeline: &mut Timeline) {
+    fn deliver_markers(&mut self, timeline: &SharedTimeline) {
         let raw = self.store.take_markers();
         if !raw.is_empty() {
-            timeline.calibrate();
-            let markers = Vec::from_iter(raw.into_iter().map(|marker| marker.convert(timeline)));
+            timeline.lock().calibrate();
+            let markers = Vec::from_iter(raw.into_iter().map(|marker| marker.convert(&timeline.lock())));
             self.latest = markers.iter().map(|marker| marker.times.end).fold(self.latest, Ord::max);
             self.sink.deliver(&Batch { markers: &markers, ..Batch::default() }, &self.store);
         }

@@ -27,7 +27,7 @@ pub(crate) enum Message {
     /// Deliver what waits for this buffer, and then a call that its thread has left without returning.
     Unwound(usize, RawCall),
     /// The same for the calls in progress, which the function lists. The process is ending.
-    EndCalls(usize, Box<dyn FnOnce() -> Vec<RawCall> + Send>),
+    EndCalls(usize, Box<dyn Fn() -> Vec<RawCall> + Send>),
 }
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use mockall::Sequence;
 
 use super::*;
 use crate::core::Store;
-use crate::core::clock::Timeline;
+use crate::core::clock::{SharedTimeline, Timeline};
 use crate::core::raw::RawCall;
 use crate::{Batch, BufferOptions, CorrelationId, Policy, Sink, ThreadId, abi};
 
@@ -40,7 +40,7 @@ impl Rig {
     fn new(options: BufferOptions, sink: impl Sink) -> Self {
         let (store, mailbox) = (Arc::new(Store::new(options)), Arc::new(Mailbox::new()));
         let buffer: (_, Box<dyn Sink>) = (store.clone(), Box::new(sink));
-        let delivery = DeliveryThread::new([buffer].into_iter(), Timeline::identity());
+        let delivery = DeliveryThread::new([buffer].into_iter(), SharedTimeline::new(Timeline::identity()));
         Self { delivery, writer: CallWriter::open(0, store, mailbox.clone(), ThreadId(7)).unwrap(), mailbox }
     }
 

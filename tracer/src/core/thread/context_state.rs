@@ -1,8 +1,9 @@
-//! A thread's state for one context: its external ids, and the ring that takes its calls.
+//! A thread's state for one context: its external ids, and the journal or the ring that takes its calls.
 
 use std::mem;
 
 use crate::core::delivery::CallWriter;
+use crate::core::journal::JournalWriter;
 use crate::core::raw::RawCall;
 
 /// No method runs a tool's code, so none is entered while another has the state borrowed.
@@ -10,12 +11,13 @@ pub(crate) struct ContextState {
     context: usize,
     external: u64,
     covered_externals: Vec<u64>,
+    pub(crate) journal: Option<JournalWriter>,
     writer: Option<CallWriter>,
 }
 
 impl ContextState {
     pub(super) fn new(context: usize) -> Self {
-        Self { context, external: 0, covered_externals: Vec::new(), writer: None }
+        Self { context, external: 0, covered_externals: Vec::new(), journal: None, writer: None }
     }
 
     pub(crate) fn context(&self) -> usize {
@@ -35,13 +37,16 @@ impl ContextState {
         self.covered_externals.pop().map(|covered| mem::replace(&mut self.external, covered))
     }
 
-    /// Adds a call to the ring, if that takes no more than writing it.
+    /// Adds a call, if that takes no more than writing it.
     #[inline(always)]
     pub(crate) fn try_record(&mut self, call: RawCall) -> bool {
-        self.writer.as_mut().is_some_and(|writer| writer.try_push(call))
+        match &mut self.journal {
+            Some(journal) => journal.try_push(call),
+            None => self.writer.as_mut().is_some_and(|writer| writer.try_push(call)),
+        }
     }
 
-    /// Adds a call that [`try_record`](Self::try_record) would not take. `open` makes the ring if there is none.
+    /// Adds a call to the ring, whatever that takes. `open` makes the ring if there is none.
     pub(crate) fn record(&mut self, call: RawCall, open: impl FnOnce() -> Option<CallWriter>) {
         if self.writer.is_none() {
             self.writer = open();
@@ -51,8 +56,8 @@ impl ContextState {
         }
     }
 
-    /// Ends the ring. What it holds is still delivered.
+    /// Ends the ring and the use of the journal. What they hold is still delivered.
     pub(super) fn close_call_writer(&mut self) {
-        self.writer = None;
+        (self.journal, self.writer) = (None, None);
     }
 }

@@ -22,6 +22,12 @@ impl Frame {
     /// The start of a call that has no record coming.
     pub(crate) const UNTIMED: u64 = u64::MAX;
 
+    /// Its record, if it is timed.
+    #[inline(always)]
+    pub(crate) fn call(&self, end: u64, result: u64) -> RawCall {
+        raw_call(self.id, self.parent, self.function.into(), [self.start.get(), end], result)
+    }
+
     /// Copies a frame that another thread may be leaving. Gives its call if it is timed, and the enclosing frame.
     pub(crate) fn peek(frame: *const Self) -> Option<(CorrelationId, Option<RawCall>, *const Self)> {
         let [id, parent, start, enclosing, function] = peek::words(frame.cast())?;

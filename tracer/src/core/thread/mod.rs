@@ -12,6 +12,7 @@ mod state;
 pub(crate) use cached_route::CachedRoute;
 pub(crate) use cause::Cause;
 pub(crate) use context_state::ContextState;
+pub(crate) use fast_tls::{fast_local, fast_word};
 pub(crate) use frame::Frame;
 pub(crate) use registry::Registry;
 pub(crate) use scope::{Scope, ScopeKind};

@@ -4,6 +4,7 @@
 //! kept apart, and since a thread's ids rise with time, the innermost of all is the one with the greatest id.
 
 use std::cell::Cell;
+use std::num::NonZeroU64;
 
 use crate::CorrelationId;
 
@@ -63,7 +64,8 @@ impl Scopes {
 
     fn replace(&self, kind: ScopeKind, id: Option<CorrelationId>) -> Option<CorrelationId> {
         let covered = self.by_kind[kind as usize].replace(id);
-        self.innermost.set(self.by_kind.iter().filter_map(Cell::get).max());
+        let [call, range] = self.by_kind.each_ref().map(|id| id.get().map_or(0, CorrelationId::get));
+        self.innermost.set(NonZeroU64::new(call.max(range)).map(CorrelationId));
         covered
     }
 }

@@ -1,6 +1,6 @@
 //! The one thread-local that the hot path reads.
 //!
-//! It has a constant initialiser and no destructor, and is found through [`fast_tls`]. A pthread key frees what it
+//! It has a constant initialiser and no destructor, and is found through [`fast_local`]. A pthread key frees what it
 //! keeps on the heap, which also works for calls made by other thread-local destructors.
 
 use std::cell::Cell;
@@ -16,10 +16,11 @@ use hsalab_os::thread_exit::AtThreadExit;
 use super::cached_route::CachedRoute;
 use super::cause::Cause;
 use super::context_state::ContextState;
-use super::fast_tls;
+use super::fast_tls::fast_local;
 use super::frame::Frame;
 use super::registry::{Registered, Registry};
 use super::scope::{Scope, ScopeKind, Scopes};
+use crate::core::journal::JournalWriter;
 use crate::core::route::MAX_CONTEXTS;
 use crate::{CorrelationId, ThreadId, abi};
 
@@ -28,8 +29,8 @@ const ID_BLOCK: u64 = 4096;
 
 static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
 
-thread_local! {
-    static LOCAL: ThreadState = const {
+fast_local! {
+    static thread_state: ThreadState =
         ThreadState {
             frame: AtomicPtr::new(ptr::null_mut()),
             gate: Gate::new(),
@@ -44,8 +45,7 @@ thread_local! {
             next_id: Cell::new(0),
             thread: Cell::new(0),
             contexts: Cell::new(None),
-        }
-    };
+        };
 }
 
 pub(crate) struct ThreadState {
@@ -78,22 +78,13 @@ pub(crate) struct ThreadState {
 /// The calling thread's state, if [`with`] has run on it. It lives as long as the thread.
 #[inline(always)]
 pub(crate) fn known() -> Option<NonNull<ThreadState>> {
-    NonNull::new(fast_tls::get().cast::<ThreadState>().cast_mut())
+    thread_state::known()
 }
 
 /// Gives `use_it` the calling thread's state.
 #[inline(always)]
 pub(crate) fn with<T>(use_it: impl FnOnce(&ThreadState) -> T) -> T {
-    #[cold]
-    #[inline(never)]
-    fn find() -> NonNull<ThreadState> {
-        let local = LOCAL.with(|local| NonNull::from(local));
-        fast_tls::set(local.as_ptr().cast());
-        local
-    }
-
-    // SAFETY: the state has no destructor, so it lives as long as this thread.
-    use_it(unsafe { known().unwrap_or_else(find).as_ref() })
+    thread_state::with(use_it)
 }
 
 /// The calling thread's gate for signal handlers.
@@ -139,6 +130,7 @@ impl ThreadState {
     }
 
     /// Begins a scope, which [`Scopes::close`] ends.
+    #[inline]
     pub(crate) fn open_scope(&self, kind: ScopeKind) -> Scope {
         let parent = self.parent();
         self.scopes.open(kind, self.new_id(), parent)
@@ -153,9 +145,10 @@ impl ThreadState {
     }
 
     /// Lets other threads see this one's calls in progress, and gives the place for those that have no frame.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn register(&self, registry: &'static Registry) -> Option<&Registered> {
         if self.registered.get().is_none() && !self.is_ending.get() {
+            cold_path();
             FREE_AT_EXIT.request();
             self.registered.set(Some(registry.add(self.thread(), &self.frame)));
         }
@@ -228,7 +221,12 @@ impl ThreadState {
         self.registered.set(None);
         self.scopes.forget();
         self.forget_routes();
-        self.contexts.set(None);
+        // A call in progress still points into them.
+        let contexts = self.contexts.take().map(|contexts| {
+            // SAFETY: the box is live, and no method of a state forks.
+            unsafe { contexts.as_ref() }
+        });
+        contexts.into_iter().flatten().flat_map(|state| &state.journal).for_each(JournalWriter::disable);
     }
 
     fn forget_routes(&self) {

@@ -20,6 +20,9 @@ use crate::{Agent, AgentKind, CodeObject, Kernel};
 pub(super) const FUNCTIONS: &[Operation] =
     &[Operation::hsa_executable_iterate_agent_symbols, Operation::hsa_executable_symbol_get_info];
 
+/// How many kernels a queue remembers.
+const MAX_RECENT: usize = 1024;
+
 #[derive(Default)]
 pub(super) struct Kernels {
     loaded: Mutex<Loaded>,
@@ -34,12 +37,12 @@ pub(super) struct LoadedKernel {
     pub(super) built_in: Option<Arc<BuiltIn>>,
 }
 
-/// The answer that a queue last got. Most launch one kernel many times in a row, and so need no lock that all share.
+/// The answers that a queue has lately got, so that its launches need no lock that all share.
 #[derive(Default)]
-pub(super) struct LastKernel {
-    /// The kernel object, with the table's version at that time. Version 0 has no kernels.
-    key: (u64, u64),
-    kernel: Option<LoadedKernel>,
+pub(super) struct RecentKernels {
+    /// The table's version at that time. Version 0 has no kernels.
+    version: u64,
+    by_object: FxHashMap<u64, Option<LoadedKernel>>,
 }
 
 #[derive(Default)]
@@ -54,14 +57,20 @@ impl Kernels {
         lock(&self.loaded).by_object.get(&object).map(|(_, kernel)| kernel.clone())
     }
 
-    /// As [`find`](Self::find), but at once if nothing has changed since `last`.
-    #[inline]
-    pub(super) fn find_again<'a>(&self, object: u64, last: &'a mut LastKernel) -> Option<&'a LoadedKernel> {
-        let key = (object, self.version.load(Ordering::Acquire));
-        if last.key != key {
-            *last = LastKernel { key, kernel: self.find(object) };
+    /// As [`find`](Self::find), but at once if it is among the `recent` and nothing has changed since.
+    #[inline(always)]
+    pub(super) fn find_again<'a>(
+        &self,
+        object: u64,
+        recent: &'a mut RecentKernels,
+    ) -> Option<&'a LoadedKernel> {
+        let version = self.version.load(Ordering::Acquire);
+        if recent.version != version || recent.by_object.len() > MAX_RECENT {
+            std::hint::cold_path();
+            recent.version = version;
+            recent.by_object.clear();
         }
-        last.kernel.as_ref()
+        recent.by_object.entry(object).or_insert_with(|| self.find(object)).as_ref()
     }
 
     fn edit(&self) -> Guard<'_, Loaded> {

@@ -92,9 +92,18 @@ mod tracer {
         let is_call = domain == API_DOMAIN && !listeners::is_telling();
         let Some(hip) = library::examined().filter(|_| is_call) else { return DECLINED };
         if table::claim(id) {
-            leave_before_graph(hip, id);
+            if hip.graph_launch == Some(id) {
+                leave_before_graph(hip);
+            }
             return DECLINED;
         }
+        // SAFETY: the arguments are HIP's.
+        unsafe { report(hip, id, data) }
+    }
+
+    /// Handles a call that no table has shown.
+    #[inline(never)]
+    unsafe fn report(hip: &Hip, id: u32, data: *mut u8) -> i32 {
         // The unwinder takes locks.
         let _closed = thread::gate().close();
         let frame = StackFrame::find(&|frame| frame.extent.contains(&data.addr()));
@@ -124,10 +133,10 @@ mod tracer {
     }
 
     /// See [`hook_switch`].
-    fn leave_before_graph(hip: &Hip, id: u32) {
+    #[inline(never)]
+    fn leave_before_graph(hip: &Hip) {
         if let Some(Registration::Tracer(register)) = hip.registration
             && hip.compiler_table.is_some()
-            && hip.bare_signature(id).is_some_and(|signature| signature.function.name() == "hipGraphLaunch")
         {
             hook_switch::leave(register, offer);
         }

@@ -62,6 +62,8 @@ pub struct Hip {
     pub(super) registration: Option<Registration>,
     /// The size of the hook's structure, if that is certain. Otherwise the hook must not be asked to fill it.
     pub(super) hook_size: Option<usize>,
+    /// The release's own id of `hipGraphLaunch`.
+    pub(super) graph_launch: Option<u32>,
     /// By the release's own id.
     by_id: Vec<Option<Reported>>,
     pub(super) runtime_table: Option<Slots>,
@@ -121,6 +123,7 @@ impl Hip {
             version,
             registration,
             hook_size,
+            graph_launch: functions.iter().find(|&&(_, name)| name == "hipGraphLaunch").map(|&(id, _)| id),
             by_id,
             runtime_table,
             compiler_table: runtime_table.and_then(|_| table_search::compiler_table(library)),

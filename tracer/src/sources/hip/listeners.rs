@@ -80,13 +80,14 @@ pub(super) fn join() -> bool {
     other.is_none()
 }
 
-thread_local! {
-    static IS_TELLING: Cell<bool> = const { Cell::new(false) };
+thread::fast_local! {
+    static hip_is_telling: Cell<bool> = Cell::new(false);
 }
 
 /// Whether listeners are running on this thread. Their own HIP calls are not reported.
+#[inline]
 pub(super) fn is_telling() -> bool {
-    IS_TELLING.get()
+    hip_is_telling::with(Cell::get)
 }
 
 /// # Safety
@@ -100,7 +101,9 @@ pub(super) unsafe fn tell_entry(entry: Entry) {
 pub(super) fn tell_exit(outcome: Outcome) {
     fn from_last(place: &OnceLock<Box<Subscription>>, outcome: Outcome) {
         if let Some(subscription) = place.get() {
-            from_last(&subscription.next, outcome);
+            if subscription.next.get().is_some() {
+                from_last(&subscription.next, outcome);
+            }
             (subscription.listener.exit)(outcome);
         }
     }
@@ -116,10 +119,13 @@ fn listeners() -> impl Iterator<Item = &'static Listener> {
     std::iter::successors(FIRST.get(), |each| each.next.get()).map(|each| each.listener)
 }
 
+#[inline(always)]
 fn tell(all: impl FnOnce()) {
     // A signal handler that jumps out must not leave the flag set.
     let _closed = thread::gate().close();
-    IS_TELLING.set(true);
-    all();
-    IS_TELLING.set(false);
+    hip_is_telling::with(|is_telling| {
+        is_telling.set(true);
+        all();
+        is_telling.set(false);
+    });
 }

@@ -16,7 +16,7 @@ use crate::core::route::{MAX_CONTEXTS, Route};
 use crate::core::thread::{self, Cause, Scope, ScopeKind, ThreadState};
 use crate::core::{admission, clock, recorder};
 use crate::sources::calls::{self, ABANDONED, Calls};
-use crate::types::hip_call::Role;
+use crate::types::hip_call::{Role, Signature};
 use crate::types::stream::IdentifiedStream;
 use crate::{
     Arguments, Call, CallInfo, Context, CorrelationId, HipCall, HipFunction, Operation, Stream, Work,
@@ -25,13 +25,40 @@ use crate::{
 /// `hipSuccess`.
 const SUCCESS: u64 = 0;
 
-thread_local! {
-    /// The thread's calls in progress, the innermost last. It has no destructor, since other destructors call HIP.
-    static OPEN: Cell<ManuallyDrop<Vec<Open>>> = const { Cell::new(ManuallyDrop::new(Vec::new())) };
-    /// How many calls in progress above those are the tool's own.
-    static IGNORED: Cell<u32> = const { Cell::new(0) };
+thread::fast_local! {
+    /// It has no destructor, since other destructors call HIP.
+    static hip_stack: Stack = Stack {
+        innermost: Cell::new(ManuallyDrop::new(None)),
+        spare: Cell::new(ManuallyDrop::new(None)),
+        ignored: Cell::new(0),
+        configured: Cell::new(None),
+    };
+}
+
+/// A thread's calls. Each is large, so it stays in a box that later calls use again.
+struct Stack {
+    innermost: List,
+    spare: List,
+    /// How many calls in progress above the innermost are the tool's own.
+    ignored: Cell<u32>,
     /// The stream of the latest `hipConfigureCall`.
-    static CONFIGURED: Cell<Option<IdentifiedStream>> = const { Cell::new(None) };
+    configured: Cell<Option<IdentifiedStream>>,
+}
+
+type List = Cell<ManuallyDrop<Option<Box<Open>>>>;
+
+#[inline(always)]
+fn push(list: &List, mut open: Box<Open>) {
+    // One that is in no list has no next, which need not be dropped.
+    std::mem::forget(std::mem::replace(&mut open.next, ManuallyDrop::into_inner(list.take())));
+    list.set(ManuallyDrop::new(Some(open)));
+}
+
+#[inline(always)]
+fn pop(list: &List) -> Option<Box<Open>> {
+    let mut open = ManuallyDrop::into_inner(list.take())?;
+    list.set(ManuallyDrop::new(open.next.take()));
+    Some(open)
 }
 
 /// A call in progress. One that is not traced still gives its stream to work.
@@ -39,6 +66,9 @@ struct Open {
     call: HipCall,
     covered: Cause,
     traced: Option<Traced>,
+    /// Only those of the route's listeners are current.
+    user_data: [u64; MAX_CONTEXTS],
+    next: Option<Box<Open>>,
 }
 
 struct Traced {
@@ -46,66 +76,69 @@ struct Traced {
     route: Route,
     scope: Scope,
     start: u64,
-    user_data: [u64; MAX_CONTEXTS],
 }
 
-fn with_calls<T>(use_them: impl FnOnce(&mut Vec<Open>) -> T) -> T {
-    let mut calls = OPEN.take();
-    let result = use_them(&mut calls);
-    OPEN.set(calls);
-    result
+/// Runs `use_it` on the innermost call in progress, if there is one.
+#[inline(always)]
+fn with_innermost<T>(use_it: impl FnOnce(&mut Open) -> T) -> Option<T> {
+    hip_stack::with(|stack| {
+        let mut innermost = stack.innermost.take();
+        let result = innermost.as_deref_mut().map(use_it);
+        stack.innermost.set(innermost);
+        result
+    })
 }
 
 static FREE_AT_EXIT: AtThreadExit = AtThreadExit::new(free);
 
 extern "C" fn free(_: *mut c_void) {
     let _closed = thread::gate().close();
-    with_calls(std::mem::take);
+    hip_stack::with(|stack| while pop(&stack.innermost).or_else(|| pop(&stack.spare)).is_some() {});
 }
 
 pub(super) fn is_in_call() -> bool {
-    with_calls(|calls| !calls.is_empty())
+    with_innermost(|_| ()).is_some()
 }
 
 /// Tells this thread's innermost call of some work that it has caused.
-#[inline(never)]
+#[inline]
 pub(crate) fn note_work(work: &Work) {
-    with_calls(|calls| calls.last_mut().map(|open| open.call.note(work)));
+    with_innermost(|open| open.call.note(work));
 }
 
 /// # Safety
 /// The entry's arguments must be where it says.
+#[inline(always)]
 pub(super) unsafe fn enter(entry: Entry) {
-    thread::with(|local| {
+    let enter = |local: &ThreadState, stack: &Stack| {
         let _closed = local.gate.close();
         // A forked child has no session, and no right to the lock of the streams.
-        let is_the_programs = !local.in_tool.get() && IGNORED.get() == 0 && calls::CURRENT.get().is_some();
+        let is_the_programs =
+            !local.in_tool.get() && stack.ignored.get() == 0 && calls::CURRENT.get().is_some();
         // SAFETY: the caller's promise.
-        let read = library::examined().filter(|_| is_the_programs).map(|hip| unsafe { read(entry, hip) });
-        let Some((call, default_stream)) = read.flatten() else {
+        let read =
+            library::examined().filter(|_| is_the_programs).map(|hip| unsafe { read(entry, hip, stack) });
+        let Some((mut open, default_stream)) = read.flatten() else {
             // A function has no signature if there was no room for its name.
             if is_the_programs {
                 lose();
             }
-            return IGNORED.set(IGNORED.get() + 1);
+            return stack.ignored.update(|calls| calls + 1);
         };
-        let traced = Traced::begin(&call, local);
-        let open = Open { call, covered: local.cause.get(), traced };
+        open.traced = Traced::begin(&open.call, &mut open.user_data, local);
+        open.covered = local.cause.get();
         local.cause.set(open.cause(default_stream));
-        with_calls(|calls| {
-            if calls.capacity() == 0 {
-                FREE_AT_EXIT.request();
-            }
-            calls.push(open);
-        });
-    });
+        push(&stack.innermost, open);
+    };
+    thread::with(|local| hip_stack::with(|stack| enter(local, stack)));
 }
 
 /// The call with its stream, and the handle of the function's default stream.
 ///
 /// # Safety
 /// As for [`enter`].
-unsafe fn read(entry: Entry, hip: &'static Hip) -> Option<(HipCall, Stream)> {
+#[inline(always)]
+unsafe fn read(entry: Entry, hip: &'static Hip, stack: &Stack) -> Option<(Box<Open>, Stream)> {
     let (signature, data, is_per_thread) = match entry {
         Entry::Bare { id } => (hip.bare_signature(id)?, ptr::null(), false),
         Entry::InHook { id, data, default_stream } => {
@@ -119,39 +152,43 @@ unsafe fn read(entry: Entry, hip: &'static Hip) -> Option<(HipCall, Stream)> {
     let default_stream = if is_per_thread { Stream::PER_THREAD } else { Stream::NULL };
     let or_default =
         |handle| if Stream::meant_by(handle, 0) == Stream::NULL { default_stream.0 } else { handle };
-    // SAFETY: the caller's promise.
-    let mut call = unsafe { HipCall::read(signature, &hip.errors, data) };
-    call.is_per_thread = is_per_thread;
-    if let Entry::InTable { arguments, .. } = entry {
-        call.in_table = arguments.expose_provenance();
+    let mut open = pop(&stack.spare).unwrap_or_else(|| Open::blank(signature, hip));
+    let call = &mut open.call;
+    // SAFETY: the caller's promise. A trampoline's copy lives until the call has been reported as ended.
+    unsafe {
+        match entry {
+            Entry::InTable { .. } => call.refer_to(signature, data),
+            _ => call.read(signature, data),
+        }
     }
+    call.is_per_thread = is_per_thread;
     call.stream = call.stream_handle().map(or_default).map(streams::identify);
     match signature.role {
-        Role::Configures => CONFIGURED.set(call.stream),
-        Role::LaunchesConfigured => call.stream = CONFIGURED.get(),
+        Role::Configures => stack.configured.set(call.stream),
+        Role::LaunchesConfigured => call.stream = stack.configured.get(),
         _ => {}
     }
-    Some((call, default_stream))
+    Some((open, default_stream))
 }
 
+#[inline(always)]
 pub(super) fn exit(outcome: Outcome) {
-    thread::with(|local| {
+    let exit = |local: &ThreadState, stack: &Stack| {
         let _closed = local.gate.close();
-        if let Some(fewer) = IGNORED.get().checked_sub(1) {
-            return IGNORED.set(fewer);
+        if let Some(fewer) = stack.ignored.get().checked_sub(1) {
+            return stack.ignored.set(fewer);
         }
-        let Some(Open { mut call, covered, traced }) = with_calls(Vec::pop) else { return };
-        local.cause.set(covered);
-        let end = traced.as_ref().map_or(0, Traced::read_clock);
-        let result = match outcome {
+        let Some(mut open) = pop(&stack.innermost) else { return };
+        match outcome {
             // Nothing says what a new function returns.
-            Outcome::Returned(code) if !call.signature.function.is_new() => code.into(),
-            Outcome::Returned(_) | Outcome::Unseen => Call::UNKNOWN_RESULT,
-            Outcome::Unwound => return traced.into_iter().for_each(|traced| traced.abandon(&call, local)),
-        };
-        follow_streams(&mut call, result);
-        traced.into_iter().for_each(|traced| traced.end(&call, end, result, local));
-    });
+            Outcome::Returned(code) if !open.call.signature.function.is_new() => open.end(code.into(), local),
+            Outcome::Returned(_) | Outcome::Unseen => open.end(Call::UNKNOWN_RESULT, local),
+            Outcome::Unwound => open.abandon(local),
+        }
+        open.call.forget_work();
+        push(&stack.spare, open);
+    };
+    thread::with(|local| hip_stack::with(|stack| exit(local, stack)));
 }
 
 /// Takes note of what a call has done to the meaning of handles.
@@ -184,13 +221,54 @@ pub(super) fn lose() {
 pub(super) fn abandon_calls_after(outer: Option<CorrelationId>, local: &ThreadState) {
     let _closed = local.gate.close();
     let is_inner = |open: &mut Open| outer.is_none() || open.id() > outer;
-    while let Some(open) = with_calls(|calls| calls.pop_if(is_inner)) {
-        local.cause.set(open.covered);
-        open.traced.into_iter().for_each(|traced| traced.abandon(&open.call, local));
+    while with_innermost(is_inner) == Some(true) {
+        hip_stack::with(|stack| pop(&stack.innermost)).into_iter().for_each(|mut open| open.abandon(local));
     }
 }
 
 impl Open {
+    #[cold]
+    fn blank(signature: &'static Signature, hip: &'static Hip) -> Box<Self> {
+        FREE_AT_EXIT.request();
+        let call = HipCall::blank(signature, &hip.errors);
+        Box::new(Self { call, covered: Cause::NONE, traced: None, user_data: [0; _], next: None })
+    }
+
+    fn end(&mut self, result: u64, local: &ThreadState) {
+        local.cause.set(self.covered);
+        let end = self.traced.as_ref().map_or(0, Traced::read_clock);
+        follow_streams(&mut self.call, result);
+        let Some(traced) = self.traced.take() else { return };
+        traced.calls.finish(
+            local,
+            traced.route,
+            traced.record(&self.call, end, result),
+            |context, callback| {
+                callback.exit(
+                    &traced.info(&self.call, context, Some(result)),
+                    result,
+                    self.user_data[context.index()],
+                );
+            },
+        );
+        traced.close(local);
+    }
+
+    #[cold]
+    fn abandon(&mut self, local: &ThreadState) {
+        local.cause.set(self.covered);
+        let Some(traced) = self.traced.take() else { return };
+        traced.calls.run_callbacks(local, traced.route.listeners().rev(), |context, callback| {
+            callback.exit(
+                &traced.info(&self.call, context, None),
+                ABANDONED,
+                self.user_data[context.index()],
+            );
+        });
+        recorder::record_unwound_call(local, traced.route, traced.record(&self.call, traced.read_clock(), 0));
+        traced.close(local);
+    }
+
     /// Its own id, or else that of the traced call around it.
     fn id(&self) -> Option<CorrelationId> {
         self.traced.as_ref().map(|traced| traced.scope.id).or(self.covered.call)
@@ -204,37 +282,24 @@ impl Open {
 }
 
 impl Traced {
-    fn begin(call: &HipCall, local: &ThreadState) -> Option<Self> {
+    #[inline(always)]
+    fn begin(call: &HipCall, user_data: &mut [u64; MAX_CONTEXTS], local: &ThreadState) -> Option<Self> {
         let route = admission::route_for(call.signature.function.into(), local.thread());
         let calls = calls::CURRENT.get().filter(|_| !route.is_empty())?;
         let scope = local.open_scope(ScopeKind::Call);
-        let mut traced = Self { calls, route, scope, start: 0, user_data: [0; MAX_CONTEXTS] };
-        let mut user_data = traced.user_data;
+        let mut traced = Self { calls, route, scope, start: 0 };
         calls.run_callbacks(local, route.listeners(), |context, callback| {
+            user_data[context.index()] = 0;
             callback.enter(&traced.info(call, context, None), &mut user_data[context.index()]);
         });
-        (traced.user_data, traced.start) = (user_data, traced.read_clock());
+        traced.start = traced.read_clock();
         if let Some(registered) = local.register(&calls.recorder.threads) {
             lock(&registered.scoped_calls).push(traced.record(call, traced.start, 0));
         }
         Some(traced)
     }
 
-    fn end(self, call: &HipCall, end: u64, result: u64, local: &ThreadState) {
-        self.calls.finish(local, self.route, self.record(call, end, result), |context, callback| {
-            callback.exit(&self.info(call, context, Some(result)), result, self.user_data[context.index()]);
-        });
-        self.close(local);
-    }
-
-    fn abandon(self, call: &HipCall, local: &ThreadState) {
-        self.calls.run_callbacks(local, self.route.listeners().rev(), |context, callback| {
-            callback.exit(&self.info(call, context, None), ABANDONED, self.user_data[context.index()]);
-        });
-        recorder::record_unwound_call(local, self.route, self.record(call, self.read_clock(), 0));
-        self.close(local);
-    }
-
+    #[inline(always)]
     fn close(self, local: &ThreadState) {
         if let Some(registered) = local.register(&self.calls.recorder.threads) {
             lock(&registered.scoped_calls).pop();

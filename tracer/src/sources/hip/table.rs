@@ -16,6 +16,7 @@ use super::machine::{self, Intercepted, TRAMPOLINES};
 use super::report::{Entry, Outcome};
 use super::table_search::Slots;
 use super::{hook_switch, listeners};
+use crate::core::thread;
 
 /// The trampolines below this serve the compiler's table, and the rest the runtime's.
 const FIRST_FOR_RUNTIME: usize = 32;
@@ -32,8 +33,13 @@ enum InProgress {
     Nameless,
 }
 
-thread_local! {
-    static IN_PROGRESS: Cell<InProgress> = const { Cell::new(InProgress::None) };
+thread::fast_local! {
+    static hip_in_progress: Cell<InProgress> = Cell::new(InProgress::None);
+}
+
+#[inline(always)]
+fn set_in_progress(now: InProgress) -> InProgress {
+    hip_in_progress::with(|it| it.replace(now))
 }
 
 /// Puts a trampoline in each slot of a function that is traced or new.
@@ -56,10 +62,11 @@ pub(super) fn swap(hip: &Hip, table: Table, slots: Slots) {
 
 /// Takes the hook's word that the thread is entering the function with this id. Gives whether the thread is in a call
 /// through a table, so that the hook has nothing to report.
+#[inline]
 pub(super) fn claim(id: u32) -> bool {
-    let before = IN_PROGRESS.get();
+    let before = hip_in_progress::with(Cell::get);
     if before == InProgress::Nameless {
-        IN_PROGRESS.set(InProgress::Reported);
+        set_in_progress(InProgress::Reported);
         hook_switch::release();
         // SAFETY: it has no arguments.
         unsafe { listeners::tell_entry(Entry::Bare { id }) };
@@ -69,7 +76,7 @@ pub(super) fn claim(id: u32) -> bool {
 
 /// Notes that the thread has jumped out of its calls.
 pub(super) fn forget_calls() {
-    IN_PROGRESS.set(InProgress::None);
+    set_in_progress(InProgress::None);
 }
 
 struct Reporter;
@@ -87,7 +94,7 @@ impl machine::Handler for Reporter {
             forward();
             return;
         }
-        let outer = IN_PROGRESS.replace(signature.map_or(InProgress::Nameless, |_| InProgress::Reported));
+        let outer = set_in_progress(signature.map_or(InProgress::Nameless, |_| InProgress::Reported));
         if signature.is_some() {
             // SAFETY: the arguments are laid out as the slot's signature says.
             unsafe {
@@ -100,7 +107,7 @@ impl machine::Handler for Reporter {
         } else {
             hook_switch::hold();
         }
-        let end = |outcome| match IN_PROGRESS.replace(outer) {
+        let end = |outcome| match set_in_progress(outer) {
             InProgress::Nameless => {
                 hook_switch::release();
                 listeners::tell_loss();

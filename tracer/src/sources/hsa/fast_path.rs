@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 use hsalab_os::long_jump;
 
 use super::{Wrapped, unwinding};
-use crate::core::raw::{RawCall, raw_call};
+use crate::core::raw::RawCall;
 use crate::core::route::Route;
 use crate::core::thread::{self, CachedRoute, ContextState, Frame, ThreadState};
 use crate::core::{clock, recorder};
@@ -79,39 +79,59 @@ impl Recording<'_> {
     pub(super) fn make(mut self, function: abi::Operation, forward: &dyn Fn() -> u64) -> u64 {
         self.local.enter(&self.frame);
         let result = unwinding::watch(function, || unwinding::abandon(&self.frame, self.local), forward);
+        self.finish(result)
+    }
+
+    /// Stops the clock, records the call and leaves it. It gives `result` back, so that no register need be saved.
+    ///
+    /// Each of the three steps is apart, so that none pays for the next one's stack frame.
+    #[inline(never)]
+    fn finish(&mut self, result: u64) -> u64 {
         let end = clock::counter();
         // SAFETY: a context's state lives as long as its thread, and this one is not borrowed.
         let state = unsafe { self.state.as_mut() };
-        let call = raw_call(
-            self.frame.id,
-            self.frame.parent,
-            function.into(),
-            [self.frame.start.get(), end],
-            result,
-        );
-        if state.try_record(RawCall { external: state.external(), ..call }) {
-            self.local.leave(&self.frame);
-            result
-        } else {
-            self.record(result, end)
+        if state.external() == 0
+            && state
+                .journal
+                .as_mut()
+                .is_some_and(|journal| journal.try_repeat(|| self.frame.call(end, result)))
+        {
+            return self.leave(result);
         }
+        self.record(result, end)
     }
 
-    /// Gives `result` back, opaquely, so that the usual case need not keep it in a saved register.
+    #[inline(never)]
+    fn record(&mut self, result: u64, end: u64) -> u64 {
+        let (call, state) = self.call(result, end);
+        if state.try_record(call) { self.leave(result) } else { self.record_slowly(result, end) }
+    }
+
     #[cold]
     #[inline(never)]
-    fn record(&self, result: u64, end: u64) -> u64 {
-        let (frame, _closed) = (&self.frame, self.local.gate.close());
+    fn record_slowly(&mut self, result: u64, end: u64) -> u64 {
+        let (local, (call, state)) = (self.local, self.call(result, end));
+        let (context, _closed) = (state.context(), local.gate.close());
+        recorder::record_call(local, context, call);
+        self.leave(result)
+    }
+
+    #[inline(always)]
+    fn call(&mut self, result: u64, end: u64) -> (RawCall, &mut ContextState) {
         // SAFETY: as above.
-        let context = unsafe { self.state.as_ref() }.context();
-        let call = raw_call(frame.id, frame.parent, frame.function.into(), [frame.start.get(), end], result);
-        recorder::record_call(
-            self.local,
-            context,
-            RawCall { external: self.local.external(context), ..call },
-        );
-        self.local.leave(frame);
-        std::hint::black_box(result)
+        let state = unsafe { self.state.as_mut() };
+        (RawCall { external: state.external(), ..self.frame.call(end, result) }, state)
+    }
+
+    /// Gives `result` back, opaquely, so that its callers do not keep a copy.
+    #[inline(always)]
+    fn leave(&self, mut result: u64) -> u64 {
+        self.local.leave(&self.frame);
+        // SAFETY: there is no instruction.
+        unsafe {
+            std::arch::asm!("/* {} */", inout(reg) result, options(pure, nomem, nostack, preserves_flags))
+        };
+        result
     }
 }
 

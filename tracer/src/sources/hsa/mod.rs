@@ -1,6 +1,6 @@
 //! Calls of the HSA API: the hot path.
 //!
-//! A call that one service of one context wants takes a [`fast_path`], and any other the [`general_path`]. Only a
+//! A call that one service of one context wants takes a [`fast_path`], and any other the [`general_path`]. Only the start of a
 //! [`Recording`](fast_path::Recording) is inlined into each of the [`wrappers`]; the rest is there once.
 
 mod fast_path;

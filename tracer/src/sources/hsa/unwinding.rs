@@ -3,7 +3,6 @@
 use hsalab_os::long_jump;
 
 use crate::abi;
-use crate::core::raw::raw_call;
 use crate::core::route::Route;
 use crate::core::thread::{Frame, ThreadState};
 use crate::core::{clock, recorder};
@@ -23,10 +22,9 @@ pub(super) fn watch(function: abi::Operation, on_leave: impl FnOnce(), forward: 
 #[inline(never)]
 pub(super) fn abandon(frame: &Frame, local: &ThreadState) {
     let _closed = local.gate.close();
-    let (start, function) = (frame.start.get(), frame.function.into());
-    if start != Frame::UNTIMED {
-        let call = raw_call(frame.id, frame.parent, function, [start, clock::read()], 0);
-        recorder::record_unwound_call(local, Route::enabled(function), call);
+    if frame.start.get() != Frame::UNTIMED {
+        let call = frame.call(clock::read(), 0);
+        recorder::record_unwound_call(local, Route::enabled(call.operation), call);
         frame.start.set(Frame::UNTIMED);
     }
     local.leave(frame);

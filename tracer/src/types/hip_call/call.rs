@@ -15,32 +15,48 @@ type ErrorNames = [(u32, &'static str)];
 /// The details of a HIP call. See [`CallInfo::hip`](crate::CallInfo::hip).
 pub struct HipCall {
     pub(crate) signature: &'static Signature,
-    /// One for each of the signature's fields.
-    arguments: [Passed; MAX_PARAMETERS],
+    /// One for each of the signature's fields, unless the call came through a table.
+    copied: [Passed; MAX_PARAMETERS],
     pub(crate) stream: Option<IdentifiedStream>,
     kernel: Option<Arc<Kernel>>,
     copy: Option<MemoryCopy>,
     errors: &'static ErrorNames,
     pub(crate) is_per_thread: bool,
     /// The address of its registers and stack, or 0 if it did not come through a table.
-    pub(crate) in_table: usize,
+    in_table: usize,
 }
 
 impl HipCall {
+    /// One that is yet to be [read](Self::read).
+    pub(crate) fn blank(signature: &'static Signature, errors: &'static ErrorNames) -> Self {
+        let (stream, kernel, copy, is_per_thread, in_table) = Default::default();
+        Self { signature, copied: [Passed::U8(0); _], stream, kernel, copy, errors, is_per_thread, in_table }
+    }
+
+    /// Becomes another call, with copies of its arguments. It must have [no work](Self::forget_work).
+    ///
     /// # Safety
     /// `data` must hold the arguments as the signature says.
-    pub(crate) unsafe fn read(
-        signature: &'static Signature,
-        errors: &'static ErrorNames,
-        data: *const u8,
-    ) -> Self {
-        let mut arguments = [Passed::U8(0); MAX_PARAMETERS];
-        for (argument, field) in arguments.iter_mut().zip(&signature.fields) {
+    pub(crate) unsafe fn read(&mut self, signature: &'static Signature, data: *const u8) {
+        (self.signature, self.stream, self.in_table) = (signature, None, 0);
+        for (argument, field) in self.copied.iter_mut().zip(&signature.fields) {
             // SAFETY: the caller's promise.
             *argument = unsafe { field.read(data) };
         }
-        let (stream, kernel, copy, is_per_thread, in_table) = Default::default();
-        Self { signature, arguments, stream, kernel, copy, errors, is_per_thread, in_table }
+    }
+
+    /// The same for a call through a table, whose arguments are read only when they are asked for.
+    ///
+    /// # Safety
+    /// As for [`read`](Self::read), until the call is next read.
+    #[inline]
+    pub(crate) unsafe fn refer_to(&mut self, signature: &'static Signature, data: *const u8) {
+        (self.signature, self.stream, self.in_table) = (signature, None, data.expose_provenance());
+    }
+
+    #[inline]
+    pub(crate) fn forget_work(&mut self) {
+        (self.kernel, self.copy) = (None, None);
     }
 
     /// Whether the program called the function's `_spt` form, whose default stream is the thread's own.
@@ -67,15 +83,16 @@ impl HipCall {
     }
 
     /// The `hipStream_t` among its arguments.
+    #[inline]
     pub(crate) fn stream_handle(&self) -> Option<u64> {
-        self.passed().find_map(|(_, argument)| match *argument {
+        match self.argument(self.signature.stream_field?) {
             Passed::Stream(handle) => Some(handle.addr() as u64),
             // The stream follows the sizes of the grid, of a block and of shared memory.
             Passed::LaunchConfiguration(pointer) => {
                 peek::words::<5>(pointer.cast()).map(|[.., stream]| stream)
             }
             _ => None,
-        })
+        }
     }
 
     /// The handle that it has stored through its first argument.
@@ -83,13 +100,19 @@ impl HipCall {
     /// # Safety
     /// The call must have just succeeded.
     pub(crate) unsafe fn created_handle(&self) -> Option<u64> {
-        let Passed::Output(place) = self.arguments[0] else { return None };
+        let (_, Passed::Output(place)) = self.passed().next()? else { return None };
         // SAFETY: HIP has written there.
         unsafe { place.as_ref() }.map(|handle| handle.addr() as u64)
     }
 
     /// How many bytes it asks to allocate, register, fill or copy, if its arguments say so by value.
+    #[inline]
     pub fn bytes(&self) -> Option<u64> {
+        if self.signature.is_about_memory { self.count_bytes() } else { None }
+    }
+
+    #[inline(never)]
+    fn count_bytes(&self) -> Option<u64> {
         let function = self.signature.function.name();
         let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| function.starts_with(prefix));
         let count = if function == "hipMemcpyBatchAsync" {
@@ -103,14 +126,12 @@ impl HipCall {
         ]) {
             self.size(&["width", "widthInBytes"])?.checked_mul(self.size(&["height"])?)
         } else if starts_with(&["hipMemset3D"]) || function == "hipMalloc3D" {
-            let (_, &Passed::Extent(extent)) = self.passed().find(|&(name, _)| name == "extent")? else {
+            let (_, Passed::Extent(extent)) = self.passed().find(|&(name, _)| name == "extent")? else {
                 return None;
             };
             extent.0.into_iter().try_fold(1, u64::checked_mul)
-        } else if starts_with(&["hipMem", "hipMalloc", "hipExtMalloc", "hipHost", "hipExtHost"]) {
-            self.size(&["sizeBytes", "size", "count", "ByteCount"])
         } else {
-            None
+            self.size(&["sizeBytes", "size", "count", "ByteCount"])
         };
         let elements = [(["hipMemsetD16", "hipMemsetD2D16"], 2), (["hipMemsetD32", "hipMemsetD2D32"], 4)];
         let element = elements.into_iter().find(|(prefixes, _)| starts_with(prefixes));
@@ -133,11 +154,19 @@ impl HipCall {
         self.errors.iter().find(|&&(code, _)| u64::from(code) == bits).map(|&(_, name)| name)
     }
 
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = (&'static str, &dyn Parameter)> {
-        self.passed().map(|(name, argument)| (name, argument.as_parameter()))
+    /// Shows `use_them` each parameter with its name.
+    pub(crate) fn with_parameters<T>(
+        &self,
+        use_them: impl FnOnce(&mut dyn Iterator<Item = (&'static str, &dyn Parameter)>) -> T,
+    ) -> T {
+        let mut arguments = [Passed::U8(0); MAX_PARAMETERS];
+        arguments.iter_mut().zip(self.passed()).for_each(|(place, (_, argument))| *place = argument);
+        let names = self.signature.fields.iter().map(|field| field.name);
+        use_them(&mut names.zip(arguments.iter().map(Passed::as_parameter)))
     }
 
     /// Takes note of work that the call has submitted. What HIP adds to a launch comes before the kernel itself.
+    #[inline]
     pub(crate) fn note(&mut self, work: &Work) {
         match (self.signature.role, work) {
             (Role::Launches | Role::LaunchesConfigured, Work::Dispatch(dispatch)) => {
@@ -151,12 +180,21 @@ impl HipCall {
         }
     }
 
-    fn passed(&self) -> impl Iterator<Item = (&'static str, &Passed)> {
-        self.signature.fields.iter().map(|field| field.name).zip(&self.arguments)
+    fn passed(&self) -> impl Iterator<Item = (&'static str, Passed)> {
+        self.signature.fields.iter().enumerate().map(|(index, field)| (field.name, self.argument(index)))
+    }
+
+    #[inline(always)]
+    fn argument(&self, index: usize) -> Passed {
+        match self.in_table {
+            0 => self.copied[index],
+            // SAFETY: the promise to `refer_to`.
+            data => unsafe { self.signature.fields[index].read(std::ptr::with_exposed_provenance(data)) },
+        }
     }
 
     fn size(&self, names: &[&str]) -> Option<u64> {
-        self.passed().find_map(|(name, argument)| match *argument {
+        self.passed().find_map(|(name, argument)| match argument {
             Passed::U64(size) if names.contains(&name) => Some(size),
             _ => None,
         })
@@ -166,8 +204,8 @@ impl HipCall {
 impl fmt::Debug for HipCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = f.debug_struct(self.signature.function.name());
-        for (name, parameter) in self.parameters() {
-            out.field(name, &format_args!("{}", parameter.passed()));
+        for (name, argument) in self.passed() {
+            out.field(name, &format_args!("{}", argument.as_parameter().passed()));
         }
         out.finish()
     }

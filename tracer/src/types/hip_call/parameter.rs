@@ -45,6 +45,7 @@ macro_rules! kinds {
 
             /// # Safety
             /// `data` must hold the arguments of this field's function.
+            #[inline(always)]
             pub(super) unsafe fn read(&self, data: *const u8) -> Passed {
                 match self.kind {
                     // SAFETY: the field lies within the structure, and any bits are a value of its type.

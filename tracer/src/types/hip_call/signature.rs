@@ -1,6 +1,6 @@
 //! A HIP function's parameters in one layout, and what the function means to the tracer.
 
-use super::parameter::{Field, MAX_PARAMETERS};
+use super::parameter::{Field, Kind, MAX_PARAMETERS};
 use crate::HipFunction;
 
 /// A function, and where its arguments lie.
@@ -13,6 +13,10 @@ pub(crate) struct Signature {
     /// The size of what holds the arguments, or 0 if they cannot be read.
     pub(crate) size: usize,
     pub(super) fields: Vec<Field>,
+    /// The first that names a stream.
+    pub(super) stream_field: Option<usize>,
+    /// Whether it may allocate, register, fill or copy memory.
+    pub(super) is_about_memory: bool,
 }
 
 impl Signature {
@@ -24,12 +28,31 @@ impl Signature {
         let function = HipFunction::from_name(plain.unwrap_or(name))?;
         let fields: Vec<_> = words.map(|word| Field::parse(word, size)).collect::<Option<_>>()?;
         let is_per_thread = plain.is_some();
-        (fields.len() <= MAX_PARAMETERS).then(|| Self { is_per_thread, size, fields, ..Self::bare(function) })
+        let stream_field =
+            fields.iter().position(|field| matches!(field.kind, Kind::Stream | Kind::LaunchConfiguration));
+        (fields.len() <= MAX_PARAMETERS).then(|| Self {
+            is_per_thread,
+            size,
+            fields,
+            stream_field,
+            ..Self::bare(function)
+        })
     }
 
     /// A function whose arguments cannot be read.
     pub(crate) fn bare(function: HipFunction) -> Self {
-        Self { function, role: Role::of(function), is_per_thread: false, size: 0, fields: Vec::new() }
+        let prefixes = ["hipMem", "hipMalloc", "hipExtMalloc", "hipHost", "hipExtHost"];
+        let is_about_memory = prefixes.iter().any(|prefix| function.name().starts_with(prefix));
+        let (is_per_thread, size, fields, stream_field) = Default::default();
+        Self {
+            function,
+            role: Role::of(function),
+            is_per_thread,
+            size,
+            fields,
+            stream_field,
+            is_about_memory,
+        }
     }
 
     /// Whether the call's work goes to the default stream unless it names another.

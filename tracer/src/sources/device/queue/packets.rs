@@ -6,7 +6,7 @@ use crate::sources::device::built_in::BuiltIn;
 use crate::sources::device::completion::relay::Sequence;
 use crate::sources::device::completion::{Signalled, WorkListId};
 use crate::sources::device::copy;
-use crate::sources::device::kernels::LastKernel;
+use crate::sources::device::kernels::RecentKernels;
 use crate::sources::device::pending::PendingRecord;
 use crate::sources::device::signals::Engine;
 use crate::sources::device::submitter::Submitter;
@@ -21,12 +21,19 @@ pub(super) struct Packets {
     node: NodeId,
     /// For the next packet's record. It is fetched while the last packet is followed, under the same lock.
     spare: Option<Box<PendingRecord>>,
-    last_kernel: LastKernel,
+    recent_kernels: RecentKernels,
 }
 
 impl Packets {
     pub(super) fn new(queue: &hsa_queue_t, agent: hsa_agent_t, node: NodeId) -> Self {
-        Self { id: queue.id, size: queue.size, agent, node, spare: None, last_kernel: LastKernel::default() }
+        Self {
+            id: queue.id,
+            size: queue.size,
+            agent,
+            node,
+            spare: None,
+            recent_kernels: RecentKernels::default(),
+        }
     }
 
     /// Follows a packet that is about to be submitted. Gives the signal to put in place of its own, if any.
@@ -126,7 +133,7 @@ impl Packets {
         if of_either.is_empty() {
             return None;
         }
-        let loaded = tracker.kernels.find_again(packet.kernel_object, &mut self.last_kernel);
+        let loaded = tracker.kernels.find_again(packet.kernel_object, &mut self.recent_kernels);
         let kernel = loaded.map(|loaded| loaded.kernel.clone());
         let built_in = loaded.and_then(|loaded| loaded.built_in.as_deref());
         let transfer = built_in.and_then(|built_in| transfer_by(built_in, packet, submitter, tracker));

@@ -5,6 +5,7 @@
 
 use std::arch::naked_asm;
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 
 pub(crate) const TRAMPOLINES: usize = 1024;
 
@@ -40,7 +41,7 @@ pub(crate) struct Intercepted {
 
 /// A call's integer registers, and then its arguments on the stack.
 pub(crate) struct Arguments {
-    words: [u64; INTEGER_REGISTERS + MAX_STACK_WORDS],
+    words: [MaybeUninit<u64>; INTEGER_REGISTERS + MAX_STACK_WORDS],
     on_stack: usize,
 }
 
@@ -55,16 +56,17 @@ impl Intercepted {
     ///
     /// # Safety
     /// The stack must be readable that far, or else for [`MAX_STACK_WORDS`].
+    #[inline(always)]
     pub(crate) unsafe fn arguments(&self, size: Option<usize>) -> Arguments {
         let on_stack = size.map_or(MAX_STACK_WORDS, |size| size / size_of::<u64>() - INTEGER_REGISTERS);
-        let mut words = [0; _];
-        let (registers, stack) = words.split_at_mut(INTEGER_REGISTERS);
-        registers.copy_from_slice(&self.integers);
+        let mut arguments = Arguments { words: [MaybeUninit::uninit(); _], on_stack };
+        let (registers, stack) = arguments.words.split_at_mut(INTEGER_REGISTERS);
+        registers.copy_from_slice(&self.integers.map(MaybeUninit::new));
         for (index, word) in stack[..on_stack].iter_mut().enumerate() {
             // SAFETY: the caller's promise.
-            *word = unsafe { self.stack.add(index).read_volatile() };
+            word.write(unsafe { self.stack.add(index).read_volatile() });
         }
-        Arguments { words, on_stack }
+        arguments
     }
 
     /// Calls a function, and has the trampoline return what it did. Gives that as a `hipError_t`.
@@ -72,7 +74,7 @@ impl Intercepted {
     /// # Safety
     /// The function must take these arguments, and this must be done once.
     pub(crate) unsafe fn forward(&mut self, function: *mut c_void, arguments: &Arguments) -> u32 {
-        let stack = arguments.words[INTEGER_REGISTERS..].as_ptr();
+        let stack = arguments.words[INTEGER_REGISTERS..].as_ptr().cast();
         // SAFETY: the caller's promise.
         unsafe { call(function, self, stack, arguments.on_stack) };
         self.integers[0] as u32
