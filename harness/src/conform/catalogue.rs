@@ -127,7 +127,12 @@ static CATALOGUE: &[Entry] = &[
         may_go_untraced: true,
     },
     Entry::new("many-queues", programs::many_queues, "Twelve queues on four GPUs"),
-    Entry::new("reload", programs::reload, "Other kernels are loaded where unloaded ones were"),
+    Entry::faulty(
+        "reload",
+        programs::reload,
+        Fault::ReusedCodeAddresses {},
+        "Other kernels are loaded where unloaded ones were",
+    ),
     Entry::rounds("many-dispatches", programs::many_dispatches, "A dispatch and a copy, many times over"),
     Entry::rounds(
         "queue-churn",

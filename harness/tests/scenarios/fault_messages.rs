@@ -16,14 +16,17 @@ fn keys(kind: &str) -> &'static str {
         "late-handlers" | "late-read-index" => "delay = '1 ms'",
         "offset-times" => "by = '1 ms'",
         "drifting-times" => "by = 0.001",
-        "batched-interception" | "complete-at-exit" => "",
+        "batched-interception" | "complete-at-exit" | "reused-code-addresses" => "",
         _ => "nth = 2",
     }
 }
 
 /// Two kernels on one doorbell, a handler on them, and a third kernel that is pending at the exit.
-fn program() -> Scenario {
+fn program(kind: &str) -> Scenario {
     let mut scenario = Scenario::new();
+    if kind == "reused-code-addresses" {
+        scenario.steps.reload_kernels();
+    }
     let (queue, [done, noticed]) = (scenario.queue(Gpu(0)), [1, 1].map(|value| scenario.signal(value)));
     let packets = [Packet::dispatch(Kernel::VectorAdd), Packet::dispatch(Kernel::Relu).then(done)];
     let steps = scenario.steps.submit(queue, packets).handle(done, noticed).wait(noticed);
@@ -49,7 +52,7 @@ fn each_fault_gives_its_known_messages() {
             "batched-interception" => Interceptor::Announced.beneath_tracer(player),
             _ => player.trace(Selection::default()),
         };
-        let outcome = player.play(&program()).unwrap();
+        let outcome = player.play(&program(kind)).unwrap();
         let truth = outcome.truth().unwrap();
         let first = truth.faults().next().unwrap_or_else(|| panic!("{kind} never struck: {outcome}"));
         writeln!(text, "{kind}: {}", first.message).unwrap();

@@ -186,6 +186,8 @@ faults! {
     }
     /// Work that is pending when the program exits or shuts the runtime down completes meanwhile.
     CompleteAtExit = "complete-at-exit" {}
+    /// A code object is loaded where an unloaded one of its size was, so kernels get others' addresses.
+    ReusedCodeAddresses = "reused-code-addresses" {}
     /// A kernel's reported start is the reported end of the one before it in its queue.
     TiedTimes = "tied-times" {
         /// Which kernels count.

@@ -19,6 +19,9 @@ use crate::{Release, Sdk};
 /// After this many unexpected timeouts the tool hangs wherever it runs, and more would only cost time.
 const MOST_TIMEOUTS: usize = 3;
 const SHOWN_WIDTH: usize = 400;
+/// AMD's SDK swaps these slots even for a tool that asks for nothing.
+const ALWAYS_WRAPPED: [&str; 4] =
+    ["hsa_init", "hsa_shut_down", "hsa_executable_freeze", "hsa_executable_destroy"];
 /// How many verdicts' runs are tried on other releases.
 const RETRIED_VERDICTS: usize = 3;
 
@@ -194,7 +197,10 @@ impl Summary {
         row.runs += 1;
         row.is_stuck |= result.is_stuck();
         row.has_records |= !result.timings.is_empty();
-        if let Some(census) = result.census {
+        let is_always_wrapped = |slot: &Name| ALWAYS_WRAPPED.iter().any(|name| *slot == *name);
+        let is_idle = self.sdk.as_ref().is_some_and(|(sdk, _)| !sdk.is_ours())
+            && result.tools.iter().flat_map(|tool| &tool.swapped).all(is_always_wrapped);
+        if let Some(census) = result.census.map(|census| if is_idle { census.calls(0) } else { census }) {
             let Traffic { calls, packets, copies } = row.traffic.get_or_insert_default();
             for (most, count) in [(calls, census.calls), (packets, census.packets), (copies, census.copies)] {
                 *most = count.max(*most);

@@ -3,6 +3,7 @@
 mod broken;
 mod command;
 mod programs;
+mod sdk;
 
 use crate::sandbox::{HSALAB, Ran, Sandbox};
 

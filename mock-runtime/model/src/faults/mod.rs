@@ -66,6 +66,10 @@ impl Faults {
         self.iter().find(|injection| matches!(injection.fault, Fault::CompleteAtExit {}))
     }
 
+    pub(crate) fn reused_code_addresses(&self) -> Option<&Injection> {
+        self.iter().find(|injection| matches!(injection.fault, Fault::ReusedCodeAddresses {}))
+    }
+
     /// Logs the faults that set the clock wrong. They have their effect from the start.
     pub(crate) fn record_clock_skew(&self) {
         for injection in self.iter() {

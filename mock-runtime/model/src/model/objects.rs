@@ -75,7 +75,12 @@ impl<M: HostMemory> Model<M> {
 
     pub fn destroy_executable(&mut self, caller: &Caller, executable: u64) -> Result {
         self.in_flight.check_unused(caller, ObjectKind::Executable.object(executable));
-        self.platform.loader.destroy(caller, executable, &mut self.platform.memory)
+        let images = self.platform.loader.destroy(caller, executable, &mut self.platform.memory)?;
+        if let Some(fault) = self.process.faults.reused_code_addresses().filter(|_| !images.is_empty()) {
+            fault.record_once("an unloaded code object's addresses go to the next of its size");
+            self.platform.memory.keep_for_code(images);
+        }
+        Ok(())
     }
 
     /// Creates a queue on a GPU, with its doorbell.

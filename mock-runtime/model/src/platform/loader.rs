@@ -14,7 +14,7 @@ use hsalab_isa::{CodeObject, DataSymbol, SymbolKind, Variable};
 use self::deserialized::Deserialized;
 pub use self::deserialized::Outline;
 use super::Platform;
-use super::memory::{BlockKind, Memory};
+use super::memory::{Block, BlockKind, Memory};
 use super::registry::Registry;
 use crate::Result;
 use crate::misuse::{Caller, REMEMBERED};
@@ -170,7 +170,8 @@ impl Loader {
         )
     }
 
-    pub fn destroy(&mut self, caller: &Caller, executable: u64, memory: &mut Memory) -> Result<()> {
+    /// Gives the freed blocks in which agents had its code.
+    pub fn destroy(&mut self, caller: &Caller, executable: u64, memory: &mut Memory) -> Result<Vec<Block>> {
         let executable = self.executables.remove(caller, executable)?;
         for &handle in executable.symbols.values().flat_map(BTreeMap::values) {
             if let Symbol { kind: SymbolKind::Kernel(_), address, .. } =
@@ -182,12 +183,13 @@ impl Loader {
         while self.destroyed_kernels.len() > REMEMBERED {
             self.destroyed_kernels.pop_first();
         }
+        let mut images = Vec::new();
         for handle in executable.loaded {
             let code = self.loaded.remove(caller, handle)?;
-            memory.free(caller, code.address, BlockKind::Loaded)?;
+            images.push(memory.free(caller, code.address, BlockKind::Loaded)?);
             memory.free(caller, code.host_copy, BlockKind::Loaded)?;
         }
-        Ok(())
+        Ok(images)
     }
 
     /// The loaded code object that holds a device address.

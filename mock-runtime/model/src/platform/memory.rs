@@ -184,6 +184,8 @@ pub struct Memory {
     /// The host and agent address of each locked block. Host ranges may overlap.
     locks: BTreeSet<(usize, usize)>,
     used: BTreeMap<Budget, usize>,
+    /// Freed code whose addresses are to be used again.
+    kept_for_code: Vec<Block>,
     /// The last answer of [`object_at`](Self::object_at) and where its block ends, until a block is removed.
     recent: Cell<Option<(Object, usize)>>,
 }
@@ -197,8 +199,8 @@ fn budget(owner: &Agent) -> Budget {
 
 impl Memory {
     pub(super) fn new(space: Box<dyn AddressSpace>) -> Self {
-        let (reservations, svm, blocks, locks, used, recent) = Default::default();
-        Self { space, reservations, svm, blocks, locks, used, recent }
+        let (reservations, svm, blocks, locks, used, kept_for_code, recent) = Default::default();
+        Self { space, reservations, svm, blocks, locks, used, kept_for_code, recent }
     }
 
     /// Allocates zeroed memory that, of the GPUs, only the pool's owner may reach.
@@ -209,8 +211,19 @@ impl Memory {
         size: usize,
         kind: BlockKind,
     ) -> Result<&mut Block> {
-        let mapping = self.take_from(pool, size, |space, size| space.map(size, HostAccess::ReadWrite))?;
+        let mut mapping = self.take_from(pool, size, |space, size| space.map(size, HostAccess::ReadWrite))?;
+        let fits =
+            |old: &Block| (old.kind, old.requested, old.pool.owner.handle) == (kind, size, pool.owner.handle);
+        if let Some(at) = self.kept_for_code.iter().rposition(fits) {
+            mapping = self.kept_for_code.remove(at).mapping;
+            mapping.bytes_mut().fill(0);
+        }
         Ok(self.insert(caller, mapping, None, size, pool, kind))
+    }
+
+    /// Keeps the addresses of freed code for later code of the same size on the same agent.
+    pub(crate) fn keep_for_code(&mut self, freed: Vec<Block>) {
+        self.kept_for_code.extend(freed);
     }
 
     /// Maps whole granules, and counts them against a pool.

@@ -42,6 +42,20 @@ fn two_models_with_different_faults_run_side_by_side() {
     assert!(matches!(second.effects[..], [(_, Effect::Notify(Notice::MemoryFault { .. }))]));
 }
 
+#[test]
+fn a_kernel_gets_the_address_of_an_unloaded_one_only_under_the_fault_and_never_that_of_a_live_one() {
+    for (config, is_reused) in [(String::new(), false), (fault("kind = 'reused-code-addresses'"), true)] {
+        let mut run = Run::new(0, &config);
+        let first = run.model.load_kernels()[0].kernel_object;
+        let (process, executable) =
+            (run.model.process.clone(), run.model.platform.loader.kernel(first).unwrap().executable);
+        run.model.destroy_executable(&fake::caller(&process), executable).unwrap();
+        let [second, third] = [(); 2].map(|()| run.model.load_kernels()[0].kernel_object);
+        assert_eq!((second == first, fired(&run).len()), (is_reused, usize::from(is_reused)));
+        assert!(third != first && third != second);
+    }
+}
+
 proptest! {
     #![proptest_config(cases())]
 
