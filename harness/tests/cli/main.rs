@@ -26,6 +26,7 @@ mod reporting;
 mod rocm10;
 #[path = "../support/sandbox.rs"]
 mod sandbox;
+mod sdk;
 #[path = "../support/snapshot.rs"]
 mod snapshot;
 mod snapshots;

@@ -20,6 +20,10 @@ mod running;
 #[allow(dead_code, reason = "this suite links nothing against the mock")]
 mod sandbox;
 mod sanitize;
+mod sdk;
+#[path = "../support/sdk_log.rs"]
+#[allow(dead_code, reason = "this suite reads only some of a line")]
+mod sdk_log;
 mod streams;
 mod threads;
 mod timing;

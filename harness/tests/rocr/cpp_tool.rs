@@ -1,4 +1,4 @@
-//! The example of docs/testing-a-tool.md builds, passes its CTest, and fails it when it loses records.
+//! The `OnLoad` example of docs/testing-a-tool.md builds, passes its CTest, and fails it when it loses records.
 
 use std::fs;
 use std::path::Path;

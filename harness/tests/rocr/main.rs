@@ -20,6 +20,7 @@ mod probe;
 mod rocminfo;
 #[path = "../support/sandbox.rs"]
 mod sandbox;
+mod sdk_tool;
 mod shells;
 mod tools;
 mod viewer;

@@ -16,6 +16,9 @@ mod ordering;
 mod playing;
 mod reactions;
 mod runtime;
+mod sdk;
+#[path = "../support/sdk_log.rs"]
+mod sdk_log;
 #[path = "../support/snapshot.rs"]
 mod snapshot;
 mod snapshots;

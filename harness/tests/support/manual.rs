@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
 
 /// A workflow's steps that build and test, in a project like the example. `downstream/run` takes the one that installs.
 fn build_steps(Block { code: workflow, label, .. }: &Block) -> String {
-    let example = if label == "hip" { "hip-library" } else { "cpp-tool" };
+    let example = if label == "hip" { "hip-library" } else { "sdk-tool" };
     let steps = workflow.lines().filter_map(|line| Some(line.split_once("run: ")?.1));
     let steps = Vec::from_iter(steps.filter(|step| step.starts_with("cmake") || step.starts_with("ctest")));
     assert!(!steps.is_empty(), "{workflow}");

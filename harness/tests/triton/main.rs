@@ -4,6 +4,7 @@
 #[allow(dead_code, reason = "this suite links nothing against the mock")]
 mod sandbox;
 
+use hsalab_formats::{Folder, truth};
 use sandbox::{HSALAB, Ran, Sandbox};
 
 const SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/triton");
@@ -43,4 +44,46 @@ fn kernels_are_right_on_gfx950() {
         v_mfma_scale_f32_16x16x128_f8f6f4 v_mfma_scale_f32_32x32x64_f8f6f4 v_cvt_scalef32_pk_fp8_f32
         ds_read_b64_tr_b4 ds_read_b64_tr_b8 ds_read_b64_tr_b16 v_permlane32_swap_b32 v_bitop3_b32";
     assert_right("mi355x", "gfx950", 31, mnemonics);
+}
+
+#[test]
+fn proton_profiles_kernels_on_our_rocprofiler_sdk() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("timeout");
+    command.args(["600", HSALAB, "run", "--gpu", "mi300x", "-o", "truth", "--"]);
+    let ran = Ran::of(command.args([&format!("{SUITE}/python"), &format!("{SUITE}/profiled.py"), "gfx942"]));
+    assert!(
+        ran.stderr.contains("using hsalab's rocprofiler-sdk") && !ran.stderr.contains("profiler in"),
+        "{ran}"
+    );
+
+    let folder = Folder::open(sandbox.path("truth")).unwrap();
+    let mut durations = Vec::new();
+    for record in truth::Reader::open(&folder.truth_files().unwrap()[0]).unwrap() {
+        if let truth::Record::PacketExecuted(packet) = record.unwrap() {
+            durations.extend((packet.grid == [768, 1, 1]).then(|| packet.span.end.0 - packet.span.start.0));
+        }
+    }
+    // The first runs before the session, and the seventh while it is paused.
+    let [_, a, b, c, d, e, _, last] = durations[..] else { panic!("{durations:?}") };
+    assert_eq!(
+        ran.success(),
+        format!("step/double 3 {} 0\nstep/inner/add_one 2 {} 0\nadd_one 1 {last} 0\n", a + b + c, d + e)
+    );
+}
+
+#[test]
+fn our_ids_and_layouts_are_those_of_tritons_headers() {
+    let sdk = concat!(env!("CARGO_MANIFEST_DIR"), "/../tracer/sdk");
+    let find = "import triton; print(triton.__path__[0])";
+    let package = Ran::of(Sandbox::new().command(format!("{SUITE}/python")).args(["-c", find])).success();
+    for api in ["hip", "roctx"] {
+        let mut describe = std::process::Command::new(format!("{sdk}/describe"));
+        let described =
+            Ran::of(describe.arg(api).arg(format!("{}/backends/amd/include", package.trim()))).success();
+        assert!(
+            described == std::fs::read_to_string(format!("{sdk}/src/functions/{api}.txt")).unwrap(),
+            "{api}.txt differs"
+        );
+    }
 }

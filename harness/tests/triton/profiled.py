@@ -32,8 +32,8 @@ def show(node, path):
         show(child, path)
 
 
-values = Array("i32", [0] * 512)
-run = lambda kernel: launch(sys.argv[1], kernel, 2, values, SIZE=256)
+values = Array("i32", [0] * 768)
+run = lambda kernel: launch(sys.argv[1], kernel, 3, values, SIZE=256)
 
 run(add_one)
 session = proton.start("profile", backend="rocprofiler")
@@ -49,6 +49,6 @@ proton.activate(session)
 run(add_one)
 proton.finalize(session)
 
-assert values.read() == [21] * 512
+assert values.read() == [21] * 768
 with open("profile.hatchet") as file:
     show(json.load(file)[0], [])

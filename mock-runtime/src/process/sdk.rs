@@ -32,9 +32,9 @@ pub(crate) fn is_wanted() -> bool {
         || loader::optional_symbol(c"rocprofiler_configure").is_some()
 }
 
-/// Whether an SDK such as AMD's is in the process or will be. It compares a device's times with `CLOCK_BOOTTIME`.
+/// Whether an SDK is in the process or will be. Profilers compare its times with `CLOCK_BOOTTIME`, and so does AMD's SDK.
 pub(crate) fn may_read_boot_clock() -> bool {
-    loaded().map_or_else(is_wanted, |sdk| !is_hsa_tool(&sdk))
+    loaded().is_some() || is_wanted()
 }
 
 /// The library to open if none is loaded, where the environment names one.

@@ -33,10 +33,9 @@ pub fn innermost_call() -> Option<CorrelationId> {
     thread::with(ThreadState::parent)
 }
 
-/// As [`now`](crate::now), but the host's boot clock while there is no runtime to ask.
+/// As [`now`](crate::now), but the host's boot clock until there has been a runtime to ask.
 pub fn time() -> Timestamp {
-    let is_attached = session::CURRENT.get().is_some_and(|session| session.recorder.is_attached());
-    if is_attached { clock::now() } else { clock::host_time() }
+    if session::CURRENT.get().is_some() { clock::now() } else { clock::host_time() }
 }
 
 /// Gives work in flight the time to finish that `exit` does.

@@ -117,7 +117,16 @@ pub(crate) fn initialize(forced: Option<Configure>) -> Outcome {
     // This late, it runs before the destructors of whatever the clients have made so far.
     hsalab_os::process::at_exit(at_exit);
     INITIALIZATION.set(Progress::Done);
-    if any_is_running() { Outcome::Initialized } else { Outcome::Unusable }
+    if any_is_running() {
+        return Outcome::Initialized;
+    }
+    for client in CLIENTS.get().into_iter().flatten().filter(|client| client.functions.is_none()) {
+        report(format_args!(
+            "the profiler in {:?} has declined: its rocprofiler_configure returned null",
+            client.file
+        ));
+    }
+    Outcome::Unusable
 }
 
 impl Client {
