@@ -89,7 +89,7 @@ const STUBS: [Stub; 6] = [
     Stub {
         name: "launcher",
         library: "driver",
-        source: "fn main() -> std::process::ExitCode { hsalab_driver::launcher::main() }",
+        source: "#![no_main] hsalab_driver::export_launcher!();",
         linked_as: None,
     },
 ];

@@ -2,11 +2,12 @@
 //!
 //! The driver has to be a library, because the runtime loads it as a tool. The launcher opens it first, and
 //! calls its entry point.
+//!
+//! Nothing on the way catches an unwinding. So C++ ends the process for a tool's exception, and says what that was.
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
-use std::process::ExitCode;
 use std::ptr::NonNull;
 
 use hsalab_os::loader::{Binding, Library};
@@ -18,16 +19,14 @@ use crate::{play, report_writer, sdk_trial};
 /// The name under which [`export_driver!`](crate::export_driver) exports [`entry`].
 const ENTRY: &CStr = c"hsalab_driver_main";
 
-type Entry = unsafe extern "C" fn(*const c_char, *const c_char) -> u8;
+type Entry = unsafe extern "C-unwind" fn(*const c_char, *const c_char) -> u8;
 
 /// The whole of the launcher. It exits with 1 if the scenario fails, and with 2 on bad input.
-pub fn main() -> ExitCode {
-    launch()
-        .unwrap_or_else(|message| {
-            eprintln!("hsalab: {message}");
-            2
-        })
-        .into()
+pub fn main() -> u8 {
+    launch().unwrap_or_else(|message| {
+        eprintln!("hsalab: {message}");
+        2
+    })
 }
 
 fn launch() -> Result<u8, String> {
@@ -53,7 +52,7 @@ pub unsafe fn entry(scenario: *const c_char, report: *const c_char) -> u8 {
     // SAFETY: the caller vouches for them.
     let [scenario, report] = [scenario, report].map(|path| as_path(unsafe { CStr::from_ptr(path) }));
     report_writer::acting_as(Actor::Main, || {
-        let Err(failure) = Failure::catching(|| play_file(scenario, report)) else {
+        let Err(failure) = play_file(scenario, report) else {
             report_writer::note(|| Fact::Finished);
             return 0;
         };

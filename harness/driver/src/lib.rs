@@ -50,12 +50,24 @@ macro_rules! export_driver {
         /// # Safety
         /// Both paths must be C strings.
         #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn hsalab_driver_main(
+        pub unsafe extern "C-unwind" fn hsalab_driver_main(
             scenario: *const ::std::ffi::c_char,
             report: *const ::std::ffi::c_char,
         ) -> u8 {
             // SAFETY: the caller vouches for the paths.
             unsafe { $crate::launcher::entry(scenario, report) }
+        }
+    };
+}
+
+/// Makes a `no_main` program the launcher. Rust's own start-up code would catch what a tool throws.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_launcher {
+    () => {
+        #[unsafe(no_mangle)]
+        extern "C-unwind" fn main() -> ::std::ffi::c_int {
+            $crate::launcher::main().into()
         }
     };
 }

@@ -88,6 +88,11 @@ impl Check {
         named.find(|(known, _)| *known == rule).map_or(Self::Records, |&(_, check)| check)
     }
 
+    /// Whether other work than the program's ran, if it fails.
+    pub(super) fn upsets_work(self) -> bool {
+        matches!(self, Self::LostWork | Self::DuplicateWork)
+    }
+
     /// Whether an expected failure of this name accepts its failure.
     pub(super) fn answers_to(self, name: &str) -> bool {
         let is_of_records = RECORD_RULES.iter().any(|&(_, check)| check == self);

@@ -7,7 +7,7 @@ use hsalab_driver::report::TRIAL_VARIABLE;
 use hsalab_formats::truth::ToolOutcome;
 
 use super::case::Case;
-use super::check::{Check, Finding};
+use super::check::Finding;
 use super::ground_truth::{GroundTruth, LoadedTool};
 use super::result::CaseResult;
 use super::{Delivery, Suite, SuiteError, output};
@@ -134,7 +134,7 @@ impl Launcher {
             && (!work.is_empty() || records_command.wants_calls())
             && tools.iter().all(|tool| tool.outcome != ToolOutcome::Refused)
             // The records of such a run would only tell of the same fault again.
-            && !findings.iter().any(|finding| matches!(finding.check, Check::LostWork | Check::DuplicateWork))
+            && !findings.iter().any(|finding| finding.check.upsets_work())
         {
             let records =
                 records_command.judge(&self.suite.env, self.suite.time_limit, outcome, &self.cancel)?;

@@ -22,6 +22,7 @@ const LAST_WORDS: &[&str] = &[
     "Fatal Python error",
     "Traceback (most recent call last)",
     "LLVM ERROR: ",
+    "fatal runtime error: ",
     "a bad handle that it cannot refuse",
     "symbol lookup error: ",
     "*** stack smashing",

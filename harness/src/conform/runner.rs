@@ -91,7 +91,9 @@ impl RoundsBaseline {
             return Ok(first);
         };
         let (mut second, long) = self.many.judge(launcher, case, folder)?;
-        if let Some(after) = second.census {
+        // Work that went astray leaves the tools' objects behind too.
+        let went_astray = second.findings.iter().any(|finding| finding.check.upsets_work());
+        if let Some(after) = second.census.filter(|_| !went_astray) {
             let baseline = [self.few.census, self.many.census];
             let heap = heap_growth([before, after], baseline, launcher.suite.heap_per_round);
             let held = [holdings(ROUNDS[0], before, &short), holdings(ROUNDS[1], after, &long)];
