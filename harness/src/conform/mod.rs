@@ -22,6 +22,7 @@ mod launcher;
 mod output;
 mod programs;
 mod records_command;
+mod replay;
 mod result;
 mod runner;
 mod session;

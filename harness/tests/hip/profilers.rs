@@ -51,6 +51,7 @@ fn each_fault_of_the_profiler_is_named() {
         ("kernel", "failed: lost-record\n"),
         ("copy", "failed: lost-record\n"),
         ("fill", "failed: lost-record\n"),
+        ("drops-launch", "kernel _Z9incrementPi ran 2 times, and without the tool 3\n"),
         ("late-ends", "wrong-time"),
         ("reversed", "failed: wrong-name\n"),
     ] {

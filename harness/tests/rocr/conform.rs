@@ -1,4 +1,4 @@
-//! `hsalab conform` on a tool that is built against ROCm's own headers.
+//! `hsalab conform` on tools that need ROCm's own headers or a C++ compiler.
 
 use std::path::Path;
 
@@ -20,4 +20,15 @@ fn the_least_tracer_passes_where_it_takes_part_and_is_not_exercised_elsewhere() 
 #[test]
 fn our_tracer_passes_the_default_suite() {
     Sandbox::new().hsalab(&["conform", "--tracer", "--deny-defects"]).success();
+}
+
+#[test]
+fn an_uncaught_exception_is_told_with_its_type_and_its_text() {
+    let (sandbox, source) =
+        (Sandbox::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rocr/throwing_tool.cpp"));
+    sandbox.compile_program_with("c++", "tool.so", &[source, "-shared", "-fPIC"]);
+    let ran = sandbox.hsalab(&["conform", "tool.so", "--scenario", "dispatch", "--rocm", "7.2"]);
+    for words in ["in or after hsa_queue_create\n", "'std::out_of_range'", "what():  no such agent"] {
+        assert!(ran.code == Some(1) && ran.stdout.contains(words), "{ran}");
+    }
 }

@@ -8,9 +8,10 @@ use hsalab_formats::{Handle, Nanos};
 use crate::conform::check::{Check, Finding};
 use crate::conform::work::{Class, Work};
 
+type WorkCheck = fn(&[Work]) -> Option<Finding>;
+
 /// The checks that hold however a run ended, from cause to effect.
-pub(in crate::conform) const DISTURBANCES: [fn(&[Work]) -> Option<Finding>; 4] =
-    [passed_over, repeated, altered, out_of_order];
+pub(in crate::conform) const DISTURBANCES: [WorkCheck; 4] = [passed_over, repeated, altered, out_of_order];
 
 fn lost(first: &Work, work: &[Work]) -> Finding {
     let missing = work.iter().filter(|work| work.runs.is_empty()).count();

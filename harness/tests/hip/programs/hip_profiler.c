@@ -69,6 +69,16 @@ static int on_event(int domain, uint32_t operation, void *data) {
     return 0;
 }
 
+typedef struct {
+    uint32_t x, y, z;
+} dim3;
+
+int hipLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, void *stream) {
+    static int launches;
+    if (has_fault("drops-launch") && launches++ == 1) return 0;
+    return ((typeof(&hipLaunchKernel))dlsym(RTLD_NEXT, __func__))(kernel, grid, block, arguments, shared, stream);
+}
+
 __attribute__((constructor)) static void start(void) {
     void (*subscribe)(void *) = dlsym(RTLD_DEFAULT, "hipRegisterTracerCallback");
     command_name = dlsym(RTLD_DEFAULT, "hipGetCmdName");

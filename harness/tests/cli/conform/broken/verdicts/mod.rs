@@ -50,22 +50,6 @@ fn a_crash_is_told_once_and_in_the_tools_own_words() {
 }
 
 #[test]
-fn an_uncaught_exception_is_told_with_its_type_and_its_text() {
-    let sandbox = Sandbox::new();
-    sandbox.compile_program_with(
-        "c++",
-        "tool.so",
-        &[&format!("{SOURCES}/verdicts/throws.cpp"), "-shared", "-fPIC"],
-    );
-    let ran = judge_in(&sandbox, &once(&["--scenario", "dispatch"]));
-    assert_says(
-        &ran,
-        1,
-        &["in or after hsa_queue_create\n", "'std::out_of_range'", "what():  no such agent"],
-    );
-}
-
-#[test]
 fn two_crashes_are_two_verdicts_and_all_that_leaks_in_a_scenario_is_one() {
     let ran = judge(&["verdicts/crashes_in_two_ways"], &once(&["--scenario", "exit,reinit,fork"]));
     assert_says(
