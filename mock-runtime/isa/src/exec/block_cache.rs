@@ -3,28 +3,39 @@
 use std::collections::HashMap;
 
 use super::exit::Exit;
-use super::fault::{Cause, StepFault};
+use super::fault::Cause;
 use super::lower::lower;
 use super::memory::GlobalMemory;
 use super::mode::Mode;
+use super::native::{Entry, Translations};
 use super::simd::Simd;
 use super::step::Step;
 use super::step_list::{Options, StepList};
-use crate::decode::{Instruction, InstructionSet};
+use crate::decode::{Instruction, InstructionSet, Lds, Operation, ScalarMemory, Transfer};
 
 /// The most instructions that run between two checks of the limits.
 const LONGEST_BLOCK: u64 = 256;
 /// How many blocks are found without hashing.
 const SHORTCUTS: usize = 4096;
 
-pub(super) struct BlockCache {
-    set: InstructionSet,
-    simd: Simd,
+/// How blocks are made.
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    pub(super) set: InstructionSet,
+    pub(super) simd: Simd,
     pub(super) is_observed: bool,
+    /// How often a block runs as steps before it is translated, where the host allows that.
+    pub(super) translate_after: u32,
+}
+
+pub(super) struct BlockCache {
+    pub(super) settings: Settings,
     blocks: Vec<Block>,
     by_start: HashMap<(u64, Mode), u32>,
     /// By the low bits of an address, the block that was last entered at such an address.
     shortcuts: Box<[u32; SHORTCUTS]>,
+    /// `None` if no block is to be translated.
+    translations: Option<Translations>,
 }
 
 /// A run of instructions with no jump before its last.
@@ -35,23 +46,25 @@ pub(super) struct Block {
     pub(super) instructions: u64,
     pub(super) steps: Vec<Step>,
     pub(super) exit: Exit,
+    /// Whether it matters, even to a kernel without races, what other workgroups have done before it.
+    pub(super) is_ordered: bool,
+    pub(super) translation: Option<Entry>,
+    /// If it is still to be translated, how often it runs before that.
+    countdown: Option<u32>,
 }
 
 impl BlockCache {
-    pub(super) fn new(set: InstructionSet, simd: Simd, is_observed: bool) -> Self {
+    #[inline(never)]
+    pub(super) fn new(settings: Settings) -> Self {
+        let translations =
+            (settings.simd.has_translator() && !settings.is_observed).then(Translations::default);
         Self {
-            set,
-            simd,
-            is_observed,
+            settings,
             blocks: Vec::new(),
             by_start: HashMap::new(),
             shortcuts: Box::new([0; _]),
+            translations,
         }
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.blocks.clear();
-        self.by_start.clear();
     }
 
     #[inline(always)]
@@ -60,11 +73,11 @@ impl BlockCache {
         address: u64,
         mode: Mode,
         global: &mut GlobalMemory<'_>,
-    ) -> Result<&Block, Box<StepFault>> {
+    ) -> Result<&Block, Box<Cause>> {
         let (start, shortcut) =
             ((address, Mode(mode.0 & Mode::AFFECTS_STEPS)), (address / 4) as usize % SHORTCUTS);
         let index = self.shortcuts[shortcut] as usize;
-        if self.blocks.get(index).is_some_and(|block| block.start == start) {
+        if self.blocks.get(index).is_some_and(|block| block.start == start && block.countdown.is_none()) {
             return Ok(&self.blocks[index]);
         }
         self.look_up(start, shortcut, global)
@@ -77,39 +90,92 @@ impl BlockCache {
         start: (u64, Mode),
         shortcut: usize,
         global: &mut GlobalMemory<'_>,
-    ) -> Result<&Block, Box<StepFault>> {
-        let index = match self.by_start.get(&start) {
-            Some(&index) => index,
-            None => {
-                let index = self.blocks.len() as u32;
-                self.blocks.push(self.build(start, global)?);
-                self.by_start.insert(start, index);
-                index
-            }
-        };
-        self.shortcuts[shortcut] = index;
+    ) -> Result<&Block, Box<Cause>> {
+        let mut index = self.shortcuts[shortcut];
+        if self.blocks.get(index as usize).is_none_or(|block| block.start != start) {
+            index = match self.by_start.get(&start) {
+                Some(&index) => index,
+                None => {
+                    self.blocks.push(self.build(start, global)?);
+                    self.by_start.insert(start, self.blocks.len() as u32 - 1);
+                    self.blocks.len() as u32 - 1
+                }
+            };
+            self.shortcuts[shortcut] = index;
+        }
+        match &mut self.blocks[index as usize].countdown {
+            Some(0) => self.translate(index as usize, global),
+            Some(runs) => *runs -= 1,
+            None => {}
+        }
         Ok(&self.blocks[index as usize])
+    }
+
+    fn options(&self, mode: Mode) -> Options {
+        let Settings { set, simd, is_observed, .. } = self.settings;
+        Options { set, simd, mode, is_observed }
     }
 
     /// A block stops short of an instruction that cannot be decoded, which is a fault only once it is reached.
     fn build(&self, start: (u64, Mode), global: &mut GlobalMemory<'_>) -> Result<Block, Cause> {
-        let options =
-            Options { set: self.set, simd: self.simd, mode: start.1, is_observed: self.is_observed };
+        let (options, mut is_ordered) = (self.options(start.1), false);
         let (mut pc, mut steps, mut instructions, mut exit) = (start.0, Vec::new(), 0, None);
         while instructions < LONGEST_BLOCK && exit.is_none() {
-            let instruction = match fetch(pc, self.set, global) {
+            let instruction = match fetch(pc, options.set, global) {
                 Ok(instruction) => instruction,
                 Err(cause) if instructions == 0 => return Err(cause),
                 Err(_) => break,
             };
             exit = lower(&mut StepList { steps: &mut steps, options, instruction: &instruction, pc });
+            is_ordered |= depends_on_order(&instruction);
             (instructions, pc) = (instructions + 1, pc + u64::from(instruction.size));
         }
         steps.shrink_to_fit();
-        Ok(Block { start, end: pc, instructions, steps, exit: exit.unwrap_or(Exit::Continue) })
+        let (exit, countdown) = (
+            exit.unwrap_or(Exit::Continue),
+            self.translations.as_ref().map(|_| self.settings.translate_after),
+        );
+        Ok(Block { start, end: pc, instructions, steps, exit, is_ordered, translation: None, countdown })
+    }
+
+    /// An ordered block is not linked. So a workgroup can be held before it, and the clock has counted all before it.
+    #[inline(never)]
+    fn translate(&mut self, index: usize, global: &mut GlobalMemory<'_>) {
+        let options = self.options(self.blocks[index].start.1);
+        let block = &mut self.blocks[index];
+        block.countdown = None;
+        let Some(translations) = self.translations.as_mut().filter(|it| !it.is_full()) else { return };
+        let (mut pc, mut instructions) = (block.start.0, Vec::new());
+        while pc < block.end {
+            let Ok(instruction) = fetch(pc, options.set, global) else { return };
+            pc += u64::from(instruction.size);
+            instructions.push(instruction);
+        }
+        block.translation =
+            translations.add(block.start.0, &instructions, &block.steps, options, !block.is_ordered);
+        if block.translation.is_none() {
+            self.blocks.iter_mut().for_each(|block| block.translation = None);
+            self.translations = None;
+        }
     }
 }
 
+/// Whether it is one of the ways in which workgroups communicate, or reads a clock.
+fn depends_on_order(instruction: &Instruction) -> bool {
+    let communicates =
+        |transfer| matches!(transfer, Transfer::Atomic { .. } | Transfer::Load { is_uncached: true, .. });
+    match instruction.operation {
+        Operation::Flat(access) => communicates(access.transfer),
+        Operation::Buffer(access) => communicates(access.transfer),
+        Operation::ScalarMemory(access) => {
+            !matches!(access, ScalarMemory::Load { is_uncached: false, .. } | ScalarMemory::Store { .. })
+        }
+        Operation::Lds(operation) => matches!(operation, Lds::GridBarrier { .. }),
+        _ => false,
+    }
+}
+
+#[inline(never)]
 fn fetch(pc: u64, set: InstructionSet, global: &mut GlobalMemory<'_>) -> Result<Instruction, Cause> {
     let mut words = [0; Instruction::MAX_WORDS];
     // The code may end sooner than the longest instruction would.

@@ -56,6 +56,15 @@ impl Clock {
         self.instructions = self.instructions.wrapping_add(instructions);
     }
 
+    /// How many instructions have run since it was last read.
+    pub(super) fn uncounted(&self) -> u64 {
+        self.instructions
+    }
+
+    pub(super) fn take_uncounted(&mut self) -> u64 {
+        std::mem::take(&mut self.instructions)
+    }
+
     /// Ends a round of all wavefronts.
     pub(super) fn jump_to_awaited(&mut self) {
         if let Some(time) = self.awaited.take() {

@@ -34,6 +34,19 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    /// That of the workgroup that comes after `count` others.
+    pub(super) fn of(count: u64, units: ComputeUnits) -> Self {
+        let [dies, engines] = [units.dies, units.engines_per_die].map(|count| u64::from(count.max(1)));
+        let per_die = u64::from(units.count).div_ceil(dies).max(1);
+        let (in_die, lap) = (count / dies % per_die, count / dies / per_die);
+        Self {
+            die: (count % dies) as u8,
+            engine: (in_die % engines) as u8,
+            unit: (in_die / engines) as u8,
+            lap: lap as u8,
+        }
+    }
+
     /// That of the next workgroup.
     pub(super) fn next(self, units: ComputeUnits) -> Self {
         let [die, engine, unit] = [self.die, self.engine, self.unit].map(u32::from);

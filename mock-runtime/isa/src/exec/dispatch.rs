@@ -4,20 +4,20 @@
 //! very long, the others get a round of short turns, and more start while the GPU has room.
 
 use std::collections::VecDeque;
+use std::sync::Mutex;
 
-use super::block_cache::BlockCache;
-use super::clock::Clock;
-use super::compute_units::Place;
+use super::block_cache::{BlockCache, Settings};
 use super::context::DispatchState;
 use super::fault::Fault;
 use super::float_environment::in_default_environment;
+use super::grid::Stretch;
 use super::launch::{Launch, WaveSetup};
 use super::memory::{Device, GlobalMemory};
 use super::observer::{NoObserver, Observer};
-use super::overrun::Overruns;
 use super::program::Program;
 use super::progress::Progress;
-use super::workgroup::{Resources, Workgroup};
+use super::run_ahead::{Crew, Pace, SharedDevice, Threads, Upcoming};
+use super::workgroup::{Resources, Spares, Workgroup};
 
 /// How many instructions make a turn of the oldest workgroup, and of any other.
 const LONG_TURN: u64 = 16_000_000;
@@ -29,15 +29,11 @@ const SLICE: u64 = 1_000_000;
 pub struct Dispatch {
     setup: WaveSetup,
     state: Box<DispatchState>,
-    /// The next workgroup to start.
-    next: Option<[u32; 3]>,
-    /// Where that will run.
-    place: Place,
+    upcoming: VecDeque<Upcoming>,
+    pace: Pace,
     /// Oldest first.
     resident: VecDeque<Box<Workgroup>>,
     resident_waves: usize,
-    /// How many workgroups there are in each dimension.
-    workgroups: [u32; 3],
     round: Round,
 }
 
@@ -57,15 +53,18 @@ impl Round {
 impl Dispatch {
     /// Reads the kernel's descriptor. Nothing runs yet.
     pub fn new(launch: Launch, device: &mut dyn Device) -> Result<Self, Fault> {
-        let overruns = Overruns::new(&launch.tolerated);
-        let next = (!launch.grid.contains(&0)).then_some([0; 3]);
         let setup = WaveSetup::new(launch, &mut GlobalMemory::new(device))?;
-        let (resident, workgroups) = (VecDeque::new(), setup.workgroups());
-        let Launch { clock_mhz, real_time_hz, units, .. } = setup.launch;
-        let count = workgroups.into_iter().fold(1, u32::saturating_mul);
-        let clock = Clock::new(clock_mhz, real_time_hz, count.min(units.count).into());
-        let (state, place) = (Box::new(DispatchState::new(clock, overruns)), Place::default());
-        Ok(Self { setup, state, next, place, resident, resident_waves: 0, workgroups, round: Round::NEW })
+        let (state, mut upcoming) = (Box::new(DispatchState::new(&setup)), VecDeque::new());
+        upcoming.push_front(Upcoming::Unstarted(Stretch::whole(&setup)));
+        Ok(Self {
+            setup,
+            state,
+            upcoming,
+            pace: Pace::UNKNOWN,
+            resident: VecDeque::new(),
+            resident_waves: 0,
+            round: Round::NEW,
+        })
     }
 
     /// Runs until the kernel ends or waits, or for about a million instructions. The kernel's clocks go on
@@ -76,8 +75,25 @@ impl Dispatch {
         device: &mut dyn Device,
         now: u64,
     ) -> Result<Progress, Fault> {
-        let (code, spare) = program.plain();
-        in_default_environment(|| self.run_slice(code, spare, device, &mut NoObserver, now))
+        self.run_slice(&mut program.plain, &mut program.spares, device, &mut NoObserver, None, now)
+    }
+
+    /// As [`run`](Self::run), with a few million instructions for each of the threads. A kernel without races gives the same
+    /// results, since workgroups still do their atomic operations and uncached loads one after another.
+    pub fn run_on_threads(
+        &mut self,
+        program: &mut Program,
+        device: &mut (dyn Device + Send),
+        threads: &dyn Threads,
+        now: u64,
+    ) -> Result<Progress, Fault> {
+        let Program { plain, for_threads, spares, .. } = program;
+        while for_threads.len() + 1 < threads.count() {
+            for_threads.push(BlockCache::new(plain.settings));
+        }
+        let device = Mutex::new(device as &mut (dyn Device + Send));
+        let crew = Crew { threads, device: SharedDevice(&device), caches: for_threads };
+        self.run_slice(plain, spares, &mut SharedDevice(&device), &mut NoObserver, Some(crew), now)
     }
 
     /// As [`run`](Self::run), and tells `observer` of each instruction and each access. The kernel does the same
@@ -89,18 +105,23 @@ impl Dispatch {
         observer: &mut dyn Observer,
         now: u64,
     ) -> Result<Progress, Fault> {
-        let (code, spare) = program.observed();
-        in_default_environment(|| self.run_slice(code, spare, device, observer, now))
+        let Program { plain, observed, spares, .. } = program;
+        let code =
+            observed.get_or_insert_with(|| BlockCache::new(Settings { is_observed: true, ..plain.settings }));
+        self.run_slice(code, spares, device, observer, None, now)
     }
 
     /// How many workgroups have ended, and how many there are.
     pub fn workgroups_ended(&self) -> (u128, u128) {
-        let [width, height, depth] = self.workgroups.map(u128::from);
-        let all = width * height * depth;
-        let started = self
-            .next
-            .map_or(all, |[x, y, z]| (u128::from(z) * height + u128::from(y)) * width + u128::from(x));
-        (started - self.resident.len() as u128, all)
+        let (all, mut left) = (Stretch::whole(&self.setup).len(), self.resident.len() as u128);
+        for upcoming in &self.upcoming {
+            left += match upcoming {
+                Upcoming::Unstarted(stretch) => stretch.len(),
+                Upcoming::Started(_) | Upcoming::Held(_) => 1,
+                Upcoming::Ran(_) | Upcoming::Met(_) => 0,
+            };
+        }
+        (all - left, all)
     }
 
     /// The latest time that the kernel has read or is waiting for, in the nanoseconds of `now`, or else 0. A caller with
@@ -119,74 +140,124 @@ impl Dispatch {
         self.resident.iter_mut().for_each(|workgroup| workgroup.executed = 0);
     }
 
+    #[inline(never)]
     fn run_slice<'a>(
         &mut self,
         code: &mut BlockCache,
-        spare: &mut Option<Box<Workgroup>>,
+        spares: &mut Spares,
         device: &'a mut dyn Device,
         observer: &'a mut dyn Observer,
+        mut crew: Option<Crew<'_>>,
         now: u64,
     ) -> Result<Progress, Fault> {
         let (global, mut executed) = (&mut GlobalMemory::new(device), 0);
         self.state.clock.catch_up(now);
-        while executed < SLICE {
-            if self.round.position == self.resident.len() && !self.admit(spare) {
-                self.state.clock.jump_to_awaited();
-                match std::mem::replace(&mut self.round, Round::NEW).progress {
-                    _ if self.resident.is_empty() => {
-                        spare.iter_mut().for_each(|workgroup| workgroup.free_scratch());
-                        return Ok(Progress::Done);
+        let progress: Result<_, Box<Fault>> = in_default_environment(&mut || {
+            while executed < SLICE {
+                if self.round.position == self.resident.len() {
+                    self.hear_of_earlier_runs()?;
+                    if let Some(crew) = crew.as_mut().filter(|_| self.resident.is_empty())
+                        && let Some(count) =
+                            crew.run_batch(&mut self.upcoming, &mut self.pace, &self.setup, code, spares)
+                    {
+                        executed += count;
+                        continue;
                     }
-                    Progress::Busy => continue,
-                    idle => return Ok(idle),
+                    if !self.admit(spares) {
+                        match self.end_round(spares, crew.as_ref().map_or(1, |crew| crew.threads.count())) {
+                            Progress::Busy => continue,
+                            other => return Ok(other),
+                        }
+                    }
                 }
+                executed += self.run_workgroup(SLICE - executed, code, global, observer, spares)?;
             }
-            executed += self.run_workgroup(code, global, observer, spare)?;
-        }
-        Ok(Progress::Busy)
+            Ok(Progress::Busy)
+        });
+        progress.map_err(|fault| *fault)
     }
 
-    /// Starts the next workgroup, if there is one and it fits.
-    fn admit(&mut self, spare: &mut Option<Box<Workgroup>>) -> bool {
-        let Some(id) = self.next else { return false };
-        let started = self.setup.launch.scramble.map_or(id, |it| it.workgroup(id, self.workgroups));
-        let waves = self.resident_waves + self.setup.shape(started).waves();
+    fn end_round(&mut self, spares: &mut Spares, threads: usize) -> Progress {
+        self.state.clock.jump_to_awaited();
+        let progress = std::mem::replace(&mut self.round, Round::NEW).progress;
+        if !self.resident.is_empty() {
+            return progress;
+        }
+        spares.truncate(threads);
+        spares.iter_mut().for_each(|workgroup| workgroup.free_scratch());
+        Progress::Done
+    }
+
+    /// Takes in what has come of the next workgroups that ran ahead, up to one that has not ended.
+    fn hear_of_earlier_runs(&mut self) -> Result<(), Box<Fault>> {
+        while let Some(news) =
+            self.upcoming.pop_front_if(|it| matches!(it, Upcoming::Ran(_) | Upcoming::Met(_)))
+        {
+            match news {
+                Upcoming::Ran(instructions) => self.state.clock.count(instructions),
+                Upcoming::Met(fault)
+                    if !self.state.overruns.tolerates(&fault.cause) || fault.instruction.is_none() =>
+                {
+                    return Err(fault);
+                }
+                Upcoming::Met(fault) if self.state.overruns.meet(&fault.cause) => {
+                    self.state.tolerated_faults.push(*fault)
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the next workgroup resident, if there is one and it fits.
+    fn admit(&mut self, spares: &mut Spares) -> bool {
+        let waves = match self.upcoming.front() {
+            Some(Upcoming::Unstarted(stretch)) => {
+                stretch.first(&self.setup).map(|(id, _)| self.setup.shape(id).waves())
+            }
+            Some(Upcoming::Started(workgroup) | Upcoming::Held(workgroup)) => Some(workgroup.waves()),
+            _ => None,
+        };
+        let Some(waves) = waves.map(|waves| self.resident_waves + waves) else { return false };
         if !self.resident.is_empty() && waves > self.setup.launch.units.resident_waves() {
             return false;
         }
-        let mut workgroup = spare.take().unwrap_or_default();
-        workgroup.restart(started, self.place, &self.setup);
-        self.place = self.place.next(self.setup.launch.units);
-        self.resident.push_back(workgroup);
         self.resident_waves = waves;
-        let ([x, y, z], [width, height, depth]) = (id, self.workgroups);
-        self.next = [[x + 1, y, z], [0, y + 1, z], [0, 0, z + 1]]
-            .into_iter()
-            .find(|&[x, y, z]| x < width && y < height && z < depth);
+        if let Some(Upcoming::Unstarted(stretch)) = self.upcoming.front_mut() {
+            self.resident.push_back(Workgroup::start_first(spares.pop(), stretch, &self.setup));
+            if stretch.len() > 0 {
+                return true;
+            }
+        }
+        if let Some(Upcoming::Started(workgroup) | Upcoming::Held(workgroup)) = self.upcoming.pop_front() {
+            self.resident.push_back(workgroup);
+        }
         true
     }
 
-    /// Runs each wavefront of the workgroup whose turn it is for a while. Returns how many instructions that took.
+    /// Runs the workgroup whose turn it is, for about `budget` instructions at most. Returns how many instructions that took.
     fn run_workgroup<'a>(
         &mut self,
+        budget: u64,
         code: &mut BlockCache,
         global: &mut GlobalMemory<'a>,
         observer: &mut (dyn Observer + 'a),
-        spare: &mut Option<Box<Workgroup>>,
-    ) -> Result<u64, Fault> {
+        spares: &mut Spares,
+    ) -> Result<u64, Box<Fault>> {
         let Self { setup, state, resident, round, .. } = self;
         let workgroup = &mut resident[round.position];
-        let before = workgroup.executed;
-        let progress = workgroup.run_waves(&mut Resources { setup, code, global, observer, state })?;
+        let (before, turn) = (workgroup.executed, if round.position == 0 { LONG_TURN } else { SHORT_TURN });
+        let resources = &mut Resources { setup, code, global, observer, state, is_ahead: false };
+        let (progress, was_busy) = workgroup.run_waves(budget.min(turn - round.used), resources)?;
         let executed = workgroup.executed - before;
         round.used += executed;
-        round.progress = round.progress.or(progress);
-        let turn = if round.position == 0 { LONG_TURN } else { SHORT_TURN };
+        self.pace.pause = self.pace.pause.saturating_sub(executed);
+        round.progress = round.progress.or(if was_busy { Progress::Busy } else { progress });
         match progress {
             Progress::Busy if round.used < turn => return Ok(executed),
             Progress::Done => {
                 self.resident_waves -= workgroup.waves();
-                *spare = resident.remove(round.position);
+                resident.remove(round.position).into_iter().for_each(|workgroup| spares.push(workgroup));
             }
             _ => round.position += 1,
         }

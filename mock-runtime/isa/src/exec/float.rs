@@ -2,7 +2,8 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use half::f16;
+/// Added to this, a value below 2⁵¹ in size is rounded to an integer, which then lies in the low bits.
+pub(super) const ROUNDER: f64 = (3_u64 << 51) as f64;
 
 pub(super) trait Float:
     Copy
@@ -68,35 +69,17 @@ floats! {
     f64: 52, 11;
 }
 
-/// The half-precision value in the low 16 bits.
-#[inline(never)]
-pub(super) fn from_half(bits: u32) -> f32 {
-    f16::from_bits(bits as u16).to_f32()
-}
-
-#[inline(never)]
-pub(super) fn to_half(value: f32) -> u32 {
-    f16::from_f32(value).to_bits().into()
-}
-
-/// As [`to_half`]. If it `saturates`, a finite value stays finite.
-#[inline(always)]
-pub(super) fn to_half_saturating(value: f32, saturates: bool) -> u32 {
-    const LARGEST: f32 = f16::MAX.to_f32_const();
-    to_half(if saturates && value.is_finite() { value.clamp(-LARGEST, LARGEST) } else { value })
-}
-
 /// The lesser, with -0 below +0. A NaN loses to a number.
+#[inline(always)]
 pub(super) fn minimum<T: Float>(a: T, b: T) -> T {
-    match a.partial_cmp(&b) {
-        Some(std::cmp::Ordering::Equal) => T::with_bits(a.bits() | b.bits()),
-        // Compilers make a NaN quiet by taking the greater of it and itself.
-        None if a.wide().is_nan() && b.wide().is_nan() => T::with_bits(a.bits() | 1 << (T::FRACTION - 1)),
-        _ if b < a || a.wide().is_nan() => b,
-        _ => a,
-    }
+    let lesser = if b < a || a.wide().is_nan() { b } else { a };
+    // Compilers make a NaN quiet by taking the greater of it and itself.
+    let quiet = T::with_bits(a.bits() | 1 << (T::FRACTION - 1));
+    let lesser = if lesser.wide().is_nan() { quiet } else { lesser };
+    if a == b { T::with_bits(a.bits() | b.bits()) } else { lesser }
 }
 
+#[inline(always)]
 pub(super) fn maximum<T: Float>(a: T, b: T) -> T {
     -minimum(-a, -b)
 }
@@ -140,41 +123,24 @@ pub(super) fn fraction(value: f64, bits: i32) -> f64 {
     if left > most { most } else { left }
 }
 
-/// The sine of a number of whole turns, exact at the quarters.
-pub(super) fn sine_of_turns(turns: f64) -> f64 {
-    let near = turns - turns.round();
-    let folded = if near.abs() > 0.25 { 0.5_f64.copysign(near) - near } else { near };
-    if turns == 0.0 { turns } else { (folded * std::f64::consts::TAU).sin() }
-}
-
-pub(super) fn cosine_of_turns(turns: f64) -> f64 {
-    sine_of_turns(0.25 - (turns - turns.round()).abs())
-}
-
-/// `a * b + c`, kept odd if it is inexact, so that rounding it to half precision rounds it once.
-pub(super) fn fused_for_half(a: f32, b: f32, c: f32) -> f32 {
-    let exact = a.wide().mul_add(b.into(), c.into());
-    let near = exact as f32;
-    if !near.is_finite() || near.wide() == exact {
-        return near;
-    }
-    let toward_zero = near.to_bits() - u32::from(near.wide().abs() > exact.abs());
-    f32::from_bits(toward_zero | 1)
+/// The low word of the integer next to a value toward zero, kept within bounds. NaN gives 0.
+///
+/// Rust's casts do the same, but only one lane at a time.
+#[inline(always)]
+pub(super) fn to_integer(value: f64, least: f64, most: f64) -> u32 {
+    let bounded = if value.is_nan() { 0.0 } else { value.clamp(least, most) };
+    (bounded.trunc() + ROUNDER).to_bits() as u32
 }
 
 /// Whether a number with fields of these widths is in one of the classes whose bits are set.
 #[inline(always)]
 pub(super) fn is_in_class(bits: u64, (exponent_bits, fraction_bits): (u32, u32), classes: u32) -> bool {
-    let (top, fraction) = ((1 << exponent_bits) - 1, bits & ((1 << fraction_bits) - 1));
-    let is_negative = bits >> (exponent_bits + fraction_bits) & 1 == 1;
+    let magnitude = bits & ((1 << (exponent_bits + fraction_bits)) - 1);
+    let (least_normal, infinity) = (1 << fraction_bits, ((1 << exponent_bits) - 1) << fraction_bits);
+    let from_zero =
+        u32::from(magnitude > 0) + u32::from(magnitude >= least_normal) + u32::from(magnitude >= infinity);
     // After the two NaNs, the classes run from negative to positive infinity.
-    let signed = |from_zero: u64| if is_negative { 5 - from_zero } else { 6 + from_zero };
-    let class = match (bits >> fraction_bits & top, fraction) {
-        (0, 0) => signed(0),
-        (0, _) => signed(1),
-        (exponent, _) if exponent < top => signed(2),
-        (_, 0) => signed(3),
-        _ => fraction >> (fraction_bits - 1),
-    };
+    let signed = if magnitude == bits { 6 + from_zero } else { 5 - from_zero };
+    let class = if magnitude > infinity { (magnitude >> (fraction_bits - 1)) as u32 & 1 } else { signed };
     classes >> class & 1 == 1
 }

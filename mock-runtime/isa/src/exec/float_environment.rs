@@ -5,7 +5,7 @@
 use platform::{DEFAULT, get, set};
 
 /// Runs `work` in the default environment, and then puts back the program's, with its exception flags.
-pub(super) fn in_default_environment<R>(work: impl FnOnce() -> R) -> R {
+pub(super) fn in_default_environment<R>(work: &mut dyn FnMut() -> R) -> R {
     struct Restore(platform::Environment);
 
     impl Drop for Restore {
@@ -16,7 +16,7 @@ pub(super) fn in_default_environment<R>(work: impl FnOnce() -> R) -> R {
 
     /// The compiler moves arithmetic as it likes, but not out of a call.
     #[inline(never)]
-    fn call<R>(work: impl FnOnce() -> R) -> R {
+    fn call<R>(work: &mut dyn FnMut() -> R) -> R {
         work()
     }
 

@@ -62,6 +62,8 @@ pub struct Launch {
 pub(super) struct WaveSetup {
     pub(super) launch: Launch,
     pub(super) descriptor: KernelDescriptor,
+    /// How many workgroups there are in each dimension.
+    pub(super) workgroups: [u32; 3],
     pub(super) lds_size: usize,
     scratch_size: usize,
     entry: u64,
@@ -121,6 +123,7 @@ impl WaveSetup {
         let work_item_ids =
             (0..full.waves()).map(|index| Aligned(full.packed_ids(index, &descriptor))).collect();
         Ok(Self {
+            workgroups: std::array::from_fn(|axis| launch.grid[axis].div_ceil(launch.workgroup[axis].into())),
             launch,
             descriptor,
             lds_size,
@@ -131,10 +134,6 @@ impl WaveSetup {
             info_register,
             work_item_ids,
         })
-    }
-
-    pub(super) fn workgroups(&self) -> [u32; 3] {
-        std::array::from_fn(|axis| self.launch.grid[axis].div_ceil(self.launch.workgroup[axis].into()))
     }
 
     /// A workgroup's size. Those at the grid's far edges may be smaller than the rest.
@@ -150,7 +149,9 @@ impl WaveSetup {
     pub(super) fn prepare(&self, wave: &mut Wave, workgroup: [u32; 3], shape: Shape, index: usize) {
         wave.restart(self.entry, Mode(self.descriptor.mode()), &self.scalars);
         wave.index = index as u32;
-        wave.scratch.resize(self.scratch_size * LANES, 0);
+        if wave.scratch.len() != self.scratch_size * LANES {
+            wave.scratch.resize(self.scratch_size * LANES, 0);
+        }
         for (register, id) in self.id_registers.iter().zip(workgroup) {
             register.iter().for_each(|&register| wave.set_scalar(register, id));
         }

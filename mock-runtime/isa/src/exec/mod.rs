@@ -3,7 +3,8 @@
 //! [`dispatch`] decides which workgroup runs, and [`workgroup`] which of its wavefronts. A wavefront runs a block of
 //! instructions at a time from the [`block_cache`]. There each instruction has been decoded once and turned by
 //! [`lower`] into [steps](step): functions with their operands, chosen so that little is left to decide while they run.
-//! The steps themselves are in [`scalar`], [`vector`], [`matrix`] and [`vector_memory`].
+//! The steps themselves are in [`scalar`], [`vector`], [`matrix`] and [`vector_memory`]. With AVX-512, a block that has run
+//! often is translated into [`native`] code. With several threads, workgroups [`run_ahead`] of their turn.
 
 mod access;
 mod bits;
@@ -17,18 +18,23 @@ mod fault;
 mod float;
 #[allow(unsafe_code, reason = "only assembly reaches the control registers")]
 mod float_environment;
+mod grid;
+mod half_precision;
 mod launch;
 mod lower;
 mod matrix;
 #[allow(unsafe_code, reason = "kernels work on the host's own memory")]
 mod memory;
 mod mode;
+#[allow(unsafe_code, reason = "it makes machine code, and runs it")]
+mod native;
 mod observer;
 mod overrun;
 mod program;
 mod progress;
 #[allow(unsafe_code, reason = "registers are aligned by hand")]
 mod registers;
+mod run_ahead;
 mod scalar;
 mod scalar_input;
 mod scramble;
@@ -39,6 +45,7 @@ mod small_float;
 mod step;
 mod step_list;
 mod table;
+mod transcendental;
 mod vector;
 mod vector_memory;
 mod wave;
@@ -54,5 +61,6 @@ pub use observer::{MemoryAccess, Observer, Registers, Site, WaveId};
 pub use overrun::Overrun;
 pub use program::Program;
 pub use progress::Progress;
+pub use run_ahead::Threads;
 pub use scramble::Scramble;
 pub use simd::Simd;

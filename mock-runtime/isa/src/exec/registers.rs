@@ -7,7 +7,7 @@ use crate::lanes::{LANES, Lanes};
 
 /// A value that starts on a cache line.
 #[derive(Clone, Copy, Debug)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub(crate) struct Aligned<T>(pub(crate) T);
 
 /// Room for the unpacked factors of a matrix instruction. It is too large to be cleared for each.
@@ -21,7 +21,8 @@ impl Workspace {
     #[cold]
     #[inline(never)]
     pub(crate) fn boxed() -> Box<Self> {
-        Box::new(Self { singles: Aligned([[0.0; _]; _]), doubles: Aligned([[0.0; _]; _]) })
+        // SAFETY: zeros are numbers.
+        unsafe { Box::new_zeroed().assume_init() }
     }
 }
 
@@ -47,6 +48,11 @@ impl Register {
         Self(Self::FIRST_TEMPORARY).after(2 * pair)
     }
 
+    /// Where it is in the file, in bytes.
+    pub(crate) fn offset(self) -> usize {
+        usize::from(self.0) * size_of::<Lanes>()
+    }
+
     /// The register `count` places further on, or the last one if there are not so many.
     #[inline(always)]
     pub(crate) fn after(self, count: u32) -> Self {
@@ -60,8 +66,8 @@ impl From<Vgpr> for Register {
     }
 }
 
-/// One more than a [`Register`] can be, so that each is the low half of a pair.
-const REGISTERS: usize = Register::COUNT as usize + 1;
+/// Three more than a [`Register`] can be, so that each is the first of four.
+const REGISTERS: usize = Register::COUNT as usize + 3;
 
 const CACHE_LINE: usize = 64;
 const SLACK: usize = CACHE_LINE / size_of::<u32>();
@@ -87,11 +93,23 @@ impl Default for VectorFile {
 }
 
 impl VectorFile {
+    #[inline(always)]
+    pub(crate) fn as_mut_ptr(&mut self) -> *mut Lanes {
+        self.first.as_ptr()
+    }
+
     /// A register and the next.
     #[inline(always)]
     pub(crate) fn pair(&self, register: Register) -> &[Lanes; 2] {
-        // SAFETY: the file has every register, and one more.
+        // SAFETY: the file has every register, and three more.
         unsafe { self.first.add(register.0.into()).cast().as_ref() }
+    }
+
+    /// A register and the next three.
+    #[inline(always)]
+    pub(crate) fn four_mut(&mut self, register: Register) -> &mut [Lanes; 4] {
+        // SAFETY: the file has every register and three more, and is borrowed exclusively.
+        unsafe { self.first.add(register.0.into()).cast().as_mut() }
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Converts to and from the formats that are narrower than single precision.
 
-use super::float::{from_half, power_of_two, split};
+use super::float::{power_of_two, split};
+use super::half_precision::from_half;
 use crate::decode::FloatFormat::{self, *};
 
 /// How a value is made to fit.

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic::UnwindSafe;
 
 use super::context::Context;
-use super::fault::StepResult;
+use super::fault::{Fault, StepResult};
 #[cfg(target_arch = "x86_64")]
 use super::simd::x86::{Avx2, Avx512, with_avx2, with_avx512};
 use super::simd::{Extension, Portable, Simd, Vectors};
@@ -69,16 +69,10 @@ impl<T> Routine<T> {
 
     /// A task's portable version, and on x86-64 those for AVX2 and AVX-512.
     pub(crate) const fn all_versions<K: Task<Operands = T>>() -> Self {
-        Self::up_to_avx2::<K>().and_avx512::<K>()
-    }
-
-    /// Adds a task's version for AVX-512, on x86-64.
-    #[allow(clippy::extra_unused_type_parameters, reason = "only x86-64 has that version")]
-    pub(crate) const fn and_avx512<K: Task<Operands = T>>(self) -> Self {
         #[cfg(target_arch = "x86_64")]
-        return Self { avx512: Some(run_avx512::<K>), ..self };
+        return Self { avx512: Some(run_avx512::<K>), ..Self::up_to_avx2::<K>() };
         #[cfg(not(target_arch = "x86_64"))]
-        self
+        Self::up_to_avx2::<K>()
     }
 
     /// The fastest version that needs no more than `simd`.
@@ -142,7 +136,7 @@ pub(crate) struct Step {
     function: ErasedFunction,
     operands: Box<dyn Operands>,
     /// The instruction that it belongs to, for faults.
-    pub(crate) mnemonic: &'static str,
+    mnemonic: &'static str,
     pub(crate) pc: u64,
 }
 
@@ -162,6 +156,16 @@ impl Step {
     pub(crate) fn run(&self, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
         // SAFETY: `new` paired the function with operands of its type, and took it from a `Handler`, which runs here.
         unsafe { (self.function)((&raw const *self.operands).cast(), wave, context) }
+    }
+
+    /// As [`run`](Self::run), but gives only a fault that stops the dispatch.
+    #[inline(always)]
+    pub(crate) fn run_or_tolerate(
+        &self,
+        wave: &mut Wave,
+        context: &mut Context<'_, '_>,
+    ) -> Result<(), Box<Fault>> {
+        self.run(wave, context).or_else(|fault| context.tolerate(fault, (self.mnemonic, self.pc), wave))
     }
 
     /// Its operands, if they are a `T`.

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::clock::ClockReadings;
 use super::compute_units::Place;
 use super::mode::Mode;
-use super::registers::{Register, VectorFile};
+use super::registers::{Aligned, Register, VectorFile};
 use crate::decode::{Condition, Sgpr, Vgpr};
 use crate::descriptor::KernelDescriptor;
 use crate::lanes::{ALL_LANES, LANES, LaneMask, Lanes};
@@ -22,8 +22,8 @@ pub(crate) mod hidden {
 
     /// Takes results that are thrown away, or that still need masking.
     pub(crate) const TEMPORARY: Sgpr = Sgpr::new(244);
-    /// The offset in each lane's stack that a buffer instruction starts from.
-    pub(crate) const STACK_FRAME: Sgpr = Sgpr::new(246);
+    /// Where a buffer instruction starts from: an address, or an offset in each lane's stack.
+    pub(crate) const BUFFER_BASE: Sgpr = Sgpr::new(246);
     /// Is never written.
     pub(crate) const ZERO: Sgpr = Sgpr::new(254);
 
@@ -33,8 +33,12 @@ pub(crate) mod hidden {
     }
 }
 
+/// After this many instructions a wavefront gives way to the next, which it may be waiting for.
+pub(crate) const QUANTUM: u64 = 10_000;
+
 /// What a wavefront does after a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub(crate) enum Flow {
     Next,
     /// Lets others run.
@@ -48,11 +52,11 @@ pub(crate) enum Flow {
 pub(crate) struct Activity {
     pub(crate) has_written: bool,
     /// Atomic operations and uncached loads since it last changed anything.
-    pub(crate) polls: u32,
+    pub(crate) polls: u8,
 }
 
 /// A wavefront that has polled this often without changing anything gives way at the end of its block.
-const POLLS_BEFORE_YIELD: u32 = 32;
+const POLLS_BEFORE_YIELD: u8 = 32;
 
 pub(crate) struct Wave {
     /// Its place among its workgroup's wavefronts.
@@ -73,13 +77,13 @@ pub(crate) struct Wave {
     pub(crate) scratch: Vec<u8>,
     pub(crate) vectors: VectorFile,
     /// Bytes, so that a pair is one access. There is room for the widest access at any number.
-    scalars: [u8; 4 * (256 + 16)],
+    scalars: Aligned<[u8; 4 * (256 + 16)]>,
 }
 
 impl Default for Wave {
     fn default() -> Self {
         let (mode, activity, clock_readings, scratch, vectors) = Default::default();
-        let (pc, flow, scc, grid_round, scalars) = (0, Flow::Next, false, None, [0; _]);
+        let (pc, flow, scc, grid_round, scalars) = (0, Flow::Next, false, None, Aligned([0; _]));
         Self {
             index: 0,
             place: Place::default(),
@@ -98,11 +102,16 @@ impl Default for Wave {
 }
 
 impl Wave {
+    /// Where a scalar register is in it, in bytes.
+    pub(crate) fn offset_of_scalar(register: Sgpr) -> usize {
+        std::mem::offset_of!(Self, scalars) + 4 * usize::from(register.number())
+    }
+
     /// Makes it a new wavefront. As on hardware, its vector registers keep their old values.
     #[inline(always)]
     pub(super) fn restart(&mut self, pc: u64, mode: Mode, scalars: &Scalars) {
         (self.pc, self.mode) = (pc, mode);
-        self.scalars[..scalars.len()].copy_from_slice(scalars);
+        self.scalars.0[..scalars.len()].copy_from_slice(scalars);
         (self.scc, self.clock_readings, self.grid_round) = Default::default();
     }
 
@@ -112,7 +121,7 @@ impl Wave {
     }
 
     pub(crate) fn note_poll(&mut self) {
-        self.activity.polls += 1;
+        self.activity.polls = self.activity.polls.saturating_add(1);
         if self.activity.polls >= POLLS_BEFORE_YIELD {
             self.flow = Flow::Sleep;
         }
@@ -120,14 +129,14 @@ impl Wave {
 
     #[inline(always)]
     fn scalar_bytes<const N: usize>(&self, register: Sgpr) -> [u8; N] {
-        *self.scalars[4 * usize::from(register.number())..]
+        *self.scalars.0[4 * usize::from(register.number())..]
             .first_chunk()
             .expect("there is room at any number")
     }
 
     #[inline(always)]
     pub(crate) fn set_scalar_bytes<const N: usize>(&mut self, register: Sgpr, bytes: [u8; N]) {
-        self.scalars[4 * usize::from(register.number())..][..N].copy_from_slice(&bytes);
+        self.scalars.0[4 * usize::from(register.number())..][..N].copy_from_slice(&bytes);
     }
 
     #[inline(always)]
@@ -202,7 +211,7 @@ impl Wave {
         ] {
             (0..count as u32).for_each(|number| self.vector(first.after(number)).hash(&mut hasher));
         }
-        (self.pc, self.scc, &self.scalars[..size_of::<Scalars>()], &self.scratch).hash(&mut hasher);
+        (self.pc, self.scc, &self.scalars.0[..size_of::<Scalars>()], &self.scratch).hash(&mut hasher);
         hasher.finish()
     }
 }

@@ -3,16 +3,18 @@
 use super::block_cache::BlockCache;
 use super::compute_units::Place;
 use super::context::{Context, DispatchState};
-use super::fault::{Cause, Fault, StepFault};
+use super::fault::{Cause, Fault};
+use super::grid::Stretch;
 use super::launch::WaveSetup;
 use super::memory::GlobalMemory;
+use super::mode::Mode;
+use super::native::{Entry, Frame};
 use super::observer::{Observer, WaveId};
 use super::progress::Progress;
-use super::wave::{Activity, Flow, Wave};
-use crate::lanes::LANES;
+use super::wave::{Activity, Flow, QUANTUM, Wave};
 
-/// After this many instructions a wavefront gives way to the next, which it may be waiting for.
-const QUANTUM: u64 = 10_000;
+/// Workgroups that have ended, whose memory serves later ones.
+pub(super) type Spares = Vec<Box<Workgroup>>;
 
 #[derive(Default)]
 pub(super) struct Workgroup {
@@ -27,6 +29,22 @@ pub(super) struct Workgroup {
     barriers: u64,
     /// How many instructions it has run.
     pub(super) executed: u64,
+    /// Where its round stands, if it was held in the middle of one.
+    held: Option<Round>,
+}
+
+/// One turn for each wavefront that can run.
+#[derive(Clone, Copy)]
+struct Round {
+    /// Whose turn it is, and how many instructions that has taken so far.
+    position: usize,
+    count: u64,
+    progress: Progress,
+    is_any_ready: bool,
+}
+
+impl Round {
+    const NEW: Self = Self { position: 0, count: 0, progress: Progress::Stuck, is_any_ready: false };
 }
 
 #[derive(Default)]
@@ -45,11 +63,26 @@ pub(super) struct Resources<'a, 'b> {
     pub(super) global: &'a mut GlobalMemory<'b>,
     pub(super) observer: &'a mut (dyn Observer + 'b),
     pub(super) state: &'a mut DispatchState,
+    /// Whether it runs before its turn, and so is held before an ordered block.
+    pub(super) is_ahead: bool,
 }
 
 impl Workgroup {
-    /// Makes it the workgroup with this id, about to start.
-    pub(super) fn restart(&mut self, id: [u32; 3], place: Place, setup: &WaveSetup) {
+    /// Takes the first workgroup of a stretch that has one.
+    #[inline(never)]
+    pub(super) fn start_first(
+        spare: Option<Box<Self>>,
+        stretch: &mut Stretch,
+        setup: &WaveSetup,
+    ) -> Box<Self> {
+        let (mut workgroup, (id, place)) =
+            (spare.unwrap_or_default(), stretch.first(setup).unwrap_or_default());
+        stretch.drop_first(setup);
+        workgroup.restart(id, place, setup);
+        workgroup
+    }
+
+    fn restart(&mut self, id: [u32; 3], place: Place, setup: &WaveSetup) {
         let shape = setup.shape(id);
         (self.id, self.waves, self.unfinished) = (id, shape.waves(), shape.waves());
         (self.barriers, self.executed) = (0, 0);
@@ -78,63 +111,88 @@ impl Workgroup {
         self.waves
     }
 
-    /// Gives each wavefront that can run one turn.
+    /// Runs rounds, in which each wavefront that can run has one turn, for as long as they are busy and have taken fewer than
+    /// `budget` instructions. Tells how the last went, and whether there was one before it.
+    ///
+    /// A workgroup that is held counts as waiting, and the next call goes on from there.
     #[inline(never)]
-    pub(super) fn run_waves(&mut self, resources: &mut Resources<'_, '_>) -> Result<Progress, Fault> {
-        let Self { id, lds, slots, waves, unfinished, barriers, executed } = self;
+    pub(super) fn run_waves(
+        &mut self,
+        budget: u64,
+        resources: &mut Resources<'_, '_>,
+    ) -> Result<(Progress, bool), Box<Fault>> {
+        let Self { id, lds, slots, waves, unfinished, barriers, executed, held } = self;
+        let Resources { setup, is_ahead, .. } = *resources;
         let mut context = Context {
             global: resources.global,
             lds,
             dispatch: resources.state,
             observer: resources.observer,
             workgroup: id,
+            setup,
         };
-        let (slots, mut progress) = (&mut slots[..*waves], Progress::Stuck);
-        let mut is_any_ready = false;
-        for slot in slots.iter_mut() {
-            if slot.resumes_at_barrier > *barriers {
-                continue;
-            }
-            let index = slot.wave.index;
-            if resources.code.is_observed {
-                context.observer.turn(WaveId { workgroup: *id, index }, *barriers);
-            }
-            let turn = run(&mut slot.wave, resources.code, resources.setup, &mut context);
-            let (flow, count) =
-                turn.map_err(|fault| fault.into_fault(*id, index as usize, resources.setup))?;
-            let awaits_time = slot.wave.clock_readings.is_waiting;
-            match flow {
-                Flow::Barrier => slot.resumes_at_barrier = *barriers + 1,
-                Flow::End => (slot.resumes_at_barrier, *unfinished) = (u64::MAX, *unfinished - 1),
-                Flow::Sleep if awaits_time || !slot.wave.activity.has_written => {
-                    let waiting = if awaits_time { Progress::Waiting } else { slot.wait(resources.setup) };
+        let (is_observed, enough, mut was_busy) =
+            (resources.code.settings.is_observed, *executed + budget, false);
+        let mut runner =
+            Runner { code: resources.code, frame: Frame::new(&mut context), is_ahead, latest: None };
+        let mut round = held.take().unwrap_or(Round::NEW);
+        loop {
+            while let Some(slot) = slots[..*waves].get_mut(round.position) {
+                if slot.resumes_at_barrier <= *barriers {
+                    if is_observed {
+                        runner
+                            .frame
+                            .context
+                            .observer
+                            .turn(WaveId { workgroup: *id, index: slot.wave.index }, *barriers);
+                    }
+                    if !runner.run(&mut slot.wave, &mut round.count)? {
+                        *held = Some(round);
+                        return Ok((Progress::Waiting, was_busy));
+                    }
+                    let progress = slot.end_turn(*barriers, setup);
+                    *unfinished -= usize::from(slot.wave.flow == Flow::End);
                     // Waiting for someone else does not count toward the limit.
-                    *executed += if waiting == Progress::Stuck { 0 } else { count };
-                    (progress, is_any_ready) = (progress.or(waiting), true);
-                    continue;
+                    *executed += if progress == Progress::Stuck { 0 } else { round.count };
+                    round.is_any_ready |= slot.resumes_at_barrier <= *barriers;
+                    (round.progress, round.count) = (round.progress.or(progress), 0);
                 }
-                Flow::Next | Flow::Sleep => is_any_ready = true,
+                round.position += 1;
             }
-            (progress, slot.fingerprint) = (Progress::Busy, None);
-            *executed += count;
-        }
-        if *unfinished == 0 {
-            if resources.code.is_observed {
-                context.observer.workgroup_ended();
+            if *unfinished == 0 {
+                if is_observed {
+                    runner.frame.context.observer.workgroup_ended();
+                }
+                return Ok((Progress::Done, was_busy));
             }
-            return Ok(Progress::Done);
+            // A barrier does not wait for wavefronts that have ended.
+            *barriers += u64::from(!round.is_any_ready);
+            if *executed > setup.launch.instruction_limit {
+                return Err(fault_of(*id, Cause::Limit(setup.launch.instruction_limit)));
+            }
+            if round.progress != Progress::Busy || *executed >= enough {
+                return Ok((round.progress, was_busy));
+            }
+            (round, was_busy) = (Round::NEW, true);
         }
-        // A barrier does not wait for wavefronts that have ended.
-        *barriers += u64::from(!is_any_ready);
-        let limit = resources.setup.launch.instruction_limit;
-        if self.executed > limit {
-            return Err(Fault { workgroup: Some(self.id), ..Cause::Limit(limit).into() });
-        }
-        Ok(progress)
     }
 }
 
 impl WaveSlot {
+    /// Notes how a turn has ended, and tells whether the wavefront worked or waited in it.
+    #[inline(always)]
+    fn end_turn(&mut self, barriers: u64, setup: &WaveSetup) -> Progress {
+        match self.wave.flow {
+            Flow::Barrier => self.resumes_at_barrier = barriers + 1,
+            Flow::End => self.resumes_at_barrier = u64::MAX,
+            Flow::Sleep if self.wave.clock_readings.is_waiting => return Progress::Waiting,
+            Flow::Sleep if !self.wave.activity.has_written => return self.wait(setup),
+            Flow::Next | Flow::Sleep => {}
+        }
+        self.fingerprint = None;
+        Progress::Busy
+    }
+
     /// Tells whether a waiting wavefront has changed since it last gave way.
     #[cold]
     fn wait(&mut self, setup: &WaveSetup) -> Progress {
@@ -143,62 +201,75 @@ impl WaveSlot {
     }
 }
 
-/// Gives a wavefront its turn. Tells how that ended, and how many instructions it took.
-#[inline(always)]
-fn run(
-    wave: &mut Wave,
-    code: &mut BlockCache,
-    setup: &WaveSetup,
-    context: &mut Context<'_, '_>,
-) -> Result<(Flow, u64), WaveFault> {
-    let mut count = 0;
-    (wave.flow, wave.activity) = (Flow::Next, Activity::default());
-    loop {
-        let block = code
-            .block(wave.pc, wave.mode, context.global)
-            .map_err(|fault| WaveFault { fault, instruction: None })?;
-        wave.pc = block.end;
-        count += block.instructions;
-        for step in &block.steps {
-            if let Err(fault) = step.run(wave, context) {
-                WaveFault { fault, instruction: Some((step.mnemonic, step.pc)) }
-                    .tolerate(wave, setup, context)?;
+/// Runs the blocks of a workgroup's wavefronts.
+struct Runner<'a, 'b, 'c> {
+    code: &'a mut BlockCache,
+    frame: Frame<'a, 'b, 'c>,
+    is_ahead: bool,
+    /// Where the last block that was looked up starts, if it is translated. Most wavefronts go on where the one before did.
+    latest: Option<(u64, Mode, Entry)>,
+}
+
+impl Runner<'_, '_, '_> {
+    /// Gives a wavefront its turn, or the rest of one that has taken `count` instructions, and adds to those.
+    /// Gives false if it is held before the turn's end.
+    #[inline(always)]
+    fn run(&mut self, wave: &mut Wave, count: &mut u64) -> Result<bool, Box<Fault>> {
+        if *count == 0 {
+            (wave.flow, wave.activity) = (Flow::Next, Activity::default());
+        }
+        loop {
+            let before = *count;
+            *count = match self.latest {
+                Some((pc, mode, entry)) if (pc, mode) == (wave.pc, wave.mode) => {
+                    entry.run(wave, &mut self.frame, before)?
+                }
+                _ => match self.look_up(wave)? {
+                    Found::Translated => continue,
+                    Found::Held => return Ok(false),
+                    Found::Steps(instructions) => before + instructions,
+                },
+            };
+            self.frame.context.dispatch.clock.count(*count - before);
+            if wave.flow != Flow::Next || *count >= QUANTUM {
+                return Ok(true);
             }
         }
-        context.dispatch.clock.count(block.instructions);
-        let flow = block.exit.take(wave);
-        if flow != Flow::Next || count >= QUANTUM {
-            return Ok((flow, count));
+    }
+
+    /// Finds a wavefront's next block, and runs it if it is not translated.
+    #[inline(always)]
+    fn look_up(&mut self, wave: &mut Wave) -> Result<Found, Box<Fault>> {
+        let context = &mut *self.frame.context;
+        self.latest = None;
+        let block = self
+            .code
+            .block(wave.pc, wave.mode, context.global)
+            .map_err(|cause| fault_of(*context.workgroup, *cause))?;
+        if block.is_ordered && self.is_ahead {
+            return Ok(Found::Held);
         }
+        if let Some(entry) = block.translation {
+            self.latest = Some((wave.pc, wave.mode, entry));
+            return Ok(Found::Translated);
+        }
+        wave.pc = block.end;
+        for step in &block.steps {
+            step.run_or_tolerate(wave, context)?;
+        }
+        wave.flow = block.exit.take(wave);
+        Ok(Found::Steps(block.instructions))
     }
 }
 
-/// A step's fault, with the mnemonic and the address of its instruction.
-struct WaveFault {
-    fault: Box<StepFault>,
-    instruction: Option<(&'static str, u64)>,
+enum Found {
+    Translated,
+    Held,
+    /// It had this many instructions.
+    Steps(u64),
 }
 
-impl WaveFault {
-    /// Keeps the fault for the dispatch's owner if the wavefront can go on after it, and otherwise gives it back.
-    #[cold]
-    fn tolerate(self, wave: &Wave, setup: &WaveSetup, context: &mut Context<'_, '_>) -> Result<(), Self> {
-        if !context.dispatch.overruns.tolerates(&self.fault.cause) {
-            return Err(self);
-        }
-        let fault = self.into_fault(*context.workgroup, wave.index as usize, setup);
-        context.dispatch.tolerated_faults.push(fault);
-        Ok(())
-    }
-
-    #[cold]
-    fn into_fault(self, workgroup: [u32; 3], wave: usize, setup: &WaveSetup) -> Fault {
-        let work_item = |lane| (setup.shape(workgroup).work_item(wave * LANES + lane), lane as u32);
-        Fault {
-            cause: self.fault.cause,
-            workgroup: Some(workgroup),
-            work_item: self.fault.lane.map(work_item),
-            instruction: self.instruction,
-        }
-    }
+#[cold]
+fn fault_of(workgroup: [u32; 3], cause: Cause) -> Box<Fault> {
+    Box::new(Fault { workgroup: Some(workgroup), ..cause.into() })
 }

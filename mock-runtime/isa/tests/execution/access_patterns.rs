@@ -93,6 +93,92 @@ fn a_store_of_any_pattern_writes_active_lanes_in_order_or_blames_the_first_outsi
     check(&format!("ds_write_b32 v1, v2 offset:3072; {LDS_BACK}"), true);
 }
 
+/// Loads `bytes` at each lane's offset into `v[12:15]`, and stores those in the neighbouring 16 bytes. A buffer ends
+/// with the first half of the array.
+fn check_copy(load: &str, store: &str, bytes: usize, end: u32) {
+    let source = format!(
+        "{PROLOGUE}; s_add_u32 s12, s4, 528; s_mov_b32 s13, s5; s_movk_i32 s14, 0x200; s_mov_b32 s15, 0
+         {load}; v_xor_b32 v1, 16, v1; {store}"
+    );
+    let mut rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
+    for _ in 0..20 {
+        let (offsets, exec): ([u32; 64], _) =
+            (std::array::from_fn(|_| rng.next_u32() % 64 * 16), active_lanes(&mut rng));
+        let array: Vec<_> = (0..ARRAY_BYTES / 4).map(|_| rng.next_u32()).collect();
+        let data = [&offsets[..], &[0; 64], &[exec as u32, (exec >> 32) as u32, 0, 0], &array].concat();
+        let before: Vec<_> = array.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let mut expected = before.clone();
+        for offset in (0..64)
+            .filter(|lane| exec >> lane & 1 == 1)
+            .map(|lane| offsets[lane])
+            .filter(|&offset| offset < end)
+        {
+            expected[offset as usize ^ 16..][..bytes].copy_from_slice(&before[offset as usize..][..bytes]);
+        }
+        let after = Gpu::new("gfx90a", &source, &data).finish();
+        assert_eq!(
+            Vec::from_iter(after[ARRAY..].iter().flat_map(|word| word.to_le_bytes())),
+            expected,
+            "{load} {exec:#x}"
+        );
+    }
+}
+
+#[test]
+fn transfers_of_every_width_move_each_active_lanes_bytes_that_are_inside() {
+    for (load, store, registers, bytes) in [
+        ("sbyte", "byte", "v12", 1),
+        ("short_d16_hi", "short_d16_hi", "v12", 2),
+        ("dword", "dword", "v12", 4),
+        ("dwordx2", "dwordx2", "v[12:13]", 8),
+        ("dwordx3", "dwordx3", "v[12:14]", 12),
+        ("dwordx4", "dwordx4", "v[12:15]", 16),
+    ] {
+        let global =
+            [format!("global_load_{load} {registers}, v1"), format!("global_store_{store} v1, {registers}")];
+        let [from, to] = global.map(|start| format!("{start}, s[4:5] offset:528"));
+        check_copy(&from, &to, bytes, ARRAY_BYTES);
+        let [from, to] = [("load", load), ("store", store)]
+            .map(|(kind, width)| format!("buffer_{kind}_{width} {registers}, v1, s[12:15], 0 offen"));
+        check_copy(&from, &to, bytes, ARRAY_BYTES / 2);
+    }
+}
+
+#[test]
+fn lanes_that_share_an_address_do_their_atomic_operations_in_order() {
+    type Combine = fn(u32, u32) -> u32;
+    let mut rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
+    let add_floats: Combine = |old, lane| (f32::from_bits(old) + f32::from_bits(lane)).to_bits();
+    for (global, lds, combine) in [
+        ("add", "add_rtn_u32", u32::wrapping_add as Combine),
+        ("add_f32", "add_rtn_f32", add_floats),
+        ("swap", "wrxchg_rtn_b32", |_, lane| lane),
+    ] {
+        for access in [
+            format!("global_atomic_{global} v2, v1, v2, s[4:5] offset:528 glc"),
+            format!("ds_{lds} v2, v1, v2 offset:3072; {LDS_BACK}"),
+        ] {
+            for places in [1, 2, 3, 64] {
+                let (offsets, exec): ([u32; 64], _) =
+                    (std::array::from_fn(|_| rng.next_u32() % places * 4), active_lanes(&mut rng));
+                let (mut array, mut olds) = (vec![1000; ARRAY_BYTES as usize / 4], Vec::from_iter(0..64));
+                let data =
+                    [&offsets[..], &[0; 64], &[exec as u32, (exec >> 32) as u32, 0, 0], &array].concat();
+                for lane in (0..64).filter(|lane| exec >> lane & 1 == 1) {
+                    let word = &mut array[offsets[lane] as usize / 4];
+                    (olds[lane], *word) = (*word, combine(*word, lane as u32));
+                }
+                let after = Gpu::new("gfx90a", &format!("{PROLOGUE}; {access}; {EPILOGUE}"), &data).finish();
+                assert_eq!(
+                    (&after[RESULTS..EXEC], &after[ARRAY..]),
+                    (&olds[..], &array[..]),
+                    "{access} {exec:#x}"
+                );
+            }
+        }
+    }
+}
+
 #[test]
 fn a_lane_that_is_four_gigabytes_off_is_a_fault() {
     let second_lane = "v_cmp_eq_u32 vcc, 1, v0; v_lshlrev_b32 v10, 2, v0; v_mov_b32 v11, s5";

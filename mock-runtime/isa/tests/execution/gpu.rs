@@ -51,7 +51,7 @@ pub struct Gpu {
     pub launch: Launch,
     pub memory: Memory,
     target: Target,
-    program: Program,
+    pub program: Program,
     pub dispatch: Option<Dispatch>,
 }
 
@@ -100,6 +100,11 @@ impl Gpu {
         self
     }
 
+    pub fn mode(mut self, mode: u32) -> Self {
+        self.memory.image[12] ^= (KEEP_DENORMALS ^ mode) << 12;
+        self
+    }
+
     /// Starts the dispatch or goes on with it, until it ends or waits.
     pub fn run(&mut self) -> Result<Progress, Fault> {
         self.run_with(None)
@@ -132,15 +137,17 @@ impl Gpu {
     #[track_caller]
     pub fn outcome(mut self) -> (Result<Progress, Fault>, Vec<u32>) {
         let mut outcomes = Vec::new();
-        for simd in Simd::available().skip(1).filter(|_| self.dispatch.is_none()) {
-            let program = Program::new(self.target).unwrap().with_simd(simd);
+        let others = Simd::available().skip(1).map(|simd| (simd, u32::MAX));
+        let translated = [0, 1].map(|runs| (Simd::default(), runs));
+        for (simd, runs) in others.chain(translated).filter(|_| self.dispatch.is_none()) {
+            let program = Program::new(self.target).unwrap().with_simd(simd).translating_after(runs);
             let (launch, memory) = (self.launch.clone(), self.memory.clone());
             let mut twin = Self { launch, memory, target: self.target, program, dispatch: None };
-            outcomes.push((simd, (twin.settle(), twin.memory.data().to_vec())));
+            outcomes.push((simd, runs, (twin.settle(), twin.memory.data().to_vec())));
         }
         let outcome = (self.settle(), self.memory.data().to_vec());
-        for (simd, other) in outcomes {
-            assert_eq!(other, outcome, "{simd} differs from {}", Simd::default());
+        for (simd, runs, other) in outcomes {
+            assert_eq!(other, outcome, "{simd}, translating after {runs} runs, differs from the default");
         }
         outcome
     }

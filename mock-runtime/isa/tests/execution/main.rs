@@ -20,3 +20,5 @@ mod observer;
 mod random_code;
 mod scalar;
 mod scheduler;
+mod threads;
+mod translation;

@@ -40,8 +40,6 @@ pub(super) struct Layout {
     pub(super) tiles: Vec<Tile>,
     /// How many elements each tile has.
     pub(super) height: usize,
-    /// The distance between the rows of a tile's elements.
-    pub(super) row_stride: usize,
 }
 
 impl Layout {
@@ -58,8 +56,8 @@ impl Layout {
             (0..depths[factor]).map(place).collect()
         });
         let results = size * size * blocks / LANES;
-        let (height, row_stride) = (results.min(HEIGHT), if is_double { LANES / WIDTH } else { 1 });
-        let mut layout = Self { shape, is_double, elements, steps, tiles: Vec::new(), height, row_stride };
+        let height = results.min(HEIGHT);
+        let mut layout = Self { shape, is_double, elements, steps, tiles: Vec::new(), height };
         for element in (0..results).step_by(HEIGHT) {
             for lane in (0..LANES).step_by(WIDTH) {
                 layout.tiles.push(layout.tile(element, lane));

@@ -27,6 +27,12 @@ pub(super) struct Format {
     pub(super) flushes_denormals: bool,
 }
 
+impl Format {
+    /// Single precision, as it is.
+    pub(super) const PLAIN: Self =
+        Self { element: MatrixElement::F32, is_negated: false, flushes_denormals: false };
+}
+
 pub(super) trait Number: Copy + Default + 'static {
     /// How many registers an element of C or D takes.
     const WORDS: u32;
@@ -40,7 +46,13 @@ pub(super) trait Number: Copy + Default + 'static {
     fn add_scaled(self, part: Self, scale: f64) -> Self;
 
     /// One element of A or B in every lane.
-    fn unpack(format: Format, vectors: &VectorFile, first: Register, element: u32) -> [Self; LANES];
+    fn unpack(
+        format: Format,
+        vectors: &VectorFile,
+        first: Register,
+        element: u32,
+        values: &mut [Self; LANES],
+    );
 
     /// What a sum starts from, given the bits of C.
     fn start(format: Format, words: &Words) -> [Self; WIDTH];
@@ -106,14 +118,19 @@ impl Number for f32 {
     }
 
     #[inline(always)]
-    fn unpack(format: Format, vectors: &VectorFile, first: Register, element: u32) -> [Self; LANES] {
+    fn unpack(
+        format: Format,
+        vectors: &VectorFile,
+        first: Register,
+        element: u32,
+        values: &mut [Self; LANES],
+    ) {
         use MatrixElement::*;
         let bits = format.element.bits().min(32);
         let words = vectors.get(first.after(element * bits / 32));
         let shift = (32 - bits).saturating_sub(element * bits % 32);
         // Xf32 has a sign, an exponent of 8 bits and a fraction of 10.
         let mask = u32::MAX << (32 - if format.element == Xf32 { 19 } else { bits });
-        let mut values = [0.0; LANES];
         macro_rules! each {
             (|$top:ident| $value:expr) => {
                 for (value, word) in values.iter_mut().zip(words) {
@@ -123,15 +140,17 @@ impl Number for f32 {
             };
         }
         match format.element {
+            F32 if !format.flushes_denormals => {
+                values.iter_mut().zip(words).for_each(|(value, &word)| *value = f32::from_bits(word))
+            }
             F64 | F32 | Xf32 | Bf16 => each!(|top| flushed(top, least_kept(format, 8))),
             I8 => each!(|top| ((top as i32 >> 24) as f32).to_bits()),
             F16 => each!(|top| {
                 let is_special = top & !SIGN >= 0x7c00 << 16;
                 widened(flushed(top, least_kept(format, 5)), 5, 15) | if is_special { INFINITY } else { 0 }
             }),
-            Small(format) => look_up(format, vectors, first, element, &mut values),
+            Small(format) => look_up(format, vectors, first, element, values),
         }
-        values
     }
 
     #[inline(always)]
@@ -185,9 +204,15 @@ impl Number for f64 {
     }
 
     #[inline(always)]
-    fn unpack(format: Format, vectors: &VectorFile, first: Register, element: u32) -> [Self; LANES] {
+    fn unpack(
+        format: Format,
+        vectors: &VectorFile,
+        first: Register,
+        element: u32,
+        values: &mut [Self; LANES],
+    ) {
         let [low, high] = vectors.pair(first.after(2 * element));
-        from_fn(|lane| double(format, low[lane], high[lane]))
+        (0..LANES).for_each(|lane| values[lane] = double(format, low[lane], high[lane]));
     }
 
     #[inline(always)]

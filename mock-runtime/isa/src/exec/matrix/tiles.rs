@@ -37,6 +37,8 @@ struct Operands {
     addend: Input,
     destination: Register,
     result_format: Format,
+    /// C's register, if A is dense, the blocks are large, and C and D are single precision with nothing done to them.
+    plain_addend: Option<Register>,
     /// The register with a sparse A's indices, and their first bit.
     indices: Option<(Register, u32)>,
     /// The exponents of the scales of A and B, and their first bits.
@@ -49,8 +51,18 @@ pub(in crate::exec) fn lower(operation: &MatrixMultiply, steps: &mut StepList<'_
     let (element, sources) = (factors[0].element, lane_sources(operation));
     let flushes_factors =
         flushes_denormals || (element == MatrixElement::F32 && steps.options.mode.flushes_single_inputs());
+    let (layout, addend) = (Layout::new(operation), Input::lower(operation.addend, steps));
+    let is_plain = !matches!(element, MatrixElement::F64 | MatrixElement::I8)
+        && !flushes_denormals
+        && !layout.has_small_blocks()
+        && (operation.sparsity.is_none() && operation.scales.is_none());
     let operands = Operands {
-        layout: Layout::new(operation),
+        plain_addend: if let (Input::Registers(first), true) = (&addend, is_plain) {
+            Some(*first)
+        } else {
+            None
+        },
+        layout,
         factors: [0, 1].map(|at| Factor {
             register: factors[at].register.into(),
             format: Format {
@@ -60,7 +72,7 @@ pub(in crate::exec) fn lower(operation: &MatrixMultiply, steps: &mut StepList<'_
             },
             sources: sources[at],
         }),
-        addend: Input::lower(operation.addend, steps),
+        addend,
         destination: operation.destination.into(),
         result_format: Format { element, is_negated: negates[2], flushes_denormals },
         indices: operation.sparsity.map(|it| (it.indices.into(), it.first_bit.into())),
@@ -81,7 +93,7 @@ impl<T: Number> Task for Multiply<T> {
 
     #[inline(always)]
     fn run<V: Vectors>(
-        _: V,
+        simd: V,
         operands: &Operands,
         wave: &mut Wave,
         context: &mut Context<'_, '_>,
@@ -89,10 +101,12 @@ impl<T: Number> Task for Multiply<T> {
         let Operands { layout, result_format, .. } = operands;
         let unpacked = T::workspace(context.dispatch.matrix_workspace.get_or_insert_with(Workspace::boxed));
         let (a, b) = unpacked.split_at_mut(layout.elements[0]);
-        for (at, values) in [&mut *a, &mut b[..layout.elements[1]]].into_iter().enumerate() {
+        // Hiding how many factors there are keeps the compiler from making two copies of this loop.
+        for at in 0..std::hint::black_box(2) {
+            let values = if at == 0 { &mut *a } else { &mut b[..layout.elements[1]] };
             let Factor { register, format, sources } = &operands.factors[at];
             for (element, values) in (0..).zip(values) {
-                *values = T::unpack(*format, &wave.vectors, *register, element);
+                T::unpack(*format, &wave.vectors, *register, element, values);
                 if let Some(sources) = sources {
                     permute(values, sources);
                 }
@@ -105,6 +119,11 @@ impl<T: Number> Task for Multiply<T> {
             .as_ref()
             .map(|[(a, a_bit), (b, b_bit)]| Box::new([a.scales(*a_bit, wave), b.scales(*b_bit, wave)]));
 
+        if let Some(addend) = operands.plain_addend.filter(|_| T::WORDS == 1) {
+            multiply_plainly(simd, operands, addend, a, b, wave);
+            return Ok(());
+        }
+
         // D may overlap C in part only if each is four registers, and a tile reads all four before it writes any.
         for tile in &layout.tiles {
             let (mut words, mut sums) = ([[[0; WIDTH]; 2]; HEIGHT], [[T::default(); WIDTH]; HEIGHT]);
@@ -113,12 +132,12 @@ impl<T: Number> Task for Multiply<T> {
                 sums[row] = T::start(*result_format, &words[row]);
             }
             match &indices {
-                Some(indices) if T::WORDS == 1 => add_sparse(&mut sums, layout, tile, a, b, indices),
+                Some(indices) if T::WORDS == 1 => add_sparse(simd, &mut sums, layout, tile, a, b, indices),
                 _ if let (1, Some(scales)) = (T::WORDS, &scales) => {
-                    add_scaled(&mut sums, layout, tile, a, b, scales)
+                    add_scaled(simd, &mut sums, layout, tile, a, b, scales)
                 }
                 _ if layout.has_small_blocks() => add_small_blocks(&mut sums, layout, tile, a, b),
-                _ => add_dense(&mut sums, layout, tile, a, b, 0..layout.steps[0].len()),
+                _ => add_dense(simd, &mut sums, layout, tile, a, b, 0..layout.steps[0].len()),
             }
             for row in 0..layout.height.min(HEIGHT) {
                 let first = operands.destination.after((tile.element + row as u32) * T::WORDS);
@@ -130,6 +149,34 @@ impl<T: Number> Task for Multiply<T> {
             }
         }
         Ok(())
+    }
+}
+
+/// The usual case, with nothing in its loops but the sums.
+#[inline(always)]
+fn multiply_plainly<T: Number, V: Vectors>(
+    simd: V,
+    operands: &Operands,
+    addend: Register,
+    a: &[T],
+    b: &[T],
+    wave: &mut Wave,
+) {
+    let Operands { layout, destination, .. } = operands;
+    let steps = layout.steps[0].len();
+    for tile in &layout.tiles {
+        let (addends, lanes) =
+            (wave.vectors.four_mut(addend.after(tile.element)), tile.lane & (LANES - WIDTH));
+        let mut sums = [[T::default(); WIDTH]; HEIGHT];
+        for row in 0..HEIGHT {
+            sums[row] = T::start(Format::PLAIN, &[*run_at(&addends[row], lanes); 2]);
+        }
+        add_dense(simd, &mut sums, layout, tile, a, b, 0..steps);
+        let results = wave.vectors.four_mut(destination.after(tile.element));
+        for row in 0..HEIGHT {
+            results[row][lanes..][..WIDTH]
+                .copy_from_slice(&T::finish(Format::PLAIN, &sums[row], &[[0; WIDTH]; 2])[0]);
+        }
     }
 }
 
@@ -181,14 +228,19 @@ fn run_at<T>(values: &[T], place: usize) -> &[T; WIDTH] {
 }
 
 #[inline(always)]
-fn add_products<T: Number>(sums: &mut [T; WIDTH], a: T, b: &[T; WIDTH]) {
-    for lane in 0..WIDTH {
-        sums[lane] = a.mul_add(b[lane], sums[lane]);
+fn add_products<T: Number, V: Vectors>(simd: V, sums: &mut [T; WIDTH], a: T, b: &[T; WIDTH]) {
+    #[inline(always)]
+    fn add<T: Number>(sums: &mut [T; WIDTH], a: T, b: &[T; WIDTH]) {
+        for lane in 0..WIDTH {
+            sums[lane] = a.mul_add(b[lane], sums[lane]);
+        }
     }
+    if V::HAS_FMA { add(sums, a, b) } else { simd.call(|| add(sums, a, b)) }
 }
 
 #[inline(always)]
-fn add_dense<T: Number>(
+fn add_dense<T: Number, V: Vectors>(
+    simd: V,
     sums: &mut Sums<T>,
     layout: &Layout,
     tile: &Tile,
@@ -199,20 +251,21 @@ fn add_dense<T: Number>(
     // Four variables stay in the host's registers, where an array may not.
     let [mut first, mut second, mut third, mut fourth] = *sums;
     for (in_a, in_b) in layout.steps[0][steps.clone()].iter().zip(&layout.steps[1][steps]) {
-        let (rows, columns) = (&a[in_a + tile.row..], run_at(b, in_b + tile.column));
-        let [w, x, y, z] =
-            [rows[0], rows[layout.row_stride], rows[2 * layout.row_stride], rows[3 * layout.row_stride]];
-        add_products(&mut first, w, columns);
-        add_products(&mut second, x, columns);
-        add_products(&mut third, y, columns);
-        add_products(&mut fourth, z, columns);
+        // Only double precision has its rows apart.
+        let stride = if T::WORDS == 1 { 1 } else { LANES / WIDTH };
+        let (rows, columns) = (&a[in_a + tile.row..][..=3 * stride], run_at(b, in_b + tile.column));
+        add_products(simd, &mut first, rows[0], columns);
+        add_products(simd, &mut second, rows[stride], columns);
+        add_products(simd, &mut third, rows[2 * stride], columns);
+        add_products(simd, &mut fourth, rows[3 * stride], columns);
     }
     *sums = [first, second, third, fourth];
 }
 
 /// The steps that share their scales are summed apart, and that sum is scaled.
 #[inline(always)]
-fn add_scaled<T: Number>(
+fn add_scaled<T: Number, V: Vectors>(
+    simd: V,
     sums: &mut Sums<T>,
     layout: &Layout,
     tile: &Tile,
@@ -224,7 +277,7 @@ fn add_scaled<T: Number>(
     for part in 0..usize::from(layout.shape.depth) / STEPS {
         let (mut parts, first_lane) =
             ([[T::default(); WIDTH]; HEIGHT], part * usize::from(layout.shape.size));
-        add_dense(&mut parts, layout, tile, a, b, part * STEPS..(part + 1) * STEPS);
+        add_dense(simd, &mut parts, layout, tile, a, b, part * STEPS..(part + 1) * STEPS);
         let of_columns = run_at(of_b, first_lane + tile.column);
         for (row, (sums, parts)) in sums.iter_mut().zip(&parts).enumerate() {
             let of_row = of_a[first_lane + tile.row + row];
@@ -237,7 +290,8 @@ fn add_scaled<T: Number>(
 
 /// Each stored element of A meets the row of B that its index picks. The other rows take no part, even as NaNs.
 #[inline(always)]
-fn add_sparse<T: Number>(
+fn add_sparse<T: Number, V: Vectors>(
+    simd: V,
     sums: &mut Sums<T>,
     layout: &Layout,
     tile: &Tile,
@@ -250,7 +304,7 @@ fn add_sparse<T: Number>(
             let place = place + tile.row + row;
             let index = indices[place % LANES] >> (first_bit + 2 * (place / LANES) as u32) & 3;
             let columns = run_at(b, layout.steps[1][step / 2 * 4 + index as usize] + tile.column);
-            add_products(sums, a[place], columns);
+            add_products(simd, sums, a[place], columns);
         }
     }
 }

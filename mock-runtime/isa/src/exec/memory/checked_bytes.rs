@@ -48,8 +48,35 @@ impl<'a> CheckedBytes<'a> {
         unsafe { self.start.add(offset as usize).cast::<[u8; N]>().write(value) }
     }
 
+    /// The first `WORDS`, and then zeros.
+    #[inline(always)]
+    pub(crate) fn words<const WORDS: usize>(&self) -> [u32; 4] {
+        assert!(WORDS <= 4 && 4 * WORDS <= self.bytes as usize);
+        let mut words = [0; 4];
+        // SAFETY: the bytes lie in the checked range, which can always be read, and fit in the array.
+        unsafe { self.start.copy_to_nonoverlapping(words.as_mut_ptr().cast(), 4 * WORDS) };
+        words
+    }
+
+    /// Writes the first `WORDS`.
+    #[inline(always)]
+    pub(crate) fn write_words<const WORDS: usize>(&self, words: [u32; 4]) {
+        assert!(WORDS <= 4 && 4 * WORDS <= self.bytes as usize && self.access != Access::Read);
+        // SAFETY: the bytes lie in the array, and in the checked range, which is writable.
+        unsafe { self.start.copy_from_nonoverlapping(words.as_ptr().cast(), 4 * WORDS) };
+    }
+
+    /// Adds to an aligned word atomically, and returns its old value.
+    #[inline(always)]
+    pub(crate) fn add_to_word(&self, value: u32) -> u32 {
+        assert!(self.bytes == 4 && self.access != Access::Read && self.start.addr().is_multiple_of(4));
+        // SAFETY: the bytes are writable, and have the integer's size and alignment.
+        unsafe { AtomicU32::from_ptr(self.start.cast()) }.fetch_add(value, SeqCst)
+    }
+
     /// Changes 4 or 8 bytes atomically. Returns the old value, or `None` if they are misaligned.
-    pub(crate) fn update(&self, change: impl Fn(u64) -> u64) -> Option<u64> {
+    #[inline(always)]
+    pub(crate) fn update(&self, mut change: impl FnMut(u64) -> u64) -> Option<u64> {
         assert!(matches!(self.bytes, 4 | 8) && self.access != Access::Read);
         if !self.start.addr().is_multiple_of(self.bytes as usize) {
             return None;

@@ -1,5 +1,7 @@
 //! How the interpreter asks its owner for memory.
 
+use std::mem::offset_of;
+
 use crate::exec::access::Access;
 
 /// The GPU's page tables.
@@ -17,6 +19,9 @@ pub struct Region {
 }
 
 impl Region {
+    pub(crate) const OFFSET_OF_START: usize = offset_of!(Self, start);
+    pub(crate) const OFFSET_OF_SIZE: usize = offset_of!(Self, size);
+    pub(crate) const OFFSET_OF_HOST: usize = offset_of!(Self, host);
     pub(super) const EMPTY: Self = Self { start: 0, size: 0, host: std::ptr::null_mut() };
 
     /// The `size` bytes at `host`, which a kernel sees at `start`.

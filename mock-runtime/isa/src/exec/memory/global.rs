@@ -22,7 +22,24 @@ const RECENT: usize = 16;
 #[derive(Default)]
 pub(crate) struct RegionHint(Cell<u8>);
 
+impl RegionHint {
+    /// The byte there is always a place among the recent regions.
+    pub(crate) fn as_ptr(&self) -> *const u8 {
+        self.0.as_ptr()
+    }
+}
+
 impl<'a> GlobalMemory<'a> {
+    /// Where the regions for a kind of access are, in bytes from [`recent`](Self::recent).
+    pub(crate) fn offset_of_recent(access: Access) -> usize {
+        access as usize * size_of::<[Region; RECENT]>()
+    }
+
+    #[inline(always)]
+    pub(crate) fn recent(&self) -> *const Region {
+        (&raw const self.recent).cast()
+    }
+
     pub(crate) fn new(device: &'a mut dyn Device) -> Self {
         Self { device, recent: [[Region::EMPTY; _]; _], asked: [0; _] }
     }

@@ -3,15 +3,15 @@
 
 use std::marker::PhantomData;
 
-use super::checked_bytes::CheckedBytes;
 use super::global::{GlobalMemory, RegionHint};
+use super::scattered::Scattered;
 use crate::exec::access::Access;
 use crate::exec::registers::Aligned;
 use crate::exec::simd::Vectors;
-use crate::lanes::{ALL_LANES, LANES, LaneMask, Lanes, first_lane, lanes_of};
+use crate::lanes::{ALL_LANES, LANES, LaneMask, Lanes, first_lane};
 
 /// Each lane's offset in an array of words.
-static CONSECUTIVE: Aligned<Lanes> = {
+pub(crate) static CONSECUTIVE: Aligned<Lanes> = {
     let (mut offsets, mut lane) = ([0; LANES], 0);
     while lane < LANES {
         offsets[lane] = 4 * lane as u32;
@@ -19,6 +19,9 @@ static CONSECUTIVE: Aligned<Lanes> = {
     }
     Aligned(offsets)
 };
+
+/// How many bytes after its own words a wavefront asks the host to fetch those of a later one.
+pub(crate) const PREFETCH_DISTANCE: usize = 8 * size_of::<Lanes>();
 
 /// How many lanes make a row.
 const ROW: usize = 16;
@@ -132,7 +135,7 @@ impl<'a> Window<'a> {
             }
         }
         let rows = Rows { starts, is_consecutive: IS_CONSECUTIVE, borrow: PhantomData };
-        (!simd.any_above(deviation, simd.splat(0))).then_some(rows)
+        (simd.is_above(deviation, simd.splat(0)) == 0).then_some(rows)
     }
 
     /// `None` unless the accesses of all `active` lanes lie in the window.
@@ -144,7 +147,7 @@ impl<'a> Window<'a> {
         active: LaneMask,
         offsets: &'a mut Lanes,
     ) -> Option<Scattered<'a>> {
-        if !simd.all_within(register, self.origin, self.last, active) {
+        if active == 0 || !simd.all_within(register, self.origin, self.last, active) {
             return None;
         }
         for first in simd.parts() {
@@ -155,55 +158,8 @@ impl<'a> Window<'a> {
                 .zip(&mut *offsets)
                 .for_each(|(lane, offset)| *offset = offset.wrapping_add(lane * self.stride));
         }
-        Some(Scattered { start: self.start, offsets, active, bytes: self.bytes, access: self.access })
-    }
-}
-
-/// For each active lane, `bytes` at its offset allow the access.
-pub(crate) struct Scattered<'a> {
-    start: *mut u8,
-    offsets: &'a Lanes,
-    active: LaneMask,
-    bytes: u32,
-    access: Access,
-}
-
-impl Scattered<'_> {
-    /// Hands each active lane its bytes, lowest lane first.
-    #[inline(always)]
-    pub(crate) fn each(&self, mut act: impl FnMut(usize, CheckedBytes<'_>)) {
-        lanes_of(self.active).for_each(|lane| act(lane, self.bytes_of(lane)));
-    }
-
-    /// `lane` is an active one.
-    #[inline(always)]
-    fn bytes_of(&self, lane: usize) -> CheckedBytes<'_> {
-        // SAFETY: `Window::scattered` has checked the offset of each active lane.
-        unsafe {
-            CheckedBytes::new(self.start.wrapping_add(self.offsets[lane] as usize), self.bytes, self.access)
-        }
-    }
-
-    /// Gives each active lane the word at its offset.
-    #[inline(never)]
-    pub(crate) fn load(&self, register: &mut Lanes) {
-        self.each_unrolled(|lane, bytes| register[lane] = bytes.word(0));
-    }
-
-    /// Puts each active lane's word at its offset.
-    #[inline(never)]
-    pub(crate) fn store(&self, register: &Lanes) {
-        self.each_unrolled(|lane, bytes| bytes.write(0, register[lane].to_le_bytes()));
-    }
-
-    /// As [`each`](Self::each), in more code that is quicker for a full wavefront.
-    #[inline(always)]
-    fn each_unrolled(&self, mut act: impl FnMut(usize, CheckedBytes<'_>)) {
-        if self.active == ALL_LANES {
-            (0..LANES).for_each(|lane| act(lane, self.bytes_of(lane)));
-        } else {
-            self.each(act);
-        }
+        // SAFETY: the offset of each active lane has been checked.
+        Some(unsafe { Scattered::new(self.start, offsets, active, self.bytes, self.access) })
     }
 }
 
@@ -219,9 +175,8 @@ impl Contiguous<'_> {
     /// Asks for the words that a later wavefront will probably want. The host's own prefetching stops at each page.
     #[inline(always)]
     pub(crate) fn prefetch_next<V: Vectors>(&self, simd: V) {
-        const AHEAD: usize = 8 * size_of::<Lanes>();
         for line in 0..size_of::<Lanes>() / 64 {
-            simd.prefetch(self.start.wrapping_add(AHEAD + 64 * line));
+            simd.prefetch(self.start.wrapping_add(PREFETCH_DISTANCE + 64 * line));
         }
     }
 
@@ -257,7 +212,7 @@ impl Contiguous<'_> {
 /// For each row of lanes, one word that can be read, or one for each of its lanes.
 pub(crate) struct Rows<'a> {
     starts: [*mut u8; LANES / ROW],
-    is_consecutive: bool,
+    pub(crate) is_consecutive: bool,
     borrow: PhantomData<&'a [u8]>,
 }
 

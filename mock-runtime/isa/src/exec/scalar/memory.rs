@@ -6,7 +6,7 @@ use crate::exec::context::Context;
 use crate::exec::exit::Exit;
 use crate::exec::fault::{Cause, StepFault, StepResult};
 use crate::exec::memory::RegionHint;
-use crate::exec::step::Function;
+use crate::exec::step::{Function, Step};
 use crate::exec::step_list::StepList;
 use crate::exec::wave::{Flow, Wave, hidden};
 use crate::lanes::{LANES, first_lane};
@@ -54,6 +54,11 @@ pub(in crate::exec) fn lower(operation: &ScalarMemory, steps: &mut StepList<'_>)
     }
     steps.push_plain(Operands { data, words, address, is_uncached, hint: RegionHint::default() }, function);
     None
+}
+
+/// Where a step finds its region, if it is a scalar access.
+pub(in crate::exec) fn hint_of(step: &Step) -> Option<&RegionHint> {
+    step.operands::<Operands>().map(|operands| &operands.hint)
 }
 
 impl From<ScalarAddress> for Address {

@@ -7,4 +7,4 @@ mod memory;
 mod row;
 
 pub(super) use alu::lower as lower_alu;
-pub(super) use memory::lower as lower_memory;
+pub(super) use memory::{hint_of, lower as lower_memory};

@@ -29,6 +29,14 @@ impl Simd {
         self.0
     }
 
+    /// Whether blocks can be translated into these instructions.
+    pub(crate) fn has_translator(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.0 == Extension::Avx512;
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+
     /// Those that this processor has, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
         let choices = [

@@ -5,6 +5,7 @@
 
 mod choice;
 mod portable;
+mod transpose;
 mod vectors;
 #[cfg(target_arch = "x86_64")]
 pub(super) mod x86;
@@ -12,4 +13,5 @@ pub(super) mod x86;
 pub(super) use choice::Extension;
 pub use choice::Simd;
 pub(super) use portable::Portable;
+pub(super) use transpose::transposed;
 pub(super) use vectors::Vectors;

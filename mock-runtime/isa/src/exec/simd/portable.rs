@@ -14,7 +14,13 @@ pub(crate) struct Portable;
 
 impl Vectors for Portable {
     const WIDTH: usize = WIDTH;
+    const HAS_FMA: bool = cfg!(not(target_arch = "x86_64"));
     type Words = Words;
+
+    #[inline(never)]
+    fn call<R, F: FnOnce() -> R>(self, work: F) -> R {
+        work()
+    }
 
     #[inline]
     fn splat(self, word: u32) -> Words {
@@ -52,8 +58,8 @@ impl Vectors for Portable {
     }
 
     #[inline]
-    fn any_above(self, a: Words, b: Words) -> bool {
-        a.iter().zip(b).any(|(&a, b)| a > b)
+    fn is_above(self, a: Words, b: Words) -> u64 {
+        (0..WIDTH).fold(0, |bits, lane| bits | u64::from(a[lane] > b[lane]) << lane)
     }
 
     #[inline]

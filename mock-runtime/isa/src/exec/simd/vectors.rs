@@ -5,6 +5,8 @@ use crate::lanes::{ALL_LANES, LANES, LaneMask, Lanes};
 /// Operations on [`WIDTH`](Self::WIDTH) lanes at once. In `bits`, the lowest stands for the first of them.
 pub(crate) trait Vectors: Copy {
     const WIDTH: usize;
+    /// Whether a fused multiply-add is an instruction, and not a call of the C library.
+    const HAS_FMA: bool = true;
     type Words: Copy;
 
     fn splat(self, word: u32) -> Self::Words;
@@ -15,10 +17,10 @@ pub(crate) trait Vectors: Copy {
     fn greater(self, a: Self::Words, b: Self::Words) -> Self::Words;
     fn select(self, bits: u64, set: Self::Words, clear: Self::Words) -> Self::Words;
     fn is_negative(self, a: Self::Words) -> u64;
-    fn any_above(self, a: Self::Words, b: Self::Words) -> bool;
+    fn is_above(self, a: Self::Words, b: Self::Words) -> u64;
 
-    /// As [`merge`](Self::merge), in one copy of the code that all callers share.
-    fn merge_by_call(self, register: &mut Lanes, new: &Lanes, active: LaneMask);
+    /// Runs `work` in a function of its own, which has these instructions. Only what is inlined into `work` gets them.
+    fn call<R, F: FnOnce() -> R>(self, work: F) -> R;
 
     /// A hint, for which any address will do.
     fn prefetch(self, _address: *const u8) {}
@@ -50,7 +52,17 @@ pub(crate) trait Vectors: Copy {
                 most = self.select(active >> first, self.greater(most, words(first)), most);
             }
         }
-        self.any_above(most, self.splat(limit))
+        self.is_above(most, self.splat(limit)) != 0
+    }
+
+    /// The lanes whose word is above `limit`.
+    #[inline(always)]
+    fn above(self, lanes: &Lanes, limit: u32) -> LaneMask {
+        let mut above = 0;
+        for first in self.parts() {
+            above |= self.is_above(self.load(lanes, first), self.splat(limit)) << first;
+        }
+        above
     }
 
     /// Whether each active lane's word is `origin` plus at most `span`, wrapping.
@@ -83,6 +95,15 @@ pub(crate) trait Vectors: Copy {
             signs |= self.is_negative(self.load(lanes, first)) << first;
         }
         signs
+    }
+
+    /// As [`merge`](Self::merge), in one copy of the code that all callers share.
+    #[inline(always)]
+    fn merge_by_call(self, register: &mut Lanes, new: &Lanes, active: LaneMask) {
+        self.call(
+            #[inline(always)]
+            move || self.merge(register, new, active),
+        )
     }
 
     /// Gives the `active` lanes of a register new values.

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::vectors::Vectors;
-use crate::lanes::{LaneMask, Lanes};
+use crate::lanes::Lanes;
 
 /// Defines a type whose values prove that the processor has some features, and its implementation of [`Vectors`].
 /// It also defines the macro `$with`, which compiles a function for those features.
@@ -26,10 +26,9 @@ macro_rules! extension {
                 Self(())
             }
 
-            #[inline(never)]
             $(#[target_feature(enable = $feature)])*
-            fn shared_merge(self, register: &mut Lanes, new: &Lanes, active: LaneMask) {
-                self.merge(register, new, active);
+            fn with_features<R, F: FnOnce() -> R>(work: F) -> R {
+                work()
             }
         }
 
@@ -43,9 +42,11 @@ macro_rules! extension {
             type Words = $words;
 
             #[inline(always)]
-            fn merge_by_call(self, register: &mut Lanes, new: &Lanes, active: LaneMask) {
+            fn call<R, F: FnOnce() -> R>(self, work: F) -> R {
+                // The compiler ignores `#[inline(never)]` on a function with features, so it must not see which this is.
+                let function: unsafe fn(F) -> R = std::hint::black_box(Self::with_features::<R, F>);
                 // SAFETY: `self` proves the features.
-                unsafe { self.shared_merge(register, new, active) }
+                unsafe { function(work) }
             }
 
             #[inline(always)]
@@ -94,7 +95,7 @@ extension! {
     fn select(bits: u64, set: __m256i, clear: __m256i) -> __m256i { _mm256_blendv_epi8(clear, set, spread(bits)) }
     fn is_negative(a: __m256i) -> u64 { signs(a) }
     fn greater(a: __m256i, b: __m256i) -> __m256i { _mm256_max_epu32(a, b) }
-    fn any_above(a: __m256i, b: __m256i) -> bool { signs(_mm256_cmpeq_epi32(_mm256_min_epu32(a, b), a)) != 0xff }
+    fn is_above(a: __m256i, b: __m256i) -> u64 { signs(_mm256_cmpeq_epi32(_mm256_min_epu32(a, b), a)) ^ 0xff }
 
     @unsafe
     fn read_where(bits: u64, from: *const u8, otherwise: __m256i) -> __m256i {
@@ -114,7 +115,7 @@ extension! {
     fn select(bits: u64, set: __m512i, clear: __m512i) -> __m512i { _mm512_mask_blend_epi32(bits as u16, clear, set) }
     fn is_negative(a: __m512i) -> u64 { _mm512_movepi32_mask(a).into() }
     fn greater(a: __m512i, b: __m512i) -> __m512i { _mm512_max_epu32(a, b) }
-    fn any_above(a: __m512i, b: __m512i) -> bool { _mm512_cmpgt_epu32_mask(a, b) != 0 }
+    fn is_above(a: __m512i, b: __m512i) -> u64 { _mm512_cmpgt_epu32_mask(a, b).into() }
 
     @unsafe
     fn read_where(bits: u64, from: *const u8, otherwise: __m512i) -> __m512i {

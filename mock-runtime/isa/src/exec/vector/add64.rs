@@ -30,7 +30,7 @@ pub(super) fn join_to_last_step(high: &RowOperands, steps: &mut StepList<'_>) ->
         && !high.sources[..2].iter().any(is_low_sum);
     if is_pair {
         steps.steps.pop();
-        steps.push(&Routine::all_versions::<Add64>(), Add64 { low, high: *high });
+        steps.push(&Routine::up_to_avx2::<Add64>(), Add64 { low, high: *high });
     }
     is_pair
 }

@@ -28,6 +28,7 @@ pub(in crate::exec) fn lower(operations: &[VectorAlu], steps: &mut StepList<'_>)
 }
 
 /// Whether the high half of a packed instruction reads the register that the low half writes.
+#[inline(never)]
 fn halves_overlap(operations: &[VectorAlu]) -> bool {
     let [VectorAlu { destination: Some(written), .. }, high] = operations else { return false };
     high.sources.iter().flatten().any(|source| Input::register_of(source) == Some(written.register.into()))

@@ -5,7 +5,7 @@
 
 use crate::decode::{DataType, Relations};
 use crate::exec::bits::join;
-use crate::exec::float::{from_half, to_half_saturating};
+use crate::exec::half_precision::{from_half, to_half_saturating};
 
 /// What a lane knows besides the values of its sources.
 #[derive(Clone, Copy)]
@@ -17,11 +17,15 @@ pub(super) struct LaneState {
     pub(super) truth_table: u8,
     /// Whether an integer or a narrow floating-point result that does not fit becomes the nearest that does.
     pub(super) saturates: bool,
+    /// Whether all lanes are computed together. Halves then come and go in single precision, and each NaN is computed again.
+    pub(super) is_vectorised: bool,
 }
 
 pub(super) trait Input {
     /// `None` if it is no operand of the instruction.
     const TYPE: Option<DataType> = None;
+    /// Whether the row takes it in single precision, though it has half.
+    const IS_WIDENED: bool = false;
     type Value;
 
     /// `bits` are those of the source at this position. Any above its type's size are arbitrary.
@@ -32,10 +36,12 @@ pub(super) trait Output {
     /// The type of what goes to vector registers.
     const TYPE: Option<DataType>;
     const WRITES_MASK: bool = false;
+    /// Whether the row gives it in single precision, though it has half.
+    const IS_NARROWED: bool = false;
     type Value;
 
     /// The bits for the vector registers, and the bit for the mask.
-    fn put(value: Self::Value, saturates: bool) -> (u64, bool);
+    fn put(value: Self::Value, state: &LaneState) -> (u64, bool);
 }
 
 macro_rules! types {
@@ -58,7 +64,8 @@ macro_rules! types {
             type Value = $value;
 
             #[inline(always)]
-            fn put($result: $value, $saturates: bool) -> (u64, bool) {
+            fn put($result: $value, state: &LaneState) -> (u64, bool) {
+                let $saturates = state.saturates;
                 ($put, false)
             }
         }
@@ -77,8 +84,6 @@ types! {
     SatI16: B16, i64, |bits| (bits as i16).into(), |value, saturates| fit(value, saturates, -0x8000, 0x7fff) & 0xffff;
     SatU32: B32, i64, |bits| (bits as u32).into(), |value, saturates| fit(value, saturates, 0, u32::MAX.into());
     SatI32: B32, i64, |bits| (bits as i32).into(), |value, saturates| fit(value, saturates, i32::MIN.into(), i32::MAX.into());
-    /// Computed in single precision, which has enough spare bits for a sum, product or root to be rounded twice.
-    F16: F16, f32, |bits| from_half(bits as u32), |value, saturates| to_half_saturating(value, saturates).into();
     F32: F32, f32, |bits| f32::from_bits(bits as u32), |value, _| value.to_bits().into();
     F64: F64, f64, |bits| f64::from_bits(bits), |value, _| value.to_bits();
     /// The bits of two half-precision values.
@@ -94,6 +99,33 @@ types! {
 #[inline(always)]
 fn fit(value: i64, saturates: bool, least: i64, most: i64) -> u64 {
     (if saturates { value.max(least).min(most) } else { value }) as u64
+}
+
+/// Computed in single precision, which has enough spare bits for a sum, product or root to be rounded twice.
+pub(super) enum F16 {}
+
+impl Input for F16 {
+    const TYPE: Option<DataType> = Some(DataType::F16);
+    const IS_WIDENED: bool = true;
+    type Value = f32;
+
+    #[inline(always)]
+    fn get(bits: u64, state: &LaneState) -> f32 {
+        if state.is_vectorised { f32::from_bits(bits as u32) } else { from_half(bits as u32) }
+    }
+}
+
+impl Output for F16 {
+    const TYPE: Option<DataType> = Some(DataType::F16);
+    const IS_NARROWED: bool = true;
+    type Value = f32;
+
+    #[inline(always)]
+    fn put(value: f32, state: &LaneState) -> (u64, bool) {
+        let bits =
+            if state.is_vectorised { value.to_bits() } else { to_half_saturating(value, state.saturates) };
+        (bits.into(), false)
+    }
 }
 
 /// A lane's bit of a mask: a carry, a condition, or the result of a comparison.
@@ -115,7 +147,7 @@ impl Output for Bit {
     type Value = bool;
 
     #[inline(always)]
-    fn put(value: bool, _: bool) -> (u64, bool) {
+    fn put(value: bool, _: &LaneState) -> (u64, bool) {
         (0, value)
     }
 }
@@ -126,8 +158,8 @@ impl<T: Output> Output for (T, Bit) {
     type Value = (T::Value, bool);
 
     #[inline(always)]
-    fn put((value, bit): Self::Value, saturates: bool) -> (u64, bool) {
-        (T::put(value, saturates).0, bit)
+    fn put((value, bit): Self::Value, state: &LaneState) -> (u64, bool) {
+        (T::put(value, state).0, bit)
     }
 }
 
@@ -152,6 +184,18 @@ impl Input for Clamp {
     #[inline(always)]
     fn get(_: u64, state: &LaneState) -> bool {
         state.saturates
+    }
+}
+
+/// Whether the row may give NaN for a rare case that takes long. It is then asked again for that lane alone.
+pub(super) enum MayDefer {}
+
+impl Input for MayDefer {
+    type Value = bool;
+
+    #[inline(always)]
+    fn get(_: u64, state: &LaneState) -> bool {
+        state.is_vectorised
     }
 }
 

@@ -21,3 +21,4 @@ mod unmodified;
 pub(super) use alu::lower as lower_alu;
 pub(super) use conversion::lower as lower_conversion;
 pub(super) use cross_lane::lower as lower_cross_lane;
+pub(super) use modifiers::are_needed as needs_modifiers;

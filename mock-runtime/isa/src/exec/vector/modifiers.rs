@@ -9,7 +9,8 @@ use crate::decode::{BitField, DataType, Destination, Sgpr, Source, UnusedBits, V
 use crate::exec::bits::join;
 use crate::exec::context::Context;
 use crate::exec::fault::StepResult;
-use crate::exec::float::{Float, from_half, to_half};
+use crate::exec::float::Float;
+use crate::exec::half_precision::{from_half, to_half, widen_lanes};
 use crate::exec::mode::Mode;
 use crate::exec::registers::Register;
 use crate::exec::simd::Vectors;
@@ -19,7 +20,8 @@ use crate::exec::wave::{Wave, hidden};
 use crate::lanes::{LaneMask, Lanes};
 
 /// Whether the instruction or the mode asks for more than the operation's row does.
-pub(super) fn are_needed(operation: &VectorAlu, mode: Mode) -> bool {
+#[inline(never)]
+pub(in crate::exec) fn are_needed(operation: &VectorAlu, mode: Mode) -> bool {
     let changes_result = |it: Destination| {
         it.bits != BitField::WHOLE
             || it.scale.is_some()
@@ -74,7 +76,7 @@ impl Modified {
             sources.push(ModifiedSource { input, modifiers: *source, is_changed });
         }
         Self {
-            handler: semantics::of(operation.opcode).handler(&operands, steps.options.simd),
+            handler: semantics::of(operation.opcode).routine(&operands).choose(steps.options.simd),
             operands,
             sources,
             dpp: operation.dpp.map(LaneMap::new),
@@ -111,7 +113,7 @@ impl Task for Modified {
             };
             let mut dpp = operation.dpp.as_ref();
             for (position, source) in operation.sources.iter().enumerate() {
-                let register = source.fetch(position as u32, indexing, dpp.take(), &mut active, wave);
+                let register = source.fetch(simd, position as u32, indexing, dpp.take(), &mut active, wave);
                 operands.sources[position] = VectorInput::Register(register);
             }
             operation.handler.call(&operands, wave, context)?;
@@ -162,8 +164,9 @@ impl ModifiedSource {
     /// Returns the register that holds the operand as the row wants it: its own, or a temporary.
     /// DPP may leave fewer lanes active.
     #[inline(always)]
-    fn fetch(
+    fn fetch<V: Vectors>(
         &self,
+        simd: V,
         position: u32,
         indexing: Indexing,
         dpp: Option<&LaneMap>,
@@ -184,7 +187,7 @@ impl ModifiedSource {
                 *active &= dpp.apply(&mut lanes, wave.exec());
             }
             if self.is_changed && word + 1 == words {
-                modify_source(&self.modifiers, wave.mode, &mut lanes);
+                modify_source(simd, &self.modifiers, wave.mode, &mut lanes);
             }
             *wave.vector_mut(temporary.after(word)) = lanes;
         }
@@ -194,7 +197,7 @@ impl ModifiedSource {
 
 /// Applies a source's modifiers to its top word.
 #[inline(always)]
-fn modify_source(source: &Source, mode: Mode, words: &mut Lanes) {
+fn modify_source<V: Vectors>(simd: V, source: &Source, mode: Mode, words: &mut Lanes) {
     if let Some([low, high]) = source.halves {
         change(words, |word| word >> low.first & 0xffff | word >> high.first << 16);
     }
@@ -206,15 +209,10 @@ fn modify_source(source: &Source, mode: Mode, words: &mut Lanes) {
     let kept = if source.extends_sign { u32::MAX } else { u32::MAX >> down } & !clear;
     change(words, |word| ((word << up) as i32 >> down) as u32 & kept ^ flip);
     if source.is_widened {
-        widen(words);
+        *words = widen_lanes(simd, words);
     } else if flushes(source, mode) {
         change(words, flush);
     }
-}
-
-#[inline(never)]
-fn widen(words: &mut Lanes) {
-    change(words, |word| from_half(word).to_bits());
 }
 
 /// Scales, clamps and flushes a floating-point result.

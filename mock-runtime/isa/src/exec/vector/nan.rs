@@ -5,7 +5,7 @@
 
 use crate::decode::DataType;
 use crate::exec::simd::Vectors;
-use crate::lanes::{LaneMask, Lanes};
+use crate::lanes::{LaneMask, Lanes, lanes_of};
 
 /// The widths of a format's exponent and fraction.
 #[derive(Clone, Copy)]
@@ -62,14 +62,27 @@ pub(super) fn is_suspected<V: Vectors>(
     result: &[Lanes; 2],
     active: LaneMask,
 ) -> bool {
-    // The top word without its sign is above the limit in every NaN, and in a double's infinity too.
-    let (top, magnitude, limit) = match data_type {
-        DataType::F32 => (&result[0], 0x7fff_ffff, 0x7f80_0000),
-        DataType::F64 => (&result[1], 0x7fff_ffff, 0x7fef_ffff),
-        DataType::F16 => (&result[0], 0x7fff, 0x7c00),
-        _ => return false,
-    };
-    simd.any_exceeds_in(magnitude, top, limit, active)
+    let Some((top, magnitude, limit)) = test_for(data_type) else { return false };
+    simd.any_exceeds_in(magnitude, &result[top], limit, active)
+}
+
+/// The active lanes of a result that may be NaNs.
+#[inline(never)]
+pub(super) fn suspects(data_type: DataType, result: &[Lanes; 2], active: LaneMask) -> LaneMask {
+    let Some((top, magnitude, limit)) = test_for(data_type) else { return 0 };
+    lanes_of(active).fold(0, |all, lane| all | LaneMask::from(result[top][lane] & magnitude > limit) << lane)
+}
+
+/// Which word is the top one, its bits without the sign, and a limit. Those are above it in every NaN, and in a double's
+/// infinity too.
+#[inline(always)]
+fn test_for(data_type: DataType) -> Option<(usize, u32, u32)> {
+    match data_type {
+        DataType::F32 => Some((0, 0x7fff_ffff, 0x7f80_0000)),
+        DataType::F64 => Some((1, 0x7fff_ffff, 0x7fef_ffff)),
+        DataType::F16 => Some((0, 0x7fff, 0x7c00)),
+        _ => None,
+    }
 }
 
 /// A lane's result, with the right NaN in place of the host's.

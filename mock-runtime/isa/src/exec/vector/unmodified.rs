@@ -35,7 +35,7 @@ pub(super) fn lower(operation: &VectorAlu, mut operands: RowOperands, steps: &mu
         };
     }
     if !add64::join_to_last_step(&operands, steps) {
-        steps.push(&semantics::of(operation.opcode).routine, operands);
+        steps.push(semantics::of(operation.opcode).routine(&operands), operands);
     }
 }
 
@@ -48,7 +48,7 @@ struct Broadcast {
 impl Broadcast {
     #[inline(never)]
     fn push(word: ScalarInput, register: Register, steps: &mut StepList<'_>) {
-        steps.push(&Routine::all_versions::<Self>(), Self { word, register });
+        steps.push(&Routine::up_to_avx2::<Self>(), Self { word, register });
     }
 }
 

@@ -37,6 +37,8 @@ pub(super) struct Address {
     pub(super) offset: i64,
     pub(super) low: Option<Register>,
     pub(super) high: Option<Register>,
+    /// The mask of the lanes that take part.
+    pub(super) lanes: Sgpr,
 }
 
 /// The lanes that take part in an access, and their addresses.
@@ -60,7 +62,7 @@ impl Address {
         for (lane, address) in addresses.iter_mut().enumerate() {
             *address = address.wrapping_add(join(low[lane], high[lane]));
         }
-        LaneAddresses { space: self.space, lanes: wave.exec(), addresses }
+        LaneAddresses { space: self.space, lanes: wave.lane_mask(self.lanes), addresses }
     }
 }
 

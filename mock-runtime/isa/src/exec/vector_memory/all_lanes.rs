@@ -1,26 +1,39 @@
-//! Loads and stores for a whole wavefront at once.
+//! Loads, stores and atomic operations for a whole wavefront at once.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 use super::address::{Address, Space, or_zeros};
-use super::lane_by_lane;
-use super::transfer::LoweredTransfer;
-use crate::decode::{Transfer, Width};
+use super::transfer::{LoweredTransfer, placed};
+use super::{all_atomics, lane_by_lane};
+use crate::decode::{Narrow, RegisterPart, Transfer, Width};
 use crate::exec::access::{Access, AddressSpace};
 use crate::exec::bits::join;
 use crate::exec::context::Context;
 use crate::exec::fault::StepResult;
-use crate::exec::memory::{Scattered, Window};
+use crate::exec::memory::{RegionHint, Scattered, Window};
 use crate::exec::registers::VectorFile;
 use crate::exec::simd::Vectors;
 use crate::exec::step::{Routine, Step, Task, run_portable};
 use crate::exec::step_list::StepList;
 use crate::exec::wave::Wave;
-use crate::lanes::{ALL_LANES, first_lane};
+use crate::lanes::{ALL_LANES, first_lane, lanes_of};
 
 struct Operands {
     transfer: LoweredTransfer,
     address: Address,
+    /// That of its last run.
+    pattern: Cell<Pattern>,
+}
+
+/// How the addresses of single words lie.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::exec) enum Pattern {
+    Consecutive,
+    /// Each 16 lanes have consecutive ones, or one for all.
+    ConsecutiveRows,
+    UniformRows,
+    Scattered,
 }
 
 /// The step for a transfer. It reports to no observer.
@@ -31,20 +44,27 @@ pub(super) fn step(transfer: Transfer, address: Address, steps: &StepList<'_>) -
     let transfer = LoweredTransfer::new(transfer);
     // Most transfers are of single words in global memory or LDS, so those have code of their own.
     let routine = match (address.space, transfer.access, transfer.bytes) {
-        (_, Access::Atomic, _) => Routine::plain(run_lane_by_lane),
         (GLOBAL, Access::Read, 4) => word_routine::<false, true>(),
         (GLOBAL, Access::Write, 4) => word_routine::<false, false>(),
         (LDS, Access::Read, 4) => word_routine::<true, true>(),
         (LDS, Access::Write, 4) => word_routine::<true, false>(),
-        _ => Routine::up_to_avx2::<AllLanes<AnyLoadOrStore>>(),
+        _ => Routine::up_to_avx2::<AllLanes<AnyTransfer>>(),
     };
-    steps.step(&routine, Operands { transfer, address })
+    steps.step(&routine, Operands { transfer, address, pattern: Cell::new(Pattern::Consecutive) })
+}
+
+/// Where a step finds its region, if it is one of these.
+pub(in crate::exec) fn hint_of(step: &Step) -> Option<&RegionHint> {
+    step.operands::<Operands>().map(|operands| &operands.transfer.hint)
+}
+
+pub(in crate::exec) fn pattern_of(step: &Step) -> Option<Pattern> {
+    step.operands::<Operands>().map(|operands| operands.pattern.get())
 }
 
 /// The rare x86-64 host without AVX2 makes do with the general code.
 fn word_routine<const IS_LDS: bool, const IS_LOAD: bool>() -> Routine<Operands> {
-    Routine::one_version::<AllLanes<Word<IS_LDS, IS_LOAD>>>(run_portable::<AllLanes<AnyLoadOrStore>>)
-        .and_avx512::<AllLanes<Word<IS_LDS, IS_LOAD>>>()
+    Routine::one_version::<AllLanes<Word<IS_LDS, IS_LOAD>>>(run_portable::<AllLanes<AnyTransfer>>)
 }
 
 #[inline(never)]
@@ -56,21 +76,20 @@ fn run_lane_by_lane(operands: &Operands, wave: &mut Wave, context: &mut Context<
 trait Specialisation {
     /// It is known to move one word, in this space.
     const WORD_IN: Option<AddressSpace> = None;
-    const MAY_LOAD: bool = true;
-    const MAY_STORE: bool = true;
+    /// Whether that word is loaded, and not stored.
+    const IS_LOAD: bool = false;
 }
 
 enum Word<const IS_LDS: bool, const IS_LOAD: bool> {}
 
 impl<const IS_LDS: bool, const IS_LOAD: bool> Specialisation for Word<IS_LDS, IS_LOAD> {
     const WORD_IN: Option<AddressSpace> = Some(if IS_LDS { AddressSpace::Lds } else { AddressSpace::Global });
-    const MAY_LOAD: bool = IS_LOAD;
-    const MAY_STORE: bool = !IS_LOAD;
+    const IS_LOAD: bool = IS_LOAD;
 }
 
-enum AnyLoadOrStore {}
+enum AnyTransfer {}
 
-impl Specialisation for AnyLoadOrStore {}
+impl Specialisation for AnyTransfer {}
 
 struct AllLanes<S>(PhantomData<S>);
 
@@ -95,11 +114,11 @@ impl<S: Specialisation> Task for AllLanes<S> {
 #[inline(always)]
 fn attempt<S: Specialisation, V: Vectors>(
     simd: V,
-    Operands { transfer, address }: &Operands,
+    Operands { transfer, address, pattern }: &Operands,
     wave: &mut Wave,
     context: &mut Context<'_, '_>,
 ) -> Option<()> {
-    let active = wave.exec();
+    let active = wave.lane_mask(address.lanes);
     if active == 0 {
         return Some(());
     }
@@ -127,62 +146,81 @@ fn attempt<S: Specialisation, V: Vectors>(
     {
         return None;
     }
-    let is_load = !S::MAY_STORE || (S::MAY_LOAD && transfer.access == Access::Read);
-    let access = if is_load { Access::Read } else { Access::Write };
+    let access = match (S::WORD_IN, S::IS_LOAD) {
+        (None, _) => transfer.access,
+        (Some(_), true) => Access::Read,
+        (Some(_), false) => Access::Write,
+    };
+    let (is_load, mut has_changed) = (access == Access::Read, false);
     let window = match space {
         AddressSpace::Global => context.global.window((first, low[lane]), bytes, access, &transfer.hint)?,
         AddressSpace::Lds => Window::shared(context.lds, base as u32, bytes)?,
         AddressSpace::Scratch => Window::private(scratch, base as u32, bytes)?,
     };
-    if bytes == 4
+    if (bytes == 4 && access != Access::Atomic)
         && let Some(words) = window.contiguous(simd, low, active)
     {
+        pattern.set(Pattern::Consecutive);
         if space == AddressSpace::Global {
             words.prefetch_next(simd);
         }
-        if S::MAY_LOAD && is_load {
+        if is_load {
             words.load(simd, vectors.get_mut(transfer.register));
-        } else if S::MAY_STORE {
+        } else {
             words.store(simd, vectors.get(transfer.register));
         }
-    } else if S::MAY_LOAD
-        && (is_load && bytes == 4 && active == ALL_LANES)
+    } else if S::IS_LOAD
+        && active == ALL_LANES
         && let Some(rows) = window.rows(simd, low)
     {
+        pattern.set(if rows.is_consecutive { Pattern::ConsecutiveRows } else { Pattern::UniformRows });
         rows.load(vectors.get_mut(transfer.register));
     } else {
+        pattern.set(Pattern::Scattered);
         let scattered = window.scattered(simd, low, active, &mut context.dispatch.offsets.0)?;
-        match (bytes, is_load) {
-            (4, true) => scattered.load(vectors.get_mut(transfer.register)),
-            (4, false) => scattered.store(vectors.get(transfer.register)),
+        match (bytes, access) {
+            (_, Access::Atomic) => {
+                has_changed = all_atomics::run(transfer.decoded, space, &scattered, vectors)?
+            }
+            (4, Access::Read) => scattered.load::<4>(vectors.get_mut(transfer.register)),
+            (4, Access::Write) => scattered.store::<4>(vectors.get(transfer.register)),
             _ => move_scattered(transfer, &scattered, vectors),
         }
     }
     if space != AddressSpace::Scratch {
-        transfer.note_activity(!is_load, wave);
+        transfer.note_activity(has_changed, wave);
     }
     Some(())
 }
 
-/// Loads or stores other than one word for each lane. The commonest widths get loops of their own.
+/// Loads or stores other than one word for each lane.
 #[inline(never)]
 fn move_scattered(transfer: &LoweredTransfer, scattered: &Scattered<'_>, vectors: &mut VectorFile) {
-    macro_rules! each {
-        ($method:ident, $width:expr) => {
-            match $width {
-                Width::Words(2) => {
-                    scattered.each(|lane, at| transfer.$method(Width::Words(2), lane, at, vectors))
-                }
-                Width::Words(4) => {
-                    scattered.each(|lane, at| transfer.$method(Width::Words(4), lane, at, vectors))
-                }
-                width => scattered.each(|lane, at| transfer.$method(width, lane, at, vectors)),
-            }
-        };
-    }
+    let registers = vectors.four_mut(transfer.register);
     match transfer.decoded {
-        Transfer::Load { width, .. } => each!(load, width),
-        Transfer::Store { width, .. } => each!(store, width),
-        Transfer::Atomic { .. } => unreachable!("atomic operations go lane by lane"),
+        Transfer::Load { width: Width::Words(2), .. } => scattered.load_words::<2>(registers),
+        Transfer::Load { width: Width::Words(3), .. } => scattered.load_words::<3>(registers),
+        Transfer::Load { width: Width::Words(_), .. } => scattered.load_words::<4>(registers),
+        Transfer::Store { width: Width::Words(2), .. } => scattered.store_words::<2>(registers),
+        Transfer::Store { width: Width::Words(3), .. } => scattered.store_words::<3>(registers),
+        Transfer::Store { width: Width::Words(_), .. } => scattered.store_words::<4>(registers),
+        Transfer::Load { width: Width::Narrow(narrow, part), .. } => {
+            let register = &mut registers[0];
+            if transfer.bytes == 1 {
+                scattered.load::<1>(register)
+            } else {
+                scattered.load::<2>(register)
+            }
+            if matches!(narrow, Narrow::I8 | Narrow::I16) || part == RegisterPart::High {
+                lanes_of(scattered.active())
+                    .for_each(|lane| register[lane] = placed(register[lane], narrow, part));
+            }
+        }
+        Transfer::Store { width: Width::Narrow(_, part), .. } => {
+            let mut words = registers[0];
+            words.iter_mut().for_each(|word| *word >>= if part == RegisterPart::High { 16 } else { 0 });
+            if transfer.bytes == 1 { scattered.store::<1>(&words) } else { scattered.store::<2>(&words) }
+        }
+        Transfer::Atomic { .. } => unreachable!("an atomic operation is no load or store"),
     }
 }

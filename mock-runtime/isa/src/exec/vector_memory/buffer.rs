@@ -6,15 +6,23 @@ use super::transfer::LoweredTransfer;
 use super::{all_lanes, into_lds, lane_by_lane};
 use crate::decode::{BufferAccess, Sgpr, Transfer, Width};
 use crate::exec::access::AddressSpace;
+use crate::exec::bits::join;
 use crate::exec::context::Context;
 use crate::exec::fault::{StepFault, StepResult};
 use crate::exec::memory::{PER_LANE, SWIZZLED};
 use crate::exec::registers::Register;
 use crate::exec::scalar_input::ScalarInput;
-use crate::exec::step::Step;
+use crate::exec::simd::Vectors;
+use crate::exec::step::{Routine, Step, Task};
 use crate::exec::step_list::{Reporter, StepList};
 use crate::exec::wave::{Wave, hidden};
 use crate::lanes::{LANES, LaneMask, lanes_of};
+
+/// The field for the size of a record, in the high half of a descriptor's second word.
+const STRIDE: u32 = 0x3fff;
+
+/// The temporary for each lane's offset. A load into LDS takes the first three.
+const OFFSETS: u32 = 4;
 
 #[derive(Clone, Copy)]
 struct BufferAddress {
@@ -30,6 +38,8 @@ struct Operands {
     transfer: LoweredTransfer,
     /// The same transfer, for when the buffer is the stack.
     on_stack: Step,
+    /// The same, for when the buffer is plain bytes and each lane lies wholly inside it or wholly outside.
+    in_bytes: Step,
 }
 
 /// What a descriptor describes.
@@ -77,14 +87,34 @@ pub(in crate::exec) fn lower(access: &BufferAccess, steps: &mut StepList<'_>) {
         steps.push_plain((reporter, transfer, address), report_access);
     }
     let on_stack = all_lanes::step(transfer, address.on_stack(), steps);
-    steps.push_plain(Operands { address, transfer: LoweredTransfer::new(transfer), on_stack }, run);
+    let in_bytes = all_lanes::step(transfer, BufferAddress::in_bytes(), steps);
+    let operands = Operands { address, transfer: LoweredTransfer::new(transfer), on_stack, in_bytes };
+    steps.push(&Routine::one_version::<Operands>(run), operands);
     if access.is_into_lds {
         into_lds::push_store(transfer, access.offset.into(), steps);
     }
 }
 
+impl Task for Operands {
+    type Operands = Self;
+
+    #[inline(always)]
+    fn run<V: Vectors>(simd: V, this: &Self, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
+        let Some(outside) = this.address.prepare_in_bytes(simd, this.transfer.bytes, wave) else {
+            return run(this, wave, context);
+        };
+        let result = this.in_bytes.run(wave, context);
+        if outside != 0 {
+            this.transfer.load_zeros(outside, wave);
+        }
+        result
+    }
+}
+
+/// Serves every case.
+#[inline(never)]
 fn run(operands: &Operands, wave: &mut Wave, context: &mut Context<'_, '_>) -> StepResult {
-    let Operands { address, transfer, on_stack } = operands;
+    let Operands { address, transfer, on_stack, .. } = operands;
     match address.kind(wave)? {
         Kind::Stack => {
             address.set_stack_frame(wave);
@@ -93,8 +123,9 @@ fn run(operands: &Operands, wave: &mut Wave, context: &mut Context<'_, '_>) -> S
         // What lies past the buffer's end reads as zero and takes no store, which libraries rely on.
         Kind::Linear => {
             let mut inside = address.in_linear_buffer(transfer.bytes, wave);
-            lane_by_lane::run(transfer, &inside.at, wave, context)?;
+            let result = lane_by_lane::run(transfer, &inside.at, wave, context);
             transfer.load_zeros(wave.exec() & !inside.at.lanes, wave);
+            result?;
             inside.for_shorter(transfer.decoded, &mut |shorter, at| {
                 lane_by_lane::run(&LoweredTransfer::new(shorter), at, wave, context)
             })
@@ -136,22 +167,62 @@ impl BufferAddress {
 
     /// The address in each lane's stack, once [`set_stack_frame`](Self::set_stack_frame) has run.
     fn on_stack(&self) -> Address {
-        let (space, base) = (Space::Fixed(AddressSpace::Scratch), hidden::STACK_FRAME);
-        Address { space, base, offset: self.offset.into(), low: self.vector_offset, high: None }
+        let (space, base) = (Space::Fixed(AddressSpace::Scratch), hidden::BUFFER_BASE);
+        Address {
+            space,
+            base,
+            offset: self.offset.into(),
+            low: self.vector_offset,
+            high: None,
+            lanes: Sgpr::EXEC,
+        }
+    }
+
+    /// The address of each lane that is inside, once [`prepare_in_bytes`](Self::prepare_in_bytes) has run.
+    fn in_bytes() -> Address {
+        let (space, low) = (Space::Fixed(AddressSpace::Global), Some(Register::temporary(OFFSETS)));
+        Address { space, base: hidden::BUFFER_BASE, offset: 0, low, high: None, lanes: hidden::TEMPORARY }
+    }
+
+    /// Gives the active lanes that are outside. `None` if the buffer has records, or an access straddles its end.
+    #[inline(always)]
+    fn prepare_in_bytes<V: Vectors>(&self, simd: V, bytes: u32, wave: &mut Wave) -> Option<LaneMask> {
+        if self.descriptor_word(1, wave) & (SWIZZLED | STRIDE << 16) != 0
+            || self.descriptor_word(3, wave) & PER_LANE != 0
+        {
+            return None;
+        }
+        let (scalar, active) = (self.scalar_offset.word(wave), wave.exec());
+        let room = self.descriptor_word(2, wave).saturating_sub(scalar);
+        let (last, mut offsets) = (room.checked_sub(bytes)?, *or_zeros(self.vector_offset, &wave.vectors));
+        offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_add(self.offset));
+        let outside = simd.above(&offsets, last) & active;
+        if outside != 0 && outside != simd.above(&offsets, room - 1) & active {
+            return None;
+        }
+        *wave.vector_mut(Register::temporary(OFFSETS)) = offsets;
+        wave.set_pair(hidden::BUFFER_BASE, self.base(wave) + u64::from(scalar));
+        wave.set_lane_mask(hidden::TEMPORARY, active & !outside);
+        Some(outside)
+    }
+
+    #[inline(always)]
+    fn base(&self, wave: &Wave) -> u64 {
+        join(self.descriptor_word(0, wave), self.descriptor_word(1, wave) & 0xffff)
     }
 
     /// The buffer's base and the scalar offset count the bytes of all lanes together.
     fn set_stack_frame(&self, wave: &mut Wave) {
         let all_lanes = self.descriptor_word(0, wave).wrapping_add(self.scalar_offset.word(wave));
-        wave.set_pair(hidden::STACK_FRAME, (all_lanes / LANES as u32).into());
+        wave.set_pair(hidden::BUFFER_BASE, (all_lanes / LANES as u32).into());
     }
 
     #[inline(never)]
     fn in_linear_buffer(&self, bytes: u32, wave: &Wave) -> Inside {
-        let stride = u64::from(self.descriptor_word(1, wave) >> 16 & 0x3fff);
+        let stride = u64::from(self.descriptor_word(1, wave) >> 16 & STRIDE);
         let records = u64::from(self.descriptor_word(2, wave));
         let (scalar, bytes) = (u64::from(self.scalar_offset.word(wave)), u64::from(bytes));
-        let base = (wave.pair(self.descriptor) & ((1 << 48) - 1)) + scalar;
+        let base = self.base(wave) + scalar;
         let (offsets, indices) =
             (or_zeros(self.vector_offset, &wave.vectors), or_zeros(self.index, &wave.vectors));
         let (mut addresses, mut lanes, mut cut_short) = ([0; LANES], 0, [0; 3]);

@@ -2,7 +2,7 @@
 
 use super::address::{Address, Space};
 use super::{all_lanes, into_lds, report};
-use crate::decode::{FlatAccess, Segment};
+use crate::decode::{FlatAccess, Segment, Sgpr};
 use crate::exec::access::AddressSpace;
 use crate::exec::registers::Register;
 use crate::exec::step_list::StepList;
@@ -20,6 +20,7 @@ pub(in crate::exec) fn lower(access: &FlatAccess, steps: &mut StepList<'_>) {
         offset: access.offset.into(),
         low: access.low.map(Register::from),
         high: access.high.map(Register::from),
+        lanes: Sgpr::EXEC,
     };
     let transfer = if access.is_into_lds { into_lds::staged(access.transfer) } else { access.transfer };
     report::push(transfer, address, steps);

@@ -36,7 +36,8 @@ pub(super) fn push_store(load: Transfer, offset: i64, steps: &mut StepList<'_>) 
         Space::Fixed(AddressSpace::Lds),
         Transfer::Store { data: Register::STAGING, width: Width::Words(words) },
     );
-    let address = Address { space, base: hidden::ZERO, offset, low: Some(offsets), high: None };
+    let address =
+        Address { space, base: hidden::ZERO, offset, low: Some(offsets), high: None, lanes: Sgpr::EXEC };
     report::push(store, address, steps);
     steps.push_step(all_lanes::step(store, address, steps));
 }

@@ -2,7 +2,7 @@
 
 use super::address::{Address, Space};
 use super::{all_lanes, grid_barrier, lane_exchange, report, transpose};
-use crate::decode::{Lds, LdsAccess, Transfer};
+use crate::decode::{Lds, LdsAccess, Sgpr, Transfer};
 use crate::exec::access::AddressSpace;
 use crate::exec::exit::Exit;
 use crate::exec::step_list::StepList;
@@ -12,11 +12,7 @@ use crate::exec::wave::hidden;
 pub(in crate::exec) fn lower(operation: &Lds, steps: &mut StepList<'_>) -> Option<Exit> {
     match *operation {
         Lds::Access(access) => lower_access(&access, steps),
-        Lds::TwoAccesses([first, second]) => {
-            // A load that overwrites the address must come last.
-            let order = if overwrites_address(&first) { [&second, &first] } else { [&first, &second] };
-            order.into_iter().for_each(|access| lower_access(access, steps));
-        }
+        Lds::TwoAccesses(both) => in_order(both).iter().for_each(|access| lower_access(access, steps)),
         Lds::Transposed { access, element_bits } => {
             lower_access(&access, steps);
             if let Transfer::Load { destination, .. } = access.transfer {
@@ -36,6 +32,11 @@ pub(in crate::exec) fn lower(operation: &Lds, steps: &mut StepList<'_>) -> Optio
     None
 }
 
+/// The accesses of one instruction. A load that overwrites the address must come last.
+pub(in crate::exec) fn in_order([first, second]: [LdsAccess; 2]) -> [LdsAccess; 2] {
+    if overwrites_address(&first) { [second, first] } else { [first, second] }
+}
+
 fn overwrites_address(access: &LdsAccess) -> bool {
     let Transfer::Load { destination, width, .. } = access.transfer else { return false };
     u32::from(access.address.index().wrapping_sub(destination.index())) < width.bytes() / 4
@@ -44,7 +45,14 @@ fn overwrites_address(access: &LdsAccess) -> bool {
 #[inline(never)]
 fn lower_access(access: &LdsAccess, steps: &mut StepList<'_>) {
     let (space, low) = (Space::Fixed(AddressSpace::Lds), Some(access.address.into()));
-    let address = Address { space, base: hidden::ZERO, offset: access.offset.into(), low, high: None };
+    let address = Address {
+        space,
+        base: hidden::ZERO,
+        offset: access.offset.into(),
+        low,
+        high: None,
+        lanes: Sgpr::EXEC,
+    };
     report::push(access.transfer, address, steps);
     steps.push_step(all_lanes::step(access.transfer, address, steps));
 }

@@ -4,6 +4,7 @@
 //! Whatever does not suit that goes through [`lane_by_lane`], which serves every case and finds the lane of a fault.
 
 mod address;
+mod all_atomics;
 mod all_lanes;
 mod atomic;
 mod buffer;
@@ -17,6 +18,7 @@ mod report;
 mod transfer;
 mod transpose;
 
+pub(super) use all_lanes::{Pattern, hint_of, pattern_of};
 pub(super) use buffer::lower as lower_buffer;
 pub(super) use flat::lower as lower_flat;
-pub(super) use lds::lower as lower_lds;
+pub(super) use lds::{in_order, lower as lower_lds};

@@ -58,7 +58,7 @@ impl LoweredTransfer {
     }
 
     #[inline(always)]
-    pub(super) fn load(&self, width: Width, lane: usize, bytes: CheckedBytes<'_>, vectors: &mut VectorFile) {
+    fn load(&self, width: Width, lane: usize, bytes: CheckedBytes<'_>, vectors: &mut VectorFile) {
         match width {
             Width::Words(words) => {
                 for index in 0..words {
@@ -67,18 +67,16 @@ impl LoweredTransfer {
             }
             Width::Narrow(narrow, part) => {
                 let value = match narrow {
-                    Narrow::U8 => u8::from_le_bytes(bytes.read(0)).into(),
-                    Narrow::I8 => i8::from_le_bytes(bytes.read(0)) as u32,
-                    Narrow::U16 => u16::from_le_bytes(bytes.read(0)).into(),
-                    Narrow::I16 => i16::from_le_bytes(bytes.read(0)) as u32,
+                    Narrow::U8 | Narrow::I8 => u8::from_le_bytes(bytes.read(0)).into(),
+                    Narrow::U16 | Narrow::I16 => u16::from_le_bytes(bytes.read(0)).into(),
                 };
-                vectors.get_mut(self.register)[lane] = placed(value, part);
+                vectors.get_mut(self.register)[lane] = placed(value, narrow, part);
             }
         }
     }
 
     #[inline(always)]
-    pub(super) fn store(&self, width: Width, lane: usize, bytes: CheckedBytes<'_>, vectors: &VectorFile) {
+    fn store(&self, width: Width, lane: usize, bytes: CheckedBytes<'_>, vectors: &VectorFile) {
         match width {
             Width::Words(words) => {
                 for index in 0..words {
@@ -125,6 +123,7 @@ impl LoweredTransfer {
     }
 
     /// Gives lanes what they would get if memory held zeros.
+    #[inline(never)]
     pub(super) fn load_zeros(&self, lanes: LaneMask, wave: &mut Wave) {
         let (first, words) = match self.decoded {
             Transfer::Load { destination, .. } | Transfer::Atomic { destination: Some(destination), .. } => {
@@ -140,7 +139,13 @@ impl LoweredTransfer {
 }
 
 /// A register after a load into a part of it. With SRAM ECC a load writes whole registers, so the other half is zero.
-fn placed(value: u32, part: RegisterPart) -> u32 {
+#[inline(always)]
+pub(super) fn placed(bits: u32, narrow: Narrow, part: RegisterPart) -> u32 {
+    let value = match narrow {
+        Narrow::I8 => bits as i8 as u32,
+        Narrow::I16 => bits as i16 as u32,
+        Narrow::U8 | Narrow::U16 => bits,
+    };
     match part {
         RegisterPart::Whole => value,
         RegisterPart::Low => value & 0xffff,

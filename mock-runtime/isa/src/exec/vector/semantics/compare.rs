@@ -6,7 +6,7 @@ use crate::exec::vector::lane_types::*;
 use crate::exec::vector::row::{Rows, rows};
 
 pub(super) const ROWS: Rows = rows! {
-    v_cmp_f16(a: F16, b: F16, wanted: Relations) -> Bit = relates(a, b, wanted);
+    #[common] v_cmp_f16(a: F16, b: F16, wanted: Relations) -> Bit = relates(a, b, wanted);
     #[common] v_cmp_f32(a: F32, b: F32, wanted: Relations) -> Bit = relates(a, b, wanted);
     #[common] v_cmp_f64(a: F64, b: F64, wanted: Relations) -> Bit = relates(a, b, wanted);
     v_cmp_i16(a: SatI16, b: SatI16, wanted: Relations) -> Bit = orders(a, b, wanted);

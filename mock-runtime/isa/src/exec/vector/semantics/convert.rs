@@ -1,6 +1,7 @@
 //! Conversions. Those to integers saturate and take NaN for 0, as Rust's casts do.
 
-use crate::exec::float::{from_half, to_half};
+use crate::exec::float::to_integer;
+use crate::exec::half_precision::{from_half, to_half};
 use crate::exec::vector::lane_types::*;
 use crate::exec::vector::row::{Rows, rows};
 
@@ -9,10 +10,10 @@ pub(super) const ROWS: Rows = rows! {
     #[common] v_cvt_f64_i32(a: I32) -> F64 = a.into();
     #[common] v_cvt_f32_i32(a: I32) -> F32 = a as f32;
     #[common] v_cvt_f32_u32(a: U32) -> F32 = a as f32;
-    #[common] v_cvt_u32_f32(a: F32) -> U32 = a as u32;
-    #[common] v_cvt_i32_f32(a: F32) -> I32 = a as i32;
-    v_cvt_f16_f32(a: F32) -> F16 = a;
-    v_cvt_f32_f16(a: F16) -> F32 = a;
+    #[common] v_cvt_u32_f32(a: F32) -> U32 = to_integer(a.into(), 0.0, u32::MAX.into());
+    #[common] v_cvt_i32_f32(a: F32) -> U32 = to_integer(a.into(), i32::MIN.into(), i32::MAX.into());
+    #[common] v_cvt_f16_f32(a: F32) -> F16 = a;
+    #[common] v_cvt_f32_f16(a: F16) -> F32 = a;
     v_cvt_rpi_i32_f32(a: F32) -> I32 = (f64::from(a) + 0.5).floor() as i32;
     v_cvt_flr_i32_f32(a: F32) -> I32 = a.floor() as i32;
     v_cvt_off_f32_i4(a: I32) -> F32 = (a << 28 >> 28) as f32 / 16.0;

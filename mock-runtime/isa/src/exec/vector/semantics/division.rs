@@ -8,19 +8,44 @@ use crate::exec::vector::lane_types::*;
 use crate::exec::vector::row::{Rows, rows};
 
 pub(super) const ROWS: Rows = rows! {
-    v_div_fixup_f32(quotient: F32, denominator: F32, numerator: F32) -> F32 = fix_up(quotient, denominator, numerator);
-    v_div_fixup_f64(quotient: F64, denominator: F64, numerator: F64) -> F64 = fix_up(quotient, denominator, numerator);
-    v_div_scale_f32(value: F32, denominator: F32, numerator: F32) -> (F32, Bit) = scale(value, denominator, numerator, SINGLE);
-    v_div_scale_f64(value: F64, denominator: F64, numerator: F64) -> (F64, Bit) = scale(value, denominator, numerator, DOUBLE);
-    #[common] v_div_fmas_f32(a: F32, b: F32, c: F32, is_scaled: Bit) -> F32 = finish_single(a, b, c, is_scaled);
-    #[common] v_div_fmas_f64(a: F64, b: F64, c: F64, is_scaled: Bit) -> F64 = finish_double(a, b, c, is_scaled);
-    v_div_fixup_legacy_f16 | v_div_fixup_f16(quotient: F16, denominator: F16, numerator: F16) -> F16 =
-        fix_up(quotient, denominator, numerator);
+    #[common] v_div_fixup_f32(quotient: F32, denominator: F32, numerator: F32, may_defer: MayDefer) -> F32 =
+        if may_defer { signed(quotient, denominator, numerator) } else { fix_up(quotient, denominator, numerator) };
+    #[common] v_div_fixup_f64(quotient: F64, denominator: F64, numerator: F64, may_defer: MayDefer) -> F64 =
+        if may_defer { signed(quotient, denominator, numerator) } else { fix_up(quotient, denominator, numerator) };
+    #[common] v_div_scale_f32(value: F32, denominator: F32, numerator: F32, may_defer: MayDefer) -> (F32, Bit) =
+        if may_defer { (if_usual(value, denominator, numerator), false) } else { scale(value, denominator, numerator, SINGLE) };
+    #[common] v_div_scale_f64(value: F64, denominator: F64, numerator: F64, may_defer: MayDefer) -> (F64, Bit) =
+        if may_defer { (if_usual(value, denominator, numerator), false) } else { scale(value, denominator, numerator, DOUBLE) };
+    #[common] v_div_fmas_f32(a: F32, b: F32, c: F32, is_scaled: Bit, may_defer: MayDefer) -> F32 =
+        if !is_scaled { a.mul_add(b, c) } else if may_defer { f32::NAN } else { scaled_single(a, b, c) };
+    #[common] v_div_fmas_f64(a: F64, b: F64, c: F64, is_scaled: Bit, may_defer: MayDefer) -> F64 =
+        if !is_scaled { a.mul_add(b, c) } else if may_defer { f64::NAN } else { scaled_double(a, b, c) };
+    #[common] v_div_fixup_legacy_f16 | v_div_fixup_f16(quotient: F16, denominator: F16, numerator: F16, may_defer: MayDefer) -> F16 =
+        if may_defer { signed(quotient, denominator, numerator) } else { fix_up(quotient, denominator, numerator) };
 };
 
 /// The power of two by which each precision is scaled.
 const SINGLE: i32 = 64;
 const DOUBLE: i32 = 128;
+
+/// The value if a division needs no scaling and has no special case, and otherwise NaN.
+#[inline(always)]
+fn if_usual<T: Float>(value: T, denominator: T, numerator: T) -> T {
+    let is_moderate = |value: T| (value.exponent() - T::BIAS).abs() < T::BIAS / 4 * 3;
+    let are_close = (numerator.exponent() - denominator.exponent()).abs() < T::BIAS / 4 * 3;
+    if is_moderate(numerator) & is_moderate(denominator) & are_close { value } else { T::rounded(f64::NAN) }
+}
+
+/// What [`fix_up`] gives in the usual case, and otherwise NaN.
+#[inline(always)]
+fn signed<T: Float>(quotient: T, denominator: T, numerator: T) -> T {
+    let sign = 1 << (T::EXPONENT + T::FRACTION);
+    if_usual(
+        T::with_bits(quotient.bits() & !sign | (numerator.bits() ^ denominator.bits()) & sign),
+        denominator,
+        numerator,
+    )
+}
 
 #[inline(never)]
 fn scale<T: Float>(value: T, denominator: T, numerator: T, step: i32) -> (T, bool) {
@@ -52,10 +77,7 @@ fn restoring<T: Float>(quotient: T, step: i32) -> f64 {
     power_of_two(if quotient.exponent() > T::BIAS { step } else { -step })
 }
 
-fn finish_single(a: f32, b: f32, c: f32, is_scaled: bool) -> f32 {
-    if !is_scaled {
-        return a.mul_add(b, c);
-    }
+fn scaled_single(a: f32, b: f32, c: f32) -> f32 {
     // The product is exact. An inexact sum is kept odd, so that narrowing it cannot meet a false tie.
     let product = a.wide() * b.wide();
     let sum = product + c.wide();
@@ -68,11 +90,8 @@ fn finish_single(a: f32, b: f32, c: f32, is_scaled: bool) -> f32 {
     (odd * restoring(c, SINGLE)) as f32
 }
 
-fn finish_double(a: f64, b: f64, c: f64, is_scaled: bool) -> f64 {
+fn scaled_double(a: f64, b: f64, c: f64) -> f64 {
     let sum = a.mul_add(b, c);
-    if !is_scaled {
-        return sum;
-    }
     // A denormal result is rounded a second time, which is wrong only where the first rounding made a tie.
     let factor = restoring(c, DOUBLE);
     let (result, first_error) = (sum * factor, a.mul_add(b, c - sum));

@@ -4,8 +4,9 @@
 //! differ by the error that AMD documents for each.
 
 use crate::exec::float::{
-    Float, cosine_of_turns, fraction, least_or_nan, maximum, median, minimum, scaled, sine_of_turns, split,
+    Float, fraction, least_or_nan, maximum, median, minimum, power_of_two, scaled, split,
 };
+use crate::exec::transcendental::{cosine_of_turns, exp2, log2, sine_of_turns};
 use crate::exec::vector::lane_types::*;
 use crate::exec::vector::row::{Rows, rows};
 
@@ -19,16 +20,16 @@ pub(super) const ROWS: Rows = rows! {
     v_ceil_f32(a: F32) -> F32 = a.ceil();
     #[common] v_rndne_f32(a: F32) -> F32 = a.round_ties_even();
     #[common] v_floor_f32(a: F32) -> F32 = a.floor();
-    v_exp_f32 | v_exp_legacy_f32(a: F32) -> F32 = without_denormals(a, f64::exp2);
-    v_log_f32 | v_log_legacy_f32(a: F32) -> F32 = without_denormals(a, f64::log2);
-    #[common] v_rcp_f32 | v_rcp_iflag_f32(a: F32) -> F32 = without_denormals(a, f64::recip);
+    #[common] v_exp_f32 | v_exp_legacy_f32(a: F32) -> F32 = without_denormals(a, exp2);
+    #[common] v_log_f32 | v_log_legacy_f32(a: F32) -> F32 = without_denormals(a, log2);
+    #[common] v_rcp_f32 | v_rcp_iflag_f32(a: F32) -> F32 = a.flushed().recip().flushed();
     #[common] v_rsq_f32(a: F32) -> F32 = without_denormals(a, |a| a.sqrt().recip());
     #[common] v_rcp_f64(a: F64) -> F64 = a.recip();
     #[common] v_rsq_f64(a: F64) -> F64 = a.sqrt().recip();
-    #[common] v_sqrt_f32(a: F32) -> F32 = without_denormals(a, f64::sqrt);
+    #[common] v_sqrt_f32(a: F32) -> F32 = a.flushed().sqrt();
     v_sqrt_f64(a: F64) -> F64 = a.sqrt();
-    v_sin_f32(a: F32) -> F32 = sine_of_turns(a.into()) as f32;
-    v_cos_f32(a: F32) -> F32 = cosine_of_turns(a.into()) as f32;
+    #[common] v_sin_f32(a: F32) -> F32 = sine_of_turns(a.into()) as f32;
+    #[common] v_cos_f32(a: F32) -> F32 = cosine_of_turns(a.into()) as f32;
     v_frexp_exp_i32_f64(a: F64) -> I32 = split(a).1;
     v_frexp_mant_f64(a: F64) -> F64 = split(a).0;
     v_fract_f64(a: F64) -> F64 = fraction(a, 52);
@@ -56,13 +57,18 @@ pub(super) const ROWS: Rows = rows! {
     #[common] v_mul_f64(a: F64, b: F64) -> F64 = a * b;
     #[common] v_min_f64(a: F64, b: F64) -> F64 = minimum(a, b);
     #[common] v_max_f64(a: F64, b: F64) -> F64 = maximum(a, b);
-    #[common] v_ldexp_f64(a: F64, exponent: I32) -> F64 = scaled(a, exponent);
-    #[common] v_ldexp_f32(a: F32, exponent: I32) -> F32 = scaled(a.into(), exponent) as f32;
+    #[common] v_ldexp_f64(a: F64, exponent: I32, may_defer: MayDefer) -> F64 = match exponent {
+        -1022..=1023 => a * power_of_two(exponent),
+        _ if may_defer => f64::NAN,
+        _ => scaled(a, exponent),
+    };
+    #[common] v_ldexp_f32(a: F32, exponent: I32) -> F32 = (f64::from(a) * power_of_two(exponent.clamp(-400, 400))) as f32;
     v_trig_preop_f64(a: F64, segment: U32) -> F64 = segment_of_two_over_pi(a, segment);
     v_mul_legacy_f32(a: F32, b: F32) -> F32 = legacy_product(a, b);
 };
 
 /// These flush denormals in every mode, and compilers scale around them.
+#[inline(always)]
 fn without_denormals(value: f32, function: impl Fn(f64) -> f64) -> f32 {
     (function(value.flushed().into()) as f32).flushed()
 }

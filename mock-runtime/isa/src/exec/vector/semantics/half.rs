@@ -1,9 +1,8 @@
 //! Half precision and 16-bit integers. A packed instruction runs its row once for each half of a register.
 
-use crate::exec::float::{
-    cosine_of_turns, fraction, from_half, fused_for_half, least_or_nan, maximum, median, minimum, scaled,
-    sine_of_turns, split, to_half,
-};
+use crate::exec::float::{fraction, least_or_nan, maximum, median, minimum, scaled, split};
+use crate::exec::half_precision::{from_half, fused_for_half, to_half};
+use crate::exec::transcendental::{cosine_of_turns, exp2, log2, sine_of_turns};
 use crate::exec::vector::lane_types::*;
 use crate::exec::vector::row::{Rows, rows};
 
@@ -11,8 +10,8 @@ pub(super) const ROWS: Rows = rows! {
     v_rcp_f16(a: F16) -> F16 = a.recip();
     v_sqrt_f16(a: F16) -> F16 = a.sqrt();
     v_rsq_f16(a: F16) -> F16 = f64::from(a).sqrt().recip() as f32;
-    v_log_f16(a: F16) -> F16 = f64::from(a).log2() as f32;
-    v_exp_f16(a: F16) -> F16 = f64::from(a).exp2() as f32;
+    v_log_f16(a: F16) -> F16 = log2(a.into()) as f32;
+    v_exp_f16(a: F16) -> F16 = exp2(a.into()) as f32;
     v_frexp_mant_f16(a: F16) -> F16 = split(a.into()).0 as f32;
     v_frexp_exp_i16_f16(a: F16) -> SatI16 = split(a.into()).1.into();
     v_floor_f16(a: F16) -> F16 = a.floor();
@@ -23,10 +22,10 @@ pub(super) const ROWS: Rows = rows! {
     v_sin_f16(a: F16) -> F16 = sine_of_turns(a.into()) as f32;
     v_cos_f16(a: F16) -> F16 = cosine_of_turns(a.into()) as f32;
 
-    v_add_f16 | v_pk_add_f16(a: F16, b: F16) -> F16 = a + b;
-    v_sub_f16(a: F16, b: F16) -> F16 = a - b;
+    #[common] v_add_f16 | v_pk_add_f16(a: F16, b: F16) -> F16 = a + b;
+    #[common] v_sub_f16(a: F16, b: F16) -> F16 = a - b;
     v_subrev_f16(a: F16, b: F16) -> F16 = b - a;
-    v_mul_f16 | v_pk_mul_f16(a: F16, b: F16) -> F16 = a * b;
+    #[common] v_mul_f16 | v_pk_mul_f16(a: F16, b: F16) -> F16 = a * b;
     v_mac_f16 | v_madmk_f16 | v_madak_f16 | v_mad_legacy_f16 | v_mad_f16(a: F16, b: F16, c: F16) -> F16 =
         unfused(a, b, c);
     #[common] v_add_u16 | v_pk_add_u16(a: SatU16, b: SatU16) -> SatU16 = a + b;
@@ -36,8 +35,8 @@ pub(super) const ROWS: Rows = rows! {
     #[common] v_lshlrev_b16 | v_pk_lshlrev_b16(shift: SatU16, a: SatU16) -> SatU16 = a << (shift % 16);
     #[common] v_lshrrev_b16 | v_pk_lshrrev_b16(shift: SatU16, a: SatU16) -> SatU16 = a >> (shift % 16);
     v_ashrrev_i16 | v_pk_ashrrev_i16(shift: SatU16, a: SatI16) -> SatI16 = a >> (shift % 16);
-    v_max_f16 | v_pk_max_f16(a: F16, b: F16) -> F16 = maximum(a, b);
-    v_min_f16 | v_pk_min_f16(a: F16, b: F16) -> F16 = minimum(a, b);
+    #[common] v_max_f16 | v_pk_max_f16(a: F16, b: F16) -> F16 = maximum(a, b);
+    #[common] v_min_f16 | v_pk_min_f16(a: F16, b: F16) -> F16 = minimum(a, b);
     v_max_u16 | v_pk_max_u16(a: SatU16, b: SatU16) -> SatU16 = a.max(b);
     v_max_i16 | v_pk_max_i16(a: SatI16, b: SatI16) -> SatI16 = a.max(b);
     v_min_u16 | v_pk_min_u16(a: SatU16, b: SatU16) -> SatU16 = a.min(b);
@@ -46,7 +45,7 @@ pub(super) const ROWS: Rows = rows! {
 
     #[common] v_mad_legacy_u16 | v_mad_u16 | v_pk_mad_u16(a: SatU16, b: SatU16, c: SatU16) -> SatU16 = a * b + c;
     v_mad_legacy_i16 | v_mad_i16 | v_pk_mad_i16(a: SatI16, b: SatI16, c: SatI16) -> SatI16 = a * b + c;
-    v_fma_legacy_f16 | v_fma_f16 | v_pk_fma_f16(a: F16, b: F16, c: F16) -> F16 = fused_for_half(a, b, c);
+    #[common] v_fma_legacy_f16 | v_fma_f16 | v_pk_fma_f16(a: F16, b: F16, c: F16) -> F16 = fused_for_half(a, b, c);
     v_mad_u32_u16(a: SatU16, b: SatU16, c: SatU32) -> SatU32 = a * b + c;
     v_mad_i32_i16(a: SatI16, b: SatI16, c: SatI32) -> SatI32 = a * b + c;
     v_min3_f16(a: F16, b: F16, c: F16) -> F16 = minimum(minimum(a, b), c);
@@ -62,7 +61,7 @@ pub(super) const ROWS: Rows = rows! {
     v_med3_u16(a: SatU16, b: SatU16, c: SatU16) -> SatU16 = c.clamp(a.min(b), a.max(b));
     v_add_i16 | v_pk_add_i16(a: SatI16, b: SatI16) -> SatI16 = a + b;
     v_sub_i16 | v_pk_sub_i16(a: SatI16, b: SatI16) -> SatI16 = a - b;
-    v_pack_b32_f16(low: Bits16, high: Bits16) -> U32 = high << 16 | low;
+    #[common] v_pack_b32_f16(low: Bits16, high: Bits16) -> U32 = high << 16 | low;
 };
 
 fn unfused(a: f32, b: f32, c: f32) -> f32 {

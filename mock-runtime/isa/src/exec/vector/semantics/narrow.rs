@@ -2,7 +2,7 @@
 
 use crate::decode::FloatFormat::{self, Bf8, Bf8Fnuz, Fp8, Fp8Fnuz};
 use crate::exec::bits::join;
-use crate::exec::float::to_half_saturating;
+use crate::exec::half_precision::to_half_saturating;
 use crate::exec::small_float::{Rounding, narrow, next_random, widen};
 use crate::exec::vector::lane_types::*;
 use crate::exec::vector::row::{Rows, rows};
