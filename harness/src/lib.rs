@@ -37,8 +37,8 @@ pub use hsalab_abi::{Operation, Release, UnknownRelease};
 pub use hsalab_formats::export::Detail;
 pub use hsalab_formats::{Excerpt, Folder};
 pub use hsalab_mock_config::{
-    Chaos, Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels,
-    Machine, Misuse, Response, Sanitize, Suppressions, Threads, When,
+    Chaos, Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern,
+    KernelThreadCount, Kernels, Machine, Misuse, Response, Sanitize, Suppressions, Threads, When,
 };
 pub use hsalab_tracer_config::{CollectionPeriod, InvalidSelection, Pattern, RangePattern, Selection};
 pub use launch::Launch;

@@ -25,8 +25,8 @@ mod tools;
 
 pub use api::Support;
 pub use hsalab_mock_config::{
-    Chaos, Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern, Kernels,
-    Machine, Misuse, Response, Sanitize, Suppressions, Threads, When,
+    Chaos, Clock, Config, Fault, Gpu, GpuCount, InvalidConfig, InvalidSetting, KernelPattern,
+    KernelThreadCount, Kernels, Machine, Misuse, Response, Sanitize, Suppressions, Threads, When,
 };
 
 /// What [`export_runtime!`] expands to. It is no part of the public interface.

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use clap::{Args, ValueHint};
 use hsalab::{
-    Chaos, Clock, CollectionPeriod, Config, Gpu, GpuCount, InvalidSelection, Kernels, Launch, Machine,
-    Pattern, RangePattern, Release, Sanitize, Sdk, Selection, Suppressions, Threads,
+    Chaos, Clock, CollectionPeriod, Config, Gpu, GpuCount, InvalidSelection, KernelThreadCount, Kernels,
+    Launch, Machine, Pattern, RangePattern, Release, Sanitize, Sdk, Selection, Suppressions, Threads,
 };
 use hsalab_tracer_config::parse_list;
 
@@ -35,6 +35,9 @@ pub(super) struct MachineOptions {
     /// [env: HSALAB_KERNELS]
     #[arg(long, value_name = "MODE", value_parser = Choice::among(Kernels::ALL, Kernels::name), hide_possible_values = true)]
     kernels: Option<Kernels>,
+    /// How many of the host's threads run a kernel; with more than 1, races within a kernel do not replay [default: 1]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    kernel_threads: Option<KernelThreadCount>,
     /// virtual, or host for tools that mix host and device times (nothing replays) [default: virtual]
     /// [env: HSALAB_CLOCK]
     #[arg(long, value_parser = Choice::among(Clock::ALL, Clock::name), hide_possible_values = true)]
@@ -87,6 +90,7 @@ impl MachineOptions {
         machine.seed = self.seed.unwrap_or(machine.seed);
         machine.rocm = self.rocm.unwrap_or(machine.rocm);
         machine.kernels = self.kernels.unwrap_or(machine.kernels);
+        machine.kernel_threads = self.kernel_threads.unwrap_or(machine.kernel_threads);
         Ok(machine)
     }
 
@@ -115,6 +119,7 @@ impl MachineOptions {
             ("seed", self.seed.is_some()),
             ("rocm", self.rocm.is_some()),
             ("kernels", self.kernels.is_some()),
+            ("kernel-threads", self.kernel_threads.is_some()),
             ("clock", self.clock.is_some()),
             ("threads", self.threads.is_some()),
             ("chaos", self.chaos.is_some()),

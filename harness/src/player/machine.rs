@@ -51,6 +51,14 @@ impl Player {
         })
     }
 
+    /// Sets how many of the host's threads run a kernel. With more than one, races within a kernel do not replay.
+    pub fn kernel_threads(self, count: u32) -> Self {
+        self.describe("kernel_threads", |machine| {
+            machine.kernel_threads = count.to_string().parse()?;
+            Ok(())
+        })
+    }
+
     /// Sets the ROCm release to present.
     pub fn rocm(self, release: Release) -> Self {
         self.describe("rocm", |machine| {

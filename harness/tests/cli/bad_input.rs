@@ -24,6 +24,7 @@ fn bad_options_are_refused_before_the_program_starts() {
         ("run --seed many", "--seed"),
         ("run --rocm 4.5", "choose from 5.2"),
         ("run --sanitize=lds-rase", "lds-race"),
+        ("run --kernel-threads 0", "from 1 to 256"),
         ("run --chaos much", "--chaos"),
         ("run --suppressions absent", "absent"),
         ("run --suppressions .", "cannot read"),

@@ -49,6 +49,24 @@ fn arithmetic_is_right_on_edge_values_on_gfx90a() {
 }
 
 #[test]
+fn kernels_are_right_on_several_threads_and_their_trace_replays() {
+    for (source, cases) in [ALGORITHMS, LANGUAGE] {
+        let (program, sandbox) = (Hip6.build_with(source, &[GFX942.1, "-O2"]), Sandbox::new());
+        let [first, second] = ["first", "second"].map(|folder| {
+            let options =
+                ["trace", "--mock", "--gpu", GFX942.0, "--kernel-threads", "3", "-o", folder, &program];
+            let ran = Ran::of(sandbox.command("timeout").args(["300", HSALAB]).args(options));
+            assert!(
+                ran.stdout.ends_with(&format!("\n{cases} of {cases} right\n")) && ran.code == Some(0),
+                "{ran}"
+            );
+            Ran::of(sandbox.command(HSALAB).args(["export", folder, "-f", "text"])).stdout
+        });
+        assert!(first == second && first.lines().count() > 10, "{first}\n{second}");
+    }
+}
+
+#[test]
 fn arithmetic_is_right_on_edge_values_on_gfx942() {
     assert_right(ARITHMETIC, Hip6, GFX942, "-O2");
 }

@@ -169,6 +169,50 @@ impl FromStr for GpuCount {
     }
 }
 
+/// A number of host threads that run a kernel, from 1 to [`KernelThreadCount::MAX`]. The default is 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct KernelThreadCount(u32);
+
+impl KernelThreadCount {
+    /// The most threads that can run a kernel.
+    pub const MAX: u32 = 256;
+
+    /// The count, unless it is 0 or exceeds [`Self::MAX`].
+    pub const fn new(count: u32) -> Option<Self> {
+        if count >= 1 && count <= Self::MAX { Some(Self(count)) } else { None }
+    }
+
+    /// The count as a number.
+    pub const fn get(self) -> u32 {
+        self.0
+    }
+}
+
+impl Default for KernelThreadCount {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+impl fmt::Display for KernelThreadCount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for KernelThreadCount {
+    type Err = InvalidSetting;
+
+    fn from_str(text: &str) -> Result<Self, InvalidSetting> {
+        text.trim().parse().ok().and_then(Self::new).ok_or_else(|| {
+            InvalidSetting(format!(
+                "invalid number of kernel threads {text:?}; give a whole number from 1 to {}",
+                Self::MAX
+            ))
+        })
+    }
+}
+
 /// Text that is not a valid value of a setting. Its message gives the valid ones.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InvalidSetting(pub(crate) String);

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use crate::choices::KernelThreadCount;
 use crate::costs::CostSettings;
 use crate::kernels::{self, Interpreter, KernelCheck};
 use crate::sanitize::{Sanitize, SanitizeSettings};
@@ -123,6 +124,10 @@ impl Config {
     #[doc(hidden)]
     pub fn interpreter(&self) -> Result<Interpreter, String> {
         self.settings.kernels.interpreter()
+    }
+
+    pub(crate) fn kernel_threads(&self) -> Option<KernelThreadCount> {
+        self.settings.kernels.threads
     }
 
     pub(crate) fn sanitize(&self) -> Option<Sanitize> {

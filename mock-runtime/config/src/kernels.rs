@@ -1,5 +1,6 @@
 //! `[kernels]`: how kernels execute.
 
+use crate::choices::KernelThreadCount;
 use crate::misuse::Response;
 use crate::quantity;
 use crate::table::{Problem, Table, quoted};
@@ -98,6 +99,7 @@ impl Checks {
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct KernelSettings {
     instruction_limit: Option<u64>,
+    pub(crate) threads: Option<KernelThreadCount>,
     checks: Checks,
 }
 
@@ -105,6 +107,9 @@ impl KernelSettings {
     pub(crate) fn read(table: &mut Table) -> Result<Self, Problem> {
         Ok(Self {
             instruction_limit: table.optional("instruction-limit", quantity::large_count)?,
+            threads: table
+                .optional("threads", |text| quantity::count(text, 1..=KernelThreadCount::MAX))?
+                .and_then(KernelThreadCount::new),
             checks: table.section("checks", Checks::read)?,
         })
     }

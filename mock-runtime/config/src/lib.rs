@@ -21,7 +21,7 @@ mod table;
 pub mod tool_lists;
 mod topology;
 
-pub use choices::{Chaos, Clock, Gpu, GpuCount, InvalidSetting, Kernels, Threads};
+pub use choices::{Chaos, Clock, Gpu, GpuCount, InvalidSetting, KernelThreadCount, Kernels, Threads};
 pub use config::{Config, InvalidConfig};
 pub use fault::{Fault, KernelPattern, When};
 pub use machine::Machine;

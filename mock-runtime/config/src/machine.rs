@@ -6,7 +6,9 @@ use std::fmt;
 use hsalab_abi::Release;
 use hsalab_os::shell;
 
-use crate::choices::{Chaos, Clock, Gpu, GpuCount, InvalidSetting, Kernels, Threads, whole_number};
+use crate::choices::{
+    Chaos, Clock, Gpu, GpuCount, InvalidSetting, KernelThreadCount, Kernels, Threads, whole_number,
+};
 use crate::{Config, Sanitize, Suppressions};
 
 const GPU: &str = "HSALAB_GPU";
@@ -14,6 +16,7 @@ const GPUS: &str = "HSALAB_GPUS";
 const SEED: &str = "HSALAB_SEED";
 const ROCM: &str = "HSALAB_ROCM";
 const KERNELS: &str = "HSALAB_KERNELS";
+const KERNEL_THREADS: &str = "HSALAB_INTERNAL_KERNEL_THREADS";
 const CLOCK: &str = "HSALAB_CLOCK";
 const THREADS: &str = "HSALAB_THREADS";
 const CONFIG: &str = "HSALAB_CONFIG";
@@ -45,6 +48,8 @@ pub struct Machine {
     pub rocm: Release,
     /// Whether kernels execute (`HSALAB_KERNELS`).
     pub kernels: Kernels,
+    /// How many of the host's threads run a kernel. With more than one, races within a kernel do not replay.
+    pub kernel_threads: KernelThreadCount,
     /// What paces simulated work (`HSALAB_CLOCK`).
     pub clock: Clock,
     /// How the program's threads run (`HSALAB_THREADS`). On the host's clock they are always parallel.
@@ -68,22 +73,31 @@ impl Machine {
         Ok(machine)
     }
 
-    /// Takes a configuration, and with it the model and number of GPUs and the sanitizer's checks, if it gives them.
+    /// Takes a configuration, and with it the model and number of GPUs, the kernels' threads and the sanitizer's checks, if it gives them.
     #[must_use]
     pub fn with_config(self, config: Config) -> Self {
         let (gpu, gpus) = (config.topology().gpu, config.topology().gpus);
         let sanitize = config.sanitize().unwrap_or(self.sanitize);
-        Self { gpu: gpu.unwrap_or(self.gpu), gpus: gpus.unwrap_or(self.gpus), sanitize, config, ..self }
+        let kernel_threads = config.kernel_threads().unwrap_or(self.kernel_threads);
+        Self {
+            gpu: gpu.unwrap_or(self.gpu),
+            gpus: gpus.unwrap_or(self.gpus),
+            sanitize,
+            kernel_threads,
+            config,
+            ..self
+        }
     }
 
     /// The variables that make a program's mock simulate this machine.
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
-        let settings: [(_, &dyn fmt::Display); 9] = [
+        let settings: [(_, &dyn fmt::Display); 10] = [
             (GPU, &self.gpu),
             (GPUS, &self.gpus),
             (SEED, &self.seed),
             (ROCM, &self.rocm),
             (KERNELS, &self.kernels),
+            (KERNEL_THREADS, &self.kernel_threads),
             (CLOCK, &self.clock),
             (THREADS, &self.threads),
             (SANITIZE, &self.sanitize),
@@ -116,7 +130,10 @@ impl Machine {
             if name == SEED || !is_implied {
                 words.push(format!(
                     "--{}{}{}",
-                    name.trim_start_matches("HSALAB_").to_lowercase(),
+                    name.trim_start_matches("HSALAB_")
+                        .trim_start_matches("INTERNAL_")
+                        .replace('_', "-")
+                        .to_lowercase(),
                     // That flag also stands alone.
                     if name == SANITIZE { '=' } else { ' ' },
                     shell::display(&value)
@@ -142,6 +159,7 @@ impl Machine {
             seed: setting(SEED, &get, |text| whole_number("seed", text, u64::MAX))?.unwrap_or(base.seed),
             rocm: setting(ROCM, &get, str::parse)?.unwrap_or(base.rocm),
             kernels: setting(KERNELS, &get, str::parse)?.unwrap_or(base.kernels),
+            kernel_threads: setting(KERNEL_THREADS, &get, str::parse)?.unwrap_or(base.kernel_threads),
             clock: setting(CLOCK, &get, str::parse)?.unwrap_or(base.clock),
             threads: setting(THREADS, &get, str::parse)?.unwrap_or(base.threads),
             sanitize: setting(SANITIZE, &get, str::parse)?.unwrap_or(base.sanitize),
@@ -181,6 +199,7 @@ mod tests {
             seed: u64::MAX,
             rocm: Release::V5_2,
             kernels: Kernels::Skip,
+            kernel_threads: KernelThreadCount::new(3).unwrap(),
             clock: Clock::Host,
             threads: Threads::Parallel,
             sanitize: "lds-race,work-race".parse().unwrap(),
@@ -190,6 +209,17 @@ mod tests {
         };
         let variables: std::collections::BTreeMap<_, _> = machine.variables().into_iter().collect();
         assert_eq!(Machine::from_variables(|name| variables.get(name).cloned()), Ok(machine));
+    }
+
+    #[test]
+    fn the_kernels_threads_come_from_the_configuration_and_are_replayed_if_they_differ() {
+        let mut machine = Machine::default().with_config("[kernels]\nthreads = 4".parse().unwrap());
+        assert_eq!(machine.kernel_threads.get(), 4);
+        let replay = |machine: &Machine| machine.replay_command(&[""; 0], None, &["app"]);
+        assert!(!replay(&machine).contains("--kernel-threads"));
+        machine.kernel_threads = KernelThreadCount::default();
+        assert!(replay(&machine).contains(" --kernel-threads 1 "));
+        assert!("[kernels]\nthreads = 0".parse::<Config>().is_err());
     }
 
     #[test]

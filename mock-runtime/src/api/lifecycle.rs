@@ -96,7 +96,7 @@ fn start() -> Result<Tools> {
     if model.sanitizing.is_some() {
         crate::runtime::sanitize::start();
     }
-    lock::install(Runtime::new(interpreter), model);
+    lock::install(Runtime::new(interpreter, machine.kernel_threads), model);
     let tools = Tools::load(machine.rocm);
     complete_at_exit::watch_for_exit();
     Ok(tools)

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use hsalab_isa::{Access, Cause, Device, Dispatch, Fault, Observer, Program, Progress, Region, Simd};
+use hsalab_isa::{
+    Access, Cause, Device, Dispatch, Fault, Observer, Program, Progress, Region, Simd, Threads,
+};
 use hsalab_mock_config::settings;
 use hsalab_mock_model::kernels::{Execution, GpuMemoryView, KernelKey, Window};
 use hsalab_mock_model::platform::{Agent, Platform};
@@ -22,15 +24,18 @@ pub(crate) struct Interpreter {
     program: Option<Program>,
     progress_line: Option<ProgressLine<KernelKey>>,
     locks: SliceLocks,
+    /// `None` if kernels run on one thread.
+    threads: Option<Box<dyn Threads + Send>>,
 }
 
 impl Interpreter {
-    pub(crate) fn new(settings: settings::Interpreter) -> Self {
+    pub(crate) fn new(settings: settings::Interpreter, threads: Option<Box<dyn Threads + Send>>) -> Self {
         Self {
             settings,
             program: None,
             progress_line: ProgressLine::on_stderr(),
             locks: SliceLocks::default(),
+            threads,
         }
     }
 
@@ -120,9 +125,10 @@ impl Interpreter {
             }
         };
         let now = model.process.truth.shown(model.now()).0;
-        let progress = match observer {
-            Some(observer) => dispatch.run_observed(program, &mut gpu, observer, now),
-            None => dispatch.run(program, &mut gpu, now),
+        let progress = match (observer, &self.threads) {
+            (Some(observer), _) => dispatch.run_observed(program, &mut gpu, observer, now),
+            (None, Some(threads)) => dispatch.run_on_threads(program, &mut gpu, &**threads, now),
+            (None, None) => dispatch.run(program, &mut gpu, now),
         };
         match &mut self.progress_line {
             Some(line) if progress == Ok(Progress::Busy) => {
@@ -148,6 +154,10 @@ struct GpuMemory<'a> {
     /// The windows that have been given out, if they are wanted.
     polled: Option<BTreeMap<usize, usize>>,
 }
+
+// SAFETY: the thread that lends it does nothing else with the model until it has it back, and no part of the model is
+// bound to a thread.
+unsafe impl Send for GpuMemory<'_> {}
 
 impl Device for GpuMemory<'_> {
     fn region(&mut self, address: u64, access: Access) -> Option<Region> {

@@ -1,7 +1,8 @@
 //! The process's threads, as `/proc` shows them.
 
+use std::ffi::CStr;
 use std::fs;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use hsalab_formats::ThreadId;
@@ -67,7 +68,11 @@ pub(crate) static WATCHDOG: AtomicU32 = AtomicU32::new(0);
 
 pub(crate) const STARTING: u32 = u32::MAX;
 
-/// Every thread but those two in the order of creation, if `/proc` can tell.
+/// The name of the threads that help to run kernels, and whether there has been one. They too work only while another waits.
+pub(crate) const KERNEL_THREAD: &CStr = c"hsalab-kernel";
+pub(crate) static HAS_KERNEL_THREADS: AtomicBool = AtomicBool::new(false);
+
+/// Every thread but those, in the order of creation, if `/proc` can tell.
 pub(crate) fn all() -> Option<Vec<ThreadId>> {
     while WATCHDOG.load(Ordering::Relaxed) == STARTING {
         time::pause(Duration::from_micros(20));
@@ -75,7 +80,15 @@ pub(crate) fn all() -> Option<Vec<ThreadId>> {
     let own = [&FILE_THREAD, &WATCHDOG].map(|thread| thread.load(Ordering::Relaxed));
     let entries = fs::read_dir("/proc/self/task").ok()?;
     let threads = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    Some(threads.filter(|thread| !own.contains(thread)).map(ThreadId).collect())
+    let runs_kernels =
+        |thread| HAS_KERNEL_THREADS.load(Ordering::Relaxed) && name(thread) == KERNEL_THREAD.to_bytes();
+    Some(
+        threads
+            .filter(|thread| !own.contains(thread))
+            .map(ThreadId)
+            .filter(|&thread| !runs_kernels(thread))
+            .collect(),
+    )
 }
 
 /// Waits for at most `limit` until a thread that is ending has gone. The main thread never goes.

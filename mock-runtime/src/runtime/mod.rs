@@ -8,6 +8,7 @@ pub(crate) mod complete_at_exit;
 mod fork;
 mod host;
 mod intercept;
+mod kernel_threads;
 pub(crate) mod lock;
 mod notices;
 mod own_queues;
@@ -17,7 +18,7 @@ pub(crate) mod steps;
 pub(crate) mod unmapping;
 
 pub(crate) use host::start_scheduler;
-use hsalab_mock_config::settings;
+use hsalab_mock_config::{KernelThreadCount, settings};
 pub(crate) use lock::{Locked, is_initialised, lock};
 
 use self::callback::{QueueNotifier, SystemEventHandler};
@@ -34,9 +35,11 @@ pub(crate) struct Runtime {
 }
 
 impl Runtime {
-    pub(crate) fn new(interpreter: settings::Interpreter) -> Self {
+    pub(crate) fn new(interpreter: settings::Interpreter, threads: KernelThreadCount) -> Self {
+        let threads = (threads.get() > 1)
+            .then(|| Box::new(kernel_threads::KernelThreads::new(threads.get() as usize)) as _);
         Self {
-            interpreter: Interpreter::new(interpreter),
+            interpreter: Interpreter::new(interpreter, threads),
             system_event_handlers: Vec::new(),
             queue_notifier: None,
             log: ProgramLog::default(),
