@@ -28,11 +28,11 @@ fn main() -> Fallible<()> {
 
 fn bench(sampler: &mut Sampler, rig: &Rig, &Target { name, method, .. }: &Target) {
     if let Method::Kernel(kernel) = method {
-        if let Err(error) = programs::speed() {
+        if let Err(error) = kernel.program() {
             return eprintln!("{name} needs HIP, and was not run: {error}");
         }
         for (side, label) in ["mock", "host"].into_iter().enumerate() {
-            sampler.bench(name, label, 1, |count| (0..count).map(|_| Ok(rig.race(kernel)?[side])).sum());
+            sampler.bench(name, label, 1, |count| (0..count).map(|_| Ok(rig.race(kernel, &[])?[side])).sum());
         }
     }
     for run in timed_runs(method) {

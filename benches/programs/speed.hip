@@ -1,41 +1,6 @@
 // Times three kernels beside the same algorithms as scalar host loops.
-// Prints "NAME device_ms host_ms ratio", where ratio is device time over host time: lower is faster.
 // Build with host vectorisation off, as benches/src/programs.rs does.
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "check_hip.h"
-
-using std::vector;
-
-// By a raw system call, because the C library's wall clocks are virtual on the mock.
-static double now_ms() {
-    timespec now;
-    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
-}
-
-template <class Work> static double milliseconds(Work work) {
-    double start = now_ms();
-    work();
-    return now_ms() - start;
-}
-
-// Each side runs twice: once to warm up and once on the clock. Between the two, reset() restores
-// the data, so that the results checked afterwards are those of the timed runs.
-template <class Launch, class Loop, class Reset>
-static void race(const char *name, Launch launch, Loop loop, Reset reset) {
-    auto on_device = [&] {
-        launch();
-        HIP(hipDeviceSynchronize());
-    };
-    on_device();
-    loop();
-    reset();
-    double device_ms = milliseconds(on_device), host_ms = milliseconds(loop);
-    printf("%s %.3f %.3f %.3f\n", name, device_ms, host_ms, device_ms / host_ms);
-}
+#include "race.h"
 
 __global__ void matmul_kernel(const float *a, const float *b, float *c, int n) {
     int row = blockIdx.y * blockDim.y + threadIdx.y, column = blockIdx.x * blockDim.x + threadIdx.x;

@@ -73,20 +73,51 @@ pub(crate) fn workloads(targets: [&str; 2]) -> Fallible<PathBuf> {
     compile(cc.args(["-Wl,--enable-new-dtags", "-lhsa-runtime64"]), "workloads")
 }
 
+/// A case of a HIP program that times a kernel beside the host.
+#[derive(Clone, Copy)]
+pub enum Race {
+    /// One of `speed.hip`.
+    Speed(&'static str),
+    /// One of `operations.hip`.
+    Operations(&'static str),
+    /// That of `gemm.hip`.
+    Gemm,
+}
+
+impl Race {
+    pub(crate) fn case(self) -> &'static str {
+        match self {
+            Self::Speed(case) | Self::Operations(case) => case,
+            Self::Gemm => "gemm",
+        }
+    }
+
+    /// It needs `hipcc`, or for the GEMM Debian 12 with micromamba.
+    pub fn program(self) -> Fallible<PathBuf> {
+        static OPERATIONS: Built = OnceLock::new();
+        static GEMM: Built = OnceLock::new();
+        match self {
+            Self::Speed(_) => speed(),
+            Self::Operations(_) => once(&OPERATIONS, || with_scalar_host_code("operations")),
+            Self::Gemm => once(&GEMM, || {
+                Ok(output_of(&mut Command::new(source("benches/programs/build-gemm")))?.trim().into())
+            }),
+        }
+    }
+}
+
 /// Three kernels beside scalar host loops. It needs `hipcc`.
-pub fn speed() -> Fallible<PathBuf> {
+pub(crate) fn speed() -> Fallible<PathBuf> {
     static BUILT: Built = OnceLock::new();
-    once(&BUILT, || {
-        let mut hipcc = Command::new(in_rocm_or_on_path("hipcc"));
-        hipcc.env("HIP_PLATFORM", "amd").args([
-            "-std=c++17",
-            "-O2",
-            &format!("--offload-arch={MOCK_TARGET}"),
-        ]);
-        hipcc.args(["-Xarch_host", "-fno-vectorize", "-Xarch_host", "-fno-slp-vectorize"]);
-        hipcc.arg(format!("-I{}", source("harness/tests/hip/programs").display()));
-        compile(hipcc.arg(source("benches/programs/speed.hip")), "speed")
-    })
+    once(&BUILT, || with_scalar_host_code("speed"))
+}
+
+fn with_scalar_host_code(name: &str) -> Fallible<PathBuf> {
+    let mut hipcc = Command::new(in_rocm_or_on_path("hipcc"));
+    hipcc.env("HIP_PLATFORM", "amd").args(["-std=c++17", "-O2", &format!("--offload-arch={MOCK_TARGET}")]);
+    hipcc.args(["-Xarch_host", "-fno-vectorize", "-Xarch_host", "-fno-slp-vectorize"]);
+    hipcc.arg(format!("-I{}", source("harness/tests/hip/programs").display()));
+    compile(hipcc.arg(source(&format!("benches/programs/{name}.hip"))), name)
 }
 
 pub(crate) fn in_rocm_or_on_path(program: &str) -> PathBuf {

@@ -12,7 +12,7 @@ use hsalab_formats::trace::{Reader, Record};
 use crate::Fallible;
 use crate::callgrind::{self, Counts};
 use crate::process::{self, Finished};
-use crate::programs::{self, MOCK_TARGET};
+use crate::programs::{self, MOCK_TARGET, Race};
 use crate::rocr::Rocr;
 
 /// What a program does a number of times.
@@ -114,11 +114,14 @@ impl Rig {
         }
     }
 
-    /// The times of one of `speed`'s kernels on the mock, and of its host loop.
-    pub fn race(&self, kernel: &str) -> Fallible<[Duration; 2]> {
+    /// The times of a kernel on the mock, with these options, and of the same work on the host.
+    pub fn race(&self, race: Race, options: &[&str]) -> Fallible<[Duration; 2]> {
         let mut command = clean(&programs::command()?);
-        let finished = process::measure(command.args(["run", "--"]).arg(programs::speed()?).arg(kernel))?;
-        let [device, host, _] = finished.numbers_after(kernel)?;
+        command.env("OPENBLAS_NUM_THREADS", "1");
+        let finished = process::measure(
+            command.arg("run").args(options).arg("--").arg(race.program()?).arg(race.case()),
+        )?;
+        let [device, host, _] = finished.numbers_after(race.case())?;
         Ok([device, host].map(|milliseconds| Duration::from_secs_f64(milliseconds / 1e3)))
     }
 

@@ -8,11 +8,13 @@ use crate::targets::Target;
 /// The lines above the rows.
 pub const HEADER: &str = "| Row | What | Measured | Limit | Verdict | From |\n|---|---|---|---|---|---|";
 
-/// The most that a reading may come to.
+/// What a reading may come to.
 #[derive(Clone, Copy, Debug)]
 pub enum Limit {
     /// A ratio.
     Times(f64),
+    /// A ratio that is to be reached.
+    AtLeastTimes(f64),
     /// A quantity.
     AtMost(f64),
 }
@@ -44,11 +46,12 @@ pub struct Row {
 impl Row {
     /// Judges what came of measuring a target.
     pub fn new(target: &Target, reading: Fallible<Reading>) -> Self {
-        let (limit, unit) = match target.limit {
-            Limit::Times(limit) => (limit, "x"),
-            Limit::AtMost(limit) => (limit, ""),
+        let (allowed, limit, unit) = match target.limit {
+            Limit::Times(limit) => (f64::MIN..=limit, limit.to_string(), "x"),
+            Limit::AtLeastTimes(limit) => (limit..=f64::MAX, format!("at least {limit}"), "x"),
+            Limit::AtMost(limit) => (f64::MIN..=limit, limit.to_string(), ""),
         };
-        let is_met = reading.as_ref().is_ok_and(|reading| reading.value <= limit);
+        let is_met = reading.as_ref().is_ok_and(|reading| allowed.contains(&reading.value));
         let (value, verdict, origin) = match reading {
             Ok(Reading { value, origin }) => {
                 (format!("{value}{unit}"), if is_met { "met" } else { "MISSED" }, origin)
@@ -86,6 +89,9 @@ mod tests {
         assert_eq!(ratio(1.504), (true, "| 1-a | A | 1.5x | 1.5x | met | why |".into()));
         assert_eq!(ratio(1.506), (false, "| 1-a | A | 1.51x | 1.5x | MISSED | why |".into()));
         assert!(!ratio(f64::NAN).0);
+        let speed_up = |value| row(Limit::AtLeastTimes(1.7), Ok(Reading::new(value, "")));
+        assert_eq!(speed_up(1.7), (true, "| 1-a | A | 1.7x | at least 1.7x | met |  |".into()));
+        assert!(!speed_up(1.69).0);
         let none = row(Limit::AtMost(0.0), Ok(Reading::new(-0.001, "")));
         assert_eq!(none, (true, "| 1-a | A | 0 | 0 | met |  |".into()));
     }

@@ -5,6 +5,7 @@ mod kernels;
 use std::time::Duration;
 
 use crate::callgrind::Counts;
+use crate::programs::Race;
 use crate::rig::{Rig, Run, Setting, Workload};
 use crate::table::{Limit, Reading};
 use crate::{Fallible, SHARED_ROUNDS};
@@ -28,8 +29,10 @@ pub enum Method {
     Time(Run, Run),
     /// The time for each repetition of a run, in microseconds.
     Microseconds(Run),
-    /// The time of one of `speed`'s kernels, over that of its host loop.
-    Kernel(&'static str),
+    /// The time of a kernel, over that of the same work on the host.
+    Kernel(Race),
+    /// The time of a kernel, over that with these options of `hsalab run`.
+    SpeedUp(Race, &'static [&'static str]),
     /// The time of all of `speed` with these options of `hsalab run`, over that with none.
     Speed(&'static [&'static str]),
     /// The calling thread's instructions for each call, with the program's loop and the runtime's function.
@@ -243,7 +246,10 @@ impl Method {
                 let (least, most) = (times[0], times[times.len() - 1]);
                 Ok(Reading::new(times[times.len() / 2], format!("rounds from {least:.2} to {most:.2}")))
             }
-            Self::Kernel(name) => median_of(effort.rounds, || Ok(rig.race(name)?.map(nanoseconds))),
+            Self::Kernel(race) => median_of(effort.rounds, || Ok(rig.race(race, &[])?.map(nanoseconds))),
+            Self::SpeedUp(race, options) => median_of(effort.rounds, || {
+                Ok([rig.race(race, &[])?[0], rig.race(race, options)?[0]].map(nanoseconds))
+            }),
             Self::Speed(options) => median_of(effort.rounds, || {
                 Ok([rig.time_speed(options)?, rig.time_speed(&[])?].map(nanoseconds))
             }),
