@@ -9,7 +9,7 @@ use hsalab_mock_model::deadlock::{self, BlockedThread};
 use super::conduct::{Loop, Primitive};
 use super::host::{Activity, Host};
 use super::limits::*;
-use super::threads::{Blocker, Deadline, Role, Slot, Status, Wait};
+use super::threads::{Blocker, Deadline, Role, Slot, Status, Thread, Wait};
 use super::{Phase, Scheduler};
 
 /// The watchdog's memory from one look at the program to the next.
@@ -84,11 +84,32 @@ impl Stuck {
         }
     }
 
+    /// Whether it could be waiting for a tool's thread, as a profiler's flush does.
+    fn may_await_tool(&self) -> bool {
+        !matches!(
+            self.held,
+            Held::Blocked(Blocker::Signals(_))
+                | Held::Looping { round: Loop::Poll(_) | Loop::TimedSignalWait(_), .. }
+        )
+    }
+
     fn address(&self) -> Option<usize> {
         match self.held {
             Held::Blocked(Blocker::Object(_, address)) | Held::Unseen(address) => Some(address),
             _ => None,
         }
+    }
+}
+
+/// Whether a tool's thread is in the middle of something: it computes or sleeps, and is not going round a wait.
+fn is_at_work(tool: &Thread, activity: Activity, progress: u64) -> bool {
+    let goes_round =
+        tool.repeats.as_ref().is_some_and(|it| it.progress == progress && it.round != Loop::Unclear);
+    match tool.status() {
+        Status::Blocked(wait) => wait.blocker == Blocker::Sleep && wait.deadline != Deadline::Never,
+        Status::Running => !goes_round && activity == Activity::Running,
+        Status::Ready(_) => !goes_round,
+        Status::Polling | Status::Spinning => false,
     }
 }
 
@@ -144,7 +165,7 @@ impl<H: Host> Scheduler<H> {
         if self.next_event().is_some() || !kernels_are_stuck || state.phase != Phase::Running {
             return None;
         }
-        let mut stuck = Vec::new();
+        let (mut stuck, mut is_tool_at_work) = (Vec::new(), false);
         for thread in self.host.all_threads()? {
             let (slot, activity) =
                 (self.threads().find(|it| it.id == Some(thread)), self.host.activity(thread));
@@ -159,6 +180,7 @@ impl<H: Host> Scheduler<H> {
                 if tool.status() == Status::Running && !tool.is_free && tool.stint.is_long() {
                     return None;
                 }
+                is_tool_at_work |= is_at_work(tool, activity, state.progress);
                 continue;
             }
             let repeats = known.and_then(|it| it.repeats.as_ref()).filter(|it| it.progress == state.progress);
@@ -190,6 +212,11 @@ impl<H: Host> Scheduler<H> {
                 _ => return None,
             };
             stuck.push(Stuck { thread, slot, held });
+        }
+        // Stuck work is a cause that a tool which polls all the time must not hide.
+        let has_stuck_work = state.model.as_ref().is_some_and(Model::has_stuck_work);
+        if is_tool_at_work && !has_stuck_work && stuck.iter().any(Stuck::may_await_tool) {
+            return None;
         }
         // The runtime's threads keep a process alive whose own have all ended, as ROCr's do.
         (!stuck.is_empty() || state.model.is_some()).then_some(stuck)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -106,6 +107,23 @@ static void dawdle(void) { usleep(10); }
 static void slow_callback(void) {
   force(with_small_buffer), start_hsa(), in_delivery = dawdle, load(60000), flush();
   EXPECT(records == 60000 && dropped == 0);
+}
+
+static double host_seconds(void) {
+  struct timespec now;
+  EXPECT(!syscall(SYS_clock_gettime, CLOCK_MONOTONIC_RAW, &now));
+  return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+// Longer than the mock waits before it takes a blocked program for deadlocked.
+static void take_long(void) {
+  for (double end = host_seconds() + 2; deliveries == 1 && host_seconds() < end;)
+    if (getenv("SLEEPS")) usleep(1000);
+}
+
+static void long_callback(void) {
+  force(with_small_buffer), start_hsa(), in_delivery = take_long, load(25), flush();
+  EXPECT(records == 25);
 }
 
 static void with_discarding_buffer(void) { buffer_loads(4096, 8192, ROCPROFILER_BUFFER_POLICY_DISCARD); }
@@ -334,6 +352,6 @@ int main(int count, char **words) {
 #define CASE(name) \
   if (!strcmp(words[1], #name)) return name(), 0;
   CASE(watermark) CASE(slow_callback) CASE(discard) CASE(from_callback) CASE(external_ids) CASE(mistakes) CASE(early_end)
-  CASE(late_start) CASE(restart) CASE(forks) CASE(callback_threads) CASE(arguments) CASE(agents) CASE(timestamps)
+  CASE(long_callback) CASE(late_start) CASE(restart) CASE(forks) CASE(callback_threads) CASE(arguments) CASE(agents) CASE(timestamps)
   return 2;
 }

@@ -45,6 +45,13 @@ fn a_lossless_buffer_waits_for_a_slow_callback() {
 }
 
 #[test]
+fn a_flush_that_waits_long_for_its_callback_is_no_deadlock() {
+    for variables in [&[][..], &[("SLEEPS", "1")]] {
+        assert_eq!(run_with("long_callback", &[], variables).0, "");
+    }
+}
+
+#[test]
 fn a_buffer_that_discards_counts_its_drops() {
     assert!(run("discard").1.contains("lost 36 record(s)"));
 }

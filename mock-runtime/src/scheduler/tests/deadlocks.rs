@@ -23,7 +23,7 @@ fn block_on(primitive: Primitive) -> impl FnOnce(&mut Fake) {
 }
 
 #[test]
-fn threads_that_stay_blocked_for_a_second_are_a_deadlock_whatever_a_tools_thread_does() {
+fn threads_that_stay_blocked_for_a_second_are_a_deadlock_though_a_tools_thread_waits_for_input() {
     let (text, seconds) = verdict(|fake| {
         fake.spawn(Role::Application, Activity::Gone, block_on(Primitive::Mutex));
         fake.spawn(Role::Application, Activity::Blocked(0x2000), |_| {});
@@ -37,6 +37,27 @@ fn threads_that_stay_blocked_for_a_second_are_a_deadlock_whatever_a_tools_thread
     ] {
         assert!(text.contains(line), "{text}");
     }
+}
+
+#[test]
+fn a_tools_thread_that_computes_may_end_a_wait_for_a_condition_unless_work_is_stuck() {
+    let compute = |fake: &mut Fake| {
+        fake.spawn(Role::Tool, Activity::Running, |_| {});
+        // The thread escapes, since this one is ready again.
+        fake.sleep_for(millis(1));
+    };
+    for has_stuck_work in [false, true] {
+        let verdict = verdict_of(|fake| {
+            compute(fake);
+            if has_stuck_work {
+                let never = fake.new_signal(1);
+                fake.submit_barrier(&[never]);
+            }
+            block_on(Primitive::Condition)(fake);
+        });
+        assert_eq!(verdict.is_some(), has_stuck_work);
+    }
+    assert!(verdict(compute).is_some());
 }
 
 #[test]
