@@ -21,6 +21,7 @@ mod markers;
 mod peers;
 mod programs;
 mod records;
+mod released;
 mod replaying;
 mod reporting;
 mod rocm10;

@@ -6,3 +6,6 @@ struct Readme;
 
 #[doc = include_str!("../../../docs/rust-api.md")]
 struct RustApi;
+
+#[doc = include_str!("../released/manual.md")]
+struct Released;

@@ -15,6 +15,8 @@ const PREPARE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/prepar
 const BRIEFLY: [(&str, &str); 2] = [("HSALAB_SEEDS", "1"), ("HSALAB_SCENARIO", "dispatch")];
 /// A busy machine must not pass for a hang.
 const PATIENCE: &str = "5m";
+/// What the name of a page of the last release starts with.
+const RELEASED: &str = "released ";
 
 /// A file of the checkout.
 pub(crate) fn in_checkout(path: impl AsRef<Path>) -> PathBuf {
@@ -56,6 +58,17 @@ impl Page {
         names.iter().map(|name| Self::read(name)).collect()
     }
 
+    /// The pages of the last release, with their examples alone.
+    pub(crate) fn released() -> Vec<Self> {
+        let Self { text, .. } = Self::read("harness/tests/released/manual.md");
+        let page = |(name, text): (&str, &str)| Self { name: format!("{RELEASED}{name}"), text: text.into() };
+        text.split("\n\n# ").skip(1).map(|section| page(section.split_once('\n').unwrap())).collect()
+    }
+
+    fn is_released(&self) -> bool {
+        self.name.starts_with(RELEASED)
+    }
+
     pub(crate) fn blocks(&self) -> Vec<Block> {
         let (mut events, mut blocks) = (Parser::new(&self.text), Vec::new());
         while let Some(event) = events.next() {
@@ -82,7 +95,7 @@ pub(crate) fn run_examples(pages: &[Page], suite: &str, launcher: &[&str], argum
     let prepared = Sandbox::new();
     let mut prepare = prepared.command(PREPARE);
     Ran::of(prepare.arg(suite).args(arguments).env("PATH", search_path(&prepared))).success();
-    for block in Page::all().iter().flat_map(Page::blocks) {
+    for block in Page::all().iter().chain(pages).flat_map(Page::blocks) {
         if block.language == "toml" && !block.label.is_empty() {
             fs::write(prepared.path(&block.label), block.code).unwrap();
         }
@@ -97,7 +110,7 @@ pub(crate) fn run_examples(pages: &[Page], suite: &str, launcher: &[&str], argum
         for (page, blocks) in &examples {
             let work = || {
                 let reader = Reader::among(&prepared, launcher);
-                blocks.iter().for_each(|block| reader.try_out(block));
+                blocks.iter().for_each(|block| reader.try_out(block, page));
             };
             thread::Builder::new().name(page.name.clone()).spawn_scoped(scope, work).unwrap();
         }
@@ -135,9 +148,9 @@ impl<'a> Reader<'a> {
         command
     }
 
-    fn try_out(&self, block: &Block) {
+    fn try_out(&self, block: &Block, page: &Page) {
         match &*block.language {
-            "console" => self.compare(&block.code),
+            "console" => self.compare(&block.code, page),
             "yaml" => self.run(&build_steps(block)),
             _ => self.run(&block.code),
         }
@@ -147,11 +160,14 @@ impl<'a> Reader<'a> {
         Ran::of(self.shell(script).envs(BRIEFLY)).success();
     }
 
-    fn compare(&self, transcript: &str) {
+    fn compare(&self, transcript: &str, page: &Page) {
         let (line, shown) = transcript.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
         let ran = Ran::of(&mut self.shell(line));
         let output = ran.stdout.replace(&format!(" --timeout {PATIENCE}"), "");
-        let pattern = WildMatch::new(&shown.trim().replace("...", "*"));
+        // A command may print more lines than it did in the last release, but none may be missing.
+        let line_end = if page.is_released() { "\n*" } else { "\n" };
+        let lines = shown.trim().lines().filter(|line| !(line.is_empty() && page.is_released()));
+        let pattern = WildMatch::new(&Vec::from_iter(lines).join(line_end).replace("...", "*"));
         assert!(pattern.matches(output.trim()), "the page shows\n{shown}\nbut {ran}");
     }
 }

@@ -18,10 +18,22 @@ fn help_pages() -> impl Iterator<Item = Page> {
 
 #[test]
 fn the_examples_of_the_manual_and_of_each_help_work() {
+    run_on_the_mock(&Vec::from_iter(Page::all().into_iter().chain(help_pages())));
+}
+
+#[test]
+fn the_last_releases_examples_and_configurations_still_work() {
+    let pages = Page::released();
+    for block in pages.iter().flat_map(Page::blocks).filter(|block| block.language == "toml") {
+        block.code.parse::<Config>().unwrap_or_else(|error| panic!("{error}: {}", block.code));
+    }
+    run_on_the_mock(&pages);
+}
+
+fn run_on_the_mock(pages: &[Page]) {
     // The mock is also the installed runtime.
     let installed = format!("LD_LIBRARY_PATH={}", Libraries::unpack().unwrap().runtime_folder().display());
-    let pages = Vec::from_iter(Page::all().into_iter().chain(help_pages()));
-    run_examples(&pages, "", &["env", &installed], &[]);
+    run_examples(pages, "", &["env", &installed], &[]);
 }
 
 fn file(path: &str) -> String {
