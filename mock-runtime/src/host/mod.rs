@@ -14,6 +14,7 @@ pub(crate) mod interpreter;
 pub(crate) mod lacks;
 pub(crate) mod memory;
 pub(crate) mod outside_wakers;
+pub(crate) mod own_core;
 pub(crate) mod program_log;
 mod progress_line;
 pub(crate) mod queue_block;

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use hsalab_os::{errno, thread};
 
+use crate::host::own_core;
 use crate::host::threads::{HAS_KERNEL_THREADS, KERNEL_THREAD};
 use crate::message;
 use crate::process::calling_thread::{self, CallingThread};
@@ -42,6 +43,8 @@ struct State {
     alive: usize,
     joined: usize,
     working: usize,
+    /// The cores of the threads that have joined it, and of the one that made it.
+    cores: Vec<usize>,
 }
 
 impl KernelThreads {
@@ -83,6 +86,7 @@ impl hsalab_isa::Threads for KernelThreads {
             // SAFETY: the withdrawal waits until no helper has the reference.
             let offer = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
             (state.offer, state.offers, state.joined) = (Some(offer), state.offers + 1, 0);
+            state.cores = Vec::from_iter(own_core::current());
             drop(state);
             shared.offered.notify_all();
             work(0);
@@ -119,8 +123,10 @@ impl Shared {
             }
             let Some(work) = state.offer else { continue };
             (state.joined, state.working) = (state.joined + 1, state.working + 1);
-            let number = state.joined;
+            let (number, taken) = (state.joined, state.cores.clone());
             drop(state);
+            own_core::avoid(&taken);
+            self.lock().cores.extend(own_core::current());
             work(number);
             state = self.lock();
             state.working -= 1;
