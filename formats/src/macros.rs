@@ -12,6 +12,8 @@ macro_rules! structures {
         }
 
         impl $name {
+            // A part that is returned through memory and then copied costs more than reading it.
+            #[inline(always)]
             pub(crate) fn from_fields(mut fields: &[u8]) -> Result<Self, $crate::wire::Malformed> {
                 let mut value = Self::default();
                 $(if !fields.is_empty() {
@@ -26,6 +28,7 @@ macro_rules! structures {
                 $crate::wire::put_sized(out, |out| { $($crate::wire::Field::put(&self.$field, out);)* });
             }
 
+            #[inline(always)]
             fn take(input: &mut &[u8]) -> Result<Self, $crate::wire::Malformed> {
                 Self::from_fields($crate::wire::take_sized(input)?)
             }

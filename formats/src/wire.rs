@@ -40,6 +40,7 @@ pub(crate) fn delta(base: u64, value: u64) -> u64 {
 }
 
 /// Reads a [`delta`] and applies it to `base`.
+#[inline]
 pub(crate) fn take_delta(input: &mut &[u8], base: u64) -> Result<u64, Malformed> {
     let folded = u64::take(input)?;
     Ok(base.wrapping_add((folded >> 1) ^ (folded & 1).wrapping_neg()))
@@ -90,6 +91,7 @@ fn put_bytewise(out: &mut Vec<u8>, value: u64) {
 }
 
 /// Reads a length and that many bytes.
+#[inline]
 pub(crate) fn take_sized<'a>(input: &mut &'a [u8]) -> Result<&'a [u8], Malformed> {
     let length = usize::try_from(u64::take(input)?).unwrap_or(usize::MAX);
     input.split_off(..length).ok_or(Malformed("a length reaches past the end of what holds it"))
@@ -107,6 +109,10 @@ impl Field for u64 {
 
     #[inline]
     fn take(input: &mut &[u8]) -> Result<Self, Malformed> {
+        if let [byte @ ..0x80, ref rest @ ..] = **input {
+            *input = rest;
+            return Ok(byte as u64);
+        }
         // No iterator, since tests read millions of numbers with this unoptimised.
         let (mut value, mut shift) = (0, 0);
         loop {
@@ -132,6 +138,7 @@ impl Field for u32 {
         u64::from(*self).put(out);
     }
 
+    #[inline]
     fn take(input: &mut &[u8]) -> Result<Self, Malformed> {
         u64::take(input)?.try_into().map_err(|_| Malformed("a 32-bit field holds a larger number"))
     }
@@ -161,6 +168,7 @@ impl<T: Field> Field for Option<T> {
         }
     }
 
+    #[inline]
     fn take(input: &mut &[u8]) -> Result<Self, Malformed> {
         bool::take(input)?.then(|| T::take(input)).transpose()
     }
@@ -185,6 +193,7 @@ impl<T: Field> Field for [T; 3] {
         self.iter().for_each(|item| item.put(out));
     }
 
+    #[inline(always)]
     fn take(input: &mut &[u8]) -> Result<Self, Malformed> {
         Ok([T::take(input)?, T::take(input)?, T::take(input)?])
     }

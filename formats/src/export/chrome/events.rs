@@ -62,6 +62,7 @@ impl<W: Write> Events<W> {
             Value::Number(number) => write_number(&mut self.out, *number),
             Value::Real(number) => write!(self.out, "{number}"),
             Value::True => self.out.write_all(b"true"),
+            Value::Word(word) => Quoted(word).write(&mut self.out),
             Value::Text(text) => Quoted(&text.to_text()).write(&mut self.out),
             Value::Json(json) => write_json(&mut self.out, &json.to_text()),
             Value::Extent([x, y, z]) => write!(self.out, "[{x}, {y}, {z}]"),

@@ -1,8 +1,9 @@
 //! Numbers texts, so that a file holds each of them once.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::messages::{InternedData, InternedString};
+use crate::Name;
 
 /// Markers can make every name a new one, so the tables start over when they hold about this much.
 const BUDGET: usize = 8 << 20;
@@ -20,13 +21,35 @@ pub(super) enum Table {
 
 #[derive(Default)]
 pub(super) struct Interner {
-    tables: [HashMap<Box<str>, u64>; 4],
+    tables: [FxHashMap<Box<[u8]>, u64>; 4],
+    /// The ids that texts of ours have in a table, by their addresses and lengths. That is quicker than by their letters.
+    words: FxHashMap<(usize, usize), u64>,
+    /// Those of extents among the values.
+    extents: FxHashMap<(u32, u32, u32), u64>,
     bytes: usize,
     unwritten: Option<Box<InternedData>>,
 }
 
 impl Interner {
-    pub(super) fn id(&mut self, table: Table, text: &str) -> u64 {
+    #[inline]
+    pub(super) fn word(&mut self, table: Table, text: &'static str) -> u64 {
+        let key = (text.as_ptr().addr(), text.len() * self.tables.len() + table as usize);
+        self.words.get(&key).copied().unwrap_or_else(|| {
+            let id = self.id(table, text.as_bytes());
+            *self.words.entry(key).or_insert(id)
+        })
+    }
+
+    #[inline]
+    pub(super) fn extent(&mut self, extent: [u32; 3]) -> u64 {
+        self.extents.get(&extent.into()).copied().unwrap_or_else(|| {
+            let id = self.id(Table::Values, format!("{extent:?}").as_bytes());
+            *self.extents.entry(extent.into()).or_insert(id)
+        })
+    }
+
+    /// The bytes are those of a [`Name`].
+    pub(super) fn id(&mut self, table: Table, text: &[u8]) -> u64 {
         let ids = &mut self.tables[table as usize];
         if let Some(&id) = ids.get(text) {
             return id;
@@ -41,7 +64,7 @@ impl Interner {
             Table::Keys => &mut data.debug_annotation_names,
             Table::Values => &mut data.debug_annotation_string_values,
         };
-        list.push(InternedString { iid, text: text.into() });
+        list.push(InternedString { iid, text: Name::from(text).to_text().into() });
         iid
     }
 

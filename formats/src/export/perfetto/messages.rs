@@ -1,8 +1,9 @@
-//! The messages of Perfetto's trace format that we write, with the fields that we use.
+//! The messages of Perfetto's trace format that we write, with the fields that we use. Events have a
+//! [module](super::event) of their own.
 //!
 //! Names and numbers are those of the package `perfetto.protos`.
 
-use prost::{Enumeration, Message, Oneof};
+use prost::Message;
 
 /// A file is this message. Two of them in a row read as one, so each is written with one packet.
 #[derive(Message)]
@@ -13,19 +14,16 @@ pub(super) struct Trace {
 
 #[derive(Message)]
 pub(super) struct TracePacket {
-    #[prost(uint64, optional, tag = "8")]
-    pub(super) timestamp: Option<u64>,
     #[prost(uint32, tag = "10")]
     pub(super) trusted_packet_sequence_id: u32,
-    #[prost(message, optional, tag = "11")]
-    pub(super) track_event: Option<TrackEvent>,
-    #[prost(message, optional, boxed, tag = "12")]
-    pub(super) interned_data: Option<Box<InternedData>>,
     #[prost(uint32, tag = "13")]
     pub(super) sequence_flags: u32,
     #[prost(message, optional, boxed, tag = "60")]
     pub(super) track_descriptor: Option<Box<TrackDescriptor>>,
 }
+
+/// The `trusted_packet_sequence_id` of every packet.
+pub(super) const SEQUENCE: u32 = 1;
 
 /// In `sequence_flags`: what was interned before this packet is forgotten.
 pub(super) const SEQ_INCREMENTAL_STATE_CLEARED: u32 = 1;
@@ -75,55 +73,6 @@ pub(super) struct CounterDescriptor {
 }
 
 pub(super) const UNIT_SIZE_BYTES: u32 = 3;
-
-#[derive(Message)]
-pub(super) struct TrackEvent {
-    #[prost(uint64, optional, tag = "3")]
-    pub(super) category_iid: Option<u64>,
-    #[prost(message, repeated, tag = "4")]
-    pub(super) debug_annotations: Vec<DebugAnnotation>,
-    #[prost(enumeration = "EventType", tag = "9")]
-    pub(super) kind: i32,
-    #[prost(uint64, optional, tag = "10")]
-    pub(super) name_iid: Option<u64>,
-    #[prost(uint64, tag = "11")]
-    pub(super) track_uuid: u64,
-    #[prost(int64, optional, tag = "30")]
-    pub(super) counter_value: Option<i64>,
-    #[prost(fixed64, repeated, packed = "false", tag = "47")]
-    pub(super) flow_ids: Vec<u64>,
-    #[prost(fixed64, repeated, packed = "false", tag = "48")]
-    pub(super) terminating_flow_ids: Vec<u64>,
-}
-
-#[derive(Debug, Clone, Copy, Enumeration)]
-pub(super) enum EventType {
-    Unspecified = 0,
-    SliceBegin = 1,
-    SliceEnd = 2,
-    Instant = 3,
-    Counter = 4,
-}
-
-#[derive(Message)]
-pub(super) struct DebugAnnotation {
-    #[prost(uint64, tag = "1")]
-    pub(super) name_iid: u64,
-    #[prost(oneof = "AnnotationValue", tags = "2, 3, 5, 17")]
-    pub(super) value: Option<AnnotationValue>,
-}
-
-#[derive(Oneof)]
-pub(super) enum AnnotationValue {
-    #[prost(bool, tag = "2")]
-    Bool(bool),
-    #[prost(uint64, tag = "3")]
-    Uint(u64),
-    #[prost(double, tag = "5")]
-    Double(f64),
-    #[prost(uint64, tag = "17")]
-    StringIid(u64),
-}
 
 #[derive(Message)]
 pub(super) struct InternedData {

@@ -1,18 +1,24 @@
 //! Perfetto's native trace format: protobuf packets of track events.
 
+mod event;
 mod interner;
 mod messages;
 
-use std::collections::HashMap;
-use std::io::{self, BufWriter, Write};
+use std::borrow::Cow;
+use std::io::{self, Write};
 
+use event::{AnnotationValue, Event, EventType, Lists};
 use interner::{Interner, Table};
 use messages::*;
 use prost::Message;
+use rustc_hash::FxHashMap;
 
 use super::Exported;
 use super::timeline::{Flow, MAX_PID, Memory, Painter, Row, Slice, Timeline, Value};
 use crate::{Error, Folder};
+
+/// How many bytes are written at once.
+const BLOCK: usize = 64 << 10;
 
 /// Writes all processes as one timeline in Perfetto's own format, with each agent's memory in use.
 ///
@@ -35,9 +41,10 @@ pub fn perfetto(folder: &Folder, mut out: impl Write) -> Result<Exported, Error>
 
 fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     let timeline = Timeline::scan(folder, Memory::Shown)?;
-    let mut packets = Packets::new(BufWriter::with_capacity(64 << 10, out))?;
+    let mut packets = Packets::new(out)?;
     timeline.draw(&mut packets)?;
     packets.write_pending()?;
+    packets.out.write_all(&packets.encoded)?;
     packets.out.flush()?;
     Ok(timeline.exported)
 }
@@ -52,33 +59,43 @@ enum Track {
 
 /// A slice that waits for its flows, which go in the event that begins it.
 struct PendingSlice {
-    begin: TrackEvent,
+    begin: Event,
     start: u64,
     length: u64,
 }
 
 struct Packets<W> {
     out: W,
+    /// What is yet to be written.
     encoded: Vec<u8>,
     interner: Interner,
     /// Tracks are numbered from 1, since every event carries that number.
-    uuids: HashMap<(u64, Track), u64>,
+    uuids: FxHashMap<(u64, Track), u64>,
     pending: Option<PendingSlice>,
+    /// The pending slice's.
+    lists: Lists,
 }
 
 impl<W: Write> Packets<W> {
     fn new(out: W) -> io::Result<Self> {
-        let (encoded, interner, uuids, pending) = Default::default();
-        let mut packets = Self { out, encoded, interner, uuids, pending };
+        let (encoded, interner, uuids, pending, lists) = Default::default();
+        let mut packets = Self { out, encoded, interner, uuids, pending, lists };
         packets.forget_texts()?;
         Ok(packets)
     }
 
     fn write(&mut self, mut packet: TracePacket) -> io::Result<()> {
-        packet.trusted_packet_sequence_id = 1;
-        self.encoded.clear();
+        packet.trusted_packet_sequence_id = SEQUENCE;
         Trace { packet }.encode(&mut self.encoded)?;
-        self.out.write_all(&self.encoded)
+        self.write_if_full()
+    }
+
+    fn write_if_full(&mut self) -> io::Result<()> {
+        if self.encoded.len() >= BLOCK {
+            self.out.write_all(&self.encoded)?;
+            self.encoded.clear();
+        }
+        Ok(())
     }
 
     fn forget_texts(&mut self) -> io::Result<()> {
@@ -99,39 +116,35 @@ impl<W: Write> Packets<W> {
     }
 
     /// Starts an event with a name.
-    fn named(&mut self, kind: EventType, uuid: u64, category: &str, name: &str) -> io::Result<TrackEvent> {
+    fn named(
+        &mut self,
+        kind: EventType,
+        uuid: u64,
+        category: &'static str,
+        name: &[u8],
+    ) -> io::Result<Event> {
         self.write_pending()?;
         if self.interner.is_full() {
             self.forget_texts()?;
         }
-        Ok(TrackEvent {
-            category_iid: Some(self.interner.id(Table::Categories, category)),
-            name_iid: Some(self.interner.id(Table::Names, name)),
-            ..event(kind, uuid)
+        let title = [self.interner.word(Table::Categories, category), self.interner.id(Table::Names, name)];
+        Ok(Event { title: Some(title), ..event(kind, uuid) })
+    }
+
+    fn annotation(&mut self, value: &Value) -> AnnotationValue {
+        AnnotationValue::StringIid(match value {
+            Value::Number(number) => return AnnotationValue::Uint(*number),
+            Value::Real(number) => return AnnotationValue::Double(*number),
+            Value::True => return AnnotationValue::True,
+            Value::Word(word) => self.interner.word(Table::Values, word),
+            Value::Text(name) | Value::Json(name) => self.interner.id(Table::Values, name.as_bytes()),
+            Value::Extent(extent) => self.interner.extent(*extent),
         })
     }
 
-    fn annotation(&mut self, key: &str, value: &Value) -> DebugAnnotation {
-        let mut text = |text: &str| AnnotationValue::StringIid(self.interner.id(Table::Values, text));
-        let value = match value {
-            Value::Number(number) => AnnotationValue::Uint(*number),
-            Value::Real(number) => AnnotationValue::Double(*number),
-            Value::True => AnnotationValue::Bool(true),
-            Value::Text(name) | Value::Json(name) => text(&name.to_text()),
-            Value::Extent(extent) => text(&format!("{extent:?}")),
-        };
-        DebugAnnotation { name_iid: self.interner.id(Table::Keys, key), value: Some(value) }
-    }
-
-    fn write_event(&mut self, time: u64, event: TrackEvent) -> io::Result<()> {
-        let packet = TracePacket {
-            timestamp: Some(time),
-            sequence_flags: event.name_iid.map_or(0, |_| SEQ_NEEDS_INCREMENTAL_STATE),
-            interned_data: self.interner.take_unwritten(),
-            track_event: Some(event),
-            ..Default::default()
-        };
-        self.write(packet)
+    fn write_event(&mut self, time: u64, event: Event) -> io::Result<()> {
+        event.put(time, &mut self.lists, self.interner.take_unwritten(), &mut self.encoded);
+        self.write_if_full()
     }
 
     /// Perfetto sorts events by time and keeps ties in order, so an end can follow its begin at
@@ -144,8 +157,8 @@ impl<W: Write> Packets<W> {
     }
 }
 
-fn event(kind: EventType, track_uuid: u64) -> TrackEvent {
-    TrackEvent { kind: kind.into(), track_uuid, ..Default::default() }
+fn event(kind: EventType, track_uuid: u64) -> Event {
+    Event { kind, track_uuid, ..Default::default() }
 }
 
 impl<W: Write> Painter for Packets<W> {
@@ -168,22 +181,31 @@ impl<W: Write> Painter for Packets<W> {
     }
 
     fn warning(&mut self, pid: u64, text: &str) -> io::Result<()> {
-        let instant = self.named(EventType::Instant, self.uuids[&(pid, Track::Group)], "warning", text)?;
+        let instant =
+            self.named(EventType::Instant, self.uuids[&(pid, Track::Group)], "warning", text.as_bytes())?;
         self.write_event(0, instant)
     }
 
     fn slice(&mut self, Row { pid, tid }: Row, start: u64, length: u64, slice: &Slice) -> io::Result<()> {
         let uuid = self.uuids[&(pid, Track::Row { tid })];
-        let mut begin = self.named(EventType::SliceBegin, uuid, slice.category, &slice.name.to_text())?;
-        begin.debug_annotations = slice.args.iter().map(|(key, value)| self.annotation(key, value)).collect();
+        let begin = self.named(EventType::SliceBegin, uuid, slice.category, slice.name.as_bytes())?;
+        for (key, value) in &slice.args {
+            let value = self.annotation(value);
+            let key = match key {
+                Cow::Borrowed(key) => self.interner.word(Table::Keys, key),
+                Cow::Owned(key) => self.interner.id(Table::Keys, key.as_bytes()),
+            };
+            self.lists.annotate(key, value);
+        }
         self.pending = Some(PendingSlice { begin, start, length });
         Ok(())
     }
 
     fn flow(&mut self, _: Row, _: u64, flow: Flow) -> io::Result<()> {
-        if let Some(PendingSlice { begin, .. }) = &mut self.pending {
-            let ids = if flow.is_start { &mut begin.flow_ids } else { &mut begin.terminating_flow_ids };
-            ids.push(flow.id);
+        match self.pending {
+            Some(_) if flow.is_start => self.lists.start_flow(flow.id),
+            Some(_) => self.lists.end_flow(flow.id),
+            None => {}
         }
         Ok(())
     }
@@ -198,8 +220,8 @@ impl<W: Write> Painter for Packets<W> {
                 TrackDescriptor { counter, ..self.child(pid, "memory in use") },
             )?;
         }
-        let counter_value = Some(bytes.try_into().unwrap_or(i64::MAX));
+        let counter_value = Some(bytes.min(i64::MAX as u64));
         let sample = event(EventType::Counter, self.uuids[&(pid, Track::Memory)]);
-        self.write_event(time, TrackEvent { counter_value, ..sample })
+        self.write_event(time, Event { counter_value, ..sample })
     }
 }

@@ -3,7 +3,7 @@
 //! Kineto's readers, such as TraceLens, find a call's work by the flow whose id is the call's `correlation`. Viewers
 //! need each id only once in a file. So a call's id goes to its first work, and only in the file's first process.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use crate::ThreadId;
 use crate::trace::Record;
@@ -16,7 +16,7 @@ pub(super) struct FlowIds {
     invented: u64,
     is_past_first_process: bool,
     /// The latest call of each thread whose id is taken. Work comes in the order of its calls.
-    taken: HashMap<ThreadId, u64>,
+    taken: FxHashMap<ThreadId, u64>,
 }
 
 impl FlowIds {

@@ -66,9 +66,9 @@ impl<'a, P: Painter> Layout<'a, P> {
             // A file that is still being written may have gained an earlier record since the base was found.
             let start = span.start.0.saturating_sub(base.0);
             match (role, record) {
-                (Role::Submitted, _) => canvas.sub_rows.anchor(span.start),
-                (_, Record::CallDetails(found)) => details = Some(found),
-                (_, Record::Allocation(change)) => {
+                (_, None) => canvas.sub_rows.anchor(span.start),
+                (_, Some(Record::CallDetails(found))) => details = Some(found),
+                (_, Some(Record::Allocation(change))) => {
                     canvas.bytes_in_use = match change.kind {
                         AllocationKind::Allocate => canvas.bytes_in_use.saturating_add(change.bytes),
                         AllocationKind::Free => canvas.bytes_in_use.saturating_sub(change.bytes),
@@ -76,7 +76,7 @@ impl<'a, P: Painter> Layout<'a, P> {
                     };
                     self.painter.memory_in_use(canvas.row.pid, start, canvas.bytes_in_use)?;
                 }
-                (role, record) => {
+                (role, Some(record)) => {
                     let slice = describer.describe(&record, details.take().as_ref(), canvas.stream);
                     let Some(slice) = slice else { continue };
                     let sub_row = match role {

@@ -10,9 +10,11 @@ mod overlap;
 mod process_ranges;
 mod slice;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io;
 use std::path::Path;
+
+use rustc_hash::FxHashSet;
 
 pub(super) use order::Flow;
 pub(super) use slice::{Slice, Value};
@@ -91,7 +93,7 @@ impl<'a> Timeline<'a> {
     pub(super) fn scan(folder: &'a Folder, memory: Memory) -> Result<Self, Error> {
         let (mut exported, mut sources, mut bases) = (Exported::new(folder), Vec::new(), HashMap::new());
         for file in folder.trace_files()? {
-            let (mut earliest, mut called, mut has_external) = (None, HashSet::new(), false);
+            let (mut earliest, mut called, mut has_external) = (None, FxHashSet::default(), false);
             let scanned = exported.scan(folder, file, |record| {
                 if let Record::Call(call) = &record {
                     called.insert(call.operation);

@@ -1,12 +1,13 @@
 //! Joins device work to its calls and sorts both into the order of the timeline, on disk if need be.
 
-use std::collections::HashMap;
 use std::path::Path;
+
+use rustc_hash::FxHashMap;
 
 use super::flow_ids::FlowIds;
 use super::process_ranges::ProcessRanges;
 use super::{Memory, Source};
-use crate::sort::Sorter;
+use crate::sort::{ByteSorter, DEFAULT_BUDGET, Payload, Sorter};
 use crate::trace::{
     Allocation, AllocationKind, Call, CallDetails, Catalogue, Domain, Marker, MarkerKind, Reader, Record,
     Subject,
@@ -59,7 +60,8 @@ pub(super) struct Entry {
     pub(super) span: Span,
     pub(super) role: Role,
     pub(super) flow: Option<Flow>,
-    pub(super) record: Record,
+    /// Work has none at the slice that [submitted](Role::Submitted) it.
+    pub(super) record: Option<Record>,
 }
 
 /// One end of the arrow between a call and its work.
@@ -93,7 +95,7 @@ impl Place {
     }
 }
 
-fn entry(([owner, within, start, end, _, role, flow], record): ([u64; 7], Record)) -> Entry {
+fn entry([owner, within, start, end, _, role, flow]: [u64; 7], record: Option<Record>) -> Entry {
     let number = owner as u32;
     let track = match owner >> 32 {
         0 => Track::Thread(ThreadId(number)),
@@ -134,7 +136,7 @@ pub(super) fn entries(
     base: Nanos,
     flow_ids: &mut FlowIds,
 ) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
-    let (catalogue, mut timeline) = (&source.scanned.catalogue, Sorter::default());
+    let (catalogue, mut timeline) = (&source.scanned.catalogue, ByteSorter::with_budget(DEFAULT_BUDGET));
     let (mut latest_call, mut hip_calls, mut hip_parent) = (None, HipCalls::default(), None);
     let mut ranges = ProcessRanges::default();
     for item in by_call(source.file, memory)?.finish()? {
@@ -150,14 +152,16 @@ pub(super) fn entries(
             };
             if matches!(record, Record::Marker(Marker { kind: MarkerKind::ProcessRange, .. })) {
                 if let Some((range, marker)) = ranges.hold(thread, place.span, (place, record)) {
-                    timeline.push(range.key(Role::Slice, None), &marker)?;
+                    timeline.push(range.key(Role::Slice, None), &|out| marker.store(out))?;
                 }
                 continue;
             }
-            timeline.push(place.key(Role::Slice, None), &record)?;
+            timeline.push(place.key(Role::Slice, None), &|out| record.store(out))?;
             while let Some(((range, marker), is_cut)) = ranges.release(thread, place.span) {
                 timeline
-                    .push(range.key(if is_cut { Role::SliceApart } else { Role::Slice }, None), &marker)?;
+                    .push(range.key(if is_cut { Role::SliceApart } else { Role::Slice }, None), &|out| {
+                        marker.store(out)
+                    })?;
             }
         } else if let (Some(&work), Some(agent)) = (record.work(), record.agent()) {
             // Whoever looks at a HIP program thinks of the launch as the cause, and not of its doorbell.
@@ -179,25 +183,34 @@ pub(super) fn entries(
                 let thread = if let Track::Thread(thread) = call.track { thread } else { work.thread };
                 let id = flow_ids.next(call.id, thread, &record);
                 let at_call = Flow { id, is_start: call_is_first, is_at_call: true };
-                timeline.push(call.key(Role::Submitted, Some(at_call)), &record)?;
+                timeline.push(call.key(Role::Submitted, Some(at_call)), &|_| {})?;
                 flow = Some(Flow { is_start: !call_is_first, is_at_call: false, id });
             }
-            timeline.push(Place { track, span, id: work.id.0 }.key(Role::Slice, flow), &record)?;
+            timeline.push(Place { track, span, id: work.id.0 }.key(Role::Slice, flow), &|out| {
+                record.store(out)
+            })?;
         } else if let Record::Allocation(allocation) = &record {
             if let Some(place) = memory_change(allocation, base) {
-                timeline.push(place.key(Role::Slice, None), &record)?;
+                timeline.push(place.key(Role::Slice, None), &|out| record.store(out))?;
             }
         } else if let Some(call) = call {
-            timeline.push(call.key(Role::Details, None), &record)?;
+            timeline.push(call.key(Role::Details, None), &|out| record.store(out))?;
         }
     }
-    ranges.rest().try_for_each(|(range, marker)| timeline.push(range.key(Role::Slice, None), &marker))?;
-    Ok(timeline.finish()?.map(|item| item.map(entry)))
+    ranges.rest().try_for_each(|(range, marker)| {
+        timeline.push(range.key(Role::Slice, None), &|out| marker.store(out))
+    })?;
+    let mut timeline = timeline.finish()?;
+    Ok(std::iter::from_fn(move || {
+        let key = *timeline.key()?;
+        let load = |bytes: &[u8]| if bytes.is_empty() { Some(None) } else { Record::load(bytes).map(Some) };
+        Some(timeline.take(load).map(|record| entry(key, record)))
+    }))
 }
 
 /// Each thread's HIP calls that may still be in progress. Calls come by id, and a thread's ids rise with time.
 #[derive(Default)]
-struct HipCalls(HashMap<ThreadId, Vec<Place>>);
+struct HipCalls(FxHashMap<ThreadId, Vec<Place>>);
 
 impl HipCalls {
     /// The HIP call that an HSA call was made in.

@@ -1,15 +1,15 @@
 //! A record's category, name and arguments, in Kineto's words.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
+use rustc_hash::FxHashMap;
 use serde_json::value::RawValue;
 
 use crate::trace::{
-    Argument, ArgumentKind, Call, CallDetails, Catalogue, Copy, Direction, Dispatch, Marker, MarkerKind,
-    Record, Work,
+    Argument, ArgumentKind, BarrierKind, Call, CallDetails, Catalogue, Copy, Direction, Dispatch, Marker,
+    MarkerKind, Record, Work,
 };
-use crate::{Handle, KernelId, Name};
+use crate::{AgentId, Handle, KernelId, Name};
 
 #[derive(Default)]
 pub(in crate::export) struct Slice {
@@ -23,6 +23,8 @@ pub(in crate::export) enum Value {
     Number(u64),
     Real(f64),
     True,
+    /// A text of ours.
+    Word(&'static str),
     Text(Name),
     /// Known to be well formed.
     Json(Name),
@@ -30,8 +32,10 @@ pub(in crate::export) enum Value {
 }
 
 impl Slice {
+    #[inline(always)]
     fn arg(&mut self, key: impl Into<Cow<'static, str>>, value: Value) -> &mut Self {
-        self.args.push((key.into(), value));
+        // Unlike a push, this makes room first, so that the pair is made in its place.
+        self.args.extend(std::iter::once_with(|| (key.into(), value)));
         self
     }
 
@@ -51,18 +55,6 @@ impl Slice {
         self.arg(key, Value::Text(value.into()))
     }
 
-    /// `stream` is taken: to Kineto's readers it is the number of a track.
-    fn hip_stream(&mut self, stream: Option<Handle>, catalogue: &Catalogue) -> &mut Self {
-        let Some(id) = stream else { return self };
-        let address = |Handle(handle)| Value::Text(format!("{handle:#x}").into());
-        match catalogue.stream(id) {
-            Some(stream) => {
-                self.text("hip stream", id.to_string()).optional("hip handle", stream.handle.map(address))
-            }
-            None => self.arg("hip stream", address(id)),
-        }
-    }
-
     fn transfer(&mut self, bytes: u64, work: &Work) {
         let duration = work.span.duration().filter(|&nanos| nanos > 0 && work.span.flaw().is_none());
         let bandwidth = duration.map(|nanos| Value::Real(bytes as f64 / nanos as f64));
@@ -70,16 +62,30 @@ impl Slice {
     }
 }
 
+/// How many texts are kept. One that has been forgotten is simply made again.
+const MAX_TEXTS: usize = 1 << 16;
+
+/// What a text names that many slices have.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Text {
+    Kernel(KernelId),
+    Agent(AgentId),
+    Decimal(u64),
+    Hexadecimal(u64),
+    Barrier(BarrierKind),
+    Copy(Direction),
+}
+
 /// Describes the records of one process, one after another.
 pub(super) struct Describer<'a> {
     catalogue: &'a Catalogue,
-    demangled: HashMap<KernelId, Name>,
+    texts: FxHashMap<Text, Name>,
     slice: Slice,
 }
 
 impl<'a> Describer<'a> {
     pub(super) fn new(catalogue: &'a Catalogue) -> Self {
-        Self { catalogue, demangled: HashMap::new(), slice: Slice::default() }
+        Self { catalogue, texts: FxHashMap::default(), slice: Slice::default() }
     }
 
     /// `stream` is the number of the record's track, if that is on a device.
@@ -100,11 +106,11 @@ impl<'a> Describer<'a> {
             Record::Dispatch(dispatch) => ("kernel", self.dispatch(dispatch)),
             Record::Copy(copy) => ("gpu_memcpy", self.copy(copy)),
             Record::Memset(memset) => {
-                self.slice.text("kind", "Memset").transfer(memset.bytes, &memset.work);
+                self.slice.arg("kind", Value::Word("Memset")).transfer(memset.bytes, &memset.work);
                 ("gpu_memset", "Memset (Device)".into())
             }
             // HolisticTraceAnalysis counts a wait as computation unless its name has "Sync" in it.
-            Record::Barrier(barrier) => ("cuda_sync", format!("Barrier Sync ({})", barrier.kind).into()),
+            Record::Barrier(barrier) => ("cuda_sync", self.text(Text::Barrier(barrier.kind))),
             _ => return None,
         };
         if let Some((span, flaw)) = record.span().and_then(|span| Some((span, span.flaw()?))) {
@@ -124,11 +130,9 @@ impl<'a> Describer<'a> {
             self.slice.optional("status", self.catalogue.status(call).map(Value::Text));
         }
         if let Some(details) = details {
-            let kernel = details.kernel.map(|id| Value::Text(self.kernel_name(id)));
-            self.slice
-                .known("size", details.bytes)
-                .hip_stream(details.stream, self.catalogue)
-                .optional("kernel", kernel);
+            let kernel = details.kernel.map(|id| Value::Text(self.text(Text::Kernel(id))));
+            self.slice.known("size", details.bytes);
+            self.hip_stream(details.stream).optional("kernel", kernel);
             self.slice
                 .optional("abandoned", details.abandoned.map(|cause| Value::Text(cause.to_string().into())));
             for argument in &details.arguments {
@@ -163,8 +167,8 @@ impl<'a> Describer<'a> {
             .known("device", device)
             .number("stream", stream)
             .number("correlation", work.parent.unwrap_or(work.id).0)
-            .number("id", work.id.0)
-            .hip_stream(work.stream, self.catalogue);
+            .number("id", work.id.0);
+        self.hip_stream(work.stream);
         if let Some(packet) = record.packet() {
             self.slice.number("queue", packet.queue.0).number("packet", packet.index);
         }
@@ -175,33 +179,57 @@ impl<'a> Describer<'a> {
         let groups = [0, 1, 2].map(|axis| dispatch.grid[axis].div_ceil(dispatch.workgroup[axis].max(1)));
         let registers = self.catalogue.kernel(dispatch.kernel).and_then(|kernel| kernel.vgprs);
         self.slice
-            .text("kind", "Dispatch Kernel")
+            .arg("kind", Value::Word("Dispatch Kernel"))
             .arg("grid", Value::Extent(groups))
             .arg("block", Value::Extent(dispatch.workgroup))
             .arg("work-items", Value::Extent(dispatch.grid))
             .number("shared memory", dispatch.lds_size)
             .known("scratch memory", Some(dispatch.scratch_size).filter(|&bytes| bytes > 0))
             .known("registers per thread", registers);
-        self.kernel_name(dispatch.kernel)
+        self.text(Text::Kernel(dispatch.kernel))
     }
 
     fn copy(&mut self, copy: &Copy) -> Name {
-        let (kind, route) = match copy.direction {
-            Direction::HostToDevice => ("HtoD", "Host -> Device"),
-            Direction::DeviceToHost => ("DtoH", "Device -> Host"),
-            Direction::DeviceToDevice => ("DtoD", "Device -> Device"),
-            Direction::HostToHost => ("HtoH", "Host -> Host"),
-            Direction::Unknown => ("Unknown", "Unknown -> Unknown"),
-        };
-        self.slice
-            .text("kind", kind)
-            .text("from", self.catalogue.agent_name(copy.source))
-            .text("to", self.catalogue.agent_name(copy.destination))
-            .transfer(copy.bytes, &copy.work);
-        format!("Memcpy {kind} ({route})").into()
+        let [from, to] = [copy.source, copy.destination].map(|agent| self.text(Text::Agent(agent)));
+        self.slice.arg("kind", Value::Word(words_for(copy.direction).0));
+        self.slice.text("from", from).text("to", to).transfer(copy.bytes, &copy.work);
+        self.text(Text::Copy(copy.direction))
     }
 
-    fn kernel_name(&mut self, id: KernelId) -> Name {
-        self.demangled.entry(id).or_insert_with(|| self.catalogue.demangled_name(id)).clone()
+    /// `stream` is taken: to Kineto's readers it is the number of a track.
+    fn hip_stream(&mut self, stream: Option<Handle>) -> &mut Slice {
+        let Some(id) = stream else { return &mut self.slice };
+        let defined = self.catalogue.stream(id);
+        let name = self.text(if defined.is_some() { Text::Decimal(id.0) } else { Text::Hexadecimal(id.0) });
+        let handle = defined.and_then(|stream| stream.handle).map(|it| self.text(Text::Hexadecimal(it.0)));
+        self.slice.text("hip stream", name).optional("hip handle", handle.map(Value::Text))
+    }
+
+    fn text(&mut self, text: Text) -> Name {
+        if self.texts.len() > MAX_TEXTS {
+            self.texts.clear();
+        }
+        let make = || match text {
+            Text::Kernel(id) => self.catalogue.demangled_name(id),
+            Text::Agent(id) => self.catalogue.agent_name(id).into(),
+            Text::Decimal(number) => number.to_string().into(),
+            Text::Hexadecimal(number) => format!("{number:#x}").into(),
+            Text::Barrier(kind) => format!("Barrier Sync ({kind})").into(),
+            Text::Copy(direction) => {
+                let (kind, route) = words_for(direction);
+                format!("Memcpy {kind} ({route})").into()
+            }
+        };
+        self.texts.entry(text).or_insert_with(make).clone()
+    }
+}
+
+fn words_for(direction: Direction) -> (&'static str, &'static str) {
+    match direction {
+        Direction::HostToDevice => ("HtoD", "Host -> Device"),
+        Direction::DeviceToHost => ("DtoH", "Device -> Host"),
+        Direction::DeviceToDevice => ("DtoD", "Device -> Device"),
+        Direction::HostToHost => ("HtoH", "Host -> Host"),
+        Direction::Unknown => ("Unknown", "Unknown -> Unknown"),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use hsalab_formats::sort::{self, Payload};
+use hsalab_formats::sort::{ByteSorter, Payload, SortedBytes};
 use hsalab_formats::truth::CallRef;
 use hsalab_formats::{CorrelationId, Error, Nanos, QueueId, Span, ThreadId, trace, truth};
 
@@ -100,64 +100,42 @@ impl<K: Key, V: Value> Value for (K, V) {
     }
 }
 
-/// A value on its way through the sort.
-struct Bytes(Vec<u8>);
-
-impl Payload for Bytes {
-    fn store(&self, out: &mut Vec<u8>) {
-        out.extend(&self.0);
-    }
-
-    fn load(bytes: &[u8]) -> Option<Self> {
-        Some(Self(bytes.to_vec()))
-    }
-}
-
 /// A stable sort that spills to disk.
 pub(super) struct Sorter<K, V> {
-    entries: sort::Sorter<3, Bytes>,
-    scratch: Bytes,
+    entries: ByteSorter<3>,
     types: PhantomData<(K, V)>,
 }
 
 impl<K, V> Default for Sorter<K, V> {
     fn default() -> Self {
-        Self { entries: sort::Sorter::with_budget(BUDGET), scratch: Bytes(Vec::new()), types: PhantomData }
+        Self { entries: ByteSorter::with_budget(BUDGET), types: PhantomData }
     }
 }
 
 impl<K: Key, V: Value> Sorter<K, V> {
     pub(super) fn push(&mut self, key: K, value: &V) -> Result<(), Error> {
-        self.scratch.0.clear();
-        value.put(&mut self.scratch.0);
-        self.entries.push(key.words(), &self.scratch)
+        self.entries.push(key.words(), &|out| value.put(out))
     }
 
     pub(super) fn sorted(self) -> Result<Sorted<K, V>, Error> {
-        let mut rest = self.entries.finish()?;
-        Ok(Sorted { head: rest.next().transpose()?, rest, types: PhantomData })
+        Ok(Sorted { entries: self.entries.finish()?, types: PhantomData })
     }
 }
 
 /// The values of a [`Sorter`], in the order of their keys.
 pub(super) struct Sorted<K, V> {
-    head: Option<(Words, Bytes)>,
-    rest: sort::Sorted<3, Bytes>,
+    entries: SortedBytes<3>,
     types: PhantomData<(K, V)>,
 }
 
 impl<K: Key, V: Value> Sorted<K, V> {
     /// The key of the next value.
     pub(super) fn key(&self) -> Option<K> {
-        self.head.as_ref().map(|(words, _)| K::from_words(*words))
+        self.entries.key().map(|words| K::from_words(*words))
     }
 
     /// The next value, if it has this key.
     pub(super) fn next_at(&mut self, key: K) -> Result<Option<V>, Error> {
-        let Some((_, bytes)) = self.head.take_if(|(words, _)| *words == key.words()) else { return Ok(None) };
-        self.head = self.rest.next().transpose()?;
-        V::take(&bytes.0)
-            .map(Some)
-            .ok_or_else(|| std::io::Error::other("a temporary file was changed").into())
+        if self.entries.key() == Some(&key.words()) { self.entries.take(V::take).map(Some) } else { Ok(None) }
     }
 }
