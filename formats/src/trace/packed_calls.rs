@@ -201,22 +201,26 @@ impl Repeat {
         }
     }
 
-    /// As [`Previous::put_call`], if the call is such a one and its two steps of time take a byte each.
+    /// Whether this is the next call, whatever its times.
     #[inline(always)]
-    pub(super) fn put(&self, call: &Call, previous: &mut Previous, out: &mut Window) -> Option<usize> {
-        let Span { start: Nanos(start), end: Nanos(end) } = call.span;
+    pub(super) fn is(&self, call: &Call, previous: &Previous) -> bool {
+        u64::from(call.operation.0) == self.operation
+            && call.id.0.wrapping_sub(previous.id) == 1
+            && call.parent.map_or(0, |parent| parent.0) == self.parent
+            && call.parent != Some(CorrelationId(0))
+            && call.result == self.result
+            && call.external.is_none()
+    }
+
+    /// As [`Previous::put_call`] for such a call, if its two steps of time take a byte each.
+    #[inline(always)]
+    pub(super) fn put(&self, span: Span, previous: &mut Previous, out: &mut Window) -> Option<usize> {
+        let Span { start: Nanos(start), end: Nanos(end) } = span;
         let (gap, length) = (start.wrapping_sub(previous.end), end.wrapping_sub(start));
-        if gap | length >= 0x40
-            || u64::from(call.operation.0) != self.operation
-            || call.id.0.wrapping_sub(previous.id) != 1
-            || call.parent.map_or(0, |parent| parent.0) != self.parent
-            || call.parent == Some(CorrelationId(0))
-            || call.result != self.result
-            || call.external.is_some()
-        {
+        if gap | length >= 0x40 {
             return None;
         }
-        (previous.id, previous.end) = (call.id.0, end);
+        (previous.id, previous.end) = (previous.id.wrapping_add(1), end);
         let at = usize::from(self.length & 3);
         out[..4].copy_from_slice(&self.start.to_le_bytes());
         // A step forwards folds to its double.

@@ -36,7 +36,9 @@ impl Process {
     }
 
     fn call(&mut self, call: Call) {
-        self.pack(call.thread, |packer| packer.try_repeat(&call) || packer.try_call(&call));
+        self.pack(call.thread, |packer| {
+            packer.try_repeat(&call, || Some(call.span)) || packer.try_call(&call)
+        });
     }
 
     fn save(&mut self) {

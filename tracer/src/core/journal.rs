@@ -64,29 +64,26 @@ impl JournalWriter {
     /// spares registers.
     #[inline(always)]
     pub(crate) fn try_repeat(&mut self, call: impl FnOnce() -> RawCall) -> bool {
-        self.try_pack(call, Packer::try_repeat)
+        self.exclusively(
+            #[inline(always)]
+            |Self { packer, lease, .. }| {
+                let call = call();
+                let span = || lease.convert(call.times).map(|times| Span::new(times.start.0, times.end.0));
+                packer.as_mut().is_some_and(|packer| packer.try_repeat(&in_file(&call), span))
+            },
+        )
     }
 
     /// Adds a call, if that takes no lock.
     #[inline(always)]
     pub(crate) fn try_push(&mut self, call: RawCall) -> bool {
-        self.try_pack(|| call, Packer::try_call)
-    }
-
-    #[inline(always)]
-    fn try_pack(
-        &mut self,
-        call: impl FnOnce() -> RawCall,
-        pack: impl FnOnce(&mut Packer, &trace::Call) -> bool,
-    ) -> bool {
         self.exclusively(
             #[inline(always)]
-            |this| {
-                let call = call();
-                let Some((times, packer)) = this.lease.convert(call.times).zip(this.packer.as_mut()) else {
+            |Self { packer, lease, thread, .. }| {
+                let Some((times, packer)) = lease.convert(call.times).zip(packer.as_mut()) else {
                     return false;
                 };
-                pack(packer, &in_file(&Call { times, thread: this.thread, ..call }))
+                packer.try_call(&in_file(&Call { times, thread: *thread, ..call }))
             },
         )
     }

@@ -14,6 +14,7 @@ pub(crate) mod failure;
 pub(crate) mod flush;
 pub(crate) mod functions;
 pub(crate) mod journal;
+pub(crate) mod prefetch;
 pub(crate) mod raw;
 pub(crate) mod recorder;
 mod ring;

@@ -2,9 +2,10 @@
 
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::slot::{DETAILS, Fill, Half, Head, Memory};
+use crate::Span;
 use crate::trace::call::{Call, CallDetails};
 use crate::trace::packed_calls::{Previous, Repeat};
 use crate::wire::{Field, Window};
@@ -36,10 +37,13 @@ impl Packer {
     }
 
     /// Adds a call, if there is room and it differs from the last only by a little time. Polling makes such calls, and
-    /// faster than anything else.
+    /// faster than anything else. Its times are those of `span`, which is asked last so that few registers are needed.
     #[inline(always)]
-    pub fn try_repeat(&mut self, call: &Call) -> bool {
-        self.pack(|previous, repeat, window| repeat.put(call, previous, window))
+    pub fn try_repeat(&mut self, call: &Call, span: impl FnOnce() -> Option<Span>) -> bool {
+        let is_alike = self.repeat.is(call, &self.previous);
+        compiler_fence(Ordering::SeqCst);
+        let Some(span) = is_alike.then(span).flatten() else { return false };
+        self.pack(|previous, repeat, window| repeat.put(span, previous, window))
     }
 
     /// Adds a call, if there is room.

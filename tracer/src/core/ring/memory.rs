@@ -1,12 +1,13 @@
 //! The memory that a ring's two ends share.
 
-use std::arch::asm;
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 pub(super) use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use crate::core::prefetch;
 
 /// How many bytes ahead of the writer its cache lines are fetched. The reader's core had them last.
 const LOOKAHEAD: usize = 512;
@@ -35,7 +36,7 @@ impl<T: Copy> Slots<T> {
     #[inline(always)]
     pub(super) unsafe fn write(&self, position: usize, value: T) {
         let index = position & self.mask;
-        prefetch_ahead_of(self.first.cast(), index * size_of::<T>());
+        prefetch::ahead_for_writing::<LOOKAHEAD>(self.first.cast(), index * size_of::<T>());
         // SAFETY: the caller's promise, and the index is below the length.
         unsafe { self.first.add(index).write(value) }
     }
@@ -51,28 +52,5 @@ impl<T: Copy> Slots<T> {
             // SAFETY: the caller's promise, and a slot is laid out as its value.
             visit(unsafe { slice::from_raw_parts(slots.as_ptr().cast(), slots.len()) });
         }
-    }
-}
-
-/// Takes the place in two parts, which the instruction adds by itself.
-#[inline(always)]
-fn prefetch_ahead_of(base: *const u8, offset: usize) {
-    // SAFETY: a prefetch is only a hint, and never faults.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        asm!(
-            "prefetchw [{} + {} + {}]",
-            in(reg) base,
-            in(reg) offset,
-            const LOOKAHEAD,
-            options(nostack, readonly, preserves_flags),
-        );
-        #[cfg(target_arch = "aarch64")]
-        asm!(
-            "prfm pstl1keep, [{}, {}]",
-            in(reg) base,
-            in(reg) offset + LOOKAHEAD,
-            options(nostack, readonly, preserves_flags),
-        );
     }
 }

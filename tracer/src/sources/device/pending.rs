@@ -3,6 +3,7 @@
 use std::mem;
 use std::num::NonZeroU64;
 
+use crate::core::prefetch;
 use crate::core::recorder::Recorder;
 use crate::core::route::{ContextSet, MAX_CONTEXTS};
 use crate::{Activity, Block, CorrelationId, Direction, ThreadId, Times, Work};
@@ -31,6 +32,16 @@ impl PendingRecord {
         let activity =
             Activity { id, parent: id, external: 0, thread, hip_call, stream, stream_id, times, work: SPENT };
         Box::new(Self { activity, contexts: ContextSet::EMPTY, externals, companions: Vec::new() })
+    }
+
+    /// Starts to fetch what a submission writes, which the thread that completed its last work may still hold.
+    #[inline(always)]
+    pub(super) fn prefetch(&self) {
+        const LINE: usize = 64;
+        let activity = (0..size_of::<Activity>() + LINE).step_by(LINE);
+        activity.for_each(|offset| prefetch::for_writing((&raw const self.activity).cast(), offset));
+        prefetch::for_writing((&raw const self.contexts).cast(), 0);
+        prefetch::for_writing(self.externals.as_ptr().cast(), 0);
     }
 
     /// Tells the contexts that the work is submitted.

@@ -71,7 +71,7 @@ impl Packets {
         }
         let (record, mut state) = (record?, tracker.completions.state_under_queue_lock());
         if self.spare.is_none() {
-            self.spare = state.spare_records.pop();
+            self.spare = state.spare_records.pop().inspect(|record| record.prefetch());
         }
         state.follow_unsignalled(
             WorkListId::queue(self.id),
