@@ -3,7 +3,7 @@
 mod sampling;
 
 use hsalab_benches::rig::{Rig, Run, Setting, Workload};
-use hsalab_benches::targets::{self, Method, Target};
+use hsalab_benches::targets::{self, Cores, Method, Target, Tracing};
 use hsalab_benches::{CALLS, DISPATCHES, Fallible, SHARED_ROUNDS, programs};
 use sampling::Sampler;
 
@@ -38,7 +38,7 @@ fn bench(sampler: &mut Sampler, rig: &Rig, &Target { name, method, .. }: &Target
     for run in timed_runs(method) {
         let batch = match run.0 {
             Workload::Calls { .. } => CALLS,
-            Workload::Many | Workload::Crowded { .. } => DISPATCHES,
+            Workload::Many | Workload::Varied | Workload::Crowded { .. } => DISPATCHES,
             Workload::Token { .. } | Workload::Waiters { .. } | Workload::BusyQueues { .. } => SHARED_ROUNDS,
             Workload::Basic => 1,
         };
@@ -54,8 +54,10 @@ fn timed_runs(method: Method) -> Vec<Run> {
         Method::Microseconds(run) => vec![run],
         Method::Instructions(setting @ Setting::Idle(_)) => vec![calls(setting), calls(Setting::Floor)],
         Method::ExtraInstructions(setting) => vec![calls(setting), calls(Setting::Untraced)],
-        Method::DispatchInstructions => {
-            vec![targets::TRACED_DISPATCHES, Run(Workload::Many, Setting::Untraced)]
+        Method::DispatchInstructions(run) => vec![run, Run(run.0, Setting::Untraced)],
+        Method::Tracing(Tracing::Calls(Rig::USUAL_RELEASE, cores @ (Cores::Spare | Cores::Busy))) => {
+            let calls = Workload::Calls { threads: if cores == Cores::Busy { 2 } else { 1 } };
+            vec![Run(calls, Setting::Traced(&[])), Run(calls, Setting::Floor)]
         }
         _ => Vec::new(),
     }

@@ -1,5 +1,6 @@
 //! Running a process, and what that cost.
 
+use std::ffi::OsString;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -77,6 +78,15 @@ fn reap(child: u32) -> io::Result<(ExitStatus, libc::rusage)> {
             _ => Ok((ExitStatus::from_raw(status), usage.assume_init())),
         }
     }
+}
+
+/// The words that pin the program after them to one of the cores that [`measure`] leaves it.
+pub(crate) fn pinning() -> Fallible<Vec<OsString>> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let first =
+        cores.and_then(|cores| cores.trim().split([',', '-']).next()).ok_or("Linux lists no cores")?;
+    Ok(["taskset", "-c", first].map(OsString::from).into())
 }
 
 fn keep_to_two_cores() -> io::Result<()> {

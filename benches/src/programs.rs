@@ -66,11 +66,38 @@ pub(crate) fn workloads(targets: [&str; 2]) -> Fallible<PathBuf> {
         clang.arg(&flags).arg(format!("-mcpu={target}")).arg(source("harness/tests/programs/kernel.cl"));
         compile(&mut clang, &format!("kernel.{target}.co"))?;
     }
+    on_hsa("workloads")
+}
+
+/// `pressure`, which needs the kernels of [`workloads`].
+pub(crate) fn pressure() -> Fallible<PathBuf> {
+    static BUILT: Built = OnceLock::new();
+    once(&BUILT, || on_hsa("pressure"))
+}
+
+/// A HIP program that times its launches: for the installed ROCm's first GPU, or else for HIP 7 over the stand-in.
+pub(crate) fn launches(installed: Option<&str>) -> Fallible<PathBuf> {
+    static BUILT: Built = OnceLock::new();
+    let file = source("benches/programs/launches.hip");
+    once(&BUILT, || match installed {
+        Some(target) => {
+            let flags = ["-std=c++17", "-O2", &format!("--offload-arch={target}")];
+            compile(Command::new(in_rocm_or_on_path("hipcc")).args(flags).arg(file), "launches")
+        }
+        None => Ok(output_of(Command::new(source("harness/tests/hip/build")).arg("hip7").arg(file))?
+            .trim()
+            .into()),
+    })
+}
+
+fn on_hsa(name: &str) -> Fallible<PathBuf> {
     let mut cc = Command::new("cc");
-    cc.args(["-O2", "-pthread", "-I"]).arg(rocm("include")).arg(source("harness/tests/programs/workloads.c"));
+    cc.args(["-O2", "-pthread", "-I"])
+        .arg(rocm("include"))
+        .arg(source(&format!("harness/tests/programs/{name}.c")));
     cc.arg("-L").arg(rocm("lib")).args(["-Xlinker", "-rpath", "-Xlinker"]).arg(rocm("lib"));
     // With these tags the search path still decides which runtime the program gets.
-    compile(cc.args(["-Wl,--enable-new-dtags", "-lhsa-runtime64"]), "workloads")
+    compile(cc.args(["-Wl,--enable-new-dtags", "-lhsa-runtime64"]), name)
 }
 
 /// A case of a HIP program that times a kernel beside the host.

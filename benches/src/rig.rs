@@ -25,6 +25,8 @@ pub enum Workload {
     },
     /// Dispatches on one queue. The whole process is timed.
     Many,
+    /// The same with eight kernels that take turns.
+    Varied,
     /// Dispatches on queues that take turns. The program times the dispatches.
     Crowded {
         /// How many take turns.
@@ -86,10 +88,18 @@ pub struct Rig {
 }
 
 impl Rig {
+    /// The release that runs over the stand-in, unless a row names another.
+    pub const USUAL_RELEASE: &str = crate::rocr::STAND_IN_RELEASE;
+
     /// Fails on a machine that has no real ROCr.
     pub fn new() -> Fallible<Self> {
         let rocr = Rocr::find()?;
         Ok(Self { workloads: programs::workloads([&rocr.target, MOCK_TARGET])?, rocr })
+    }
+
+    /// The same on another release over the stand-in.
+    pub(crate) fn on(&self, release: &str) -> Self {
+        Self { rocr: self.rocr.of_release(release), workloads: self.workloads.clone() }
     }
 
     /// Which real ROCr it is.
@@ -109,7 +119,7 @@ impl Rig {
             Workload::Token { .. } | Workload::Waiters { .. } | Workload::BusyQueues { .. } => {
                 reported("processor_ns_each")
             }
-            Workload::Many => Ok(self.sample(run, count, &[])?.finished.wall_time),
+            Workload::Many | Workload::Varied => Ok(self.sample(run, count, &[])?.finished.wall_time),
             Workload::Basic => (0..count).map(|_| Ok(self.sample(run, 1, &[])?.finished.wall_time)).sum(),
         }
     }
@@ -131,6 +141,27 @@ impl Rig {
         Ok(process::measure(command.arg("run").args(options).arg("--").arg(programs::speed()?))?.wall_time)
     }
 
+    /// The nanoseconds that a kernel costs the thread that launches it, in one of the modes of `launches`.
+    pub(crate) fn time_launches(&self, setting: Setting, mode: &str, count: u64) -> Fallible<f64> {
+        let program = programs::launches(self.rocr.is_installed.then_some(&self.rocr.target))?;
+        let words = [program.into(), mode.into(), count.to_string().into()];
+        Ok(self
+            .run(Run(Workload::Many, setting), count, &words)?
+            .finished
+            .numbers_after::<1>("ns_per_kernel")?[0])
+    }
+
+    /// The median nanoseconds from a kernel's end until `pressure` sees its signal.
+    pub(crate) fn time_round_trip(&self, setting: Setting) -> Fallible<f64> {
+        const DISPATCHES: u64 = 2000;
+        let words = [programs::pressure()?.into(), "round-trip".into()];
+        Ok(self
+            .run(Run(Workload::Many, setting), DISPATCHES, &words)?
+            .finished
+            .numbers_after::<1>("median_us")?[0]
+            * 1e3)
+    }
+
     /// Runs under callgrind. Of [`Workload::Calls`], only the calling threads' loops are counted.
     pub(crate) fn count(&self, run: Run, count: u64) -> Fallible<Counts> {
         process::output_of(Command::new("valgrind").arg("--version"))?;
@@ -145,17 +176,18 @@ impl Rig {
     }
 
     /// Runs one process, with `wrapper` before the program's name.
-    pub(crate) fn sample(
-        &self,
-        Run(workload, setting): Run,
-        count: u64,
-        wrapper: &[OsString],
-    ) -> Fallible<Sample> {
+    pub(crate) fn sample(&self, run: Run, count: u64, wrapper: &[OsString]) -> Fallible<Sample> {
+        let mut words = [wrapper, &[self.workloads.clone().into()]].concat();
+        words.extend(run.0.arguments(count).split(' ').map(OsString::from));
+        self.run(run, count, &words)
+    }
+
+    /// Runs a program that leaves the records of `count` rounds of the workload.
+    fn run(&self, Run(workload, setting): Run, count: u64, program: &[OsString]) -> Fallible<Sample> {
         let output = tempfile::tempdir_in(programs::folder()?)?;
-        let mut words = setting.launcher(output.path())?;
-        words.extend(wrapper.iter().cloned().chain([self.workloads.clone().into()]));
+        let words = [&self.rocr.launcher[..], &setting.launcher(output.path())?, program].concat();
         let mut command = clean(words[0].as_ref());
-        command.args(&words[1..]).args(workload.arguments(count).split(' '));
+        command.args(&words[1..]);
         if !matches!(setting, Setting::Mock(_) | Setting::TracedMock) {
             command.envs(self.rocr.variables.iter().cloned());
         }
@@ -175,6 +207,7 @@ impl Workload {
         match self {
             Self::Calls { threads } => format!("calls {count} {threads}"),
             Self::Many => format!("many {count}"),
+            Self::Varied => format!("many {count} 8"),
             Self::Crowded { queues, signals } => format!("crowded {count} {queues} {signals}"),
             Self::Token { threads } => format!("token {count} {threads}"),
             Self::Waiters { threads } => format!("waiters {count} {threads}"),
@@ -242,6 +275,7 @@ fn verify(output: &Path, workload: Workload, count: u64) -> Fallible<u64> {
     let (found, expected) = match workload {
         Workload::Calls { threads } => (loads, threads * count),
         Workload::Many
+        | Workload::Varied
         | Workload::Crowded { .. }
         | Workload::Waiters { .. }
         | Workload::BusyQueues { .. } => (dispatches, count),

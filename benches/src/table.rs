@@ -33,6 +33,16 @@ impl Reading {
         // Adding zero turns a negative zero positive.
         Self { value: (value * 100.0).round() / 100.0 + 0.0, origin: origin.into() }
     }
+
+    /// The greater of two named readings, which shows both.
+    pub(crate) fn worst(both: [(&str, Self); 2]) -> Self {
+        let value = both[0].1.value.max(both[1].1.value);
+        let show = |(name, Self { value, origin })| match origin.as_str() {
+            "" => format!("{name} {value}"),
+            _ => format!("{name} {value} ({origin})"),
+        };
+        Self { value, origin: both.map(show).join(", ") }
+    }
 }
 
 /// A target's line of the table.

@@ -1,9 +1,11 @@
 //! The speed targets, and how each is measured.
 
 mod kernels;
+mod tracer;
 
 use std::time::Duration;
 
+pub use self::tracer::{Cores, Tracing};
 use crate::callgrind::Counts;
 use crate::programs::Race;
 use crate::rig::{Rig, Run, Setting, Workload};
@@ -39,10 +41,12 @@ pub enum Method {
     Instructions(Setting),
     /// The same, less those of an untraced call.
     ExtraInstructions(Setting),
+    /// One of the comparisons that only the tracer's rows make.
+    Tracing(Tracing),
     /// The size of the trace, for each call.
     Bytes,
     /// The tracer's instructions for each dispatch, on every thread.
-    DispatchInstructions,
+    DispatchInstructions(Run),
     /// The tracer's allocations for each dispatch, on every thread.
     DispatchAllocations,
     /// The peak resident memory of a run's largest process.
@@ -50,13 +54,12 @@ pub enum Method {
 }
 
 const CALLS: Workload = Workload::Calls { threads: 1 };
-const TWO_THREADS: Workload = Workload::Calls { threads: 2 };
 const TRACED: Setting = Setting::Traced(&[]);
 const SKIPPING: Setting = Setting::Mock(&["--kernels", "skip"]);
 const FLOOR: Run = Run(CALLS, Setting::Floor);
 const BASIC: Run = Run(Workload::Basic, Setting::Mock(&[]));
 /// Dispatches, and nothing else, traced to a file.
-pub const TRACED_DISPATCHES: Run = Run(Workload::Many, Setting::Traced(&["--kernel-trace"]));
+const TRACED_DISPATCHES: Run = Run(Workload::Many, Setting::Traced(&["--kernel-trace"]));
 
 const fn crowded(queues: u64, signals: u64) -> Run {
     Run(Workload::Crowded { queues, signals }, SKIPPING)
@@ -67,36 +70,12 @@ const NO_DEARER: Limit = Limit::Times(1.1);
 
 /// Every target, in the order of the table.
 pub fn all() -> Vec<&'static Target> {
-    let mut all = Vec::from_iter(ROWS.iter().chain(kernels::ROWS));
+    let mut all = Vec::from_iter(ROWS.iter().chain(tracer::ROWS).chain(kernels::ROWS));
     all.sort_by_key(|target| target.name.split('-').next());
     all
 }
 
 const ROWS: &[Target] = &[
-    Target {
-        name: "1-time",
-        what: "`hsalab trace`: a call, over the floor's",
-        limit: Limit::Times(1.5),
-        method: Method::Time(Run(CALLS, TRACED), FLOOR),
-    },
-    Target {
-        name: "1-threads",
-        what: "The same with two threads on two cores",
-        limit: Limit::Times(2.2),
-        method: Method::Time(Run(TWO_THREADS, TRACED), Run(TWO_THREADS, Setting::Floor)),
-    },
-    Target {
-        name: "1-instructions",
-        what: "`hsalab trace`: the calling thread's instructions for a call",
-        limit: Limit::AtMost(120.0),
-        method: Method::Instructions(TRACED),
-    },
-    Target {
-        name: "1-bytes",
-        what: "`hsalab trace`: bytes on disk for a call",
-        limit: Limit::AtMost(12.0),
-        method: Method::Bytes,
-    },
     Target {
         name: "2-callbacks",
         what: "Instructions for a call with callbacks that do nothing",
@@ -114,18 +93,6 @@ const ROWS: &[Target] = &[
         what: "Extra instructions for a call whose slot is not swapped",
         limit: Limit::AtMost(0.0),
         method: Method::ExtraInstructions(Setting::Idle("elsewhere")),
-    },
-    Target {
-        name: "3-instructions",
-        what: "The tracer's instructions for a dispatch, on all threads",
-        limit: Limit::AtMost(1500.0),
-        method: Method::DispatchInstructions,
-    },
-    Target {
-        name: "3-allocations",
-        what: "The tracer's allocations for a dispatch, on all threads",
-        limit: Limit::AtMost(0.0),
-        method: Method::DispatchAllocations,
     },
     Target {
         name: "4-load",
@@ -214,7 +181,7 @@ impl Effort {
     fn timed(self, workload: Workload) -> u64 {
         match workload {
             Workload::Calls { .. } => 4_000_000 / self.shrink,
-            Workload::Many | Workload::Crowded { .. } => 1_024_000 / self.shrink,
+            Workload::Many | Workload::Varied | Workload::Crowded { .. } => 1_024_000 / self.shrink,
             Workload::Token { .. } | Workload::Waiters { .. } | Workload::BusyQueues { .. } => SHARED_ROUNDS,
             Workload::Basic => 5,
         }
@@ -266,7 +233,8 @@ impl Method {
                 let bytes = rig.sample(Run(CALLS, TRACED), calls, &[])?.bytes;
                 Ok(Reading::new(bytes as f64 / calls as f64, format!("{bytes} bytes for {calls} calls")))
             }
-            Self::DispatchInstructions => Ok(Reading::new(each(TRACED_DISPATCHES, |it| it.in_tracer)?, "")),
+            Self::Tracing(method) => method.measure(rig, effort),
+            Self::DispatchInstructions(run) => Ok(Reading::new(each(run, |it| it.in_tracer)?, "")),
             Self::DispatchAllocations => {
                 Ok(Reading::new(each(TRACED_DISPATCHES, |it| it.tracers_allocations)?, ""))
             }
@@ -325,12 +293,12 @@ mod tests {
 
     #[test]
     fn filters_pick_rows_and_one_that_picks_none_is_refused() {
-        let chosen = select(&["4-b".into(), "3".into()]).unwrap();
+        let chosen = select(&["4-b".into(), "2".into()]).unwrap();
         assert_eq!(
             Vec::from_iter(chosen.iter().map(|it| it.name)),
-            ["3-instructions", "3-allocations", "4-basic"]
+            ["2-callbacks", "2-stopped", "2-unswapped", "4-basic"]
         );
         assert_eq!(select(&[]).unwrap().len(), all().len());
-        assert!(select(&["3".into(), "7".into()]).is_err());
+        assert!(select(&["3".into(), "9".into()]).is_err());
     }
 }

@@ -257,8 +257,38 @@ static void thread_pool(void) {
   stop();
 }
 
+static int by_value(const void *left, const void *right) {
+  return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
+}
+
+// Prints the median time from a kernel's end until the program sees its signal fall. It spins, as HIP does.
+// The time from the doorbell would mostly show whether the stand-in was asleep.
+static void round_trip(void) {
+  start();
+  struct stream stream = new_stream(64);
+  hsa_signal_t done = new_signal(1);
+  CHECK(hsa_amd_profiling_set_profiler_enabled(stream.queue, 1));
+  static double microseconds[2000];
+  for (size_t i = 0; i < COUNT(microseconds); i++) {
+    struct timespec seen;
+    hsa_amd_profiling_dispatch_time_t ran;
+    hsa_signal_store_relaxed(done, 1);
+    dispatch(stream, add_one, done);
+    hsa_signal_wait_scacquire(done, HSA_SIGNAL_CONDITION_LT, 1, UINT64_MAX, HSA_WAIT_STATE_ACTIVE);
+    clock_gettime(CLOCK_BOOTTIME, &seen); // ROCr's own clock
+    CHECK(hsa_amd_profiling_get_dispatch_time(gpu, done, &ran));
+    microseconds[i] = (int64_t)(seen.tv_sec * 1000000000ull + seen.tv_nsec - ran.end) / 1e3;
+  }
+  qsort(microseconds, COUNT(microseconds), sizeof *microseconds, by_value);
+  printf("median_us %.3f\n", microseconds[COUNT(microseconds) / 2]);
+  hsa_signal_destroy(done);
+  destroy_stream(stream);
+  stop();
+}
+
 int main(int argc, char **argv) {
   static const struct workload workloads[] = {
+      {"round-trip", round_trip},
       {"many-waits", many_waits},
       {"long-batch", long_batch},
       {"run-ahead", run_ahead},
