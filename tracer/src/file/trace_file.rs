@@ -244,18 +244,21 @@ impl TraceFile {
     }
 
     fn add_activities(&mut self, activities: &[Activity]) {
-        let mut defined = None;
+        const RECENT: usize = 64;
+        // No kernel has this id.
+        let mut defined = [(0, u64::MAX); RECENT];
         for activity in activities {
             self.latest = self.latest.max(activity.times.unwrap_or_default().end);
             if let Some((id, stream)) = activity.stream_id.zip(activity.stream) {
                 self.define_stream(id, stream);
             }
             match &activity.work {
-                // Most need what the one before did.
+                // Most need what one shortly before did.
                 Work::Dispatch(Dispatch { slot, kernel, .. }) => {
-                    let needed = Some((slot.queue, records::kernel_id(kernel.as_deref())));
-                    if needed != defined {
-                        defined = needed;
+                    let id = records::kernel_id(kernel.as_deref()).0;
+                    let recent = &mut defined[id as usize % RECENT];
+                    if *recent != (slot.queue, id) {
+                        *recent = (slot.queue, id);
                         self.define_queue(slot);
                         self.define_kernel(kernel.as_deref());
                     }

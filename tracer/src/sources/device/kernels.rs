@@ -21,7 +21,7 @@ pub(super) const FUNCTIONS: &[Operation] =
     &[Operation::hsa_executable_iterate_agent_symbols, Operation::hsa_executable_symbol_get_info];
 
 /// How many kernels a queue remembers.
-const MAX_RECENT: usize = 1024;
+const RECENT: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Kernels {
@@ -37,12 +37,18 @@ pub(super) struct LoadedKernel {
     pub(super) built_in: Option<Arc<BuiltIn>>,
 }
 
+type Key = (u64, u64);
+
 /// The answers that a queue has lately got, so that its launches need no lock that all share.
-#[derive(Default)]
 pub(super) struct RecentKernels {
-    /// The table's version at that time. Version 0 has no kernels.
-    version: u64,
-    by_object: FxHashMap<u64, Option<LoadedKernel>>,
+    /// Each kernel object has one place, with the table's version at that time. Version 0 has no kernels.
+    places: Box<[(Key, Option<LoadedKernel>); RECENT]>,
+}
+
+impl Default for RecentKernels {
+    fn default() -> Self {
+        Self { places: Box::new([const { ((0, 0), None) }; _]) }
+    }
 }
 
 #[derive(Default)]
@@ -64,13 +70,13 @@ impl Kernels {
         object: u64,
         recent: &'a mut RecentKernels,
     ) -> Option<&'a LoadedKernel> {
-        let version = self.version.load(Ordering::Acquire);
-        if recent.version != version || recent.by_object.len() > MAX_RECENT {
-            std::hint::cold_path();
-            recent.version = version;
-            recent.by_object.clear();
+        let key = (object, self.version.load(Ordering::Acquire));
+        let hash = object.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT.ilog2());
+        let place = &mut recent.places[hash as usize];
+        if place.0 != key {
+            *place = (key, self.find(object));
         }
-        recent.by_object.entry(object).or_insert_with(|| self.find(object)).as_ref()
+        place.1.as_ref()
     }
 
     fn edit(&self) -> Guard<'_, Loaded> {

@@ -6,7 +6,7 @@ use std::num::NonZeroU64;
 use crate::core::prefetch;
 use crate::core::recorder::Recorder;
 use crate::core::route::{ContextSet, MAX_CONTEXTS};
-use crate::{Activity, Block, CorrelationId, Direction, ThreadId, Times, Work};
+use crate::{Activity, Block, CorrelationId, Direction, Dispatch, ThreadId, Times, Work};
 
 /// Each context's external id. Only those of the contexts that want the work are current.
 pub(super) type Externals = [u64; MAX_CONTEXTS];
@@ -78,6 +78,11 @@ impl PendingRecord {
         if let Some(context) = self.contexts.only().filter(|_| self.companions.is_empty()) {
             // Moving the work out spares the kernel's reference count, which another core has.
             let (activity, external) = (&mut self.activity, self.externals[context]);
+            if let Work::Dispatch(dispatch) = &mut activity.work {
+                // Field by field it is copied once, and without a call.
+                let mut take = || Work::Dispatch(Dispatch { kernel: dispatch.kernel.take(), ..*dispatch });
+                return recorder.add_activity(context, || Activity { external, work: take(), ..*activity });
+            }
             let take = || Activity { external, work: mem::replace(&mut activity.work, SPENT), ..*activity };
             return recorder.add_activity(context, take);
         }
