@@ -55,6 +55,15 @@ pub(crate) fn floor() -> Fallible<PathBuf> {
     })
 }
 
+/// A tool on rocprofiler-sdk that does what the idle tool does with a buffer.
+pub(crate) fn summing_profiler() -> Fallible<PathBuf> {
+    static BUILT: Built = OnceLock::new();
+    let file = source("benches/programs/summing_profiler.c");
+    once(&BUILT, || {
+        compile(Command::new("cc").args(["-O2", "-shared", "-fPIC"]).arg(file), "summing_profiler.so")
+    })
+}
+
 /// `workloads`, with its kernel for each of these GPUs. It needs ROCr's headers and library, and clang.
 pub(crate) fn workloads(targets: [&str; 2]) -> Fallible<PathBuf> {
     let clang =

@@ -62,6 +62,8 @@ pub enum Setting {
     Floor,
     /// On the real ROCr, under the tool whose callbacks do nothing, with this as its `IDLE_TOOL`.
     Idle(&'static str),
+    /// On the real ROCr, under a tool on our rocprofiler-sdk that buffers calls and adds up their times.
+    Profiled,
     /// On the real ROCr, under `hsalab trace` with these options.
     Traced(&'static [&'static str]),
     /// Under `hsalab run` with these options.
@@ -226,7 +228,7 @@ impl Setting {
                 (&["trace".as_ref(), "-o".as_ref(), output], &["--mock", "--kernels", "skip"])
             }
             Self::Mock(options) => (&["run".as_ref()], options),
-            Self::Untraced | Self::Floor | Self::Idle(_) => return Ok(Vec::new()),
+            Self::Untraced | Self::Floor | Self::Idle(_) | Self::Profiled => return Ok(Vec::new()),
         };
         let words =
             subcommand.iter().map(OsString::from).chain(options.iter().chain(&["--"]).map(OsString::from));
@@ -236,11 +238,19 @@ impl Setting {
     /// Names the tool, if there is one, and gives what it prints to show that it was at work.
     fn attach_tool(self, command: &mut Command) -> Fallible<&'static str> {
         let (tool, variable, proof) = match self {
-            Self::Floor => (programs::floor()?, ("FLOOR_REPORT", "1"), "threads wrote records"),
-            Self::Idle(mode) => (programs::idle_tool()?, ("IDLE_TOOL", mode), "idle tool attached"),
+            Self::Floor => (programs::floor()?, Some(("FLOOR_REPORT", "1")), "threads wrote records"),
+            Self::Idle(mode) => (programs::idle_tool()?, Some(("IDLE_TOOL", mode)), "idle tool attached"),
+            Self::Profiled => (programs::summing_profiler()?, None, "the profiler got"),
             Self::Untraced | Self::Traced(_) | Self::Mock(_) | Self::TracedMock => return Ok(""),
         };
-        command.envs(hsalab::Launch::new().tool(tool).variables()?).envs([variable]);
+        for (name, mut value) in hsalab::Launch::new().tool(tool).variables()? {
+            // The stand-in is in the loader's lists too.
+            if let Some((_, Some(rest))) = command.get_envs().find(|(known, _)| **known == *name) {
+                value.extend([":".as_ref(), rest]);
+            }
+            command.env(name, value);
+        }
+        command.envs(variable);
         Ok(proof)
     }
 }

@@ -83,6 +83,12 @@ const ROWS: &[Target] = &[
         method: Method::Instructions(Setting::Idle("started")),
     },
     Target {
+        name: "2-sdk",
+        what: "A buffered call through rocprofiler-sdk's interface, over one through the Rust API",
+        limit: Limit::Times(1.3),
+        method: Method::Time(Run(CALLS, Setting::Profiled), Run(CALLS, Setting::Idle("buffered"))),
+    },
+    Target {
         name: "2-stopped",
         what: "Extra instructions for a call that is configured but stopped",
         limit: Limit::AtMost(15.0),
