@@ -109,7 +109,7 @@ fn is_noise(line: &str) -> bool {
         || line.starts_with("hsalab: ")
             && (line.starts_with(ESCAPE)
                 || line.contains("--kernels skip")
-                || line.ends_with("it has no OnLoad function")
+                || line.contains("it has no OnLoad function and")
                 || (line.starts_with("hsalab: fault ") && line.contains(" never fired "))
                 || defects.any(|defect| line.contains(defect.name())))
 }

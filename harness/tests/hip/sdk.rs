@@ -61,6 +61,19 @@ fn calls_have_their_arguments_in_callbacks_and_in_extended_records() {
 }
 
 #[test]
+fn work_has_had_its_last_callback_when_the_program_has_synchronised() {
+    for (toolchain, runtime) in STACKS {
+        let plan = "context;callback KERNEL_DISPATCH;callback MEMORY_COPY;callback HIP_RUNTIME_API hipStreamQuery_spt";
+        let (_, log) = profile(runtime, &toolchain.build("arguments.hip"), plan);
+        let before = Vec::from_iter(log.iter().take_while(|line| line.operation != "hipStreamQuery_spt"));
+        let count = |what, kind| before.iter().filter(|line| line.what == what && line.kind == kind).count();
+        assert!(before.len() < log.len() && count("enter", "KERNEL_DISPATCH") >= 4, "{log:#?}");
+        assert_eq!(count("none", "KERNEL_DISPATCH"), count("enter", "KERNEL_DISPATCH"), "{log:#?}");
+        assert_eq!(count("exit", "MEMORY_COPY"), count("enter", "MEMORY_COPY"), "{log:#?}");
+    }
+}
+
+#[test]
 fn work_has_the_id_of_its_hip_call_and_the_times_that_our_trace_has() {
     for (toolchain, runtime) in STACKS {
         let plan = "context;request;callback CODE_OBJECT;callback HIP_STREAM;buffer HIP_RUNTIME_API;buffer KERNEL_DISPATCH;\

@@ -1,12 +1,13 @@
 //! The rocprofiler-sdk example of docs/testing-a-tool.md works on the real runtime, which finds our library by itself.
-//! The manual's own examples run its CTest.
+//! The manual's own examples run its CTest. What needs a C++ compiler is here too.
 
 use std::fs;
 
-use crate::sandbox::{Ran, Sandbox};
+use crate::sandbox::{HSALAB, Ran, Sandbox};
 use crate::{ON_ROCR, built};
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/sdk-tool/kernel_log.cpp");
+const THROWING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/throwing_profiler.cpp");
 
 #[test]
 fn the_example_logs_every_kernel_on_the_real_runtime_without_the_command() {
@@ -26,5 +27,17 @@ fn the_example_logs_every_kernel_on_the_real_runtime_without_the_command() {
         );
         assert!(ran.code == Some(0) && !ran.stderr.contains("hsalab"), "{ran}");
         fs::remove_file(sandbox.path("kernels.csv")).unwrap();
+    }
+}
+
+#[test]
+fn an_exception_that_leaves_a_profiler_ends_the_process_with_its_text() {
+    let sandbox = Sandbox::new();
+    Ran::of(sandbox.command("c++").args(["-shared", "-fPIC", "-o", "libthrowing.so", THROWING])).success();
+    for place in ["configure", "initialize", "call", "finalize"] {
+        let mut run = sandbox.command(HSALAB);
+        run.args(["run", "--tool", "libthrowing.so", "--", &built("workloads"), "basic"]);
+        let ran = Ran::of(run.env("THROW_IN", place));
+        assert!(ran.code != Some(0) && ran.stderr.contains(&format!("what():  thrown in {place}")), "{ran}");
     }
 }

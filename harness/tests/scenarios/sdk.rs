@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use hsalab::scenario::report::{Actor, Fact};
-use hsalab::scenario::{Command, Outcome, Scenario, Subject, strategy};
+use hsalab::scenario::{Command, Gpu, Kernel, Outcome, Packet, Scenario, Subject, strategy};
 use hsalab_abi::{Operation, Table};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
@@ -120,6 +120,28 @@ fn play(scenario: &Scenario, seed: u64, statements: Vec<String>) -> (Outcome, Ve
     assert!(!outcome.stderr().contains("hsalab:"), "{}", outcome.stderr());
     let log = sdk_log::read(outcome.working_folder());
     (outcome, log)
+}
+
+#[test]
+fn work_has_had_its_last_callback_by_the_call_after_the_wait_for_it() {
+    let mut scenario = Scenario::new();
+    let queue = scenario.queue(Gpu(0));
+    for _ in 0..3 {
+        let done = scenario.signal(1);
+        scenario.steps.submit(queue, [Packet::dispatch(Kernel::Relu).then(done)]).wait(done);
+    }
+    let plan = "context;callback KERNEL_DISPATCH;callback HSA_CORE_API hsa_signal_store_screlease hsa_signal_destroy";
+    let (_, log) = play(&scenario, 0, vec![plan.into()]);
+    let mut untold = 0;
+    for line in &log {
+        match (&*line.what, &*line.kind) {
+            ("enter", DISPATCH) => untold += 1,
+            ("none", DISPATCH) => untold -= 1,
+            ("enter", _) => assert_eq!(untold, 0, "{log:#?}"),
+            _ => {}
+        }
+    }
+    assert_eq!(seen(&log, WITNESS, "none").count(), 3);
 }
 
 fn cases() -> impl Strategy<Value = (Scenario, Plan, u64)> {

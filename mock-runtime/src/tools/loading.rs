@@ -129,7 +129,9 @@ impl Loading {
                 Some(_) => {
                     "it has no OnLoad function; name a rocprofiler-sdk tool with --tool or in ROCP_TOOL_LIBRARIES"
                 }
-                None => "it has no OnLoad function",
+                None => {
+                    "it has no OnLoad function and no rocprofiler_configure; in C++, either needs extern \"C\""
+                }
             };
             return fail(name, about(name), ToolOutcome::NoOnLoad, reason);
         };

@@ -14,6 +14,7 @@ use crate::kind::Kind;
 use crate::per_process::PerProcess;
 use crate::sources::buffered_hsa::Converter;
 use crate::sources::calls::Listener;
+use crate::sources::waits::{self, Waits};
 use crate::sources::{code_objects, runtimes, work};
 use crate::{buffer, callback_thread};
 
@@ -77,7 +78,12 @@ impl Tool for Bridge {
         if let Some(kinds) =
             Some(tracer::OperationSet::from_iter(wanted.map(|(_, kind)| kind))).filter(|it| !it.is_empty())
         {
-            let buffer = *buffers.push_mut(setup.buffer(options_for_work(), work::completed)?);
+            let watermark = watermark_for_work();
+            let options = BufferOptions::default().watermark(watermark);
+            let buffer = *buffers.push_mut(setup.buffer(options, work::completed)?);
+            if watermark == 1 {
+                services = services.callback(Waits::operations(), Waits(buffer));
+            }
             // A flush also runs the callbacks for completed work, and retires its ids.
             feeds.extend(buffer::all().map(|fed| (buffer, fed.handle)));
             services = services.activity(kinds, buffer).on_submission(work::submitted);
@@ -102,6 +108,7 @@ impl Tool for Bridge {
 
     fn hip_attached(&self, hip: &Hip) {
         static INSTANCES: AtomicU64 = AtomicU64::new(0);
+        waits::note_hip();
         let mut numbers = hip.version().split('.').map(|number| number.parse().unwrap_or(0));
         let version = packed([numbers.next().unwrap_or(0), numbers.next().unwrap_or(0), 0]);
         runtimes::announce(RuntimeOperation::Hip, version.into(), INSTANCES.fetch_add(1, Ordering::Relaxed));
@@ -122,7 +129,7 @@ impl Tool for Bridge {
 }
 
 /// The tracer must hand completed work over no later than a client would get it.
-fn options_for_work() -> BufferOptions {
+fn watermark_for_work() -> usize {
     const MOST: usize = 4096;
     let records_at_once = |context: &Context, kind| match context.buffer_of(kind) {
         Some(buffer) if !context.has_callback(kind) => {
@@ -134,7 +141,7 @@ fn options_for_work() -> BufferOptions {
         let kinds = [Kind::DISPATCH, Kind::COPY].into_iter().filter(|&kind| context.has(kind));
         kinds.map(move |kind| records_at_once(context, kind))
     });
-    BufferOptions::default().watermark(wishes.min().unwrap_or(MOST).clamp(1, MOST))
+    wishes.min().unwrap_or(MOST).clamp(1, MOST)
 }
 
 pub(crate) fn is_configured() -> bool {

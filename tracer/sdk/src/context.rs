@@ -11,6 +11,7 @@ use crate::external::ExternalIds;
 use crate::kind::Kind;
 use crate::list::List;
 use crate::per_process::PerProcess;
+use crate::uncaught;
 
 /// Each takes one of the tracer's 32, and device work takes the last.
 static CONTEXTS: List<Context, 31> = List::new();
@@ -195,8 +196,9 @@ impl Context {
             self.request.get().filter(|_| self.requests(event.kind) && !self.is_closed())?.target;
         let (Event { kind, operation, thread, id, .. }, mut external) = (*event, 0);
         // SAFETY: the client gave the function and its pointer.
-        let status =
-            unsafe { callback(thread, self.handle, kind.request, operation, id, &mut external, data) };
+        let status = uncaught::run(|| unsafe {
+            callback(thread, self.handle, kind.request, operation, id, &mut external, data)
+        });
         (status == 0).then_some(external)
     }
 
@@ -226,6 +228,6 @@ impl Context {
         };
         let (callback, data) = service.target;
         // SAFETY: the client gave the function and its pointer, and each kind's source passes that kind's payload.
-        unsafe { callback(record, user_data, data) };
+        uncaught::run(|| unsafe { callback(record, user_data, data) });
     }
 }

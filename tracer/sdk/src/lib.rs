@@ -28,6 +28,7 @@ mod per_process;
 mod retirement;
 mod sources;
 mod span;
+mod uncaught;
 
 /// What [`export_sdk!`] expands to. Not part of the API.
 #[doc(hidden)]

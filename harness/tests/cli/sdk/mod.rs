@@ -40,6 +40,15 @@ fn a_buffer_delivers_at_its_watermark_and_at_a_flush_and_the_rest_is_reported_as
 }
 
 #[test]
+fn a_second_sdk_in_the_process_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("librocprofiler-sdk.so", &["-shared", "-xc", "/dev/null"]);
+    let script = "LD_PRELOAD=$LD_PRELOAD:./librocprofiler-sdk.so exec true";
+    let ran = sandbox.hsalab(&["run", "--sdk", "hsalab", "--", "sh", "-c", script]);
+    assert!(ran.stderr.contains(r#""./librocprofiler-sdk.so" is loaded beside hsalab's"#), "{ran}");
+}
+
+#[test]
 fn a_lossless_buffer_waits_for_a_slow_callback() {
     assert_passes_quietly("slow_callback", "");
 }
@@ -68,7 +77,7 @@ fn external_ids_may_be_pushed_early_and_for_any_thread_and_fall_back_on_the_main
 
 #[test]
 fn each_mistake_gets_its_status_and_a_kind_without_records_is_named() {
-    assert!(run("mistakes").1.starts_with("hsalab: a profiler asks for SCRATCH_MEMORY tracing"));
+    assert!(run("mistakes").1.starts_with("hsalab: a profiler asks for buffered records of SCRATCH_MEMORY"));
 }
 
 #[test]

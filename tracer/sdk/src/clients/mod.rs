@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
 use hsalab_tracer::__export::layer::{as_tool, contain, report};
 use hsalab_tracer::__export::roctx::unwatched_library;
 
-use crate::abi::{self, ClientId, Configure, ConfigureResult, Status};
+use crate::abi::{self, ClientId, Configure, ConfigureResult, Policy, Status};
 use crate::sources::{code_objects, roctx, work};
-use crate::{bridge, buffer, context, per_process, retirement};
+use crate::{bridge, buffer, context, per_process, retirement, uncaught};
 
 /// How far a step has come, by the numbers that clients are given.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -139,9 +139,9 @@ impl Client {
             handle,
         })));
         // SAFETY: the function has this signature, and gives null or its result.
-        let functions = unsafe {
+        let functions = uncaught::run(|| unsafe {
             configure(abi::packed(abi::VERSION), abi::VERSION_TEXT.as_ptr(), handle - 1, id.get()).as_ref()
-        };
+        });
         let client = Self {
             configure,
             file,
@@ -161,7 +161,7 @@ impl Client {
         };
         CONFIGURING.store(self.handle, SeqCst);
         // SAFETY: the client gave the function and its pointer.
-        let status = unsafe { initialize(on_request, tool_data) };
+        let status = uncaught::run(|| unsafe { initialize(on_request, tool_data) });
         // AMD's library goes on too.
         if status != 0 {
             report(format_args!("the profiler in {:?} returned {status} from its initialisation", self.file));
@@ -187,8 +187,10 @@ impl Client {
             buffer.collect();
             buffer.thread().drain();
         }
-        // SAFETY: the client gave the function and its pointer.
-        functions.finalize.into_iter().for_each(|finalize| unsafe { finalize(functions.tool_data) });
+        if let Some(finalize) = functions.finalize {
+            // SAFETY: the client gave the function and its pointer.
+            uncaught::run(|| unsafe { finalize(functions.tool_data) });
+        }
         self.close();
     }
 
@@ -209,9 +211,11 @@ pub(crate) fn close_buffer(buffer: &'static buffer::Buffer) {
         report(format_args!("the profiler in {file:?} never flushed the last {left} record(s) of a buffer"));
     }
     if dropped > 0 {
-        report(format_args!(
-            "the profiler in {file:?} lost {dropped} record(s): discarded, or of work that was not timed"
-        ));
+        let cause = match buffer.settings.policy {
+            Policy::Lossless => "of work that never completed or could not be followed",
+            _ => "that its buffer had no room for, or of work that never completed",
+        };
+        report(format_args!("the profiler in {file:?} lost {dropped} record(s) {cause}"));
     }
 }
 
@@ -247,7 +251,7 @@ fn finalize_all() {
     });
     if let Some(library) = roctx::is_wanted().then(unwatched_library).flatten() {
         report(format_args!(
-            "markers made through {library:?} were not traced: that takes librocprofiler-sdk in LD_PRELOAD"
+            "markers made through {library:?} were not traced: that takes librocprofiler-sdk in LD_PRELOAD, which --sdk hsalab sees to"
         ));
     }
     FINALIZATION.set(Progress::Done);

@@ -4,12 +4,13 @@
 //! priority. Whichever comes second, the runtime or a client, attaches the tracer.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::Path;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::SeqCst};
 
 use hsalab_abi::sys::{hsa_status_t, hsa_system_info_t};
 use hsalab_abi::{ApiTable, HsaApiTable};
-use hsalab_os::loader::Library;
+use hsalab_os::loader::{Library, LoadedLibrary};
 use hsalab_tracer::__export::layer::{as_tool, contain, is_in_tool, report};
 use hsalab_tracer::__export::roctx::EarlyMarkers;
 use hsalab_tracer::{__export as tracer, OperationSet};
@@ -21,6 +22,7 @@ use crate::clients::{self, FINALIZATION, INITIALIZATION, Outcome, Progress};
 use crate::list::List;
 use crate::per_process::PerProcess;
 use crate::sources::{roctx, runtimes};
+use crate::uncaught;
 
 #[unsafe(no_mangle)]
 static HSA_AMD_TOOL_PRIORITY: u32 = 1000;
@@ -70,7 +72,9 @@ fn attach() -> bool {
         runtimes::announce(RuntimeOperation::Hsa, version, instance);
         for &(callback, data) in TABLE_WATCHERS.iter() {
             // SAFETY: the client gave the function and its pointer.
-            unsafe { callback(HSA_TABLE, version, instance, &mut table.as_ptr().cast(), 1, data) };
+            uncaught::run(|| unsafe {
+                callback(HSA_TABLE, version, instance, &mut table.as_ptr().cast(), 1, data)
+            });
         }
     });
     true
@@ -194,10 +198,26 @@ extern "C" fn rocprofiler_at_intercept_table_registration(
 
 /// The library's constructor. rocprofv3 asks it to initialise the clients.
 pub extern "C" fn on_library_start() {
+    warn_of_other_sdk();
     if std::env::var("ROCPROFILER_LIBRARY_CTOR")
         .is_ok_and(|value| matches!(&*value, "1" | "true" | "on" | "yes"))
     {
         contain("librocprofiler-sdk panicked while loading", || initialize(None));
+    }
+}
+
+/// rocprofv3's script preloads AMD's library by its path. Its calls to itself then come here, and it soon crashes.
+fn warn_of_other_sdk() {
+    let own = LoadedLibrary::holding(warn_of_other_sdk as *const c_void).map(|library| library.base());
+    let is_sdk = |path: &Path| {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"librocprofiler-sdk.so"))
+    };
+    for library in LoadedLibrary::all().iter().filter(|it| Some(it.base()) != own && is_sdk(&it.path())) {
+        report(format_args!(
+            "{:?} is loaded beside hsalab's rocprofiler-sdk, and the two cannot share a process: \
+             leave out --sdk hsalab, or name the profiler's own library with --tool",
+            library.path()
+        ));
     }
 }
 

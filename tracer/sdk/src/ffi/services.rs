@@ -28,14 +28,14 @@ unsafe fn listed<'a>(first: *const i32, count: usize) -> Result<&'a [i32], Statu
 }
 
 /// Clients treat a refusal as fatal, and AMD's library too gives nothing when the traced library does not tell it.
-fn warn_of_silence(kind: &'static CStr) {
+fn warn_of_silence(service: &str, kind: &'static CStr) {
     static SAID: Mutex<Vec<&CStr>> = Mutex::new(Vec::new());
     let mut said = lock(&SAID);
     if !said.contains(&kind) {
         said.push(kind);
         let kind = kind.to_string_lossy();
         report(format_args!(
-            "a profiler asks for {kind} tracing, of which this librocprofiler-sdk reports nothing"
+            "a profiler asks for {service} of {kind}, of which this librocprofiler-sdk reports nothing"
         ));
     }
 }
@@ -58,7 +58,7 @@ unsafe extern "C" fn rocprofiler_configure_callback_tracing_service(
         let operations = Operations::new(unsafe { listed(operations, count) }?)?;
         context.add_callback(kind, Service { operations, target: (given(callback)?, data) })?;
         if Kind::of_callback(kind).is_none() {
-            warn_of_silence(kind.name());
+            warn_of_silence("callbacks", kind.name());
         }
         Ok(())
     })
@@ -83,7 +83,7 @@ unsafe extern "C" fn rocprofiler_configure_buffer_tracing_service(
         match Kind::of_buffer(kind) {
             Some(Kind::RETIREMENT) => retirement::want(),
             Some(_) => {}
-            None => warn_of_silence(kind.name()),
+            None => warn_of_silence("buffered records", kind.name()),
         }
         Ok(())
     })

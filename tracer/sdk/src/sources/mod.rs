@@ -8,4 +8,5 @@ mod operations;
 pub(crate) mod roctx;
 pub(crate) mod runtimes;
 mod streams;
+pub(crate) mod waits;
 pub(crate) mod work;

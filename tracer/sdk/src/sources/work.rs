@@ -22,6 +22,13 @@ static LAST_DISPATCH: AtomicU64 = AtomicU64::new(0);
 /// By the tracer's id for the work.
 static IN_FLIGHT: PerProcess<Mutex<FxHashMap<u64, Half>>> = PerProcess::new();
 
+/// How much work has been submitted, and has not had its last callback.
+static UNTOLD: PerProcess<AtomicU64> = PerProcess::new();
+
+pub(crate) fn is_any_untold() -> bool {
+    UNTOLD.load(Ordering::Acquire) > 0
+}
+
 /// What comes first. A copy may be seen to complete before its submission has been reported.
 enum Half {
     Submitted(Submitted),
@@ -166,6 +173,9 @@ fn say_once(spot: &BlindSpot) {
 }
 
 fn meet(activity: &Activity, half: Half) {
+    if let Half::Submitted(_) = half {
+        UNTOLD.fetch_add(1, Ordering::Relaxed);
+    }
     let mut in_flight = lock(&IN_FLIGHT);
     match (in_flight.remove(&activity.id.get()), half) {
         (Some(Half::Submitted(work)), Half::Completed(times))
@@ -191,6 +201,11 @@ pub(crate) fn give_up() {
 
 impl Submitted {
     fn end(self, times: Option<Times>) {
+        self.tell(times);
+        UNTOLD.fetch_sub(1, Ordering::Release);
+    }
+
+    fn tell(self, times: Option<Times>) {
         for mut span in self.spans {
             let Event { kind, operation, thread: thread_id, id, .. } = span.event;
             let buffer = span.context.buffer(kind.buffer, operation);
