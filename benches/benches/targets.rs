@@ -70,6 +70,7 @@ fn label(Run(workload, setting): Run) -> String {
         (Workload::BusyQueues { queues }, _) => format!("{queues}-queues"),
         (_, Setting::Untraced) => "untraced".to_owned(),
         (_, Setting::Floor) => "floor".to_owned(),
+        (_, Setting::Profiled) => "sdk".to_owned(),
         (_, Setting::Idle(mode)) => mode.to_owned(),
         (_, Setting::Traced(_) | Setting::TracedMock) => "traced".to_owned(),
         (_, Setting::Mock(_)) => "mock".to_owned(),

@@ -2,8 +2,8 @@
 //!
 //! The mock and the tracer are preloaded. Their code can run in a library's constructor, where the dynamic loader's
 //! lock is held, in a signal handler, and after `fork`. `std` and general-purpose crates may lock or allocate there, or
-//! call a function that another preloaded library has replaced. So this crate depends only on `libc` and on
-//! `dlmalloc`, which calls nothing, and each function says if it takes a lock.
+//! call a function that another preloaded library has replaced. So this crate depends only on `libc`, and on
+//! `dlmalloc` and `percent-encoding`, which call nothing, and each function says if it takes a lock.
 //!
 //! The crate is linked statically, so each library has its own copy of the statics here, and "this library" means the
 //! shared library that holds the copy. Any release may change the interface.
@@ -26,3 +26,4 @@ pub mod signal_gate;
 pub mod thread;
 pub mod thread_exit;
 pub mod time;
+pub mod uri;

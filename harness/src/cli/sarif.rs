@@ -1,7 +1,6 @@
 //! The sanitizer's findings as SARIF 2.1, which code hosts show beside the lines.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
@@ -32,12 +31,6 @@ fn result(Found { check, fails, line, message }: &Found) -> Value {
 /// A file below the working folder goes by its relative path, which is how a code host knows it.
 fn uri(file: &Path) -> String {
     let relative = env::current_dir().ok().and_then(|folder| file.strip_prefix(folder).ok()).unwrap_or(file);
-    let mut uri = String::from(if relative.is_absolute() { "file://" } else { "" });
-    for &byte in relative.as_os_str().as_encoded_bytes() {
-        match byte {
-            b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => uri.push(byte.into()),
-            _ => _ = write!(uri, "%{byte:02X}"),
-        }
-    }
-    uri
+    let scheme = if relative.is_absolute() { "file://" } else { "" };
+    format!("{scheme}{}", hsalab_os::uri::path(relative))
 }

@@ -150,6 +150,7 @@ impl Launcher {
             excerpt: output::excerpt(outcome),
             fatal_message: output::fatal_message(outcome).map(String::from),
             replay_doubt: self.suite.replay_doubt().or_else(|| output::escape(outcome)).map(String::from),
+            has_unflushed_records: output::has_unflushed_records(outcome),
             timed_out: outcome.status().is_none(),
             stalled,
         })

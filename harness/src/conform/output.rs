@@ -37,6 +37,14 @@ pub(super) fn escape(outcome: &Outcome) -> Option<&str> {
     outcome.stderr().lines().find_map(|line| Some(line.split_once(ESCAPE)?.1))
 }
 
+/// Whether our rocprofiler-sdk has said that a tool left records in a buffer.
+pub(super) fn has_unflushed_records(outcome: &Outcome) -> bool {
+    outcome
+        .stderr()
+        .lines()
+        .any(|line| line.starts_with("hsalab: ") && line.contains(" never flushed the last "))
+}
+
 /// The lines to show with a failure: those from the fatal message on if there is one, or else the last.
 pub(super) fn excerpt(outcome: &Outcome) -> Vec<String> {
     let lines = Vec::from_iter(outcome.messages().lines().filter(|line| !is_noise(line)));

@@ -21,6 +21,7 @@ pub(super) struct CaseResult {
     pub(super) fatal_message: Option<String>,
     /// Why the run may not replay, if the host had a say in it.
     pub(super) replay_doubt: Option<String>,
+    pub(super) has_unflushed_records: bool,
     pub(super) timed_out: bool,
     pub(super) stalled: bool,
 }

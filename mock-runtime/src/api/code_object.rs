@@ -3,7 +3,6 @@
 use std::ffi::{c_char, c_void};
 use std::fs::File;
 use std::os::fd::BorrowedFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
@@ -114,18 +113,7 @@ pub(super) unsafe fn read_file(descriptor: hsa_file_t, offset: usize, size: Opti
 
     let path = std::fs::read_link(format!("/proc/self/fd/{descriptor}")).unwrap_or_default();
     let part = size.map(|size| format!("#offset={offset}&size={size}")).unwrap_or_default();
-    Ok(Source {
-        bytes,
-        uri: format!("file://{}{part}", percent_encode(path.as_os_str().as_bytes())),
-        original: None,
-    })
-}
-
-fn percent_encode(path: &[u8]) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte);
-    path.iter()
-        .map(|&byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
-        .collect()
+    Ok(Source { bytes, uri: format!("file://{}{part}", hsalab_os::uri::path(&path)), original: None })
 }
 
 #[cfg(test)]

@@ -42,6 +42,8 @@ pub struct Summary {
     rows: Vec<Row>,
     /// In how many runs each kind of record passed with each way of timing, if records are judged.
     timings: Option<BTreeMap<String, u64>>,
+    /// In how many runs a tool ended with records in a buffer.
+    unflushed: u64,
     expected: Vec<&'static str>,
     denies_defects: bool,
     timeouts: usize,
@@ -143,6 +145,7 @@ impl Summary {
             expected: suite.expected.iter().copied().filter(is_in_play).collect(),
             denies_defects: suite.denies_defects,
             timings: suite.records_command.is_some().then(BTreeMap::new),
+            unflushed: 0,
             timeouts: 0,
             is_interrupted: false,
         }
@@ -190,6 +193,7 @@ impl Summary {
                 None => self.tools.push((path, swapped.into_iter().collect())),
             }
         }
+        self.unflushed += u64::from(result.has_unflushed_records);
         if let Some(timings) = &mut self.timings {
             result.timings.iter().for_each(|timing| *timings.entry(timing.clone()).or_default() += 1);
         }

@@ -66,14 +66,22 @@ impl Summary {
 
     /// Records can pass without their times being judged, or with none to judge. Neither may go unsaid.
     fn write_records(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let runs_of = |runs| if runs == 1 { "1 run".to_owned() } else { format!("{runs} runs") };
+        if self.unflushed > 0 {
+            writeln!(
+                f,
+                "\nIn {} the tool never flushed the last records of a buffer.",
+                runs_of(self.unflushed)
+            )?;
+        }
         let Some(timings) = &self.timings else { return Ok(()) };
         if timings.is_empty() {
             return writeln!(f, "\nNo run had records that were judged and passed.");
         }
         writeln!(f)?;
-        timings.iter().try_for_each(|(timing, &runs)| {
-            writeln!(f, "Records passed in {runs} {}: {timing}", if runs == 1 { "run" } else { "runs" })
-        })
+        timings
+            .iter()
+            .try_for_each(|(timing, &runs)| writeln!(f, "Records passed in {}: {timing}", runs_of(runs)))
     }
 
     /// A tool that sets off a defect does so in many scenarios, so each defect is told of once.

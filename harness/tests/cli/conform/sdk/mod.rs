@@ -58,6 +58,14 @@ fn another_sdk_is_named_everywhere_gets_no_old_release_and_does_not_make_an_idle
 }
 
 #[test]
+fn records_that_were_never_flushed_are_mentioned_even_if_none_are_judged() {
+    for (faults, is_said) in [(&["never_flushes"][..], true), (&[], false)] {
+        let ran = conform(&build(faults), &format!("tool.so {ONCE} --scenario dispatch"), &[]);
+        assert_eq!(ran.success().contains("the tool never flushed the last records of a buffer.\n"), is_said);
+    }
+}
+
+#[test]
 fn a_tool_that_will_not_run_is_an_error_with_its_cause() {
     for (fault, cause) in [
         ("declines", "did not start on hsalab's rocprofiler-sdk: its rocprofiler_configure returned null"),
