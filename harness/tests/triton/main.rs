@@ -59,7 +59,7 @@ fn proton_profiles_kernels_on_our_rocprofiler_sdk() {
 
     let folder = Folder::open(sandbox.path("truth")).unwrap();
     let mut durations = Vec::new();
-    for record in truth::Reader::open(&folder.truth_files().unwrap()[0]).unwrap() {
+    for record in truth::Reader::open(folder.truth_files().unwrap()[0]).unwrap() {
         if let truth::Record::PacketExecuted(packet) = record.unwrap() {
             durations.extend((packet.grid == [768, 1, 1]).then(|| packet.span.end.0 - packet.span.start.0));
         }

@@ -44,7 +44,7 @@ pub(crate) struct Waits(pub(crate) Buffer);
 impl Waits {
     pub(crate) fn operations() -> OperationSet {
         let hsa = LOADS.into_iter().chain(WAITS).chain(GROUP_WAITS).map(Operation::from);
-        let hip = operations::hip().filter(|known| HIP.contains(&&*known.function.name));
+        let hip = operations::hip().filter(|known| HIP.contains(&known.function.name));
         hsa.chain(hip.map(|known| known.traced)).collect()
     }
 }
