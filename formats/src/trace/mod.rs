@@ -34,7 +34,7 @@ pub use gaps::Gaps;
 #[cfg(feature = "convert")]
 pub(crate) use gaps::LEFT_OPEN;
 #[doc(hidden)]
-pub use journal::{Journal, Packer};
+pub use journal::{JOURNAL_EXTENSION, Journal, Packer};
 pub use label::{Label, Subject};
 #[cfg(feature = "convert")]
 pub(crate) use left_out::is_about_limits;

@@ -36,6 +36,7 @@ pub(super) struct MachineOptions {
     #[arg(long, value_name = "MODE", value_parser = Choice::among(Kernels::ALL, Kernels::name), hide_possible_values = true)]
     kernels: Option<Kernels>,
     /// How many of the host's threads run a kernel; with more than 1, races within a kernel do not replay [default: 1]
+    /// [env: HSALAB_KERNEL_THREADS]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     kernel_threads: Option<KernelThreadCount>,
     /// virtual, or host for tools that mix host and device times (nothing replays) [default: virtual]

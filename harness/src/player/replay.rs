@@ -156,5 +156,5 @@ impl Line {
 }
 
 fn flag_of(variable: &str) -> String {
-    variable.replacen("INTERNAL_", "", 1).replacen("HSALAB_", "--", 1).replace('_', "-").to_lowercase()
+    variable.replacen("HSALAB_", "--", 1).replace('_', "-").to_lowercase()
 }

@@ -19,7 +19,7 @@ fn bash_completes_subcommands_options_values_and_paths() {
     fs::write(sandbox.path("faults.toml"), "").unwrap();
     for (line, expected) in [
         ("hsalab exp", "export explore"),
-        ("hsalab trace --ker", "--kernel-trace --kernels"),
+        ("hsalab trace --ker", "--kernel-trace --kernels --kernel-threads"),
         ("hsalab run --gpu mi2", "mi210 mi250"),
         ("hsalab run --rocm 7", "7.0 7.2"),
         ("hsalab run --clock ", "virtual host"),

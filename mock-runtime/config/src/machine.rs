@@ -16,7 +16,7 @@ const GPUS: &str = "HSALAB_GPUS";
 const SEED: &str = "HSALAB_SEED";
 const ROCM: &str = "HSALAB_ROCM";
 const KERNELS: &str = "HSALAB_KERNELS";
-const KERNEL_THREADS: &str = "HSALAB_INTERNAL_KERNEL_THREADS";
+const KERNEL_THREADS: &str = "HSALAB_KERNEL_THREADS";
 const CLOCK: &str = "HSALAB_CLOCK";
 const THREADS: &str = "HSALAB_THREADS";
 const CONFIG: &str = "HSALAB_CONFIG";
@@ -130,10 +130,7 @@ impl Machine {
             if name == SEED || !is_implied {
                 words.push(format!(
                     "--{}{}{}",
-                    name.trim_start_matches("HSALAB_")
-                        .trim_start_matches("INTERNAL_")
-                        .replace('_', "-")
-                        .to_lowercase(),
+                    name.trim_start_matches("HSALAB_").replace('_', "-").to_lowercase(),
                     // That flag also stands alone.
                     if name == SANITIZE { '=' } else { ' ' },
                     shell::display(&value)

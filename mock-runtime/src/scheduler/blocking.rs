@@ -8,7 +8,7 @@ use hsalab_formats::truth::EscapeReason;
 use super::conduct::{Loop, Primitive};
 use super::host::Host;
 use super::limits::{LONGEST_TIMEOUT, TOOL_PERIOD};
-use super::threads::{Blocker, Deadline, Role, Status, Wait, Woken};
+use super::threads::{Blocker, Deadline, Role, Slot, Status, Wait, Woken};
 use super::{Mode, Scheduler};
 
 /// By a barrier's address, how many threads have arrived in its present round, and how many rounds there have been.
@@ -46,12 +46,19 @@ impl<H: Host> Scheduler<H> {
     /// Wakes the thread that has waited longest for something, and tells whether there was one.
     pub(crate) fn notify_one(&mut self, blocker: Blocker) -> bool {
         let Some(waiter) = self.threads().first_waiter(blocker) else { return false };
-        self.state_mut().progress += u64::from(self.threads()[waiter].role != Role::Tool);
+        self.state_mut().progress += u64::from(self.is_progress_to_wake(waiter));
         self.resume(waiter, Woken::Notified);
         if matches!(blocker, Blocker::Object(..)) {
             self.hide_wait_for_tool(waiter);
         }
         true
+    }
+
+    /// It is none if the thread is a tool's, or has only waited for one inside a loop, as for the writing of its trace.
+    fn is_progress_to_wake(&self, waiter: Slot) -> bool {
+        let is_tools = |slot| self.threads().get(slot).is_some_and(|it| it.role == Role::Tool);
+        let goes_round = self.threads()[waiter].goes_round(self.state().progress);
+        !(is_tools(waiter) || goes_round && self.host.slot().is_some_and(is_tools))
     }
 
     pub(crate) fn notify_all(&mut self, blocker: Blocker) {

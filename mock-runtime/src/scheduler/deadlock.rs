@@ -103,8 +103,7 @@ impl Stuck {
 
 /// Whether a tool's thread is in the middle of something: it computes or sleeps, and is not going round a wait.
 fn is_at_work(tool: &Thread, activity: Activity, progress: u64) -> bool {
-    let goes_round =
-        tool.repeats.as_ref().is_some_and(|it| it.progress == progress && it.round != Loop::Unclear);
+    let goes_round = tool.goes_round(progress);
     match tool.status() {
         Status::Blocked(wait) => wait.blocker == Blocker::Sleep && wait.deadline != Deadline::Never,
         Status::Running => !goes_round && activity == Activity::Running,

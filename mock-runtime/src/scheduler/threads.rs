@@ -9,7 +9,7 @@ use std::time::Duration;
 use hsalab_formats::ThreadId;
 use hsalab_mock_model::{Nanos, WatchId};
 
-use super::conduct::{Primitive, Repeats, Spins, Stint};
+use super::conduct::{Loop, Primitive, Repeats, Spins, Stint};
 use super::priorities::Rank;
 
 /// A thread's key in the table. None is used twice.
@@ -119,6 +119,11 @@ impl Thread {
     #[inline]
     pub(super) fn status(&self) -> Status {
         self.status
+    }
+
+    /// Whether it has been repeating a poll or a wait since the program's last progress, which has this number.
+    pub(super) fn goes_round(&self, progress: u64) -> bool {
+        self.repeats.as_ref().is_some_and(|it| it.progress == progress && it.round != Loop::Unclear)
     }
 
     pub(super) fn wait(&self) -> Option<Wait> {

@@ -16,4 +16,4 @@ pub use packer::Packer;
 pub use slots::Journal;
 
 /// A journal has its trace's name with this extension.
-const EXTENSION: &str = "hsajournal";
+pub const JOURNAL_EXTENSION: &str = "hsajournal";

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::{array, fs};
 
-use super::EXTENSION;
+use super::JOURNAL_EXTENSION;
 use super::slot::{DETAILS, HEAD_WORDS, Half, Head, LARGEST, MAGIC, Marks};
 use crate::container::Leftovers;
 use crate::trace::call::CallDetails;
@@ -20,7 +20,7 @@ pub(in crate::trace) fn next_slot(
     at: &mut Leftovers,
     out: &mut Vec<u8>,
 ) -> Result<bool, Error> {
-    let path = trace.with_extension(EXTENSION);
+    let path = trace.with_extension(JOURNAL_EXTENSION);
     let slot = match read_slot(&path, at) {
         Err(Failure::Io(error)) if matches!(error.kind(), NotFound | UnexpectedEof) => None,
         Err(Failure::Io(error)) => return Err(Error::at(&path, error)),

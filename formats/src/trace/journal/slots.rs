@@ -8,7 +8,7 @@ use hsalab_os::file::{MappedFile, Pages, PrivateFile};
 use hsalab_os::pages;
 
 use super::slot::{Fill, Half, LARGEST, Memory};
-use super::{EXTENSION, Packer};
+use super::{JOURNAL_EXTENSION, Packer};
 use crate::container::{Schema, Writer};
 use crate::trace::call::Call;
 use crate::trace::packed_calls::Previous;
@@ -90,14 +90,8 @@ impl Slot {
 impl Journal {
     /// The journal of a trace that has just been created. Its file exists from the first slot on.
     pub fn new<R: Schema>(writer: &mut Writer<R, PrivateFile>) -> Self {
-        let (file, trace) = (Some(MappedFile::beside(writer.file(), EXTENSION)), writer.created());
+        let (file, trace) = (Some(MappedFile::beside(writer.file(), JOURNAL_EXTENSION)), writer.created());
         Self { file, trace, taken: Vec::new(), free: Vec::new(), latest: Nanos(0), failure: None }
-    }
-
-    /// Makes it one that has no file, and so dies with its process.
-    #[must_use]
-    pub fn in_memory(self) -> Self {
-        Self { file: None, ..self }
     }
 
     /// Gives a thread a slot. `last` is the size of the one that it has filled and dropped, if any.
