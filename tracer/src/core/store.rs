@@ -74,7 +74,7 @@ impl Store {
         self.append(&mut lock(&self.markers), || marker)
     }
 
-    #[inline]
+    #[inline(always)]
     fn append<T>(&self, records: &mut Vec<T>, record: impl FnOnce() -> T) -> bool {
         if self.options.policy == Policy::Discard && records.len() >= self.options.size {
             self.count_drop();

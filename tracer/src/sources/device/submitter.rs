@@ -1,5 +1,7 @@
 //! Who submitted a piece of work, and who wants its record.
 
+use std::mem;
+
 use std::num::NonZeroU64;
 
 use super::pending::{Externals, PendingRecord, SPENT};
@@ -8,7 +10,7 @@ use crate::core::route::{ContextSet, Route};
 use crate::core::thread::{Cause, ThreadState};
 use crate::core::{admission, clock, thread};
 use crate::sources::hip;
-use crate::{Activity, ActivityKind, CorrelationId, ThreadId, Times, Work, abi};
+use crate::{Activity, ActivityKind, CorrelationId, Dispatch, ThreadId, Times, Work, abi};
 
 /// A submitting call, with the contexts and external ids of that moment.
 #[derive(Clone, Debug)]
@@ -168,28 +170,34 @@ impl Submitter {
         }
         let mut record = spare.take().unwrap_or_else(PendingRecord::blank);
         // With nothing left to drop, the new value can be made in its place.
-        record.activity.work = SPENT;
-        thread::with(|local| {
-            let (id, on) = (local.new_id(), self.cause.stream_of(kind));
-            let (stream, stream_id) = on.map(|on| (on.stream, on.id)).unzip();
-            let Self { call: parent, thread, cause: Cause { call: hip_call, .. }, .. } = *self;
-            record.activity = Activity {
-                id,
-                parent,
-                external: 0,
-                thread,
-                hip_call,
-                stream,
-                stream_id,
-                times: None,
-                work: work(),
-            };
-            record.contexts = contexts;
-            contexts.for_each(|context| record.externals[context] = self.externals[context]);
-            if hip_call.is_some() && hip_call == local.cause.get().call {
-                hip::note_work(&record.activity.work);
-            }
-        });
+        if !matches!(record.activity.work, Work::Dispatch(Dispatch { kernel: None, .. })) {
+            record.activity.work = SPENT;
+        }
+        thread::with(
+            #[inline(always)]
+            |local| {
+                let (id, on) = (local.new_id(), self.cause.stream_of(kind));
+                let (stream, stream_id) = on.map(|on| (on.stream, on.id)).unzip();
+                let Self { call: parent, thread, cause: Cause { call: hip_call, .. }, .. } = *self;
+                let activity = Activity {
+                    id,
+                    parent,
+                    external: 0,
+                    thread,
+                    hip_call,
+                    stream,
+                    stream_id,
+                    times: None,
+                    work: work(),
+                };
+                mem::forget(mem::replace(&mut record.activity, activity));
+                record.contexts = contexts;
+                contexts.for_each(|context| record.externals[context] = self.externals[context]);
+                if hip_call.is_some() && hip_call == local.cause.get().call {
+                    hip::note_work(&record.activity.work);
+                }
+            },
+        );
         Some(record)
     }
 }

@@ -300,7 +300,11 @@ impl InFlight {
 impl SignalUse {
     #[inline]
     fn advance(&mut self, jobs: &mut VecDeque<Job>, signals: &impl Signals, done: &mut impl Done) {
-        while jobs.pop_front_if(|job| self.is_over(job, signals, done)).is_some() {}
+        while let Some(job) = jobs.front_mut()
+            && self.is_over(job, signals, done)
+        {
+            jobs.pop_front();
+        }
     }
 
     /// Records a job's work if it has finished, and says whether that is the end of the job.
