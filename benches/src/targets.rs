@@ -302,7 +302,7 @@ mod tests {
         let chosen = select(&["4-b".into(), "2".into()]).unwrap();
         assert_eq!(
             Vec::from_iter(chosen.iter().map(|it| it.name)),
-            ["2-callbacks", "2-stopped", "2-unswapped", "4-basic"]
+            ["2-callbacks", "2-sdk", "2-stopped", "2-unswapped", "4-basic"]
         );
         assert_eq!(select(&[]).unwrap().len(), all().len());
         assert!(select(&["3".into(), "9".into()]).is_err());
