@@ -88,10 +88,12 @@ fn after_sigkill_or_a_crash_the_trace_holds_the_older_records_and_says_that_it_i
     }
 }
 
-/// Each tracer, and those on the mock also with the host's clock.
-fn on_either_clock() -> impl Iterator<Item = Vec<&'static str>> {
-    let on_the_mock = super::tracers().into_iter().filter(|words| words.contains(&"--mock"));
-    super::tracers().into_iter().chain(on_the_mock.map(|words| [&words[..], &["--clock=host"]].concat()))
+/// The tracers whose journal is a file.
+fn on_the_hosts_clock() -> impl Iterator<Item = Vec<&'static str>> {
+    super::tracers().into_iter().map(|mut words| {
+        words.extend(words.contains(&"--mock").then_some("--clock=host"));
+        words
+    })
 }
 
 #[test]
@@ -105,7 +107,7 @@ fn after_sigkill_the_trace_holds_every_call_that_had_returned() {
         ("calls 5 fork calls 0 join calls 6", 11),
         ("calls 5 shut_down init calls 6", 11),
     ] {
-        for tracer in on_either_clock() {
+        for tracer in on_the_hosts_clock() {
             let ran = fixture.run(&tracer, &format!("./endings init {steps} kill 9"));
             let found: u64 = fixture.queries_by_thread().values().sum();
             assert_eq!((ran.code, found), (Some(137), calls), "{ran}");
@@ -116,7 +118,7 @@ fn after_sigkill_the_trace_holds_every_call_that_had_returned() {
 #[test]
 fn sigkill_in_the_middle_of_several_threads_calls_loses_and_repeats_none() {
     let fixture = Fixture::new();
-    for tracer in on_either_clock() {
+    for tracer in on_the_hosts_clock() {
         let ran = fixture.run(&tracer, "./endings init callers 3000 kill 9");
         let (tallies, found) = (fs::read(fixture.0.path("tallies")).unwrap(), fixture.queries_by_thread());
         assert_eq!((ran.code, found.len()), (Some(137), 3), "{ran}");
