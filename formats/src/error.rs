@@ -7,8 +7,10 @@ use crate::Name;
 use crate::content::{Content, VERSION};
 
 /// A file or folder could not be opened, read or converted. Displays as one line.
-#[derive(Debug)]
-pub struct Error {
+pub struct Error(Box<Parts>);
+
+/// They are boxed, which makes every `Result` small and every `?` a few instructions.
+struct Parts {
     path: Option<PathBuf>,
     kind: ErrorKind,
 }
@@ -52,31 +54,39 @@ pub enum ErrorKind {
 impl Error {
     /// The cause.
     pub fn kind(&self) -> &ErrorKind {
-        &self.kind
+        &self.0.kind
     }
 
     /// The file or folder concerned.
     pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
+        self.0.path.as_deref()
     }
 
     /// Whether the reader of an export went away, as `head` does.
     pub fn is_broken_pipe(&self) -> bool {
-        matches!(&self.kind, ErrorKind::Io(error) if error.kind() == io::ErrorKind::BrokenPipe)
+        matches!(self.kind(), ErrorKind::Io(error) if error.kind() == io::ErrorKind::BrokenPipe)
     }
 
     pub(crate) fn at(path: &Path, cause: impl Into<Self>) -> Self {
-        Self { path: Some(path.to_owned()), ..cause.into() }
+        cause.into().with_path(path)
+    }
+
+    #[cold]
+    fn with_path(mut self, path: &Path) -> Self {
+        self.0.path = Some(path.to_owned());
+        self
     }
 }
 
 impl From<ErrorKind> for Error {
+    #[cold]
     fn from(kind: ErrorKind) -> Self {
-        Self { path: None, kind }
+        Self(Box::new(Parts { path: None, kind }))
     }
 }
 
 impl From<io::Error> for Error {
+    #[cold]
     fn from(error: io::Error) -> Self {
         ErrorKind::Io(error).into()
     }
@@ -88,12 +98,18 @@ impl From<WriteError> for Error {
     }
 }
 
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Error").field("path", &self.0.path).field("kind", self.kind()).finish()
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(path) = self.path() {
             write!(f, "{}: ", Name::from(path))?;
         }
-        match &self.kind {
+        match self.kind() {
             ErrorKind::Io(error) => error.fmt(f),
             ErrorKind::NotATrace => f.write_str("not an hsalab trace"),
             ErrorKind::Headerless => f.write_str("the file is empty or ends inside its header"),

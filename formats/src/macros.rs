@@ -71,6 +71,15 @@ macro_rules! kinds {
             $($(#[$doc])* $variant = $code,)*
         }
 
+        impl $name {
+            pub(crate) fn of_code(code: u64) -> Self {
+                match code {
+                    $($code => Self::$variant,)*
+                    _ => Self::Unknown,
+                }
+            }
+        }
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(match self {
@@ -86,10 +95,7 @@ macro_rules! kinds {
             }
 
             fn take(input: &mut &[u8]) -> Result<Self, $crate::wire::Malformed> {
-                Ok(match <u64 as $crate::wire::Field>::take(input)? {
-                    $($code => Self::$variant,)*
-                    _ => Self::Unknown,
-                })
+                $crate::wire::Field::take(input).map(Self::of_code)
             }
         }
     )*};

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use crate::spelling;
+use crate::{short_sort, spelling};
 
 /// Every variable that a user may set. A test compares it with the code that reads them and with the manual.
 pub const NAMES: &[&str] = &[
@@ -73,7 +73,7 @@ pub fn unknown() -> Vec<String> {
     let mut names = Vec::from_iter(
         set.map(|(name, _)| name.to_string_lossy().into_owned()).filter(|name| !is_known(name)),
     );
-    names.sort();
+    short_sort::sort(&mut names);
     names
 }
 

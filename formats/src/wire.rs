@@ -10,6 +10,9 @@ pub(crate) trait Field: Sized {
     fn take(input: &mut &[u8]) -> Result<Self, Malformed>;
 }
 
+/// The bit of each byte that says that a varint goes on.
+const FOLLOWED: u64 = 0x8080_8080_8080_8080;
+
 /// Room for many varints. Any `u8` is a place in it, so writing needs no bounds check.
 pub(crate) type Window = [u8; 1 << u8::BITS];
 
@@ -24,7 +27,7 @@ pub(crate) fn put_varint_at(out: &mut Window, mut at: u8, value: u64) -> u8 {
 }
 
 #[inline(always)]
-fn each_varint_byte(mut value: u64, mut put: impl FnMut(u8)) {
+pub(crate) fn each_varint_byte(mut value: u64, mut put: impl FnMut(u8)) {
     while value >= 0x80 {
         put(value as u8 | 0x80);
         value >>= 7;
@@ -69,7 +72,6 @@ fn widen_prefix(out: &mut Vec<u8>, prefix_at: usize, length: usize) {
 /// Appends a varint of any size.
 #[inline(never)]
 fn put_varint(out: &mut Vec<u8>, value: u64) {
-    const FOLLOWED: u64 = 0x8080_8080_8080_8080;
     // A fixed length takes a store to append, where the true one would take a call or a loop.
     let start = out.len();
     if value >> 56 != 0 || out.capacity() - start < size_of::<u64>() {
@@ -88,6 +90,38 @@ fn put_varint(out: &mut Vec<u8>, value: u64) {
 #[inline(never)]
 fn put_bytewise(out: &mut Vec<u8>, value: u64) {
     each_varint_byte(value, |byte| out.push(byte));
+}
+
+/// Reads a varint of any size.
+#[inline(never)]
+fn take_varint(input: &mut &[u8]) -> Result<u64, Malformed> {
+    if let Some(bytes) = input.first_chunk()
+        && let bytes = u64::from_le_bytes(*bytes)
+        && let ends @ 1.. = !bytes & FOLLOWED
+    {
+        *input = &input[ends.trailing_zeros() as usize / 8 + 1..];
+        // The steps of `put_varint`, backwards.
+        let mut value = bytes & !FOLLOWED & (ends - 1);
+        value = value & 0x007f_007f_007f_007f | (value & 0x7f00_7f00_7f00_7f00) >> 1;
+        value = value & 0x0000_3fff_0000_3fff | (value & 0x3fff_0000_3fff_0000) >> 2;
+        return Ok(value & 0x0fff_ffff | value >> 32 << 28);
+    }
+    // No iterator, since tests read millions of numbers with this unoptimised.
+    let (mut value, mut shift) = (0, 0);
+    loop {
+        let [byte, ref rest @ ..] = **input else {
+            return Err(Malformed("a record ends inside a field"));
+        };
+        *input = rest;
+        if shift == 63 && byte > 1 {
+            return Err(Malformed("a number has more than 64 bits"));
+        }
+        value |= ((byte & 0x7f) as u64) << shift;
+        if byte < 0x80 {
+            return Ok(value);
+        }
+        shift += 7;
+    }
 }
 
 /// Reads a length and that many bytes.
@@ -113,22 +147,7 @@ impl Field for u64 {
             *input = rest;
             return Ok(byte as u64);
         }
-        // No iterator, since tests read millions of numbers with this unoptimised.
-        let (mut value, mut shift) = (0, 0);
-        loop {
-            let [byte, ref rest @ ..] = **input else {
-                return Err(Malformed("a record ends inside a field"));
-            };
-            *input = rest;
-            if shift == 63 && byte > 1 {
-                return Err(Malformed("a number has more than 64 bits"));
-            }
-            value |= ((byte & 0x7f) as u64) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-            shift += 7;
-        }
+        take_varint(input)
     }
 }
 
@@ -211,6 +230,9 @@ mod tests {
                 value.put(&mut out);
                 assert_eq!(out.len(), value.ilog2() as usize / 7 + 1);
                 assert_eq!(u64::take(&mut &out[..]), Ok(value));
+                out.extend([0x7f, 0xff].repeat(4));
+                let mut input = &out[..];
+                assert_eq!((u64::take(&mut input), input.len()), (Ok(value), 8));
             }
         }
     }

@@ -115,28 +115,45 @@ impl<R: Schema, I: Read> Reader<R, I> {
         self.condition
     }
 
-    fn next_record(&mut self) -> Result<Option<R>, Error> {
+    /// As `next`, but the record goes to `slot`. That spares copying it from one `Result` to another.
+    #[doc(hidden)]
+    pub fn read<'a>(&mut self, slot: &'a mut Option<R>) -> Result<Option<&'a R>, Error> {
+        if self.finished {
+            return Ok(None);
+        }
+        let outcome = self.next_record(slot);
+        self.finished = !matches!(outcome, Ok(true));
+        match (outcome, &self.path) {
+            (Ok(is_read), _) => Ok(if is_read { slot.as_ref() } else { None }),
+            (Err(error), Some(path)) if error.path().is_none() => Err(Error::at(path, error)),
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    fn next_record(&mut self, slot: &mut Option<R>) -> Result<bool, Error> {
         if self.unwritten > 0 {
-            return Ok(Some(R::unwritten(mem::take(&mut self.unwritten))));
+            *slot = Some(R::unwritten(mem::take(&mut self.unwritten)));
+            return Ok(true);
         }
         loop {
             while self.body.start == self.chunk.len() {
                 if !(self.leftovers.is_none() && self.next_chunk()? || self.next_leftovers()?) {
-                    return Ok(None);
+                    return Ok(false);
                 }
             }
-            match self.decode().map_err(|Malformed(reason)| self.corrupt(reason))? {
+            self.decode(slot).map_err(|Malformed(reason)| self.corrupt(reason))?;
+            match slot {
                 None => self.condition.unknown_records += 1,
                 Some(record) => {
                     record.define(&mut self.catalogue);
                     self.condition.ended |= record.is_end();
-                    return Ok(Some(record));
+                    return Ok(true);
                 }
             }
         }
     }
 
-    fn decode(&mut self) -> Result<Option<R>, Malformed> {
+    fn decode(&mut self, slot: &mut Option<R>) -> Result<(), Malformed> {
         if self.body.is_empty() {
             let mut rest = &self.chunk[self.body.end..];
             self.code = u64::take(&mut rest)?;
@@ -146,12 +163,16 @@ impl<R: Schema, I: Read> Reader<R, I> {
             self.unpacker = R::Unpacker::default();
         }
         let mut body = &self.chunk[self.body.clone()];
-        let record = R::decode(self.code, &mut body, &mut self.unpacker)?;
+        match R::decode(self.code, &mut body, &mut self.unpacker) {
+            Ok(record) => *slot = record,
+            Err(malformed) => return Err(malformed),
+        }
         self.body.start = self.body.end - body.len();
-        Ok(record)
+        Ok(())
     }
 
     /// Loads the next chunk, if the file has all of it.
+    #[inline(never)]
     fn next_chunk(&mut self) -> Result<bool, Error> {
         self.extent.start = self.extent.end;
         self.body = 0..0;
@@ -175,6 +196,7 @@ impl<R: Schema, I: Read> Reader<R, I> {
     }
 
     /// Loads frames from beside a file that has no end, in place of a chunk.
+    #[cold]
     fn next_leftovers(&mut self) -> Result<bool, Error> {
         let Some(path) = self.path.as_ref().filter(|_| !self.condition.ended) else { return Ok(false) };
         let (created, length) =
@@ -188,13 +210,17 @@ impl<R: Schema, I: Read> Reader<R, I> {
 
     /// Replaces `chunk` with the next `length` bytes, or as many as are left.
     fn fill(&mut self, length: usize) -> Result<usize, Error> {
-        self.chunk.clear();
-        Ok(self.input.by_ref().take(length as u64).read_to_end(&mut self.chunk)?)
+        read_up_to(&mut self.input, length, &mut self.chunk)
     }
 
     fn corrupt(&self, reason: &'static str) -> Error {
         ErrorKind::Corrupt { offset: self.extent.start, reason }.into()
     }
+}
+
+fn read_up_to(input: &mut dyn Read, length: usize, bytes: &mut Vec<u8>) -> Result<usize, Error> {
+    bytes.clear();
+    Ok(input.take(length as u64).read_to_end(bytes)?)
 }
 
 fn take_body<'a>(input: &mut &'a [u8]) -> Result<&'a [u8], Malformed> {
@@ -206,14 +232,11 @@ impl<R: Schema, I: Read> Iterator for Reader<R, I> {
     type Item = Result<R, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.finished {
-            return None;
+        let mut slot = None;
+        match self.read(&mut slot) {
+            Ok(Some(_)) => slot.map(Ok),
+            Ok(None) => None,
+            Err(error) => Some(Err(error)),
         }
-        let item = self.next_record().map_err(|error| match &self.path {
-            Some(path) if error.path().is_none() => Error::at(path, error),
-            _ => error,
-        });
-        self.finished = !matches!(item, Ok(Some(_)));
-        item.transpose()
     }
 }

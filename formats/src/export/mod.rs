@@ -53,13 +53,13 @@ impl Exported {
         &mut self,
         folder: &Folder,
         file: &Path,
-        mut visit: impl FnMut(Record),
+        visit: &mut dyn FnMut(&Record) -> Result<(), Error>,
     ) -> Result<Scanned, Error> {
         let (mut reader, mut gaps) = (Reader::open(file)?, Gaps::default());
-        for record in &mut reader {
-            let record = record?;
-            gaps.observe(&record);
-            visit(record);
+        let mut slot = None;
+        while let Some(record) = reader.read(&mut slot)? {
+            gaps.observe(record);
+            visit(record)?;
         }
         let left_out = gaps.left_out(reader.catalogue());
         let (mut gaps, flaws) = (gaps.missing(reader.condition(), reader.catalogue()), gaps.flaws());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use crate::trace::{Call, Marker, Record};
-use crate::{CorrelationId, Handle, Name, QueueId, ThreadId};
+use crate::{CorrelationId, Handle, Name, QueueId, ThreadId, short_sort};
 
 /// Numbers values from 1, in the order in which they are first seen.
 #[derive(Debug, Default)]
@@ -40,7 +40,7 @@ impl Labels {
                 _ => None,
             })
             .collect();
-        entries.sort_unstable();
+        short_sort::sort(&mut entries);
         let (mut labels, mut counts) = (Self::default(), HashMap::new());
         labels.threads.of(main);
         for (_, id, thread) in entries {

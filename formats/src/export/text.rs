@@ -7,7 +7,9 @@ use std::io::{self, BufWriter, Write};
 use super::ordinals::Labels;
 use super::{Exported, Scanned};
 use crate::trace::*;
-use crate::{AgentId, CorrelationId, Error, ExternalId, Folder, Handle, Name, Nanos, Span, ThreadId};
+use crate::{
+    AgentId, CorrelationId, Error, ExternalId, Folder, Handle, Name, Nanos, Span, ThreadId, short_sort,
+};
 
 /// How much the text export shows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -31,7 +33,10 @@ fn export(folder: &Folder, detail: Detail, out: &mut dyn Write) -> Result<Export
     let (mut out, mut exported) = (BufWriter::new(out), Exported::new(folder));
     for (index, file) in folder.trace_files()?.into_iter().enumerate() {
         let mut records = Vec::new();
-        let scanned = exported.scan(folder, file, |record| records.push(record))?;
+        let scanned = exported.scan(folder, file, &mut |record| {
+            records.push(record.clone());
+            Ok(())
+        })?;
         write_process(&mut out, index + 1, &scanned, &records, detail)?;
     }
     out.flush()?;
@@ -58,7 +63,7 @@ fn write_process(
     });
     let mut sorted: Vec<_> =
         records.iter().filter_map(|record| Some((position(record, &labels)?, record))).collect();
-    sorted.sort_by_key(|&(position, _)| position);
+    short_sort::by_key(&mut sorted, |&(position, _)| position);
 
     let mut line = Line { text: String::new(), catalogue, detail, labels, details: details.collect() };
     for (_, record) in sorted {
@@ -151,7 +156,7 @@ impl Line<'_> {
 
     fn enablement(&mut self, enablement: &Enablement) -> &mut Self {
         let mut activities = enablement.activities.clone();
-        activities.sort();
+        short_sort::sort(&mut activities);
         self.word("enabled");
         activities.into_iter().for_each(|activity| _ = self.word(activity));
         self.particular("operations", Some(enablement.operations.len())).time(enablement.time)
@@ -318,7 +323,11 @@ impl Line<'_> {
     }
 
     fn word(&mut self, word: impl Display) -> &mut Self {
-        self.text += &format!(" {word}");
+        self.append(&word)
+    }
+
+    fn append(&mut self, word: &dyn Display) -> &mut Self {
+        std::fmt::Write::write_fmt(&mut self.text, format_args!(" {word}")).expect("a string takes any text");
         self
     }
 }

@@ -1,6 +1,5 @@
 //! Finds the trace files at a path, and tells their format from their content.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::os::unix::fs::FileTypeExt;
@@ -10,7 +9,8 @@ use std::{fs, mem};
 use super::database::{self, Database};
 use super::{Source, atp, csv, refusal, rocpd, rocprof_v1, rpd, unread};
 use crate::container::{Content, MAGIC};
-use crate::{Error, ErrorKind, Name, Origin};
+use crate::ordered_map::OrderedSet;
+use crate::{Error, ErrorKind, Name, Origin, short_sort};
 
 /// A format must show within this many bytes.
 const HEAD: u64 = 64 << 10;
@@ -55,13 +55,13 @@ impl Found {
 
 pub(super) fn find(path: &Path) -> Result<Found, Error> {
     if path == Path::new("-") {
-        return alone(Source::of_pipe(Path::new("standard input"), io::stdin().lock())?);
+        return alone(Source::of_pipe(Path::new("standard input"), &mut io::stdin().lock())?);
     }
     let at_path = |error: io::Error| Error::at(path, error);
     match fs::metadata(path).map_err(at_path)?.file_type() {
         kind if kind.is_dir() => in_folder(path),
         kind if kind.is_file() => alone(Source::of_file(path)?),
-        kind if kind.is_fifo() => alone(Source::of_pipe(path, fs::File::open(path).map_err(at_path)?)?),
+        kind if kind.is_fifo() => alone(Source::of_pipe(path, &mut fs::File::open(path).map_err(at_path)?)?),
         _ => Err(at_path(io::Error::other("neither a regular file, a folder nor a pipe"))),
     }
 }
@@ -127,7 +127,7 @@ fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let is_hidden =
         |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     entries.retain(|path| !is_hidden(path) && (path.is_file() || path.is_dir()));
-    entries.sort();
+    short_sort::sort(&mut entries);
     Ok(entries)
 }
 
@@ -184,7 +184,8 @@ fn foreign(files: &[PathBuf], refused: &mut Option<Error>) -> Result<Option<Foun
         }
     }
     // A file with the extension of the traces may be one that was cut before its format showed.
-    let extensions = BTreeSet::from_iter(found.sources.iter().filter_map(|source| extension(source.path())));
+    let extensions =
+        OrderedSet::from_iter(found.sources.iter().filter_map(|source| extension(source.path())));
     others.retain(|(file, _)| extension(file).is_some_and(|extension| extensions.contains(extension)));
     for (file, stray) in others {
         if !matches!(stray, Stray::Empty | Stray::Unreadable) {

@@ -1,9 +1,9 @@
 //! hsalab's own files, when they are compressed or come through a pipe.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io;
 
-use super::Source;
+use super::source::{Source, copy_all};
 use crate::container::{Reader, Schema};
 use crate::folder::Converted;
 use crate::{Error, ErrorKind, trace, truth};
@@ -22,14 +22,10 @@ pub(super) fn unpack(source: &Source, converted: &mut Converted) -> Result<(), E
     }
     .map_err(|error| source.blame(error))?;
     let copy = File::create_new(converted.add(source.path()));
-    copy.and_then(|copy| write_out(source.bytes().map_err(io::Error::other)?, copy))
+    copy.and_then(|mut copy| copy_all(&mut source.bytes().map_err(io::Error::other)?, &mut copy))
         .map_err(Converted::no_room)
 }
 
 fn verify<R: Schema>(source: &Source) -> Result<(), Error> {
     Reader::<R, _>::new(source.bytes()?)?.try_for_each(|record| record.map(drop))
-}
-
-fn write_out(mut content: impl Read, mut copy: impl Write) -> io::Result<()> {
-    io::copy(&mut content, &mut copy).map(drop)
 }

@@ -1,9 +1,8 @@
 //! Device work as roctracer reports it, which is what rocprof v1 and rocmProfileData store.
 
-use std::collections::{BTreeMap, HashMap};
-
 use super::builder::{ProcessId, UNNUMBERED};
 use super::{Builder, Source};
+use crate::ordered_map::OrderedMap;
 use crate::trace::{AgentKind, Barrier, Copy, Direction, Dispatch, Memset, Packet, Work};
 use crate::{AgentId, Error, Header, QueueId, rocprofiler};
 
@@ -53,14 +52,14 @@ pub(super) struct Activity<'a> {
 pub(super) struct Processes<'a> {
     pub(super) source: &'a Source,
     pub(super) builder: &'a mut Builder,
-    known: BTreeMap<u32, ProcessId>,
+    known: OrderedMap<u32, ProcessId>,
     /// Each device numbers its queues from 0. This is the first device to use each number.
-    queues: HashMap<(ProcessId, u64), AgentId>,
+    queues: OrderedMap<(ProcessId, u64), AgentId>,
 }
 
 impl<'a> Processes<'a> {
     pub(super) fn new(source: &'a Source, builder: &'a mut Builder) -> Self {
-        Self { source, builder, known: BTreeMap::new(), queues: HashMap::new() }
+        Self { source, builder, known: OrderedMap::new(), queues: OrderedMap::new() }
     }
 
     /// A row that names no process is of the only one.

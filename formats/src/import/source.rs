@@ -35,9 +35,9 @@ impl Source {
     }
 
     /// Keeps all that `pipe` gives in a temporary file.
-    pub(super) fn of_pipe(path: &Path, mut pipe: impl Read) -> Result<Self, Error> {
+    pub(super) fn of_pipe(path: &Path, pipe: &mut dyn Read) -> Result<Self, Error> {
         let mut spool = NamedTempFile::with_prefix("hsalab-import-").map_err(Converted::no_room)?;
-        io::copy(&mut pipe, &mut spool).map_err(|error| Error::at(path, error))?;
+        copy_all(pipe, spool.as_file_mut()).map_err(|error| Error::at(path, error))?;
         Self::new(path, Some(spool))
     }
 
@@ -85,7 +85,7 @@ impl Source {
             return Ok(copy);
         }
         let mut copy = NamedTempFile::with_prefix("hsalab-import-").map_err(Converted::no_room)?;
-        io::copy(&mut self.bytes()?, &mut copy).map_err(|error| self.blame(error))?;
+        copy_all(&mut self.bytes()?, copy.as_file_mut()).map_err(|error| self.blame(error))?;
         Ok(self.unpacked.get_or_init(|| copy.into_temp_path()))
     }
 
@@ -105,6 +105,10 @@ impl Source {
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(self.bytes()?);
         Ok(BufReader::with_capacity(BUFFER, text))
     }
+}
+
+pub(super) fn copy_all(from: &mut dyn Read, to: &mut File) -> io::Result<()> {
+    io::copy(from, to).map(drop)
 }
 
 struct Gunzip {

@@ -1,59 +1,69 @@
 //! Reads runs side by side.
 
-use super::run::{self, Cursor, Run, Spill};
+use super::entry::Stored;
+use super::run::{Cursor, Run, Spill, compare};
 use crate::Error;
 
-/// The entries of a [`ByteSorter`](super::ByteSorter), in order.
-pub struct SortedBytes<const N: usize> {
-    runs: Vec<Cursor<N>>,
+/// The entries of several runs, in order.
+pub(super) struct Merge {
+    key_words: usize,
+    runs: Vec<Cursor>,
     /// The runs that have an entry, as a binary heap with the least first. The keys stay in their runs.
     heap: Vec<usize>,
     spill: Spill,
 }
 
-impl<const N: usize> SortedBytes<N> {
-    pub(super) fn new(runs: impl Iterator<Item = Run<N>>, spill: Spill) -> Result<Self, Error> {
-        let mut sorted = Self { runs: runs.map(Run::read).collect(), heap: Vec::new(), spill };
-        for (index, run) in sorted.runs.iter_mut().enumerate() {
-            sorted.heap.extend(run.advance(&sorted.spill)?.then_some(index));
+impl Merge {
+    pub(super) fn new(key_words: usize, runs: Vec<Run>, spill: Spill) -> Result<Box<Self>, Error> {
+        let mut merge = Box::new(Self { key_words, runs: Vec::new(), heap: Vec::new(), spill });
+        for run in runs {
+            let mut run = run.read();
+            if run.advance(&merge.spill)? {
+                merge.heap.push(merge.runs.len());
+                merge.runs.push(run);
+            }
         }
-        (0..sorted.heap.len()).rev().for_each(|place| sorted.sink(place));
-        Ok(sorted)
+        (0..merge.heap.len()).rev().for_each(|place| merge.sink(place));
+        Ok(merge)
     }
 
-    /// The next entry's key.
+    /// The next entry's words, and stale ones after them.
     #[inline]
-    pub fn key(&self) -> Option<&[u64; N]> {
-        self.heap.first().map(|&run| &self.runs[run].rank.key)
+    pub(super) fn words(&self) -> Option<&[u64]> {
+        Some(self.runs[*self.heap.first()?].words())
     }
 
-    /// Takes the next entry, of which there must be one, and gives what `load` makes of its payload.
+    /// The payload of the next entry, of which there must be one.
     #[inline]
-    pub fn take<T>(&mut self, load: impl FnOnce(&[u8]) -> Option<T>) -> Result<T, Error> {
-        let value = load(self.runs[self.heap[0]].payload());
-        self.advance()?;
-        value.ok_or_else(run::changed)
+    pub(super) fn payload(&self) -> Stored<'_> {
+        let run = &self.runs[self.heap[0]];
+        Stored { words: &run.words()[self.key_words..], bytes: run.bytes() }
     }
 
-    fn advance(&mut self) -> Result<(), Error> {
+    pub(super) fn advance(&mut self) -> Result<(), Error> {
         let advanced = self.runs[self.heap[0]].advance(&self.spill);
         if !matches!(advanced, Ok(true)) {
             self.heap.swap_remove(0);
         }
-        self.sink(0);
+        if self.heap.len() > 1 {
+            self.sink(0);
+        }
         advanced.map(drop)
     }
 
     /// Moves a run down the heap to where it belongs.
     fn sink(&mut self, mut place: usize) {
-        let is_before = |one: usize, other: usize| self.runs[one].is_before(&self.runs[other]);
-        while let Some(&left) = self.heap.get(2 * place + 1) {
-            let is_right = self.heap.get(2 * place + 2).is_some_and(|&right| is_before(right, left));
-            let child = 2 * place + 1 + usize::from(is_right);
-            if !is_before(self.heap[child], self.heap[place]) {
+        let (runs, heap) = (self.runs.as_slice(), self.heap.as_mut_slice());
+        let is_before = |one: usize, other: usize| {
+            compare(&runs[one].words()[..self.key_words], runs[other].words()).then(one.cmp(&other)).is_lt()
+        };
+        while 2 * place + 1 < heap.len() {
+            let left = 2 * place + 1;
+            let child = left + usize::from(left + 1 < heap.len() && is_before(heap[left + 1], heap[left]));
+            if !is_before(heap[child], heap[place]) {
                 break;
             }
-            self.heap.swap(place, child);
+            heap.swap(place, child);
             place = child;
         }
     }

@@ -1,7 +1,10 @@
 //! A run: entries in their order, in memory or in the temporary file.
 //!
-//! An entry is the words of its key and its serial number, a length of four bytes, and the payload. A word is the count
-//! of its low bytes that differ from the last entry's, and the difference in those.
+//! An entry holds only the words that differ from those before it. It starts with their count. Each is then a byte with
+//! its place and its length, and that many low bytes of the difference. If the entry has bytes too, their length and
+//! they come last.
+//!
+//! The loops here use no iterators, since tests run them unoptimised.
 
 use std::cmp::Ordering;
 use std::collections::VecDeque;
@@ -10,26 +13,32 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::{env, io, mem};
 
+use super::entry::MAX_WORDS;
 use crate::Error;
 
 const WORD: usize = size_of::<u64>();
 const LENGTH: usize = size_of::<u32>();
 
+/// Set in an entry's count if it has bytes.
+const HAS_BYTES: u8 = 0x80;
+
+/// The most that comes before an entry's bytes.
+const HEAD: usize = 1 + MAX_WORDS * (1 + WORD) + LENGTH;
+
 /// How much of the file a run reads at once.
 const BLOCK: usize = 32 << 10;
 
-/// A key, and then how many entries came before. That makes the sort stable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rank<const N: usize> {
-    pub(super) key: [u64; N],
-    pub(super) serial: u64,
-}
-
-impl<const N: usize> Rank<N> {
-    const ZERO: Self = Self { key: [0; N], serial: 0 };
-
-    /// The most bytes before a payload.
-    const LONGEST: usize = (N + 1) * (1 + WORD) + LENGTH;
+/// Compares a key with the one that `words` start with.
+#[inline(always)]
+pub(super) fn compare(key: &[u64], words: &[u64]) -> Ordering {
+    let mut place = 0;
+    while place < key.len() {
+        if key[place] != words[place] {
+            return if key[place] < words[place] { Ordering::Less } else { Ordering::Greater };
+        }
+        place += 1;
+    }
+    Ordering::Equal
 }
 
 /// The unnamed file that all runs of a sort share, so that their number has no limit.
@@ -66,106 +75,115 @@ pub(super) fn changed() -> Error {
 }
 
 /// A run that is being written.
-#[derive(Debug)]
-pub(super) struct Run<const N: usize> {
-    pub(super) last: Rank<N>,
+#[derive(Debug, Default)]
+pub(super) struct Run {
+    /// The words of the latest entry, and after them those of earlier and longer ones.
+    pub(super) last: [u64; MAX_WORDS],
     entries: u64,
-    /// Its bytes are those in the file, and then these.
+    /// Its bytes are those in the file, and then the first `used` of `tail`.
     spilt: VecDeque<Range<u64>>,
     tail: Vec<u8>,
+    used: usize,
 }
 
-impl<const N: usize> Run<N> {
-    pub(super) fn new() -> Self {
-        Self { last: Rank::ZERO, entries: 0, spilt: VecDeque::new(), tail: Vec::new() }
-    }
-
+impl Run {
     /// Adds an entry that is no less than the last, and tells how many bytes that took.
-    #[inline]
-    pub(super) fn push(&mut self, rank: Rank<N>, store: impl FnOnce(&mut Vec<u8>)) -> usize {
-        let start = self.tail.len();
-        self.tail.resize(start + Rank::<N>::LONGEST, 0);
-        let (out, mut at) = (&mut self.tail[start..], 0);
-        let mut put = |change: u64| {
-            let length = WORD - change.leading_zeros() as usize / 8;
-            let out = &mut out[at..at + 1 + WORD];
-            out[0] = length as u8;
-            out[1..].copy_from_slice(&change.to_le_bytes());
-            at += 1 + length;
-        };
-        (0..N).for_each(|word| put(rank.key[word] ^ self.last.key[word]));
-        put(rank.serial ^ self.last.serial);
-        let payload = start + at + LENGTH;
-        self.tail.truncate(payload);
-        store(&mut self.tail);
-        let length = (self.tail.len() - payload) as u32;
-        self.tail[payload - LENGTH..payload].copy_from_slice(&length.to_le_bytes());
-        (self.last, self.entries) = (rank, self.entries + 1);
-        self.tail.len() - start
+    pub(super) fn push(&mut self, words: &[u64], bytes: &[u8]) -> usize {
+        let room = self.used + HEAD + bytes.len();
+        if self.tail.len() < room {
+            self.tail.resize(room + self.used.min(BLOCK), 0);
+        }
+        let (out, last) = (&mut self.tail[self.used..], &mut self.last[..words.len()]);
+        let (mut place, mut count, mut at) = (0, 0, 1);
+        while place < words.len() {
+            let change = words[place] ^ last[place];
+            if change != 0 {
+                last[place] = words[place];
+                let top = change.ilog2() as usize / 8;
+                let [tag, value @ ..] = out[at..].first_chunk_mut::<{ 1 + WORD }>().expect("there is room");
+                (*tag, *value) = ((place * WORD + top) as u8, change.to_le_bytes());
+                (count, at) = (count + 1, at + 2 + top);
+            }
+            place += 1;
+        }
+        if !bytes.is_empty() {
+            out[at..][..LENGTH].copy_from_slice(&(bytes.len() as u32).to_le_bytes());
+            out[at + LENGTH..][..bytes.len()].copy_from_slice(bytes);
+            (count, at) = (count | HAS_BYTES, at + LENGTH + bytes.len());
+        }
+        out[0] = count;
+        (self.used, self.entries) = (self.used + at, self.entries + 1);
+        at
     }
 
     pub(super) fn bytes_in_memory(&self) -> usize {
-        self.tail.len()
+        self.used
     }
 
     /// Moves its bytes to the file, and keeps room for `room` more.
     pub(super) fn spill(&mut self, spill: &mut Spill, room: usize) -> Result<(), Error> {
-        if !self.tail.is_empty() {
-            let extent = spill.append(&self.tail).map_err(failure)?;
+        if self.used > 0 {
+            let extent = spill.append(&self.tail[..mem::take(&mut self.used)]).map_err(failure)?;
             match self.spilt.back_mut() {
                 Some(last) if last.end == extent.start => last.end = extent.end,
                 _ => self.spilt.push_back(extent),
             }
         }
-        self.tail.clear();
+        self.tail.truncate(room);
         self.tail.shrink_to(room);
         Ok(())
     }
 
-    pub(super) fn read(self) -> Cursor<N> {
-        Cursor { rank: Rank::ZERO, rest: self, buffer: Vec::new(), payload: 0..0 }
+    pub(super) fn read(mut self) -> Cursor {
+        self.last = [0; _];
+        self.tail.truncate(self.used);
+        Cursor { rest: self, buffer: Vec::new(), bytes: 0..0 }
     }
 }
 
 /// A run that is being read.
-pub(super) struct Cursor<const N: usize> {
-    /// The current entry's, once there is one.
-    pub(super) rank: Rank<N>,
-    rest: Run<N>,
+pub(super) struct Cursor {
+    /// Its `last` is the current entry, once there is one.
+    rest: Run,
     buffer: Vec<u8>,
-    payload: Range<usize>,
+    bytes: Range<usize>,
 }
 
-impl<const N: usize> Cursor<N> {
-    #[inline]
-    pub(super) fn is_before(&self, other: &Self) -> bool {
-        let words = self.rank.key.iter().zip(&other.rank.key).map(|(own, other)| own.cmp(other));
-        let order = words.into_iter().find(|&order| order != Ordering::Equal);
-        order.unwrap_or_else(|| self.rank.serial.cmp(&other.rank.serial)).is_lt()
+impl Cursor {
+    #[inline(always)]
+    pub(super) fn words(&self) -> &[u64; MAX_WORDS] {
+        &self.rest.last
     }
 
-    pub(super) fn payload(&self) -> &[u8] {
-        &self.buffer[self.payload.clone()]
+    #[inline]
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.buffer[self.bytes.start..self.bytes.end]
     }
 
     /// Moves to the next entry, if there is one.
+    #[inline]
     pub(super) fn advance(&mut self, spill: &Spill) -> Result<bool, Error> {
-        let Some(fewer) = self.rest.entries.checked_sub(1) else { return Ok(false) };
-        self.rest.entries = fewer;
-        let start = self.fetch(self.payload.end, Rank::<N>::LONGEST, spill)?;
-        let (head, mut at) = (&self.buffer[start..start + Rank::<N>::LONGEST], 0);
-        let mut take = |word: &mut u64| {
-            let [length, bytes @ ..] =
-                *head[at..].first_chunk::<{ 1 + WORD }>().expect("the head is that long");
-            let length = usize::from(length).min(WORD);
-            *word ^= u64::from_le_bytes(bytes) & u64::MAX.unbounded_shr(8 * (WORD - length) as u32);
-            at += 1 + length;
-        };
-        self.rank.key.iter_mut().for_each(&mut take);
-        take(&mut self.rank.serial);
-        let length = u32::from_le_bytes(*head[at..].first_chunk().expect("the head is that long")) as usize;
-        let start = self.fetch(start + at + LENGTH, length, spill)?;
-        self.payload = start..start + length;
+        if self.rest.entries == 0 {
+            return Ok(false);
+        }
+        self.rest.entries -= 1;
+        let start = self.fetch(self.bytes.end, HEAD, spill)?;
+        let head = &self.buffer[start..start + HEAD];
+        let (mut count, mut at) = (head[0] & !HAS_BYTES, 1);
+        while count > 0 {
+            let Some([tag, value @ ..]) = head[at..].first_chunk::<{ 1 + WORD }>() else {
+                return Err(changed());
+            };
+            let (place, top) = (*tag as usize / WORD, *tag as usize % WORD);
+            self.rest.last[place] ^= u64::from_le_bytes(*value) & u64::MAX >> (8 * (WORD - 1 - top));
+            (count, at) = (count - 1, at + 2 + top);
+        }
+        self.bytes = start + at..start + at;
+        if head[0] & HAS_BYTES != 0 {
+            let length = u32::from_le_bytes(*head[at..].first_chunk().ok_or_else(changed)?) as usize;
+            let start = self.fetch(start + at + LENGTH, length, spill)?;
+            self.bytes = start..start + length;
+        }
         Ok(true)
     }
 
@@ -199,8 +217,8 @@ impl<const N: usize> Cursor<N> {
                 self.buffer.extend(tail)
             }
             // The last entry's head is read as if it were the longest.
-            self.buffer.reserve_exact(Rank::<N>::LONGEST);
-            self.buffer.resize(self.buffer.len() + Rank::<N>::LONGEST, 0);
+            self.buffer.reserve_exact(HEAD);
+            self.buffer.resize(self.buffer.len() + HEAD, 0);
         }
         if self.buffer.len() < count { Err(changed()) } else { Ok(()) }
     }

@@ -1,20 +1,19 @@
 //! The definitions that a reader has met.
 
-use std::collections::BTreeMap;
-
 use super::{Agent, Call, Domain, Kernel, Operation, Queue, Record, Returns, Stream, StreamKind, Subject};
+use crate::ordered_map::OrderedMap;
 use crate::{AgentId, Handle, KernelId, Name, OperationId, QueueId};
 
 /// Looks up what a record refers to by id.
 #[derive(Debug, Clone, Default)]
 pub struct Catalogue {
-    operations: BTreeMap<OperationId, Operation>,
-    statuses: BTreeMap<(Domain, u64), Name>,
-    agents: BTreeMap<AgentId, Agent>,
-    queues: BTreeMap<QueueId, Queue>,
-    streams: BTreeMap<Handle, Stream>,
-    kernels: BTreeMap<KernelId, Kernel>,
-    labels: BTreeMap<(Subject, u64), Name>,
+    operations: OrderedMap<OperationId, Operation>,
+    statuses: OrderedMap<(Domain, u64), Name>,
+    agents: OrderedMap<AgentId, Agent>,
+    queues: OrderedMap<QueueId, Queue>,
+    streams: OrderedMap<Handle, Stream>,
+    kernels: OrderedMap<KernelId, Kernel>,
+    labels: OrderedMap<(Subject, u64), Name>,
 }
 
 impl Catalogue {
@@ -35,12 +34,12 @@ impl Catalogue {
 
     /// The operation with this id.
     pub fn operation(&self, id: OperationId) -> Option<&Operation> {
-        self.operations.get(&id)
+        self.operations.get_numbered(&id, |id| id.0.into())
     }
 
     /// The agent with this id.
     pub fn agent(&self, id: AgentId) -> Option<&Agent> {
-        self.agents.get(&id)
+        self.agents.get_numbered(&id, |id| id.0.into())
     }
 
     /// The queue with this id.
@@ -55,7 +54,7 @@ impl Catalogue {
 
     /// The kernel with this id.
     pub fn kernel(&self, id: KernelId) -> Option<&Kernel> {
-        self.kernels.get(&id)
+        self.kernels.get_numbered(&id, |id| id.0)
     }
 
     /// The name that the program has given to the thing with this id.

@@ -1,8 +1,7 @@
 //! What a function does, told from its name in HIP, CUDA or HSA.
 
-use std::collections::HashMap;
-
 use hsalab_formats::OperationId;
+use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{Catalogue, Domain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,7 +88,7 @@ impl Role {
 
 /// Remembers the role and the API of each function of one file.
 #[derive(Default)]
-pub(crate) struct Roles(HashMap<OperationId, (Role, Domain)>);
+pub(crate) struct Roles(OrderedMap<OperationId, (Role, Domain)>);
 
 impl Roles {
     pub(crate) fn of(&mut self, id: OperationId, catalogue: &Catalogue) -> (Role, Domain) {

@@ -38,7 +38,10 @@ pub fn atp(folder: &Folder, mut out: impl Write) -> Result<Exported, Error> {
 fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     let mut exported = Exported::new(folder);
     let files = folder.trace_files()?;
-    let scans = files.iter().map(|file| exported.scan(folder, file, drop)).collect::<Result<Vec<_>, _>>()?;
+    let scans = files
+        .iter()
+        .map(|file| exported.scan(folder, file, &mut |_| Ok(())))
+        .collect::<Result<Vec<_>, _>>()?;
     let (mut order, mut omissions) = (Order::default(), Omissions::default());
     for (process, (file, scanned)) in files.iter().zip(&scans).enumerate() {
         order.add(process, file, &scanned.catalogue, &mut omissions)?;

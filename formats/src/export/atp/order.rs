@@ -1,14 +1,14 @@
 //! Joins calls to their details and copies, and sorts all into the file's sections, on disk if need be.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::numbering::Numbering;
+use crate::container::Schema;
 use crate::export::omissions::Omissions;
+use crate::ordered_map::OrderedMap;
 use crate::rcp::{self, memory};
-use crate::sort::{Payload, Sorter};
+use crate::sort::{self, Payload, Sorter, Stored};
 use crate::trace::{Call, Catalogue, Domain, Marker, Reader, Record};
-use crate::wire::{self, Field};
 use crate::{Error, Nanos};
 
 const UNMATCHED_COPIES: &str = "copies without a recorded hsa_amd_memory_async_copy call";
@@ -44,24 +44,23 @@ impl Entry {
 }
 
 impl Payload for Entry {
-    fn store(&self, out: &mut Vec<u8>) {
-        (self.process as u64).put(out);
-        self.end.put(out);
-        self.records.iter().for_each(|record| wire::put_sized(out, |out| record.store(out)));
+    fn store(&self, entry: &mut sort::Entry) {
+        entry.put([self.process as u64, self.end.0]);
+        self.records.iter().for_each(|record| record.encode(&mut entry.bytes));
     }
 
-    fn load(mut bytes: &[u8]) -> Option<Self> {
-        let mut entry = Self::new(u64::take(&mut bytes).ok()? as usize, Vec::new());
-        entry.end = Nanos::take(&mut bytes).ok()?;
-        while !bytes.is_empty() {
-            entry.records.push(Record::load(wire::take_sized(&mut bytes).ok()?)?);
+    fn load(stored: &mut Stored) -> Option<Self> {
+        let [process, end] = stored.take()?;
+        let mut entry = Self { process: process as usize, records: Vec::new(), end: Nanos(end) };
+        while !stored.bytes.is_empty() {
+            entry.records.push(sort::take_frame(&mut stored.bytes)?);
         }
         Some(entry)
     }
 }
 
 /// The number of lines in each thread's block of each section. Packets belong to no thread.
-pub(super) type Blocks = BTreeMap<Section, BTreeMap<Option<u64>, usize>>;
+pub(super) type Blocks = OrderedMap<Section, OrderedMap<Option<u64>, usize>>;
 
 #[derive(Default)]
 pub(super) struct Order {

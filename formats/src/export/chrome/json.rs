@@ -72,6 +72,10 @@ pub(super) struct Object(String);
 impl Object {
     /// Adds a member whose value displays as JSON.
     pub(super) fn raw(&mut self, key: &str, value: impl Display) -> &mut Self {
+        self.append(key, &value)
+    }
+
+    fn append(&mut self, key: &str, value: &dyn Display) -> &mut Self {
         let comma = if self.0.is_empty() { "" } else { ", " };
         fmt::Write::write_fmt(&mut self.0, format_args!("{comma}{}: {value}", Quoted(key)))
             .expect("a string takes any text");

@@ -3,7 +3,6 @@
 mod events;
 mod json;
 
-use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 
 use events::{ArrowStart, Events, ExternalIds};
@@ -12,6 +11,7 @@ use json::{Object, Quoted, array};
 use super::Exported;
 use super::timeline::{Memory, Source, Timeline};
 use crate::folder::Process;
+use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, AgentKind};
 use crate::{Error, Folder, Name, Origin};
 
@@ -42,15 +42,15 @@ fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
 
     let mut out = BufWriter::with_capacity(64 << 10, out);
     write!(out, "{{{},\n\"traceEvents\": [", top.members())?;
-    timeline.draw(&mut Events::new(&mut out, arrow_start, external_ids))?;
+    let exported = timeline.draw(&mut Events::new(&mut out, arrow_start, external_ids))?;
     writeln!(out, "\n]}}")?;
     out.flush()?;
-    Ok(timeline.exported)
+    Ok(exported)
 }
 
 fn metadata(sources: &[Source]) -> Object {
     let agents = sources.iter().rev().flat_map(|source| source.scanned.catalogue.agents());
-    let gpus: BTreeMap<_, _> =
+    let gpus: OrderedMap<_, _> =
         agents.filter(|agent| agent.kind == AgentKind::Gpu).map(|gpu| (gpu.index, gpu)).collect();
     let mut top = Object::default();
     top.raw("schemaVersion", 1).raw("deviceProperties", array(gpus.into_values().map(device_properties)));

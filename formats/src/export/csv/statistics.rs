@@ -5,8 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::path::PathBuf;
 
 use super::table::Table;
-use crate::sort::{Payload, Sorter};
-use crate::wire::Field;
+use crate::sort::{Entry, Payload, Sorter, Stored};
 use crate::{Error, Span};
 
 pub(super) const COLUMNS: &str = "Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev";
@@ -58,20 +57,16 @@ impl Durations {
 struct Named(String, Durations);
 
 impl Payload for Named {
-    fn store(&self, out: &mut Vec<u8>) {
+    fn store(&self, entry: &mut Entry) {
         let Durations { count, total, least, most, spread } = self.1;
-        [count, (total >> 64) as u64, total as u64, least, most, spread.to_bits()]
-            .iter()
-            .for_each(|word| word.put(out));
-        out.extend(self.0.as_bytes());
+        entry.put([count, (total >> 64) as u64, total as u64, least, most, spread.to_bits()]);
+        entry.bytes.extend_from_slice(self.0.as_bytes());
     }
 
-    fn load(mut bytes: &[u8]) -> Option<Self> {
-        let mut word = || u64::take(&mut bytes).ok();
-        let (count, total) = (word()?, u128::from(word()?) << 64 | u128::from(word()?));
-        let durations =
-            Durations { count, total, least: word()?, most: word()?, spread: f64::from_bits(word()?) };
-        Some(Self(str::from_utf8(bytes).ok()?.into(), durations))
+    fn load(stored: &mut Stored) -> Option<Self> {
+        let [count, high, low, least, most, spread] = stored.take()?;
+        let (total, spread) = (u128::from(high) << 64 | u128::from(low), f64::from_bits(spread));
+        Some(Self(str::from_utf8(stored.bytes).ok()?.into(), Durations { count, total, least, most, spread }))
     }
 }
 

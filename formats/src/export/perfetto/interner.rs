@@ -19,11 +19,19 @@ pub(super) enum Table {
     Values,
 }
 
+/// The ids that recent texts of ours have in a table, by their addresses. That is quicker than by their letters.
+struct Words(Box<[((usize, usize), u64); 1024]>);
+
+impl Default for Words {
+    fn default() -> Self {
+        Self(Box::new([Default::default(); _]))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Interner {
     tables: [FxHashMap<Box<[u8]>, u64>; 4],
-    /// The ids that texts of ours have in a table, by their addresses and lengths. That is quicker than by their letters.
-    words: FxHashMap<(usize, usize), u64>,
+    words: Words,
     /// Those of extents among the values.
     extents: FxHashMap<(u32, u32, u32), u64>,
     bytes: usize,
@@ -34,10 +42,11 @@ impl Interner {
     #[inline]
     pub(super) fn word(&mut self, table: Table, text: &'static str) -> u64 {
         let key = (text.as_ptr().addr(), text.len() * self.tables.len() + table as usize);
-        self.words.get(&key).copied().unwrap_or_else(|| {
-            let id = self.id(table, text.as_bytes());
-            *self.words.entry(key).or_insert(id)
-        })
+        let place = (key.0 + table as usize) % self.words.0.len();
+        if self.words.0[place].0 != key {
+            self.words.0[place] = (key, self.id(table, text.as_bytes()));
+        }
+        self.words.0[place].1
     }
 
     #[inline]
@@ -49,6 +58,7 @@ impl Interner {
     }
 
     /// The bytes are those of a [`Name`].
+    #[inline(never)]
     pub(super) fn id(&mut self, table: Table, text: &[u8]) -> u64 {
         let ids = &mut self.tables[table as usize];
         if let Some(&id) = ids.get(text) {

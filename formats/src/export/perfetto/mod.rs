@@ -42,11 +42,11 @@ pub fn perfetto(folder: &Folder, mut out: impl Write) -> Result<Exported, Error>
 fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
     let timeline = Timeline::scan(folder, Memory::Shown)?;
     let mut packets = Packets::new(out)?;
-    timeline.draw(&mut packets)?;
+    let exported = timeline.draw(&mut packets)?;
     packets.write_pending()?;
     packets.out.write_all(&packets.encoded)?;
     packets.out.flush()?;
-    Ok(timeline.exported)
+    Ok(exported)
 }
 
 /// What a track shows, within its group.

@@ -62,11 +62,12 @@ fn fill(folder: &Folder, tables: &mut Tables) -> Result<Exported, Error> {
     for process in folder.processes() {
         let Some(file) = &process.trace else { continue };
         let mut extent: Option<Span> = None;
-        let scanned = exported.scan(folder, file, |record| {
+        let scanned = exported.scan(folder, file, &mut |record| {
             if let Some(span) = record.span().filter(|span| span.flaw().is_none()) {
                 let Span { start, end } = extent.unwrap_or(span);
                 extent = Some(Span { start: start.min(span.start), end: end.max(span.end) });
             }
+            Ok(())
         })?;
         let definitions = Definitions::new(tables, process, &scanned, extent.unwrap_or_default())?;
         let mut records = Records::new(definitions, &mut omissions);

@@ -1,21 +1,21 @@
 //! Puts each process's slices on named rows, with flows from calls to their work.
 
-use std::collections::{HashMap, HashSet};
 use std::io;
 
 use super::flow_ids::FlowIds;
 use super::order::{self, Entry, Role, Track};
 use super::overlap::{Nesting, SubRows};
 use super::slice::Describer;
-use super::{MAX_PID, Memory, Painter, Row, Source};
+use super::{MAX_PID, Painter, Row, Source};
+use crate::ordered_map::{OrderedMap, OrderedSet};
+use crate::sort::Sorted;
 use crate::trace::{AllocationKind, Record, Subject};
 use crate::{AgentId, Error, Nanos};
 
 /// The layout of all processes.
-pub(super) struct Layout<'a, P> {
-    painter: &'a mut P,
-    memory: Memory,
-    real_pids: HashSet<u64>,
+pub(super) struct Layout<'a> {
+    painter: &'a mut dyn Painter,
+    real_pids: OrderedSet<u64>,
     last_invented: u64,
     flow_ids: FlowIds,
 }
@@ -23,7 +23,7 @@ pub(super) struct Layout<'a, P> {
 /// The groups of the process being drawn.
 struct Groups {
     host: u64,
-    devices: HashMap<AgentId, u64>,
+    devices: OrderedMap<AgentId, u64>,
     /// Device tracks are numbered from 1 in each process, after the streams that keep their numbers.
     last_stream: u64,
 }
@@ -41,50 +41,53 @@ struct Canvas {
     bytes_in_use: u64,
 }
 
-impl<'a, P: Painter> Layout<'a, P> {
-    pub(super) fn new(painter: &'a mut P, memory: Memory) -> Self {
-        Self {
-            painter,
-            memory,
-            real_pids: HashSet::new(),
-            last_invented: MAX_PID,
-            flow_ids: FlowIds::default(),
-        }
+impl<'a> Layout<'a> {
+    pub(super) fn new(painter: &'a mut dyn Painter) -> Self {
+        Self { painter, real_pids: OrderedSet::new(), last_invented: MAX_PID, flow_ids: FlowIds::default() }
     }
 
     /// Draws one process, with `base` as time zero.
-    pub(super) fn draw(&mut self, source: &Source, base: Nanos) -> Result<(), Error> {
-        let mut groups = Groups { host: self.host(source)?, devices: HashMap::new(), last_stream: 0 };
+    pub(super) fn draw(
+        &mut self,
+        process: usize,
+        source: &Source,
+        base: Nanos,
+        by_call: &mut Sorted<3, Record>,
+    ) -> Result<(), Error> {
+        let mut groups = Groups { host: self.host(source)?, devices: OrderedMap::new(), last_stream: 0 };
         let mut describer = Describer::new(&source.scanned.catalogue);
-        let (mut current, mut details) = (None::<Canvas>, None);
-        for entry in order::entries(source, self.memory, base, &mut self.flow_ids)? {
-            let Entry { track, span, role, flow, record } = entry?;
+        let (mut current, mut details, mut slot) = (None::<Canvas>, None, None);
+        let mut entries = order::entries(process, source, base, by_call, &mut self.flow_ids)?;
+        while let Some(Entry { track, span, role, flow }) = entries.key().map(Entry::of) {
             let canvas = match &mut current {
                 Some(canvas) if canvas.track == track => canvas,
                 current => current.insert(self.canvas(track, &mut groups, source)?),
             };
-            // A file that is still being written may have gained an earlier record since the base was found.
             let start = span.start.0.saturating_sub(base.0);
-            match (role, record) {
-                (_, None) => canvas.sub_rows.anchor(span.start),
-                (_, Some(Record::CallDetails(found))) => details = Some(found),
-                (_, Some(Record::Allocation(change))) => {
-                    canvas.bytes_in_use = match change.kind {
-                        AllocationKind::Allocate => canvas.bytes_in_use.saturating_add(change.bytes),
-                        AllocationKind::Free => canvas.bytes_in_use.saturating_sub(change.bytes),
-                        AllocationKind::Unknown => continue,
-                    };
-                    self.painter.memory_in_use(canvas.row.pid, start, canvas.bytes_in_use)?;
-                }
-                (role, Some(record)) => {
-                    let slice = describer.describe(&record, details.take().as_ref(), canvas.stream);
-                    let Some(slice) = slice else { continue };
-                    let sub_row = match role {
-                        Role::SliceApart => canvas.sub_rows.place_apart(span),
-                        _ => canvas.sub_rows.place(span, &record),
-                    };
-                    self.move_to(canvas, sub_row)?;
-                    self.painter.slice(canvas.row, start, span.duration().unwrap_or(0), slice)?;
+            if role == Role::Submitted {
+                entries.advance()?;
+                canvas.sub_rows.anchor(span.start);
+            } else {
+                match entries.read(&mut slot)? {
+                    Record::CallDetails(found) => details = Some(std::mem::take(found)),
+                    Record::Allocation(change) => {
+                        canvas.bytes_in_use = match change.kind {
+                            AllocationKind::Allocate => canvas.bytes_in_use.saturating_add(change.bytes),
+                            AllocationKind::Free => canvas.bytes_in_use.saturating_sub(change.bytes),
+                            AllocationKind::Unknown => continue,
+                        };
+                        self.painter.memory_in_use(canvas.row.pid, start, canvas.bytes_in_use)?;
+                    }
+                    record => {
+                        let slice = describer.describe(record, details.take().as_ref(), canvas.stream);
+                        let Some(slice) = slice else { continue };
+                        let sub_row = match role {
+                            Role::SliceApart => canvas.sub_rows.place_apart(span),
+                            _ => canvas.sub_rows.place(span, record),
+                        };
+                        self.move_to(canvas, sub_row)?;
+                        self.painter.slice(canvas.row, start, span.duration().unwrap_or(0), slice)?;
+                    }
                 }
             }
             if let Some(flow) = flow {

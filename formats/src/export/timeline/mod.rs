@@ -10,9 +10,7 @@ mod overlap;
 mod process_ranges;
 mod slice;
 
-use std::collections::HashMap;
 use std::io;
-use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
@@ -20,6 +18,7 @@ pub(super) use order::Flow;
 pub(super) use slice::{Slice, Value};
 
 use super::{Exported, Scanned};
+use crate::ordered_map::OrderedMap;
 use crate::trace::{Call, Marker, Record};
 use crate::{Error, Folder, Handle, Name, Nanos, Origin};
 
@@ -63,15 +62,14 @@ pub(super) trait Painter {
     }
 }
 
-/// A trace file that has been read once, and so is known to be sound.
-pub(super) struct Source<'a> {
-    file: &'a Path,
+/// A trace file that has been read.
+pub(super) struct Source {
     pub(super) scanned: Scanned,
     /// Whether any record has an external id, or any call has `launch` in its name.
     pub(super) looks_like_kineto: bool,
 }
 
-impl Source<'_> {
+impl Source {
     /// The stream, if this is Kineto's number for one. Those are kept, 0 too.
     fn kineto_stream(&self, stream: Option<Handle>) -> Option<Handle> {
         stream.filter(|id| self.scanned.header.origin == Some(Origin::Kineto) && id.0 <= u32::MAX.into())
@@ -79,26 +77,27 @@ impl Source<'_> {
 }
 
 /// All processes of a trace, ready to be drawn.
-pub(super) struct Timeline<'a> {
-    pub(super) sources: Vec<Source<'a>>,
+pub(super) struct Timeline {
+    pub(super) sources: Vec<Source>,
     pub(super) exported: Exported,
-    memory: Memory,
+    by_call: order::ByCall,
     /// Time zero on each host: viewers round times as large as a clock's, and the clocks of two
     /// hosts are unrelated.
-    bases: HashMap<Name, Nanos>,
+    bases: OrderedMap<Name, Nanos>,
 }
 
-impl<'a> Timeline<'a> {
-    /// Reads every file once, so that a corrupt one is refused before anything is written.
-    pub(super) fn scan(folder: &'a Folder, memory: Memory) -> Result<Self, Error> {
-        let (mut exported, mut sources, mut bases) = (Exported::new(folder), Vec::new(), HashMap::new());
+impl Timeline {
+    /// Reads every file, so that a corrupt one is refused before anything is written.
+    pub(super) fn scan(folder: &Folder, memory: Memory) -> Result<Self, Error> {
+        let (mut exported, mut sources, mut bases) = (Exported::new(folder), Vec::new(), OrderedMap::new());
+        let mut by_call = order::ByCall::new(memory);
         for file in folder.trace_files()? {
             let (mut earliest, mut called, mut has_external) = (None, FxHashSet::default(), false);
-            let scanned = exported.scan(folder, file, |record| {
-                if let Record::Call(call) = &record {
+            let scanned = exported.scan(folder, file, &mut |record| {
+                if let Record::Call(call) = record {
                     called.insert(call.operation);
                 }
-                has_external |= match &record {
+                has_external |= match record {
                     Record::Call(Call { external, .. }) | Record::Marker(Marker { external, .. }) => {
                         external.is_some()
                     }
@@ -108,7 +107,10 @@ impl<'a> Timeline<'a> {
                     Record::Allocation(allocation) if memory == Memory::Shown => Some(allocation.span),
                     _ => record.span(),
                 };
-                earliest = span.and_then(order::first_time).into_iter().chain(earliest).min();
+                if let Some(time) = span.and_then(order::first_time) {
+                    earliest = Some(time.min(earliest.unwrap_or(time)));
+                }
+                by_call.add(sources.len(), record)
             })?;
             if let Some(time) = earliest {
                 let base = bases.entry(scanned.header.host.clone()).or_insert(time);
@@ -117,9 +119,9 @@ impl<'a> Timeline<'a> {
             let is_launch =
                 |id| scanned.catalogue.operation_name(id).to_text().to_lowercase().contains("launch");
             let looks_like_kineto = has_external || called.into_iter().any(is_launch);
-            sources.push(Source { file, scanned, looks_like_kineto });
+            sources.push(Source { scanned, looks_like_kineto });
         }
-        Ok(Self { sources, exported, memory, bases })
+        Ok(Self { sources, exported, by_call, bases })
     }
 
     /// What the clock of a source's host read at time zero.
@@ -127,8 +129,12 @@ impl<'a> Timeline<'a> {
         self.bases.get(&source.scanned.header.host).copied().unwrap_or_default()
     }
 
-    pub(super) fn draw(&self, painter: &mut impl Painter) -> Result<(), Error> {
-        let mut layout = layout::Layout::new(painter, self.memory);
-        self.sources.iter().try_for_each(|source| layout.draw(source, self.base(source)))
+    pub(super) fn draw(self, painter: &mut dyn Painter) -> Result<Exported, Error> {
+        let bases = Vec::from_iter(self.sources.iter().map(|source| self.base(source)));
+        let (mut layout, mut by_call) = (layout::Layout::new(painter), self.by_call.finish()?);
+        for (process, (source, base)) in self.sources.iter().zip(bases).enumerate() {
+            layout.draw(process, source, base, &mut by_call)?;
+        }
+        Ok(self.exported)
     }
 }

@@ -1,16 +1,13 @@
 //! Joins device work to its calls and sorts both into the order of the timeline, on disk if need be.
 
-use std::path::Path;
-
 use rustc_hash::FxHashMap;
 
 use super::flow_ids::FlowIds;
 use super::process_ranges::ProcessRanges;
 use super::{Memory, Source};
-use crate::sort::{ByteSorter, DEFAULT_BUDGET, Payload, Sorter};
+use crate::sort::{Sorted, Sorter};
 use crate::trace::{
-    Allocation, AllocationKind, Call, CallDetails, Catalogue, Domain, Marker, MarkerKind, Reader, Record,
-    Subject,
+    Allocation, AllocationKind, Call, CallDetails, Catalogue, Domain, Marker, MarkerKind, Record, Subject,
 };
 use crate::{AgentId, CorrelationId, Error, Handle, Nanos, QueueId, Span, ThreadId};
 
@@ -47,21 +44,19 @@ pub(super) enum Role {
     Details,
     /// The slice itself.
     Slice,
-    /// Work that the slice submitted.
+    /// Work that the slice submitted. It comes without its record.
     Submitted,
     /// The slice itself, which would cut through another on its track's first row.
     SliceApart,
 }
 
-/// A record at a place in the timeline.
+/// The place of a record in the timeline.
 pub(super) struct Entry {
     pub(super) track: Track,
     /// Where the slice is drawn, which is where it was measured unless its times are flawed.
     pub(super) span: Span,
     pub(super) role: Role,
     pub(super) flow: Option<Flow>,
-    /// Work has none at the slice that [submitted](Role::Submitted) it.
-    pub(super) record: Option<Record>,
 }
 
 /// One end of the arrow between a call and its work.
@@ -95,19 +90,21 @@ impl Place {
     }
 }
 
-fn entry([owner, within, start, end, _, role, flow]: [u64; 7], record: Option<Record>) -> Entry {
-    let number = owner as u32;
-    let track = match owner >> 32 {
-        0 => Track::Thread(ThreadId(number)),
-        1 => Track::Stream(AgentId(number), Handle(within)),
-        2 => Track::Queue(AgentId(number), QueueId(within)),
-        3 => Track::Copies(AgentId(number)),
-        _ => Track::Memory(AgentId(number)),
-    };
-    let role = [Role::Details, Role::Slice, Role::Submitted, Role::SliceApart][role as usize];
-    let flow =
-        (flow != 0).then_some(Flow { id: flow >> 2, is_start: flow & 1 != 0, is_at_call: flow & 2 != 0 });
-    Entry { track, span: Span::new(start, !end), role, flow, record }
+impl Entry {
+    pub(super) fn of(&[owner, within, start, end, _, role, flow]: &[u64; 7]) -> Self {
+        let number = owner as u32;
+        let track = match owner >> 32 {
+            0 => Track::Thread(ThreadId(number)),
+            1 => Track::Stream(AgentId(number), Handle(within)),
+            2 => Track::Queue(AgentId(number), QueueId(within)),
+            3 => Track::Copies(AgentId(number)),
+            _ => Track::Memory(AgentId(number)),
+        };
+        let role = [Role::Details, Role::Slice, Role::Submitted, Role::SliceApart][role as usize];
+        let flow =
+            (flow != 0).then_some(Flow { id: flow >> 2, is_start: flow & 1 != 0, is_at_call: flow & 2 != 0 });
+        Self { track, span: Span::new(start, !end), role, flow }
+    }
 }
 
 /// The earliest time in `span` that was really taken.
@@ -131,81 +128,69 @@ fn memory_change(allocation: &Allocation, fallback: Nanos) -> Option<Place> {
 
 /// What there is to draw of a process, by track and time.
 pub(super) fn entries(
+    process: usize,
     source: &Source,
-    memory: Memory,
     base: Nanos,
+    by_call: &mut Sorted<3, Record>,
     flow_ids: &mut FlowIds,
-) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
-    let (catalogue, mut timeline) = (&source.scanned.catalogue, ByteSorter::with_budget(DEFAULT_BUDGET));
+) -> Result<Sorted<7, Record>, Error> {
+    let (catalogue, mut timeline) = (&source.scanned.catalogue, Sorter::default());
     let (mut latest_call, mut hip_calls, mut hip_parent) = (None, HipCalls::default(), None);
-    let mut ranges = ProcessRanges::default();
-    for item in by_call(source.file, memory)?.finish()? {
-        let ([id, _], mut record) = item?;
+    let (mut ranges, mut slot) = (ProcessRanges::default(), None);
+    while let Some(&[_, id, _]) = by_call.key().filter(|key| key[0] == process as u64) {
+        let record = by_call.read(&mut slot)?;
         let call = latest_call.filter(|call: &Place| call.id == id);
-        if let Record::Call(Call { thread, span, .. }) | Record::Marker(Marker { thread, span, .. }) = record
+        if let Record::Call(Call { thread, span, .. }) | Record::Marker(Marker { thread, span, .. }) = *record
         {
             let place = Place { track: Track::Thread(thread), span: drawn(span, base), id };
             latest_call = Some(place);
-            hip_parent = match &record {
+            hip_parent = match record {
                 Record::Call(call) => hip_calls.enclosing(call, place, catalogue),
                 _ => None,
             };
             if matches!(record, Record::Marker(Marker { kind: MarkerKind::ProcessRange, .. })) {
-                if let Some((range, marker)) = ranges.hold(thread, place.span, (place, record)) {
-                    timeline.push(range.key(Role::Slice, None), &|out| marker.store(out))?;
+                if let Some((range, marker)) = ranges.hold(thread, place.span, (place, record.clone())) {
+                    timeline.push(range.key(Role::Slice, None), &marker)?;
                 }
                 continue;
             }
-            timeline.push(place.key(Role::Slice, None), &|out| record.store(out))?;
+            timeline.push(place.key(Role::Slice, None), record)?;
             while let Some(((range, marker), is_cut)) = ranges.release(thread, place.span) {
                 timeline
-                    .push(range.key(if is_cut { Role::SliceApart } else { Role::Slice }, None), &|out| {
-                        marker.store(out)
-                    })?;
+                    .push(range.key(if is_cut { Role::SliceApart } else { Role::Slice }, None), &marker)?;
             }
         } else if let (Some(&work), Some(agent)) = (record.work(), record.agent()) {
             // Whoever looks at a HIP program thinks of the launch as the cause, and not of its doorbell.
             let call = call.map(|call| hip_parent.unwrap_or(call));
-            call.inspect(|call| reparent(&mut record, CorrelationId(call.id)));
-            let track = match (
-                source.kineto_stream(work.stream).or(catalogue.row_stream(&record)),
-                record.packet(),
-            ) {
-                (Some(stream), _) => Track::Stream(agent, stream),
-                (None, Some(packet)) => Track::Queue(agent, packet.queue),
-                (None, None) => Track::Copies(agent),
-            };
+            call.inspect(|call| reparent(record, CorrelationId(call.id)));
+            let track =
+                match (source.kineto_stream(work.stream).or(catalogue.row_stream(record)), record.packet()) {
+                    (Some(stream), _) => Track::Stream(agent, stream),
+                    (None, Some(packet)) => Track::Queue(agent, packet.queue),
+                    (None, None) => Track::Copies(agent),
+                };
             let span = drawn(work.span, call.map_or(base, |call| call.span.end));
             let mut flow = None;
             if let Some(call) = call {
                 // Viewers drop a flow that runs back in time, so it starts at whichever is earlier.
                 let call_is_first = call.span.start <= span.start;
                 let thread = if let Track::Thread(thread) = call.track { thread } else { work.thread };
-                let id = flow_ids.next(call.id, thread, &record);
+                let id = flow_ids.next(call.id, thread, record);
                 let at_call = Flow { id, is_start: call_is_first, is_at_call: true };
-                timeline.push(call.key(Role::Submitted, Some(at_call)), &|_| {})?;
+                timeline.push_key(call.key(Role::Submitted, Some(at_call)))?;
                 flow = Some(Flow { is_start: !call_is_first, is_at_call: false, id });
             }
-            timeline.push(Place { track, span, id: work.id.0 }.key(Role::Slice, flow), &|out| {
-                record.store(out)
-            })?;
-        } else if let Record::Allocation(allocation) = &record {
+            timeline.push(Place { track, span, id: work.id.0 }.key(Role::Slice, flow), record)?;
+        } else if let Record::Allocation(allocation) = record {
             if let Some(place) = memory_change(allocation, base) {
-                timeline.push(place.key(Role::Slice, None), &|out| record.store(out))?;
+                timeline.push(place.key(Role::Slice, None), record)?;
             }
         } else if let Some(call) = call {
-            timeline.push(call.key(Role::Details, None), &|out| record.store(out))?;
+            timeline.push(call.key(Role::Details, None), record)?;
         }
     }
-    ranges.rest().try_for_each(|(range, marker)| {
-        timeline.push(range.key(Role::Slice, None), &|out| marker.store(out))
-    })?;
-    let mut timeline = timeline.finish()?;
-    Ok(std::iter::from_fn(move || {
-        let key = *timeline.key()?;
-        let load = |bytes: &[u8]| if bytes.is_empty() { Some(None) } else { Record::load(bytes).map(Some) };
-        Some(timeline.take(load).map(|record| entry(key, record)))
-    }))
+    ranges.rest().try_for_each(|(range, marker)| timeline.push(range.key(Role::Slice, None), &marker))?;
+    timeline.finish()
 }
 
 /// Each thread's HIP calls that may still be in progress. Calls come by id, and a thread's ids rise with time.
@@ -236,20 +221,30 @@ fn reparent(record: &mut Record, parent: CorrelationId) {
     work.parent = Some(parent);
 }
 
-/// Each call or marker, followed by its details and the work that it submitted. Allocations keep
+/// For each process, each call or marker, followed by its details and the work that it submitted. Allocations keep
 /// the order of the file.
-fn by_call(file: &Path, memory: Memory) -> Result<Sorter<2, Record>, Error> {
-    let mut sorter = Sorter::default();
-    for record in Reader::open(file)? {
-        let record = record?;
-        let key = match (&record, record.work()) {
-            (Record::Call(Call { id, .. }) | Record::Marker(Marker { id, .. }), _) => [id.0, 0],
-            (Record::CallDetails(CallDetails { call, .. }), _) => [call.0, 1],
-            (_, Some(work)) => [work.parent.map_or(0, |parent| parent.0), 1],
-            (Record::Allocation(_), _) if memory == Memory::Shown => [0, 0],
-            _ => continue,
-        };
-        sorter.push(key, &record)?;
+pub(super) struct ByCall {
+    sorter: Sorter<3, Record>,
+    memory: Memory,
+}
+
+impl ByCall {
+    pub(super) fn new(memory: Memory) -> Self {
+        Self { sorter: Sorter::default(), memory }
     }
-    Ok(sorter)
+
+    pub(super) fn add(&mut self, process: usize, record: &Record) -> Result<(), Error> {
+        let (id, rank) = match (record, record.work()) {
+            (Record::Call(Call { id, .. }) | Record::Marker(Marker { id, .. }), _) => (id.0, 0),
+            (Record::CallDetails(CallDetails { call, .. }), _) => (call.0, 1),
+            (_, Some(work)) => (work.parent.map_or(0, |parent| parent.0), 1),
+            (Record::Allocation(_), _) if self.memory == Memory::Shown => (0, 0),
+            _ => return Ok(()),
+        };
+        self.sorter.push([process as u64, id, rank], record)
+    }
+
+    pub(super) fn finish(self) -> Result<Sorted<3, Record>, Error> {
+        self.sorter.finish()
+    }
 }

@@ -3,7 +3,7 @@
 //! Viewers drop a slice that partly overlaps another on its row, and times stay as measured.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BinaryHeap;
 
 use crate::trace::{Call, Marker, Record};
 use crate::{CorrelationId, Nanos, Span};
@@ -30,12 +30,12 @@ pub(super) struct SubRows {
     anchor: Option<Nanos>,
     /// The sub-rows that hold one slice at a time: those in use, by when they come free, and the rest.
     busy: BinaryHeap<Reverse<(u64, usize)>>,
-    free: BTreeSet<usize>,
+    free: BinaryHeap<Reverse<usize>>,
 }
 
 impl SubRows {
     pub(super) fn new(nesting: Nesting) -> Self {
-        Self { nesting, open: Vec::new(), anchor: None, busy: BinaryHeap::new(), free: BTreeSet::new() }
+        Self { nesting, open: Vec::new(), anchor: None, busy: BinaryHeap::new(), free: BinaryHeap::new() }
     }
 
     /// The lowest sub-row that can take a record that is drawn over `span`.
@@ -54,10 +54,10 @@ impl SubRows {
     pub(super) fn place_apart(&mut self, span: Span) -> usize {
         while let Some(&Reverse((_, sub_row))) = self.busy.peek().filter(|top| top.0.0 <= span.start.0) {
             self.busy.pop();
-            self.free.insert(sub_row);
+            self.free.push(Reverse(sub_row));
         }
         let unused = self.busy.len() + usize::from(self.nesting == Nesting::Allowed);
-        let sub_row = self.free.pop_first().unwrap_or(unused);
+        let sub_row = self.free.pop().map_or(unused, |Reverse(sub_row)| sub_row);
         self.busy.push(Reverse((span.end.0.max(span.start.0.saturating_add(1)), sub_row)));
         sub_row
     }

@@ -3,8 +3,7 @@
 //! Another thread may stop a process range while the one that started it is in a call. One of the two must then go on
 //! an extra row, and it should not be the call, with all that is inside it.
 
-use std::collections::{BTreeMap, HashMap};
-
+use crate::ordered_map::OrderedMap;
 use crate::{Nanos, Span, ThreadId};
 
 /// How many of a thread's ranges wait to be judged. Beyond that, the one that ends first is taken to fit.
@@ -13,13 +12,13 @@ const MAX_HELD: usize = 10_000;
 /// Holds each range until its thread's slices, which come in the order of their starts, have reached its end.
 pub(super) struct ProcessRanges<T> {
     /// By end, and then in order of arrival.
-    held: HashMap<ThreadId, BTreeMap<(Nanos, u64), T>>,
+    held: OrderedMap<ThreadId, OrderedMap<(Nanos, u64), T>>,
     arrivals: u64,
 }
 
 impl<T> Default for ProcessRanges<T> {
     fn default() -> Self {
-        Self { held: HashMap::new(), arrivals: 0 }
+        Self { held: OrderedMap::new(), arrivals: 0 }
     }
 }
 
@@ -34,12 +33,12 @@ impl<T> ProcessRanges<T> {
 
     /// A range that ends before the thread's next slice does, and whether that is within the slice.
     pub(super) fn release(&mut self, thread: ThreadId, next: Span) -> Option<(T, bool)> {
-        let first = self.held.get_mut(&thread)?.first_entry().filter(|first| first.key().0 < next.end)?;
-        let is_cut = first.key().0 > next.start;
-        Some((first.remove(), is_cut))
+        let held = self.held.get_mut(&thread)?;
+        let &(end, _) = held.keys().next().filter(|(end, _)| *end < next.end)?;
+        Some((held.pop_first()?.1, end > next.start))
     }
 
     pub(super) fn rest(self) -> impl Iterator<Item = T> {
-        self.held.into_values().flat_map(BTreeMap::into_values)
+        self.held.into_values().flat_map(OrderedMap::into_values)
     }
 }

@@ -1,9 +1,8 @@
 //! The agents of a file, which gives only their handles and names.
 
-use std::collections::HashSet;
-
 use super::line::{number, split_once, unwrapped};
 use crate::import::builder::Definitions;
+use crate::ordered_map::OrderedSet;
 use crate::rcp::entities;
 use crate::trace::{Agent, AgentKind};
 use crate::{AgentId, Error, NodeId, short_sort};
@@ -16,7 +15,7 @@ const MAX_NODE: u32 = 4096;
 #[derive(Default)]
 pub(super) struct Agents {
     /// The GPUs whose index a packet gave.
-    numbered: HashSet<AgentId>,
+    numbered: OrderedSet<AgentId>,
     host: Option<AgentId>,
 }
 
@@ -60,7 +59,7 @@ impl Agents {
     pub(super) fn complete(&mut self, definitions: &mut Definitions) {
         let (numbered, mut others): (Vec<_>, Vec<_>) =
             definitions.agents().iter_mut().partition(|agent| self.numbered.contains(&agent.id));
-        let taken: HashSet<_> = numbered.iter().map(|agent| (agent.kind, agent.index)).collect();
+        let taken: OrderedSet<_> = numbered.iter().map(|agent| (agent.kind, agent.index)).collect();
         short_sort::by_key(&mut others, |agent| (agent.kind, agent.node));
         self.host = others.iter().find(|agent| agent.kind == AgentKind::Cpu).map(|agent| agent.id);
         for alike in others.chunk_by_mut(|left, right| left.kind == right.kind) {

@@ -4,8 +4,7 @@ use std::io::{BufRead, Read};
 
 use super::Section;
 use crate::import::refusal;
-use crate::sort::Payload;
-use crate::wire::Field;
+use crate::sort::{Entry, Payload, Stored};
 use crate::{Error, Name, Span};
 
 /// The most bytes in a line.
@@ -72,20 +71,16 @@ impl Line {
 }
 
 impl Payload for Line {
-    fn store(&self, out: &mut Vec<u8>) {
-        self.number.put(out);
-        self.has_end.put(out);
+    fn store(&self, entry: &mut Entry) {
+        entry.put([self.number, self.has_end.into()]);
         // Most of a line of times is padding.
         let text = self.text.trim_ascii();
-        out.extend(text.chunk_by(|&left, &right| left == b' ' && right == b' ').map(|run| run[0]));
+        entry.bytes.extend(text.chunk_by(|&left, &right| left == b' ' && right == b' ').map(|run| run[0]));
     }
 
-    fn load(mut bytes: &[u8]) -> Option<Self> {
-        Some(Self {
-            number: u64::take(&mut bytes).ok()?,
-            has_end: bool::take(&mut bytes).ok()?,
-            text: bytes.into(),
-        })
+    fn load(stored: &mut Stored) -> Option<Self> {
+        let [number, has_end] = stored.take()?;
+        Some(Self { number, has_end: has_end != 0, text: stored.bytes.into() })
     }
 }
 

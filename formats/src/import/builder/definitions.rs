@@ -1,8 +1,9 @@
 //! The operations, kernels, agents and queues of one imported process.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::{MAX_DEFINITIONS, MAX_NAME, refusal};
+use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, Domain, Kernel, Operation, Queue, Record, Returns, StatusName};
 use crate::{AgentId, Error, KernelId, Name, OperationId, QueueId};
 
@@ -14,12 +15,12 @@ const OVERHEAD: usize = 256;
 pub(in crate::import) struct Definitions {
     operations: Vec<Operation>,
     operation_names: HashMap<Box<[u8]>, usize>,
-    statuses: BTreeMap<(Domain, u64), Name>,
-    kernels: BTreeMap<KernelId, Kernel>,
+    statuses: OrderedMap<(Domain, u64), Name>,
+    kernels: OrderedMap<KernelId, Kernel>,
     kernel_names: HashMap<Box<[u8]>, KernelId>,
     agents: Vec<Agent>,
     agent_keys: HashMap<u64, usize>,
-    queues: BTreeMap<QueueId, AgentId>,
+    queues: OrderedMap<QueueId, AgentId>,
     size: usize,
     limit: usize,
 }
@@ -52,7 +53,7 @@ impl Definitions {
             Some(&id) => id,
             None => {
                 self.charge(&[name])?;
-                let last = self.kernels.last_key_value().map_or(0, |(id, _)| id.0);
+                let last = self.kernels.iter().next_back().map_or(0, |(id, _)| id.0);
                 let free = (last.wrapping_add(1)..=u64::MAX).chain(0..last).map(KernelId);
                 let id = free.into_iter().find(|id| !self.kernels.contains_key(id)).unwrap_or_default();
                 self.kernel_names.insert(name.into(), id);

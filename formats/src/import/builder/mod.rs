@@ -16,7 +16,6 @@ mod definitions;
 mod join;
 mod nest;
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 
@@ -24,6 +23,7 @@ pub(super) use definitions::{Definitions, domain_of};
 
 use super::{Source, refusal};
 use crate::folder::Converted;
+use crate::ordered_map::OrderedMap;
 use crate::sort::Sorter;
 use crate::trace::{End, EndReason, LEFT_OPEN, Loss, LossCause, Note, Record, Writer, is_about_limits};
 use crate::{Error, Header, Name, Nanos, Origin};
@@ -39,7 +39,7 @@ const MAX_DEFINITIONS: usize = 128 << 20;
 const NAMED_SKIPS: usize = 12;
 
 /// Names a process within its [`Builder`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ProcessId(usize);
 
 /// What is known of a process apart from its records. It can be changed until the end.
@@ -64,7 +64,7 @@ pub(super) struct Builder {
     /// The size of all definitions, but for what the process that was lent last has gained since.
     defined: usize,
     lent: Option<(ProcessId, usize)>,
-    skipped: BTreeMap<PathBuf, BTreeMap<Name, u64>>,
+    skipped: OrderedMap<PathBuf, OrderedMap<Name, u64>>,
     notes: Vec<String>,
 }
 
@@ -107,21 +107,24 @@ impl Builder {
 
     /// Adds a record that is no definition. The queue of its packet is defined if it is not yet.
     pub(super) fn push(&mut self, id: ProcessId, record: impl Into<Record>) -> Result<(), Error> {
-        let record = record.into();
+        self.push_record(id, &record.into())
+    }
+
+    fn push_record(&mut self, id: ProcessId, record: &Record) -> Result<(), Error> {
         if let Some(packet) = record.packet() {
             self.definitions(id).queue(packet.queue, packet.agent)?;
         }
-        if let Record::Marker(marker) = &record {
+        if let Record::Marker(marker) = record {
             definitions::limit_name(marker.text.as_bytes())?;
         }
         let process = &mut self.processes[id.0];
-        let [correlation, rank] = join::key(&record);
-        process.last_id = process.last_id.max(correlation).max(join::other_id(&record));
+        let [correlation, rank] = join::key(record);
+        process.last_id = process.last_id.max(correlation).max(join::other_id(record));
         if process.last_id > i64::MAX as u64 {
             return Err(refusal(format!("the correlation id {} is over the limit of 2^63", process.last_id)));
         }
         process.last_time = process.last_time.max(record.span().unwrap_or_default().end);
-        self.records.push([id.0 as u64, correlation, rank], &record)
+        self.records.push([id.0 as u64, correlation, rank], record)
     }
 
     /// Adds part of a record that the file has elsewhere: a `Dispatch` gives its shape to those with

@@ -20,6 +20,9 @@ pub(in crate::import) enum Ending {
     Truncated,
 }
 
+/// Reads or skips one value.
+type Walk<'a> = dyn FnMut(&mut Stream) -> Result<(), Error> + 'a;
+
 /// A place in a document.
 pub(in crate::import) struct Stream {
     input: Box<dyn BufRead>,
@@ -35,8 +38,12 @@ impl Stream {
     /// Has `walk` read the one value in `source`. If the file ends early, so does the walk.
     pub(in crate::import) fn read(
         source: &Source,
-        walk: impl FnOnce(&mut Self) -> Result<(), Error>,
+        mut walk: impl FnMut(&mut Self) -> Result<(), Error>,
     ) -> Result<Ending, Error> {
+        Self::walk(source, &mut walk)
+    }
+
+    fn walk(source: &Source, walk: &mut Walk) -> Result<Ending, Error> {
         let input = Box::new(source.text()?);
         let mut stream = Self { input, line: 1, depth: 0, ending: None, raw: Vec::new() };
         let walked = walk(&mut stream).and_then(|()| match stream.next_byte()? {
@@ -60,20 +67,23 @@ impl Stream {
         &mut self,
         mut member: impl FnMut(&mut Self, &[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.sequence(*b"{}", |stream| {
-            let key =
-                stream.value()?.text().ok_or_else(|| refusal("a key in quotes was expected"))?.into_owned();
-            stream.expect(b':')?;
+        self.sequence(*b"{}", &mut |stream| {
+            let key = stream.key()?;
             member(stream, &key)
         })
+    }
+
+    fn key(&mut self) -> Result<Vec<u8>, Error> {
+        let key = self.value()?.text().ok_or_else(|| refusal("a key in quotes was expected"))?.into_owned();
+        self.expect(b':').map(|()| key)
     }
 
     /// Has `element` read or skip each element of the array that comes next.
     pub(in crate::import) fn elements(
         &mut self,
-        element: impl FnMut(&mut Self) -> Result<(), Error>,
+        mut element: impl FnMut(&mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.sequence(*b"[]", element)
+        self.sequence(*b"[]", &mut element)
     }
 
     /// Reads the next value whole.
@@ -94,11 +104,7 @@ impl Stream {
         self.scan(|_, _| Ok(())).map(drop)
     }
 
-    fn sequence(
-        &mut self,
-        [open, close]: [u8; 2],
-        mut item: impl FnMut(&mut Self) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    fn sequence(&mut self, [open, close]: [u8; 2], item: &mut Walk) -> Result<(), Error> {
         self.expect(open)?;
         let ending = if self.depth == 0 && open == b'[' { Ending::OpenArray } else { Ending::Truncated };
         self.depth += 1;

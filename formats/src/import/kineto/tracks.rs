@@ -3,10 +3,9 @@
 //! A device's track does not name its process. It goes with the host events that came last before it,
 //! which is right for one process and for files that were joined end to end.
 
-use std::collections::HashMap;
-
 use super::{Event, Reader};
 use crate::import::builder::ProcessId;
+use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, AgentKind};
 use crate::{AgentId, Error, Header, Name, QueueId, ThreadId};
 
@@ -16,14 +15,14 @@ const MAX_TITLE: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Tracks {
-    processes: HashMap<u32, ProcessId>,
+    processes: OrderedMap<u32, ProcessId>,
     current: Option<ProcessId>,
     /// The names of processes that have had no event yet.
-    titles: HashMap<u32, Name>,
+    titles: OrderedMap<u32, Name>,
     /// The thread behind each extra row of an export.
-    threads: HashMap<(u32, u32), ThreadId>,
+    threads: OrderedMap<(u32, u32), ThreadId>,
     /// The first device to use each stream number.
-    streams: HashMap<(ProcessId, u64), AgentId>,
+    streams: OrderedMap<(ProcessId, u64), AgentId>,
 }
 
 impl Reader<'_> {

@@ -7,13 +7,12 @@ mod definitions;
 mod device;
 mod host;
 
-use std::collections::HashMap;
-
 use serde_json::Value;
 
 use super::builder::ProcessId;
 use super::database::{Database, Row};
 use super::{Builder, Source, refusal};
+use crate::ordered_map::OrderedMap;
 use crate::trace::{Kernel, Loss, LossCause, Work};
 use crate::{CorrelationId, Error, ExternalId, Name, Span, ThreadId};
 
@@ -111,16 +110,16 @@ impl Tables<'_> {
 /// What the rows of records refer to, by the ids of its own rows.
 #[derive(Default)]
 struct Known {
-    processes: HashMap<u64, ProcessId>,
-    threads: HashMap<u64, ThreadId>,
+    processes: OrderedMap<u64, ProcessId>,
+    threads: OrderedMap<u64, ThreadId>,
     /// A process defines each when it first runs. Most never do.
-    kernels: HashMap<u64, Kernel>,
+    kernels: OrderedMap<u64, Kernel>,
     /// The ids that an export's rows stand for, if not their own.
-    renumbered: HashMap<(Numbered, u64), Option<u64>>,
+    renumbered: OrderedMap<(Numbered, u64), Option<u64>>,
 }
 
 /// The things that an export may have to renumber, since its processes share the tables.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Numbered {
     Queue,
     Stream,

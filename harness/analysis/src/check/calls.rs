@@ -3,9 +3,10 @@
 //! Both files give each thread's calls in the order in which they returned. The two sequences are walked
 //! side by side, and a look one call ahead tells a dropped record from an added or an altered one.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 
 use hsalab_abi::Operation;
+use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
 use hsalab_formats::trace::{Abandonment, Call, CallDetails, Catalogue, Domain, Record};
 use hsalab_formats::truth::{self, CallRef};
 use hsalab_formats::{CorrelationId, Error, Name, OperationId, Span, ThreadId};
@@ -15,18 +16,18 @@ use super::coverage::Moment;
 use super::enablement::{Expectation, Switch};
 use super::file::{TraceFile, TruthFile, times, widen};
 use super::identity::Identity;
-use super::join::{Sorted, Sorter};
+use super::join::{Sorted, Sorter, least};
 use super::{Rule, Verdict};
 
 #[derive(Default)]
 pub(super) struct Calls {
-    traced: Sorter<ThreadId, Record>,
+    traced: Sorter<ThreadId, Call>,
     /// The calls that the program really made, each with whether it submitted work or enclosed another call.
     made: Sorter<ThreadId, (bool, truth::Call)>,
     /// Calls that have caused something and have not returned yet.
-    parents: HashSet<CallRef>,
+    parents: OrderedSet<CallRef>,
     /// The recorded calls that never returned.
-    abandoned: HashMap<CorrelationId, Abandonment>,
+    abandoned: OrderedMap<CorrelationId, Abandonment>,
 }
 
 impl Calls {
@@ -46,7 +47,7 @@ impl Calls {
 
     pub(super) fn traced(&mut self, call: &Call, catalogue: &Catalogue) -> Result<(), Error> {
         match catalogue.operation(call.operation).map(|operation| operation.domain) {
-            Some(Domain::Hsa) | None => self.traced.push(call.thread, &Record::Call(*call)),
+            Some(Domain::Hsa) | None => self.traced.push(call.thread, call),
             Some(_) => Ok(()),
         }
     }
@@ -73,7 +74,7 @@ impl Calls {
             identity,
             verdict,
         };
-        while let Some(thread) = [traced.key(), made.key()].into_iter().flatten().min() {
+        while let Some(thread) = least([traced.key(), made.key()]) {
             matcher.walk(thread, &mut traced, &mut made)?;
         }
         Ok(())
@@ -182,8 +183,8 @@ struct Matcher<'a> {
     truth: &'a TruthFile,
     ids: HashMap<Name, OperationId>,
     /// The functions that call the program back, if there are pauses that it could make there.
-    calling_back: HashSet<Name>,
-    abandoned: HashMap<CorrelationId, Abandonment>,
+    calling_back: OrderedSet<Name>,
+    abandoned: OrderedMap<CorrelationId, Abandonment>,
     causes: &'a mut Causes,
     identity: &'a mut Identity,
     verdict: &'a mut Verdict,
@@ -193,14 +194,14 @@ impl Matcher<'_> {
     fn walk(
         &mut self,
         thread: ThreadId,
-        all_traced: &mut Sorted<ThreadId, Record>,
+        all_traced: &mut Sorted<ThreadId, Call>,
         all_made: &mut Sorted<ThreadId, (bool, truth::Call)>,
     ) -> Result<(), Error> {
         let (mut traced, mut made) = (VecDeque::new(), VecDeque::new());
         let mut latest_id = None;
         loop {
             while traced.len() < 2
-                && let Some(Record::Call(call)) = all_traced.next_at(thread)?
+                && let Some(call) = all_traced.next_at(thread)?
             {
                 // A repeated record is reported with the ids.
                 if latest_id.replace(call.id) != Some(call.id) {

@@ -3,15 +3,14 @@
 //! Unlike a packet, a copy has no queue and index that both files share. Copies are paired by thread and times, and those that
 //! are left over by size.
 
-use std::collections::BTreeMap;
-
+use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{Activity, AgentKind, Direction, Record};
 use hsalab_formats::truth::{self, CopyExecuted, CopyId, CopySubmitted};
-use hsalab_formats::{Error, NodeId, Span, ThreadId};
+use hsalab_formats::{Error, NodeId, Span, ThreadId, short_sort};
 
 use super::causes::Causes;
 use super::file::{CommonFields, TraceFile};
-use super::join::Sorter;
+use super::join::{Sorter, least};
 use super::work::{Comparison, Fact};
 use super::{Rule, Verdict};
 
@@ -27,9 +26,9 @@ type TrueCopy = (Option<Span>, (Span, CopySubmitted));
 pub(super) struct Copies {
     traced: Sorter<Key, Record>,
     real: Sorter<Key, TrueCopy>,
-    in_flight: BTreeMap<CopyId, (ThreadId, (Span, CopySubmitted))>,
+    in_flight: OrderedMap<CopyId, (ThreadId, (Span, CopySubmitted))>,
     /// The copies whose calls have not ended, with the times of those that have run already.
-    announced: BTreeMap<CopyId, Option<Span>>,
+    announced: OrderedMap<CopyId, Option<Span>>,
 }
 
 impl Copies {
@@ -52,7 +51,9 @@ impl Copies {
     }
 
     pub(super) fn executed(&mut self, CopyExecuted { id, span, .. }: CopyExecuted) -> Result<(), Error> {
-        self.announced.entry(id).and_modify(|ran| *ran = Some(span));
+        if let Some(ran) = self.announced.get_mut(&id) {
+            *ran = Some(span);
+        }
         self.in_flight
             .remove(&id)
             .map_or(Ok(()), |(thread, copy)| self.real.push((thread, span), &(Some(span), copy)))
@@ -70,16 +71,16 @@ impl Copies {
         let (mut traced, mut real) = (self.traced.sorted()?, self.real.sorted()?);
         let mut pairing = Pairing { file, causes, verdict };
         let (mut left_records, mut left_copies) = (Vec::new(), Vec::new());
-        while let Some(key) = [traced.key(), real.key()].into_iter().flatten().min() {
+        while let Some(key) = least([traced.key(), real.key()]) {
             let mut records =
                 std::iter::from_fn(|| traced.next_at(key).transpose()).collect::<Result<Vec<_>, _>>()?;
             let mut copies =
                 std::iter::from_fn(|| real.next_at(key).transpose()).collect::<Result<Vec<_>, _>>()?;
             // Where times tie, both sides go in the order of submission. A repeat is reported with the ids.
             let id = |record: &Record| CommonFields::of(record).map(|lineage| lineage.id);
-            records.sort_by_key(id);
+            short_sort::by_key(&mut records, id);
             records.dedup_by_key(|record| id(record));
-            copies.sort_by_key(|(_, (_, copy))| copy.id);
+            short_sort::by_key(&mut copies, |(_, (_, copy))| copy.id);
             let paired = records.len().min(copies.len());
             for (record, copy) in records.drain(..paired).zip(copies.drain(..paired)) {
                 pairing.compare(&record, &copy)?;
@@ -115,8 +116,10 @@ struct Pairing<'a> {
 impl Pairing<'_> {
     fn settle(&mut self, records: &mut Vec<Record>, copies: &mut Vec<TrueCopy>) -> Result<(), Error> {
         // Copies that lack times may end in any order, but both sides know the order of their submission.
-        records.sort_by_key(|record| CommonFields::of(record).map(|lineage| (lineage.thread, lineage.id)));
-        copies.sort_by_key(|(_, (_, copy))| (copy.call.map(|call| call.thread), copy.id));
+        short_sort::by_key(records, |record| {
+            CommonFields::of(record).map(|lineage| (lineage.thread, lineage.id))
+        });
+        short_sort::by_key(copies, |(_, (_, copy))| (copy.call.map(|call| call.thread), copy.id));
         for record in records.drain(..) {
             match copies.iter().position(|(_, (_, copy))| Some(copy.bytes) == bytes(&record)) {
                 Some(position) => self.compare(&record, &copies.remove(position))?,

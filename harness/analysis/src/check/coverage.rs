@@ -1,7 +1,6 @@
 //! When each thread was recorded at all, given the pauses, the selected ranges and the windows of time.
 
-use std::collections::HashMap;
-
+use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{EnablementChange, Limits, Recording, Window};
 use hsalab_formats::{Nanos, Span, ThreadId};
 
@@ -56,7 +55,7 @@ pub(super) struct Possible {
 pub(super) struct Coverage {
     /// Each list is in order of time.
     of_process: Vec<EnablementChange>,
-    of_threads: HashMap<ThreadId, Vec<EnablementChange>>,
+    of_threads: OrderedMap<ThreadId, Vec<EnablementChange>>,
     windows: Vec<Window>,
 }
 

@@ -1,7 +1,7 @@
 //! What was enabled when.
 
 use hsalab_formats::trace::{Activity, Enablement};
-use hsalab_formats::{Nanos, OperationId, Span};
+use hsalab_formats::{Nanos, OperationId, Span, short_sort};
 
 use super::coverage::{Coverage, Moment, Possible};
 
@@ -56,7 +56,7 @@ impl Timeline {
         if let Some(change) = change {
             return self.coverage.change(change);
         }
-        operations.sort_unstable();
+        short_sort::sort(&mut operations);
         let initial = std::mem::take(&mut self.just_attached);
         let place = self.states.partition_point(|earlier| earlier.since <= time);
         self.states.insert(place, State { since: time, initial, operations, activities });

@@ -1,11 +1,11 @@
 //! What a check found.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use anstyle::{AnsiColor, Style};
 
 use hsalab_formats::Origin;
+use hsalab_formats::ordered_map::OrderedMap;
 
 use super::plural::counted;
 use super::records_summary::Summary;
@@ -91,7 +91,7 @@ pub struct Finding {
 #[must_use]
 pub struct Verdict {
     findings: Vec<Finding>,
-    counts: BTreeMap<Rule, u64>,
+    counts: OrderedMap<Rule, u64>,
     subject: String,
     pub(super) tally: Tally,
     /// Replaces the tally when the records are another tool's.
@@ -157,12 +157,22 @@ impl Verdict {
     }
 
     pub(super) fn note(&mut self, rule: Rule, message: impl FnOnce() -> String) {
+        if self.count_one(rule) <= KEPT_PER_RULE {
+            self.keep(rule, message());
+        }
+    }
+
+    #[cold]
+    fn count_one(&mut self, rule: Rule) -> u64 {
         let count = self.counts.entry(rule).or_default();
         *count += 1;
-        if *count <= KEPT_PER_RULE {
-            let place = self.findings.partition_point(|earlier| earlier.rule <= rule);
-            self.findings.insert(place, Finding { rule, subject: self.subject.clone(), message: message() });
-        }
+        *count
+    }
+
+    #[cold]
+    fn keep(&mut self, rule: Rule, message: String) {
+        let place = self.findings.partition_point(|earlier| earlier.rule <= rule);
+        self.findings.insert(place, Finding { rule, subject: self.subject.clone(), message });
     }
 }
 

@@ -1,8 +1,7 @@
 //! Ids are unique, and each leads to a parent that could have caused its record.
 
-use std::collections::HashMap;
-
 use hsalab_abi::Operation;
+use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{Activity, Domain, Record};
 use hsalab_formats::truth::CallRef;
 use hsalab_formats::{CorrelationId, Error, Nanos, Span, ThreadId};
@@ -10,7 +9,7 @@ use hsalab_formats::{CorrelationId, Error, Nanos, Span, ThreadId};
 use super::coverage::Moment;
 use super::enablement::{Expectation, Switch};
 use super::file::{self, CommonFields, TraceFile};
-use super::join::{Sorted, Sorter};
+use super::join::{Sorted, Sorter, least};
 use super::nesting::{self, Nesting};
 use super::{Rule, Verdict};
 
@@ -53,13 +52,11 @@ impl Identity {
         let (mut owners, mut children, mut orphans) =
             (self.by_id.sorted()?, self.by_parent.sorted()?, self.orphans.sorted()?);
         let (mut scoped, mut nesting) = (self.scoped.sorted()?, Nesting::default());
-        let mut latest_starts = HashMap::new();
+        let (mut latest_starts, mut owner_slot, mut slot) = (OrderedMap::new(), None, None);
         let has_every_parent = !file.is_imported && file.has_every_scope() && records_every_call(file);
-        while let Some(id) =
-            [owners.key(), children.key(), orphans.key(), scoped.key()].into_iter().flatten().min()
-        {
-            let owner = owners.next_at(id)?;
-            if let Some(owner) = &owner {
+        while let Some(id) = least([owners.key(), children.key(), orphans.key(), scoped.key()]) {
+            let owner = owners.read_at(id, &mut owner_slot)?.map(|owner| &*owner);
+            if let Some(owner) = owner {
                 check_alone(owner, file, verdict);
                 if !file.timeline.coverage.is_whole() {
                     check_admitted(owner, &mut latest_starts, file, verdict);
@@ -67,31 +64,29 @@ impl Identity {
                 if !file.is_imported {
                     nesting.check(owner, file, verdict);
                 }
-                while let Some(other) = owners.next_at(id)? {
+                while let Some(other) = owners.read_at(id, &mut slot)? {
                     verdict.note(Rule::Duplicate, || {
-                        format!("{} has the id of {}", file.describe(&other), file.describe(owner))
+                        format!("{} has the id of {}", file.describe(other), file.describe(owner))
                     });
                 }
             }
-            while let Some(child) = children.next_at(id)? {
-                match &owner {
-                    Some(parent) => check_pair(&child, parent, file, verdict),
+            while let Some(child) = children.read_at(id, &mut slot)? {
+                match owner {
+                    Some(parent) => check_pair(child, parent, file, verdict),
                     None if has_every_parent => verdict.note(Rule::WrongParent, || {
-                        format!("{} names the parent {id}, which is not in the trace", file.describe(&child))
+                        format!("{} names the parent {id}, which is not in the trace", file.describe(child))
                     }),
                     None => {}
                 }
             }
-            let may_be_scope =
-                owner.as_ref().map_or(!file.has_every_scope(), |it| nesting::is_scope(it, file));
-            while let Some(call) = scoped.next_at(id)? {
-                if !may_be_scope {
+            while let Some(call) = scoped.read_at(id, &mut slot)? {
+                if !owner.map_or(!file.has_every_scope(), |it| nesting::is_scope(it, file)) {
                     verdict.note(Rule::WrongParent, || {
-                        format!("{} names the parent {id}, but was not made in it", file.describe(&call))
+                        format!("{} names the parent {id}, but was not made in it", file.describe(call))
                     });
                 }
             }
-            check_orphans(id, owner.as_ref(), &mut orphans, file, verdict)?;
+            check_orphans(id, owner, &mut orphans, file, verdict)?;
         }
         Ok(())
     }
@@ -105,15 +100,15 @@ fn check_orphans(
     file: &TraceFile,
     verdict: &mut Verdict,
 ) -> Result<(), Error> {
-    let mut first_cause = None;
-    while let Some((cause, (time, orphan))) = orphans.next_at(id)? {
+    let (mut first_cause, mut slot) = (None, None);
+    while let Some(&mut (cause, (time, ref orphan))) = orphans.read_at(id, &mut slot)? {
         let fits = match owner {
             Some(scope) => nesting::is_scope(scope, file) && nesting::was_open(scope, time, file),
             None => *first_cause.get_or_insert(cause) == cause || !file.has_every_scope(),
         };
         if !fits {
             verdict.note(Rule::WrongParent, || {
-                format!("{} names the parent {id}, which is another call's id", file.describe(&orphan))
+                format!("{} names the parent {id}, which is another call's id", file.describe(orphan))
             });
         }
     }
@@ -180,7 +175,7 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
 /// No call or marker begins while its thread is not recorded. Each thread's must come in the order of their ids.
 fn check_admitted(
     record: &Record,
-    latest_starts: &mut HashMap<ThreadId, Nanos>,
+    latest_starts: &mut OrderedMap<ThreadId, Nanos>,
     file: &TraceFile,
     verdict: &mut Verdict,
 ) {

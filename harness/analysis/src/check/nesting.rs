@@ -2,8 +2,7 @@
 //!
 //! The ground truth knows nothing of the layers above HSA, so this is all that can be said of them.
 
-use std::collections::HashMap;
-
+use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{Domain, MarkerKind, Record};
 use hsalab_formats::{Nanos, ThreadId};
 
@@ -45,7 +44,7 @@ pub(super) fn was_open(scope: &Record, time: Nanos, file: &TraceFile) -> bool {
 
 /// Each thread's scopes that may still be open. It sees records by id, and a thread's ids rise with time.
 #[derive(Default)]
-pub(super) struct Nesting(HashMap<ThreadId, Vec<Record>>);
+pub(super) struct Nesting(OrderedMap<ThreadId, Vec<Record>>);
 
 impl Nesting {
     pub(super) fn check(&mut self, record: &Record, file: &TraceFile, verdict: &mut Verdict) {

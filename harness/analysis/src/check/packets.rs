@@ -6,7 +6,7 @@ use hsalab_formats::{Error, QueueId, Span};
 
 use super::causes::Causes;
 use super::file::{self, CommonFields, TraceFile};
-use super::join::Sorter;
+use super::join::{Sorter, least};
 use super::work::{Comparison, Fact};
 use super::{Rule, Verdict};
 
@@ -17,8 +17,9 @@ type Place = (QueueId, u64);
 pub(super) struct Packets {
     traced: Sorter<Place, Record>,
     submitted: Sorter<Place, (Span, PacketSubmitted)>,
-    raced: Sorter<Place, PacketRaced>,
-    executed: Sorter<Place, PacketExecuted>,
+    raced: Sorter<Place, ()>,
+    /// When each ran.
+    executed: Sorter<Place, Span>,
 }
 
 impl Packets {
@@ -32,11 +33,11 @@ impl Packets {
     }
 
     pub(super) fn raced(&mut self, packet: PacketRaced) -> Result<(), Error> {
-        self.raced.push((packet.queue, packet.index), &packet)
+        self.raced.push((packet.queue, packet.index), &())
     }
 
     pub(super) fn executed(&mut self, packet: PacketExecuted) -> Result<(), Error> {
-        packet.index.map_or(Ok(()), |index| self.executed.push((packet.queue, index), &packet))
+        packet.index.map_or(Ok(()), |index| self.executed.push((packet.queue, index), &packet.span))
     }
 
     pub(super) fn check(
@@ -47,45 +48,43 @@ impl Packets {
     ) -> Result<(), Error> {
         let (mut traced, mut submitted, mut executed) =
             (self.traced.sorted()?, self.submitted.sorted()?, self.executed.sorted()?);
-        let (mut raced, mut previous) = (self.raced.sorted()?, None);
-        while let Some(place) =
-            [traced.key(), submitted.key(), raced.key(), executed.key()].into_iter().flatten().min()
-        {
-            let (record, ran) = (traced.next_at(place)?, executed.next_at(place)?);
-            let (during, mut packet) = submitted.next_at(place)?.unzip();
-            let during = during.unwrap_or_default();
+        let (mut raced, mut submission, mut repeat) = (self.raced.sorted()?, None, None);
+        // These trade places after each record whose times count.
+        let (mut slot, mut previous) = (&mut None, &mut None);
+        while let Some(place) = least([traced.key(), submitted.key(), raced.key(), executed.key()]) {
+            let (record, ran) = (traced.read_at(place, slot)?, executed.next_at(place)?);
             let raced_later = raced.next_at(place)?.is_some();
-            // Of two stores that race, either may be named, so only the invariants can judge the parent.
-            packet
-                .iter_mut()
-                .filter(|packet| packet.raced || raced_later)
-                .for_each(|packet| packet.call = None);
-            let ran = ran.map(|executed| executed.span);
-            if let Some(record) = &record {
-                while let Some(other) = traced.next_at(place)? {
-                    verdict.note(Rule::Duplicate, || format!("{} is recorded again", file.describe(&other)));
+            let (during, packet) = match submitted.read_at(place, &mut submission)? {
+                Some((during, packet)) => {
+                    // Of two stores that race, either may be named, so only the invariants can judge the parent.
+                    packet.call = packet.call.filter(|_| !packet.raced && !raced_later);
+                    (*during, Some(&*packet))
                 }
-                // With ground truth, times are compared with the true ones instead.
-                if file.truth.is_none()
-                    && record.work().is_some_and(|work| work.span.flaw().is_none())
-                    && let Some((queue, earlier)) = previous.replace((place.0, record.clone()))
-                    && queue == place.0
+                None => (Span::default(), None),
+            };
+            let Some(record) = record else {
+                if let Some(packet) = packet.filter(|packet| !file.omitted_kernels.contains(&packet.kernel))
+                    && let Some(fact) = fact(packet, during, ran, file)
                 {
-                    check_order(&earlier, record, file, verdict);
+                    fact.unrecorded(file, verdict, || describe(packet));
                 }
+                continue;
+            };
+            while let Some(other) = traced.read_at(place, &mut repeat)? {
+                verdict.note(Rule::Duplicate, || format!("{} is recorded again", file.describe(other)));
             }
-            match (record, packet) {
-                (Some(record), Some(packet)) => {
-                    compare(&mut Comparison { record: &record, file, verdict }, &packet, during, ran);
-                    causes.attribute(&record, packet.call, packet.time)?;
+            if let Some(packet) = packet {
+                compare(&mut Comparison { record, file, verdict }, packet, during, ran);
+                causes.attribute(record, packet.call, packet.time)?;
+            } else if file.truth.is_some() {
+                Comparison { record, file, verdict }.invented();
+            } else if record.work().is_some_and(|work| work.span.flaw().is_none()) {
+                // With ground truth, times are compared with the true ones instead.
+                let is_alike = |earlier: &&Record| earlier.packet().is_some_and(|it| it.queue == place.0);
+                if let Some(earlier) = previous.as_ref().filter(is_alike) {
+                    check_order(earlier, record, file, verdict);
                 }
-                (Some(record), None) => Comparison { record: &record, file, verdict }.invented(),
-                (None, Some(packet)) if file.omitted_kernels.contains(&packet.kernel) => {}
-                (None, Some(packet)) => {
-                    let Some(fact) = fact(&packet, during, ran, file) else { continue };
-                    fact.unrecorded(file, verdict, || describe(&packet));
-                }
-                (None, None) => {}
+                std::mem::swap(&mut slot, &mut previous);
             }
         }
         Ok(())

@@ -1,8 +1,8 @@
 //! Reads one process's files, and hands each record to the checks that need it.
 
-use std::collections::HashSet;
 use std::path::Path;
 
+use hsalab_formats::ordered_map::OrderedSet;
 use hsalab_formats::trace::{self, Abandonment, Loss, LossCause, Record};
 use hsalab_formats::{Error, Span, ThreadId, truth};
 
@@ -123,13 +123,14 @@ fn read_trace(
     let mut reader = trace::Reader::open(path)?;
     let (mut timeline, mut threads) = (Timeline::default(), Threads::default());
     let (mut ended, mut cut, mut lossless) = (None, None, true);
-    let (mut gaps, mut omitted_kernels) = (trace::Gaps::default(), HashSet::new());
-    while let Some(record) = reader.next().transpose()? {
-        count(&record, verdict);
+    let (mut gaps, mut omitted_kernels) = (trace::Gaps::default(), OrderedSet::new());
+    let mut slot = None;
+    while let Some(record) = reader.read(&mut slot)? {
+        count(record, verdict);
         if matches!(record, Record::Runtime(_) | Record::Enablement(_) | Record::Loss(_)) {
-            gaps.observe(&record);
+            gaps.observe(record);
         }
-        match &record {
+        match record {
             Record::Runtime(_) => timeline.attach(),
             Record::Enablement(change) => timeline.change(change.clone()),
             Record::EnablementChange(change) => timeline.coverage.change(*change),
@@ -149,14 +150,14 @@ fn read_trace(
             Record::Call(call) => threads.check(call, reader.catalogue(), verdict),
             _ => {}
         }
-        let Some(lineage) = CommonFields::of(&record) else { continue };
-        joins.identity.add(lineage, &record)?;
-        match (&record, file::packet(&record)) {
-            (_, Some(packet)) => joins.packets.traced(packet, &record)?,
+        let Some(lineage) = CommonFields::of(record) else { continue };
+        joins.identity.add(lineage, record)?;
+        match (record, file::packet(record)) {
+            (_, Some(packet)) => joins.packets.traced(packet, record)?,
             _ if truth.is_none() => {}
             (Record::Call(call), _) => joins.calls.traced(call, reader.catalogue())?,
-            (Record::Copy(_), _) => joins.copies.traced(lineage.thread, lineage.span, &record)?,
-            (Record::Unfinished(_), _) => joins.copies.traced(lineage.thread, Span::default(), &record)?,
+            (Record::Copy(_), _) => joins.copies.traced(lineage.thread, lineage.span, record)?,
+            (Record::Unfinished(_), _) => joins.copies.traced(lineage.thread, Span::default(), record)?,
             _ => {}
         }
     }

@@ -1,8 +1,7 @@
 //! The calls of one thread follow one another or nest; they never merely overlap.
 
-use std::collections::HashMap;
-
 use hsalab_formats::ThreadId;
+use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{Call, Catalogue};
 
 use super::file::times;
@@ -10,7 +9,7 @@ use super::{Rule, Verdict};
 
 /// Sees each thread's calls in the order in which they returned.
 #[derive(Default)]
-pub(super) struct Threads(HashMap<ThreadId, Latest>);
+pub(super) struct Threads(OrderedMap<ThreadId, Latest>);
 
 #[derive(Default)]
 struct Latest {

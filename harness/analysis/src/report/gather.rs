@@ -1,8 +1,8 @@
 //! Reads a trace's files into a report.
 
-use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
+use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{self, AgentKind, Catalogue, Gaps, Record, Subject};
 use hsalab_formats::{AgentId, Error, Folder, KernelId, Name, OperationId, Span, truth};
 
@@ -43,11 +43,11 @@ pub(super) fn report(trace: &Folder) -> Result<Report, Error> {
 #[derive(Default)]
 struct Tally {
     gaps: Gaps,
-    calls: HashMap<OperationId, Durations>,
+    calls: OrderedMap<OperationId, Durations>,
     /// How often each operation returned each status other than success.
-    unsuccessful: HashMap<(OperationId, Name), u64>,
-    kernels: HashMap<KernelId, Durations>,
-    devices: BTreeMap<Option<AgentId>, Device>,
+    unsuccessful: OrderedMap<(OperationId, Name), u64>,
+    kernels: OrderedMap<KernelId, Durations>,
+    devices: OrderedMap<Option<AgentId>, Device>,
     extent: Option<Span>,
     runtime: Option<Name>,
     work_items: u64,
@@ -75,12 +75,13 @@ impl Report {
     ) -> Result<(), Error> {
         let (mut reader, mut tally) = (trace::Reader::open(file)?, Tally::default());
         let (mut launches, mut ledger, mut stalls) = (Launches::new(), AllocationLog::new(), Stalls::new());
-        while let Some(record) = reader.next().transpose()? {
-            self.add_record(&record, reader.catalogue(), &mut tally);
-            occupancy.observe(self.processes.len(), &record, reader.catalogue())?;
-            launches.observe(&record)?;
-            ledger.observe(&record)?;
-            stalls.observe(&record, reader.catalogue())?;
+        let mut slot = None;
+        while let Some(record) = reader.read(&mut slot)? {
+            self.add_record(record, reader.catalogue(), &mut tally);
+            occupancy.observe(self.processes.len(), record, reader.catalogue())?;
+            launches.observe(record)?;
+            ledger.observe(record)?;
+            stalls.observe(record, reader.catalogue())?;
         }
         launches.finish(reader.catalogue(), latencies)?;
         for (agent, memory) in ledger.finish()? {
@@ -141,7 +142,7 @@ impl Report {
         self.is_partial |= left_out.iter().any(|line| line.starts_with("left out on request"));
         self.notes.extend(left_out.iter().map(|line| format!("{subject}: {line}")));
         // In order of id, so that rounding in the spread is the same each time.
-        for (id, durations) in BTreeMap::from_iter(tally.calls) {
+        for (id, durations) in tally.calls {
             let domain = catalogue.operation(id).map(|operation| operation.domain).unwrap_or_default();
             let name = catalogue.operation_name(id);
             self.calls.entry(domain).or_default().entry(name).or_default().merge(durations);
@@ -149,7 +150,7 @@ impl Report {
         let elapsed = tally.extent.and_then(Span::duration);
         let mut load =
             Load { elapsed: elapsed.unwrap_or(0), work_items: tally.work_items, ..Load::default() };
-        for (id, durations) in BTreeMap::from_iter(tally.kernels) {
+        for (id, durations) in tally.kernels {
             let name = catalogue.demangled_name(id);
             load.add(&name, durations.count, durations.total.try_into().unwrap_or(u64::MAX));
             self.kernels.entry(name).or_default().merge(durations);
@@ -223,11 +224,11 @@ impl Transfers {
 }
 
 /// Adds the idle GPUs, and says what each device is.
-fn name_devices(devices: &mut BTreeMap<Option<AgentId>, Device>, catalogue: &Catalogue) {
+fn name_devices(devices: &mut OrderedMap<Option<AgentId>, Device>, catalogue: &Catalogue) {
     for gpu in catalogue.agents().filter(|agent| agent.kind == AgentKind::Gpu) {
         devices.entry(Some(gpu.id)).or_default();
     }
-    for (id, device) in devices {
+    for (id, device) in devices.unordered_mut() {
         device.label = id.map_or_else(|| "unknown".to_owned(), |id| catalogue.agent_name(id));
         device.given_name = id.and_then(|id| catalogue.label(Subject::Agent, id.0.into())).cloned();
         device.agent = id.and_then(|id| catalogue.agent(id)).cloned().unwrap_or_default();

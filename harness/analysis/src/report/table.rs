@@ -17,10 +17,13 @@ const COMFORTABLE: usize = 44;
 const CRAMPED: usize = 16;
 
 /// Figures, aligned right, and then a name, which gets the rest of the line.
-pub(crate) struct Table<const N: usize> {
+pub(crate) struct Table<const N: usize>(Cells);
+
+/// A table of any width, so that all share their code.
+struct Cells {
     title: String,
     layout: Layout,
-    rows: Vec<([String; N], String)>,
+    rows: Vec<(Vec<String>, String)>,
     /// How many of the last columns may go.
     spare: usize,
     shorten: fn(&str, usize) -> String,
@@ -28,28 +31,45 @@ pub(crate) struct Table<const N: usize> {
 
 impl<const N: usize> Table<N> {
     pub(crate) fn new(layout: Layout, title: impl Into<String>, columns: [&str; N], name: &str) -> Self {
-        let rows = vec![(columns.map(String::from), name.to_owned())];
-        Self { title: title.into(), layout, rows, spare: 0, shorten: shorten::text }
+        Self(Cells::new(layout, title.into(), &columns, name))
     }
 
     /// Lets the last `spare` columns go when names need their room.
     pub(crate) fn sparing(self, spare: usize) -> Self {
-        Self { spare, ..self }
+        Self(Cells { spare, ..self.0 })
     }
 
     pub(crate) fn of_kernels(self) -> Self {
-        Self { shorten: shorten::kernel, ..self }
+        Self(Cells { shorten: shorten::kernel, ..self.0 })
     }
 
     /// Adds a row. A figure that cannot be had shows as a dash.
-    pub(crate) fn row(&mut self, figures: [Option<String>; N], name: impl fmt::Display) {
-        self.rows.push((figures.map(|figure| figure.unwrap_or_else(|| "-".to_owned())), name.to_string()));
+    pub(crate) fn row(&mut self, mut figures: [Option<String>; N], name: impl fmt::Display) {
+        self.0.row(&mut figures, &name);
+    }
+}
+
+impl<const N: usize> fmt::Display for Table<N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Cells {
+    fn new(layout: Layout, title: String, columns: &[&str], name: &str) -> Self {
+        let rows = vec![(columns.iter().map(|&column| column.to_owned()).collect(), name.to_owned())];
+        Self { title, layout, rows, spare: 0, shorten: shorten::text }
+    }
+
+    fn row(&mut self, figures: &mut [Option<String>], name: &dyn fmt::Display) {
+        let figures = figures.iter_mut().map(|figure| figure.take().unwrap_or_else(|| "-".to_owned()));
+        self.rows.push((figures.collect(), name.to_string()));
     }
 
     /// The widths of the columns that are shown, and the room for names.
     fn plan(&self) -> (Vec<usize>, usize) {
         let widest = |column: usize| self.rows.iter().map(|(figures, _)| figures[column].width()).max();
-        let mut widths = Vec::from_iter((0..N).filter_map(widest));
+        let mut widths = Vec::from_iter((0..self.rows[0].0.len()).filter_map(widest));
         if self.layout.has_full_names {
             return (widths, usize::MAX);
         }
@@ -58,14 +78,14 @@ impl<const N: usize> Table<N> {
         };
         let longest = self.rows.iter().map(|(_, name)| name.width()).max().unwrap_or(0);
         if room(&widths) < longest.min(COMFORTABLE) {
-            widths.truncate(N - self.spare);
+            widths.truncate(widths.len() - self.spare);
         }
         let room = room(&widths).max(CRAMPED);
         (widths, room)
     }
 }
 
-impl<const N: usize> fmt::Display for Table<N> {
+impl fmt::Display for Cells {
     /// A table with no rows shows nothing.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.rows.len() == 1 {

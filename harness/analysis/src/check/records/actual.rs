@@ -1,14 +1,14 @@
 //! The facts: each kernel, copy or call that really happened, with the fields that a tool's row has.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
+use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::Direction;
 use hsalab_formats::truth::{
     self, AgentKind, Call, Catalogue, CopySubmitted, PacketKind, PacketSubmitted, Record,
 };
-use hsalab_formats::{Error, Name, Nanos, NodeId, QueueId, Span, ThreadId};
+use hsalab_formats::{Error, Name, Nanos, NodeId, QueueId, Span, ThreadId, short_sort};
 
 use super::Kind;
 use super::reported::Texts;
@@ -140,9 +140,9 @@ struct Log {
     process: usize,
     facts: Vec<Fact>,
     texts: Texts,
-    packets: BTreeMap<(QueueId, u64), Fact>,
-    copies: BTreeMap<truth::CopyId, Fact>,
-    queue_eras: BTreeMap<QueueId, usize>,
+    packets: OrderedMap<(QueueId, u64), Fact>,
+    copies: OrderedMap<truth::CopyId, Fact>,
+    queue_eras: OrderedMap<QueueId, usize>,
     destroyed_queues: usize,
     shutdowns: Vec<Span>,
     /// From the first call to the last.
@@ -261,7 +261,7 @@ impl Log {
     }
 
     fn finish(mut self) -> impl Iterator<Item = Fact> {
-        self.shutdowns.sort();
+        short_sort::sort(&mut self.shutdowns);
         let in_flight = self.packets.into_values().chain(self.copies.into_values());
         self.facts.into_iter().chain(in_flight).map(move |mut fact| {
             let was_seen = |Span { end, .. }| {

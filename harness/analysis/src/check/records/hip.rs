@@ -4,9 +4,9 @@
 //! it from the barrier ahead of the first part to the end of the last. The last part then stands for the whole.
 //! It also fills and copies with the CPU, so a transfer's row may stand for no work of a device.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use hsalab_formats::{Name, Nanos, Span};
+use hsalab_formats::{Name, Nanos, Span, short_sort};
 
 use super::Kind;
 use super::actual::{Fact, Source};
@@ -55,7 +55,9 @@ pub(super) fn recast_fact(fact: &mut Fact) {
 
 /// Where a row ends with a transfer and starts with earlier work, lets the transfer start then too.
 pub(super) fn join_parts(rows: &[ReportedRow], facts: &mut [Fact], timing: &Timing) {
-    let starts = BTreeSet::from_iter(facts.iter().filter_map(|fact| Some((fact.process, fact.ran?.start))));
+    let mut starts = Vec::from_iter(facts.iter().filter_map(|fact| Some((fact.process, fact.ran?.start))));
+    short_sort::sort(&mut starts);
+    starts.dedup();
     let mut open = HashMap::<_, usize>::new();
     for row in rows.iter().filter(|row| row.kind.is_transfer()) {
         *open.entry((row.kind, row.times)).or_default() += 1;
@@ -66,7 +68,7 @@ pub(super) fn join_parts(rows: &[ReportedRow], facts: &mut [Fact], timing: &Timi
     };
     let transfers = facts.iter_mut().filter(|fact| fact.kind.is_transfer());
     let mut parts = Vec::from_iter(transfers.filter(|fact| fact.ran.is_some_and(|ran| !take(fact, ran))));
-    parts.sort_by_key(|fact| fact.ran.map(|ran| ran.end));
+    short_sort::by_key(&mut parts, |fact| fact.ran.map(|ran| ran.end));
 
     let written =
         HashMap::<_, _>::from_iter(rows.iter().map(|row| ((row.kind, row.times.end), row.times.start)));
@@ -74,13 +76,17 @@ pub(super) fn join_parts(rows: &[ReportedRow], facts: &mut [Fact], timing: &Timi
         let Some(Span { start, end }) = fact.ran else { continue };
         let is_whole = |&start: &Nanos| take(fact, Span { start, end });
         let first = if matches!(timing, Timing::Durations) {
-            let earlier = starts.range((fact.process, Nanos(0))..(fact.process, start)).rev();
+            let earlier =
+                starts[..starts.partition_point(|&other| other < (fact.process, start))].iter().rev();
+            let earlier = earlier.take_while(|&&(process, _)| process == fact.process);
             earlier.take(TRIED_STARTS).map(|&(_, start)| start).find(is_whole)
         } else {
             let shift = timing.shift(fact);
             let first = written.get(&(fact.kind, i128::from(end.0) + shift));
             let first = first.and_then(|first| u64::try_from(first - shift).ok()).map(Nanos);
-            first.filter(|&first| first < start && starts.contains(&(fact.process, first))).filter(is_whole)
+            first
+                .filter(|&first| first < start && starts.binary_search(&(fact.process, first)).is_ok())
+                .filter(is_whole)
         };
         if let Some(start) = first {
             (fact.ran, fact.stands_for_parts) = (Some(Span { start, end }), true);
@@ -99,7 +105,7 @@ impl Wholes {
             _ => Some((fact.process, fact.times().filter(|_| fact.stands_for_parts)?)),
         };
         let mut wholes = Vec::from_iter(pairs.filter_map(whole));
-        wholes.sort_unstable();
+        short_sort::sort(&mut wholes);
         for process in wholes.chunk_by_mut(|one, other| one.0 == other.0) {
             let mut latest = i128::MIN;
             for (_, whole) in process {

@@ -4,9 +4,10 @@
 //! one lost row disturbs no other.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
-use hsalab_formats::Name;
+use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
+use hsalab_formats::{Name, short_sort};
 
 use super::actual::{Fact, Place};
 use super::clock::Timing;
@@ -89,7 +90,7 @@ impl<'a> Pairing<'a> {
 
     /// Runs a pass for each name that rows have. The most specific names go first.
     fn by_name(&mut self, pass: Pass<'a>) {
-        let mut rows = BTreeMap::<_, Vec<_>>::new();
+        let mut rows = OrderedMap::<_, Vec<_>>::new();
         for row in self.open_rows() {
             let meaning = &self.sides.meanings[row];
             rows.entry((meaning.len(), meaning.start)).or_default().push(row);
@@ -166,26 +167,26 @@ impl<'a> Pairing<'a> {
     /// choice makes more pairs.
     fn enclosing(&self, rows: &[usize], facts: &[usize]) -> Vec<(usize, usize)> {
         let mut facts: Vec<_> = self.finished(facts).collect();
-        facts.sort_by_key(|(times, _)| Reverse(times.end));
+        short_sort::by_key(&mut facts, |(times, _)| Reverse(times.end));
         let mut waiting = rows.to_vec();
-        waiting.sort_by_key(|&row| self.written(row).end);
+        short_sort::by_key(&mut waiting, |&row| self.written(row).end);
+        // By start, and then the later row first.
         let (mut late_enough, mut pairs) = (BTreeSet::new(), Vec::new());
         for (times, fact) in facts {
             while let Some(row) = waiting.pop_if(|row| self.written(*row).end >= times.end) {
-                late_enough.insert((self.written(row).start, Reverse(row)));
+                late_enough.insert((self.written(row).start, !row));
             }
-            if let Some(&best @ (_, Reverse(row))) =
-                late_enough.range(..=(times.start, Reverse(0))).next_back()
-            {
+            if let Some(&best) = late_enough.range(..=(times.start, usize::MAX)).next_back() {
                 late_enough.remove(&best);
-                pairs.push((row, fact));
+                pairs.push((!best.1, fact));
             }
         }
         pairs
     }
 
     fn nearest(&self, rows: &[usize], facts: &[usize]) -> Vec<(usize, usize)> {
-        let mut open: BTreeSet<_> = self.finished(facts).map(|(times, fact)| (times.start, fact)).collect();
+        let mut open = BTreeSet::new();
+        open.extend(self.finished(facts).map(|(times, fact)| (times.start, fact)));
         let take = |&row: &usize| {
             let at = (self.written(row).start, 0);
             let neighbours = open.range(..at).next_back().into_iter().chain(open.range(at..).next());
@@ -198,12 +199,12 @@ impl<'a> Pairing<'a> {
 
     /// What is left over is a row that repeats another, or a fact that needs no row, if there is any.
     fn in_order(&self, rows: &[usize], facts: &[usize]) -> Vec<(usize, usize)> {
-        let mut seen = BTreeSet::new();
+        let mut seen = OrderedSet::new();
         let mut rows: Vec<_> =
             rows.iter().map(|&row| (!seen.insert(self.written(row)), self.written(row), row)).collect();
-        rows.sort_unstable();
+        short_sort::sort(&mut rows);
         let mut facts: Vec<_> = self.finished(facts).map(|(_, fact)| fact).collect();
-        facts.sort_by_key(|&fact| !self.sides.facts[fact].is_required);
+        short_sort::by_key(&mut facts, |&fact| !self.sides.facts[fact].is_required);
         rows.into_iter().map(|(.., row)| row).zip(facts).collect()
     }
 
