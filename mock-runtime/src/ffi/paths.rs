@@ -1,5 +1,6 @@
-//! The C library's functions that take a path. They lead to the simulated machine's files in `/sys`, and give
-//! `rocminfo` its answers. Every other path goes on, unchanged, to the next library.
+//! The C library's functions that take a path. They lead to the simulated machine's files in `/sys`, give `rocminfo`
+//! its answers, and keep the tracer's journal out of the list of mappings.
+//! Every other path goes on, unchanged, to the next library.
 //!
 //! # Safety
 //! Each function has the contract of the one that it stands in for. Many are cancellation points, so a thread may unwind
@@ -11,12 +12,12 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::mem::transmute;
 use std::ptr::NonNull;
 
-use hsalab_os::cancellation;
 use hsalab_os::loader::Next;
+use hsalab_os::{cancellation, errno};
 use libc::{AT_FDCWD, AT_SYMLINK_NOFOLLOW};
 
 use super::rocminfo;
-use crate::host::c_library;
+use crate::host::{c_library, mappings};
 use crate::process::sysfs;
 
 /// Calls a macro with the signature of every function of this module. `open` and its like are variadic in C, but on x86-64
@@ -35,7 +36,6 @@ macro_rules! __for_each_path_function {
                 fn openat64(folder: c_int; path, flags: c_int, mode: c_uint) -> c_int;
                 fn __openat_2(folder: c_int; path, flags: c_int) -> c_int;
                 fn __openat64_2(folder: c_int; path, flags: c_int) -> c_int;
-                fn fopen(; path, mode: *const c_char) -> *mut c_void;
                 fn opendir(; path) -> *mut c_void;
                 fn scandir(; path, list: *mut c_void, filter: *mut c_void, order: *mut c_void) -> c_int;
                 fn scandir64(; path, list: *mut c_void, filter: *mut c_void, order: *mut c_void) -> c_int;
@@ -68,6 +68,7 @@ macro_rules! __for_each_path_function {
             }
             written_out {
                 fn statx(folder: c_int, path: *const c_char, flags: c_int, mask: c_uint, status: *mut c_void) -> c_int;
+                fn fopen(path: *const c_char, mode: *const c_char) -> *mut c_void;
                 fn fopen64(path: *const c_char, mode: *const c_char) -> *mut c_void;
                 fn popen(command: *const c_char, mode: *const c_char) -> *mut c_void;
                 fn realpath(path: *const c_char, buffer: *mut c_char) -> *mut c_char;
@@ -195,11 +196,28 @@ pub unsafe fn statx(
     }
 }
 
+/// Opens a stream through one of the two functions for that.
+unsafe fn open_stream(path: *const c_char, open: &dyn Fn(*const c_char) -> *mut c_void) -> *mut c_void {
+    // SAFETY: the caller gives a C string or null, and no stream opens on null.
+    unsafe {
+        let stream = with_path(path, open);
+        if !stream.is_null() && CStr::from_ptr(path) == mappings::PATH {
+            errno::preserve(|| cancellation::put_off(|| mappings::hide_journal(stream.cast())));
+        }
+        stream
+    }
+}
+
+pub unsafe fn fopen(path: *const c_char, mode: *const c_char) -> *mut c_void {
+    // SAFETY: this is the function's signature, and the caller keeps its contract.
+    unsafe { open_stream(path, &|path| call_next!(fopen(path, mode))) }
+}
+
 pub unsafe fn fopen64(path: *const c_char, mode: *const c_char) -> *mut c_void {
     // SAFETY: this is the function's signature, and the caller keeps its contract.
     unsafe {
         rocminfo::driver_state(path)
-            .unwrap_or_else(|| with_path(path, |path| call_next!(fopen64(path, mode))))
+            .unwrap_or_else(|| open_stream(path, &|path| call_next!(fopen64(path, mode))))
     }
 }
 

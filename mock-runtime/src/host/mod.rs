@@ -12,6 +12,7 @@ pub(crate) mod heap_start;
 pub(crate) mod inspector;
 pub(crate) mod interpreter;
 pub(crate) mod lacks;
+pub(crate) mod mappings;
 pub(crate) mod memory;
 pub(crate) mod outside_wakers;
 pub(crate) mod own_core;

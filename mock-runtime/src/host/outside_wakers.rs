@@ -4,10 +4,9 @@ use std::ffi::c_int;
 use std::ops::Range;
 use std::{fs, mem};
 
-use hsalab_formats::trace::JOURNAL_EXTENSION;
 use hsalab_mock_model::host_memory::SharedId;
 
-use super::shared_pages;
+use super::{mappings, shared_pages};
 
 /// Whether an alarm, an interval timer or a POSIX timer is set.
 pub(crate) fn a_timer_is_set() -> bool {
@@ -76,20 +75,14 @@ pub(super) fn shared_id(address: usize) -> Option<SharedId> {
     shared_ranges().into_iter().find(|(range, _)| range.contains(&address)).map(|(_, id)| id)
 }
 
-/// The mock's own mappings and the tracer's journal are left out, since no other process has them.
+/// The mock's own mappings are left out, since no other process has them.
 fn shared_ranges() -> Vec<(Range<usize>, SharedId)> {
     let own = shared_pages::lock();
-    let maps = fs::read("/proc/self/maps").unwrap_or_default();
-    String::from_utf8_lossy(&maps)
+    String::from_utf8_lossy(&mappings::list().0)
         .lines()
-        .filter(|mapping| !is_journal(mapping))
         .filter_map(shared_range)
         .filter(|(range, _)| !own.starts_at(range.start))
         .collect()
-}
-
-fn is_journal(mapping: &str) -> bool {
-    mapping.trim_end_matches(" (deleted)").rsplit('.').next() == Some(JOURNAL_EXTENSION)
 }
 
 fn shared_range(mapping: &str) -> Option<(Range<usize>, SharedId)> {

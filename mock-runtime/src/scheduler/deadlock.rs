@@ -213,8 +213,8 @@ impl<H: Host> Scheduler<H> {
             stuck.push(Stuck { thread, slot, held });
         }
         // Stuck work is a cause that a tool which polls all the time must not hide.
-        let has_stuck_work = state.model.as_ref().is_some_and(Model::has_stuck_work);
-        if is_tool_at_work && !has_stuck_work && stuck.iter().any(Stuck::may_await_tool) {
+        let has_stuck_work = || state.model.as_ref().is_some_and(Model::has_stuck_work);
+        if is_tool_at_work && stuck.iter().any(Stuck::may_await_tool) && !has_stuck_work() {
             return None;
         }
         // The runtime's threads keep a process alive whose own have all ended, as ROCr's do.

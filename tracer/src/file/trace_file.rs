@@ -10,7 +10,6 @@ use rustc_hash::FxHashSet;
 use super::kernel_filter::KernelFilter;
 use super::notes::Notes;
 use super::records;
-use crate::core::clock;
 use crate::core::failure::report;
 use crate::core::journal::in_file;
 use crate::{
@@ -54,8 +53,7 @@ impl TraceFile {
     pub(super) fn new(mut writer: Writer, notes: Arc<Notes>, kernels: Option<KernelFilter>) -> Self {
         let journal = Journal::new(&mut writer);
         let mut file = Self {
-            // Under a virtual clock the threads take turns, and growing the journal's file changes their order.
-            journal: Some(if clock::follows_host() { journal } else { journal.in_memory() }),
+            journal: Some(journal),
             writer: Some(writer),
             defined: FxHashSet::default(),
             latest: Timestamp(0),

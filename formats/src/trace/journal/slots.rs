@@ -94,12 +94,6 @@ impl Journal {
         Self { file, trace, taken: Vec::new(), free: Vec::new(), latest: Nanos(0), failure: None }
     }
 
-    /// Makes it one that has no file, and so dies with its process.
-    #[must_use]
-    pub fn in_memory(self) -> Self {
-        Self { file: None, ..self }
-    }
-
     /// Gives a thread a slot. `last` is the size of the one that it has filled and dropped, if any.
     pub fn open<R: Schema>(
         &mut self,

@@ -18,7 +18,6 @@ use crate::core::functions::DIRECT;
 
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
-static FOLLOWS_HOST: AtomicBool = AtomicBool::new(false);
 static READS_COUNTER: AtomicBool = AtomicBool::new(false);
 
 /// The runtime's ticks in a second, or 0 while no runtime is attached.
@@ -50,11 +49,6 @@ pub(crate) fn reads_counter() -> bool {
     READS_COUNTER.load(Ordering::Relaxed)
 }
 
-/// Whether the runtime's clock is the host's, and not a virtual one.
-pub(crate) fn follows_host() -> bool {
-    FOLLOWS_HOST.load(Ordering::Relaxed)
-}
-
 pub(crate) fn attach() {
     let frequency = system_value(hsa_system_info_t::HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY);
     FREQUENCY.store(frequency.unwrap_or(NANOS_PER_SECOND), Ordering::Release);
@@ -72,8 +66,7 @@ pub(crate) fn choose() -> Timeline {
         let (before, answer) = (host::boot_time(), ask_runtime());
         (before..=host::boot_time()).contains(&answer)
     };
-    FOLLOWS_HOST.store(tracks_host() && tracks_host(), Ordering::Relaxed);
-    let reads_counter = follows_host() && host::counter_is_stable();
+    let reads_counter = tracks_host() && tracks_host() && host::counter_is_stable();
     READS_COUNTER.store(reads_counter, Ordering::Relaxed);
     if reads_counter { Timeline::calibrated(Box::new(host::Counter)) } else { Timeline::identity() }
 }
