@@ -26,4 +26,5 @@ pub mod signal_gate;
 pub mod thread;
 pub mod thread_exit;
 pub mod time;
+pub mod unwinder;
 pub mod uri;

@@ -2,17 +2,14 @@
 
 use std::ffi::CString;
 
+pub use hsalab_os::loader::is_sdk;
+
 /// Lists rocprofiler-sdk's tools, with colons between.
 pub const SDK_TOOLS_VARIABLE: &str = "ROCP_TOOL_LIBRARIES";
 /// Names the rocprofiler-sdk that a runtime opens if none is loaded.
 pub const REGISTER_LIBRARY_VARIABLE: &str = "ROCPROFILER_REGISTER_LIBRARY";
 /// Holds the value of `--sdk`.
 pub const SDK_VARIABLE: &str = "HSALAB_SDK";
-
-/// Whether a path names a rocprofiler-sdk, with any version or none.
-pub fn is_sdk(path: &[u8]) -> bool {
-    path.rsplit(|&byte| byte == b'/').next().is_some_and(|file| file.starts_with(b"librocprofiler-sdk.so"))
-}
 
 /// The entries of a list that colons divide, without the empty ones.
 pub fn split_at_colons(list: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -10,6 +10,11 @@ use std::slice;
 
 use super::library::Library;
 
+/// Whether a path names a rocprofiler-sdk, with any version or none. It takes no lock.
+pub fn is_sdk(path: &[u8]) -> bool {
+    path.rsplit(|&byte| byte == b'/').next().is_some_and(|file| file.starts_with(b"librocprofiler-sdk.so"))
+}
+
 /// A library that was loaded when it was asked for. Unlike a [`Library`], this does not keep it loaded.
 #[derive(Debug)]
 pub struct LoadedLibrary {

@@ -10,5 +10,7 @@ mod next;
 
 pub use imports::rebind_own_imports;
 pub use library::{Binding, Library, forget_error, global_symbol, optional_symbol};
-pub use loaded::{LoadedLibrary, code_segments, file_holding, is_needed, loaded_names, segment_holding};
+pub use loaded::{
+    LoadedLibrary, code_segments, file_holding, is_needed, is_sdk, loaded_names, segment_holding,
+};
 pub use next::{Dlsym, Next, next_dlsym};

@@ -4,9 +4,7 @@
 
 use std::ffi::c_int;
 
-const SEARCH_PHASE: c_int = 1;
-const FATAL_SEARCH_ERROR: c_int = 3;
-const CONTINUE_UNWINDING: c_int = 8;
+use hsalab_os::unwinder::{CONTINUE_UNWINDING, FATAL_SEARCH_ERROR, SEARCH_PHASE};
 
 type Code<'a> = &'a mut dyn FnMut();
 

@@ -4,7 +4,6 @@
 //! priority. Whichever comes second, the runtime or a client, attaches the tracer.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::path::Path;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::SeqCst};
 
@@ -209,10 +208,8 @@ pub extern "C" fn on_library_start() {
 /// rocprofv3's script preloads AMD's library by its path. Its calls to itself then come here, and it soon crashes.
 fn warn_of_other_sdk() {
     let own = LoadedLibrary::holding(warn_of_other_sdk as *const c_void).map(|library| library.base());
-    let is_sdk = |path: &Path| {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"librocprofiler-sdk.so"))
-    };
-    for library in LoadedLibrary::all().iter().filter(|it| Some(it.base()) != own && is_sdk(&it.path())) {
+    let is_sdk = |it: &LoadedLibrary| hsalab_os::loader::is_sdk(it.path().as_os_str().as_encoded_bytes());
+    for library in LoadedLibrary::all().iter().filter(|it| Some(it.base()) != own && is_sdk(it)) {
         report(format_args!(
             "{:?} is loaded beside hsalab's rocprofiler-sdk, and the two cannot share a process: \
              leave out --sdk hsalab, or name the profiler's own library with --tool",

@@ -9,6 +9,8 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use hsalab_os::unwinder::{CLEANUP_PHASE, CONTINUE_UNWINDING, GO_ON, STOP};
+
 /// How many returns can be waited for at once in the process.
 const LANDINGS: usize = 1024;
 
@@ -33,12 +35,6 @@ struct Cell {
 
 static CELLS: [Cell; LANDINGS] =
     [const { Cell { return_address: AtomicUsize::new(0), place: AtomicUsize::new(0) } }; LANDINGS];
-
-/// `_URC_NO_REASON`, `_URC_NORMAL_STOP`, `_URC_CONTINUE_UNWIND` and `_UA_CLEANUP_PHASE`.
-const GO_ON: c_int = 0;
-const STOP: c_int = 4;
-const CONTINUE_UNWINDING: c_int = 8;
-const CLEANUP_PHASE: c_int = 2;
 
 unsafe extern "C" {
     fn _Unwind_Backtrace(
