@@ -75,6 +75,7 @@ records! {
         19 => End,
         // 20 is a run of dispatches.
         21 => Stream,
+        // 22 is a run of calls with repeats.
         40 => EnablementChange,
         41 => Limits,
         42 => OmittedKernel,
@@ -144,7 +145,9 @@ impl Schema for Record {
     #[inline]
     fn decode(code: u64, body: &mut &[u8], previous: &mut Self::Unpacker) -> Result<Option<Self>, Malformed> {
         match u8::try_from(code) {
-            Ok(packed_calls::CODE) => Ok(Some(previous.calls.take_call(body)?.into())),
+            Ok(packed_calls::CODE | packed_calls::CODE_WITH_REPEATS) => {
+                Ok(Some(previous.calls.take_call(body)?.into()))
+            }
             Ok(packed_dispatches::CODE) => Ok(Some(previous.dispatches.take(body)?.into())),
             _ => Self::from_fields(code, mem::take(body)),
         }

@@ -1,7 +1,7 @@
 //! The packed encoding of calls, which are nearly all of a trace.
 //!
 //! A run is one frame of calls. Each is a byte of flags, the fields that the flags announce, and
-//! two times, all relative to the call before it.
+//! two times, all relative to the call before it. A *repeat* differs from that only by a little time, and takes two bytes.
 
 use std::mem;
 
@@ -12,6 +12,8 @@ use crate::wire::{self, Field, Malformed, Window, delta, put_varint_at, take_del
 use crate::{CorrelationId, ExternalId, Nanos, OperationId, Span, ThreadId, WriteError};
 
 pub(super) const CODE: u8 = 1;
+/// That of a run which may hold repeats. The first readers know none, and skip such a frame.
+pub(super) const CODE_WITH_REPEATS: u8 = 22;
 
 const NEW_THREAD: u8 = 1 << 0;
 const NEW_OPERATION: u8 = 1 << 1;
@@ -19,9 +21,11 @@ const ID_JUMP: u8 = 1 << 2;
 const HAS_PARENT: u8 = 1 << 3;
 const HAS_EXTERNAL: u8 = 1 << 4;
 const HAS_RESULT: u8 = 1 << 5;
+const OPTIONAL: u8 = HAS_PARENT | HAS_EXTERNAL | HAS_RESULT;
 /// Sized bytes follow the times: room for fields that a later writer adds.
 const HAS_MORE: u8 = 1 << 6;
-const RESERVED: u8 = 1 << 7;
+/// The other bits are then the step to the start, and the next byte the step to the end.
+const IS_REPEAT: u8 = 1 << 7;
 
 /// A block's last call starts within this many bytes.
 const BLOCK: usize = 1536;
@@ -50,6 +54,8 @@ pub(super) struct Previous {
     external: u64,
     result: u64,
     end: u64,
+    /// Which of the parent, the external id and the result the call has, as flags.
+    present: u8,
 }
 
 impl Previous {
@@ -59,6 +65,41 @@ impl Previous {
 
     pub(super) fn end(&self) -> Nanos {
         Nanos(self.end)
+    }
+
+    /// The call itself, as a moment at its end.
+    #[inline(always)]
+    pub(super) fn call(&self) -> Call {
+        let has = |flag| self.present & flag != 0;
+        Call {
+            id: CorrelationId(self.id),
+            thread: self.thread,
+            operation: self.operation,
+            parent: has(HAS_PARENT).then_some(CorrelationId(self.parent)),
+            external: has(HAS_EXTERNAL).then_some(ExternalId(self.external)),
+            result: if has(HAS_RESULT) { self.result } else { 0 },
+            span: Span::new(self.end, self.end),
+        }
+    }
+
+    /// As [`put_call`](Self::put_call) for the same call with the next id, if its steps of time are short enough.
+    #[inline(always)]
+    pub(super) fn put_repeat(&mut self, span: Span, out: &mut Window) -> Option<usize> {
+        let Span { start: Nanos(start), end: Nanos(end) } = span;
+        let (gap, length) = (start.wrapping_sub(self.end), end.wrapping_sub(start));
+        if gap >= IS_REPEAT.into() {
+            return None;
+        }
+        (out[1], out[0]) = (u8::try_from(length).ok()?, IS_REPEAT | gap as u8);
+        (self.id, self.end) = (self.id.wrapping_add(1), end);
+        Some(2)
+    }
+
+    fn take_repeat(&mut self, gap: u8, input: &mut &[u8]) -> Result<Call, Malformed> {
+        let length = *input.split_off_first().ok_or(Malformed("a record ends inside a field"))?;
+        let start = self.end.wrapping_add(gap.into());
+        (self.id, self.end) = (self.id.wrapping_add(1), start.wrapping_add(length.into()));
+        Ok(Call { span: Span::new(start, self.end), ..self.call() })
     }
 
     /// Writes `call` at the start of `out` and returns its size.
@@ -92,7 +133,7 @@ impl Previous {
         put(0, advance(&mut self.end, call.span.start.0));
         put(0, advance(&mut self.end, call.span.end.0));
         self.id = call.id.0;
-        out[0] = flags;
+        (out[0], self.present) = (flags, flags & OPTIONAL);
         at.into()
     }
 
@@ -134,16 +175,17 @@ impl Previous {
             }
             Ok(())
         };
-        put_frame(CODE, out, |out| outcome = put_all(out));
+        put_frame(CODE_WITH_REPEATS, out, |out| outcome = put_all(out));
         outcome
     }
 
     pub(super) fn take_call(&mut self, input: &mut &[u8]) -> Result<Call, Malformed> {
         let flags = *input.split_off_first().ok_or(Malformed("a run holds no calls"))?;
         let has = |flag| flags & flag != 0;
-        if has(RESERVED) {
-            return Err(Malformed("a call has a reserved flag set"));
+        if has(IS_REPEAT) {
+            return self.take_repeat(flags & !IS_REPEAT, input);
         }
+        self.present = flags & OPTIONAL;
         if has(NEW_THREAD) {
             self.thread = Field::take(input)?;
         }
@@ -165,67 +207,6 @@ impl Previous {
             wire::take_sized(input)?;
         }
         Ok(call)
-    }
-}
-
-/// How a thread's call is packed that differs from the last only in its times.
-#[derive(Debug)]
-pub(super) struct Repeat {
-    /// Wider than an operation's id, so that the default matches none.
-    operation: u64,
-    parent: u64,
-    result: u64,
-    /// Its flags, and a step of 0 for each field that they announce.
-    start: u32,
-    length: u8,
-}
-
-impl Default for Repeat {
-    fn default() -> Self {
-        Self { operation: u64::MAX, parent: 0, result: 0, start: 0, length: 0 }
-    }
-}
-
-impl Repeat {
-    /// For the calls that follow `call`.
-    #[inline(always)]
-    pub(super) fn of(call: &Call) -> Self {
-        let (has_parent, has_result) = (u8::from(call.parent.is_some()), u8::from(call.result != 0));
-        Self {
-            // A parent of 0 would pass for none.
-            operation: if call.parent == Some(CorrelationId(0)) { u64::MAX } else { call.operation.0.into() },
-            parent: call.parent.unwrap_or_default().0,
-            result: call.result,
-            start: ((has_parent * HAS_PARENT) | (has_result * HAS_RESULT)).into(),
-            length: 1 + has_parent + has_result,
-        }
-    }
-
-    /// Whether this is the next call, whatever its times.
-    #[inline(always)]
-    pub(super) fn is(&self, call: &Call, previous: &Previous) -> bool {
-        u64::from(call.operation.0) == self.operation
-            && call.id.0.wrapping_sub(previous.id) == 1
-            && call.parent.map_or(0, |parent| parent.0) == self.parent
-            && call.parent != Some(CorrelationId(0))
-            && call.result == self.result
-            && call.external.is_none()
-    }
-
-    /// As [`Previous::put_call`] for such a call, if its two steps of time take a byte each.
-    #[inline(always)]
-    pub(super) fn put(&self, span: Span, previous: &mut Previous, out: &mut Window) -> Option<usize> {
-        let Span { start: Nanos(start), end: Nanos(end) } = span;
-        let (gap, length) = (start.wrapping_sub(previous.end), end.wrapping_sub(start));
-        if gap | length >= 0x40 {
-            return None;
-        }
-        (previous.id, previous.end) = (previous.id.wrapping_add(1), end);
-        let at = usize::from(self.length & 3);
-        out[..4].copy_from_slice(&self.start.to_le_bytes());
-        // A step forwards folds to its double.
-        out[at..at + 2].copy_from_slice(&(((gap | length << 8) * 2) as u16).to_le_bytes());
-        Some(at + 2)
     }
 }
 

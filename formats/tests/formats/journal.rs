@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use hsalab_formats::trace::{Call, CallDetails, End, Journal, Packer, Reader, Record, Writer};
-use hsalab_formats::{CorrelationId, Error, Span, ThreadId};
+use hsalab_formats::{AgentId, CorrelationId, Error, Handle, KernelId, Span, ThreadId};
 use hsalab_os::file::PrivateFile;
 use proptest::prelude::*;
 
@@ -37,7 +37,8 @@ impl Process {
 
     fn call(&mut self, call: Call) {
         self.pack(call.thread, |packer| {
-            packer.try_repeat(&call, || Some(call.span)) || packer.try_call(&call)
+            let next = packer.last().id(CorrelationId(packer.last().id.0.wrapping_add(1))).span(call.span);
+            (next == call && packer.try_repeat(call.span)) || packer.try_call(&call)
         });
     }
 
@@ -101,8 +102,8 @@ proptest! {
                 Step::Poll(mut call, repeats) => for repeat in 0..=repeats {
                     process.call(call);
                     made.push(call);
-                    let start = call.span.end.0.wrapping_add(repeat % 70);
-                    call = call.id(CorrelationId(call.id.0.wrapping_add(1))).span(Span::new(start, start.wrapping_add(repeat % 67)));
+                    let start = call.span.end.0.wrapping_add(repeat % 131);
+                    call = call.id(CorrelationId(call.id.0.wrapping_add(1))).span(Span::new(start, start.wrapping_add(repeat % 259)));
                 },
                 Step::Save => process.save(),
                 Step::EndThread(thread) => drop(process.packers.remove(&thread)),
@@ -130,15 +131,21 @@ fn a_kill_while_a_chunk_is_written_neither_loses_nor_repeats_a_call() {
 #[test]
 fn details_precede_their_call_in_the_trace_and_in_the_journal() {
     let mut process = Process::new();
+    let details_of = |id: u64| {
+        let field = |bit: u64| (id >> bit & 1 == 1).then_some(u64::MAX >> (id % 64));
+        let details =
+            CallDetails::default().call(CorrelationId(id)).bytes(field(0)).stream(field(1).map(Handle));
+        details.kernel(field(2).map(KernelId)).source(field(3).map(|_| AgentId(1)))
+    };
     for call in calls(3000) {
-        let details = CallDetails::default().call(call.id).bytes(Some(call.id.0));
+        let details = details_of(call.id.0);
         process.pack(call.thread, |packer| packer.try_details(&details));
         process.call(call);
     }
     let (mut details, mut calls) = (0, 0);
     for record in process.read(&process.image()).unwrap() {
         match record {
-            Record::CallDetails(found) => details += u64::from(found.bytes == Some(details + 1)),
+            Record::CallDetails(found) => details += u64::from(found == details_of(details + 1)),
             Record::Call(call) => calls += u64::from(call.id.0 <= details),
             other => panic!("{other:?}"),
         }

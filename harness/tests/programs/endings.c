@@ -46,6 +46,19 @@ static void calls(long count) {
   while (count--) CHECK(hsa_system_get_info(SYSTEM_VERSION_MAJOR, &version));
 }
 
+// Runs of 3000 loads, each of which differs from the last in one thing: the range around it, its result or its function.
+static void polls(void) {
+  int64_t hsa_signal_load_relaxed(handle), hsa_signal_load_scacquire(handle);
+  int (*push)(const char *) = dlsym(RTLD_DEFAULT, "roctxRangePushA"), (*pop)(void) = dlsym(RTLD_DEFAULT, "roctxRangePop");
+  handle one = new_signal(), seven = new_signal();
+  hsa_signal_store_screlease(seven, 7);
+  for (int run = 0; run < 5; run++) {
+    if (run == 1) push("polls");
+    if (run == 2) pop();
+    for (int i = 0; i < 3000; i++) (run < 4 ? hsa_signal_load_relaxed : hsa_signal_load_scacquire)(run < 3 ? one : seven);
+  }
+}
+
 // A thread's id, and how many of its calls have returned. The file `tallies` keeps them past a SIGKILL.
 static struct tally {
   uint64_t thread, returned, padding[6];
@@ -129,6 +142,7 @@ int main(int count, char **words) {
     STEP("stick") submit(new_signal());
     STEP("await") await();
     STEP("calls") calls(NUMBER);
+    STEP("polls") polls();
     STEP("callers") start_callers(NUMBER);
     STEP("short_threads") short_threads(NUMBER);
     STEP("thread") pthread_create(&thread, NULL, work, NULL), pthread_join(thread, NULL);

@@ -1,7 +1,7 @@
 //! The way of a buffer's calls that passes no other thread: each thread packs them as the trace file has them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
+use std::sync::atomic::{AtomicU8, Ordering, compiler_fence};
 
 use hsalab_formats::trace::{self, CallDetails, Packer};
 use hsalab_formats::{self as formats, ExternalId, Span};
@@ -36,9 +36,11 @@ pub(crate) fn in_file(call: &Call) -> trace::Call {
 
 /// A thread's end of a journal.
 pub(crate) struct JournalWriter {
-    /// Set while a record is half packed, where a signal handler that was not delayed may make a call.
-    is_busy: AtomicBool,
+    /// Not 0 while a record is half packed, where a signal handler that was not delayed may make a call.
+    busy: AtomicU8,
     lease: Lease,
+    /// The lease's end while repeats are allowed, and otherwise 0.
+    repeats_end: u64,
     packer: Option<Packer>,
     /// Whether the journal has had no slot for it. Its later calls must not overtake those that went another way.
     is_refused: bool,
@@ -50,7 +52,8 @@ pub(crate) struct JournalWriter {
 impl JournalWriter {
     pub(super) fn new(journal: Arc<dyn Journal>, timeline: SharedTimeline, thread: ThreadId) -> Self {
         Self {
-            is_busy: AtomicBool::new(false),
+            busy: AtomicU8::new(0),
+            repeats_end: 0,
             lease: Lease::NONE,
             packer: None,
             is_refused: false,
@@ -60,16 +63,34 @@ impl JournalWriter {
         }
     }
 
-    /// Adds a call that [repeats](Packer::try_repeat) the last, if that takes no lock. The call is fetched late, which
-    /// spares registers.
+    /// The last call that it has taken, without its start.
     #[inline(always)]
-    pub(crate) fn try_repeat(&mut self, call: impl FnOnce() -> RawCall) -> bool {
-        self.exclusively(
+    pub(crate) fn last(&self) -> Option<trace::Call> {
+        self.packer.as_ref().map(Packer::last)
+    }
+
+    /// Lets [`try_repeat`](Self::try_repeat) succeed, until anything else is added.
+    #[inline(always)]
+    pub(crate) fn allow_repeats(&mut self) {
+        self.exclusively(|this| {
+            this.repeats_end = if this.packer.is_some() { this.lease.end } else { 0 };
+            true
+        });
+    }
+
+    /// Adds the last call again with the next id and these readings, if that is allowed and takes no lock.
+    #[inline(always)]
+    pub(crate) fn try_repeat(&mut self, start: u64, end: u64) -> bool {
+        self.busily(
             #[inline(always)]
-            |Self { packer, lease, .. }| {
-                let call = call();
-                let span = || lease.convert(call.times).map(|times| Span::new(times.start.0, times.end.0));
-                packer.as_mut().is_some_and(|packer| packer.try_repeat(&in_file(&call), span))
+            |Self { packer, lease, repeats_end, .. }| {
+                if end >= *repeats_end {
+                    return false;
+                }
+                // SAFETY: repeats are allowed only while there is a packer.
+                let packer = unsafe { packer.as_mut().unwrap_unchecked() };
+                // The lease was taken before the last call returned, so `start` lies in it too.
+                packer.try_repeat(Span::new(lease.at(start), lease.at(end)))
             },
         )
     }
@@ -103,8 +124,17 @@ impl JournalWriter {
     }
 
     /// Takes nothing from now on. A forked child shares its parent's journal.
-    pub(crate) fn disable(&self) {
-        self.is_busy.store(true, Ordering::Relaxed);
+    pub(crate) fn disable(&mut self) {
+        self.repeats_end = 0;
+        self.busy.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Gives its slot back. The next call asks for another.
+    pub(crate) fn close(&mut self) {
+        self.exclusively(|this| {
+            (this.packer, this.is_refused) = (None, false);
+            true
+        });
     }
 
     fn convert_anew(&mut self, times: Times) -> Times {
@@ -116,9 +146,16 @@ impl JournalWriter {
     }
 
     /// Tries this slot, and then an empty one.
-    #[inline]
+    #[inline(always)]
     fn pack(&mut self, put: impl Fn(&mut Packer) -> bool) -> bool {
-        self.packer.as_mut().is_some_and(&put) || self.renew().is_some_and(put)
+        // As a loop, it has one copy of `put`.
+        let mut is_renewed = false;
+        while !self.packer.as_mut().is_some_and(&put) {
+            if std::mem::replace(&mut is_renewed, true) || self.renew().is_none() {
+                return false;
+            }
+        }
+        true
     }
 
     #[cold]
@@ -133,13 +170,20 @@ impl JournalWriter {
 
     #[inline(always)]
     fn exclusively(&mut self, pack: impl FnOnce(&mut Self) -> bool) -> bool {
-        if self.is_busy.load(Ordering::Relaxed) {
+        if self.busy.load(Ordering::Relaxed) != 0 {
             return false;
         }
-        self.is_busy.store(true, Ordering::Relaxed);
+        self.repeats_end = 0;
+        self.busily(pack)
+    }
+
+    #[inline(always)]
+    fn busily(&mut self, pack: impl FnOnce(&mut Self) -> bool) -> bool {
+        self.busy.store(self.busy.load(Ordering::Relaxed).wrapping_add(1), Ordering::Relaxed);
         compiler_fence(Ordering::SeqCst);
         let is_packed = pack(self);
-        self.is_busy.store(false, Ordering::Release);
+        compiler_fence(Ordering::SeqCst);
+        self.busy.store(self.busy.load(Ordering::Relaxed).wrapping_sub(1), Ordering::Relaxed);
         is_packed
     }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::Operation;
+use crate::{Operation, abi};
 
 /// How many contexts a tool may have.
 pub(crate) const MAX_CONTEXTS: usize = 32;
@@ -22,6 +22,10 @@ pub(crate) struct ContextSet(u32);
 
 impl ContextSet {
     pub(crate) const EMPTY: Self = Self(0);
+
+    pub(crate) fn of(context: usize) -> Self {
+        Self(1 << context)
+    }
 
     pub(crate) fn insert(&mut self, context: usize) {
         self.0 |= 1 << context;
@@ -117,6 +121,12 @@ impl Route {
 
     pub(crate) fn without(self, contexts: ContextSet) -> Self {
         Self(self.0 & !Self::new(contexts, contexts).0)
+    }
+
+    /// A key for a route with no listeners together with a function, which takes their bits.
+    #[inline(always)]
+    pub(crate) fn with_function(self, function: abi::Operation) -> Self {
+        Self(self.0 | u64::from(function.id()))
     }
 
     /// Stops all tracing. It takes no lock, so a forked child may call it.

@@ -1,5 +1,6 @@
 //! The details of calls: arguments, byte counts, the ends of copies, streams and kernels.
 
+use std::mem::ManuallyDrop;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -76,7 +77,7 @@ impl Details {
     }
 
     /// Adds what there is to say of a HIP call, and tells whether there is anything.
-    #[inline]
+    #[inline(always)]
     fn add_hip(&self, details: &mut CallDetails, call: &HipCall) -> bool {
         let (kernel, stream) = (call.kernel().map(|kernel| kernel.id), call.stream_id());
         if kernel.is_some_and(|id| self.shared.kernels.lacks(id))
@@ -99,6 +100,27 @@ impl Details {
         let id = |end: Option<Endpoint>| Some(AgentId(end?.among(&agents)?.node.0));
         (details.bytes, details.source, details.destination) = (bytes, id(source), id(destination));
         true
+    }
+
+    /// Gathers any call's details, and puts them wherever they can go.
+    #[inline(never)]
+    fn put_any(&self, call: &CallInfo<'_>) {
+        let mut details = CallDetails::default().call(CorrelationId(call.id.get()));
+        if self.has_arguments {
+            add_arguments(&mut details, call);
+        }
+        let has_more = match call.hip {
+            Some(hip) => self.add_hip(&mut details, hip),
+            None => self.add_memory(&mut details, call),
+        };
+        if !has_more && details.arguments.is_empty() {
+            return;
+        }
+        if call.is_abandoned() {
+            lock(&self.shared.unwound).push(details);
+        } else if !recorder::journal_details(call.context.index(), &details) {
+            journal::unnoticed(|| lock(&self.shared.file).write(details));
+        }
     }
 
     /// Has the file define the kernel and the stream that a call names.
@@ -125,21 +147,13 @@ impl Details {
 
 impl Callback for Details {
     fn exit(&self, call: &CallInfo<'_>, _result: u64, _user_data: u64) {
-        let mut details = CallDetails::default().call(CorrelationId(call.id.get()));
-        if self.has_arguments {
-            add_arguments(&mut details, call);
-        }
-        let has_more = match call.hip {
-            Some(hip) => self.add_hip(&mut details, hip),
-            None => self.add_memory(&mut details, call),
+        let Some(hip) = call.hip.filter(|_| !self.has_arguments && !call.is_abandoned()) else {
+            return self.put_any(call);
         };
-        if !has_more && details.arguments.is_empty() {
-            return;
-        }
-        if call.is_abandoned() {
-            lock(&self.shared.unwound).push(details);
-        } else if !recorder::journal_details(call.context.index(), &details) {
-            journal::unnoticed(|| lock(&self.shared.file).write(details));
+        // With no arguments, there is nothing to drop.
+        let mut details = ManuallyDrop::new(CallDetails::default().call(CorrelationId(call.id.get())));
+        if self.add_hip(&mut details, hip) && !recorder::journal_details(call.context.index(), &details) {
+            self.put_any(call);
         }
     }
 }

@@ -3,7 +3,8 @@
 
 use std::fs;
 
-use hsalab_formats::trace::EndReason;
+use hsalab::Folder;
+use hsalab_formats::trace::{EndReason, Reader, Record};
 
 use super::fixture::{File, Fixture};
 
@@ -88,12 +89,10 @@ fn after_sigkill_or_a_crash_the_trace_holds_the_older_records_and_says_that_it_i
     }
 }
 
-/// The tracers whose journal is a file.
-fn on_the_hosts_clock() -> impl Iterator<Item = Vec<&'static str>> {
-    super::tracers().into_iter().map(|mut words| {
-        words.extend(words.contains(&"--mock").then_some("--clock=host"));
-        words
-    })
+/// Each tracer, and those on the mock also with the host's clock.
+fn on_either_clock() -> impl Iterator<Item = Vec<&'static str>> {
+    let on_the_mock = super::tracers().into_iter().filter(|words| words.contains(&"--mock"));
+    super::tracers().into_iter().chain(on_the_mock.map(|words| [&words[..], &["--clock=host"]].concat()))
 }
 
 #[test]
@@ -107,7 +106,7 @@ fn after_sigkill_the_trace_holds_every_call_that_had_returned() {
         ("calls 5 fork calls 0 join calls 6", 11),
         ("calls 5 shut_down init calls 6", 11),
     ] {
-        for tracer in on_the_hosts_clock() {
+        for tracer in on_either_clock() {
             let ran = fixture.run(&tracer, &format!("./endings init {steps} kill 9"));
             let found: u64 = fixture.queries_by_thread().values().sum();
             assert_eq!((ran.code, found), (Some(137), calls), "{ran}");
@@ -116,9 +115,31 @@ fn after_sigkill_the_trace_holds_every_call_that_had_returned() {
 }
 
 #[test]
+fn after_sigkill_each_round_of_a_polling_loop_has_its_own_function_result_and_parent() {
+    let fixture = Fixture::new();
+    for tracer in on_either_clock() {
+        let ran = fixture.run(&tracer, "./endings init polls kill 9");
+        let folder = Folder::open(fixture.0.path("out")).unwrap();
+        let as_call = |record| if let Ok(Record::Call(call)) = record { Some(call) } else { None };
+        let calls =
+            Vec::from_iter(Reader::open(folder.trace_files().unwrap()[0]).unwrap().filter_map(as_call));
+        let loads = &calls[calls.len() - 15_000..];
+        assert!(
+            loads.windows(2).all(|it| it[0].id < it[1].id && it[0].span.end <= it[1].span.start),
+            "{ran}"
+        );
+        let runs =
+            loads.chunk_by(|a, b| (a.operation, a.result, a.parent) == (b.operation, b.result, b.parent));
+        let runs = Vec::from_iter(runs.map(|run| (run.len(), run[0].result, run[0].parent.is_some())));
+        let expected = [(1, false), (1, true), (1, false), (7, false), (7, false)];
+        assert_eq!(runs, expected.map(|(result, is_in_range)| (3000, result, is_in_range)), "{ran}");
+    }
+}
+
+#[test]
 fn sigkill_in_the_middle_of_several_threads_calls_loses_and_repeats_none() {
     let fixture = Fixture::new();
-    for tracer in on_the_hosts_clock() {
+    for tracer in on_either_clock() {
         let ran = fixture.run(&tracer, "./endings init callers 3000 kill 9");
         let (tallies, found) = (fs::read(fixture.0.path("tallies")).unwrap(), fixture.queries_by_thread());
         assert_eq!((ran.code, found.len()), (Some(137), 3), "{ran}");

@@ -66,25 +66,31 @@ impl Segment {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Lease {
     start: Sample,
-    /// The fraction bits of the start's time.
-    fraction: u64,
     nanos_per_tick: u64,
-    ticks: u64,
+    /// What makes a reading times the rate into the fixed-point time since `start.nanos`, modulo 2^64.
+    offset: u64,
+    /// The first reading that lies past it.
+    pub(crate) end: u64,
 }
 
 impl Lease {
     pub(crate) const NONE: Self =
-        Self { start: Sample { ticks: 0, nanos: 0 }, fraction: 0, nanos_per_tick: 0, ticks: 0 };
+        Self { start: Sample { ticks: 0, nanos: 0 }, nanos_per_tick: 0, offset: 0, end: 0 };
 
     /// What the timeline would give, if both readings lie in this stretch.
     #[inline(always)]
-    pub(crate) fn convert(&self, times: Times) -> Option<Times> {
-        let [start, end] = [times.start, times.end].map(|ticks| ticks.0.wrapping_sub(self.start.ticks));
-        // A lease is too short for this to overflow.
-        let at = |ticks| {
-            Timestamp(self.start.nanos + ((ticks * self.nanos_per_tick + self.fraction) >> RATE_SHIFT))
-        };
-        (start <= end && end < self.ticks).then(|| Times { start: at(start), end: at(end) })
+    pub(crate) fn convert(&self, Times { start, end }: Times) -> Option<Times> {
+        if self.start.ticks <= start.0 && start <= end && end.0 < self.end {
+            Some(Times { start: Timestamp(self.at(start.0)), end: Timestamp(self.at(end.0)) })
+        } else {
+            None
+        }
+    }
+
+    /// The time of a reading that lies in this stretch, which is too short for the true product to overflow.
+    #[inline(always)]
+    pub(crate) fn at(&self, ticks: u64) -> u64 {
+        self.start.nanos + (ticks.wrapping_mul(self.nanos_per_tick).wrapping_add(self.offset) >> RATE_SHIFT)
     }
 }
 
@@ -146,11 +152,12 @@ impl Timeline {
         let Some(now) = self.settle(LEASE_NANOS) else { return Lease::NONE };
         let (segment, next_start) = self.segment_at(now);
         let Some(since) = now.checked_sub(segment.start.ticks) else { return Lease::NONE };
+        let fraction = since.wrapping_mul(segment.nanos_per_tick) % (1 << RATE_SHIFT);
         Lease {
             start: Sample { ticks: now, nanos: segment.after(since) },
-            fraction: since.wrapping_mul(segment.nanos_per_tick) % (1 << RATE_SHIFT),
+            offset: fraction.wrapping_sub(now.wrapping_mul(segment.nanos_per_tick)),
             nanos_per_tick: segment.nanos_per_tick,
-            ticks: (next_start.min(self.settled) - now).min(segment.ticks_in(LEASE_NANOS)),
+            end: next_start.min(self.settled).min(now + segment.ticks_in(LEASE_NANOS)),
         }
     }
 

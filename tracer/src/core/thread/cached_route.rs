@@ -34,7 +34,8 @@ impl<T: Copy> CachedRoute<T> {
         unsafe { self.target.get().assume_init() }
     }
 
-    pub(super) fn forget(&self) {
+    #[inline(always)]
+    pub(crate) fn forget(&self) {
         self.route.set(Route::EMPTY);
     }
 }

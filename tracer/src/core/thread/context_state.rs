@@ -1,23 +1,35 @@
 //! A thread's state for one context: its external ids, and the journal or the ring that takes its calls.
 
-use std::mem;
+use std::mem::{self, MaybeUninit};
 
+use super::poll::Poll;
 use crate::core::delivery::CallWriter;
 use crate::core::journal::JournalWriter;
 use crate::core::raw::RawCall;
 
 /// No method runs a tool's code, so none is entered while another has the state borrowed.
+#[repr(C)]
 pub(crate) struct ContextState {
+    /// It comes first, so that one pointer leads to both.
+    pub(crate) poll: MaybeUninit<Poll>,
     context: usize,
     external: u64,
     covered_externals: Vec<u64>,
+    /// Once it is there, it stays.
     pub(crate) journal: Option<JournalWriter>,
     writer: Option<CallWriter>,
 }
 
 impl ContextState {
     pub(super) fn new(context: usize) -> Self {
-        Self { context, external: 0, covered_externals: Vec::new(), journal: None, writer: None }
+        Self {
+            poll: MaybeUninit::uninit(),
+            context,
+            external: 0,
+            covered_externals: Vec::new(),
+            journal: None,
+            writer: None,
+        }
     }
 
     pub(crate) fn context(&self) -> usize {
@@ -58,6 +70,7 @@ impl ContextState {
 
     /// Ends the ring and the use of the journal. What they hold is still delivered.
     pub(super) fn close_call_writer(&mut self) {
-        (self.journal, self.writer) = (None, None);
+        self.journal.iter_mut().for_each(JournalWriter::close);
+        self.writer = None;
     }
 }

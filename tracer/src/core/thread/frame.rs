@@ -1,21 +1,22 @@
-//! A traced HSA call in progress.
+//! A traced call in progress.
 
 use std::cell::Cell;
 use std::num::NonZeroU64;
+use std::ptr;
 
 use crate::core::raw::{RawCall, raw_call};
 use crate::types::arguments::peek;
-use crate::{CorrelationId, abi};
+use crate::{CorrelationId, Operation, abi};
 
-/// It lies on its thread's stack. The layout is fixed for [`Frame::peek`].
+/// An HSA call's lies on its thread's stack, or in its [poll](super::poll::Poll). The layout is fixed for [`peek()`].
 #[repr(C)]
-pub(crate) struct Frame {
+pub(crate) struct Frame<F = abi::Operation> {
     pub(crate) id: CorrelationId,
     pub(crate) parent: Option<CorrelationId>,
     /// A raw reading, or [`UNTIMED`](Self::UNTIMED).
     pub(crate) start: Cell<u64>,
-    pub(super) enclosing: *const Frame,
-    pub(crate) function: abi::Operation,
+    pub(super) enclosing: *const Self,
+    pub(crate) function: F,
 }
 
 impl Frame {
@@ -27,13 +28,28 @@ impl Frame {
     pub(crate) fn call(&self, end: u64, result: u64) -> RawCall {
         raw_call(self.id, self.parent, self.function.into(), [self.start.get(), end], result)
     }
+}
 
-    /// Copies a frame that another thread may be leaving. Gives its call if it is timed, and the enclosing frame.
-    pub(crate) fn peek(frame: *const Self) -> Option<(CorrelationId, Option<RawCall>, *const Self)> {
-        let [id, parent, start, enclosing, function] = peek::words(frame.cast())?;
-        let [id, parent] = [id, parent].map(|bits| NonZeroU64::new(bits).map(CorrelationId));
-        let (id, function) = id.zip(abi::Operation::from_id(function as u16))?;
-        let call = (start != Self::UNTIMED).then(|| raw_call(id, parent, function.into(), [start; 2], 0));
-        Some((id, call, std::ptr::without_provenance(enclosing as usize)))
+/// The frame of a call that is a [scope](super::Scope), with its operation's index. It lies on the heap.
+pub(crate) type ScopedFrame = Frame<u16>;
+
+impl ScopedFrame {
+    /// One that is no call's yet.
+    pub(crate) fn blank() -> Self {
+        let (id, start) = (CorrelationId(NonZeroU64::MAX), Cell::new(Frame::UNTIMED));
+        Self { id, parent: None, start, enclosing: ptr::null(), function: 0 }
     }
+}
+
+/// Copies a frame of either kind that another thread may be leaving. Gives its id, its call if it is timed, and the
+/// enclosing frame. `operation` reads the last field.
+pub(super) fn peek(
+    frame: *const (),
+    operation: fn(u16) -> Option<Operation>,
+) -> Option<(CorrelationId, Option<RawCall>, *const ())> {
+    let [id, parent, start, enclosing, function] = peek::words(frame.cast())?;
+    let [id, parent] = [id, parent].map(|bits| NonZeroU64::new(bits).map(CorrelationId));
+    let (id, operation) = id.zip(operation(function as u16))?;
+    let call = (start != Frame::UNTIMED).then(|| raw_call(id, parent, operation, [start; 2], 0));
+    Some((id, call, ptr::without_provenance(enclosing as usize)))
 }

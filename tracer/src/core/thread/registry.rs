@@ -1,16 +1,16 @@
 //! The threads that have made calls, so that the end of the process can name the calls that they are still in.
 
 use std::cmp::Reverse;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::frame::Frame;
+use super::frame::{self, Frame, ScopedFrame};
 use crate::core::clock;
 use crate::core::failure::lock;
 use crate::core::raw::RawCall;
-use crate::{OperationSet, ThreadId, Timestamp};
+use crate::{Operation, OperationSet, ThreadId, Timestamp, abi};
 
 /// How often a thread is looked at that changes its calls meanwhile.
 const ATTEMPTS: usize = 100;
@@ -24,8 +24,8 @@ pub(crate) struct Registered {
     thread: ThreadId,
     /// The thread's pointer to its innermost frame.
     frame: NonNull<AtomicPtr<Frame>>,
-    /// Its traced calls in progress that are [scopes](super::Scope), and so have no frames.
-    pub(crate) scoped_calls: Mutex<Vec<RawCall>>,
+    /// The innermost of its traced calls in progress that are [scopes](super::Scope), or null.
+    scoped: AtomicPtr<ScopedFrame>,
 }
 
 // SAFETY: `frame` is atomic, and is read only under the registry's lock, which its thread needs in order to end.
@@ -40,7 +40,7 @@ impl Registry {
             registry: self,
             thread,
             frame: frame.into(),
-            scoped_calls: Mutex::default(),
+            scoped: AtomicPtr::default(),
         });
         let address = NonNull::from(&*entry);
         lock(&self.0).push(entry);
@@ -75,22 +75,50 @@ impl Registry {
 }
 
 impl Registered {
+    /// Shows a call that is a scope as the thread's innermost. `frame` must stay in place until it is left.
+    #[inline(always)]
+    pub(crate) fn enter(&self, frame: &mut ScopedFrame, call: RawCall) {
+        let (start, enclosing) = (call.times.start.0.into(), self.scoped.load(Ordering::Relaxed));
+        *frame = Frame {
+            id: call.id,
+            parent: call.parent,
+            start,
+            enclosing,
+            function: call.operation.index() as u16,
+        };
+        self.scoped.store(frame, Ordering::Release);
+    }
+
+    #[inline(always)]
+    pub(crate) fn leave(&self, frame: &ScopedFrame) {
+        // A forked child has not entered its parent's calls.
+        if ptr::eq(self.scoped.load(Ordering::Relaxed), frame) {
+            self.scoped.store(frame.enclosing.cast_mut(), Ordering::Release);
+        }
+    }
+
     /// Fails if the thread has entered or left a call meanwhile.
     fn try_list(&self) -> Option<Vec<RawCall>> {
+        let operations: [fn(u16) -> _; 2] = [
+            |id| abi::Operation::from_id(id).map(Operation::Hsa),
+            |index| Operation::routed().find(|operation| operation.index() == usize::from(index)),
+        ];
         let innermost = || {
             // SAFETY: the thread is registered, so it has not ended.
-            let frame = unsafe { self.frame.as_ref() }.load(Ordering::Acquire).cast_const();
-            (frame, Frame::peek(frame).map(|(id, ..)| id))
+            let on_stack = unsafe { self.frame.as_ref() }.load(Ordering::Acquire);
+            let frames: [*const (); 2] = [on_stack.cast(), self.scoped.load(Ordering::Acquire).cast()];
+            [0, 1].map(|kind| (frames[kind], frame::peek(frames[kind], operations[kind]).map(|(id, ..)| id)))
         };
-        let before = innermost();
-        let mut calls = self.scoped_calls.try_lock().ok()?.clone();
-        let (mut frame, mut inner) = (before.0, None);
-        // A thread's ids rise with time, so this ends even on frames that are being overwritten.
-        while let Some((id, call, enclosing)) =
-            Frame::peek(frame).filter(|(id, ..)| inner.is_none_or(|it| *id < it))
-        {
-            calls.extend(call);
-            (frame, inner) = (enclosing, Some(id));
+        let (before, mut calls) = (innermost(), Vec::new());
+        for ((mut frame, _), operation) in before.into_iter().zip(operations) {
+            let mut inner = None;
+            // A thread's ids rise with time, so this ends even on frames that are being overwritten.
+            while let Some((id, call, enclosing)) =
+                frame::peek(frame, operation).filter(|(id, ..)| inner.is_none_or(|it| *id < it))
+            {
+                calls.extend(call);
+                (frame, inner) = (enclosing, Some(id));
+            }
         }
         (innermost() == before).then_some(calls)
     }

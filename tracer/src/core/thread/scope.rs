@@ -47,7 +47,7 @@ impl Scopes {
     }
 
     /// Ends the innermost scope of its kind, on the thread that opened it.
-    pub(crate) fn close(&self, scope: Scope) {
+    pub(super) fn close(&self, scope: Scope) {
         // A forked child has forgotten the scopes that its parent opened.
         if self.of(scope.kind) == Some(scope.id) {
             self.replace(scope.kind, scope.covered);

@@ -18,6 +18,7 @@ use super::cause::Cause;
 use super::context_state::ContextState;
 use super::fast_tls::fast_local;
 use super::frame::Frame;
+use super::poll::Poll;
 use super::registry::{Registered, Registry};
 use super::scope::{Scope, ScopeKind, Scopes};
 use crate::core::journal::JournalWriter;
@@ -40,7 +41,9 @@ fast_local! {
             cause: Cell::new(Cause::NONE),
             recording: CachedRoute::new(),
             listening: CachedRoute::new(),
+            polling: CachedRoute::new(),
             in_tool: Cell::new(false),
+            id_after_poll: Cell::new(0),
             in_doorbell: Cell::new(false),
             next_id: Cell::new(0),
             thread: Cell::new(0),
@@ -63,6 +66,11 @@ pub(crate) struct ThreadState {
     pub(crate) recording: CachedRoute<NonNull<ContextState>>,
     /// The last route for which only one context had a callback. The source that calls it knows the pointer's type.
     pub(crate) listening: CachedRoute<NonNull<()>>,
+    /// The route [with the function](crate::core::route::Route::with_function) that the thread keeps calling, and the
+    /// state whose [`Poll`] is that call's. It is forgotten when the parent or an external id changes with no new id.
+    pub(crate) polling: CachedRoute<NonNull<ContextState>>,
+    /// What `next_id` was after the last call of a function that programs poll.
+    pub(crate) id_after_poll: Cell<u64>,
     /// Whether the thread is running the tool's code, whose HSA calls are not traced.
     pub(crate) in_tool: Cell<bool>,
     /// Whether the thread is inside a store to a doorbell.
@@ -129,11 +137,30 @@ impl ThreadState {
         self.frame.store(frame.enclosing.cast_mut(), Ordering::Release);
     }
 
-    /// Begins a scope, which [`Scopes::close`] ends.
+    /// Begins a scope, which [`close_scope`](Self::close_scope) ends.
     #[inline]
     pub(crate) fn open_scope(&self, kind: ScopeKind) -> Scope {
         let parent = self.parent();
         self.scopes.open(kind, self.new_id(), parent)
+    }
+
+    #[inline]
+    pub(crate) fn close_scope(&self, scope: Scope) {
+        self.polling.forget();
+        self.scopes.close(scope);
+    }
+
+    /// A poll whose next round is the thread's next call. No call may be in progress.
+    #[inline(always)]
+    pub(crate) fn new_poll(&self, function: abi::Operation, result: u64) -> Poll {
+        let frame = self.new_frame(CorrelationId(NonZeroU64::MAX), function);
+        Poll { frame, next_id: self.next_id(), result, innermost: NonNull::from(&self.frame) }
+    }
+
+    /// The id that the thread would take next, unless its block is used up.
+    #[inline(always)]
+    pub(crate) fn next_id(&self) -> u64 {
+        self.next_id.get()
     }
 
     /// The id of the call that is submitting work on this thread: its traced frame's if it is one of
@@ -144,7 +171,7 @@ impl ThreadState {
         traced.or(self.scopes.innermost()).unwrap_or_else(|| self.new_id())
     }
 
-    /// Lets other threads see this one's calls in progress, and gives the place for those that have no frame.
+    /// Lets other threads see this one's calls in progress, and gives the place for those that are scopes.
     #[inline(always)]
     pub(crate) fn register(&self, registry: &'static Registry) -> Option<&Registered> {
         if self.registered.get().is_none() && !self.is_ending.get() {
@@ -201,10 +228,12 @@ impl ThreadState {
     }
 
     pub(crate) fn push_external(&self, context: usize, id: u64) {
+        self.polling.forget();
         self.with_context(context, |state| state.push_external(id));
     }
 
     pub(crate) fn pop_external(&self, context: usize) -> Option<u64> {
+        self.polling.forget();
         self.with_context(context, ContextState::pop_external)
     }
 
@@ -222,16 +251,17 @@ impl ThreadState {
         self.scopes.forget();
         self.forget_routes();
         // A call in progress still points into them.
-        let contexts = self.contexts.take().map(|contexts| {
+        let contexts = self.contexts.take().map(|mut contexts| {
             // SAFETY: the box is live, and no method of a state forks.
-            unsafe { contexts.as_ref() }
+            unsafe { contexts.as_mut() }
         });
-        contexts.into_iter().flatten().flat_map(|state| &state.journal).for_each(JournalWriter::disable);
+        contexts.into_iter().flatten().flat_map(|state| &mut state.journal).for_each(JournalWriter::disable);
     }
 
     fn forget_routes(&self) {
         self.recording.forget();
         self.listening.forget();
+        self.polling.forget();
     }
 
     /// The thread's state for a context, which stays in its place until the thread ends.
@@ -293,12 +323,12 @@ mod tests {
             let straddling = local.open_scope(ScopeKind::Range);
             assert!(straddling.parent > Some(call.id));
             local.leave(&frame);
-            local.scopes.close(call);
+            local.close_scope(call);
             assert_eq!(local.parent(), Some(straddling.id));
 
-            local.scopes.close(straddling);
+            local.close_scope(straddling);
             assert_eq!(local.parent(), Some(outer.id));
-            local.scopes.close(outer);
+            local.close_scope(outer);
             assert_eq!(local.parent(), None);
         });
     }

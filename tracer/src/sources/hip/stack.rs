@@ -4,22 +4,22 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ptr;
+use std::sync::Arc;
 
 use hsalab_os::thread_exit::AtThreadExit;
 
 use super::library::{self, Hip};
 use super::report::{DefaultStream, Entry, Outcome};
 use super::streams;
-use crate::core::failure::lock;
 use crate::core::raw::{RawCall, raw_call};
 use crate::core::route::{MAX_CONTEXTS, Route};
-use crate::core::thread::{self, Cause, Scope, ScopeKind, ThreadState};
+use crate::core::thread::{self, Cause, Scope, ScopeKind, ScopedFrame, ThreadState};
 use crate::core::{admission, clock, recorder};
 use crate::sources::calls::{self, ABANDONED, Calls};
 use crate::types::hip_call::{Role, Signature};
 use crate::types::stream::IdentifiedStream;
 use crate::{
-    Arguments, Call, CallInfo, Context, CorrelationId, HipCall, HipFunction, Operation, Stream, Work,
+    Arguments, Call, CallInfo, Context, CorrelationId, HipCall, HipFunction, Kernel, Operation, Stream, Work,
 };
 
 /// `hipSuccess`.
@@ -66,6 +66,8 @@ struct Open {
     call: HipCall,
     covered: Cause,
     traced: Option<Traced>,
+    /// What other threads see of it, if it is traced.
+    frame: ScopedFrame,
     /// Only those of the route's listeners are current.
     user_data: [u64; MAX_CONTEXTS],
     next: Option<Box<Open>>,
@@ -106,6 +108,18 @@ pub(crate) fn note_work(work: &Work) {
     with_innermost(|open| open.call.note(work));
 }
 
+/// Whether this traced call is the thread's innermost, and launches one kernel.
+#[inline]
+pub(crate) fn is_launching_in(call: CorrelationId) -> bool {
+    with_innermost(|open| open.call.launches() && open.id() == Some(call)) == Some(true)
+}
+
+/// As [`note_work`] for a dispatch, in a call that [is launching](is_launching_in).
+#[inline(never)]
+pub(crate) fn note_kernel(kernel: &Arc<Kernel>) {
+    with_innermost(|open| open.call.kernel = Some(kernel.clone()));
+}
+
 /// # Safety
 /// The entry's arguments must be where it says.
 #[inline(always)]
@@ -125,7 +139,7 @@ pub(super) unsafe fn enter(entry: Entry) {
             }
             return stack.ignored.update(|calls| calls + 1);
         };
-        open.traced = Traced::begin(&open.call, &mut open.user_data, local);
+        open.traced = Traced::begin(&open.call, &mut open.user_data, &mut open.frame, local);
         open.covered = local.cause.get();
         local.cause.set(open.cause(default_stream));
         push(&stack.innermost, open);
@@ -231,7 +245,14 @@ impl Open {
     fn blank(signature: &'static Signature, hip: &'static Hip) -> Box<Self> {
         FREE_AT_EXIT.request();
         let call = HipCall::blank(signature, &hip.errors);
-        Box::new(Self { call, covered: Cause::NONE, traced: None, user_data: [0; _], next: None })
+        Box::new(Self {
+            call,
+            covered: Cause::NONE,
+            traced: None,
+            frame: ScopedFrame::blank(),
+            user_data: [0; _],
+            next: None,
+        })
     }
 
     fn end(&mut self, result: u64, local: &ThreadState) {
@@ -251,7 +272,7 @@ impl Open {
                 );
             },
         );
-        traced.close(local);
+        traced.close(&self.frame, local);
     }
 
     #[cold]
@@ -266,7 +287,7 @@ impl Open {
             );
         });
         recorder::record_unwound_call(local, traced.route, traced.record(&self.call, traced.read_clock(), 0));
-        traced.close(local);
+        traced.close(&self.frame, local);
     }
 
     /// Its own id, or else that of the traced call around it.
@@ -283,7 +304,12 @@ impl Open {
 
 impl Traced {
     #[inline(always)]
-    fn begin(call: &HipCall, user_data: &mut [u64; MAX_CONTEXTS], local: &ThreadState) -> Option<Self> {
+    fn begin(
+        call: &HipCall,
+        user_data: &mut [u64; MAX_CONTEXTS],
+        frame: &mut ScopedFrame,
+        local: &ThreadState,
+    ) -> Option<Self> {
         let route = admission::route_for(call.signature.function.into(), local.thread());
         let calls = calls::CURRENT.get().filter(|_| !route.is_empty())?;
         let scope = local.open_scope(ScopeKind::Call);
@@ -294,17 +320,17 @@ impl Traced {
         });
         traced.start = traced.read_clock();
         if let Some(registered) = local.register(&calls.recorder.threads) {
-            lock(&registered.scoped_calls).push(traced.record(call, traced.start, 0));
+            registered.enter(frame, traced.record(call, traced.start, 0));
         }
         Some(traced)
     }
 
     #[inline(always)]
-    fn close(self, local: &ThreadState) {
+    fn close(self, frame: &ScopedFrame, local: &ThreadState) {
         if let Some(registered) = local.register(&self.calls.recorder.threads) {
-            lock(&registered.scoped_calls).pop();
+            registered.leave(frame);
         }
-        local.scopes.close(self.scope);
+        local.close_scope(self.scope);
     }
 
     fn record(&self, call: &HipCall, end: u64, result: u64) -> RawCall {

@@ -12,7 +12,7 @@ use hsalab_os::long_jump;
 
 use super::layouts::{Slot, Table};
 use super::library::{self, Hip};
-use super::machine::{self, Intercepted, TRAMPOLINES};
+use super::machine::{self, Arguments, Intercepted, TRAMPOLINES};
 use super::report::{Entry, Outcome};
 use super::table_search::Slots;
 use super::{hook_switch, listeners};
@@ -86,8 +86,9 @@ impl machine::Handler for Reporter {
         let (table, slot) =
             index.checked_sub(FIRST_FOR_RUNTIME).map_or((Table::Compiler, index), |it| (Table::Runtime, it));
         let signature = library::examined().and_then(|hip| hip.slots_of(table).get(slot)?.signature());
+        let mut arguments = Arguments::blank();
         // SAFETY: the size is that of the function's arguments.
-        let arguments = unsafe { call.arguments(signature.map(|signature| signature.size)) };
+        unsafe { call.copy_arguments(signature.map(|signature| signature.size), &mut arguments) };
         // SAFETY: this is the function that the caller wanted, with its arguments.
         let mut forward = || unsafe { call.forward(REPLACED[index].load(Ordering::Acquire), &arguments) };
         if listeners::is_telling() {

@@ -1,12 +1,28 @@
 //! The path through a call for any set of contexts, on any clock.
 
-use super::{Wrapped, fast_path, unwinding};
+use std::ptr::NonNull;
+
+use super::{Wrapped, unwinding};
 use crate::core::raw::{RawCall, raw_call};
 use crate::core::route::{MAX_CONTEXTS, Route};
-use crate::core::thread::{self, Frame};
+use crate::core::thread::{self, Frame, ThreadState};
 use crate::core::{admission, clock, recorder};
-use crate::sources::calls::{self, ABANDONED};
+use crate::sources::calls::{self, ABANDONED, Calls};
 use crate::{Arguments, CallInfo};
+
+/// Lets the thread's next calls with this route take a [fast path](super::fast_path), if there is one.
+#[inline]
+fn learn(local: &ThreadState, calls: &Calls, route: Route) {
+    if route.listeners().is_empty() {
+        if let Some(context) = route.recorders().only().filter(|_| clock::reads_counter()) {
+            local.recording.set(route, local.context(context));
+        }
+    } else if let Some(context) = route.listeners().only().filter(|_| route.recorders().is_empty())
+        && let Some(listener) = calls.listeners[context]
+    {
+        local.listening.set(route, NonNull::from(listener).cast());
+    }
+}
 
 /// Makes a call, and gives its result's bits.
 ///
@@ -25,7 +41,7 @@ pub(super) unsafe fn make(arguments: &Arguments, route: Route, wrapped: &Wrapped
         }
         let _closed = local.gate.close();
         local.register(&calls.recorder.threads);
-        fast_path::learn(local, calls, route);
+        learn(local, calls, route);
         let frame = local.new_frame(local.new_id(), wrapped.function);
         let (id, parent, operation) = (frame.id, frame.parent, wrapped.function.into());
         local.enter(&frame);

@@ -1,10 +1,11 @@
 //! Calls of the HSA API: the hot path.
 //!
-//! A call that one service of one context wants takes a [`fast_path`], and any other the [`general_path`]. Only the start of a
-//! [`Recording`](fast_path::Recording) is inlined into each of the [`wrappers`]; the rest is there once.
+//! A call that one service of one context wants takes a [`fast_path`], a load that repeats the last that of [`polling`], and
+//! any other the [`general_path`]. Each of the [`wrappers`] only gathers its arguments; the paths are there once.
 
 mod fast_path;
 mod general_path;
+mod polling;
 mod unwinding;
 mod wrappers;
 

@@ -141,7 +141,7 @@ fn drop_untraced_scopes(mut pushed: Vec<&mut OpenRange>) {
             .iter_mut()
             .rev()
             .filter_map(|range| range.scope.take())
-            .for_each(|scope| local.scopes.close(scope));
+            .for_each(|scope| local.close_scope(scope));
         for OpenRange { pending, scope, .. } in pushed.into_iter().filter(|range| range.pending.is_traced()) {
             *scope = Some(local.scopes.open(ScopeKind::Range, pending.marker.id, pending.marker.parent));
         }

@@ -182,7 +182,7 @@ fn close(ranges: &OpenRanges, key: RangeKey) -> bool {
     let Some(mut range) = held.open.remove(&key) else { return false };
     range.pending.end = ranges.stamp(&mut held);
     if let Some(scope) = range.scope.take() {
-        thread::with(|local| local.scopes.close(scope));
+        thread::with(|local| local.close_scope(scope));
     }
     finish(ranges, held, range);
     true

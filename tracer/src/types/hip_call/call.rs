@@ -18,7 +18,7 @@ pub struct HipCall {
     /// One for each of the signature's fields, unless the call came through a table.
     copied: [Passed; MAX_PARAMETERS],
     pub(crate) stream: Option<IdentifiedStream>,
-    kernel: Option<Arc<Kernel>>,
+    pub(crate) kernel: Option<Arc<Kernel>>,
     copy: Option<MemoryCopy>,
     errors: &'static ErrorNames,
     pub(crate) is_per_thread: bool,
@@ -165,13 +165,17 @@ impl HipCall {
         use_them(&mut names.zip(arguments.iter().map(Passed::as_parameter)))
     }
 
+    /// Whether it has a [kernel](Self::kernel).
+    #[inline]
+    pub(crate) fn launches(&self) -> bool {
+        matches!(self.signature.role, Role::Launches | Role::LaunchesConfigured)
+    }
+
     /// Takes note of work that the call has submitted. What HIP adds to a launch comes before the kernel itself.
     #[inline]
     pub(crate) fn note(&mut self, work: &Work) {
         match (self.signature.role, work) {
-            (Role::Launches | Role::LaunchesConfigured, Work::Dispatch(dispatch)) => {
-                self.kernel.clone_from(&dispatch.kernel);
-            }
+            (_, Work::Dispatch(dispatch)) if self.launches() => self.kernel.clone_from(&dispatch.kernel),
             (
                 Role::Copies,
                 Work::Copy(copy) | Work::Dispatch(Dispatch { transfer: Some(Transfer::Copy(copy)), .. }),

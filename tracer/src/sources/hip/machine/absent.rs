@@ -16,14 +16,26 @@ pub(crate) fn trampoline<H: Handler>(_index: usize) -> *mut c_void {
     unreachable!("no table is looked for on this architecture")
 }
 
+pub(crate) struct Arguments;
+
+impl Arguments {
+    pub(crate) fn blank() -> Self {
+        Self
+    }
+
+    pub(crate) fn as_ptr(&self) -> *const u8 {
+        std::ptr::null()
+    }
+}
+
 pub(crate) enum Intercepted {}
 
 impl Intercepted {
-    pub(crate) unsafe fn arguments(&self, _size: Option<usize>) -> [u8; 0] {
+    pub(crate) unsafe fn copy_arguments(&self, _size: Option<usize>, _arguments: &mut Arguments) {
         match *self {}
     }
 
-    pub(crate) unsafe fn forward(&mut self, _function: *mut c_void, _arguments: &[u8; 0]) -> u32 {
+    pub(crate) unsafe fn forward(&mut self, _function: *mut c_void, _arguments: &Arguments) -> u32 {
         match *self {}
     }
 }

@@ -12,11 +12,11 @@ mod returns;
 mod trampolines;
 
 #[cfg(not(target_arch = "x86_64"))]
-pub(super) use absent::{Handler, Intercepted, Observer, StackFrame, TRAMPOLINES, trampoline};
+pub(super) use absent::{Arguments, Handler, Intercepted, Observer, StackFrame, TRAMPOLINES, trampoline};
 #[cfg(target_arch = "x86_64")]
 pub(super) use {
     returns::{Observer, StackFrame},
-    trampolines::{Handler, Intercepted, TRAMPOLINES, trampoline},
+    trampolines::{Arguments, Handler, Intercepted, TRAMPOLINES, trampoline},
 };
 
 pub(super) const IS_SUPPORTED: bool = cfg!(target_arch = "x86_64");

@@ -46,6 +46,12 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
+    /// Room for [`Intercepted::copy_arguments`].
+    #[inline(always)]
+    pub(crate) fn blank() -> Self {
+        Self { words: [MaybeUninit::uninit(); _], on_stack: 0 }
+    }
+
     pub(crate) fn as_ptr(&self) -> *const u8 {
         self.words.as_ptr().cast()
     }
@@ -57,16 +63,18 @@ impl Intercepted {
     /// # Safety
     /// The stack must be readable that far, or else for [`MAX_STACK_WORDS`].
     #[inline(always)]
-    pub(crate) unsafe fn arguments(&self, size: Option<usize>) -> Arguments {
+    pub(crate) unsafe fn copy_arguments(&self, size: Option<usize>, arguments: &mut Arguments) {
         let on_stack = size.map_or(MAX_STACK_WORDS, |size| size / size_of::<u64>() - INTEGER_REGISTERS);
-        let mut arguments = Arguments { words: [MaybeUninit::uninit(); _], on_stack };
+        arguments.on_stack = on_stack;
         let (registers, stack) = arguments.words.split_at_mut(INTEGER_REGISTERS);
-        registers.copy_from_slice(&self.integers.map(MaybeUninit::new));
+        for (word, register) in registers.iter_mut().zip(&self.integers) {
+            // SAFETY: it is a reference. A wider load would wait for the trampoline's stores.
+            word.write(unsafe { std::ptr::read_volatile(register) });
+        }
         for (index, word) in stack[..on_stack].iter_mut().enumerate() {
             // SAFETY: the caller's promise.
             word.write(unsafe { self.stack.add(index).read_volatile() });
         }
-        arguments
     }
 
     /// Calls a function, and has the trampoline return what it did. Gives that as a `hipError_t`.
@@ -227,7 +235,11 @@ mod tests {
         fn handle(index: usize, call: &mut Intercepted) {
             assert_eq!(index, TRAMPOLINES - 1);
             // SAFETY: the test calls it as `many`, from deep within its stack.
-            unsafe { call.forward(many as *mut c_void, &call.arguments(None)) };
+            unsafe {
+                let mut arguments = Arguments::blank();
+                call.copy_arguments(None, &mut arguments);
+                call.forward(many as *mut c_void, &arguments);
+            }
         }
     }
 
