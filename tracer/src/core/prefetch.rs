@@ -2,6 +2,9 @@
 
 use std::arch::asm;
 
+/// The bytes in a cache line.
+pub(crate) const LINE: usize = 64;
+
 #[inline(always)]
 pub(crate) fn for_writing(base: *const u8, offset: usize) {
     ahead_for_writing::<0>(base, offset);

@@ -33,6 +33,8 @@ pub(super) struct Kernels {
 /// A kernel of a live executable.
 #[derive(Clone)]
 pub(super) struct LoadedKernel {
+    /// The kernel's, whose own lies beside a reference count that other threads change.
+    pub(super) id: u64,
     pub(super) kernel: Arc<Kernel>,
     pub(super) built_in: Option<Arc<BuiltIn>>,
 }
@@ -106,7 +108,9 @@ impl Kernels {
                 loaded.last_id += 1;
                 let kernel = Arc::new(Kernel { id: loaded.last_id, ..kernel });
                 added.push(kernel.clone());
-                loaded.by_object.insert(kernel.object, (executable, LoadedKernel { kernel, built_in }));
+                loaded
+                    .by_object
+                    .insert(kernel.object, (executable, LoadedKernel { id: kernel.id, kernel, built_in }));
             }
         }
         for code in code {

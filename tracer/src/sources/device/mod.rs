@@ -14,6 +14,7 @@ mod copy_profiling;
 mod devices;
 mod hooks;
 mod kernels;
+mod launch;
 mod loader;
 mod locking;
 mod pending;

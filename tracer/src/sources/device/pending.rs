@@ -3,7 +3,7 @@
 use std::mem;
 use std::num::NonZeroU64;
 
-use crate::core::prefetch;
+use crate::core::prefetch::{self, LINE};
 use crate::core::recorder::Recorder;
 use crate::core::route::{ContextSet, MAX_CONTEXTS};
 use crate::{Activity, Block, CorrelationId, Direction, Dispatch, ThreadId, Times, Work};
@@ -37,7 +37,6 @@ impl PendingRecord {
     /// Starts to fetch what a submission writes, which the thread that completed its last work may still hold.
     #[inline(always)]
     pub(super) fn prefetch(&self) {
-        const LINE: usize = 64;
         let activity = (0..size_of::<Activity>() + LINE).step_by(LINE);
         activity.for_each(|offset| prefetch::for_writing((&raw const self.activity).cast(), offset));
         prefetch::for_writing((&raw const self.contexts).cast(), 0);

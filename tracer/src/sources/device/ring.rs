@@ -42,15 +42,15 @@ impl Ring {
     }
 
     /// # Safety
-    /// The packet must be published, and its device must not know of it yet.
+    /// The packet must be published, and its device must not know of it while it is borrowed.
     #[inline]
-    pub(super) unsafe fn read(&self, index: u64) -> Packet {
+    pub(super) unsafe fn get(&self, index: u64) -> &Packet {
         // SAFETY: nobody writes the slot.
-        unsafe { self.slot(index).read() }
+        unsafe { &*self.slot(index) }
     }
 
     /// # Safety
-    /// As for [`read`](Self::read).
+    /// As for [`get`](Self::get), and the packet must not be borrowed.
     #[inline]
     pub(super) unsafe fn set_completion_signal(&self, index: u64, signal: hsa_signal_t) {
         // SAFETY: nobody else uses the slot.

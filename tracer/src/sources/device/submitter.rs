@@ -4,6 +4,7 @@ use std::mem;
 
 use std::num::NonZeroU64;
 
+use super::launch::Origin;
 use super::pending::{Externals, PendingRecord, SPENT};
 use crate::core::recorder::Recorder;
 use crate::core::route::{ContextSet, Route};
@@ -110,6 +111,20 @@ impl Submitter {
     #[inline]
     pub(super) fn contexts(&self, kind: ActivityKind) -> ContextSet {
         self.contexts[kind as usize]
+    }
+
+    /// The origin of its dispatches, if they can be [launches](super::launch).
+    #[inline(always)]
+    pub(super) fn origin(&self, recorder: &Recorder) -> Option<Origin> {
+        let context = self.contexts(ActivityKind::KernelDispatch).only()?;
+        recorder.submission_callback(context).is_none().then(|| Origin {
+            context: context as u32,
+            thread: self.thread,
+            external: self.externals[context],
+            parent: self.call,
+            hip_call: self.cause.call,
+            stream: self.cause.stream_of(ActivityKind::KernelDispatch),
+        })
     }
 
     /// Credits an earlier call, but keeps what is enabled now.

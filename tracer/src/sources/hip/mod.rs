@@ -23,7 +23,7 @@ use hsalab_os::loader::LoadedLibrary;
 pub use library::Hip;
 pub(crate) use library::find;
 pub use listeners::{Hub, hub};
-pub(crate) use stack::note_work;
+pub(crate) use stack::{is_launching_in, note_kernel, note_work};
 
 use crate::CorrelationId;
 use crate::core::failure::report;

@@ -1,6 +1,8 @@
 //! The work that devices have not been seen to finish.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ptr;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -8,7 +10,12 @@ use super::history::History;
 use super::loan::{self, Change, Loan};
 use super::relay::RelayPosition;
 use super::work_list::WorkListId;
-use crate::abi::sys::hsa_signal_t;
+use crate::Kernel;
+use crate::abi::sys::{hsa_agent_t, hsa_signal_t};
+use crate::core::prefetch::{self, LINE};
+use crate::core::route::ContextSet;
+use crate::sources::device::kernels::LoadedKernel;
+use crate::sources::device::launch::{HeldKernels, Hold, Launch};
 use crate::sources::device::pending::PendingRecord;
 use crate::sources::device::signal_filter;
 use crate::sources::device::signals::{Engine, Signals, Ticks};
@@ -25,10 +32,23 @@ pub(super) enum Outcome {
 
 type Record = Option<Box<PendingRecord>>;
 
-/// Takes the records of work that is no longer in flight.
-pub(super) trait Done: FnMut(Box<PendingRecord>, Outcome) {}
+/// Work that is no longer in flight. `L` is a launch, or a reference to one.
+pub(super) enum Ended<L> {
+    Record(Box<PendingRecord>),
+    Launch(L, Arc<Kernel>),
+}
 
-impl<F: FnMut(Box<PendingRecord>, Outcome)> Done for F {}
+/// Takes such work.
+pub(super) trait Done: FnMut(Ended<&Launch>, Outcome) {}
+
+impl<F: FnMut(Ended<&Launch>, Outcome)> Done for F {}
+
+#[inline(always)]
+fn hand_over(record: Record, outcome: Outcome, done: &mut impl Done) {
+    if let Some(record) = record {
+        done(Ended::Record(record), outcome);
+    }
+}
 
 /// A piece of work, by how its end is noticed.
 #[derive(Debug)]
@@ -38,6 +58,13 @@ enum Job {
         proxy: hsa_signal_t,
         engine: Engine,
         record: Record,
+    },
+    /// The same for a launch.
+    Launched {
+        proxy: hsa_signal_t,
+        agent: hsa_agent_t,
+        kernel: Hold,
+        launch: Launch,
     },
     /// It keeps the program's signal. The job only holds the work's place, and may outlast the loan with that number.
     Borrowing {
@@ -82,10 +109,10 @@ pub(super) struct InFlight {
     lists: BTreeMap<WorkListId, VecDeque<Job>>,
     signals: SignalUse,
     /// Where a sweep puts its records in order. It is empty between sweeps.
-    swept: Vec<((u64, usize), Box<PendingRecord>, Outcome)>,
+    swept: Vec<((u64, usize), Ended<Launch>, Outcome)>,
 }
 
-/// The signals that jobs use.
+/// The signals and the kernels that jobs use.
 #[derive(Default)]
 struct SignalUse {
     /// Each has the value 1.
@@ -93,6 +120,7 @@ struct SignalUse {
     users: FxHashMap<hsa_signal_t, Users>,
     last_loan: u64,
     history: History,
+    kernels: HeldKernels,
 }
 
 impl InFlight {
@@ -115,13 +143,52 @@ impl InFlight {
         self.signals.idle_proxies.drain(..).for_each(|proxy| signals.destroy(proxy));
     }
 
+    /// The job is made last, so that it is made in its place.
     #[inline(always)]
-    fn push(&mut self, list: WorkListId, job: Job) {
-        // A look-up is much cheaper than an entry.
-        match self.lists.get_mut(&list) {
-            Some(jobs) => jobs.push_back(job),
-            None => self.lists.entry(list).or_default().push_back(job),
+    fn push(&mut self, list: WorkListId, job: impl FnOnce() -> Job) {
+        #[cold]
+        #[inline(never)]
+        fn with_room(
+            lists: &mut BTreeMap<WorkListId, VecDeque<Job>>,
+            list: WorkListId,
+        ) -> &mut VecDeque<Job> {
+            let jobs = lists.entry(list).or_default();
+            jobs.reserve(1);
+            jobs
         }
+
+        // A look-up is much cheaper than an entry.
+        let jobs = match self.lists.get_mut(&list).filter(|jobs| jobs.len() < jobs.capacity()) {
+            Some(jobs) => jobs,
+            None => with_room(&mut self.lists, list),
+        };
+        let job = job();
+        // SAFETY: it has room.
+        unsafe { std::hint::assert_unchecked(jobs.len() < jobs.capacity()) };
+        jobs.push_back(job);
+        // Another thread may have read the places that follow, and a batch would wait for each in turn.
+        let last = jobs.back().map_or(ptr::null(), ptr::from_ref).cast();
+        for line in 0..size_of::<Job>().div_ceil(LINE) {
+            prefetch::ahead_for_writing::<{ 6 * size_of::<Job>() }>(last, line * LINE);
+        }
+    }
+
+    /// Adds a launch, unless its kernel cannot be held.
+    #[inline(always)]
+    pub(super) fn add_launch(
+        &mut self,
+        list: WorkListId,
+        (proxy, agent): (hsa_signal_t, hsa_agent_t),
+        loaded: &LoadedKernel,
+        launch: impl FnOnce() -> Launch,
+    ) -> bool {
+        let Some(kernel) = self.signals.kernels.hold(loaded.id, &loaded.kernel) else { return false };
+        self.push(
+            list,
+            #[inline(always)]
+            || Job::Launched { proxy, agent, kernel, launch: launch() },
+        );
+        true
     }
 
     #[inline(always)]
@@ -132,7 +199,7 @@ impl InFlight {
         engine: Engine,
         record: Record,
     ) {
-        self.push(list, Job::Proxied { proxy, engine, record });
+        self.push(list, || Job::Proxied { proxy, engine, record });
     }
 
     /// Adds work that keeps a signal which is not [in use](Self::is_in_use).
@@ -147,7 +214,7 @@ impl InFlight {
         let number = self.signals.last_loan;
         self.signals.history.begin_loan(signal);
         self.signals.users_of(signal).borrower = Some(Borrower { loan, number, list, record });
-        self.push(list, Job::Borrowing { signal, number });
+        self.push(list, || Job::Borrowing { signal, number });
     }
 
     /// Takes back a loan whose work the runtime has refused.
@@ -161,7 +228,7 @@ impl InFlight {
             self.signals.users_of(signal).relayed += 1;
             self.disturb(signal, Change::By(-1));
         }
-        self.push(list, Job::Relayed(job));
+        self.push(list, || Job::Relayed(job));
     }
 
     #[inline]
@@ -198,7 +265,7 @@ impl InFlight {
     /// Ends the signal's loan although its work is running, because its times will not be there to read.
     pub(super) fn forfeit_loan(&mut self, signal: hsa_signal_t, outcome: Outcome, done: &mut impl Done) {
         let record = self.signals.take_borrower(signal).and_then(|borrower| borrower.record);
-        record.into_iter().for_each(|record| done(record, outcome));
+        hand_over(record, outcome, done);
     }
 
     /// Makes sure that a signal which is about to be destroyed is never touched again.
@@ -221,11 +288,15 @@ impl InFlight {
         let is_alone = self.lists.values().filter(|jobs| !jobs.is_empty()).count() < 2;
         for jobs in self.lists.values_mut() {
             let mut latest = 0;
-            let mut keep = |record, outcome| match outcome {
-                _ if is_alone => done(record, outcome),
+            let mut keep = |ended: Ended<&Launch>, outcome| match outcome {
+                _ if is_alone => done(ended, outcome),
                 _ => {
                     latest = if let Outcome::Timed([_, end]) = outcome { end.max(latest) } else { latest };
-                    self.swept.push(((latest, self.swept.len()), record, outcome));
+                    let ended = match ended {
+                        Ended::Record(record) => Ended::Record(record),
+                        Ended::Launch(launch, kernel) => Ended::Launch(*launch, kernel),
+                    };
+                    self.swept.push(((latest, self.swept.len()), ended, outcome));
                 }
             };
             self.signals.advance(jobs, signals, &mut keep);
@@ -233,7 +304,10 @@ impl InFlight {
         }
         // A stable sort would allocate.
         self.swept.sort_unstable_by_key(|&(order, ..)| order);
-        self.swept.drain(..).for_each(|(_, record, outcome)| done(record, outcome));
+        self.swept.drain(..).for_each(|(_, ended, outcome)| match ended {
+            Ended::Record(record) => done(Ended::Record(record), outcome),
+            Ended::Launch(launch, kernel) => done(Ended::Launch(&launch, kernel), outcome),
+        });
     }
 
     /// The last place on each relay queue that no running work holds up.
@@ -251,6 +325,10 @@ impl InFlight {
         for job in self.lists.remove(&list).unwrap_or_default() {
             let (proxy, record) = match job {
                 Job::Proxied { proxy, record, .. } => (Some(proxy), record),
+                Job::Launched { proxy, kernel, launch, .. } => {
+                    done(Ended::Launch(&launch, self.signals.kernels.release(kernel)), Outcome::Unfinished);
+                    (Some(proxy), None)
+                }
                 Job::Borrowing { signal, number } if self.signals.is_lent(signal, number) => {
                     (None, self.signals.take_borrower(signal).and_then(|borrower| borrower.record))
                 }
@@ -260,7 +338,7 @@ impl InFlight {
                     (Some(job.proxy), job.record)
                 }
             };
-            record.into_iter().for_each(|record| done(record, Outcome::Unfinished));
+            hand_over(record, Outcome::Unfinished, done);
             proxy.into_iter().for_each(|proxy| self.signals.recycle(proxy, signals));
         }
     }
@@ -271,22 +349,29 @@ impl InFlight {
         borrowers.for_each(|borrower| borrower.loan.disturb(Change::By(0)));
     }
 
-    /// Visits the place of each job's record, in the order of the lists.
-    pub(super) fn visit_records(&mut self, mut visit: impl FnMut(&mut Record)) {
+    /// Hands over every record as unfinished, in the order of the lists. The jobs stay, since devices have their signals.
+    pub(super) fn give_up(&mut self, done: &mut impl Done) {
         for job in self.lists.values_mut().flatten() {
-            match job {
-                Job::Proxied { record, .. } => visit(record),
-                Job::Relayed(job) => visit(&mut job.record),
-                Job::Borrowing { signal, number } => {
-                    let borrower =
-                        self.signals.users.get_mut(signal).and_then(|users| users.borrower.as_mut());
-                    borrower
-                        .filter(|it| it.number == *number)
-                        .into_iter()
-                        .for_each(|it| visit(&mut it.record));
-                }
+            if let Job::Launched { proxy, agent, kernel, launch } = *job {
+                *job = Job::Proxied { proxy, engine: Engine::PacketProcessor(agent), record: None };
+                done(Ended::Launch(&launch, self.signals.kernels.release(kernel)), Outcome::Unfinished);
             }
+            hand_over(self.signals.record_of(job).and_then(Option::take), Outcome::Unfinished, done);
         }
+    }
+
+    /// How many records are to come for contexts that `wanted` accepts.
+    pub(super) fn count(&mut self, wanted: &dyn Fn(ContextSet) -> bool) -> usize {
+        let count = |job: &mut Job| match job {
+            Job::Launched { launch, .. } => {
+                usize::from(wanted(ContextSet::of(launch.origin.context as usize)))
+            }
+            _ => {
+                let record = self.signals.record_of(job).and_then(|record| record.as_deref());
+                record.filter(|record| wanted(record.contexts)).map_or(0, PendingRecord::count)
+            }
+        };
+        self.lists.values_mut().flatten().map(count).sum()
     }
 
     fn relayed(&mut self) -> impl Iterator<Item = &mut Relayed> {
@@ -316,8 +401,23 @@ impl SignalUse {
                     return false;
                 }
                 if let Some(record) = record.take() {
-                    done(record, signals.ticks(proxy, engine).map_or(Outcome::Untimed, Outcome::Timed));
+                    done(
+                        Ended::Record(record),
+                        signals.ticks(proxy, engine).map_or(Outcome::Untimed, Outcome::Timed),
+                    );
                 }
+                self.recycle(proxy, signals);
+                true
+            }
+            &mut Job::Launched { proxy, agent, kernel, ref launch } => {
+                if signals.value(proxy) >= 1 {
+                    return false;
+                }
+                let ticks = signals.ticks(proxy, Engine::PacketProcessor(agent));
+                done(
+                    Ended::Launch(launch, self.kernels.release(kernel)),
+                    ticks.map_or(Outcome::Untimed, Outcome::Timed),
+                );
                 self.recycle(proxy, signals);
                 true
             }
@@ -345,7 +445,7 @@ impl SignalUse {
         let ticks = read(signal, loan.engine, &record, signals);
         ticks.into_iter().for_each(|ticks| _ = self.history.finish(signal, loan.engine, ticks));
         self.history.accept_stamp(signal, signals);
-        record.into_iter().for_each(|record| done(record, ticks.map_or(Outcome::Untimed, Outcome::Timed)));
+        hand_over(record, ticks.map_or(Outcome::Untimed, Outcome::Timed), done);
         true
     }
 
@@ -361,10 +461,7 @@ impl SignalUse {
             if let Some((signal, ticks)) = job.signal.zip(ticks) {
                 self.note_relayed_times(signal, job, ticks, signals);
             }
-            job.record
-                .take()
-                .into_iter()
-                .for_each(|record| done(record, ticks.map_or(Outcome::Untimed, Outcome::Timed)));
+            hand_over(job.record.take(), ticks.map_or(Outcome::Untimed, Outcome::Timed), done);
         }
         if is_passed {
             job.signal.into_iter().for_each(|signal| self.end_relay(signal));
@@ -392,6 +489,18 @@ impl SignalUse {
     fn recycle(&mut self, proxy: hsa_signal_t, signals: &impl Signals) {
         signals.store(proxy, 1);
         self.idle_proxies.push(proxy);
+    }
+
+    /// The place of a job's record. A launch has none, nor has a job that has outlasted its loan.
+    fn record_of<'a>(&'a mut self, job: &'a mut Job) -> Option<&'a mut Record> {
+        match job {
+            Job::Proxied { record, .. } | Job::Relayed(Relayed { record, .. }) => Some(record),
+            Job::Borrowing { signal, number } => {
+                let borrower = self.users.get_mut(signal)?.borrower.as_mut();
+                borrower.filter(|it| it.number == *number).map(|it| &mut it.record)
+            }
+            Job::Launched { .. } => None,
+        }
     }
 
     fn is_lent(&self, signal: hsa_signal_t, number: u64) -> bool {

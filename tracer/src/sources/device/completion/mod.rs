@@ -17,23 +17,25 @@ mod loan;
 pub(super) mod relay;
 mod work_list;
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use self::in_flight::{Done, InFlight, Outcome, Relayed};
+use self::in_flight::{Done, Ended, InFlight, Outcome, Relayed};
 pub(super) use self::loan::Change;
 use self::loan::Loan;
 use self::relay::{Relays, Reservation, Sequence};
 pub(super) use self::work_list::WorkListId;
 use super::copy_profiling::CopyProfiling;
+use super::kernels::LoadedKernel;
+use super::launch::Launch;
 use super::pending::PendingRecord;
 use super::signals::{self, Engine, RuntimeSignals, Signals, Ticks};
-use crate::Times;
 use crate::abi::sys::{hsa_agent_t, hsa_signal_t};
 use crate::core::clock;
 use crate::core::failure;
 use crate::core::recorder::Recorder;
 use crate::core::route::ContextSet;
 use crate::sources::device::locking::{Guard, lock};
+use crate::{Kernel, Times};
 
 const SIGNALS: &RuntimeSignals = &RuntimeSignals;
 
@@ -92,22 +94,69 @@ impl Plan {
 #[inline(always)]
 fn record_with<'a>(spare: &'a mut SpareRecords, recorder: &'a Recorder) -> impl Done + 'a {
     #[inline(always)]
-    move |mut record: Box<PendingRecord>, outcome| {
-        match outcome {
-            Outcome::Timed(ticks) => {
-                let [start, end] = ticks.map(clock::from_runtime_ticks);
-                record.complete(Some(Times { start, end }), recorder);
-            }
-            // ROCr 5.2 does not time copies within the host.
-            Outcome::Untimed if record.is_host_copy() => record.complete(Some(Times::default()), recorder),
-            Outcome::Untimed => record.lose(recorder),
-            Outcome::Unfinished => record.complete(None, recorder),
-        }
-        spare.push(record);
+    move |ended: Ended<&Launch>, outcome| match ended {
+        Ended::Record(record) => spare.push(complete(record, outcome, recorder)),
+        Ended::Launch(launch, kernel) => complete_launch(launch, kernel, outcome, recorder),
     }
 }
 
+#[inline(always)]
+fn times_of([start, end]: Ticks) -> Times {
+    Times { start: clock::from_runtime_ticks(start), end: clock::from_runtime_ticks(end) }
+}
+
+/// Gives the box back.
+#[inline(never)]
+fn complete(mut record: Box<PendingRecord>, outcome: Outcome, recorder: &Recorder) -> Box<PendingRecord> {
+    let times = match outcome {
+        Outcome::Timed(ticks) => Some(times_of(ticks)),
+        // ROCr 5.2 does not time copies within the host.
+        Outcome::Untimed if record.is_host_copy() => Some(Times::default()),
+        Outcome::Untimed => {
+            record.lose(recorder);
+            return record;
+        }
+        Outcome::Unfinished => None,
+    };
+    record.complete(times, recorder);
+    record
+}
+
+#[inline(never)]
+fn complete_launch(launch: &Launch, kernel: Arc<Kernel>, outcome: Outcome, recorder: &Recorder) {
+    let context = launch.origin.context as usize;
+    let times = match outcome {
+        Outcome::Timed(ticks) => Some(times_of(ticks)),
+        Outcome::Untimed => return recorder.lose_activity(ContextSet::of(context)),
+        Outcome::Unfinished => None,
+    };
+    recorder.add_activity(
+        context,
+        #[inline(always)]
+        || launch.record(kernel, times),
+    );
+}
+
 impl State {
+    /// Follows a launch on a queue of `agent`, and gives its proxy. If it gives none, the launch has not been made.
+    #[inline(always)]
+    pub(super) fn follow_launch(
+        &mut self,
+        queue: u64,
+        agent: hsa_agent_t,
+        kernel: &LoadedKernel,
+        recorder: &Recorder,
+        launch: impl FnOnce() -> Launch,
+    ) -> Option<hsa_signal_t> {
+        let proxy = self.proxy(recorder)?;
+        if !self.in_flight.add_launch(WorkListId::queue(queue), (proxy, agent), kernel, launch) {
+            std::hint::cold_path();
+            self.in_flight.recycle(proxy, SIGNALS);
+            return None;
+        }
+        Some(proxy)
+    }
+
     /// Follows a packet that has no completion signal, and gives it one unless there is none to be had.
     #[inline(always)]
     pub(super) fn follow_unsignalled(
@@ -270,8 +319,7 @@ impl State {
     fn give_up(&mut self, recorder: &Recorder) {
         self.in_flight.check_loans_by_time();
         self.sweep(recorder);
-        self.in_flight
-            .visit_records(|record| record.take().into_iter().for_each(|mut it| it.complete(None, recorder)));
+        self.in_flight.give_up(&mut record_with(&mut self.spare_records, recorder));
     }
 }
 
@@ -333,13 +381,7 @@ impl Completions {
     }
 
     pub(super) fn pending(&self, wanted: &dyn Fn(ContextSet) -> bool) -> usize {
-        let mut count = 0;
-        let visit = |record: &mut Option<Box<PendingRecord>>| {
-            count +=
-                record.as_ref().filter(|record| wanted(record.contexts)).map_or(0, |record| record.count());
-        };
-        self.state().in_flight.visit_records(visit);
-        count
+        self.state().in_flight.count(wanted)
     }
 
     /// The times of the last work to finish on one of the program's signals, if we have followed that work.

@@ -1,16 +1,21 @@
 //! Starts the record of each packet, and says which completion signal its device must get.
 
+use std::sync::MutexGuard;
+
 use crate::abi::aql::{Body, Packet};
 use crate::abi::sys::*;
+use crate::core::thread;
 use crate::sources::device::built_in::BuiltIn;
 use crate::sources::device::completion::relay::Sequence;
-use crate::sources::device::completion::{Signalled, WorkListId};
+use crate::sources::device::completion::{Signalled, State, WorkListId};
 use crate::sources::device::copy;
 use crate::sources::device::kernels::RecentKernels;
+use crate::sources::device::launch::{Launch, Origin, Shape};
 use crate::sources::device::pending::PendingRecord;
 use crate::sources::device::signals::Engine;
 use crate::sources::device::submitter::Submitter;
 use crate::sources::device::tracker::Tracker;
+use crate::sources::hip;
 use crate::{ActivityKind, Barrier, BarrierKind, BlindSpot, Dispatch, NodeId, QueueSlot, Transfer, Work};
 
 /// Follows the packets of one queue.
@@ -22,6 +27,31 @@ pub(super) struct Packets {
     /// For the next packet's record. It is fetched while the last packet is followed, under the same lock.
     spare: Option<Box<PendingRecord>>,
     recent_kernels: RecentKernels,
+}
+
+/// Serves the [launches](crate::sources::device::launch) of one submitter. Those in a row take the lock of the work in
+/// flight once.
+pub(super) struct Launches<'a> {
+    origin: Option<Origin>,
+    /// Whether the calling thread is in the submitter's HIP call, and that wants to know its kernel.
+    tells_kernel: bool,
+    tracker: &'a Tracker,
+    state: Option<MutexGuard<'a, State>>,
+}
+
+impl<'a> Launches<'a> {
+    #[inline(always)]
+    pub(super) fn of(submitter: &Submitter, tracker: &'a Tracker) -> Self {
+        let origin = submitter.origin(tracker.recorder);
+        let tells_kernel = origin.and_then(|origin| origin.hip_call).is_some_and(hip::is_launching_in);
+        Self { origin, tells_kernel, tracker, state: None }
+    }
+
+    /// This must come before any other work is followed.
+    #[inline(always)]
+    pub(super) fn unlock(&mut self) {
+        self.state = None;
+    }
 }
 
 impl Packets {
@@ -36,9 +66,49 @@ impl Packets {
         }
     }
 
+    #[inline(always)]
+    fn slot(&self, index: u64, batch_ordinal: u32) -> QueueSlot {
+        QueueSlot { agent: self.node, queue: self.id, queue_size: self.size, index, batch_ordinal }
+    }
+
+    /// As [`follow`](Self::follow) for a launch. For any other packet it does nothing, and gives `None`.
+    #[inline(always)]
+    pub(super) fn launch(
+        &mut self,
+        packet: &Packet,
+        index: u64,
+        batch_ordinal: u32,
+        launches: &mut Launches<'_>,
+    ) -> Option<hsa_signal_t> {
+        let (Some(origin), Body::Dispatch(dispatch), 0) =
+            (&launches.origin, packet.body(), packet.completion_signal().handle)
+        else {
+            return None;
+        };
+        let (tracker, slot) = (launches.tracker, self.slot(index, batch_ordinal));
+        let loaded = tracker.kernels.find_again(dispatch.kernel_object, &mut self.recent_kernels);
+        let loaded = loaded.filter(|loaded| loaded.built_in.is_none())?;
+        let state = launches.state.get_or_insert_with(|| tracker.completions.state_under_queue_lock());
+        let proxy = state.follow_launch(
+            self.id,
+            self.agent,
+            loaded,
+            tracker.recorder,
+            #[inline(always)]
+            || {
+                let id = thread::with(|local| local.new_id());
+                Launch { origin: *origin, id, slot, shape: Shape::of(&dispatch) }
+            },
+        )?;
+        if launches.tells_kernel {
+            hip::note_kernel(&loaded.kernel);
+        }
+        Some(proxy)
+    }
+
     /// Follows a packet that is about to be submitted. Gives the signal to put in place of its own, if any.
     /// The caller holds its queue's lock.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn follow(
         &mut self,
         packet: &Packet,
@@ -47,8 +117,7 @@ impl Packets {
         submitter: &Submitter,
         tracker: &Tracker,
     ) -> Option<hsa_signal_t> {
-        let slot =
-            QueueSlot { agent: self.node, queue: self.id, queue_size: self.size, index, batch_ordinal };
+        let slot = self.slot(index, batch_ordinal);
         let mut barrier = |kind| {
             submitter.record(ActivityKind::Barrier, &mut self.spare, || Work::Barrier(Barrier { slot, kind }))
         };
@@ -140,16 +209,7 @@ impl Packets {
         let is_copy = matches!(transfer, Some(Transfer::Copy(_)));
         let contexts = if is_copy { of_either } else { of_dispatches };
         submitter.record_for(contexts, ActivityKind::KernelDispatch, &mut self.spare, || {
-            Work::Dispatch(Dispatch {
-                slot,
-                kernel,
-                transfer,
-                kernel_object: packet.kernel_object,
-                grid: [packet.grid_size_x, packet.grid_size_y, packet.grid_size_z],
-                workgroup: [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z],
-                group_segment_size: packet.group_segment_size,
-                private_segment_size: packet.private_segment_size,
-            })
+            Work::Dispatch(Dispatch { transfer, ..Shape::of(packet).dispatch(slot, kernel) })
         })
     }
 

@@ -8,7 +8,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
-use super::packets::Packets;
+use super::packets::{Launches, Packets};
 use super::{DOORBELL_STORES, PACKET_KINDS};
 use crate::BlindSpot;
 use crate::abi::sys::{amd_queue_t, hsa_queue_t, hsa_signal_t};
@@ -207,29 +207,33 @@ impl Shadow {
     }
 
     /// Follows the packets up to the first that is not published, and gives the device's new write index.
-    #[inline(always)]
+    #[inline(never)]
     fn pass_on(&self, submission: &mut Submission, tracker: &Tracker) -> u64 {
         let first = self.passed.load(Ordering::Relaxed);
-        let mut index = first;
+        let (mut index, mut launches) = (first, Launches::of(&submission.submitter, tracker));
         while index < self.reserved.load(Ordering::Acquire) && self.is_ready(index, submission) {
             let Submission { packets, swaps, submitter, .. } = submission;
-            let swap = &mut swaps[index as usize & (swaps.len() - 1)];
+            let (swap, ordinal) = (&mut swaps[index as usize & (swaps.len() - 1)], (index - first) as u32);
             // SAFETY: the packet is published, and lies beyond the device's write index.
             unsafe {
-                let mut packet = self.ring.read(index);
-                if packet.completion_signal().handle != 0 && packet.completion_signal() == swap[0] {
-                    packet.set_completion_signal(swap[1]);
-                    self.ring.set_completion_signal(index, swap[1]);
+                let mut own = self.ring.get(index).completion_signal();
+                if own.handle != 0 && own == swap[0] {
+                    own = swap[1];
+                    self.ring.set_completion_signal(index, own);
                 }
-                if let Some(proxy) =
-                    packets.follow(&packet, index, (index - first) as u32, submitter, tracker)
-                {
-                    *swap = [proxy, packet.completion_signal()];
+                let packet = self.ring.get(index);
+                let proxy = packets.launch(packet, index, ordinal, &mut launches).or_else(|| {
+                    launches.unlock();
+                    packets.follow(packet, index, ordinal, submitter, tracker)
+                });
+                if let Some(proxy) = proxy {
+                    *swap = [proxy, own];
                     self.ring.set_completion_signal(index, proxy);
                 }
             }
             index += 1;
         }
+        launches.unlock();
         if index > first {
             self.passed.store(index, Ordering::Release);
             // A ring in a GPU's memory is written through buffers that a release does not drain.

@@ -72,7 +72,7 @@ impl Rig {
         act: impl FnOnce(&mut InFlight, &MockSignals, &mut &mut dyn Done),
     ) -> Vec<Outcome> {
         let mut outcomes = Vec::new();
-        let mut done: &mut dyn Done = &mut |_, outcome| outcomes.push(outcome);
+        let mut done: &mut dyn Done = &mut |_: Ended<&Launch>, outcome| outcomes.push(outcome);
         act(&mut self.in_flight, &self.signals, &mut done);
         outcomes
     }
