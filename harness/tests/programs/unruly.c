@@ -234,6 +234,8 @@ static void check_handlers(void) {
     while (handled == round) make_signal();
     CHECK(sigaction(SIGUSR1, NULL, &found) || found.sa_handler != SIG_DFL);
   }
+  // The parent may have left it ignored.
+  signal(SIGUSR2, SIG_DFL);
   CHECK(signal(SIGUSR2, exit_on_signal) != SIG_DFL || signal(SIGUSR2, SIG_DFL) != exit_on_signal);
   CHECK(handled != 50);
   // Strict ISO C's signal leaves the signal unblocked in its handler, and is good for one.
