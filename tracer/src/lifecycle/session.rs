@@ -28,6 +28,10 @@ pub(super) static CURRENT: Current<Session> = Current::none();
 /// How long `exit` waits for work in flight.
 const EXIT_WAIT: Duration = Duration::from_secs(2);
 
+/// The pause between two looks at that work. It grows with the wait, so that work which never ends costs few looks.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
+const PAUSES_PER_WAIT: u32 = 16;
+
 pub(super) type Configure = fn(&mut Setup) -> Result<Box<dyn Lifecycle>, String>;
 
 /// Yields a few times. Most work needs only microseconds more.
@@ -176,7 +180,7 @@ impl Session {
         self.devices.collect();
         while self.devices.count(&|_| true) > 0 && start.elapsed() < EXIT_WAIT {
             let_work_run();
-            hsalab_os::time::pause(Duration::from_micros(100));
+            hsalab_os::time::pause(SHORTEST_PAUSE.max(start.elapsed() / PAUSES_PER_WAIT));
             self.devices.collect();
         }
         roctx::note_time();
