@@ -1,7 +1,7 @@
 //! Streams the records of a file, one chunk in memory at a time.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::mem;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -36,7 +36,8 @@ impl Condition {
 /// Corruption is an error, and the last item. Records that the writer could not write come first,
 /// as one `Loss`.
 pub struct Reader<R: Schema, I = File> {
-    input: I,
+    /// A file that was written through record by record has chunks of a few bytes.
+    input: BufReader<I>,
     path: Option<PathBuf>,
     header: Header,
     catalogue: R::Catalogue,
@@ -69,7 +70,7 @@ impl<R: Schema, I: Read> Reader<R, I> {
     /// Reads the header from `input`, which needs no buffering.
     pub fn new(input: I) -> Result<Self, Error> {
         let mut reader = Self {
-            input,
+            input: BufReader::new(input),
             path: None,
             header: Header::default(),
             catalogue: R::Catalogue::default(),

@@ -18,7 +18,15 @@ use crate::{Fault, Kernels, Machine, Outcome, PlayError, Player};
 
 /// More than any scenario submits on one doorbell.
 const LARGEST_BATCH: u32 = 1024;
-pub(super) const AUDIT_VARIABLE: &str = "HSALAB_INTERNAL_AUDIT";
+const AUDIT_VARIABLE: &str = "HSALAB_INTERNAL_AUDIT";
+
+/// Whether the mock guards its tables, and writes each record of the ground truth at once in case the tool crashes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Audit {
+    On,
+    /// For a long run that repeats an audited one. The writes would take most of its time.
+    Off,
+}
 
 pub(super) struct Launcher {
     pub(super) suite: Suite,
@@ -38,16 +46,15 @@ impl Launcher {
         if !case.entry.is_command() {
             machine.kernels = Kernels::Skip;
         }
-        let player = Player::mock(machine)
-            .threads(self.suite.threads)
-            .rocm(case.rocm)
-            .gpus(gpus)
-            .env(AUDIT_VARIABLE, "1");
+        let player = Player::mock(machine).threads(self.suite.threads).rocm(case.rocm).gpus(gpus);
         case.entry.fault.iter().cloned().fold(player, Player::fault).cancelled_by(&self.cancel)
     }
 
-    pub(super) fn with_tools(&self, case: &Case, gpus: u32) -> Result<Player, SuiteError> {
+    pub(super) fn with_tools(&self, case: &Case, gpus: u32, audit: Audit) -> Result<Player, SuiteError> {
         let mut player = self.without_tools(case, gpus).seed(case.seed).time_limit(self.suite.time_limit);
+        if audit == Audit::On {
+            player = player.env(AUDIT_VARIABLE, "1");
+        }
         if case.delivery != Delivery::of(case.rocm) {
             let packets = if case.delivery == Delivery::Batched { LARGEST_BATCH } else { 1 };
             player = player.fault(Fault::BatchedInterception { packets });

@@ -8,7 +8,7 @@ use super::case::Case;
 use super::check::Finding;
 use super::ground_truth::GroundTruth;
 use super::judge::{FinishedRun, Holdings, LeakSearch, ROUNDS, heap_growth, leak, sudden_leak};
-use super::launcher::{AUDIT_VARIABLE, Launcher};
+use super::launcher::{Audit, Launcher};
 use super::result::CaseResult;
 use super::{SuiteError, output};
 use crate::scenario::Scenario;
@@ -41,10 +41,11 @@ impl ScenarioBaseline {
         &self,
         launcher: &Launcher,
         case: &Case,
+        audit: Audit,
         folder: Option<&Path>,
     ) -> Result<(CaseResult, Report), SuiteError> {
         let scenario = &self.scenario;
-        let player = launcher.with_tools(case, scenario.gpus() as u32)?;
+        let player = launcher.with_tools(case, scenario.gpus() as u32, audit)?;
         let outcome = Launcher::keeping(player, folder, |player| player.play(scenario))?;
         let ground_truth = GroundTruth::of(&outcome)?;
         launcher.require_loading(case, &outcome, &ground_truth.tools)?;
@@ -84,13 +85,13 @@ impl RoundsBaseline {
         folder: Option<&Path>,
     ) -> Result<CaseResult, SuiteError> {
         let few_folder = folder.map(|folder| folder.join("few-rounds"));
-        let (mut first, short) = self.few.judge(launcher, case, few_folder.as_deref())?;
+        let (mut first, short) = self.few.judge(launcher, case, Audit::On, few_folder.as_deref())?;
         let sudden = sudden_leak(ROUNDS[0], &short);
         let Some(before) = first.census.filter(|_| !first.is_stuck() && sudden.is_none()) else {
             first.findings.extend(sudden);
             return Ok(first);
         };
-        let (mut second, long) = self.many.judge(launcher, case, folder)?;
+        let (mut second, long) = self.many.judge(launcher, case, Audit::Off, folder)?;
         // Work that went astray leaves the tools' objects behind too.
         let went_astray = second.findings.iter().any(|finding| finding.check.upsets_work());
         if let Some(after) = second.census.filter(|_| !went_astray) {
@@ -113,7 +114,7 @@ impl RoundsBaseline {
     fn measure(&self, launcher: &Launcher, case: &Case, rounds: u64) -> Result<Option<Holdings>, SuiteError> {
         let scenario = (self.program)(rounds);
         let time_limit = launcher.suite.time_limit.saturating_mul((rounds / ROUNDS[1]) as u32);
-        let player = launcher.with_tools(case, scenario.gpus() as u32)?.env(AUDIT_VARIABLE, "0");
+        let player = launcher.with_tools(case, scenario.gpus() as u32, Audit::Off)?;
         let outcome = player.time_limit(time_limit).play(&scenario)?;
         Ok(GroundTruth::last_census(&outcome)?.and_then(|census| holdings(rounds, census, outcome.report())))
     }

@@ -12,7 +12,7 @@ use hsalab_formats::truth::ToolOutcome;
 use super::case::{Case, listed};
 use super::catalogue::Program;
 use super::ground_truth::LoadedTool;
-use super::launcher::Launcher;
+use super::launcher::{Audit, Launcher};
 use super::result::CaseResult;
 use super::runner::{RoundsBaseline, ScenarioBaseline};
 use super::user_program::ProgramBaseline;
@@ -190,7 +190,7 @@ impl<'a> Session<'a> {
 
     fn judge(&self, case: &Case, folder: Option<&Path>) -> Result<CaseResult, SuiteError> {
         match &*self.baseline(case)? {
-            Baseline::Scenario(scenario) => Ok(scenario.judge(&self.launcher, case, folder)?.0),
+            Baseline::Scenario(scenario) => Ok(scenario.judge(&self.launcher, case, Audit::On, folder)?.0),
             Baseline::Rounds(rounds) => rounds.judge(&self.launcher, case, folder),
             Baseline::Program(program) => program.judge(&self.launcher, case, folder),
         }

@@ -13,7 +13,7 @@ use super::case::Case;
 use super::check::{Check, Finding};
 use super::ground_truth::GroundTruth;
 use super::judge::{self, DISTURBANCES};
-use super::launcher::Launcher;
+use super::launcher::{Audit, Launcher};
 use super::result::CaseResult;
 use super::{SuiteError, output};
 use crate::Outcome;
@@ -80,7 +80,7 @@ impl ProgramBaseline {
         case: &Case,
         folder: Option<&Path>,
     ) -> Result<CaseResult, SuiteError> {
-        let player = launcher.with_tools(case, launcher.suite.gpus)?;
+        let player = launcher.with_tools(case, launcher.suite.gpus, Audit::On)?;
         let outcome = Launcher::keeping(player, folder, |player| player.run(self.words))?;
         let processes = GroundTruth::of_each_process(&outcome)?;
         let findings = self.findings(&outcome, &processes);
