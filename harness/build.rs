@@ -37,10 +37,12 @@ const LIBRARIES: [(&str, &str); 13] = [
 const INTERPRETER: [&str; 3] = ["hsalab-isa", "half", "hsalab-sanitizer"];
 
 /// What no call or dispatch of a program runs through. It is optimised for size, which takes about half as long.
-const COLD: [&str; 7] = [
+/// The model's part in those is generic or `#[inline]`, and so is compiled with the runtime.
+const COLD: [&str; 8] = [
     "cpp_demangle",
     "hsalab-driver",
     "hsalab-mock-config",
+    "hsalab-mock-model",
     "serde_core",
     "serde_json",
     "toml",

@@ -243,6 +243,8 @@ impl Event {
 impl Report {
     /// Reads the driver's output. A last line that was cut short is left out.
     #[doc(hidden)]
+    // Only the harness calls it, and so the embedded library is spared compiling the parser.
+    #[inline]
     pub fn parse(text: &[u8]) -> Result<Self, serde_json::Error> {
         let lines = text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
         Ok(Self { events: lines.map(serde_json::from_slice).collect::<Result<_, _>>()? })

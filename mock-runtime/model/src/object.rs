@@ -6,7 +6,7 @@
 use hsalab_abi::sys::hsa_status_t;
 
 /// A handle and the kind of object that it is taken for. For memory, the handle is the address that agents see.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Object {
     pub kind: ObjectKind,
     pub handle: u64,
@@ -15,7 +15,7 @@ pub struct Object {
 macro_rules! kinds {
     ($($kind:ident $noun:literal $invalid:ident,)*) => {
         /// A type of object.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum ObjectKind {
             $($kind,)*
         }

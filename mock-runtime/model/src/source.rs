@@ -1,9 +1,8 @@
 //! Where in the source an address of a kernel or of the host lies, in words.
 
-use std::collections::BTreeMap;
-
 use hsalab_formats::{Name, demangle};
 use hsalab_source_lines::{Line, Place};
+use rustc_hash::FxHashMap;
 
 use crate::inspector::Inspector;
 use crate::platform::loader::{Loader, readable};
@@ -70,7 +69,7 @@ fn in_function(symbol: &str, offset: u64) -> String {
 
 /// Remembers the host's addresses, since each look-up reads a file.
 #[derive(Default)]
-pub(crate) struct HostSources(BTreeMap<usize, Option<(String, Place)>>);
+pub(crate) struct HostSources(FxHashMap<usize, Option<(String, Place)>>);
 
 impl HostSources {
     /// The first lines of the user's on a stack, or else its first functions.

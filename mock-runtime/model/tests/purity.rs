@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Words that no line of the model's code may have. The lifetime `'static` is another word.
+/// Words that no line of the model's code may have. The lifetime `'static` is another word, and so is `FxHashMap`,
+/// whose order is the same in every run.
 const BANNED: &[&str] = &[
     "unsafe",
     "static",

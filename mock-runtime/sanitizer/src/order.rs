@@ -18,7 +18,7 @@ use crate::work::{Activity, Origin, Work};
 pub type Signal = u32;
 
 /// Names submitted work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WorkKey {
     /// A packet, by its queue and by how many reached that before it.
     #[allow(missing_docs, reason = "the fields are named for what they hold")]

@@ -84,6 +84,13 @@ pub(crate) fn with_scheduler<T>(body: impl FnOnce(&mut Locked) -> T) -> T {
 /// Runs code that takes the scheduler's lock. No signal handler and no cancellation may leave that half changed.
 #[inline]
 pub(crate) fn guarded<T>(body: impl FnOnce() -> T) -> T {
+    let (mut body, mut result) = (Some(body), None);
+    run_guarded(&mut || result = body.take().map(|body| body()));
+    result.expect("the body has run")
+}
+
+#[inline(never)]
+fn run_guarded(body: &mut dyn FnMut()) {
     let _closed = CallingThread::current().gate.close();
     let stop_at_bug = || {
         if std::thread::panicking() {

@@ -1,8 +1,7 @@
 //! The text of a diagnosis, which follows each waiting thread's signal to the work that holds it.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use hsalab_abi::sys::hsa_signal_t;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stuck_work::{Hold, Stuck};
 use super::{BlockedThread, Blocker, Deadlock, NO_HEADLINE};
@@ -69,18 +68,18 @@ impl<M: HostMemory> Deadlock<'_, M> {
 struct Chain<'a, M: HostMemory> {
     deadlock: &'a Deadlock<'a, M>,
     stuck: &'a [Stuck],
-    changers: BTreeMap<SignalId, Vec<usize>>,
-    followers: BTreeSet<usize>,
+    changers: FxHashMap<SignalId, Vec<usize>>,
+    followers: FxHashSet<usize>,
     /// The work that leads to the present point. Meeting any of it again closes a cycle.
     path: Vec<usize>,
-    explained: BTreeSet<usize>,
-    dead_ends: BTreeSet<SignalId>,
+    explained: FxHashSet<usize>,
+    dead_ends: FxHashSet<SignalId>,
     lines: Vec<String>,
 }
 
 impl<'a, M: HostMemory> Chain<'a, M> {
     fn new(deadlock: &'a Deadlock<'a, M>, stuck: &'a [Stuck]) -> Self {
-        let mut changers = BTreeMap::<_, Vec<_>>::new();
+        let mut changers = FxHashMap::<_, Vec<_>>::default();
         for (position, work) in stuck.iter().enumerate() {
             work.changes.iter().for_each(|&signal| changers.entry(signal).or_default().push(position));
         }
@@ -92,7 +91,7 @@ impl<'a, M: HostMemory> Chain<'a, M> {
             }
             _ => false,
         };
-        let followers = BTreeSet::from_iter((0..stuck.len()).filter(|&work| follows(&stuck[work])));
+        let followers = FxHashSet::from_iter((0..stuck.len()).filter(|&work| follows(&stuck[work])));
         for all in changers.values_mut().filter(|all| all.iter().any(is_programs)) {
             all.retain(is_programs);
         }

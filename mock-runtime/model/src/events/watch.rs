@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use hsalab_abi::sys::hsa_signal_condition_t;
+use rustc_hash::FxHashMap;
 
 /// A signal's index. A destroyed signal's is given out again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SignalId(pub u32);
 
 /// Where signals' values are kept. The simulator only reads them.
@@ -121,14 +122,14 @@ pub(super) struct Met<O> {
 pub(super) struct Watches<O> {
     waiting: BTreeMap<WatchId, Watch<O>>,
     /// Oldest watch first. No list is empty.
-    by_signal: BTreeMap<SignalId, Vec<WatchId>>,
+    by_signal: FxHashMap<SignalId, Vec<WatchId>>,
     met: VecDeque<Met<O>>,
     added: u64,
 }
 
 impl<O> Default for Watches<O> {
     fn default() -> Self {
-        Self { waiting: BTreeMap::new(), by_signal: BTreeMap::new(), met: VecDeque::new(), added: 0 }
+        Self { waiting: BTreeMap::new(), by_signal: FxHashMap::default(), met: VecDeque::new(), added: 0 }
     }
 }
 

@@ -1,12 +1,11 @@
 //! The faults `out-of-memory`, `out-of-signals` and `out-of-queues`, and the count of what the application holds.
 
-use std::collections::BTreeMap;
-
 use hsalab_mock_config::Fault;
+use rustc_hash::FxHashMap;
 
 use super::{Faults, Injection};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Resource {
     Memory,
     Signals,
@@ -51,7 +50,7 @@ pub struct Quotas {
     /// It includes what calls in progress have reserved, so that threads cannot pass a limit together.
     held: [u64; 3],
     /// What each of the application's objects takes, by its handle, and once for each time that it was given out.
-    shares: BTreeMap<(Resource, u64), Vec<u64>>,
+    shares: FxHashMap<(Resource, u64), Vec<u64>>,
 }
 
 impl Quotas {

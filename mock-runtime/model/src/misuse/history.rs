@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 
+use rustc_hash::FxHashMap;
+
 use crate::call_site::CallSite;
 use crate::object::{Object, ObjectKind};
 
@@ -26,7 +28,7 @@ pub(super) struct ObjectRecord {
 pub(super) struct History {
     records: BTreeMap<Object, ObjectRecord>,
     /// The last number given out, by kind and by whether a tool got it.
-    numbers: BTreeMap<(ObjectKind, bool), u64>,
+    numbers: FxHashMap<(ObjectKind, bool), u64>,
     /// Oldest first.
     destroyed: VecDeque<Object>,
 }

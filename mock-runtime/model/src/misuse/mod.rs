@@ -7,7 +7,7 @@ mod caller;
 mod history;
 pub(crate) mod in_flight;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -19,6 +19,7 @@ use hsalab_abi::Release;
 use hsalab_formats::truth as record;
 use hsalab_mock_config::settings::KernelCheck;
 use hsalab_mock_config::{Config, Machine, Misuse, Response};
+use rustc_hash::FxHashMap;
 
 use crate::call_site::CallSite;
 use crate::inspector::{Announcement, Inspector};
@@ -59,7 +60,7 @@ pub struct Reports {
     /// It is there only for the sanitizer, as are the rest.
     pub(crate) inspector: Option<Arc<dyn Inspector>>,
     /// The calls that made each live piece of memory. No other lock is taken while this one is held.
-    stacks: Mutex<BTreeMap<Object, Vec<usize>>>,
+    stacks: Mutex<FxHashMap<Object, Vec<usize>>>,
     suppressed: AtomicU64,
     has_failed: AtomicBool,
 }
@@ -148,7 +149,7 @@ impl Reports {
         self.has_failed.load(Ordering::Relaxed)
     }
 
-    fn stacks(&self) -> MutexGuard<'_, BTreeMap<Object, Vec<usize>>> {
+    fn stacks(&self) -> MutexGuard<'_, FxHashMap<Object, Vec<usize>>> {
         self.stacks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

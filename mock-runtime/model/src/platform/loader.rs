@@ -10,6 +10,7 @@ use hsalab_abi::sys::{
 };
 use hsalab_formats::{Name, demangle, shorten};
 use hsalab_isa::{CodeObject, DataSymbol, SymbolKind, Variable};
+use rustc_hash::FxHashMap;
 
 use self::deserialized::Deserialized;
 pub use self::deserialized::Outline;
@@ -107,7 +108,7 @@ impl From<hsa_status_t> for LoadError {
 pub struct Loader {
     pub readers: Registry<Arc<Source>>,
     /// What the deprecated `hsa_code_object_deserialize` made, by the address of its bytes.
-    deserialized: BTreeMap<u64, Deserialized>,
+    deserialized: FxHashMap<u64, Deserialized>,
     pub code_symbols: Registry<DataSymbol>,
     pub executables: Registry<Executable>,
     pub loaded: Registry<LoadedCode>,
@@ -122,7 +123,7 @@ impl Default for Loader {
     fn default() -> Self {
         Self {
             readers: Registry::new(ObjectKind::Reader),
-            deserialized: BTreeMap::new(),
+            deserialized: FxHashMap::default(),
             code_symbols: Registry::new(ObjectKind::CodeSymbol),
             executables: Registry::new(ObjectKind::Executable),
             loaded: Registry::new(ObjectKind::LoadedCode),

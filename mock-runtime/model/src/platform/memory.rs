@@ -8,6 +8,7 @@ use hsalab_abi::sys::{
     hsa_access_permission_t as Permission, hsa_agent_t, hsa_amd_deallocation_callback_t, hsa_status_t,
 };
 use hsalab_isa::Scramble;
+use rustc_hash::FxHashMap;
 
 use super::GRANULE;
 use super::reservations::Reservations;
@@ -183,7 +184,7 @@ pub struct Memory {
     blocks: BTreeMap<usize, Block>,
     /// The host and agent address of each locked block. Host ranges may overlap.
     locks: BTreeSet<(usize, usize)>,
-    used: BTreeMap<Budget, usize>,
+    used: FxHashMap<Budget, usize>,
     /// Freed code whose addresses are to be used again.
     kept_for_code: Vec<Block>,
     /// The last answer of [`object_at`](Self::object_at) and where its block ends, until a block is removed.

@@ -14,11 +14,10 @@ pub mod topology;
 pub mod virtual_memory;
 mod visibility;
 
-use std::collections::BTreeMap;
-
 use hsalab_abi::Release;
 use hsalab_abi::sys::{hsa_agent_t, hsa_amd_coherency_type_t};
 use hsalab_mock_config::Machine;
+use rustc_hash::FxHashMap;
 
 use self::loader::Loader;
 use self::memory::{Block, Memory};
@@ -42,7 +41,7 @@ pub struct Platform {
     memory_handles: MemoryHandles,
     pub loader: Loader,
     /// The coherency types that the program has set. They change nothing, as on every recent GPU.
-    pub coherency: BTreeMap<hsa_agent_t, hsa_amd_coherency_type_t>,
+    pub coherency: FxHashMap<hsa_agent_t, hsa_amd_coherency_type_t>,
 }
 
 impl Platform {
@@ -53,7 +52,7 @@ impl Platform {
             memory: Memory::new(space),
             memory_handles: MemoryHandles::default(),
             loader: Loader::default(),
-            coherency: BTreeMap::new(),
+            coherency: FxHashMap::default(),
         }
     }
 

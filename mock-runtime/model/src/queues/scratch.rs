@@ -1,9 +1,8 @@
 //! When ROCr would give a queue scratch memory and take it back. Only the sizes are kept, for tools.
 
-use std::collections::BTreeMap;
-
 use hsalab_abi::Release;
 use hsalab_abi::sys::hsa_kernel_dispatch_packet_t;
+use rustc_hash::FxHashMap;
 
 use crate::platform::Agent;
 use crate::platform::loader::Loader;
@@ -129,12 +128,12 @@ impl Demand {
 pub(crate) struct ScratchLimits {
     release: Release,
     /// Those that the program has set, by node.
-    set: BTreeMap<u32, u64>,
+    set: FxHashMap<u32, u64>,
 }
 
 impl ScratchLimits {
     pub(crate) fn new(release: Release) -> Self {
-        Self { release, set: BTreeMap::new() }
+        Self { release, set: FxHashMap::default() }
     }
 
     /// The number of dies of a GPU whose firmware lets scratch be taken from a running queue.

@@ -1,9 +1,10 @@
 //! The live queues, by id and by handle.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use hsalab_abi::sys::{hsa_queue_feature_t, hsa_queue_t, hsa_signal_t};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::device_ring::DeviceRing;
 use super::originals::Originals;
@@ -23,11 +24,11 @@ pub struct Queues<M: QueueMemory> {
     pub(crate) memory: M,
     pub(crate) on_gpus: IdMap<Queue<M::Ring>>,
     /// Soft queues are only memory: the program is their packet processor.
-    soft: BTreeMap<u64, M::Ring>,
+    soft: FxHashMap<u64, M::Ring>,
     /// How many queues the application has used.
     pub(crate) used: u64,
     /// The nodes on which ROCr would by now have a queue of its own.
-    nodes_with_own_queue: BTreeSet<u32>,
+    nodes_with_own_queue: FxHashSet<u32>,
 }
 
 impl<M: QueueMemory> Queues<M> {

@@ -19,6 +19,7 @@ use hsalab_sanitizer::{
 };
 use memory::{Inspected, watchable};
 use message::Wording;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub use stream_marks::StreamEvent;
 
 use crate::call_site::CallSite;
@@ -42,15 +43,15 @@ pub struct Sanitizing {
     inspector: Arc<dyn Inspector>,
     watches_host: bool,
     /// The kernels that have begun.
-    runs: BTreeMap<WorkKey, KernelRun>,
+    runs: FxHashMap<WorkKey, KernelRun>,
     /// What the next dispatch of each thread stands for. With no activity, it only carries an order.
-    marks: BTreeMap<ThreadId, Option<Activity>>,
+    marks: FxHashMap<ThreadId, Option<Activity>>,
     /// For each thread that acts for a stream, the signals that it has read meanwhile.
-    read_for_stream: BTreeMap<ThreadId, Vec<SignalId>>,
+    read_for_stream: FxHashMap<ThreadId, Vec<SignalId>>,
     /// The threads that are launching a graph with no function of the host's in it.
-    launching_graphs: BTreeSet<ThreadId>,
+    launching_graphs: FxHashSet<ThreadId>,
     /// The signals whose handlers such threads have asked for.
-    bookkeeping: BTreeSet<SignalId>,
+    bookkeeping: FxHashSet<SignalId>,
     /// The memory that pools have handed out, by its start: its end, and the calls that took it.
     pooled: BTreeMap<u64, (u64, Vec<usize>)>,
     sources: HostSources,
@@ -68,11 +69,11 @@ impl Sanitizing {
             process: process.clone(),
             inspector,
             watches_host: checks.contains(Misuse::HostRace),
-            runs: BTreeMap::new(),
-            marks: BTreeMap::new(),
-            read_for_stream: BTreeMap::new(),
-            launching_graphs: BTreeSet::new(),
-            bookkeeping: BTreeSet::new(),
+            runs: FxHashMap::default(),
+            marks: FxHashMap::default(),
+            read_for_stream: FxHashMap::default(),
+            launching_graphs: FxHashSet::default(),
+            bookkeeping: FxHashSet::default(),
             pooled: BTreeMap::new(),
             sources: HostSources::default(),
             reported: BTreeSet::new(),

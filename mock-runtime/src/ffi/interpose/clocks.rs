@@ -25,9 +25,15 @@ fn read(clock: c_int) -> Option<Duration> {
         host_clocks::add(READING_TIME);
     }
     if let excess @ 1.. = thread.note_reading().saturating_sub(free) {
-        steps::with_scheduler(|scheduler| scheduler.pass_time_for_reader(excess));
+        pass_time(excess);
     }
     host_clocks::read(clock)
+}
+
+/// Were this inlined, the exporting crate would compile the whole scheduler again.
+#[inline(never)]
+fn pass_time(excess_readings: u64) {
+    steps::with_scheduler(|scheduler| scheduler.pass_time_for_reader(excess_readings));
 }
 
 #[inline]
