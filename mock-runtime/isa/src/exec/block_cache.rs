@@ -7,10 +7,11 @@ use super::fault::Cause;
 use super::lower::lower;
 use super::memory::GlobalMemory;
 use super::mode::Mode;
-use super::native::{Entry, Translations};
+use super::native::{Entry, Source, Translations};
 use super::simd::Simd;
 use super::step::Step;
 use super::step_list::{Options, StepList};
+use super::wave::Wave;
 use crate::decode::{Instruction, InstructionSet, Lds, Operation, ScalarMemory, Transfer};
 
 /// The most instructions that run between two checks of the limits.
@@ -51,6 +52,8 @@ pub(super) struct Block {
     pub(super) translation: Option<Entry>,
     /// If it is still to be translated, how often it runs before that.
     countdown: Option<u32>,
+    /// Until then, the words that its steps were made from. Those in memory may have changed.
+    words: Vec<u32>,
 }
 
 impl BlockCache {
@@ -67,20 +70,23 @@ impl BlockCache {
         }
     }
 
+    /// The block that a wavefront runs next.
     #[inline(always)]
-    pub(super) fn block(
-        &mut self,
-        address: u64,
-        mode: Mode,
-        global: &mut GlobalMemory<'_>,
-    ) -> Result<&Block, Box<Cause>> {
-        let (start, shortcut) =
-            ((address, Mode(mode.0 & Mode::AFFECTS_STEPS)), (address / 4) as usize % SHORTCUTS);
+    pub(super) fn block(&mut self, wave: &Wave, global: &mut GlobalMemory<'_>) -> Result<&Block, Box<Cause>> {
+        let (start, shortcut) = key(wave.pc, wave.mode);
         let index = self.shortcuts[shortcut] as usize;
         if self.blocks.get(index).is_some_and(|block| block.start == start && block.countdown.is_none()) {
             return Ok(&self.blocks[index]);
         }
-        self.look_up(start, shortcut, global)
+        self.look_up(start, shortcut, wave, global)
+    }
+
+    /// The code of a block that other code may jump to, if it is found at once.
+    #[inline(always)]
+    pub(super) fn linked(&self, address: u64, mode: Mode) -> Option<Entry> {
+        let (start, shortcut) = key(address, mode);
+        let block = self.blocks.get(self.shortcuts[shortcut] as usize)?;
+        block.translation.filter(|_| block.start == start && !block.is_ordered)
     }
 
     #[cold]
@@ -89,6 +95,7 @@ impl BlockCache {
         &mut self,
         start: (u64, Mode),
         shortcut: usize,
+        wave: &Wave,
         global: &mut GlobalMemory<'_>,
     ) -> Result<&Block, Box<Cause>> {
         let mut index = self.shortcuts[shortcut];
@@ -104,7 +111,7 @@ impl BlockCache {
             self.shortcuts[shortcut] = index;
         }
         match &mut self.blocks[index as usize].countdown {
-            Some(0) => self.translate(index as usize, global),
+            Some(0) => self.translate(index as usize, wave),
             Some(runs) => *runs -= 1,
             None => {}
         }
@@ -120,8 +127,9 @@ impl BlockCache {
     fn build(&self, start: (u64, Mode), global: &mut GlobalMemory<'_>) -> Result<Block, Cause> {
         let (options, mut is_ordered) = (self.options(start.1), false);
         let (mut pc, mut steps, mut instructions, mut exit) = (start.0, Vec::new(), 0, None);
+        let mut words = Vec::new();
         while instructions < LONGEST_BLOCK && exit.is_none() {
-            let instruction = match fetch(pc, options.set, global) {
+            let instruction = match fetch(pc, options.set, global, &mut words) {
                 Ok(instruction) => instruction,
                 Err(cause) if instructions == 0 => return Err(cause),
                 Err(_) => break,
@@ -135,29 +143,48 @@ impl BlockCache {
             exit.unwrap_or(Exit::Continue),
             self.translations.as_ref().map(|_| self.settings.translate_after),
         );
-        Ok(Block { start, end: pc, instructions, steps, exit, is_ordered, translation: None, countdown })
+        let words = if countdown.is_some() { words } else { Vec::new() };
+        Ok(Block {
+            start,
+            end: pc,
+            instructions,
+            steps,
+            exit,
+            is_ordered,
+            translation: None,
+            countdown,
+            words,
+        })
     }
 
     /// An ordered block is not linked. So a workgroup can be held before it, and the clock has counted all before it.
     #[inline(never)]
-    fn translate(&mut self, index: usize, global: &mut GlobalMemory<'_>) {
+    fn translate(&mut self, index: usize, wave: &Wave) {
         let options = self.options(self.blocks[index].start.1);
         let block = &mut self.blocks[index];
         block.countdown = None;
+        let words = std::mem::take(&mut block.words);
         let Some(translations) = self.translations.as_mut().filter(|it| !it.is_full()) else { return };
-        let (mut pc, mut instructions) = (block.start.0, Vec::new());
-        while pc < block.end {
-            let Ok(instruction) = fetch(pc, options.set, global) else { return };
-            pc += u64::from(instruction.size);
+        let (mut left, mut instructions) = (&words[..], Vec::new());
+        while !left.is_empty() {
+            let Ok(instruction) = Instruction::decode(left, options.set) else { return };
+            left = &left[instruction.size as usize / 4..];
             instructions.push(instruction);
         }
-        block.translation =
-            translations.add(block.start.0, &instructions, &block.steps, options, !block.is_ordered);
+        let (start, is_linked) = (block.start.0, !block.is_ordered);
+        let source = Source { start, instructions: &instructions, steps: &block.steps, wave, is_linked };
+        block.translation = translations.add(&source, options);
         if block.translation.is_none() {
             self.blocks.iter_mut().for_each(|block| block.translation = None);
             self.translations = None;
         }
     }
+}
+
+/// The start of the block for an address and a mode, and the place of its shortcut.
+#[inline(always)]
+fn key(address: u64, mode: Mode) -> ((u64, Mode), usize) {
+    ((address, Mode(mode.0 & Mode::AFFECTS_STEPS)), (address / 4) as usize % SHORTCUTS)
 }
 
 /// Whether it is one of the ways in which workgroups communicate, or reads a clock.
@@ -175,8 +202,14 @@ fn depends_on_order(instruction: &Instruction) -> bool {
     }
 }
 
+/// Decodes the instruction at `pc`, and adds its words to `code`.
 #[inline(never)]
-fn fetch(pc: u64, set: InstructionSet, global: &mut GlobalMemory<'_>) -> Result<Instruction, Cause> {
+fn fetch(
+    pc: u64,
+    set: InstructionSet,
+    global: &mut GlobalMemory<'_>,
+    code: &mut Vec<u32>,
+) -> Result<Instruction, Cause> {
     let mut words = [0; Instruction::MAX_WORDS];
     // The code may end sooner than the longest instruction would.
     let (mut length, mut end) = (words.len(), Ok(()));
@@ -192,5 +225,6 @@ fn fetch(pc: u64, set: InstructionSet, global: &mut GlobalMemory<'_>) -> Result<
     if instruction.size as usize > 4 * length {
         end?;
     }
+    code.extend_from_slice(&words[..instruction.size as usize / 4]);
     Ok(instruction)
 }

@@ -170,7 +170,8 @@ impl Dispatch {
                         }
                     }
                 }
-                executed += self.run_workgroup(SLICE - executed, code, global, observer, spares)?;
+                executed +=
+                    self.run_workgroup(SLICE - executed, crew.is_some(), code, global, observer, spares)?;
             }
             Ok(Progress::Busy)
         });
@@ -236,27 +237,45 @@ impl Dispatch {
     }
 
     /// Runs the workgroup whose turn it is, for about `budget` instructions at most. Returns how many instructions that took.
+    ///
+    /// If it is the only one and ends, the next take its place meanwhile, unless they might run ahead.
     fn run_workgroup<'a>(
         &mut self,
         budget: u64,
+        has_threads: bool,
         code: &mut BlockCache,
         global: &mut GlobalMemory<'a>,
         observer: &mut (dyn Observer + 'a),
         spares: &mut Spares,
     ) -> Result<u64, Box<Fault>> {
-        let Self { setup, state, resident, round, .. } = self;
+        let Self { setup, state, resident, resident_waves, round, upcoming, .. } = self;
+        let is_alone = resident.len() == 1 && !has_threads;
         let workgroup = &mut resident[round.position];
-        let (before, turn) = (workgroup.executed, if round.position == 0 { LONG_TURN } else { SHORT_TURN });
+        let turn = if round.position == 0 { LONG_TURN } else { SHORT_TURN };
         let resources = &mut Resources { setup, code, global, observer, state, is_ahead: false };
-        let (progress, was_busy) = workgroup.run_waves(budget.min(turn - round.used), resources)?;
-        let executed = workgroup.executed - before;
-        round.used += executed;
+        let mut executed = 0;
+        let progress = loop {
+            let before = workgroup.executed;
+            let (progress, was_busy) =
+                workgroup.run_waves((budget - executed).min(turn - round.used), resources)?;
+            executed += workgroup.executed - before;
+            round.used += workgroup.executed - before;
+            round.progress = round.progress.or(if was_busy { Progress::Busy } else { progress });
+            match upcoming.front_mut() {
+                Some(Upcoming::Unstarted(stretch))
+                    if is_alone && progress == Progress::Done && executed < budget && stretch.len() > 1 =>
+                {
+                    workgroup.become_first(stretch, setup);
+                    (*resident_waves, round.used) = (workgroup.waves(), 0);
+                }
+                _ => break progress,
+            }
+        };
         self.pace.pause = self.pace.pause.saturating_sub(executed);
-        round.progress = round.progress.or(if was_busy { Progress::Busy } else { progress });
         match progress {
             Progress::Busy if round.used < turn => return Ok(executed),
             Progress::Done => {
-                self.resident_waves -= workgroup.waves();
+                *resident_waves -= workgroup.waves();
                 resident.remove(round.position).into_iter().for_each(|workgroup| spares.push(workgroup));
             }
             _ => round.position += 1,

@@ -1,13 +1,14 @@
 //! What a dispatch is given, and the registers with which its wavefronts start.
 
 use super::access::Access;
-use super::compute_units::ComputeUnits;
+use super::compute_units::{ComputeUnits, Place};
 use super::fault::Cause;
 use super::memory::{GlobalMemory, RegionHint, SCRATCH_BUFFER};
 use super::mode::Mode;
 use super::overrun::Overrun;
 use super::registers::{Aligned, Register};
 use super::scramble::Scramble;
+use super::simd::Simd;
 use super::wave::{Scalars, Wave};
 use crate::decode::Sgpr;
 use crate::descriptor::{KernelDescriptor, Preset};
@@ -67,13 +68,14 @@ pub(super) struct WaveSetup {
     pub(super) lds_size: usize,
     scratch_size: usize,
     entry: u64,
-    /// The scalar registers, but for those that tell workgroups and wavefronts apart.
-    scalars: Scalars,
+    /// The scalar registers, but for those that tell workgroups and wavefronts apart. All lanes are active.
+    scalars: Aligned<Scalars>,
     /// The register that takes the workgroup's id in each dimension.
     id_registers: [Option<Sgpr>; 3],
     info_register: Option<Sgpr>,
     /// The packed work-item ids of each wavefront in a workgroup of full size.
     work_item_ids: Vec<Aligned<Lanes>>,
+    simd: Simd,
 }
 
 impl WaveSetup {
@@ -114,6 +116,7 @@ impl WaveSetup {
         for (register, value) in scalars.as_chunks_mut().0.iter_mut().zip(&user_registers) {
             *register = value.to_le_bytes();
         }
+        scalars[4 * usize::from(Sgpr::EXEC.number())..].copy_from_slice(&ALL_LANES.to_le_bytes());
         // After these may come the offset of the wavefront's scratch memory. Each has its own, so that stays 0.
         let mut free = user_registers.len() as u32..;
         let mut next_if = |is_wanted: bool| is_wanted.then(|| free.next()).flatten().map(Sgpr::new);
@@ -129,10 +132,11 @@ impl WaveSetup {
             lds_size,
             scratch_size,
             entry,
-            scalars,
+            scalars: Aligned(scalars),
             id_registers,
             info_register,
             work_item_ids,
+            simd: Simd::default(),
         })
     }
 
@@ -144,26 +148,46 @@ impl WaveSetup {
         }))
     }
 
-    /// Sets up the wavefront with this index in a workgroup of this shape.
+    /// Sets up the wavefronts of a workgroup of this shape.
     #[inline(always)]
-    pub(super) fn prepare(&self, wave: &mut Wave, workgroup: [u32; 3], shape: Shape, index: usize) {
-        wave.restart(self.entry, Mode(self.descriptor.mode()), &self.scalars);
-        wave.index = index as u32;
-        if wave.scratch.len() != self.scratch_size * LANES {
+    pub(super) fn prepare(&self, waves: &mut [Wave], workgroup: &[u32; 3], place: Place, shape: Shape) {
+        // Most of this is copying. A wide load of what narrower stores have written would also wait for them to finish.
+        self.simd.run_widely(
+            #[inline(always)]
+            || {
+                for (index, (wave, ids)) in (0..).zip(waves.iter_mut().zip(&self.work_item_ids)) {
+                    wave.restart(self.entry, Mode(self.descriptor.mode()), &self.scalars.0);
+                    (wave.index, wave.place) = (index, place);
+                    wave.vector_mut(Register::V0).copy_from_slice(&ids.0);
+                    for axis in 0..3 {
+                        if let Some(register) = self.id_registers[axis] {
+                            wave.set_scalar(register, workgroup[axis]);
+                        }
+                    }
+                }
+            },
+        );
+        let is_usual = shape.0 == self.launch.workgroup.map(u32::from)
+            && shape.work_items().is_multiple_of(LANES)
+            && self.info_register.is_none()
+            && waves.iter().all(|wave| wave.scratch.len() == self.scratch_size * LANES);
+        if !is_usual {
+            self.finish_unusual(waves, shape);
+        }
+    }
+
+    #[inline(never)]
+    fn finish_unusual(&self, waves: &mut [Wave], shape: Shape) {
+        for (index, wave) in waves.iter_mut().enumerate() {
             wave.scratch.resize(self.scratch_size * LANES, 0);
-        }
-        for (register, id) in self.id_registers.iter().zip(workgroup) {
-            register.iter().for_each(|&register| wave.set_scalar(register, id));
-        }
-        if let Some(register) = self.info_register {
-            wave.set_scalar(register, u32::from(index == 0) << 31 | shape.waves() as u32);
-        }
-        let lanes = (shape.work_items() - index * LANES).min(LANES);
-        wave.set_lane_mask(Sgpr::EXEC, ALL_LANES >> (LANES - lanes));
-        if shape.0 == self.launch.workgroup.map(u32::from) {
-            *wave.vector_mut(Register::V0) = self.work_item_ids[index].0;
-        } else {
-            *wave.vector_mut(Register::V0) = shape.packed_ids(index, &self.descriptor);
+            if let Some(register) = self.info_register {
+                wave.set_scalar(register, u32::from(index == 0) << 31 | shape.waves() as u32);
+            }
+            let lanes = (shape.work_items() - index * LANES).min(LANES);
+            wave.set_lane_mask(Sgpr::EXEC, ALL_LANES >> (LANES - lanes));
+            if shape.0 != self.launch.workgroup.map(u32::from) {
+                *wave.vector_mut(Register::V0) = shape.packed_ids(index, &self.descriptor);
+            }
         }
     }
 }
@@ -202,6 +226,7 @@ impl Shape {
     }
 
     /// What `v0` starts with in the wavefront with this index.
+    #[inline(never)]
     fn packed_ids(self, index: usize, descriptor: &KernelDescriptor) -> Lanes {
         let wanted = (1_u64 << (10 * descriptor.work_item_dimensions())) - 1;
         let mut id = self.work_item(index * LANES);

@@ -93,6 +93,9 @@ impl Default for VectorFile {
 }
 
 impl VectorFile {
+    /// Where it keeps the address of its first register.
+    pub(crate) const OFFSET_OF_FIRST: usize = std::mem::offset_of!(Self, first);
+
     #[inline(always)]
     pub(crate) fn as_mut_ptr(&mut self) -> *mut Lanes {
         self.first.as_ptr()

@@ -49,6 +49,7 @@ pub(crate) enum Flow {
 
 /// What a wavefront has done to memory that others can see, which tells waiting from working.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(4))]
 pub(crate) struct Activity {
     pub(crate) has_written: bool,
     /// Atomic operations and uncached loads since it last changed anything.
@@ -73,6 +74,12 @@ pub(crate) struct Wave {
     pub(crate) clock_readings: ClockReadings,
     /// The round of the grid's barrier that it has joined.
     pub(crate) grid_round: Option<u64>,
+    /// It can run once its workgroup's barrier has opened this often.
+    pub(super) resumes_at_barrier: u64,
+    /// Its [`fingerprint`](Self::fingerprint) when it last gave way to wait.
+    pub(super) last_fingerprint: Option<u64>,
+    /// While translated code passes the turn round, this address stands for `pc` between the wavefront's turns.
+    pub(crate) link: usize,
     /// Each lane's scratch memory, one after another.
     pub(crate) scratch: Vec<u8>,
     pub(crate) vectors: VectorFile,
@@ -94,6 +101,9 @@ impl Default for Wave {
             activity,
             clock_readings,
             grid_round,
+            resumes_at_barrier: 0,
+            last_fingerprint: None,
+            link: 0,
             scratch,
             vectors,
             scalars,
@@ -113,6 +123,12 @@ impl Wave {
         (self.pc, self.mode) = (pc, mode);
         self.scalars.0[..scalars.len()].copy_from_slice(scalars);
         (self.scc, self.clock_readings, self.grid_round) = Default::default();
+        (self.resumes_at_barrier, self.last_fingerprint) = (0, None);
+    }
+
+    #[inline(always)]
+    pub(crate) fn start_turn(&mut self) {
+        (self.flow, self.activity) = (Flow::Next, Activity::default());
     }
 
     #[inline(always)]

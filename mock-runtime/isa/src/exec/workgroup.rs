@@ -1,7 +1,6 @@
 //! A workgroup: wavefronts that share LDS and meet at barriers.
 
 use super::block_cache::BlockCache;
-use super::compute_units::Place;
 use super::context::{Context, DispatchState};
 use super::fault::{Cause, Fault};
 use super::grid::Stretch;
@@ -11,7 +10,7 @@ use super::mode::Mode;
 use super::native::{Entry, Frame};
 use super::observer::{Observer, WaveId};
 use super::progress::Progress;
-use super::wave::{Activity, Flow, QUANTUM, Wave};
+use super::wave::{Flow, QUANTUM, Wave};
 
 /// Workgroups that have ended, whose memory serves later ones.
 pub(super) type Spares = Vec<Box<Workgroup>>;
@@ -21,7 +20,7 @@ pub(super) struct Workgroup {
     id: [u32; 3],
     lds: Vec<u8>,
     /// Its wavefronts, then any left over from a larger workgroup that used this value before.
-    slots: Vec<WaveSlot>,
+    slots: Vec<Wave>,
     waves: usize,
     /// How many of them have not ended.
     unfinished: usize,
@@ -29,6 +28,8 @@ pub(super) struct Workgroup {
     barriers: u64,
     /// How many instructions it has run.
     pub(super) executed: u64,
+    /// Whether nothing of it has run.
+    is_new: bool,
     /// Where its round stands, if it was held in the middle of one.
     held: Option<Round>,
 }
@@ -45,15 +46,6 @@ struct Round {
 
 impl Round {
     const NEW: Self = Self { position: 0, count: 0, progress: Progress::Stuck, is_any_ready: false };
-}
-
-#[derive(Default)]
-struct WaveSlot {
-    wave: Wave,
-    /// It can run once the barrier has opened this often.
-    resumes_at_barrier: u64,
-    /// A hash of its registers when it last gave way to wait.
-    fingerprint: Option<u64>,
 }
 
 /// What a workgroup needs in order to run.
@@ -75,36 +67,43 @@ impl Workgroup {
         stretch: &mut Stretch,
         setup: &WaveSetup,
     ) -> Box<Self> {
-        let (mut workgroup, (id, place)) =
-            (spare.unwrap_or_default(), stretch.first(setup).unwrap_or_default());
-        stretch.drop_first(setup);
-        workgroup.restart(id, place, setup);
+        let mut workgroup = spare.unwrap_or_default();
+        workgroup.become_first(stretch, setup);
         workgroup
     }
 
-    fn restart(&mut self, id: [u32; 3], place: Place, setup: &WaveSetup) {
+    /// As [`start_first`](Self::start_first), in the place of this one.
+    #[inline(never)]
+    pub(super) fn become_first(&mut self, stretch: &mut Stretch, setup: &WaveSetup) {
+        let (id, place) = stretch.first(setup).unwrap_or_default();
+        stretch.drop_first(setup);
         let shape = setup.shape(id);
         (self.id, self.waves, self.unfinished) = (id, shape.waves(), shape.waves());
-        (self.barriers, self.executed) = (0, 0);
-        if self.slots.len() < self.waves {
-            self.slots.resize_with(self.waves, WaveSlot::default);
+        (self.barriers, self.executed, self.is_new) = (0, 0, true);
+        if self.slots.len() < self.waves || self.lds.len() != setup.lds_size {
+            self.make_room(setup);
         }
-        for (index, slot) in self.slots[..self.waves].iter_mut().enumerate() {
-            setup.prepare(&mut slot.wave, id, shape, index);
-            slot.wave.place = place;
-            (slot.resumes_at_barrier, slot.fingerprint) = (0, None);
+        setup.prepare(&mut self.slots[..self.waves], &self.id, place, shape);
+        if !self.lds.is_empty() {
+            self.lds.fill(0);
         }
-        self.lds.clear();
-        self.lds.resize(setup.lds_size, 0);
         if let Some(scramble) = setup.launch.scramble {
             scramble.shuffle(id, &mut self.slots[..self.waves]);
             scramble.fill(id, &mut self.lds);
         }
     }
 
+    #[cold]
+    fn make_room(&mut self, setup: &WaveSetup) {
+        while self.slots.len() < self.waves {
+            self.slots.push(Wave::default());
+        }
+        self.lds.resize(setup.lds_size, 0);
+    }
+
     /// Gives up its scratch memory, which can be far larger than the rest.
     pub(super) fn free_scratch(&mut self) {
-        self.slots.iter_mut().for_each(|slot| slot.wave.scratch = Vec::new());
+        self.slots.iter_mut().for_each(|wave| wave.scratch = Vec::new());
     }
 
     pub(super) fn waves(&self) -> usize {
@@ -121,7 +120,7 @@ impl Workgroup {
         budget: u64,
         resources: &mut Resources<'_, '_>,
     ) -> Result<(Progress, bool), Box<Fault>> {
-        let Self { id, lds, slots, waves, unfinished, barriers, executed, held } = self;
+        let Self { id, lds, slots, waves, unfinished, barriers, executed, is_new, held } = self;
         let Resources { setup, is_ahead, .. } = *resources;
         let mut context = Context {
             global: resources.global,
@@ -135,26 +134,46 @@ impl Workgroup {
             (resources.code.settings.is_observed, *executed + budget, false);
         let mut runner =
             Runner { code: resources.code, frame: Frame::new(&mut context), is_ahead, latest: None };
-        let mut round = held.take().unwrap_or(Round::NEW);
+        let (waves, mut round) = (&mut slots[..*waves], Round::NEW);
+        if let Some(unfinished) = *held {
+            (round, *held) = (unfinished, None);
+        }
         loop {
-            while let Some(slot) = slots[..*waves].get_mut(round.position) {
-                if slot.resumes_at_barrier <= *barriers {
+            let is_new = std::mem::take(is_new);
+            if (round.position, round.count) == (0, 0)
+                && let Some(entry) = runner.code.linked(waves[0].pc, waves[0].mode)
+                && (is_new || stand_together(waves, *barriers))
+            {
+                let most = enough.min(setup.launch.instruction_limit.saturating_add(1));
+                let turns = entry.run_turns(waves, &mut runner.frame, most.saturating_sub(*executed))?;
+                runner.frame.context.dispatch.clock.count(turns.executed + turns.count);
+                (*barriers, *executed) = (*barriers + turns.rounds, *executed + turns.executed);
+                was_busy |= turns.rounds > 0;
+                if turns.have_all_ended {
+                    (*executed, *unfinished) = (*executed + turns.count, 0);
+                    return Ok((Progress::Done, was_busy));
+                }
+                (round.position, round.count) = (turns.position, turns.count);
+                for wave in &mut waves[..turns.position] {
+                    round.progress = end_turn(wave, *barriers, setup);
+                    *unfinished -= usize::from(wave.flow == Flow::End);
+                }
+            }
+            while let Some(wave) = waves.get_mut(round.position) {
+                if wave.resumes_at_barrier <= *barriers {
                     if is_observed {
-                        runner
-                            .frame
-                            .context
-                            .observer
-                            .turn(WaveId { workgroup: *id, index: slot.wave.index }, *barriers);
+                        let id = WaveId { workgroup: *id, index: wave.index };
+                        runner.frame.context.observer.turn(id, *barriers);
                     }
-                    if !runner.run(&mut slot.wave, &mut round.count)? {
+                    if !runner.run(wave, &mut round.count)? {
                         *held = Some(round);
                         return Ok((Progress::Waiting, was_busy));
                     }
-                    let progress = slot.end_turn(*barriers, setup);
-                    *unfinished -= usize::from(slot.wave.flow == Flow::End);
+                    let progress = end_turn(wave, *barriers, setup);
+                    *unfinished -= usize::from(wave.flow == Flow::End);
                     // Waiting for someone else does not count toward the limit.
                     *executed += if progress == Progress::Stuck { 0 } else { round.count };
-                    round.is_any_ready |= slot.resumes_at_barrier <= *barriers;
+                    round.is_any_ready |= wave.resumes_at_barrier <= *barriers;
                     (round.progress, round.count) = (round.progress.or(progress), 0);
                 }
                 round.position += 1;
@@ -178,27 +197,34 @@ impl Workgroup {
     }
 }
 
-impl WaveSlot {
-    /// Notes how a turn has ended, and tells whether the wavefront worked or waited in it.
-    #[inline(always)]
-    fn end_turn(&mut self, barriers: u64, setup: &WaveSetup) -> Progress {
-        match self.wave.flow {
-            Flow::Barrier => self.resumes_at_barrier = barriers + 1,
-            Flow::End => self.resumes_at_barrier = u64::MAX,
-            Flow::Sleep if self.wave.clock_readings.is_waiting => return Progress::Waiting,
-            Flow::Sleep if !self.wave.activity.has_written => return self.wait(setup),
-            Flow::Next | Flow::Sleep => {}
-        }
-        self.fingerprint = None;
-        Progress::Busy
-    }
+/// Whether all wavefronts are at one place and can run, and none is waiting for a value. They start so.
+#[inline(always)]
+fn stand_together(waves: &[Wave], barriers: u64) -> bool {
+    waves.iter().all(|wave| {
+        (wave.pc, wave.mode, wave.last_fingerprint) == (waves[0].pc, waves[0].mode, None)
+            && wave.resumes_at_barrier <= barriers
+    })
+}
 
-    /// Tells whether a waiting wavefront has changed since it last gave way.
-    #[cold]
-    fn wait(&mut self, setup: &WaveSetup) -> Progress {
-        let now = Some(self.wave.fingerprint(&setup.descriptor));
-        if std::mem::replace(&mut self.fingerprint, now) == now { Progress::Stuck } else { Progress::Waiting }
+/// Notes how a turn has ended, and tells whether the wavefront worked or waited in it.
+#[inline(always)]
+fn end_turn(wave: &mut Wave, barriers: u64, setup: &WaveSetup) -> Progress {
+    match wave.flow {
+        Flow::Barrier => wave.resumes_at_barrier = barriers + 1,
+        Flow::End => wave.resumes_at_barrier = u64::MAX,
+        Flow::Sleep if wave.clock_readings.is_waiting => return Progress::Waiting,
+        Flow::Sleep if !wave.activity.has_written => return wait(wave, setup),
+        Flow::Next | Flow::Sleep => {}
     }
+    wave.last_fingerprint = None;
+    Progress::Busy
+}
+
+/// Tells whether a waiting wavefront has changed since it last gave way.
+#[cold]
+fn wait(wave: &mut Wave, setup: &WaveSetup) -> Progress {
+    let now = wave.fingerprint(&setup.descriptor);
+    if wave.last_fingerprint.replace(now) == Some(now) { Progress::Stuck } else { Progress::Waiting }
 }
 
 /// Runs the blocks of a workgroup's wavefronts.
@@ -216,9 +242,9 @@ impl Runner<'_, '_, '_> {
     #[inline(always)]
     fn run(&mut self, wave: &mut Wave, count: &mut u64) -> Result<bool, Box<Fault>> {
         if *count == 0 {
-            (wave.flow, wave.activity) = (Flow::Next, Activity::default());
+            wave.start_turn();
         }
-        loop {
+        while wave.flow == Flow::Next && *count < QUANTUM {
             let before = *count;
             *count = match self.latest {
                 Some((pc, mode, entry)) if (pc, mode) == (wave.pc, wave.mode) => {
@@ -231,10 +257,8 @@ impl Runner<'_, '_, '_> {
                 },
             };
             self.frame.context.dispatch.clock.count(*count - before);
-            if wave.flow != Flow::Next || *count >= QUANTUM {
-                return Ok(true);
-            }
         }
+        Ok(true)
     }
 
     /// Finds a wavefront's next block, and runs it if it is not translated.
@@ -242,10 +266,8 @@ impl Runner<'_, '_, '_> {
     fn look_up(&mut self, wave: &mut Wave) -> Result<Found, Box<Fault>> {
         let context = &mut *self.frame.context;
         self.latest = None;
-        let block = self
-            .code
-            .block(wave.pc, wave.mode, context.global)
-            .map_err(|cause| fault_of(*context.workgroup, *cause))?;
+        let block =
+            self.code.block(wave, context.global).map_err(|cause| fault_of(*context.workgroup, *cause))?;
         if block.is_ordered && self.is_ahead {
             return Ok(Found::Held);
         }

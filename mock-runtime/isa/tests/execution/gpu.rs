@@ -39,6 +39,10 @@ impl Device for Memory {
 }
 
 impl Memory {
+    pub fn code(&mut self) -> &mut [u32] {
+        &mut self.image[(CODE - DESCRIPTOR) as usize / 4..]
+    }
+
     pub fn data(&mut self) -> &mut [u32] {
         let end = self.guarded.len() - GUARD.len();
         &mut self.guarded[GUARD.len()..end]

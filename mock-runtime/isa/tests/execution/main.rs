@@ -21,4 +21,7 @@ mod random_code;
 mod scalar;
 mod scheduler;
 mod threads;
+mod translated_addresses;
+mod translated_turns;
 mod translation;
+mod translation_limits;

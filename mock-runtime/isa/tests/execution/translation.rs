@@ -14,7 +14,8 @@ use crate::gpu::{FLUSH_SINGLES, Gpu};
 const PROLOGUE: &str =
     "s_mov_b64 s[40:41], s[4:5]; v_lshlrev_b32 v20, 5, v0; global_load_dwordx4 v[0:3], v20, s[40:41]
     global_load_dwordx4 v[4:7], v20, s[40:41] offset:16; s_load_dwordx8 s[0:7], s[40:41], 0x800
-    s_load_dwordx2 vcc, s[40:41], 0x820; s_load_dwordx2 s[42:43], s[40:41], 0x828; s_mov_b64 exec, s[42:43]";
+    s_load_dwordx2 vcc, s[40:41], 0x820; s_load_dwordx2 s[42:43], s[40:41], 0x828; s_mov_b64 exec, s[42:43]
+    s_branch @start; start:";
 const EPILOGUE: &str = "s_branch @end; end:; s_mov_b64 s[44:45], vcc; s_mov_b64 s[46:47], exec; s_cselect_b32 s48, 1, 0
     s_mov_b64 exec, -1; global_store_dwordx4 v20, v[0:3], s[40:41]; global_store_dwordx4 v20, v[4:7], s[40:41] offset:16
     s_store_dwordx4 s[0:3], s[40:41], 0x800; s_store_dwordx4 s[4:7], s[40:41], 0x810
@@ -111,8 +112,10 @@ impl Generator {
             (1, any) => any,
             (_, any) => any & 0x83ff_87ff ^ 0x3c00_3800 ^ ((any >> 11 & 1) * 0x7c00_0000),
         }));
-        if self.rng.next_u32().is_multiple_of(2) {
-            data[522..524].fill(u32::MAX);
+        match self.rng.next_u32() % 6 {
+            0..3 => data[522..524].fill(u32::MAX),
+            3 => (data[522], data[523]) = (data[522] >> self.pick(&[0, 15, 16]), 0),
+            _ => {}
         }
         // With no bit in VCC, a division is not scaled.
         data[520..522].iter_mut().for_each(|vcc| *vcc *= u32::from(kind != 3));

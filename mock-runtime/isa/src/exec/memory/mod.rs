@@ -12,4 +12,4 @@ pub use device::{Device, Region};
 pub(super) use global::{GlobalMemory, RegionHint};
 pub(super) use layout::{LDS_APERTURE, PER_LANE, SCRATCH_APERTURE, SCRATCH_BUFFER, SWIZZLED};
 pub(super) use scattered::Scattered;
-pub(super) use window::{CONSECUTIVE, PREFETCH_DISTANCE, Window};
+pub(super) use window::{PREFETCH_DISTANCE, Window};

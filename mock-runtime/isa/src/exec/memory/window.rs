@@ -11,7 +11,7 @@ use crate::exec::simd::Vectors;
 use crate::lanes::{ALL_LANES, LANES, LaneMask, Lanes, first_lane};
 
 /// Each lane's offset in an array of words.
-pub(crate) static CONSECUTIVE: Aligned<Lanes> = {
+static CONSECUTIVE: Aligned<Lanes> = {
     let (mut offsets, mut lane) = ([0; LANES], 0);
     while lane < LANES {
         offsets[lane] = 4 * lane as u32;

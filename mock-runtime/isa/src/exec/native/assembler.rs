@@ -9,6 +9,8 @@ pub(super) const RCX: Gpr = Gpr(1);
 pub(super) const RDX: Gpr = Gpr(2);
 pub(super) const RSI: Gpr = Gpr(6);
 pub(super) const RDI: Gpr = Gpr(7);
+pub(super) const R8: Gpr = Gpr(8);
+pub(super) const R9: Gpr = Gpr(9);
 
 /// The operand of an instruction that may be in memory.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,6 +58,7 @@ impl Integer {
     pub(super) const XOR: Self = Self(0x33);
     pub(super) const COMPARE: Self = Self(0x3b);
     pub(super) const TEST: Self = Self(0x85);
+    pub(super) const ADD_TO_PLACE: Self = Self(0x01);
     pub(super) const STORE: Self = Self(0x89);
     pub(super) const LOAD: Self = Self(0x8b);
     pub(super) const LOAD_BYTE: Self = Self(0x0fb6);
@@ -262,13 +265,24 @@ impl Assembler {
     /// `opcode` is one from `ADD` to `COMPARE`.
     #[inline(never)]
     pub(super) fn immediate(&mut self, Integer(opcode): Integer, size: Size, place: Place, value: i32) {
-        self.unary(Unary(0x81, opcode as u8 >> 3), size, place);
+        let is_short = i8::try_from(value).is_ok();
+        self.unary(Unary(if is_short { 0x83 } else { 0x81 }, opcode as u8 >> 3), size, place);
+        self.bytes(&value.to_le_bytes()[..if is_short { 1 } else { 4 }]);
+    }
+
+    #[inline(never)]
+    pub(super) fn store(&mut self, size: Size, place: Place, value: i32) {
+        self.unary(Unary(0xc7, 0), size, place);
         self.bytes(&value.to_le_bytes());
     }
 
-    pub(super) fn shift_left(&mut self, register: Gpr, count: u8) {
-        self.unary(Unary(0xc1, 4), Size::Pair, register.into());
-        self.bytes(&[count]);
+    /// `opcode` is one of the shifts, which then takes `count` in place of CL.
+    #[inline(never)]
+    pub(super) fn shift(&mut self, Unary(_, number): Unary, register: Gpr, count: u8) {
+        if count != 0 {
+            self.unary(Unary(0xc1, number), Size::Pair, register.into());
+            self.bytes(&[count]);
+        }
     }
 
     /// It leaves the flags alone. `register` is one of the first eight.
@@ -353,6 +367,13 @@ impl Assembler {
     /// Lets a jump lead to the next instruction.
     pub(super) fn land(&mut self, jump: Jump) {
         self.aim(jump, self.code.len());
+    }
+
+    #[inline(never)]
+    pub(super) fn land_all(&mut self, mut jumps: Vec<Jump>) {
+        while let Some(jump) = jumps.pop() {
+            self.land(jump);
+        }
     }
 
     /// `vzeroupper`, without which code for SSE is slow after the first 16 vector registers have been used.

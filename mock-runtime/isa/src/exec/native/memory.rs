@@ -3,26 +3,22 @@
 //! A vector access gets code for the [`Pattern`] that its step last saw, and takes the detour if it meets another. Global
 //! memory is looked for among the regions that steps have been granted, so the first access of each slice takes it too.
 
-use std::mem::offset_of;
-
-use super::assembler::{Flags, Integer, OnByte, OnMasks, Place, RAX, RCX, RDI, RDX, RSI, Size, Unary, Wide};
-use super::builder::{Builder, Detour, FREE_MASKS, QUARTER_BYTES, QUARTERS, RESULTS, TEMPORARIES, scalar};
-use super::entry::{LDS, LDS_SIZE, REGIONS, WAVE};
+use super::assembler::{Flags, Integer, OnByte, Place, RAX, RCX, RDX, RSI, Size, Unary, Wide};
+use super::builder::{
+    ACTIVITY, Builder, CHECKED_ADDRESS, CHECKED_BYTES, Detour, QUARTER_BYTES, QUARTERS, RESULTS, scalar,
+};
+use super::entry::{LDS, LDS_SIZE, REGIONS};
+use super::held::AddressRegisters;
+use super::linear::{add_high_word, begin_comparing, compare_with_first, test_deviation};
 use crate::decode::{
     FlatAccess, Instruction, Lds, LdsAccess, Operation, ScalarMemory, Segment, Sgpr, Transfer, Vgpr, Width,
 };
 use crate::exec::access::Access;
-use crate::exec::memory::{CONSECUTIVE, GlobalMemory, PREFETCH_DISTANCE, Region};
+use crate::exec::memory::{GlobalMemory, PREFETCH_DISTANCE, Region};
 use crate::exec::registers::Register;
 use crate::exec::vector_memory::Pattern;
-use crate::exec::wave::Wave;
 use crate::exec::{scalar as scalar_steps, vector_memory};
 use crate::lanes::Lanes;
-
-/// The host's registers for the bits in which addresses have differed from the pattern, and for what they should be.
-const DEVIATION: u8 = TEMPORARIES;
-const FIRST: u8 = TEMPORARIES + 1;
-const EXPECTED: u8 = TEMPORARIES + 2;
 
 /// Each of these three gives `None`, with nothing done, if the instruction is left to its steps.
 #[inline(never)]
@@ -40,7 +36,9 @@ pub(super) fn translate_scalar(
     let mut detour = builder.detour(instruction);
     let code = &mut builder.code;
     code.integer(Integer::LOAD, Size::Pair, RAX, scalar(address.base, 0));
-    code.immediate(Integer::ADD, Size::Pair, RAX.into(), address.offset);
+    if address.offset != 0 {
+        code.immediate(Integer::ADD, Size::Pair, RAX.into(), address.offset);
+    }
     if let Some(register) = address.offset_register {
         code.integer(Integer::LOAD, Size::Word, RCX, scalar(register, 0));
         code.integer(Integer::ADD, Size::Pair, RAX, RCX.into());
@@ -172,77 +170,124 @@ impl Words {
         {
             return None;
         }
+        let (register, low, high) =
+            (Register::from(register), Register::from(self.low), self.high.map(Register::from));
         let mut detour = builder.detour(instruction);
-        if access == Access::Read {
-            builder.hold(register.into(), register == self.low || Some(register) == self.high);
-        }
+        let linear = self.linear_address(builder).filter(|_| !is_by_rows);
+        builder.store_linear_if(&|it| {
+            let is_address = linear.is_none() && (it.register == low || Some(it.register) == high);
+            it.value.stride != 0 && (is_address || (access == Access::Write && it.register == register))
+        });
         builder.load_exec();
-        self.find_shared_part(&mut detour, builder);
-        let memory = if self.is_global { Memory::region(access, &detour, builder) } else { Memory::LDS };
         if is_by_rows {
-            self.load_rows(register.into(), memory, &mut detour, builder);
+            self.load_rows(register, &mut detour, builder);
         } else {
-            self.move_all(register.into(), access, memory, &mut detour, builder);
+            match linear {
+                Some((low, high)) => {
+                    builder.code.integer(Integer::LOAD, Size::Word, RAX, low);
+                    check_for_wrap(&mut detour, builder);
+                    add_high_word(RAX, high, builder);
+                    builder.code.set(RCX, size_of::<Lanes>() as u64);
+                }
+                None => self.find_consecutive((low, high), &mut detour, builder),
+            }
+            self.move_all(register, access, &mut detour, builder);
         }
         builder.rejoin(detour);
         Some(())
     }
 
-    /// Leaves in RSI all of the address but `low`, as lane 0 has it.
-    fn find_shared_part(&self, detour: &mut Detour, builder: &mut Builder) {
-        if !builder.has_all_lanes {
-            builder.code.on_byte(OnByte::TEST, scalar(Sgpr::EXEC, 0), 1);
-            builder.detour_if(Flags::Equal, detour);
-        }
-        builder.code.wide(Wide::XOR, 0, DEVIATION, DEVIATION, Place::Register(DEVIATION));
-        builder.code.set(RDI, CONSECUTIVE.0.as_ptr().expose_provenance() as u64);
-        builder.code.set(RSI, i64::from(self.offset) as u64);
-        if let Some(base) = self.base {
-            builder.code.integer(Integer::ADD, Size::Pair, RSI, scalar(base, 0));
-        }
-        if let Some(high) = self.high {
-            compare_with_first(high, 0..QUARTERS, false, builder);
-            builder.code.shift_left(RAX, 32);
-            builder.code.integer(Integer::ADD, Size::Pair, RSI, RAX.into());
-        }
+    /// The low and the high word that lane 0 has, if the addresses are known to be consecutive unless they wrap.
+    fn linear_address(&self, builder: &Builder) -> Option<(Place, Place)> {
+        let word = |register: Vgpr, stride| {
+            builder.linear(register.into()).filter(|it| it.stride == stride).map(|it| it.first)
+        };
+        Some((word(self.low, 4)?, self.high.map_or(Some(Place::Constant(0)), |high| word(high, 0))?))
     }
 
-    /// Leaves the address of the first lane of some quarters in RAX.
+    fn memory(&self, access: Access, detour: &Detour, builder: &mut Builder) -> Memory {
+        if self.is_global { Memory::region(access, detour, builder) } else { Memory::LDS }
+    }
+
+    /// Begins the check of the addresses. Leaves lane 0's `high`, if there is one, in the high half of RSI.
     #[inline(never)]
-    fn find_address(&self, quarters: std::ops::Range<u8>, detour: &mut Detour, builder: &mut Builder) {
-        compare_with_first(self.low, quarters, self.pattern != Pattern::UniformRows, builder);
-        // A low word that wraps is not consecutive.
-        builder.code.immediate(Integer::COMPARE, Size::Word, RAX.into(), -(size_of::<Lanes>() as i32));
-        builder.detour_if(Flags::Above, detour);
-        builder.code.integer(Integer::ADD, Size::Pair, RAX, RSI.into());
+    fn check_high_words(&self, builder: &mut Builder) {
+        begin_comparing(4, builder);
+        if let Some(high) = self.high {
+            compare_with_first(high.into(), 0..builder.quarters, false, builder);
+            builder.code.shift(Unary::SHIFT_LEFT, RAX, 32);
+            builder.code.integer(Integer::LOAD, Size::Pair, RSI, RAX.into());
+        }
     }
 
-    fn move_all(
-        &self,
-        register: Register,
-        access: Access,
-        memory: Memory,
-        detour: &mut Detour,
-        builder: &mut Builder,
-    ) {
-        self.find_address(0..QUARTERS, detour, builder);
-        check_deviation(detour, builder);
-        if builder.has_all_lanes {
-            builder.code.set(RCX, size_of::<Lanes>() as u64);
-        } else {
-            builder.code.integer(Integer::HIGHEST_BIT, Size::Pair, RCX, scalar(Sgpr::EXEC, 0));
-            builder.code.shift_left(RCX, 2);
-            builder.code.immediate(Integer::ADD, Size::Word, RCX.into(), 4);
+    /// Leaves in RAX what the vector registers have in the first lane of some quarters.
+    #[inline(never)]
+    fn check_low_words(&self, quarters: std::ops::Range<u8>, detour: &mut Detour, builder: &mut Builder) {
+        compare_with_first(self.low.into(), quarters, self.pattern != Pattern::UniformRows, builder);
+        check_for_wrap(detour, builder);
+        if self.high.is_some() {
+            builder.code.integer(Integer::ADD, Size::Pair, RAX, RSI.into());
         }
-        memory.locate(detour, builder);
+    }
+
+    /// Adds to RAX the part of the address that all lanes share.
+    #[inline(never)]
+    fn add_shared_part(&self, builder: &mut Builder) {
+        if self.offset != 0 {
+            builder.code.immediate(Integer::ADD, Size::Pair, RAX.into(), self.offset);
+        }
+        if let Some(base) = self.base {
+            builder.code.integer(Integer::ADD, Size::Pair, RAX, scalar(base, 0));
+        }
+    }
+
+    /// Leaves what lane 0 has in RAX, and the bytes up to the last active lane's end in RCX, if that lane is active and the
+    /// others follow it.
+    fn find_consecutive(&self, registers: AddressRegisters, detour: &mut Detour, builder: &mut Builder) {
+        if builder.is_known_consecutive(registers) {
+            builder.code.integer(Integer::TEST, Size::Word, CHECKED_BYTES, CHECKED_BYTES.into());
+            builder.detour_if(Flags::Equal, detour);
+            builder.code.integer(Integer::LOAD, Size::Pair, RAX, CHECKED_ADDRESS.into());
+        } else {
+            self.check_consecutive(detour, builder);
+            builder.note_consecutive(registers);
+        }
+        builder.code.integer(Integer::LOAD, Size::Word, RCX, CHECKED_BYTES.into());
+    }
+
+    /// Sets [`CHECKED_ADDRESS`], RAX to the same, and [`CHECKED_BYTES`].
+    fn check_consecutive(&self, detour: &mut Detour, builder: &mut Builder) {
+        let exec = scalar(Sgpr::EXEC, 0);
+        if builder.has_all_lanes {
+            builder.code.store(Size::Word, CHECKED_BYTES.into(), size_of::<Lanes>() as i32);
+        } else {
+            builder.code.on_byte(OnByte::TEST, exec, 1);
+            builder.detour_if(Flags::Equal, detour);
+            builder.code.integer(Integer::HIGHEST_BIT, Size::Pair, CHECKED_BYTES, exec);
+            builder.code.shift(Unary::SHIFT_LEFT, CHECKED_BYTES, 2);
+            builder.code.immediate(Integer::ADD, Size::Word, CHECKED_BYTES.into(), 4);
+        }
+        self.check_high_words(builder);
+        self.check_low_words(0..builder.quarters, detour, builder);
+        check_deviation(detour, builder);
+        builder.code.integer(Integer::LOAD, Size::Pair, CHECKED_ADDRESS, RAX.into());
+    }
+
+    /// Moves the RCX bytes that start at what RAX has of their address.
+    fn move_all(&self, register: Register, access: Access, detour: &mut Detour, builder: &mut Builder) {
+        self.add_shared_part(builder);
+        self.memory(access, detour, builder).locate(detour, builder);
+        if access == Access::Read {
+            builder.hold(register, false);
+        }
         let direction = if access == Access::Read { Wide::LOAD } else { Wide::STORE };
-        for quarter in 0..QUARTERS {
+        for quarter in 0..builder.quarters {
             let (words, offset) = (
                 builder.in_register(builder.vector(register, quarter), RESULTS),
                 i32::from(quarter) * QUARTER_BYTES,
             );
             builder.code.wide(direction, builder.active(quarter), words, 0, Place::Memory(RAX, offset));
-            if self.is_global {
+            if self.is_global && builder.quarters == QUARTERS {
                 builder.code.unary(
                     Unary::PREFETCH,
                     Size::Word,
@@ -252,26 +297,20 @@ impl Words {
         }
         if access == Access::Write {
             // As `Wave::note_write`.
-            builder.code.on_byte(
-                OnByte::STORE,
-                Place::Memory(WAVE, offset_of!(Wave, activity.has_written) as i32),
-                1,
-            );
-            builder.code.on_byte(
-                OnByte::STORE,
-                Place::Memory(WAVE, offset_of!(Wave, activity.polls) as i32),
-                0,
-            );
+            builder.code.store(Size::Word, ACTIVITY, 1);
         }
     }
 
-    fn load_rows(&self, register: Register, memory: Memory, detour: &mut Detour, builder: &mut Builder) {
+    fn load_rows(&self, register: Register, detour: &mut Detour, builder: &mut Builder) {
         let (bytes, words) = match self.pattern {
             Pattern::UniformRows => (4, Place::Broadcast(RAX, 0)),
             _ => (QUARTER_BYTES as u64, Place::Memory(RAX, 0)),
         };
+        self.check_high_words(builder);
+        let memory = self.memory(Access::Read, detour, builder);
         for quarter in 0..QUARTERS {
-            self.find_address(quarter..quarter + 1, detour, builder);
+            self.check_low_words(quarter..quarter + 1, detour, builder);
+            self.add_shared_part(builder);
             builder.code.set(RCX, bytes);
             memory.locate(detour, builder);
             builder.assign(0, RESULTS + quarter, words);
@@ -281,39 +320,13 @@ impl Words {
     }
 }
 
-/// Leaves in RAX the word of the first lane of some quarters. Notes where their active lanes do not have the same one, or
-/// consecutive addresses.
-#[inline(never)]
-fn compare_with_first(
-    register: Vgpr,
-    quarters: std::ops::Range<u8>,
-    is_consecutive: bool,
-    builder: &mut Builder,
-) {
-    /// The bits of the first operand, and those in which the other two differ.
-    const ADD_DIFFERENCE: Wide = Wide::TRUTH_TABLE.with(0xf0 | (0xcc ^ 0xaa));
-    builder.code.wide(
-        Wide::BROADCAST,
-        0,
-        FIRST,
-        0,
-        builder.vector(register.into(), quarters.start).broadcast(),
-    );
-    builder.code.wide(Wide::FIRST_LANE, 0, FIRST, 0, RAX.into());
-    for quarter in quarters.clone() {
-        if is_consecutive {
-            let offsets = Place::Memory(RDI, i32::from(quarter - quarters.start) * QUARTER_BYTES);
-            builder.code.wide(Wide::ADD, 0, EXPECTED, FIRST, offsets);
-        }
-        let (expected, found) =
-            (if is_consecutive { EXPECTED } else { FIRST }, builder.vector(register.into(), quarter));
-        builder.code.wide(ADD_DIFFERENCE, builder.active(quarter), DEVIATION, expected, found);
-    }
+/// Addresses whose low word wraps are not consecutive. That of the first is in RAX.
+fn check_for_wrap(detour: &mut Detour, builder: &mut Builder) {
+    builder.code.immediate(Integer::COMPARE, Size::Word, RAX.into(), -(size_of::<Lanes>() as i32));
+    builder.detour_if(Flags::Above, detour);
 }
 
-#[inline(never)]
 fn check_deviation(detour: &mut Detour, builder: &mut Builder) {
-    builder.code.wide(Wide::SHARES_A_BIT, 0, FREE_MASKS[0], DEVIATION, Place::Register(DEVIATION));
-    builder.code.on_masks(OnMasks::TEST_16, FREE_MASKS[0], 0, Place::Register(FREE_MASKS[0]));
-    builder.detour_if(Flags::NotEqual, detour);
+    let deviates = test_deviation(builder);
+    builder.detour_if(deviates, detour);
 }

@@ -7,11 +7,13 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | [`translations`] | Goes through a block, and links it to others |
+//! | [`translations`] | Goes through a block, in a version for each kind of EXEC |
+//! | [`exits`] | Links it to other blocks, and passes the turn to the next wavefront |
 //! | [`scalar`], [`vector`], [`memory`] | The code for each kind of instruction |
 //! | [`formulas`] | What each vector opcode is in the host's instructions |
+//! | [`linear`] | Arithmetic on indices and addresses, done once for all lanes |
 //! | [`effects`] | Which instructions may change EXEC, and which masks nobody reads |
-//! | [`builder`] | What the host's registers hold, and calls of steps |
+//! | [`builder`], [`held`] | Calls of steps, and what the host's registers hold |
 //! | [`assembler`] | The bytes of the host's instructions |
 //! | [`pages`], [`entry`] | Executable memory, and the way in and out of it |
 
@@ -19,7 +21,10 @@ mod assembler;
 mod builder;
 mod effects;
 mod entry;
+mod exits;
 mod formulas;
+mod held;
+mod linear;
 mod memory;
 mod pages;
 mod scalar;
@@ -27,4 +32,4 @@ mod translations;
 mod vector;
 
 pub(super) use entry::{Entry, Frame};
-pub(super) use translations::Translations;
+pub(super) use translations::{Source, Translations};

@@ -119,7 +119,9 @@ pub(super) fn translate(operation: &ScalarAlu, builder: &mut Builder) -> Option<
     opcode.into_iter().for_each(|opcode| code.integer(opcode, size, RAX, RCX.into()));
     flags.into_iter().for_each(|flags| code.unary(Unary::set_if(flags), Size::Word, SCC));
     if is_saving {
-        builder.code.integer(Integer::LOAD, size, RCX, exec);
+        if matches!(form, Form::AndNotSavingExec) {
+            code.unary(Unary::NOT, size, RCX.into());
+        }
         builder.set_scalar(Sgpr::EXEC, size);
         builder.code.integer(Integer::LOAD, size, RAX, RCX.into());
     }

@@ -1,36 +1,42 @@
-//! The translated blocks of one cache, and the links between them.
+//! The translated blocks of one cache.
 
-use std::cell::Cell;
-use std::collections::HashMap;
-use std::mem::offset_of;
+use std::ops::Range;
+use std::ptr::NonNull;
 
-use super::assembler::{Flags, Integer, OnByte, Place, RAX, Size, Unary};
-use super::builder::{Builder, SCC, scalar as scalar_place};
+use super::assembler::{Flags, Integer, RAX, Size};
+use super::builder::{Builder, QUARTERS, scalar as scalar_place, steps_from};
 use super::effects::may_change_exec;
-use super::entry::{COUNT, Entry, WAVE, leave};
+use super::entry::{COUNT, Entry};
+use super::exits::{Links, PC, end_block};
+use super::linear::Sample;
 use super::pages::CodePages;
-use super::{memory, scalar, vector};
-use crate::decode::{Condition, Instruction, Operation, Sgpr};
+use super::{linear, memory, scalar, vector};
+use crate::decode::{Instruction, Operation, Sgpr};
 use crate::exec::exit::Exit;
-use crate::exec::mode::Mode;
+use crate::exec::registers::Register;
 use crate::exec::step::Step;
 use crate::exec::step_list::Options;
 use crate::exec::vector_memory::{Pattern, pattern_of};
-use crate::exec::wave::{Flow, QUANTUM, Wave};
-
-const PC: Place = Place::Memory(WAVE, offset_of!(Wave, pc) as i32);
-const FLOW: Place = Place::Memory(WAVE, offset_of!(Wave, flow) as i32);
+use crate::exec::wave::{Flow, Wave};
+use crate::lanes::{LANES, LaneMask};
 
 #[derive(Default)]
 pub(crate) struct Translations {
     pages: CodePages,
-    /// For the address and mode of a block, its place in `links`.
-    link_by_start: HashMap<(u64, Mode), u32>,
-    /// Where code jumps for each such block.
-    #[expect(clippy::vec_box, reason = "the code has their addresses")]
-    links: Vec<Box<Cell<usize>>>,
+    links: Links,
     /// The steps that the code calls.
     steps: Vec<Vec<Step>>,
+}
+
+/// A block to translate.
+pub(crate) struct Source<'a> {
+    pub(crate) start: u64,
+    pub(crate) instructions: &'a [Instruction],
+    /// What it has been running as, and the wavefront that is about to run it. They tell which cases are likely.
+    pub(crate) steps: &'a [Step],
+    pub(crate) wave: &'a Wave,
+    /// Whether other blocks may jump straight to it.
+    pub(crate) is_linked: bool,
 }
 
 impl Translations {
@@ -39,141 +45,85 @@ impl Translations {
         self.pages.is_full()
     }
 
-    /// Translates the block at `start`, which has been running as `steps`. Other blocks jump straight to it only if it `is_linked`.
-    ///
     /// `None` if the system refuses. No entry that it has given may be used after that.
     #[inline(never)]
-    pub(crate) fn add(
-        &mut self,
-        start: u64,
-        instructions: &[Instruction],
-        steps: &[Step],
-        options: Options,
-        is_linked: bool,
-    ) -> Option<Entry> {
+    pub(crate) fn add(&mut self, source: &Source<'_>, options: Options) -> Option<Entry> {
+        let Source { start, instructions, is_linked, .. } = *source;
         let (mut builder, mut exit) = (Builder::new(options), None);
         builder.code.immediate(Integer::ADD, Size::Pair, COUNT.into(), instructions.len() as i32);
         builder.pc = start;
         if !matches!(instructions.last()?.operation, Operation::Control(_)) {
-            set_pc(
-                instructions.iter().fold(start, |pc, instruction| pc + u64::from(instruction.size)),
-                &mut builder,
-            );
+            builder.code.set(RAX, instructions.iter().fold(start, |pc, it| pc + u64::from(it.size)));
+            builder.code.integer(Integer::STORE, Size::Pair, RAX, PC);
         }
-        let mut left = instructions;
-        while !left.is_empty() {
-            let length = left.iter().position(may_change_exec).map_or(left.len(), |last| last + 1);
-            exit = translate_for_any_exec(left, length, steps, &mut builder);
-            left = &left[length..];
+        let mut first = 0;
+        for (index, instruction) in instructions.iter().enumerate() {
+            if may_change_exec(instruction) || index + 1 == instructions.len() {
+                exit = translate_for_any_exec(source, first..index + 1, &mut builder);
+                first = index + 1;
+            }
         }
-        self.end_block(exit.unwrap_or(Exit::Jump(0)), &mut builder);
+        let way_out = end_block(exit.unwrap_or(Exit::Jump(0)), &mut self.links, &mut builder);
 
         let (code, mut steps) = builder.finish();
         let (bytes, offset) = code.finish();
-        let entry = self.pages.add(&bytes, offset).ok()?;
+        let code = self.pages.add(&bytes, offset).ok()?.as_ptr().expose_provenance();
         self.steps.append(&mut steps);
-        if is_linked {
-            self.link((start, options.mode)).set(entry.as_ptr().expose_provenance());
-        }
-        Some(Entry(entry))
-    }
-
-    /// As [`Exit::take`].
-    fn end_block(&mut self, exit: Exit, builder: &mut Builder) {
-        match exit {
-            Exit::Continue => builder.code.leave(),
-            Exit::Yield(flow) => {
-                set_pc(builder.pc, builder);
-                builder.code.on_byte(OnByte::STORE, FLOW, flow as u8);
-                builder.code.leave();
-            }
-            Exit::Jump(bytes) => self.jump(bytes, builder),
-            Exit::Branch(condition, when, bytes) => {
-                match condition {
-                    Condition::Scc => builder.code.on_byte(OnByte::COMPARE, SCC, 1),
-                    Condition::VccIsZero => {
-                        builder.code.immediate(Integer::COMPARE, Size::Pair, scalar_place(Sgpr::VCC, 0), 0)
-                    }
-                    Condition::ExecIsZero => {
-                        builder.code.immediate(Integer::COMPARE, Size::Pair, scalar_place(Sgpr::EXEC, 0), 0)
-                    }
-                }
-                let untaken = builder.code.jump(Some(if when { Flags::NotEqual } else { Flags::Equal }));
-                self.jump(bytes, builder);
-                builder.code.land(untaken);
-                self.jump(0, builder);
-            }
-        }
-    }
-
-    /// Goes on so many bytes after the block, unless the turn is over.
-    #[inline(never)]
-    fn jump(&mut self, bytes: i32, builder: &mut Builder) {
-        let target = builder.pc.wrapping_add_signed(bytes.into());
-        set_pc(target, builder);
-        let code = &mut builder.code;
-        code.on_byte(OnByte::COMPARE, FLOW, Flow::Next as u8);
-        let gives_way = code.jump(Some(Flags::NotEqual));
-        code.immediate(Integer::COMPARE, Size::Pair, COUNT.into(), QUANTUM as i32);
-        let is_used_up = code.jump(Some(Flags::AboveOrEqual));
-        code.set(RAX, self.link((target, builder.options.mode)).as_ptr().expose_provenance() as u64);
-        code.unary(Unary::JUMP, Size::Word, Place::Memory(RAX, 0));
-        code.land(gives_way);
-        code.land(is_used_up);
-        code.leave();
-    }
-
-    #[inline(never)]
-    fn link(&mut self, start: (u64, Mode)) -> &Cell<usize> {
-        let index = self.link_by_start.get(&start).copied().unwrap_or_else(|| {
-            self.link_by_start.insert(start, self.links.len() as u32);
-            self.links.push(Box::new(Cell::new((leave as *const ()).expose_provenance())));
-            self.links.len() as u32 - 1
-        });
-        &self.links[index as usize]
+        self.links.aim_new(code + way_out);
+        let link =
+            if is_linked { self.links.shared((start, options.mode)) } else { self.links.private(start) };
+        link.code.set(code);
+        Some(Entry(NonNull::from(link)))
     }
 }
 
-/// Translates the first `length` of the instructions that are left, of which only the last may change EXEC.
+/// Translates a part of a block's instructions, of which only the last may change EXEC.
 ///
-/// Code for when all lanes are active need not wait for EXEC, or keep old values. So there are two versions, if any
-/// vector register is written.
-fn translate_for_any_exec(
-    left: &[Instruction],
-    length: usize,
-    steps: &[Step],
-    builder: &mut Builder,
-) -> Option<Exit> {
+/// If any vector register is written there is more than one version. That for when all lanes are active need not wait for
+/// EXEC, or keep old values. If a block is likely to start with lanes in only the first quarter or two, another leaves out the rest.
+fn translate_for_any_exec(source: &Source<'_>, part: Range<usize>, builder: &mut Builder) -> Option<Exit> {
+    const QUARTER: u32 = LANES as u32 / QUARTERS as u32;
     let writes_vectors = |instruction: &Instruction| match &instruction.operation {
         Operation::Vector(operation) => operation.destination.is_some(),
         operation => matches!(operation, Operation::Packed(_) | Operation::Flat(_) | Operation::Lds(_)),
     };
-    let (pc, mut after) = (builder.pc, None);
-    if left[..length].iter().any(writes_vectors) {
-        builder.code.immediate(Integer::COMPARE, Size::Pair, scalar_place(Sgpr::EXEC, 0), -1);
-        let otherwise = builder.code.jump(Some(Flags::NotEqual));
-        builder.has_all_lanes = true;
-        translate(left, length, steps, builder);
-        after = Some(builder.code.jump(None));
+    let (pc, exec, mut ends) = (builder.pc, scalar_place(Sgpr::EXEC, 0), Vec::new());
+    let mut add_version = |unless, (quarters, has_all_lanes), builder: &mut Builder| {
+        let otherwise = builder.code.jump(Some(unless));
+        (builder.pc, builder.quarters, builder.has_all_lanes) = (pc, quarters, has_all_lanes);
+        translate(source, part.clone(), builder);
+        ends.push(builder.code.jump(None));
         builder.code.land(otherwise);
+    };
+    if source.instructions[part.clone()].iter().any(writes_vectors) {
+        let quarters = (LaneMask::BITS - source.wave.exec().leading_zeros()).div_ceil(QUARTER);
+        if part.start == 0 && matches!(quarters, 1 | 2) {
+            builder.code.set(RAX, (1 << (QUARTER * quarters)) - 1);
+            builder.code.integer(Integer::COMPARE, Size::Pair, RAX, exec);
+            add_version(Flags::Below, (quarters as u8, false), builder);
+        }
+        builder.code.immediate(Integer::COMPARE, Size::Pair, exec, -1);
+        add_version(Flags::NotEqual, (QUARTERS, true), builder);
     }
-    (builder.pc, builder.has_all_lanes) = (pc, false);
-    let exit = translate(left, length, steps, builder);
-    after.into_iter().for_each(|jump| builder.code.land(jump));
+    (builder.pc, builder.quarters, builder.has_all_lanes) = (pc, QUARTERS, false);
+    let exit = translate(source, part, builder);
+    builder.code.land_all(ends);
     exit
 }
 
 #[inline(never)]
-fn translate(left: &[Instruction], length: usize, steps: &[Step], builder: &mut Builder) -> Option<Exit> {
-    let (mut index, mut exit) = (0, None);
-    while index < length {
-        let (instruction, left, pc) = (&left[index], &left[index..], builder.pc);
-        let pattern = steps
-            .get(steps.partition_point(|step| step.pc < pc))
-            .and_then(pattern_of)
-            .unwrap_or(Pattern::Scattered);
+fn translate(source: &Source<'_>, part: Range<usize>, builder: &mut Builder) -> Option<Exit> {
+    let (start, mut index, mut exit) = (builder.pc, part.start, None);
+    while index < part.end {
+        let (earlier, left) = source.instructions.split_at(index);
+        let instruction = &left[0];
+        let pattern =
+            steps_from(builder.pc, source.steps).first().and_then(pattern_of).unwrap_or(Pattern::Scattered);
         let translated = match &instruction.operation {
-            Operation::Vector(operation) => vector::translate(left, std::slice::from_ref(operation), builder),
+            Operation::Vector(operation) => {
+                linear::translate(operation, left, &Sample { wave: source.wave, earlier }, builder)
+                    .or_else(|| vector::translate(left, std::slice::from_ref(operation), builder))
+            }
             Operation::Packed(halves) => vector::translate(left, halves, builder),
             Operation::Scalar(operation) => scalar::translate(operation, builder).map(|()| 1),
             Operation::ScalarMemory(operation) => {
@@ -192,13 +142,11 @@ fn translate(left: &[Instruction], length: usize, steps: &[Step], builder: &mut 
             (index, builder.pc) = (index + 1, builder.pc + u64::from(instruction.size));
         }
     }
-    builder.catch_up();
-    builder.write_back();
+    if matches!(exit, Some(Exit::Yield(Flow::End))) {
+        builder.catch_up();
+        // The next wavefront finds what this one leaves in the others.
+        builder.discard(Register::V0);
+    }
+    builder.end_version(start, &source.instructions[part]);
     exit
-}
-
-#[inline(never)]
-fn set_pc(pc: u64, builder: &mut Builder) {
-    builder.code.set(RAX, pc);
-    builder.code.integer(Integer::STORE, Size::Pair, RAX, PC);
 }

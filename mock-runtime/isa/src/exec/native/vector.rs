@@ -1,7 +1,7 @@
 //! The code of vector arithmetic. It evaluates an opcode's formula for one quarter of the lanes after another.
 
 use super::assembler::{Flags, Integer, OnMasks, Place, RAX, Size, Wide};
-use super::builder::{Builder, FREE_MASKS, QUARTERS, RESULTS, TEMPORARIES, scalar};
+use super::builder::{Builder, FREE_MASKS, RESULTS, TEMPORARIES, scalar};
 use super::effects::is_unused;
 use super::formulas::{self, Bit, Formula, Value};
 use crate::decode::{
@@ -29,10 +29,7 @@ pub(super) fn translate(
         return None;
     }
     builder.catch_up();
-    if let Some(Instruction { operation: Operation::Vector(high), .. }) = left.get(1)
-        && takes_carry_of(high, first)
-        && is_plain(high, builder)
-    {
+    if let Some(high) = high_addition(first, left).filter(|high| is_plain(high, builder)) {
         let (mut both, Operands { sources: [a, b, ..], destinations: [register, _], .. }) =
             (Operands::of(first), Operands::of(high));
         (both.sources[2], both.sources[3], both.destinations[1]) = (a, b, register);
@@ -85,6 +82,15 @@ fn reads_result_of(reader: &VectorAlu, writer: &VectorAlu) -> bool {
     Operands::of(reader).reads(written.register.into(), end)
 }
 
+/// The second of the instructions that are left, if it makes an addition of 64 bits with the first, which is `low`.
+#[inline(never)]
+pub(super) fn high_addition<'a>(low: &VectorAlu, left: &'a [Instruction]) -> Option<&'a VectorAlu> {
+    match &left.get(1)?.operation {
+        Operation::Vector(high) if takes_carry_of(high, low) => Some(high),
+        _ => None,
+    }
+}
+
 /// Whether two additions make one of 64 bits, whose first carry nothing else sees.
 fn takes_carry_of(high: &VectorAlu, low: &VectorAlu) -> bool {
     (low.opcode, high.opcode) == (VectorOpcode::v_add_co_u32, VectorOpcode::v_addc_co_u32)
@@ -123,6 +129,11 @@ impl Operands {
         }
     }
 
+    /// Makes sure that the code can reach the lanes of each source.
+    fn prepare(&self, builder: &mut Builder) {
+        builder.store_linear_if(&|it| it.value.stride != 0 && self.reads(it.register, 32));
+    }
+
     /// Whether a source has any of a register's bits below `end`.
     #[inline(never)]
     fn reads(&self, register: Register, end: u8) -> bool {
@@ -149,14 +160,20 @@ fn translate_floats(
     let (mut detour, [_, even, odd], register) =
         (builder.detour(instruction), FREE_MASKS, operands.destinations[0]);
     let keeps_half = destination.bits != BitField::WHOLE && destination.unused == UnusedBits::Preserve;
+    operands.prepare(builder);
     let old = builder.hold(register, keeps_half || operands.reads(register, 32));
     builder.load_exec();
-    for quarter in 0..QUARTERS {
+    for quarter in 0..builder.quarters {
         let result = RESULTS + quarter;
-        let value = Quarter { builder, operands, quarter }.value(formula.words[0], result, TEMPORARIES);
+        let value = Quarter { builder, operands, quarter, first_source: None }.value(
+            formula.words[0],
+            result,
+            TEMPORARIES,
+        );
         builder.assign(0, result, value);
+        let (mask, is_last) = (if quarter % 2 == 0 { even } else { odd }, quarter + 1 == builder.quarters);
         let (active, code, value) = (builder.active(quarter), &mut builder.code, Place::Register(result));
-        code.wide(IS_NAN, active, if quarter % 2 == 0 { even } else { odd }, result, value);
+        code.wide(IS_NAN, active, mask, result, value);
         if destination.data_type == DataType::F16 {
             code.wide(Wide::PACK_AS_HALVES, 0, result, 0, value);
             code.wide(Wide::UNPACK, 0, result, 0, value);
@@ -174,8 +191,8 @@ fn translate_floats(
                 Place::Constant(!(0xffff << destination.bits.first)),
             );
         }
-        if quarter % 2 == 1 {
-            code.on_masks(OnMasks::TEST_16, even, 0, Place::Register(odd));
+        if quarter % 2 == 1 || is_last {
+            code.on_masks(OnMasks::TEST_16, even, 0, Place::Register(mask));
             builder.detour_if(Flags::NotEqual, &mut detour);
         }
     }
@@ -195,14 +212,24 @@ fn translate_integers(
     builder: &mut Builder,
 ) {
     let ([_, low_bits, high_bits], mut firsts, words) = (FREE_MASKS, [0; 2], formula.words.len());
+    operands.prepare(builder);
     for (first, &register) in firsts.iter_mut().zip(&operands.destinations[..words]) {
         *first = builder.hold(register, operands.reads(register, 32));
         builder.load_exec();
     }
     let bit = formula.bit.as_ref().filter(|_| !is_unused(operands.mask_destination, following));
-    for quarter in 0..QUARTERS {
+    // A comparison needs few registers, so one can keep a scalar source for all quarters.
+    let mut first_source = None;
+    if words == 0
+        && bit.is_some()
+        && matches!(operands.sources[0], Some(Source { operand: Operand::Scalar(_), .. }))
+    {
+        let value = Quarter { builder, operands, quarter: 0, first_source }.source(0, 0, RESULTS);
+        first_source = Some(builder.in_register(value, RESULTS));
+    }
+    for quarter in 0..builder.quarters {
         let (mut this, mut results) = (
-            Quarter { builder, operands, quarter },
+            Quarter { builder, operands, quarter, first_source },
             [Place::Register(RESULTS), Place::Register(RESULTS + 1)],
         );
         for (word, value) in (0..).zip(formula.words) {
@@ -224,7 +251,9 @@ fn translate_integers(
         }
     }
     if bit.is_some() {
-        builder.code.on_masks(OnMasks::JOIN_32, low_bits, high_bits, Place::Register(low_bits));
+        if builder.quarters > 2 {
+            builder.code.on_masks(OnMasks::JOIN_32, low_bits, high_bits, Place::Register(low_bits));
+        }
         builder.code.on_masks(OnMasks::TO_GENERAL, RAX.0, 0, Place::Register(low_bits));
         builder.code.integer(Integer::AND, Size::Pair, RAX, scalar(Sgpr::EXEC, 0));
         builder.set_scalar(operands.mask_destination, Size::Pair);
@@ -236,6 +265,8 @@ struct Quarter<'a> {
     builder: &'a mut Builder,
     operands: &'a Operands,
     quarter: u8,
+    /// The host's register that already has the first source.
+    first_source: Option<u8>,
 }
 
 impl Quarter<'_> {
@@ -244,6 +275,7 @@ impl Quarter<'_> {
     fn value(&mut self, value: &Value, target: u8, spare: u8) -> Place {
         assert!(target < TEMPORARIES + 4, "a formula is too deep");
         match *value {
+            Value::Source(0) if let Some(register) = self.first_source => return Place::Register(register),
             Value::Source(position) => return self.source(position, 0, target),
             Value::HighWord(position) => return self.source(position, 1, target),
             Value::Result(word) => return Place::Register(RESULTS + word),

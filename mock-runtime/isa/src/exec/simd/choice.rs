@@ -37,6 +37,17 @@ impl Simd {
         false
     }
 
+    /// Runs `work`, which has a version for AVX-512 besides the portable one. Only what is inlined into it gets those instructions.
+    #[inline(always)]
+    pub(crate) fn run_widely(self, work: impl FnOnce()) {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 == Extension::Avx512 {
+            // SAFETY: `available` has found the features.
+            return super::Vectors::call(unsafe { x86::Avx512::new() }, work);
+        }
+        work()
+    }
+
     /// Those that this processor has, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
         let choices = [
