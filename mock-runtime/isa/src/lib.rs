@@ -36,7 +36,7 @@ pub use descriptor::KernelDescriptor;
 pub use error::Error;
 pub use exec::{
     Access, AddressSpace, Cause, ComputeUnits, Device, Dispatch, Fault, Launch, MemoryAccess, Observer,
-    Overrun, Program, Progress, Region, Registers, Scramble, Simd, Site, Threads, WaveId,
+    Overrun, Program, Progress, Region, Registers, Scramble, Simd, Site, Threads, WaveId, split_mix,
 };
 pub use lanes::{LANES, LaneMask};
 pub use metadata::{Argument, KernelMetadata};

@@ -62,5 +62,5 @@ pub use overrun::Overrun;
 pub use program::Program;
 pub use progress::Progress;
 pub use run_ahead::Threads;
-pub use scramble::Scramble;
+pub use scramble::{Scramble, split_mix};
 pub use simd::Simd;
