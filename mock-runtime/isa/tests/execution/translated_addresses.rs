@@ -123,3 +123,13 @@ fn addresses_whose_low_word_wraps_between_two_lanes_are_consecutive_all_the_same
         Vec::from_iter((0..5).flat_map(|workgroup| (64..128).map(move |word| word - 16 * workgroup)))
     );
 }
+
+#[test]
+fn an_offset_that_wraps_between_two_lanes_leads_back_to_its_base() {
+    // The base lies nearly 4 GiB before the data. In the second workgroup, lane 32 has the offset 0.
+    let body =
+        "s_sub_u32 s10, s4, 0xffffff00; s_subb_u32 s11, s5, 0; s_lshl_b32 s9, s6, 7; s_sub_u32 s9, s9, 0x100
+        v_lshl_add_u32 v1, v0, 2, s9; v_lshlrev_b64 v[2:3], 0, s[10:11]; global_load_dword v1, v1, s[10:11]";
+    let fault = Gpu::new("gfx90a", body, &[0; 128]).grid([128, 1, 1], [64, 1, 1]).outcome().0.unwrap_err();
+    assert_eq!((fault.workgroup, fault.work_item.map(|it| it.1)), (Some([1, 0, 0]), Some(32)));
+}

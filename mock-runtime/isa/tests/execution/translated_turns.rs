@@ -71,3 +71,18 @@ fn a_call_ends_after_about_a_million_instructions_however_many_barriers_they_hav
     assert_eq!(dispatch.run(&mut gpu.program, &mut gpu.memory, 0), Ok(Progress::Busy));
     assert!(dispatch.run(&mut gpu.program, &mut gpu.memory, 0).is_err());
 }
+
+#[test]
+fn a_wavefront_gives_way_after_32_polls_whatever_it_did_before_the_barrier() {
+    const POLL: &str = "ds_add_rtn_u32 v3, v2, v2;";
+    for earlier in [20, 40] {
+        // The first wavefront counts its polls until it finds what the second writes.
+        let body = format!(
+            "{START}; {} s_barrier; s_cmp_eq_u32 s10, 1; s_cbranch_scc1 @write
+             again:; {POLL} s_add_u32 s12, s12, 1; v_cmp_eq_u32 vcc, 0, v3; s_cbranch_vccnz @again
+             s_store_dword s12, s[4:5], 0; s_endpgm; write:; ds_write_b32 v2, v1",
+            POLL.repeat(earlier)
+        );
+        assert_eq!(Gpu::new("gfx90a", &body, &[0]).grid([3 * 128, 1, 1], [128, 1, 1]).finish(), [33]);
+    }
+}
