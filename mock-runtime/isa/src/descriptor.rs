@@ -63,11 +63,9 @@ impl KernelDescriptor {
         self.has_property(11)
     }
 
-    /// What the kernel wants in its first scalar registers, in order.
-    pub(crate) fn presets(&self) -> impl Iterator<Item = Preset> {
-        use Preset::*;
-        let all = [ScratchBuffer, Packet, Queue, Arguments, DispatchId, FlatScratch, ScratchSize];
-        (0..).zip(all).filter(|&(bit, _)| self.has_property(bit)).map(|(_, preset)| preset)
+    /// Whether the kernel wants it in its first scalar registers. Those that it wants come in the order of the variants.
+    pub(crate) fn wants(&self, preset: Preset) -> bool {
+        self.has_property(preset as u16)
     }
 
     /// The words of its arguments that follow the presets.
@@ -121,6 +119,6 @@ impl KernelDescriptor {
     }
 
     fn field<const N: usize>(&self, offset: usize) -> [u8; N] {
-        std::array::from_fn(|i| self.0[offset + i])
+        *self.0[offset..].first_chunk().expect("a field lies in the descriptor")
     }
 }

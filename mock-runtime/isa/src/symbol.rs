@@ -66,16 +66,16 @@ pub(crate) struct Table<'a>(Vec<(&'a [u8], &'a elf::Sym64<LE>)>);
 impl<'a> Table<'a> {
     pub(crate) fn read(file: &'a [u8], sections: &Sections<'a>, section_type: u32) -> Result<Self, Error> {
         let table = sections.symbols(LE, file, section_type).map_err(Error::corrupt)?;
-        let mut name_bytes = 0;
-        let entries = table.iter().map(|entry| {
+        let (mut entries, mut name_bytes) = (Vec::new(), 0);
+        for entry in table.symbols() {
             let name = table.symbol_name(LE, entry).map_err(Error::corrupt)?;
             name_bytes += name.len();
             if name_bytes > MAX_NAME_BYTES {
                 return Err(Error::corrupt(format_args!("its names exceed {} MiB", MAX_NAME_BYTES >> 20)));
             }
-            Ok((name, entry))
-        });
-        entries.collect::<Result<_, _>>().map(Self)
+            entries.push((name, entry));
+        }
+        Ok(Self(entries))
     }
 
     pub(crate) fn get(&self, index: SymbolIndex) -> Option<(&'a [u8], &'a elf::Sym64<LE>)> {
@@ -83,13 +83,19 @@ impl<'a> Table<'a> {
     }
 
     pub(crate) fn data(&self, sections: &Sections<'a>) -> Result<Vec<DataSymbol>, Error> {
-        let describe = |&(name, entry): &(&[u8], &elf::Sym64<LE>)| {
-            let section = sections.section(object::SectionIndex(entry.st_shndx(LE).into()));
-            let storage = Variable::of(entry, section.map_err(Error::corrupt)?);
-            Ok(DataSymbol { name: name.into(), is_global: entry.st_bind() == elf::STB_GLOBAL, storage })
-        };
-        let defined = self.0.iter().filter(|(_, entry)| !entry.is_undefined(LE) && !entry.is_absolute(LE));
-        defined.filter(|(_, entry)| entry.st_type() == elf::STT_OBJECT).map(describe).collect()
+        let mut symbols = Vec::new();
+        for &(name, entry) in &self.0 {
+            if entry.st_type() == elf::STT_OBJECT && !entry.is_undefined(LE) && !entry.is_absolute(LE) {
+                let section = sections.section(object::SectionIndex(entry.st_shndx(LE).into()));
+                let storage = Variable::of(entry, section.map_err(Error::corrupt)?);
+                symbols.push(DataSymbol {
+                    name: name.into(),
+                    is_global: entry.st_bind() == elf::STB_GLOBAL,
+                    storage,
+                });
+            }
+        }
+        Ok(symbols)
     }
 
     /// The kernels and variables. Functions are left out: the host has no use for their addresses.
@@ -99,9 +105,6 @@ impl<'a> Table<'a> {
         sections: &Sections<'a>,
         image_size: u64,
     ) -> Result<Vec<Symbol<'a>>, Error> {
-        let is_visible_data = |entry: &elf::Sym64<LE>| {
-            entry.st_type() == elf::STT_OBJECT && !entry.is_local() && !entry.is_undefined(LE)
-        };
         let define = |name: &'a [u8], entry: &elf::Sym64<LE>| {
             let section = sections.section(object::SectionIndex(entry.st_shndx(LE).into())).ok()?;
             let (offset, size) = (entry.st_value(LE), entry.st_size(LE));
@@ -115,8 +118,13 @@ impl<'a> Table<'a> {
         let outside = |name: &[u8]| {
             Error::corrupt(format_args!("symbol \"{}\" lies outside the image", name.escape_ascii()))
         };
-        let visible = self.0.iter().filter(|(_, entry)| is_visible_data(entry));
-        visible.map(|&(name, entry)| define(name, entry).ok_or_else(|| outside(name))).collect()
+        let mut symbols = Vec::new();
+        for &(name, entry) in &self.0 {
+            if entry.st_type() == elf::STT_OBJECT && !entry.is_local() && !entry.is_undefined(LE) {
+                symbols.push(define(name, entry).ok_or_else(|| outside(name))?);
+            }
+        }
+        Ok(symbols)
     }
 }
 

@@ -139,3 +139,22 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn endless_nesting_and_absurd_lengths_in_the_metadata_are_refused() {
+    let word = |at: usize| u32::from_le_bytes(*FILE[at..].first_chunk().unwrap()) as usize;
+    let (program_headers, size, note_type) = (word(32), 56, 4);
+    let header = (program_headers..).step_by(size).find(|&header| word(header) == note_type).unwrap();
+    let absurd = [0xdd, 0xdf, 0xdb, 0xc6].map(|marker| vec![marker, 0xff, 0xff, 0xff, 0xff, 0, 0, 0]);
+    for contents in absurd.into_iter().chain([vec![0x91; 100_000]]) {
+        // The header is made to point to a note after the file's end.
+        let note =
+            [[7, contents.len() as u32, 32].map(u32::to_le_bytes).as_flattened(), b"AMDGPU\0\0", &contents]
+                .concat();
+        let mut file = [FILE, &note].concat();
+        file[header + 8..][..8].copy_from_slice(&(FILE.len() as u64).to_le_bytes());
+        file[header + 32..][..8].copy_from_slice(&(note.len() as u64).to_le_bytes());
+        let error = CodeObject::parse(&file).unwrap_err().to_string();
+        assert!(error.contains("its metadata is unreadable"), "{error}");
+    }
+}

@@ -42,7 +42,7 @@ pub(super) struct Words {
 impl Words {
     /// Zeros stand for words that `code` lacks.
     pub(super) fn new(code: &[u32], set: InstructionSet) -> Self {
-        let [first, second] = [0, 1].map(|index| code.get(index).copied().unwrap_or(0));
+        let [first, second] = [*code.first().unwrap_or(&0), *code.get(1).unwrap_or(&0)];
         Self { bits: u64::from(second) << 32 | u64::from(first), set }
     }
 
@@ -64,9 +64,14 @@ impl Words {
 
     /// The table's row for an opcode in this instruction set. Of two, the later counts.
     pub(super) fn find<T>(self, table: &'static [Row<T>], opcode: u32) -> Option<&'static Row<T>> {
-        table.iter().rfind(|row| {
-            u32::from(row.opcode) == opcode && row.only_in.is_none_or(|set| self.set.includes(set))
-        })
+        let mut rows = table;
+        while let [earlier @ .., row] = rows {
+            if row.opcode as u32 == opcode && row.only_in.is_none_or(|set| self.set.includes(set)) {
+                return Some(row);
+            }
+            rows = earlier;
+        }
+        None
     }
 
     /// As [`find`](Self::find), with an error that names the encoding.

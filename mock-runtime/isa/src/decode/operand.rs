@@ -191,6 +191,7 @@ pub enum Aperture {
 
 impl ScalarOperand {
     /// `literal` is `None` in the encodings that cannot have one.
+    #[inline(never)]
     pub(super) fn decode(code: u32, data_type: DataType, literal: Option<u32>) -> Result<Self, DecodeError> {
         Ok(match (code, literal) {
             (0..=127, _) => Self::Register(Sgpr::new(code)),

@@ -108,8 +108,9 @@ fn words(data_type: DataType) -> u32 {
 
 #[inline(never)]
 fn add(list: &mut Vec<AnyRegister>, first: Option<AnyRegister>, count: u32) {
+    let Some(first) = first else { return };
     for index in 0..count {
-        list.extend(first.map(|first| first.after(index)));
+        list.push(first.after(index));
     }
 }
 
@@ -147,7 +148,9 @@ impl RegisterUse {
                 uses.read(access.high, 1);
                 uses.read(access.base, if access.segment == Segment::Scratch { 1 } else { 2 });
                 uses.add_transfers(&[access.transfer], Counter::VectorMemory);
-                uses.writes.retain(|_| !access.is_into_lds);
+                if access.is_into_lds {
+                    uses.writes.clear();
+                }
             }
             Operation::Buffer(access) => {
                 uses.read(Some(access.descriptor), 4);
@@ -155,7 +158,9 @@ impl RegisterUse {
                 uses.read(access.vector_offset, 1);
                 uses.read_operand(Some(Operand::Scalar(access.scalar_offset)), 1);
                 uses.add_transfers(&[access.transfer], Counter::VectorMemory);
-                uses.writes.retain(|_| !access.is_into_lds);
+                if access.is_into_lds {
+                    uses.writes.clear();
+                }
             }
             Operation::Lds(operation) => uses.add_lds(operation),
         }
@@ -166,6 +171,7 @@ impl RegisterUse {
         add(&mut self.reads, first.map(Into::into), count);
     }
 
+    #[inline(never)]
     fn read_operand(&mut self, operand: Option<Operand>, count: u32) {
         add(&mut self.reads, operand.and_then(AnyRegister::of), count);
     }
@@ -174,6 +180,7 @@ impl RegisterUse {
         add(&mut self.writes, first.map(Into::into), count);
     }
 
+    #[inline(never)]
     fn add_vector(&mut self, alu: &VectorAlu) {
         for source in alu.sources.iter().flatten() {
             add(&mut self.reads, AnyRegister::of_source(source), words(source.data_type));

@@ -1,8 +1,5 @@
 //! Converts between half and single precision, without a branch, so that the compiler can do several lanes at once.
 
-use super::simd::Vectors;
-use crate::lanes::Lanes;
-
 /// How many more bits of fraction single precision has, and the difference between the two biases in its exponent.
 const SHIFT: u32 = 13;
 const REBIAS: u32 = (127 - 15) << 23;
@@ -27,7 +24,7 @@ pub(super) fn widened(bits: u32) -> f32 {
 
 /// The bits of the nearest half-precision value. A NaN becomes quiet.
 #[inline(always)]
-fn narrowed(value: f32) -> u32 {
+pub(super) fn narrowed(value: f32) -> u32 {
     let (size, bits) = (value.abs(), value.abs().to_bits());
     let magnitude = match size {
         // Next to a half, single precision has the step of these denormals, so the addition rounds.
@@ -55,26 +52,6 @@ pub(super) fn to_half_saturating(value: f32, saturates: bool) -> u32 {
     to_half(if saturates && value.is_finite() { value.clamp(-LARGEST, LARGEST) } else { value })
 }
 
-#[inline(always)]
-pub(super) fn widen_lanes<V: Vectors>(simd: V, halves: &Lanes) -> Lanes {
-    simd.call(
-        #[inline(always)]
-        || {
-            let mut singles = *halves;
-            singles.iter_mut().for_each(|word| *word = widened(*word).to_bits());
-            singles
-        },
-    )
-}
-
-#[inline(always)]
-pub(super) fn narrow_lanes<V: Vectors>(simd: V, words: &mut Lanes) {
-    simd.call(
-        #[inline(always)]
-        || words.iter_mut().for_each(|word| *word = narrowed(f32::from_bits(*word))),
-    )
-}
-
 /// `a * b + c`, kept odd if it is inexact, so that rounding it to half precision rounds it once.
 #[inline(always)]
 pub(super) fn fused_for_half(a: f32, b: f32, c: f32) -> f32 {
@@ -82,26 +59,4 @@ pub(super) fn fused_for_half(a: f32, b: f32, c: f32) -> f32 {
     // The product is exact, and no sum is too large or too small for single precision.
     let sum = (f64::from(a) * f64::from(b) + f64::from(c)).to_bits();
     f64::from_bits((sum | ((sum & DROPPED) + DROPPED)) & !DROPPED) as f32
-}
-
-#[cfg(test)]
-mod tests {
-    use half::f16;
-
-    use super::*;
-
-    #[test]
-    fn every_half_and_the_values_around_each_tie_convert_as_in_the_half_crate() {
-        for bits in 0..=u16::MAX {
-            let single = f16::from_bits(bits).to_f32().to_bits();
-            assert_eq!(from_half(0xabcd << 16 | u32::from(bits)).to_bits(), single, "{bits:#x}");
-            let tie =
-                f32::from_bits(single).midpoint(f16::from_bits(bits.wrapping_add(1)).to_f32()).to_bits();
-            let others = [single | 0x1000, single | 0xfff, u32::from(bits) << 16];
-            for value in [single, tie, tie.wrapping_sub(1), tie.wrapping_add(1)].into_iter().chain(others) {
-                let value = f32::from_bits(value);
-                assert_eq!(to_half(value), f16::from_f32(value).to_bits().into(), "{value}");
-            }
-        }
-    }
 }

@@ -123,8 +123,10 @@ impl WaveSetup {
         let id_registers = [0, 1, 2].map(|axis| next_if(descriptor.wants_workgroup_id(axis)));
         let info_register = next_if(descriptor.wants_workgroup_info());
         let full = Shape(launch.workgroup.map(u32::from));
-        let work_item_ids =
-            (0..full.waves()).map(|index| Aligned(full.packed_ids(index, &descriptor))).collect();
+        let mut work_item_ids = Vec::with_capacity(full.waves());
+        for index in 0..full.waves() {
+            work_item_ids.push(Aligned(full.packed_ids(index, &descriptor)));
+        }
         Ok(Self {
             workgroups: std::array::from_fn(|axis| launch.grid[axis].div_ceil(launch.workgroup[axis].into())),
             launch,
@@ -179,7 +181,9 @@ impl WaveSetup {
     #[inline(never)]
     fn finish_unusual(&self, waves: &mut [Wave], shape: Shape) {
         for (index, wave) in waves.iter_mut().enumerate() {
-            wave.scratch.resize(self.scratch_size * LANES, 0);
+            if wave.scratch.len() != self.scratch_size * LANES {
+                wave.scratch = vec![0; self.scratch_size * LANES];
+            }
             if let Some(register) = self.info_register {
                 wave.set_scalar(register, u32::from(index == 0) << 31 | shape.waves() as u32);
             }
@@ -193,17 +197,23 @@ impl WaveSetup {
 }
 
 fn presets(launch: &Launch, descriptor: &KernelDescriptor) -> Vec<u32> {
-    let pair = |value: u64| vec![value as u32, (value >> 32) as u32];
-    let values = descriptor.presets().flat_map(|preset| match preset {
-        Preset::ScratchBuffer => SCRATCH_BUFFER.to_vec(),
-        Preset::Packet => pair(launch.packet),
-        Preset::Queue => pair(launch.queue),
-        Preset::Arguments => pair(launch.arguments),
-        Preset::DispatchId => pair(launch.dispatch_id),
-        Preset::FlatScratch => pair(0),
-        Preset::ScratchSize => vec![launch.private_segment_size],
-    });
-    values.collect()
+    let pair = |value: u64| [value as u32, (value >> 32) as u32];
+    let all: [(_, &[u32]); _] = [
+        (Preset::ScratchBuffer, &SCRATCH_BUFFER),
+        (Preset::Packet, &pair(launch.packet)),
+        (Preset::Queue, &pair(launch.queue)),
+        (Preset::Arguments, &pair(launch.arguments)),
+        (Preset::DispatchId, &pair(launch.dispatch_id)),
+        (Preset::FlatScratch, &pair(0)),
+        (Preset::ScratchSize, &[launch.private_segment_size]),
+    ];
+    let mut words = Vec::new();
+    for &(preset, value) in &all {
+        if descriptor.wants(preset) {
+            words.extend_from_slice(value);
+        }
+    }
+    words
 }
 
 /// A workgroup's size in each dimension.
@@ -230,11 +240,12 @@ impl Shape {
     fn packed_ids(self, index: usize, descriptor: &KernelDescriptor) -> Lanes {
         let wanted = (1_u64 << (10 * descriptor.work_item_dimensions())) - 1;
         let mut id = self.work_item(index * LANES);
-        std::array::from_fn(|_| {
-            let packed = (id[0] | id[1] << 10 | id[2] << 20) & wanted as u32;
+        let mut lanes = [0; LANES];
+        for packed in &mut lanes {
+            *packed = (id[0] | id[1] << 10 | id[2] << 20) & wanted as u32;
             self.step(&mut id);
-            packed
-        })
+        }
+        lanes
     }
 
     fn step(self, id: &mut [u32; 3]) {

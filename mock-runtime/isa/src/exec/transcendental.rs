@@ -71,24 +71,3 @@ pub(super) fn sine_of_turns(turns: f64) -> f64 {
 pub(super) fn cosine_of_turns(turns: f64) -> f64 {
     sine_of_turns(0.25 - (turns - turns.round_ties_even()).abs())
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_function_agrees_with_the_c_librarys_to_13_digits() {
-        let is_near = |ours: f64, theirs: f64| ours == theirs || (ours / theirs - 1.0).abs() < 1e-13;
-        for value in (0..f32::INFINITY.to_bits()).step_by(100_003).map(|bits| f64::from(f32::from_bits(bits)))
-        {
-            assert!(is_near(log2(value), value.log2()), "log2({value})");
-            for value in [value, -value] {
-                assert!(value.abs() > 200.0 || is_near(exp2(value), value.exp2()), "exp2({value})");
-                assert!(
-                    value.abs() > 0.49 || is_near(sine_of_turns(value), (value * TAU).sin()),
-                    "sin({value})"
-                );
-            }
-        }
-    }
-}

@@ -98,7 +98,7 @@ impl Workgroup {
         while self.slots.len() < self.waves {
             self.slots.push(Wave::default());
         }
-        self.lds.resize(setup.lds_size, 0);
+        self.lds = vec![0; setup.lds_size];
     }
 
     /// Gives up its scratch memory, which can be far larger than the rest.

@@ -29,6 +29,7 @@ const TRANSLATED: &str = "s_mov s_add s_sub s_mul s_and s_or_ s_xor_b s_lsh s_as
 struct Generator {
     rng: TestRng,
     program: Program,
+    starts: Vec<&'static str>,
     names: BTreeSet<&'static str>,
 }
 
@@ -97,7 +98,7 @@ impl Generator {
             // Comparisons are most of all opcodes.
             let is_left_out = name.starts_with("v_cmp_")
                 && !(name.ends_with("32") && self.rng.next_u32().is_multiple_of(4));
-            if TRANSLATED.split_whitespace().any(|start| name.starts_with(start)) && !is_left_out {
+            if !is_left_out && self.starts.iter().any(|start| name.starts_with(start)) {
                 self.names.insert(name);
                 return code.extend(&words[..if is_pair { 2 } else { size as usize / 4 }]);
             }
@@ -127,8 +128,10 @@ impl Generator {
 fn random_arithmetic_leaves_every_register_as_the_steps_do() {
     let program = Program::new(Target::from_name("amdgcn-amd-amdhsa--gfx942").unwrap()).unwrap();
     let rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
-    let (mut generator, edges) =
-        (Generator { rng, program, names: BTreeSet::new() }, [U64::edges(), F32::edges()].concat());
+    let (mut generator, edges) = (
+        Generator { rng, program, starts: TRANSLATED.split_whitespace().collect(), names: BTreeSet::new() },
+        [U64::edges(), F32::edges()].concat(),
+    );
     let [prologue, epilogue] = [PROLOGUE, EPILOGUE].map(|source| assemble("gfx942", source));
     for case in 0..if cfg!(debug_assertions) { 600 } else { 60_000 } {
         let mut code = Vec::new();

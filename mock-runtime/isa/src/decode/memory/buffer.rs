@@ -36,6 +36,7 @@ static CACHE_CONTROL: &[Row<()>] = &[
 ];
 
 /// The operation is `None` for an instruction that controls a cache.
+#[inline(never)]
 pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<Option<BufferAccess>>, DecodeError> {
     let opcode = words.field(18, 7);
     if let Some(row) = words.find(CACHE_CONTROL, opcode) {

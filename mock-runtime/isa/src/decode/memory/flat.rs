@@ -44,6 +44,7 @@ pub enum Segment {
     Scratch,
 }
 
+#[inline(never)]
 pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<FlatAccess>, DecodeError> {
     let (segment, encoding, table, into_lds) = match words.field(14, 2) {
         0 => (Segment::Flat, "FLAT", FLAT, &[][..]),

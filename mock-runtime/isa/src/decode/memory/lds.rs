@@ -172,6 +172,7 @@ static ROWS: &[Row<Kind>] = rows! {
     255 ds_read_b128 = One(Load(Width::Words(4)));
 };
 
+#[inline(never)]
 pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<Lds>, DecodeError> {
     let opcode = words.field(17, 8);
     let row = words.find(ATOMICS, opcode).map_or_else(|| words.require("DS", ROWS, opcode), Ok)?;

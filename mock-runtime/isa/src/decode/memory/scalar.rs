@@ -63,6 +63,7 @@ static ROWS: &[Row<Kind>] = &[
 ];
 
 /// The operation is `None` for an instruction that controls a cache.
+#[inline(never)]
 pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<Option<ScalarMemory>>, DecodeError> {
     let row = words.require("SMEM", ROWS, words.field(18, 8))?;
     let (has_immediate, has_register) = (words.flag(17), words.flag(14));

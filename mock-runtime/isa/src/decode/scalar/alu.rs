@@ -24,6 +24,7 @@ enum Field {
     Immediate,
 }
 
+#[inline(never)]
 pub(in crate::decode) fn decode(words: Words) -> Result<Decoded<ScalarAlu>, DecodeError> {
     use Field::{Code, Immediate};
     let (first, second, destination) = (words.field(0, 8), words.field(8, 8), words.field(16, 7));

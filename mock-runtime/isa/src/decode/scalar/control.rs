@@ -60,6 +60,7 @@ static ROWS: &[Row<FromWords>] = &[
 ];
 
 /// `None` for any other scalar instruction.
+#[inline(never)]
 pub(in crate::decode) fn decode(words: Words) -> Option<Decoded<Control>> {
     let is_sopp = words.field(23, 7) == 0x7f;
     let row = words.find(ROWS, words.field(16, 7)).filter(|_| is_sopp)?;

@@ -20,6 +20,7 @@ macro_rules! opcodes {
         impl ScalarOpcode {
             /// By the value of each variant.
             pub(crate) const NAMES: &[&str] = &[$($(stringify!($name),)*)*];
+            pub(crate) const ALL: &[Self] = &[$($(Self::$name,)*)*];
         }
 
         static SOURCES: &[&[DataType]] = &[$($(&[$($source),*],)*)*];

@@ -106,6 +106,7 @@ static ROWS: &[Row<(FloatFormat, u8, FloatFormat, Form)>] = rows! {
 };
 
 /// `None` unless the VOP3 instruction is such a conversion.
+#[inline(never)]
 pub(super) fn decode(words: Words) -> Result<Option<Decoded<ScaledConversion>>, DecodeError> {
     let Some(row) = words.find(ROWS, words.field(16, 10)) else { return Ok(None) };
     let (from, count, to, form) = row.details;

@@ -33,6 +33,7 @@ struct Fields {
 }
 
 /// VOP1, VOP2 and VOPC.
+#[inline(never)]
 pub(in crate::decode) fn decode_short(words: Words) -> Result<Decoded<Vector>, DecodeError> {
     let opcode = match words.field(25, 6) {
         0x3f => u32::from(VOP1) + words.field(9, 8),
@@ -66,6 +67,7 @@ pub(in crate::decode) fn decode_short(words: Words) -> Result<Decoded<Vector>, D
 }
 
 /// VOP3 and VOP3P. `next` are the two words that follow.
+#[inline(never)]
 pub(in crate::decode) fn decode_long(words: Words, next: Words) -> Result<Decoded<Vector>, DecodeError> {
     let opcode = words.field(16, 10);
     let is_vop3p = opcode >= VOP3P.into();

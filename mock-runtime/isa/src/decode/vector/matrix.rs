@@ -263,6 +263,7 @@ static ROWS: &[Row<([Kind; 2], MatrixShape)>] = rows! {
 const LOAD_SCALES: u32 = 44;
 
 /// `None` unless the VOP3P instruction is a matrix instruction. `next` are the two words after it.
+#[inline(never)]
 pub(super) fn decode(words: Words, next: Words) -> Result<Option<Decoded<MatrixMultiply>>, DecodeError> {
     if (words.field(16, 7), words.set) != (LOAD_SCALES, InstructionSet::Gfx950) {
         return decode_unscaled(words);

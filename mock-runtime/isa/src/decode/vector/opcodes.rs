@@ -76,6 +76,7 @@ macro_rules! opcodes {
         impl VectorOpcode {
             /// By the value of each variant.
             pub(crate) const NAMES: &[&str] = &[$($(stringify!($name),)*)* $(stringify!($comparison),)*];
+            pub(crate) const ALL: &[Self] = &[$($(Self::$name,)*)* $(Self::$comparison,)*];
         }
 
         static SIGNATURES: &[Signature] = &[

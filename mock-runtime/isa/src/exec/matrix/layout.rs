@@ -48,20 +48,20 @@ impl Layout {
         let [size, depth, blocks] = [shape.size, shape.depth, shape.blocks].map(usize::from);
         let depths = [if operation.sparsity.is_some() { depth / 2 } else { depth }, depth];
         let elements = depths.map(|depth| depth * size * blocks / LANES);
-        let steps = [0, 1].map(|factor| {
+        let mut steps = [Vec::new(), Vec::new()];
+        for (factor, places) in steps.iter_mut().enumerate() {
             let bits = operation.factors[factor].element.bits() as usize;
             let run = if bits < 8 { elements[factor] } else { elements[factor].min(128 / bits) };
             let round = run * LANES / (size * blocks);
-            let place = |step| (step / round * run + step % run) * LANES + step % round / run * size * blocks;
-            (0..depths[factor]).map(place).collect()
-        });
+            for step in 0..depths[factor] {
+                places.push((step / round * run + step % run) * LANES + step % round / run * size * blocks);
+            }
+        }
         let results = size * size * blocks / LANES;
         let height = results.min(HEIGHT);
         let mut layout = Self { shape, is_double, elements, steps, tiles: Vec::new(), height };
-        for element in (0..results).step_by(HEIGHT) {
-            for lane in (0..LANES).step_by(WIDTH) {
-                layout.tiles.push(layout.tile(element, lane));
-            }
+        for index in 0..results.div_ceil(HEIGHT) * LANES / WIDTH {
+            layout.tiles.push(layout.tile(index * WIDTH / LANES * HEIGHT, index * WIDTH % LANES));
         }
         layout
     }

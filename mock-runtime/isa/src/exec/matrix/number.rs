@@ -1,7 +1,5 @@
 //! The two types in which matrices are multiplied, and how they are read from registers and written back.
 
-use std::array::from_fn;
-
 use super::layout::WIDTH;
 use crate::decode::{FloatFormat, MatrixElement};
 use crate::exec::bits::join;
@@ -217,7 +215,11 @@ impl Number for f64 {
 
     #[inline(always)]
     fn start(format: Format, [low, high]: &Words) -> [Self; WIDTH] {
-        from_fn(|lane| double(format, low[lane], high[lane]))
+        let mut sums = [0.0; WIDTH];
+        for lane in 0..WIDTH {
+            sums[lane] = double(format, low[lane], high[lane]);
+        }
+        sums
     }
 
     #[inline(always)]

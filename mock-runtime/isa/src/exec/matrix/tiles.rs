@@ -114,32 +114,37 @@ impl<T: Number> Task for Multiply<T> {
         }
         let (a, b) = (a.as_flattened(), b.as_flattened());
         let indices = operands.indices.map(|(register, first_bit)| (*wave.vector(register), first_bit));
-        let scales = operands
-            .scales
-            .as_ref()
-            .map(|[(a, a_bit), (b, b_bit)]| Box::new([a.scales(*a_bit, wave), b.scales(*b_bit, wave)]));
+        let scales = operands.scales.as_ref().map(|both| scales_of(both, wave));
 
-        if let Some(addend) = operands.plain_addend.filter(|_| T::WORDS == 1) {
+        if const { T::WORDS == 1 }
+            && let Some(addend) = operands.plain_addend
+        {
             multiply_plainly(simd, operands, addend, a, b, wave);
             return Ok(());
         }
 
+        // Hiding the height keeps the compiler from making four copies of each loop over rows.
+        let height = std::hint::black_box(layout.height);
         // D may overlap C in part only if each is four registers, and a tile reads all four before it writes any.
         for tile in &layout.tiles {
             let (mut words, mut sums) = ([[[0; WIDTH]; 2]; HEIGHT], [[T::default(); WIDTH]; HEIGHT]);
-            for row in 0..HEIGHT {
+            for row in 0..height {
                 words[row] = operands.addend.words::<T>(tile.element + row as u32, tile.lane, wave);
                 sums[row] = T::start(*result_format, &words[row]);
             }
             match &indices {
-                Some(indices) if T::WORDS == 1 => add_sparse(simd, &mut sums, layout, tile, a, b, indices),
-                _ if let (1, Some(scales)) = (T::WORDS, &scales) => {
-                    add_scaled(simd, &mut sums, layout, tile, a, b, scales)
+                Some(indices) if const { T::WORDS == 1 } => {
+                    add_sparse(simd, &mut sums[..height], layout, tile, a, b, indices)
                 }
-                _ if layout.has_small_blocks() => add_small_blocks(&mut sums, layout, tile, a, b),
+                _ if const { T::WORDS == 1 }
+                    && let Some(scales) = &scales =>
+                {
+                    add_scaled(simd, &mut sums[..height], layout, tile, a, b, scales)
+                }
+                _ if layout.has_small_blocks() => add_small_blocks(&mut sums[..height], layout, tile, a, b),
                 _ => add_dense(simd, &mut sums, layout, tile, a, b, 0..layout.steps[0].len()),
             }
-            for row in 0..layout.height.min(HEIGHT) {
+            for row in 0..height {
                 let first = operands.destination.after((tile.element + row as u32) * T::WORDS);
                 let words = T::finish(*result_format, &sums[row], &words[row]);
                 for word in 0..T::WORDS {
@@ -180,6 +185,21 @@ fn multiply_plainly<T: Number, V: Vectors>(
     }
 }
 
+/// Each lane's scale of A, and of B.
+#[inline(never)]
+fn scales_of(inputs: &[(Input, u8); 2], wave: &Wave) -> Box<[[f64; LANES]; 2]> {
+    let mut scales = Box::new([[0.0; LANES]; 2]);
+    for (index, scale) in scales.as_flattened_mut().iter_mut().enumerate() {
+        let (input, first_bit) = &inputs[index / LANES];
+        let word = match input {
+            Input::Registers(register) => wave.vector(*register)[index % LANES],
+            Input::Scalar(input) => input.word(wave),
+        };
+        *scale = small_float::scale(word >> first_bit);
+    }
+    scales
+}
+
 #[inline(never)]
 fn permute<T: Copy>(values: &mut [T; LANES], sources: &LaneSources) {
     let own = *values;
@@ -189,21 +209,12 @@ fn permute<T: Copy>(values: &mut [T; LANES], sources: &LaneSources) {
 }
 
 impl Input {
+    #[inline(never)]
     fn lower(operand: Operand, steps: &mut StepList<'_>) -> Self {
         match operand {
             Operand::Vector(register) => Self::Registers(register.into()),
             Operand::Scalar(operand) => Self::Scalar(ScalarInput::lower(operand, steps)),
         }
-    }
-
-    /// Each lane's scale, whose exponent starts at `first_bit`.
-    #[inline(never)]
-    fn scales(&self, first_bit: u8, wave: &Wave) -> [f64; LANES] {
-        let words = match self {
-            Self::Registers(register) => *wave.vector(*register),
-            Self::Scalar(input) => [input.word(wave); LANES],
-        };
-        words.map(|word| small_float::scale(word >> first_bit))
     }
 
     /// One element of C in the tile that starts at `lane`.
@@ -235,7 +246,7 @@ fn add_products<T: Number, V: Vectors>(simd: V, sums: &mut [T; WIDTH], a: T, b: 
             sums[lane] = a.mul_add(b[lane], sums[lane]);
         }
     }
-    if V::HAS_FMA { add(sums, a, b) } else { simd.call(|| add(sums, a, b)) }
+    if const { V::HAS_FMA } { add(sums, a, b) } else { simd.call(|| add(sums, a, b)) }
 }
 
 #[inline(always)]
@@ -266,7 +277,7 @@ fn add_dense<T: Number, V: Vectors>(
 #[inline(always)]
 fn add_scaled<T: Number, V: Vectors>(
     simd: V,
-    sums: &mut Sums<T>,
+    sums: &mut [[T; WIDTH]],
     layout: &Layout,
     tile: &Tile,
     a: &[T],
@@ -279,8 +290,8 @@ fn add_scaled<T: Number, V: Vectors>(
             ([[T::default(); WIDTH]; HEIGHT], part * usize::from(layout.shape.size));
         add_dense(simd, &mut parts, layout, tile, a, b, part * STEPS..(part + 1) * STEPS);
         let of_columns = run_at(of_b, first_lane + tile.column);
-        for (row, (sums, parts)) in sums.iter_mut().zip(&parts).enumerate() {
-            let of_row = of_a[first_lane + tile.row + row];
+        for (row, sums) in sums.iter_mut().enumerate() {
+            let (parts, of_row) = (&parts[row], of_a[first_lane + tile.row + row]);
             for lane in 0..WIDTH {
                 sums[lane] = sums[lane].add_scaled(parts[lane], of_row * of_columns[lane]);
             }
@@ -292,7 +303,7 @@ fn add_scaled<T: Number, V: Vectors>(
 #[inline(always)]
 fn add_sparse<T: Number, V: Vectors>(
     simd: V,
-    sums: &mut Sums<T>,
+    sums: &mut [[T; WIDTH]],
     layout: &Layout,
     tile: &Tile,
     a: &[T],
@@ -310,8 +321,8 @@ fn add_sparse<T: Number, V: Vectors>(
 }
 
 #[inline(always)]
-fn add_small_blocks<T: Number>(sums: &mut Sums<T>, layout: &Layout, tile: &Tile, a: &[T], b: &[T]) {
-    for (row, sums) in sums.iter_mut().enumerate().take(layout.height) {
+fn add_small_blocks<T: Number>(sums: &mut [[T; WIDTH]], layout: &Layout, tile: &Tile, a: &[T], b: &[T]) {
+    for (row, sums) in sums.iter_mut().enumerate() {
         for &place in &layout.steps[0] {
             let (rows, columns) =
                 (&a[place + tile.row + row..][..=WIDTH - 4], run_at(b, place + tile.column));

@@ -90,9 +90,12 @@ impl<'a> GlobalMemory<'a> {
         })
     }
 
+    #[inline(never)]
     pub(crate) fn read_words(&mut self, address: u64, words: &mut [u32]) -> Result<(), Cause> {
         let bytes = self.bytes(address, size_of_val(words) as u32, Access::Read, &RegionHint::default())?;
-        (0..).zip(words).for_each(|(index, word)| *word = bytes.word(index));
+        for (index, word) in words.iter_mut().enumerate() {
+            *word = bytes.word(index as u32);
+        }
         Ok(())
     }
 }

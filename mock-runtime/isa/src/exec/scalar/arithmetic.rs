@@ -103,14 +103,14 @@ pub(super) const ROWS: Rows = rows! { wave;
     s_bitset0_b64(bit: u32, old: u64) = old & !1_u64.wrapping_shl(bit);
     s_bitset1_b32(bit: u32, old: u32) = old | 1_u32.wrapping_shl(bit);
     s_bitset1_b64(bit: u32, old: u64) = old | 1_u64.wrapping_shl(bit);
-    s_and_saveexec_b64(a: u64) = save_exec(wave, |exec| a & exec);
-    s_or_saveexec_b64(a: u64) = save_exec(wave, |exec| a | exec);
-    s_xor_saveexec_b64(a: u64) = save_exec(wave, |exec| a ^ exec);
-    s_andn2_saveexec_b64(a: u64) = save_exec(wave, |exec| a & !exec);
-    s_orn2_saveexec_b64(a: u64) = save_exec(wave, |exec| a | !exec);
-    s_nand_saveexec_b64(a: u64) = save_exec(wave, |exec| !(a & exec));
-    s_nor_saveexec_b64(a: u64) = save_exec(wave, |exec| !(a | exec));
-    s_xnor_saveexec_b64(a: u64) = save_exec(wave, |exec| !(a ^ exec));
+    s_and_saveexec_b64(a: u64) = save_exec(a & wave.exec(), wave);
+    s_or_saveexec_b64(a: u64) = save_exec(a | wave.exec(), wave);
+    s_xor_saveexec_b64(a: u64) = save_exec(a ^ wave.exec(), wave);
+    s_andn2_saveexec_b64(a: u64) = save_exec(a & !wave.exec(), wave);
+    s_orn2_saveexec_b64(a: u64) = save_exec(a | !wave.exec(), wave);
+    s_nand_saveexec_b64(a: u64) = save_exec(!(a & wave.exec()), wave);
+    s_nor_saveexec_b64(a: u64) = save_exec(!(a | wave.exec()), wave);
+    s_xnor_saveexec_b64(a: u64) = save_exec(!(a ^ wave.exec()), wave);
     s_quadmask_b32(a: u32) = with_scc(quads(a.into()) as u32);
     s_quadmask_b64(a: u64) = with_scc(quads(a));
     s_movrels_b32(from: Relative) = wave.scalar(from.0);
@@ -118,10 +118,10 @@ pub(super) const ROWS: Rows = rows! { wave;
     s_movreld_b32(a: u32, to: Relative) = wave.set_scalar(to.0, a);
     s_movreld_b64(a: u64, to: Relative) = wave.set_pair(to.0, a);
     s_abs_i32(a: i32) = with_scc(a.wrapping_abs());
-    s_andn1_saveexec_b64(a: u64) = save_exec(wave, |exec| !a & exec);
-    s_orn1_saveexec_b64(a: u64) = save_exec(wave, |exec| !a | exec);
-    s_andn1_wrexec_b64(a: u64) = write_exec(wave, |exec| !a & exec);
-    s_andn2_wrexec_b64(a: u64) = write_exec(wave, |exec| a & !exec);
+    s_andn1_saveexec_b64(a: u64) = save_exec(!a & wave.exec(), wave);
+    s_orn1_saveexec_b64(a: u64) = save_exec(!a | wave.exec(), wave);
+    s_andn1_wrexec_b64(a: u64) = write_exec(!a & wave.exec(), wave);
+    s_andn2_wrexec_b64(a: u64) = write_exec(a & !wave.exec(), wave);
     s_bitreplicate_b64_b32(a: u32) = widened(a.into(), 2);
 
     s_cmp_eq_i32(a: i32, b: i32) = a == b;
@@ -183,11 +183,11 @@ fn widened(mask: u64, times: usize) -> u64 {
     set_bits(mask).fold(0, |wide, bit| wide | ((1 << times) - 1) << (bit * times))
 }
 
-fn write_exec(wave: &mut Wave, change: impl FnOnce(u64) -> u64) -> (u64, bool) {
-    wave.set_pair(Sgpr::EXEC, change(wave.pair(Sgpr::EXEC)));
-    with_scc(wave.pair(Sgpr::EXEC))
+fn write_exec(new: u64, wave: &mut Wave) -> (u64, bool) {
+    wave.set_pair(Sgpr::EXEC, new);
+    with_scc(new)
 }
 
-fn save_exec(wave: &mut Wave, change: impl FnOnce(u64) -> u64) -> (u64, bool) {
-    (wave.pair(Sgpr::EXEC), write_exec(wave, change).1)
+fn save_exec(new: u64, wave: &mut Wave) -> (u64, bool) {
+    (wave.exec(), write_exec(new, wave).1)
 }

@@ -15,25 +15,27 @@ macro_rules! rows {
         use $crate::decode::ScalarOpcode;
         use $crate::exec::context::Context;
         use $crate::exec::fault::StepResult;
-        use $crate::exec::scalar::row::{Input, ScalarOperands, result_bits, write};
-        use $crate::exec::table::{Row, same_types};
+        use $crate::exec::scalar::row::{Input, ScalarOperands, Semantics, result_bits, write};
+        use $crate::exec::table::Row;
         &[$({
             fn run(operands: &ScalarOperands, $wave: &mut Wave, _: &mut Context<'_, '_>) -> StepResult {
                 let [$($operand,)* ..] = &operands.sources;
                 $(let $operand = <$type as Input>::read($operand, $wave);)*
                 write::<_, { result_bits(ScalarOpcode::$name) }>($result, $wave, operands.destination)
             }
-            assert!(
-                same_types(&[$(Some(<$type as Input>::TYPE)),*], ScalarOpcode::$name.sources()),
-                concat!("the decoder has other types for ", stringify!($name)),
-            );
-            Row { opcodes: &[ScalarOpcode::$name as usize], semantics: run }
+            Row { opcodes: &[ScalarOpcode::$name as usize], semantics: Semantics { run, sources: &[$(Some(<$type as Input>::TYPE)),*] } }
         }),*]
     }};
 }
 pub(super) use rows;
 
-pub(super) type Rows = &'static [Row<Function<ScalarOperands>>];
+pub(super) type Rows = &'static [Row<Semantics>];
+
+pub(super) struct Semantics {
+    pub(super) run: Function<ScalarOperands>,
+    /// The types as which it takes its operands.
+    pub(super) sources: &'static [Option<DataType>],
+}
 
 pub(super) struct ScalarOperands {
     pub(super) sources: [ScalarInput; 2],

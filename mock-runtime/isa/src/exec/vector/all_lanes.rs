@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
+use super::half_lanes::{narrow_lanes, widen_lanes};
 use super::lane_types::{LaneState, Output};
 use super::nan;
 use crate::decode::{DataType, Relations, Sgpr, VectorOpcode};
 use crate::exec::bits::join;
 use crate::exec::context::Context;
 use crate::exec::fault::StepResult;
-use crate::exec::half_precision::{narrow_lanes, widen_lanes};
 use crate::exec::registers::{Aligned, Register};
 use crate::exec::scalar_input::ScalarInput;
 use crate::exec::simd::{Portable, Vectors};

@@ -35,6 +35,7 @@ fn halves_overlap(operations: &[VectorAlu]) -> bool {
 }
 
 /// The sources are left to be filled in.
+#[inline(never)]
 fn row_operands(operation: &VectorAlu, steps: &mut StepList<'_>) -> RowOperands {
     RowOperands {
         opcode: operation.opcode,

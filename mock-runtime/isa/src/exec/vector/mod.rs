@@ -10,6 +10,7 @@ mod alu;
 mod conversion;
 mod cross_lane;
 mod dpp;
+mod half_lanes;
 mod input;
 mod lane_types;
 mod modifiers;

@@ -3,6 +3,7 @@
 
 use super::all_lanes::{RowOperands, VectorInput};
 use super::dpp::LaneMap;
+use super::half_lanes::widen_lanes;
 use super::input::Input;
 use super::semantics;
 use crate::decode::{BitField, DataType, Destination, Sgpr, Source, UnusedBits, VectorAlu};
@@ -10,7 +11,7 @@ use crate::exec::bits::join;
 use crate::exec::context::Context;
 use crate::exec::fault::StepResult;
 use crate::exec::float::Float;
-use crate::exec::half_precision::{from_half, to_half, widen_lanes};
+use crate::exec::half_precision::{from_half, to_half};
 use crate::exec::mode::Mode;
 use crate::exec::registers::Register;
 use crate::exec::simd::Vectors;
@@ -35,6 +36,7 @@ pub(in crate::exec) fn are_needed(operation: &VectorAlu, mode: Mode) -> bool {
         || operation.sources.iter().flatten().any(|source| changes_source(source, mode))
 }
 
+#[inline(never)]
 fn changes_source(source: &Source, mode: Mode) -> bool {
     source.bits != BitField::WHOLE
         || source.halves.is_some()
@@ -68,6 +70,7 @@ struct ModifiedSource {
 }
 
 impl Modified {
+    #[inline(never)]
     pub(super) fn new(operation: &VectorAlu, operands: RowOperands, steps: &mut StepList<'_>) -> Self {
         let mut sources = Vec::new();
         for source in operation.sources.iter().flatten() {

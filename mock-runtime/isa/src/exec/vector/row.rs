@@ -1,6 +1,7 @@
 //! The macro for rows of vector instructions.
 
 use super::all_lanes::{LaneFunction, RowOperands, lane_by_lane};
+use super::lane_types::Output;
 use crate::decode::{DataType, VectorOpcode};
 use crate::exec::step::Routine;
 use crate::exec::table::{Row, same_types};
@@ -20,26 +21,26 @@ macro_rules! rows {
         use $crate::decode::VectorOpcode;
         use $crate::exec::step::Routine;
         use $crate::exec::table::Row;
-        use $crate::exec::vector::all_lanes::lane_by_lane;
-        use $crate::exec::vector::row::{Semantics, has_types};
+        use $crate::exec::vector::all_lanes::{LaneFunction, lane_by_lane};
+        use $crate::exec::vector::row::{Semantics, Types};
         &[$({
-            #[inline(always)]
-            fn lane(a: u64, b: u64, c: u64, state: &LaneState) -> (u64, bool) {
-                let [$($operand,)* ..] = [a, b, c, 0, 0];
-                $(let $operand = <$type as Input>::get($operand, state);)*
-                <$result as Output>::put($value, state)
-            }
-            let sources = &[$(<$type as Input>::TYPE),*];
-            $(assert!(
-                has_types(VectorOpcode::$name, sources, <$result as Output>::TYPE, <$result as Output>::WRITES_MASK),
-                concat!("the decoder has other types for ", stringify!($name)),
-            );)+
-            let routine = rows!(@routine [$($speed)?] lane, $result, $($type),*);
-            Row { opcodes: &[$(VectorOpcode::$name as usize),+], semantics: Semantics { lane, routine } }
+            let (lane, routine) = rows!(@code [$($speed)?] $result, [$($type),*]
+                #[inline(always)]
+                fn lane(a: u64, b: u64, c: u64, state: &LaneState) -> (u64, bool) {
+                    let ($($operand,)* ..) = (a, b, c, 0, 0);
+                    $(let $operand = <$type as Input>::get($operand, state);)*
+                    <$result as Output>::put($value, state)
+                }
+            );
+            let types = Types::of::<$result>(&[$(<$type as Input>::TYPE),*]);
+            Row { opcodes: &[$(VectorOpcode::$name as usize),+], semantics: Semantics { lane, routine, types } }
         }),*]
     }};
-    (@routine [] $lane:ident, $result:ty, $($type:ty),*) => { Routine::plain(lane_by_lane) };
-    (@routine [$speed:ident] $lane:ident, $result:ty, $($type:ty),*) => {{
+    (@code [] $result:ty, [$($type:ty),*] $($function:tt)*) => {{
+        $($function)*
+        (lane as LaneFunction, Routine::plain(lane_by_lane))
+    }};
+    (@code [$speed:ident] $result:ty, [$($type:ty),*] $($function:tt)*) => {{
         use $crate::exec::vector::all_lanes::{Computation, Vectorised};
         enum This {}
         impl Computation for This {
@@ -47,12 +48,9 @@ macro_rules! rows {
             const IS_HOT: bool = rows!(@is_hot $speed);
             const WIDENED: &[bool] = &[$(<$type as Input>::IS_WIDENED,)* false, false];
 
-            #[inline(always)]
-            fn lane(a: u64, b: u64, c: u64, state: &LaneState) -> (u64, bool) {
-                $lane(a, b, c, state)
-            }
+            $($function)*
         }
-        rows!(@versions $speed Vectorised<This>)
+        (This::lane as LaneFunction, rows!(@versions $speed Vectorised<This>))
     }};
     (@is_hot common) => { false };
     (@is_hot hot) => { true };
@@ -68,6 +66,7 @@ pub(super) struct Semantics {
     pub(super) lane: LaneFunction,
     /// Runs it on all lanes, unless it saturates.
     pub(super) routine: Routine<RowOperands>,
+    pub(super) types: Types,
 }
 
 impl Semantics {
@@ -77,13 +76,21 @@ impl Semantics {
     }
 }
 
-pub(super) const fn has_types(
-    opcode: VectorOpcode,
-    sources: &[Option<DataType>],
+/// Those of a row's operands and result.
+pub(super) struct Types {
+    sources: &'static [Option<DataType>],
     result: Option<DataType>,
     writes_mask: bool,
-) -> bool {
-    same_types(sources, opcode.sources())
-        && same_types(&[result], opcode.result().as_slice())
-        && writes_mask == opcode.writes_mask()
+}
+
+impl Types {
+    pub(super) const fn of<R: Output>(sources: &'static [Option<DataType>]) -> Self {
+        Self { sources, result: R::TYPE, writes_mask: R::WRITES_MASK }
+    }
+
+    pub(super) const fn are_those_of(&self, opcode: VectorOpcode) -> bool {
+        same_types(self.sources, opcode.sources())
+            && same_types(&[self.result], opcode.result().as_slice())
+            && self.writes_mask == opcode.writes_mask()
+    }
 }

@@ -13,6 +13,7 @@ use crate::exec::step::{Routine, Task};
 use crate::exec::step_list::StepList;
 use crate::exec::wave::Wave;
 
+#[inline(never)]
 pub(super) fn lower(operation: &VectorAlu, mut operands: RowOperands, steps: &mut StepList<'_>) {
     for (position, source) in operation.sources.iter().enumerate() {
         let Some(source) = source else { break };

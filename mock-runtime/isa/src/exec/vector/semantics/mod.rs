@@ -29,6 +29,19 @@ static BY_OPCODE: [&Semantics; VectorOpcode::NAMES.len()] = one_row_for_each_opc
     ],
 );
 
+// The build fails here, with an opcode's name as the message, if its row has other types than the decoder.
+const _: () = {
+    let mut opcodes = VectorOpcode::ALL;
+    while let &[opcode, ref others @ ..] = opcodes {
+        assert!(
+            BY_OPCODE[opcode as usize].types.are_those_of(opcode),
+            "{}",
+            VectorOpcode::NAMES[opcode as usize]
+        );
+        opcodes = others;
+    }
+};
+
 pub(super) fn of(opcode: VectorOpcode) -> &'static Semantics {
     BY_OPCODE[opcode as usize]
 }
