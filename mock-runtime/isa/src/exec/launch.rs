@@ -161,9 +161,9 @@ impl WaveSetup {
                     wave.restart(self.entry, Mode(self.descriptor.mode()), &self.scalars.0);
                     (wave.index, wave.place) = (index, place);
                     wave.vector_mut(Register::V0).copy_from_slice(&ids.0);
-                    for axis in 0..3 {
-                        if let Some(register) = self.id_registers[axis] {
-                            wave.set_scalar(register, workgroup[axis]);
+                    for (register, &id) in self.id_registers.iter().zip(workgroup) {
+                        if let Some(register) = *register {
+                            wave.set_scalar(register, id);
                         }
                     }
                 }
