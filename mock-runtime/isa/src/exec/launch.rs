@@ -76,6 +76,8 @@ pub(super) struct WaveSetup {
     /// The packed work-item ids of each wavefront in a workgroup of full size.
     work_item_ids: Vec<Aligned<Lanes>>,
     simd: Simd,
+    /// The shape of every workgroup, if all have the same.
+    only_shape: Option<Shape>,
 }
 
 impl WaveSetup {
@@ -122,12 +124,14 @@ impl WaveSetup {
         let mut next_if = |is_wanted: bool| is_wanted.then(|| free.next()).flatten().map(Sgpr::new);
         let id_registers = [0, 1, 2].map(|axis| next_if(descriptor.wants_workgroup_id(axis)));
         let info_register = next_if(descriptor.wants_workgroup_info());
-        let full = Shape(launch.workgroup.map(u32::from));
+        let full = Shape::new(launch.workgroup.map(u32::from));
         let mut work_item_ids = Vec::with_capacity(full.waves());
         for index in 0..full.waves() {
             work_item_ids.push(Aligned(full.packed_ids(index, &descriptor)));
         }
+        let is_even = (0..3).all(|axis| launch.grid[axis].is_multiple_of(full.size[axis]));
         Ok(Self {
+            only_shape: is_even.then_some(full),
             workgroups: std::array::from_fn(|axis| launch.grid[axis].div_ceil(launch.workgroup[axis].into())),
             launch,
             descriptor,
@@ -143,8 +147,14 @@ impl WaveSetup {
     }
 
     /// A workgroup's size. Those at the grid's far edges may be smaller than the rest.
+    #[inline(always)]
     pub(super) fn shape(&self, workgroup: [u32; 3]) -> Shape {
-        Shape(std::array::from_fn(|axis| {
+        self.only_shape.unwrap_or_else(|| self.shape_in_uneven_grid(workgroup))
+    }
+
+    #[inline(never)]
+    fn shape_in_uneven_grid(&self, workgroup: [u32; 3]) -> Shape {
+        Shape::new(std::array::from_fn(|axis| {
             let full = u32::from(self.launch.workgroup[axis]);
             full.min(self.launch.grid[axis] - workgroup[axis] * full)
         }))
@@ -169,8 +179,7 @@ impl WaveSetup {
                 }
             },
         );
-        let is_usual = shape.0 == self.launch.workgroup.map(u32::from)
-            && shape.work_items().is_multiple_of(LANES)
+        let is_usual = shape.work_items == self.work_item_ids.len() * LANES
             && self.info_register.is_none()
             && waves.iter().all(|wave| wave.scratch.len() == self.scratch_size * LANES);
         if !is_usual {
@@ -187,9 +196,9 @@ impl WaveSetup {
             if let Some(register) = self.info_register {
                 wave.set_scalar(register, u32::from(index == 0) << 31 | shape.waves() as u32);
             }
-            let lanes = (shape.work_items() - index * LANES).min(LANES);
+            let lanes = (shape.work_items - index * LANES).min(LANES);
             wave.set_lane_mask(Sgpr::EXEC, ALL_LANES >> (LANES - lanes));
-            if shape.0 != self.launch.workgroup.map(u32::from) {
+            if shape.size != self.launch.workgroup.map(u32::from) {
                 *wave.vector_mut(Register::V0) = shape.packed_ids(index, &self.descriptor);
             }
         }
@@ -216,22 +225,25 @@ fn presets(launch: &Launch, descriptor: &KernelDescriptor) -> Vec<u32> {
     words
 }
 
-/// A workgroup's size in each dimension.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shape([u32; 3]);
+pub(super) struct Shape {
+    /// A workgroup's size in each dimension, and their product.
+    size: [u32; 3],
+    work_items: usize,
+}
 
 impl Shape {
-    fn work_items(self) -> usize {
-        self.0.iter().product::<u32>() as usize
+    fn new(size: [u32; 3]) -> Self {
+        Self { size, work_items: (size[0] * size[1] * size[2]) as usize }
     }
 
     pub(super) fn waves(self) -> usize {
-        self.work_items().div_ceil(LANES)
+        self.work_items.div_ceil(LANES)
     }
 
     /// The id of the work-item that comes after `count` others.
     pub(super) fn work_item(self, count: usize) -> [u32; 3] {
-        let ([width, height, _], count) = (self.0, count as u32);
+        let ([width, height, _], count) = (self.size, count as u32);
         [count % width, count / width % height, count / width / height]
     }
 
@@ -249,7 +261,7 @@ impl Shape {
     }
 
     fn step(self, id: &mut [u32; 3]) {
-        for (id, size) in id.iter_mut().zip(self.0) {
+        for (id, size) in id.iter_mut().zip(self.size) {
             *id += 1;
             if *id < size {
                 return;

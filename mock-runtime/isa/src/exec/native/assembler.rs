@@ -11,6 +11,8 @@ pub(super) const RSI: Gpr = Gpr(6);
 pub(super) const RDI: Gpr = Gpr(7);
 pub(super) const R8: Gpr = Gpr(8);
 pub(super) const R9: Gpr = Gpr(9);
+pub(super) const R10: Gpr = Gpr(10);
+pub(super) const R11: Gpr = Gpr(11);
 
 /// The operand of an instruction that may be in memory.
 #[derive(Clone, Copy, PartialEq)]

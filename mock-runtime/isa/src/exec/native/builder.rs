@@ -6,7 +6,8 @@
 use std::mem::offset_of;
 
 use super::assembler::{
-    Assembler, Flags, Gpr, Integer, Jump, OnMasks, Place, R8, R9, RAX, RCX, RDI, RDX, RSI, Size, Unary, Wide,
+    Assembler, Flags, Gpr, Integer, Jump, OnMasks, Place, R8, R9, R10, R11, RAX, RCX, RDI, RDX, RSI, Size,
+    Unary, Wide,
 };
 use super::entry::{FRAME, SPARE_WORDS, VECTORS, WAVE, run_steps, spare_word};
 use super::held::{AddressRegisters, Held, Linear, LinearRegister, SLOTS, multiples};
@@ -84,6 +85,8 @@ pub(super) struct Builder {
     /// Whether the block has left an instruction to its steps, which may end the turn. Those of a detour never do.
     pub(super) may_set_flow: bool,
     held: Held,
+    /// A bit for each scalar register that the block has last written alone, and not in a pair.
+    written_alone: u128,
     /// For each slot, how many writes there had been at its last one.
     last_written: [u32; SLOTS.len()],
     writes: u32,
@@ -109,6 +112,7 @@ impl Builder {
             quarters: QUARTERS,
             may_set_flow: false,
             held,
+            written_alone: 0,
             last_written,
             writes: 0,
             pending,
@@ -343,6 +347,24 @@ impl Builder {
     pub(super) fn set_scalar(&mut self, register: Sgpr, size: Size) {
         self.code.integer(Integer::STORE, size, RAX, scalar(register, 0));
         self.held.has_exec &= register.number() + 1 < Sgpr::EXEC.number();
+        match size {
+            Size::Word => self.written_alone |= 1 << register.number(),
+            Size::Pair => self.written_alone &= !(3 << register.number()),
+        }
+    }
+
+    /// Where one scalar register or two can be read. It may change R10, R11 and the flags.
+    #[inline(never)]
+    pub(super) fn scalar(&mut self, register: Sgpr, size: Size) -> Place {
+        if size == Size::Word || self.written_alone >> register.number() & 3 == 0 {
+            return scalar(register, 0);
+        }
+        // One load of both words would wait until their stores had reached the cache.
+        self.code.integer(Integer::LOAD, Size::Word, R10, scalar(register, 0));
+        self.code.integer(Integer::LOAD, Size::Word, R11, scalar(register, 4));
+        self.code.shift(Unary::SHIFT_LEFT, R11, 32);
+        self.code.integer(Integer::ADD, Size::Pair, R10, R11.into());
+        R10.into()
     }
 
     /// Where a quarter of a vector register is.

@@ -34,8 +34,8 @@ pub(super) fn translate_scalar(
         return None;
     }
     let mut detour = builder.detour(instruction);
-    let code = &mut builder.code;
-    code.integer(Integer::LOAD, Size::Pair, RAX, scalar(address.base, 0));
+    let (base, code) = (builder.scalar(address.base, Size::Pair), &mut builder.code);
+    code.integer(Integer::LOAD, Size::Pair, RAX, base);
     if address.offset != 0 {
         code.immediate(Integer::ADD, Size::Pair, RAX.into(), address.offset);
     }
@@ -237,7 +237,8 @@ impl Words {
             builder.code.immediate(Integer::ADD, Size::Pair, RAX.into(), self.offset);
         }
         if let Some(base) = self.base {
-            builder.code.integer(Integer::ADD, Size::Pair, RAX, scalar(base, 0));
+            let base = builder.scalar(base, Size::Pair);
+            builder.code.integer(Integer::ADD, Size::Pair, RAX, base);
         }
     }
 

@@ -74,17 +74,18 @@ pub(super) fn translate(operation: &ScalarAlu, builder: &mut Builder) -> Option<
     let size_of = |position: usize| {
         if operation.opcode.sources()[position].bits() == 64 { Size::Pair } else { Size::Word }
     };
-    let (size, code, exec) = (size_of(0), &mut builder.code, scalar(Sgpr::EXEC, 0));
     for (position, source) in operation.sources.iter().enumerate() {
         let register: Gpr = [RAX, RCX][position];
         match *source {
             Some(ScalarOperand::Register(from)) => {
-                code.integer(Integer::LOAD, size_of(position), register, scalar(from, 0))
+                let from = builder.scalar(from, size_of(position));
+                builder.code.integer(Integer::LOAD, size_of(position), register, from)
             }
-            Some(ScalarOperand::Constant(value)) => code.set(register, value),
+            Some(ScalarOperand::Constant(value)) => builder.code.set(register, value),
             _ => {}
         }
     }
+    let (size, code, exec) = (size_of(0), &mut builder.code, scalar(Sgpr::EXEC, 0));
     let is_saving = matches!(form, Form::SaveExec(_) | Form::AndNotSavingExec);
     if is_saving {
         code.integer(Integer::LOAD, size, RCX, exec);
