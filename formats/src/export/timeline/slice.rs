@@ -43,12 +43,16 @@ impl Slice {
         value.into_iter().fold(self, |slice, value| slice.arg(key, value))
     }
 
+    #[inline]
     fn number(&mut self, key: &'static str, value: impl Into<u64>) -> &mut Self {
-        self.arg(key, Value::Number(value.into()))
+        // As `arg`, but the value is made in its place too. Copying one that was just written stalls the processor.
+        let value = value.into();
+        self.args.extend(std::iter::once_with(|| (key.into(), Value::Number(value))));
+        self
     }
 
     fn known(&mut self, key: &'static str, value: Option<impl Into<u64>>) -> &mut Self {
-        self.optional(key, value.map(|value| Value::Number(value.into())))
+        if let Some(value) = value { self.number(key, value) } else { self }
     }
 
     fn text(&mut self, key: &'static str, value: impl Into<Name>) -> &mut Self {
