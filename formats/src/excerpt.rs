@@ -1,5 +1,6 @@
 //! The part of a trace that lies in a window of time or in marker ranges.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
@@ -7,7 +8,6 @@ use std::time::Duration;
 use wildmatch::WildMatch;
 
 use crate::folder::{Converted, Process};
-use crate::ordered_map::{OrderedMap, OrderedSet};
 use crate::ranges::{Places, Scope, Scopes};
 use crate::trace::{Loss, LossCause, Marker, Note, Reader, Record, Writer};
 use crate::{Error, ErrorKind, Folder, Name, spelling};
@@ -66,7 +66,7 @@ impl Excerpt {
         }
         let (times, mut converted) = (Times::of(trace)?, Converted::new()?);
         let patterns = self.ranges.iter().map(|pattern| (WildMatch::new(pattern), false)).collect();
-        let (mut ranges, mut kept) = (Matching { patterns, others: OrderedSet::new() }, 0);
+        let (mut ranges, mut kept) = (Matching { patterns, others: BTreeSet::new() }, 0);
         for process in trace.processes() {
             if let Some(file) = &process.trace {
                 let copy =
@@ -142,13 +142,13 @@ impl Excerpt {
 
 /// When each host's first record starts, and the longest that a host's records last.
 struct Times {
-    origins: OrderedMap<Name, u64>,
+    origins: BTreeMap<Name, u64>,
     length: u64,
 }
 
 impl Times {
     fn of(trace: &Folder) -> Result<Self, Error> {
-        let mut hosts = OrderedMap::new();
+        let mut hosts = BTreeMap::new();
         for file in trace.trace_files()? {
             let reader = Reader::open(file)?;
             let (first, last) = hosts.entry(reader.header().host.clone()).or_insert((u64::MAX, 0));
@@ -171,7 +171,7 @@ impl Times {
 struct Matching {
     /// Each, and whether it has matched.
     patterns: Vec<(WildMatch, bool)>,
-    others: OrderedSet<String>,
+    others: BTreeSet<String>,
 }
 
 impl Matching {

@@ -62,8 +62,6 @@ pub mod truth;
 mod wire;
 
 // What hsalab's crates share among themselves. It is no part of the API.
-#[doc(hidden)]
-pub mod ordered_map;
 #[cfg(feature = "convert")]
 #[doc(hidden)]
 pub mod ranges;

@@ -16,7 +16,7 @@ pub fn by_key<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
 }
 
 #[inline(never)]
-pub(crate) fn swap<T>(items: &mut [T], swaps: &[usize]) {
+fn swap<T>(items: &mut [T], swaps: &[usize]) {
     for (place, &other) in swaps.iter().enumerate() {
         items.swap(place, other);
     }
@@ -29,12 +29,7 @@ fn swaps(length: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize
     }
     let mut sources = Vec::from_iter(0..length);
     sources.sort_by(|&left, &right| compare(left, right));
-    swaps_from(sources)
-}
-
-/// The same, given the place that each item is to come from.
-pub(crate) fn swaps_from(mut sources: Vec<usize>) -> Vec<usize> {
-    for place in 0..sources.len() {
+    for place in 0..length {
         // An earlier swap has moved the item on.
         while sources[place] < place {
             sources[place] = sources[sources[place]];

@@ -1,10 +1,10 @@
 //! Counts what a format has no place for.
 
-use crate::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
 
 /// How many records of each kind were left out, or written without a field.
 #[derive(Default)]
-pub(super) struct Omissions(OrderedMap<&'static str, u64>);
+pub(super) struct Omissions(BTreeMap<&'static str, u64>);
 
 impl Omissions {
     /// Counts one of `what`, which is a plural such as `barriers`.

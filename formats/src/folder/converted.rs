@@ -1,5 +1,6 @@
 //! A folder whose files an import made, and which stand for the user's.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, io};
@@ -8,7 +9,6 @@ use tempfile::TempDir;
 
 use super::{Folder, Temporary};
 use crate::Error;
-use crate::ordered_map::OrderedMap;
 
 impl Temporary for (TempDir, Option<Folder>) {}
 
@@ -16,7 +16,7 @@ impl Temporary for (TempDir, Option<Folder>) {}
 pub(crate) struct Converted {
     place: TempDir,
     /// Each file to read, and the user's that it stands for.
-    sources: OrderedMap<PathBuf, PathBuf>,
+    sources: BTreeMap<PathBuf, PathBuf>,
     pub(crate) notes: Vec<String>,
     /// The folder whose files are kept, which may be temporary itself.
     pub(crate) base: Option<Folder>,
@@ -25,7 +25,7 @@ pub(crate) struct Converted {
 impl Converted {
     pub(crate) fn new() -> Result<Self, Error> {
         let place = tempfile::Builder::new().prefix("hsalab-import-").tempdir().map_err(Self::no_room)?;
-        Ok(Self { place, sources: OrderedMap::new(), notes: Vec::new(), base: None })
+        Ok(Self { place, sources: BTreeMap::new(), notes: Vec::new(), base: None })
     }
 
     /// The error for a temporary file that could not be written.

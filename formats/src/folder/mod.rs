@@ -16,6 +16,7 @@
 #[cfg(feature = "convert")]
 mod converted;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, io, mem};
@@ -28,7 +29,6 @@ pub use crate::job::{RUN_VARIABLE, run_id};
 pub(crate) use converted::Converted;
 
 use crate::container::Content;
-use crate::ordered_map::{OrderedMap, OrderedSet};
 use crate::{Error, ErrorKind, Header, Name, short_sort, trace, truth};
 
 /// Names the folder that the mock and the tracer write to.
@@ -83,7 +83,7 @@ pub struct Folder {
     processes: Vec<Process>,
     headerless: Vec<PathBuf>,
     /// The user's file behind each that an import made.
-    sources: OrderedMap<PathBuf, PathBuf>,
+    sources: BTreeMap<PathBuf, PathBuf>,
     /// What an import left out.
     notes: Vec<String>,
     /// Removes an import's files when the last clone is dropped.
@@ -216,7 +216,7 @@ impl Folder {
 
     /// The ids of the runs that the files belong to.
     pub fn runs(&self) -> Vec<Name> {
-        let runs: OrderedSet<_> = self.processes.iter().map(|process| &process.header.run).collect();
+        let runs: BTreeSet<_> = self.processes.iter().map(|process| &process.header.run).collect();
         runs.into_iter().cloned().collect()
     }
 }
@@ -247,7 +247,7 @@ fn is_ours(file: &Path) -> bool {
 /// Joins each ground-truth file to the oldest trace file of its process that has none.
 fn pair(mut files: Vec<Process>) -> Vec<Process> {
     short_sort::by_key(&mut files, |file| (file.trace.is_none(), file.header.created));
-    let mut groups = OrderedMap::<_, Vec<Process>>::new();
+    let mut groups = BTreeMap::<_, Vec<Process>>::new();
     for file in files.into_iter().filter(|file| file.trace.is_some() || file.truth.is_some()) {
         let group = groups.entry(file.identity()).or_default();
         match group.iter_mut().find(|process| process.truth.is_none()) {

@@ -3,6 +3,7 @@
 //! Only tables are read. A view is a program that the file brings along, and might never end.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{self, Path};
@@ -12,7 +13,6 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
 use super::{Source, refusal};
-use crate::ordered_map::OrderedMap;
 use crate::{Error, Name};
 
 /// How every database begins.
@@ -26,7 +26,7 @@ const PATIENCE: Duration = Duration::from_millis(200);
 pub(super) struct Database {
     connection: Connection,
     /// Each table's columns.
-    tables: OrderedMap<String, Vec<String>>,
+    tables: BTreeMap<String, Vec<String>>,
 }
 
 impl Database {
@@ -39,7 +39,7 @@ impl Database {
         connection.set_limit(rusqlite::limits::Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE).map_err(unreadable)?;
         // One transaction, so that all tables are of one moment.
         connection.execute_batch("PRAGMA trusted_schema = OFF; BEGIN").map_err(unreadable)?;
-        let (mut database, mut tables) = (Self { connection, tables: OrderedMap::new() }, OrderedMap::new());
+        let (mut database, mut tables) = (Self { connection, tables: BTreeMap::new() }, BTreeMap::new());
         let columns = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c \
                        WHERE t.type = 'table' AND t.rootpage > 0";
         database.each(columns, &mut |row| {

@@ -1,5 +1,6 @@
 //! Finds the trace files at a path, and tells their format from their content.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::os::unix::fs::FileTypeExt;
@@ -9,7 +10,6 @@ use std::{fs, mem};
 use super::database::{self, Database};
 use super::{Source, atp, csv, refusal, rocpd, rocprof_v1, rpd, unread};
 use crate::container::{Content, MAGIC};
-use crate::ordered_map::OrderedSet;
 use crate::{Error, ErrorKind, Name, Origin, short_sort};
 
 /// A format must show within this many bytes.
@@ -184,8 +184,7 @@ fn foreign(files: &[PathBuf], refused: &mut Option<Error>) -> Result<Option<Foun
         }
     }
     // A file with the extension of the traces may be one that was cut before its format showed.
-    let extensions =
-        OrderedSet::from_iter(found.sources.iter().filter_map(|source| extension(source.path())));
+    let extensions = BTreeSet::from_iter(found.sources.iter().filter_map(|source| extension(source.path())));
     others.retain(|(file, _)| extension(file).is_some_and(|extension| extensions.contains(extension)));
     for (file, stray) in others {
         if !matches!(stray, Stray::Empty | Stray::Unreadable) {

@@ -1,8 +1,9 @@
 //! Device work as roctracer reports it, which is what rocprof v1 and rocmProfileData store.
 
+use std::collections::BTreeMap;
+
 use super::builder::{ProcessId, UNNUMBERED};
 use super::{Builder, Source};
-use crate::ordered_map::OrderedMap;
 use crate::trace::{AgentKind, Barrier, Copy, Direction, Dispatch, Memset, Packet, Work};
 use crate::{AgentId, Error, Header, QueueId, rocprofiler};
 
@@ -52,14 +53,14 @@ pub(super) struct Activity<'a> {
 pub(super) struct Processes<'a> {
     pub(super) source: &'a Source,
     pub(super) builder: &'a mut Builder,
-    known: OrderedMap<u32, ProcessId>,
+    known: BTreeMap<u32, ProcessId>,
     /// Each device numbers its queues from 0. This is the first device to use each number.
-    queues: OrderedMap<(ProcessId, u64), AgentId>,
+    queues: BTreeMap<(ProcessId, u64), AgentId>,
 }
 
 impl<'a> Processes<'a> {
     pub(super) fn new(source: &'a Source, builder: &'a mut Builder) -> Self {
-        Self { source, builder, known: OrderedMap::new(), queues: OrderedMap::new() }
+        Self { source, builder, known: BTreeMap::new(), queues: BTreeMap::new() }
     }
 
     /// A row that names no process is of the only one.

@@ -1,19 +1,20 @@
 //! The definitions that a reader has met.
 
+use std::collections::BTreeMap;
+
 use super::{Agent, Call, Domain, Kernel, Operation, Queue, Record, Returns, Stream, StreamKind, Subject};
-use crate::ordered_map::OrderedMap;
 use crate::{AgentId, Handle, KernelId, Name, OperationId, QueueId};
 
 /// Looks up what a record refers to by id.
 #[derive(Debug, Clone, Default)]
 pub struct Catalogue {
-    operations: OrderedMap<OperationId, Operation>,
-    statuses: OrderedMap<(Domain, u64), Name>,
-    agents: OrderedMap<AgentId, Agent>,
-    queues: OrderedMap<QueueId, Queue>,
-    streams: OrderedMap<Handle, Stream>,
-    kernels: OrderedMap<KernelId, Kernel>,
-    labels: OrderedMap<(Subject, u64), Name>,
+    operations: BTreeMap<OperationId, Operation>,
+    statuses: BTreeMap<(Domain, u64), Name>,
+    agents: BTreeMap<AgentId, Agent>,
+    queues: BTreeMap<QueueId, Queue>,
+    streams: BTreeMap<Handle, Stream>,
+    kernels: BTreeMap<KernelId, Kernel>,
+    labels: BTreeMap<(Subject, u64), Name>,
 }
 
 impl Catalogue {
@@ -34,12 +35,12 @@ impl Catalogue {
 
     /// The operation with this id.
     pub fn operation(&self, id: OperationId) -> Option<&Operation> {
-        self.operations.get_numbered(&id, |id| id.0.into())
+        self.operations.get(&id)
     }
 
     /// The agent with this id.
     pub fn agent(&self, id: AgentId) -> Option<&Agent> {
-        self.agents.get_numbered(&id, |id| id.0.into())
+        self.agents.get(&id)
     }
 
     /// The queue with this id.
@@ -54,7 +55,7 @@ impl Catalogue {
 
     /// The kernel with this id.
     pub fn kernel(&self, id: KernelId) -> Option<&Kernel> {
-        self.kernels.get_numbered(&id, |id| id.0)
+        self.kernels.get(&id)
     }
 
     /// The name that the program has given to the thing with this id.

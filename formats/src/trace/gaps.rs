@@ -1,9 +1,10 @@
 //! Everything that a trace file lacks, in words.
 
+use std::collections::BTreeMap;
+
 use super::left_out::LeftOut;
 use super::{Abandonment, Activity, CallDetails, Catalogue, Loss, LossCause, Record, Runtime, Unfinished};
 use crate::container::Condition;
-use crate::ordered_map::OrderedMap;
 use crate::{Flaw, Name};
 
 /// How much unfinished work is named. The rest is counted.
@@ -17,13 +18,13 @@ pub struct Gaps {
     /// How often each was met, in the order of the first meetings.
     blind_spots: Vec<(Name, u64)>,
     unnamed_blind_spots: u64,
-    lost: OrderedMap<LossCause, u64>,
-    flawed: OrderedMap<Flaw, u64>,
+    lost: BTreeMap<LossCause, u64>,
+    flawed: BTreeMap<Flaw, u64>,
     unfinished: Vec<Unfinished>,
     unnamed: u64,
     reported: Vec<Name>,
     open_ranges: u64,
-    abandoned: OrderedMap<Abandonment, u64>,
+    abandoned: BTreeMap<Abandonment, u64>,
     newer_runtime: Option<Runtime>,
     /// Whether anything was enabled that a runtime's functions submit.
     records_work: bool,

@@ -1,10 +1,10 @@
 //! What a trace leaves out on request, in words.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{Catalogue, ChangeCause, EnablementChange, Limits, Record, Window};
 use crate::name::is_unprintable;
-use crate::ordered_map::{OrderedMap, OrderedSet};
 use crate::{KernelId, Name, ThreadId};
 
 /// How many kernels are named. The rest are counted.
@@ -26,8 +26,8 @@ pub(super) struct LeftOut {
     limits: Limits,
     is_paused: bool,
     pauses: u64,
-    paused_threads: OrderedSet<ThreadId>,
-    kernels: OrderedMap<KernelId, u64>,
+    paused_threads: BTreeSet<ThreadId>,
+    kernels: BTreeMap<KernelId, u64>,
     notes: Vec<Name>,
 }
 
@@ -76,7 +76,7 @@ impl LeftOut {
                 counted(self.paused_threads.len() as u64, "thread", "threads")
             ));
         }
-        let mut by_name = OrderedMap::<_, u64>::new();
+        let mut by_name = BTreeMap::<_, u64>::new();
         for (&id, &dispatches) in &self.kernels {
             let total = by_name.entry(kernel_name(catalogue, id)).or_default();
             *total = total.saturating_add(dispatches);

@@ -1,7 +1,8 @@
 //! The simulated machine.
 
+use std::collections::BTreeMap;
+
 use super::Record;
-use crate::ordered_map::OrderedMap;
 use crate::{Name, NodeId, OperationId, QueueId};
 
 structures! {
@@ -57,9 +58,9 @@ kinds! {
 #[derive(Debug, Clone, Default)]
 pub struct Catalogue {
     machine: Option<Machine>,
-    agents: OrderedMap<NodeId, Agent>,
-    queues: OrderedMap<QueueId, Queue>,
-    operations: OrderedMap<OperationId, Name>,
+    agents: BTreeMap<NodeId, Agent>,
+    queues: BTreeMap<QueueId, Queue>,
+    operations: BTreeMap<OperationId, Name>,
 }
 
 impl Catalogue {
@@ -90,9 +91,6 @@ impl Catalogue {
 
     /// The operation's name, or words that say that it was never defined.
     pub fn operation_name(&self, id: OperationId) -> Name {
-        self.operations
-            .get_numbered(&id, |id| id.0.into())
-            .cloned()
-            .unwrap_or_else(|| format!("<operation {id}>").into())
+        self.operations.get(&id).cloned().unwrap_or_else(|| format!("<operation {id}>").into())
     }
 }

@@ -1,7 +1,8 @@
 //! What a function does, told from its name in HIP, CUDA or HSA.
 
+use std::collections::BTreeMap;
+
 use hsalab_formats::OperationId;
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{Catalogue, Domain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,7 +89,7 @@ impl Role {
 
 /// Remembers the role and the API of each function of one file.
 #[derive(Default)]
-pub(crate) struct Roles(OrderedMap<OperationId, (Role, Domain)>);
+pub(crate) struct Roles(BTreeMap<OperationId, (Role, Domain)>);
 
 impl Roles {
     pub(crate) fn of(&mut self, id: OperationId, catalogue: &Catalogue) -> (Role, Domain) {

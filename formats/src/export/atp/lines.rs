@@ -1,12 +1,12 @@
 //! Each entry as a line of its section.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::arguments::{self, Facts};
 use super::numbering::Numbering;
 use super::order::{Entry, Section};
 use crate::export::Scanned;
-use crate::ordered_map::OrderedMap;
 use crate::rcp::{DISPATCH, entities, functions};
 use crate::trace::{Call, Catalogue, Dispatch, Record, Returns};
 use crate::{AgentId, KernelId, Name, OperationId, Span};
@@ -19,13 +19,13 @@ pub(super) struct Lines<'a> {
     queues: Numbering,
     kernels: Numbering,
     /// The number and the name of each function met so far.
-    functions: OrderedMap<(usize, OperationId), (i32, String)>,
-    kernel_names: OrderedMap<(usize, KernelId), String>,
+    functions: BTreeMap<(usize, OperationId), (i32, String)>,
+    kernel_names: BTreeMap<(usize, KernelId), String>,
 }
 
 impl<'a> Lines<'a> {
     pub(super) fn new(scans: &'a [Scanned]) -> Self {
-        let mut firsts = OrderedMap::new();
+        let mut firsts = BTreeMap::new();
         let hosts = scans
             .iter()
             .enumerate()

@@ -1,11 +1,11 @@
 //! Joins calls to their details and copies, and sorts all into the file's sections, on disk if need be.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::numbering::Numbering;
 use crate::container::Schema;
 use crate::export::omissions::Omissions;
-use crate::ordered_map::OrderedMap;
 use crate::rcp::{self, memory};
 use crate::sort::{self, Payload, Sorter, Stored};
 use crate::trace::{Call, Catalogue, Domain, Marker, Reader, Record};
@@ -60,7 +60,7 @@ impl Payload for Entry {
 }
 
 /// The number of lines in each thread's block of each section. Packets belong to no thread.
-pub(super) type Blocks = OrderedMap<Section, OrderedMap<Option<u64>, usize>>;
+pub(super) type Blocks = BTreeMap<Section, BTreeMap<Option<u64>, usize>>;
 
 #[derive(Default)]
 pub(super) struct Order {

@@ -3,6 +3,7 @@
 mod events;
 mod json;
 
+use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 
 use events::{ArrowStart, Events, ExternalIds};
@@ -11,7 +12,6 @@ use json::{Object, Quoted, array};
 use super::Exported;
 use super::timeline::{Memory, Source, Timeline};
 use crate::folder::Process;
-use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, AgentKind};
 use crate::{Error, Folder, Name, Origin};
 
@@ -50,7 +50,7 @@ fn export(folder: &Folder, out: &mut dyn Write) -> Result<Exported, Error> {
 
 fn metadata(sources: &[Source]) -> Object {
     let agents = sources.iter().rev().flat_map(|source| source.scanned.catalogue.agents());
-    let gpus: OrderedMap<_, _> =
+    let gpus: BTreeMap<_, _> =
         agents.filter(|agent| agent.kind == AgentKind::Gpu).map(|gpu| (gpu.index, gpu)).collect();
     let mut top = Object::default();
     top.raw("schemaVersion", 1).raw("deviceProperties", array(gpus.into_values().map(device_properties)));

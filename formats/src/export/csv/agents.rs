@@ -1,9 +1,9 @@
 //! The table `agent_info`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::table::Table;
-use crate::ordered_map::{OrderedMap, OrderedSet};
 use crate::sheet::cell::quoted;
 use crate::trace::{Agent, AgentKind, Catalogue};
 use crate::{AgentId, Error, Name, short_sort};
@@ -18,11 +18,11 @@ const COLUMNS: &str = "Node_Id Logical_Node_Id Agent_Type Cpu_Cores_Count Simd_C
     Workgroup_Max_Dim_Z Grid_Max_Dim_X Grid_Max_Dim_Y Grid_Max_Dim_Z Name Vendor_Name Product_Name Model_Name";
 
 /// The numbers by which the tables call agents: their nodes, or their ids where nodes are not all known.
-pub(super) struct Numbers(OrderedMap<AgentId, u32>);
+pub(super) struct Numbers(BTreeMap<AgentId, u32>);
 
 impl Numbers {
     pub(super) fn new(catalogue: &Catalogue) -> Self {
-        let mut nodes = OrderedSet::new();
+        let mut nodes = BTreeSet::new();
         let are_distinct = catalogue.agents().all(|agent| nodes.insert(agent.node));
         Self(catalogue.agents().filter(|_| are_distinct).map(|agent| (agent.id, agent.node.0)).collect())
     }

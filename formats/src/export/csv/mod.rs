@@ -5,6 +5,7 @@ mod rows;
 mod statistics;
 mod table;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,6 @@ use rows::Rows;
 use super::Exported;
 use super::omissions::Omissions;
 use crate::file_names::plain_host;
-use crate::ordered_map::OrderedSet;
 use crate::trace::Reader;
 use crate::{Error, Folder, Header, Name};
 
@@ -42,12 +42,12 @@ pub fn csv(folder: &Folder, dir: &Path) -> Result<Exported, Error> {
         .map(|file| exported.scan(folder, file, &mut |_| Ok(())))
         .collect::<Result<Vec<_>, _>>()?;
     let prefixes = prefixes(dir, &Vec::from_iter(scans.iter().map(|scanned| &scanned.header)));
-    let folders: OrderedSet<_> = prefixes.iter().filter_map(|prefix| prefix.parent()).collect();
+    let folders: BTreeSet<_> = prefixes.iter().filter_map(|prefix| prefix.parent()).collect();
     for folder in folders.iter() {
         fs::create_dir_all(folder).map_err(|error| Error::at(folder, error))?;
     }
 
-    let (mut omissions, mut written) = (Omissions::default(), OrderedSet::new());
+    let (mut omissions, mut written) = (Omissions::default(), BTreeSet::new());
     for ((file, scanned), prefix) in files.iter().zip(&scans).zip(&prefixes) {
         let mut rows = Rows::new(prefix, scanned, &mut omissions);
         Reader::open(file)?.try_for_each(|record| rows.write(&record?))?;
@@ -65,7 +65,7 @@ pub fn csv(folder: &Folder, dir: &Path) -> Result<Exported, Error> {
 /// What each process's paths begin with. Hosts get folders of their own only if there are several.
 fn prefixes(dir: &Path, headers: &[&Header]) -> Vec<PathBuf> {
     let is_one_host = headers.iter().all(|header| header.host == headers[0].host);
-    let mut taken = OrderedSet::new();
+    let mut taken = BTreeSet::new();
     let prefix = |header: &&Header| {
         let folder = if is_one_host { dir.join("") } else { dir.join(plain_host(header)) };
         let (mut prefix, mut attempt) = (folder.join(header.pid.to_string()), 1);
@@ -79,7 +79,7 @@ fn prefixes(dir: &Path, headers: &[&Header]) -> Vec<PathBuf> {
 }
 
 /// Whoever reads the folder would take the tables of an earlier export for part of this one.
-fn strangers(folder: &Path, written: &OrderedSet<PathBuf>) -> Option<String> {
+fn strangers(folder: &Path, written: &BTreeSet<PathBuf>) -> Option<String> {
     let paths = fs::read_dir(folder).ok()?.filter_map(|entry| Some(entry.ok()?.path()));
     let is_table = |path: &PathBuf| path.as_os_str().as_encoded_bytes().ends_with(b"_trace.csv");
     let first = paths.filter(|path| is_table(path) && !written.contains(path)).min()?;

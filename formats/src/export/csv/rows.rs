@@ -1,5 +1,6 @@
 //! Each record as a row of its table.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -9,7 +10,6 @@ use super::statistics::{self, Durations, Statistics};
 use super::table::Table;
 use crate::export::Scanned;
 use crate::export::omissions::Omissions;
-use crate::ordered_map::OrderedMap;
 use crate::sheet::cell::quoted;
 use crate::trace::{
     Allocation, AllocationKind, Call, Copy, Direction, Dispatch, Domain, MarkerKind, Operation, Record,
@@ -58,8 +58,8 @@ pub(super) struct Rows<'a> {
     omissions: &'a mut Omissions,
     tables: [(Table, Statistics); 9],
     /// The cells of the names met so far.
-    functions: OrderedMap<OperationId, Rc<str>>,
-    kernels: OrderedMap<KernelId, Rc<str>>,
+    functions: BTreeMap<OperationId, Rc<str>>,
+    kernels: BTreeMap<KernelId, Rc<str>>,
     agents: Numbers,
     dispatches: u64,
 }

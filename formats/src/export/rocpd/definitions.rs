@@ -1,11 +1,12 @@
 //! The rows of the `rocpd_info_*` tables for one process. Most are written when a record first refers to them.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::tables::{Cell, Tables, extdata, insert};
 use crate::export::Scanned;
 use crate::folder::Process;
-use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, AgentKind, Catalogue, CodeObject, Kernel, Subject};
 use crate::{AgentId, Error, Handle, KernelId, Name, QueueId, Span, ThreadId};
 
@@ -19,7 +20,7 @@ pub(super) struct Definitions<'a, 'db> {
     pub(super) nid: u64,
     pub(super) pid: u64,
     /// The row of each thing by its table and its id in the trace. `None` is the row for records that name no such thing.
-    rows: OrderedMap<(&'static str, Option<u64>), u64>,
+    rows: BTreeMap<(&'static str, Option<u64>), u64>,
 }
 
 impl<'a, 'db> Definitions<'a, 'db> {
@@ -56,7 +57,7 @@ impl<'a, 'db> Definitions<'a, 'db> {
             end: end.0, command: words.join(" "),
             environment: Value::Object(environment.collect()).to_string(), extdata: extdata(ours),
         )?;
-        let mut definitions = Self { tables, catalogue, nid, pid, rows: OrderedMap::new() };
+        let mut definitions = Self { tables, catalogue, nid, pid, rows: BTreeMap::new() };
         catalogue.agents().try_for_each(|agent| definitions.agent(agent.id).map(drop))?;
         Ok(definitions)
     }

@@ -1,5 +1,6 @@
 //! Puts each process's slices on named rows, with flows from calls to their work.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use super::flow_ids::FlowIds;
@@ -7,7 +8,6 @@ use super::order::{self, Entry, Role, Track};
 use super::overlap::{Nesting, SubRows};
 use super::slice::Describer;
 use super::{MAX_PID, Painter, Row, Source};
-use crate::ordered_map::{OrderedMap, OrderedSet};
 use crate::sort::Sorted;
 use crate::trace::{AllocationKind, Record, Subject};
 use crate::{AgentId, Error, Nanos};
@@ -15,7 +15,7 @@ use crate::{AgentId, Error, Nanos};
 /// The layout of all processes.
 pub(super) struct Layout<'a> {
     painter: &'a mut dyn Painter,
-    real_pids: OrderedSet<u64>,
+    real_pids: BTreeSet<u64>,
     last_invented: u64,
     flow_ids: FlowIds,
 }
@@ -23,7 +23,7 @@ pub(super) struct Layout<'a> {
 /// The groups of the process being drawn.
 struct Groups {
     host: u64,
-    devices: OrderedMap<AgentId, u64>,
+    devices: BTreeMap<AgentId, u64>,
     /// Device tracks are numbered from 1 in each process, after the streams that keep their numbers.
     last_stream: u64,
 }
@@ -43,7 +43,7 @@ struct Canvas {
 
 impl<'a> Layout<'a> {
     pub(super) fn new(painter: &'a mut dyn Painter) -> Self {
-        Self { painter, real_pids: OrderedSet::new(), last_invented: MAX_PID, flow_ids: FlowIds::default() }
+        Self { painter, real_pids: BTreeSet::new(), last_invented: MAX_PID, flow_ids: FlowIds::default() }
     }
 
     /// Draws one process, with `base` as time zero.
@@ -54,7 +54,7 @@ impl<'a> Layout<'a> {
         base: Nanos,
         by_call: &mut Sorted<3, Record>,
     ) -> Result<(), Error> {
-        let mut groups = Groups { host: self.host(source)?, devices: OrderedMap::new(), last_stream: 0 };
+        let mut groups = Groups { host: self.host(source)?, devices: BTreeMap::new(), last_stream: 0 };
         let mut describer = Describer::new(&source.scanned.catalogue);
         let (mut current, mut details, mut slot) = (None::<Canvas>, None, None);
         let mut entries = order::entries(process, source, base, by_call, &mut self.flow_ids)?;

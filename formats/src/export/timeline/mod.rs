@@ -10,6 +10,7 @@ mod overlap;
 mod process_ranges;
 mod slice;
 
+use std::collections::BTreeMap;
 use std::io;
 
 use rustc_hash::FxHashSet;
@@ -18,7 +19,6 @@ pub(super) use order::Flow;
 pub(super) use slice::{Slice, Value};
 
 use super::{Exported, Scanned};
-use crate::ordered_map::OrderedMap;
 use crate::trace::{Call, Marker, Record};
 use crate::{Error, Folder, Handle, Name, Nanos, Origin};
 
@@ -83,13 +83,13 @@ pub(super) struct Timeline {
     by_call: order::ByCall,
     /// Time zero on each host: viewers round times as large as a clock's, and the clocks of two
     /// hosts are unrelated.
-    bases: OrderedMap<Name, Nanos>,
+    bases: BTreeMap<Name, Nanos>,
 }
 
 impl Timeline {
     /// Reads every file, so that a corrupt one is refused before anything is written.
     pub(super) fn scan(folder: &Folder, memory: Memory) -> Result<Self, Error> {
-        let (mut exported, mut sources, mut bases) = (Exported::new(folder), Vec::new(), OrderedMap::new());
+        let (mut exported, mut sources, mut bases) = (Exported::new(folder), Vec::new(), BTreeMap::new());
         let mut by_call = order::ByCall::new(memory);
         for file in folder.trace_files()? {
             let (mut earliest, mut called, mut has_external) = (None, FxHashSet::default(), false);

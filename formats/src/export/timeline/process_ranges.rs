@@ -3,7 +3,8 @@
 //! Another thread may stop a process range while the one that started it is in a call. One of the two must then go on
 //! an extra row, and it should not be the call, with all that is inside it.
 
-use crate::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use crate::{Nanos, Span, ThreadId};
 
 /// How many of a thread's ranges wait to be judged. Beyond that, the one that ends first is taken to fit.
@@ -12,13 +13,13 @@ const MAX_HELD: usize = 10_000;
 /// Holds each range until its thread's slices, which come in the order of their starts, have reached its end.
 pub(super) struct ProcessRanges<T> {
     /// By end, and then in order of arrival.
-    held: OrderedMap<ThreadId, OrderedMap<(Nanos, u64), T>>,
+    held: BTreeMap<ThreadId, BTreeMap<(Nanos, u64), T>>,
     arrivals: u64,
 }
 
 impl<T> Default for ProcessRanges<T> {
     fn default() -> Self {
-        Self { held: OrderedMap::new(), arrivals: 0 }
+        Self { held: BTreeMap::new(), arrivals: 0 }
     }
 }
 
@@ -39,6 +40,6 @@ impl<T> ProcessRanges<T> {
     }
 
     pub(super) fn rest(self) -> impl Iterator<Item = T> {
-        self.held.into_values().flat_map(OrderedMap::into_values)
+        self.held.into_values().flat_map(BTreeMap::into_values)
     }
 }

@@ -1,8 +1,9 @@
 //! The agents of a file, which gives only their handles and names.
 
+use std::collections::BTreeSet;
+
 use super::line::{number, split_once, unwrapped};
 use crate::import::builder::Definitions;
-use crate::ordered_map::OrderedSet;
 use crate::rcp::entities;
 use crate::trace::{Agent, AgentKind};
 use crate::{AgentId, Error, NodeId, short_sort};
@@ -15,7 +16,7 @@ const MAX_NODE: u32 = 4096;
 #[derive(Default)]
 pub(super) struct Agents {
     /// The GPUs whose index a packet gave.
-    numbered: OrderedSet<AgentId>,
+    numbered: BTreeSet<AgentId>,
     host: Option<AgentId>,
 }
 
@@ -59,7 +60,7 @@ impl Agents {
     pub(super) fn complete(&mut self, definitions: &mut Definitions) {
         let (numbered, mut others): (Vec<_>, Vec<_>) =
             definitions.agents().iter_mut().partition(|agent| self.numbered.contains(&agent.id));
-        let taken: OrderedSet<_> = numbered.iter().map(|agent| (agent.kind, agent.index)).collect();
+        let taken: BTreeSet<_> = numbered.iter().map(|agent| (agent.kind, agent.index)).collect();
         short_sort::by_key(&mut others, |agent| (agent.kind, agent.node));
         self.host = others.iter().find(|agent| agent.kind == AgentKind::Cpu).map(|agent| agent.id);
         for alike in others.chunk_by_mut(|left, right| left.kind == right.kind) {

@@ -1,9 +1,8 @@
 //! The operations, kernels, agents and queues of one imported process.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{MAX_DEFINITIONS, MAX_NAME, refusal};
-use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, Domain, Kernel, Operation, Queue, Record, Returns, StatusName};
 use crate::{AgentId, Error, KernelId, Name, OperationId, QueueId};
 
@@ -15,12 +14,12 @@ const OVERHEAD: usize = 256;
 pub(in crate::import) struct Definitions {
     operations: Vec<Operation>,
     operation_names: HashMap<Box<[u8]>, usize>,
-    statuses: OrderedMap<(Domain, u64), Name>,
-    kernels: OrderedMap<KernelId, Kernel>,
+    statuses: BTreeMap<(Domain, u64), Name>,
+    kernels: BTreeMap<KernelId, Kernel>,
     kernel_names: HashMap<Box<[u8]>, KernelId>,
     agents: Vec<Agent>,
     agent_keys: HashMap<u64, usize>,
-    queues: OrderedMap<QueueId, AgentId>,
+    queues: BTreeMap<QueueId, AgentId>,
     size: usize,
     limit: usize,
 }

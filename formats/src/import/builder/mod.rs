@@ -16,6 +16,7 @@ mod definitions;
 mod join;
 mod nest;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 
@@ -23,7 +24,6 @@ pub(super) use definitions::{Definitions, domain_of};
 
 use super::{Source, refusal};
 use crate::folder::Converted;
-use crate::ordered_map::OrderedMap;
 use crate::sort::Sorter;
 use crate::trace::{End, EndReason, LEFT_OPEN, Loss, LossCause, Note, Record, Writer, is_about_limits};
 use crate::{Error, Header, Name, Nanos, Origin};
@@ -64,7 +64,7 @@ pub(super) struct Builder {
     /// The size of all definitions, but for what the process that was lent last has gained since.
     defined: usize,
     lent: Option<(ProcessId, usize)>,
-    skipped: OrderedMap<PathBuf, OrderedMap<Name, u64>>,
+    skipped: BTreeMap<PathBuf, BTreeMap<Name, u64>>,
     notes: Vec<String>,
 }
 

@@ -1,10 +1,11 @@
 //! The agents that `agent_info` lists, and those that other tables only name.
 
+use std::collections::BTreeMap;
+
 use super::layout::Column;
 use super::table::Cells;
 use crate::import::builder::Definitions;
 use crate::import::refusal;
-use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, AgentKind};
 use crate::{AgentId, Error, NodeId, short_sort};
 
@@ -83,7 +84,7 @@ impl Listed {
 
     /// Defines the listed agents, and numbers the others after them.
     pub(super) fn complete(&self, definitions: &mut Definitions) -> Result<(), Error> {
-        let (mut known, mut counts) = (Vec::new(), OrderedMap::<AgentKind, u32>::new());
+        let (mut known, mut counts) = (Vec::new(), BTreeMap::<AgentKind, u32>::new());
         for (key, listed) in &self.0 {
             definitions.charge(&[listed.name.as_bytes(), listed.product.as_bytes()])?;
             let agent = definitions.agent(*key)?;

@@ -7,6 +7,7 @@ mod layout;
 mod quotes;
 mod table;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -16,7 +17,6 @@ use table::{Cells, Table};
 
 use super::builder::{MAX_PROCESSES, ProcessId};
 use super::{Builder, Source, refusal};
-use crate::ordered_map::{OrderedMap, OrderedSet};
 use crate::sheet::Sheet;
 use crate::{Error, Header, Name, Origin, short_sort};
 
@@ -45,8 +45,8 @@ pub(super) fn origin(head: &[u8]) -> Option<Origin> {
 
 /// Reads all tables of a folder, which may be of several processes.
 pub(super) fn read(sources: &[Source], builder: &mut Builder) -> Result<(), Error> {
-    let mut groups = OrderedMap::<_, Vec<(Kind, &Source)>>::new();
-    let mut kinds = OrderedSet::new();
+    let mut groups = BTreeMap::<_, Vec<(Kind, &Source)>>::new();
+    let mut kinds = BTreeSet::new();
     for source in sources {
         let kind = Table::open(source).map_err(|error| source.blame(error))?.kind();
         kinds.insert(kind);
@@ -65,7 +65,7 @@ pub(super) fn read(sources: &[Source], builder: &mut Builder) -> Result<(), Erro
     if !kinds.iter().any(|kind| kind.has_records()) {
         return Err(no_records(&kinds));
     }
-    let folders: OrderedSet<_> = groups.keys().map(|&(folder, _)| folder).collect();
+    let folders: BTreeSet<_> = groups.keys().map(|&(folder, _)| folder).collect();
     for ((folder, prefix), mut tables) in groups {
         // rocprofv3 gives each host a folder.
         let host = folder.filter(|_| folders.len() > 1).and_then(Path::file_name).unwrap_or_default();
@@ -75,7 +75,7 @@ pub(super) fn read(sources: &[Source], builder: &mut Builder) -> Result<(), Erro
     Ok(())
 }
 
-fn no_records(kinds: &OrderedSet<Kind>) -> Error {
+fn no_records(kinds: &BTreeSet<Kind>) -> Error {
     if kinds.contains(&Kind::Counters) {
         return refusal(
             "holds hardware counters, and no trace; record one with `rocprofv3 --kernel-trace`, or with `rocprof --timestamp on`",
@@ -105,19 +105,19 @@ struct Group {
     host: Name,
     named_pid: Option<u32>,
     /// By `Guid`, which is empty if the tables have none.
-    runs: OrderedMap<Vec<u8>, Run>,
+    runs: BTreeMap<Vec<u8>, Run>,
 }
 
 /// The rows with one `Guid`. Most tables of device work do not say which process a row is of.
 #[derive(Default)]
 struct Run {
     listed: Listed,
-    processes: OrderedMap<u32, ProcessId>,
+    processes: BTreeMap<u32, ProcessId>,
 }
 
 impl Group {
     fn new(host: &OsStr, prefix: &str) -> Self {
-        Self { host: host.into(), named_pid: prefix[..digits(prefix)].parse().ok(), runs: OrderedMap::new() }
+        Self { host: host.into(), named_pid: prefix[..digits(prefix)].parse().ok(), runs: BTreeMap::new() }
     }
 
     /// Reads `tables`, which are in the order of their kinds.

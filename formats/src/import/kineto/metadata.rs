@@ -1,8 +1,9 @@
 //! What a file says besides its events.
 
+use std::collections::BTreeMap;
+
 use crate::import::json::{Ending, Object, Stream};
 use crate::import::{Source, refusal};
-use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, AgentKind};
 use crate::{Error, Header};
 
@@ -14,7 +15,7 @@ pub(super) struct Metadata {
     pub(super) base: u64,
     /// What all of the file's processes share.
     pub(super) header: Header,
-    pub(super) devices: OrderedMap<u32, Agent>,
+    pub(super) devices: BTreeMap<u32, Agent>,
     /// hsalab wrote the file, so its events have more arguments.
     pub(super) is_ours: bool,
     /// hsalab filled in the external ids, which its trace did not have.

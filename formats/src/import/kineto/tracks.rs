@@ -3,9 +3,10 @@
 //! A device's track does not name its process. It goes with the host events that came last before it,
 //! which is right for one process and for files that were joined end to end.
 
+use std::collections::BTreeMap;
+
 use super::{Event, Reader};
 use crate::import::builder::ProcessId;
-use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, AgentKind};
 use crate::{AgentId, Error, Header, Name, QueueId, ThreadId};
 
@@ -15,14 +16,14 @@ const MAX_TITLE: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Tracks {
-    processes: OrderedMap<u32, ProcessId>,
+    processes: BTreeMap<u32, ProcessId>,
     current: Option<ProcessId>,
     /// The names of processes that have had no event yet.
-    titles: OrderedMap<u32, Name>,
+    titles: BTreeMap<u32, Name>,
     /// The thread behind each extra row of an export.
-    threads: OrderedMap<(u32, u32), ThreadId>,
+    threads: BTreeMap<(u32, u32), ThreadId>,
     /// The first device to use each stream number.
-    streams: OrderedMap<(ProcessId, u64), AgentId>,
+    streams: BTreeMap<(ProcessId, u64), AgentId>,
 }
 
 impl Reader<'_> {

@@ -7,12 +7,13 @@ mod definitions;
 mod device;
 mod host;
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::builder::ProcessId;
 use super::database::{Database, Row};
 use super::{Builder, Source, refusal};
-use crate::ordered_map::OrderedMap;
 use crate::trace::{Kernel, Loss, LossCause, Work};
 use crate::{CorrelationId, Error, ExternalId, Name, Span, ThreadId};
 
@@ -110,12 +111,12 @@ impl Tables<'_> {
 /// What the rows of records refer to, by the ids of its own rows.
 #[derive(Default)]
 struct Known {
-    processes: OrderedMap<u64, ProcessId>,
-    threads: OrderedMap<u64, ThreadId>,
+    processes: BTreeMap<u64, ProcessId>,
+    threads: BTreeMap<u64, ThreadId>,
     /// A process defines each when it first runs. Most never do.
-    kernels: OrderedMap<u64, Kernel>,
+    kernels: BTreeMap<u64, Kernel>,
     /// The ids that an export's rows stand for, if not their own.
-    renumbered: OrderedMap<(Numbered, u64), Option<u64>>,
+    renumbered: BTreeMap<(Numbered, u64), Option<u64>>,
 }
 
 /// The things that an export may have to renumber, since its processes share the tables.

@@ -1,9 +1,10 @@
 //! What the records of one process refer to by number: agents, functions, kernels and markers' texts.
 
+use std::collections::BTreeMap;
+
 use crate::import::builder::ProcessId;
 use crate::import::json::{Object, Stream, Value};
 use crate::import::{Builder, refusal};
-use crate::ordered_map::OrderedMap;
 use crate::trace::{Agent, AgentKind, Kernel, Marker};
 use crate::{CorrelationId, Error, Handle, Header, KernelId, Name, NodeId};
 
@@ -22,12 +23,12 @@ pub(super) struct Tables {
     /// By their numbers, which differ between releases.
     pub(super) kinds: Vec<Kind>,
     /// All that were loaded and have not run yet. Most never do.
-    pub(super) kernels: OrderedMap<KernelId, Kernel>,
+    pub(super) kernels: BTreeMap<KernelId, Kernel>,
 }
 
 impl Tables {
     pub(super) fn new(process: ProcessId) -> Self {
-        Self { process, kinds: Vec::new(), kernels: OrderedMap::new() }
+        Self { process, kinds: Vec::new(), kernels: BTreeMap::new() }
     }
 
     /// Reads one member of the process. `size` is that of all the file's tables so far.

@@ -3,10 +3,9 @@
 //! Both files give each thread's calls in the order in which they returned. The two sequences are walked
 //! side by side, and a look one call ahead tells a dropped record from an added or an altered one.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use hsalab_abi::Operation;
-use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
 use hsalab_formats::trace::{Abandonment, Call, CallDetails, Catalogue, Domain, Record};
 use hsalab_formats::truth::{self, CallRef};
 use hsalab_formats::{CorrelationId, Error, Name, OperationId, Span, ThreadId};
@@ -25,9 +24,9 @@ pub(super) struct Calls {
     /// The calls that the program really made, each with whether it submitted work or enclosed another call.
     made: Sorter<ThreadId, (bool, truth::Call)>,
     /// Calls that have caused something and have not returned yet.
-    parents: OrderedSet<CallRef>,
+    parents: BTreeSet<CallRef>,
     /// The recorded calls that never returned.
-    abandoned: OrderedMap<CorrelationId, Abandonment>,
+    abandoned: BTreeMap<CorrelationId, Abandonment>,
 }
 
 impl Calls {
@@ -183,8 +182,8 @@ struct Matcher<'a> {
     truth: &'a TruthFile,
     ids: HashMap<Name, OperationId>,
     /// The functions that call the program back, if there are pauses that it could make there.
-    calling_back: OrderedSet<Name>,
-    abandoned: OrderedMap<CorrelationId, Abandonment>,
+    calling_back: BTreeSet<Name>,
+    abandoned: BTreeMap<CorrelationId, Abandonment>,
     causes: &'a mut Causes,
     identity: &'a mut Identity,
     verdict: &'a mut Verdict,

@@ -3,7 +3,8 @@
 //! Unlike a packet, a copy has no queue and index that both files share. Copies are paired by thread and times, and those that
 //! are left over by size.
 
-use hsalab_formats::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use hsalab_formats::trace::{Activity, AgentKind, Direction, Record};
 use hsalab_formats::truth::{self, CopyExecuted, CopyId, CopySubmitted};
 use hsalab_formats::{Error, NodeId, Span, ThreadId, short_sort};
@@ -26,9 +27,9 @@ type TrueCopy = (Option<Span>, (Span, CopySubmitted));
 pub(super) struct Copies {
     traced: Sorter<Key, Record>,
     real: Sorter<Key, TrueCopy>,
-    in_flight: OrderedMap<CopyId, (ThreadId, (Span, CopySubmitted))>,
+    in_flight: BTreeMap<CopyId, (ThreadId, (Span, CopySubmitted))>,
     /// The copies whose calls have not ended, with the times of those that have run already.
-    announced: OrderedMap<CopyId, Option<Span>>,
+    announced: BTreeMap<CopyId, Option<Span>>,
 }
 
 impl Copies {

@@ -1,6 +1,7 @@
 //! When each thread was recorded at all, given the pauses, the selected ranges and the windows of time.
 
-use hsalab_formats::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use hsalab_formats::trace::{EnablementChange, Limits, Recording, Window};
 use hsalab_formats::{Nanos, Span, ThreadId};
 
@@ -55,7 +56,7 @@ pub(super) struct Possible {
 pub(super) struct Coverage {
     /// Each list is in order of time.
     of_process: Vec<EnablementChange>,
-    of_threads: OrderedMap<ThreadId, Vec<EnablementChange>>,
+    of_threads: BTreeMap<ThreadId, Vec<EnablementChange>>,
     windows: Vec<Window>,
 }
 

@@ -1,6 +1,7 @@
 //! What is known of a trace file once it has been read, and how its records are described.
 
-use hsalab_formats::ordered_map::OrderedSet;
+use std::collections::BTreeSet;
+
 use hsalab_formats::trace::{Activity, Catalogue, Packet, Record};
 use hsalab_formats::truth::CallRef;
 use hsalab_formats::{CorrelationId, Name, Nanos, Span, ThreadId, truth};
@@ -20,7 +21,7 @@ pub(super) struct TraceFile {
     pub(super) catalogue: Catalogue,
     pub(super) timeline: Timeline,
     /// The symbols of the kernels that were not selected.
-    pub(super) omitted_kernels: OrderedSet<Name>,
+    pub(super) omitted_kernels: BTreeSet<Name>,
     /// When the tracer wrote its last record, if the file is whole and nothing was lost.
     pub(super) ended: Option<Nanos>,
     /// When the program was stopped abruptly, by a signal or an `exec`. What happened from then on

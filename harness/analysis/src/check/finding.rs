@@ -1,11 +1,11 @@
 //! What a check found.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use anstyle::{AnsiColor, Style};
 
 use hsalab_formats::Origin;
-use hsalab_formats::ordered_map::OrderedMap;
 
 use super::plural::counted;
 use super::records_summary::Summary;
@@ -91,7 +91,7 @@ pub struct Finding {
 #[must_use]
 pub struct Verdict {
     findings: Vec<Finding>,
-    counts: OrderedMap<Rule, u64>,
+    counts: BTreeMap<Rule, u64>,
     subject: String,
     pub(super) tally: Tally,
     /// Replaces the tally when the records are another tool's.

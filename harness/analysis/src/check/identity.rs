@@ -1,7 +1,8 @@
 //! Ids are unique, and each leads to a parent that could have caused its record.
 
+use std::collections::BTreeMap;
+
 use hsalab_abi::Operation;
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{Activity, Domain, Record};
 use hsalab_formats::truth::CallRef;
 use hsalab_formats::{CorrelationId, Error, Nanos, Span, ThreadId};
@@ -52,7 +53,7 @@ impl Identity {
         let (mut owners, mut children, mut orphans) =
             (self.by_id.sorted()?, self.by_parent.sorted()?, self.orphans.sorted()?);
         let (mut scoped, mut nesting) = (self.scoped.sorted()?, Nesting::default());
-        let (mut latest_starts, mut owner_slot, mut slot) = (OrderedMap::new(), None, None);
+        let (mut latest_starts, mut owner_slot, mut slot) = (BTreeMap::new(), None, None);
         let has_every_parent = !file.is_imported && file.has_every_scope() && records_every_call(file);
         while let Some(id) = least([owners.key(), children.key(), orphans.key(), scoped.key()]) {
             let owner = owners.read_at(id, &mut owner_slot)?.map(|owner| &*owner);
@@ -175,7 +176,7 @@ fn check_alone(record: &Record, file: &TraceFile, verdict: &mut Verdict) {
 /// No call or marker begins while its thread is not recorded. Each thread's must come in the order of their ids.
 fn check_admitted(
     record: &Record,
-    latest_starts: &mut OrderedMap<ThreadId, Nanos>,
+    latest_starts: &mut BTreeMap<ThreadId, Nanos>,
     file: &TraceFile,
     verdict: &mut Verdict,
 ) {

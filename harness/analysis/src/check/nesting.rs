@@ -2,7 +2,8 @@
 //!
 //! The ground truth knows nothing of the layers above HSA, so this is all that can be said of them.
 
-use hsalab_formats::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use hsalab_formats::trace::{Domain, MarkerKind, Record};
 use hsalab_formats::{Nanos, ThreadId};
 
@@ -44,7 +45,7 @@ pub(super) fn was_open(scope: &Record, time: Nanos, file: &TraceFile) -> bool {
 
 /// Each thread's scopes that may still be open. It sees records by id, and a thread's ids rise with time.
 #[derive(Default)]
-pub(super) struct Nesting(OrderedMap<ThreadId, Vec<Record>>);
+pub(super) struct Nesting(BTreeMap<ThreadId, Vec<Record>>);
 
 impl Nesting {
     pub(super) fn check(&mut self, record: &Record, file: &TraceFile, verdict: &mut Verdict) {

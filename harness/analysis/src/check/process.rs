@@ -1,8 +1,8 @@
 //! Reads one process's files, and hands each record to the checks that need it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use hsalab_formats::ordered_map::OrderedSet;
 use hsalab_formats::trace::{self, Abandonment, Loss, LossCause, Record};
 use hsalab_formats::{Error, Span, ThreadId, truth};
 
@@ -123,7 +123,7 @@ fn read_trace(
     let mut reader = trace::Reader::open(path)?;
     let (mut timeline, mut threads) = (Timeline::default(), Threads::default());
     let (mut ended, mut cut, mut lossless) = (None, None, true);
-    let (mut gaps, mut omitted_kernels) = (trace::Gaps::default(), OrderedSet::new());
+    let (mut gaps, mut omitted_kernels) = (trace::Gaps::default(), BTreeSet::new());
     let mut slot = None;
     while let Some(record) = reader.read(&mut slot)? {
         count(record, verdict);

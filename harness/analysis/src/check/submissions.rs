@@ -2,7 +2,8 @@
 //!
 //! The tracer decided whether to record the work at some time during that call.
 
-use hsalab_formats::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use hsalab_formats::truth::{CallRef, CopySubmitted, PacketSubmitted};
 use hsalab_formats::{Nanos, Span};
 
@@ -22,7 +23,7 @@ impl Submission {
 }
 
 #[derive(Default)]
-pub(super) struct Submissions(OrderedMap<CallRef, Vec<Submission>>);
+pub(super) struct Submissions(BTreeMap<CallRef, Vec<Submission>>);
 
 impl Submissions {
     /// Gives a submission back at once, with its time, if no call made it.

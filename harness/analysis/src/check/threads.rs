@@ -1,7 +1,8 @@
 //! The calls of one thread follow one another or nest; they never merely overlap.
 
+use std::collections::BTreeMap;
+
 use hsalab_formats::ThreadId;
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{Call, Catalogue};
 
 use super::file::times;
@@ -9,7 +10,7 @@ use super::{Rule, Verdict};
 
 /// Sees each thread's calls in the order in which they returned.
 #[derive(Default)]
-pub(super) struct Threads(OrderedMap<ThreadId, Latest>);
+pub(super) struct Threads(BTreeMap<ThreadId, Latest>);
 
 #[derive(Default)]
 struct Latest {

@@ -1,8 +1,8 @@
 //! Finds what changed, and which limits that exceeds.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
 use hsalab_formats::{Name, short_sort};
 
 use super::limits::{Allowance, Limits, Naming};
@@ -68,7 +68,7 @@ impl fmt::Display for Violation {
 
 pub(super) struct Comparison {
     /// The old and the new sum of each measure that either trace has.
-    pub(super) totals: OrderedMap<Measure, [u64; 2]>,
+    pub(super) totals: BTreeMap<Measure, [u64; 2]>,
     pub(super) changes: Vec<Change>,
     pub(super) violations: Vec<Violation>,
     /// The limits whose pattern matches no name.
@@ -76,10 +76,10 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    pub(super) fn of(amounts: &OrderedMap<(Measure, Name, Name), [u64; 2]>, limits: &Limits) -> Self {
-        let (limits, mut totals) = (limits.each(), OrderedMap::new());
+    pub(super) fn of(amounts: &BTreeMap<(Measure, Name, Name), [u64; 2]>, limits: &Limits) -> Self {
+        let (limits, mut totals) = (limits.each(), BTreeMap::new());
         // The amounts under each limit, by name. Every measure has one that covers all.
-        let mut covered = vec![OrderedMap::new(); limits.len()];
+        let mut covered = vec![BTreeMap::new(); limits.len()];
         let mut changes = Vec::new();
         for ((measure, name, range), &pair @ [old, new]) in amounts {
             let Some(place) = limits.iter().position(|limit| limit.covers(*measure, name)) else { continue };
@@ -102,7 +102,7 @@ impl Comparison {
         let (mut violations, mut exceeded, mut unused) = (Vec::new(), vec![false; limits.len()], Vec::new());
         // A pattern after `all` needs to match in only one measure.
         let matching = limits.iter().zip(&covered).filter(|(_, names)| !names.is_empty());
-        let mut settled = OrderedSet::from_iter(matching.map(|(limit, _)| limit.pattern));
+        let mut settled = BTreeSet::from_iter(matching.map(|(limit, _)| limit.pattern));
         for (place, (limit, names)) in limits.iter().zip(covered).enumerate() {
             let (mut sum, pattern) = ([0; 2], Name::from(limit.pattern));
             names.values().for_each(|&pair| add(&mut sum, pair));

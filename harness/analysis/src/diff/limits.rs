@@ -1,11 +1,11 @@
 //! How much each measure may grow.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::{Name, short_sort, spelling};
 use toml::de::{DeTable, DeValue};
 use wildmatch::WildMatch;
@@ -33,7 +33,7 @@ const TIME_UNITS: [(&str, f64); 5] = [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("
 ///
 /// By default `work-items`, `kernel-time` and `calls` may grow freely, and nothing else may grow at all.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Limits(OrderedMap<(Measure, String), (Allowance, Naming)>);
+pub struct Limits(BTreeMap<(Measure, String), (Allowance, Naming)>);
 
 /// How a limit came to apply to its measure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,9 +9,9 @@ mod render;
 #[cfg(test)]
 mod tests;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
 use hsalab_formats::{Error, Folder, Name, import};
 
 pub use comparison::Change;
@@ -31,7 +31,7 @@ pub struct Diff {
     layout: Layout,
     limits: Limits,
     /// The old and the new amount by measure, name and range.
-    amounts: OrderedMap<(Measure, Name, Name), [u64; 2]>,
+    amounts: BTreeMap<(Measure, Name, Name), [u64; 2]>,
     warnings: Vec<String>,
     notes: Vec<String>,
     /// Why the new trace could hide growth.
@@ -47,7 +47,7 @@ impl Diff {
         [old, new].into_iter().try_for_each(import::require_records)?;
         let [before, after] = [Profile::of(old)?, Profile::of(new)?];
         let mut notes =
-            Vec::from_iter(OrderedSet::from_iter(before.notes.iter().chain(after.notes.iter()).cloned()));
+            Vec::from_iter(BTreeSet::from_iter(before.notes.iter().chain(after.notes.iter()).cloned()));
         let skipped =
             Vec::from_iter(Measure::ALL.iter().copied().filter(|&it| !before.is_comparable(&after, it)));
         let dropped = skipped.iter().filter(|&&measure| before.has(&[measure]) || after.has(&[measure]));
@@ -62,7 +62,7 @@ impl Diff {
             }
             _ => None,
         };
-        let mut amounts = OrderedMap::<_, [u64; 2]>::new();
+        let mut amounts = BTreeMap::<_, [u64; 2]>::new();
         for (side, own) in [before.amounts, after.amounts].into_iter().enumerate() {
             for (key, amount) in own.into_iter().filter(|((measure, ..), _)| !skipped.contains(measure)) {
                 amounts.entry(key).or_default()[side] = amount;

@@ -1,9 +1,8 @@
 //! Adds up one trace, by measure, name and marker range.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
 use hsalab_formats::ranges::{Places, Scope};
 use hsalab_formats::trace::{
     AllocationKind, Call, Catalogue, Direction, Domain, Gaps, LossCause, MarkerKind, Reader, Record,
@@ -21,9 +20,9 @@ const MAX_SUMS: usize = 200_000;
 #[derive(Debug, Default)]
 pub(super) struct Profile {
     /// By measure, name and range.
-    pub(super) amounts: OrderedMap<(Measure, Name, Name), u64>,
+    pub(super) amounts: BTreeMap<(Measure, Name, Name), u64>,
     pub(super) warnings: Vec<String>,
-    pub(super) notes: OrderedSet<String>,
+    pub(super) notes: BTreeSet<String>,
     /// Records are known to be missing.
     pub(super) is_incomplete: bool,
     pub(super) is_simulated: bool,

@@ -1,6 +1,7 @@
 //! When each device and each of its streams and queues had work running.
 
-use hsalab_formats::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use hsalab_formats::sort::Sorter;
 use hsalab_formats::trace::{Catalogue, Record};
 use hsalab_formats::{AgentId, Error, Handle, Name, QueueId, Span};
@@ -83,12 +84,12 @@ impl Occupancy {
     pub(super) fn finish(self, processes: &mut [Process]) -> Result<u64, Error> {
         let (origins, window) = axis(&self.extents, processes);
         let (mut owner, mut whole, mut frontiers) =
-            (None, CoveredUntil::default(), OrderedMap::<_, CoveredUntil>::new());
+            (None, CoveredUntil::default(), BTreeMap::<_, CoveredUntil>::new());
         for entry in self.work.finish()? {
             let ([process, agent, start, end, kind, number], ()) = entry?;
             if owner.replace((process, agent)) != Some((process, agent)) {
                 whole = CoveredUntil::default();
-                frontiers = OrderedMap::new();
+                frontiers = BTreeMap::new();
             }
             let origin = origins[process as usize];
             let (start, end) = (start - origin, end - origin);
@@ -116,7 +117,7 @@ impl Occupancy {
 
 /// Each process's time 0, and the longest that a host's work lasts. Only one host's clocks are related.
 fn axis(extents: &[Option<Span>], processes: &[Process]) -> (Vec<u64>, u64) {
-    let mut hosts = OrderedMap::<&Name, Option<Span>>::new();
+    let mut hosts = BTreeMap::<&Name, Option<Span>>::new();
     for (process, extent) in processes.iter().zip(extents) {
         extent.inspect(|&extent| widen(hosts.entry(&process.header.host).or_default(), extent));
     }

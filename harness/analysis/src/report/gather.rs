@@ -1,8 +1,8 @@
 //! Reads a trace's files into a report.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{self, AgentKind, Catalogue, Gaps, Record, Subject};
 use hsalab_formats::{AgentId, Error, Folder, KernelId, Name, OperationId, Span, truth};
 
@@ -43,11 +43,11 @@ pub(super) fn report(trace: &Folder) -> Result<Report, Error> {
 #[derive(Default)]
 struct Tally {
     gaps: Gaps,
-    calls: OrderedMap<OperationId, Durations>,
+    calls: BTreeMap<OperationId, Durations>,
     /// How often each operation returned each status other than success.
-    unsuccessful: OrderedMap<(OperationId, Name), u64>,
-    kernels: OrderedMap<KernelId, Durations>,
-    devices: OrderedMap<Option<AgentId>, Device>,
+    unsuccessful: BTreeMap<(OperationId, Name), u64>,
+    kernels: BTreeMap<KernelId, Durations>,
+    devices: BTreeMap<Option<AgentId>, Device>,
     extent: Option<Span>,
     runtime: Option<Name>,
     work_items: u64,
@@ -224,11 +224,11 @@ impl Transfers {
 }
 
 /// Adds the idle GPUs, and says what each device is.
-fn name_devices(devices: &mut OrderedMap<Option<AgentId>, Device>, catalogue: &Catalogue) {
+fn name_devices(devices: &mut BTreeMap<Option<AgentId>, Device>, catalogue: &Catalogue) {
     for gpu in catalogue.agents().filter(|agent| agent.kind == AgentKind::Gpu) {
         devices.entry(Some(gpu.id)).or_default();
     }
-    for (id, device) in devices.unordered_mut() {
+    for (id, device) in devices.iter_mut() {
         device.label = id.map_or_else(|| "unknown".to_owned(), |id| catalogue.agent_name(id));
         device.given_name = id.and_then(|id| catalogue.label(Subject::Agent, id.0.into())).cloned();
         device.agent = id.and_then(|id| catalogue.agent(id)).cloned().unwrap_or_default();

@@ -1,6 +1,7 @@
 //! Counts the patterns of calls and work that the advice is about.
 
-use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
+use std::collections::{BTreeMap, BTreeSet};
+
 use hsalab_formats::trace::Catalogue;
 use hsalab_formats::{Name, OperationId};
 
@@ -19,7 +20,7 @@ pub(super) struct Evidence {
     pub(super) count: u64,
     pub(super) nanos: u64,
     pub(super) bytes: u64,
-    pub(super) functions: OrderedSet<Name>,
+    pub(super) functions: BTreeSet<Name>,
 }
 
 impl Evidence {
@@ -91,7 +92,7 @@ struct Thread {
 pub(super) struct Observer<'a> {
     habits: &'a mut Habits,
     catalogue: &'a Catalogue,
-    threads: OrderedMap<u64, Thread>,
+    threads: BTreeMap<u64, Thread>,
     /// The thread that last waited for its device, if no call since can have given that work.
     settled_by: Option<u64>,
     /// When that wait ended.
@@ -99,7 +100,7 @@ pub(super) struct Observer<'a> {
     /// The latest repeated wait, which work without a call may yet justify: its function, length and end.
     repeat: Option<(OperationId, u64, u64)>,
     /// Each device's current run of late kernels: the last one's ordinal, their number, and the idle time.
-    runs: OrderedMap<u64, (u64, u64, u64)>,
+    runs: BTreeMap<u64, (u64, u64, u64)>,
     host_copies: Evidence,
     allocates_with_hip: bool,
     pins: bool,

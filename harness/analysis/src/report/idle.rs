@@ -3,7 +3,8 @@
 //! A gap ends with some piece of work. If that had been submitted before the gap began, it was waiting. Otherwise the
 //! gap is put down to what its thread did until it submitted the work, and from then on to the launch.
 
-use hsalab_formats::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use hsalab_formats::sort::Sorter;
 use hsalab_formats::trace::{Catalogue, Direction, Domain, Record};
 use hsalab_formats::{AgentId, Error, OperationId};
@@ -53,7 +54,7 @@ impl Cause {
 }
 
 /// One device's idle nanoseconds.
-pub(super) type Idle = OrderedMap<Cause, u64>;
+pub(super) type Idle = BTreeMap<Cause, u64>;
 
 /// What an entry of a sort is, in the order that those of one call have.
 const GAP: u64 = 0;
@@ -97,7 +98,7 @@ impl Gap {
         Some(Wait { agent, ordinal, idle: self.length(), kernel: self.kernel?, has_sync })
     }
 
-    fn explain(&mut self, (start, end, role): (u64, u64, Role), idle: &mut OrderedMap<u64, Idle>) {
+    fn explain(&mut self, (start, end, role): (u64, u64, Role), idle: &mut BTreeMap<u64, Idle>) {
         let overlap = end.min(self.submitted).saturating_sub(start.max(self.start));
         self.has_sync |= role.is_sync() && end >= self.start;
         self.explained += overlap;
@@ -159,7 +160,7 @@ impl Stalls {
         catalogue: &Catalogue,
         habits: &mut Habits,
     ) -> Result<Vec<(AgentId, Idle)>, Error> {
-        let (mut observer, mut idle) = (Observer::new(habits, catalogue), OrderedMap::new());
+        let (mut observer, mut idle) = (Observer::new(habits, catalogue), BTreeMap::new());
         // By time, id and kind, with the thread. A call goes on with its end and operation, and a gap with its fields.
         let mut host = Sorter::<9>::with_budget(SORT_BUDGET);
         // By agent, start and end, with the kind and the start and thread of the call.
@@ -192,7 +193,7 @@ impl Stalls {
         }
         find_gaps(device, &mut host, &mut idle)?;
 
-        let mut threads = OrderedMap::<u64, Thread>::new();
+        let mut threads = BTreeMap::<u64, Thread>::new();
         for entry in host.finish()? {
             let ([time, _, kind, id, end, detail, agent, ordinal, length], ()) = entry?;
             let thread = threads.entry(id).or_default();
@@ -245,7 +246,7 @@ impl Stalls {
 }
 
 /// Adds the gaps that the host caused to `host`, and the others to `idle`.
-fn find_gaps(device: Sorter<6>, host: &mut Sorter<9>, idle: &mut OrderedMap<u64, Idle>) -> Result<(), Error> {
+fn find_gaps(device: Sorter<6>, host: &mut Sorter<9>, idle: &mut BTreeMap<u64, Idle>) -> Result<(), Error> {
     let mut latest = None;
     for (ordinal, entry) in (0..).zip(device.finish()?) {
         let ([agent, start, end, kind, submitted, thread], ()) = entry?;
@@ -265,7 +266,7 @@ fn find_gaps(device: Sorter<6>, host: &mut Sorter<9>, idle: &mut OrderedMap<u64,
     Ok(())
 }
 
-fn add(idle: &mut OrderedMap<u64, Idle>, agent: u64, cause: Cause, nanos: u64) {
+fn add(idle: &mut BTreeMap<u64, Idle>, agent: u64, cause: Cause, nanos: u64) {
     if nanos > 0 {
         let total = idle.entry(agent).or_default().entry(cause).or_default();
         *total = total.saturating_add(nanos);

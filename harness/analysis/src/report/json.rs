@@ -1,8 +1,8 @@
 //! A report for scripts. `docs/reference/report.md` describes the layout.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::{Name, truth};
 use serde_json::{Value, json};
 
@@ -95,7 +95,7 @@ fn device(device: &Device, process: &Process) -> Value {
     })
 }
 
-fn named(rows: &OrderedMap<Name, Durations>) -> impl Iterator<Item = Value> {
+fn named(rows: &BTreeMap<Name, Durations>) -> impl Iterator<Item = Value> {
     costliest_first(rows)
         .into_iter()
         .map(|(name, row)| merged(durations(row), json!({ "name": name.to_text() })))

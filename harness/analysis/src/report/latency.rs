@@ -1,6 +1,7 @@
 //! How long after the call that launched it each kernel began.
 
-use hsalab_formats::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use hsalab_formats::sort::Sorter;
 use hsalab_formats::trace::{Catalogue, Domain, Record};
 use hsalab_formats::{Error, Name, OperationId};
@@ -63,7 +64,7 @@ impl Launches {
             return Ok(());
         }
         // A thread's ids rise with time, so a doorbell comes soon after the HIP call that rang it.
-        let (mut latest_hip, mut latest) = (OrderedMap::<u64, Caller>::new(), None);
+        let (mut latest_hip, mut latest) = (BTreeMap::<u64, Caller>::new(), None);
         for entry in self.starts.finish()? {
             let ([id, role, start, operation, thread, parent], ()) = entry?;
             if role == CALL {
@@ -84,7 +85,7 @@ impl Launches {
 /// Every latency of every process, since percentiles cannot be merged.
 pub(super) struct Latencies {
     /// Each function's place in `rows`.
-    functions: OrderedMap<Name, usize>,
+    functions: BTreeMap<Name, usize>,
     rows: Vec<Latency>,
     /// A place in `rows`, and nanoseconds.
     values: Sorter<2>,
@@ -92,7 +93,7 @@ pub(super) struct Latencies {
 
 impl Latencies {
     pub(super) fn new() -> Self {
-        Self { functions: OrderedMap::new(), rows: Vec::new(), values: Sorter::with_budget(SORT_BUDGET) }
+        Self { functions: BTreeMap::new(), rows: Vec::new(), values: Sorter::with_budget(SORT_BUDGET) }
     }
 
     fn add(&mut self, function: Name, nanos: Option<u64>) -> Result<(), Error> {
@@ -106,7 +107,7 @@ impl Latencies {
         self.values.push([row as u64, nanos], &())
     }
 
-    pub(super) fn finish(mut self) -> Result<OrderedMap<Name, Latency>, Error> {
+    pub(super) fn finish(mut self) -> Result<BTreeMap<Name, Latency>, Error> {
         let mut values = self.values.finish()?;
         for row in &mut self.rows {
             let ranks = PERCENTS.map(|percent| (row.measured * percent).div_ceil(100).max(1));

@@ -1,6 +1,7 @@
 //! The most memory that a process held on each agent.
 
-use hsalab_formats::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use hsalab_formats::sort::Sorter;
 use hsalab_formats::trace::{AllocationKind, Record};
 use hsalab_formats::{AgentId, Error};
@@ -43,8 +44,8 @@ impl AllocationLog {
         self.events.push([event.address.0, time.0, self.count, is_free.into(), agent, event.bytes], &())
     }
 
-    pub(crate) fn finish(self) -> Result<OrderedMap<Option<AgentId>, Memory>, Error> {
-        let mut agents = OrderedMap::<_, Memory>::new();
+    pub(crate) fn finish(self) -> Result<BTreeMap<Option<AgentId>, Memory>, Error> {
+        let mut agents = BTreeMap::<_, Memory>::new();
         for entry in self.changes()?.finish()? {
             let ([_, _, is_free, agent, bytes], ()) = entry?;
             let memory = agents.entry(u32::try_from(agent).ok().map(AgentId)).or_default();

@@ -18,12 +18,12 @@ mod tests;
 mod timeline;
 pub(crate) mod units;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use advice::{Advice, Load, Times};
 use busy::Track;
 use habits::Habits;
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::{Agent, Direction, Domain};
 use hsalab_formats::{AgentId, Error, Folder, Handle, Header, Name, truth};
 use idle::Idle;
@@ -47,20 +47,20 @@ pub struct Report {
     notes: Vec<String>,
     machines: Vec<truth::Machine>,
     processes: Vec<Process>,
-    calls: OrderedMap<Domain, OrderedMap<Name, Durations>>,
+    calls: BTreeMap<Domain, BTreeMap<Name, Durations>>,
     /// How often each function returned each status other than success.
-    unsuccessful: OrderedMap<(Name, Name), u64>,
+    unsuccessful: BTreeMap<(Name, Name), u64>,
     /// How often each function returned a status that the tracer could not see.
-    unknown_statuses: OrderedMap<Name, u64>,
-    kernels: OrderedMap<Name, Durations>,
-    markers: OrderedMap<Name, Durations>,
-    copies: OrderedMap<Direction, Transfers>,
+    unknown_statuses: BTreeMap<Name, u64>,
+    kernels: BTreeMap<Name, Durations>,
+    markers: BTreeMap<Name, Durations>,
+    copies: BTreeMap<Direction, Transfers>,
     memsets: Transfers,
     /// By the function that launched the kernels.
-    latencies: OrderedMap<Name, Latency>,
+    latencies: BTreeMap<Name, Latency>,
     /// The length of the timeline, in nanoseconds.
     window: u64,
-    incidents: OrderedMap<String, u64>,
+    incidents: BTreeMap<String, u64>,
     times: Times,
     /// Records were left out on request, by an excerpt or by the tracer.
     is_partial: bool,
@@ -93,9 +93,9 @@ struct Process {
     /// From its first record to its last, in nanoseconds.
     elapsed: Option<u64>,
     /// Memory that the trace gives no owner is under `None`.
-    devices: OrderedMap<Option<AgentId>, Device>,
+    devices: BTreeMap<Option<AgentId>, Device>,
     /// What to call each stream that the trace defines.
-    streams: OrderedMap<Handle, String>,
+    streams: BTreeMap<Handle, String>,
 }
 
 /// One process's use of one agent.
@@ -114,7 +114,7 @@ struct Device {
     idle: Idle,
     memory: Option<Memory>,
     /// The busy nanoseconds in each equal part of the timeline.
-    tracks: OrderedMap<Track, Vec<u64>>,
+    tracks: BTreeMap<Track, Vec<u64>>,
 }
 
 #[derive(Debug, Clone, Default)]

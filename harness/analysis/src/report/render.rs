@@ -1,11 +1,11 @@
 //! A report as text for a terminal.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use anstyle::{AnsiColor, Style};
 use hsalab_formats::Name;
-use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
 use hsalab_formats::short_sort;
 use hsalab_formats::shorten;
 use hsalab_formats::trace::Domain;
@@ -73,7 +73,7 @@ impl Report {
             line("Runtime", library)?;
         }
         let (shown, rest) = self.top(&self.processes);
-        let mut commands = OrderedSet::from_iter([String::new()]);
+        let mut commands = BTreeSet::from_iter([String::new()]);
         for process in shown {
             if commands.insert(process.command()) {
                 line("Command", &process.command())?;
@@ -87,7 +87,7 @@ impl Report {
     }
 
     fn totals(&self) -> String {
-        let calls = self.calls.values().flat_map(OrderedMap::values).map(|calls| calls.count).sum();
+        let calls = self.calls.values().flat_map(BTreeMap::values).map(|calls| calls.count).sum();
         let kernels = self.kernels.values().map(|kernel| kernel.count).sum();
         let copies = self.copies.values().map(|copies| copies.durations.count).sum();
         let markers = self.markers.values().map(|marker| marker.count).sum();
@@ -197,7 +197,7 @@ impl Report {
         Ok(())
     }
 
-    fn duration_table(&self, title: &str, rows: &OrderedMap<Name, Durations>) -> Table<7> {
+    fn duration_table(&self, title: &str, rows: &BTreeMap<Name, Durations>) -> Table<7> {
         let whole = rows.values().map(|row| row.total as f64).sum();
         let columns = ["count", "total", "share", "mean", "stddev", "min", "max"];
         let mut table = Table::new(self.layout, title, columns, "name").sparing(2);

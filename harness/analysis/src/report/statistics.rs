@@ -1,8 +1,8 @@
 //! Running statistics of durations.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::short_sort;
 use hsalab_formats::{Name, Span};
 
@@ -64,7 +64,7 @@ pub(super) fn measured(span: Span) -> Option<u64> {
 }
 
 /// The rows by falling total, and then by name.
-pub(super) fn costliest_first(rows: &OrderedMap<Name, Durations>) -> Vec<(&Name, &Durations)> {
+pub(super) fn costliest_first(rows: &BTreeMap<Name, Durations>) -> Vec<(&Name, &Durations)> {
     let mut rows = Vec::from_iter(rows);
     short_sort::by_key(&mut rows, |(_, row)| Reverse(row.total));
     rows

@@ -1,9 +1,9 @@
 //! The facts: each kernel, copy or call that really happened, with the fields that a tool's row has.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::trace::Direction;
 use hsalab_formats::truth::{
     self, AgentKind, Call, Catalogue, CopySubmitted, PacketKind, PacketSubmitted, Record,
@@ -140,9 +140,9 @@ struct Log {
     process: usize,
     facts: Vec<Fact>,
     texts: Texts,
-    packets: OrderedMap<(QueueId, u64), Fact>,
-    copies: OrderedMap<truth::CopyId, Fact>,
-    queue_eras: OrderedMap<QueueId, usize>,
+    packets: BTreeMap<(QueueId, u64), Fact>,
+    copies: BTreeMap<truth::CopyId, Fact>,
+    queue_eras: BTreeMap<QueueId, usize>,
     destroyed_queues: usize,
     shutdowns: Vec<Span>,
     /// From the first call to the last.

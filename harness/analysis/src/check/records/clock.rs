@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use hsalab_formats::ordered_map::OrderedMap;
 use hsalab_formats::{Span, short_sort};
 
 use super::actual::{Fact, Source};
@@ -27,7 +26,7 @@ pub(super) enum Timing {
     /// They are the true ones.
     Exact,
     /// They are the true ones plus a constant, which is given for each process.
-    Shifted(OrderedMap<usize, i128>),
+    Shifted(BTreeMap<usize, i128>),
     /// They were read from the runtime's clock before and after the work.
     Around,
     /// They are from a clock that the simulated one says nothing about.
@@ -171,8 +170,8 @@ impl<'a> UnpairedRows<'a> {
     }
 
     /// The best shift for each process, and how many rows they explain in all.
-    fn shifts(mut self, facts: &[&Fact]) -> (OrderedMap<usize, i128>, usize) {
-        let (mut shifts, mut explained, mut previous) = (OrderedMap::new(), 0, 0);
+    fn shifts(mut self, facts: &[&Fact]) -> (BTreeMap<usize, i128>, usize) {
+        let (mut shifts, mut explained, mut previous) = (BTreeMap::new(), 0, 0);
         for facts in facts.chunk_by(|one, other| one.process == other.process) {
             let hits = |&shift: &i128| facts.iter().filter_map(|fact| self.hit(fact, shift)).count();
             // If several shifts explain equally many rows, the last is chosen.

@@ -1,9 +1,9 @@
 //! A tool may call GPUs and queues what it likes, as long as each has one label and no two share one.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hsalab_formats::Name;
-use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
 use hsalab_formats::short_sort;
 
 use super::actual::{Fact, Place};
@@ -14,16 +14,16 @@ use crate::check::{Rule, Verdict};
 pub(super) struct Labels<'a> {
     /// The column, and what the ground truth calls such a place.
     words: (&'static str, &'static str),
-    uses: OrderedMap<(Place, &'a Name), Vec<(&'a ReportedRow, &'a Fact)>>,
+    uses: BTreeMap<(Place, &'a Name), Vec<(&'a ReportedRow, &'a Fact)>>,
 }
 
 impl<'a> Labels<'a> {
     pub(super) fn of_gpus() -> Self {
-        Self { words: ("gpu", "node"), uses: OrderedMap::new() }
+        Self { words: ("gpu", "node"), uses: BTreeMap::new() }
     }
 
     pub(super) fn of_queues() -> Self {
-        Self { words: ("queue", "queue"), uses: OrderedMap::new() }
+        Self { words: ("queue", "queue"), uses: BTreeMap::new() }
     }
 
     pub(super) fn add(
@@ -40,11 +40,11 @@ impl<'a> Labels<'a> {
 
     /// The commonest uses settle what the labels mean, and the rest are wrong. A row that is already in
     /// `blamed` is not blamed again.
-    pub(super) fn check(self, blamed: &mut OrderedSet<u64>, verdict: &mut Verdict) {
+    pub(super) fn check(self, blamed: &mut BTreeSet<u64>, verdict: &mut Verdict) {
         let (column, real) = self.words;
         let mut uses = Vec::from_iter(self.uses);
         short_sort::by_key(&mut uses, |(_, rows)| (Reverse(rows.len()), rows[0].0.line));
-        let (mut labels, mut places) = (OrderedMap::new(), OrderedMap::new());
+        let (mut labels, mut places) = (BTreeMap::new(), BTreeMap::new());
         for ((place, label), rows) in uses {
             let conflict = match (labels.get(&place), places.get(&(place.scope, label))) {
                 (Some(usual), _) => format!("which other rows call {usual:.200}"),

@@ -17,9 +17,9 @@ mod rows_and_facts;
 mod times;
 mod totals;
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
-use hsalab_formats::ordered_map::OrderedSet;
 use hsalab_formats::{Error, Folder, Name};
 
 use super::plural::counted;
@@ -77,8 +77,8 @@ pub fn records(input: &mut dyn Read, truth: &Folder, criteria: &Criteria) -> Res
 }
 
 fn chosen(asked: &[Kind], claims: &[ReportedRow]) -> Vec<Kind> {
-    let kinds: OrderedSet<_> = match (asked, claims) {
-        ([], []) => OrderedSet::from_iter([Kind::Kernel]),
+    let kinds: BTreeSet<_> = match (asked, claims) {
+        ([], []) => BTreeSet::from_iter([Kind::Kernel]),
         ([], _) => claims.iter().map(|claim| claim.kind).collect(),
         _ => asked.iter().copied().collect(),
     };
@@ -122,7 +122,7 @@ impl<'a> Judge<'a> {
     fn kind(&mut self, kind: Kind, claims: &'a [ReportedRow]) {
         let sides = RowsAndFacts::new(kind, self.criteria.level, claims, &self.history.facts);
         let timing = timing(&sides, self.criteria, self.history);
-        let mut named = OrderedSet::new();
+        let mut named = BTreeSet::new();
         let facts = match sides.claims.iter().all(|claim| claim.count == 1) {
             true => self.rows(&sides, &timing, &mut named),
             false => totals::judge(&sides, &self.history.processes, &mut self.verdict),
@@ -141,7 +141,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Gives the number of facts that have a row, or should. `named` gets the names that rows had right.
-    fn rows(&mut self, sides: &RowsAndFacts<'a>, timing: &Timing, named: &mut OrderedSet<&'a Name>) -> u64 {
+    fn rows(&mut self, sides: &RowsAndFacts<'a>, timing: &Timing, named: &mut BTreeSet<&'a Name>) -> u64 {
         let pairing = Pairing::new(sides, timing);
         let may_have_parts = self.criteria.level == Level::Hip && sides.kind.is_transfer();
         let pairs = sides.claims.iter().zip(&pairing.matches).filter_map(|(&claim, found)| match found {
@@ -252,7 +252,7 @@ impl<'a> Judge<'a> {
 
     fn finish(self, rows: usize) -> Verdict {
         let Self { gpus, queues, mut summary, mut verdict, .. } = self;
-        let mut blamed = OrderedSet::new();
+        let mut blamed = BTreeSet::new();
         gpus.check(&mut blamed, &mut verdict);
         queues.check(&mut blamed, &mut verdict);
         summary.rows_of_other_kinds = rows as u64 - summary.rows;

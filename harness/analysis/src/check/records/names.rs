@@ -3,9 +3,9 @@
 //! Every way to write each real name goes into one sorted list. The spellings that begin with a tool's text
 //! are then a range of that list, which is what the text means.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
 use hsalab_formats::trace::Direction;
 use hsalab_formats::{Name, demangle};
 
@@ -25,15 +25,15 @@ pub(super) struct Names {
     kind: Kind,
     level: Level,
     spellings: Vec<(String, Name)>,
-    places: OrderedMap<Name, Vec<usize>>,
+    places: BTreeMap<Name, Vec<usize>>,
 }
 
 impl Names {
     pub(super) fn new<'a>(kind: Kind, level: Level, real: impl Iterator<Item = &'a Name>) -> Self {
-        let real: OrderedSet<_> = real.collect();
+        let real: BTreeSet<_> = real.collect();
         let spelled = |name: &'a Name| spell(name).into_iter().map(move |text| (text, name.clone()));
-        let spellings = Vec::from_iter(real.into_iter().flat_map(spelled).collect::<OrderedSet<_>>());
-        let mut places = OrderedMap::<_, Vec<_>>::new();
+        let spellings = Vec::from_iter(real.into_iter().flat_map(spelled).collect::<BTreeSet<_>>());
+        let mut places = BTreeMap::<_, Vec<_>>::new();
         for (place, (_, name)) in spellings.iter().enumerate() {
             places.entry(name.clone()).or_default().push(place);
         }
@@ -65,7 +65,7 @@ impl Names {
         self.kind == Kind::Copy && ([written, real] == ways || [real, written] == ways)
     }
 
-    pub(super) fn meant(&self, meaning: Meaning) -> OrderedSet<&Name> {
+    pub(super) fn meant(&self, meaning: Meaning) -> BTreeSet<&Name> {
         self.spellings[meaning].iter().map(|(_, name)| name).collect()
     }
 

@@ -4,9 +4,8 @@
 //! one lost row disturbs no other.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use hsalab_formats::ordered_map::{OrderedMap, OrderedSet};
 use hsalab_formats::{Name, short_sort};
 
 use super::actual::{Fact, Place};
@@ -90,7 +89,7 @@ impl<'a> Pairing<'a> {
 
     /// Runs a pass for each name that rows have. The most specific names go first.
     fn by_name(&mut self, pass: Pass<'a>) {
-        let mut rows = OrderedMap::<_, Vec<_>>::new();
+        let mut rows = BTreeMap::<_, Vec<_>>::new();
         for row in self.open_rows() {
             let meaning = &self.sides.meanings[row];
             rows.entry((meaning.len(), meaning.start)).or_default().push(row);
@@ -199,7 +198,7 @@ impl<'a> Pairing<'a> {
 
     /// What is left over is a row that repeats another, or a fact that needs no row, if there is any.
     fn in_order(&self, rows: &[usize], facts: &[usize]) -> Vec<(usize, usize)> {
-        let mut seen = OrderedSet::new();
+        let mut seen = BTreeSet::new();
         let mut rows: Vec<_> =
             rows.iter().map(|&row| (!seen.insert(self.written(row)), self.written(row), row)).collect();
         short_sort::sort(&mut rows);

@@ -1,6 +1,7 @@
 //! Judges a profile that has only a count and a sum of durations for each kernel.
 
-use hsalab_formats::ordered_map::OrderedMap;
+use std::collections::BTreeMap;
+
 use hsalab_formats::{Name, short_sort};
 
 use super::actual::Fact;
@@ -17,7 +18,7 @@ struct Group<'a> {
 
 /// Gives the number of facts that have a row, or should. `processes` has the name of each.
 pub(super) fn judge(sides: &RowsAndFacts<'_>, processes: &[String], verdict: &mut Verdict) -> u64 {
-    let (mut groups, mut group_of) = (Vec::<Group>::new(), OrderedMap::<&Name, usize>::new());
+    let (mut groups, mut group_of) = (Vec::<Group>::new(), BTreeMap::<&Name, usize>::new());
     // The vaguest names go first, so that a more specific one finds its group made.
     let mut rows = Vec::from_iter(sides.claims.iter().zip(&sides.meanings));
     short_sort::by_key(&mut rows, |(_, meaning)| std::cmp::Reverse(meaning.len()));
