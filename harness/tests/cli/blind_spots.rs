@@ -81,3 +81,24 @@ fn a_newer_runtime_fails_the_check_if_its_new_functions_could_hide_work_that_is_
         harmless.check.success();
     }
 }
+
+#[test]
+fn amds_sdk_is_named_if_it_makes_the_queues_and_ours_is_not() {
+    const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
+    let sandbox = Sandbox::new();
+    let library = |name, source| sandbox.compile(name, &[&format!("{TESTS}/{source}"), "-shared", "-fPIC"]);
+    library("librocprofiler-sdk.so", "cli/conform/foreign_sdk.c");
+    library("logger.so", "programs/sdk_logger.c");
+    let [sdk, logger] =
+        ["librocprofiler-sdk.so", "logger.so"].map(|name| sandbox.path(name).display().to_string());
+    let beside = |variable, sdk, traced: &[&str]| {
+        let launcher = ["env", variable, HSALAB, "trace", "--mock", "--sdk", sdk, "--tool", &logger];
+        trace(&launcher, &[], traced, "nothing")
+    };
+    beside("QUEUES=1", &sdk, &[]).assert_blind(
+        "the tracer could not follow the times of work, because AMD's rocprofiler-sdk replaces its signals",
+    );
+    beside("QUEUES=1", &sdk, &["--hsa-trace"]).check.success();
+    beside("BUSY=1", &sdk, &[]).check.success();
+    beside("QUEUES=1", "hsalab", &[]).check.success();
+}

@@ -60,6 +60,9 @@ pub enum BlindSpot {
         /// What the runtime lacks.
         function: abi::Operation,
     },
+    /// AMD's rocprofiler-sdk makes the program's queues. It replaces completion signals, so kernels get the times of a
+    /// barrier that it adds, and copies get none.
+    AnotherProfiler,
 }
 
 impl fmt::Display for BlindSpot {
@@ -86,6 +89,9 @@ impl fmt::Display for BlindSpot {
             }
             Self::MissingFunction { kind, function } => {
                 write!(f, "any {kind}, because the runtime lacks {function}")
+            }
+            Self::AnotherProfiler => {
+                f.write_str("the times of work, because AMD's rocprofiler-sdk replaces its signals")
             }
         }
     }

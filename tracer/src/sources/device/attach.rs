@@ -1,8 +1,13 @@
 //! Decides which kinds of work can be traced on a runtime, and which functions that takes.
 
+use std::os::unix::ffi::OsStrExt;
+
+use hsalab_os::loader::{self, LoadedLibrary};
+
 use super::devices::Devices;
 use super::hooks;
 use crate::core::failure::report;
+use crate::core::functions::DIRECT;
 use crate::{ActivityKind, Agent, BlindSpot, OperationSet, abi};
 
 /// The functions that must be hooked.
@@ -28,6 +33,11 @@ pub(crate) fn attach(devices: &Devices, configured: &OperationSet, agents: &[Age
     if needed.now.is_empty() {
         return needed;
     }
+    let timed = [ActivityKind::KernelDispatch, ActivityKind::MemoryCopy];
+    if timed.iter().any(|&kind| configured.contains(kind)) && does_amds_sdk_make_queues() {
+        report(format!("cannot follow {}", BlindSpot::AnotherProfiler));
+        recorder.note_blind_spot(recorder.configured_for(&timed), BlindSpot::AnotherProfiler, 1);
+    }
     let sees_copies = needed.now.contains(abi::Operation::hsa_amd_memory_async_copy);
     devices.tracker.copy_profiling.set_sees_copies(sees_copies);
     devices.attach(agents);
@@ -37,4 +47,10 @@ pub(crate) fn attach(devices: &Devices, configured: &OperationSet, agents: &[Age
         needed.for_kernel_copies.extend(further);
     }
     needed
+}
+
+/// It does so only for a profiler that is at work. Ours is built on this crate, and so never lies below [`DIRECT`].
+fn does_amds_sdk_make_queues() -> bool {
+    LoadedLibrary::holding(DIRECT.address(abi::Operation::hsa_queue_create))
+        .is_some_and(|library| loader::is_sdk(library.path().as_os_str().as_bytes()))
 }
