@@ -60,6 +60,7 @@ impl Round {
             let (poll, journal) =
                 ((*state).poll.assume_init_mut(), (*state).journal.as_mut().unwrap_unchecked());
             if result != poll.result || !journal.try_repeat(poll.frame.start.get(), end) {
+                cold_path();
                 return self.finish_apart(result, end);
             }
             poll.end_round();
@@ -68,7 +69,6 @@ impl Round {
     }
 
     /// Records a round that has turned out to be no repeat. It gives `result` back opaquely, so that its caller keeps no copy.
-    #[cold]
     #[inline(never)]
     fn finish_apart(self, result: u64, end: u64) -> u64 {
         thread::with(|local| {
@@ -76,7 +76,15 @@ impl Round {
             unsafe {
                 let frame = (&raw const (*self.0.as_ptr()).poll.assume_init_ref().frame).read();
                 fast_path::finish(&frame, result, end, local, self.0);
-                follow_last_call(frame.function, local, self.0);
+                // A load whose result has changed is likely to be made again.
+                let state = &mut *self.0.as_ptr();
+                let (poll, journal) =
+                    (state.poll.assume_init_mut(), state.journal.as_mut().unwrap_unchecked());
+                if poll.frame.id == frame.id && journal.last().is_some_and(|last| last.id.0 == frame.id.get())
+                {
+                    (poll.next_id, poll.result) = (frame.id.get() + 1, result);
+                    journal.allow_repeats();
+                }
             }
         });
         black_box(result)
@@ -103,11 +111,10 @@ pub(super) fn expect_more(result: u64, function: abi::Operation, route: Route) -
 }
 
 /// Makes the state's poll repeat the last call in its journal, if the thread's next call of this function would be like
-/// that. Otherwise the poll's next id stays one that has been taken.
+/// that, and says whether it would.
 ///
 /// # Safety
 /// `state` must be one of the thread's, and not borrowed.
-#[inline(never)]
 unsafe fn follow_last_call(
     function: abi::Operation,
     local: &ThreadState,
