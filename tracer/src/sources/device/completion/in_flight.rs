@@ -134,6 +134,10 @@ impl InFlight {
         self.signals.idle_proxies.pop()
     }
 
+    pub(super) fn idle_proxies(&self) -> usize {
+        self.signals.idle_proxies.len()
+    }
+
     /// Takes back a proxy that no device will touch.
     pub(super) fn recycle(&mut self, proxy: hsa_signal_t, signals: &impl Signals) {
         self.signals.recycle(proxy, signals);

@@ -11,6 +11,7 @@
 //! So every signal of the program is decremented by a device, and nothing waits for a thread of ours. Finished work
 //! is recorded when one of those signals is touched, when the pool runs out, on a flush, and four times a second.
 
+mod growth;
 mod history;
 mod in_flight;
 mod loan;
@@ -19,6 +20,7 @@ mod work_list;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use self::growth::Growth;
 use self::in_flight::{Done, Ended, InFlight, Outcome, Relayed};
 pub(super) use self::loan::Change;
 use self::loan::Loan;
@@ -34,6 +36,7 @@ use crate::core::clock;
 use crate::core::failure;
 use crate::core::recorder::Recorder;
 use crate::core::route::ContextSet;
+use crate::core::thread::{self, ThreadState};
 use crate::sources::device::locking::{Guard, lock};
 use crate::{Kernel, Times};
 
@@ -52,6 +55,7 @@ pub(super) struct State {
     running: bool,
     in_flight: InFlight,
     relays: Relays,
+    growth: Growth,
     pub(super) spare_records: SpareRecords,
 }
 
@@ -279,6 +283,11 @@ impl State {
 
     #[inline(never)]
     fn refill(&mut self, recorder: &Recorder) -> Option<hsa_signal_t> {
+        if self.growth.allows(thread::with(ThreadState::thread))
+            && let Some(proxy) = SIGNALS.create(1)
+        {
+            return Some(proxy);
+        }
         self.in_flight.advance(SIGNALS, &mut record_with(&mut self.spare_records, recorder));
         self.in_flight.idle_proxy().or_else(|| SIGNALS.create(1))
     }
@@ -286,7 +295,11 @@ impl State {
     /// Records a signal's finished work, as far as that needs no search.
     fn settle(&mut self, signal: hsa_signal_t, recorder: &Recorder) {
         let mut done = record_with(&mut self.spare_records, recorder);
+        let idle = self.in_flight.idle_proxies();
         self.in_flight.settle_loan(signal, SIGNALS, &mut done);
+        if self.in_flight.idle_proxies() > idle {
+            self.growth.note_return(thread::with(ThreadState::thread));
+        }
         if self.in_flight.is_relayed(signal) {
             self.in_flight.advance(SIGNALS, &mut done);
         }
