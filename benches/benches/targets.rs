@@ -37,7 +37,7 @@ fn bench(sampler: &mut Sampler, rig: &Rig, &Target { name, method, .. }: &Target
     }
     for run in timed_runs(method) {
         let batch = match run.0 {
-            Workload::Calls { .. } => CALLS,
+            Workload::Calls { .. } | Workload::MixedCalls => CALLS,
             Workload::Many | Workload::Varied | Workload::Crowded { .. } => DISPATCHES,
             Workload::Token { .. } | Workload::Waiters { .. } | Workload::BusyQueues { .. } => SHARED_ROUNDS,
             Workload::Basic => 1,

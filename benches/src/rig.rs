@@ -23,6 +23,8 @@ pub enum Workload {
         /// How many threads do so at once.
         threads: u64,
     },
+    /// The same on one thread, with `hsa_signal_load_scacquire` for every other call.
+    MixedCalls,
     /// Dispatches on one queue. The whole process is timed.
     Many,
     /// The same with eight kernels that take turns.
@@ -116,7 +118,7 @@ impl Rig {
             Ok(Duration::from_secs_f64(each * count as f64 / 1e9))
         };
         match run.0 {
-            Workload::Calls { .. } => reported("ns_per_call"),
+            Workload::Calls { .. } | Workload::MixedCalls => reported("ns_per_call"),
             Workload::Crowded { .. } => reported("ns_per_dispatch"),
             Workload::Token { .. } | Workload::Waiters { .. } | Workload::BusyQueues { .. } => {
                 reported("processor_ns_each")
@@ -208,6 +210,7 @@ impl Workload {
     fn arguments(self, count: u64) -> String {
         match self {
             Self::Calls { threads } => format!("calls {count} {threads}"),
+            Self::MixedCalls => format!("mixed-calls {count}"),
             Self::Many => format!("many {count}"),
             Self::Varied => format!("many {count} 8"),
             Self::Crowded { queues, signals } => format!("crowded {count} {queues} {signals}"),
@@ -269,13 +272,18 @@ fn clean(program: &Path) -> Command {
 
 /// Makes sure that a trace has a record of each call or dispatch, and gives its size.
 fn verify(output: &Path, workload: Workload, count: u64) -> Fallible<u64> {
-    let (mut load, mut loads, mut dispatches, mut bytes) = (None, 0, 0, 0);
+    let (mut functions, mut loads, mut dispatches, mut bytes) = (Vec::new(), 0, 0, 0);
     for path in Folder::open(output)?.trace_files()? {
         bytes += fs::metadata(path)?.len();
         for record in Reader::open(path)? {
             match record? {
-                Record::Operation(it) if it.name == "hsa_signal_load_relaxed" => load = Some(it.id),
-                Record::Call(call) if Some(call.operation) == load => loads += 1,
+                Record::Operation(it) if it.name == "hsa_signal_load_relaxed" => functions.push(it.id),
+                Record::Operation(it)
+                    if it.name == "hsa_signal_load_scacquire" && workload == Workload::MixedCalls =>
+                {
+                    functions.push(it.id)
+                }
+                Record::Call(call) if functions.contains(&call.operation) => loads += 1,
                 Record::Dispatch(_) => dispatches += 1,
                 Record::Loss(loss) => return Err(format!("the trace has lost records: {loss:?}").into()),
                 _ => {}
@@ -284,6 +292,7 @@ fn verify(output: &Path, workload: Workload, count: u64) -> Fallible<u64> {
     }
     let (found, expected) = match workload {
         Workload::Calls { threads } => (loads, threads * count),
+        Workload::MixedCalls => (loads, count),
         Workload::Many
         | Workload::Varied
         | Workload::Crowded { .. }

@@ -186,7 +186,7 @@ impl Effort {
 
     fn timed(self, workload: Workload) -> u64 {
         match workload {
-            Workload::Calls { .. } => 4_000_000 / self.shrink,
+            Workload::Calls { .. } | Workload::MixedCalls => 4_000_000 / self.shrink,
             Workload::Many | Workload::Varied | Workload::Crowded { .. } => 1_024_000 / self.shrink,
             Workload::Token { .. } | Workload::Waiters { .. } | Workload::BusyQueues { .. } => SHARED_ROUNDS,
             Workload::Basic => 5,

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use super::{CALLS, Effort, Method, TRACED, TRACED_DISPATCHES, Target, median_of, nanoseconds};
+use super::{Effort, Method, TRACED, TRACED_DISPATCHES, Target, median_of, nanoseconds};
 use crate::rig::{Rig, Run, Setting, Workload};
 use crate::synthetic::{self, Shape};
 use crate::table::{Limit, Reading};
@@ -17,6 +17,8 @@ const OLDER: &str = Rig::USUAL_RELEASE;
 pub enum Tracing {
     /// A traced call over the floor's on this release, in wall time or in that of all threads, whichever is worse.
     Calls(&'static str, Cores),
+    /// The same on the newest release with a core to spare, for calls that do not repeat the one before.
+    MixedCalls,
     /// The launching thread's time for a traced kernel over an untraced one, in this mode of `launches`.
     Launches(&'static str),
     /// The time from a kernel's end until the program sees its signal, traced over untraced.
@@ -47,6 +49,12 @@ pub(super) const ROWS: &[Target] = &[
     calls("1-time-6.3", "One thread on ROCr 6.3.3", OLDER, Cores::Spare),
     calls("1-threads-6.3", "Two threads on ROCr 6.3.3", OLDER, Cores::Busy),
     calls("1-pinned-6.3", "One pinned thread on ROCr 6.3.3", OLDER, Cores::Pinned),
+    Target {
+        name: "1-mixed",
+        what: "One thread on ROCr 7.2.4 that calls two functions in turn",
+        limit: Limit::Times(1.3),
+        method: Method::Tracing(Tracing::MixedCalls),
+    },
     Target {
         name: "1-bytes",
         what: "`hsalab trace`: bytes on disk for a call",
@@ -109,7 +117,11 @@ impl Tracing {
             median_of(effort.rounds, || Ok([time(TRACED)?, time(Setting::Untraced)?]))
         };
         match self {
-            Self::Calls(release, cores) => compare_calls(&rig.on(release), cores, effort),
+            Self::Calls(release, cores) => {
+                let threads = if cores == Cores::Busy { 2 } else { 1 };
+                compare_calls(&rig.on(release), Workload::Calls { threads }, cores, effort)
+            }
+            Self::MixedCalls => compare_calls(&rig.on(NEWEST), Workload::MixedCalls, Cores::Spare, effort),
             Self::Launches(mode) => {
                 let rig = rig.on(NEWEST);
                 against_untraced(&|setting| rig.time_launches(setting, mode, 16_384 / effort.shrink))
@@ -123,8 +135,7 @@ impl Tracing {
     }
 }
 
-fn compare_calls(rig: &Rig, cores: Cores, effort: Effort) -> Fallible<Reading> {
-    let workload = if cores == Cores::Busy { Workload::Calls { threads: 2 } } else { CALLS };
+fn compare_calls(rig: &Rig, workload: Workload, cores: Cores, effort: Effort) -> Fallible<Reading> {
     let pinning = if cores == Cores::Pinned { process::pinning()? } else { Vec::new() };
     let times = |setting| -> Fallible<[f64; 2]> {
         let finished = rig.sample(Run(workload, setting), effort.timed(workload), &pinning)?.finished;

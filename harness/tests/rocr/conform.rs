@@ -13,7 +13,10 @@ fn the_least_tracer_passes_where_it_takes_part_and_is_not_exercised_elsewhere() 
     Ran::of(sandbox.command("cc").args(["-shared", "-fPIC", source, "-o", "floor.so", "-I"]).arg(headers))
         .success();
     let table = sandbox.hsalab(&["conform", "floor.so", "--seeds", "1"]).success();
-    assert!(table.contains("swapped 1 slot:\n  hsa_signal_load_relaxed\n"), "{table}");
+    assert!(
+        table.contains("swapped 2 slots:\n  hsa_signal_load_relaxed hsa_signal_load_scacquire\n"),
+        "{table}"
+    );
     assert!(table.ends_with("conform passed: 10 passed, 19 not exercised (ROCm 5.2, 7.2)\n"), "{table}");
 }
 
