@@ -70,3 +70,23 @@ fn a_launch_whose_stream_is_in_a_structure_has_it() {
     );
     assert_eq!(traced.details(call).kernel, Some(dispatch.kernel));
 }
+
+#[test]
+fn streams_that_share_a_hardware_queue_keep_their_kernels_whichever_thread_rings() {
+    let on_mock = ["1", "2", "3", "4"].map(|seed| (Hip7, Runtime::Mock, vec!["--seed", seed]));
+    let on_rocr = [(Hip6, Runtime::Rocr("6.3.3"), vec![]), (Hip7, Runtime::Rocr("7.2.4"), vec![])];
+    let without_barriers = (Hip7, Runtime::Mock, vec!["--seed", "2", "--only", "hip*,kernel_dispatch"]);
+    for (toolchain, runtime, options) in on_mock.into_iter().chain(on_rocr).chain([without_barriers]) {
+        let program = toolchain.build("traced.hip");
+        let traced = Traced::of(&Sandbox::new(), runtime, &[&options[..], &[&program, "crowded"]].concat());
+        let mut launchers = BTreeMap::<_, BTreeMap<_, u32>>::new();
+        for dispatch in traced.dispatches() {
+            let (work, call) = (dispatch.work, traced.cause(&dispatch.work));
+            assert_eq!((call.thread, traced.details(call).stream), (work.thread, work.stream));
+            *launchers.entry(dispatch.grid[0]).or_default().entry((work.thread, work.stream)).or_default() +=
+                1;
+        }
+        let counts = Vec::from_iter(launchers.values().map(|it| Vec::from_iter(it.values().copied())));
+        assert_eq!(counts, [[420]; 12], "{toolchain:?} on {runtime:?} with {options:?}");
+    }
+}

@@ -152,6 +152,11 @@ impl TraceFile {
         self.ended.is_some() && self.cut.is_none()
     }
 
+    /// Whether it has HIP's streams. A packet that another call hands over then belongs to the one that reserved its slot.
+    pub(super) fn follows_reservations(&self) -> bool {
+        self.catalogue.streams().next().is_some()
+    }
+
     /// Whether a record that the ground truth lacks is known to be false.
     pub(super) fn truth_is_whole(&self) -> bool {
         self.truth.as_ref().is_some_and(|truth| truth.is_whole)

@@ -243,6 +243,9 @@ fn can_submit(parent: &Record, work: &Record, file: &TraceFile) -> bool {
     let Some(operation) = file.catalogue.operation(call.operation) else { return true };
     let name = operation.name.to_text();
     let is_submitter = match file::packet(work) {
+        Some(_) if name.contains("_write_index_") => {
+            file.follows_reservations() && (name.contains("_add_") || name.contains("_cas_"))
+        }
         Some(_) => name.starts_with("hsa_signal_") && name.contains("_store_"),
         None => name.contains("_copy"),
     };

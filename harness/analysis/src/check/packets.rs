@@ -51,13 +51,23 @@ impl Packets {
         let (mut raced, mut submission, mut repeat) = (self.raced.sorted()?, None, None);
         // These trade places after each record whose times count.
         let (mut slot, mut previous) = (&mut None, &mut None);
+        // The last store to a doorbell that has handed over a packet of another thread's HIP call, or may have.
+        let mut shared_store = None;
         while let Some(place) = least([traced.key(), submitted.key(), raced.key(), executed.key()]) {
             let (record, ran) = (traced.read_at(place, slot)?, executed.next_at(place)?);
             let raced_later = raced.next_at(place)?.is_some();
             let (during, packet) = match submitted.read_at(place, &mut submission)? {
                 Some((during, packet)) => {
-                    // Of two stores that race, either may be named, so only the invariants can judge the parent.
-                    packet.call = packet.call.filter(|_| !packet.raced && !raced_later);
+                    let thread = record.as_deref().and_then(CommonFields::of).map(|fields| fields.thread);
+                    if packet.call.is_some_and(|call| thread != Some(call.thread))
+                        && file.follows_reservations()
+                    {
+                        shared_store = packet.call;
+                    }
+                    // Only the invariants can judge the parents of its packets. Of two stores that race, either may be named.
+                    packet.call = packet
+                        .call
+                        .filter(|&call| Some(call) != shared_store && !packet.raced && !raced_later);
                     (*during, Some(&*packet))
                 }
                 None => (Span::default(), None),

@@ -200,11 +200,37 @@ static void errors() {
     show(hipStreamEndCapture(stream, &graph));
 }
 
+// More streams than HIP has hardware queues, each fed by a thread of its own. A kernel's grid is its thread's number.
+static void crowded() {
+    const auto feed = [](unsigned number, hipStream_t stream) {
+        const auto launch = [=] {
+            for (int round = 0; round < 20; round++) first<<<number, 1, 0, stream>>>(nullptr);
+        };
+        hipGraph_t graph;
+        hipGraphExec_t instance;
+        launch();
+        MUST(hipStreamBeginCapture(stream, hipStreamCaptureModeThreadLocal));
+        launch();
+        MUST(hipStreamEndCapture(stream, &graph));
+        MUST(hipGraphInstantiate(&instance, graph, nullptr, nullptr, 0));
+        for (int round = 0; round < 10; round++) {
+            MUST(hipGraphLaunch(instance, stream));
+            launch();
+        }
+    };
+    std::thread threads[12];
+    hipStream_t streams[12];
+    for (auto &stream : streams) MUST(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+    for (unsigned number = 1; number <= 12; number++) threads[number - 1] = std::thread(feed, number, streams[number - 1]);
+    for (auto &thread : threads) thread.join();
+}
+
 int main(int count, char **arguments) {
     struct { const char *name; void (*run)(); } cases[] = {
         {"launches", launches}, {"graph", graph}, {"transfers", transfers}, {"errors", errors},
         {"special-streams", special_streams}, {"identities", identities}, {"indirect", indirect},
-        {"configured-launch", configured_launch}, {"short-lived-graphs", short_lived_graphs}, {"shapes", shapes}};
+        {"configured-launch", configured_launch}, {"short-lived-graphs", short_lived_graphs}, {"shapes", shapes},
+        {"crowded", crowded}};
     for (auto each : cases)
         if (count == 2 && !strcmp(arguments[1], each.name)) return each.run(), hipDeviceSynchronize();
     return 2;

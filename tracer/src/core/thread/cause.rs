@@ -17,6 +17,12 @@ pub(crate) struct Cause {
 impl Cause {
     pub(crate) const NONE: Self = Self { call: None, stream: None, is_named: false };
 
+    /// Whether the thread is in such a call.
+    #[inline]
+    pub(crate) fn is_some(&self) -> bool {
+        self.call.is_some() || self.stream.is_some()
+    }
+
     #[inline]
     pub(crate) fn stream_of(&self, kind: ActivityKind) -> Option<IdentifiedStream> {
         match kind {

@@ -127,6 +127,13 @@ impl Submitter {
         })
     }
 
+    /// Whether both are in the same call of an API above HSA, as far as their records would show.
+    #[inline]
+    pub(super) fn has_cause_of(&self, other: &Self) -> bool {
+        let cause = |it: &Self| (it.thread, it.cause.call, it.cause.stream.map(|on| on.id));
+        cause(self) == cause(other)
+    }
+
     /// Credits an earlier call, but keeps what is enabled now.
     pub(super) fn under(self, earlier: &Self) -> Self {
         let mut submitter = Self { contexts: self.contexts, externals: [0; _], ..*earlier };
@@ -139,6 +146,12 @@ impl Submitter {
             .flatten()
             .for_each(|context| submitter.externals[context] = earlier.externals[context]);
         submitter
+    }
+
+    /// Becomes itself [`under`](Self::under) an earlier call, and gives what it was.
+    #[cold]
+    pub(super) fn replace_by(&mut self, earlier: &Self) -> Box<Self> {
+        Box::new(mem::replace(self, self.clone().under(earlier)))
     }
 
     /// Does some work on the host, and reads the clock around it if any context wants its kind.

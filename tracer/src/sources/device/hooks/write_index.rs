@@ -1,5 +1,6 @@
 //! The hooks of a queue's write index. For a traced queue they use its shadow, and the call goes no further.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
 use crate::abi::sys::hsa_queue_t;
@@ -24,15 +25,21 @@ macro_rules! write_index_hooks {
             };)*
 
             $(fn $add(queue: *const hsa_queue_t, value: u64) -> u64 = |devices, forward| {
+                let add = |index: &AtomicU64| {
+                    let first = index.fetch_add(value, SeqCst);
+                    (first, first..first.wrapping_add(value))
+                };
                 // SAFETY: the caller is using the queue.
-                let index = unsafe { devices.queues.write_index(queue) };
-                index.map_or_else(forward, |index| index.fetch_add(value, SeqCst))
+                unsafe { devices.queues.reserve(queue, add) }.unwrap_or_else(forward)
             };)*
 
             $(fn $cas(queue: *const hsa_queue_t, expected: u64, value: u64) -> u64 = |devices, forward| {
+                let swap = |index: &AtomicU64| match index.compare_exchange(expected, value, SeqCst, SeqCst) {
+                    Ok(first) => (first, first..value),
+                    Err(found) => (found, 0..0),
+                };
                 // SAFETY: the caller is using the queue.
-                let Some(index) = (unsafe { devices.queues.write_index(queue) }) else { return forward() };
-                index.compare_exchange(expected, value, SeqCst, SeqCst).unwrap_or_else(|found| found)
+                unsafe { devices.queues.reserve(queue, swap) }.unwrap_or_else(forward)
             };)*
         }
     };

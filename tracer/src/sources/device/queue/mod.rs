@@ -8,8 +8,10 @@ mod claims;
 mod directory;
 mod intercepted;
 mod packets;
+mod reservations;
 mod shadow;
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
@@ -212,6 +214,20 @@ impl Queues {
     pub(super) unsafe fn write_index(&self, handle: *const hsa_queue_t) -> Option<&AtomicU64> {
         // SAFETY: the caller's promise.
         unsafe { Some(self.find(handle as u64)?.shadow()?.write_index(handle)) }
+    }
+
+    /// Reserves slots by that index. `change` moves it, and gives the program's answer and the slots that it has taken.
+    ///
+    /// # Safety
+    /// The caller must be using the handle.
+    #[inline(always)]
+    pub(super) unsafe fn reserve(
+        &self,
+        handle: *const hsa_queue_t,
+        change: impl FnOnce(&AtomicU64) -> (u64, Range<u64>),
+    ) -> Option<u64> {
+        // SAFETY: the caller's promise.
+        unsafe { Some(self.find(handle as u64)?.shadow()?.reserve(handle, change)) }
     }
 
     /// Passes on packets that were published after their doorbell. It is called a few times a second.

@@ -5,14 +5,17 @@
 //! proxies. No packet is added or moved, and the read index is the device's own. So a full ring holds the program
 //! back just as it does untraced.
 
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
 use super::packets::{Launches, Packets};
+use super::reservations::Reservations;
 use super::{DOORBELL_STORES, PACKET_KINDS};
 use crate::BlindSpot;
 use crate::abi::sys::{amd_queue_t, hsa_queue_t, hsa_signal_t};
 use crate::core::functions::{BELOW_HOOKS, DIRECT};
+use crate::core::thread;
 use crate::sources::device::locking::{lock, try_lock};
 use crate::sources::device::ring::Ring;
 use crate::sources::device::submitter::{self, Submitter};
@@ -39,6 +42,7 @@ struct Submission {
     swaps: Box<[[hsa_signal_t; 2]]>,
     /// The latest store to the doorbell.
     submitter: Submitter,
+    reservations: Reservations,
     /// The device's read index, when we last looked.
     read: u64,
     /// A packet that the last [poll](Shadow::poll) found published after its doorbell.
@@ -77,6 +81,7 @@ impl Shadow {
             packets,
             swaps: vec![Default::default(); public.size as usize].into(),
             submitter: Submitter::BLANK,
+            reservations: Reservations::default(),
             read: 0,
             late: None,
             is_bypassed: false,
@@ -113,6 +118,28 @@ impl Shadow {
             self.reserved.fetch_max(real, Ordering::SeqCst);
         }
         &self.reserved
+    }
+
+    /// As [`Queues::reserve`](super::Queues::reserve).
+    ///
+    /// # Safety
+    /// As for [`write_index`](Self::write_index).
+    #[inline(always)]
+    pub(super) unsafe fn reserve(
+        &self,
+        queue: *const hsa_queue_t,
+        change: impl FnOnce(&AtomicU64) -> (u64, Range<u64>),
+    ) -> u64 {
+        // A tool's code may be running under this queue's lock.
+        let has_cause = thread::with(|local| local.cause.get().is_some() && !local.in_tool.get());
+        // The lock comes first, so that reservations are noted in the order of their slots.
+        let submission = has_cause.then(|| lock(&self.submission));
+        // SAFETY: the caller's promise.
+        let (answer, taken) = change(unsafe { self.write_index(queue) });
+        if let Some(mut submission) = submission.filter(|_| !taken.is_empty()) {
+            submission.reservations.add(taken);
+        }
+        answer
     }
 
     /// Gives the device all published packets, for a store of `value` to the doorbell. Gives the value to store in
@@ -210,8 +237,33 @@ impl Shadow {
     #[inline(never)]
     fn pass_on(&self, submission: &mut Submission, tracker: &Tracker) -> u64 {
         let first = self.passed.load(Ordering::Relaxed);
-        let (mut index, mut launches) = (first, Launches::of(&submission.submitter, tracker));
-        while index < self.reserved.load(Ordering::Acquire) && self.is_ready(index, submission) {
+        let mut index = first;
+        loop {
+            let (end, reserver) = submission.reservations.run_from(index, &submission.submitter);
+            let doorbell = reserver.map(|reserver| submission.submitter.replace_by(reserver));
+            index = self.follow(index..end, first, submission, tracker);
+            doorbell.into_iter().for_each(|doorbell| submission.submitter = *doorbell);
+            if index < end || index >= self.reserved.load(Ordering::Acquire) {
+                break;
+            }
+        }
+        if index > first {
+            self.passed.store(index, Ordering::Release);
+            // A ring in a GPU's memory is written through buffers that a release does not drain.
+            fence(Ordering::SeqCst);
+            // SAFETY: the handle is live, and the function is hooked while packets are traced.
+            unsafe { BELOW_HOOKS.hsa_queue_store_write_index_screlease(submission.handles[0].0, index) };
+        }
+        index
+    }
+
+    /// Follows the published packets of one submitter, in a batch that starts at `first`. Gives the index after them.
+    #[inline(always)]
+    fn follow(&self, indices: Range<u64>, first: u64, submission: &mut Submission, tracker: &Tracker) -> u64 {
+        let (mut index, mut launches) = (indices.start, Launches::of(&submission.submitter, tracker));
+        while index < self.reserved.load(Ordering::Acquire).min(indices.end)
+            && self.is_ready(index, submission)
+        {
             let Submission { packets, swaps, submitter, .. } = submission;
             let (swap, ordinal) = (&mut swaps[index as usize & (swaps.len() - 1)], (index - first) as u32);
             // SAFETY: the packet is published, and lies beyond the device's write index.
@@ -232,14 +284,6 @@ impl Shadow {
                 }
             }
             index += 1;
-        }
-        launches.unlock();
-        if index > first {
-            self.passed.store(index, Ordering::Release);
-            // A ring in a GPU's memory is written through buffers that a release does not drain.
-            fence(Ordering::SeqCst);
-            // SAFETY: the handle is live, and the function is hooked while packets are traced.
-            unsafe { BELOW_HOOKS.hsa_queue_store_write_index_screlease(submission.handles[0].0, index) };
         }
         index
     }
