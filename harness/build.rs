@@ -38,13 +38,17 @@ const INTERPRETER: [&str; 3] = ["hsalab-isa", "half", "hsalab-sanitizer"];
 
 /// What no call or dispatch of a program runs through. It is optimised for size, which takes about half as long.
 /// The model's part in those is generic or `#[inline]`, and so is compiled with the runtime.
-const COLD: [&str; 8] = [
+const COLD: [&str; 12] = [
     "cpp_demangle",
     "hsalab-driver",
     "hsalab-mock-config",
     "hsalab-mock-model",
+    "hsalab-tracer-config",
+    "rmp",
+    "rmpv",
     "serde_core",
     "serde_json",
+    "strsim",
     "toml",
     "toml_parser",
 ];
