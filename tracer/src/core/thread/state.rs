@@ -43,7 +43,7 @@ fast_local! {
             listening: CachedRoute::new(),
             polling: CachedRoute::new(),
             in_tool: Cell::new(false),
-            id_after_poll: Cell::new(0),
+            last_load: Cell::new((0, abi::Operation::hsa_init)),
             in_doorbell: Cell::new(false),
             next_id: Cell::new(0),
             thread: Cell::new(0),
@@ -69,8 +69,8 @@ pub(crate) struct ThreadState {
     /// The route [with the function](crate::core::route::Route::with_function) that the thread keeps calling, and the
     /// state whose [`Poll`] is that call's. It is forgotten when the parent or an external id changes with no new id.
     pub(crate) polling: CachedRoute<NonNull<ContextState>>,
-    /// What `next_id` was after the last call of a function that programs poll.
-    pub(crate) id_after_poll: Cell<u64>,
+    /// What `next_id` was after the last call of a function that programs poll, and that function.
+    pub(crate) last_load: Cell<(u64, abi::Operation)>,
     /// Whether the thread is running the tool's code, whose HSA calls are not traced.
     pub(crate) in_tool: Cell<bool>,
     /// Whether the thread is inside a store to a doorbell.

@@ -1,7 +1,7 @@
 //! The path through a load that repeats the thread's last call, for a context with a journal.
 //!
-//! A program that polls calls faster than any other, and each round has the last one's parent and result. So after two loads
-//! in a row the thread keeps their frame, and a round only takes an id, reads the counter twice and adds two bytes.
+//! A program that polls calls faster than any other, and each round has the last one's parent and result. So after two like
+//! loads in a row the thread keeps their frame, and a round only takes an id, reads the counter twice and adds two bytes.
 
 use std::hint::{black_box, cold_path};
 use std::ptr::NonNull;
@@ -92,12 +92,24 @@ impl Round {
 }
 
 /// Takes note of a load that was no round, and has just been recorded by this route. Gives its result back.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn expect_more(result: u64, function: abi::Operation, route: Route) -> u64 {
+    // SAFETY: the state is used only during this call.
+    let Some(local) = thread::known().map(|local| unsafe { local.as_ref() }) else { return result };
+    local.polling.forget();
+    let (id, last_function) = local.last_load.replace((local.next_id(), function));
+    if last_function == function && id + 1 == local.next_id() {
+        begin_poll(result, function, route)
+    } else {
+        result
+    }
+}
+
+/// As [`expect_more`], for the second call in a row of one function.
+#[inline(never)]
+fn begin_poll(result: u64, function: abi::Operation, route: Route) -> u64 {
     thread::with(|local| {
-        local.polling.forget();
-        let is_second = local.id_after_poll.replace(local.next_id()) + 1 == local.next_id();
-        if is_second && local.recording.is_for(route) && !route.is_empty() {
+        if local.recording.is_for(route) && !route.is_empty() {
             // SAFETY: the route is not empty, and a context's state lives as long as its thread.
             unsafe {
                 let state = local.recording.target();
