@@ -40,6 +40,11 @@ impl LoadedLibrary {
         }
     }
 
+    /// Whether it is a rocprofiler-sdk, by its name.
+    pub fn is_sdk(&self) -> bool {
+        is_sdk(self.path().as_os_str().as_encoded_bytes())
+    }
+
     /// The program and every library, in load order.
     pub fn all() -> Vec<Self> {
         let mut headers = Vec::new();

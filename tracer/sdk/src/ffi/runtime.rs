@@ -208,8 +208,7 @@ pub extern "C" fn on_library_start() {
 /// rocprofv3's script preloads AMD's library by its path. Its calls to itself then come here, and it soon crashes.
 fn warn_of_other_sdk() {
     let own = LoadedLibrary::holding(warn_of_other_sdk as *const c_void).map(|library| library.base());
-    let is_sdk = |it: &LoadedLibrary| hsalab_os::loader::is_sdk(it.path().as_os_str().as_encoded_bytes());
-    for library in LoadedLibrary::all().iter().filter(|it| Some(it.base()) != own && is_sdk(it)) {
+    for library in LoadedLibrary::all().iter().filter(|it| Some(it.base()) != own && it.is_sdk()) {
         report(format_args!(
             "{:?} is loaded beside hsalab's rocprofiler-sdk, and the two cannot share a process: \
              leave out --sdk hsalab, or name the profiler's own library with --tool",

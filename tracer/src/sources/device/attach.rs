@@ -1,8 +1,6 @@
 //! Decides which kinds of work can be traced on a runtime, and which functions that takes.
 
-use std::os::unix::ffi::OsStrExt;
-
-use hsalab_os::loader::{self, LoadedLibrary};
+use hsalab_os::loader::LoadedLibrary;
 
 use super::devices::Devices;
 use super::hooks;
@@ -52,5 +50,5 @@ pub(crate) fn attach(devices: &Devices, configured: &OperationSet, agents: &[Age
 /// It does so only for a profiler that is at work. Ours is built on this crate, and so never lies below [`DIRECT`].
 fn does_amds_sdk_make_queues() -> bool {
     LoadedLibrary::holding(DIRECT.address(abi::Operation::hsa_queue_create))
-        .is_some_and(|library| loader::is_sdk(library.path().as_os_str().as_bytes()))
+        .is_some_and(|library| library.is_sdk())
 }

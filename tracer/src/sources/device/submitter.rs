@@ -1,7 +1,6 @@
 //! Who submitted a piece of work, and who wants its record.
 
 use std::mem;
-
 use std::num::NonZeroU64;
 
 use super::launch::Origin;
@@ -150,8 +149,8 @@ impl Submitter {
 
     /// Becomes itself [`under`](Self::under) an earlier call, and gives what it was.
     #[cold]
-    pub(super) fn replace_by(&mut self, earlier: &Self) -> Box<Self> {
-        Box::new(mem::replace(self, self.clone().under(earlier)))
+    pub(super) fn replace_by(&mut self, earlier: &Self) -> Self {
+        mem::replace(self, self.clone().under(earlier))
     }
 
     /// Does some work on the host, and reads the clock around it if any context wants its kind.

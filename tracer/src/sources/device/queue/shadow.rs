@@ -242,7 +242,9 @@ impl Shadow {
             let (end, reserver) = submission.reservations.run_from(index, &submission.submitter);
             let doorbell = reserver.map(|reserver| submission.submitter.replace_by(reserver));
             index = self.follow(index..end, first, submission, tracker);
-            doorbell.into_iter().for_each(|doorbell| submission.submitter = *doorbell);
+            if let Some(doorbell) = doorbell {
+                submission.submitter = doorbell;
+            }
             if index < end || index >= self.reserved.load(Ordering::Acquire) {
                 break;
             }
